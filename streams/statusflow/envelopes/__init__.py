@@ -1,0 +1,1 @@
+"""Bytes in any accepted form, turned into watch events."""

@@ -1,0 +1,85 @@
+"""What an input record turns out to be: a watch event, something to skip, or something to reject."""
+
+import msgspec
+
+from statusflow.envelopes.lenient import Fields, Int
+
+GroupKind = tuple[str, str]
+
+CLOUDPODS = "cloudpods.org"
+NULL = msgspec.Raw(b"null")
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+class OwnerReference(Fields):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return group_of(self.api_version), self.kind
+
+
+class Metadata(Fields):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str | int = ""
+    generation: Int | None = None
+    creation_timestamp: str = ""
+    deletion_timestamp: str = ""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner_references: list[OwnerReference] = []
+
+    @property
+    def controller(self) -> OwnerReference | None:
+        for owner in self.owner_references:
+            if owner.controller:
+                return owner
+        return None
+
+
+class WatchEvent(msgspec.Struct, gc=False):
+    """One version of one object. `raw`, `spec` and `status` are undecoded JSON: each resolver reads its own part."""
+
+    type: str
+    """ADDED, MODIFIED or DELETED."""
+    api_version: str
+    group_kind: GroupKind
+    metadata: Metadata
+    spec: msgspec.Raw
+    status: msgspec.Raw
+    raw: msgspec.Raw
+    cluster: str | None = None
+    time: float | None = None
+    cloudpods: bool = False
+    """The object is a Cloudpods database row, and `metadata` was made from its columns."""
+
+    @property
+    def deleted(self) -> bool:
+        return self.type == "DELETED"
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    """Well formed, but about no resource that has a status."""
+
+    reason: str
+
+
+class Rejected(Exception):
+    """Input that cannot be used. The message never quotes it, because objects hold secrets."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message
+
+
+Decoded = WatchEvent | Skipped | Rejected

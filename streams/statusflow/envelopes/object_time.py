@@ -1,0 +1,58 @@
+"""When an event happened, for files whose lines carry no time of their own."""
+
+from msgspec import field
+
+from statusflow.envelopes import cloudpods
+from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.lenient import Fields, Reader
+from statusflow.model.times import parse_time
+
+
+class _Timed(Fields):
+    """A managedFields entry, a condition or a container's state."""
+
+    time: str | None = None
+    last_transition_time: str | None = None
+    last_update_time: str | None = None
+    last_heartbeat_time: str | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+
+
+class _Container(Fields):
+    state: dict[str, _Timed] = {}
+    last_state: dict[str, _Timed] = {}
+
+
+class _Status(Fields):
+    conditions: list[_Timed] = []
+    init_container_statuses: list[_Container] = []
+    container_statuses: list[_Container] = []
+
+
+class _Metadata(Fields):
+    managed_fields: list[_Timed] = []
+
+
+class _Object(Fields):
+    metadata: _Metadata = field(default_factory=_Metadata)
+    status: _Status = field(default_factory=_Status)
+
+
+_read = Reader(_Object)
+
+
+def newest_time(event: WatchEvent) -> float | None:
+    """The newest time in the object. Never `deletionTimestamp`, which lies ahead by the grace period."""
+    texts: set[str | None] = {event.metadata.creation_timestamp}
+    if event.cloudpods:
+        texts.add(cloudpods.columns(event.raw).updated_at)
+    else:
+        found = _read(event.raw)
+        texts.update(entry.time for entry in found.metadata.managed_fields)
+        for condition in found.status.conditions:
+            texts.update((condition.last_transition_time, condition.last_update_time, condition.last_heartbeat_time))
+        for container in found.status.init_container_statuses + found.status.container_statuses:
+            for state in (*container.state.values(), *container.last_state.values()):
+                texts.update((state.started_at, state.finished_at))
+    return max((time for text in texts if text and (time := parse_time(text)) is not None), default=None)

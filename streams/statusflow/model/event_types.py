@@ -1,0 +1,11 @@
+"""CloudEvent types, kept apart from the models so that the engine need not import pydantic."""
+
+from typing import Final
+
+CHANGED: Final = "io.statusflow.status.changed"
+MILESTONE: Final = "io.statusflow.rollout.milestone"
+STUCK: Final = "io.statusflow.status.stuck"
+FLAPPING: Final = "io.statusflow.status.flapping"
+ACTION: Final = "io.statusflow.action.requested"
+
+CONTENT_TYPE: Final = "application/cloudevents+json"

@@ -1,0 +1,28 @@
+"""The one vocabulary that every kind shares."""
+
+from enum import StrEnum
+
+
+class Health(StrEnum):
+    """How a root is doing, whatever system it belongs to. The set is closed."""
+
+    HEALTHY = "Healthy"
+    PROGRESSING = "Progressing"
+    DEGRADED = "Degraded"
+    SUSPENDED = "Suspended"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    UNKNOWN = "Unknown"
+    DELETED = "Deleted"
+
+
+WORST_FIRST = (
+    Health.FAILED,
+    Health.DEGRADED,
+    Health.UNKNOWN,
+    Health.PROGRESSING,
+    Health.SUSPENDED,
+    Health.HEALTHY,
+    Health.SUCCEEDED,
+    Health.DELETED,
+)
