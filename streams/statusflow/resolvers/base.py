@@ -1,0 +1,123 @@
+"""The interface of a resolver, built in or plugged in.
+
+A resolver has two pure halves. `read` runs in the route agent and cuts an object down to its facts. `resolve` runs in
+the resolve agent whenever those facts or a child's change, and gives the verdict. Broken Pods, the ranking of their
+causes and change detection are the engine's work, the same for every kind.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, Self, TypeVar
+
+import msgspec
+
+from statusflow.envelopes.events import WatchEvent
+from statusflow.model.health import Health
+
+F = TypeVar("F")
+M = TypeVar("M")
+
+
+class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """A child that explains a verdict."""
+
+    kind: str
+    name: str
+    reason: str
+    message: str
+    container: str | None = None
+
+
+class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What a resolver makes of a root."""
+
+    status: str
+    health: Health
+    reason: str
+    message: str = ""
+    details: dict[str, Any] = {}
+    causes: tuple[Cause, ...] = ()
+    """Listed before the causes of the root's Pods."""
+
+
+class ChildFacts(msgspec.Struct, array_like=True, gc=False):
+    """Base for what a row keeps of a child. Subclasses are stored under their tag, field by field in order."""
+
+    def marks(self) -> Iterable[tuple[str, int]]:
+        """The (mark, rank) pairs under which resolvers find this child without scanning its siblings."""
+        return ()
+
+    def following(self, earlier: Self) -> Self:
+        """These facts, with whatever they inherit from the same object's earlier ones."""
+        return self
+
+    def remains(self) -> Self | None:
+        """What is still of use once the child is deleted."""
+        return None
+
+
+class Child(Protocol):
+    @property
+    def kind(self) -> str: ...
+    @property
+    def namespace(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def uid(self) -> str: ...
+    @property
+    def created(self) -> float | None: ...
+    @property
+    def facts(self) -> Any: ...
+
+
+class Children(Protocol):
+    """The children that count for the root."""
+
+    def __iter__(self) -> Iterator[Child]:
+        """Every one that exists. A root can have thousands, so prefer a mark."""
+
+    def marked(self, mark: str) -> Iterator[Child]:
+        """Those with this mark, by rank and then by name."""
+
+    def first(self, mark: str) -> Child | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """An action for each target. The engine publishes it once per target and round."""
+
+    action: str
+    round: int
+    targets: Iterable[Child]
+    fields: Mapping[str, str]
+
+
+@dataclass(slots=True)
+class Context(Generic[M]):
+    """What `resolve` may look at besides the root's facts, and where it leaves what is not its verdict."""
+
+    children: Children
+    touched: Iterable[Child]
+    """The children that just changed; all of them if the root did."""
+    now: float
+    """When the event was received, or the time of the tick."""
+    ticked: bool
+    """Only a tick proves that `now` has passed with no event still on its way."""
+    memory: M | None
+    """What this resolver left here last time, for this uid."""
+    wake_at: float | None = None
+    """Set it to be ticked at that time."""
+    intents: list[Intent] = field(default_factory=list)
+    milestones: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Resolver(Generic[F, M]):
+    name: str
+    """Stored with the facts, so it never changes."""
+    facts: type[F]
+    """Any type that msgspec can store."""
+    read: Callable[[WatchEvent], F]
+    resolve: Callable[[F, Context[M]], Verdict]
+    memory: type[M] | None = None

@@ -1,0 +1,106 @@
+"""Kinds that run no Pods: storage, networking, nodes and autoscalers."""
+
+import msgspec
+
+from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.lenient import Fields, Reader
+from statusflow.model.health import Health
+from statusflow.resolvers.base import Verdict
+from statusflow.resolvers.conditions import Condition, find
+from statusflow.resolvers.core.words import degraded, healthy, progressing, unknown_phase
+
+_PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
+_AUTOSCALER_FAILURES = {
+    "AbleToScale": ("FailedGetScale", "FailedUpdateScale"),
+    "ScalingActive": (
+        "InvalidSelector",
+        "FailedComputeMetricsReplicas",
+        *(f"FailedGet{source}Metric" for source in ("Resource", "Object", "Pods", "External")),
+    ),
+}
+
+
+class Spec(Fields):
+    type: str = ""
+    unschedulable: bool = False
+
+
+class LoadBalancer(Fields):
+    ingress: list[Fields] = []
+
+
+class Status(Fields):
+    phase: str = ""
+    conditions: list[Condition] = []
+    load_balancer: LoadBalancer | None = None
+
+
+_spec = Reader(Spec)
+_status = Reader(Status)
+
+
+def volume_claim(event: WatchEvent) -> Verdict:
+    phase = _status(event.status).phase
+
+    if phase == "Bound":
+        return healthy(phase)
+    if phase == "Pending":
+        return progressing(phase, "No volume is bound yet")
+    if phase == "Lost":
+        return degraded(phase, "The bound volume no longer exists")
+    return unknown_phase(phase)
+
+
+def service(event: WatchEvent) -> Verdict:
+    return ingress(event) if _spec(event.spec).type == "LoadBalancer" else healthy("Available")
+
+
+def ingress(event: WatchEvent) -> Verdict:
+    balancer = _status(event.status).load_balancer
+
+    if not balancer or not balancer.ingress:
+        return progressing("AwaitingAddress", "The load balancer has no address yet")
+    return healthy("Available")
+
+
+def node(event: WatchEvent) -> Verdict:
+    conditions = _status(event.status).conditions
+
+    if unready := find(conditions, "Ready", "False", "Unknown"):
+        return progressing(unready.reason or "NotReady", unready.message, health=Health.DEGRADED)
+    if not find(conditions, "Ready", "True"):
+        return healthy("NoStatus", "The node reports no readiness", health=Health.UNKNOWN)
+    for name in _PRESSURES:
+        if pressure := find(conditions, name, "True"):
+            return healthy(name, pressure.message, health=Health.DEGRADED)
+    if _spec(event.spec).unschedulable:
+        return healthy("Cordoned", "The node takes no new Pods", health=Health.SUSPENDED)
+    return healthy("Ready")
+
+
+def autoscaler(event: WatchEvent) -> Verdict:
+    conditions = _status(event.status).conditions or _annotated_conditions(event)
+
+    for condition in conditions:
+        if condition.reason in _AUTOSCALER_FAILURES.get(condition.type, ()):
+            return degraded(condition.reason, condition.message)
+    if find(conditions, "AbleToScale", "True") or find(conditions, "ScalingLimited", "True"):
+        return healthy("Available")
+    return progressing("Pending", "Waiting to autoscale")
+
+
+def _annotated_conditions(event: WatchEvent) -> list[Condition]:
+    """Where `autoscaling/v1` keeps them."""
+    text = event.metadata.annotations.get("autoscaling.alpha.kubernetes.io/conditions", "[]")
+    try:
+        return _status(f'{{"conditions": {text}}}'.encode()).conditions
+    except msgspec.DecodeError:
+        return []
+
+
+def api_service(event: WatchEvent) -> Verdict:
+    available = find(_status(event.status).conditions, "Available")
+
+    if available and available.status == "True":
+        return healthy("Available")
+    return progressing("Pending", available.message if available else "")

@@ -1,0 +1,79 @@
+"""KServe InferenceServices: propagate from Knative, judge as Argo CD does, and note rollout milestones."""
+
+from typing import Any
+
+from msgspec import Struct, structs
+
+from statusflow.model.health import Health
+from statusflow.resolvers.base import Context, Resolver, Verdict
+from statusflow.resolvers.conditions import find
+from statusflow.resolvers.kserve import facts, propagation, rollout, verdict
+from statusflow.resolvers.kserve.facts import Component, InferenceService, Status
+
+GROUPS = ("serving.kserve.io", "serving.kubeflow.org")
+KINDS = frozenset((group, "InferenceService") for group in GROUPS)
+KNATIVE_SERVICE = ("serving.knative.dev", "Service")
+
+
+class Rollouts(Struct, array_like=True, gc=False):
+    by_component: dict[str, rollout.Rollout | None]
+
+
+def resolve(service: InferenceService, context: Context[Rollouts]) -> Verdict:
+    applied = propagation.applicable(service, context.children)
+    status = propagation.propagate(service.status, applied)
+    judged = verdict.judge(service, status)
+
+    rollouts = {name: rollout.rollout(component) for name, component in sorted(service.status.components.items())}
+    earlier = context.memory.by_component if context.memory else {}
+    for name, now in rollouts.items():
+        if now and name in facts.COMPONENTS and (reached := rollout.milestone(earlier.get(name), now)):
+            context.milestones.append(
+                {"component": name, "milestone": reached, "revision": now.revision, "percent": now.percent}
+            )
+    context.memory = Rollouts(rollouts)
+
+    # A raw-mode rollout leaves every condition True; only the Deployment shows it.
+    rolling = judged.health is Health.HEALTHY and context.children.first(facts.ROLLING)
+    details = _details(status, list(applied), rollouts)
+    return structs.replace(judged, health=Health.PROGRESSING if rolling else judged.health, details=details)
+
+
+def _details(status: Status, propagated: list[str], rollouts: dict[str, rollout.Rollout | None]) -> dict[str, Any]:
+    conditions, model = status.conditions or [], status.model_status
+    # KServe keeps lastFailureInfo after a recovery.
+    failure = model.last_failure_info if model and status.transition in verdict.FAILED_TRANSITIONS else None
+    return {
+        "ready": find(conditions, "Ready", "True") is not None,
+        "conditions": {condition.type: condition.status for condition in conditions},
+        "components": {name: _component(component) for name, component in status.components.items()},
+        "propagated": propagated,
+        "url": status.url or None,
+        "address": status.address.url or None,
+        "transition_status": status.transition or None,
+        "failure": {"reason": failure.reason or None, "message": failure.message or None} if failure else None,
+        "rollout": {name: structs.asdict(value) if value else None for name, value in rollouts.items()},
+    }
+
+
+def _component(component: Component) -> dict[str, Any]:
+    return {
+        "latest_ready_revision": component.latest_ready_revision or None,
+        "latest_created_revision": component.latest_created_revision or None,
+        "latest_rolledout_revision": component.latest_rolledout_revision or None,
+        "previous_rolledout_revision": component.previous_rolledout_revision or None,
+        "traffic": [
+            {
+                "revision": t.revision_name or None,
+                "percent": t.percent,
+                "latest": t.latest_revision,
+                "tag": t.tag or None,
+            }
+            for t in component.traffic
+        ],
+        "url": component.url or None,
+        "address": (component.address.url or None) if component.address else None,
+    }
+
+
+RESOLVER = Resolver("kserve", InferenceService, facts.read, resolve, Rollouts)

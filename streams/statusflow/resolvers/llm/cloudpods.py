@@ -1,0 +1,115 @@
+"""A Cloudpods llm, judged by its server and that server's primary container.
+
+A server does not name its llm. So the server's row gathers the three, and forwards a `ServerView` to the llm's row.
+"""
+
+from collections.abc import Iterable
+from typing import Self
+
+import msgspec
+
+from statusflow.envelopes.cloudpods import Columns, columns
+from statusflow.envelopes.events import CLOUDPODS, WatchEvent
+from statusflow.model.times import parse_time
+from statusflow.resolvers.base import ChildFacts, Children, Context, Resolver, Verdict
+from statusflow.resolvers.llm import rules
+
+LLM = (CLOUDPODS, "LLM")
+SERVER = (CLOUDPODS, "Server")
+
+# The SKU that says "Dify" is not in the llm's row, but Dify's containers give it away.
+_DIFY_PARTS = ("postgres", "redis", "api", "worker", "beat", "plugin", "sandbox", "ssrf", "web", "nginx", "weaviate")
+_DIFY_SUFFIXES = tuple(f"-{part}" for part in _DIFY_PARTS)
+
+
+class RowFacts(ChildFacts, tag="cloudpods"):
+    """A server or a container."""
+
+    name: str
+    status: str
+    since: float | None
+    hypervisor: str
+    restart_count: int
+
+    def marks(self) -> Iterable[tuple[str, int]]:
+        return (("cloudpods row", 0),)
+
+    def following(self, earlier: Self) -> Self:
+        if self.status == earlier.status:
+            self.since = earlier.since
+        return self
+
+
+class ServerView(ChildFacts, tag="server"):
+    server: RowFacts | None = None
+    primary: RowFacts | None = None
+    lacks_api: bool = False
+    """A Dify server whose API container has not been seen."""
+
+    def marks(self) -> Iterable[tuple[str, int]]:
+        return (("server view", 0),)
+
+
+class Llm(msgspec.Struct, array_like=True, gc=False):
+    status: str
+    updated_at: float | None
+    server_id: str
+    deployment_id: str
+
+
+def row_facts(row: Columns) -> RowFacts:
+    return RowFacts(row.name, row.status, parse_time(row.updated_at), row.hypervisor, row.restart_count)
+
+
+def gather(rows: Children) -> ServerView:
+    """What an llm needs to know of the rows gathered under its server."""
+    server = next((row.facts for row in rows if row.kind == "Server"), None)
+    ordered = sorted(
+        (row for row in rows if row.kind == "Container"), key=lambda c: (c.created or 0, c.facts.name, c.uid)
+    )
+    containers: list[RowFacts] = [container.facts for container in ordered]
+    dify = any(container.name.endswith(_DIFY_SUFFIXES) for container in containers)
+    primary = next((container for container in containers if not dify or container.name.endswith("-api")), None)
+    return ServerView(server, primary, dify and primary is None)
+
+
+def read(event: WatchEvent) -> Llm:
+    row = columns(event.raw)
+    return Llm(row.status, parse_time(row.updated_at), row.cmp_id, row.llm_deployment_id)
+
+
+def resolve(llm: Llm, context: Context[rules.Held]) -> Verdict:
+    held = context.memory = context.memory or rules.Held("unknown")
+    view: ServerView = next((child.facts for child in context.children if child.uid == llm.server_id), ServerView())
+    server, primary = view.server, view.primary
+    container_status = primary.status if primary else ""
+
+    if llm.status and llm.status != held.declared:
+        held.declared, held.declared_at = llm.status, llm.updated_at
+        if llm.status != held.status:
+            held.declare(llm.status)
+
+    if server and server.hypervisor == "pod" and not view.lacks_api and not _older_than(view, held.declared_at):
+        rule = rules.matching_rule(server.status, container_status)
+        held.apply(rule, rules.next_status(held.status, rule), server.status, container_status)
+
+    return held.verdict(
+        {
+            "server_status": server.status if server else None,
+            "primary_container": primary.name if primary else None,
+            "primary_container_status": container_status,
+            "restart_count": primary.restart_count if primary else 0,
+            "declared_status": held.declared,
+            "server_id": llm.server_id or None,
+            "deployment_id": llm.deployment_id or None,
+        }
+    )
+
+
+def _older_than(view: ServerView, declared_at: float | None) -> bool:
+    """Row time, not arrival, decides between a declaration and the pod facts. A missing time passes."""
+    times = [row.since for row in (view.server, view.primary) if row]
+    return declared_at is not None and all(time is not None and time < declared_at for time in times)
+
+
+RESOLVER = Resolver("cloudpods", Llm, read, resolve, rules.Held)

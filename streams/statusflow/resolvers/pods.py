@@ -1,0 +1,93 @@
+"""The fields of a Pod that any resolver reads, and the words that the rules use about its containers."""
+
+import msgspec
+
+from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.lenient import Fields, Int, Reader
+from statusflow.resolvers.conditions import Condition
+
+FINISHED = ("Succeeded", "Failed")
+PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+
+
+class Waiting(Fields):
+    reason: str = ""
+    message: str = ""
+
+
+class Running(Fields):
+    started_at: str | None = None
+
+
+class Terminated(Fields):
+    exit_code: Int = 0
+    reason: str = ""
+    message: str = ""
+    started_at: str | None = None
+    finished_at: str | None = None
+
+
+class ContainerState(Fields):
+    waiting: Waiting | None = None
+    running: Running | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(Fields):
+    name: str = ""
+    ready: bool = False
+    restart_count: Int = 0
+    state: ContainerState = msgspec.field(default_factory=ContainerState)
+    last_state: ContainerState = msgspec.field(default_factory=ContainerState)
+
+    @property
+    def waiting_reason(self) -> str:
+        return self.state.waiting.reason if self.state.waiting else ""
+
+    @property
+    def waiting_message(self) -> str:
+        return self.state.waiting.message if self.state.waiting else ""
+
+
+class Named(Fields):
+    name: str = ""
+    restart_policy: str = ""
+
+
+class PodSpec(Fields):
+    restart_policy: str = ""
+    containers: list[Named] = []
+    init_containers: list[Named] = []
+    scheduling_gates: list[Named] = []
+
+    @property
+    def always_restarts(self) -> bool:
+        return self.restart_policy in ("Always", "")
+
+
+class PodStatus(Fields):
+    phase: str = ""
+    reason: str = ""
+    message: str = ""
+    conditions: list[Condition] = []
+    init_container_statuses: list[ContainerStatus] = []
+    container_statuses: list[ContainerStatus] = []
+
+
+class Pod(msgspec.Struct, gc=False):
+    spec: PodSpec
+    status: PodStatus
+    leaving: bool
+    """It has a deletionTimestamp, or the event is DELETED."""
+
+
+_spec = Reader(PodSpec)
+_status = Reader(PodStatus)
+
+
+def read_pod(event: WatchEvent) -> Pod:
+    return Pod(_spec(event.spec), _status(event.status), event.deleted or bool(event.metadata.deletion_timestamp))
+
+
+def is_error_reason(reason: str) -> bool:
+    return reason.startswith("Err") or reason.endswith(("Error", "BackOff"))
