@@ -1,0 +1,3 @@
+from statusflow.cli.main import main
+
+main()

@@ -1,0 +1,20 @@
+"""Logs go to standard error."""
+
+import logging
+
+from statusflow.cli.text import printable
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+
+def start(level: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%dT%H:%M:%S%z"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("statusflow").setLevel(level)
+    # The libraries log every retry of what we report once. Never DEBUG: there they dump requests, credentials included.
+    for library in ("aiokafka", "faust", "mode", "asyncio"):
+        logging.getLogger(library).setLevel(logging.INFO if level == "DEBUG" else logging.CRITICAL + 1)

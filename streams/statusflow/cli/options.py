@@ -1,0 +1,73 @@
+"""Turns fields of the settings into a command's flags, so that each setting is described once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, get_origin
+
+import typer
+
+from statusflow import settings
+from statusflow.cli import logs
+from statusflow.settings import Settings
+
+KAFKA = ("bootstrap_servers", "prefix")
+SECURITY = (
+    *("security_protocol", "sasl_mechanism", "sasl_username", "sasl_password_file"),
+    *("ssl_ca_file", "ssl_cert_file", "ssl_key_file"),
+)
+CONNECTION = (*KAFKA, *SECURITY)
+NEW_TOPICS = ("partitions", "input_partitions", "replication")
+ENGINE = ("cluster", "rules", "labels", "stuck_after", "stuck_after_by_kind", "flapping_count", "flapping_window")
+
+_PANELS = {**dict.fromkeys((*KAFKA, *NEW_TOPICS), "Kafka"), **dict.fromkeys(SECURITY, "Kafka security")}
+_FLAGS = {"inputs": "--input"}
+_METAVARS = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}
+
+Command = Callable[..., None]
+
+
+def with_settings(*names: str) -> Callable[[Command], Command]:
+    """Gives a command a flag for each of these settings, `--config` and `--log-level`. It takes `settings` first."""
+
+    def decorate(command: Command) -> Command:
+        offered = (*names, "log_level")
+
+        @functools.wraps(command)
+        def run(config: Path | None = None, **arguments: Any) -> None:
+            loaded = settings.load(config, **{name: arguments.pop(name) for name in offered})
+            logs.start(loaded.log_level)
+            command(loaded, **arguments)
+
+        config = typer.Option(help="A TOML file of settings.", metavar="FILE", rich_help_panel="Settings")
+        own = list(inspect.signature(command).parameters.values())[1:]
+        parameters = [*own, *map(_flag, offered), _parameter("config", Annotated[Path | None, config])]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _flag(name: str) -> inspect.Parameter:
+    """Values pass through as text: the settings model parses them, the same way for a flag, a variable and a file."""
+    field = Settings.model_fields[name]
+    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    switch, repeatable = field.annotation is bool, get_origin(field.annotation) in (list, dict)
+    option = typer.Option(
+        f"{flag}/--no-{flag[2:]}" if switch else flag,
+        help=f"{field.description}{_default(field.default)}",
+        metavar=None if switch else _METAVARS.get(field.annotation, "TEXT"),
+        show_default=False,
+        rich_help_panel=_PANELS.get(name, "Settings"),
+    )
+    return _parameter(name, Annotated[(bool if switch else list[str] if repeatable else str) | None, option])
+
+
+def _default(value: object) -> str:
+    return f" Default: {', '.join(value) if isinstance(value, list) else value}." if value else ""
+
+
+def _parameter(name: str, annotation: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -1,0 +1,72 @@
+import sys
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import Annotated
+
+import msgspec
+import typer
+
+from statusflow import rules
+from statusflow.cli import render
+from statusflow.cli.options import ENGINE, with_settings
+from statusflow.cli.progress import progress
+from statusflow.cli.text import say, write_json_lines
+from statusflow.engine import local
+from statusflow.engine.outputs import encode_json
+from statusflow.settings import Settings
+from statusflow.sources import files
+
+Files = Annotated[
+    list[str], typer.Argument(metavar="FILE...", help="JSON, JSON Lines or YAML, gzipped or not; - for standard input.")
+]
+
+
+class Output(StrEnum):
+    TABLE = "table"
+    CHANGES = "changes"
+    CURRENT = "current"
+    ACTIONS = "actions"
+
+
+@with_settings(*ENGINE)
+def replay(
+    settings: Settings,
+    paths: Files,
+    output: Annotated[
+        Output, typer.Option("--output", "-o", help="A table of the changes, or JSON Lines of one topic.")
+    ] = Output.TABLE,
+) -> None:
+    """Run recorded events through the engine, with no broker."""
+    engine = local.for_replay(settings.policy(), rules.load(settings.rules), settings.cluster)
+    printer = render.ChangePrinter()
+    rejected = 0
+    size = files.total_size(paths)
+    # A bar would fight with output that streams to the same terminal.
+    with progress("Replaying", size, wanted=output is Output.CURRENT or not sys.stdout.isatty()) as advance:
+        for published in run(engine, files.read(paths, advance)):
+            rejected += len(published.rejected)
+            if output is Output.TABLE:
+                for change in published.changes:
+                    printer.show(msgspec.json.decode(change))
+            elif output is not Output.CURRENT:
+                write_json_lines(
+                    published.changes if output is Output.CHANGES else published.actions, flush=size is None
+                )
+
+    if output is Output.CURRENT:
+        for record in engine.current.values():
+            write_json_lines([encode_json(record)], flush=False)
+    if not engine.current and not rejected and output is Output.TABLE:
+        say("No root in the input. A Pod with a controller is reported under that controller: include it too.")
+    if rejected:
+        raise typer.Exit(1)
+
+
+def run(engine: local.LocalEngine, documents: Iterable[files.Document]) -> Iterator[local.Published]:
+    """Replays to the end, and complains of each rejected event on the way."""
+    for document in documents:
+        published = engine.receive(document.items)
+        for rejected in published.rejected:
+            say(document.complaint(rejected))
+        yield published
+    yield engine.finish()

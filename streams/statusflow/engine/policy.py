@@ -1,0 +1,21 @@
+"""The settings that the engine's results depend on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Durations are in seconds. A `stuck_after` of 0 means never."""
+
+    labels: tuple[str, ...] = ("app.kubernetes.io/*", "team")
+    retention: float = 24 * 3600
+    stuck_after: float = 15 * 60
+    stuck_after_by_kind: Mapping[str, float] = field(default_factory=dict)
+    """Keyed by `Kind` or, to tell namesakes apart, `group/Kind`."""
+    flapping_count: int = 4
+    flapping_window: float = 10 * 60
+
+    def stuck_limit(self, group: str, kind: str) -> float:
+        by_kind = self.stuck_after_by_kind
+        return by_kind.get(f"{group}/{kind}", by_kind.get(kind, self.stuck_after)) if by_kind else self.stuck_after

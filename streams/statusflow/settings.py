@@ -1,0 +1,189 @@
+"""Settings come from flags, then STATUSFLOW_* variables, then a TOML file.
+
+One model holds them all, so that one file serves every command. Each command offers the flags that concern it.
+"""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from statusflow.engine.policy import Policy
+from statusflow.errors import UsageError
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str) or re.fullmatch(r"\s*\d+(\.\d+)?\s*", value):
+        return value
+    if not re.fullmatch(f"(?:{_PART})+", value.strip()):
+        raise ValueError("write seconds, or a duration such as 90s, 15m, 1h30m or 2d")
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, value))
+
+
+def _items(value: Any) -> Any:
+    """A list, or its items in one text with commas between."""
+    if isinstance(value, str) and value.lstrip().startswith('["'):
+        return json.loads(value)
+    texts = [value] if isinstance(value, str) else value
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        return value
+    return [item.strip() for text in texts for item in text.split(",") if item.strip()]
+
+
+def _pairs(value: Any) -> Any:
+    """A table, or `name=value` items."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        return json.loads(value)
+    items = _items(value)
+    return dict(item.partition("=")[::2] for item in items) if isinstance(items, list) else items
+
+
+def _upper(value: Any) -> Any:
+    return value.upper() if isinstance(value, str) else value
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)]
+Items = Annotated[list[str], BeforeValidator(_items)]
+TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+Address = Annotated[str, Field(pattern=r"^(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d{1,5})?$")]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="STATUSFLOW_",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        enable_decoding=False,
+    )
+
+    bootstrap_servers: Annotated[list[Address], BeforeValidator(_items)] = Field(
+        ["127.0.0.1:9092"], min_length=1, description="Kafka brokers, as host:port."
+    )
+    prefix: TopicName = Field("statusflow", description="Starts the name of each topic, and names the workers' group.")
+    security_protocol: Annotated[Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], BeforeValidator(_upper)] = (
+        Field("PLAINTEXT", description="PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.")
+    )
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], BeforeValidator(_upper)] = Field(
+        "PLAIN", description="PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."
+    )
+    sasl_username: str | None = Field(None, description="The SASL user.")
+    sasl_password: SecretStr | None = Field(None, description="Its password. There is no flag, which `ps` would show.")
+    sasl_password_file: Path | None = Field(None, description="A file that holds the password.")
+    ssl_ca_file: Path | None = Field(
+        None, description="The CA that signed the brokers, if the system does not trust it."
+    )
+    ssl_cert_file: Path | None = Field(None, description="The client certificate for mutual TLS (PEM).")
+    ssl_key_file: Path | None = Field(None, description="Its key, unless the certificate's file holds it.")
+    ssl_key_password: SecretStr | None = Field(None, description="The key's password. There is no flag.")
+
+    partitions: int | None = Field(None, ge=1, le=1024, description="Of the table; fixed once it exists. 8 if new.")
+    input_partitions: int | None = Field(None, ge=1, le=1024, description="Of a new events topic. Else as the table.")
+    replication: int | None = Field(None, ge=1, description="Of new topics. Else the number of brokers, up to 3.")
+    inputs: Annotated[dict[TopicName, str], BeforeValidator(_pairs)] = Field(
+        {}, description="More topics to read, each as TOPIC or TOPIC=CLUSTER."
+    )
+
+    cluster: str = Field("default", min_length=1, max_length=253, description="For events that name no cluster.")
+    rules: Items = Field([], description="Files or folders with your own rules.")
+    labels: Items = Field(list(Policy.labels), description="Labels to copy into records; * is a wildcard.")
+    retention: Seconds = Field(Policy.retention, gt=0, description="How long deleted objects are remembered.")
+    stuck_after: Seconds = Field(Policy.stuck_after, description="When a waiting root is stuck; 0 for never.")
+    stuck_after_by_kind: Annotated[dict[str, Seconds], BeforeValidator(_pairs)] = Field(
+        {}, description="The same for one kind, as KIND=DURATION or GROUP/KIND=DURATION."
+    )
+    flapping_count: int = Field(
+        Policy.flapping_count, ge=2, le=100, description="Entries into Degraded that are flapping."
+    )
+    flapping_window: Seconds = Field(Policy.flapping_window, gt=0, description="The time within which they count.")
+
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
+    session_timeout: Seconds = Field(10, ge=6, le=300, description="How long the group waits for a silent worker.")
+    tick_interval: Seconds = Field(5, ge=0.1, description="How often timers are checked.")
+    metrics_interval: Seconds = Field(30, ge=0.1, description="How often counts go to the metrics topic.")
+    metrics_namespaces: bool = Field(False, description="Add a namespace label to the fleet's gauges.")
+    metrics_unhealthy_roots: bool = Field(False, description="Export a series for each unhealthy root.")
+    token: SecretStr | None = Field(None, description="The bearer token that `serve` asks for. There is no flag.")
+    token_file: Path | None = Field(None, description="A file that holds that token.")
+    log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(_upper)] = Field(
+        "INFO", description="DEBUG, INFO, WARNING or ERROR."
+    )
+
+    @model_validator(mode="after")
+    def _credentials_are_used(self) -> Self:
+        """Credentials that are silently ignored would let a user believe in a protection that is off."""
+        sasl, tls = self.security_protocol.startswith("SASL"), self.security_protocol.endswith("SSL")
+        if sasl and not (self.sasl_username and (self.sasl_password or self.sasl_password_file)):
+            raise ValueError("SASL needs --sasl-username, and STATUSFLOW_SASL_PASSWORD or --sasl-password-file")
+        if self.sasl_username and not sasl:
+            raise ValueError("--sasl-username needs --security-protocol SASL_SSL or SASL_PLAINTEXT")
+        if (self.ssl_ca_file or self.ssl_cert_file) and not tls:
+            raise ValueError("certificates need --security-protocol SSL or SASL_SSL")
+        if self.ssl_key_file and not self.ssl_cert_file:
+            raise ValueError("--ssl-key-file needs --ssl-cert-file")
+        return self
+
+    def policy(self) -> Policy:
+        return Policy(
+            labels=tuple(self.labels),
+            retention=self.retention,
+            stuck_after=self.stuck_after,
+            stuck_after_by_kind=self.stuck_after_by_kind,
+            flapping_count=self.flapping_count,
+            flapping_window=self.flapping_window,
+        )
+
+
+def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:
+    """`flags` that are None were not given. `config` defaults to STATUSFLOW_CONFIG."""
+    path = config or os.environ.get("STATUSFLOW_CONFIG")
+    given = {name: value for name, value in flags.items() if value is not None}
+    variables = EnvSettingsSource(Settings)()
+    try:
+        return Settings(**{**(_read_toml(Path(path)) if path else {}), **variables, **given})
+    except ValidationError as error:
+        # Pydantic's own text would quote the value, which may be a password.
+        problem = error.errors()[0]
+        text = (
+            "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
+        )
+        if not problem["loc"]:
+            raise UsageError(text) from None
+        name = str(problem["loc"][0])
+        if name == "bootstrap_servers":
+            text = "write host:port, with commas between several"
+        if name in given:
+            raise UsageError(f"--{name.replace('_', '-')}: {text}") from None
+        raise UsageError(
+            f"{f'STATUSFLOW_{name.upper()}' if name in variables else f'{path}: {name}'}: {text}"
+        ) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        stored = path.read_bytes()
+        table = tomllib.loads(stored.decode(json.detect_encoding(stored)))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"{path}: not a TOML file: {error}") from None
+    return {name.replace("-", "_"): value for name, value in table.items()}
+
+
+def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
+    """A secret from its file if one is named, else from its variable."""
+    if file is None:
+        return value.get_secret_value() if value else None
+    try:
+        return file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"{file}: {error.strerror if isinstance(error, OSError) else 'not UTF-8 text'}") from None

@@ -1,0 +1,1 @@
+"""Where events come from: files, and Kubernetes API servers."""

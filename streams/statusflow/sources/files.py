@@ -1,0 +1,116 @@
+"""Files and pipes, read as a stream of decoded documents."""
+
+import codecs
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from statusflow.envelopes.decode import decode
+from statusflow.envelopes.events import Decoded, Rejected
+from statusflow.errors import UsageError
+from statusflow.sources import documents
+
+_CHUNK = 256 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    file: str
+    line: int
+    items: list[Decoded]
+
+    def complaint(self, rejected: Rejected) -> str:
+        return f"{self.file}:{self.line}: {rejected.message}"
+
+
+def total_size(paths: Sequence[str]) -> int | None:
+    """Of all the files, unless one is a pipe. Raises before any work is done if one cannot be read."""
+    sizes: list[int | None] = []
+    for path in paths:
+        file = Path(path)
+        if path != "-" and (file.is_dir() or not file.exists()):
+            raise UsageError(f"{path}: {'is a folder; name the files in it' if file.is_dir() else 'no such file'}")
+        sizes.append(file.stat().st_size if path != "-" and file.is_file() else None)
+    return None if None in sizes else sum(filter(None, sizes))
+
+
+def read(paths: Sequence[str], on_progress: Callable[[int], None] = lambda _: None) -> Iterator[Document]:
+    """Each document as soon as it is complete. `-` is standard input. `on_progress` is told of the bytes read."""
+    for path in paths:
+        name, line = "<stdin>" if path == "-" else path, 0
+        try:
+            with ExitStack() as stack:
+                source = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+                for line, found in documents.split(_lines(_utf8(_unzipped(source, on_progress)))):
+                    yield Document(name, line, [found] if isinstance(found, Rejected) else decode(found))
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            yield Document(name, line + 1, [Rejected("Malformed", "the gzip data is cut off or damaged")])
+        except OSError as error:
+            yield Document(name, line + 1, [Rejected("Unreadable", error.strerror or "cannot be read")])
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, source: IO[bytes], on_progress: Callable[[int], None]) -> None:
+        self._read: Callable[[int], bytes] = getattr(source, "read1", source.read)
+        self._on_progress = on_progress
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        chunk = self._read(len(buffer))
+        buffer[: len(chunk)] = chunk
+        self._on_progress(len(chunk))
+        return len(chunk)
+
+
+def _unzipped(source: IO[bytes], on_progress: Callable[[int], None]) -> Iterator[bytes]:
+    """Chunks as they arrive: `read1` does not wait for a pipe to fill."""
+    plain = io.BufferedReader(_Counted(source, on_progress), _CHUNK)
+    stream = gzip.GzipFile(fileobj=plain) if plain.peek(1)[:1] == b"\x1f" else plain
+    while chunk := stream.read1(_CHUNK):
+        yield chunk
+
+
+def _utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    head = b""
+    while len(head) < 4 and (chunk := next(chunks, b"")):
+        head += chunk
+    encoding = json.detect_encoding(head)
+    if encoding == "utf-8":
+        yield head
+        yield from chunks
+    else:
+        decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+        yield decoder.decode(head).encode()
+        yield from (decoder.decode(chunk).encode() for chunk in chunks)
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
+    """Lines without their ends; None for one past the limit, which is skipped and never held in memory."""
+    parts: list[bytes] = []
+    size = 0
+    for chunk in chunks:
+        # bytes.splitlines knows only CR and LF. The API server sends U+0085 unescaped, which str's would split at.
+        pieces = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk[:-1] else chunk
+        *ended, rest = pieces.split(b"\n")
+        for piece in ended:
+            if size:
+                yield b"".join([*parts, piece]) if size <= documents.MAX_DOCUMENT_BYTES else None
+                parts, size = [], 0
+            else:
+                yield piece
+        size += len(rest)
+        if size <= documents.MAX_DOCUMENT_BYTES:
+            parts.append(rest)
+        else:
+            parts.clear()
+    if size:
+        yield b"".join(parts) if size <= documents.MAX_DOCUMENT_BYTES else None
