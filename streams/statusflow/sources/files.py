@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import Decoded, Rejected
@@ -47,7 +46,10 @@ def read(paths: Sequence[str], on_progress: Callable[[int], None] = lambda _: No
         name, line = "<stdin>" if path == "-" else path, 0
         try:
             with ExitStack() as stack:
-                source = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+                # Unbuffered: a thread that waits in a buffered read of standard input makes Python abort at exit.
+                source = stack.enter_context(
+                    io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
+                )
                 for line, found in documents.split(_lines(_utf8(_unzipped(source, on_progress)))):
                     yield Document(name, line, [found] if isinstance(found, Rejected) else decode(found))
         except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -57,8 +59,8 @@ def read(paths: Sequence[str], on_progress: Callable[[int], None] = lambda _: No
 
 
 class _Counted(io.RawIOBase):
-    def __init__(self, source: IO[bytes], on_progress: Callable[[int], None]) -> None:
-        self._read: Callable[[int], bytes] = getattr(source, "read1", source.read)
+    def __init__(self, source: io.FileIO, on_progress: Callable[[int], None]) -> None:
+        self._read = source.read
         self._on_progress = on_progress
 
     def readable(self) -> bool:
@@ -71,7 +73,7 @@ class _Counted(io.RawIOBase):
         return len(chunk)
 
 
-def _unzipped(source: IO[bytes], on_progress: Callable[[int], None]) -> Iterator[bytes]:
+def _unzipped(source: io.FileIO, on_progress: Callable[[int], None]) -> Iterator[bytes]:
     """Chunks as they arrive: `read1` does not wait for a pipe to fill."""
     plain = io.BufferedReader(_Counted(source, on_progress), _CHUNK)
     stream = gzip.GzipFile(fileobj=plain) if plain.peek(1)[:1] == b"\x1f" else plain

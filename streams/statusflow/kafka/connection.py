@@ -1,0 +1,160 @@
+"""Kafka clients that are set up from the settings, and that fail with one line which names the cause."""
+
+import asyncio
+import os
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
+
+from statusflow.errors import StatusflowError, UsageError
+from statusflow.settings import Settings, read_secret
+
+CONNECT_SECONDS = 8
+MAX_RECORD_BYTES = 16 * 2**20
+
+
+class BrokerError(StatusflowError):
+    """Kafka cannot be reached, or refuses."""
+
+
+def security(settings: Settings) -> dict[str, Any]:
+    """The arguments that all of aiokafka's clients share."""
+    found: dict[str, Any] = {"security_protocol": settings.security_protocol}
+    if settings.security_protocol.endswith("SSL"):
+        found["ssl_context"] = _ssl_context(settings)
+    if settings.security_protocol.startswith("SASL"):
+        found["sasl_mechanism"] = settings.sasl_mechanism
+        found["sasl_plain_username"] = settings.sasl_username
+        found["sasl_plain_password"] = read_secret(settings.sasl_password, settings.sasl_password_file)
+    return found
+
+
+def _ssl_context(settings: Settings) -> ssl.SSLContext:
+    file = settings.ssl_ca_file
+    try:
+        context = ssl.create_default_context(cafile=file)
+        if file := settings.ssl_cert_file:
+            # An empty password, so that OpenSSL does not ask for one on the terminal.
+            context.load_cert_chain(file, settings.ssl_key_file, read_secret(settings.ssl_key_password, None) or "")
+    except ssl.SSLError:
+        raise UsageError(f"{file}: not a PEM certificate, or its key or key password does not fit") from None
+    except OSError as error:
+        also = f" or {settings.ssl_key_file}" if file == settings.ssl_cert_file and settings.ssl_key_file else ""
+        raise UsageError(f"{file}{also}: {error.strerror}") from None
+    return context
+
+
+async def check_reachable(settings: Settings) -> None:
+    """aiokafka says only "unable to bootstrap", whatever the cause. This finds the cause."""
+    arguments = security(settings)
+    attempts = [
+        asyncio.ensure_future(_attempt(host, port, arguments))
+        for host, port, _ in collect_hosts(settings.bootstrap_servers, randomize=False)
+    ]
+    try:
+        for attempt in asyncio.as_completed(attempts):
+            if await attempt is None:
+                return
+    finally:
+        for task in attempts:
+            task.cancel()
+    problem = _explain(attempts[0].result(), settings)
+    raise BrokerError(f"cannot connect to Kafka at {','.join(settings.bootstrap_servers)}: {problem}")
+
+
+async def _attempt(host: str, port: int, arguments: dict[str, Any]) -> Exception | None:
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            connection = await create_conn(host, port, client_id="statusflow", **arguments)
+            try:
+                await connection.send(MetadataRequest([]))
+            finally:
+                connection.close()
+    except Exception as error:
+        return error
+    return None
+
+
+def _explain(error: Exception | None, settings: Settings) -> str:
+    match error:
+        case errors.SaslAuthenticationFailed() | errors.AuthenticationFailedError():
+            return f"the user {settings.sasl_username} or its password is wrong"
+        case errors.UnsupportedSaslMechanismError():
+            return f"the broker does not offer {settings.sasl_mechanism}; check --sasl-mechanism"
+        case ssl.SSLCertVerificationError():
+            return f"its certificate is not trusted ({error.verify_message}); check --ssl-ca-file"
+        case ssl.SSLError():
+            return f"TLS failed ({error.reason}); check --security-protocol and --ssl-cert-file"
+        case TimeoutError():
+            return f"no answer within {CONNECT_SECONDS} s"
+        case socket.gaierror():
+            return "the host name is unknown"
+        case ConnectionRefusedError():
+            return "connection refused. Check --bootstrap-servers, or start one with `statusflow broker`"
+        case OSError(errno=int(number)) if not isinstance(error, ConnectionError):
+            return os.strerror(number)
+    wanted = "--security-protocol" + (
+        ", and whether it wants --ssl-cert-file" if "SSL" in settings.security_protocol else ""
+    )
+    return f"it closed the connection. Check that it is Kafka, and check {wanted}"
+
+
+def describe(error: BaseException) -> str:
+    """A Kafka error for a user."""
+    text = str(error) or type(error).__name__
+    return f"{text}. The ACLs needed are in docs/guarantees.md" if "Authorization" in type(error).__name__ else text
+
+
+@asynccontextmanager
+async def _started(client: Any, stop: Any) -> AsyncIterator[Any]:
+    try:
+        await client.start()
+        yield client
+    except errors.KafkaError as error:
+        raise BrokerError(f"Kafka: {describe(error)}") from error
+    finally:
+        # With the brokers gone a client would try to say goodbye for ever.
+        with suppress(TimeoutError, errors.KafkaError):
+            await asyncio.wait_for(stop(), 5)
+
+
+def _common(settings: Settings) -> dict[str, Any]:
+    return {"bootstrap_servers": list(settings.bootstrap_servers), "client_id": "statusflow", **security(settings)}
+
+
+@asynccontextmanager
+async def admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
+    await check_reachable(settings)
+    client = AIOKafkaAdminClient(**_common(settings), request_timeout_ms=15_000)
+    async with _started(client, client.close):
+        yield client
+
+
+@asynccontextmanager
+async def consumer(settings: Settings, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
+    await check_reachable(settings)
+    client = AIOKafkaConsumer(**_common(settings), enable_auto_commit=False, **options)
+    async with _started(client, client.stop):
+        yield client
+
+
+@asynccontextmanager
+async def producer(settings: Settings) -> AsyncIterator[AIOKafkaProducer]:
+    """Idempotent, so a retry neither repeats nor reorders."""
+    await check_reachable(settings)
+    client = AIOKafkaProducer(
+        **_common(settings),
+        enable_idempotence=True,
+        max_batch_size=512 * 1024,
+        max_request_size=MAX_RECORD_BYTES,
+        request_timeout_ms=15_000,
+    )
+    async with _started(client, client.stop):
+        yield client

@@ -1,0 +1,57 @@
+"""Writes watch events to the input topic."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from statusflow.engine import keys
+from statusflow.engine.routing import check_identity
+from statusflow.envelopes.decode import rejection
+from statusflow.envelopes.events import Rejected, WatchEvent
+from statusflow.envelopes.trim import trimmed
+from statusflow.kafka import connection, sending, topics
+from statusflow.settings import Settings
+
+_RECORD_OVERHEAD = 4096
+
+
+class Feeder:
+    """Trims and keys events, and holds them until `flush`."""
+
+    def __init__(self, sender: sending.Sender, topic: str, described: topics.Topic) -> None:
+        self.sender = sender
+        self.pending_bytes = 0
+        self._topic = topic
+        self._partitions = described.partitions
+        self._limit = min(int(described.config["max.message.bytes"]), connection.MAX_RECORD_BYTES) - _RECORD_OVERHEAD
+        self._parcel = sending.Parcel()
+
+    def add(self, event: WatchEvent, cluster: str | None) -> None:
+        """Raises `Rejected`. `cluster` is for an event that names none; None leaves it to the worker's setting."""
+        check_identity(event)
+        event.cluster = event.cluster or cluster
+        try:
+            value = trimmed(event)
+        except (ValueError, RecursionError) as error:
+            raise rejection(error) from None
+        if len(value) > self._limit:
+            raise Rejected("TooLarge", f"the event has {len(value)} bytes, and {self._topic} takes {self._limit}")
+        # By name, not uid, so that a re-created object's events follow those of the one before.
+        metadata = event.metadata
+        name = metadata.uid if event.cloudpods else metadata.name
+        key = keys.join(event.cluster or "default", *event.group_kind, metadata.namespace, name).encode()
+        self._parcel.add(self._topic, sending.partition_for(key, self._partitions), key, value)
+        self.pending_bytes += len(value)
+
+    async def flush(self) -> None:
+        """Returns once all that was added is delivered. Calls must not overlap, or they may overtake each other."""
+        parcel, self._parcel, self.pending_bytes = self._parcel, sending.Parcel(), 0
+        await self.sender.deliver(parcel)
+
+
+@asynccontextmanager
+async def feeder(settings: Settings, patience: float | None = sending.DELIVERY_SECONDS) -> AsyncIterator[Feeder]:
+    """Creates the input topic if it is missing."""
+    topic = topics.Topics(settings.prefix).events
+    described = (await topics.ensure(settings, topic))[topic]
+    async with connection.producer(settings) as producer:
+        yield Feeder(sending.Sender(producer, patience=patience), topic, described)

@@ -1,0 +1,46 @@
+"""Reads topics without a consumer group."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from statusflow.kafka import connection, topics
+from statusflow.settings import Settings
+
+STALL_SECONDS = 30
+
+
+@asynccontextmanager
+async def reader(settings: Settings, *names: str, from_start: bool = True) -> AsyncIterator[AIOKafkaConsumer]:
+    """A consumer of every partition of these topics, which must exist."""
+    counts = await topics.partition_counts(settings, *names)
+    partitions = [TopicPartition(name, number) for name, count in counts.items() for number in range(count)]
+    async with connection.consumer(settings, auto_offset_reset="earliest") as consumer:
+        consumer.assign(partitions)
+        if not from_start:
+            await consumer.seek_to_end()
+        yield consumer
+
+
+async def read_until(
+    consumer: AIOKafkaConsumer, ends: Mapping[TopicPartition, int] | None = None
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """Batches, each of one partition, from the consumer's position to at least `ends` (by default, the end now)."""
+    loop = asyncio.get_running_loop()
+    left = dict(ends if ends is not None else await consumer.end_offsets(list(consumer.assignment())))
+    deadline = loop.time() + STALL_SECONDS
+    while True:
+        try:
+            async with asyncio.timeout_at(deadline):
+                # The position passes what compaction removed, where waiting for the last offset would never end.
+                left = {where: end for where, end in left.items() if await consumer.position(where) < end}
+                if not left:
+                    return
+                batches = await consumer.getmany(*left, timeout_ms=200)
+        except TimeoutError:
+            raise connection.BrokerError(f"Kafka sent nothing of {min(left).topic} for {STALL_SECONDS} s") from None
+        for batch in batches.values():
+            yield batch
+            deadline = loop.time() + STALL_SECONDS

@@ -1,0 +1,204 @@
+"""The topics: their names, the settings that they are made with, and what makes an existing one unusable."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiokafka import errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+
+from statusflow.errors import StatusflowError
+from statusflow.kafka import connection
+from statusflow.settings import Settings
+
+DEFAULT_PARTITIONS = 8
+
+log = logging.getLogger(__name__)
+
+_HOUR_MS = 3_600_000
+_STREAM = {"cleanup.policy": "delete"}
+_COMPACTED = {"cleanup.policy": "compact", "segment.ms": str(_HOUR_MS)}
+# Compaction keeps the last write, which may be a frozen worker's stale one. The lag leaves time to repair that.
+_REPAIRABLE = {**_COMPACTED, "min.compaction.lag.ms": str(_HOUR_MS)}
+
+
+class TopicError(StatusflowError):
+    """A topic is missing or set up wrongly."""
+
+
+class Topics:
+    def __init__(self, prefix: str) -> None:
+        self.events = f"{prefix}.events"
+        self.facts = f"{prefix}.facts"
+        self.changelog = f"{prefix}.changelog"
+        self.changes = f"{prefix}.changes"
+        self.current = f"{prefix}.current"
+        self.actions = f"{prefix}.actions"
+        self.metrics = f"{prefix}.metrics"
+        self.dead_letters = f"{prefix}.dead-letters"
+        self.inventory = f"{prefix}.inventory"
+
+    @property
+    def with_table(self) -> tuple[str, ...]:
+        """A row has the same partition number in each of these."""
+        return self.facts, self.changelog, self.current
+
+    def configs(self) -> dict[str, dict[str, str]]:
+        return {
+            self.events: {**_STREAM, "message.timestamp.type": "LogAppendTime"},
+            self.facts: _STREAM,
+            self.changelog: _REPAIRABLE,
+            self.changes: _STREAM,
+            self.current: _REPAIRABLE,
+            self.actions: _STREAM,
+            self.metrics: _STREAM,
+            self.dead_letters: _STREAM,
+            self.inventory: _COMPACTED,
+        }
+
+
+@dataclass(frozen=True)
+class Topic:
+    partitions: int
+    replication: int
+    config: Mapping[str, str] = field(default_factory=dict)
+    created: bool = False
+
+
+async def ensure(settings: Settings, *names: str, create: bool = True) -> dict[str, Topic]:
+    """Creates those of `names` (by default all topics) that are missing, and refuses any that is wrong."""
+    topics = Topics(settings.prefix)
+    wanted = {name: config for name, config in topics.configs().items() if name in names or not names}
+    async with connection.admin(settings) as admin:
+        found = await _describe(admin, list(wanted))
+        _check(settings, topics, found)
+        if missing := [name for name in wanted if name not in found]:
+            if not create:
+                raise TopicError(f"missing: {', '.join(missing)}. `statusflow topics` creates them")
+            await _create(admin, settings, topics, {name: wanted[name] for name in missing}, found)
+            found = await _await_leaders(admin, list(wanted))
+            # Another process may have been quicker, with other settings.
+            _check(settings, topics, found)
+    return {
+        name: Topic(found[name].partitions, found[name].replication, found[name].config, name in missing)
+        for name in wanted
+    }
+
+
+async def partition_counts(settings: Settings, *names: str) -> dict[str, int]:
+    """For readers, which create nothing."""
+    async with connection.admin(settings) as admin:
+        found = await _metadata(admin, list(names))
+    if missing := [name for name in names if name not in found]:
+        ours = missing[0] in Topics(settings.prefix).configs()
+        remedy = (
+            "Check --prefix, or start `statusflow run`, which creates it" if ours else "Create it, or check --input"
+        )
+        raise TopicError(f"the topic {missing[0]} does not exist, or this user may not see it. {remedy}")
+    return {name: len(found[name]) for name in names}
+
+
+async def _metadata(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, list[dict[str, Any]]]:
+    # Asking by name would make a broker with auto.create.topics.enable create the topic, with the wrong settings.
+    listed = await admin.describe_topics()
+    return {topic["topic"]: topic["partitions"] for topic in listed if topic["topic"] in names and topic["partitions"]}
+
+
+async def _describe(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, Topic]:
+    partitions = await _metadata(admin, names)
+    found = {}
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in partitions]
+    for response in await admin.describe_configs(resources) if resources else ():
+        for code, _, _, name, entries in response.resources:
+            if code == errors.UnknownTopicOrPartitionError.errno:
+                continue  # just created, and this broker has yet to hear of it
+            if code:
+                raise errors.for_code(code)(name)
+            config = {entry[0]: entry[1] for entry in entries}
+            found[name] = Topic(len(partitions[name]), len(partitions[name][0]["replicas"]), config)
+    return found
+
+
+async def _create(
+    admin: AIOKafkaAdminClient,
+    settings: Settings,
+    topics: Topics,
+    missing: dict[str, dict[str, str]],
+    found: dict[str, Topic],
+) -> None:
+    existing = [found[name].partitions for name in topics.with_table if name in found]
+    table = settings.partitions or (existing[0] if existing else DEFAULT_PARTITIONS)
+    counts = {
+        topics.events: settings.input_partitions or table,
+        topics.metrics: 1,
+        topics.dead_letters: 1,
+        topics.inventory: 1,
+    }
+    replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
+    shared = {
+        "max.message.bytes": str(connection.MAX_RECORD_BYTES),
+        "min.insync.replicas": "2" if replication > 2 else "1",
+    }
+
+    new = [
+        NewTopic(name, counts.get(name, table), replication, topic_configs=config | shared)
+        for name, config in missing.items()
+    ]
+    for name, code, *message in (await admin.create_topics(new)).topic_errors:
+        if code and code != errors.TopicAlreadyExistsError.errno:
+            raise TopicError(f"cannot create {name}: {connection.describe(errors.for_code(code)(*message))}")
+
+
+async def _await_leaders(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, Topic]:
+    for _ in range(150):
+        found = await _describe(admin, names)
+        if len(found) == len(names):
+            return found
+        await asyncio.sleep(0.1)
+    raise TopicError(f"{', '.join(set(names) - set(found))} did not appear after being created")
+
+
+def _check(settings: Settings, topics: Topics, found: dict[str, Topic]) -> None:
+    problems = []
+    counts = {name: found[name].partitions for name in topics.with_table if name in found}
+    if len(set(counts.values())) > 1:
+        listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
+        problems.append(
+            f"the table's topics need equal partition counts, but {listed}. Stop the workers and delete all of "
+            f"{', '.join(topics.with_table)}, or use another --prefix"
+        )
+    elif settings.partitions and counts and settings.partitions not in counts.values():
+        problems.append(
+            f"--partitions is {settings.partitions}, but {next(iter(counts))} has {max(counts.values())} partitions, "
+            "and the table cannot be repartitioned. Leave the setting out, or use another --prefix"
+        )
+
+    for name, topic in found.items():
+        wanted, policy = topics.configs()[name]["cleanup.policy"], topic.config.get("cleanup.policy", "")
+        # Only the latest message of a partition matters in `metrics`, so either policy will do.
+        if policy != wanted and name != topics.metrics:
+            harm = "would lose rows as they age" if wanted == "compact" else "would lose all but a key's last record"
+            problems.append(
+                f"{name} has cleanup.policy={policy} and {harm}. Run: kafka-configs.sh --bootstrap-server "
+                f"{settings.bootstrap_servers[0]} --alter --topic {name} --add-config cleanup.policy={wanted}"
+            )
+    if problems:
+        raise TopicError("; ".join(problems))
+
+
+def warn_of_risks(settings: Settings, found: dict[str, Topic]) -> None:
+    """Settings of topics that someone else made, which work until an unusual day."""
+    topics = Topics(settings.prefix)
+    for name in (topics.changelog, topics.current):
+        config = found[name].config
+        if int(config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
+            log.warning("%s: set min.compaction.lag.ms=%d, or a frozen worker's stale write can win", name, _HOUR_MS)
+    if int(found[topics.changelog].config.get("max.message.bytes", 0)) < connection.MAX_RECORD_BYTES:
+        log.warning(
+            "%s: set max.message.bytes=%d, or a very large root stops the worker",
+            topics.changelog,
+            connection.MAX_RECORD_BYTES,
+        )

@@ -1,0 +1,73 @@
+"""Files and pipes into the input topic."""
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
+
+from statusflow.envelopes.events import Rejected, WatchEvent
+from statusflow.kafka import feeding
+from statusflow.resolvers.ownership import has_no_status
+from statusflow.settings import Settings
+from statusflow.sources.files import Document
+
+_FLUSH_BYTES = 4 * 2**20
+_READ_AHEAD = 500
+
+
+async def feed_documents(
+    settings: Settings, documents: Iterator[Document], counts: Counter[str], complain: Callable[[str], None]
+) -> bool:
+    """Counts events as sent (acknowledged), skipped or rejected. True once the input has ended."""
+    # Unless the user named a cluster, the worker's setting decides.
+    cluster = settings.cluster if "cluster" in settings.model_fields_set else None
+    async with feeding.feeder(settings) as feeder:
+        added = 0
+        async for batch in _batches(documents):
+            for document in batch:
+                for item in document.items:
+                    try:
+                        if isinstance(item, Rejected):
+                            raise item
+                        if isinstance(item, WatchEvent) and not has_no_status(item.group_kind):
+                            feeder.add(item, cluster)
+                            added += 1
+                        else:
+                            counts["skipped"] += 1
+                    except Rejected as rejected:
+                        counts["rejected"] += 1
+                        complain(document.complaint(rejected))
+                    if feeder.pending_bytes > _FLUSH_BYTES:
+                        await feeder.flush()
+            await feeder.flush()
+            counts["sent"] = added
+    return True
+
+
+async def _batches(documents: Iterator[Document]) -> AsyncIterator[list[Document]]:
+    """Whatever has been read so far. A thread reads: a pipe may be silent for hours while Kafka needs the loop."""
+    loop = asyncio.get_running_loop()
+    queue: asyncio.Queue[Document | BaseException | None] = asyncio.Queue()
+    room = threading.Semaphore(_READ_AHEAD)
+
+    def read() -> None:
+        end: BaseException | None = None
+        try:
+            for document in documents:
+                room.acquire()
+                loop.call_soon_threadsafe(queue.put_nowait, document)
+        except BaseException as error:
+            end = error
+        with suppress(RuntimeError):  # the loop is closed: the user has stopped us
+            loop.call_soon_threadsafe(queue.put_nowait, end)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        taken = [await queue.get(), *(queue.get_nowait() for _ in range(queue.qsize()))]
+        yield [entry for entry in taken if isinstance(entry, Document)]
+        room.release(len(taken))
+        if isinstance(taken[-1], BaseException):
+            raise taken[-1]
+        if taken[-1] is None:
+            return
