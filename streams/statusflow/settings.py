@@ -105,6 +105,12 @@ class Settings(BaseSettings):
     )
     flapping_window: Seconds = Field(Policy.flapping_window, gt=0, description="The time within which they count.")
 
+    kubeconfig: Path | None = Field(None, description="Else KUBECONFIG, ~/.kube/config or the Pod's own account.")
+    contexts: Items = Field([], description="Kubeconfig contexts to watch; each is a cluster of that name.")
+    namespaces: Items = Field([], description="Namespaces to watch. Else all.")
+    selector: str | None = Field(None, description="A label selector, as kubectl takes it.")
+    kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all that have a resolver.")
+
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     session_timeout: Seconds = Field(10, ge=6, le=300, description="How long the group waits for a silent worker.")
@@ -114,6 +120,7 @@ class Settings(BaseSettings):
     metrics_unhealthy_roots: bool = Field(False, description="Export a series for each unhealthy root.")
     token: SecretStr | None = Field(None, description="The bearer token that `serve` asks for. There is no flag.")
     token_file: Path | None = Field(None, description="A file that holds that token.")
+    allow_unauthenticated: bool = Field(False, description="Let `serve` listen beyond loopback without a token.")
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(_upper)] = Field(
         "INFO", description="DEBUG, INFO, WARNING or ERROR."
     )

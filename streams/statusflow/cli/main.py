@@ -6,11 +6,11 @@ start quickly.
 
 import os
 import sys
+from importlib import import_module, util
 from typing import Annotated
 
 import typer
 
-from statusflow.cli import replay
 from statusflow.cli.text import say
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.release import VERSION
@@ -22,11 +22,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for panel, commands in {
-    "Without a broker": (replay.replay,),
+for panel, names in {
+    "Try it": ("demo", "live", "replay"),
+    "Run it": ("run", "collect", "feed", "topics", "broker"),
+    "Read the results": ("tail", "get", "why", "serve"),
+    "Extend it": ("rules",),
 }.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+    for name in names:
+        if util.find_spec(f"statusflow.cli.{name}"):
+            command = getattr(import_module(f"statusflow.cli.{name}"), name)
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name, rich_help_panel=panel)
+            else:
+                app.command(rich_help_panel=panel)(command)
 
 
 def _show_version(wanted: bool) -> None:

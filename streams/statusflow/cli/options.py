@@ -22,8 +22,9 @@ NEW_TOPICS = ("partitions", "input_partitions", "replication")
 ENGINE = ("cluster", "rules", "labels", "stuck_after", "stuck_after_by_kind", "flapping_count", "flapping_window")
 
 _PANELS = {**dict.fromkeys((*KAFKA, *NEW_TOPICS), "Kafka"), **dict.fromkeys(SECURITY, "Kafka security")}
-_FLAGS = {"inputs": "--input"}
-_METAVARS = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}
+_FLAGS = {"inputs": "--input", "contexts": "--context", "namespaces": "--namespace", "kinds": "--kind"}
+_SHORT_FLAGS = {"namespaces": ["-n"], "selector": ["-l"], "bootstrap_servers": ["-b"]}
+_METAVARS: dict[object, str] = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}
 
 Command = Callable[..., None]
 
@@ -57,6 +58,7 @@ def _flag(name: str) -> inspect.Parameter:
     switch, repeatable = field.annotation is bool, get_origin(field.annotation) in (list, dict)
     option = typer.Option(
         f"{flag}/--no-{flag[2:]}" if switch else flag,
+        *_SHORT_FLAGS.get(name, ()),
         help=f"{field.description}{_default(field.default)}",
         metavar=None if switch else _METAVARS.get(field.annotation, "TEXT"),
         show_default=False,

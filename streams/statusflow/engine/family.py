@@ -147,7 +147,7 @@ class Family:
                 bisect.insort(self._marks.setdefault(mark, []), (rank, child.name, child.uid))
 
     def _trim_kept_causes(self) -> None:
-        kept = self._marks.get(KEPT_CAUSES, ())
+        kept = self._marks.get(KEPT_CAUSES, [])
         while len(kept) > MAX_KEPT_CAUSES:
             child = self._children[kept[-1][2]]
             self.remove(child)

@@ -1,6 +1,6 @@
 """Runs a root's resolver, and adds what all kinds share: broken Pods and the ranking of causes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -24,9 +24,7 @@ MAX_WORD_BYTES = 256
 _WITHOUT_CAUSES = (Health.HEALTHY, Health.SUCCEEDED, Health.DELETED)
 
 
-@cache
-def _decoder(stored_type: Any) -> Any:
-    return msgspec.msgpack.Decoder(stored_type).decode
+_decoder: Callable[[Any], Callable[[bytes], Any]] = cache(lambda stored: msgspec.msgpack.Decoder(stored).decode)
 
 
 def judge(row: Row, root: Root, track: Track, touched: Iterable[Child], catalog: Catalog, moment: Moment) -> None:

@@ -64,7 +64,7 @@ class LocalEngine:
         return published
 
     def finish(self) -> Published:
-        """The end of the input: what waits to settle does, but nothing becomes stuck, since no time is known to pass."""
+        """The end of the input: what waits to settle does, but nothing becomes stuck: no time is known to pass."""
         published = Published()
         self._stepper = Stepper(replace(self._policy, stuck_after=0, stuck_after_by_kind={}), self._rules.catalog)
         waiting = [(row.track.wake_at, key) for key, row in self._rows.items() if row.track and row.track.wake_at]

@@ -64,7 +64,7 @@ def training_pod(pod: Pod, *, of_train_job: bool) -> TrainingPod:
     status = pod.status
     if status.phase not in FINISHED:
         return TrainingPod(pending=status.phase == "Pending", issue=_issue(status))
-    # Pods that the clean-up kills are not to blame. A TrainJob's finished initializers sort first and must hide nothing.
+    # Pods that the clean-up kills are not to blame. A TrainJob's finished initializers must hide nothing.
     failure = _failure(status) if status.phase == "Failed" and not pod.leaving else None
     return TrainingPod(ends_scan=not of_train_job, failure=failure)
 

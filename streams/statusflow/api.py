@@ -1,0 +1,95 @@
+"""The public functions. Import them from `statusflow`."""
+
+import logging
+import os
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
+from contextlib import aclosing
+from typing import Any
+
+import msgspec
+
+from statusflow import rules
+from statusflow.engine import local
+from statusflow.envelopes.decode import decode
+from statusflow.envelopes.events import Decoded, Rejected
+from statusflow.model.messages import EVENT_MODELS, Event
+from statusflow.settings import load
+
+log = logging.getLogger("statusflow")
+
+
+class _Typed(msgspec.Struct):
+    type: str = ""
+
+
+def _parse(value: bytes) -> Event | None:
+    """None for a type that a later release added."""
+    model = EVENT_MODELS.get(msgspec.json.decode(value, type=_Typed).type)
+    return model.model_validate_json(value) if model else None
+
+
+def _warn(position: int, message: str) -> None:
+    log.warning("event %d was rejected: %s", position, message)
+
+
+def replay(
+    events: Iterable[Mapping[str, Any] | str | bytes],
+    *,
+    on_reject: Callable[[int, str], None] = _warn,
+    config: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Iterator[Event]:
+    """Yields the changes that `events` give, with no broker.
+
+    Each event is a dict or its JSON, in any accepted form. A bad one stops nothing: `on_reject` is told its position,
+    from 1, and the cause. By default it logs a warning. `settings` are those of the command line, such as `cluster`.
+    """
+    if isinstance(events, str | bytes | Mapping | os.PathLike):
+        raise TypeError("replay takes an iterable of events, such as a list of dicts or an open JSON Lines file")
+    loaded = load(config, **settings)
+    engine = local.for_replay(loaded.policy(), rules.load(loaded.rules), loaded.cluster)
+
+    def changes() -> Iterator[bytes]:
+        for position, event in enumerate(events, 1):
+            published = engine.receive(_decoded(event))
+            for rejected in published.rejected:
+                on_reject(position, rejected.message)
+            yield from published.changes
+        yield from engine.finish().changes
+
+    return (event for value in changes() if (event := _parse(value)))
+
+
+def _decoded(event: Mapping[str, Any] | str | bytes) -> list[Decoded]:
+    try:
+        if isinstance(event, str | bytes):
+            return decode(event.encode() if isinstance(event, str) else event) if event.strip() else []
+        if isinstance(event, Mapping):
+            # The Kubernetes client puts a model in `object`, and the wire form in `raw_object`.
+            event = {**event, "object": None} if "raw_object" in event else dict(event)
+        return decode(msgspec.json.encode(event))
+    except (TypeError, ValueError, RecursionError):
+        return [Rejected("Malformed", "the event holds a value that JSON cannot")]
+
+
+async def subscribe(
+    bootstrap_servers: str | list[str] | None = None,
+    *,
+    group: str | None = None,
+    from_start: bool = False,
+    config: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> AsyncGenerator[Event, None]:
+    """Yields the changes as they are published, in order for each root and with repeats dropped.
+
+    With a `group`, subscribers share the partitions and resume where the group left off. An event counts as handled
+    once you ask for the next, so the one in hand when you stop comes again. `from_start` applies where the group has no
+    position yet. `settings` are those of the command line, such as `prefix`.
+    """
+    from statusflow.kafka.changes import follow
+
+    loaded = load(config, bootstrap_servers=bootstrap_servers, **settings)
+    async with aclosing(follow(loaded, group=group, from_start=from_start)) as values:
+        async for value in values:
+            if event := _parse(value):
+                yield event

@@ -1,0 +1,48 @@
+import time
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from statusflow.cli import render
+from statusflow.cli.options import CONNECTION, with_settings
+from statusflow.cli.selection import Cluster, Namespace, Selection
+from statusflow.cli.text import say, write_json_lines
+from statusflow.engine.outputs import encode_json
+from statusflow.model.health import Health
+from statusflow.settings import Settings
+
+
+class Output(StrEnum):
+    TABLE = "table"
+    CURRENT = "current"
+    JSON = "json"
+
+
+OutputOption = Annotated[
+    Output, typer.Option("--output", "-o", help="For people, or records as JSON Lines (current and json are the same).")
+]
+
+
+@with_settings(*CONNECTION)
+def get(
+    settings: Settings,
+    target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
+    namespace: Namespace = None,
+    cluster: Cluster = None,
+    health: Annotated[
+        list[Health] | None, typer.Option(case_sensitive=False, help="Only this health; repeatable.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Deleted roots too.")] = False,
+    output: OutputOption = Output.TABLE,
+) -> None:
+    """Show the current status of roots, worst first."""
+    wanted = health or [word for word in Health if everything or word is not Health.DELETED]
+    found = Selection.parse(target, namespace, cluster).read(settings)
+    records = render.worst_first(record for record in found if record["health"] in wanted)
+    if output is not Output.TABLE:
+        write_json_lines([encode_json(record) for record in records])
+    elif records:
+        render.print_table(*render.record_rows(records, time.time()))
+    else:
+        say("No root matches." if target or namespace or cluster or health else "No roots yet.")

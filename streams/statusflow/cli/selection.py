@@ -1,0 +1,63 @@
+"""Which roots `get` and `why` are asked about."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+import typer
+
+from statusflow.cli.progress import progress
+from statusflow.settings import Settings
+
+Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Only this namespace.")]
+Cluster = Annotated[str | None, typer.Option("--cluster", help="Only this cluster.")]
+
+_SHORT_KINDS = {
+    "cj": "cronjob",
+    "deploy": "deployment",
+    "ds": "daemonset",
+    "hpa": "horizontalpodautoscaler",
+    "isvc": "inferenceservice",
+    "po": "pod",
+    "pvc": "persistentvolumeclaim",
+    "rs": "replicaset",
+    "sts": "statefulset",
+    "svc": "service",
+    "trg": "taskresourcegroup",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    kind: str | None
+    namespace: str | None
+    name: str | None
+    cluster: str | None
+
+    @classmethod
+    def parse(cls, target: str | None, namespace: str | None, cluster: str | None) -> "Selection":
+        """KIND, KIND/NAME or KIND/NAMESPACE/NAME, with the kind as kubectl takes it."""
+        kind, _, name = (target or "").partition("/")
+        if "/" in name:
+            namespace, _, name = name.partition("/")
+        return cls(_SHORT_KINDS.get(kind.lower(), kind.lower()) or None, namespace, name or None, cluster)
+
+    def read(self, settings: Settings) -> list[dict[str, Any]]:
+        import asyncio
+
+        from statusflow.kafka.current import read_records
+
+        with progress("Reading", None) as advance:
+            records = asyncio.run(read_records(settings, self._may_match, advance))
+        return [
+            record for record in records if self.name in (None, record["resource"]["name"], record["resource"]["uid"])
+        ]
+
+    def _may_match(self, key: str) -> bool:
+        """The key tells all but the name, which an llm's key does not hold."""
+        cluster, group, kind, namespace, *_ = [*map(unquote, key.split("/")), "", "", ""]
+        kind = kind.lower()
+        spellings = (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies")
+        named, _, in_group = (self.kind or kind).partition(".")
+        fits = named in spellings and in_group in ("", group)
+        return fits and self.cluster in (None, cluster) and self.namespace in (None, namespace)

@@ -1,0 +1,25 @@
+from typing import Annotated
+
+import typer
+
+from statusflow.cli import render
+from statusflow.cli.options import CONNECTION, NEW_TOPICS, with_settings
+from statusflow.settings import Settings
+
+
+@with_settings(*CONNECTION, *NEW_TOPICS)
+def topics(
+    settings: Settings, check: Annotated[bool, typer.Option("--check", help="Only check; create nothing.")] = False
+) -> None:
+    """Create the topics that are missing, and check the others."""
+    import asyncio
+
+    from statusflow.kafka.topics import ensure, warn_of_risks
+
+    found = asyncio.run(ensure(settings, create=not check))
+    warn_of_risks(settings, found)
+    rows = [
+        [name, str(t.partitions), str(t.replication), t.config["cleanup.policy"], "created" if t.created else "ok"]
+        for name, t in found.items()
+    ]
+    render.print_table(["TOPIC", "PARTITIONS", "REPLICAS", "CLEANUP", "STATE"], rows)
