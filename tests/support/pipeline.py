@@ -1,0 +1,115 @@
+"""statusflow on a real broker, under a prefix of its own. Topics are read with librdkafka, not the product's client."""
+
+import json
+import uuid
+
+import confluent_kafka
+from confluent_kafka.admin import AdminClient
+
+from tests.support.programs import Process, statusflow, wait_for
+
+
+class Pipeline:
+    def __init__(self, bootstrap_servers, folder):
+        self.bootstrap_servers = bootstrap_servers
+        self.folder = folder
+        self.prefix = f"t{uuid.uuid4().hex[:10]}"
+        self.env = {"STATUSFLOW_BOOTSTRAP_SERVERS": bootstrap_servers, "STATUSFLOW_PREFIX": self.prefix}
+        self.client = {"bootstrap.servers": bootstrap_servers, "log_level": 0}
+        self.admin = AdminClient(self.client)
+        self.processes = []
+
+    def topic(self, name):
+        return f"{self.prefix}.{name}"
+
+    def run(self, *arguments, env=None, **options):
+        return statusflow(*arguments, env=self.env | (env or {}), **options)
+
+    def start(self, *arguments, env=None, **options):
+        self.processes.append(Process(self.folder, *arguments, env=self.env | (env or {}), **options))
+        return self.processes[-1]
+
+    def worker(self, *arguments, **options):
+        """A worker that is ready."""
+        return self.start("run", "--port", 0, *arguments, **options).wait_until_ready()
+
+    def feed(self, events):
+        self.run("feed", "-", input="".join(json.dumps(event) + "\n" for event in events))
+
+    def produce(self, values, topic="events", **options):
+        """Raw and, unless a key is given, spread over the partitions."""
+        producer = confluent_kafka.Producer(
+            self.client | {"sticky.partitioning.linger.ms": 0, "message.max.bytes": 2**24, "enable.idempotence": True}
+        )
+        failures = []
+        for value in values:
+            value = value if value is None or isinstance(value, bytes) else json.dumps(value).encode()
+            producer.produce(self.topic(topic), value, on_delivery=lambda error, _: failures.append(error), **options)
+        assert producer.flush(60) == 0
+        assert not any(failures), failures
+
+    def _consumer(self, name):
+        consumer = confluent_kafka.Consumer(
+            self.client
+            | {
+                "group.id": self.prefix,
+                "enable.auto.commit": False,
+                "enable.partition.eof": True,
+                "fetch.wait.max.ms": 10,
+            }
+        )
+        partitions = consumer.list_topics(timeout=30).topics[self.topic(name)].partitions
+        return consumer, [
+            confluent_kafka.TopicPartition(self.topic(name), number, confluent_kafka.OFFSET_BEGINNING)
+            for number in partitions
+        ]
+
+    def records(self, name):
+        """All that the topic holds now, in order within each partition."""
+        consumer, partitions = self._consumer(name)
+        consumer.assign(partitions)
+        found, open_partitions = [], {where.partition for where in partitions}
+        while open_partitions:
+            record = consumer.poll(60)
+            assert record is not None, f"{name} could not be read"
+            if not record.error():
+                found.append(record)
+            elif record.error().code() == confluent_kafka.KafkaError._PARTITION_EOF:
+                open_partitions.discard(record.partition())
+        consumer.close()
+        return found
+
+    def messages(self, name):
+        return [json.loads(record.value()) for record in self.records(name) if record.value()]
+
+    def changes(self):
+        """First copies only."""
+        return list({event["id"]: event for event in self.messages("changes")}.values())
+
+    def current(self):
+        """As compaction would leave it."""
+        latest = {record.key().decode(): record.value() for record in self.records("current")}
+        return {key: json.loads(value) for key, value in latest.items() if value}
+
+    def offsets(self, name):
+        """For each partition: the workers' commit, and the end."""
+        consumer, partitions = self._consumer(name)
+        committed = consumer.committed(partitions, timeout=30)
+        found = [(max(where.offset, 0), consumer.get_watermark_offsets(where, timeout=30)[1]) for where in committed]
+        consumer.close()
+        return found
+
+    def drain(self, *inputs, seconds=90):
+        """Waits until the workers have committed all input, and all the facts that came of it."""
+
+        def drained():
+            return all(
+                committed >= end for name in (*inputs, "events", "facts") for committed, end in self.offsets(name)
+            )
+
+        wait_for(drained, lambda: "the backlog:\n" + "\n".join(process.stderr for process in self.processes), seconds)
+
+    def close(self):
+        for process in self.processes:
+            if process.alive:
+                process.kill()
