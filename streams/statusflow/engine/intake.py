@@ -1,14 +1,15 @@
 """The way in for every decoded event, in the worker as in `replay`: the user's scripts first, then `route`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from statusflow.engine.policy import Policy
 from statusflow.engine.routing import Receipt, Routed, Router
 from statusflow.envelopes.decode import rejection
-from statusflow.envelopes.events import Decoded, Rejected, Skipped, WatchEvent
+from statusflow.envelopes.events import Decoded, GroupKind, Rejected, Skipped, WatchEvent
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.catalog import Catalog
+from statusflow.resolvers.ownership import SECRET
 
 _NO_STATUS = Skipped("no_status")
 
@@ -22,6 +23,12 @@ class Rules:
     """Given an event and its time, a script's verdict; None for a kind without a script."""
     blocks: bool = False
     """`judge` may wait for another process, so an event loop must not call it."""
+    kinds: Container[GroupKind] = frozenset()
+    """The kinds that a script judges. Wildcards make them endless, so they cannot be listed."""
+
+    def covers(self, group_kind: GroupKind) -> bool:
+        """Whether the kind has a rule: the user's, a shipped one or a plugin's."""
+        return group_kind != SECRET and (group_kind in self.kinds or group_kind in self.catalog.plugins)
 
 
 class Intake:
