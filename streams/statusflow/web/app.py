@@ -1,0 +1,92 @@
+"""The routes of `serve`."""
+
+import functools
+from collections.abc import Collection
+from importlib import resources
+from pathlib import PurePath
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
+
+from statusflow.monitoring.endpoints import probes
+from statusflow.web import access, openapi, problems
+from statusflow.web.board import Board
+from statusflow.web.roots import Roots
+from statusflow.web.stream import Streams
+
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+_HEADERS = {
+    # The page builds its elements from text nodes. With trusted types the browser refuses any other way.
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+def application(board: Board, token: str | None = None, hosts: Collection[str] = ()) -> web.Application:
+    """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
+
+    def not_ready() -> str | None:
+        return None if board.caught_up else board.trouble or "catching up"
+
+    def when_ready(handler: Handler) -> Handler:
+        async def answer(request: web.Request) -> web.StreamResponse:
+            if reason := not_ready():
+                raise problems.Refusal(503, reason, {"Retry-After": "2"})
+            return await handler(request)
+
+        return answer
+
+    document = functools.cache(openapi.document)
+
+    async def describe(request: web.Request) -> web.Response:
+        return web.json_response(document())
+
+    registry = _registry(board)
+    roots, streams = Roots(board), Streams(board, registry)
+    app = probes(registry, not_ready)
+    app.middlewares.extend([problems.as_json, access.guard(token, hosts)])
+    app.on_response_prepare.append(_add_headers)
+    app.on_shutdown.append(streams.close)
+    app.add_routes(
+        [
+            web.get("/api/v1/roots", when_ready(roots.page)),
+            web.get("/api/v1/roots/{id}", when_ready(roots.one)),
+            web.get("/api/v1/summary", when_ready(roots.summary)),
+            web.get("/api/v1/changes", when_ready(streams.serve), allow_head=False),
+            web.get("/openapi.json", describe),
+            *_page_files(),
+        ]
+    )
+    return app
+
+
+def _registry(board: Board) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    following = Gauge("statusflow_serve_following", "1 while serve is caught up and hears Kafka.", registry=registry)
+    following.set_function(lambda: board.caught_up and not board.trouble)
+    return registry
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+def _page_files() -> list[web.RouteDef]:
+    """A route for each file, so that no request names a path on disk."""
+
+    def route(name: str, body: bytes) -> web.RouteDef:
+        async def send(request: web.Request) -> web.Response:
+            return web.Response(body=body, content_type=_TYPES[PurePath(name).suffix], charset="utf-8")
+
+        return web.get("/" if name == "index.html" else f"/static/{name}", send)
+
+    files = (resources.files("statusflow.web") / "static").iterdir()
+    return [route(file.name, file.read_bytes()) for file in files if PurePath(file.name).suffix in _TYPES]

@@ -1,0 +1,90 @@
+"""The OpenAPI document, generated from the models that the API itself uses."""
+
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from statusflow.model.messages import EVENT_MODELS
+from statusflow.release import VERSION
+from statusflow.web.contract import Filter, ListQuery, Problem, Root, RootList, StreamQuery, Summary
+
+Json = dict[str, Any]
+
+_SCHEMA = "#/components/schemas/{model}"
+
+_STREAM = """An event without a name is a change: its data is the CloudEvent of the `changes` topic.
+A `gap` event means that changes were missed, so read the list again. The data of `gap` and `refresh` is `{}`."""
+
+
+def document() -> Json:
+    models = (RootList, Root, Summary, Problem, *EVENT_MODELS.values())
+    _, schemas = models_json_schema([(model, "serialization") for model in models], ref_template=_SCHEMA)
+    root_id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
+    last_event_id = {
+        "name": "Last-Event-ID",
+        "in": "header",
+        "description": "Resume after this event.",
+        "schema": {"type": "string"},
+    }
+    events = {"type": "string", "x-data": {"oneOf": [_reference(model) for model in EVENT_MODELS.values()]}}
+    stream = {"description": _STREAM, "content": {"text/event-stream": {"schema": events}}}
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "statusflow",
+            "version": VERSION,
+            "description": "The current status of every root, and its changes. Ignore fields that you do not know.",
+        },
+        "servers": [{"url": "."}],
+        "security": [{"token": []}, {}],
+        "paths": {
+            "/api/v1/roots": _get("listRoots", "List roots, worst first", _parameters(ListQuery), _body(RootList)),
+            "/api/v1/roots/{id}": _get(
+                "getRoot",
+                "One root, with its causes and history",
+                [root_id],
+                _body(Root),
+                {"404": _body(Problem, "There is no such root.")},
+            ),
+            "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(Filter), _body(Summary)),
+            "/api/v1/changes": _get(
+                "followChanges",
+                "Follow changes as server-sent events",
+                [*_parameters(StreamQuery), last_event_id],
+                stream,
+            ),
+        },
+        "components": {
+            "schemas": schemas["$defs"],
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _get(name: str, summary: str, parameters: list[Json], answer: Json, more: Json | None = None) -> Json:
+    refusals = {
+        "400": "A parameter is unknown or wrong.",
+        "401": "The server has a token, and the request does not carry it.",
+        "403": "The server has no token, and does not answer to the name in the Host header.",
+        "503": "The server has not caught up yet, or has too many streams open.",
+    }
+    responses = {"200": answer, **{status: _body(Problem, text) for status, text in refusals.items()}, **(more or {})}
+    return {"get": {"operationId": name, "summary": summary, "parameters": parameters, "responses": responses}}
+
+
+def _parameters(model: type[Filter]) -> list[Json]:
+    found = []
+    for name, field in model.model_json_schema(ref_template=_SCHEMA)["properties"].items():
+        # In a query string there is no null: the parameter is left out.
+        schema = field.get("anyOf", [field])[0]
+        schema = {key: value for key, value in schema.items() if key not in ("title", "description")}
+        found.append({"name": name, "in": "query", "description": field["description"], "schema": schema})
+    return found
+
+
+def _body(model: type, description: str | None = None) -> Json:
+    return {"description": description or model.__doc__, "content": {"application/json": {"schema": _reference(model)}}}
+
+
+def _reference(model: type) -> Json:
+    return {"$ref": _SCHEMA.format(model=model.__name__)}

@@ -1,0 +1,46 @@
+"""Reads a query string into one of the contract's models."""
+
+import base64
+from typing import TypeVar, get_origin
+
+import msgspec
+from aiohttp import web
+from pydantic import ValidationError
+
+from statusflow.web.contract import Filter
+from statusflow.web.entries import Order
+from statusflow.web.problems import Refusal
+
+Query = TypeVar("Query", bound=Filter)
+
+
+def parse(request: web.Request, model: type[Query]) -> Query:
+    given: dict[str, str | list[str]] = {}
+    for name in request.query:
+        if name not in model.model_fields:
+            raise Refusal(400, f"{name}: no such parameter; there are {', '.join(model.model_fields)}")
+        values = request.query.getall(name)
+        repeatable = get_origin(model.model_fields[name].annotation) is list
+        if len(values) > 1 and not repeatable:
+            raise Refusal(400, f"{name}: give it once")
+        if name == "health":
+            values = [value.capitalize() for value in values]
+        given[name] = values if repeatable else values[0]
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        text = "write NAME=VALUE" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
+        raise Refusal(400, f"{problem['loc'][0]}: {text}") from None
+
+
+def cursor_after(order: Order) -> str:
+    """A place in the order rather than a count, so that changes on earlier pages do not shift this one."""
+    return base64.urlsafe_b64encode(msgspec.json.encode(order)).decode().rstrip("=")
+
+
+def order_of(cursor: str) -> Order:
+    try:
+        return msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=Order)
+    except (ValueError, RecursionError):
+        raise Refusal(400, "cursor: not the `next` of an earlier page") from None

@@ -1,0 +1,34 @@
+// Every word from a cluster reaches the page through here, as a text node.
+
+// Controls and direction overrides could hide or reorder the text around them.
+const UNPRINTABLE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
+
+export const find = (selector) => document.querySelector(selector);
+export const number = (value) => value.toLocaleString("en");
+
+function printable(text) {
+  return text.replace(UNPRINTABLE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+// Children that are false, null or empty are left out.
+export function element(tag, attributes, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children.flat().filter(Boolean).map((child) => (child instanceof Node ? child : printable(child))));
+  return made;
+}
+
+export const badge = (health) => element("span", { class: "badge", "data-health": health }, health);
+
+export function flags(record) {
+  return ["stuck", "flapping"].filter((flag) => record[flag]).map((flag) => element("span", { class: "flag" }, flag));
+}
+
+// Moves as few children as it can: one that is moved loses the focus and any selected text.
+export function arrange(parent, children) {
+  const kept = new Set(children);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  children.forEach((child, index) => {
+    if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index] ?? null);
+  });
+}

@@ -1,0 +1,117 @@
+"""Changes as server-sent events."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry, Counter, Gauge
+
+from statusflow.web import entries, queries
+from statusflow.web.board import Board
+from statusflow.web.contract import StreamQuery
+from statusflow.web.problems import Refusal
+
+MAX_STREAMS = 256
+CHUNK_BYTES = 64 * 1024
+KEEP_ALIVE_SECONDS = 15
+REFRESH_SECONDS = 0.5
+STALL_SECONDS = 60
+
+_HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}  # or nginx would hold events back
+
+
+class Streams:
+    def __init__(self, board: Board, registry: CollectorRegistry) -> None:
+        self._board = board
+        self._open: set[asyncio.Transport] = set()
+        self._gaps = Counter(
+            "statusflow_serve_stream_gaps", "Times that a client was told that it missed changes.", registry=registry
+        )
+        streams = Gauge("statusflow_serve_streams", "Open streams of server-sent events.", registry=registry)
+        streams.set_function(lambda: len(self._open))
+
+    async def serve(self, request: web.Request) -> web.StreamResponse:
+        query, transport = queries.parse(request, StreamQuery), request.transport
+        if len(self._open) >= MAX_STREAMS or transport is None:
+            raise Refusal(503, f"{MAX_STREAMS} streams are open already", {"Retry-After": "10"})
+        journal, resumed = self._board.journal, request.headers.get("Last-Event-ID")
+        position = journal.position_of(resumed) if resumed else self._first_position(query)
+        response = web.StreamResponse(headers=_HEADERS)
+        self._open.add(transport)
+        try:
+            await response.prepare(request)
+            async with aclosing(self._chunks(query, position)) as chunks:
+                async for chunk in chunks:
+                    # This waits while the socket is full, so a client never has more than a chunk or two in memory.
+                    async with asyncio.timeout(STALL_SECONDS):
+                        await response.write(chunk)
+        except (TimeoutError, ConnectionError):
+            transport.abort()
+        finally:
+            self._open.discard(transport)
+        return response
+
+    async def close(self, app: web.Application) -> None:
+        """A stream never ends by itself, and would hold up a shutdown."""
+        for transport in list(self._open):
+            transport.close()
+
+    def _first_position(self, query: StreamQuery) -> int:
+        journal = self._board.journal
+        if not query.recent:
+            return journal.end
+        held = journal.read(journal.start, journal.end - journal.start)
+        wanted = entries.select(held, query, query.health)[-query.recent :]
+        return next((n for n, entry in enumerate(held, journal.start) if wanted and entry is wanted[0]), journal.end)
+
+    async def _chunks(self, query: StreamQuery, position: int | None) -> AsyncGenerator[bytes, None]:
+        board, journal, loop = self._board, self._board.journal, asyncio.get_running_loop()
+        revision, refreshed, written = board.revision, -REFRESH_SECONDS, loop.time()
+        yield b"retry: 2000\n\n" if position is None else b"retry: 2000\n%b\n" % self._id(position)
+        with board.listener() as news:
+            while True:
+                news.clear()
+                chunk = b""
+                if position is None or position < journal.start:
+                    self._gaps.inc()
+                    position = journal.end
+                    chunk = b"event: gap\n%bdata: {}\n\n" % self._id(position)
+                elif position < journal.end:
+                    chunk, position = self._changes(query, position)
+
+                wake_at = written + KEEP_ALIVE_SECONDS
+                if query.refresh and revision != board.revision:
+                    if loop.time() >= refreshed + REFRESH_SECONDS:
+                        revision, refreshed = board.revision, loop.time()
+                        chunk += b"event: refresh\ndata: {}\n\n"
+                    wake_at = refreshed + REFRESH_SECONDS
+                if not chunk and loop.time() >= written + KEEP_ALIVE_SECONDS:
+                    # With the id, so that a client whose filter lets little through can still resume.
+                    chunk = b": keep-alive\n%b\n" % self._id(position)
+
+                if chunk:
+                    yield chunk
+                    written = loop.time()
+                if chunk or position < journal.end:
+                    await asyncio.sleep(0)
+                else:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout_at(wake_at):
+                            await news.wait()
+
+    def _changes(self, query: StreamQuery, position: int) -> tuple[bytes, int]:
+        """The next chunk, and the position after it."""
+        held = self._board.journal.read(position, 200)
+        wanted = set(map(id, entries.select(held, query, query.health)))
+        chunk = bytearray()
+        for entry in held:
+            position += 1
+            if id(entry) in wanted:
+                chunk += b"%bdata: %b\n\n" % (self._id(position), entry.json)
+                if len(chunk) >= CHUNK_BYTES:
+                    break
+        return bytes(chunk), position
+
+    def _id(self, position: int) -> bytes:
+        return f"id: {self._board.journal.id_of(position)}\n".encode()
