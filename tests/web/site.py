@@ -1,0 +1,123 @@
+"""The API and the page in this process, fed by the real engine, and a client for them."""
+
+import asyncio
+import http.client
+import json
+import threading
+import time
+from contextlib import AsyncExitStack
+from urllib.parse import urlencode, urlsplit
+
+from statusflow.engine.intake import Rules
+from statusflow.engine.local import LocalEngine
+from statusflow.engine.outputs import encode_json
+from statusflow.engine.policy import Policy
+from statusflow.envelopes.decode import decode
+from statusflow.monitoring.endpoints import listening
+from statusflow.web.app import application
+from statusflow.web.board import Board
+
+
+class Client:
+    def __init__(self, url):
+        self.url = url
+
+    def open(self, path, *, method="GET", headers=None, **query):
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)
+        target = f"{path}?{urlencode(query, doseq=True)}" if query else path
+        connection.request(method, target, headers={"Connection": "close", **(headers or {})})
+        return connection.getresponse()
+
+    def get(self, path, *, expect=200, **options):
+        with self.open(path, **options) as response:
+            body = response.read()
+        assert response.status == expect, body
+        return json.loads(body)
+
+    def names(self, **query):
+        return [root["resource"]["name"] for root in self.get("/api/v1/roots", **query)["items"]]
+
+    def stream(self, **options):
+        return Stream(self.open("/api/v1/changes", **options))
+
+
+class Stream:
+    """Server-sent events, parsed as the HTML standard says."""
+
+    def __init__(self, response):
+        assert (response.status, response.headers["Content-Type"]) == (200, "text/event-stream")
+        self.response, self.last_id = response, None
+
+    def block(self):
+        fields = {}
+        while line := self.response.readline().decode().rstrip("\n"):
+            name, _, value = line.partition(":")
+            fields[name] = value.removeprefix(" ")
+        assert fields, "the stream ended"
+        self.last_id = fields.get("id", self.last_id)
+        return fields
+
+    def next(self):
+        """The next event's name and data."""
+        while "data" not in (fields := self.block()):
+            pass
+        return fields.get("event", "message"), json.loads(fields["data"])
+
+    def name(self):
+        """Of the root that the next change is about."""
+        return self.next()[1]["data"]["resource"]["name"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.response.close()
+
+
+class Site(Client):
+    def __init__(self, *, caught_up=True, port=0, **options):
+        self.board, self.engine, self._shown = Board(), LocalEngine(Policy(), Rules(), "default"), {}
+        self._loop, self._stack = asyncio.new_event_loop(), AsyncExitStack()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        server = listening(application(self.board, **options), "127.0.0.1", port)
+        super().__init__(self._run(self._stack.enter_async_context(server)))
+        if caught_up:
+            self.call(self.board.mark_caught_up)
+
+    def _run(self, work):
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result(60)
+
+    def call(self, function, *arguments):
+        """A board belongs to the server's event loop."""
+
+        async def work():
+            return function(*arguments)
+
+        return self._run(work())
+
+    def feed(self, *events, ago=0):
+        now = time.time() - ago
+        self._show([self.engine.receive(decode(json.dumps(event).encode()), now) for event in events])
+
+    def tick(self):
+        self._show([self.engine.advance(time.time())])
+
+    def _show(self, published):
+        def apply():
+            for key, record in self.engine.current.items():
+                if self._shown.get(key) is not record:
+                    self._shown[key] = record
+                    self.board.apply_record(key, encode_json(record))
+            for part in published:
+                for change in part.changes:
+                    self.board.apply_change(change)
+
+        self.call(apply)
+
+    def close(self):
+        if not self._loop.is_closed():
+            self._run(self._stack.aclose())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
