@@ -16,5 +16,6 @@ def start(level: str) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("statusflow").setLevel(level)
     # The libraries log every retry of what we report once. Never DEBUG: there they dump requests, credentials included.
-    for library in ("aiokafka", "faust", "mode", "asyncio"):
+    # Faust logs for its subclasses under their module's name.
+    for library in ("aiokafka", "faust", "mode", "statusflow.worker.faust_hooks"):
         logging.getLogger(library).setLevel(logging.INFO if level == "DEBUG" else logging.CRITICAL + 1)

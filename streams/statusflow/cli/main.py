@@ -11,8 +11,8 @@ from typing import Annotated
 
 import typer
 
-from statusflow.cli.text import say
-from statusflow.errors import StatusflowError, UsageError
+from statusflow.cli.text import report
+from statusflow.errors import StatusflowError
 from statusflow.release import VERSION
 
 app = typer.Typer(
@@ -59,8 +59,7 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except StatusflowError as error:
-        say(f"statusflow: {error}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(report(error))
     except BrokenPipeError:
         # The reader has seen enough, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

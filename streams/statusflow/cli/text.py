@@ -3,6 +3,8 @@
 import re
 import sys
 
+from statusflow.errors import StatusflowError, UsageError
+
 _CONTROLS = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
 _UNPRINTABLE = re.compile(f"[\x00-\x1f{_CONTROLS}]")
 _UNESCAPED = re.compile(f"[{_CONTROLS}]")
@@ -28,3 +30,9 @@ def write_json_lines(lines: list[bytes], *, flush: bool = True) -> None:
 def say(text: str) -> None:
     """A line for the user that is no data."""
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def report(error: StatusflowError) -> int:
+    """Says it in one line, and gives the exit code."""
+    say(f"statusflow: {error}")
+    return 2 if isinstance(error, UsageError) else 1

@@ -125,14 +125,14 @@ async def _started(client: Any, stop: Any) -> AsyncIterator[Any]:
             await asyncio.wait_for(stop(), 5)
 
 
-def _common(settings: Settings) -> dict[str, Any]:
+def client_arguments(settings: Settings) -> dict[str, Any]:
     return {"bootstrap_servers": list(settings.bootstrap_servers), "client_id": "statusflow", **security(settings)}
 
 
 @asynccontextmanager
 async def admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
     await check_reachable(settings)
-    client = AIOKafkaAdminClient(**_common(settings), request_timeout_ms=15_000)
+    client = AIOKafkaAdminClient(**client_arguments(settings), request_timeout_ms=15_000)
     async with _started(client, client.close):
         yield client
 
@@ -140,7 +140,7 @@ async def admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
 @asynccontextmanager
 async def consumer(settings: Settings, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
     await check_reachable(settings)
-    client = AIOKafkaConsumer(**_common(settings), enable_auto_commit=False, **options)
+    client = AIOKafkaConsumer(**client_arguments(settings), enable_auto_commit=False, **options)
     async with _started(client, client.stop):
         yield client
 
@@ -150,7 +150,7 @@ async def producer(settings: Settings) -> AsyncIterator[AIOKafkaProducer]:
     """Idempotent, so a retry neither repeats nor reorders."""
     await check_reachable(settings)
     client = AIOKafkaProducer(
-        **_common(settings),
+        **client_arguments(settings),
         enable_idempotence=True,
         max_batch_size=512 * 1024,
         max_request_size=MAX_RECORD_BYTES,

@@ -12,6 +12,10 @@ from statusflow.settings import Settings
 STALL_SECONDS = 30
 
 
+class Stalled(connection.BrokerError):
+    """A read got nowhere for too long."""
+
+
 @asynccontextmanager
 async def reader(settings: Settings, *names: str, from_start: bool = True) -> AsyncIterator[AIOKafkaConsumer]:
     """A consumer of every partition of these topics, which must exist."""
@@ -40,7 +44,7 @@ async def read_until(
                     return
                 batches = await consumer.getmany(*left, timeout_ms=200)
         except TimeoutError:
-            raise connection.BrokerError(f"Kafka sent nothing of {min(left).topic} for {STALL_SECONDS} s") from None
+            raise Stalled(f"Kafka sent nothing of {min(left).topic} for {STALL_SECONDS} s") from None
         for batch in batches.values():
             yield batch
             deadline = loop.time() + STALL_SECONDS

@@ -1,0 +1,15 @@
+from statusflow.cli.options import CONNECTION, ENGINE, NEW_TOPICS, with_settings
+from statusflow.cli.text import report
+from statusflow.settings import Settings
+
+_WORKER = ("host", "port", "inputs", "retention", "session_timeout", "tick_interval")
+_METRICS = ("metrics_interval", "metrics_namespaces", "metrics_unhealthy_roots")
+
+
+@with_settings(*_WORKER, *ENGINE, *_METRICS, *CONNECTION, *NEW_TOPICS)
+def run(settings: Settings) -> None:
+    """Run a worker, with /metrics, /healthz and /readyz on --port (6066). Start more to scale out."""
+    from statusflow import rules
+    from statusflow.worker.process import run_worker
+
+    run_worker(settings, rules.load(settings.rules), report)

@@ -1,0 +1,145 @@
+"""The worker's Prometheus metrics. It exports only the partitions that it owns, so dashboards sum over workers."""
+
+from collections import Counter as Counts
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from statusflow.engine.outputs import Transition
+from statusflow.monitoring.fleet import Labeller, Labels, Tally
+from statusflow.release import VERSION
+
+_KIND = ("cluster", "group", "kind")
+_DURATIONS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 6 * 3600, 24 * 3600)
+_LATENCIES = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the worker holds at the moment of a scrape."""
+
+    partitions: int
+    tallies: Mapping[int, Tally]
+    """By owned partition. Empty during a rebalance."""
+    rows: int
+    lag: Mapping[str, int]
+    """Records still to be handled in the owned partitions, by topic."""
+
+
+class WorkerMetrics:
+    def __init__(self, labeller: Labeller, standing: Callable[[], Standing]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        registry = self.registry = CollectorRegistry()
+        self._labeller = labeller
+        ProcessCollector(registry=registry)
+        registry.register(_StandingCollector(labeller, standing))
+        Gauge("statusflow_build_info", "The release.", ["version"], registry=registry).labels(VERSION).set(1)
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(f"statusflow_{name}_total", text, labels, registry=registry)
+
+        def histogram(name: str, text: str, *labels: str, buckets: tuple[float, ...] = _DURATIONS) -> Histogram:
+            return Histogram(f"statusflow_{name}_seconds", text, labels, buckets=buckets, registry=registry)
+
+        self._events = counter("events", "Input events: routed, skipped or rejected.", "outcome")
+        self._dead_letters = counter("dead_letters", "Rejected input events.", "reason")
+        self._facts = counter("facts", "Facts and ticks: applied, dropped as not newer, or replayed.", "outcome")
+        self._repairs = counter("repairs", "Records written again after another worker's stale write.", "topic")
+        self._transitions = counter("transitions", "Announced changes, initial ones aside.", *_KIND, "from", "to")
+        self._to_ready = histogram("time_to_ready", "From creation to first Healthy or Succeeded.", *_KIND)
+        self._in_state = histogram("time_in_state", "How long a status and health lasted.", *_KIND, "health")
+        self._to_recover = histogram("time_to_recover", "From Degraded to Healthy or Succeeded.", *_KIND)
+        self._latency = histogram(
+            "change_latency", "From receiving an event to its change's delivery.", buckets=_LATENCIES
+        )
+        self._recovery = Gauge("statusflow_recovery_duration_seconds", "The last table recovery.", registry=registry)
+        self._last_heard = Gauge(
+            "statusflow_cluster_last_heard_timestamp_seconds",
+            "A cluster's newest event.",
+            ["cluster"],
+            registry=registry,
+        )
+        self._heard: dict[str, float] = {}
+        # A series that starts at 0 lets rate() see its first increase.
+        self.routed(dict.fromkeys(("routed", "skipped", "rejected"), 0), {}, {})
+        self.resolved(dict.fromkeys(("applied", "dropped", "replayed"), 0), (), 0)
+
+    def routed(self, outcomes: Mapping[str, int], rejections: Mapping[str, int], heard: Mapping[str, float]) -> None:
+        for outcome, count in outcomes.items():
+            self._events.labels(outcome).inc(count)
+        for reason, count in rejections.items():
+            self._dead_letters.labels(reason).inc(count)
+        for name, time in heard.items():
+            cluster = self._labeller.cluster(name)
+            self._heard[cluster] = max(time, self._heard.get(cluster, 0))
+            self._last_heard.labels(cluster).set(self._heard[cluster])
+
+    def resolved(self, outcomes: Mapping[str, int], transitions: Iterable[Transition], now: float) -> None:
+        """`transitions` are those just worked out and delivered; a resent outbox brings none."""
+        for outcome, count in outcomes.items():
+            self._facts.labels(outcome).inc(count)
+        for transition in transitions:
+            self._latency.observe(max(0, now - transition.received))
+            if transition.initial:
+                continue
+            kind = self._labeller.kind_labels(transition.record)
+            self._transitions.labels(*kind, transition.previous or "None", transition.record.health).inc()
+            if transition.seconds_in_previous is not None:
+                self._in_state.labels(*kind, transition.previous).observe(transition.seconds_in_previous)
+            if transition.seconds_to_ready is not None:
+                self._to_ready.labels(*kind).observe(transition.seconds_to_ready)
+            if transition.seconds_to_recover is not None:
+                self._to_recover.labels(*kind).observe(transition.seconds_to_recover)
+
+    def recovered(self, seconds: float) -> None:
+        self._recovery.set(seconds)
+
+    def repaired(self, topic: str, count: int) -> None:
+        self._repairs.labels(topic).inc(count)
+
+
+class _StandingCollector(Collector):
+    def __init__(self, labeller: Labeller, standing: Callable[[], Standing]) -> None:
+        self._labeller = labeller
+        self._standing = standing
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        standing = self._standing()
+        tallies = list(standing.tallies.values())
+        where = (*_KIND, "namespace")
+        state = (*where, "health", "status")
+
+        yield _gauge("roots", "Live roots.", state, *(tally.roots for tally in tallies))
+        yield _gauge("roots_stuck", "Roots that are stuck.", state, *(tally.stuck for tally in tallies))
+        yield _gauge("roots_flapping", "Roots that are flapping.", state, *(tally.flapping for tally in tallies))
+        yield _gauge(
+            "roots_truncated", "Roots with more children than a row holds.", where, *(t.truncated for t in tallies)
+        )
+        yield _gauge(
+            "causes", "Roots that list a cause with this reason.", (*where, "reason"), *(t.causes for t in tallies)
+        )
+        if self._labeller.unhealthy_roots:
+            records = [(r.resource, r.health, r.reason) for tally in tallies for r in tally.unhealthy.values()]
+            series = {(r.cluster, r.group, r.kind, r.namespace, r.name, *rest): 1 for r, *rest in records}
+            yield _gauge("root_unhealthy", "1 for each unhealthy root.", (*where, "name", "health", "reason"), series)
+
+        owned: dict[Labels, int] = {(str(number),): 1 for number in standing.tallies}
+        yield _gauge("partition_owned", "1 for each table partition that this worker serves.", ("partition",), owned)
+        yield _gauge("partitions", "Partitions of the table.", (), {(): standing.partitions})
+        yield _gauge("table_rows", "Rows held.", (), {(): standing.rows})
+        yield _gauge(
+            "lag_records", "Records still to be handled.", ("topic",), {(t,): n for t, n in standing.lag.items()}
+        )
+
+
+def _gauge(name: str, text: str, labels: Labels, *parts: Mapping[Labels, int]) -> GaugeMetricFamily:
+    total: Counts[Labels] = Counts()
+    for part in parts:
+        total.update(part)
+    family = GaugeMetricFamily(f"statusflow_{name}", text, labels=labels)
+    for values, count in total.items():
+        family.add_metric([str(value) for value in values], count)
+    return family

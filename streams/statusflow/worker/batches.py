@@ -1,0 +1,75 @@
+"""The unit of work: all that one fetch brought for one agent."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from aiokafka import ConsumerRecord, TopicPartition
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Consecutive records of one partition. There may be none: transaction markers also move the position."""
+
+    where: TopicPartition
+    records: list[ConsumerRecord]
+    end: int
+    """The offset to go on from."""
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    batches: list[Batch]
+    finished: asyncio.Event
+
+
+class Gate:
+    """Stands between the consumer and the agents, and knows how far they have come.
+
+    Nothing more is fetched until the last fetch is finished with. So no batch can overtake one that Faust dropped, as
+    it does in a rebalance, and a position never passes a record that was not handled.
+    """
+
+    def __init__(self) -> None:
+        self.is_open = False
+        """The table is recovered for the present assignment, and input may flow."""
+        self.handled: dict[TopicPartition, int] = {}
+        """Everything below these offsets has had all of its effects delivered."""
+        self.table_lock = asyncio.Lock()
+        """Held while rows are changed or written."""
+        self.input_lock = asyncio.Lock()
+        self._outstanding: list[Work] = []
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(not work.finished.is_set() for work in self._outstanding)
+
+    def hand_out(self, batches: list[Batch]) -> Work:
+        self._outstanding.append(work := Work(batches, asyncio.Event()))
+        return work
+
+    async def all_finished(self) -> None:
+        while self._outstanding:
+            work = self._outstanding[0]
+            await work.finished.wait()
+            if self._outstanding and self._outstanding[0] is work:
+                self._outstanding.pop(0)
+
+    @asynccontextmanager
+    async def admit(self, work: Work, lock: asyncio.Lock) -> AsyncIterator[list[Batch]]:
+        """The batches to handle: none if a rebalance has voided them. An exception moves no position."""
+        async with lock:
+            batches = [] if work.finished.is_set() else work.batches
+            yield batches
+            for batch in batches:
+                self.handled[batch.where] = max(batch.end, self.handled.get(batch.where, 0))
+            work.finished.set()
+
+    async def close(self) -> None:
+        """Voids the work that has not begun, and waits for that which has."""
+        self.is_open = False
+        for work in self._outstanding:
+            work.finished.set()
+        async with self.input_lock, self.table_lock:
+            pass

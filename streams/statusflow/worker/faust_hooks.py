@@ -1,0 +1,208 @@
+"""Every place where statusflow reaches into Faust or aiokafka. That is why their versions are pinned exactly.
+
+Faust provides the group, the assignment, the agents and the course of table recovery. Four things are changed:
+
+1. The consumer is made with our options: read_committed, our credentials, a short fetch wait.
+2. A fetch becomes one message for each agent. Faust spends four asyncio tasks on every message.
+3. The table's store is `Rows`, in which the highest offset wins and a revoked partition is dropped.
+4. The worker is told when recovery is complete and when anything in Faust crashes.
+"""
+
+import asyncio
+from collections.abc import Coroutine, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol, TypeVar
+
+import aiokafka
+import faust
+from aiokafka import TopicPartition
+from faust.stores import memory
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+from statusflow.kafka import connection
+from statusflow.kafka.topics import Topics
+from statusflow.settings import Settings
+from statusflow.worker.batches import Batch, Gate
+from statusflow.worker.tables import Rows
+
+T = TypeVar("T")
+
+
+class Listener(Protocol):
+    def guarded(self) -> AbstractAsyncContextManager[None]:
+        """An exception inside ends the process, and the block is never left."""
+
+    async def revoked(self) -> None:
+        """The group waits for this before it rebalances."""
+
+    def assigned(self, partitions: set[TopicPartition]) -> None: ...
+
+    def recovered(self) -> None:
+        """The shards hold all that their changelog did at the assignment."""
+
+
+class Unchanged(faust.Schema):
+    """A message's value is our `Work`, which needs no decoding."""
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
+class _Store(memory.Store):
+    def persisted_offset(self, tp: TP) -> int:
+        """Where Faust's recovery goes on from."""
+        shard = self.data.shards.get(tp.partition)
+        return int(shard.restored) - 1 if shard else -1
+
+    def apply_changelog_batch(self, *_: Any, **__: Any) -> None:
+        """Done in `_Consumer._getmany`. On the way here Faust may drop a batch, and it swallows exceptions."""
+
+    async def on_recovery_completed(self, *_: Any) -> None:
+        """`Rows.assign` has dropped what is no longer ours."""
+
+
+class _Table(faust.Table):
+    def _new_store(self) -> _Store:
+        store = _Store("memory://", self.app, self, table_name=self.name, loop=self.loop)
+        store.data = self.app.rows
+        return store
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
+        settings: Settings = self.app.settings
+        return aiokafka.AIOKafkaConsumer(
+            **connection.client_arguments(settings),
+            group_id=settings.prefix,
+            partition_assignment_strategy=[self.app.assignor],
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            # A fetch in flight leaves out partitions that were not ready for it, and holds them up for this long.
+            fetch_max_wait_ms=200,
+            session_timeout_ms=int(settings.session_timeout * 1000),
+            heartbeat_interval_ms=1000,
+            rebalance_timeout_ms=30_000,
+            request_timeout_ms=int(max(settings.session_timeout + 5, 35) * 1000),
+        )
+
+    async def fetch(self, partitions: set[TopicPartition], reported: dict[TopicPartition, int]) -> list[Batch]:
+        """Runs in this thread. A position that moved without any record is a batch too."""
+        consumer = self._ensure_consumer()
+        if consumer._fetcher.error_future.done():
+            raise connection.BrokerError("Kafka: the consumer has stopped fetching")
+        records = await consumer.getmany(*partitions, timeout_ms=500)
+        assignment = consumer._subscription.subscription.assignment
+        batches = []
+        for where in partitions & assignment.tps:
+            state = assignment.state_value(where)
+            if state.has_valid_position and (where in records or state.position != reported.get(where)):
+                reported[where] = state.position
+                batches.append(Batch(where, records.get(where, []), state.position))
+        return batches
+
+
+class _Consumer(driver.Consumer):
+    _fetching: asyncio.Future[list[Batch]] | None = None
+    _reported: dict[TopicPartition, int]
+    _assigned = False
+
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    def in_thread(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+        """Unlike Faust's own queue to the thread, this can be cancelled."""
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._thread.thread_loop))
+
+    def stop_fetching(self) -> None:
+        # A fetch that outlived the assignment would swallow the first records of the next one.
+        self._assigned = False
+        if self._fetching:
+            self._fetching.cancel()
+
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        self.stop_fetching()
+        async with self.app.listener.guarded():
+            await self.app.listener.revoked()
+        await super().on_partitions_revoked(revoked)
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        app: App = self.app
+        changelog = (tp.partition for tp in assigned if tp.topic == app.topic_names.changelog)
+        app.rows.assign(changelog, keep=generation_id == app.generation + 1)
+        app.listener.assigned({TopicPartition(*tp) for tp in assigned})
+        await super().on_partitions_assigned(assigned, generation_id)
+        app.generation, self._reported, self._assigned = generation_id, {}, True
+
+    async def _getmany(self, active_partitions: set[TP], timeout: float) -> Mapping[TP, list[Any]] | None:
+        app: App = self.app
+        changelog = app.topic_names.changelog
+        await app.gate.all_finished()
+        wanted = {TopicPartition(*tp) for tp in active_partitions if (tp.topic == changelog) != app.gate.is_open}
+        if not (wanted and self._assigned):
+            await asyncio.sleep(0.02)
+            return None
+
+        async with app.listener.guarded():
+            fetching = self._fetching = self.in_thread(self._thread.fetch(wanted, self._reported))
+            await asyncio.wait([fetching])
+            if fetching.cancelled() or not self._assigned:
+                return None
+            messages: dict[TP, list[Any]] = {}
+            by_agent: dict[bool, list[Batch]] = {}
+            for batch in fetching.result():
+                if batch.where.topic != changelog:
+                    by_agent.setdefault(batch.where.topic == app.topic_names.facts, []).append(batch)
+                elif batch.end:
+                    app.rows.shards[batch.where.partition].restore(batch)
+                    messages.update(_message(batch.where, batch.end - 1, b""))
+            for batches in by_agent.values():
+                messages.update(_message(batches[0].where, batches[0].end, app.gate.hand_out(batches)))
+        return messages or None
+
+    async def verify_all_partitions_active(self) -> None:
+        """Faust's search for stalls counts acknowledgements, of which there are none. The worker has its own."""
+
+
+def _message(where: TopicPartition, offset: int, value: object) -> dict[TP, list[aiokafka.ConsumerRecord]]:
+    return {TP(*where): [aiokafka.ConsumerRecord(*where, offset, 0, 0, None, value, None, 0, 0, ())]}
+
+
+class App(faust.App):
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka_producer = False  # Faust's is not idempotent, and only logs a failed send
+
+    def __init__(self, settings: Settings, gate: Gate, rows: Rows, listener: Listener, **options: Any) -> None:
+        super().__init__(settings.prefix, Table=_Table, loop=asyncio.get_running_loop(), **options)
+        self.settings, self.gate, self.rows, self.listener = settings, gate, rows, listener
+        self.topic_names = Topics(settings.prefix)
+        self.generation = -1
+        self.transport.Consumer = _Consumer
+
+    async def on_first_start(self) -> None:
+        """Faust would make a data folder here. Nothing is kept on disk."""
+
+    def on_rebalance_end(self) -> None:
+        super().on_rebalance_end()
+        # Faust also gets here from a recovery that a newer rebalance has overtaken.
+        recovery = self.tables.recovery
+        overtaken = recovery.signal_recovery_start.is_set() or recovery._generation_id != self.consumer_generation_id
+        if self.consumer._assigned and not overtaken:
+            self.listener.recovered()
+
+    def failure(self) -> BaseException | None:
+        """Faust's services crash quietly, and some without telling the app."""
+        services: Iterable[Any] = (self, self.consumer, self.consumer._thread, self._fetcher, self.tables.recovery)
+        return next((service.crash_reason or RuntimeError("crashed") for service in services if service.crashed), None)
+
+    async def commit_positions(self, positions: Mapping[TopicPartition, int]) -> None:
+        """Raises if the group has gone on without this worker. Faust's own commit would crash the app."""
+        await self.consumer.in_thread(self.consumer._thread._ensure_consumer().commit(dict(positions)))
+
+    def stop_fetching(self) -> None:
+        self.consumer.stop_fetching()
+
+    async def leave_group(self) -> None:
+        if consumer := self.consumer._thread._consumer:
+            await self.consumer.in_thread(consumer.stop())
