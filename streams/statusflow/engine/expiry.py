@@ -32,7 +32,7 @@ def sweep(row: Row, now: float, policy: Policy, outputs: Outputs) -> None:
 
     # A deleted root may come back, as from Cloudpods' recycle bin, so its children last as long as it does.
     deleted = [root for root in (row.root, *row.links.values()) if root and root.revision.deleted]
-    orphaned = max((root.revision.received for root in deleted), default=0) if not row.anchor else 0
+    orphaned = max((root.revision.received for root in deleted), default=0.0) if not row.anchor else 0.0
     for child in list(row.children.values()):
         if not (child.facts and row.family.counts(child)) and expired(max(child.revision.received, orphaned)):
             row.family.remove(child)
@@ -52,4 +52,4 @@ def sweep(row: Row, now: float, policy: Policy, outputs: Outputs) -> None:
             row.root = row.track = None
     if row.is_empty:
         # An empty row must equal a missing one, because the worker may drop it at any time.
-        row.time, row.truncated = 0, False
+        row.time, row.truncated = 0.0, False

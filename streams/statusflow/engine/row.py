@@ -87,7 +87,7 @@ class Message(msgspec.Struct, array_like=True, gc=False):
 class Row(msgspec.Struct, array_like=True, dict=True):
     offset: int = -1
     """Of the last record of the facts topic that changed this row."""
-    time: float = 0
+    time: float = 0.0
     """The newest report time, which never runs backwards."""
     root: Root | None = None
     track: Track | None = None

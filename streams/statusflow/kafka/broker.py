@@ -118,6 +118,9 @@ class LocalKafka:
         return ",".join(f"{HOST}:{node.port}" for node in self.nodes)
 
     def __enter__(self) -> Self:
+        return self.start()
+
+    def start(self) -> Self:
         try:
             self._prepare()
             for node in self.nodes:

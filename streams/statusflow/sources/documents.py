@@ -51,6 +51,10 @@ class _Pending:
         self.text = bytearray()
         self.problem: Rejected | None = None
 
+    @property
+    def awaits_value(self) -> bool:
+        return self.text[-16:].rstrip().endswith((b"[", b",", b":"))
+
     def add(self, part: bytes) -> None:
         if not self.problem and len(self.text) + len(part) > MAX_DOCUMENT_BYTES:
             self.problem, self.text = _TOO_LARGE, bytearray()
@@ -71,8 +75,11 @@ class _Json:
         return not (self._seen_json or self._pending) and _YAML_START.match(line.lstrip()) is not None
 
     def take(self, number: int, line: bytes) -> Iterator[Found]:
-        if self._pending and line.startswith(b"{") and not self._flat:
-            yield from self.end()
+        if self._pending and line.startswith(b"{"):
+            # In JSON Lines this is the next event, and the last was cut off. In an array it is the next entry.
+            self._flat = self._pending.awaits_value and (self._flat or line.rstrip().endswith(b","))
+            if not self._flat:
+                yield from self.end()
         if self._pending:
             self._flat = self._flat or line.startswith(b'"')
         else:

@@ -11,6 +11,7 @@ MAX_BYTES = 32 * 2**20
 MAX_DEPTH = 200
 MAX_ALIASED_BYTES = 16 * 2**20
 
+_TOO_DEEP = Rejected("TooDeep", f"the YAML is nested more than {MAX_DEPTH} levels deep")
 _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -30,6 +31,8 @@ def to_json(line: int, text: bytearray) -> tuple[int, bytes | Rejected]:
     except Rejected as rejected:
         return line, rejected
     except (yaml.YAMLError, ValueError, TypeError, OverflowError, RecursionError) as error:
+        if "nesting" in (getattr(error, "problem", None) or ""):
+            return line, _TOO_DEEP  # libyaml looks ahead, and may meet its own limit first
         # PyYAML's own text quotes the line, which may hold a secret.
         mark = getattr(error, "problem_mark", None)
         where = f" (column {mark.column + 1})" if mark else ""
@@ -52,7 +55,7 @@ def _check_limits(source: bytes) -> None:
             opened.append((event.anchor, size))
             size += 8
             if len(opened) > MAX_DEPTH:
-                raise Rejected("TooDeep", f"the YAML is nested more than {MAX_DEPTH} levels deep")
+                raise Rejected(_TOO_DEEP.reason, _TOO_DEEP.message)
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = opened.pop()
             if anchor:

@@ -1,0 +1,71 @@
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from statusflow.cli import logs, render
+from statusflow.cli.text import say
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+    from statusflow.demo.stage import KafkaStage
+
+
+def demo(
+    once: Annotated[bool, typer.Option("--once", help="End with the story.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Of the status page; 0 takes a free one.")] = 0,
+) -> None:
+    """Everything on this machine: Apache Kafka, a worker, the status page, and a story of all four systems."""
+    from statusflow.cli.running import interrupt_on_signals, until_stopped
+    from statusflow.demo.stage import KafkaStage
+    from statusflow.kafka.broker import LocalKafka
+    from statusflow.kafka.distribution import MissingProgram
+
+    logs.start("WARNING")
+    interrupt_on_signals()
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="statusflow-demo-")))
+        try:
+            kafka = LocalKafka(folder, on_fetch=say)
+        except MissingProgram as missing:
+            say(f"{missing}, so the story runs through the in-process engine.")
+            until_stopped(_perform(None, port, once))
+            return
+        say("Starting Apache Kafka and a worker...")
+        stack.callback(kafka.kill)
+        kafka.start()
+        stage = KafkaStage(kafka.bootstrap_servers, folder)
+        say(f"Apache Kafka: {kafka.bootstrap_servers}")
+        until_stopped(_perform((stage, stack.enter_context(stage.worker())), port, once))
+
+
+async def _perform(kafka: "tuple[KafkaStage, Popen[bytes]] | None", port: int, once: bool) -> None:
+    import asyncio
+
+    from statusflow.demo.stage import play_in_process
+    from statusflow.monitoring.endpoints import listening
+    from statusflow.web.app import application
+    from statusflow.web.board import Board
+
+    board, printer, pace = Board(), render.ChangePrinter(), 0.2 if once else 0.8
+
+    def show(change: bytes) -> None:
+        printer.show(msgspec.json.decode(change))
+
+    async def tell() -> None:
+        await (kafka[0].play(pace) if kafka else play_in_process(board, show, pace))
+        if not once:
+            say(f"The story is over, and the status page is still at {url}. Ctrl-C stops everything.")
+            if kafka:
+                say(f"Try: statusflow why pytorchjob/sft -b {kafka[0].settings.bootstrap_servers[0]}")
+            await asyncio.Event().wait()
+
+    async with listening(application(board), "127.0.0.1", port) as url:
+        say(f"Status page:  {url}")
+        jobs = [tell(), *([kafka[0].watch(kafka[1], board, show)] if kafka else [])]
+        done, _ = await asyncio.wait(map(asyncio.create_task, jobs), return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
