@@ -1,3 +1,6 @@
+import os
+
+import hypothesis
 import pytest
 
 from statusflow.kafka.broker import LocalKafka
@@ -16,7 +19,7 @@ def start_kafka(tmp_path_factory):
             started.append(LocalKafka(tmp_path_factory.mktemp("kafka"), **options))
         except MissingProgram as error:
             missing(error)
-        return started[-1].__enter__()
+        return started[-1].start()
 
     yield start
     for kafka in started:
@@ -33,3 +36,10 @@ def pipeline(kafka, tmp_path):
     made = Pipeline(kafka.bootstrap_servers, tmp_path)
     yield made
     made.close()
+
+
+# Seeded, so that a run can be repeated; with no deadline, because a test is no benchmark.
+_steady = {"deadline": None, "database": None, "suppress_health_check": list(hypothesis.HealthCheck)}
+hypothesis.settings.register_profile("quick", max_examples=300, derandomize=True, **_steady)
+hypothesis.settings.register_profile("long", max_examples=20_000, **_steady)
+hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))

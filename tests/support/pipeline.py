@@ -4,7 +4,7 @@ import json
 import uuid
 
 import confluent_kafka
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from tests.support.programs import Process, statusflow, wait_for
 
@@ -98,6 +98,33 @@ class Pipeline:
         found = [(max(where.offset, 0), consumer.get_watermark_offsets(where, timeout=30)[1]) for where in committed]
         consumer.close()
         return found
+
+    def has_committed(self, name, ends):
+        return all(committed >= end for (committed, _), end in zip(self.offsets(name), ends, strict=True))
+
+    def is_in_sync(self):
+        try:
+            topics = self.admin.list_topics(timeout=5).topics.values()
+        except confluent_kafka.KafkaException:
+            return False
+        partitions = [partition for topic in topics for partition in topic.partitions.values()]
+        return partitions and all(p.leader >= 0 and len(p.isrs) == len(p.replicas) for p in partitions)
+
+    def create(self, name, partitions=1, **config):
+        config = {key.replace("_", "."): value for key, value in config.items()}
+        self.admin.create_topics([NewTopic(self.topic(name), partitions, 1, config=config)])[self.topic(name)].result()
+        wait_for(lambda: self.topic(name) in self.admin.list_topics(timeout=30).topics)
+
+    def delete(self, name):
+        self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()
+        wait_for(lambda: self.topic(name) not in self.admin.list_topics(timeout=30).topics)
+
+    def configure(self, name, config):
+        entries = [
+            ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET) for key, value in config.items()
+        ]
+        resource = ConfigResource("topic", self.topic(name), incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
 
     def drain(self, *inputs, seconds=90):
         """Waits until the workers have committed all input, and all the facts that came of it."""

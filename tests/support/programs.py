@@ -83,7 +83,12 @@ class Process:
         self._out, self._err = Path(folder, f"{stem}.out"), Path(folder, f"{stem}.err")
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.popen = subprocess.Popen(
-                [*command, *map(str, arguments)], env=environment(env), stdin=subprocess.DEVNULL, stdout=out, stderr=err
+                [*command, *map(str, arguments)],
+                cwd=ROOT,
+                env=environment(env),
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
             )
 
     @property

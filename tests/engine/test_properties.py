@@ -1,0 +1,133 @@
+"""Properties over the cases and recordings. HYPOTHESIS_PROFILE=long runs them at length."""
+
+import copy
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from statusflow.engine import formats
+from statusflow.engine.intake import Intake, Rules
+from statusflow.engine.outputs import Outputs
+from statusflow.engine.policy import Policy
+from statusflow.engine.routing import Receipt
+from statusflow.engine.row import Row, Topic
+from statusflow.engine.stepping import Stepper
+from statusflow.envelopes.decode import decode
+from statusflow.model.messages import EVENT_MODELS, Record
+from tests.support.cases import CASES, story_events, timed
+from tests.support.objects import START, Replayed
+
+INTAKE, STEPPER = Intake(Policy(), Rules()), Stepper(Policy(), Rules().catalog)
+SAMPLES = [*story_events()[::5], *(case["events"][-1] for case in CASES)]
+
+
+def cases(wanted=lambda case: True):
+    """By number, which keeps Hypothesis from printing and hashing whole cases."""
+    return st.sampled_from([n for n, case in enumerate(CASES) if wanted(case)]).map(CASES.__getitem__)
+
+
+def is_versioned(case):
+    return all("update_version" in event["object"] or "metadata" in event["object"] for event in case["events"])
+
+
+def route(value, offset=0):
+    taken = [INTAKE.take(item, Receipt("default", START + offset, 0, offset)) for item in decode(value)]
+    return [fact for facts in taken if isinstance(facts, list) for fact in facts]
+
+
+@given(cases(is_versioned), st.randoms())
+def test_repeating_events_changes_nothing(case, chance):
+    events, repeated = timed(case), []
+    for position, event in enumerate(events):
+        repeated += [event, *chance.choices(events[: position + 1], k=chance.randrange(3))]
+
+    once, again = Replayed(events), Replayed(repeated)
+    assert (again.changes, again.actions, again.current) == (once.changes, once.actions, once.current)
+
+
+def stepped(case, is_boundary):
+    """As a worker would, with the row stored and recovered at each batch boundary."""
+    pending = [fact for n, event in enumerate(timed(case)) for fact in route(json.dumps(event).encode(), n)]
+    rows, sent = {}, []
+    for offset, (key, fact) in enumerate(pending):
+        outputs = Outputs()
+        STEPPER.step(rows.setdefault(key, Row()), formats.decode_fact(fact), offset, outputs)
+        pending += [(message.key, message.value) for message in outputs.messages if message.topic is Topic.FACTS]
+        sent += outputs.messages
+        if is_boundary():
+            rows[key] = formats.decode_row(formats.encode_row(rows[key]))
+    return sent, {key: formats.encode_row(row) for key, row in rows.items()}
+
+
+@given(cases(), st.randoms())
+def test_batch_boundaries_change_no_byte(case, chance):
+    assert stepped(case, lambda: chance.random() < 0.5) == stepped(case, lambda: False)
+
+
+def has_no_history(case):
+    """Kuscia holds verdicts and an LLM its status, and namesakes of the same second are told apart by order alone."""
+    objects = [event["object"] for event in case["events"]]
+    if case["name"].startswith(("kuscia", "llm")):
+        return False
+    names = {(o["kind"], o["metadata"]["name"]) for o in objects}
+    return len(names) == len({(o["kind"], o["metadata"]["uid"]) for o in objects})
+
+
+@given(cases(has_no_history), st.randoms())
+def test_interleaving_objects_does_not_change_the_final_record(case, chance):
+    def finals(events):
+        fields = ("status", "health", "reason", "message", "causes", "details")
+        return {key: [record[field] for field in fields] for key, record in Replayed(events).current.items()}
+
+    events, queues = timed(case), {}
+    for event in events:
+        queues.setdefault(event["object"]["metadata"]["uid"], []).append(event)
+    turns = [uid for uid, queue in queues.items() for _ in queue]
+    chance.shuffle(turns)
+
+    assert finals([queues[uid].pop(0) for uid in turns]) == finals(events)
+
+
+@given(st.binary(), st.integers(0, len(SAMPLES) - 1), st.integers(0, 9000), st.integers(0, 20))
+def test_no_bytes_raise_out_of_route(noise, sample, at, dropped):
+    whole = json.dumps(SAMPLES[sample]).encode()
+    at %= len(whole)
+    for value in (noise, whole[:at] + noise[:4] + whole[at + dropped :]):
+        for _, fact in route(value):
+            assert formats.decode_fact(fact).time <= START
+
+
+ODD_VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text()
+    | st.just(10**30),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["name", "type", "kind", "x"]), inner),
+    max_leaves=4,
+)
+
+
+def places(node):
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
+        yield node, key
+        yield from places(value)
+
+
+@given(cases(), st.lists(st.tuples(st.integers(0, 10**6), ODD_VALUES), min_size=1, max_size=6))
+def test_mutated_objects_are_rejected_or_give_valid_messages(case, mutations):
+    events = copy.deepcopy(timed(case))
+    everywhere = [place for event in events for place in places(event)]
+    for position, value in mutations:
+        node, key = everywhere[position % len(everywhere)]
+        node[key] = value
+
+    result = Replayed(events)
+
+    stepped({"events": [{k: v for k, v in event.items() if k != "at"} for event in events]}, lambda: True)
+    for change in result.changes:
+        assert EVENT_MODELS[change["type"]].model_validate(change).data.reason != "ResolverError"
+    for record in result.current.values():
+        Record.model_validate(record)
