@@ -1,0 +1,149 @@
+"""Three workers under steady load, a seeded series of faults, and then the verdict."""
+
+import random
+import signal
+import sys
+import time
+from collections import Counter
+
+from statusflow.settings import Settings
+from tests.chaos import verifier
+from tests.chaos.load import Load
+from tests.support.programs import http_get, wait_for
+
+WORKERS = 3
+SESSION_TIMEOUT = Settings.model_fields["session_timeout"].default
+
+# Timers go by the clock, and so would differ from the replay's.
+TIMELESS = {"stuck_after": 0, "flapping_window": 86400}
+
+WORKER_FAULTS = (
+    "kill",
+    "kill_between_row_and_outputs",
+    "freeze",
+    "rolling_restart",
+    "scale_down_and_up",
+    "transactions",
+)
+BROKER_FAULTS = ("kill_a_broker", "all_brokers_away")
+
+
+class Chaos:
+    def __init__(self, pipeline, kafka, seed, *, rate=300, roots=400, env=None, log=lambda line: None):
+        self.pipeline, self.kafka, self.log = pipeline, kafka, log
+        self.chance = random.Random(seed)
+        self.load = Load(pipeline, seed, rate, roots)
+        self.workers = []
+        self.faults = Counter()
+        self.slowest = {}
+        """For each fault that came alone: the most seconds from its start until the workers had caught up."""
+        self.exits = []
+        """The last words of workers that ended by themselves."""
+        self._env = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()} | (env or {})
+
+    def run(self, faults, overlap=0.0):
+        """With the chance `overlap`, a fault comes before the workers are over the last."""
+        self.pipeline.run("topics")
+        self._fill()
+        self._catch_up()
+        self.load.start()
+        wait_for(lambda: self.load.sent)
+        alone = True
+        for number, fault in enumerate(faults, 1):
+            began = time.monotonic()
+            getattr(self, fault)()
+            self.faults[fault] += 1
+            self._fill()
+            if (settle := self.chance.random() >= overlap) or fault in BROKER_FAULTS:
+                self._catch_up()
+                if alone:
+                    self.slowest[fault] = max(self.slowest.get(fault, 0), time.monotonic() - began)
+            alone = settle
+            self.log(
+                f"{number:3}/{len(faults)} {fault:30} {time.monotonic() - began:5.1f} s {len(self.load.sent):8} events"
+            )
+        self.load.stop()
+        self._catch_up()
+        self.pipeline.drain(seconds=300)
+
+        changes, actions, current = self.load.replay(Settings(**TIMELESS).policy())
+        try:
+            # A stale write to `current` is repaired within a tick.
+            wait_for(lambda: not verifier.wrong_records(self.pipeline.current(), current), seconds=30)
+        except TimeoutError:
+            self.log("current has not converged")
+        return verifier.verify(self.pipeline, changes, actions, current)
+
+    def _fill(self, size=WORKERS):
+        """What a supervisor would do."""
+        for worker in [worker for worker in self.workers if not worker.alive]:
+            self.workers.remove(worker)
+            self.exits.append(worker.stderr.strip().splitlines()[-1])
+            self.log(f"a worker exited with {worker.popen.returncode}: {self.exits[-1]}")
+        while len(self.workers) < size:
+            command = [sys.executable, "-m", "tests.chaos.saboteur"]
+            self.workers.append(self.pipeline.start("run", "--port=0", env=self._env, command=command))
+
+    def _catch_up(self, size=WORKERS):
+        """Until every worker is ready, and what has been sent so far has passed both stages."""
+
+        def supervised(condition):
+            wait_for(lambda: self._fill(size) or condition(), "the workers to catch up", 300)
+
+        supervised(lambda: all("Listening" in w.stderr and http_get(f"{w.url}/readyz")[0] == 200 for w in self.workers))
+        for topic in ("events", "facts"):
+            ends = [end for _, end in self.pipeline.offsets(topic)]
+            supervised(lambda topic=topic, ends=ends: self.pipeline.has_committed(topic, ends))
+
+    def _victim(self):
+        """One that has set up its signal handlers."""
+        worker = self.workers.pop(self.chance.randrange(len(self.workers)))
+        wait_for(lambda: "Listening" in worker.stderr or not worker.alive)
+        return worker
+
+    def kill(self):
+        time.sleep(self.chance.random())  # any moment
+        self._victim().kill()
+
+    def kill_between_row_and_outputs(self):
+        worker = self._victim()
+        worker.popen.send_signal(signal.SIGUSR1)
+        wait_for(lambda: not worker.alive, "the trap to spring")
+
+    def freeze(self):
+        worker = self._victim()
+        worker.popen.send_signal(signal.SIGSTOP)
+        time.sleep(SESSION_TIMEOUT + 4 + 2 * self.chance.random())  # the fault itself: long enough to be replaced
+        worker.popen.send_signal(signal.SIGCONT)
+        self.workers.append(worker)
+
+    def rolling_restart(self):
+        for worker in list(self.workers):
+            wait_for(lambda worker=worker: "Listening" in worker.stderr)
+            self.workers.remove(worker)
+            assert worker.stop() == 0, worker.stderr
+            self._fill()
+
+    def scale_down_and_up(self):
+        while len(self.workers) > 1:
+            assert self._victim().stop() == 0
+        self._catch_up(size=1)
+
+    def transactions(self):
+        self.load.transact()
+
+    def kill_a_broker(self):
+        self._without([self.chance.choice(self.kafka.nodes)], seconds=15)
+
+    def all_brokers_away(self):
+        self._without(self.kafka.nodes, seconds=60)
+
+    def _without(self, nodes, seconds):
+        for node in nodes:
+            node.stop(kill=True)
+        time.sleep(seconds)  # the outage itself
+        for node in nodes:
+            node.start()
+        for node in nodes:
+            node.wait_until_up()
+        wait_for(self.pipeline.is_in_sync, "the replicas to catch up", 300)

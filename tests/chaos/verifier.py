@@ -1,0 +1,60 @@
+"""Judges what came out of Kafka against an offline replay of what went in. It reads with librdkafka."""
+
+import json
+from collections import Counter
+
+
+def first_copies(records, faults):
+    first = {}
+    for record in records:
+        value = record.value()
+        event = json.loads(value)
+        if event["id"] not in first:
+            first[event["id"]] = value, event
+        else:
+            faults["repeats"] += 1
+            faults["unequal repeats"] += value != first[event["id"]][0]
+    return first
+
+
+def compare(found, expected, what, faults):
+    expected = {json.loads(value)["id"]: value for value in expected}
+    faults[f"lost {what}"] += len(expected.keys() - found.keys())
+    faults[f"invented {what}"] += sum(expected.get(id) != value for id, (value, _) in found.items())
+    faults[what] += len(found)
+
+
+def check_order(events, faults):
+    """Needs no replay: this is what any subscriber could check."""
+    sequences, states = {}, {}
+    for event in events:
+        data = event["data"]
+        root = data["resource"]["cluster"], data["resource"]["uid"]
+        faults["gaps or reorderings"] += data["sequence"] != sequences.get(root, 0) + 1
+        sequences[root] = data["sequence"]
+        if event["type"] == "io.statusflow.status.changed":
+            faults["wrong previous"] += data["previous"] != states.get(root)
+            states[root] = {field: data[field] for field in ("status", "health", "reason")}
+
+
+def wrong_records(current, expected):
+    return sum(current.get(key) != expected.get(key) for key in current.keys() | expected.keys())
+
+
+COUNTS = ("changes", "actions", "repeats")
+
+
+def verify(pipeline, changes, actions, current):
+    """`changes` and `actions` are the replay's bytes. Every count but those in COUNTS must be 0."""
+    faults = Counter()
+    found = first_copies(pipeline.records("changes"), faults)
+    compare(found, changes, "changes", faults)
+    check_order((event for _, event in found.values()), faults)
+    compare(first_copies(pipeline.records("actions"), faults), actions, "actions", faults)
+    faults["wrong records"] += wrong_records(pipeline.current(), current)
+    faults["dead letters"] += len(pipeline.records("dead-letters"))
+    return faults
+
+
+def violations(counts):
+    return {name: count for name, count in counts.items() if count and name not in COUNTS}
