@@ -155,6 +155,8 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
     path = config or os.environ.get("STATUSFLOW_CONFIG")
     given = {name: value for name, value in flags.items() if value is not None}
     variables = EnvSettingsSource(Settings)()
+    if "://" in variables.get("port", ""):
+        variables["port"] = None  # Kubernetes sets STATUSFLOW_PORT=tcp://... for a Service called statusflow
     try:
         return Settings(**{**(_read_toml(Path(path)) if path else {}), **variables, **given})
     except ValidationError as error:

@@ -1,0 +1,63 @@
+import asyncio
+import json
+from contextlib import aclosing
+
+import pytest
+
+import statusflow
+from tests.support.objects import Replayed, deployment, pod
+
+
+def test_the_public_names():
+    """Each is a promise. Add to this list; never take from it."""
+    assert set(statusflow.__all__) == {
+        *("replay", "subscribe", "Health", "StatusflowError", "__version__", "Record", "Cause"),
+        *("Event", "StatusChanged", "RolloutMilestone", "StatusStuck", "StatusFlapping"),
+    }
+    assert all(getattr(statusflow, name) for name in statusflow.__all__)
+
+
+def test_replay_yields_typed_events_and_a_bad_one_stops_nothing():
+    rejected = []
+    events = [
+        deployment(),
+        "junk",
+        "\n",
+        {"type": "ADDED", "object": object()},
+        json.dumps(pod(waiting="ErrImagePull")),
+    ]
+
+    first, second = statusflow.replay(events, cluster="eu", on_reject=lambda position, _: rejected.append(position))
+
+    assert rejected == [2, 4]
+    assert isinstance(second, statusflow.StatusChanged)
+    assert (first.data.resource.cluster, first.data.since.year) == ("eu", 2026)
+    assert (second.data.health, second.data.causes[0].name) == (statusflow.Health.DEGRADED, "web-1")
+
+
+def test_replay_refuses_a_path_and_an_unknown_setting():
+    with pytest.raises(TypeError, match="iterable of events"):
+        statusflow.replay("events.jsonl")
+    with pytest.raises(statusflow.StatusflowError, match="no such setting"):
+        statusflow.replay([], clustre="eu")
+
+
+def test_subscribe_drops_repeats_and_resumes_by_group(pipeline):
+    changes = Replayed([deployment(available=n % 2) for n in range(6)]).changes
+    changes[2] |= {"type": "io.statusflow.from.a.later.release"}
+    changes[3]["data"] |= {"a_later_field": 1}
+    pipeline.create("changes")
+
+    async def take(count, group):
+        options = {"group": group, "from_start": True, "prefix": pipeline.prefix}
+        async with aclosing(statusflow.subscribe(pipeline.bootstrap_servers, **options)) as events:
+            return [(await anext(events)).data.sequence for _ in range(count)]
+
+    pipeline.produce([changes[n] for n in (0, 1, 0, 1, 2, 3)], "changes")
+    assert asyncio.run(take(3, "billing")) == [1, 2, 4]
+
+    pipeline.produce([changes[n] for n in (1, 4, 5)], "changes")
+    assert asyncio.run(take(3, "billing")) == [4, 5, 6], (
+        "the event in hand comes again; a repeat of an older one does not"
+    )
+    assert asyncio.run(take(5, None)) == [1, 2, 4, 5, 6]
