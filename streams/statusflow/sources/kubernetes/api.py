@@ -1,0 +1,172 @@
+"""GET requests to one API server. kubernetes-asyncio gives the credentials and the transport; the bytes stay raw."""
+
+import asyncio
+import os
+import ssl
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import cast
+
+import aiohttp
+from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.client.rest import RESTClientObject
+
+from statusflow.release import VERSION
+from statusflow.sources.kubernetes import replies
+from statusflow.sources.kubernetes.credentials import Target
+from statusflow.sources.kubernetes.failures import Failure, Reason
+
+CONNECT_SECONDS = 10
+REPLY_SECONDS = 75  # the server gives up on a list after 60 s, and says so
+LOGIN_PAUSE = 2.0
+MAX_LINE_BYTES = 64 * 2**20
+
+Query = Mapping[str, str | int]
+
+
+@dataclass
+class _Login:
+    """One set of credentials. Its connections stay open until the last watch that uses them ends."""
+
+    configuration: Configuration
+    transport: RESTClientObject
+    users: int = 0
+
+
+class Api:
+    def __init__(self, target: Target) -> None:
+        self.server = ""
+        self._target = target
+        self._login: _Login | None = None
+        self._logging_in = asyncio.Lock()
+        self._refusal: tuple[float, Failure] | None = None
+
+    async def close(self) -> None:
+        if self._login:
+            await self._login.transport.close()
+
+    async def get(self, path: str, query: Query | None = None, accept: str = "application/json") -> bytes:
+        async with self.open(path, query, {"Accept": accept}) as response:
+            return await response.read()
+
+    @asynccontextmanager
+    async def open(
+        self, path: str, query: Query | None, headers: Mapping[str, str], patience: float = REPLY_SECONDS
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A good reply. Every fault, also while its body is read, is a `Failure`. `patience` limits silence."""
+        refused = None
+        while True:
+            login = await self._logged_in(refused)
+            login.users += 1
+            try:
+                async with await _request(login, path, query, headers, patience) as response:
+                    if response.status == 401 and not refused:
+                        refused = login  # a token was rotated, or an exec plugin's has run out
+                        continue
+                    if response.status >= 400:
+                        retry_after = response.headers.get("Retry-After", "")
+                        raise replies.refusal(response.status, await response.read(), retry_after)
+                    yield response
+                    return
+            except (aiohttp.ClientError, OSError) as error:
+                raise _explain(error, self.server, patience) from None
+            finally:
+                login.users -= 1
+                await self._retire(login)
+
+    async def _logged_in(self, refused: _Login | None) -> _Login:
+        """Many watches meet the same 401. Only the first runs the exec plugin, and all share its outcome."""
+        async with self._logging_in:
+            if self._login and self._login is not refused:
+                return self._login
+            clock = asyncio.get_running_loop().time
+            if self._refusal and clock() < self._refusal[0]:
+                raise Failure(Reason.CREDENTIALS, self._refusal[1].message)
+            try:
+                configuration = await self._target.log_in()
+                old, self._login = self._login, _Login(configuration, _transport(configuration))
+            except Failure as failure:
+                self._refusal = clock() + LOGIN_PAUSE, failure
+                raise
+            self.server = str(configuration.host)
+            if old:
+                await self._retire(old)
+            return self._login
+
+    async def _retire(self, login: _Login) -> None:
+        if login is not self._login and not login.users:
+            await login.transport.close()
+
+
+def _transport(configuration: Configuration) -> RESTClientObject:
+    # Python 3.13 would refuse the certificates that many clusters make for themselves, which kubectl takes.
+    configuration.disable_strict_ssl_verification = True
+    try:
+        return RESTClientObject(configuration)
+    except OSError:
+        raise Failure(
+            Reason.CREDENTIALS, "a certificate or key in the kubeconfig is not PEM, or does not fit"
+        ) from None
+
+
+async def _request(
+    login: _Login, path: str, query: Query | None, headers: Mapping[str, str], patience: float
+) -> aiohttp.ClientResponse:
+    headers = {"Accept": "application/json", "User-Agent": f"statusflow/{VERSION}", **headers}
+    try:
+        # In a Pod this reads the token's file again once a minute.
+        if token := await login.configuration.get_api_key_with_prefix("BearerToken"):
+            headers["Authorization"] = token.strip()
+    except Exception:
+        raise Failure(Reason.CREDENTIALS, "the service account's token cannot be read") from None
+    try:
+        response = await login.transport.GET(
+            f"{login.configuration.host}{path}",
+            headers=headers,
+            query_params=dict(query or {}),
+            _preload_content=False,
+            _request_timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=patience),
+        )
+    except ValueError as error:
+        if isinstance(error, aiohttp.ClientError):
+            raise
+        raise Failure(Reason.CREDENTIALS, "the token holds a line break or another control character") from None
+    return cast(aiohttp.ClientResponse, response)
+
+
+def _explain(error: Exception, server: str, patience: float) -> Failure:
+    match error:
+        case aiohttp.ConnectionTimeoutError():
+            problem = f"no answer within {CONNECT_SECONDS} s"
+        case TimeoutError():
+            return Failure(Reason.SILENT, f"{server} sent nothing for {patience:.0f} s")
+        case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as cause):
+            problem = f"its certificate is not trusted ({cause.verify_message})"
+        case aiohttp.ClientSSLError():
+            problem = "TLS failed"
+        case aiohttp.ClientConnectorDNSError():
+            problem = "the host name is unknown"
+        case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
+            problem = "the proxy is down, or refuses"
+        case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError():
+            problem = "that is no HTTP address"
+        case aiohttp.ClientConnectorError(errno=int(number)):
+            problem = os.strerror(number).lower()
+        case _:
+            return Failure(Reason.CONNECTION, f"the connection to {server} broke")
+    return Failure(Reason.CONNECTION, f"cannot connect to {server}: {problem}")
+
+
+async def lines(response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
+    """Whole lines. aiohttp's own iterator refuses long ones, and one object can take 6 MB."""
+    held = bytearray()
+    async for chunk in response.content.iter_any():
+        *ended, rest = chunk.split(b"\n")
+        for piece in ended:
+            if line := bytes(held) + piece:
+                held.clear()
+                yield line
+        held += rest
+        if len(held) > MAX_LINE_BYTES:
+            raise Failure(Reason.MALFORMED, f"a line of the watch is longer than {MAX_LINE_BYTES >> 20} MiB")

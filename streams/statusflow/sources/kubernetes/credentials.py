@@ -1,0 +1,155 @@
+"""Which clusters to watch, and how to log in to each: a kubeconfig's contexts, or the Pod's own account."""
+
+import asyncio
+import ipaddress
+import logging
+import os
+import re
+import urllib.request
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import yaml
+from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.config import ConfigException
+from kubernetes_asyncio.config.incluster_config import InClusterConfigLoader
+from kubernetes_asyncio.config.kube_config import KubeConfigLoader, KubeConfigMerger
+
+from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH
+from statusflow.errors import UsageError
+from statusflow.settings import Settings
+from statusflow.sources.kubernetes.failures import Failure, Reason
+
+ACCOUNT_FOLDER = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+LOGIN_SECONDS = 180  # an exec plugin may wait for someone in a browser
+
+# It logs what it then raises, and its texts quote a kubeconfig's entries, tokens included.
+logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL + 1)
+
+
+@dataclass(frozen=True)
+class Target:
+    cluster: str
+    """The name in events."""
+    files: tuple[Path, ...] = ()
+    """Kubeconfigs. Without any, the Pod's own account is used."""
+    context: str = ""
+    """Fixed at the start, so that `kubectl config use-context` cannot move a running watch to another cluster."""
+
+    async def log_in(self) -> Configuration:
+        """Reads the files and runs the exec plugin anew with each call."""
+        configuration = Configuration()
+        configuration.connection_pool_maxsize = 0  # no limit: each watch holds a connection
+        try:
+            async with asyncio.timeout(LOGIN_SECONDS):
+                if self.files:
+                    await _loader(_merge(self.files), self.context).load_and_set(configuration)
+                else:
+                    token, authority = str(ACCOUNT_FOLDER / "token"), str(ACCOUNT_FOLDER / "ca.crt")
+                    InClusterConfigLoader(token, authority).load_and_set(configuration)
+        except TimeoutError:
+            raise Failure(Reason.CREDENTIALS, f"the exec plugin did not end within {LOGIN_SECONDS} s") from None
+        except Exception as error:
+            raise Failure(Reason.CREDENTIALS, f"cannot get credentials: {_describe(error)}") from None
+        configuration.proxy = configuration.proxy or proxy_for(str(configuration.host))
+        return configuration
+
+
+def targets(settings: Settings) -> list[Target]:
+    """Raises `UsageError` for what no retry will cure."""
+    files = _files(settings.kubeconfig)
+    if not files:
+        if settings.contexts or "KUBERNETES_SERVICE_HOST" not in os.environ:
+            raise UsageError(
+                f"no kubeconfig at {os.environ.get('KUBECONFIG') or '~/.kube/config'}. Name one with --kubeconfig"
+            )
+        if not (ACCOUNT_FOLDER / "token").exists():
+            raise UsageError("this Pod has no service account token: set automountServiceAccountToken, or --kubeconfig")
+        return [Target(settings.cluster)]
+
+    merged = _merge(files)
+    contexts = list(dict.fromkeys(settings.contexts)) or [_current_context(merged)]
+    for context in contexts:
+        _loader(merged, context)
+    if len(contexts) == 1 and (not settings.contexts or "cluster" in settings.model_fields_set):
+        return [Target(settings.cluster, files, contexts[0])]
+    if max(map(len, contexts)) > MAX_CLUSTER_LENGTH:
+        raise UsageError(f"--context: it names the cluster, and so may have at most {MAX_CLUSTER_LENGTH} characters")
+    return [Target(context, files, context) for context in contexts]
+
+
+def _files(named: Path | None) -> tuple[Path, ...]:
+    if named:
+        if not named.expanduser().exists():
+            raise UsageError(f"{named}: no such file")
+        return (named.expanduser(),)
+    listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
+    return tuple(
+        Path(path) for path in map(os.path.expanduser, listed) if os.path.isfile(path) and os.path.getsize(path)
+    )
+
+
+def _merge(files: tuple[Path, ...]) -> KubeConfigMerger:
+    merged = KubeConfigMerger("")
+    for file in files:
+        try:
+            merged.load_config(str(file))
+            for user in merged.config_files[str(file)].get("users") or ():
+                # kubectl looks for a plugin with a relative path beside the kubeconfig.
+                if os.sep in (plugin := (user.get("user") or {}).get("exec") or {}).get("command", ""):
+                    plugin["command"] = str(file.absolute().parent / plugin["command"])
+        except OSError as error:
+            raise UsageError(f"{file}: {error.strerror}") from None
+        except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, ConfigException) as error:
+            mark = getattr(error, "problem_mark", None)
+            raise UsageError(f"{file}{f':{mark.line + 1}' if mark else ''}: not a kubeconfig") from None
+    return merged
+
+
+def _current_context(merged: KubeConfigMerger) -> str:
+    """The first file's, as in kubectl. The library would take the last one's."""
+    for config in merged.config_files.values():
+        if context := config.get("current-context"):
+            return str(context)
+    raise UsageError(f"the kubeconfig has no current context. Choose with --context: {_listed(merged)}")
+
+
+def _contexts(merged: KubeConfigMerger) -> list[str]:
+    entries = (entry for config in merged.config_files.values() for entry in config.get("contexts") or ())
+    return sorted({str(entry.get("name")) for entry in entries})
+
+
+def _listed(merged: KubeConfigMerger) -> str:
+    return f"it has {', '.join(_contexts(merged)) or 'none'}"
+
+
+def _loader(merged: KubeConfigMerger, context: str) -> KubeConfigLoader:
+    if context not in _contexts(merged):
+        raise UsageError(f"the kubeconfig has no context {context}: {_listed(merged)}")
+    try:
+        return KubeConfigLoader(merged.config, active_context=context, config_base_path=None)
+    except (ConfigException, TypeError, AssertionError) as error:
+        raise UsageError(f"the context {context}: {_describe(error)}") from None
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror)
+    if isinstance(error, ConfigException | UsageError):
+        # The library names an entry by printing all of it.
+        return re.sub(r"/\{.*", "", str(error), flags=re.DOTALL)[:500]
+    return f"the kubeconfig's entry cannot be used ({type(error).__name__})"
+
+
+def proxy_for(server: str) -> str | None:
+    """HTTPS_PROXY and NO_PROXY as kubectl reads them: loopback is always direct, and NO_PROXY may hold networks."""
+    url, proxies = urlsplit(server), urllib.request.getproxies_environment()
+    if url.hostname == "localhost" or urllib.request.proxy_bypass(url.netloc):
+        return None
+    for entry in ("127.0.0.0/8", "::1", *proxies.get("no", "").split(",")):
+        with suppress(ValueError):
+            if ipaddress.ip_address(url.hostname or "") in ipaddress.ip_network(entry.strip(), strict=False):
+                return None
+    return proxies.get(url.scheme)

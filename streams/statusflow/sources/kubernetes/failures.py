@@ -1,0 +1,71 @@
+"""Why a request to an API server failed, and how long to wait before the next."""
+
+import asyncio
+import random
+from enum import StrEnum
+
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 30.0
+LONGEST_RETRY_AFTER = 300.0
+ROUTINE_TRIES = 3
+"""So many 410s or 429s in a row are part of the protocol. More are trouble."""
+
+
+class Reason(StrEnum):
+    """The `reason` label of the error counter."""
+
+    CREDENTIALS = "Credentials"
+    UNAUTHORIZED = "Unauthorized"
+    FORBIDDEN = "Forbidden"
+    NOT_SERVED = "NotServed"
+    BAD_REQUEST = "BadRequest"
+    EXPIRED = "Expired"
+    THROTTLED = "TooManyRequests"
+    SERVER_ERROR = "ServerError"
+    CONNECTION = "Connection"
+    SILENT = "Silent"
+    MALFORMED = "Malformed"
+    REJECTED = "Rejected"
+
+
+_BY_CODE = {
+    400: Reason.BAD_REQUEST,
+    401: Reason.UNAUTHORIZED,
+    403: Reason.FORBIDDEN,
+    404: Reason.NOT_SERVED,
+    410: Reason.EXPIRED,
+    429: Reason.THROTTLED,
+}
+
+
+class Failure(Exception):
+    """Worth another try, sooner or later."""
+
+    def __init__(self, reason: Reason, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message
+        self.retry_after = retry_after
+
+    @classmethod
+    def of_status(cls, code: int, message: str, retry_after: float = 0) -> "Failure":
+        text = f"HTTP {code}: {message[:500]}" if message else f"HTTP {code}"
+        return cls(_BY_CODE.get(code, Reason.SERVER_ERROR), text, retry_after)
+
+
+class Backoff:
+    """Waits that double. The jitter keeps all watches from coming back to a restarted server at once."""
+
+    def __init__(self) -> None:
+        self.tries = 0
+
+    def reset(self) -> None:
+        self.tries = 0
+
+    def next_wait(self, retry_after: float = 0) -> float:
+        ceiling = min(LONGEST_WAIT, FIRST_WAIT * 2 ** min(self.tries, 20))
+        self.tries += 1
+        return min(retry_after, LONGEST_RETRY_AFTER) + random.uniform(ceiling / 2, ceiling)
+
+    async def wait(self, retry_after: float = 0) -> None:
+        await asyncio.sleep(self.next_wait(retry_after))

@@ -1,0 +1,81 @@
+"""What to watch, of all that a cluster serves."""
+
+import re
+from collections.abc import Iterable
+
+from statusflow.engine.intake import Rules
+from statusflow.envelopes.events import GroupKind
+from statusflow.errors import UsageError
+from statusflow.resolvers import kserve, kuscia
+from statusflow.resolvers.catalog import DEPLOYMENT, KNOWN_KINDS, POD, REPLICA_SET
+from statusflow.resolvers.ownership import SECRET, has_no_status
+from statusflow.settings import Settings
+from statusflow.sources.kubernetes.discovery import Resource
+
+KNOWN_GROUPS = frozenset(group for group, _ in KNOWN_KINDS)
+
+_ROUNDS = {POD: 0, REPLICA_SET: 0, kserve.KNATIVE_SERVICE: 0, kuscia.TASK_RESOURCE: 0, DEPLOYMENT: 1}
+_OLD_INGRESS, _INGRESS = ("extensions", "Ingress"), ("networking.k8s.io", "Ingress")
+
+
+def round_of(group_kind: GroupKind) -> int:
+    """Children are listed first, so that a root's first status already has its causes."""
+    return _ROUNDS.get(group_kind, 2)
+
+
+class Selection:
+    def __init__(self, settings: Settings, rules: Rules) -> None:
+        self.selector = (settings.selector or "").strip()
+        self.names = list(dict.fromkeys(settings.kinds))
+        self._namespaces = list(dict.fromkeys(settings.namespaces))
+        self._rules = rules
+        for namespace in self._namespaces:
+            if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+                raise UsageError(f"--namespace: {namespace} is no name of a namespace")
+        for name in self.names:
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9.-]+)?", name):
+                raise UsageError(f"--kind: write KIND or KIND.GROUP, such as Deployment.apps, not {name}")
+            if name.lower() in ("secret", "secrets", "secret.v1", "secrets.v1"):
+                raise UsageError("--kind: statusflow never reads Secrets")
+
+    def namespaces(self, resource: Resource) -> list[str]:
+        """One watch for each. The empty name stands for the whole cluster."""
+        return (resource.namespaced and self._namespaces) or [""]
+
+    def may_want(self, group: str) -> bool:
+        if self.names:
+            return any("." not in name or name.lower().endswith(group) for name in self.names)
+        return group in KNOWN_GROUPS or bool(self._rules.judge or self._rules.catalog.plugins)
+
+    def choose(self, served: Iterable[Resource]) -> tuple[dict[GroupKind, Resource], list[str]]:
+        """What to watch, and the names from --kind that match nothing."""
+        offered = [resource for resource in served if resource.group_kind != SECRET]
+        if self.names:
+            matches = {name: self._named(name, offered) for name in self.names}
+            chosen = {resource.group_kind: resource for found in matches.values() for resource in found}
+            unmatched = [name for name, found in matches.items() if not found]
+        else:
+            # Whoever names namespaces may well have no rights beyond them.
+            reachable = (resource for resource in offered if resource.namespaced or not self._namespaces)
+            chosen, unmatched = {r.group_kind: r for r in reachable if self._is_known(r.group_kind)}, []
+        if _INGRESS in chosen:
+            chosen.pop(_OLD_INGRESS, None)  # the same objects
+        return chosen, unmatched
+
+    def _is_known(self, group_kind: GroupKind) -> bool:
+        return group_kind in KNOWN_KINDS or self._rules.covers(group_kind)
+
+    def _named(self, name: str, offered: list[Resource]) -> list[Resource]:
+        word, _, group = name.lower().partition(".")
+        found = [
+            resource
+            for resource in offered
+            if word in (resource.kind.lower(), resource.plural, *resource.short_names)
+            and group in ("", resource.group, f"{resource.version}.{resource.group}".rstrip("."))
+        ]
+        # Many operators have a Node or a Service of their own.
+        found = [resource for resource in found if self._is_known(resource.group_kind)] or found
+        useful = [r for r in found if self._is_known(r.group_kind) or not has_no_status(r.group_kind)]
+        if found and not useful:
+            raise UsageError(f"--kind: a {found[0].kind} has no status, and none of your rules covers it")
+        return useful

@@ -1,0 +1,184 @@
+"""Keeps a watch running for every chosen kind of every cluster, as kinds come and go."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from itertools import groupby
+from typing import Any
+
+from statusflow.engine.intake import Rules
+from statusflow.envelopes.events import GroupKind
+from statusflow.resolvers.catalog import POD
+from statusflow.settings import Settings
+from statusflow.sources.kubernetes import credentials
+from statusflow.sources.kubernetes.api import Api
+from statusflow.sources.kubernetes.backlog import Backlog
+from statusflow.sources.kubernetes.discovery import Discovery, Resource, Served
+from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
+from statusflow.sources.kubernetes.inventory import Inventory
+from statusflow.sources.kubernetes.selection import KNOWN_GROUPS, Selection, round_of
+from statusflow.sources.kubernetes.states import DISCOVERY, State, States
+from statusflow.sources.kubernetes.watching import Cluster, Watch
+
+ABSENCE_SECONDS = 30.0
+"""How long a kind must be missing from discovery for its objects to count as deleted. A server that has just started
+does not yet tell of its CRDs."""
+
+log = logging.getLogger(__name__)
+
+
+class Source:
+    """Raises `UsageError` when it is made, for a wrong kubeconfig or selection. Read `backlog` while `run` runs."""
+
+    def __init__(self, settings: Settings, rules: Rules) -> None:
+        self.inventory = Inventory()
+        self.backlog = Backlog()
+        self.states = States()
+        selection = Selection(settings, rules)
+        self._followers = [
+            _Follower(
+                Cluster(target.cluster, Api(target), selection.selector, self.inventory, self.backlog, self.states),
+                selection,
+            )
+            for target in credentials.targets(settings)
+        ]
+        self.clusters = [follower.cluster.name for follower in self._followers]
+
+    async def run(self) -> None:
+        """Ends only by cancellation, or with `UsageError`."""
+        await together(*(follower.run() for follower in self._followers))
+
+    @property
+    def settled(self) -> bool:
+        """Each cluster has been listed once, as far as it would answer."""
+        return all(follower.settled for follower in self._followers)
+
+    @property
+    def has_prospects(self) -> bool:
+        """Something is being watched, or will be once its CRD is installed."""
+        return any(follower.unmatched for follower in self._followers) or any(
+            map(self.states.is_watching, self.clusters)
+        )
+
+
+async def together(*work: Coroutine[Any, Any, None]) -> None:
+    """Until one ends or fails. Unlike a task group it raises that error itself, for the command line to print."""
+    tasks = [asyncio.ensure_future(one) for one in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
+class _Follower:
+    def __init__(self, cluster: Cluster, selection: Selection) -> None:
+        self.cluster = cluster
+        self.settled = False
+        self._selection = selection
+        self._state = cluster.states.add(cluster.name, DISCOVERY, DISCOVERY[1])
+        self._running: dict[Resource, list[tuple[Watch, asyncio.Task[None]]]] = {}
+        self._watched: set[GroupKind] = set()
+        self.unmatched: dict[str, State] = {}
+        self._absent_since: dict[GroupKind, float] = {}
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                await self._follow(tasks)
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        finally:
+            await self.cluster.api.close()
+
+    async def _follow(self, tasks: asyncio.TaskGroup) -> None:
+        discovery, backoff = Discovery(self.cluster.api, self._selection.may_want), Backoff()
+        while True:
+            try:
+                served = await discovery.ask()
+            except Failure as failure:
+                routine = failure.reason is Reason.THROTTLED and backoff.tries < ROUTINE_TRIES
+                self.cluster.states.failed(self._state, failure, routine=routine)
+                self._absent_since.clear()
+                self.settled = self.settled or not routine
+                await backoff.wait(failure.retry_after)
+                continue
+            backoff.reset()
+            self._note_answer(served)
+            chosen, unmatched = self._selection.choose(served.resources.values())
+            self._note_unmatched(unmatched)
+            await self._stop(chosen, served)
+            await self._start(tasks, [resource for resource in chosen.values() if resource not in self._running])
+            await self._report_vanished(served)
+            self.settled = True
+            await asyncio.sleep(discovery.interval)
+
+    def _note_answer(self, served: Served) -> None:
+        # A broken metrics API is common, and none of our concern. With --kind, a name without a match tells of this.
+        if not self._selection.names and (unsure := sorted(served.unsure & KNOWN_GROUPS)):
+            text = f"the server cannot tell the kinds of {', '.join(group or 'the core group' for group in unsure)}"
+            self.cluster.states.failed(self._state, Failure(Reason.SERVER_ERROR, text))
+        else:
+            self.cluster.states.works(self._state)
+
+    def _note_unmatched(self, names: list[str]) -> None:
+        states = self.cluster.states
+        for name in [name for name in self.unmatched if name not in names]:
+            states.remove(self.unmatched.pop(name))
+        for name in names:
+            if name not in self.unmatched:
+                kind, _, group = name.partition(".")
+                self.unmatched[name] = states.add(self.cluster.name, (group, kind), "--kind")
+            text = f"the cluster serves no {name}. It will be watched once it does"
+            states.failed(self.unmatched[name], Failure(Reason.NOT_SERVED, text))
+
+    async def _stop(self, chosen: dict[GroupKind, Resource], served: Served) -> None:
+        """A kind whose CRD was removed, or that the server now prefers in another version."""
+        for resource in list(self._running):
+            successor = chosen.get(resource.group_kind)
+            if successor == resource or (successor is None and resource.group in served.unsure):
+                continue
+            log.info("%s: no longer watching %s in %s", self.cluster.name, resource.name, resource.version)
+            for watch, task in self._running.pop(resource):
+                task.cancel()
+                await asyncio.wait([task])
+                self.cluster.states.remove(watch.state)
+
+    async def _start(self, tasks: asyncio.TaskGroup, new: list[Resource]) -> None:
+        if not new:
+            return
+        cluster, first = self.cluster, not self._watched
+        self.settled = self.settled and not first
+        self._watched.update(resource.group_kind for resource in new)
+        log.info("%s: watching %s at %s", cluster.name, ", ".join(sorted(r.name for r in new)), cluster.api.server)
+        if first and POD not in self._watched:
+            log.warning("%s: --kind leaves out Pods, so no status will name a Pod as its cause", cluster.name)
+
+        new.sort(key=lambda resource: round_of(resource.group_kind))
+        for _, resources in groupby(new, key=lambda resource: round_of(resource.group_kind)):
+            started = []
+            for resource in resources:
+                watches = [Watch(cluster, resource, namespace) for namespace in self._selection.namespaces(resource)]
+                self._running[resource] = [(watch, tasks.create_task(watch.run())) for watch in watches]
+                started += watches
+            for watch in started:
+                await watch.state.settled.wait()
+
+    async def _report_vanished(self, served: Served) -> None:
+        """Removing a CRD removes its objects, and leaves no list to compare the inventory with."""
+        cluster, now = self.cluster, asyncio.get_running_loop().time()
+        self._absent_since = {
+            group_kind: self._absent_since.get(group_kind, now)
+            for group_kind in cluster.inventory.kinds(cluster.name)
+            if group_kind not in served.resources and group_kind[0] not in served.unsure
+        }
+        for (group, kind), since in self._absent_since.items():
+            likeness = Resource(group, "", kind, f"{kind.lower()}s", namespaced=True)
+            wanted = (group, kind) in self._watched or self._selection.choose([likeness])[0]
+            if wanted and now - since >= ABSENCE_SECONDS:
+                for namespace in self._selection.namespaces(likeness):
+                    gone = cluster.inventory.missing(cluster.name, (group, kind), namespace, ())
+                    await cluster.announce_deleted((group, kind), gone)

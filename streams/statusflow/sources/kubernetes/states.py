@@ -1,0 +1,117 @@
+"""How each watch is doing: the one account from which the log, the metrics, /readyz and `live` tell of trouble."""
+
+import asyncio
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from statusflow.envelopes.events import GroupKind, Rejected
+from statusflow.sources.kubernetes.failures import Failure, Reason
+
+DISCOVERY = ("", "discovery")
+"""Stands in for a kind, so that a cluster which never answered shows up where watches do."""
+
+REPEAT_SECONDS = 300
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class State:
+    cluster: str
+    group_kind: GroupKind
+    name: str
+    """For people."""
+    up: bool = False
+    heard: float = 0
+    failure: Failure | None = None
+    settled: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once it has worked, or has failed."""
+
+
+class States:
+    def __init__(self) -> None:
+        self.events: Counter[tuple[str, str, str, str]] = Counter()
+        self.errors: Counter[tuple[str, str, str, str]] = Counter()
+        self._states: list[State] = []
+        self._logged: defaultdict[str, dict[str, float]] = defaultdict(dict)
+
+    def __iter__(self) -> Iterator[State]:
+        return iter(self._states)
+
+    def add(self, cluster: str, group_kind: GroupKind, name: str) -> State:
+        self._states.append(State(cluster, group_kind, name))
+        # A counter that appears at 1 hides its first step from Prometheus.
+        for type in ("ADDED", "MODIFIED", "DELETED") if group_kind != DISCOVERY else ():
+            self.events[cluster, *group_kind, type] += 0
+        return self._states[-1]
+
+    def remove(self, state: State) -> None:
+        self._states.remove(state)
+
+    def works(self, state: State) -> None:
+        mended, state.failure = state.failure, None
+        state.up, state.heard = True, time.time()
+        state.settled.set()
+        if mended and not any(other.failure for other in self._states if other.cluster == state.cluster):
+            self._logged.pop(state.cluster, None)
+            log.info("%s: every watch works again", state.cluster)
+
+    def failed(self, state: State, failure: Failure, *, routine: bool = False) -> None:
+        """A routine failure, such as a first 410, is counted but is no trouble yet."""
+        self.errors[state.cluster, *state.group_kind, failure.reason] += 1
+        if routine:
+            log.debug("%s: %s: %s", state.cluster, state.name, failure.message)
+            return
+        state.up, state.failure = False, failure
+        state.settled.set()
+        # When a server goes away every watch says the same.
+        self._warn(state.cluster, failure.message, f"{state.name}: {failure.message}")
+
+    def rejected(self, cluster: str, group_kind: GroupKind, rejected: Rejected) -> None:
+        self.errors[cluster, *group_kind, Reason.REJECTED] += 1
+        self._warn(cluster, f"{group_kind}{rejected.reason}", f"a {group_kind[1]} is left out: {rejected.message}")
+
+    def _warn(self, cluster: str, topic: str, text: str) -> None:
+        now = time.monotonic()
+        recent = self._logged[cluster] = {
+            said: when for said, when in self._logged[cluster].items() if now - when < REPEAT_SECONDS
+        }
+        if topic not in recent:
+            recent[topic] = now
+            log.warning("%s: %s", cluster, text)
+
+    def kinds(self) -> dict[tuple[str, str, str], tuple[bool, float]]:
+        """By cluster, group and kind: whether it is up, and when it was last heard. The worst namespace counts."""
+        found: dict[tuple[str, str, str], tuple[bool, float]] = {}
+        for state in self._states:
+            up, heard = found.get((state.cluster, *state.group_kind), (True, state.heard))
+            found[state.cluster, *state.group_kind] = up and state.up, min(heard, state.heard)
+        return found
+
+    def is_watching(self, cluster: str) -> bool:
+        return any(state.up for state in self._states if state.cluster == cluster and state.group_kind != DISCOVERY)
+
+    def problems(self) -> list[str]:
+        """A line for each cluster and reason."""
+        alike: defaultdict[tuple[str, Reason], list[tuple[str, str]]] = defaultdict(list)
+        for state in self._states:
+            if state.failure:
+                alike[state.cluster, state.failure.reason].append((state.name, state.failure.message))
+        return [f"{cluster}: {_summary(reason, failed)}" for (cluster, reason), failed in alike.items()]
+
+
+def _summary(reason: Reason, failed: list[tuple[str, str]]) -> str:
+    name, message = failed[0]
+    if reason is Reason.FORBIDDEN and name != DISCOVERY[1]:
+        by_namespace: defaultdict[str, list[str]] = defaultdict(list)
+        for name, _ in failed:
+            resource, *where = name.partition(" in ")
+            by_namespace["".join(where)].append(resource)
+        missing = "; ".join(", ".join(resources) + where for where, resources in by_namespace.items())
+        return f"no permission to list and watch {missing}"
+    if name == DISCOVERY[1]:
+        return message
+    return f"{name}{f' and {len(failed) - 1} more' if len(failed) > 1 else ''}: {message}"

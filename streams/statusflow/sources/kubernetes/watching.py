@@ -1,0 +1,202 @@
+"""List and watch of one kind, in one namespace or in all, for as long as it takes."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+import msgspec
+
+from statusflow.engine.routing import check_identity
+from statusflow.envelopes.events import GroupKind, Rejected, WatchEvent
+from statusflow.errors import UsageError
+from statusflow.sources.kubernetes import replies
+from statusflow.sources.kubernetes.api import Api, Query, lines
+from statusflow.sources.kubernetes.backlog import Backlog
+from statusflow.sources.kubernetes.discovery import Resource
+from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
+from statusflow.sources.kubernetes.inventory import Inventory, Known, deletion
+from statusflow.sources.kubernetes.replies import Identified, Line, Page, parse
+from statusflow.sources.kubernetes.states import States
+
+PAGE_SIZE = 500
+LISTS_AT_ONCE = 4
+
+WATCH_SECONDS = (65, 80)
+"""The server ends a watch after a time in this range: long enough for a bookmark, which comes once a minute."""
+SILENCE_SECONDS = 90.0
+"""So a connection that is quiet for longer is dead."""
+STEADY_SECONDS = 10.0
+"""A watch that lasts this long was a success. One that ends sooner is not repeated at once."""
+
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Cluster:
+    """What the watches of one cluster share."""
+
+    name: str
+    api: Api
+    selector: str
+    inventory: Inventory
+    backlog: Backlog
+    states: States
+    listing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LISTS_AT_ONCE))
+
+    async def announce(self, event: WatchEvent) -> None:
+        await self.backlog.room()
+        # To the millisecond, as it is written, so that a recording replays to the same changes.
+        event.cluster, event.time = self.name, round(time.time(), 3)
+        self.backlog.put(self.inventory.note(self.name, self.selector, event))
+        self.states.events[self.name, *event.group_kind, event.type] += 1
+
+    async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, Known]) -> None:
+        if gone:
+            log.info(
+                "%s: %d of kind %s went away unseen, and are reported deleted", self.name, len(gone), group_kind[1]
+            )
+        for known in gone.values():
+            await self.announce(deletion(known))
+
+
+class Watch:
+    def __init__(self, cluster: Cluster, resource: Resource, namespace: str) -> None:
+        name = f"{resource.name} in {namespace}" if namespace else resource.name
+        self.state = cluster.states.add(cluster.name, resource.group_kind, name)
+        self._cluster = cluster
+        self._resource = resource
+        self._namespace = namespace
+        self._path = resource.path(namespace)
+        self._selected: Query = {"labelSelector": cluster.selector} if cluster.selector else {}
+        self._version = ""
+        """Where to resume. Empty when only a list will do."""
+
+    async def run(self) -> None:
+        """Ends only by cancellation, or with `UsageError`."""
+        backoff, clock = Backoff(), asyncio.get_running_loop().time
+        doubtful = False
+        while True:
+            started, retry_after, failure = None, 0.0, None
+            try:
+                if self._version and doubtful:
+                    await self._check_version()
+                if not self._version:
+                    await self._list()
+                started = clock()
+                doubtful = not await self._watch()
+            except Failure as caught:
+                failure, doubtful, retry_after = caught, True, caught.retry_after
+            steady = started is not None and clock() - started >= STEADY_SECONDS
+            if steady:
+                backoff.reset()
+            if failure:
+                self._failed(failure, backoff.tries)
+            if failure or not steady:
+                await backoff.wait(retry_after)
+
+    def _failed(self, failure: Failure, tries: int) -> None:
+        if failure.reason is Reason.BAD_REQUEST and self._selected and not self.state.heard:
+            # The selector is the one part of a first list that the user wrote.
+            raise UsageError(f"--selector: {failure.message.removeprefix('HTTP 400: ')}")
+        if failure.reason in (Reason.EXPIRED, Reason.MALFORMED):
+            self._version = ""
+        # A new CRD's first watch gets a 429, and any watch may get a 410.
+        routine = failure.reason in (Reason.EXPIRED, Reason.THROTTLED) and tries < ROUTINE_TRIES
+        self._cluster.states.failed(self.state, failure, routine=routine)
+
+    async def _pages(self, query: Query, accept: str = "application/json") -> AsyncIterator[Page]:
+        """One snapshot. An expired `continue` is a failure like any other: its new token would mix two snapshots."""
+        query = {**query, "limit": PAGE_SIZE}
+        while True:
+            async with self._cluster.listing:
+                body = await self._cluster.api.get(self._path, query, accept)
+            page = parse(body, Page)
+            self.state.heard = time.time()
+            yield page
+            if not page.metadata.continue_token:
+                return
+            query["continue"] = page.metadata.continue_token
+
+    async def _list(self) -> None:
+        cluster, group_kind = self._cluster, self._resource.group_kind
+        listed: set[str] = set()
+        version = ""
+        async for page in self._pages(self._selected):
+            version = page.metadata.resource_version
+            for item in page.items or ():
+                position = parse(item, Identified).metadata
+                listed.add(position.uid)
+                known = cluster.inventory.get(cluster.name, group_kind, position.uid)
+                # After a restart no version is known, so all is sent again. That applies changed rules.
+                if not (known and known.version and known.version == position.resource_version):
+                    await self._announce("MODIFIED" if known else "ADDED", item)
+        if not version:
+            raise Failure(Reason.MALFORMED, "the list has no resourceVersion to watch from")
+        await cluster.announce_deleted(group_kind, await self._gone(listed))
+        self._version = version
+
+    async def _gone(self, listed: set[str]) -> dict[str, Known]:
+        """Only called with a complete list. What was announced under another selector may just be out of sight."""
+        cluster = self._cluster
+        gone = cluster.inventory.missing(cluster.name, self._resource.group_kind, self._namespace, listed)
+        hidden = {uid for uid, known in gone.items() if cluster.selector not in ("", known.selector)}
+        if hidden:
+            async for page in self._pages({}, _METADATA_ONLY):
+                for item in page.items or ():
+                    if (uid := parse(item, Identified).metadata.uid) in hidden:
+                        gone.pop(uid, None)
+        return gone
+
+    async def _check_version(self) -> None:
+        """After a restore of etcd our version may lie ahead, and a watch from there would be silent with no error."""
+        page = parse(await self._cluster.api.get(self._path, {"limit": 1}, _METADATA_ONLY), Page)
+        theirs, ours = page.metadata.resource_version, self._version
+        if theirs.isdecimal() and ours.isdecimal() and int(theirs) < int(ours):
+            raise Failure(Reason.EXPIRED, f"the server has gone back from version {ours} to {theirs}")
+
+    async def _watch(self) -> bool:
+        """Until the server ends it. True if anything came."""
+        query: Query = {
+            **self._selected,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version,
+            "timeoutSeconds": random.randint(*WATCH_SECONDS),
+        }
+        heard = False
+        async with (
+            self._cluster.api.open(self._path, query, {}, SILENCE_SECONDS) as response,
+            aclosing(lines(response)) as stream,
+        ):
+            self._cluster.states.works(self.state)
+            async for text in stream:
+                line = parse(text, Line)
+                if line.type == "ERROR":
+                    failure = replies.watch_error(line.object)
+                    if failure.reason is not Reason.THROTTLED:
+                        self._version = ""  # resuming would meet the same error
+                    raise failure
+                heard, self.state.heard = True, time.time()
+                version = parse(line.object, Identified).metadata.resource_version
+                if line.type in ("ADDED", "MODIFIED", "DELETED"):
+                    await self._announce(line.type, line.object)
+                self._version = version or self._version
+        return heard
+
+    async def _announce(self, type: str, item: msgspec.Raw) -> None:
+        event = replies.event_of(item, self._resource.api_version, self._resource.kind)
+        try:
+            if isinstance(event, Rejected):
+                raise event
+            if isinstance(event, WatchEvent):
+                check_identity(event)
+                event.type = type
+                await self._cluster.announce(event)
+        except Rejected as rejected:
+            self._cluster.states.rejected(self._cluster.name, self._resource.group_kind, rejected)
