@@ -1,0 +1,26 @@
+from statusflow.cli.options import CONNECTION, NEW_TOPICS, with_settings
+from statusflow.settings import Settings
+
+DEFAULT_PORT = 6067
+CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds")
+
+
+@with_settings(*CLUSTERS, "cluster", "rules", "host", "port", *CONNECTION, *NEW_TOPICS)
+def collect(settings: Settings) -> None:
+    """Watch clusters, and send their events to the input topic. Metrics and probes are on port 6067."""
+    from statusflow import rules
+    from statusflow.cli.running import until_stopped
+    from statusflow.monitoring.collector import application
+    from statusflow.monitoring.endpoints import listening
+    from statusflow.sources.collector import Collector
+    from statusflow.sources.kubernetes.source import Source
+
+    source = Source(settings, rules.load(settings.rules))
+    collector = Collector(settings, source)
+
+    async def work() -> None:
+        app = application(source.states, collector, lambda: len(source.inventory))
+        async with listening(app, settings.host, DEFAULT_PORT if settings.port is None else settings.port):
+            await collector.run()
+
+    until_stopped(work())

@@ -1,0 +1,163 @@
+"""Clusters into the input topic.
+
+Each batch takes three writes, and each waits for the one before. What a crash leaves behind:
+
+    after the stubs of new objects   a stub that was never announced. The next list announces or deletes it
+    after the events                 a stub that was reported deleted. It is reported again, which changes nothing
+    after the stubs' tombstones      nothing
+
+In any other order an object could be announced with no stub, and its deletion be missed.
+"""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from statusflow.envelopes.events import Rejected
+from statusflow.errors import StatusflowError
+from statusflow.kafka import feeding, reading, sending, topics
+from statusflow.kafka.connection import BrokerError
+from statusflow.settings import Settings
+from statusflow.sources.kubernetes.failures import Backoff
+from statusflow.sources.kubernetes.inventory import Observation, decode_stub
+from statusflow.sources.kubernetes.source import Source, together
+
+SLOW_SECONDS = 15
+FAREWELL_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Collector:
+    def __init__(self, settings: Settings, source: Source) -> None:
+        self.published = 0
+        """Events that Kafka has acknowledged."""
+        self._settings = settings
+        self._source = source
+        self._topic = topics.Topics(settings.prefix).inventory
+        self._partitions = 1
+        self._batch: list[Observation] = []
+        self._batch_since = 0.0
+        self._idle = asyncio.Event()
+
+    @property
+    def waiting_seconds(self) -> float:
+        """How long the write that is under way has waited for Kafka."""
+        return time.monotonic() - self._batch_since if self._batch else 0
+
+    def not_ready(self) -> str | None:
+        source = self._source
+        if self.waiting_seconds > SLOW_SECONDS:
+            return f"Kafka has not acknowledged a write for {self.waiting_seconds:.0f} s"
+        if not source.settled:
+            return "listing"
+        if unseen := [cluster for cluster in source.clusters if not source.states.is_watching(cluster)]:
+            return f"nothing is being watched in {', '.join(unseen)}"
+        return None
+
+    async def run(self) -> None:
+        """Until it is cancelled. Kafka must be there at the start; later it is waited for."""
+        events = topics.Topics(self._settings.prefix).events
+        self._partitions = (await topics.ensure(self._settings, events, self._topic))[self._topic].partitions
+        await self._restore()
+        publishing = asyncio.ensure_future(self._publish())
+        try:
+            await together(self._source.run(), _outcome(publishing), self._warn_when_slow())
+        finally:
+            await self._finish(publishing)
+
+    async def _restore(self) -> None:
+        latest: dict[bytes, bytes] = {}
+        async with reading.reader(self._settings, self._topic) as consumer:
+            async for batch in reading.read_until(consumer):
+                for record in batch:
+                    if record.value is None:
+                        latest.pop(record.key, None)
+                    else:
+                        latest[record.key] = record.value
+        try:
+            for stub in map(decode_stub, latest.values()):
+                if stub.cluster in self._source.clusters:
+                    self._source.inventory.restore(stub)
+        except StatusflowError as error:
+            raise StatusflowError(f"{self._topic}: {error}") from None
+        log.info("%d objects are known from earlier runs", len(self._source.inventory))
+
+    async def _publish(self) -> None:
+        backlog, backoff = self._source.backlog, Backoff()
+        while True:
+            try:
+                async with feeding.feeder(self._settings, patience=None) as feeder:
+                    while True:
+                        if not self._batch:
+                            if not backlog.size:
+                                self._idle.set()
+                            await backlog.wait()
+                            self._idle.clear()
+                            self._batch, self._batch_since = backlog.take(), time.monotonic()
+                        await self._deliver(feeder)
+                        self._batch = []
+                        backoff.reset()
+            except BrokerError as error:
+                if not self.published:
+                    raise  # it has never worked, so this is a matter of settings or ACLs
+                log.warning("%s. Trying again", error)
+                await backoff.wait()
+
+    async def _deliver(self, feeder: feeding.Feeder) -> None:
+        stubs: dict[bytes, bytes | None] = {}
+        deleted: dict[bytes, bool] = {}
+        added = 0
+        for observation in self._batch:
+            event = observation.event
+            if observation.stub:
+                stubs[observation.key] = observation.stub
+            try:
+                feeder.add(event, None)
+            except Rejected as rejected:
+                # If this was a deletion the stub stays, and the next start reports it.
+                self._source.states.rejected(event.cluster or "", event.group_kind, rejected)
+                continue
+            added += 1
+            deleted[observation.key] = event.deleted  # one that matches the selector again is back
+
+        await feeder.sender.deliver(self._parcel(stubs))
+        await feeder.flush()
+        await feeder.sender.deliver(self._parcel({key: None for key, gone in deleted.items() if gone}))
+        self.published += added
+
+    def _parcel(self, records: dict[bytes, bytes | None]) -> sending.Parcel:
+        parcel = sending.Parcel()
+        for key, value in records.items():
+            partition = sending.partition_for(key, self._partitions) if self._partitions > 1 else 0
+            parcel.add(self._topic, partition, key, value)
+        return parcel
+
+    async def _warn_when_slow(self) -> None:
+        warned = False
+        while True:
+            await asyncio.sleep(1)
+            slow = self.waiting_seconds > SLOW_SECONDS
+            if slow and not warned:
+                log.warning("Kafka has not acknowledged a write for %d s. The watches will wait for it", SLOW_SECONDS)
+            elif warned and not slow:
+                log.info("Kafka takes writes again")
+            warned = slow
+
+    async def _finish(self, publishing: "asyncio.Future[None]") -> None:
+        """The watches have stopped. What they heard still goes out, if Kafka is quick about it."""
+        if not publishing.done():
+            if self._source.backlog.size:
+                self._idle.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._idle.wait(), FAREWELL_SECONDS)
+            if unsent := len(self._batch) + len(self._source.backlog.take()):
+                log.warning("%d events were not sent. The next start lists their objects again", unsent)
+        publishing.cancel()
+        await asyncio.gather(publishing, return_exceptions=True)
+
+
+async def _outcome(task: "asyncio.Future[None]") -> None:
+    """Fails as the task does, but cancelling this leaves the task running."""
+    await asyncio.shield(task)
