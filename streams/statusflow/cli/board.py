@@ -1,0 +1,138 @@
+"""One frame of the live table: the counts, as many roots as fit, worst first, and what is not being watched."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.text import Text
+
+from statusflow.cli import render
+from statusflow.cli.render import Json
+from statusflow.cli.text import printable
+from statusflow.model.health import WORST_FIRST
+from statusflow.model.times import parse_time
+
+_WHY_WIDTH = 60
+"""With less room than this beside the other columns, the reason goes on lines of its own."""
+_WHY_LINES = 2
+_PROBLEM_LINES = 4
+_INDENT = "    "
+_HEADINGS = ("KIND", "NAME", "STATUS", "HEALTH", "FOR")
+
+
+@dataclass(frozen=True)
+class Frame:
+    lines: list[Text]
+    top: int
+    shown: int
+    """Which roots it shows."""
+
+
+def frame(
+    records: Sequence[Json], *, top: int, width: int, height: int, now: float, note: str, problems: Sequence[str]
+) -> Frame:
+    """`records` are in order, and those from `top` on are shown. No line is wider than `width`."""
+    head = _counts(records, note, width)
+    trouble = [
+        Text(line, "yellow")
+        for problem in problems
+        for line in _wrap(printable(f"! {problem}"), width, max(1, _PROBLEM_LINES // len(problems)))
+    ]
+    if len(trouble) > _PROBLEM_LINES:
+        trouble[_PROBLEM_LINES - 1 :] = [Text(f"! and {len(trouble) - _PROBLEM_LINES + 1} more", "yellow")]
+
+    wanted, room = top, max(1, height - len(head) - len(trouble) - 2)
+    clusters = len({record["resource"]["cluster"] for record in records}) > 1
+    start = max(0, min(top, len(records) - room))
+    headings, roots = _table(records[start : start + room], clusters, width, now)
+    # Scrolling stops where the last root reaches the bottom.
+    top = start
+    while top < wanted and len(roots) > 1 and sum(map(len, roots)) > room:
+        top, roots = top + 1, roots[1:]
+    body: list[Text] = []
+    shown = 0
+    for lines in roots:
+        if body and len(body) + len(lines) > room:
+            break
+        body += lines[:room]
+        shown += 1
+
+    where = f"{top + 1:,}-{top + shown:,} of {len(records):,}   j/k, space/b, g/G scroll   "
+    keys = Text(f"{where if shown < len(records) else ''}q quits", "dim")
+    lines = [*head, *trouble, *([headings] if records else []), *body, keys]
+    for line in lines:
+        line.truncate(width, overflow="ellipsis")
+    return Frame(lines[:height], top, shown)
+
+
+def _counts(records: Sequence[Json], note: str, width: int) -> list[Text]:
+    counts = Counter(record["health"] for record in records)
+    alive = len(records) - counts["Deleted"]
+    parts = [Text(f"{counts[word]:,} {word}", render.STYLES[word]) for word in WORST_FIRST if counts[word]]
+    lines = [Text(f"{alive:,} root{'' if alive == 1 else 's'}", "bold")]
+    for part in [*parts, *([Text(printable(note), "dim")] if note else [])]:
+        if lines[-1].cell_len + 2 + part.cell_len <= width:
+            lines[-1] = Text.assemble(lines[-1], "  ", part)
+        else:
+            lines.append(part)
+    return lines
+
+
+def _table(records: Sequence[Json], clusters: bool, width: int, now: float) -> tuple[Text, list[list[Text]]]:
+    """The headings, and the lines of each root."""
+    rows = [_cells(record, clusters, now) for record in records]
+    kind, name, status, health, age = (max(map(cell_len, column)) for column in zip(_HEADINGS, *rows, strict=True))
+    # Fixed where they can be, so that the columns stand still while the rows change.
+    kind, status, health, age = min(kind, 18), min(max(status, 11), 16), 11, 5
+    others = kind + status + health + age + 8
+    beside = width - others - min(name, 32) - 2 >= _WHY_WIDTH
+    name = max(8, min(name, width - others - (_WHY_WIDTH + 2 if beside else 0)))
+    widths, used = (kind, name, status, health, age), others + name + 2
+
+    def line(cells: Sequence[str], style: str = "") -> Text:
+        fitted = [_fit(cell, size) for cell, size in zip(cells, widths, strict=True)]
+        return Text.assemble("  ".join(fitted[:3]), "  ", (fitted[3], style), "  ", fitted[4])
+
+    roots = []
+    for record, cells in zip(records, rows, strict=True):
+        flags = "".join(f"({flag}) " for flag in ("stuck", "flapping", "truncated") if record[flag])
+        why = _wrap(printable(flags + render.why_of(record)), width - (used if beside else len(_INDENT)), _WHY_LINES)
+        first = line(cells, render.STYLES[record["health"]])
+        if beside and why:
+            first.append(f"  {why.pop(0)}")
+        roots.append([first, *(Text(" " * used + part) if beside else Text(_INDENT + part, "dim") for part in why)])
+    headings = line(_HEADINGS).append("  WHY" if beside else "")
+    headings.stylize("dim")
+    return headings, roots
+
+
+def _cells(record: Json, clusters: bool, now: float) -> list[str]:
+    resource = record["resource"]
+    # A root that was there before us had its status for an unknown time already.
+    older = (parse_time(record["first_seen"]) or now) - (parse_time(resource["created"] or "") or 0) > 5
+    age = f"{'>' if older and record['since'] == record['first_seen'] else ''}{render.age(record['since'], now)}"
+    cells = [resource["kind"], render.name_of(resource, cluster=clusters), record["status"], record["health"], age]
+    return [printable(cell) for cell in cells]
+
+
+def _fit(text: str, width: int) -> str:
+    """Cut in the middle: names that share a long start differ at the end."""
+    if cell_len(text) > width:
+        tail = set_cell_size(text[::-1], width // 2)[::-1]
+        text = f"{set_cell_size(text, width - width // 2 - 1)}…{tail}"
+    return set_cell_size(text, width)
+
+
+def _wrap(text: str, width: int, limit: int) -> list[str]:
+    lines: list[str] = []
+    width = max(width, 4)
+    while (text := text.strip()) and len(lines) < limit:
+        line = chop_cells(text[: 2 * width], width)[0]
+        if len(line) < len(text) and len(lines) == limit - 1:
+            line = set_cell_size(line, width - 1) + "…"
+        elif len(line) < len(text) and " " in line[width // 2 :] and text[len(line)] != " ":
+            line = line.rpartition(" ")[0]
+        lines.append(line)
+        text = text[len(line) :]
+    return lines
