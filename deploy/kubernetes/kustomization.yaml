@@ -1,0 +1,28 @@
+# The collector and two workers. Set the image and the settings, here or in an overlay: see docs/clusters.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+namespace: statusflow
+
+resources:
+  - namespace.yaml
+  - rbac.yaml
+  - collector.yaml
+  - worker.yaml
+
+images:
+  - name: statusflow
+    newName: statusflow
+    newTag: latest
+
+configMapGenerator:
+  - name: statusflow
+    literals:
+      - STATUSFLOW_BOOTSTRAP_SERVERS=kafka:9092
+      # Each cluster that writes to the same topics needs a name of its own.
+      - STATUSFLOW_CLUSTER=default
+
+labels:
+  - includeSelectors: true
+    pairs:
+      app.kubernetes.io/name: statusflow

@@ -1,0 +1,60 @@
+# The collector may list and watch the kinds that statusflow judges by default, and nothing else. Add the kinds of your
+# own rules. The workers never talk to the API server, and get no token.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: statusflow-collector
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: statusflow-collector
+rules:
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumeclaims, pods, services]
+    verbs: [list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [workflows]
+    verbs: [list, watch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list, watch]
+  - apiGroups: [extensions, networking.k8s.io]
+    resources: [ingresses]
+    verbs: [list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [jaxjobs, mpijobs, mxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    verbs: [list, watch]
+  - apiGroups: [kuscia.secretflow]
+    resources: [taskresourcegroups, taskresources]
+    verbs: [list, watch]
+  - apiGroups: [serving.knative.dev]
+    resources: [services]
+    verbs: [list, watch]
+  - apiGroups: [serving.kserve.io, serving.kubeflow.org]
+    resources: [inferenceservices]
+    verbs: [list, watch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: statusflow-collector
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: statusflow-collector
+subjects:
+  - kind: ServiceAccount
+    name: statusflow-collector
