@@ -1,0 +1,54 @@
+import pytest
+
+from statusflow.sources.kubernetes import discovery, failures
+from tests.kubernetes.control_plane import ControlPlane
+from tests.kubernetes.namespace import Namespace
+from tests.kubernetes.relay import Relay
+from tests.kubernetes.watcher import Watcher
+
+
+@pytest.fixture(scope="session")
+def plane(tmp_path_factory):
+    made = ControlPlane(tmp_path_factory.mktemp("kubernetes"))
+    try:
+        yield made.start()
+    finally:
+        made.kill()
+
+
+@pytest.fixture(autouse=True)
+def no_cluster_of_the_developer(monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+
+
+@pytest.fixture
+def namespace(plane):
+    return Namespace(plane)
+
+
+@pytest.fixture
+def relay(plane, tmp_path):
+    made = Relay(plane)
+    made.kubeconfig = plane.write_kubeconfig(tmp_path / "relay.kubeconfig", local=made.url)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def watch(namespace, relay, monkeypatch):
+    """Starts a watcher: by default of the test's CronJobs, through the relay, and quick to try again."""
+    monkeypatch.setattr(failures, "FIRST_WAIT", 0.05)
+    monkeypatch.setattr(failures, "LONGEST_WAIT", 0.3)
+    monkeypatch.setattr(discovery, "POLL_SECONDS", 0.2)
+    monkeypatch.setattr(discovery, "LEGACY_POLL_SECONDS", 0.2)
+    started = []
+
+    def start(**options):
+        defaults = {"kubeconfig": relay.kubeconfig, "namespaces": [namespace.name], "kinds": ["CronJob"]}
+        started.append(Watcher(**defaults | options))
+        return started[-1]
+
+    yield start
+    for watcher in started:
+        watcher.stop()

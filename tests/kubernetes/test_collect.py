@@ -1,0 +1,91 @@
+"""`collect` as a process: what it writes, what it exports, and how it takes trouble."""
+
+import json
+import signal
+import time
+
+import pytest
+
+from tests.kubernetes.metrics import samples
+from tests.support.programs import http_get
+
+
+@pytest.fixture
+def collect(pipeline, namespace, plane):
+    def start(*arguments, kubeconfig=plane.kubeconfig):
+        return pipeline.start("collect", "--port", 0, "--kubeconfig", kubeconfig, "-n", namespace.name, *arguments)
+
+    return start
+
+
+def values(process, name, *labels):
+    return {tuple(found.labels[label] for label in labels): found.value for found in samples(process, name)}
+
+
+def test_topics_metrics_and_probes_with_one_kind_forbidden(collect, pipeline, namespace, plane, tmp_path):
+    kubeconfig = plane.write_kubeconfig(tmp_path / "reader", {"token": namespace.account("reader", "cronjobs")})
+    started = time.time()
+    process = collect("--kind", "cj,pods", "--cluster", "eu", kubeconfig=kubeconfig).wait_until_ready()
+    uid = namespace.cron_job("nightly")["metadata"]["uid"]
+    namespace.patch("cronjobs", "nightly", {"spec": {"suspend": True}})
+    namespace.delete("cronjobs", "nightly")
+    process.wait_until(lambda: values(process, "published_events_total") == {(): 3}, "three events")
+
+    key, events, stubs = f"eu/batch/CronJob/{namespace.name}/nightly", *map(pipeline.records, ("events", "inventory"))
+    assert [(record.key().decode(), json.loads(record.value())["type"]) for record in events] == [
+        (key, type) for type in ("ADDED", "MODIFIED", "DELETED")
+    ]
+    assert [(record.key().decode(), bool(record.value())) for record in stubs] == [
+        (f"{key}/{uid}", True),
+        (f"{key}/{uid}", False),
+    ]
+    assert stubs[0].timestamp()[1] <= events[0].timestamp()[1] <= events[2].timestamp()[1] <= stubs[1].timestamp()[1]
+
+    assert values(process, "watch_up", "cluster", "group", "kind") == {
+        ("eu", "", "discovery"): 1,
+        ("eu", "batch", "CronJob"): 1,
+        ("eu", "", "Pod"): 0,
+    }
+    heard = values(process, "last_heard_timestamp_seconds", "kind")
+    assert heard["Pod",] == 0 < started < heard["CronJob",] < time.time()
+    assert values(process, "events_total", "kind", "type")["CronJob", "DELETED"] == 1
+    assert values(process, "errors_total", "kind", "reason")["Pod", "Forbidden"] >= 1
+    assert http_get(f"{process.url}/readyz") == (
+        200,
+        f"degraded\neu: no permission to list and watch pods in {namespace.name}\n",
+    )
+    assert 'cannot list resource "pods"' in process.stderr
+    assert process.stop() == 0
+
+
+@pytest.mark.parametrize("outage", ["frozen", "killed"])
+def test_nothing_is_lost_while_kafka_is_away(collect, pipeline, kafka, namespace, outage):
+    process = collect("--kind", "cj").wait_until_ready()
+    namespace.cron_job("before")
+    process.wait_until(lambda: values(process, "published_events_total") == {(): 1}, "the first event")
+    (broker,) = kafka.nodes
+    broker.process.send_signal(signal.SIGSTOP) if outage == "frozen" else broker.stop(kill=True)
+    try:
+        namespace.cron_job("during")
+        namespace.patch("cronjobs", "during", {"spec": {"suspend": True}})
+        namespace.delete("cronjobs", "during")
+        process.wait_until(lambda: values(process, "kafka_wait_seconds")[()] > 1, "the wait to show")
+    finally:
+        if outage == "frozen":
+            broker.process.send_signal(signal.SIGCONT)
+        else:
+            broker.start()
+            broker.wait_until_up()
+
+    process.wait_until(lambda: values(process, "published_events_total") == {(): 4}, "the rest")
+    during = [event["type"] for event in pipeline.messages("events") if event["object"]["metadata"]["name"] == "during"]
+    assert during == ["ADDED", "MODIFIED", "DELETED"]
+
+
+def test_an_inventory_from_a_newer_release_stops_it(collect, pipeline):
+    pipeline.run("topics", "--partitions", 1)
+    pipeline.produce([{"format": 2}], "inventory", key="k")
+    process = collect()
+    assert process.popen.wait(90) == 1
+    assert f"{pipeline.topic('inventory')}: a record has format version 2" in process.stderr
+    assert "Traceback" not in process.stderr

@@ -1,0 +1,115 @@
+"""Which kinds are watched, as the cluster's kinds come and go."""
+
+import pytest
+from aiohttp import web
+
+from statusflow.engine.intake import Rules
+from statusflow.errors import UsageError
+from statusflow.resolvers.catalog import KNOWN_KINDS
+from statusflow.sources.kubernetes import source
+from statusflow.sources.kubernetes.states import DISCOVERY
+
+
+def watched(watcher):
+    return {key[1:] for key in watcher.states.kinds()} - {DISCOVERY}
+
+
+@pytest.fixture(scope="module")
+def widgets(plane):
+    plane.install("example.org", "Widget")
+
+
+@pytest.mark.parametrize("old_discovery", [False, True], ids=["aggregated", "a request per group"])
+def test_every_known_kind_is_watched_children_first(watch, relay, old_discovery):
+    relay.old_discovery = old_discovery
+    watcher = watch(kinds=None, namespaces=None).settled()
+
+    built_in = {kind for kind in KNOWN_KINDS if kind[0] in ("", "apps", "batch", "autoscaling") or "k8s.io" in kind[0]}
+    assert built_in <= watched(watcher) <= KNOWN_KINDS
+    assert any(request.path == "/apis/apps/v1" for request in relay.requests) == old_discovery
+    assert relay.to("horizontalpodautoscalers")[0].path.startswith("/apis/autoscaling/v2/")
+    first = {plural: relay.to(plural) for plural in ("pods", "deployments", "jobs")}
+    assert first["pods"][1].time < first["deployments"][0].time < first["jobs"][0].time
+
+
+def test_with_namespaces_cluster_wide_kinds_are_watched_only_if_named(watch):
+    assert ("", "Node") not in watched(watch(kinds=None).settled())
+    watch(kinds=["nodes"]).hears("ADDED", "node-1")
+
+
+def test_rules_add_kinds_but_never_secrets(watch, namespace, relay, widgets):
+    class Everything:
+        def __contains__(self, group_kind):
+            return True
+
+    namespace.custom("Widget", "widget")
+    namespace.create("secrets", "secret")
+    watcher = watch(kinds=None, rules=Rules(kinds=Everything())).hears("ADDED", "widget").settled()
+
+    assert ("", "ConfigMap") in watched(watcher)
+    assert relay.to("secrets") == []
+
+
+@pytest.mark.parametrize("name", ["Secret", "secrets", "secrets.v1", "ConfigMap", "apps/Deployment"])
+def test_kinds_that_cannot_be_watched(watch, relay, name):
+    with pytest.raises(UsageError, match="--kind: "):
+        watch(kinds=[name]).settled()
+    assert relay.to("secrets") == []
+
+
+@pytest.mark.parametrize("name", ["Deployment", "deploy", "deployments.apps", "deployment.v1.apps"])
+def test_a_kind_is_named_as_for_kubectl(watch, name):
+    assert watched(watch(kinds=[name]).settled()) == {("apps", "Deployment")}
+
+
+def test_a_crd_comes_and_goes(watch, namespace, plane):
+    watcher = watch(kinds=["TFJob"]).settled()
+    assert "serves no TFJob" in watcher.states.problems()[0]
+
+    definition = plane.install("kubeflow.org", "TFJob")
+    namespace.custom("TFJob", "train")
+    watcher.hears("ADDED", "train").wait_until(lambda: not watcher.states.problems())
+    assert watched(watcher) == {("kubeflow.org", "TFJob")}
+
+    plane.delete(definition)
+    watcher.hears("DELETED", "train").wait_until(lambda: ("kubeflow.org", "TFJob") not in watched(watcher))
+
+
+def test_a_crd_that_was_removed_unseen_takes_its_objects_along(watch, namespace, plane, monkeypatch):
+    definition = plane.install("kubeflow.org", "PyTorchJob")
+    namespace.custom("PyTorchJob", "train")
+    earlier = watch(kinds=None).hears("ADDED", "train").stop()
+    plane.delete(definition)
+
+    watcher = watch(after=earlier, kinds=None)
+    watcher.wait_until(lambda: ("kubeflow.org", "PyTorchJob") not in watched(watcher.settled()))
+    monkeypatch.setattr(source, "ABSENCE_SECONDS", 0.5)
+    watcher.hears("DELETED", "train")
+
+
+def test_a_group_that_does_not_answer_is_not_taken_for_removed(watch, namespace, relay, monkeypatch):
+    monkeypatch.setattr(source, "ABSENCE_SECONDS", 0)
+    namespace.cron_job("kept")
+    earlier = watch().settled().stop()
+    relay.old_discovery = True
+    relay.answer = lambda request: web.Response(status=503) if request.path == "/apis/batch/v1" else None
+
+    watcher = watch(after=earlier, kinds=None).settled()
+    assert watcher.states.problems() == ["default: the server cannot tell the kinds of batch"]
+    assert watcher.heard == []
+
+
+def test_long_and_deep_objects_stop_nothing(watch, namespace, widgets):
+    def create(name, spec):
+        head = f'{{"apiVersion": "example.org/v1", "kind": "Widget", "metadata": {{"name": "{name}"}}'
+        namespace.plane.request("POST", namespace.path("widgets"), f'{head}, "spec": {spec}}}'.encode())
+
+    deep = "[" * 3000 + "]" * 3000
+    create("deep-listed", deep)
+    watcher = watch(kinds=["widgets"]).settled()
+    create("deep-watched", deep)
+    create("long", '"' + "<" * 200_000 + '\u0085"')
+
+    watcher.hears("ADDED", "long")
+    assert [name for _, name in watcher.heard] == ["deep-listed", "deep-watched", "long"]
+    assert bytes(watcher.events[-1].spec).decode().endswith('\u0085"')

@@ -1,0 +1,121 @@
+"""`live` in a pipe and in a real terminal."""
+
+import gzip
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from statusflow.kafka.broker import free_ports
+from tests.kubernetes.namespace import PASSWORD, pod_spec
+from tests.support.programs import STATUSFLOW, Process, environment, need, statusflow, wait_for
+
+
+@pytest.fixture
+def start(tmp_path):
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Process(tmp_path, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        if process.alive:
+            process.kill()
+
+
+@pytest.fixture
+def live(plane, namespace):
+    return ["live", "--kubeconfig", str(plane.kubeconfig), "-n", namespace.name]
+
+
+def test_changes_with_timers_and_a_recording_that_replays_to_the_same(start, live, namespace, tmp_path):
+    recording = tmp_path / "day.jsonl.gz"
+    process = start(*live, "--output", "changes", "--record", recording, "--stuck-after", "2s")
+    namespace.gpu_pod("train")
+    process.wait_until(lambda: "status.stuck" in process.stdout and "Unschedulable" in process.stdout, "the timer")
+    namespace.delete("pods", "train")
+    process.wait_until(lambda: '"Deleted"' in process.stdout, "the deletion")
+    assert process.stop() == 0
+
+    assert statusflow("replay", recording, "--output", "changes", "--stuck-after", "2s").stdout == process.stdout
+    assert PASSWORD.encode() not in gzip.decompress(recording.read_bytes())
+    assert recording.stat().st_mode & 0o077 == 0
+
+
+def test_a_pipe_gets_a_line_per_change_and_a_recording_is_added_to(start, live, namespace, tmp_path):
+    recording = tmp_path / "day.jsonl"
+    recording.write_text('{"cut off')
+    namespace.cron_job("nightly")
+    process = start(*live, "--record", recording)
+    process.wait_until(lambda: process.stdout, "a line")
+    namespace.delete("cronjobs", "nightly")
+    process.wait_until(lambda: "-> Deleted" in process.stdout, "the deletion")
+
+    assert [line.split()[1:3] for line in process.stdout.splitlines()] == 2 * [["CronJob", f"{namespace.name}/nightly"]]
+    earlier, *added = recording.read_text().splitlines()
+    assert (earlier, [json.loads(line)["type"] for line in added]) == ('{"cut off', ["ADDED", "DELETED"])
+
+
+def test_when_nothing_can_be_watched_it_says_why_and_ends(plane, namespace, tmp_path):
+    down = plane.write_kubeconfig(tmp_path / "down", local=f"https://127.0.0.1:{free_ports(1)[0]}")
+    done = statusflow("live", "--kubeconfig", down, check=False)
+    assert (done.returncode, done.stderr.endswith("connection refused\n")) == (1, True)
+
+    limited = plane.write_kubeconfig(tmp_path / "limited", {"token": namespace.account("reader", "pods")})
+    done = statusflow("live", "--kubeconfig", limited, "--kind", "pods", check=False)
+    assert done.returncode == 1
+    assert "no permission to list and watch pods. If your role covers only some namespaces" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--output-watch-events"]], ids=["objects", "events"])
+def test_replay_prints_a_kubectl_watch_as_it_arrives(plane, namespace, tmp_path, flags):
+    command = plane.kubectl_command("get", "cronjobs", "-n", namespace.name, "-w", "-o", "json", *flags)
+    output = tmp_path / "changes"
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as kubectl, output.open("wb") as file:
+        replay = subprocess.Popen(
+            [*STATUSFLOW, "replay", "-", "--output", "changes"], stdin=kubectl.stdout, stdout=file, env=environment()
+        )
+        try:
+            for name in ("first", "second"):
+                namespace.cron_job(name)
+                wait_for(lambda: name in output.read_text(), name)  # noqa: B023
+        finally:
+            kubectl.kill()
+            replay.wait(60)
+
+
+def test_the_table_in_a_terminal(live, namespace, tmp_path):
+    def tmux(*arguments):
+        command = [need("tmux"), "-u", "-S", "socket", "-f", "/dev/null", *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True).stdout
+
+    def screen_with(text):
+        return wait_for(lambda: text in (shown := tmux("capture-pane", "-p")) and shown.splitlines(), text)
+
+    for number in range(30):
+        namespace.cron_job(f"job-{number:02}")
+    namespace.create("pods", "zebra", spec=pod_spec())
+    namespace.set_pod("zebra", "ImagePullBackOff", "no such \x1b]0;title\x07[red]image")
+    script = f"{shlex.join([*STATUSFLOW, *live])}; echo ended $?; stty -a | grep -o '.icanon'; read line"
+    tmux("new-session", "-d", "-x", 80, "-y", 24, "sh", "-c", script)
+    try:
+        screen_with("31 roots")
+        lines = screen_with("1 Degraded")
+        assert lines[2].split()[:4] == ["Pod", f"{namespace.name}/zebra", "Degraded", "Degraded"]
+        assert "ImagePullBackOff: no such \\x1b]0;title\\x07[red]image" in lines[3]
+
+        tmux("send-keys", "G")
+        screen_with("31 of 31")
+        tmux("send-keys", "g")
+        tmux("resize-window", "-x", 160, "-y", 50)
+        assert "ImagePullBackOff" in screen_with("WHY")[2]
+
+        tmux("send-keys", "q")
+        left = screen_with("icanon")
+        assert {"ended 0", " icanon"} <= set(left)
+        assert any("zebra" in line for line in left)
+    finally:
+        tmux("kill-server")
