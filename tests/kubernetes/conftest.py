@@ -1,6 +1,6 @@
 import pytest
 
-from statusflow.sources.kubernetes import discovery, failures
+from statusflow.sources.kubernetes import api, discovery, failures
 from tests.kubernetes.control_plane import ControlPlane
 from tests.kubernetes.namespace import Namespace
 from tests.kubernetes.relay import Relay
@@ -42,6 +42,7 @@ def watch(namespace, relay, monkeypatch):
     monkeypatch.setattr(failures, "LONGEST_WAIT", 0.3)
     monkeypatch.setattr(discovery, "POLL_SECONDS", 0.2)
     monkeypatch.setattr(discovery, "LEGACY_POLL_SECONDS", 0.2)
+    monkeypatch.setattr(api, "LOGIN_PAUSE", 0.2)
     started = []
 
     def start(**options):

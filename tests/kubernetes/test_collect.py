@@ -5,9 +5,10 @@ import signal
 import time
 
 import pytest
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from tests.kubernetes.metrics import samples
-from tests.support.programs import http_get
+from tests.support.programs import http_get, wait_for
 
 
 @pytest.fixture
@@ -80,6 +81,22 @@ def test_nothing_is_lost_while_kafka_is_away(collect, pipeline, kafka, namespace
     process.wait_until(lambda: values(process, "published_events_total") == {(): 4}, "the rest")
     during = [event["type"] for event in pipeline.messages("events") if event["object"]["metadata"]["name"] == "during"]
     assert during == ["ADDED", "MODIFIED", "DELETED"]
+
+
+def test_an_event_that_kafka_refuses_is_counted_and_stops_no_other(collect, pipeline, namespace):
+    process = collect("--kind", "cj").wait_until_ready()
+    namespace.cron_job("large")
+    process.wait_until(lambda: values(process, "published_events_total") == {(): 1}, "the first event")
+    limit = ConfigEntry("max.message.bytes", "20000", incremental_operation=AlterConfigOpType.SET)
+    topic = ConfigResource("topic", pipeline.topic("events"), incremental_configs=[limit])
+    pipeline.admin.incremental_alter_configs([topic])[topic].result()
+    wait_for(lambda: pipeline.admin.describe_configs([topic])[topic].result()[limit.name].value == limit.value)
+
+    namespace.patch("cronjobs", "large", {"metadata": {"annotations": {"note": "x" * 50_000}}})
+    namespace.cron_job("small")
+    process.wait_until(lambda: values(process, "published_events_total") == {(): 2}, "the small one")
+    assert values(process, "errors_total", "kind", "reason") == {("CronJob", "Rejected"): 1}
+    assert "a CronJob is left out" in process.stderr
 
 
 def test_an_inventory_from_a_newer_release_stops_it(collect, pipeline):

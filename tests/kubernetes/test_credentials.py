@@ -8,7 +8,7 @@ import pytest
 
 from statusflow import settings
 from statusflow.errors import UsageError
-from statusflow.sources.kubernetes import credentials
+from statusflow.sources.kubernetes import api, credentials
 
 PLUGIN = """#!{python}
 import json, pathlib
@@ -94,9 +94,21 @@ def test_each_context_is_a_cluster_and_one_that_is_down_stops_no_other(watch, na
     watcher.wait_until(lambda: [event.cluster for event in watcher.events] == ["eu", "us"])
 
 
-def test_an_exec_plugin_runs_again_once_when_its_token_is_refused(watch, namespace, relay, plane, tmp_path):
+@pytest.fixture
+def plugin(tmp_path):
     (tmp_path / "plugin").write_text(PLUGIN.format(python=sys.executable))
     (tmp_path / "plugin").chmod(0o700)
+
+
+def test_an_exec_plugin_whose_tokens_never_work_is_not_run_for_every_try(watch, plane, plugin, tmp_path, monkeypatch):
+    monkeypatch.setattr(api, "LOGIN_PAUSE", 600)
+    (tmp_path / "token").write_text("wrong")
+    watcher = watch(kubeconfig=plane.write_kubeconfig(tmp_path / "exec", EXEC))
+    watcher.wait_until(lambda: watcher.errors("Unauthorized") >= 3)
+    assert (tmp_path / "calls").read_text() == "x"
+
+
+def test_an_exec_plugin_runs_again_once_when_its_token_is_refused(watch, namespace, relay, plane, plugin, tmp_path):
     (tmp_path / "token").write_text(plane.token)
     watcher = watch(kubeconfig=plane.write_kubeconfig(tmp_path / "exec", EXEC, local=relay.url), kinds=None).settled()
     assert (tmp_path / "calls").read_text() == "x"

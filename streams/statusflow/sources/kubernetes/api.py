@@ -19,7 +19,8 @@ from statusflow.sources.kubernetes.failures import Failure, Reason
 
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 75  # the server gives up on a list after 60 s, and says so
-LOGIN_PAUSE = 2.0
+LOGIN_PAUSE = 5.0
+"""Between two logins that lead nowhere. Else every watch would run the exec plugin with every try."""
 MAX_LINE_BYTES = 64 * 2**20
 
 Query = Mapping[str, str | int]
@@ -31,6 +32,8 @@ class _Login:
 
     configuration: Configuration
     transport: RESTClientObject
+    made: float
+    accepted: bool = False
     users: int = 0
 
 
@@ -61,6 +64,7 @@ class Api:
             login.users += 1
             try:
                 async with await _request(login, path, query, headers, patience) as response:
+                    login.accepted = login.accepted or response.status != 401
                     if response.status == 401 and not refused:
                         refused = login  # a token was rotated, or an exec plugin's has run out
                         continue
@@ -78,20 +82,20 @@ class Api:
     async def _logged_in(self, refused: _Login | None) -> _Login:
         """Many watches meet the same 401. Only the first runs the exec plugin, and all share its outcome."""
         async with self._logging_in:
-            if self._login and self._login is not refused:
-                return self._login
-            clock = asyncio.get_running_loop().time
+            clock, held = asyncio.get_running_loop().time, self._login
+            if held and (held is not refused or (not held.accepted and clock() < held.made + LOGIN_PAUSE)):
+                return held
             if self._refusal and clock() < self._refusal[0]:
                 raise Failure(Reason.CREDENTIALS, self._refusal[1].message)
             try:
                 configuration = await self._target.log_in()
-                old, self._login = self._login, _Login(configuration, _transport(configuration))
+                self._login = _Login(configuration, _transport(configuration), clock())
             except Failure as failure:
                 self._refusal = clock() + LOGIN_PAUSE, failure
                 raise
             self.server = str(configuration.host)
-            if old:
-                await self._retire(old)
+            if held:
+                await self._retire(held)
             return self._login
 
     async def _retire(self, login: _Login) -> None:

@@ -1,6 +1,7 @@
 """Which kinds a cluster serves, and at which paths."""
 
-from collections.abc import Callable, Iterable
+import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -15,6 +16,7 @@ from statusflow.sources.kubernetes.replies import parse
 POLL_SECONDS = 5.0
 LEGACY_POLL_SECONDS = 30.0
 REPLY_SECONDS = 20.0
+GROUPS_AT_ONCE = 8
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
 _ACCEPT = ",".join([_AGGREGATED.format("v2"), _AGGREGATED.format("v2beta1"), "application/json"])
@@ -108,10 +110,10 @@ def _root(group: str) -> str:
 class Discovery:
     """Aggregated discovery costs two requests, and no body while nothing changes. Before 1.27 each group costs one."""
 
-    def __init__(self, api: Api, may_want: Callable[[str], bool]) -> None:
+    def __init__(self, api: Api) -> None:
         self.interval = POLL_SECONDS
         self._api = api
-        self._may_want = may_want
+        self._asking = asyncio.Semaphore(GROUPS_AT_ONCE)
         self._held: dict[str, tuple[str, _Index]] = {}
 
     async def ask(self) -> Served:
@@ -125,8 +127,8 @@ class Discovery:
                         _note(served, group.metadata.name, version)
             else:
                 self.interval = LEGACY_POLL_SECONDS
-                for group in index.groups if root == "/apis" else [_Group(versions=[_Version("v1")])]:
-                    await self._ask_group(served, group)
+                groups = index.groups if root == "/apis" else [_Group(versions=[_Version("v1")])]
+                await asyncio.gather(*(self._ask_group(served, group) for group in groups))
         return served
 
     async def _index(self, root: str) -> _Index:
@@ -142,10 +144,10 @@ class Discovery:
             return index
 
     async def _ask_group(self, served: Served, group: _Group) -> None:
-        for version in group.versions if self._may_want(group.name) else ():
+        for version in group.versions:
             path = "/".join(filter(None, (_root(group.name), group.name, version.version)))
             try:
-                async with self._api.open(path, None, {}, REPLY_SECONDS) as response:
+                async with self._asking, self._api.open(path, None, {}, REPLY_SECONDS) as response:
                     found = parse(await response.read(), _Version)
             except Failure:
                 found = _Version(freshness="Stale")

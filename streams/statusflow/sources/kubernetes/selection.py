@@ -42,11 +42,6 @@ class Selection:
         """One watch for each. The empty name stands for the whole cluster."""
         return (resource.namespaced and self._namespaces) or [""]
 
-    def may_want(self, group: str) -> bool:
-        if self.names:
-            return any("." not in name or name.lower().endswith(group) for name in self.names)
-        return group in KNOWN_GROUPS or bool(self._rules.judge or self._rules.catalog.plugins)
-
     def choose(self, served: Iterable[Resource]) -> tuple[dict[GroupKind, Resource], list[str]]:
         """What to watch, and the names from --kind that match nothing."""
         offered = [resource for resource in served if resource.group_kind != SECRET]

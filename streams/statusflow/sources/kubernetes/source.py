@@ -95,7 +95,7 @@ class _Follower:
             await self.cluster.api.close()
 
     async def _follow(self, tasks: asyncio.TaskGroup) -> None:
-        discovery, backoff = Discovery(self.cluster.api, self._selection.may_want), Backoff()
+        discovery, backoff = Discovery(self.cluster.api), Backoff()
         while True:
             try:
                 served = await discovery.ask()
