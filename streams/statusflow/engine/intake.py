@@ -28,7 +28,8 @@ class Rules:
 
     def covers(self, group_kind: GroupKind) -> bool:
         """Whether the kind has a rule: the user's, a shipped one or a plugin's."""
-        return group_kind != SECRET and (group_kind in self.kinds or group_kind in self.catalog.plugins)
+        ruled = (self.kinds, self.catalog.plugins, self.catalog.shipped)
+        return group_kind != SECRET and any(group_kind in kinds for kinds in ruled)
 
 
 class Intake:

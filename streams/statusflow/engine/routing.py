@@ -1,6 +1,7 @@
 """The first stage: one watch event in, a fact for each row that it concerns out."""
 
 import fnmatch
+import hashlib
 import re
 import traceback
 import zlib
@@ -39,7 +40,7 @@ class Receipt(msgspec.Struct, frozen=True, gc=False):
     offset: int = 0
 
 
-def resolver_error(error: Exception) -> Verdict:
+def resolver_error(error: BaseException) -> Verdict:
     """Names the exception and its place, but not its text, which may quote the object."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     message = f"{type(error).__name__} at {PurePath(frame.filename).name}:{frame.lineno}"
@@ -55,6 +56,17 @@ def check_identity(event: WatchEvent) -> None:
         raise Rejected("InvalidField", f"a name, namespace, uid or kind is longer than {MAX_NAME_LENGTH} characters")
 
 
+def _identified(event: WatchEvent) -> WatchEvent:
+    """The objects that people write to test a rule often have no uid, and some no name."""
+    metadata = event.metadata
+    if metadata.name and metadata.uid:
+        return event
+    name = metadata.name or "unnamed"
+    derived = hashlib.blake2b(keys.join(*event.group_kind, metadata.namespace, name).encode(), digest_size=8)
+    uid = metadata.uid or f"by-name-{derived.hexdigest()}"
+    return msgspec.structs.replace(event, metadata=msgspec.structs.replace(metadata, name=name, uid=uid))
+
+
 class Router:
     def __init__(self, policy: Policy, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -67,7 +79,9 @@ class Router:
         `ruling` is the verdict of a user's script, which needs the whole object and so has run already.
         """
         ruled = ruling is not None or event.group_kind in self._catalog.plugins
-        if not ruled and ownership.has_no_status(event.group_kind):
+        if ruled and event.group_kind != ownership.SECRET:
+            event = _identified(event)
+        elif ownership.has_no_status(event.group_kind):
             return []
         check_identity(event)
 

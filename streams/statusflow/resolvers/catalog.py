@@ -1,13 +1,13 @@
 """Which resolver judges which kind: the built-in ones, and those that the user brings."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.resolvers import core, kserve, kubeflow, kuscia
-from statusflow.resolvers.base import Resolver
+from statusflow.resolvers.base import Resolver, Verdict
 from statusflow.resolvers.children import PodFacts, ReplicaSetFacts
 from statusflow.resolvers.kserve.facts import DeploymentFacts, KnativeFacts
 from statusflow.resolvers.llm import cloudpods
@@ -53,6 +53,8 @@ class Catalog:
     """Labels whose value names a root, in the Pod's namespace, that the Pod belongs to."""
     fingerprint: str = ""
     """Differs whenever the user's rules do."""
+    shipped: Mapping[GroupKind, Callable[[WatchEvent], Verdict]] = field(default_factory=dict)
+    """Rules that are on by default. Unlike the user's, they make no root of what ownership says is none."""
 
     def resolver_for(self, event: WatchEvent) -> AnyResolver:
         if plugin := self.plugins.get(event.group_kind):
@@ -61,7 +63,12 @@ class Catalog:
             return cloudpods.RESOLVER
         if is_llm_pod(event):
             return llm_pod.RESOLVER
-        return _BY_KIND.get(event.group_kind, core.RESOLVER)
+        return self._by_kind.get(event.group_kind, core.RESOLVER)
+
+    @cached_property
+    def _by_kind(self) -> dict[GroupKind, AnyResolver]:
+        # A shipped rule's verdict is stored as the core resolver's, so resolving needs no interpreter.
+        return _BY_KIND | {kind: replace(core.RESOLVER, read=rule) for kind, rule in self.shipped.items()}
 
     @cached_property
     def by_name(self) -> dict[str, AnyResolver]:

@@ -1,12 +1,60 @@
-"""The user's own rules."""
+"""Rules beyond the built-in resolvers: the user's Lua and CEL, plugins, and the CEL rules that we ship.
 
+`finding` reads the user's files, and `table` says which rule a kind gets. `scripts` runs that rule on an event before
+it is routed, in the process of `child`. Plugins and shipped rules are resolvers, which the catalog hands out.
+
+Every command loads this, so YAML, CEL and Lua are imported only once they are needed.
+"""
+
+import hashlib
 from collections.abc import Sequence
 
 from statusflow.engine.intake import Rules
+from statusflow.envelopes.events import GroupKind
 from statusflow.errors import UsageError
+from statusflow.resolvers.catalog import Catalog
+from statusflow.rules import plugins, shipped
+from statusflow.rules.found import Found
+
+
+def find(paths: Sequence[str]) -> Found:
+    """The rules under `paths` and in installed plugins, and every mistake in them. No script runs."""
+    found = Found()
+    if paths:
+        from statusflow.rules import finding
+
+        finding.read(paths, found)
+    plugins.discover(found)
+    return found
 
 
 def load(paths: Sequence[str]) -> Rules:
-    if paths:
-        raise UsageError("--rules: this release has only the built-in resolvers")
-    return Rules()
+    """Refuses a broken rule: to go on without it would change the status of its roots."""
+    found = find(paths)
+    if found.mistakes:
+        more = len(found.mistakes) - 1
+        raise UsageError(f"{found.mistakes[0]}" + (f" (`statusflow rules check` lists {more} more)" if more else ""))
+
+    labels: dict[str, tuple[GroupKind, ...]] = {}
+    for label, kind in sorted({*shipped.POD_LABELS, *found.pod_labels}):
+        labels[label] = (*labels.get(label, ()), kind)
+    resolvers = {kind: plugin.resolver for plugin in found.plugins for kind in plugin.kinds}
+    catalog = Catalog(resolvers, labels, _fingerprint(found), shipped.RULES)
+    if not found.rules:
+        return Rules(catalog)
+
+    from statusflow.rules.scripts import Scripts
+    from statusflow.rules.table import Table
+
+    table = Table(found.rules)
+    return Rules(catalog, Scripts(table).judge, blocks=True, kinds=table)
+
+
+def _fingerprint(found: Found) -> str:
+    """Of the content alone: where the files lie, and in which order they are named, makes no difference."""
+    parts = {
+        *(repr((rule.key, int(rule.form), rule.script)) for rule in found.rules),
+        *(repr((plugin.kinds, plugin.digest)) for plugin in found.plugins),
+        *map(repr, found.pod_labels),
+    }
+    return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest() if parts else ""

@@ -1,0 +1,69 @@
+"""Gives an event the verdict of the user's script for its kind."""
+
+import logging
+import threading
+from collections import defaultdict
+from time import monotonic
+
+from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.lenient import Fields, Reader
+from statusflow.resolvers.base import Verdict
+from statusflow.rules.budget import Budget
+from statusflow.rules.found import Rule
+from statusflow.rules.process import Process
+from statusflow.rules.table import Table
+from statusflow.rules.verdicts import TERMINATING, script_error
+
+log = logging.getLogger("statusflow")
+
+_HOOK_FINALIZER = "argocd.argoproj.io/hook-finalizer"
+_PAUSED = script_error("The rule was not run: it has overrun its limits too often")
+
+
+class _Metadata(Fields):
+    finalizers: list[str] = []
+
+
+class _Object(Fields):
+    metadata: _Metadata | None = None
+
+
+_object = Reader(_Object)
+
+
+class Scripts:
+    def __init__(self, table: Table) -> None:
+        self._rule_for = table.rule_for
+        self._process = Process()
+        self._budgets: defaultdict[Rule, Budget] = defaultdict(Budget)
+        self._reported: set[Rule] = set()
+        self._lock = threading.Lock()
+
+    def judge(self, event: WatchEvent, time: float) -> Verdict | None:
+        """Blocks while the script runs. Safe to call from several threads."""
+        rule = self._rule_for(event.group_kind)
+        if rule is None:
+            return None
+        # The engine reports a deleted root by itself, whatever the verdict.
+        if event.deleted or (event.metadata.deletion_timestamp and not _is_argo_hook(event, rule)):
+            return TERMINATING
+        with self._lock:
+            return self._run(rule, bytes(event.raw), time)
+
+    def _run(self, rule: Rule, raw: bytes, time: float) -> Verdict:
+        budget, start = self._budgets[rule], monotonic()
+        if (limits := budget.limits(start)) is None:
+            return _PAUSED
+        answer = self._process.run(rule, raw, time, limits)
+        if answer.overran:
+            budget.charge(start, monotonic())
+        if answer.verdict.reason == "ScriptError" and rule not in self._reported:
+            self._reported.add(rule)
+            log.warning("the rule at %s failed, which is logged only once: %r", rule.place, answer.verdict.message)
+        return answer.verdict
+
+
+def _is_argo_hook(event: WatchEvent, rule: Rule) -> bool:
+    """Argo CD still runs the script for a hook that only its own finalizer keeps."""
+    metadata = _object(event.raw).metadata
+    return rule.form.language == "Lua" and metadata is not None and _HOOK_FINALIZER in metadata.finalizers
