@@ -15,7 +15,7 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.core.words import degraded, healthy, not_observed, progressing, suspended
 from statusflow.rules.found import BadSource
-from statusflow.rules.verdicts import script_error
+from statusflow.rules.verdicts import Subject, script_error
 
 _USUAL_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
 _NAME = re.compile(r"[A-Za-z_]\w*")
@@ -124,9 +124,11 @@ class Program:
         }
         self._names = {"metadata", "status", *_NAME.findall(" ".join(self._sources.values()))}
 
-    def prepare(self, raw: bytes | msgspec.Raw) -> dict[str, Any]:
+    def prepare(self, subject: Subject) -> dict[str, Any]:
         """The object's top-level fields that an expression may name."""
-        return {name: decode_any(value) for name, value in _top_level(raw).items() if name in self._names}
+        fields = {name: decode_any(value) for name, value in _top_level(subject.raw).items() if name in self._names}
+        fields |= {"apiVersion": subject.api_version, "kind": subject.kind}
+        return {name: value for name, value in fields.items() if value is not None}
 
     def run(self, fields: dict[str, Any], *_: object) -> Verdict:
         scope = _environment().Activation(fields)

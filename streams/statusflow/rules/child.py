@@ -40,7 +40,7 @@ def serve() -> None:
 
 def _answer(program: Any, request: wire.Request) -> wire.Answer:
     try:
-        prepared = program.prepare(request.object)
+        prepared = program.prepare(request.subject)
         signal.setitimer(signal.ITIMER_PROF, request.limits.seconds)
         return wire.Answer(program.run(prepared, request.time, request.limits))
     except Overrun as overrun:

@@ -24,7 +24,8 @@ class CelEntry(BaseModel):
     model_config = ConfigDict(extra="forbid", alias_generator=to_camel)
 
     api_version: str = Field(pattern=r"^([\w.*-]+/[\w*]+|v\d\w*)$", description="group/version, such as ray.io/v1")
-    kind: str = Field(pattern=r"^[\w*-]+$", description="a kind's name, such as RayJob")
+    kind: str = Field("", pattern=r"^[\w*-]*$", description="a kind's name, such as RayJob")
+    """Empty for every kind of the group."""
     in_progress: str = ""
     failed: str = ""
     current: str = ""
@@ -140,7 +141,7 @@ def _validated(node: Node, found: Found) -> CelEntry | None:
 def _read_entry(entry: CelEntry, node: Node, found: Found) -> None:
     from statusflow.rules import cel
 
-    kind, fields = (group_of(entry.api_version), entry.kind), node.fields()
+    kind, fields = (group_of(entry.api_version), entry.kind or "*"), node.fields()
     key, values = key_of(kind), entry.model_dump(by_alias=True)
     sources = {name: values[name].strip() for name in (*_CONDITIONS, *_TEXTS) if values[name].strip()}
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +14,7 @@ from statusflow.envelopes.lenient import decode_any
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.rules.found import BadSource
-from statusflow.rules.verdicts import TOO_BIG, TOO_LONG, Limits, Overrun, script_error, without_values
+from statusflow.rules.verdicts import TOO_BIG, TOO_LONG, Limits, Overrun, Subject, script_error
 
 # Argo CD's interpreter takes `goto`, as 5.2 does, and unknown escapes, as 5.1 does.
 _DIALECTS = ("lupa.lua52", "lupa.lua51")
@@ -22,8 +23,8 @@ _HEALTH["Missing"] = Health.UNKNOWN
 
 _POSITION = re.compile(r"health\.lua:(\d+): ")
 _LITERAL = re.compile(r""""([^"\\\n]+)|'([^'\\\n]+)""")
-# A null in a list, or a number too long for 64 bits. A false alarm costs only time.
-_needs_tidying = re.compile(rb"[\[,]\s*null|\d{19}").search
+# Any null that does not directly follow a key may be in a list. A false alarm costs only time.
+_null_in_list = re.compile(rb'null(?<!":null)(?<!": null)').search
 
 
 def _runtime(dialect: ModuleType, **options: Any) -> Any:
@@ -63,11 +64,14 @@ class Program:
         self._lua = _runtime(self._dialect, max_memory=0)
         self._run = self._lua.execute(Path(__file__).with_name("sandbox.lua").read_bytes(), self._script)
 
-    def prepare(self, raw: bytes) -> Any:
+    def prepare(self, subject: Subject) -> Any:
         """The object as a Lua table. Its size does not count against the script."""
         self._lua.set_max_memory(0)
-        whole = decode_any(raw)
-        return self._lua.table_from(_tidied(whole) if _needs_tidying(raw) else whole, recursive=True)
+        whole = decode_any(subject.raw) | {"apiVersion": subject.api_version, "kind": subject.kind}
+        if not _null_in_list(subject.raw):
+            with suppress(OverflowError):
+                return self._lua.table_from(whole, recursive=True)
+        return self._lua.table_from(_tidied(whole), recursive=True)
 
     def run(self, table: Any, time: float, limits: Limits) -> Verdict:
         self._lua.set_max_memory(self._lua.get_memory_used() + limits.lua_bytes)
@@ -103,14 +107,22 @@ class Program:
         position = _POSITION.match(text)
         place, text = (position[0], text[position.end() :]) if position else ("health.lua: ", text)
         if not raised:
-            return place + without_values(re.sub(r"^\[string .*?\]:\d+: ", "", text), source)
+            return place + _without_values(re.sub(r"^\[string .*?\]:\d+: ", "", text), source)
         literals = ("assertion failed!", *("".join(found) for found in _LITERAL.findall(source)))
         own = max((literal for literal in literals if text.startswith(literal)), key=len, default="")
-        return place + (own if own == text else f"{own}..." if own else "the script raised an error")
+        return place + ("the script raised an error" if not own else own if own == text else f"{own}...")
+
+
+def _without_values(text: str, source: str) -> str:
+    """Lua quotes both names and values. The text ends at the first quotation that is no name from the script."""
+    for quoted in re.finditer(r"'([^']*)'?", text):
+        if quoted[1] != "?" and not (quoted[1].isidentifier() and quoted[1] in source):
+            return text[: quoted.start()].rstrip()
+    return text
 
 
 def _tidied(value: Any) -> Any:
-    """Argo CD drops a null from a list, and closes the gap."""
+    """Argo CD drops a null from a list, and closes the gap. Lua's numbers are floats."""
     if isinstance(value, dict):
         return {key: _tidied(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -13,7 +13,7 @@ import msgspec
 from statusflow.errors import StatusflowError
 from statusflow.rules import wire
 from statusflow.rules.found import Rule
-from statusflow.rules.verdicts import TOO_LONG, Limits, script_error
+from statusflow.rules.verdicts import TOO_LONG, Limits, Subject, script_error
 
 # The child times itself. This is for one that has been stopped, and so uses no time.
 SILENCE_SECONDS = 60
@@ -27,15 +27,16 @@ class Process:
     def __init__(self) -> None:
         self._child: _Child | None = None
 
-    def run(self, rule: Rule, raw: bytes, time: float, limits: Limits) -> wire.Answer:
+    def run(self, rule: Rule, subject: Subject, time: float, limits: Limits) -> wire.Answer:
         """Blocks. Raises only if no child can be started, which is no fault of the rule or the object."""
         # A death that the timer did not cause may have come from outside, so the rule gets a second try.
         for _ in range(2):
             child, self._child = self._child or _Child(), None
             try:
-                answer = child.ask(rule, raw, time, limits)
+                answer = child.ask(rule, subject, time, limits)
             except (EOFError, OSError):
                 if child.end() == -signal.SIGPROF:
+                    self._child = _Child()  # now, so that the time counts against this rule and not the next
                     return wire.Answer(script_error(TOO_LONG), overran=True)
             else:
                 self._child = child
@@ -63,10 +64,10 @@ class _Child:
                 f"Check that {sys.executable} can import statusflow"
             ) from None
 
-    def ask(self, rule: Rule, raw: bytes, time: float, limits: Limits) -> wire.Answer:
+    def ask(self, rule: Rule, subject: Subject, time: float, limits: Limits) -> wire.Answer:
         script = None if rule in self._numbers else rule.script
         number = self._numbers.setdefault(rule, len(self._numbers))
-        self._socket.sendall(wire.frame(wire.Request(number, rule.form.language, script, raw, time, limits)))
+        self._socket.sendall(wire.frame(wire.Request(number, rule.form.language, script, subject, time, limits)))
         return _answer(wire.read(self._stream))
 
 

@@ -112,7 +112,7 @@ local function globals_for(object)
     globals[name] = loaded[name]
   end
   function globals.require(name)
-    return loaded[name] or error("module '" .. tostring(name) .. "' is not available", 2)
+    return loaded[name] or error("require has only math, os, string and table", 2)
   end
   globals._G, globals.obj, globals.actionParams = globals, object, {}
   strings.__index = loaded.string

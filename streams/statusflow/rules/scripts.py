@@ -12,7 +12,7 @@ from statusflow.rules.budget import Budget
 from statusflow.rules.found import Rule
 from statusflow.rules.process import Process
 from statusflow.rules.table import Table
-from statusflow.rules.verdicts import TERMINATING, script_error
+from statusflow.rules.verdicts import TERMINATING, Subject, script_error
 
 log = logging.getLogger("statusflow")
 
@@ -48,13 +48,13 @@ class Scripts:
         if event.deleted or (event.metadata.deletion_timestamp and not _is_argo_hook(event, rule)):
             return TERMINATING
         with self._lock:
-            return self._run(rule, bytes(event.raw), time)
+            return self._run(rule, Subject.of(event), time)
 
-    def _run(self, rule: Rule, raw: bytes, time: float) -> Verdict:
+    def _run(self, rule: Rule, subject: Subject, time: float) -> Verdict:
         budget, start = self._budgets[rule], monotonic()
         if (limits := budget.limits(start)) is None:
             return _PAUSED
-        answer = self._process.run(rule, raw, time, limits)
+        answer = self._process.run(rule, subject, time, limits)
         if answer.overran:
             budget.charge(start, monotonic())
         if answer.verdict.reason == "ScriptError" and rule not in self._reported:

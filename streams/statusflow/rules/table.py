@@ -41,8 +41,9 @@ def _rank(rule: Rule) -> tuple[int, str, int]:
 
 
 def _pattern(rule: Rule) -> re.Pattern[str]:
-    if rule.form is Form.FOLDER_WILDCARD:
-        return re.compile("[^/]*".join(map(re.escape, rule.key.split("_"))))
+    """Only a ConfigMap's wildcard crosses the slash between group and kind."""
+    if star := {Form.FOLDER_WILDCARD: "_", Form.CEL_WILDCARD: "*"}.get(rule.form):
+        return re.compile("[^/]*".join(map(re.escape, rule.key.split(star))))
     return re.compile("|".join(map(fnmatch.translate, _alternatives(rule.key))))
 
 

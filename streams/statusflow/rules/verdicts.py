@@ -1,9 +1,10 @@
-"""What Lua and CEL share: limits, and the verdicts for a rule that gives none of its own."""
+"""What Lua and CEL share: their input, its limits, and the verdicts for a rule that gives none of its own."""
 
-import re
+from typing import Self
 
 import msgspec
 
+from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 
@@ -11,6 +12,18 @@ TERMINATING = Verdict("Progressing", Health.PROGRESSING, "Terminating", "Pending
 
 TOO_LONG = "The rule ran too long"
 TOO_BIG = "The rule took too much memory"
+
+
+class Subject(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The object to judge. The items of an API server's list do not hold their own apiVersion and kind."""
+
+    raw: bytes
+    api_version: str
+    kind: str
+
+    @classmethod
+    def of(cls, event: WatchEvent) -> Self:
+        return cls(bytes(event.raw), event.api_version, event.group_kind[1])
 
 
 class Limits(msgspec.Struct, frozen=True, array_like=True):
@@ -27,13 +40,3 @@ class Overrun(Exception):
 
 def script_error(message: str) -> Verdict:
     return Verdict("Unknown", Health.UNKNOWN, "ScriptError", message)
-
-
-def without_values(message: str, source: str) -> str:
-    """An interpreter quotes both names and values. What is not in the rule's source came from the object."""
-
-    def kept(quoted: re.Match[str]) -> str:
-        return quoted[0] if quoted[1] in source or quoted[1] == "?" else "'...'"
-
-    # A value that holds a quote would end its quotation early, so the text ends at the first that is withheld.
-    return re.sub(r"'([^']*)(?:'|$)", kept, message).partition("'...'")[0].rstrip()

@@ -6,7 +6,7 @@ from io import BufferedReader
 import msgspec
 
 from statusflow.resolvers.base import Verdict
-from statusflow.rules.verdicts import Limits
+from statusflow.rules.verdicts import Limits, Subject
 
 _LENGTH = struct.Struct(">I")
 
@@ -17,7 +17,7 @@ class Request(msgspec.Struct, array_like=True, gc=False):
     language: str
     script: bytes | None
     """Only the first time that this child meets the rule."""
-    object: bytes
+    subject: Subject
     time: float
     limits: Limits
 

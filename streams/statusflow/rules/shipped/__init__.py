@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.resolvers.base import Verdict
 from statusflow.rules.found import Found
-from statusflow.rules.verdicts import TERMINATING
+from statusflow.rules.verdicts import TERMINATING, Subject
 
 if TYPE_CHECKING:
     from statusflow.rules.cel import Program
@@ -44,7 +44,7 @@ def _judge(kind: str, event: WatchEvent) -> Verdict:
     if event.metadata.deletion_timestamp:
         return TERMINATING
     program = _program(kind)
-    fields = program.prepare(event.raw)
+    fields = program.prepare(Subject.of(event))
     # CEL cannot ask whether a top-level field exists, and a new object has no status.
     return program.run(fields | {name: fields.get(name) or {} for name in ("spec", "status")})
 
