@@ -1,0 +1,153 @@
+"""The rules that are on by default."""
+
+import subprocess
+import sys
+
+import pytest
+
+from statusflow import rules
+from statusflow.rules import shipped
+from tests.rules.support import EXAMPLES, HEALTHY, blamed, broken_pod, conditions, records, verdict
+from tests.support.objects import event, owned_by
+
+VERSIONS = {
+    "RayCluster": "ray.io/v1",
+    "RayJob": "ray.io/v1",
+    "Workload": "kueue.x-k8s.io/v1beta1",
+    "JobSet": "jobset.x-k8s.io/v1alpha2",
+    "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1",
+}
+UP = conditions(HeadPodReady=True, RayClusterProvisioned=True) | {"desiredWorkerReplicas": 2, "readyWorkerReplicas": 2}
+ADMITTED = {"QuotaReserved": (True, "QuotaReserved", "reserved"), "Admitted": True}
+
+
+def ray_job(stage, job="RUNNING", **more):
+    return {"jobDeploymentStatus": stage, "jobStatus": job, **more}
+
+
+# For each kind and situation: spec, status, then health, reason and message.
+CASES = {
+    "RayCluster": {
+        "new": ({}, {}, "Progressing Pending"),
+        "starting": ({}, conditions(HeadPodReady=(False, "X", "pulling")), "Progressing HeadNotReady pulling"),
+        "up": ({}, UP, "Healthy Ready"),
+        "status not rewritten": ({}, UP | {"observedGeneration": 1}, "Healthy Ready"),
+        "scaling up": ({}, UP | {"desiredWorkerReplicas": 4}, "Progressing WorkersNotReady"),
+        "head lost": (
+            {},
+            UP | conditions(RayClusterProvisioned=True, HeadPodReady=(False, "HeadPodNotFound", "no head")),
+            "Degraded HeadNotReady no head",
+        ),
+        "quota": ({}, conditions(ReplicaFailure=(True, "X", "over quota")), "Degraded ReplicaFailure over quota"),
+        "suspended": ({"suspend": True}, conditions(HeadPodReady=False), "Suspended Suspended"),
+        "old ready": (
+            {},
+            {"state": "ready", "availableWorkerReplicas": 1, "desiredWorkerReplicas": 1},
+            "Healthy Ready",
+        ),
+        "old failed": ({}, {"state": "failed", "reason": "forbidden"}, "Degraded Failed forbidden"),
+    },
+    "RayJob": {
+        "new": ({}, {}, "Progressing Pending"),
+        "starting": ({}, {"jobDeploymentStatus": "Initializing"}, "Progressing Initializing"),
+        "running": ({}, ray_job("Running", observedGeneration=1), "Progressing Running"),
+        "retrying": ({}, ray_job("Retrying", "FAILED"), "Progressing Retrying"),
+        "done": ({}, ray_job("Complete", "SUCCEEDED", message="finished"), "Succeeded Completed finished"),
+        "failed": ({}, ray_job("Failed", reason="DeadlineExceeded", message="late"), "Failed DeadlineExceeded late"),
+        "old failed": ({}, ray_job("Complete", "FAILED"), "Failed AppFailed"),
+        "stopped": ({}, ray_job("Complete", "STOPPED"), "Failed Stopped"),
+        "invalid": ({}, {"jobDeploymentStatus": "ValidationFailed"}, "Failed ValidationFailed"),
+        "suspended": ({"suspend": True}, ray_job("Suspended", ""), "Suspended Suspended"),
+    },
+    "Workload": {
+        "new": ({"active": True}, {}, "Progressing Pending"),
+        "queued": (
+            {},
+            conditions(QuotaReserved=(False, "Pending", "no GPU quota")),
+            "Progressing Pending no GPU quota",
+        ),
+        "no queue": ({}, conditions(QuotaReserved=(False, "Inadmissible", "none")), "Progressing Inadmissible none"),
+        "checks": ({}, conditions(QuotaReserved=True), "Progressing AwaitingAdmissionChecks"),
+        "admitted": ({}, conditions(**ADMITTED, Evicted=False), "Healthy Admitted reserved"),
+        "preempted": ({}, conditions(**ADMITTED, Evicted=(True, "Preempted", "by x")), "Progressing Preempted by x"),
+        "deactivated": ({"active": False}, {}, "Suspended Deactivated"),
+        "done": (
+            {"active": False},
+            conditions(**ADMITTED, Finished=(True, "Succeeded", "ok")),
+            "Succeeded Succeeded ok",
+        ),
+        "failed": ({}, conditions(**ADMITTED, Finished=(True, "Failed", "exit 1")), "Failed Failed exit 1"),
+    },
+    "JobSet": {
+        "new": ({}, {}, "Progressing Pending"),
+        "waiting": ({}, {"replicatedJobsStatus": [{"active": 1, "ready": 0}]}, "Progressing Pending"),
+        "running": ({"suspend": False}, {"replicatedJobsStatus": [{"active": 1, "ready": 1}]}, "Progressing Running"),
+        "suspended": ({"suspend": True}, {}, "Suspended Suspended"),
+        "done": ({}, conditions(Completed=(True, "AllJobsCompleted", "ok")), "Succeeded AllJobsCompleted ok"),
+        "failed": ({"suspend": True}, conditions(Failed=(True, "FailedJobs", "two")), "Failed FailedJobs two"),
+    },
+    "LeaderWorkerSet": {
+        "new": ({"replicas": 2}, {}, "Progressing GroupsNotReady 0 of 2 groups are ready"),
+        "up": ({"replicas": 2}, {"readyReplicas": 2}, "Healthy Available 2 of 2 groups are ready"),
+        "at zero": ({"replicas": 0}, {}, "Healthy Available 0 of 0 groups are ready"),
+        "updating": (
+            {},
+            conditions(UpdateInProgress=True) | {"readyReplicas": 1},
+            "Progressing Updating 1 of 1 groups are ready",
+        ),
+    },
+}
+
+
+@pytest.mark.parametrize(("kind", "situation"), [(kind, situation) for kind in CASES for situation in CASES[kind]])
+def test_decision_tables(kind, situation):
+    spec, status, expected = CASES[kind][situation]
+    given = event(VERSIONS[kind], kind, "x", spec=spec, status=status, generation=2)
+    if not status:
+        del given["object"]["status"]
+    assert " ".join(verdict(records([given], rules.load([]))["x"])[1:]).strip() == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "owner", "labels"),
+    [
+        ("RayCluster", ("ray.io/v1", "RayCluster", "x"), {}),
+        ("RayJob", ("batch/v1", "Job", "x"), {"ray.io/originated-from-cr-name": "x"}),
+        ("JobSet", ("batch/v1", "Job", "x-workers-0"), {"jobset.sigs.k8s.io/jobset-name": "x"}),
+        ("LeaderWorkerSet", ("apps/v1", "StatefulSet", "x-0"), {"leaderworkerset.sigs.k8s.io/name": "x"}),
+    ],
+)
+def test_a_broken_pod_is_the_cause(kind, owner, labels):
+    events = [broken_pod(ownerReferences=owned_by(*owner), labels=labels), event(VERSIONS[kind], kind, "x")]
+    record = records(events, rules.load([]))["x"]
+    assert (record["health"], blamed(record)) == ("Degraded", [("broken", "ImagePullBackOff")])
+
+
+def test_only_the_users_rule_makes_a_root_of_a_train_jobs_job_set(folder):
+    owner = owned_by("trainer.kubeflow.org/v1alpha1", "TrainJob", "x")
+    job_set = event(VERSIONS["JobSet"], "JobSet", "x", ownerReferences=owner)
+    assert records([job_set], rules.load([])) == {}
+    assert folder.lua(HEALTHY, "jobset.x-k8s.io/JobSet").records(job_set)["x"]["health"] == "Healthy"
+
+
+def test_the_files_are_valid_and_agree_with_their_index():
+    found = rules.find([str(shipped.FOLDER)])
+    assert found.mistakes == found.notes == []
+    assert {tuple(rule.key.split("/")) for rule in found.rules} == set(shipped.RULES)
+    assert set(found.pod_labels) == set(shipped.POD_LABELS)
+
+
+def test_they_are_covered_and_need_no_thread():
+    loaded = rules.load([])
+    assert (loaded.judge, loaded.blocks) == (None, False)
+    assert all(map(loaded.covers, shipped.RULES))
+    assert not loaded.covers(("example.com", "Widget"))
+
+
+def test_other_kinds_load_no_interpreter():
+    program = (
+        "import sys, statusflow, statusflow.cli.main; assert list(statusflow.replay(open(sys.argv[1])));"
+        "print(sorted({'yaml', 'lupa', 'cel_expr_python'} & set(sys.modules)))"
+    )
+    recording = EXAMPLES / "rules" / "recording.jsonl"
+    assert subprocess.check_output([sys.executable, "-c", program, recording], text=True) == "[]\n"
