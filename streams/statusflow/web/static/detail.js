@@ -42,10 +42,10 @@ function describe(root) {
       "p",
       { class: "state" },
       badge(root.health),
-      element("span", {}, root.status !== root.health && `${root.status} `, "for ", age(root.since, 2)),
+      element("span", {}, "for ", age(root.since, 2)),
       flags(root),
     ),
-    root.reason && element("p", { class: "reason" }, root.reason),
+    facts([["Status", root.status], ["Reason", root.reason]]),
     message && !repeated && element("p", { class: "message" }, message),
     root.causes.length && section("Causes", element("ul", { class: "causes" }, root.causes.map(causeOf))),
     root.truncated && element("p", {}, "This root has more children than are kept, so causes may be missing."),
@@ -83,7 +83,7 @@ function timeline(history) {
   });
   const whole = stays.reduce((sum, stay) => sum + stay.length, 0);
   const shares = stays.map((stay) => {
-    const share = element("i", { "data-health": stay.health, title: `${stay.status}, ${duration(stay.length)}` });
+    const share = element("i", { "data-health": stay.health, title: `${stay.health}, ${duration(stay.length)}` });
     share.style.flexGrow = whole > 0 ? (1000 * Math.max(stay.length, 0)) / whole : 1;
     return share;
   });
@@ -91,7 +91,7 @@ function timeline(history) {
     element(
       "li",
       { "data-health": stay.health },
-      element("span", {}, element("b", {}, stay.status), " ", stay.status !== stay.health && `(${stay.health})`),
+      element("span", {}, element("b", {}, stay.health), stay.status !== stay.health && ` with status ${stay.status}`),
       element("span", { class: "length" }, stay.ended ? duration(stay.length) : [age(stay.time, 2), " so far"]),
       element("small", {}, [moment(stay.time), stay.reason].filter(Boolean).join(" · ")),
     ),

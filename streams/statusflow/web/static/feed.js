@@ -50,7 +50,8 @@ function itemOf(event) {
     element("b", { class: "line" }, resource.name),
     age(event.time),
     element("small", { class: "line" }, placeOf(resource, resource.cluster !== "default")),
-    element("span", { class: "line" }, whatHappened(event), " ", element("small", {}, why.reason)),
+    element("span", { class: "line" }, whatHappened(event)),
+    why.reason && element("small", { class: "line" }, why.reason),
   );
   button.addEventListener("click", () => open(event.data));
   return element("li", {}, button);
