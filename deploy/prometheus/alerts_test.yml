@@ -1,0 +1,333 @@
+# promtool test rules deploy/prometheus/alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: stuck roots are summed over workers, outlast a rebalance, and clear
+    interval: 1m
+    input_series:
+      - series: statusflow_roots_stuck{instance="a",cluster="eu",kind="Job",health="Degraded"}
+        values: _ _ 1 1 stale 1 stale
+      - series: statusflow_roots_stuck{instance="b",cluster="eu",kind="Job",health="Degraded"}
+        values: _ _ 2 2 stale 2 stale
+    alert_rule_test:
+      - {alertname: StatusflowRootsStuck, eval_time: 1m, exp_alerts: []}
+      - alertname: StatusflowRootsStuck
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: eu, kind: Job, health: Degraded}
+            exp_annotations:
+              summary: Roots have been Degraded or Progressing for too long.
+              description: 3 of kind Job in eu are stuck Degraded.
+              runbook: docs/runbook.md#statusflowrootsstuck
+      - {alertname: StatusflowRootsStuck, eval_time: 9m, exp_alerts: []}
+
+  - name: flapping roots fire and clear
+    interval: 1m
+    input_series:
+      - series: statusflow_roots_flapping{cluster="eu",kind="Deployment"}
+        values: _ 2 2 stale
+    alert_rule_test:
+      - {alertname: StatusflowRootsFlapping, eval_time: 0m, exp_alerts: []}
+      - alertname: StatusflowRootsFlapping
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: eu, kind: Deployment}
+            exp_annotations:
+              summary: Roots keep entering Degraded.
+              description: 2 of kind Deployment in eu are flapping.
+              runbook: docs/runbook.md#statusflowrootsflapping
+      - {alertname: StatusflowRootsFlapping, eval_time: 6m, exp_alerts: []}
+
+  - name: the share of Degraded ignores finished roots, small clusters and rollouts
+    interval: 1m
+    input_series:
+      - series: statusflow_roots{cluster="eu",health="Degraded"}
+        values: 5x10
+      - series: statusflow_roots{cluster="eu",health="Healthy"}
+        values: 15x10
+      - series: statusflow_roots{cluster="eu",health="Succeeded"}
+        values: 900x10
+      - series: statusflow_roots{cluster="small",health="Degraded"}
+        values: 2x10
+      - series: statusflow_roots{cluster="rolling",health="Degraded"}
+        values: 5x10
+      - series: statusflow_roots{cluster="rolling",health="Progressing"}
+        values: 80x10
+    alert_rule_test:
+      - {alertname: StatusflowManyRootsDegraded, eval_time: 4m, exp_alerts: []}
+      - alertname: StatusflowManyRootsDegraded
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: eu}
+            exp_annotations:
+              summary: A large part of a cluster is Degraded.
+              description: 25% of the active roots in eu are Degraded.
+              runbook: docs/runbook.md#statusflowmanyrootsdegraded
+
+  - name: all workers vanish
+    interval: 1m
+    input_series:
+      - series: statusflow_partitions
+        values: 2 2 2 stale
+    alert_rule_test:
+      - {alertname: StatusflowNoWorkers, eval_time: 4m, exp_alerts: []}
+      - alertname: StatusflowNoWorkers
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No worker can be scraped.
+              description: No change is being published, or none that Prometheus knows of. The fleet's alerts are blind.
+              runbook: docs/runbook.md#statusflownoworkers
+
+  - name: a takeover is no alarm, and a partition that stays without an owner is
+    interval: 1m
+    input_series:
+      - series: statusflow_partitions{instance="a"}
+        values: 2x20
+      - series: statusflow_partition_owned{instance="a",partition="0"}
+        values: 1x20
+      - series: statusflow_partition_owned{instance="b",partition="1"}
+        values: 1 stale
+      - series: statusflow_partition_owned{instance="a",partition="1"}
+        values: _ _ _ 1x6 stale
+    alert_rule_test:
+      - {alertname: StatusflowPartitionUnowned, eval_time: 2m, exp_alerts: []}
+      - {alertname: StatusflowPartitionUnowned, eval_time: 8m, exp_alerts: []}
+      - alertname: StatusflowPartitionUnowned
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Part of the table has no worker.
+              description: 1 partitions have no owner. Their roots are not updated, and are missing from all sums.
+              runbook: docs/runbook.md#statusflowpartitionunowned
+
+  - name: workers that own nothing at all
+    interval: 1m
+    input_series:
+      - series: statusflow_partitions
+        values: 8x10
+    alert_rule_test:
+      - alertname: StatusflowPartitionUnowned
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Part of the table has no worker.
+              description: 8 partitions have no owner. Their roots are not updated, and are missing from all sums.
+              runbook: docs/runbook.md#statusflowpartitionunowned
+
+  - name: two targets report one partition
+    interval: 1m
+    input_series:
+      - series: statusflow_partition_owned{instance="a",partition="0"}
+        values: 1x10
+      - series: statusflow_partition_owned{instance="a",partition="1"}
+        values: 1x10
+      - series: statusflow_partition_owned{instance="b",partition="1"}
+        values: 1x10
+    alert_rule_test:
+      - {alertname: StatusflowPartitionOwnedTwice, eval_time: 1m, exp_alerts: []}
+      - alertname: StatusflowPartitionOwnedTwice
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Several targets report the same partition.
+              description: 1 partitions are reported more than once, so the sums are too high.
+              runbook: docs/runbook.md#statusflowpartitionownedtwice
+
+  - name: lag that lasts, and not the burst of a relist
+    interval: 1m
+    input_series:
+      - series: statusflow_lag_records{instance="a",topic="s.events"}
+        values: 8000x15
+      - series: statusflow_lag_records{instance="b",topic="s.events"}
+        values: 8000x15
+      - series: statusflow_lag_records{instance="a",topic="s.facts"}
+        values: 90000x3 0x12
+    alert_rule_test:
+      - {alertname: StatusflowLagging, eval_time: 3m, exp_alerts: []}
+      - alertname: StatusflowLagging
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: s.events}
+            exp_annotations:
+              summary: The workers are behind.
+              description: 16k records of s.events wait. Statuses are late, and timers wait too.
+              runbook: docs/runbook.md#statusflowlagging
+
+  - name: changes are prompt, then half of them are late
+    interval: 1m
+    input_series:
+      - series: statusflow_change_latency_seconds_bucket{le="10.0"}
+        values: 0+10x20 205+5x20
+      - series: statusflow_change_latency_seconds_count
+        values: 0+10x41
+    alert_rule_test:
+      - {alertname: StatusflowChangesLate, eval_time: 20m, exp_alerts: []}
+      - alertname: StatusflowChangesLate
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Changes are published late.
+              description: Only 50% of changes are published within 10 s of their event.
+              runbook: docs/runbook.md#statusflowchangeslate
+
+  - name: a single rejected event fires, and clears
+    interval: 1m
+    input_series:
+      - series: statusflow_dead_letters_total{reason="Malformed"}
+        values: 0x4 1x30
+      - series: statusflow_dead_letters_total{reason="TooLarge"}
+        values: 0x35
+    alert_rule_test:
+      - {alertname: StatusflowInputRejected, eval_time: 4m, exp_alerts: []}
+      - alertname: StatusflowInputRejected
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: Malformed}
+            exp_annotations:
+              summary: Input is being rejected.
+              description: Events were rejected as Malformed in the last 15 minutes.
+              runbook: docs/runbook.md#statusflowinputrejected
+      - {alertname: StatusflowInputRejected, eval_time: 25m, exp_alerts: []}
+
+  - name: a silent cluster fires though its worker restarted; a busy or merely quiet one does not
+    interval: 1m
+    input_series:
+      - series: statusflow_roots{cluster="silent"}
+        values: 7x70
+      - series: statusflow_cluster_last_heard_timestamp_seconds{cluster="silent"}
+        values: 0 stale
+      - series: statusflow_roots{cluster="busy"}
+        values: 7x70
+      - series: statusflow_cluster_last_heard_timestamp_seconds{cluster="busy"}
+        values: 0+60x70
+      - series: statusflow_roots{cluster="quiet"}
+        values: 7x70
+      - series: statusflow_collector_last_heard_timestamp_seconds{cluster="quiet",kind="Pod"}
+        values: 0+60x70
+    alert_rule_test:
+      - {alertname: StatusflowClusterSilent, eval_time: 55m, exp_alerts: []}
+      - alertname: StatusflowClusterSilent
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: silent}
+            exp_annotations:
+              summary: Nothing is heard from a cluster.
+              description: No event has come from silent for an hour. Its 7 roots may be out of date.
+              runbook: docs/runbook.md#statusflowclustersilent
+
+  - name: only our own targets count
+    interval: 1m
+    input_series:
+      - series: up{job="statusflow-worker",instance="a"}
+        values: 1 0x10
+      - series: up{job="statusflow-worker",instance="b"}
+        values: 1x11
+      - series: up{job="other",instance="c"}
+        values: 0x11
+    alert_rule_test:
+      - {alertname: StatusflowTargetDown, eval_time: 3m, exp_alerts: []}
+      - alertname: StatusflowTargetDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: statusflow-worker, instance: a}
+            exp_annotations:
+              summary: A statusflow process cannot be scraped.
+              description: a of statusflow-worker does not answer.
+              runbook: docs/runbook.md#statusflowtargetdown
+
+  - name: serve catches up, then loses Kafka
+    interval: 1m
+    input_series:
+      - series: statusflow_serve_following{instance="s"}
+        values: 0 0 1x5 0x10
+    alert_rule_test:
+      - {alertname: StatusflowServeStale, eval_time: 6m, exp_alerts: []}
+      - alertname: StatusflowServeStale
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: s}
+            exp_annotations:
+              summary: The status page is not up to date.
+              description: s has not caught up, or no longer hears Kafka.
+              runbook: docs/runbook.md#statusflowservestale
+
+  - name: a watch that stays down, and not one that reconnects
+    interval: 1m
+    input_series:
+      - series: statusflow_collector_watch_up{cluster="eu",group="batch",kind="Job"}
+        values: 0x10
+      - series: statusflow_collector_watch_up{cluster="eu",kind="Pod"}
+        values: 0 0 1x8
+    alert_rule_test:
+      - {alertname: StatusflowWatchDown, eval_time: 1m, exp_alerts: []}
+      - alertname: StatusflowWatchDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: eu, group: batch, kind: Job}
+            exp_annotations:
+              summary: A kind is not being watched.
+              description: The collector cannot watch Job in eu.
+              runbook: docs/runbook.md#statusflowwatchdown
+
+  - name: an open watch that is silent, and not one that is down
+    interval: 1m
+    input_series:
+      - series: statusflow_collector_watch_up{cluster="eu",kind="Pod"}
+        values: 1x30
+      - series: statusflow_collector_last_heard_timestamp_seconds{cluster="eu",kind="Pod"}
+        values: 60x30
+      - series: statusflow_collector_watch_up{cluster="eu",kind="Job"}
+        values: 0x30
+      - series: statusflow_collector_last_heard_timestamp_seconds{cluster="eu",kind="Job"}
+        values: 0x30
+    alert_rule_test:
+      - {alertname: StatusflowWatchSilent, eval_time: 15m, exp_alerts: []}
+      - alertname: StatusflowWatchSilent
+        eval_time: 26m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: eu, kind: Pod}
+            exp_annotations:
+              summary: A watch is open, but hears nothing.
+              description: eu has said nothing of Pod for 25m 0s.
+              runbook: docs/runbook.md#statusflowwatchsilent
+
+  - name: errors that recur, and not a single one
+    interval: 1m
+    input_series:
+      - series: statusflow_collector_errors_total{cluster="eu",reason="Forbidden"}
+        values: 0+2x20
+      - series: statusflow_collector_errors_total{cluster="eu",reason="Gone"}
+        values: 0 0 1x18
+    alert_rule_test:
+      - {alertname: StatusflowCollectorErrors, eval_time: 5m, exp_alerts: []}
+      - alertname: StatusflowCollectorErrors
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: eu, reason: Forbidden}
+            exp_annotations:
+              summary: The collector keeps meeting errors.
+              description: Forbidden has recurred in eu for 15 minutes.
+              runbook: docs/runbook.md#statusflowcollectorerrors
+
+  - name: a write that waits for minutes
+    interval: 1m
+    input_series:
+      - series: statusflow_collector_kafka_wait_seconds{instance="c"}
+        values: 0+60x5
+    alert_rule_test:
+      - {alertname: StatusflowCollectorBlocked, eval_time: 1m, exp_alerts: []}
+      - alertname: StatusflowCollectorBlocked
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: c}
+            exp_annotations:
+              summary: The collector cannot write to Kafka.
+              description: c has waited 3m 0s for Kafka.
+              runbook: docs/runbook.md#statusflowcollectorblocked
