@@ -5,45 +5,11 @@ from typing import Any
 
 from statusflow.engine.row import Record
 from statusflow.model.health import Health
+from statusflow.monitoring.labels import Labeller, Labels
 
-OTHER = "Other"
+__all__ = ["Labeller", "Tally"]
 
 _UNHEALTHY = (Health.DEGRADED, Health.FAILED, Health.UNKNOWN)
-
-Labels = tuple[str, ...]
-
-
-class Vocabulary:
-    """Admits the first `limit` words and folds the rest into one, so a cluster cannot grow the series without bound."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._words: set[str] = set()
-
-    def __call__(self, word: str) -> str:
-        if word not in self._words:
-            if len(self._words) >= self._limit:
-                return OTHER
-            self._words.add(word)
-        return word
-
-
-class Labeller:
-    """One for each process. A word keeps its label, so what was counted under a label is uncounted under the same."""
-
-    def __init__(self, *, namespaces: bool = False, unhealthy_roots: bool = False) -> None:
-        self.namespaces = namespaces
-        self.unhealthy_roots = unhealthy_roots
-        self.cluster = Vocabulary(500)
-        self.group = Vocabulary(200)
-        self.kind = Vocabulary(300)
-        self.status = Vocabulary(100)
-        self.reason = Vocabulary(100)
-        self.namespace = Vocabulary(2000)
-
-    def kind_labels(self, record: Record) -> Labels:
-        resource = record.resource
-        return self.cluster(resource.cluster), self.group(resource.group), self.kind(resource.kind)
 
 
 class Tally:
@@ -58,8 +24,8 @@ class Tally:
         self.truncated: Counter[Labels] = Counter()
         self.causes: Counter[Labels] = Counter()
         """Then a reason: the roots that list at least one cause with it."""
-        self.unhealthy: dict[tuple[str, str], Record] = {}
-        """By cluster and uid, if opted in."""
+        self.unhealthy: Counter[Labels] = Counter()
+        """If opted in: cluster, group, kind, namespace and name, none of them folded; then health and reason."""
 
     def replace(self, before: Record | None, after: Record | None) -> None:
         if before is not after:
@@ -80,8 +46,9 @@ class Tally:
         if record is None or record.health is Health.DELETED:
             return
         labeller, resource = self._labeller, record.resource
-        where = (*labeller.kind_labels(record), labeller.namespace(resource.namespace) if labeller.namespaces else "")
-        state = (*where, record.health, labeller.status(record.status))
+        kind = labeller.kind(record)
+        where = (*kind, resource.namespace if labeller.namespaces else "")
+        state = (*where, record.health, labeller.status(kind, record.status))
         _add(self.roots, state, amount)
         if record.stuck:
             _add(self.stuck, state, amount)
@@ -89,13 +56,12 @@ class Tally:
             _add(self.flapping, state, amount)
         if record.truncated:
             _add(self.truncated, where, amount)
-        for reason in {labeller.reason(cause.reason) for cause in record.causes}:
+        for reason in {labeller.reason(kind, cause.reason) for cause in record.causes}:
             _add(self.causes, (*where, reason), amount)
         if labeller.unhealthy_roots and record.health in _UNHEALTHY:
-            if amount > 0:
-                self.unhealthy[resource.cluster, resource.uid] = record
-            else:
-                self.unhealthy.pop((resource.cluster, resource.uid), None)
+            reason = labeller.reason(kind, record.causes[0].reason if record.causes else record.reason)
+            root = (resource.cluster, resource.group, resource.kind, resource.namespace, resource.name)
+            _add(self.unhealthy, (*root, record.health, reason), amount)
 
 
 def _add(counter: Counter[Labels], key: Labels, amount: int) -> None:

@@ -9,9 +9,14 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from statusflow.engine.outputs import Transition
-from statusflow.monitoring.fleet import Labeller, Labels, Tally
+from statusflow.model.health import Health
+from statusflow.monitoring.fleet import Tally
+from statusflow.monitoring.labels import OTHER, Labeller, Labels
 from statusflow.release import VERSION
 
+MAX_NAMESPACES = 1000
+
+_REJECTIONS = ("Malformed", "UnknownForm", "MissingField", "InvalidField", "NoStatus", "TooLarge", "TooDeep")
 _KIND = ("cluster", "group", "kind")
 _DURATIONS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 6 * 3600, 24 * 3600)
 _LATENCIES = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
@@ -35,7 +40,9 @@ class WorkerMetrics:
         registry = self.registry = CollectorRegistry()
         self._labeller = labeller
         ProcessCollector(registry=registry)
-        registry.register(_StandingCollector(labeller, standing))
+        self._foreseen: set[Labels] = set()
+        # First, so that the series which it foresees are in the same scrape.
+        registry.register(_StandingCollector(labeller, standing, self._foresee))
         Gauge("statusflow_build_info", "The release.", ["version"], registry=registry).labels(VERSION).set(1)
 
         def counter(name: str, text: str, *labels: str) -> Counter:
@@ -64,7 +71,7 @@ class WorkerMetrics:
         )
         self._heard: dict[str, float] = {}
         # A series that starts at 0 lets rate() see its first increase.
-        self.routed(dict.fromkeys(("routed", "skipped", "rejected"), 0), {}, {})
+        self.routed(dict.fromkeys(("routed", "skipped", "rejected"), 0), dict.fromkeys(_REJECTIONS, 0), {})
         self.resolved(dict.fromkeys(("applied", "dropped", "replayed"), 0), (), 0)
 
     def routed(self, outcomes: Mapping[str, int], rejections: Mapping[str, int], heard: Mapping[str, float]) -> None:
@@ -85,7 +92,7 @@ class WorkerMetrics:
             self._latency.observe(max(0, now - transition.received))
             if transition.initial:
                 continue
-            kind = self._labeller.kind_labels(transition.record)
+            kind = self._labeller.kind(transition.record)
             self._transitions.labels(*kind, transition.previous or "None", transition.record.health).inc()
             if transition.seconds_in_previous is not None:
                 self._in_state.labels(*kind, transition.previous).observe(transition.seconds_in_previous)
@@ -100,46 +107,70 @@ class WorkerMetrics:
     def repaired(self, topic: str, count: int) -> None:
         self._repairs.labels(topic).inc(count)
 
+    def _foresee(self, kind: Labels, health: str) -> None:
+        """Starts at 0 what a root in this state can lead to. rate() would miss a kind's first change to Degraded."""
+        if (*kind, health) not in self._foreseen:
+            self._foreseen.add((*kind, health))
+            for to in Health:
+                self._transitions.labels(*kind, health, to)
+            self._transitions.labels(*kind, "None", health)
+            self._in_state.labels(*kind, health)
+            self._to_ready.labels(*kind)
+            self._to_recover.labels(*kind)
+
 
 class _StandingCollector(Collector):
-    def __init__(self, labeller: Labeller, standing: Callable[[], Standing]) -> None:
+    def __init__(
+        self, labeller: Labeller, standing: Callable[[], Standing], foresee: Callable[[Labels, str], None]
+    ) -> None:
         self._labeller = labeller
         self._standing = standing
+        self._foresee = foresee
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         standing = self._standing()
-        tallies = list(standing.tallies.values())
-        where = (*_KIND, "namespace")
-        state = (*where, "health", "status")
-
-        yield _gauge("roots", "Live roots.", state, *(tally.roots for tally in tallies))
-        yield _gauge("roots_stuck", "Roots that are stuck.", state, *(tally.stuck for tally in tallies))
-        yield _gauge("roots_flapping", "Roots that are flapping.", state, *(tally.flapping for tally in tallies))
-        yield _gauge(
-            "roots_truncated", "Roots with more children than a row holds.", where, *(t.truncated for t in tallies)
-        )
-        yield _gauge(
-            "causes", "Roots that list a cause with this reason.", (*where, "reason"), *(t.causes for t in tallies)
-        )
-        if self._labeller.unhealthy_roots:
-            records = [(r.resource, r.health, r.reason) for tally in tallies for r in tally.unhealthy.values()]
-            series = {(r.cluster, r.group, r.kind, r.namespace, r.name, *rest): 1 for r, *rest in records}
-            yield _gauge("root_unhealthy", "1 for each unhealthy root.", (*where, "name", "health", "reason"), series)
-
+        yield from self._fleet(list(standing.tallies.values()))
         owned: dict[Labels, int] = {(str(number),): 1 for number in standing.tallies}
         yield _gauge("partition_owned", "1 for each table partition that this worker serves.", ("partition",), owned)
         yield _gauge("partitions", "Partitions of the table.", (), {(): standing.partitions})
         yield _gauge("table_rows", "Rows held.", (), {(): standing.rows})
-        yield _gauge(
-            "lag_records", "Records still to be handled.", ("topic",), {(t,): n for t, n in standing.lag.items()}
+        lag: dict[Labels, int] = {(topic,): records for topic, records in standing.lag.items()}
+        yield _gauge("lag_records", "Records still to be handled.", ("topic",), lag)
+
+    def _fleet(self, tallies: list[Tally]) -> Iterator[GaugeMetricFamily]:
+        sizes: Counts[str] = Counts()
+        for tally in tallies:
+            for (cluster, group, kind, namespace, health, _), roots in tally.roots.items():
+                self._foresee((cluster, group, kind), health)
+                sizes[namespace] += roots
+        # Chosen anew for each scrape: namespaces come and go, and dead ones must not use up the places.
+        named = set(sorted(sizes, key=lambda namespace: (-sizes[namespace], namespace))[:MAX_NAMESPACES])
+        by_namespace = self._labeller.namespaces
+
+        def summed(name: str, text: str, more: Labels, parts: Iterable[Counts[Labels]]) -> GaugeMetricFamily:
+            total: Counts[Labels] = Counts()
+            for part in parts:
+                for key, count in part.items():
+                    namespace = (key[3] if key[3] in named else OTHER,) if by_namespace else ()
+                    total[*key[:3], *namespace, *key[4:]] += count
+            return _gauge(name, text, (*_KIND, *(("namespace",) if by_namespace else ()), *more), total)
+
+        state = ("health", "status")
+        yield summed("roots", "Live roots.", state, (t.roots for t in tallies))
+        yield summed("roots_stuck", "Roots that are stuck.", state, (t.stuck for t in tallies))
+        yield summed("roots_flapping", "Roots that are flapping.", state, (t.flapping for t in tallies))
+        yield summed(
+            "roots_truncated", "Roots with more children than a row holds.", (), (t.truncated for t in tallies)
         )
+        yield summed("causes", "Roots that list a cause with this reason.", ("reason",), (t.causes for t in tallies))
+        if self._labeller.unhealthy_roots:
+            labels = (*_KIND, "namespace", "name", "health", "reason")
+            unhealthy = {key: 1 for tally in tallies for key in tally.unhealthy}
+            yield _gauge("root_unhealthy", "1 for each unhealthy root.", labels, unhealthy)
 
 
-def _gauge(name: str, text: str, labels: Labels, *parts: Mapping[Labels, int]) -> GaugeMetricFamily:
-    total: Counts[Labels] = Counts()
-    for part in parts:
-        total.update(part)
+def _gauge(name: str, text: str, labels: Labels, samples: Mapping[Labels, int]) -> GaugeMetricFamily:
     family = GaugeMetricFamily(f"statusflow_{name}", text, labels=labels)
-    for values, count in total.items():
+    for values, count in samples.items():
         family.add_metric([str(value) for value in values], count)
     return family

@@ -1,0 +1,189 @@
+"""The worker's metrics, fed with what the engine makes of events."""
+
+import random
+from collections import Counter
+
+import pytest
+from msgspec.structs import replace
+from prometheus_client import generate_latest
+
+from statusflow.engine import formats
+from statusflow.engine.intake import Intake, Rules
+from statusflow.engine.outputs import Outputs, encode_json
+from statusflow.engine.policy import Policy
+from statusflow.engine.routing import Receipt
+from statusflow.engine.row import Row
+from statusflow.engine.stepping import Stepper
+from statusflow.envelopes.decode import decode
+from statusflow.model.health import Health
+from statusflow.model.times import parse_time
+from statusflow.monitoring import worker
+from statusflow.monitoring.fleet import Tally
+from statusflow.monitoring.labels import Labeller
+from statusflow.monitoring.worker import Standing, WorkerMetrics
+from statusflow.resolvers.base import Cause
+from tests.support.objects import START, deployment, pod
+
+KIND = {"cluster": "default", "group": "apps", "kind": "Deployment"}
+
+
+class Exporter:
+    def __init__(self, **options):
+        labeller = Labeller(**options)
+        self.tallies = {0: Tally(labeller), 1: Tally(labeller)}
+        self.metrics = WorkerMetrics(labeller, lambda: Standing(2, self.tallies, 0, {}))
+        self._rows, self._offset = {}, 0
+
+    def feed(self, *events):
+        """Returns the last record."""
+        intake, stepper = Intake(Policy(), Rules()), Stepper(Policy(), Rules().catalog)
+        for event in events:
+            received = parse_time(event.get("time", "")) or START
+            [item] = decode(encode_json(event))
+            for key, fact in intake.take(item, Receipt("default", received, 0, 0)):
+                row, outputs, self._offset = self._rows.setdefault(key, Row()), Outputs(), self._offset + 1
+                before = row.record
+                stepper.step(row, formats.decode_fact(fact), self._offset, outputs)
+                self.tallies[0].replace(before, row.record)
+                self.metrics.resolved({}, outputs.transitions, received + 0.2)
+        return row.record
+
+    def add(self, records):
+        for number, record in enumerate(records):
+            self.tallies[number % 2].replace(None, record)
+
+    def samples(self, name=None):
+        found = [sample for family in self.metrics.registry.collect() for sample in family.samples]
+        return [sample for sample in found if name is None or sample.name == f"statusflow_{name}"]
+
+    def by(self, name, label):
+        summed = Counter()
+        for sample in self.samples(name):
+            summed[sample.labels[label]] += sample.value
+        return +summed
+
+    def value(self, name, **labels):
+        return self.metrics.registry.get_sample_value(f"statusflow_{name}", KIND | labels)
+
+
+BROKEN = Exporter().feed(deployment(), pod(waiting="ErrImagePull"))
+
+
+def record(n=0, *, cluster="default", kind="Deployment", namespace="ml", **fields):
+    resource = replace(BROKEN.resource, cluster=cluster, kind=kind, namespace=namespace, name=f"n{n}", uid=f"u{n}")
+    return replace(BROKEN, resource=resource, **fields)
+
+
+def test_durations_are_measured_between_events():
+    exporter = Exporter()
+    exporter.feed(deployment(available=0, at=1), deployment(at=40), pod(waiting="ErrImagePull", at=100), pod(at=103))
+    assert exporter.value("time_to_ready_seconds_sum") == 40
+    assert exporter.value("time_to_recover_seconds_sum") == 3
+    assert exporter.by("time_in_state_seconds_sum", "health") == {"Progressing": 39, "Healthy": 60, "Degraded": 3}
+    assert exporter.by("transitions_total", "to") == {"Progressing": 1, "Healthy": 2, "Degraded": 1}
+    assert exporter.samples("change_latency_seconds_sum")[0].value == pytest.approx(0.8, abs=0.01)
+
+
+def test_inventory_counts_as_roots_but_not_as_news():
+    exporter = Exporter()
+    exporter.feed(deployment(available=0, at=9000), deployment(at=9001))
+    assert exporter.by("roots", "health") == {"Healthy": 1}
+    assert exporter.by("transitions_total", "to") == exporter.by("time_to_ready_seconds_count", "kind") == {}
+
+
+def test_a_counter_is_0_before_its_first_increase():
+    exporter = Exporter()
+    exporter.feed(deployment(at=9000))
+    assert exporter.value("transitions_total", **{"from": "Healthy", "to": "Degraded"}) == 0
+    assert exporter.value("time_to_recover_seconds_count") == 0
+    assert exporter.metrics.registry.get_sample_value("statusflow_dead_letters_total", {"reason": "Malformed"}) == 0
+
+
+def test_a_deleted_root_leaves_every_gauge():
+    exporter = Exporter(namespaces=True, unhealthy_roots=True)
+    exporter.feed(deployment(), pod(waiting="ErrImagePull"), pod("web-2", waiting="ErrImagePull"))
+    assert exporter.by("causes", "reason") == exporter.by("root_unhealthy", "reason") == {"ErrImagePull": 1}
+    exporter.feed(deployment(type="DELETED"))
+    assert [exporter.samples(name) for name in ("roots", "causes", "root_unhealthy")] == [[], [], []]
+
+
+def test_series_do_not_grow_with_objects_and_name_none():
+    few, many = Exporter(), Exporter()
+    few.add([record()])
+    many.add(record(n, namespace=f"ns{n}") for n in range(3000))
+    assert len(few.samples()) == len(many.samples())
+    assert many.by("roots", "health") == {"Degraded": 3000}
+    assert not {"namespace", "name"} & {label for sample in many.samples() for label in sample.labels}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        lambda n: {"status": f"S{n}"},
+        lambda n: {"causes": [Cause("Pod", "p", f"R{n}", "")]},
+        lambda n: {"kind": f"K{n}"},
+        lambda n: {"cluster": f"c{n}"},
+    ],
+    ids=["status", "reason", "kind", "cluster"],
+)
+def test_words_from_a_cluster_stop_adding_series_and_sums_stay_right(fields):
+    exporter = Exporter()
+    exporter.add(record(n, **fields(n)) for n in range(300))
+    series = len(exporter.samples())
+    exporter.add(record(n, **fields(n)) for n in range(300, 900))
+    assert len(exporter.samples()) == series
+    assert exporter.by("roots", "health").total() == exporter.by("causes", "reason").total() == 900
+
+
+def test_combinations_of_words_are_bounded_too():
+    exporter = Exporter()
+    exporter.add(
+        record(n, cluster=f"c{n % 50}", kind=f"K{n // 50 % 40}", status=f"S{n // 2000}") for n in range(30_000)
+    )
+    assert sum(len(tally.counts()) for tally in exporter.tallies.values()) < 4000 + 1000 + 2 * 50
+
+
+def test_a_noisy_kind_folds_neither_other_kinds_nor_known_words():
+    exporter = Exporter()
+    exporter.add(record(n, status=f"S{n}", causes=[Cause("Pod", "p", f"R{n}", "")]) for n in range(500))
+    exporter.add([record(status="Degraded", causes=[Cause("Pod", "p", "OOMKilled", "")])])
+    exporter.add([record(kind="Job", status="Queued"), record(kind="Job", status="x" * 65)])
+    statuses = exporter.by("roots", "status")
+    assert (statuses["Degraded"], statuses["Queued"], statuses["Other"]) == (1, 1, 461)
+    assert exporter.by("causes", "reason")["OOMKilled"] == 1
+
+
+def test_the_largest_namespaces_are_named_and_dead_ones_free_their_place(monkeypatch):
+    monkeypatch.setattr(worker, "MAX_NAMESPACES", 2)
+    exporter, tally = Exporter(namespaces=True), lambda: exporter.tallies[0]
+    for n in range(10):
+        tally().replace(None, passing := record(namespace=f"ci-{n}"))
+        assert exporter.by("roots", "namespace") == {f"ci-{n}": 1}
+        tally().replace(passing, None)
+    exporter.add(record(n, namespace=namespace) for n, namespace in enumerate("abbbccd"))
+    assert exporter.by("roots", "namespace") == {"b": 3, "c": 2, "Other": 2}
+
+
+def test_counts_that_are_kept_equal_a_recount_and_the_metrics_topic():
+    exporter, chance, held = Exporter(namespaces=True), random.Random(1), {}
+    for _ in range(3000):
+        n = chance.randrange(200)
+        fields = {"health": chance.choice(list(Health)), "stuck": chance.random() < 0.3, "namespace": f"ns{n % 3}"}
+        new = record(n, status=f"S{chance.randrange(80)}", **fields)
+        exporter.tallies[n % 2].replace(held.get(n), new)
+        held[n] = new
+    live = [one for one in held.values() if one.health is not Health.DELETED]
+    counts = [count for tally in exporter.tallies.values() for count in tally.counts()]
+    for name, field, records in (("roots", "roots", live), ("roots_stuck", "stuck", [r for r in live if r.stuck])):
+        published = sum((Counter({count["health"]: count[field]}) for count in counts), Counter())
+        assert exporter.by(name, "health") == published == Counter(one.health for one in records)
+
+    del exporter.tallies[1]
+    assert exporter.by("roots", "health").total() == sum(int(one.resource.name[1:]) % 2 == 0 for one in live)
+
+
+def test_quotes_and_line_breaks_stay_inside_a_label():
+    exporter = Exporter()
+    exporter.add([record(status='a"} 1\nstatusflow_partitions 99')])
+    assert b"\nstatusflow_partitions 99" not in generate_latest(exporter.metrics.registry)
+    assert exporter.by("roots", "status") == {'a"} 1\nstatusflow_partitions 99': 1}
