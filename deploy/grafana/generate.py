@@ -20,6 +20,9 @@ def _text(builder):
     # Links to a panel name its id, and the SDK gives none.
     for number, panel in enumerate(dashboard["panels"], 1):
         panel["id"] = number
+    # To every variable it gives the same one.
+    for variable in dashboard["templating"]["list"]:
+        del variable["id"]
     return json.dumps(dashboard, indent=2, sort_keys=True) + "\n"
 
 

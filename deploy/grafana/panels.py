@@ -54,7 +54,7 @@ def row(title):
     return dashboard.Row(title)
 
 
-def number(title, description, query, *, unit="short", alarm=None):
+def number(title, description, query, *, unit="locale", alarm=None):
     """One value, now. It takes the colour `alarm` from 1 upwards."""
     steps = [model.Threshold(color="text"), *([model.Threshold(value=1, color=alarm)] if alarm else [])]
     return (
@@ -88,7 +88,7 @@ def graph(title, description, queries, *, unit="short", width=8, stacked=False, 
     return panel
 
 
-def listing(title, description, query, value, *, unit="short", width=12):
+def listing(title, description, query, value, *, unit="locale", width=12):
     """A line for each series, now, with the highest first. `value` heads the last column."""
     tidy = {"excludeByName": {"Time": True}, "renameByName": {"Value": value}}
     return (

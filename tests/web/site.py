@@ -14,8 +14,11 @@ from statusflow.engine.outputs import encode_json
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
 from statusflow.monitoring.endpoints import listening
+from statusflow.settings import load
 from statusflow.web.app import application
 from statusflow.web.board import Board
+from statusflow.web.following import follow
+from tests.support.programs import wait_for
 
 
 class Client:
@@ -99,6 +102,17 @@ class Site(Client):
     def feed(self, *events, ago=0):
         now = time.time() - ago
         self._show([self.engine.receive(decode(json.dumps(event).encode()), now) for event in events])
+
+    def follow(self, pipeline):
+        """Fills the board from Kafka instead, and returns once it has caught up."""
+
+        async def stop(task):
+            task.cancel()
+            await asyncio.wait([task])
+
+        settings = load(bootstrap_servers=pipeline.bootstrap_servers, prefix=pipeline.prefix)
+        self._stack.push_async_callback(stop, self.call(asyncio.create_task, follow(settings, self.board)))
+        wait_for(lambda: self.board.caught_up)
 
     def tick(self):
         self._show([self.engine.advance(time.time())])
