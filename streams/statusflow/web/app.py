@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
+from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, disable_created_metrics
 
 from statusflow.monitoring.endpoints import probes
 from statusflow.web import access, openapi, problems
@@ -68,6 +68,7 @@ def application(board: Board, token: str | None = None, hosts: Collection[str] =
 
 
 def _registry(board: Board) -> CollectorRegistry:
+    disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     following = Gauge("statusflow_serve_following", "1 while serve is caught up and hears Kafka.", registry=registry)
