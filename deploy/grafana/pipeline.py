@@ -79,4 +79,14 @@ def dashboard():
             )
         )
         .with_panel(graph("Memory", "Resident.", of_workers("process_resident_memory_bytes"), unit="bytes", width=12))
+        .with_row(row("Collector"))
+        .with_panel(
+            graph(
+                "Watches that are down",
+                "The collector's /readyz names them. Empty without `statusflow collect`.",
+                {"{{cluster}}": "sum by (cluster) (1 - statusflow_collector_watch_up)"},
+            )
+        )
+        .with_panel(graph("Events a second, by kind", "As watches give them.", rate("collector_events", "kind")))
+        .with_panel(graph("Errors a second", "By reason.", rate("collector_errors", "reason"), stacked=True))
     )

@@ -53,12 +53,14 @@ def test_stuck_fires_once_on_an_idle_topic_across_restarts_and_clears(pipeline):
 
 
 def test_flapping_is_counted_across_a_restart_fires_once_and_clears_on_an_idle_topic(pipeline):
+    # Just now: the first minute of an old root is inventory, which does not count.
+    new = {"creationTimestamp": format_time(time.time())}
+
     def flap(times):
-        return [pod(waiting=waiting) for _ in range(times) for waiting in ("ErrImagePull", None)]
+        return [pod(waiting=waiting, **new) for _ in range(times) for waiting in ("ErrImagePull", None)]
 
     first = pipeline.worker(*QUICK)
-    # Created just now: the first minute of an old root is inventory, which does not count.
-    pipeline.feed([deployment(creationTimestamp=format_time(time.time()))])
+    pipeline.feed([deployment(**new)])
     pipeline.drain()
     pipeline.feed(flap(3))
     pipeline.drain()

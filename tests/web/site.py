@@ -114,9 +114,6 @@ class Site(Client):
         self._stack.push_async_callback(stop, self.call(asyncio.create_task, follow(settings, self.board)))
         wait_for(lambda: self.board.caught_up)
 
-    def tick(self):
-        self._show([self.engine.advance(time.time())])
-
     def _show(self, published):
         def apply():
             for key, record in self.engine.current.items():
