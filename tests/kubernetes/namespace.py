@@ -12,6 +12,7 @@ _ROOTS = {
     "inferenceservices": "/apis/serving.kserve.io/v1beta1",
     "pytorchjobs": "/apis/kubeflow.org/v1",
     "tfjobs": "/apis/kubeflow.org/v1",
+    "gadgets": "/apis/example.org/v1",
     "widgets": "/apis/example.org/v1",
 }
 PASSWORD = "an-env-value-that-must-not-leave"

@@ -59,6 +59,18 @@ def test_a_pipe_gets_a_line_per_change_and_a_recording_is_added_to(start, live, 
     assert (earlier, [json.loads(line)["type"] for line in added]) == ('{"cut off', ["ADDED", "DELETED"])
 
 
+def test_a_rule_brings_its_kind_and_judges_it(start, live, namespace, tmp_path):
+    script = tmp_path / "rules" / "example.org" / "Gadget" / "health.lua"
+    script.parent.mkdir(parents=True)
+    script.write_text('return {status = "Degraded", message = "made of " .. obj.spec.material}')
+    namespace.plane.install("example.org", "Gadget")
+    namespace.custom("Gadget", "first", spec={"material": "straw"})
+
+    process = start(*live, "--rules", tmp_path / "rules")
+    process.wait_until(lambda: "made of straw" in process.stdout, "the rule's message")
+    assert process.stop() == 0
+
+
 def test_when_nothing_can_be_watched_it_says_why_and_ends(plane, namespace, tmp_path):
     down = plane.write_kubeconfig(tmp_path / "down", local=f"https://127.0.0.1:{free_ports(1)[0]}")
     done = statusflow("live", "--kubeconfig", down, check=False)

@@ -1,7 +1,7 @@
 import pytest
 import typer
 
-from statusflow import settings
+from statusflow import rules, settings
 from statusflow.cli.main import app
 from statusflow.resolvers.catalog import KNOWN_KINDS
 from tests.kubernetes import manifests
@@ -18,9 +18,10 @@ def of_kind(rendered, kind):
 
 
 def test_the_role_reads_the_known_kinds_and_no_more(rendered):
+    judged = {*KNOWN_KINDS, *rules.load([]).catalog.shipped}
     (role,) = of_kind(rendered, "ClusterRole")
     granted = {(group, name) for rule in role["rules"] for group in rule["apiGroups"] for name in rule["resources"]}
-    assert granted == {(group, kind.lower() + ("es" if kind.endswith("s") else "s")) for group, kind in KNOWN_KINDS}
+    assert granted == {(group, kind.lower() + ("es" if kind.endswith("s") else "s")) for group, kind in judged}
     assert {verb for rule in role["rules"] for verb in rule["verbs"]} == {"list", "watch"}
 
 
