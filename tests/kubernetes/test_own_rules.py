@@ -1,0 +1,31 @@
+"""A kind that only the user's rule knows, on a real API server."""
+
+from tests.support.programs import wait_for
+
+
+def test_a_rule_chooses_the_kind_and_a_restart_applies_its_change(plane, namespace, pipeline, tmp_path):
+    plane.install("example.net", "Gadget")
+    gadget = {"apiVersion": "example.net/v1", "kind": "Gadget", "metadata": {"name": "g"}, "status": {"level": 1}}
+    plane.create(f"/apis/example.net/v1/namespaces/{namespace.name}/gadgets", gadget)
+    rule = tmp_path / "rule.yaml"
+    source = ("--rules", rule, "--kubeconfig", plane.kubeconfig, "-n", namespace.name)
+
+    def run_until(health, current):
+        rule.write_text(f"- {{apiVersion: example.net/v1, kind: Gadget, current: {current}}}")
+        processes = [
+            pipeline.worker("--rules", rule, "--partitions", 1),
+            pipeline.start("collect", "--port", 0, *source),
+        ]
+        wait_for(lambda: health in healths(), lambda: f"{health}:\n{processes[1].stderr}")
+        assert [process.stop() for process in processes] == [0, 0]
+
+    def healths():
+        return [change["data"]["health"] for change in pipeline.changes()]
+
+    run_until("Progressing", "status.level > 1")
+    run_until("Healthy", "status.level > 0")
+    assert healths() == ["Progressing", "Healthy"]
+
+    live = pipeline.start("live", *source)
+    live.wait_until(lambda: "Gadget" in live.stdout, "the root")
+    assert live.stdout.split()[-1] == "Healthy"
