@@ -9,6 +9,7 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from statusflow.kafka import connection, topics
+from statusflow.model.times import sortable
 from statusflow.settings import Settings
 
 MAX_REMEMBERED = 500_000
@@ -48,8 +49,7 @@ class Repeats:
         except (ValueError, RecursionError):
             log.warning("skipped a record in the changes topic that is no statusflow event")
             return False
-        # Without the zone letter, a whole second sorts before its fractions.
-        place = (data.first_seen.rstrip("Z"), data.sequence)
+        place = (sortable(data.first_seen), data.sequence)
         if place <= self._highest.get(data.resource, ("", 0)):
             return False
         self._highest[data.resource] = place

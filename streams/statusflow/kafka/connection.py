@@ -146,15 +146,18 @@ async def consumer(settings: Settings, **options: Any) -> AsyncIterator[AIOKafka
 
 
 @asynccontextmanager
-async def producer(settings: Settings) -> AsyncIterator[AIOKafkaProducer]:
-    """Idempotent, so a retry neither repeats nor reorders."""
+async def producer(settings: Settings, limit: int = MAX_RECORD_BYTES) -> AsyncIterator[AIOKafkaProducer]:
+    """Idempotent, so a retry neither repeats nor reorders. `limit` is the lowest max.message.bytes of its topics."""
     await check_reachable(settings)
     client = AIOKafkaProducer(
         **client_arguments(settings),
         enable_idempotence=True,
-        max_batch_size=512 * 1024,
+        max_batch_size=min(limit, 512 * 1024),
         max_request_size=MAX_RECORD_BYTES,
         request_timeout_ms=15_000,
     )
+    # aiokafka has one timeout for a request and for a batch that awaits a leader. How long to outlast an outage is for
+    # `sending.Sender` to decide.
+    client._message_accumulator._batch_ttl = float("inf")
     async with _started(client, client.stop):
         yield client

@@ -7,6 +7,7 @@ import msgspec
 
 from statusflow.kafka import reading
 from statusflow.kafka.topics import Topics
+from statusflow.model.times import sortable
 from statusflow.settings import Settings
 
 
@@ -15,6 +16,9 @@ class Edition(msgspec.Struct, order=True, gc=False):
 
     first_seen: str
     version: int
+
+    def __post_init__(self) -> None:
+        self.first_seen = sortable(self.first_seen)
 
 
 _edition = msgspec.json.Decoder(Edition).decode

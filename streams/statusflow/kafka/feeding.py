@@ -22,7 +22,7 @@ class Feeder:
         self.pending_bytes = 0
         self._topic = topic
         self._partitions = described.partitions
-        self._limit = min(int(described.config["max.message.bytes"]), connection.MAX_RECORD_BYTES) - _RECORD_OVERHEAD
+        self._limit = described.max_bytes - _RECORD_OVERHEAD
         self._parcel = sending.Parcel()
 
     def add(self, event: WatchEvent, cluster: str | None) -> None:
@@ -53,5 +53,5 @@ async def feeder(settings: Settings, patience: float | None = sending.DELIVERY_S
     """Creates the input topic if it is missing."""
     topic = topics.Topics(settings.prefix).events
     described = (await topics.ensure(settings, topic))[topic]
-    async with connection.producer(settings) as producer:
+    async with connection.producer(settings, described.max_bytes) as producer:
         yield Feeder(sending.Sender(producer, patience=patience), topic, described)

@@ -67,6 +67,11 @@ class Topic:
     config: Mapping[str, str] = field(default_factory=dict)
     created: bool = False
 
+    @property
+    def max_bytes(self) -> int:
+        """Of a record, and of a batch of them."""
+        return min(int(self.config["max.message.bytes"]), connection.MAX_RECORD_BYTES)
+
 
 async def ensure(settings: Settings, *names: str, create: bool = True) -> dict[str, Topic]:
     """Creates those of `names` (by default all topics) that are missing, and refuses any that is wrong."""
@@ -196,7 +201,7 @@ def warn_of_risks(settings: Settings, found: dict[str, Topic]) -> None:
         config = found[name].config
         if int(config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
             log.warning("%s: set min.compaction.lag.ms=%d, or a frozen worker's stale write can win", name, _HOUR_MS)
-    if int(found[topics.changelog].config.get("max.message.bytes", 0)) < connection.MAX_RECORD_BYTES:
+    if found[topics.changelog].max_bytes < connection.MAX_RECORD_BYTES:
         log.warning(
             "%s: set max.message.bytes=%d, or a very large root stops the worker",
             topics.changelog,

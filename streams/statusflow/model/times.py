@@ -24,3 +24,8 @@ def format_time(seconds: float) -> str:
     """RFC 3339, with milliseconds only if there are any."""
     moment = datetime.fromtimestamp(seconds, UTC)
     return moment.isoformat(timespec="milliseconds" if moment.microsecond >= 1000 else "seconds")[:-6] + "Z"
+
+
+def sortable(formatted: str) -> str:
+    """One of our own times, as text that sorts by time: without the Z, a whole second comes before its fractions."""
+    return formatted.rstrip("Z")

@@ -7,8 +7,6 @@ from statusflow.engine.row import Record
 from statusflow.model.health import Health
 from statusflow.monitoring.labels import Labeller, Labels
 
-__all__ = ["Labeller", "Tally"]
-
 _UNHEALTHY = (Health.DEGRADED, Health.FAILED, Health.UNKNOWN)
 
 

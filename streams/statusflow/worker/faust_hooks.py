@@ -1,4 +1,4 @@
-"""Every place where statusflow reaches into Faust or aiokafka. That is why their versions are pinned exactly.
+"""Every place where statusflow reaches into Faust and its consumer. That is why their versions are pinned exactly.
 
 Faust provides the group, the assignment, the agents and the course of table recovery. Four things are changed:
 

@@ -21,7 +21,7 @@ from statusflow.kafka import connection, topics
 from statusflow.kafka.sending import Parcel
 from statusflow.model.times import format_time
 from statusflow.monitoring import endpoints
-from statusflow.monitoring.fleet import Labeller
+from statusflow.monitoring.labels import Labeller
 from statusflow.monitoring.worker import Standing, WorkerMetrics
 from statusflow.settings import Settings
 from statusflow.worker import agents
@@ -56,12 +56,12 @@ class Worker:
 
     async def start(self) -> None:
         settings, gate, rows, stack = self._settings, self._gate, self._rows, self._clients
-        partitions = await _partition_counts(settings)
+        partitions, limit = await _prepare_topics(settings)
         inputs = [TopicPartition(t, n) for t in {self._topics.events, *settings.inputs} for n in range(partitions[t])]
         admin = await stack.enter_async_context(connection.admin(settings))
         asker = await stack.enter_async_context(connection.consumer(settings))
         reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
-        producer = await stack.enter_async_context(connection.producer(settings))
+        producer = await stack.enter_async_context(connection.producer(settings, limit))
 
         metrics = WorkerMetrics(self._labeller, self._standing)
         offsets = Offsets(admin, asker, settings.prefix)
@@ -139,14 +139,17 @@ class Worker:
         return Standing(self._delivery.partitions[self._topics.facts], tallies, len(self._rows), self._watchdog.lag())
 
 
-async def _partition_counts(settings: Settings) -> dict[str, int]:
+async def _prepare_topics(settings: Settings) -> tuple[dict[str, int], int]:
+    """The partitions of each topic, and the largest batch that they all take."""
     names = topics.Topics(settings.prefix)
     if own := [name for name in settings.inputs if name in names.configs() and name != names.events]:
         raise UsageError(f"--input {own[0]}: that is one of statusflow's own topics")
     found = await topics.ensure(settings, *(name for name in names.configs() if name != names.inventory))
     topics.warn_of_risks(settings, found)
     counts = {name: topic.partitions for name, topic in found.items()}
-    return counts | (await topics.partition_counts(settings, *settings.inputs) if settings.inputs else {})
+    if settings.inputs:
+        counts |= await topics.partition_counts(settings, *settings.inputs)
+    return counts, min(topic.max_bytes for topic in found.values())
 
 
 async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowError], int]) -> NoReturn:

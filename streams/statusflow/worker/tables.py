@@ -10,7 +10,8 @@ from statusflow.engine.row import Row
 from statusflow.engine.schedule import Schedule
 from statusflow.engine.stepping import Stepper
 from statusflow.kafka.sending import Headers
-from statusflow.monitoring.fleet import Labeller, Tally
+from statusflow.monitoring.fleet import Tally
+from statusflow.monitoring.labels import Labeller
 from statusflow.worker.batches import Batch
 
 _OFFSET_HEADER = "offset"
