@@ -7,18 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from statusflow.engine import formats
-from statusflow.engine.intake import Intake, Rules
 from statusflow.engine.outputs import Outputs
-from statusflow.engine.policy import Policy
-from statusflow.engine.routing import Receipt
 from statusflow.engine.row import Row, Topic
-from statusflow.engine.stepping import Stepper
-from statusflow.envelopes.decode import decode
 from statusflow.model.messages import EVENT_MODELS, Record
 from tests.support.cases import CASES, story_events, timed
 from tests.support.objects import START, Replayed
+from tests.support.stages import STEPPER, route
 
-INTAKE, STEPPER = Intake(Policy(), Rules()), Stepper(Policy(), Rules().catalog)
 SAMPLES = [*story_events()[::5], *(case["events"][-1] for case in CASES)]
 
 
@@ -29,11 +24,6 @@ def cases(wanted=lambda case: True):
 
 def is_versioned(case):
     return all("update_version" in event["object"] or "metadata" in event["object"] for event in case["events"])
-
-
-def route(value, offset=0):
-    taken = [INTAKE.take(item, Receipt("default", START + offset, 0, offset)) for item in decode(value)]
-    return [fact for facts in taken if isinstance(facts, list) for fact in facts]
 
 
 @given(cases(is_versioned), st.randoms())
