@@ -248,6 +248,16 @@ _MIX = [
 ]
 
 
+def listing(roots: int, seed: int = 1, shape: Shape | None = None) -> Iterator[tuple[str, Json]]:
+    """A running cluster as a first list shows it: roots that have Pods, and each object once."""
+    shape = shape or Shape()
+    for number, life in zip(range(roots), itertools.cycle(_MIX[:-2]), strict=False):
+        plot = Plot(number, seed, shape)
+        until_running = 3 * shape.pods + (4 if life is Plot.inference_service else 2)
+        latest = {event["object"]["metadata"]["uid"]: event for event in itertools.islice(life(plot), until_running)}
+        yield from ((plot.name, event) for event in latest.values())
+
+
 def events(roots: int, seed: int = 1, shape: Shape | None = None) -> Iterator[tuple[str, Json]]:
     """Each event with its root's name. As a key it keeps a root's events in order, so a run has one right result."""
     chance = random.Random(seed)

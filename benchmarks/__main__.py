@@ -1,0 +1,63 @@
+"""./dev bench: the benchmarks, on a local Apache Kafka. They want a quiet machine."""
+
+import argparse
+import gc
+import json
+import statistics
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks import harness, latency, rules, scale, startup, throughput
+from statusflow.cli.running import interrupt_on_signals
+from statusflow.kafka.broker import LocalKafka
+
+WITH_BROKER = {
+    "throughput": throughput.measure,
+    "latency": latency.measure,
+    "largest": scale.largest_cluster,
+    "growth": scale.growth,
+    "workers": scale.second_worker,
+}
+WITHOUT_BROKER = {"startup": startup.measure, "rules": rules.main}
+
+
+def main() -> None:
+    names = [*WITH_BROKER, *WITHOUT_BROKER]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(names)}; by default all")
+    parser.add_argument("--runs", type=int, default=harness.RUNS)
+    parser.add_argument("--json", action="store_true", help="end with the throughputs, in events per CPU second")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the throughputs, as SVG or PNG")
+    options = parser.parse_args()
+    parts, harness.RUNS = options.parts or names, options.runs
+    if unknown := set(parts) - set(names):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    if (options.json or options.chart) and "throughput" not in parts:
+        parser.error("--json and --chart need the part throughput")
+
+    interrupt_on_signals()
+    gc.set_threshold(50_000, 20, 50)  # as in a worker, for the engine that runs in this process
+    results = {}
+    with ExitStack() as stack:
+        if set(parts) & set(WITH_BROKER):
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="statusflow-bench-")))
+            kafka = stack.enter_context(
+                LocalKafka(folder, properties={"log.segment.delete.delay.ms": "0"}, on_fetch=print)
+            )
+        for part in parts:
+            results[part] = (
+                WITH_BROKER[part](kafka.bootstrap_servers) if part in WITH_BROKER else WITHOUT_BROKER[part]()
+            )
+
+    if options.chart:
+        from benchmarks import chart
+
+        chart.draw(results["throughput"], options.chart)
+    if options.json:
+        print(
+            json.dumps({name: round(statistics.median(results["throughput"][name])) for name in throughput.CONTENDERS})
+        )
+
+
+main()

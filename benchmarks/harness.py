@@ -1,0 +1,139 @@
+"""What the benchmarks share: a backlog with its known result, and the cost of draining it."""
+
+import itertools
+import signal
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import confluent_kafka
+import psutil
+
+from benchmarks.workload import Json
+from statusflow.engine import local
+from statusflow.engine.intake import Rules
+from statusflow.engine.outputs import encode_json
+from statusflow.engine.policy import Policy
+from statusflow.envelopes.decode import decode
+from tests.support.objects import deployment
+from tests.support.pipeline import Pipeline
+from tests.support.programs import Process, wait_for
+
+RUNS = 3
+
+
+def say(text: str) -> None:
+    print(text, flush=True)
+
+
+def spread(values: Sequence[float], digits: int = 0) -> str:
+    return f"{statistics.median(values):,.{digits}f} ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float
+    wall: float
+
+
+class Backlog:
+    def __init__(self, events: Iterable[tuple[str, Json]], count: int | None = None) -> None:
+        self.records = [(key, encode_json(event)) for key, event in itertools.islice(events, count)]
+        self.replay()
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def replay(self) -> Cost:
+        """The engine with no broker. Notes the changes and final statuses that any worker must reach."""
+        engine, now = local.for_replay(Policy(), Rules(), "default"), time.time()
+        cpu, wall = time.process_time(), time.perf_counter()
+        self.changes = sum(len(engine.receive(decode(value), now).changes) for _, value in self.records)
+        cost = Cost(time.process_time() - cpu, time.perf_counter() - wall)
+        self.finals = {key: (record.status, record.health) for key, record in engine.current.items()}
+        return cost
+
+    def produce(self, pipeline: Pipeline) -> None:
+        producer = confluent_kafka.Producer(pipeline.client | {"enable.idempotence": True, "linger.ms": 20})
+        for number, (key, value) in enumerate(self.records):
+            producer.produce(pipeline.topic("events"), value, key)
+            if number % 20_000 == 0:
+                producer.flush()
+        if producer.flush(120):
+            raise RuntimeError("the backlog was not delivered")
+
+
+@contextmanager
+def fresh_pipeline(bootstrap_servers: str) -> Iterator[Pipeline]:
+    with tempfile.TemporaryDirectory() as folder:
+        pipeline = Pipeline(bootstrap_servers, Path(folder))
+        pipeline.env["TMPDIR"] = folder
+        try:
+            pipeline.run("topics")
+            yield pipeline
+        finally:
+            pipeline.close()
+            pipeline.delete("events")
+
+
+def start_statusflow(pipeline: Pipeline) -> Process:
+    # The longer session only lets it be paused while its backlog is written.
+    return pipeline.worker("--session-timeout", 120)
+
+
+def start_peer(pipeline: Pipeline, module: str, *arguments: object) -> Process:
+    return pipeline.start(f"benchmarks.peers.{module}", *arguments, command=[sys.executable, "-m"])
+
+
+def cpu_seconds(workers: Sequence[Process]) -> float:
+    """Of all threads, in user and kernel mode."""
+    return sum(sum(psutil.Process(worker.popen.pid).cpu_times()[:2]) for worker in workers)
+
+
+class ChangeCounter:
+    """By end offsets, which cost the two shared cores next to nothing."""
+
+    def __init__(self, pipeline: Pipeline, workers: Sequence[Process]) -> None:
+        self._admin, self._workers = pipeline.admin, workers
+        latest = confluent_kafka.admin.OffsetSpec.latest()
+        self._ends = {confluent_kafka.TopicPartition(pipeline.topic("changes"), number): latest for number in range(8)}
+
+    def wait_for(self, count: int) -> None:
+        def reached() -> bool:
+            for worker in self._workers:
+                if not worker.alive:
+                    raise RuntimeError(f"a worker stopped:\n{worker.stdout}{worker.stderr}")
+            return sum(end.result().offset for end in self._admin.list_offsets(dict(self._ends)).values()) >= count
+
+        wait_for(reached, f"{count} changes", 1200)
+
+
+def drain(pipeline: Pipeline, workers: Sequence[Process], backlog: Backlog) -> Cost:
+    """From waking workers that are up and idle until the backlog's last change is in Kafka. Checks the result."""
+    counter = ChangeCounter(pipeline, workers)
+    pipeline.produce([deployment("warm-up")])
+    counter.wait_for(1)
+
+    for worker in workers:
+        worker.popen.send_signal(signal.SIGSTOP)
+    backlog.produce(pipeline)
+    cpu, wall = cpu_seconds(workers), time.perf_counter()
+    for worker in workers:
+        worker.popen.send_signal(signal.SIGCONT)
+    counter.wait_for(1 + backlog.changes)
+    cost = Cost(cpu_seconds(workers) - cpu, time.perf_counter() - wall)
+
+    def finals() -> dict[str, tuple[str, str]]:
+        return {
+            key: (record["status"], record["health"])
+            for key, record in pipeline.current().items()
+            if "warm-up" not in key
+        }
+
+    wait_for(lambda: finals() == backlog.finals, "the final statuses of a replay")
+    return cost

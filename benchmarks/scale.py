@@ -1,0 +1,117 @@
+"""How cost follows size: the largest cluster, more roots, more Pods under one root, and a second worker."""
+
+import re
+import resource
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import harness, latency, workload
+from benchmarks.harness import Backlog, say, spread
+from benchmarks.workload import Shape
+from tests.support.programs import STATUSFLOW, Process, http_get, wait_for
+
+
+def _metric(worker: Process, series: str) -> float:
+    found = re.findall(rf"^statusflow_{series}\S* (\S+)$", http_get(f"{worker.url}/metrics")[1], re.M)
+    return sum(map(float, found))
+
+
+def _peak_megabytes(worker: Process) -> float:
+    """Linux only."""
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.popen.pid}/status").read_text())[0]) * 1024 / 10**6
+
+
+def _scrape_milliseconds(worker: Process) -> float:
+    began = time.perf_counter()
+    http_get(f"{worker.url}/metrics")
+    return 1000 * (time.perf_counter() - began)
+
+
+def largest_cluster(brokers: str) -> None:
+    backlog = Backlog(workload.listing(30_000))
+    say(f"The largest cluster: {len(backlog.finals):,} roots and 150,000 Pods, in {len(backlog):,} events")
+    found: dict[str, list[float]] = {}
+    for _ in range(harness.RUNS):
+        with harness.fresh_pipeline(brokers) as pipeline:
+            worker = harness.start_statusflow(pipeline)
+            figures = {
+                "first load, s": harness.drain(pipeline, [worker], backlog).wall,
+                "peak memory, MB": _peak_megabytes(worker),
+            }
+            figures["slowest of 20 scrapes, ms"] = max(_scrape_milliseconds(worker) for _ in range(20))
+            pipeline.drain()
+            worker.stop()
+
+            began = time.perf_counter()
+            worker = pipeline.worker()
+            figures["restart until ready, s"] = time.perf_counter() - began
+            figures["of that, recovery, s"] = _metric(worker, "recovery_duration_seconds")
+            figures["peak memory in recovery, MB"] = _peak_megabytes(worker)
+            if _metric(worker, "table_rows") != len(backlog.finals) + 1:
+                raise RuntimeError("the table was not recovered whole")
+            for name, figure in figures.items():
+                found.setdefault(name, []).append(figure)
+    for name, runs in found.items():
+        say(f"  {name:30} {spread(runs, 1)}")
+
+
+def _replay_cpu(records: list[tuple[str, bytes]]) -> float:
+    with tempfile.NamedTemporaryFile() as file:
+        file.writelines(value + b"\n" for _, value in records)
+        file.flush()
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run([*STATUSFLOW, "replay", file.name, "-o", "changes"], stdout=subprocess.DEVNULL, check=True)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def _microseconds(brokers: str, backlog: Backlog, steady: bool) -> dict[str, list[float]]:
+    found: dict[str, list[float]] = {"replay": [], "Kafka": []}
+    for _ in range(harness.RUNS):
+        found["replay"].append(1e6 * (_replay_cpu(backlog.records) - _replay_cpu([])) / len(backlog))
+        with harness.fresh_pipeline(brokers) as pipeline:
+            worker = harness.start_statusflow(pipeline)
+            found["Kafka"].append(1e6 * harness.drain(pipeline, [worker], backlog).cpu / len(backlog))
+            if steady:
+                pipeline.drain()
+                more = [
+                    (key, value.replace(b'"resourceVersion":"', b'"resourceVersion":"999'))
+                    for key, value in backlog.records[-5000:]
+                ]
+                cpu = harness.cpu_seconds([worker])
+                latency.send_steadily(pipeline, more)
+                found.setdefault("Kafka at 1,000/s", []).append(1e6 * (harness.cpu_seconds([worker]) - cpu) / len(more))
+    return found
+
+
+def growth(brokers: str) -> None:
+    pairs = {
+        "1,000 and 10,000 roots": [(workload.events(roots), 15 * roots) for roots in (1000, 10_000)],
+        "500 and 5,000 Pods under one root": [(workload.events(1, shape=Shape(pods=n)), 30_000) for n in (500, 5000)],
+    }
+    for name, workloads in pairs.items():
+        small, large = (_microseconds(brokers, Backlog(*arguments), steady="Pods" in name) for arguments in workloads)
+        say(f"CPU microseconds per event, with {name}")
+        for way in small:
+            ratio = statistics.median(large[way]) / statistics.median(small[way])
+            say(f"  {way:17} {spread(small[way]):>20} {spread(large[way]):>20}   {ratio:.2f} times")
+
+
+def second_worker(brokers: str) -> None:
+    backlog = Backlog(workload.events(2000), 60_000)
+    costs: dict[int, list[float]] = {1: [], 2: []}
+    shares = []
+    for _ in range(harness.RUNS):
+        for count, runs in costs.items():
+            with harness.fresh_pipeline(brokers) as pipeline:
+                workers = [harness.start_statusflow(pipeline) for _ in range(count)]
+                wait_for(lambda workers=workers: all(_metric(w, "partition_owned") for w in workers))
+                runs.append(1e6 * harness.drain(pipeline, workers, backlog).cpu / len(backlog))
+                if count == 2:
+                    facts = [_metric(worker, "facts_total") for worker in workers]
+                    shares.append(100 * max(facts) / sum(facts))
+    ratio = statistics.median(costs[2]) / statistics.median(costs[1])
+    say(f"CPU microseconds per event: one worker {spread(costs[1])}, two {spread(costs[2])}: {ratio:.2f} times")
+    say(f"  the busier of the two steps {spread(shares, 1)} % of the facts")

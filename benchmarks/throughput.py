@@ -1,0 +1,49 @@
+"""statusflow beside plain Faust and Quix Streams, on the same events and with the same `route` and `step`."""
+
+import statistics
+from collections.abc import Callable
+
+from benchmarks import harness, workload
+from benchmarks.harness import Backlog, Cost, say, spread
+from tests.support.pipeline import Pipeline
+from tests.support.programs import Process
+
+EVENTS = 30_000
+ROOTS = 1000
+
+CONTENDERS: dict[str, Callable[[Pipeline], Process]] = {
+    "statusflow": harness.start_statusflow,
+    "faust": lambda pipeline: harness.start_peer(pipeline, "plain_faust", "worker"),
+    "quix": lambda pipeline: harness.start_peer(pipeline, "quix"),
+}
+
+
+def _bare(pipeline: Pipeline, backlog: Backlog) -> Cost:
+    backlog.produce(pipeline)
+    reader = harness.start_peer(pipeline, "bare", len(backlog))
+    reader.popen.wait()
+    return Cost(*map(float, reader.stdout.split()))
+
+
+def measure(brokers: str) -> dict[str, list[float]]:
+    """Events per CPU second, for each run."""
+    backlog = Backlog(workload.events(ROOTS), EVENTS)
+    size = statistics.median(len(value) for _, value in backlog.records)
+    say(f"{len(backlog):,} events (median {size:,.0f} bytes) of {ROOTS:,} roots give {backlog.changes:,} changes")
+    costs: dict[str, list[Cost]] = {name: [] for name in (*CONTENDERS, "engine alone", "consuming alone")}
+    for _ in range(harness.RUNS):
+        for name, start in CONTENDERS.items():
+            with harness.fresh_pipeline(brokers) as pipeline:
+                costs[name].append(harness.drain(pipeline, [start(pipeline)], backlog))
+        with harness.fresh_pipeline(brokers) as pipeline:
+            costs["consuming alone"].append(_bare(pipeline, backlog))
+        costs["engine alone"].append(backlog.replay())
+
+    rates = {name: [len(backlog) / cost.cpu for cost in runs] for name, runs in costs.items()}
+    for name, runs in costs.items():
+        by_wall = [len(backlog) / cost.wall for cost in runs]
+        say(f"  {name:16} {spread(rates[name]):>28} per CPU second {spread(by_wall):>28} per second")
+    medians = {name: statistics.median(runs) for name, runs in rates.items()}
+    for peer in ("faust", "quix"):
+        say(f"  statusflow is {medians['statusflow'] / medians[peer]:.2f} times {peer}")
+    return rates
