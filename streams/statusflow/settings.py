@@ -109,7 +109,7 @@ class Settings(BaseSettings):
     contexts: Items = Field([], description="Kubeconfig contexts to watch; each is a cluster of that name.")
     namespaces: Items = Field([], description="Namespaces to watch. Else all.")
     selector: str | None = Field(None, description="A label selector, as kubectl takes it.")
-    kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all that have a resolver.")
+    kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all with a resolver or rule.")
 
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")

@@ -101,16 +101,18 @@ def test_text_from_a_cluster_cannot_drive_the_terminal(tmp_path, output):
 
 def test_feed_reports_what_it_could_not_send_and_sends_the_rest(pipeline):
     pipeline.create("events", max_message_bytes=20_000)
-    lines = [json.dumps(deployment("big", annotations={"x": "x" * 30_000})), "junk", json.dumps(deployment())]
+    lines = [json.dumps(deployment("big", annotations={"x": "x" * 30_000})), "junk", *[json.dumps(deployment())] * 200]
 
     done = pipeline.run("feed", "-", input="\n".join(lines), check=False)
 
     assert done.returncode == 1
-    assert re.match(r"<stdin>:1: the event has \d+ bytes.*\n<stdin>:2: not JSON.*\n1 sent .* 2 rejected\n", done.stderr)
-    assert [record.key() for record in pipeline.records("events")] == [b"default/apps/Deployment/ml/web"]
+    assert re.match(
+        r"<stdin>:1: the event has \d+ bytes.*\n<stdin>:2: not JSON.*\n200 sent .* 2 rejected\n", done.stderr
+    )
+    assert [record.key() for record in pipeline.records("events")] == [b"default/apps/Deployment/ml/web"] * 200
 
 
-@pytest.mark.parametrize("command", ["run", "feed -", "tail", "get", "why a/b", "topics"])
+@pytest.mark.parametrize("command", ["run", "feed -", "tail", "get", "why a/b", "topics", "serve"])
 def test_an_unreachable_broker_is_one_line(command):
     done = statusflow(*command.split(), "-b", f"127.0.0.1:{free_ports(1)[0]}", check=False)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)

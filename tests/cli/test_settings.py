@@ -66,5 +66,7 @@ def test_a_mistake_is_named_and_no_value_is_quoted(config, text, mention):
 
 
 def test_the_docs_list_every_setting():
-    listed = set(re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text(), re.M))
+    listed = set(
+        re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text().partition("## Settings")[2], re.M)
+    )
     assert listed == set(Settings.model_fields)

@@ -51,6 +51,7 @@ FORMS = {
     "yaml": YAML,
     "yaml with comments and crlf": ("# saved\n---\n" + YAML + "...\n").replace("\n", "\r\n"),
     "yaml in flow style": "".join(f"---\n{json.dumps(event, indent=2)}\n" for event in EVENTS),
+    "yaml with keys that look like other types": YAML.replace("type:", "on: 1\n~: 2\n2026-01-01: 3\ntype:"),
     "yaml sequence": yaml.safe_dump(EVENTS),
 }
 

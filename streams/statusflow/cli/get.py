@@ -1,3 +1,5 @@
+import sys
+import textwrap
 import time
 from enum import StrEnum
 from typing import Annotated
@@ -43,6 +45,9 @@ def get(
     if output is not Output.TABLE:
         write_json_lines([encode_json(record) for record in records])
     elif records:
-        render.print_table(*render.record_rows(records, time.time()))
+        headings, rows = render.record_rows(records, time.time())
+        if sys.stdout.isatty():  # `why` has the whole text
+            rows = [[*row[:-1], textwrap.shorten(row[-1], 110, placeholder="...")] for row in rows]
+        render.print_table(headings, rows)
     else:
         say("No root matches." if target or namespace or cluster or health else "No roots yet.")

@@ -6,11 +6,11 @@ start quickly.
 
 import os
 import sys
-from importlib import import_module, util
 from typing import Annotated
 
 import typer
 
+from statusflow.cli import broker, collect, demo, feed, get, live, replay, rules, run, serve, tail, topics, why
 from statusflow.cli.text import report
 from statusflow.errors import StatusflowError
 from statusflow.release import VERSION
@@ -22,19 +22,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for panel, names in {
-    "Try it": ("demo", "live", "replay"),
-    "Run it": ("run", "collect", "feed", "topics", "broker"),
-    "Read the results": ("tail", "get", "why", "serve"),
-    "Extend it": ("rules",),
+for panel, commands in {
+    "Try it": (demo.demo, live.live, replay.replay),
+    "Run it": (run.run, collect.collect, feed.feed, topics.topics, broker.broker),
+    "Read the results": (tail.tail, get.get, why.why, serve.serve),
 }.items():
-    for name in names:
-        if util.find_spec(f"statusflow.cli.{name}"):
-            command = getattr(import_module(f"statusflow.cli.{name}"), name)
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name, rich_help_panel=panel)
-            else:
-                app.command(rich_help_panel=panel)(command)
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(rules.rules, name="rules", rich_help_panel="Extend it")
 
 
 def _show_version(wanted: bool) -> None:

@@ -85,8 +85,12 @@ def what_happened(event: Json) -> str:
             return f"stuck: {state_of(data)} for {duration(data['seconds'])}"
         case event_types.FLAPPING:
             return f"flapping: Degraded {data['count']} times"
-    before, after = state_of(data["previous"]) if data.get("previous") else None, state_of(data)
-    return f"still {after}" if before == after else f"{before} -> {after}" if before else after
+    previous, after = data.get("previous"), state_of(data)
+    if not previous:
+        return after
+    if previous["status"] != data["status"]:
+        return f"{previous['status']} -> {after}"
+    return f"still {after}" if state_of(previous) == after else f"{state_of(previous)} -> {after}"
 
 
 class ChangePrinter:
@@ -102,7 +106,7 @@ class ChangePrinter:
     def show(self, event: Json) -> None:
         data, resource = event["data"], event["data"]["resource"]
         name = name_of(resource, cluster=resource["cluster"] != "default")
-        who = printable(f"{resource['kind']:<17} {name:<28}")
+        who = printable(f"{resource['kind']} {name}").ljust(34)
         what, why = printable(what_happened(event)), printable(why_of(data))
         if not self._console:
             print(f"{event['time'][:19]}Z  {who} {what}  {why}".rstrip(), flush=True)

@@ -21,6 +21,7 @@ AllowedHosts = Annotated[
 def serve(settings: Settings, allowed_hosts: AllowedHosts = None) -> None:
     """Serve the status page and a read-only HTTP API, by default on port 8080."""
     from statusflow.cli.running import until_stopped
+    from statusflow.kafka.connection import check_reachable
     from statusflow.monitoring.endpoints import listening
     from statusflow.web import access
     from statusflow.web.app import application
@@ -33,6 +34,8 @@ def serve(settings: Settings, allowed_hosts: AllowedHosts = None) -> None:
     port = DEFAULT_PORT if settings.port is None else settings.port
 
     async def work() -> None:
+        # Later trouble is waited out. Trouble at the start is far more likely a wrong address or password.
+        await check_reachable(settings)
         board = Board()
         async with listening(application(board, token, hosts), settings.host, port):
             await follow(settings, board)
