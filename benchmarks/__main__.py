@@ -17,6 +17,7 @@ WITH_BROKER = {
     "latency": latency.measure,
     "largest": scale.largest_cluster,
     "growth": scale.growth,
+    "churn": scale.churn,
     "workers": scale.second_worker,
 }
 WITHOUT_BROKER = {"startup": startup.measure, "rules": rules.main}

@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 from benchmarks import harness, latency, workload
 from benchmarks.harness import Backlog, say, spread
 from benchmarks.workload import Shape
@@ -97,6 +99,18 @@ def growth(brokers: str) -> None:
         for way in small:
             ratio = statistics.median(large[way]) / statistics.median(small[way])
             say(f"  {way:17} {spread(small[way]):>20} {spread(large[way]):>20}   {ratio:.2f} times")
+
+
+def churn(brokers: str) -> None:
+    """Endless rollouts, and jobs that come and go, with a retention short enough to watch."""
+    events, sizes = workload.events(1000, shape=Shape(padded=False)), []
+    with harness.fresh_pipeline(brokers) as pipeline:
+        worker = pipeline.worker("--retention", 2, "--tick-interval", 0.5)
+        for _ in range(8):
+            Backlog(events, 40_000).produce(pipeline)
+            pipeline.drain()
+            sizes.append(psutil.Process(worker.popen.pid).memory_info().rss / 10**6)
+    say(f"Resident MB after each 40,000 events of Pod churn: {', '.join(f'{size:.0f}' for size in sizes)}")
 
 
 def second_worker(brokers: str) -> None:

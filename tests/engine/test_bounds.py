@@ -11,7 +11,7 @@ from statusflow.engine.local import LocalEngine
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
 from statusflow.kafka.connection import MAX_RECORD_BYTES
-from statusflow.resolvers import core
+from statusflow.resolvers import children, core
 from statusflow.resolvers.catalog import Catalog
 from tests.support.objects import START, Replayed, deployment, pod
 
@@ -125,3 +125,11 @@ def test_a_resolver_that_raises_makes_only_its_own_root_unknown():
 
         assert [(r["health"], r["reason"]) for r in records] == [("Unknown", "ResolverError"), ("Healthy", "Ready")]
         assert "hunter2" not in json.dumps(list(records))
+
+
+def test_a_mistake_in_reading_a_child_is_a_dead_letter(monkeypatch):
+    monkeypatch.setattr(children, "diagnose", lambda pod: {}["hunter2"])
+    result = Replayed([pod(), deployment()])
+
+    assert [(item.reason, item.message.split()[0]) for item in result.rejected] == [("InternalError", "KeyError")]
+    assert len(result.changes) == 1

@@ -66,6 +66,7 @@ def test_knative_binary_mode():
         (b"hunter2", "Malformed", "not JSON"),
         (b'{"type": "ADDED", "object": {"kind": "hunter2', "Malformed", "truncated"),
         (b"\xff\xfe\x00", "Malformed", "UTF-8"),
+        (json.dumps(pod(of=None, waiting="X?")).encode().replace(b"?", b"\xff"), "Malformed", "UTF-8"),
         (b'"hunter2"', "UnknownForm", "not a watch event"),
         ({"password": "hunter2"}, "UnknownForm", "neither"),
         ({"type": "hunter2", "object": {}}, "InvalidField", "ADDED, MODIFIED or DELETED"),

@@ -81,6 +81,10 @@ def test_a_cut_off_indented_document_costs_only_itself(tmp_path):
     assert [name for _, name in found] == ["Malformed", "a", "b", "c"]
 
 
+def test_a_mistake_in_an_indented_document_names_its_own_line(tmp_path):
+    assert read(tmp_path, INDENTED.replace('"apps/v1"', "apps/v1", 1))[0] == (4, "Malformed")
+
+
 def test_a_broken_yaml_document_costs_only_itself_and_names_its_line(tmp_path):
     found = read(tmp_path, "a: 1\nb: c: d\n---\n" + YAML)
     assert found[0] == (2, "Malformed")

@@ -12,4 +12,5 @@ INTAKE, STEPPER = Intake(Policy(), Rules()), Stepper(Policy(), Rules().catalog)
 
 def route(value, offset=0):
     taken = [INTAKE.take(item, Receipt("default", START + offset, 0, offset)) for item in decode(value)]
+    assert all(getattr(item, "reason", "") != "InternalError" for item in taken), taken
     return [fact for facts in taken if isinstance(facts, list) for fact in facts]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from statusflow.engine.policy import Policy
-from statusflow.engine.routing import Receipt, Routed, Router
+from statusflow.engine.routing import Receipt, Routed, Router, resolver_error
 from statusflow.envelopes.decode import rejection
 from statusflow.envelopes.events import Decoded, GroupKind, Rejected, Skipped, WatchEvent
 from statusflow.resolvers.base import Verdict
@@ -43,6 +43,13 @@ class Intake:
             return item
         try:
             ruling = self._judge(item, min(item.time or receipt.received, receipt.received)) if self._judge else None
-            return self._route(item, receipt, ruling) or _NO_STATUS
+            return self._routed(item, receipt, ruling) or _NO_STATUS
         except (Rejected, ValueError, RecursionError) as error:
             return rejection(error)
+
+    def _routed(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None) -> list[Routed]:
+        try:
+            return self._route(event, receipt, ruling)
+        except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
+            # A mistake of ours in reading a child. Raised, it would end each owner of the partition in turn.
+            raise Rejected("InternalError", resolver_error(error).message) from None

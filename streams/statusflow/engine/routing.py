@@ -133,7 +133,7 @@ class Router:
         resolver = core.RESOLVER if ruling else self._catalog.resolver_for(event)
         try:
             name, facts = resolver.name, formats.pack_clipped(ruling or resolver.read(event))
-        except (UnicodeError, RecursionError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             raise  # the input's fault, not the resolver's
         except Exception as error:
             name, facts = core.RESOLVER.name, formats.pack(resolver_error(error))

@@ -91,7 +91,7 @@ def rejection(error: Exception) -> Rejected:
         return error
     if isinstance(error, RecursionError):
         return Rejected("TooDeep", "the JSON is nested too deeply")
-    if isinstance(error, UnicodeError):
+    if isinstance(error, UnicodeError) or "UTF-8" in str(error):
         return Rejected("Malformed", "the text is not UTF-8")
     if isinstance(error, msgspec.ValidationError):
         return Rejected("UnknownForm", f"not a watch event: {error}")

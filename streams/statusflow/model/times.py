@@ -8,8 +8,12 @@ _LAST = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 
 def parse_time(text: str) -> float | None:
     """The instant that `text` names, or None. A time without a zone is UTC."""
-    if not text:
-        return None
+    # The same few times come again and again, so they are cached. The length keeps junk out of the cache.
+    return _parse(text) if 0 < len(text) <= 64 else None
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> float | None:
     try:
         moment = datetime.fromisoformat(text.upper())
         seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

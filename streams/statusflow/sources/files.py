@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -51,11 +52,22 @@ def read(paths: Sequence[str], on_progress: Callable[[int], None] = lambda _: No
                     io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
                 )
                 for line, found in documents.split(_lines(_utf8(_unzipped(source, on_progress)))):
-                    yield Document(name, line, [found] if isinstance(found, Rejected) else decode(found))
+                    yield Document(name, line, [found]) if isinstance(found, Rejected) else _decoded(name, line, found)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             yield Document(name, line + 1, [Rejected("Malformed", "the gzip data is cut off or damaged")])
         except OSError as error:
             yield Document(name, line + 1, [Rejected("Unreadable", error.strerror or "cannot be read")])
+
+
+def _decoded(name: str, line: int, text: bytes) -> Document:
+    """In a document of many lines, a syntax error is placed on its own line, not at a byte of the document."""
+    items = decode(text)
+    if len(items) == 1 and isinstance(items[0], Rejected) and (at := re.search(r" \(byte (\d+)\)", items[0].message)):
+        position = int(at[1])
+        column = position - text.rfind(b"\n", 0, position)
+        message = items[0].message.replace(at[0], f" (column {column})")
+        return Document(name, line + text.count(b"\n", 0, position), [Rejected(items[0].reason, message)])
+    return Document(name, line, items)
 
 
 class _Counted(io.RawIOBase):

@@ -92,8 +92,13 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         consumer = self._ensure_consumer()
         if consumer._fetcher.error_future.done():
             raise connection.BrokerError("Kafka: the consumer has stopped fetching")
+        consumer.resume(*partitions & consumer.paused())
         records = await consumer.getmany(*partitions, timeout_ms=500)
         assignment = consumer._subscription.subscription.assignment
+        # aiokafka fetches ahead at once. In a backlog that saves time. Otherwise what it gets is a whole batch old by
+        # the time it is wanted, and holds back what has come since.
+        behind = any((consumer.highwater(where) or 0) > found[-1].offset + 1 for where, found in records.items())
+        consumer.pause(*assignment.tps - partitions if behind or not records else assignment.tps)
         batches = []
         for where in partitions & assignment.tps:
             state = assignment.state_value(where)
