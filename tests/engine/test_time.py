@@ -37,6 +37,12 @@ def test_the_end_of_the_input_makes_nothing_stuck():
     assert kinds([deployment(available=0, at=0), clock(899)]) == ["changed"]
 
 
+def test_an_object_without_any_time_starts_waiting_when_time_is_first_known():
+    timeless = deployment(available=0, creationTimestamp=None)
+    assert kinds([timeless, clock(0), clock(899)]) == ["changed"]
+    assert kinds([timeless, clock(0), clock(900)]) == ["changed", "stuck"]
+
+
 def test_each_stay_is_stuck_once():
     events = [deployment(available=0, at=0), pod(waiting="ErrImagePull", at=1000), clock(1899), clock(HOUR)]
     assert kinds(events) == ["changed", "stuck", "changed", "stuck"]

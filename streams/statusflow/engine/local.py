@@ -58,6 +58,8 @@ class LocalEngine:
     def advance(self, now: float) -> Published:
         """Lets time pass. Each timer fires at its own time."""
         published = Published()
+        if now and not self._now:
+            self._start_timers(now)
         self._now = max(self._now, now)
         for due, key in self._schedule.take(self._now):
             self._step(key, Tick(due), published)
@@ -71,6 +73,12 @@ class LocalEngine:
         for due, key in sorted(waiting):
             self._step(key, Tick(due), published)
         return published
+
+    def _start_timers(self, now: float) -> None:
+        """A file may begin with objects that hold no time at all. They have not been waiting since 1970."""
+        for track in filter(None, (row.track for row in self._rows.values())):
+            timers = (track.waiting_since, track.wake_at, track.calm_at)
+            track.waiting_since, track.wake_at, track.calm_at = (None if at is None else at + now for at in timers)
 
     def _step(self, key: str, fact: Fact | Tick, published: Published) -> None:
         row = self._rows.get(key) or self._rows.setdefault(key, Row())

@@ -119,7 +119,8 @@ def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw) -> list[Decoded]:
     if isinstance(envelope.kind, str):
         if envelope.kind.endswith("List") and envelope.items is not msgspec.UNSET:
             kind = envelope.kind.removesuffix("List")
-            return [_item(item, envelope.api_version, kind) for item in _entries(envelope.items) or ()]
+            items = (_item(item, envelope.api_version, kind) for item in _entries(envelope.items) or ())
+            return sorted(items, key=_owners_last)
         # `cluster` and `time` beside `kind` are the object's own fields, not an envelope's.
         envelope.cluster = envelope.time = None
         return [_object("MODIFIED", msgspec.Raw(value))]
@@ -132,6 +133,13 @@ def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw) -> list[Decoded]:
     if envelope.type is None and envelope.object == NULL:
         raise Rejected("UnknownForm", "neither a watch event (type, object) nor an object (apiVersion, kind)")
     return [_object(_type(envelope.type), envelope.object if envelope.raw_object is NULL else envelope.raw_object)]
+
+
+def _owners_last(item: Decoded) -> int:
+    """A list is one moment. With its children known first, a root is reported once, not changed by each of them."""
+    if not isinstance(item, WatchEvent):
+        return 0
+    return 1 if item.metadata.controller or item.group_kind[1] in ("Pod", "TaskResource") else 2
 
 
 def _stamped(found: list[Decoded], cluster: object, time: object) -> list[Decoded]:
