@@ -6,8 +6,10 @@ once for each partition.
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.partitioner import murmur2
@@ -61,33 +63,37 @@ class Sender:
         """Returns once the brokers have acknowledged every record. After an error, any part may have arrived."""
         if not parcel.records:
             return
-        sends = [self._deliver(TopicPartition(*where), records) for where, records in parcel.records.items()]
+        topic = ""
         try:
             async with asyncio.timeout(self._patience):
-                await asyncio.gather(*sends)
+                # All is queued before anything is awaited, so that one request to each broker can carry it.
+                queued = []
+                for (topic, partition), records in parcel.records.items():
+                    for batch in self._batches(records):
+                        queued.append((topic, await self._queue(batch, topic, partition), batch.record_count()))
+                results = await asyncio.gather(*(delivery for _, delivery, _ in queued), return_exceptions=True)
+            for (topic, _, count), result in zip(queued, results, strict=True):  # noqa: B007
+                if isinstance(result, BaseException):
+                    raise result
+                if self._on_delivery:
+                    self._on_delivery(result.topic_partition, result.offset, count)
         except TimeoutError:
             raise BrokerError(f"Kafka did not acknowledge a write within {self._patience} s") from None
+        except errors.KafkaError as error:
+            raise BrokerError(f"cannot write to {topic}: {describe(error)}") from error
 
-    async def _deliver(self, where: TopicPartition, records: list[Record]) -> None:
+    def _batches(self, records: list[Record]) -> Iterator[BatchBuilder]:
         now = int(time.time() * 1000)
         batch = self._producer.create_batch()
         for key, value, headers in records:
             if batch.append(timestamp=now, key=key, value=value, headers=list(headers)) is None:
-                await self._send(where, batch)
+                yield batch
                 batch = self._producer.create_batch()
                 batch.append(timestamp=now, key=key, value=value, headers=list(headers))
-        await self._send(where, batch)
+        yield batch
 
-    async def _send(self, where: TopicPartition, batch: BatchBuilder) -> None:
-        try:
-            while True:
-                try:
-                    delivery = await self._producer.send_batch(batch, where.topic, partition=where.partition)
-                    break
-                except errors.KafkaTimeoutError:
-                    continue  # not queued yet: an earlier batch still waits for a broker
-            metadata = await delivery
-        except errors.KafkaError as error:
-            raise BrokerError(f"cannot write to {where.topic}: {describe(error)}") from error
-        if self._on_delivery:
-            self._on_delivery(where, metadata.offset, batch.record_count())
+    async def _queue(self, batch: BatchBuilder, topic: str, partition: int) -> Any:
+        """The future of the batch's delivery."""
+        while True:
+            with suppress(errors.KafkaTimeoutError):  # not queued: an earlier batch still waits for a broker
+                return await self._producer.send_batch(batch, topic, partition=partition)

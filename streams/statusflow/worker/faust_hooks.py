@@ -143,7 +143,7 @@ class _Consumer(driver.Consumer):
     async def _getmany(self, active_partitions: set[TP], timeout: float) -> Mapping[TP, list[Any]] | None:
         app: App = self.app
         changelog = app.topic_names.changelog
-        await app.gate.all_finished()
+        await app.gate.next_turn()
         wanted = {TopicPartition(*tp) for tp in active_partitions if (tp.topic == changelog) != app.gate.is_open}
         if not (wanted and self._assigned):
             await asyncio.sleep(0.02)
@@ -155,14 +155,16 @@ class _Consumer(driver.Consumer):
             if fetching.cancelled() or not self._assigned:
                 return None
             messages: dict[TP, list[Any]] = {}
-            by_agent: dict[bool, list[Batch]] = {}
+            facts: list[Batch] = []
+            events: list[Batch] = []
             for batch in fetching.result():
                 if batch.where.topic != changelog:
-                    by_agent.setdefault(batch.where.topic == app.topic_names.facts, []).append(batch)
+                    (facts if batch.where.topic == app.topic_names.facts else events).append(batch)
                 elif batch.end:
                     app.rows.shards[batch.where.partition].restore(batch)
                     messages.update(_message(batch.where, batch.end - 1, b""))
-            for batches in by_agent.values():
+            # Facts first: their two round trips to the broker then overlap with routing the events.
+            for batches in filter(None, (facts, events)):
                 messages.update(_message(batches[0].where, batches[0].end, app.gate.hand_out(batches)))
         return messages or None
 
