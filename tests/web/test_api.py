@@ -107,6 +107,19 @@ def test_the_summary_counts_every_health_under_the_other_filters(fleet):
     assert (summary["kinds"], summary["namespaces"]) == (["Deployment", "Pod"], ["ml", "search"])
 
 
+@pytest.mark.parametrize(
+    ("typed", "kinds"),
+    [
+        *((typed, {"Deployment"}) for typed in ("DEPLOYMENT", "deployments", "deploy", "deploy.apps")),
+        ("po", {"Pod"}),
+        ("deployments.batch", set()),
+        ("dep", set()),
+    ],
+)
+def test_a_kind_is_named_as_for_kubectl(fleet, typed, kinds):
+    assert {root["resource"]["kind"] for root in fleet.get("/api/v1/roots", kind=typed)["items"]} == kinds
+
+
 def test_503_until_caught_up(start_site):
     site = start_site(caught_up=False)
     site.feed(deployment())

@@ -7,24 +7,11 @@ from urllib.parse import unquote
 import typer
 
 from statusflow.cli.progress import progress
+from statusflow.resolvers.kind_names import names_kind
 from statusflow.settings import Settings
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Only this namespace.")]
 Cluster = Annotated[str | None, typer.Option("--cluster", help="Only this cluster.")]
-
-_SHORT_KINDS = {
-    "cj": "cronjob",
-    "deploy": "deployment",
-    "ds": "daemonset",
-    "hpa": "horizontalpodautoscaler",
-    "isvc": "inferenceservice",
-    "po": "pod",
-    "pvc": "persistentvolumeclaim",
-    "rs": "replicaset",
-    "sts": "statefulset",
-    "svc": "service",
-    "trg": "taskresourcegroup",
-}
 
 
 @dataclass(frozen=True)
@@ -40,7 +27,7 @@ class Selection:
         kind, _, name = (target or "").partition("/")
         if "/" in name:
             namespace, _, name = name.partition("/")
-        return cls(_SHORT_KINDS.get(kind.lower(), kind.lower()) or None, namespace, name or None, cluster)
+        return cls(kind or None, namespace, name or None, cluster)
 
     def read(self, settings: Settings) -> list[dict[str, Any]]:
         import asyncio
@@ -56,8 +43,5 @@ class Selection:
     def _may_match(self, key: str) -> bool:
         """The key tells all but the name, which an llm's key does not hold."""
         cluster, group, kind, namespace, *_ = [*map(unquote, key.split("/")), "", "", ""]
-        kind = kind.lower()
-        spellings = (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies")
-        named, _, in_group = (self.kind or kind).partition(".")
-        fits = named in spellings and in_group in ("", group)
+        fits = self.kind is None or names_kind(self.kind, group, kind)
         return fits and self.cluster in (None, cluster) and self.namespace in (None, namespace)

@@ -22,7 +22,7 @@ class Filter(BaseModel):
     group: list[str] = []
     """Only these API groups; empty for the core group."""
     kind: list[str] = []
-    """Only these kinds, in any case."""
+    """Only these kinds, as kubectl names them: Deployment, deployments, deploy or deployments.apps."""
     namespace: list[str] = []
     """Only these namespaces; empty for cluster-scoped roots."""
     name: list[str] = []
@@ -82,7 +82,7 @@ class Summary(Message):
     time: AwareDatetime
     """The server's clock."""
     stale: str | None
-    """Null, or why the server has stopped hearing of changes."""
+    """Null, or why the server has stopped hearing Kafka. It says nothing of the collector or the workers."""
     health: dict[Health, int]
     """Roots of each health, whatever the `health` parameter says."""
     stuck: int

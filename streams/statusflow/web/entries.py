@@ -11,6 +11,7 @@ from statusflow.engine.facts import Resource
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.model.times import parse_time
 from statusflow.resolvers.base import Cause
+from statusflow.resolvers.kind_names import names_kind
 from statusflow.web.contract import Filter
 
 Order = tuple[int, bool, str, str, str, str, str]
@@ -46,7 +47,6 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     cluster: str
     group: str
     kind: str
-    folded_kind: str
     namespace: str
     name: str
     uid: str
@@ -90,7 +90,6 @@ def _entry(snapshot: _Snapshot, json: bytes, id: str) -> Entry:
         cluster=cluster,
         group=sys.intern(resource.group),
         kind=kind,
-        folded_kind=sys.intern(kind.casefold()),
         namespace=namespace,
         name=resource.name,
         uid=resource.uid,
@@ -111,7 +110,6 @@ def select(entries: Sequence[Entry], wanted: Filter, healths: Collection[Health]
         "stuck": () if wanted.stuck is None else [wanted.stuck],
         "flapping": () if wanted.flapping is None else [wanted.flapping],
         "namespace": wanted.namespace,
-        "folded_kind": [kind.casefold() for kind in wanted.kind],
         "group": wanted.group,
         "cluster": wanted.cluster,
         "status": wanted.status,
@@ -123,6 +121,10 @@ def select(entries: Sequence[Entry], wanted: Filter, healths: Collection[Health]
             field: Callable[[Entry], Any] = attrgetter(name)
             among = set(values)
             entries = [entry for entry in entries if field(entry) in among]
+    if wanted.kind:
+        present = {(entry.group, entry.kind) for entry in entries}
+        kinds = {kind for kind in present if any(names_kind(typed, *kind) for typed in wanted.kind)}
+        entries = [entry for entry in entries if (entry.group, entry.kind) in kinds]
     if labels := set(wanted.label):
         entries = [entry for entry in entries if not labels.isdisjoint(entry.labels)]
     for word in set(wanted.q.casefold().split()):

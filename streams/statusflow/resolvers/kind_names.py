@@ -1,0 +1,23 @@
+"""Kinds as people type them for kubectl, where no API server is at hand to tell their names."""
+
+_SHORT = {
+    "cj": "cronjob",
+    "deploy": "deployment",
+    "ds": "daemonset",
+    "hpa": "horizontalpodautoscaler",
+    "isvc": "inferenceservice",
+    "po": "pod",
+    "pvc": "persistentvolumeclaim",
+    "rs": "replicaset",
+    "sts": "statefulset",
+    "svc": "service",
+    "trg": "taskresourcegroup",
+}
+
+
+def names_kind(typed: str, group: str, kind: str) -> bool:
+    """Whether `typed` is the kind, its plural or its short name, in any case and with or without `.GROUP`."""
+    typed, kind = typed.casefold(), kind.casefold()
+    word, _, in_group = typed.partition(".")
+    fits = word in (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies") or _SHORT.get(word) == kind
+    return typed == kind or (fits and in_group in ("", group))
