@@ -1,4 +1,4 @@
-# The collector and two workers. Set the image and the settings, here or in an overlay: see docs/clusters.md.
+# The collector, two workers and the status page. Set the image and settings here or in an overlay: docs/clusters.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -9,6 +9,7 @@ resources:
   - rbac.yaml
   - collector.yaml
   - worker.yaml
+  - serve.yaml
 
 images:
   - name: statusflow
@@ -19,7 +20,7 @@ configMapGenerator:
   - name: statusflow
     literals:
       - STATUSFLOW_BOOTSTRAP_SERVERS=kafka:9092
-      # Each cluster that writes to the same topics needs a name of its own.
+      # Each cluster that writes to the same topics needs a name of its own. To change one, first retire the old name.
       - STATUSFLOW_CLUSTER=default
 
 labels:

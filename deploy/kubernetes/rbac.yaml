@@ -1,5 +1,5 @@
 # The collector may list and watch the kinds that statusflow judges by default, and nothing else. Add the kinds of your
-# own rules. The workers never talk to the API server, and get no token.
+# own rules. The workers and serve never talk to the API server, and get no token.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

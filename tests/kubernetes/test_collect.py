@@ -1,14 +1,17 @@
 """`collect` as a process: what it writes, what it exports, and how it takes trouble."""
 
 import json
+import re
+import shlex
 import signal
+import subprocess
 import time
 
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from tests.kubernetes.metrics import samples
-from tests.support.programs import http_get, wait_for
+from tests.support.programs import DATA, ROOT, STATUSFLOW, environment, http_get, need, wait_for
 
 
 @pytest.fixture
@@ -97,6 +100,47 @@ def test_an_event_that_kafka_refuses_is_counted_and_stops_no_other(collect, pipe
     process.wait_until(lambda: values(process, "published_events_total") == {(): 2}, "the small one")
     assert values(process, "errors_total", "kind", "reason") == {("CronJob", "Rejected"): 1}
     assert "a CronJob is left out" in process.stderr
+
+
+def test_all_namespaces_wins_over_a_named_one(pipeline, plane, namespace):
+    namespace.cron_job("nightly")
+    arguments = ("--kubeconfig", plane.kubeconfig, "--kind", "cj", "-n", "default", "--all-namespaces")
+    process = pipeline.start("collect", "--port", 0, *arguments).wait_until_ready()
+    key = f"default/batch/CronJob/{namespace.name}/nightly".encode()
+    process.wait_until(lambda: key in [record.key() for record in pipeline.records("events")], "the other namespace")
+
+
+def test_the_recipe_retires_one_name_of_a_cluster(collect, pipeline, namespace):
+    def alive(cluster):
+        records = [record for record in pipeline.current().values() if record["resource"]["cluster"] == cluster]
+        return {record["resource"]["name"] for record in records if record["health"] != "Deleted"}
+
+    def collect_as(cluster):
+        process = collect("--cluster", cluster).wait_until_ready()
+        process.wait_until(lambda: alive(cluster) >= {"nightly", "web", "train"}, f"the roots of {cluster}")
+        assert process.stop() == 0
+
+    def stubs():
+        return {record.key(): record.value() for record in pipeline.records("inventory")}
+
+    need("jq")
+    namespace.cron_job("nightly")
+    namespace.deployment("web")
+    namespace.gpu_pod("train")
+    pipeline.worker("--partitions", 2)
+    collect_as("OLD")
+    collect_as("new")
+    pipeline.run("feed", "--cluster", "OLD", *sorted((DATA / "recordings" / "stories").glob("*.jsonl")))
+    pipeline.drain()
+    before = stubs()
+    assert len(alive("OLD")) > 10
+
+    recipe = re.search(r"statusflow get --cluster OLD.*?feed -", (ROOT / "docs/clusters.md").read_text(), re.S)[0]
+    script = f'set -o pipefail; statusflow() {{ {shlex.join(STATUSFLOW)} "$@"; }}; {recipe}'
+    subprocess.run([need("bash"), "-c", script], env=environment(pipeline.env), check=True)
+    pipeline.drain()
+    assert (alive("OLD"), alive("new"), stubs()) == (set(), {"nightly", "web", "train"}, before)
+    collect_as("OLD")
 
 
 def test_an_inventory_from_a_newer_release_stops_it(collect, pipeline):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shlex
 import subprocess
 
@@ -9,7 +10,7 @@ import pytest
 
 from statusflow.kafka.broker import free_ports
 from tests.kubernetes.namespace import PASSWORD, pod_spec
-from tests.support.programs import STATUSFLOW, Process, environment, need, statusflow, wait_for
+from tests.support.programs import ROOT, STATUSFLOW, Process, environment, need, statusflow, wait_for
 
 
 @pytest.fixture
@@ -55,8 +56,26 @@ def test_a_pipe_gets_a_line_per_change_and_a_recording_is_added_to(start, live, 
     process.wait_until(lambda: "-> Deleted" in process.stdout, "the deletion")
 
     assert [line.split()[1:3] for line in process.stdout.splitlines()] == 2 * [["CronJob", f"{namespace.name}/nightly"]]
-    earlier, *added = recording.read_text().splitlines()
-    assert (earlier, [json.loads(line)["type"] for line in added]) == ('{"cut off', ["ADDED", "DELETED"])
+    assert [json.loads(line)["type"] for line in recording.read_text().splitlines()] == ["ADDED", "DELETED"]
+
+
+def test_a_recording_replays_while_it_grows_and_after_a_kill(start, live, namespace, tmp_path):
+    recording = tmp_path / "day.jsonl.gz"
+    for name in ("first", "second"):
+        namespace.cron_job(name)
+        process = start(*live, "--record", recording)
+        process.wait_until(lambda: name in process.stdout, name)  # noqa: B023
+        assert name in statusflow("replay", recording).stdout
+        namespace.delete("cronjobs", name)
+        process.wait_until(lambda: "-> Deleted" in process.stdout, "the deletion")  # noqa: B023
+        process.kill()
+    assert statusflow("replay", recording).stdout.count("-> Deleted") == 2
+
+
+def test_all_namespaces_wins_over_a_named_one(start, plane, namespace):
+    namespace.cron_job("nightly")
+    process = start("live", "--kubeconfig", plane.kubeconfig, "--kind", "cj", "-n", "default", "-A")
+    process.wait_until(lambda: f"{namespace.name}/nightly" in process.stdout, "the other namespace")
 
 
 def test_a_rule_brings_its_kind_and_judges_it(start, live, namespace, tmp_path):
@@ -94,6 +113,19 @@ def test_replay_prints_a_kubectl_watch_as_it_arrives(plane, namespace, tmp_path,
             for name in ("first", "second"):
                 namespace.cron_job(name)
                 wait_for(lambda: name in output.read_text(), name)  # noqa: B023
+        finally:
+            kubectl.kill()
+            replay.wait(60)
+
+
+def test_the_kubectl_line_of_the_docs_prints(plane, namespace, tmp_path):
+    namespace.deployment("web")
+    watch = re.search(r"^kubectl (.*) \| statusflow replay - ", (ROOT / "docs/feeding.md").read_text(), re.M)[1]
+    output, command = tmp_path / "changes", plane.kubectl_command(*watch.split())
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as kubectl, output.open("wb") as file:
+        replay = subprocess.Popen([*STATUSFLOW, "replay", "-"], stdin=kubectl.stdout, stdout=file, env=environment())
+        try:
+            wait_for(lambda: f"{namespace.name}/web" in output.read_text(), "a line")
         finally:
             kubectl.kill()
             replay.wait(60)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import typer
 
@@ -5,7 +7,7 @@ from statusflow import rules, settings
 from statusflow.cli.main import app
 from statusflow.resolvers.catalog import KNOWN_KINDS
 from tests.kubernetes import manifests
-from tests.support.programs import wait_for
+from tests.support.programs import ROOT, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -35,14 +37,36 @@ def test_the_commands_take_their_arguments_and_settings(rendered):
     settings.load(**{name.removeprefix("STATUSFLOW_").lower(): value for name, value in config["data"].items()})
 
 
+def test_each_service_and_probe_reaches_its_container(rendered):
+    services = {service["metadata"]["name"]: service["spec"] for service in of_kind(rendered, "Service")}
+    assert set(services) == {"statusflow-collector", "statusflow-worker", "statusflow-serve"}
+    for deployment in of_kind(rendered, "Deployment"):
+        service, template = services[deployment["metadata"]["name"]], deployment["spec"]["template"]
+        (container,) = template["spec"]["containers"]
+        probed = {container[f"{probe}Probe"]["httpGet"]["port"] for probe in ("startup", "liveness", "readiness")}
+        assert service["selector"] == template["metadata"]["labels"]
+        assert probed == {service["ports"][0]["targetPort"]} == {container["ports"][0]["name"]}
+        assert set(container["resources"]) == {"requests", "limits"}
+
+
+def test_the_status_page_needs_the_secret_that_the_docs_create(rendered):
+    (serve,) = [found for found in of_kind(rendered, "Deployment") if found["metadata"]["name"] == "statusflow-serve"]
+    (container,) = serve["spec"]["template"]["spec"]["containers"]
+    name, key = re.search(
+        r"secret generic (\S+) --from-literal=(\w+)", (ROOT / "docs/clusters.md").read_text()
+    ).groups()
+    assert container["env"] == [{"name": "STATUSFLOW_TOKEN", "valueFrom": {"secretKeyRef": {"name": name, "key": key}}}]
+    assert "--allow-unauthenticated" not in container["args"]
+
+
 def test_the_pods_pass_the_restricted_profile_and_are_scheduled(plane):
     manifests.collector_token(plane)
 
     def scheduled():
         pods = [pod for pod in plane.get("/api/v1/namespaces/statusflow/pods")["items"] if pod["spec"].get("nodeName")]
-        return len(pods) == 3 and pods
+        return len(pods) == 4 and pods
 
-    pods = wait_for(scheduled, "three Pods")
+    pods = wait_for(scheduled, "four Pods")
     with_token = [pod for pod in pods if any("projected" in volume for volume in pod["spec"]["volumes"])]
     assert [pod["spec"]["serviceAccountName"] for pod in with_token] == ["statusflow-collector"]
     assert {pod["spec"]["securityContext"]["runAsUser"] for pod in pods} == {10001}

@@ -1,12 +1,25 @@
+from typing import Annotated
+
+import typer
+
 from statusflow.cli.options import CONNECTION, NEW_TOPICS, with_settings
 from statusflow.settings import Settings
 
 DEFAULT_PORT = 6067
 CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds")
 
+AllNamespaces = Annotated[
+    bool, typer.Option("--all-namespaces", "-A", help="Watch all namespaces, even if a flag or a setting names some.")
+]
+
+
+def widened(settings: Settings, all_namespaces: bool) -> Settings:
+    """As in kubectl, -A wins over -n."""
+    return settings.model_copy(update={"namespaces": []}) if all_namespaces else settings
+
 
 @with_settings(*CLUSTERS, "cluster", "rules", "host", "port", *CONNECTION, *NEW_TOPICS)
-def collect(settings: Settings) -> None:
+def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
     """Watch clusters, and send their events to the input topic. Metrics and probes are on port 6067."""
     from statusflow import rules
     from statusflow.cli.running import until_stopped
@@ -15,7 +28,7 @@ def collect(settings: Settings) -> None:
     from statusflow.sources.collector import Collector
     from statusflow.sources.kubernetes.source import Source
 
-    source = Source(settings, rules.load(settings.rules))
+    source = Source(widened(settings, all_namespaces), rules.load(settings.rules))
     collector = Collector(settings, source)
 
     async def work() -> None:

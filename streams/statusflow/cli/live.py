@@ -8,7 +8,7 @@ import msgspec
 import typer
 
 from statusflow.cli import render
-from statusflow.cli.collect import CLUSTERS
+from statusflow.cli.collect import CLUSTERS, AllNamespaces, widened
 from statusflow.cli.options import ENGINE, with_settings
 from statusflow.cli.tail import Output
 from statusflow.cli.text import write_json_lines
@@ -24,14 +24,16 @@ def live(
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also append the watch events to this file, for `replay`.")
     ] = None,
+    all_namespaces: AllNamespaces = False,
 ) -> None:
     """Watch clusters and show their status as it changes, with no broker."""
     from statusflow import rules
     from statusflow.cli.running import until_stopped
     from statusflow.sources.kubernetes.source import together
-    from statusflow.sources.live import Live, recording
+    from statusflow.sources.live import Live
+    from statusflow.sources.recording import recording
 
-    session = Live(settings, rules.load(settings.rules))
+    session = Live(widened(settings, all_namespaces), rules.load(settings.rules))
     printer = render.ChangePrinter()
 
     def print_lines(changes: list[bytes]) -> None:

@@ -1,26 +1,22 @@
 """Clusters into the in-process engine, with the wall clock for its timers."""
 
 import asyncio
-import gzip
-import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import suppress
 
 from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine
 from statusflow.envelopes.decode import decode, rejection
 from statusflow.envelopes.events import Rejected, WatchEvent
 from statusflow.envelopes.trim import trimmed
-from statusflow.errors import StatusflowError, UsageError
+from statusflow.errors import StatusflowError
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.source import Source, together
+from statusflow.sources.recording import Record
 
 TICK_SECONDS = 0.5
 _SLICE = 200  # events between two chances for the screen and the signals
-
-Record = Callable[[list[bytes]], None]
 
 
 class Live:
@@ -79,32 +75,3 @@ class Live:
         problems = "; ".join(self.source.states.problems())
         hint = ". If your role covers only some namespaces, add --namespace" if "no permission" in problems else ""
         return f"nothing can be watched. {problems}{hint}"
-
-
-@contextmanager
-def recording(path: Path) -> Iterator[Record]:
-    """Appends, so that running a command again costs no earlier recording. A name that ends in .gz is compressed."""
-
-    def write(lines: list[bytes]) -> None:
-        try:
-            stream.write(b"".join(line + b"\n" for line in lines))
-            stream.flush()
-        except OSError as error:
-            raise StatusflowError(f"{path}: {error.strerror}") from None
-
-    with ExitStack() as stack:
-        try:
-            file = open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
-        except OSError as error:
-            raise UsageError(f"{path}: {error.strerror}") from None
-        stack.callback(_close, file.close)
-        stream = gzip.GzipFile(fileobj=file, mode="ab", compresslevel=6) if path.suffix == ".gz" else file
-        stack.callback(_close, stream.close)
-        if os.fstat(file.fileno()).st_size:
-            write([b""])  # the last line may have been cut off
-        yield write
-
-
-def _close(close: Callable[[], None]) -> None:
-    with suppress(OSError):  # a full disk, of which `write` has told
-        close()
