@@ -45,6 +45,7 @@ def test_a_change_arrives_live_and_markup_in_it_stays_text(site, page):
     page.goto(site.url)
     expect(names(page)).to_have_text(["api", "web"])
     expect(page.locator("#connection")).to_have_text("Live")
+    assert "does not show that the collector" in page.locator("#connection").get_attribute("title")
 
     site.feed(pod(waiting="ErrImagePull", message=MARKUP + "\u202e"))
     expect(names(page)).to_have_text(["web", "api"])
@@ -143,6 +144,7 @@ def test_the_page_says_when_it_is_not_live_and_recovers(start_site, page):
     expect(names(page)).to_have_text(["before"])
     site.call(site.board.mark_trouble, "Kafka does not answer")
     expect(page.locator("#connection")).to_have_text("Stale")
+    expect(page.locator("#connection")).to_have_attribute("title", "")
 
     site.close()
     expect(page.locator("#connection")).to_have_text("Offline")

@@ -25,8 +25,12 @@ let outdated = false;
 
 const view = () => JSON.stringify([filters(), cursors]);
 
+const LIVE_MEANS =
+  "This page hears the server, and the server hears Kafka. It does not show that the collector and the workers are running.";
+
 function showConnection(state, label, notice = "") {
-  Object.assign(find("#connection"), { textContent: label }).dataset.state = state;
+  const title = state === "live" ? LIVE_MEANS : "";
+  Object.assign(find("#connection"), { textContent: label, title }).dataset.state = state;
   Object.assign(find("#notice"), { textContent: notice, hidden: !notice });
 }
 
