@@ -68,6 +68,7 @@ def test_the_functions_that_flux_offers(folder):
         "base64.encode(b'a') == 'YQ=='",
         "sets.contains(spec.list, ['a']) && !sets.contains(spec.list, ['c'])",
         "sets.equivalent(spec.list, ['b', 'a', 'a']) && !sets.equivalent(spec.list, ['a'])",
+        "sets.contains(spec.list, [?spec.?other])",
         "sets.intersects(spec.list, ['b', 'c']) && !sets.intersects(spec.list, [1])",
     ]
     spec = {"whole": 2, "part": 0.5, "none": None, "list": ["a", "b"]}
@@ -93,6 +94,16 @@ def test_a_field_that_is_not_there_yet_is_no_alarm(folder):
         ("Progressing", "Progressing", "FieldMissing", f"`failed` reads {what}, which the object does not have")
         for what in ("`status`", "`conditions`", "an item")
     ]
+
+
+def test_has_takes_status_and_spec(folder):
+    new = widget("new")
+    new["object"]["status"] = None
+    texts = """'\\\\' + 'has(spec)' + "\\"has(status)" // it's\n + (has( spec ) ? '!' : '')"""
+    write(folder, {"current": "has(status) && status.up", "message": texts})
+    found = folder.records(new, widget(spec={"a": 1}, status={"up": True}))
+    assert found["new"]["reason"] == "InProgress"
+    assert verdict(found["w"]) == ("Healthy", "Healthy", "Current", '\\has(spec)"has(status)!')
 
 
 def test_an_error_names_the_expression_and_no_value_of_the_object(folder):

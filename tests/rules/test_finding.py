@@ -44,6 +44,7 @@ def chosen(folder, *kinds):
         config_map(customizations={"example.com/Widget": HEALTHY}),
         config_map(customizations={"*.com/W*": HEALTHY}),
         config_map(customizations={"example.com/{Gadget,Widget}": HEALTHY}),
+        config_map(customizations={"{a.io/Gadget,example.com/Widget}": HEALTHY}),
     ],
 )
 def test_each_form_is_recognised(folder, document):
@@ -77,6 +78,69 @@ def test_argos_folder_is_read_without_its_tests_and_actions(folder, named):
 def test_one_script_can_be_named(folder, named):
     folder.lua(HEALTHY)
     assert [rule.key for rule in rules.find([str(folder.path / named)]).rules] == ["example.com/Widget"]
+
+
+@pytest.mark.parametrize(
+    ("top", "kind", "key"),
+    [
+        ("example.com", "Widget", "example.com/Widget"),
+        ("serving.knative.dev", "Service", "serving.knative.dev/Service"),
+        ("_.example.com", "_", "_.example.com/_"),
+        ("batch", "CronJob", "batch/CronJob"),
+        ("apps", "Service", "Service"),
+        ("rules.d", "Service", "Service"),
+    ],
+)
+def test_a_groups_folder_can_be_named(folder, monkeypatch, top, kind, key):
+    monkeypatch.chdir(folder.lua(HEALTHY, f"{top}/{kind}").path / top)
+    for path in (str(folder.path / top), ".", f"{kind}/.."):
+        found = rules.find([path])
+        assert ([rule.key for rule in found.rules], found.mistakes, found.notes) == ([key], [], [])
+
+
+@pytest.mark.parametrize(
+    ("rule", "meant"),
+    [
+        (config_map({"a.io.Widget": HEALTHY}), "health.a.io_Widget`"),
+        (config_map({"Widget.a.io": HEALTHY}), "health.a.io_Widget`"),
+        (config_map({"Widget_a.io": HEALTHY}), "health.a.io_Widget`"),
+        (config_map({"a.io_widget": HEALTHY}), "health.a.io_Widget`"),
+        (config_map({"core_Service": HEALTHY}), "health.Service`"),
+        (config_map(customizations={"a.io/v1/Widget": HEALTHY}), "`a.io/Widget`"),
+        (config_map(customizations={"a.io_Widget": HEALTHY}), "`a.io/Widget`"),
+        (config_map(customizations={"*.io/widget": HEALTHY}), "`*.io/Widget`"),
+        ([ENTRY | {"kind": "widget"}], "`kind: Widget`"),
+        ([ENTRY | {"kind": "widget", "current": "", "podLabel": "a"}], "`kind: Widget`"),
+        ([ENTRY | {"apiVersion": "v1"}], "`apiVersion: <group>/<version>`"),
+        ([ENTRY | {"apiVersion": "A.io/v1"}], "`apiVersion: a.io/<version>`"),
+        ("a.io/widget", "`a.io/Widget/health.lua`"),
+        ("a.io_Widget", "`a.io/Widget/health.lua`"),
+        ("a.io/v1/Widget", "`<group>/Widget/health.lua`"),
+        ("Widget", "`<group>/Widget/health.lua`"),
+    ],
+)
+def test_a_rule_that_can_never_match_is_a_mistake(folder, rule, meant):
+    if isinstance(rule, str):
+        folder.lua(HEALTHY, rule)
+    else:
+        folder.write("rules.yaml", json.dumps(rule))
+    (mistake,) = rules.find([str(folder.path)]).mistakes
+    assert meant in mistake.text.partition("Did you mean")[2]
+
+
+def test_a_kind_that_really_is_in_lower_case_can_have_a_rule(folder):
+    folder.lua(HEALTHY, "acid.zalan.do/postgresql").write("cel.yaml", json.dumps([ENTRY | {"kind": "widget*"}]))
+    assert all(chosen(folder, ("acid.zalan.do", "postgresql"), ("example.com", "widget")))
+
+
+def test_a_misplaced_script_does_not_stop_argos_folder(folder):
+    found = rules.find([str(folder.lua(HEALTHY, "resource_customizations/a.io").path)])
+    assert (found.mistakes, ["would never match" in note.text for note in found.notes]) == ([], [True])
+
+
+def test_a_group_without_a_dot_is_pointed_out(folder):
+    (note,) = rules.find([str(folder.lua(HEALTHY, "mine/Widget").path)]).notes
+    assert note.text.startswith("`mine` is taken for the group of Widget")
 
 
 def test_a_mounted_config_map_is_read_once(folder):

@@ -24,7 +24,9 @@ ALL = MISBEHAVING | MORE
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_a_misbehaving_script_fails_only_its_own_root(folder, name):
+def test_a_misbehaving_script_fails_only_its_own_root(folder, name, monkeypatch):
+    # On a busy machine one overrun may take long enough to pause the rule.
+    monkeypatch.setattr("statusflow.rules.budget.PAUSED_FROM", float("inf"))
     script, message = ALL[name]
     folder.lua(f"if obj.spec.bad then {script} end {HEALTHY}").lua(HEALTHY, "example.com/Other")
     found = folder.records(

@@ -67,6 +67,23 @@ def test_results(folder):
     assert dict(zip(RESULTS, map(verdict, found.values()), strict=True)) == RESULTS
 
 
+@pytest.mark.parametrize(
+    ("script", "hint"),
+    [
+        ('hs = {status = "Healthy"}', "Is a `return` missing?"),
+        ("return {}", "an empty table"),
+        ('return {"Healthy"}', "a list"),
+        ('return "Healthy"', "must return a table"),
+        ('return {status = "Healthy", message = 3}', "`message` must be a string, not a number"),
+        ('return {status = "Healthy", message = obj}', "`message` must be a string, not a table"),
+        ('return {status = "healthy"}', "Healthy, Progressing, Degraded, Suspended, Unknown, Missing"),
+    ],
+)
+def test_a_wrong_result_is_explained_in_the_details_and_once_in_the_log(folder, caplog, script, hint):
+    assert hint in folder.lua(script).records(widget("other"), widget())["w"]["details"]["hint"]
+    assert caplog.text.count(hint) == 1
+
+
 def test_what_a_script_sees(folder, monkeypatch):
     monkeypatch.setenv("TZ", "JST-9")
     for number, expression in enumerate(EXPRESSIONS):

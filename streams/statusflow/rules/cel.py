@@ -19,7 +19,14 @@ from statusflow.rules.verdicts import Subject, script_error
 
 _USUAL_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
 _NAME = re.compile(r"[A-Za-z_]\w*")
-_PROBLEM = re.compile(r"ERROR: <input>:(-?\d+):-?\d+: (.*)")
+_PROBLEM = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
+# CEL's has() takes no variable. Texts and comments are matched only to be passed over.
+_BARE_HAS = re.compile(
+    r"""('{3}|"{3}|'|")(?:\\.|[^\\])*?\1|//[^\n]*"""
+    r"|(?<![\w.])has *\( *(?P<field>spec|status) *\)",
+    re.DOTALL,
+)
+_PRESENCE = {"spec": "has_spec_", "status": "has_status_"}
 _UNDECLARED = re.compile(r"undeclared reference to '(\w+)[^']*'")
 _ABSENT = re.compile(r'(?:Key not found in map : |No value with name )"?([^"]*)|Index error')
 # The interpreter's own text may quote the object, so a record gets one of these.
@@ -70,14 +77,15 @@ def _environment(variables: tuple[str, ...] = ()) -> cel.Env:
 
 def check(source: str, *, gives_text: bool) -> None:
     """Raises `BadSource`. Flux only parses, so the type checker may object only to what can never work."""
-    variables: tuple[str, ...] = _USUAL_FIELDS
+    _compiled(source)
+    source = _standard(source)
+    variables: tuple[str, ...] = (*_USUAL_FIELDS, *_PRESENCE.values())
     while True:
         try:
             gives = _environment(variables).compile(source).return_type()
             break
         except RuntimeError as error:
-            problems = _PROBLEM.findall(str(error)) or [("1", "Syntax error: it is too long or too deeply nested")]
-        more = _unusual_fields(source, [(max(1, int(line)), text) for line, text in problems])
+            more = _unusual_fields(source, _problems(error))
         if not more - set(variables):
             return
         variables = (*variables, *sorted(more))
@@ -86,10 +94,37 @@ def check(source: str, *, gives_text: bool) -> None:
         raise BadSource(1, f"it must give a {wanted.name().lower()}, not {gives.name().lower()}")
 
 
-def _unusual_fields(source: str, problems: list[tuple[int, str]]) -> set[str]:
+def _standard(source: str) -> str:
+    """With a variable in place of `has(status)`. It is as long, so that an error keeps its column."""
+    return _BARE_HAS.sub(lambda found: _PRESENCE.get(found["field"], found[0]).ljust(len(found[0])), source)
+
+
+def _compiled(source: str) -> Any:
+    """As it will run. Raises `BadSource`."""
+    try:
+        return _environment().compile(_standard(source), disable_check=True)
+    except RuntimeError as error:
+        line, column, text = _problems(error)[0]
+    if column > 0:
+        rest = "".join(source.split("\n")[line - 1 : line])[column - 1 :].rstrip()
+        text += f", at column {column} of the expression: `{rest[:20]}`" if rest else ", at the end"
+        if rest.startswith("=") and not rest.startswith("=="):
+            text += ". Did you mean `==`?"
+    if text.startswith("has()"):
+        text += ". Write `has(status)`, `has(spec)` or `has(a.b)`; for a key `'b' in a`, for an item `size(a) > 0`"
+    raise BadSource(line, text)
+
+
+def _problems(error: RuntimeError) -> list[tuple[int, int, str]]:
+    """Line, column and text."""
+    found = [(max(1, int(line)), int(column), text) for line, column, text in _PROBLEM.findall(str(error))]
+    return found or [(1, 0, "Syntax error: it is too long or too deeply nested")]
+
+
+def _unusual_fields(source: str, problems: list[tuple[int, int, str]]) -> set[str]:
     """Any top-level field of an object is a variable. Raises for a name that cannot be one."""
     fields = set()
-    for line, text in problems:
+    for line, _, text in problems:
         if not (undeclared := _UNDECLARED.search(text)):
             if not re.search("overload|type|select", text) or text.startswith("Syntax"):
                 raise BadSource(line, text)
@@ -119,15 +154,16 @@ class Program:
         definition = msgspec.json.decode(script, type=Definition)
         self._sources = definition.expressions
         self._checks_generation = not definition.ignore_generation
-        self._compiled = {
-            name: _environment().compile(text, disable_check=True) for name, text in self._sources.items()
-        }
+        self._compiled = {name: _compiled(text) for name, text in self._sources.items()}
         self._names = {"metadata", "status", *_NAME.findall(" ".join(self._sources.values()))}
+        standard = " ".join(map(_standard, self._sources.values()))
+        self._presence = {variable: field for field, variable in _PRESENCE.items() if variable in standard}
 
     def prepare(self, subject: Subject) -> dict[str, Any]:
         """The object's top-level fields that an expression may name."""
         fields = {name: decode_any(value) for name, value in _top_level(subject.raw).items() if name in self._names}
         fields |= {"apiVersion": subject.api_version, "kind": subject.kind}
+        fields |= {variable: fields.get(field) is not None for variable, field in self._presence.items()}
         return {name: value for name, value in fields.items() if value is not None}
 
     def run(self, fields: dict[str, Any], *_: object) -> Verdict:

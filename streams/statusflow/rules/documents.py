@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from statusflow.envelopes.events import group_of
+from statusflow.rules import addresses
 from statusflow.rules.found import BadSource, Form, Found, Rule, key_of
 from statusflow.rules.nodes import BadYaml, Node, Source
 
@@ -71,8 +72,20 @@ def _read_document(document: Node, found: Found) -> None:
             elif name.lower().startswith("healthcheckexp"):
                 found.mistake(value.place, f"no such field: `{name}`. Did you mean `{_EXPRESSIONS}`?")
     bare = document.items() or [document]
-    if any(entry.fields().keys() & {*_CONDITIONS, "podLabel"} for entry in bare):
+    if any(_is_meant_as_entry(set(entry.fields()), listed=document.is_list) for entry in bare):
         _read_entries(bare, found)
+
+
+def _is_meant_as_entry(names: set[str], *, listed: bool) -> bool:
+    """Even with a misspelt field. A manifest has `metadata`, and a reference to an object has a `name`."""
+    telling = (*_CONDITIONS, "podLabel")
+    if names.intersection(telling):
+        return True
+    if not names & {"apiVersion", "kind"} or names & {"metadata", "name"}:
+        return False
+    if listed and "apiVersion" in names:
+        return True
+    return any(difflib.get_close_matches(name.lower(), (*telling, *_TEXTS), 1, 0.75) for name in names)
 
 
 def _read_config_map(data: dict[str, Node], found: Found) -> None:
@@ -150,6 +163,7 @@ def _read_entry(entry: CelEntry, node: Node, found: Found) -> None:
     elif entry.pod_label:
         found.pod_labels.append((entry.pod_label, kind))
         if not sources:
+            addresses.check(key, Form.CEL, node.place, found)
             return  # it only lends Pods to a kind that something else judges
     if not sources.keys() & {"current", "succeeded"}:
         found.mistake(node.place, "the rule has no `current`")

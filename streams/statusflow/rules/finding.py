@@ -2,18 +2,19 @@
 
 import codecs
 import json
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from statusflow.envelopes.events import CLOUDPODS
 from statusflow.errors import UsageError
 from statusflow.resolvers.ownership import SECRET
+from statusflow.rules import addresses
 from statusflow.rules.found import BadSource, Form, Found, Place, Remark, Rule, key_of
 
 MAX_FILE_BYTES = 8 * 2**20
 
 _SCRIPT = "health.lua"
-_ARGO_FOLDER = "resource_customizations"
 _NOT_RULES = ("actions", "testdata")
 _FORMS = "expected Flux's healthCheckExprs, an argocd-cm ConfigMap with health checks, or <group>/<Kind>/health.lua"
 
@@ -83,11 +84,13 @@ def _read_file(file: Path, folder: Path | None, found: Found) -> bool:
 
 
 def _key_of_script(file: Path, folder: Path | None) -> str:
-    """The last two folders of its path. Directly under the top one lie the kinds of the core group."""
-    kind = file.absolute().parent
-    if kind.parent.name == _ARGO_FOLDER or file.parent.parent == folder != file.parent:
+    """The last two folders of its path. The core group's kinds lie directly under a top one that is no group."""
+    kind = Path(os.path.abspath(file)).parent
+    at_top = file.parent.parent == folder != file.parent
+    above = kind.parent.name
+    if above == addresses.ARGO_FOLDER or (at_top and not addresses.is_group_folder(above, kind.name)):
         return kind.name
-    return f"{kind.parent.name}/{kind.name}"
+    return f"{above}/{kind.name}"
 
 
 def _read_script(file: Path, key: str, source: bytes, found: Found) -> None:
@@ -111,6 +114,7 @@ def _distinct(found: Found) -> Iterator[Rule]:
         elif rule.key.startswith(f"{CLOUDPODS}/"):
             found.mistake(rule.place, "a Cloudpods row is no Kubernetes object, and cannot have a rule")
         elif first is rule:
+            addresses.check(rule.key, rule.form, rule.place, found)
             yield rule
         elif first.script != rule.script:
             found.mistake(rule.place, f"{rule.key} already has a different rule, at {first.place}")

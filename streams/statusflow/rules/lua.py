@@ -14,12 +14,20 @@ from statusflow.envelopes.lenient import decode_any
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.rules.found import BadSource
-from statusflow.rules.verdicts import TOO_BIG, TOO_LONG, Limits, Overrun, Subject, script_error
+from statusflow.rules.verdicts import HINT, TOO_BIG, TOO_LONG, Limits, Overrun, Subject, script_error
 
 # Argo CD's interpreter takes `goto`, as 5.2 does, and unknown escapes, as 5.1 does.
 _DIALECTS = ("lupa.lua52", "lupa.lua51")
 _HEALTH = {word: Health(word) for word in ("Healthy", "Progressing", "Degraded", "Suspended", "Unknown")}
 _HEALTH["Missing"] = Health.UNKNOWN
+
+_SHAPE = 'a table such as {status = "Healthy", message = "..."}'
+_WORDS = f"`status` must be exactly one of {', '.join(_HEALTH)}"
+_WHY_EMPTY = {
+    "nothing": f"The script returned nothing. Is a `return` missing? It must return {_SHAPE}",
+    "no fields": f"The script returned an empty table. {_WORDS}",
+    "list": f"The script returned a list. It must return {_SHAPE}",
+}
 
 _POSITION = re.compile(r"health\.lua:(\d+): ")
 _LITERAL = re.compile(r""""([^"\\\n]+)|'([^'\\\n]+)""")
@@ -90,11 +98,12 @@ class Program:
             case "table" if first in _HEALTH:
                 return Verdict(first, _HEALTH[first], reason or first, message)
             case "table":
-                return script_error("Lua returned an invalid health status")
+                return script_error("Lua returned an invalid health status", _WORDS)
             case "empty":
-                return Verdict("Unknown", Health.UNKNOWN, "NoStatus")
+                hint = _WHY_EMPTY.get(first) or f"`message` must be a string, not a {message}, or `status` is ignored"
+                return Verdict("Unknown", Health.UNKNOWN, "NoStatus", "", {HINT: hint})
             case "type":
-                return script_error(f"expect table output from Lua script, not {first}")
+                return script_error(f"expect table output from Lua script, not {first}", f"It must return {_SHAPE}")
             case "function":
                 return script_error("Lua returned a table that holds a function")
             case "overran":

@@ -153,13 +153,13 @@ local function outcome(...)
   local count = select("#", ...)
   local result = nil
   if count > 0 then result = select(count, ...) end
-  if result == nil then return "empty" end
+  if result == nil then return "empty", "nothing" end
   if type(result) ~= "table" then return "type", type(result) end
   if holds_function(result, {}) then return "function" end
   local status, message, reason = field(result, "status"), field(result, "message"), field(result, "reason")
-  if next(result) == nil or rawget(result, 1) ~= nil or (message ~= nil and type(message) ~= "string") then
-    return "empty"
-  end
+  if next(result) == nil then return "empty", "no fields" end
+  if rawget(result, 1) ~= nil then return "empty", "list" end
+  if message ~= nil and type(message) ~= "string" then return "empty", "message", type(message) end
   return "table", type(status) == "string" and status or "", message or "", type(reason) == "string" and reason or ""
 end
 

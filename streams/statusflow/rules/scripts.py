@@ -12,7 +12,7 @@ from statusflow.rules.budget import Budget
 from statusflow.rules.found import Rule
 from statusflow.rules.process import Process
 from statusflow.rules.table import Table
-from statusflow.rules.verdicts import TERMINATING, Subject, script_error
+from statusflow.rules.verdicts import HINT, TERMINATING, Subject, script_error
 
 log = logging.getLogger("statusflow")
 
@@ -36,7 +36,7 @@ class Scripts:
         self._rule_for = table.rule_for
         self._process = Process()
         self._budgets: defaultdict[Rule, Budget] = defaultdict(Budget)
-        self._reported: set[Rule] = set()
+        self._reported: set[tuple[Rule, str]] = set()
         self._lock = threading.Lock()
 
     def judge(self, event: WatchEvent, time: float) -> Verdict | None:
@@ -57,10 +57,15 @@ class Scripts:
         answer = self._process.run(rule, subject, time, limits)
         if answer.overran:
             budget.charge(start, monotonic())
-        if answer.verdict.reason == "ScriptError" and rule not in self._reported:
-            self._reported.add(rule)
-            log.warning("the rule at %s failed, which is logged only once: %r", rule.place, answer.verdict.message)
+        self._report(rule, answer.verdict)
         return answer.verdict
+
+    def _report(self, rule: Rule, verdict: Verdict) -> None:
+        hint = verdict.details.get(HINT, "")
+        if (hint or verdict.reason == "ScriptError") and (rule, hint) not in self._reported:
+            self._reported.add((rule, hint))
+            what = "gave no valid status" if hint else "failed"
+            log.warning("the rule at %s %s, which is logged only once: %r", rule.place, what, hint or verdict.message)
 
 
 def _is_argo_hook(event: WatchEvent, rule: Rule) -> bool:

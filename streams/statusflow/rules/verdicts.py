@@ -10,6 +10,9 @@ from statusflow.resolvers.base import Verdict
 
 TERMINATING = Verdict("Progressing", Health.PROGRESSING, "Terminating", "Pending deletion")
 
+HINT = "hint"
+"""The key in `details` for what is wrong with a script's result, where Argo CD fixes the message."""
+
 TOO_LONG = "The rule ran too long"
 TOO_BIG = "The rule took too much memory"
 
@@ -38,5 +41,5 @@ class Overrun(Exception):
     """A run hit a limit. The text says which."""
 
 
-def script_error(message: str) -> Verdict:
-    return Verdict("Unknown", Health.UNKNOWN, "ScriptError", message)
+def script_error(message: str, hint: str = "") -> Verdict:
+    return Verdict("Unknown", Health.UNKNOWN, "ScriptError", message, {HINT: hint} if hint else {})
