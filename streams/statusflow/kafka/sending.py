@@ -78,7 +78,8 @@ class Sender:
                 if self._on_delivery:
                     self._on_delivery(result.topic_partition, result.offset, count)
         except TimeoutError:
-            raise BrokerError(f"Kafka did not acknowledge a write within {self._patience} s") from None
+            names = ", ".join(sorted({name for name, _ in parcel.records}))
+            raise BrokerError(f"Kafka did not acknowledge a write to {names} within {self._patience} s") from None
         except errors.KafkaError as error:
             raise BrokerError(f"cannot write to {topic}: {describe(error)}") from error
 
@@ -95,5 +96,6 @@ class Sender:
     async def _queue(self, batch: BatchBuilder, topic: str, partition: int) -> Any:
         """The future of the batch's delivery."""
         while True:
-            with suppress(errors.KafkaTimeoutError):  # not queued: an earlier batch still waits for a broker
+            # Not queued: an earlier batch still waits for a broker, or none has yet told us where the topic is.
+            with suppress(errors.KafkaTimeoutError, errors.UnknownTopicOrPartitionError):
                 return await self._producer.send_batch(batch, topic, partition=partition)

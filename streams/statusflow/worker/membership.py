@@ -45,7 +45,10 @@ class Membership:
     async def guarded(self) -> AsyncIterator[None]:
         try:
             yield
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            # aiokafka lets the cancellation of its own futures escape. Only one meant for this task is no fault.
+            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+                raise
             # Rows in memory may now be ahead of the changelog, so nothing more may be done with them.
             self._gate.is_open = False
             if not self.failure.done():

@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import Any, NoReturn
 
 from aiokafka import TopicPartition, errors
@@ -100,8 +100,8 @@ class Worker:
             await asyncio.wait([failure, draining], timeout=_DRAIN_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         for task in self._tasks:
             task.cancel()
-        with suppress(Exception):
-            await asyncio.wait_for(self._app.leave_group(), 5)
+        # Whatever comes of it: without a goodbye the group only takes longer to notice.
+        await asyncio.wait([asyncio.gather(self._app.leave_group(), return_exceptions=True)], timeout=5)
         if failure.done():
             raise failure.result()
 
@@ -153,23 +153,25 @@ async def _prepare_topics(settings: Settings) -> tuple[dict[str, int], int]:
 
 
 async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowError], int]) -> NoReturn:
-    stop, code = asyncio.Event(), 0
+    stop, code = asyncio.Event(), 1
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     try:
         worker = Worker(settings, rules)
         await worker.start()
         await worker.run_until(stop)
+        code = 0
     except StatusflowError as error:
         code = fail(error)
     except errors.KafkaError as error:
         code = fail(connection.BrokerError(f"Kafka: {connection.describe(error)}"))
-    except Exception:
+    except BaseException:
         log.exception("The worker failed")
-        code = 1
-    # All that matters is delivered or will be replayed. Faust's orderly stop takes seconds, and can hang on its thread.
-    sys.stderr.flush()
-    os._exit(code)
+    finally:
+        # All that matters is delivered or will be replayed. An orderly stop takes seconds, and can hang on Faust's
+        # thread, which would leave a dead worker that no supervisor restarts.
+        sys.stderr.flush()
+        os._exit(code)
 
 
 def run_worker(settings: Settings, rules: Rules, fail: Callable[[StatusflowError], int]) -> NoReturn:
