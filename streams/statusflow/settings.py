@@ -3,6 +3,7 @@
 One model holds them all, so that one file serves every command. Each command offers the flags that concern it.
 """
 
+import difflib
 import json
 import os
 import re
@@ -175,6 +176,14 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
         raise UsageError(
             f"{f'STATUSFLOW_{name.upper()}' if name in variables else f'{path}: {name}'}: {text}"
         ) from None
+
+
+def misspelt_variables() -> dict[str, str]:
+    """Each with the name that was likely meant. They cannot be refused: Kubernetes sets STATUSFLOW_* for Services."""
+    known = [name.upper() for name in (*Settings.model_fields, "config")]
+    names = (name.removeprefix("STATUSFLOW_") for name in os.environ if name.startswith("STATUSFLOW_"))
+    near = ((name, difflib.get_close_matches(name, known, 1, 0.8)) for name in names if name not in known)
+    return {f"STATUSFLOW_{name}": f"STATUSFLOW_{matches[0]}" for name, matches in near if matches}
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

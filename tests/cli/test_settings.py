@@ -3,7 +3,7 @@ import re
 import pytest
 
 from statusflow.errors import UsageError
-from statusflow.settings import Settings, load
+from statusflow.settings import Settings, load, misspelt_variables
 from tests.support.programs import ROOT
 
 
@@ -38,7 +38,10 @@ def test_lists_and_tables_read_the_same_from_each_source(config, monkeypatch):
 
 def test_the_variables_that_kubernetes_sets_for_a_service_named_statusflow_are_no_settings(monkeypatch):
     monkeypatch.setenv("STATUSFLOW_PORT", "tcp://10.0.0.1:6066")
+    monkeypatch.setenv("STATUSFLOW_SERVICE_HOST", "10.0.0.1")
+    monkeypatch.setenv("STATUSFLOW_STUCK_AFTR", "1")
     assert load().port is None
+    assert misspelt_variables() == {"STATUSFLOW_STUCK_AFTR": "STATUSFLOW_STUCK_AFTER"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -5,6 +5,7 @@ import signal
 
 from aiokafka import errors
 
+from statusflow.kafka import reading
 from statusflow.web import following
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
@@ -54,7 +55,7 @@ def test_the_first_answer_is_complete_and_repeats_are_dropped(pipeline):
 
 def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, start_site, monkeypatch):
     monkeypatch.setattr(following, "CHECK_SECONDS", 0.1)
-    monkeypatch.setattr(following, "SILENCE_SECONDS", 1)
+    monkeypatch.setattr(reading, "SILENCE_SECONDS", 1)
     pipeline.run("topics", "--partitions", 1)
     (a, first), (b, second) = Replayed([deployment("a"), deployment("b")]).current.items()
     pipeline.produce([first], "current", key=a)

@@ -8,7 +8,7 @@ import typer
 
 from statusflow.cli import render
 from statusflow.cli.options import CONNECTION, with_settings
-from statusflow.cli.selection import Cluster, Namespace, Selection
+from statusflow.cli.selection import AllNamespaces, Cluster, Name, Namespace, Selection
 from statusflow.cli.text import say, write_json_lines
 from statusflow.engine.outputs import encode_json
 from statusflow.model.health import Health
@@ -30,7 +30,9 @@ OutputOption = Annotated[
 def get(
     settings: Settings,
     target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
+    name: Name = None,
     namespace: Namespace = None,
+    all_namespaces: AllNamespaces = False,
     cluster: Cluster = None,
     health: Annotated[
         list[Health] | None, typer.Option(case_sensitive=False, help="Only this health; repeatable.")
@@ -40,7 +42,7 @@ def get(
 ) -> None:
     """Show the current status of roots, worst first."""
     wanted = health or [word for word in Health if everything or word is not Health.DELETED]
-    found = Selection.parse(target, namespace, cluster).read(settings)
+    found = Selection.parse(target, name, None if all_namespaces else namespace, cluster).read(settings)
     records = render.worst_first(record for record in found if record["health"] in wanted)
     if output is not Output.TABLE:
         write_json_lines([encode_json(record) for record in records])

@@ -10,6 +10,7 @@ import typer
 
 from statusflow import settings
 from statusflow.cli import logs
+from statusflow.cli.text import say
 from statusflow.settings import Settings
 
 KAFKA = ("bootstrap_servers", "prefix")
@@ -39,6 +40,8 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
         def run(config: Path | None = None, **arguments: Any) -> None:
             loaded = settings.load(config, **{name: arguments.pop(name) for name in offered})
             logs.start(loaded.log_level)
+            for variable, meant in settings.misspelt_variables().items():
+                say(f"statusflow: {variable} is no setting, and is ignored. Did you mean {meant}?")
             command(loaded, **arguments)
 
         config = typer.Option(help="A TOML file of settings.", metavar="FILE", rich_help_panel="Settings")

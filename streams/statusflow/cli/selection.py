@@ -12,6 +12,10 @@ from statusflow.settings import Settings
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Only this namespace.")]
 Cluster = Annotated[str | None, typer.Option("--cluster", help="Only this cluster.")]
+Name = Annotated[
+    str | None, typer.Argument(metavar="[NAME]", help="As in kubectl, it may stand apart.", show_default=False)
+]
+AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="As in kubectl; here it is the default.")]
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,9 @@ class Selection:
     cluster: str | None
 
     @classmethod
-    def parse(cls, target: str | None, namespace: str | None, cluster: str | None) -> "Selection":
+    def parse(cls, target: str | None, name: str | None, namespace: str | None, cluster: str | None) -> "Selection":
         """KIND, KIND/NAME or KIND/NAMESPACE/NAME, with the kind as kubectl takes it."""
-        kind, _, name = (target or "").partition("/")
+        kind, _, name = "/".join(filter(None, (target, name))).partition("/")
         if "/" in name:
             namespace, _, name = name.partition("/")
         return cls(kind or None, namespace, name or None, cluster)

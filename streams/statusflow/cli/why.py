@@ -8,7 +8,7 @@ from statusflow.cli import render
 from statusflow.cli.get import Output, OutputOption
 from statusflow.cli.options import CONNECTION, with_settings
 from statusflow.cli.render import Json
-from statusflow.cli.selection import Cluster, Namespace, Selection
+from statusflow.cli.selection import Cluster, Name, Namespace, Selection
 from statusflow.cli.text import printable, write_json_lines
 from statusflow.engine.outputs import encode_json
 from statusflow.errors import StatusflowError, UsageError
@@ -19,15 +19,16 @@ from statusflow.settings import Settings
 def why(
     settings: Settings,
     target: Annotated[str, typer.Argument(metavar="KIND/NAME", help="Or KIND/NAMESPACE/NAME.")],
+    name: Name = None,
     namespace: Namespace = None,
     cluster: Cluster = None,
     output: OutputOption = Output.TABLE,
 ) -> None:
     """Show one root's causes and history."""
-    selection = Selection.parse(target, namespace, cluster)
+    selection = Selection.parse(target, name, namespace, cluster)
     if not (selection.kind and selection.name):
         raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
-    record = _the_one(target, selection.read(settings))
+    record = _the_one(f"{target}/{name}" if name else target, selection.read(settings))
     if output is Output.TABLE:
         _explain(record)
     else:

@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
-from statusflow.kafka import connection, topics
+from statusflow.kafka import connection, reading, topics
 from statusflow.model.times import sortable
 from statusflow.settings import Settings
 
@@ -115,8 +115,15 @@ async def follow(
         else:
             consumer.subscribe([topic], listener=positions)
         try:
+            trouble = None
             while True:
-                for where, batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).items():
+                batches = await consumer.getmany(timeout_ms=5000, max_records=2000)
+                if (now := None if batches else await reading.silence(consumer)) != trouble:
+                    log.warning(
+                        "%s", f"{now}, so no changes can come. Trying again" if now else "Changes can come again"
+                    )
+                    trouble = now
+                for where, batch in batches.items():
                     handled = positions.handled
                     for record in batch:
                         if handled is not positions.handled or where not in handled:

@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
 from statusflow.kafka import connection, topics
 from statusflow.settings import Settings
 
 STALL_SECONDS = 30
+SILENCE_SECONDS = 10
 
 
 class Stalled(connection.BrokerError):
@@ -48,3 +49,15 @@ async def read_until(
         for batch in batches.values():
             yield batch
             deadline = loop.time() + STALL_SECONDS
+
+
+async def silence(consumer: AIOKafkaConsumer) -> str | None:
+    """Why Kafka is silent, if it is. A consumer reconnects quietly, so a dead broker looks like a quiet fleet."""
+    try:
+        async with asyncio.timeout(SILENCE_SECONDS):
+            await consumer.end_offsets(list(consumer.assignment()))
+    except TimeoutError:
+        return "Kafka does not answer"
+    except errors.KafkaError as error:
+        return f"Kafka: {connection.describe(error)}"
+    return None

@@ -5,17 +5,16 @@ import logging
 from collections.abc import Iterable
 from contextlib import aclosing
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, errors
+from aiokafka import ConsumerRecord
 
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.kafka import changes, connection, reading
+from statusflow.kafka import changes, reading
 from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
 from statusflow.web.board import Board
 
 RETRY_SECONDS = 2
 CHECK_SECONDS = 5
-SILENCE_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -71,25 +70,13 @@ async def _follow_current(settings: Settings, board: Board) -> None:
             while loop.time() < check_at:
                 for batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
                     _apply(board, batch)
-            _report(board, await _silence(consumer))
+            _report(board, await reading.silence(consumer))
 
 
 def _apply(board: Board, batch: Iterable[ConsumerRecord]) -> None:
     for record in batch:
         if record.key:
             board.apply_record(record.key.decode(errors="replace"), record.value)
-
-
-async def _silence(consumer: AIOKafkaConsumer) -> str | None:
-    """A consumer reconnects by itself and says nothing meanwhile, so a dead broker looks like a quiet fleet."""
-    try:
-        async with asyncio.timeout(SILENCE_SECONDS):
-            await consumer.end_offsets(list(consumer.assignment()))
-    except TimeoutError:
-        return "Kafka does not answer"
-    except errors.KafkaError as error:
-        return f"Kafka: {connection.describe(error)}"
-    return None
 
 
 def _report(board: Board, trouble: str | None) -> None:
