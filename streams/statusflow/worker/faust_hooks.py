@@ -138,7 +138,7 @@ class _Consumer(driver.Consumer):
         app.rows.assign(changelog, keep=generation_id == app.generation + 1)
         app.listener.assigned({TopicPartition(*tp) for tp in assigned})
         await super().on_partitions_assigned(assigned, generation_id)
-        app.generation, self._reported, self._assigned = generation_id, {}, True
+        app.generation, self._reported, self._assigned = generation_id, {}, not app.stopping
 
     async def _getmany(self, active_partitions: set[TP], timeout: float) -> Mapping[TP, list[Any]] | None:
         app: App = self.app
@@ -185,6 +185,7 @@ class App(faust.App):
         self.settings, self.gate, self.rows, self.listener = settings, gate, rows, listener
         self.topic_names = Topics(settings.prefix)
         self.generation = -1
+        self.stopping = False
         self.transport.Consumer = _Consumer
 
     async def on_first_start(self) -> None:
@@ -208,6 +209,8 @@ class App(faust.App):
         await self.consumer.in_thread(self.consumer._thread._ensure_consumer().commit(dict(positions)))
 
     def stop_fetching(self) -> None:
+        """For good, even if a rebalance is under way."""
+        self.stopping = True
         self.consumer.stop_fetching()
 
     async def leave_group(self) -> None:

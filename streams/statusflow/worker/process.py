@@ -98,12 +98,13 @@ class Worker:
             log.info("Stopping: finishing the batch in hand")
             draining: asyncio.Future[Any] = asyncio.ensure_future(self._membership.revoked())
             await asyncio.wait([failure, draining], timeout=_DRAIN_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        error = failure.result() if failure.done() else None  # what breaks as the consumer closes is none
         for task in self._tasks:
             task.cancel()
         # Whatever comes of it: without a goodbye the group only takes longer to notice.
         await asyncio.wait([asyncio.gather(self._app.leave_group(), return_exceptions=True)], timeout=5)
-        if failure.done():
-            raise failure.result()
+        if error:
+            raise error
 
     def _once(self, job: Callable[[], Awaitable[object]]) -> None:
         async def run() -> None:
