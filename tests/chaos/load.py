@@ -7,8 +7,8 @@ import time
 import confluent_kafka
 
 from benchmarks import workload
-from statusflow.engine import local
 from statusflow.engine.intake import Rules
+from statusflow.engine.local import LocalEngine
 from statusflow.engine.outputs import encode_json
 from statusflow.envelopes.decode import decode
 from statusflow.model.times import format_time
@@ -63,8 +63,8 @@ class Load(threading.Thread):
         assert not self.failures, self.failures[:3]
 
     def replay(self, policy):
-        """Changes and actions as bytes, and the last record of each root."""
-        engine, changes, actions = local.for_replay(policy, Rules(), "default"), [], []
+        """Changes and actions as bytes, and `current` less the old namesakes that a row lets go early."""
+        engine, changes, actions = LocalEngine(policy, Rules(), "default"), [], []
         for value in self.sent:
             published = engine.receive(decode(value))
             changes += published.changes

@@ -82,11 +82,11 @@ def test_after_a_failure_the_board_is_read_anew_and_streams_learn_of_the_gap(pip
     site.feed(deployment("no-longer-in-the-topic"))
 
     async def fail_once(consumer):
-        monkeypatch.setattr(following, "_silence", silence)
+        monkeypatch.setattr(reading, "silence", silence)
         raise errors.KafkaConnectionError
 
     with site.stream() as events:
-        silence = following._silence
-        monkeypatch.setattr(following, "_silence", fail_once)
+        silence = reading.silence
+        monkeypatch.setattr(reading, "silence", fail_once)
         assert events.next() == ("gap", {})
     wait_for(lambda: site.names() == [] and not site.get("/api/v1/summary")["stale"])
