@@ -1,5 +1,7 @@
 """What travels from `route` to `step`. These types are stored: see `formats` before changing one."""
 
+from sys import intern
+
 import msgspec
 
 from statusflow.engine import keys
@@ -84,6 +86,10 @@ class Child(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """In a row: a namesake took its place, and its events are ignored."""
     asked: dict[str, int] | None = None
     """In a row: for each action, the last round in which it was requested for this child."""
+
+    def __post_init__(self) -> None:
+        # Siblings have these in common, and a table holds children by the hundred thousand.
+        self.kind, self.namespace, self.root_uid = intern(self.kind), intern(self.namespace), intern(self.root_uid)
 
 
 class Fact(msgspec.Struct, array_like=True, tag=0, gc=False):

@@ -88,9 +88,11 @@ def decode_row(stored: bytes) -> Row:
     row_offset(stored)
     packed = stored[_ROW_HEAD.size :]
     try:
-        return _row(cramjam.zstd.decompress(packed) if stored[1] else packed)
+        row = _row(cramjam.zstd.decompress(packed) if stored[1] else packed)
     except (msgspec.DecodeError, UnicodeError, cramjam.DecompressionError) as error:
         raise FormatError(f"a row is damaged: {error}") from None
+    row.children = {child.uid: child for child in row.children.values()}  # one copy of each uid, not two
+    return row
 
 
 def _check_version(what: str, stored: bytes, known: int) -> None:

@@ -89,18 +89,22 @@ class Membership:
 
     async def _take_over(self) -> None:
         async with self.guarded():
-            for shard in self._rows.shards.values():
-                await shard.finish_restoring()
-            await retrying(self._check_topics)
+            await retrying(self._finish_restoring)
             self._gate.is_open = True
             self._on_recovery(seconds := time.monotonic() - self._assigned_at)
             log.info(
                 "Ready: partitions %s, %d rows, recovered in %.1f s", list(self._rows.shards), len(self._rows), seconds
             )
 
-    async def _check_topics(self) -> None:
-        """Two accidents that would otherwise lose changes without a word."""
+    async def _finish_restoring(self) -> None:
         streams = [where for where in self.partitions if where.topic != self._topics.changelog]
+        commits = await self._offsets.committed(streams)
+        for number, shard in self._rows.shards.items():
+            await shard.finish_restoring(commits.get(TopicPartition(self._topics.facts, number), 0))
+        await self._check_topics(streams, commits)
+
+    async def _check_topics(self, streams: list[TopicPartition], commits: dict[TopicPartition, int]) -> None:
+        """Two accidents that would otherwise lose changes without a word."""
         ends, beginnings = await self._offsets.ends(streams), await self._offsets.beginnings(streams)
         for number, shard in self._rows.shards.items():
             if any(row.offset >= ends[TopicPartition(self._topics.facts, number)] for row in shard.rows.values()):
@@ -108,7 +112,7 @@ class Membership:
                     f"{self._topics.changelog} holds rows that are ahead of {self._topics.facts}, which must have been "
                     "deleted or truncated. Stop the workers and delete both topics, then feed or list everything again"
                 )
-        for where, committed in (await self._offsets.committed(streams)).items():
+        for where, committed in commits.items():
             if committed < beginnings[where]:
                 gone = beginnings[where] - committed
                 log.error("%s[%d]: %d records expired unread. Feed or list everything again", *where, gone)

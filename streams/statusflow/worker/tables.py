@@ -73,7 +73,7 @@ class Shard:
                 self._found[key] = (held if offset == 2**63 else offset), record.value
         self.restored = max(self.restored, batch.end)
 
-    async def finish_restoring(self) -> None:
+    async def finish_restoring(self, committed: int) -> None:
         """Decodes each key's newest row. It can be broken off and taken up again."""
         while self._found:
             key, (_, stored) = self._found.popitem()
@@ -84,6 +84,8 @@ class Shard:
             before = self.rows.pop(key, None)
             self.tally.replace(before.record if before else None, row.record if row else None)
             if row:
+                if row.offset < committed:
+                    row.outbox = []  # delivered for certain, so not worth its memory
                 self.rows[key] = row
                 self.note(key, row)
             if len(self._found) % 1000 == 0:
