@@ -44,6 +44,8 @@ class Cost:
 class Backlog:
     def __init__(self, events: Iterable[tuple[str, Json]], count: int | None = None) -> None:
         self.records = [(key, encode_json(event)) for key, event in itertools.islice(events, count)]
+        # A run ends with its last change, so the last event must give one.
+        self.records.append((self.records[-1][0], encode_json(deployment("the-end"))))
         self.replay()
 
     def __len__(self) -> int:

@@ -21,6 +21,9 @@ SECONDS = 15
 def send_steadily(pipeline: Pipeline, records: list[tuple[str, bytes]]) -> None:
     """Each event carries the time at which it was due, so a stalled sender counts against the result too."""
     producer = confluent_kafka.Producer(pipeline.client | {"enable.idempotence": True})
+    # The sender's own start, half a second of asking for a producer id, is no part of the measure.
+    producer.produce(pipeline.topic("events"), b'{"type": "BOOKMARK"}')
+    producer.flush(60)
     began = time.time()
     for number, (key, value) in enumerate(records):
         due = began + number / RATE
