@@ -4,7 +4,7 @@ import pytest
 import typer
 
 from statusflow import rules, settings
-from statusflow.cli.main import app
+from statusflow.cli.main import add_commands, app
 from statusflow.resolvers.catalog import KNOWN_KINDS
 from tests.kubernetes import manifests
 from tests.support.programs import ROOT, wait_for
@@ -31,6 +31,7 @@ def test_the_commands_take_their_arguments_and_settings(rendered):
     for deployment in of_kind(rendered, "Deployment"):
         (container,) = deployment["spec"]["template"]["spec"]["containers"]
         name, *arguments = container["args"]
+        add_commands(name)
         parsed = typer.main.get_command(app).commands[name].make_context(name, arguments).params
         assert (parsed["host"], int(parsed["port"])) == ("0.0.0.0", container["ports"][0]["containerPort"])
     (config,) = of_kind(rendered, "ConfigMap")

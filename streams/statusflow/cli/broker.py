@@ -14,7 +14,6 @@ def broker(
         Path | None, typer.Option("--dir", help="Keep the data here. By default it goes when the broker stops.")
     ] = None,
 ) -> None:
-    """Run a local Apache Kafka for development. It needs Java 17+, and KAFKA_HOME or Maven."""
     from statusflow.cli.running import interrupt_on_signals
     from statusflow.kafka.broker import LocalKafka
 

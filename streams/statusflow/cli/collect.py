@@ -20,7 +20,6 @@ def widened(settings: Settings, all_namespaces: bool) -> Settings:
 
 @with_settings(*CLUSTERS, "cluster", "rules", "host", "port", *CONNECTION, *NEW_TOPICS)
 def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
-    """Watch clusters, and send their events to the input topic. Metrics and probes are on port 6067."""
     from statusflow import rules
     from statusflow.cli.running import until_stopped
     from statusflow.monitoring.collector import application

@@ -19,7 +19,6 @@ def demo(
     once: Annotated[bool, typer.Option("--once", help="End with the story.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the status page; 0 takes a free one.")] = 0,
 ) -> None:
-    """Everything on this machine: Apache Kafka, a worker, the status page, and a story of all four systems."""
     from statusflow.cli.running import interrupt_on_signals, until_stopped
     from statusflow.demo.stage import KafkaStage
     from statusflow.kafka.broker import LocalKafka

@@ -12,7 +12,6 @@ from statusflow.sources import files
 
 @with_settings("cluster", *CONNECTION, *NEW_TOPICS)
 def feed(settings: Settings, paths: Files) -> None:
-    """Send events to the input topic, keyed by object and without what may hold a secret."""
     from statusflow.cli.running import until_stopped
     from statusflow.sources.feed import feed_documents
 

@@ -40,7 +40,6 @@ def get(
     everything: Annotated[bool, typer.Option("--all", help="Deleted roots too.")] = False,
     output: OutputOption = Output.TABLE,
 ) -> None:
-    """Show the current status of roots, worst first."""
     wanted = health or [word for word in Health if everything or word is not Health.DELETED]
     found = Selection.parse(target, name, None if all_namespaces else namespace, cluster).read(settings)
     records = render.worst_first(record for record in found if record["health"] in wanted)

@@ -26,7 +26,6 @@ def live(
     ] = None,
     all_namespaces: AllNamespaces = False,
 ) -> None:
-    """Watch clusters and show their status as it changes, with no broker."""
     from statusflow import rules
     from statusflow.cli.running import until_stopped
     from statusflow.sources.kubernetes.source import together

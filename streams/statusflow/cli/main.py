@@ -1,16 +1,16 @@
 """The `statusflow` command.
 
-A command's module imports Kafka, Faust and other heavy libraries inside its function, so that `--help` and `replay`
-start quickly.
+Only the module of the command that is called is imported, and it imports Kafka, Faust and other heavy libraries inside
+its function. So `--help` and `replay` start quickly.
 """
 
 import os
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from statusflow.cli import broker, collect, demo, feed, get, live, replay, rules, run, serve, tail, topics, why
 from statusflow.cli.text import report
 from statusflow.errors import StatusflowError
 from statusflow.release import VERSION
@@ -22,14 +22,40 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for panel, commands in {
-    "Try it": (demo.demo, live.live, replay.replay),
-    "Run it": (run.run, collect.collect, feed.feed, topics.topics, broker.broker),
-    "Read the results": (tail.tail, get.get, why.why, serve.serve),
-}.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.add_typer(rules.rules, name="rules", rich_help_panel="Extend it")
+COMMANDS = {
+    "Try it": {
+        "demo": "Everything on this machine: Kafka, a worker, the status page, and a story of four systems.",
+        "live": "Watch clusters and show their status as it changes, with no broker.",
+        "replay": "Run recorded events through the engine, with no broker.",
+    },
+    "Run it": {
+        "run": "Run a worker, with /metrics, /healthz and /readyz on --port (6066). Start more to scale out.",
+        "collect": "Watch clusters, and send their events to the input topic. Metrics and probes are on port 6067.",
+        "feed": "Send events to the input topic, keyed by object and without what may hold a secret.",
+        "topics": "Create the topics that are missing, and check the others.",
+        "broker": "Run a local Apache Kafka for development. It needs Java 17+, and KAFKA_HOME or Maven.",
+    },
+    "Read the results": {
+        "tail": "Follow the changes, with repeats dropped.",
+        "get": "Show the current status of roots, worst first.",
+        "why": "Show one root's causes and history.",
+        "serve": "Serve the status page and a read-only HTTP API, by default on port 8080.",
+    },
+    "Extend it": {
+        "rules": "Check your own rules, and see what they would change.",
+    },
+}
+
+
+def add_commands(called: str | None) -> None:
+    """Each is the function, or group, named as its module. Those that are not called need only be listed."""
+    for panel, summaries in COMMANDS.items():
+        for name, summary in summaries.items():
+            command = getattr(import_module(f"statusflow.cli.{name}"), name) if name == called else lambda: None
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name, help=summary, rich_help_panel=panel)
+            else:
+                app.command(name, help=summary, rich_help_panel=panel)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -48,6 +74,7 @@ def _about(
 def main() -> None:
     # Names from a cluster must not crash a terminal that cannot show them.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    add_commands(next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None))
     try:
         try:
             app(prog_name="statusflow")

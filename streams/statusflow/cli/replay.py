@@ -36,7 +36,6 @@ def replay(
         Output, typer.Option("--output", "-o", help="A table of the changes, or JSON Lines of one topic.")
     ] = Output.TABLE,
 ) -> None:
-    """Run recorded events through the engine, with no broker."""
     engine = local.for_replay(settings.policy(), rules.load(settings.rules), settings.cluster)
     printer = render.ChangePrinter()
     rejected = 0

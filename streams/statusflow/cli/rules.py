@@ -20,7 +20,7 @@ from statusflow.sources import files
 if TYPE_CHECKING:
     from statusflow.rules.comparing import Difference
 
-rules = typer.Typer(help="Check your own rules, and see what they would change.", no_args_is_help=True)
+rules = typer.Typer(no_args_is_help=True)
 
 _COLOURS = {"-": "red", "+": "green"}
 

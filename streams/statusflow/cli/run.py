@@ -8,7 +8,6 @@ _METRICS = ("metrics_interval", "metrics_namespaces", "metrics_unhealthy_roots")
 
 @with_settings(*_WORKER, *ENGINE, *_METRICS, *CONNECTION, *NEW_TOPICS)
 def run(settings: Settings) -> None:
-    """Run a worker, with /metrics, /healthz and /readyz on --port (6066). Start more to scale out."""
     from statusflow import rules
     from statusflow.worker.process import run_worker
 

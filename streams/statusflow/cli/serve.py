@@ -19,7 +19,6 @@ AllowedHosts = Annotated[
 
 @with_settings(*CONNECTION, "host", "port", "token_file", "allow_unauthenticated")
 def serve(settings: Settings, allowed_hosts: AllowedHosts = None) -> None:
-    """Serve the status page and a read-only HTTP API, by default on port 8080."""
     from statusflow.cli.running import until_stopped
     from statusflow.kafka.connection import check_reachable
     from statusflow.monitoring.endpoints import listening

@@ -23,7 +23,6 @@ def tail(
     ] = False,
     output: Annotated[Output, typer.Option("--output", "-o", help="A table, or JSON Lines.")] = Output.TABLE,
 ) -> None:
-    """Follow the changes, with repeats dropped."""
     from contextlib import aclosing
 
     from statusflow.cli.running import until_stopped

@@ -11,7 +11,6 @@ from statusflow.settings import Settings
 def topics(
     settings: Settings, check: Annotated[bool, typer.Option("--check", help="Only check; create nothing.")] = False
 ) -> None:
-    """Create the topics that are missing, and check the others."""
     import asyncio
 
     from statusflow.kafka.topics import ensure, warn_of_risks

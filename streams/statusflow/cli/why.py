@@ -24,7 +24,6 @@ def why(
     cluster: Cluster = None,
     output: OutputOption = Output.TABLE,
 ) -> None:
-    """Show one root's causes and history."""
     selection = Selection.parse(target, name, namespace, cluster)
     if not (selection.kind and selection.name):
         raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
