@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from contextlib import suppress
 
 import confluent_kafka
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
@@ -94,8 +95,14 @@ class Pipeline:
     def offsets(self, name):
         """For each partition: the workers' commit, and the end."""
         consumer, partitions = self._consumer(name)
-        committed = consumer.committed(partitions, timeout=30)
-        found = [(max(where.offset, 0), consumer.get_watermark_offsets(where, timeout=30)[1]) for where in committed]
+
+        def ask():
+            # A leader or the group's coordinator may be moving.
+            with suppress(confluent_kafka.KafkaException):
+                committed = consumer.committed(partitions, timeout=30)
+                return [(max(at.offset, 0), consumer.get_watermark_offsets(at, timeout=30)[1]) for at in committed]
+
+        found = wait_for(ask, f"the offsets of {name}")
         consumer.close()
         return found
 
