@@ -1,4 +1,7 @@
-"""Every message that statusflow publishes. `schemas/` is generated from these models."""
+"""Every message that statusflow publishes, defined once. `schemas/` and the structs in `wire` are derived from these.
+
+Fields are published in the order in which they stand here.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -63,10 +66,14 @@ class HistoryEntry(State):
     time: AwareDatetime
 
 
-class Snapshot(State):
+class Snapshot(Message):
     """All that is known about a root at one moment."""
 
     resource: Resource
+    status: str
+    """The word of the root's own system."""
+    health: Health
+    reason: str
     message: str
     causes: list[Cause]
     """At most 10, the most telling first."""
@@ -75,7 +82,7 @@ class Snapshot(State):
     stuck: bool
     flapping: bool
     truncated: bool
-    """The root has more children than a row holds, so causes may be missing."""
+    """A limit was reached, so causes, details or labels may be missing."""
     first_seen: AwareDatetime
     since: AwareDatetime
     """When status or health last changed. For an initial status: at least since."""
@@ -136,6 +143,7 @@ class CloudEvent(Message):
     """Opaque. A repeat has the same id."""
     source: str
     """`/statusflow/<cluster>`."""
+    type: str
     subject: str
     """`cluster/group/kind/namespace/name`, percent-encoded. Also the record's key."""
     time: AwareDatetime
