@@ -13,7 +13,7 @@ from statusflow.envelopes.trim import trimmed
 from statusflow.errors import StatusflowError
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.source import Source, together
-from statusflow.sources.recording import Record
+from statusflow.sources.recording import WriteBatch
 
 TICK_SECONDS = 0.5
 _SLICE = 200  # events between two chances for the screen and the signals
@@ -26,11 +26,11 @@ class Live:
         self.has_started = False
         self._blocks = rules.blocks
 
-    async def run(self, on_changes: Callable[[list[bytes]], None], record: Record | None = None) -> None:
+    async def run(self, on_changes: Callable[[list[bytes]], None], record: WriteBatch | None = None) -> None:
         """Until it is cancelled. Fails if nothing can be watched at the start; later trouble is waited out."""
         await together(self.source.run(), self._resolve(on_changes, record))
 
-    async def _resolve(self, on_changes: Callable[[list[bytes]], None], record: Record | None) -> None:
+    async def _resolve(self, on_changes: Callable[[list[bytes]], None], record: WriteBatch | None) -> None:
         source = self.source
         while True:
             with suppress(TimeoutError):

@@ -20,7 +20,7 @@ from typing import IO
 
 from statusflow.errors import StatusflowError, UsageError
 
-Record = Callable[[list[bytes]], None]
+WriteBatch = Callable[[list[bytes]], None]
 
 _CHUNK = 16 * 1024
 _GZIP = 16 + zlib.MAX_WBITS
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def recording(path: Path) -> Iterator[Record]:
+def recording(path: Path) -> Iterator[WriteBatch]:
     """Appends, so that running a command again costs no earlier recording. A name that ends in .gz is compressed."""
     compressed = path.suffix == ".gz"
 

@@ -23,7 +23,7 @@ _ACCEPT = ",".join([_AGGREGATED.format("v2"), _AGGREGATED.format("v2beta1"), "ap
 
 
 @dataclass(frozen=True)
-class Resource:
+class ApiResource:
     group: str
     version: str
     kind: str
@@ -51,12 +51,12 @@ class Resource:
 
 @dataclass
 class Served:
-    resources: dict[GroupKind, Resource] = field(default_factory=dict)
+    resources: dict[GroupKind, ApiResource] = field(default_factory=dict)
     """Those that can be watched, each in the version that the server prefers."""
     unsure: set[str] = field(default_factory=set)
     """Groups that did not answer in full, so that a kind's absence means nothing."""
 
-    def add(self, resource: Resource, verbs: Iterable[str] | None) -> None:
+    def add(self, resource: ApiResource, verbs: Iterable[str] | None) -> None:
         if {"list", "watch"} <= set(verbs or ()) and "/" not in resource.plural:
             self.resources.setdefault(resource.group_kind, resource)
 
@@ -78,10 +78,10 @@ class _Entry(Fields):
     kind: str = ""
     namespaced: bool = False
 
-    def at(self, group: str, version: str) -> Resource:
+    def at(self, group: str, version: str) -> ApiResource:
         kind = self.response_kind.kind if self.response_kind else self.kind
         namespaced = self.namespaced or self.scope == "Namespaced"
-        return Resource(group, version, kind, self.resource or self.name, namespaced, tuple(self.short_names or ()))
+        return ApiResource(group, version, kind, self.resource or self.name, namespaced, tuple(self.short_names or ()))
 
 
 class _Version(Fields):

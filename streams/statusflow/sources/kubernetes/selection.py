@@ -10,7 +10,7 @@ from statusflow.resolvers import kserve, kuscia
 from statusflow.resolvers.catalog import DEPLOYMENT, KNOWN_KINDS, POD, REPLICA_SET
 from statusflow.resolvers.ownership import SECRET, has_no_status
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes.discovery import Resource
+from statusflow.sources.kubernetes.discovery import ApiResource
 
 KNOWN_GROUPS = frozenset(group for group, _ in KNOWN_KINDS)
 
@@ -38,11 +38,11 @@ class Selection:
             if name.lower() in ("secret", "secrets", "secret.v1", "secrets.v1"):
                 raise UsageError("--kind: statusflow never reads Secrets")
 
-    def namespaces(self, resource: Resource) -> list[str]:
+    def namespaces(self, resource: ApiResource) -> list[str]:
         """One watch for each. The empty name stands for the whole cluster."""
         return (resource.namespaced and self._namespaces) or [""]
 
-    def choose(self, served: Iterable[Resource]) -> tuple[dict[GroupKind, Resource], list[str]]:
+    def choose(self, served: Iterable[ApiResource]) -> tuple[dict[GroupKind, ApiResource], list[str]]:
         """What to watch, and the names from --kind that match nothing."""
         offered = [resource for resource in served if resource.group_kind != SECRET]
         if self.names:
@@ -60,7 +60,7 @@ class Selection:
     def _is_known(self, group_kind: GroupKind) -> bool:
         return group_kind in KNOWN_KINDS or self._rules.covers(group_kind)
 
-    def _named(self, name: str, offered: list[Resource]) -> list[Resource]:
+    def _named(self, name: str, offered: list[ApiResource]) -> list[ApiResource]:
         word, _, group = name.lower().partition(".")
         found = [
             resource

@@ -13,7 +13,7 @@ from statusflow.settings import Settings
 from statusflow.sources.kubernetes import credentials
 from statusflow.sources.kubernetes.api import Api
 from statusflow.sources.kubernetes.backlog import Backlog
-from statusflow.sources.kubernetes.discovery import Discovery, Resource, Served
+from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Served
 from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
 from statusflow.sources.kubernetes.inventory import Inventory
 from statusflow.sources.kubernetes.selection import KNOWN_GROUPS, Selection, round_of
@@ -80,7 +80,7 @@ class _Follower:
         self.settled = False
         self._selection = selection
         self._state = cluster.states.add(cluster.name, DISCOVERY, DISCOVERY[1])
-        self._running: dict[Resource, list[tuple[Watch, asyncio.Task[None]]]] = {}
+        self._running: dict[ApiResource, list[tuple[Watch, asyncio.Task[None]]]] = {}
         self._watched: set[GroupKind] = set()
         self.unmatched: dict[str, State] = {}
         self._absent_since: dict[GroupKind, float] = {}
@@ -135,7 +135,7 @@ class _Follower:
             text = f"the cluster serves no {name}. It will be watched once it does"
             states.failed(self.unmatched[name], Failure(Reason.NOT_SERVED, text))
 
-    async def _stop(self, chosen: dict[GroupKind, Resource], served: Served) -> None:
+    async def _stop(self, chosen: dict[GroupKind, ApiResource], served: Served) -> None:
         """A kind whose CRD was removed, or that the server now prefers in another version."""
         for resource in list(self._running):
             successor = chosen.get(resource.group_kind)
@@ -147,7 +147,7 @@ class _Follower:
                 await asyncio.wait([task])
                 self.cluster.states.remove(watch.state)
 
-    async def _start(self, tasks: asyncio.TaskGroup, new: list[Resource]) -> None:
+    async def _start(self, tasks: asyncio.TaskGroup, new: list[ApiResource]) -> None:
         if not new:
             return
         cluster, first = self.cluster, not self._watched
@@ -176,7 +176,7 @@ class _Follower:
             if group_kind not in served.resources and group_kind[0] not in served.unsure
         }
         for (group, kind), since in self._absent_since.items():
-            likeness = Resource(group, "", kind, f"{kind.lower()}s", namespaced=True)
+            likeness = ApiResource(group, "", kind, f"{kind.lower()}s", namespaced=True)
             wanted = (group, kind) in self._watched or self._selection.choose([likeness])[0]
             if wanted and now - since >= ABSENCE_SECONDS:
                 for namespace in self._selection.namespaces(likeness):

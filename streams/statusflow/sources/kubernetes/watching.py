@@ -16,7 +16,7 @@ from statusflow.errors import UsageError
 from statusflow.sources.kubernetes import replies
 from statusflow.sources.kubernetes.api import Api, Query, lines
 from statusflow.sources.kubernetes.backlog import Backlog
-from statusflow.sources.kubernetes.discovery import Resource
+from statusflow.sources.kubernetes.discovery import ApiResource
 from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
 from statusflow.sources.kubernetes.inventory import Inventory, Known, deletion
 from statusflow.sources.kubernetes.replies import Identified, Line, Page, parse
@@ -66,7 +66,7 @@ class Cluster:
 
 
 class Watch:
-    def __init__(self, cluster: Cluster, resource: Resource, namespace: str) -> None:
+    def __init__(self, cluster: Cluster, resource: ApiResource, namespace: str) -> None:
         name = f"{resource.name} in {namespace}" if namespace else resource.name
         self.state = cluster.states.add(cluster.name, resource.group_kind, name)
         self._cluster = cluster
