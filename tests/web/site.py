@@ -10,11 +10,11 @@ from urllib.parse import urlencode, urlsplit
 
 from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine
-from statusflow.engine.outputs import encode_json
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
 from statusflow.monitoring.endpoints import listening
 from statusflow.settings import load
+from statusflow.view.from_engine import EngineFeed
 from statusflow.web.app import application
 from statusflow.web.board import Board
 from statusflow.web.following import follow
@@ -79,7 +79,8 @@ class Stream:
 
 class Site(Client):
     def __init__(self, *, caught_up=True, port=0, **options):
-        self.board, self.engine, self._shown = Board(), LocalEngine(Policy(), Rules(), "default"), {}
+        self.board, self.engine = Board(), LocalEngine(Policy(), Rules(), "default")
+        self._feed = EngineFeed(self.engine, self.board)
         self._loop, self._stack = asyncio.new_event_loop(), AsyncExitStack()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -116,10 +117,7 @@ class Site(Client):
 
     def _show(self, published):
         def apply():
-            for key, record in self.engine.current.items():
-                if self._shown.get(key) is not record:
-                    self._shown[key] = record
-                    self.board.apply_record(key, encode_json(record))
+            self._feed.catch_up()
             for part in published:
                 for change in part.changes:
                     self.board.apply_change(change)

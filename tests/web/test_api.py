@@ -1,11 +1,9 @@
 import json
-import random
 
 import jsonschema
 import pytest
 
-from statusflow.engine.outputs import encode_json
-from statusflow.web.board import Board
+from statusflow.model.wire import encode_json
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import DATA, http_get, statusflow
 
@@ -156,19 +154,6 @@ def test_unknown_fields_pass_through_and_what_is_no_record_is_skipped(site):
         site.call(site.board.apply_change, value)
     assert [root["later"] for root in site.get("/api/v1/roots")["items"]] == ["FIELD"]
     assert site.board.journal.end == 0
-
-
-def test_the_order_that_is_kept_equals_a_fresh_sort():
-    _, record = record_of(deployment())
-    kept, fresh, chance = Board(), Board(), random.Random(1)
-    for version in range(2000):
-        fields = {"version": version, "health": chance.choice(["Healthy", "Degraded"]), "stuck": chance.random() < 0.3}
-        key, value = str(chance.randrange(40)), json.dumps(record | fields).encode() if version % 5 else None
-        kept.roots()
-        kept.apply_record(key, value)
-        fresh.apply_record(key, value)
-    assert len(kept) > 20
-    assert kept.roots() == fresh.roots()
 
 
 def test_answers_about_real_recordings_fit_the_openapi_document(site):

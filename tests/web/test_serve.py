@@ -6,6 +6,7 @@ import signal
 from aiokafka import errors
 
 from statusflow.kafka import reading
+from statusflow.view import from_kafka
 from statusflow.web import following
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
@@ -54,7 +55,7 @@ def test_the_first_answer_is_complete_and_repeats_are_dropped(pipeline):
 
 
 def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, start_site, monkeypatch):
-    monkeypatch.setattr(following, "CHECK_SECONDS", 0.1)
+    monkeypatch.setattr(from_kafka, "CHECK_SECONDS", 0.1)
     monkeypatch.setattr(reading, "SILENCE_SECONDS", 1)
     pipeline.run("topics", "--partitions", 1)
     (a, first), (b, second) = Replayed([deployment("a"), deployment("b")]).current.items()
@@ -74,7 +75,7 @@ def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, sta
 
 
 def test_after_a_failure_the_board_is_read_anew_and_streams_learn_of_the_gap(pipeline, start_site, monkeypatch):
-    monkeypatch.setattr(following, "CHECK_SECONDS", 0.1)
+    monkeypatch.setattr(from_kafka, "CHECK_SECONDS", 0.1)
     monkeypatch.setattr(following, "RETRY_SECONDS", 0.1)
     pipeline.run("topics", "--partitions", 1)
     site = start_site(caught_up=False)

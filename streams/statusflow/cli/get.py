@@ -10,9 +10,10 @@ from statusflow.cli import render
 from statusflow.cli.options import CONNECTION, with_settings
 from statusflow.cli.selection import AllNamespaces, Cluster, Name, Namespace, Selection
 from statusflow.cli.text import say, write_json_lines
-from statusflow.engine.outputs import encode_json
 from statusflow.model.health import Health
+from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
+from statusflow.view.filters import NOT_DELETED
 
 
 class Output(StrEnum):
@@ -40,9 +41,8 @@ def get(
     everything: Annotated[bool, typer.Option("--all", help="Deleted roots too.")] = False,
     output: OutputOption = Output.TABLE,
 ) -> None:
-    wanted = health or [word for word in Health if everything or word is not Health.DELETED]
-    found = Selection.parse(target, name, None if all_namespaces else namespace, cluster).read(settings)
-    records = render.worst_first(record for record in found if record["health"] in wanted)
+    selection = Selection.parse(target, name, None if all_namespaces else namespace, cluster)
+    records = selection.read(settings, health or (() if everything else NOT_DELETED))
     if output is not Output.TABLE:
         write_json_lines([encode_json(record) for record in records])
     elif records:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from statusflow.cli.text import printable
 from statusflow.model import event_types
-from statusflow.model.health import WORST_FIRST
 from statusflow.model.times import parse_time
 
 if TYPE_CHECKING:
@@ -25,7 +24,6 @@ STYLES = {
     "Unknown": "magenta",
     "Deleted": "dim",
 }
-_RANKS: dict[str, int] = {health: rank for rank, health in enumerate(WORST_FIRST)}
 
 
 def name_of(resource: Json, *, cluster: bool = False) -> str:
@@ -66,14 +64,6 @@ def duration(seconds: float) -> str:
 
 def age(time: str, now: float) -> str:
     return duration(now - (parse_time(time) or now))
-
-
-def worst_first(records: Iterable[Json]) -> list[Json]:
-    def order(record: Json) -> tuple[Any, ...]:
-        resource = record["resource"]
-        return _RANKS[record["health"]], not record["stuck"], resource["kind"], name_of(resource, cluster=True)
-
-    return sorted(records, key=order)
 
 
 def what_happened(event: Json) -> str:

@@ -12,7 +12,7 @@ from statusflow.cli.options import ENGINE, with_settings
 from statusflow.cli.progress import progress
 from statusflow.cli.text import say, write_json_lines
 from statusflow.engine import local
-from statusflow.engine.outputs import encode_json
+from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from statusflow.sources import files
 

@@ -12,15 +12,17 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Self
 
-import msgspec
 from rich.console import Console, Group
 from rich.live import Live as Display
 
-from statusflow.cli import board, render
-from statusflow.engine.row import Record
+from statusflow.cli.frame import Frame, frame
+from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.sources.kubernetes.failures import Reason
 from statusflow.sources.live import Live
+from statusflow.view.entries import Entry
+from statusflow.view.from_engine import EngineFeed
+from statusflow.view.read_model import ReadModel
 
 FRAME_SECONDS = 0.5
 DELETED_SECONDS = 60
@@ -35,12 +37,12 @@ class Screen:
     def __init__(self, session: Live) -> None:
         self._session = session
         self._console = Console(highlight=False)
-        self._frame: board.Frame | None = None
+        self._frame: Frame | None = None
         self._top = 0
         self._quit = False
         self._pressed = asyncio.Event()
-        self._converted: dict[str, tuple[Record, render.Json]] = {}
-        self._ordered: list[render.Json] = []
+        self._model = ReadModel()
+        self._feed = EngineFeed(session.engine, self._model)
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty():
@@ -75,28 +77,20 @@ class Screen:
                         await self._pressed.wait()
                 self._pressed.clear()
 
-    def _draw(self) -> board.Frame:
+    def _draw(self) -> Frame:
         source, now = self._session.source, time.time()
-        records = self._records(now)
+        roots = self._roots(now)
         problems = source.states.problems()
         if left_out := sum(count for (*_, reason), count in source.states.errors.items() if reason == Reason.REJECTED):
             problems.append(f"{left_out} events could not be used; run with 2>FILE to learn why")
-        note = "listing..." if not source.settled else "" if records else "none matches yet"
+        note = "listing..." if not source.settled else "" if roots else "none matches yet"
         width, height = self._console.size
-        return board.frame(records, top=self._top, width=width, height=height, now=now, note=note, problems=problems)
+        return frame(roots, top=self._top, width=width, height=height, now=now, note=note, problems=problems)
 
-    def _records(self, now: float) -> list[render.Json]:
-        """Worst first. Only a record that has changed is converted again."""
-        horizon, held = format_time(now - DELETED_SECONDS), self._converted
-        # A copy, in one step: with scripts the engine runs in a thread.
-        current = self._session.engine.current.copy()
-        shown = {key: record for key, record in current.items() if record.health != "Deleted" or record.since > horizon}
-        changed = {key: record for key, record in shown.items() if key not in held or held[key][0] is not record}
-        if changed or len(shown) != len(held):
-            held.update((key, (record, msgspec.to_builtins(record))) for key, record in changed.items())
-            self._converted = {key: held[key] for key in shown}
-            self._ordered = render.worst_first(converted for _, converted in self._converted.values())
-        return self._ordered
+    def _roots(self, now: float) -> list[Entry]:
+        self._feed.catch_up()
+        horizon = format_time(now - DELETED_SECONDS)
+        return [root for root in self._model.roots() if root.health is not Health.DELETED or root.since > horizon]
 
     def _read_keys(self, stack: ExitStack) -> None:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -129,7 +123,7 @@ class Screen:
                 case b"g" | b"\x1b[H" | b"\x1b[1~":
                     self._top = 0
                 case b"G" | b"\x1b[F" | b"\x1b[4~":
-                    self._top = len(self._ordered)
+                    self._top = len(self._model)
         self._pressed.set()
 
 

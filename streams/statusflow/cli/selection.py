@@ -1,14 +1,15 @@
 """Which roots `get` and `why` are asked about."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
-from urllib.parse import unquote
 
 import typer
 
 from statusflow.cli.progress import progress
-from statusflow.resolvers.kind_names import names_kind
+from statusflow.model.health import Health
 from statusflow.settings import Settings
+from statusflow.view.filters import Filter, NameFilter
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Only this namespace.")]
 Cluster = Annotated[str | None, typer.Option("--cluster", help="Only this cluster.")]
@@ -33,19 +34,19 @@ class Selection:
             namespace, _, name = name.partition("/")
         return cls(kind or None, namespace, name or None, cluster)
 
-    def read(self, settings: Settings) -> list[dict[str, Any]]:
+    def filter(self, health: Iterable[Health] = ()) -> Filter:
+        given = {"kind": self.kind, "namespace": self.namespace, "cluster": self.cluster}
+        fields: dict[str, Any] = {name: [value] for name, value in given.items() if value is not None}
+        fields["health"] = list(health)
+        return Filter(**fields) if self.name is None else NameFilter(name_or_uid=self.name, **fields)
+
+    def read(self, settings: Settings, health: Iterable[Health] = ()) -> list[dict[str, Any]]:
+        """The records that fit, worst first. Without `health`, deleted ones too."""
         import asyncio
 
-        from statusflow.kafka.current import read_records
+        from statusflow.view import from_kafka
 
+        wanted = self.filter(health)
         with progress("Reading", None) as advance:
-            records = asyncio.run(read_records(settings, self._may_match, advance))
-        return [
-            record for record in records if self.name in (None, record["resource"]["name"], record["resource"]["uid"])
-        ]
-
-    def _may_match(self, key: str) -> bool:
-        """The key tells all but the name, which an llm's key does not hold."""
-        cluster, group, kind, namespace, *_ = [*map(unquote, key.split("/")), "", "", ""]
-        fits = self.kind is None or names_kind(self.kind, group, kind)
-        return fits and self.cluster in (None, cluster) and self.namespace in (None, namespace)
+            model = asyncio.run(from_kafka.read(settings, wanted, advance))
+        return [entry.decode() for entry in wanted.select(model.roots())]

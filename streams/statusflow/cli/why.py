@@ -10,8 +10,8 @@ from statusflow.cli.options import CONNECTION, with_settings
 from statusflow.cli.render import Json
 from statusflow.cli.selection import Cluster, Name, Namespace, Selection
 from statusflow.cli.text import printable, write_json_lines
-from statusflow.engine.outputs import encode_json
 from statusflow.errors import StatusflowError, UsageError
+from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 
 

@@ -12,13 +12,14 @@ from pathlib import Path
 from statusflow.demo.story import story
 from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine
-from statusflow.engine.outputs import encode_json
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import Decoded, WatchEvent
 from statusflow.errors import StatusflowError
 from statusflow.kafka import changes, feeding, topics
+from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
+from statusflow.view.from_engine import EngineFeed
 from statusflow.web import following
 from statusflow.web.board import Board
 
@@ -31,11 +32,11 @@ def _beats() -> list[list[Decoded]]:
 
 async def play_in_process(board: Board, show: Show, pace: float) -> None:
     engine = LocalEngine(Policy(), Rules(), "default")
+    feed = EngineFeed(engine, board)
     board.mark_caught_up()
     for beat in _beats():
         published = engine.receive(beat, time.time())
-        for key, record in engine.current.items():
-            board.apply_record(key, encode_json(record))
+        feed.catch_up()
         for change in published.changes:
             board.apply_change(change)
             show(change)

@@ -1,46 +1,13 @@
 """What the API takes and gives. The OpenAPI document is generated from these models."""
 
-from typing import Annotated
-
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, Field
 
 from statusflow.model.health import Health
 from statusflow.model.messages import Message, Record
+from statusflow.view.filters import Filter
 
 MAX_PAGE = 500
 MAX_RECENT = 1000
-
-
-class Filter(BaseModel):
-    """A root must fit every parameter that is given, and any one value of a repeated parameter."""
-
-    # A misspelt filter that was ignored would give a plausible, wrong answer.
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
-
-    cluster: list[str] = []
-    """Only these clusters."""
-    group: list[str] = []
-    """Only these API groups; empty for the core group."""
-    kind: list[str] = []
-    """Only these kinds, as kubectl names them: Deployment, deployments, deploy or deployments.apps."""
-    namespace: list[str] = []
-    """Only these namespaces; empty for cluster-scoped roots."""
-    name: list[str] = []
-    """Only these names."""
-    uid: list[str] = []
-    """Only these uids."""
-    health: list[Health] = []
-    """Only these healths. Without it or `uid`, a list leaves out Deleted."""
-    status: list[str] = []
-    """Only these statuses."""
-    label: list[Annotated[str, Field(pattern="^[^=]+=")]] = []
-    """Only roots with one of these labels, each as NAME=VALUE."""
-    stuck: bool | None = None
-    """Only roots that are stuck, or that are not."""
-    flapping: bool | None = None
-    """Only roots that are flapping, or that are not."""
-    q: str = Field("", max_length=200)
-    """Words that must all occur, in any case, in a root's names, status, reason, message, labels or causes."""
 
 
 class ListQuery(Filter):

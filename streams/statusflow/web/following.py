@@ -1,22 +1,15 @@
 """Fills a board from the `current` and `changes` topics."""
 
 import asyncio
-import logging
-from collections.abc import Iterable
 from contextlib import aclosing
 
-from aiokafka import ConsumerRecord
-
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.kafka import changes, reading
-from statusflow.kafka.topics import Topics
+from statusflow.kafka import changes
 from statusflow.settings import Settings
+from statusflow.view import from_kafka
 from statusflow.web.board import Board
 
 RETRY_SECONDS = 2
-CHECK_SECONDS = 5
-
-log = logging.getLogger(__name__)
 
 
 async def follow(settings: Settings, board: Board) -> None:
@@ -27,7 +20,7 @@ async def follow(settings: Settings, board: Board) -> None:
         except UsageError:
             raise
         except StatusflowError as error:
-            _report(board, str(error))
+            from_kafka.report(board, str(error))
         await asyncio.sleep(RETRY_SECONDS)
 
 
@@ -38,7 +31,7 @@ async def _follow_until_failure(settings: Settings, board: Board) -> None:
             tasks.create_task(_follow_changes(settings, board, following))
             # Changes first: what happens while `current` is being read must not fall between the two.
             await following.wait()
-            await _follow_current(settings, board)
+            await from_kafka.follow(settings, board)
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
 
@@ -52,36 +45,3 @@ async def _follow_changes(settings: Settings, board: Board, following: asyncio.E
     async with aclosing(changes.follow(settings, on_ready=ready)) as events:
         async for event in events:
             board.apply_change(event)
-
-
-async def _follow_current(settings: Settings, board: Board) -> None:
-    topic, loop = Topics(settings.prefix).current, asyncio.get_running_loop()
-    async with reading.reader(settings, topic) as consumer:
-        # On a second reading the tombstones of some roots may have been compacted away, so it starts from nothing.
-        fresh = Board()
-        async for batch in reading.read_until(consumer):
-            _apply(fresh, batch)
-        board.take_roots(fresh)
-        board.mark_caught_up()
-        log.info("Caught up with %s: %d roots", topic, len(board))
-
-        while True:
-            check_at = loop.time() + CHECK_SECONDS
-            while loop.time() < check_at:
-                for batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
-                    _apply(board, batch)
-            _report(board, await reading.silence(consumer))
-
-
-def _apply(board: Board, batch: Iterable[ConsumerRecord]) -> None:
-    for record in batch:
-        if record.key:
-            board.apply_record(record.key.decode(errors="replace"), record.value)
-
-
-def _report(board: Board, trouble: str | None) -> None:
-    if trouble and trouble != board.trouble:
-        log.warning("%s. Trying again", trouble)
-    elif board.trouble and not trouble:
-        log.info("Kafka answers again")
-    board.mark_trouble(trouble)

@@ -8,7 +8,7 @@ import secrets
 from collections import deque
 from itertools import islice
 
-from statusflow.web.entries import Entry
+from statusflow.view.entries import Entry
 
 MAX_CHANGES = 10_000
 MAX_BYTES = 16 * 2**20

@@ -6,7 +6,8 @@ from pydantic.json_schema import models_json_schema
 
 from statusflow.model.messages import EVENT_MODELS
 from statusflow.release import VERSION
-from statusflow.web.contract import Filter, ListQuery, Problem, Root, RootList, StreamQuery, Summary
+from statusflow.view.filters import Filter
+from statusflow.web.contract import ListQuery, Problem, Root, RootList, StreamQuery, Summary
 
 Json = dict[str, Any]
 

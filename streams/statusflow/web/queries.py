@@ -7,8 +7,8 @@ import msgspec
 from aiohttp import web
 from pydantic import ValidationError
 
-from statusflow.web.contract import Filter
-from statusflow.web.entries import Order
+from statusflow.view.entries import Order
+from statusflow.view.filters import Filter
 from statusflow.web.problems import Refusal
 
 Query = TypeVar("Query", bound=Filter)

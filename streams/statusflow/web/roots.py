@@ -7,14 +7,14 @@ from collections import Counter
 import msgspec
 from aiohttp import web
 
-from statusflow.model.health import WORST_FIRST, Health
+from statusflow.model.health import WORST_FIRST
 from statusflow.model.times import format_time
-from statusflow.web import entries, queries
-from statusflow.web.board import Board, by_order
-from statusflow.web.contract import Filter, ListQuery
+from statusflow.view.entries import Entry, by_order
+from statusflow.view.filters import NOT_DELETED, Filter
+from statusflow.web import queries
+from statusflow.web.board import Board
+from statusflow.web.contract import ListQuery
 from statusflow.web.problems import Refusal
-
-_LIVE = [health for health in Health if health is not Health.DELETED]
 
 
 class Roots:
@@ -23,12 +23,12 @@ class Roots:
 
     async def page(self, request: web.Request) -> web.Response:
         query = queries.parse(request, ListQuery)
-        found = entries.select(self._board.roots(), query, query.health or ([] if query.uid else _LIVE))
+        found = query.select(self._board.roots(), () if query.uid else NOT_DELETED)
         start = bisect_right(found, queries.order_of(query.cursor), key=by_order) if query.cursor else 0
         page = found[start : start + query.limit]
         return _json(
             {
-                "items": [msgspec.Raw(entry.json) for entry in page],
+                "items": [_with_id(entry) for entry in page],
                 "total": len(found),
                 "offset": start,
                 "next": queries.cursor_after(page[-1].order) if start + len(page) < len(found) else None,
@@ -39,13 +39,13 @@ class Roots:
         entry = self._board.root(request.match_info["id"])
         if entry is None:
             raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")
-        return _json(msgspec.Raw(entry.json))
+        return _json(_with_id(entry))
 
     async def summary(self, request: web.Request) -> web.Response:
         query, everything = queries.parse(request, Filter), self._board.roots()
-        found = entries.select(everything, query, ())
+        found = query.model_copy(update={"health": []}).select(everything)
         counts = Counter([entry.health for entry in found])
-        flagged = entries.select([entry for entry in found if entry.stuck or entry.flapping], Filter(), query.health)
+        flagged = Filter(health=query.health).select([entry for entry in found if entry.stuck or entry.flapping])
         return _json(
             {
                 "time": format_time(round(time.time(), 3)),
@@ -58,6 +58,11 @@ class Roots:
                 "namespaces": sorted({entry.namespace for entry in everything}),
             }
         )
+
+
+def _with_id(entry: Entry) -> msgspec.Raw:
+    """Spliced in, so that fields which this release does not know pass through."""
+    return msgspec.Raw(b'%b,"id":"%b"}' % (entry.json.rstrip()[:-1], entry.id.encode()))
 
 
 def _json(body: object) -> web.Response:

@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
-from statusflow.web import entries, queries
+from statusflow.web import queries
 from statusflow.web.board import Board
 from statusflow.web.contract import StreamQuery
 from statusflow.web.problems import Refusal
@@ -62,7 +62,7 @@ class Streams:
         if not query.recent:
             return journal.end
         held = journal.read(journal.start, journal.end - journal.start)
-        wanted = entries.select(held, query, query.health)[-query.recent :]
+        wanted = query.select(held)[-query.recent :]
         return next((n for n, entry in enumerate(held, journal.start) if wanted and entry is wanted[0]), journal.end)
 
     async def _chunks(self, query: StreamQuery, position: int | None) -> AsyncGenerator[bytes, None]:
@@ -103,12 +103,14 @@ class Streams:
     def _changes(self, query: StreamQuery, position: int) -> tuple[bytes, int]:
         """The next chunk, and the position after it."""
         held = self._board.journal.read(position, 200)
-        wanted = set(map(id, entries.select(held, query, query.health)))
+        wanted = set(map(id, query.select(held)))
         chunk = bytearray()
         for entry in held:
             position += 1
             if id(entry) in wanted:
-                chunk += b"%bdata: %b\n\n" % (self._id(position), entry.json)
+                # A line break would end a server-sent event; in JSON it is only white space.
+                data = entry.json.replace(b"\n", b" ").replace(b"\r", b" ")
+                chunk += b"%bdata: %b\n\n" % (self._id(position), data)
                 if len(chunk) >= CHUNK_BYTES:
                     break
         return bytes(chunk), position

@@ -7,12 +7,15 @@ writes the newer value again. It also tombstones rows that have nothing left.
 
 import logging
 
+import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from statusflow.engine import keys
 from statusflow.engine.row import Message, Topic
-from statusflow.kafka import current, reading
+from statusflow.kafka import reading
 from statusflow.kafka.sending import Parcel
+from statusflow.model import wire
+from statusflow.model.times import sortable
 from statusflow.monitoring.worker import WorkerMetrics
 from statusflow.worker.batches import Gate
 from statusflow.worker.delivery import Delivery
@@ -23,6 +26,14 @@ from statusflow.worker.tables import Rows, Shard, stored_offset
 log = logging.getLogger(__name__)
 
 
+def _recency(value: bytes) -> wire.Recency:
+    """What is no record ranks below every record."""
+    try:
+        return wire.recency(msgspec.json.decode(value, type=wire.Snapshot))
+    except (ValueError, RecursionError):
+        return "", 0
+
+
 class _Findings:
     """The last write of each key, in what others wrote to one shard's partitions."""
 
@@ -31,7 +42,7 @@ class _Findings:
         """`current` was read from its beginning, so a key that is missing here is missing there."""
         self.rows: dict[str, tuple[int, bool]] = {}
         """The offset, and whether it is a row rather than a tombstone."""
-        self.records: dict[str, current.Edition | None] = {}
+        self.records: dict[str, wire.Recency | None] = {}
 
 
 class Upkeep:
@@ -130,7 +141,7 @@ class Upkeep:
             elif record.value is None:
                 findings.records[key] = None
             else:
-                findings.records[key] = current.edition(record.value) or current.Edition("", 0)
+                findings.records[key] = _recency(record.value)
 
     def _repair_rows(self, parcel: Parcel, shard: Shard, findings: _Findings) -> None:
         """A write that is ahead of us is left alone: it is what we will write ourselves."""
@@ -152,7 +163,7 @@ class Upkeep:
         for key, record in ours.items():
             if findings.whole or key in findings.records:
                 seen = findings.records.get(key)
-                if seen is None or seen < current.Edition(record.first_seen, record.version):
+                if seen is None or seen < (sortable(record.first_seen), record.version):
                     self._delivery.add_record(parcel, shard, record)
         for key, seen in findings.records.items():
             if seen and key not in ours:

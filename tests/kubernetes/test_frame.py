@@ -4,17 +4,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from statusflow.cli import board, render
+from statusflow.cli.frame import frame
 from tests.support import objects
+from tests.view.support import model_of
 
 
 def records(*events):
-    return render.worst_first(objects.Replayed(events).current.values())
+    return list(model_of(objects.Replayed(events).current).roots())
 
 
 def lines(found, *, width=80, height=24, problems=(), now=objects.START + 600):
-    frame = board.frame(found, top=0, width=width, height=height, now=now, note="", problems=problems)
-    return [line.plain.rstrip() for line in frame.lines]
+    drawn = frame(found, top=0, width=width, height=height, now=now, note="", problems=problems)
+    return [line.plain.rstrip() for line in drawn.lines]
 
 
 def test_worst_first_with_how_long_and_why():
@@ -47,10 +48,10 @@ def test_long_names_stay_apart():
 )
 def test_any_text_fits_any_size(name, message, problems, width, height):
     found = 40 * records(objects.pod(name, of=None, waiting="ErrImagePull", message=message))
-    frame = board.frame(found, top=0, width=width, height=height, now=objects.START, note="", problems=problems)
-    assert len(frame.lines) <= height
-    assert max(line.cell_len for line in frame.lines) <= width
-    assert not any(char < " " or "\x7f" <= char <= "\x9f" for line in frame.lines for char in line.plain)
+    drawn = frame(found, top=0, width=width, height=height, now=objects.START, note="", problems=problems)
+    assert len(drawn.lines) <= height
+    assert max(line.cell_len for line in drawn.lines) <= width
+    assert not any(char < " " or "\x7f" <= char <= "\x9f" for line in drawn.lines for char in line.plain)
 
 
 @pytest.mark.parametrize(
@@ -58,5 +59,5 @@ def test_any_text_fits_any_size(name, message, problems, width, height):
 )
 def test_scrolling_stops_at_both_ends(count, top, expected):
     found = count * records(objects.pod(of=None, waiting="ErrImagePull"))
-    frame = board.frame(found, top=top, width=80, height=23, now=objects.START, note="", problems=())
-    assert (frame.top, frame.shown) == expected
+    drawn = frame(found, top=top, width=80, height=23, now=objects.START, note="", problems=())
+    assert (drawn.top, drawn.shown) == expected

@@ -10,8 +10,9 @@ from rich.text import Text
 from statusflow.cli import render
 from statusflow.cli.render import Json
 from statusflow.cli.text import printable
-from statusflow.model.health import WORST_FIRST
+from statusflow.model.health import WORST_FIRST, Health
 from statusflow.model.times import parse_time
+from statusflow.view.entries import Entry
 
 _WHY_WIDTH = 60
 """With less room than this beside the other columns, the reason goes on lines of its own."""
@@ -30,10 +31,10 @@ class Frame:
 
 
 def frame(
-    records: Sequence[Json], *, top: int, width: int, height: int, now: float, note: str, problems: Sequence[str]
+    entries: Sequence[Entry], *, top: int, width: int, height: int, now: float, note: str, problems: Sequence[str]
 ) -> Frame:
-    """`records` are in order, and those from `top` on are shown. No line is wider than `width`."""
-    head = _counts(records, note, width)
+    """`entries` are in order, and those from `top` on are shown. No line is wider than `width`."""
+    head = _counts(entries, note, width)
     trouble = [
         Text(line, "yellow")
         for problem in problems
@@ -43,9 +44,9 @@ def frame(
         trouble[_PROBLEM_LINES - 1 :] = [Text(f"! and {len(trouble) - _PROBLEM_LINES + 1} more", "yellow")]
 
     wanted, room = top, max(1, height - len(head) - len(trouble) - 2)
-    clusters = len({record["resource"]["cluster"] for record in records}) > 1
-    start = max(0, min(top, len(records) - room))
-    headings, roots = _table(records[start : start + room], clusters, width, now)
+    clusters = len({entry.cluster for entry in entries}) > 1
+    start = max(0, min(top, len(entries) - room))
+    headings, roots = _table([entry.decode() for entry in entries[start : start + room]], clusters, width, now)
     # Scrolling stops where the last root reaches the bottom.
     top = start
     while top < wanted and len(roots) > 1 and sum(map(len, roots)) > room:
@@ -58,17 +59,17 @@ def frame(
         body += lines[:room]
         shown += 1
 
-    where = f"{top + 1:,}-{top + shown:,} of {len(records):,}   j/k, space/b, g/G scroll   "
-    keys = Text(f"{where if shown < len(records) else ''}q quits", "dim")
-    lines = [*head, *trouble, *([headings] if records else []), *body, keys]
+    where = f"{top + 1:,}-{top + shown:,} of {len(entries):,}   j/k, space/b, g/G scroll   "
+    keys = Text(f"{where if shown < len(entries) else ''}q quits", "dim")
+    lines = [*head, *trouble, *([headings] if entries else []), *body, keys]
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return Frame(lines[:height], top, shown)
 
 
-def _counts(records: Sequence[Json], note: str, width: int) -> list[Text]:
-    counts = Counter(record["health"] for record in records)
-    alive = len(records) - counts["Deleted"]
+def _counts(entries: Sequence[Entry], note: str, width: int) -> list[Text]:
+    counts = Counter(entry.health for entry in entries)
+    alive = len(entries) - counts[Health.DELETED]
     parts = [Text(f"{counts[word]:,} {word}", render.STYLES[word]) for word in WORST_FIRST if counts[word]]
     lines = [Text(f"{alive:,} root{'' if alive == 1 else 's'}", "bold")]
     for part in [*parts, *([Text(printable(note), "dim")] if note else [])]:

@@ -1,0 +1,99 @@
+"""A record or an event as a reader keeps it: the JSON as it came, and the few fields that filters and order need."""
+
+import sys
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from statusflow.model import wire
+from statusflow.model.health import WORST_FIRST, Health
+
+Order = tuple[int, bool, str, str, str, str, str]
+"""Worst health, stuck first, then kind, cluster, namespace, name and id."""
+
+by_order = attrgetter("order")
+
+_RANKS = {health: rank for rank, health in enumerate(WORST_FIRST)}
+
+
+class _Event(msgspec.Struct, gc=False):
+    """Of any type, so that one which a later release adds passes too."""
+
+    data: wire.Snapshot
+
+
+_record, _event = msgspec.json.Decoder(wire.Snapshot).decode, msgspec.json.Decoder(_Event).decode
+_fields = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+class Entry(msgspec.Struct, frozen=True, gc=False):
+    json: bytes
+    """As it came, with any fields that this release does not know."""
+    id: str
+    """Of the root; empty for an event."""
+    order: Order
+    recency: wire.Recency
+    cluster: str
+    group: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    health: Health
+    status: str
+    since: str
+    stuck: bool
+    flapping: bool
+    labels: tuple[str, ...]
+    text: str
+    """What a search looks through."""
+
+    def decode(self) -> dict[str, Any]:
+        return _fields(self.json)
+
+
+def of_record(id: str, value: bytes) -> Entry | None:
+    """None for what is no record."""
+    try:
+        # As text, because the decoder does not check that the fields which it skips are UTF-8.
+        return _entry(_record(value.decode()), value, id)
+    except (ValueError, RecursionError):
+        return None
+
+
+def of_event(value: bytes) -> Entry | None:
+    """None for what is no event."""
+    try:
+        return _entry(_event(value.decode()).data, value, "")
+    except (ValueError, RecursionError):
+        return None
+
+
+def _entry(snapshot: wire.Snapshot, json: bytes, id: str) -> Entry:
+    resource = snapshot.resource
+    cluster, kind, namespace = map(sys.intern, (resource.cluster, resource.kind, resource.namespace))
+    labels = tuple(f"{name}={value}" for name, value in resource.labels.items())
+    words = (
+        *(f"{cluster}/{namespace}/{resource.name}", kind, snapshot.status, snapshot.reason, snapshot.message, *labels),
+        *(word for cause in snapshot.causes for word in (cause.name, cause.reason, cause.message)),
+    )
+    return Entry(
+        json=json,
+        id=id,
+        order=(_RANKS[snapshot.health], not snapshot.stuck, kind, cluster, namespace, resource.name, id),
+        recency=wire.recency(snapshot),
+        cluster=cluster,
+        group=sys.intern(resource.group),
+        kind=kind,
+        namespace=namespace,
+        name=resource.name,
+        uid=resource.uid,
+        health=snapshot.health,
+        status=snapshot.status,
+        since=str(snapshot.since),
+        stuck=snapshot.stuck,
+        flapping=snapshot.flapping,
+        labels=labels,
+        text=" ".join(dict.fromkeys(words)).casefold(),
+    )

@@ -1,0 +1,95 @@
+"""The latest record of each key, worst first. It is fed JSON, knows nothing of Kafka, and belongs to one event loop."""
+
+import asyncio
+import hashlib
+from bisect import bisect_left, insort
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from statusflow.view import entries
+from statusflow.view.entries import Entry, by_order
+
+
+class ReadModel:
+    def __init__(self) -> None:
+        self.caught_up = False
+        self.trouble: str | None = None
+        """Why nothing new arrives, if that is known."""
+        self.revision = 0
+        """Grows whenever a list or a summary may have changed."""
+        self._roots: dict[str, Entry] = {}
+        self._ordered: list[Entry] | None = None
+        """Sorted when it is first asked for, so that catching up does not pay for the order."""
+        self._listeners: set[asyncio.Event] = set()
+
+    def apply_record(self, key: str, value: bytes | None) -> bool:
+        """Takes a message of `current`, and says whether it is one: a record, or None for a tombstone.
+
+        A record that is older than the one held is ignored: a frozen worker may wake.
+        """
+        id = hashlib.blake2b(key.encode(errors="replace"), digest_size=10).hexdigest()
+        old = self._roots.get(id)
+        if value is None:
+            if old:
+                self._replace(id, old, None)
+            return True
+        new = entries.of_record(id, value)
+        if new and (not old or (new.recency >= old.recency and new.json != old.json)):
+            self._replace(id, old, new)
+        return new is not None
+
+    def mark_caught_up(self) -> None:
+        """Until then a reader should not answer: part of a fleet would pass for the whole."""
+        self.caught_up = True
+        self.mark_trouble(None)
+
+    def mark_trouble(self, reason: str | None) -> None:
+        if reason != self.trouble:
+            self.trouble = reason
+            self._revise()
+
+    def take_roots(self, other: "ReadModel") -> None:
+        """Swaps in a complete new reading, so that nobody sees a partial one."""
+        self._roots, self._ordered = other._roots, None
+        self._revise()
+
+    def root(self, id: str) -> Entry | None:
+        return self._roots.get(id)
+
+    def roots(self) -> Sequence[Entry]:
+        """Worst first, deleted ones too. Valid until the next record is applied."""
+        if self._ordered is None:
+            self._ordered = sorted(self._roots.values(), key=by_order)
+        return self._ordered
+
+    def __len__(self) -> int:
+        return len(self._roots)
+
+    @contextmanager
+    def listener(self) -> Iterator[asyncio.Event]:
+        """An event that is set whenever there is news."""
+        self._listeners.add(event := asyncio.Event())
+        try:
+            yield event
+        finally:
+            self._listeners.discard(event)
+
+    def _replace(self, id: str, old: Entry | None, new: Entry | None) -> None:
+        if new:
+            self._roots[id] = new
+        else:
+            del self._roots[id]
+        if self._ordered is not None:
+            if old:
+                del self._ordered[bisect_left(self._ordered, old.order, key=by_order)]
+            if new:
+                insort(self._ordered, new, key=by_order)
+        self._revise()
+
+    def _revise(self) -> None:
+        self.revision += 1
+        self._wake()
+
+    def _wake(self) -> None:
+        for event in self._listeners:
+            event.set()
