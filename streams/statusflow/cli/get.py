@@ -4,6 +4,7 @@ import time
 from enum import StrEnum
 from typing import Annotated
 
+import msgspec
 import typer
 
 from statusflow.cli import render
@@ -11,7 +12,6 @@ from statusflow.cli.options import CONNECTION, with_settings
 from statusflow.cli.selection import AllNamespaces, Cluster, Name, Namespace, Selection
 from statusflow.cli.text import say, write_json_lines
 from statusflow.model.health import Health
-from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from statusflow.view.filters import NOT_DELETED
 
@@ -42,11 +42,11 @@ def get(
     output: OutputOption = Output.TABLE,
 ) -> None:
     selection = Selection.parse(target, name, None if all_namespaces else namespace, cluster)
-    records = selection.read(settings, health or (() if everything else NOT_DELETED))
+    roots = selection.read(settings, health or (() if everything else NOT_DELETED))
     if output is not Output.TABLE:
-        write_json_lines([encode_json(record) for record in records])
-    elif records:
-        headings, rows = render.record_rows(records, time.time())
+        write_json_lines([msgspec.json.format(root.json, indent=-1) for root in roots])
+    elif roots:
+        headings, rows = render.record_rows([root.decode() for root in roots], time.time())
         if sys.stdout.isatty():  # `why` has the whole text
             rows = [[*row[:-1], textwrap.shorten(row[-1], 110, placeholder="...")] for row in rows]
         render.print_table(headings, rows)

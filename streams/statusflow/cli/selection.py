@@ -1,6 +1,6 @@
 """Which roots `get` and `why` are asked about."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -9,6 +9,7 @@ import typer
 from statusflow.cli.progress import progress
 from statusflow.model.health import Health
 from statusflow.settings import Settings
+from statusflow.view.entries import Entry
 from statusflow.view.filters import Filter, NameFilter
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Only this namespace.")]
@@ -40,8 +41,8 @@ class Selection:
         fields["health"] = list(health)
         return Filter(**fields) if self.name is None else NameFilter(name_or_uid=self.name, **fields)
 
-    def read(self, settings: Settings, health: Iterable[Health] = ()) -> list[dict[str, Any]]:
-        """The records that fit, worst first. Without `health`, deleted ones too."""
+    def read(self, settings: Settings, health: Iterable[Health] = ()) -> Sequence[Entry]:
+        """The roots that fit, worst first. Without `health`, deleted ones too."""
         import asyncio
 
         from statusflow.view import from_kafka
@@ -49,4 +50,4 @@ class Selection:
         wanted = self.filter(health)
         with progress("Reading", None) as advance:
             model = asyncio.run(from_kafka.read(settings, wanted, advance))
-        return [entry.decode() for entry in wanted.select(model.roots())]
+        return wanted.select(model.roots())

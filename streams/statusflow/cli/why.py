@@ -27,7 +27,7 @@ def why(
     selection = Selection.parse(target, name, namespace, cluster)
     if not (selection.kind and selection.name):
         raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
-    record = _the_one(f"{target}/{name}" if name else target, selection.read(settings))
+    record = _the_one(f"{target}/{name}" if name else target, [root.decode() for root in selection.read(settings)])
     if output is Output.TABLE:
         _explain(record)
     else:

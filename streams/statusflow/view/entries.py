@@ -72,12 +72,13 @@ def of_event(value: bytes) -> Entry | None:
 
 def _entry(snapshot: wire.Snapshot, json: bytes, id: str) -> Entry:
     resource = snapshot.resource
-    cluster, kind, namespace = map(sys.intern, (resource.cluster, resource.kind, resource.namespace))
-    labels = tuple(f"{name}={value}" for name, value in resource.labels.items())
-    words = (
-        *(f"{cluster}/{namespace}/{resource.name}", kind, snapshot.status, snapshot.reason, snapshot.message, *labels),
-        *(word for cause in snapshot.causes for word in (cause.name, cause.reason, cause.message)),
-    )
+    cluster, kind, namespace = sys.intern(resource.cluster), sys.intern(resource.kind), sys.intern(resource.namespace)
+    # No generators: this runs for every message of the topic, and most have neither labels nor causes.
+    labels = tuple([f"{name}={value}" for name, value in resource.labels.items()]) if resource.labels else ()
+    path = f"{cluster}/{namespace}/{resource.name}"
+    words = [path, kind, snapshot.status, snapshot.reason, snapshot.message, *labels]
+    for cause in snapshot.causes:
+        words += cause.name, cause.reason, cause.message
     return Entry(
         json=json,
         id=id,
@@ -95,5 +96,5 @@ def _entry(snapshot: wire.Snapshot, json: bytes, id: str) -> Entry:
         stuck=snapshot.stuck,
         flapping=snapshot.flapping,
         labels=labels,
-        text=" ".join(dict.fromkeys(words)).casefold(),
+        text=" ".join(dict.fromkeys(words) if snapshot.causes else words).casefold(),
     )
