@@ -17,6 +17,8 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from statusflow.engine.policy import Policy
 from statusflow.errors import UsageError
 
+MAX_PARTITIONS = 1024
+
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
 
@@ -86,8 +88,12 @@ class Settings(BaseSettings):
     ssl_key_file: Path | None = Field(None, description="Its key, unless the certificate's file holds it.")
     ssl_key_password: SecretStr | None = Field(None, description="The key's password. There is no flag.")
 
-    partitions: int | None = Field(None, ge=1, le=1024, description="Of the table; fixed once it exists. 8 if new.")
-    input_partitions: int | None = Field(None, ge=1, le=1024, description="Of a new events topic. Else as the table.")
+    partitions: int | None = Field(
+        None, ge=1, le=MAX_PARTITIONS, description="Of a new table, else 8. `repartition` changes it later."
+    )
+    input_partitions: int | None = Field(
+        None, ge=1, le=MAX_PARTITIONS, description="Of a new events topic. Else as the table."
+    )
     replication: int | None = Field(None, ge=1, description="Of new topics. Else the number of brokers, up to 3.")
     inputs: Annotated[dict[TopicName, str], BeforeValidator(_pairs)] = Field(
         {}, description="More topics to read, each as TOPIC or TOPIC=CLUSTER."

@@ -9,9 +9,9 @@ import confluent_kafka
 from benchmarks import workload
 from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine
-from statusflow.engine.outputs import encode_json
 from statusflow.envelopes.decode import decode
 from statusflow.model.times import format_time
+from statusflow.model.wire import encode_json
 from tests.support.objects import START, pod
 
 
@@ -63,7 +63,7 @@ class Load(threading.Thread):
         assert not self.failures, self.failures[:3]
 
     def replay(self, policy):
-        """Changes and actions as bytes, and `current` less the old namesakes that a row lets go early."""
+        """Changes and actions as bytes, and the records of `current`."""
         engine, changes, actions = LocalEngine(policy, Rules(), "default"), [], []
         for value in self.sent:
             published = engine.receive(decode(value))

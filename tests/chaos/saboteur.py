@@ -1,6 +1,7 @@
-"""The statusflow command, with a trap: after SIGUSR1 it dies between the next write of rows and their outputs.
+"""The statusflow command, with a trap: after SIGUSR1 it dies between the next write of status rows and their outputs.
 
-With BREAK_OUTBOX set it is also deliberately broken, and never sends a recovered outbox again.
+With BREAK_OUTBOX set it is also deliberately broken, and never sends a recovered outbox again. It also dies after its
+first write to the topic that DIE_AFTER_WRITING names. It runs on release 0.1 as well.
 """
 
 import os
@@ -8,27 +9,30 @@ import signal
 
 from statusflow.cli.main import main
 from statusflow.engine import formats
-from statusflow.worker.delivery import Delivery
+from statusflow.kafka.sending import Sender
 
 armed = []
-send, decode_row = Delivery.send, formats.decode_row
+deliver, decode_row = Sender.deliver, formats.decode_row
 
 
-async def send_or_die(self, parcel):
-    if armed and any(topic == self.topics.changes for topic, _ in parcel.records):
+async def deliver_or_die(self, outgoing):
+    if armed and any(topic.endswith(".changes") for topic, _ in outgoing.records):
         os.kill(os.getpid(), signal.SIGKILL)
-    await send(self, parcel)
+    await deliver(self, outgoing)
+    if any(topic == os.environ.get("DIE_AFTER_WRITING") for topic, _ in outgoing.records):
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 def decode_without_outbox(stored):
     row = decode_row(stored)
-    row.outbox = []
+    if hasattr(row, "outbox"):
+        row.outbox = []
     return row
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGUSR1, lambda *_: armed.append(True))
-    Delivery.send = send_or_die
+    Sender.deliver = deliver_or_die
     if os.environ.get("BREAK_OUTBOX"):
         formats.decode_row = decode_without_outbox
     main()

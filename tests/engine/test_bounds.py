@@ -1,45 +1,23 @@
 """State is bounded, and nothing that a live root needs is lost to the bounds."""
 
 import json
-import random
-import string
 from dataclasses import replace
 
-from statusflow.engine import family, formats
+from statusflow.engine import expiry
 from statusflow.engine.intake import Rules
-from statusflow.engine.local import LocalEngine
-from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
-from statusflow.kafka.connection import MAX_RECORD_BYTES
 from statusflow.resolvers import children, core
-from statusflow.resolvers.catalog import Catalog
-from tests.support.objects import START, Replayed, deployment, pod
+from statusflow.resolvers.registry import Registry
+from tests.support.objects import Clocked, Replayed, deployment, event, owned_by, pod
 
 
-class Clocked(LocalEngine):
-    def __init__(self):
-        super().__init__(Policy(retention=100), Rules(), "default")
-
-    def at(self, seconds, *events):
-        published = self.receive(
-            [item for event in events for item in decode(json.dumps(event).encode())], START + seconds
-        )
-        return [json.loads(change)["data"] for change in published.changes]
-
-    @property
-    def row(self):
-        (row,) = self._rows.values()
-        return row
-
-
-def test_endless_churn_keeps_a_row_flat():
+def test_endless_churn_keeps_the_table_flat():
     engine, sizes = Clocked(), []
     engine.at(0, deployment())
     for second in range(1000, 2000):
         engine.at(second, pod(f"web-{second}"), pod(f"web-{second}", type="DELETED"))
-        sizes.append(len(engine.row.children))
+        sizes.append(len(engine.partition.objects))
 
-    assert max(sizes) == sizes[-1] == 100
+    assert max(sizes) == sizes[-1] == 101
 
 
 def test_a_deleted_root_and_its_leftovers_go_after_the_retention():
@@ -48,9 +26,9 @@ def test_a_deleted_root_and_its_leftovers_go_after_the_retention():
     engine.at(500, deployment(type="DELETED"))
 
     engine.at(599)
-    assert ([record.status for record in engine.current.values()], len(engine.row.children)) == (["Deleted"], 1)
+    assert ([record.status for record in engine.current.values()], engine.names) == (["Deleted"], ["web", "web-1"])
     engine.at(600)
-    assert (engine.current, engine._rows) == ({}, {})
+    assert (engine.current, list(engine.partition)) == ({}, ["checkpoint"])
 
 
 def test_a_replaced_root_is_tombstoned_and_its_successor_stays():
@@ -61,6 +39,16 @@ def test_a_replaced_root_is_tombstoned_and_its_successor_stays():
     assert [record.resource.uid for record in engine.current.values()] == ["second"]
 
 
+def test_a_replaced_pod_does_not_come_back_when_its_successor_expires():
+    engine = Clocked()
+    engine.at(0, deployment(), pod(waiting="ErrImagePull"), pod(uid="second"), pod(uid="second", type="DELETED"))
+    engine.at(50, pod(waiting="ErrImagePull"))
+
+    assert engine.at(120, deployment()) == []
+    engine.at(150)
+    assert engine.names == ["web"]
+
+
 def test_children_without_a_root_expire_and_those_of_a_live_one_never():
     engine = Clocked()
     engine.at(0, pod("orphan-1", of="orphan", waiting="ErrImagePull"), pod(waiting="ErrImagePull"), deployment())
@@ -68,7 +56,22 @@ def test_children_without_a_root_expire_and_those_of_a_live_one_never():
     *_, change = engine.at(10_000, deployment(available=0))
 
     assert [cause["name"] for cause in change["causes"]] == ["web-1"]
-    assert list(engine._rows) == ["default/apps/Deployment/ml/web"]
+    assert engine.names == ["web", "web-1"]
+
+
+def test_a_failure_keeps_the_causes_of_ten_deleted_pods_and_no_more():
+    engine, owner = Clocked(), {"ownerReferences": owned_by("batch/v1", "Job", "train"), "of": None}
+    engine.at(0, event("batch/v1", "Job", "train"))
+    for n in reversed(range(30)):
+        engine.at(
+            1000 - 10 * n, pod(f"p{n:02}", waiting="ErrImagePull", **owner), pod(f"p{n:02}", type="DELETED", **owner)
+        )
+
+    failed = event("batch/v1", "Job", "train", status={"conditions": [{"type": "Failed", "status": "True"}]})
+    (change,) = engine.at(10_000, failed)
+
+    first_ten = [f"p{n:02}" for n in range(10)]
+    assert ([cause["name"] for cause in change["causes"]], engine.names) == (first_ten, [*first_ten, "train"])
 
 
 def test_a_cloudpods_server_lasts_as_long_as_its_llm():
@@ -77,35 +80,36 @@ def test_a_cloudpods_server_lasts_as_long_as_its_llm():
 
     engine = Clocked()
     engine.at(0, row("llms", id="l", cmp_id="s"), row("servers", id="s", status="running", hypervisor="pod"))
+    engine.at(0, row("servers", id="no-llm"), row("containers", id="nor-this", guest_id="no-llm"))
     (change,) = engine.at(10_000, row("containers", id="c", guest_id="s", status="probing"))
-    assert change["status"] == "probing"
+    assert (change["status"], engine.names) == ("probing", ["c", "l", "s"])
 
     engine.at(10_001, row("llms", "DELETE", id="l", cmp_id="s"))
     engine.at(10_101)
-    assert engine._rows == {}
+    assert engine.names == []
 
 
-def test_deleted_versions_make_room_before_anything_is_truncated(monkeypatch):
-    monkeypatch.setattr(family, "MAX_CHILDREN", 50)
-    gone = [pod(f"old-{n}", type="DELETED") for n in range(200)]
-    (record,) = Replayed([deployment(), pod("bad", waiting="ErrImagePull"), *gone]).current.values()
-    assert (record["truncated"], record["health"]) == (False, "Degraded")
+def test_in_a_crowded_shard_deleted_versions_go_before_anything_is_truncated(monkeypatch):
+    monkeypatch.setattr(expiry, "MAX_SHARD_OBJECTS", 50)
+    engine = Clocked()
+    engine.at(0, deployment(), pod("well"), pod("bad", waiting="ErrImagePull"))
+    engine.at(1, *(pod(f"old-{n}", type="DELETED") for n in range(200)))
+    engine.at(2)
+
+    (record,) = engine.current.values()
+    assert (record.truncated, record.health, len(engine.names)) == (False, "Degraded", 46)
+    assert "well" in engine.names
 
 
-def test_past_the_cap_a_root_is_truncated_and_still_names_a_broken_pod():
-    pods = [pod(f"web-{n}") for n in range(family.MAX_CHILDREN + 1)]
-    (record,) = Replayed([deployment(), *pods, pod("late", waiting="ErrImagePull")]).current.values()
-    assert (record["truncated"], [cause["name"] for cause in record["causes"]]) == (True, ["late"])
+def test_past_the_cap_a_root_is_truncated_and_still_names_a_broken_pod(monkeypatch):
+    monkeypatch.setattr(expiry, "MAX_SHARD_OBJECTS", 50)
+    crowd = [pod("early", waiting="ErrImagePull"), *(pod(f"web-{n}") for n in range(200))]
+    elsewhere = [deployment(namespace="quiet"), pod(namespace="quiet")]
 
+    crowded, quiet = Replayed([deployment(), *elsewhere, *crowd]).current.values()
 
-def test_a_row_of_text_that_does_not_compress_still_fits_one_kafka_record():
-    chance, engine = random.Random(1), Clocked()
-    engine.at(0, deployment())
-    for n in range(3500):
-        engine.at(0, pod(f"web-{n}", waiting="ErrImagePull", message="".join(chance.choices(string.printable, k=4000))))
-
-    assert engine.row.record.truncated
-    assert len(formats.encode_row(engine.row)) < MAX_RECORD_BYTES - 2**21
+    assert (crowded["truncated"], [cause["name"] for cause in crowded["causes"]]) == (True, ["early"])
+    assert not quiet["truncated"]
 
 
 def test_texts_are_cut_at_four_kilobytes():
@@ -120,7 +124,7 @@ def test_a_resolver_that_raises_makes_only_its_own_root_unknown():
 
     for half in ("read", "resolve"):
         broken = replace(core.RESOLVER, name="broken", **{half: fail})
-        rules = Rules(Catalog(plugins={("apps", "Deployment"): broken}))
+        rules = Rules(Registry(plugins={("apps", "Deployment"): broken}))
         records = Replayed([deployment(), pod(of=None)], rules=rules).current.values()
 
         assert [(r["health"], r["reason"]) for r in records] == [("Unknown", "ResolverError"), ("Healthy", "Ready")]

@@ -1,34 +1,98 @@
 """Which events count, and what identifies a root."""
 
+import pytest
+
 from statusflow.engine import keys
-from statusflow.engine.facts import Revision
-from tests.support.objects import Replayed, deployment, event
+from statusflow.engine.versions import Version
+from statusflow.model.times import format_time
+from tests.support.objects import START, Clocked, Replayed, deployment, event
 
 
-def revision(number=5, deleted=False, received=0.0, origin=0, offset=0, stamp=0):
-    return Revision(number, deleted, received, origin, offset, stamp)
+def version(number=5, deleted=False, received=0.0, origin=0, offset=0, stamp=0):
+    return Version(number, deleted, received, received, origin, offset, stamp)
 
 
 def test_an_equal_version_counts_once_as_a_deletion_or_under_other_rules():
-    assert not revision().supersedes(revision())
-    assert revision(deleted=True).supersedes(revision())
-    assert not revision(deleted=True).supersedes(revision(deleted=True))
-    assert revision(stamp=1).supersedes(revision())
-    assert not revision(stamp=1).supersedes(revision(deleted=True))
-    assert not revision(4, stamp=1).supersedes(revision())
+    assert not version().supersedes(version())
+    assert version(deleted=True).supersedes(version())
+    assert not version(deleted=True).supersedes(version(deleted=True))
+    assert version(stamp=1).supersedes(version())
+    assert not version(stamp=1).supersedes(version(deleted=True))
+    assert not version(4, stamp=1).supersedes(version())
 
 
 def test_without_an_integer_version_the_source_orders_events():
-    assert revision(None, offset=2).supersedes(revision(None, offset=1, received=9))
-    assert not revision(None, offset=1).supersedes(revision(None, offset=1))
-    assert revision(None, origin=1, received=2).supersedes(revision(None, offset=99, received=1))
+    assert version(None, offset=2).supersedes(version(None, offset=1, received=9))
+    assert not version(None, offset=1).supersedes(version(None, offset=1))
+    assert version(None, origin=1, received=2).supersedes(version(None, offset=99, received=1))
 
-    events = [deployment(available=n, resourceVersion=version) for n, version in ((0, "z"), (1, "a"), (0, "9" * 40))]
+    events = [deployment(available=n, resourceVersion=text) for n, text in ((0, "z"), (1, "a"), (0, "-1"))]
     assert [change["data"]["status"] for change in Replayed(events).changes] == [
         "Progressing",
         "Healthy",
         "Progressing",
     ]
+
+
+def healths(events):
+    return [change["data"]["health"] for change in Replayed(events).changes]
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("1772442000040017001", "1772442000040023001"),
+        ("999999999999999999", "1000000000000000000"),
+        (str(2**64 - 1), str(2**64)),
+        ("9" * 40, "1" + "0" * 40),
+        ("0" * 30 + "7", "8"),
+    ],
+)
+def test_versions_of_any_length_compare_as_integers(older, newer):
+    first = deployment(available=0, resourceVersion=older)
+    assert healths([first, deployment(resourceVersion=newer), first]) == ["Progressing", "Healthy"]
+
+
+def listed(at, number, *, began=None, **more):
+    """An event of a sender whose last list began at that second."""
+    epoch = {} if began is None else {"epoch": format_time(START + began)}
+    return deployment(at=at, resourceVersion=str(number), **more) | epoch
+
+
+@pytest.mark.parametrize("before", [0, None], ids=["from a sender with epochs", "from one without"])
+def test_a_new_epoch_outranks_higher_versions_and_its_past_stays_past(before):
+    events = [
+        listed(1, 900, began=before),
+        listed(20, 5, began=10, available=0),
+        listed(30, 6, began=10, type="DELETED"),
+    ]
+    assert healths(events) == ["Healthy", "Progressing", "Deleted"]
+    if before is not None:
+        assert healths(events * 2) == healths(events)
+
+
+def test_a_restore_brings_back_what_was_deleted_since_its_backup():
+    events = [listed(1, 5, began=0), listed(2, 5, began=0, type="DELETED"), listed(20, 5, began=10)]
+    assert healths(events) == ["Healthy", "Deleted", "Healthy"]
+
+
+def test_senders_that_overlap_are_still_ordered_by_version():
+    events = [
+        listed(11, 6, began=0),
+        listed(12, 5, began=10, available=0),
+        listed(13, 7, began=10, available=0),
+        listed(14, 8, began=0),
+        listed(15, 9, available=0),
+    ]
+    assert healths(events) == ["Healthy", "Progressing", "Healthy", "Progressing"]
+
+
+def test_a_version_that_goes_back_without_an_epoch_is_counted_and_a_repeat_is_not():
+    engine, (old, new) = Clocked(), (listed(1, 899, available=0), listed(2, 900))
+    engine.at(2, old, new, old, new)
+    assert not engine.went_back
+    assert engine.at(50, listed(50, 5, type="DELETED")) == []
+    assert engine.went_back == {"default": 1}
 
 
 def test_a_deletion_that_overtakes_its_object_is_still_the_last_word():
@@ -44,7 +108,7 @@ def test_keys_are_percent_encoded_and_lead_back_to_their_row():
         "/statusflow/arn%3Aaws%2Feu",
         "arn%3Aaws%2Feu/example.com/Thing/ml/a%2Fb%20%C3%BC",
     )
-    assert keys.row_key_of_record(key) == change["subject"]
+    assert keys.root_of(key) == ("arn%3Aaws%2Feu/ml:example.com/Thing/ml/a%2Fb%20%C3%BC", "uid-a/b ü")
 
 
 def test_a_renamed_llm_keeps_its_key():

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from statusflow.engine import formats
-from statusflow.engine.outputs import Outputs
-from statusflow.engine.row import Row, Topic
+from statusflow.engine.partition import Partition
 from statusflow.model.messages import EVENT_MODELS, Record
 from tests.support.cases import CASES, story_events, timed
 from tests.support.objects import START, Replayed
-from tests.support.stages import STEPPER, route
+from tests.support.stages import JUDGE, recovered, route, step, stored_rows
 
 SAMPLES = [*story_events()[::5], *(case["events"][-1] for case in CASES)]
 
@@ -37,21 +36,18 @@ def test_repeating_events_changes_nothing(case, chance):
 
 
 def stepped(case, is_boundary):
-    """As a worker would, with the row stored and recovered at each batch boundary."""
-    pending = [fact for n, event in enumerate(timed(case)) for fact in route(json.dumps(event).encode(), n)]
-    rows, sent = {}, []
-    for offset, (key, fact) in enumerate(pending):
-        outputs = Outputs()
-        STEPPER.step(rows.setdefault(key, Row()), formats.decode_fact(fact), offset, outputs)
-        pending += [(message.key, message.value) for message in outputs.messages if message.topic is Topic.FACTS]
-        sent += outputs.messages
+    """As a worker would, with the rows stored and recovered at each boundary."""
+    facts = [fact for n, event in enumerate(timed(case)) for _, fact in route(json.dumps(event).encode(), n)]
+    partition, sent = Partition(JUDGE), []
+    for offset, fact in enumerate(facts):
+        sent += step(partition, fact, offset)
         if is_boundary():
-            rows[key] = formats.decode_row(formats.encode_row(rows[key]))
-    return sent, {key: formats.encode_row(row) for key, row in rows.items()}
+            partition = recovered(partition)
+    return sent, stored_rows(partition)
 
 
 @given(cases(), st.randoms())
-def test_batch_boundaries_change_no_byte(case, chance):
+def test_a_recovery_changes_no_byte(case, chance):
     assert stepped(case, lambda: chance.random() < 0.5) == stepped(case, lambda: False)
 
 
@@ -85,7 +81,7 @@ def test_no_bytes_raise_out_of_route(noise, sample, at, dropped):
     at %= len(whole)
     for value in (noise, whole[:at] + noise[:4] + whole[at + dropped :]):
         for _, fact in route(value):
-            assert formats.decode_fact(fact).time <= START
+            assert formats.decode_fact(fact).version.time <= START
 
 
 ODD_VALUES = st.recursive(

@@ -98,7 +98,7 @@ def test_rejection_names_the_cause_and_quotes_nothing(value, reason, mention):
 def test_a_bad_item_of_a_list_costs_only_itself():
     items = [deployment("a")["object"], "junk", deployment("b")["object"]]
     found = decode(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode())
-    assert [isinstance(item, Rejected) for item in found] == [True, False, False]
+    assert [isinstance(item, Rejected) for item in found] == [False, True, False]
 
 
 def test_a_list_reports_each_root_once_whatever_its_order():

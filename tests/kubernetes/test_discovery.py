@@ -5,7 +5,6 @@ from aiohttp import web
 
 from statusflow.engine.intake import Rules
 from statusflow.errors import UsageError
-from statusflow.resolvers.catalog import KNOWN_KINDS
 from statusflow.sources.kubernetes import source
 from statusflow.sources.kubernetes.states import DISCOVERY
 
@@ -24,8 +23,12 @@ def test_every_known_kind_is_watched_children_first(watch, relay, old_discovery)
     relay.old_discovery = old_discovery
     watcher = watch(kinds=None, namespaces=None).settled()
 
-    built_in = {kind for kind in KNOWN_KINDS if kind[0] in ("", "apps", "batch", "autoscaling") or "k8s.io" in kind[0]}
-    assert built_in <= watched(watcher) <= KNOWN_KINDS
+    built_in = {
+        kind
+        for kind in Rules().registry.watched
+        if kind[0] in ("", "apps", "batch", "autoscaling") or "k8s.io" in kind[0]
+    }
+    assert built_in <= watched(watcher) <= Rules().registry.watched
     assert any(request.path == "/apis/apps/v1" for request in relay.requests) == old_discovery
     assert relay.to("horizontalpodautoscalers")[0].path.startswith("/apis/autoscaling/v2/")
     first = {plural: relay.to(plural) for plural in ("pods", "deployments", "jobs")}

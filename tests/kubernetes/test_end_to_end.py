@@ -1,5 +1,7 @@
 """From a real API server, through `collect` with the shipped role, Apache Kafka and a worker, to the changes."""
 
+import json
+
 from tests.kubernetes import manifests
 from tests.kubernetes.metrics import samples
 from tests.kubernetes.namespace import PASSWORD, pod_spec
@@ -77,6 +79,12 @@ def test_a_cluster_from_first_list_to_restart(plane, namespace, relay, pipeline,
     collect = start_collect()
     sees("train", lambda data: data["health"] == "Deleted")
     sees("churn", lambda data: data["health"] == "Healthy")
+
+    # The readers agree.
+    assert "churn" in pipeline.run("get", "isvc", "-n", namespace.name, "--health", "Healthy").stdout
+    serve = pipeline.start("serve", "--port", 0).wait_until_ready()
+    listed = json.loads(http_get(f"{serve.url}/api/v1/roots?namespace={namespace.name}")[1])["items"]
+    assert {root["resource"]["name"]: root["health"] for root in listed} == {"web": "Healthy", "churn": "Healthy"}
 
     # And the restart announced nothing else.
     assert collect.stop() == 0

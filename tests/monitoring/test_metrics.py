@@ -8,21 +8,18 @@ from msgspec.structs import replace
 from prometheus_client import generate_latest
 
 from statusflow.engine import formats
-from statusflow.engine.intake import Intake, Rules
-from statusflow.engine.outputs import Outputs, encode_json
-from statusflow.engine.policy import Policy
-from statusflow.engine.routing import Receipt
-from statusflow.engine.row import Row
-from statusflow.engine.stepping import Stepper
-from statusflow.envelopes.decode import decode
+from statusflow.engine.effects import Effects
+from statusflow.engine.partition import Partition
 from statusflow.model.health import Health
 from statusflow.model.times import parse_time
-from statusflow.monitoring import worker
-from statusflow.monitoring.fleet import Tally
+from statusflow.model.wire import encode_json
+from statusflow.monitoring import fleet, worker
+from statusflow.monitoring.fleet import RootCounts
 from statusflow.monitoring.labels import Labeller
-from statusflow.monitoring.worker import Standing, WorkerMetrics
+from statusflow.monitoring.worker import WorkerMetrics, WorkerState
 from statusflow.resolvers.base import Cause
 from tests.support.objects import START, deployment, pod
+from tests.support.stages import JUDGE, route
 
 KIND = {"cluster": "default", "group": "apps", "kind": "Deployment"}
 
@@ -30,27 +27,24 @@ KIND = {"cluster": "default", "group": "apps", "kind": "Deployment"}
 class Exporter:
     def __init__(self, **options):
         labeller = Labeller(**options)
-        self.tallies = {0: Tally(labeller), 1: Tally(labeller)}
-        self.metrics = WorkerMetrics(labeller, lambda: Standing(2, self.tallies, 0, {}))
-        self._rows, self._offset = {}, 0
+        self.counts = {0: RootCounts(labeller), 1: RootCounts(labeller)}
+        self.metrics = WorkerMetrics(labeller, lambda: WorkerState(2, self.counts, {}, {}))
+        self._partition, self._offset = Partition(JUDGE), 0
 
     def feed(self, *events):
         """Returns the last record."""
-        intake, stepper = Intake(Policy(), Rules()), Stepper(Policy(), Rules().catalog)
         for event in events:
-            received = parse_time(event.get("time", "")) or START
-            [item] = decode(encode_json(event))
-            for key, fact in intake.take(item, Receipt("default", received, 0, 0)):
-                row, outputs, self._offset = self._rows.setdefault(key, Row()), Outputs(), self._offset + 1
-                before = row.record
-                stepper.step(row, formats.decode_fact(fact), self._offset, outputs)
-                self.tallies[0].replace(before, row.record)
-                self.metrics.resolved({}, outputs.transitions, received + 0.2)
-        return row.record
+            received, effects, self._offset = parse_time(event.get("time", "")) or START, Effects(), self._offset + 1
+            ((_, fact),) = route(encode_json(event), received=received)
+            self._partition.apply(formats.decode_fact(fact), self._offset, effects)
+            for status, before in effects.statuses.items():
+                self.counts[0].replace(before, status.record)
+            self.metrics.announced(effects.transitions, received + 0.2)
+        return next(reversed(self._partition.statuses.values())).record
 
     def add(self, records):
         for number, record in enumerate(records):
-            self.tallies[number % 2].replace(None, record)
+            self.counts[number % 2].replace(None, record)
 
     def samples(self, name=None):
         found = [sample for family in self.metrics.registry.collect() for sample in family.samples]
@@ -107,6 +101,14 @@ def test_a_deleted_root_leaves_every_gauge():
     assert [exporter.samples(name) for name in ("roots", "causes", "root_unhealthy")] == [[], [], []]
 
 
+def test_counts_that_outgrow_a_message_are_folded_and_keep_their_sum(monkeypatch):
+    monkeypatch.setattr(fleet, "MAX_COUNTS_BYTES", 1000)
+    exporter = Exporter()
+    exporter.add(record(n, kind=f"Kind{n}") for n in range(80))
+    counts = exporter.counts[0].for_topic()
+    assert (len(encode_json(counts)) < 1200, sum(count.roots for count in counts)) == (True, 40)
+
+
 def test_series_do_not_grow_with_objects_and_name_none():
     few, many = Exporter(), Exporter()
     few.add([record()])
@@ -140,7 +142,7 @@ def test_combinations_of_words_are_bounded_too():
     exporter.add(
         record(n, cluster=f"c{n % 50}", kind=f"K{n // 50 % 40}", status=f"S{n // 2000}") for n in range(30_000)
     )
-    assert sum(len(tally.counts()) for tally in exporter.tallies.values()) < 4000 + 1000 + 2 * 50
+    assert sum(len(tally.for_topic()) for tally in exporter.counts.values()) < 4000 + 1000 + 2 * 50
 
 
 def test_a_noisy_kind_folds_neither_other_kinds_nor_known_words():
@@ -155,7 +157,7 @@ def test_a_noisy_kind_folds_neither_other_kinds_nor_known_words():
 
 def test_the_largest_namespaces_are_named_and_dead_ones_free_their_place(monkeypatch):
     monkeypatch.setattr(worker, "MAX_NAMESPACES", 2)
-    exporter, tally = Exporter(namespaces=True), lambda: exporter.tallies[0]
+    exporter, tally = Exporter(namespaces=True), lambda: exporter.counts[0]
     for n in range(10):
         tally().replace(None, passing := record(namespace=f"ci-{n}"))
         assert exporter.by("roots", "namespace") == {f"ci-{n}": 1}
@@ -170,15 +172,15 @@ def test_counts_that_are_kept_equal_a_recount_and_the_metrics_topic():
         n = chance.randrange(200)
         fields = {"health": chance.choice(list(Health)), "stuck": chance.random() < 0.3, "namespace": f"ns{n % 3}"}
         new = record(n, status=f"S{chance.randrange(80)}", **fields)
-        exporter.tallies[n % 2].replace(held.get(n), new)
+        exporter.counts[n % 2].replace(held.get(n), new)
         held[n] = new
     live = [one for one in held.values() if one.health is not Health.DELETED]
-    counts = [count for tally in exporter.tallies.values() for count in tally.counts()]
+    counts = [count for tally in exporter.counts.values() for count in tally.for_topic()]
     for name, field, records in (("roots", "roots", live), ("roots_stuck", "stuck", [r for r in live if r.stuck])):
-        published = sum((Counter({count["health"]: count[field]}) for count in counts), Counter())
+        published = sum((Counter({count.health: getattr(count, field)}) for count in counts), Counter())
         assert exporter.by(name, "health") == published == Counter(one.health for one in records)
 
-    del exporter.tallies[1]
+    del exporter.counts[1]
     assert exporter.by("roots", "health").total() == sum(int(one.resource.name[1:]) % 2 == 0 for one in live)
 
 

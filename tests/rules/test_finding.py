@@ -235,7 +235,7 @@ def test_an_object_with_a_rule_needs_no_uid_or_name(folder):
 
 def test_the_fingerprint_follows_the_content_alone(folder, tmp_path):
     def fingerprint(*paths):
-        return rules.load(list(map(str, paths))).catalog.fingerprint
+        return rules.load(list(map(str, paths))).registry.fingerprint
 
     cel = folder.lua(HEALTHY).write("cel.yaml", json.dumps([ENTRY | {"kind": "B"}]))
     script = folder.path / "example.com/Widget/health.lua"

@@ -9,21 +9,21 @@ import msgspec
 import pytest
 
 from statusflow import plugin, rules
-from statusflow.engine import formats
 from statusflow.engine.intake import Intake, Rules
-from statusflow.engine.outputs import Outputs, encode_json
+from statusflow.engine.judging import Judge
+from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
 from statusflow.engine.routing import Receipt
-from statusflow.engine.row import Row
-from statusflow.engine.stepping import Stepper
 from statusflow.envelopes.decode import decode
 from statusflow.errors import UsageError
 from statusflow.model.messages import Record
+from statusflow.model.wire import encode_json
 from statusflow.plugin import Cause, Health, Resolver, Verdict
-from statusflow.resolvers.catalog import Catalog
+from statusflow.resolvers.registry import Registry
 from statusflow.rules.guard import guarded
 from tests.rules.support import HEALTHY, records, verdict, widget
 from tests.support.objects import START, Replayed, deployment
+from tests.support.stages import JUDGE, recovered, step
 
 WELL = Verdict("Up", Health.HEALTHY, "Up")
 SOURCE = """
@@ -52,18 +52,20 @@ def install(tmp_path, monkeypatch):
 
 
 def rules_with(read=lambda _: 0, resolve=lambda *_: WELL, facts=int, memory=int):
-    return Rules(Catalog({("example.com", "Widget"): guarded(Resolver("p", facts, read, resolve, memory))}))
+    return Rules(Registry({("example.com", "Widget"): guarded(Resolver("p", facts, read, resolve, memory))}))
 
 
 def stored(*rule_sets):
     """The record after an event under each of these, with the row stored and read back as a worker does."""
-    row = Row()
+    partition = Partition(JUDGE)
     for offset, loaded in enumerate(rule_sets):
         (item,) = decode(json.dumps(widget()).encode())
         ((_, fact),) = Intake(Policy(), loaded).take(item, Receipt("default", START))
-        Stepper(Policy(), loaded.catalog).step(row, formats.decode_fact(fact), offset, Outputs())
-        row = formats.decode_row(formats.encode_row(row))
-    return Record.model_validate_json(encode_json(row.record))
+        partition.judge = Judge(Policy(), loaded.registry)
+        step(partition, fact, offset)
+        partition = recovered(partition)
+    (status,) = partition.statuses.values()
+    return Record.model_validate_json(encode_json(status.record))
 
 
 def nested(levels):
@@ -144,7 +146,7 @@ def test_memory_of_an_earlier_version_is_forgotten():
 def test_facts_as_the_first_release_stored_them_are_read():
     (resolver,) = rules_with(
         resolve=lambda facts, _: Verdict("Up", Health.HEALTHY, str(facts))
-    ).catalog.plugins.values()
+    ).registry.plugins.values()
     facts = msgspec.msgpack.decode(bytes.fromhex("92c40107c0"), type=resolver.facts)
     assert (resolver.name, resolver.resolve(facts, plugin.Context([], [], START, False, None)).reason) == (
         "plugin:p",
@@ -171,7 +173,7 @@ def test_a_plugin_is_found_by_its_entry_point_and_a_rule_file_wins_over_it(insta
     assert folder.lua(HEALTHY).record()["status"] == "Healthy"
 
     file.write_text(file.read_text() + "# changed\n")
-    assert rules.load([]).catalog.fingerprint not in ("", loaded.catalog.fingerprint)
+    assert rules.load([]).registry.fingerprint not in ("", loaded.registry.fingerprint)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import json
 
 from statusflow.engine import local
 from statusflow.engine.intake import Rules
-from statusflow.engine.outputs import encode_json
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
 from statusflow.model.times import format_time, parse_time
+from statusflow.model.wire import encode_json
 
 CREATED = "2026-03-02T09:00:00Z"
 START = parse_time(CREATED)
@@ -60,3 +60,20 @@ class Replayed:
         self.actions = [json.loads(action) for part in published for action in part.actions]
         self.rejected = [rejected for part in published for rejected in part.rejected]
         self.current = {key: json.loads(encode_json(record)) for key, record in engine.current.items()}
+
+
+class Clocked(local.LocalEngine):
+    """The engine as `live` runs it, with a short retention."""
+
+    def __init__(self):
+        super().__init__(Policy(retention=100), Rules(), "default")
+
+    def at(self, seconds, *events):
+        items = [item for event in events for item in decode(json.dumps(event).encode())]
+        self.published = self.receive(items, START + seconds)
+        return [json.loads(change)["data"] for change in self.published.changes]
+
+    @property
+    def names(self):
+        """Of the objects that it holds."""
+        return sorted(row.fact.address.rpartition("/")[2] for row in self.partition.objects)

@@ -5,7 +5,7 @@ import uuid
 from contextlib import suppress
 
 import confluent_kafka
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
 
 from tests.support.programs import Process, statusflow, wait_for
 
@@ -19,8 +19,11 @@ class Pipeline:
         self.client = {"bootstrap.servers": bootstrap_servers, "log_level": 0}
         self.admin = AdminClient(self.client)
         self.processes = []
+        self.generation = 2
 
     def topic(self, name):
+        if name in ("facts", "changelog") and self.generation > 1:
+            name = f"{name}.{self.generation}"
         return f"{self.prefix}.{name}"
 
     def run(self, *arguments, env=None, **options):
@@ -116,6 +119,11 @@ class Pipeline:
             return False
         partitions = [partition for topic in topics for partition in topic.partitions.values()]
         return partitions and all(p.leader >= 0 and len(p.isrs) == len(p.replicas) for p in partitions)
+
+    def grow(self, name, partitions):
+        topic = self.topic(name)
+        self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
+        wait_for(lambda: len(self.admin.list_topics(timeout=30).topics[topic].partitions) == partitions)
 
     def create(self, name, partitions=1, **config):
         config = {key.replace("_", "."): value for key, value in config.items()}

@@ -19,7 +19,7 @@ def key_of(record):
     cluster, group, kind, namespace, name, uid = map(
         record["resource"].get, ("cluster", "group", "kind", "namespace", "name", "uid")
     )
-    return f"{keys.subject(cluster, (group, kind), namespace, name, uid)}/{keys.join(uid)}"
+    return f"{keys.object_key(cluster, (group, kind), namespace, name, uid)}/{keys.join(uid)}"
 
 
 def by_key(*records):

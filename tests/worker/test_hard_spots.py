@@ -20,7 +20,8 @@ def statuses(pipeline):
 
 def table(pipeline):
     """The changelog as compaction would leave it."""
-    return {key: value for key, value in {r.key(): r.value() for r in pipeline.records("changelog")}.items() if value}
+    last = {record.key().decode(): record.value() for record in pipeline.records("changelog")}
+    return {key: formats.decode_row(value) for key, value in last.items() if value}
 
 
 def test_a_backlog_fires_no_timer_early(pipeline):
@@ -77,14 +78,16 @@ def test_retention_tombstones_and_recovery_from_a_compacted_changelog(pipeline):
     def compacted():
         name = f"churn-{len(pipeline.changes())}"
         pipeline.produce(
-            [deployment(name), pod(of=name), pod(of=f"orphan-{name}"), deployment(name, type="DELETED")], partition=0
+            [deployment(name), pod(name, of=name), pod(f"{name}-2", of="nothing"), deployment(name, type="DELETED")],
+            partition=0,
         )
         pipeline.drain()
         return len(pipeline.records("changelog")) < pipeline.offsets("changelog")[0][1] / 2
 
     wait_for(compacted)
-    wait_for(lambda: list(statuses(pipeline)) == ["stays"] and len(table(pipeline)) == 1, "the tombstones")
-    assert "statusflow_table_rows 1.0" in http_get(f"{worker.url}/metrics")[1]
+    wait_for(lambda: list(statuses(pipeline)) == ["stays"] and len(table(pipeline)) == 4, "the tombstones")
+    assert sorted(key.partition(":")[0] for key in table(pipeline)) == ["checkpoint", "o", "o", "s"]
+    assert "statusflow_table_rows 4.0" in http_get(f"{worker.url}/metrics")[1]
     assert worker.stop() == 0
 
     pipeline.worker()
@@ -105,9 +108,9 @@ def test_stale_writes_are_repaired(pipeline, owner):
     if owner != "running":
         worker.stop()
 
-    for topic in ("changelog", "current"):
-        stale = pipeline.records(topic)[0]
-        pipeline.produce([stale.value()], topic, key=stale.key())
+    for topic, count in (("changelog", 2), ("current", 1)):
+        for stale in pipeline.records(topic)[:count]:
+            pipeline.produce([stale.value()], topic, key=stale.key())
     pipeline.produce([stale.value()], "current", key=stale.key().replace(b"web", b"ghost"))
     if owner != "running":
         seen = json_lines(pipeline.run("get", "-o", "json").stdout)
@@ -115,7 +118,7 @@ def test_stale_writes_are_repaired(pipeline, owner):
         pipeline.worker(*QUICK)
 
     wait_for(lambda: (pipeline.current(), table(pipeline).keys()) == right)
-    wait_for(lambda: [formats.decode_row(row).record.status for row in table(pipeline).values()] == ["Healthy"])
+    wait_for(lambda: [row.offset for row in table(pipeline).values()] == [1, 1])
     assert len(pipeline.records("changes")) == 2
 
 
@@ -137,6 +140,38 @@ def test_a_lost_current_is_published_again_and_a_lost_table_starts_afresh(pipeli
     pipeline.feed([first])
     wait_for(lambda: statuses(pipeline) == {"web": "Healthy"})
     assert len(pipeline.changes()) == 2, "with a later first_seen, which subscribers take as news"
+
+
+@pytest.mark.parametrize("name", ["events", "other"])
+def test_when_the_groups_offsets_are_lost_old_input_announces_nothing(pipeline, name):
+    """Pods that failed and were deleted long ago have no row left to tell that their events are old."""
+    pipeline.create("other")
+    flags = ("--retention", 1, "--partitions", 2, "--input", pipeline.topic("other"), *QUICK)
+    worker = pipeline.worker(*flags)
+    lives = [(pod(f"web-{n}", waiting="ErrImagePull"), pod(f"web-{n}", type="DELETED")) for n in range(3)]
+    gone = [deployment("gone"), deployment("gone", type="DELETED")]
+    pipeline.produce([deployment(), *(one for life in lives for one in life), *gone], name, partition=0)
+    pipeline.drain("other")
+    wait_for(lambda: len(table(pipeline)) == 3, "the expiry")
+    worker.stop()
+    before = pipeline.changes(), pipeline.current()
+
+    pipeline.admin.delete_consumer_groups([pipeline.prefix])[pipeline.prefix].result()
+    pipeline.worker(*flags)
+    pipeline.drain("other")
+
+    assert (pipeline.changes(), pipeline.current()) == before
+    pipeline.produce([pod("new", waiting="ErrImagePull")], name, partition=0)
+    wait_for(lambda: len(pipeline.changes()) == len(before[0]) + 1, "new input to count")
+
+
+def test_versions_that_go_back_without_an_epoch_are_warned_of_and_counted(pipeline):
+    worker = pipeline.worker()
+    pipeline.feed([deployment(resourceVersion="900"), deployment(resourceVersion="5", type="DELETED")])
+    pipeline.drain()
+
+    assert 'statusflow_versions_went_back_total{cluster="default"} 1.0' in http_get(f"{worker.url}/metrics")[1]
+    assert "If etcd was restored" in worker.stderr
 
 
 def test_a_table_that_is_ahead_of_its_facts_is_refused(pipeline):

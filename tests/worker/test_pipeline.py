@@ -146,21 +146,21 @@ def test_the_cluster_is_the_envelopes_then_the_headers_then_the_topics_then_the_
     assert {key.partition("/")[0] for key in pipeline.current()} == {"envelope", "header", "topic", "worker", "knative"}
 
 
-def test_a_root_with_5000_failing_pods_works_and_one_past_the_cap_is_truncated(pipeline):
+def test_a_root_with_10000_failing_pods_works_within_kafkas_default_limit(pipeline):
     message = "0/5000 nodes are available: {} Insufficient nvidia.com/gpu. " * 5
     failing = [
-        pod(f"big-{n:04}", of="big", waiting="ErrImagePull", message=message.format(*[n] * 5)) for n in range(5000)
+        pod(f"big-{n:05}", of="big", waiting="ErrImagePull", message=message.format(*[n] * 5)) for n in range(10_100)
     ]
-    huge = [pod(f"huge-{n}", of="huge") for n in range(10_100)]
+    pipeline.create("changelog", 8, cleanup_policy="compact")
     worker = pipeline.worker()
-    pipeline.produce([deployment("big"), deployment("huge"), *failing, *huge])
+    pipeline.produce([deployment("big"), *failing])
     pipeline.drain()
     assert worker.stop() == 0
 
     pipeline.worker()
-    pipeline.produce([pod("big-0000", of="big")])
+    pipeline.produce([pod("big-00000", of="big")])
     pipeline.drain()
 
-    records = {record["resource"]["name"]: record for record in pipeline.current().values()}
-    assert [cause["name"] for cause in records["big"]["causes"]] == [f"big-{n:04}" for n in range(1, 11)]
-    assert (records["big"]["truncated"], records["huge"]["truncated"]) == (False, True)
+    (record,) = pipeline.current().values()
+    assert [cause["name"] for cause in record["causes"]] == [f"big-{n:05}" for n in range(1, 11)]
+    assert not record["truncated"]

@@ -12,8 +12,8 @@ def test_missing_topics_are_created_once_and_follow_those_that_exist(pipeline):
 
     first = described(pipeline)
 
-    assert first["facts"] == ["3", "1", "delete", "ok"]
-    assert first["changelog"] == first["current"] == ["3", "1", "compact", "created"]
+    assert first["facts.2"] == ["3", "1", "delete", "ok"]
+    assert first["changelog.2"] == first["current"] == ["3", "1", "compact", "created"]
     assert {state for *_, state in described(pipeline).values()} == {"ok"}
 
 
@@ -23,8 +23,8 @@ def test_missing_topics_are_created_once_and_follow_those_that_exist(pipeline):
         ({"current": (8, "delete")}, (), "--add-config cleanup.policy=compact"),
         ({"changelog": (8, "compact,delete")}, (), "--add-config cleanup.policy=compact"),
         ({"changes": (8, "compact")}, (), "--add-config cleanup.policy=delete"),
-        ({"facts": (4, "delete"), "changelog": (8, "compact")}, (), "equal partition counts"),
-        ({"facts": (4, "delete")}, ("--partitions", 8), "cannot be repartitioned"),
+        ({"facts": (4, "delete"), "changelog": (8, "compact")}, (), "statusflow repartition --partitions 8"),
+        ({"facts": (4, "delete")}, ("--partitions", 8), "statusflow repartition --partitions 8"),
         ({}, ("--replication", 3), "cannot create"),
         ({}, ("--input", "no-such-topic"), "Create it, or check --input"),
     ],

@@ -10,8 +10,9 @@ from statusflow import rules
 from statusflow.cli import render
 from statusflow.cli.options import ENGINE, with_settings
 from statusflow.cli.progress import progress
-from statusflow.cli.text import say, write_json_lines
+from statusflow.cli.text import printable, say, write_json_lines
 from statusflow.engine import local
+from statusflow.engine.versions import went_back_warning
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from statusflow.sources import files
@@ -68,4 +69,6 @@ def run(engine: local.LocalEngine, documents: Iterable[files.Document]) -> Itera
         for rejected in published.rejected:
             say(document.complaint(rejected))
         yield published
+    for cluster in engine.went_back:
+        say(f"statusflow: {printable(went_back_warning(cluster))}")
     yield engine.finish()

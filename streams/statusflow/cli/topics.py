@@ -13,12 +13,14 @@ def topics(
 ) -> None:
     import asyncio
 
-    from statusflow.kafka.topics import ensure, warn_of_risks
+    from statusflow.kafka.topics import warn_of_risks
+    from statusflow.table import generations
 
-    found = asyncio.run(ensure(settings, create=not check))
-    warn_of_risks(settings, found)
+    table = asyncio.run(generations.inspect(settings, create=not check))
+    table.check(settings.partitions)
+    warn_of_risks(table.names, table.found)
     rows = [
         [name, str(t.partitions), str(t.replication), t.config["cleanup.policy"], "created" if t.created else "ok"]
-        for name, t in found.items()
+        for name, t in table.found.items()
     ]
     render.print_table(["TOPIC", "PARTITIONS", "REPLICAS", "CLEANUP", "STATE"], rows)

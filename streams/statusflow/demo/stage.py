@@ -16,9 +16,10 @@ from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import Decoded, WatchEvent
 from statusflow.errors import StatusflowError
-from statusflow.kafka import changes, feeding, topics
+from statusflow.kafka import changes, feeding
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
+from statusflow.table import generations
 from statusflow.view.from_engine import EngineFeed
 from statusflow.web import following
 from statusflow.web.board import Board
@@ -50,7 +51,7 @@ class KafkaStage:
         self.settings = Settings.model_construct(bootstrap_servers=[bootstrap_servers], input_partitions=1)
         self._log = folder / "worker.log"
         self._told = asyncio.Semaphore(0)
-        asyncio.run(topics.ensure(self.settings))
+        asyncio.run(generations.find(self.settings))
 
     @contextmanager
     def worker(self) -> Iterator[subprocess.Popen[bytes]]:

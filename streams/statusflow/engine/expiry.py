@@ -1,55 +1,62 @@
-"""What keeps state bounded: deleted objects and children without a root go after the retention.
+"""What keeps the table bounded. Nothing that a live root needs ever expires."""
 
-Nothing that a live root needs ever expires.
-"""
+import heapq
+from collections.abc import Collection
 
-from statusflow.engine.facts import Child
-from statusflow.engine.outputs import Outputs
-from statusflow.engine.policy import Policy
-from statusflow.engine.row import Row
+from statusflow.engine import keys
+from statusflow.engine.objects import Objects
+from statusflow.engine.rows import ObjectRow
 
-
-def due(row: Row, policy: Policy) -> float | None:
-    return None if row.oldest is None else row.oldest + policy.retention
+MAX_SHARD_OBJECTS = 500_000
+"""Roots aside. It is over three times the Pods of the largest cluster that Kubernetes supports."""
 
 
-def note_child(row: Row, child: Child) -> None:
-    # Any arrival may have displaced a namesake, whose version now waits to expire.
-    if child.revision.deleted or not row.family.counts(child) or row.family.has_spent:
-        row.may_expire(child.revision.received)
+def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
+    """The received time from which the row's retention runs, or None while it is needed.
+
+    Removing a row never makes another needed. So an expiry that a crash cut short ends the same when it is run again.
+    """
+    fact, since = row.fact, row.fact.version.received
+    if objects.is_replaced(row):
+        return since
+    if objects.has_replaced(row):
+        return None
+    if fact.version.deleted:
+        # A failure keeps its causes.
+        remembered = any(objects.children(root).remembers(row, facts) for root, facts in objects.roots(row).items())
+        return None if remembered else since
+    if fact.root or keys.is_in_every_partition(keys.shard_of(fact.address)):
+        return None
+    for owner, _ in objects.owners(row):
+        if owner is not row:
+            if not owner.fact.version.deleted:
+                return None
+            # A deleted root may come back, as from a recycle bin, so its children last as long as it does.
+            since = max(since, owner.fact.version.received)
+    return since
 
 
-def sweep(row: Row, now: float, policy: Policy, outputs: Outputs) -> None:
-    if row.oldest is None or row.oldest + policy.retention > now:
-        return
-    row.oldest = None
+def crowded_shards(objects: Objects) -> tuple[str, ...]:
+    if len(objects) <= MAX_SHARD_OBJECTS:
+        return ()
+    return tuple(shard for shard, count in objects.non_roots.items() if count > MAX_SHARD_OBJECTS)
 
-    def expired(received: float) -> bool:
-        if received + policy.retention <= now:
-            return True
-        row.may_expire(received)
-        return False
 
-    # A deleted root may come back, as from Cloudpods' recycle bin, so its children last as long as it does.
-    deleted = [root for root in (row.root, *row.links.values()) if root and root.revision.deleted]
-    orphaned = max((root.revision.received for root in deleted), default=0.0) if not row.anchor else 0.0
-    for child in list(row.children.values()):
-        if not (child.facts and row.family.counts(child)) and expired(max(child.revision.received, orphaned)):
-            row.family.remove(child)
+def surplus(objects: Objects, shards: Collection[str]) -> list[ObjectRow]:
+    """What crowded shards let go: the deleted, then those with nothing to tell, the oldest first.
 
-    for former in [former for former in row.former if expired(former.received)]:
-        row.former.remove(former)
-        if former.record:
-            outputs.forget(former.record)
+    They make room for a tenth more, so that a shard at its limit does not pay for a search with every event.
+    """
 
-    for root in deleted:
-        if not expired(root.revision.received):
-            continue
-        if root is not row.root:
-            del row.links[root.resource.uid]
-        elif record := row.record:
-            outputs.forget(record)
-            row.root = row.track = None
-    if row.is_empty:
-        # An empty row must equal a missing one, because the worker may drop it at any time.
-        row.time, row.truncated = 0.0, False
+    def worth(row: ObjectRow) -> tuple[object, ...]:
+        fact = row.fact
+        exists = not (fact.version.deleted or objects.is_replaced(row))
+        tells = any(mark for link in fact.links if link.facts for mark in link.facts.marks())
+        return tells and not objects.is_replaced(row), exists, fact.version.received, fact.address, fact.uid
+
+    found = []
+    for shard in shards:
+        held = (row for row in objects if keys.shard_of(row.fact.address) == shard)
+        candidates = (row for row in held if not (row.fact.root or objects.has_replaced(row)))
+        found += heapq.nsmallest(objects.non_roots[shard] - MAX_SHARD_OBJECTS * 9 // 10, candidates, key=worth)
+    return found

@@ -1,31 +1,33 @@
 """How facts and rows are stored. The first byte of each is its format version.
 
-Fact: version, MessagePack.  Row: version, compression, offset (8 bytes), MessagePack.
+Fact: version, MessagePack.  Row: version, offset (8 bytes), MessagePack.
 
 Structs are stored as arrays, so a field may be added at the end, with a default, and nothing else may change. Any other
-change needs a new version, a migration here, and a fixture in tests/data/formats.
+change needs a new version, a conversion in `upgrade`, and a fixture in tests/data/formats.
 """
 
 import struct
-from typing import Any
+from typing import Any, TypeVar
 
-import cramjam
 import msgspec
 
-from statusflow.engine.facts import Fact, ServerFact, Tick
-from statusflow.engine.row import Row
+from statusflow.engine.facts import Fact, Tick
+from statusflow.engine.rows import Row
 from statusflow.errors import StatusflowError
 
-FACT_FORMAT = 1
-ROW_FORMAT = 1
+FORMAT = 2
 MAX_TEXT_BYTES = 4096
 
-_COMPRESS_ABOVE = 32 * 1024
-_FACT_HEAD = bytes([FACT_FORMAT])
-_ROW_HEAD = struct.Struct(">B?q")
+SEAL = b"\xffThis generation of the table was converted into a later one."
+"""No release reads this as a row, so it stops any worker that comes back to the changelog which it ends."""
+
+_FACT_HEAD = bytes([FORMAT])
+_ROW_HEAD = struct.Struct(">Bq")
+
+T = TypeVar("T")
 
 pack = msgspec.msgpack.Encoder().encode
-_fact = msgspec.msgpack.Decoder(Fact | ServerFact | Tick).decode
+_fact = msgspec.msgpack.Decoder(Fact | Tick).decode
 _row = msgspec.msgpack.Decoder(Row).decode
 
 
@@ -45,6 +47,10 @@ def pack_clipped(value: object) -> bytes:
     return packed if len(packed) <= MAX_TEXT_BYTES else pack(_clipped(msgspec.msgpack.decode(packed)))
 
 
+def clipped(value: T) -> T:
+    return msgspec.msgpack.decode(pack_clipped(value), type=type(value))
+
+
 def _clipped(value: Any) -> Any:
     if isinstance(value, list):
         return [_clipped(item) for item in value]
@@ -54,11 +60,11 @@ def _clipped(value: Any) -> Any:
 
 
 def encode_fact(fact: Fact | Tick) -> bytes:
-    return _FACT_HEAD + pack_clipped(fact)
+    return _FACT_HEAD + pack(fact)
 
 
 def decode_fact(stored: bytes) -> Fact | Tick:
-    _check_version("fact", stored, FACT_FORMAT)
+    check_version("fact", stored, FORMAT)
     try:
         fact: Fact | Tick = _fact(stored[1:])
     except (msgspec.DecodeError, UnicodeError) as error:
@@ -67,35 +73,30 @@ def decode_fact(stored: bytes) -> Fact | Tick:
 
 
 def encode_row(row: Row) -> bytes:
-    packed = pack(row)
-    # Kafka clients check a record's size before they compress it, so a big row is compressed here.
-    big = len(packed) > _COMPRESS_ABOVE
-    return _ROW_HEAD.pack(ROW_FORMAT, big, row.offset) + (
-        bytes(cramjam.zstd.compress(packed, level=1)) if big else packed
-    )
+    return _ROW_HEAD.pack(FORMAT, row.offset) + pack(row)
 
 
 def row_offset(stored: bytes) -> int:
     """Without decoding the row: recovery meets many that a later one outdates."""
-    _check_version("row", stored, ROW_FORMAT)
+    check_version("row", stored, FORMAT)
     if len(stored) < _ROW_HEAD.size:
         raise FormatError("a row is damaged: it is cut off")
-    offset: int = _ROW_HEAD.unpack_from(stored)[2]
+    offset: int = _ROW_HEAD.unpack_from(stored)[1]
     return offset
 
 
 def decode_row(stored: bytes) -> Row:
     row_offset(stored)
-    packed = stored[_ROW_HEAD.size :]
     try:
-        row = _row(cramjam.zstd.decompress(packed) if stored[1] else packed)
-    except (msgspec.DecodeError, UnicodeError, cramjam.DecompressionError) as error:
+        row: Row = _row(stored[_ROW_HEAD.size :])
+    except (msgspec.DecodeError, UnicodeError) as error:
         raise FormatError(f"a row is damaged: {error}") from None
-    row.children = {child.uid: child for child in row.children.values()}  # one copy of each uid, not two
     return row
 
 
-def _check_version(what: str, stored: bytes, known: int) -> None:
+def check_version(what: str, stored: bytes, known: int) -> None:
+    if stored == SEAL:
+        raise FormatError("the table has moved on to other topics. Start this worker again")
     if not stored or stored[0] != known:
         raise FormatError(
             f"a {what} has format version {stored[0] if stored else 'none'}, and this release reads {known}. "

@@ -8,8 +8,8 @@ from statusflow.engine.routing import Receipt, Routed, Router, resolver_error
 from statusflow.envelopes.decode import rejection
 from statusflow.envelopes.events import Decoded, GroupKind, Rejected, Skipped, WatchEvent
 from statusflow.resolvers.base import Verdict
-from statusflow.resolvers.catalog import Catalog
-from statusflow.resolvers.ownership import SECRET
+from statusflow.resolvers.registry import Registry
+from statusflow.resolvers.statusless import SECRET
 
 _NO_STATUS = Skipped("no_status")
 
@@ -18,7 +18,7 @@ _NO_STATUS = Skipped("no_status")
 class Rules:
     """What the user adds to the built-in resolvers."""
 
-    catalog: Catalog = field(default_factory=Catalog)
+    registry: Registry = field(default_factory=Registry)
     judge: Callable[[WatchEvent, float], Verdict | None] | None = None
     """Given an event and its time, a script's verdict; None for a kind without a script."""
     blocks: bool = False
@@ -27,14 +27,13 @@ class Rules:
     """The kinds that a script judges. Wildcards make them endless, so they cannot be listed."""
 
     def covers(self, group_kind: GroupKind) -> bool:
-        """Whether the kind has a rule: the user's, a shipped one or a plugin's."""
-        ruled = (self.kinds, self.catalog.plugins, self.catalog.shipped)
-        return group_kind != SECRET and any(group_kind in kinds for kinds in ruled)
+        """Whether the kind is watched by default: it is declared so, or has a rule."""
+        return group_kind != SECRET and (group_kind in self.registry.watched or group_kind in self.kinds)
 
 
 class Intake:
     def __init__(self, policy: Policy, rules: Rules) -> None:
-        self._route = Router(policy, rules.catalog).route
+        self._route = Router(policy, rules.registry).route
         self._judge = rules.judge
 
     def take(self, item: Decoded, receipt: Receipt) -> list[Routed] | Skipped | Rejected:

@@ -1,13 +1,19 @@
-"""Record keys: percent-encoded segments, joined by slashes."""
+"""Keys and addresses: percent-encoded segments, joined by slashes."""
 
 import re
 from urllib.parse import quote, unquote
 
 from statusflow.envelopes.events import GroupKind
-from statusflow.resolvers.catalog import KEYED_BY_UID
-from statusflow.resolvers.llm.cloudpods import LLM
+from statusflow.model.wire import Resource
+from statusflow.resolvers.kinds import Kind, Sharding
+from statusflow.resolvers.registry import BUILT_IN
+
+Address = str
+"""`shard:group/kind/namespace/name`: how one object refers to another. Namesakes share it."""
 
 _is_plain = re.compile(r"[A-Za-z0-9_.~-]*").fullmatch
+_ORDINARY = Kind(("", ""))
+_EVERY_PARTITION = "/*"  # no segment can be this
 
 
 def join(*segments: str) -> str:
@@ -16,21 +22,75 @@ def join(*segments: str) -> str:
     return "/".join(quote(segment, safe="") for segment in segments)
 
 
-def subject(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid: str) -> str:
-    """The key in `changes` and `events`. An llm can be renamed, so its id stands in for its name."""
-    return join(cluster, *group_kind, namespace, uid if group_kind == LLM else name)
+def split(key: str) -> list[str]:
+    segments = key.split("/")
+    return [unquote(segment) for segment in segments] if "%" in key else segments
 
 
-def row_key(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid: str) -> str:
-    """The key in the facts topic and the table: what a child can tell of its root without a lookup."""
-    if group_kind in KEYED_BY_UID:
-        return join(cluster, *group_kind, "", uid)
-    return join(cluster, *group_kind, namespace, name)
+def address(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid: str) -> Address:
+    kind = BUILT_IN.get(group_kind, _ORDINARY)
+    if kind.named_by_uid:
+        namespace, name = "", uid
+    if kind.sharding is Sharding.BY_NAMESPACE and namespace:
+        shard = join(cluster, namespace)
+    elif kind.sharding is Sharding.AS_NAMESPACE:
+        shard = join(cluster, name)
+    elif kind.sharding is Sharding.BY_GROUP:
+        shard = join(cluster, "", group_kind[0])
+    else:
+        shard = join(cluster, "", *group_kind, name)
+    return f"{shard}:{join(*group_kind, namespace, name)}"
 
 
-def row_key_of_record(record_key: str) -> str | None:
-    """The row behind a key of `current`, or None if it is no such key."""
-    match [unquote(segment) for segment in record_key.split("/")]:
+def address_in_every_partition(cluster: str, group_kind: GroupKind, name: str) -> Address:
+    return f"{join(cluster)}{_EVERY_PARTITION}:{join(*group_kind, '', name)}"
+
+
+def shard_of(address: Address) -> str:
+    return address.partition(":")[0]
+
+
+def path_of(address: Address) -> list[str]:
+    """Group, kind, namespace and name."""
+    return split(address.partition(":")[2])
+
+
+def moved(address: Address, shard: str) -> Address:
+    """The address of the object's copy in another shard."""
+    return f"{shard}:{address.partition(':')[2]}"
+
+
+def is_in_every_partition(shard: str) -> bool:
+    return shard.endswith(_EVERY_PARTITION)
+
+
+def object_key(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid: str) -> str:
+    """The key in `events`, `changes` and `actions`. It goes by name, so that a namesake follows the one before."""
+    return join(cluster, *group_kind, namespace, uid if BUILT_IN.get(group_kind, _ORDINARY).renamable else name)
+
+
+def subject(resource: Resource) -> str:
+    group_kind = resource.group, resource.kind
+    return object_key(resource.cluster, group_kind, resource.namespace, resource.name, resource.uid)
+
+
+def record_key(resource: Resource) -> str:
+    """The key in `current`."""
+    return f"{subject(resource)}/{join(resource.uid)}"
+
+
+def root_of(record_key: str) -> tuple[Address, str] | None:
+    """The address and uid behind a key of `current`, or None if it is no such key."""
+    match split(record_key):
         case [cluster, group, kind, namespace, name, uid]:
-            return row_key(cluster, (group, kind), namespace, name, uid)
+            return address(cluster, (group, kind), namespace, name, uid), uid
     return None
+
+
+def cluster_of(address: Address) -> str:
+    return split(shard_of(address))[0]
+
+
+def placement(address: Address) -> str:
+    """What is hashed to choose a root's partition of `current`. Readers must not see a key move, so this is fixed."""
+    return f"{address.partition('/')[0]}/{address.partition(':')[2]}"

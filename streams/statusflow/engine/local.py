@@ -1,19 +1,21 @@
-"""Both stages and a table in one process, with no broker: what `replay` and `live` run."""
+"""Both stages and one partition in one process, with no broker: what `replay` and `live` run."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from statusflow.engine import formats
-from statusflow.engine.facts import Fact, Tick
+from statusflow.engine import formats, keys
+from statusflow.engine.effects import Effects
+from statusflow.engine.facts import Fact
 from statusflow.engine.intake import Intake, Rules
-from statusflow.engine.outputs import Outputs
+from statusflow.engine.judging import Judge
+from statusflow.engine.partition import Outcome, Partition
 from statusflow.engine.policy import Policy
 from statusflow.engine.routing import Receipt
-from statusflow.engine.row import Record, Row, Topic
-from statusflow.engine.schedule import Schedule
-from statusflow.engine.stepping import Stepper
+from statusflow.engine.rows import Channel, StatusRow
 from statusflow.envelopes.decode import rejection
 from statusflow.envelopes.events import Decoded, Rejected, WatchEvent
 from statusflow.envelopes.object_time import newest_time
+from statusflow.model.wire import Record
 
 NEVER = float("inf")
 
@@ -31,11 +33,11 @@ class LocalEngine:
     def __init__(self, policy: Policy, rules: Rules, cluster: str) -> None:
         self.current: dict[str, Record] = {}
         """As the topic would be after compaction."""
-        self._policy, self._rules, self._cluster = policy, rules, cluster
+        self.went_back: Counter[str] = Counter()
+        """By cluster, the events that were dropped although they were sent later than what is held."""
+        self.partition = Partition(Judge(policy, rules.registry))
+        self._registry, self._cluster = rules.registry, cluster
         self._intake = Intake(policy, rules)
-        self._stepper = Stepper(policy, rules.catalog)
-        self._rows: dict[str, Row] = {}
-        self._schedule = Schedule()
         self._now = 0.0
         self._offset = 0
 
@@ -45,14 +47,14 @@ class LocalEngine:
             items = [_timed(item) for item in items]
             received = max((item.time or 0 for item in items if isinstance(item, WatchEvent)), default=0)
         published = self.advance(received)
-        for item in items:
-            self._offset += 1
-            taken = self._intake.take(item, Receipt(self._cluster, self._now, 0, self._offset))
+        for item in self._registry.children_first(items):
+            taken = self._intake.take(item, Receipt(self._cluster, self._now, 0, self._next_offset()))
             if isinstance(taken, Rejected):
                 published.rejected.append(taken)
             elif isinstance(taken, list):
-                for key, fact in taken:
-                    self._step(key, formats.decode_fact(fact), published)
+                for _, stored in taken:
+                    if isinstance(fact := formats.decode_fact(stored), Fact):
+                        self._apply(fact, published)
         return published
 
     def advance(self, now: float) -> Published:
@@ -61,44 +63,46 @@ class LocalEngine:
         if now and not self._now:
             self._start_timers(now)
         self._now = max(self._now, now)
-        for due, key in self._schedule.take(self._now):
-            self._step(key, Tick(due), published)
+        while (due := self.partition.next_due(self._now)) is not None:
+            for effects in self.partition.tick(self.partition.make_tick(due, {}), self._next_offset()):
+                self._publish(effects, published)
         return published
 
     def finish(self) -> Published:
         """The end of the input: what waits to settle does, but nothing becomes stuck: no time is known to pass."""
-        published = Published()
-        self._stepper = Stepper(replace(self._policy, stuck_after=0, stuck_after_by_kind={}), self._rules.catalog)
-        waiting = [(row.track.wake_at, key) for key, row in self._rows.items() if row.track and row.track.wake_at]
-        for due, key in sorted(waiting):
-            self._step(key, Tick(due), published)
+        published, policy = self.advance(self._now), self.partition.judge.policy
+        patient = Judge(replace(policy, stuck_after=0, stuck_after_by_kind={}), self._registry)
+        self._publish(self.partition.settle(patient, self._next_offset()), published)
         return published
 
     def _start_timers(self, now: float) -> None:
         """A file may begin with objects that hold no time at all. They have not been waiting since 1970."""
-        for track in filter(None, (row.track for row in self._rows.values())):
-            timers = (track.waiting_since, track.wake_at, track.calm_at)
-            track.waiting_since, track.wake_at, track.calm_at = (None if at is None else at + now for at in timers)
+        for status in self.partition.statuses.values():
+            timers = (status.waiting_since, status.wake_at, status.calm_at)
+            status.waiting_since, status.wake_at, status.calm_at = (None if at is None else at + now for at in timers)
 
-    def _step(self, key: str, fact: Fact | Tick, published: Published) -> None:
-        row = self._rows.get(key) or self._rows.setdefault(key, Row())
-        outputs = Outputs()
+    def _next_offset(self) -> int:
         self._offset += 1
-        self._stepper.step(row, fact, self._offset, outputs)
-        self._schedule.note(key, self._stepper.due(row))
-        if row.is_empty:
-            del self._rows[key]
+        return self._offset
 
-        for record in outputs.records.values():
-            self.current[record.resource.record_key()] = record
-        for message in outputs.messages:
-            if message.value is None:
-                if self._policy.retention != NEVER:
-                    self.current.pop(message.key, None)
-            elif message.topic is Topic.FACTS:
-                self._step(message.key, formats.decode_fact(message.value), published)
-            else:
-                (published.changes if message.topic is Topic.CHANGES else published.actions).append(message.value)
+    def _apply(self, fact: Fact, published: Published) -> None:
+        effects = Effects()
+        if self.partition.apply(fact, self._next_offset(), effects) is Outcome.WENT_BACK:
+            self.went_back[keys.cluster_of(fact.address)] += 1
+        self._publish(effects, published)
+
+    def _publish(self, effects: Effects, published: Published) -> None:
+        for status in effects.statuses:
+            if status.record:
+                self.current[keys.record_key(status.record.resource)] = status.record
+            for message in status.outbox:
+                (published.changes if message.channel is Channel.CHANGES else published.actions).append(message.value)
+            status.outbox = []
+        for row in effects.removed:
+            if isinstance(row, StatusRow) and row.record:
+                del self.current[keys.record_key(row.record.resource)]
+        for fact in effects.facts:
+            self._apply(fact, published)
 
 
 def for_replay(policy: Policy, rules: Rules, cluster: str) -> LocalEngine:

@@ -1,83 +1,69 @@
-"""What steps produce, and the CloudEvents that carry it."""
+"""Puts events and actions into a root's outbox, as CloudEvents."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
 from statusflow.engine import keys
-from statusflow.engine.facts import Child, Resource
-from statusflow.engine.row import Message, Record, Topic
-from statusflow.model import event_types
-from statusflow.model.health import Health
+from statusflow.engine.rows import Channel, Message, StatusRow
+from statusflow.model import event_types, wire
 from statusflow.model.times import format_time
+from statusflow.model.wire import Record, Resource, encode_json
 from statusflow.resolvers.base import Intent
 
-encode_json = msgspec.json.Encoder().encode
+MAX_ACTION_BYTES = 256 * 1024
+"""Of one verdict. The rest are requested with the next ticks."""
 
 
-class Transition(msgspec.Struct, gc=False):
-    """A `status.changed` event, as monitoring needs it. A duration is None unless both of its ends were seen."""
-
-    record: Record
-    previous: Health | None
-    initial: bool
-    received: float
-    seconds_in_previous: float | None = None
-    seconds_to_ready: float | None = None
-    seconds_to_recover: float | None = None
+def announce(status: StatusRow, type: str, record: Record, sequence: int, more: dict[str, Any]) -> None:
+    data = msgspec.structs.asdict(record)  # type: ignore[arg-type]
+    del data["history"]
+    data.update(more, sequence=sequence)
+    identity = (record.first_seen, sequence)
+    status.outbox.append(_cloud_event(Channel.CHANGES, type, record.resource, identity, str(record.updated), data))
 
 
-@dataclass(slots=True)
-class Outputs:
-    """Collects over any number of steps of one row."""
+def request(status: StatusRow, resource: Resource, intents: Iterable[Intent], time: float) -> bool:
+    """Each action once for each target and round. False if some are left for later.
 
-    messages: list[Message] = field(default_factory=list)
-    """In order. For `current` only the tombstones."""
-    records: dict[str, Record] = field(default_factory=dict)
-    """The latest of each uid whose record changed."""
-    transitions: list[Transition] = field(default_factory=list)
-    size: int = 0
+    Targets are taken in the order of their arrival, so one number remembers any number of them.
+    """
+    room = MAX_ACTION_BYTES
+    for intent in intents:
+        round, last = status.asked.get(intent.action, (None, 0))
+        targets = [target for target in intent.targets if round != intent.round or target.arrival > last]
+        for target in sorted(targets, key=lambda target: target.arrival):
+            if room <= 0:
+                return False
+            data = {
+                "resource": resource,
+                "action": intent.action,
+                "target": wire.Target(kind=target.kind, namespace=target.namespace, name=target.name),
+                "round": intent.round,
+                **intent.fields,
+            }
+            identity = (intent.action, target.uid, intent.round)
+            message = _cloud_event(Channel.ACTIONS, event_types.ACTION, resource, identity, format_time(time), data)
+            status.outbox.append(message)
+            status.asked = {**status.asked, intent.action: (intent.round, target.arrival)}
+            room -= len(message.value)
+    return True
 
-    def send(self, topic: Topic, key: str, value: bytes | None) -> None:
-        self.messages.append(Message(topic, key, value))
-        self.size += len(value or b"")
 
-    def announce(self, type: str, record: Record, sequence: int, more: dict[str, Any]) -> None:
-        data = msgspec.structs.asdict(record)
-        del data["history"]
-        data["sequence"] = sequence
-        identity = (record.first_seen, sequence)
-        self._cloud_event(Topic.CHANGES, type, record.resource, identity, record.updated, data | more)
-
-    def request(self, resource: Resource, intent: Intent, target: Child, time: float) -> None:
-        data = {
-            "resource": resource,
-            "action": intent.action,
-            "target": {"kind": target.kind, "namespace": target.namespace, "name": target.name},
-            "round": intent.round,
-            **intent.fields,
-        }
-        identity = (intent.action, target.uid, intent.round)
-        self._cloud_event(Topic.ACTIONS, event_types.ACTION, resource, identity, format_time(time), data)
-
-    def forget(self, record: Record) -> None:
-        self.records.pop(record.resource.uid, None)
-        self.send(Topic.CURRENT, record.resource.record_key(), None)
-
-    def _cloud_event(
-        self, topic: Topic, type: str, resource: Resource, identity: tuple[str | int, ...], time: str, data: object
-    ) -> None:
-        subject = resource.subject()
-        event = {
-            "specversion": "1.0",
-            "id": hashlib.blake2b(encode_json((resource.cluster, resource.uid, *identity)), digest_size=16).hexdigest(),
-            "source": f"/statusflow/{keys.join(resource.cluster)}",
-            "type": type,
-            "subject": subject,
-            "time": time,
-            "datacontenttype": "application/json",
-            "data": data,
-        }
-        self.send(topic, subject, encode_json(event))
+def _cloud_event(
+    channel: Channel, type: str, resource: Resource, identity: tuple[object, ...], time: str, data: dict[str, Any]
+) -> Message:
+    event_struct, data_struct = wire.CLOUD_EVENTS[type]
+    event = event_struct(
+        specversion="1.0",
+        id=hashlib.blake2b(encode_json((resource.cluster, resource.uid, *identity)), digest_size=16).hexdigest(),
+        source=f"/statusflow/{keys.join(resource.cluster)}",
+        type=type,
+        subject=keys.subject(resource),
+        time=time,
+        datacontenttype="application/json",
+        data=data_struct(**data),
+    )
+    return Message(channel, event.subject, encode_json(event))

@@ -4,19 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from statusflow.engine.facts import Root
-from statusflow.engine.outputs import Outputs, Transition
+import msgspec
+
+from statusflow.engine import formats, outputs
+from statusflow.engine.effects import Transition
 from statusflow.engine.policy import Policy
-from statusflow.engine.row import Change, Record, Track
-from statusflow.model import event_types
+from statusflow.engine.rows import StatusRow
+from statusflow.model import event_types, wire
 from statusflow.model.health import Health
-from statusflow.model.times import format_time
+from statusflow.model.times import format_time, parse_time
+from statusflow.model.wire import Record, Resource
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.diagnosis import cause_class
 
 HISTORY_LENGTH = 10
 INVENTORY_AGE = 5 * 60
 INITIAL_SECONDS = 60
+MAX_RECORD_BYTES = 96 * 1024
+_CUT_DOWN_BYTES = 200
 
 DELETED = Verdict("Deleted", Health.DELETED, "Deleted")
 
@@ -25,69 +30,69 @@ _UNWELL = (Health.DEGRADED, Health.FAILED, Health.UNKNOWN)
 
 
 @dataclass(slots=True)
-class Moment:
-    """The circumstances of one step."""
+class Trigger:
+    """The fact or tick for which a root is judged."""
 
     time: float
     """For reports."""
     received: float
     """For timers."""
-    ticked: bool
-    policy: Policy
-    outputs: Outputs
+    ticked: bool = False
 
 
-def start_track(root: Root, time: float) -> Track:
-    return Track(time, time, inventory=root.created is not None and time - root.created > INVENTORY_AGE)
-
-
-def stuck_at(track: Track, policy: Policy) -> float | None:
-    record = track.record
-    if not record or record.stuck or track.waiting_since is None:
+def stuck_at(status: StatusRow, policy: Policy) -> float | None:
+    record = status.record
+    if not record or record.stuck or status.waiting_since is None:
         return None
     limit = policy.stuck_limit(record.resource.group, record.resource.kind)
-    return track.waiting_since + limit if limit else None
+    return status.waiting_since + limit if limit else None
 
 
 def report(
-    track: Track,
-    root: Root,
+    status: StatusRow,
+    resource: Resource,
     verdict: Verdict,
-    moment: Moment,
-    *,
-    truncated: bool = False,
+    trigger: Trigger,
+    policy: Policy,
     milestones: Sequence[dict[str, Any]] = (),
-) -> None:
+) -> Transition | None:
     """Brings the record up to `verdict`, and announces what is worth an event."""
-    old, causes = track.record, list(verdict.causes)
-    initial = _is_initial(track, moment.time)
+    old, initial = status.record, _is_initial(status, trigger.time)
+    stuck = _follow_stay(status, verdict, trigger, policy, initial)
+    flapping = _follow_flapping(status, verdict, trigger, policy, initial)
+    resource, verdict, cut_down = fitted(resource, verdict)
+    truncated = cut_down or (status.truncated and verdict.health is not Health.DELETED)
+    same_flags = old and (old.stuck, old.flapping, old.truncated) == (stuck, flapping, truncated)
+    if old and same_flags and not milestones and _says(old, resource, verdict):
+        return None
+
     moved = not old or old.status != verdict.status or old.health != verdict.health
     changed = not old or moved or _explanation_changed(old, verdict)
-    stuck = _follow_stay(track, verdict, moment, initial)
-    flapping = _follow_flapping(track, verdict, moment, initial)
-
-    content = (
-        *(root.resource, verdict.status, verdict.health, verdict.reason, verdict.message),
-        *(causes, verdict.details, stuck, flapping, truncated),
-    )
-    if old and not milestones and content == _content(old):
-        return
-
     events: list[tuple[str, dict[str, Any]]] = []
-    now, history = format_time(moment.time), old.history if old else []
+    now, history = format_time(trigger.time), old.history if old else []
     if changed:
-        events.append((event_types.CHANGED, _change_fields(track, verdict, moment.time)))
-        history = [*history[1 - HISTORY_LENGTH :], Change(now, verdict.status, verdict.health, verdict.reason)]
+        events.append((event_types.CHANGED, _change_fields(status, verdict, trigger.time)))
+        entry = wire.HistoryEntry(time=now, status=verdict.status, health=verdict.health, reason=verdict.reason)
+        history = [*history[1 - HISTORY_LENGTH :], entry]
     events += [(event_types.MILESTONE, milestone) for milestone in milestones]
-    if stuck and not (old and old.stuck) and track.waiting_since is not None:
-        seconds = round(moment.received - track.waiting_since, 3)
-        events.append((event_types.STUCK, {"seconds": seconds, "initial": track.waiting_is_initial}))
+    if stuck and not (old and old.stuck) and status.waiting_since is not None:
+        seconds = round(trigger.received - status.waiting_since, 3)
+        events.append((event_types.STUCK, {"seconds": seconds, "initial": status.waiting_is_initial}))
     if flapping and not (old and old.flapping):
-        events.append((event_types.FLAPPING, {"count": len(track.degradations)}))
+        events.append((event_types.FLAPPING, {"count": len(status.degradations)}))
 
     sequence = old.sequence if old else 0
-    record = track.record = Record(
-        *content,
+    record = status.record = Record(
+        resource=resource,
+        status=verdict.status,
+        health=verdict.health,
+        reason=verdict.reason,
+        message=verdict.message,
+        causes=list(verdict.causes),
+        details=verdict.details,
+        stuck=stuck,
+        flapping=flapping,
+        truncated=truncated,
         history=history,
         first_seen=old.first_seen if old else now,
         since=old.since if old and not moved else now,
@@ -95,22 +100,37 @@ def report(
         sequence=sequence + len(events),
         version=old.version + 1 if old else 1,
     )
-    moment.outputs.records[root.resource.uid] = record
     for number, (type, fields) in enumerate(events, sequence + 1):
-        moment.outputs.announce(type, record, number, {"initial": initial, **fields})
-    if changed:
-        transition = Transition(record, old.health if old else None, initial, moment.received)
-        moment.outputs.transitions.append(transition)
-        if moved:
-            _move(track, root, transition, moment.time)
+        outputs.announce(status, type, record, number, {"initial": initial, **fields})
+    if not changed:
+        return None
+    transition = Transition(record, old.health if old else None, initial, trigger.received)
+    if moved:
+        _move(status, transition, trigger.time)
+    return transition
 
 
-def _content(r: Record) -> tuple[object, ...]:
-    return r.resource, r.status, r.health, r.reason, r.message, r.causes, r.details, r.stuck, r.flapping, r.truncated
+def fitted(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict, bool]:
+    """Cut down if need be, and whether it was. A status row holds the record, and a copy of it in each event."""
+    if len(wire.encode_json((resource, verdict))) <= MAX_RECORD_BYTES:
+        return resource, verdict, False
+    causes = tuple(
+        wire.Cause(*(text and formats.clip(text, _CUT_DOWN_BYTES) for text in msgspec.structs.astuple(cause)))
+        for cause in verdict.causes
+    )
+    brief = msgspec.structs.replace(
+        verdict, message=formats.clip(verdict.message, _CUT_DOWN_BYTES), details={}, causes=causes
+    )
+    return msgspec.structs.replace(resource, labels={}), brief, True  # type: ignore[type-var]
 
 
-def _is_initial(track: Track, time: float) -> bool:
-    return track.inventory and time - track.first_seen < INITIAL_SECONDS
+def _says(record: Record, resource: Resource, verdict: Verdict) -> bool:
+    said = Verdict(record.status, record.health, record.reason, record.message, record.details, tuple(record.causes))  # type: ignore[arg-type]
+    return said == verdict and record.resource == resource
+
+
+def _is_initial(status: StatusRow, time: float) -> bool:
+    return status.inventory and time - status.first_seen < INITIAL_SECONDS
 
 
 def _explanation_changed(old: Record, verdict: Verdict) -> bool:
@@ -120,55 +140,56 @@ def _explanation_changed(old: Record, verdict: Verdict) -> bool:
     return old.reason != verdict.reason and verdict.health in _UNWELL
 
 
-def _change_fields(track: Track, verdict: Verdict, time: float) -> dict[str, Any]:
-    last = track.record.history[-1] if track.record else None
+def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str, Any]:
+    last = status.record.history[-1] if status.record else None
     return {
-        "previous": {"status": last.status, "health": last.health, "reason": last.reason} if last else None,
-        "seconds_in_previous": round(time - track.since, 3) if last else None,
-        "recovered": verdict.health in _WELL and track.degraded_at is not None,
+        "previous": wire.State(status=last.status, health=last.health, reason=last.reason) if last else None,
+        "seconds_in_previous": round(time - status.since, 3) if last else None,
+        "recovered": verdict.health in _WELL and status.degraded_at is not None,
     }
 
 
-def _move(track: Track, root: Root, transition: Transition, time: float) -> None:
+def _move(status: StatusRow, transition: Transition, time: float) -> None:
     """Notes a new status or health, and measures what it ends. What began as inventory has no known start."""
     health = transition.record.health
-    if transition.previous and not _is_initial(track, track.since):
-        transition.seconds_in_previous = time - track.since
-    track.since = time
+    if transition.previous and not _is_initial(status, status.since):
+        transition.seconds_in_previous = time - status.since
+    status.since = time
 
     if health in _WELL:
-        if transition.previous and not (track.was_ready or track.inventory) and root.created is not None:
-            transition.seconds_to_ready = max(0, time - root.created)
-        if track.degraded_at is not None and not _is_initial(track, track.degraded_at):
-            transition.seconds_to_recover = time - track.degraded_at
-        track.was_ready, track.degraded_at = True, None
-    elif health is Health.DEGRADED and track.degraded_at is None:
-        track.degraded_at = time
+        created = parse_time(str(transition.record.resource.created or ""))
+        if transition.previous and not (status.was_ready or status.inventory) and created is not None:
+            transition.seconds_to_ready = max(0, time - created)
+        if status.degraded_at is not None and not _is_initial(status, status.degraded_at):
+            transition.seconds_to_recover = time - status.degraded_at
+        status.was_ready, status.degraded_at = True, None
+    elif health is Health.DEGRADED and status.degraded_at is None:
+        status.degraded_at = time
     elif health is Health.DELETED:
-        track.degraded_at = None
+        status.degraded_at = None
 
 
-def _follow_stay(track: Track, verdict: Verdict, moment: Moment, initial: bool) -> bool:
+def _follow_stay(status: StatusRow, verdict: Verdict, trigger: Trigger, policy: Policy, initial: bool) -> bool:
     """Whether the root is stuck. A stay follows health, not status, which a crash loop keeps changing."""
-    old, health = track.record, verdict.health
+    old, health = status.record, verdict.health
     if not (health is Health.DEGRADED or (health is Health.PROGRESSING and verdict.reason != "Running")):
-        track.waiting_since = None
+        status.waiting_since = None
         return False
-    if not old or old.health != health or track.waiting_since is None:
-        track.waiting_since, track.waiting_is_initial = moment.received, initial
+    if not old or old.health != health or status.waiting_since is None:
+        status.waiting_since, status.waiting_is_initial = trigger.received, initial
         return False
-    due = stuck_at(track, moment.policy) if moment.ticked else None
-    return old.stuck or (due is not None and moment.received >= due)
+    due = stuck_at(status, policy) if trigger.ticked else None
+    return old.stuck or (due is not None and trigger.received >= due)
 
 
-def _follow_flapping(track: Track, verdict: Verdict, moment: Moment, initial: bool) -> bool:
+def _follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, policy: Policy, initial: bool) -> bool:
     """Whether the root is flapping. An episode ends once a whole window passes without its entering Degraded."""
-    old, policy = track.record, moment.policy
+    old = status.record
     if verdict.health is Health.DEGRADED and not initial and not (old and old.health is Health.DEGRADED):
-        recent = [time for time in track.degradations if moment.time - time <= policy.flapping_window]
-        track.degradations = [*recent, moment.time][-policy.flapping_count :]
-        if track.calm_at is not None or len(track.degradations) >= policy.flapping_count:
-            track.calm_at = moment.received + policy.flapping_window
-    elif verdict.health is Health.DELETED or (moment.ticked and track.calm_at and moment.received >= track.calm_at):
-        track.degradations, track.calm_at = [], None
-    return track.calm_at is not None
+        recent = [time for time in status.degradations if trigger.time - time <= policy.flapping_window]
+        status.degradations = [*recent, trigger.time][-policy.flapping_count :]
+        if status.calm_at is not None or len(status.degradations) >= policy.flapping_count:
+            status.calm_at = trigger.received + policy.flapping_window
+    elif verdict.health is Health.DELETED or (trigger.ticked and status.calm_at and trigger.received >= status.calm_at):
+        status.degradations, status.calm_at = [], None
+    return status.calm_at is not None

@@ -1,33 +1,37 @@
-"""The first stage: one watch event in, a fact for each row that it concerns out."""
+"""The first stage: one watch event in, and out a fact for its own shard and for each other that needs a copy."""
 
 import fnmatch
 import hashlib
 import re
 import traceback
 import zlib
+from collections import defaultdict
 from pathlib import PurePath
 
 import msgspec
 
 from statusflow.engine import formats, keys
-from statusflow.engine.facts import Child, Fact, Owner, Resource, Revision, Root, ServerFact
+from statusflow.engine.facts import Fact, Link, RootFacts
+from statusflow.engine.keys import Address
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.cloudpods import columns
+from statusflow.engine.versions import Version, number_of
 from statusflow.envelopes.events import Rejected, WatchEvent
+from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time, parse_time
 from statusflow.release import VERSION
-from statusflow.resolvers import core, ownership
-from statusflow.resolvers.base import Verdict
-from statusflow.resolvers.catalog import POD, AnyChildFacts, Catalog
-from statusflow.resolvers.llm import cloudpods
+from statusflow.resolvers import core
+from statusflow.resolvers.base import ChildFacts, Verdict
+from statusflow.resolvers.kinds import Kind
+from statusflow.resolvers.registry import AnyResolver, Registry
+from statusflow.resolvers.statusless import SECRET, has_no_status
 
 MAX_FACT_BYTES = 256 * 1024
 MAX_NAME_LENGTH = 512
 MAX_LABELS = 64
 
 Routed = tuple[str, bytes]
-"""A row's key, and a fact in its stored form."""
+"""A shard, and a fact for it in its stored form."""
 
 
 class Receipt(msgspec.Struct, frozen=True, gc=False):
@@ -38,6 +42,10 @@ class Receipt(msgspec.Struct, frozen=True, gc=False):
     received: float
     origin: int = 0
     offset: int = 0
+
+
+def origin_of(topic: str, partition: int) -> int:
+    return zlib.crc32(f"{topic}/{partition}".encode())
 
 
 def resolver_error(error: BaseException) -> Verdict:
@@ -68,104 +76,125 @@ def _identified(event: WatchEvent) -> WatchEvent:
 
 
 class Router:
-    def __init__(self, policy: Policy, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, policy: Policy, registry: Registry) -> None:
+        self._registry = registry
         self._is_kept_label = re.compile("|".join(map(fnmatch.translate, policy.labels)) or "(?!)").match
-        self._stamp = zlib.crc32(repr((VERSION, catalog.fingerprint, policy.labels)).encode())
+        self._stamp = zlib.crc32(repr((VERSION, registry.fingerprint, policy.labels)).encode())
 
     def route(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None = None) -> list[Routed]:
-        """The event's facts; none if it concerns no row. Raises only `Rejected`.
+        """The event's facts; none if its kind has no status. Raises only `Rejected`.
 
         `ruling` is the verdict of a user's script, which needs the whole object and so has run already.
         """
-        ruled = ruling is not None or event.group_kind in self._catalog.plugins
-        if ruled and event.group_kind != ownership.SECRET:
+        ruled = ruling is not None or event.group_kind in self._registry.plugins
+        if ruled and event.group_kind != SECRET:
             event = _identified(event)
-        elif ownership.has_no_status(event.group_kind):
+        elif has_no_status(event.group_kind):
             return []
         check_identity(event)
 
         metadata, cluster = event.metadata, event.cluster or receipt.cluster
-        time = receipt.received if event.time is None else min(event.time, receipt.received)
-        created = parse_time(metadata.creation_timestamp)
-        revision = Revision(
-            _integer(metadata.resource_version),
-            event.deleted,
-            receipt.received,
-            receipt.origin,
-            receipt.offset,
-            self._stamp,
+        kind = self._registry.kind(event.group_kind)
+        address = keys.address(cluster, event.group_kind, metadata.namespace, metadata.name, metadata.uid)
+        fact = Fact(address, metadata.uid, parse_time(metadata.creation_timestamp), self._version(event, receipt))
+        links = self._links(event, cluster)
+        facts = [fact]
+
+        if resolver := self._registry.root_resolver(event, ruled=ruled):
+            fact.root = self._root(event, cluster, fact.created, resolver, ruling)
+            if kind.own_facts:
+                links[address] = Link(address, metadata.uid, kind.own_facts.read(event))
+        if kind.in_every_partition and kind.own_facts:
+            shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
+            facts.append(_copy(fact, shared, [Link(shared, metadata.uid, kind.own_facts.read(event))]))
+        fact.uses = self._uses(event, cluster, kind)
+
+        by_shard: defaultdict[str, list[Link]] = defaultdict(list)
+        for link in links.values():
+            by_shard[keys.shard_of(link.target)].append(link)
+        fact.links = tuple(by_shard.pop(keys.shard_of(address), ()))
+        for shard, abroad in by_shard.items():
+            if any(link.facts for link in abroad):
+                fact.copies += (shard,)
+                facts.append(_copy(fact, keys.moved(address, shard), abroad))
+        return [_stored(fact) for fact in facts]
+
+    def _version(self, event: WatchEvent, receipt: Receipt) -> Version:
+        return Version(
+            number=number_of(event.metadata.resource_version),
+            deleted=event.deleted,
+            time=receipt.received if event.time is None else min(event.time, receipt.received),
+            received=receipt.received,
+            origin=receipt.origin,
+            offset=receipt.offset,
+            stamp=self._stamp,
+            epoch=event.epoch,
         )
 
-        def child(facts: AnyChildFacts, root_uid: str) -> Child:
-            # Cloudpods' names need not be unique, and its rows have no namesakes.
-            name = metadata.uid if event.cloudpods else metadata.name
-            return Child(
-                event.group_kind[1], metadata.namespace, name, metadata.uid, created, root_uid, revision, facts
-            )
+    def _links(self, event: WatchEvent, cluster: str) -> dict[Address, Link]:
+        links: dict[Address, Link] = {}
+        read: dict[type[ChildFacts], ChildFacts] = {}
+        for group_kind, name, uid, facts in self._registry.parents(event):
+            if max(map(len, (name, uid, *group_kind))) > MAX_NAME_LENGTH:
+                continue  # no object that we accept has such a name
+            if not uid and self._registry.kind(group_kind).named_by_uid:
+                uid = name
+            target = keys.address(cluster, group_kind, event.metadata.namespace, name, uid)
+            if target not in links or not links[target].facts:
+                if facts and facts not in read:
+                    read[facts] = facts.read(event)
+                links[target] = Link(target, uid, read[facts] if facts else None)
+        return links
 
-        facts: list[tuple[str, Fact]] = []
-        if event.cloudpods:
-            row = columns(event.raw)
-            server = {"LLM": row.cmp_id, "Server": row.id, "Container": row.guest_id}[event.group_kind[1]]
-            key = _server_key(cluster, server)
-            if event.group_kind == cloudpods.LLM:
-                root = self._root(event, cluster, created, revision, ruling)
-                linked = ServerFact(time, root, None, server)
-                facts.append((key, linked) if server else (root.resource.row_key(), Fact(time, root)))
-            elif server:
-                facts.append((key, ServerFact(time, None, child(cloudpods.row_facts(row), ""), server)))
-            else:
-                raise Rejected("MissingField", "the Cloudpods container has no `guest_id`")
-        else:
-            if ruled or ownership.is_root(event):
-                root = self._root(event, cluster, created, revision, ruling)
-                itself = child(ownership.own_pod_facts(event), metadata.uid) if event.group_kind == POD else None
-                facts.append((root.resource.row_key(), Fact(time, root, itself)))
-            for parent, found in ownership.parents(event, self._catalog):
-                key = keys.row_key(cluster, parent.group_kind, parent.namespace, parent.name, parent.uid)
-                facts.append((key, Fact(time, None, child(found, parent.uid))))
-        return [_stored(key, fact) for key, fact in facts]
+    def _uses(self, event: WatchEvent, cluster: str, kind: Kind) -> tuple[Address, ...]:
+        found = (
+            keys.address_in_every_partition(cluster, group_kind, name)
+            if self._registry.kind(group_kind).in_every_partition
+            else keys.address(cluster, group_kind, event.metadata.namespace, name, name)
+            for group_kind, name in (kind.uses(event) if kind.uses else ())
+            if 0 < len(name) <= MAX_NAME_LENGTH
+        )
+        return tuple(dict.fromkeys(found))
 
     def _root(
-        self, event: WatchEvent, cluster: str, created: float | None, revision: Revision, ruling: Verdict | None
-    ) -> Root:
-        resolver = core.RESOLVER if ruling else self._catalog.resolver_for(event)
+        self, event: WatchEvent, cluster: str, created: float | None, resolver: AnyResolver, ruling: Verdict | None
+    ) -> RootFacts:
         try:
-            name, facts = resolver.name, formats.pack_clipped(ruling or resolver.read(event))
+            name, packed = (
+                (core.RESOLVER if ruling else resolver).name,
+                formats.pack_clipped(ruling or resolver.read(event)),
+            )
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             raise  # the input's fault, not the resolver's
         except Exception as error:
-            name, facts = core.RESOLVER.name, formats.pack(resolver_error(error))
+            name, packed = core.RESOLVER.name, formats.pack(resolver_error(error))
 
-        metadata, controller = event.metadata, event.metadata.controller
+        metadata, owner = event.metadata, event.metadata.controller
         labels = sorted(label for label in metadata.labels.items() if self._is_kept_label(label[0]))
-        resource = Resource(
-            cluster,
-            *event.group_kind,
-            metadata.namespace,
-            metadata.name,
-            metadata.uid,
-            None if created is None else format_time(created),
-            Owner(controller.kind, controller.name) if controller else None,
-            {key[:MAX_NAME_LENGTH]: value[:MAX_NAME_LENGTH] for key, value in labels[:MAX_LABELS]},
+        resource = wire.Resource(
+            cluster=cluster,
+            group=event.group_kind[0],
+            kind=event.group_kind[1],
+            namespace=metadata.namespace,
+            name=metadata.name,
+            uid=metadata.uid,
+            created=None if created is None else format_time(created),
+            owner=wire.Owner(kind=owner.kind[:MAX_NAME_LENGTH], name=owner.name[:MAX_NAME_LENGTH]) if owner else None,
+            labels={key[:MAX_NAME_LENGTH]: value[:MAX_NAME_LENGTH] for key, value in labels[:MAX_LABELS]},
         )
-        return Root(resource, created, revision, name, facts)
+        return RootFacts(resource, name, packed)
 
 
-def _server_key(cluster: str, server_id: str) -> str:
-    # The segment of the namespace is not empty, so no Kubernetes object of a like name can share the row.
-    return keys.join(cluster, *cloudpods.SERVER, "_", server_id)
+def _copy(fact: Fact, address: Address, links: list[Link]) -> Fact:
+    return Fact(address, fact.uid, fact.created, fact.version, links=tuple(links))
 
 
-def _integer(version: str | int) -> int | None:
-    if isinstance(version, str):
-        return int(version) if version.isascii() and version.isdigit() and len(version) < 19 else None
-    return version if 0 <= version < 10**18 else None
-
-
-def _stored(key: str, fact: Fact) -> Routed:
+def _stored(fact: Fact) -> Routed:
     stored = formats.encode_fact(fact)
-    if len(stored) + len(key) > MAX_FACT_BYTES:
+    if len(stored) > formats.MAX_TEXT_BYTES:
+        for link in fact.links:
+            link.facts = link.facts and formats.clipped(link.facts)
+        stored = formats.encode_fact(fact)
+    if len(stored) > MAX_FACT_BYTES:
         raise Rejected("TooLarge", f"the fields that statusflow reads take more than {MAX_FACT_BYTES >> 10} KiB")
-    return key, stored
+    return keys.shard_of(fact.address), stored

@@ -1,30 +1,51 @@
 """Which rows want a tick, earliest first."""
 
 import heapq
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+R = TypeVar("R")
+
+_NEVER = float("inf")
 
 
-class Schedule:
-    """A row may come up too early, never too late. A tick that finds nothing to do is harmless."""
+class Schedule(Generic[R]):
+    """`due` says when a row next has work. The row must be noted whenever that may have moved earlier."""
 
-    def __init__(self) -> None:
-        self._heap: list[tuple[float, str]] = []
-        self._due: dict[str, float] = {}
+    def __init__(self, due: Callable[[R], float | None]) -> None:
+        self._due = due
+        self._heap: list[tuple[float, int, R]] = []
+        self._noted: dict[R, float] = {}
+        self._serials = itertools.count()
 
-    def note(self, key: str, due: float | None) -> None:
+    def note(self, row: R) -> None:
         # A later time is not noted, or a busy row would grow the heap with every event.
-        if due is not None and due < self._due.get(key, float("inf")):
-            self._due[key] = due
-            heapq.heappush(self._heap, (due, key))
+        due = self._due(row)
+        if due is not None and due < self._noted.get(row, _NEVER):
+            self._noted[row] = due
+            heapq.heappush(self._heap, (due, next(self._serials), row))
 
-    @property
-    def next(self) -> float | None:
-        return self._heap[0][0] if self._heap else None
-
-    def take(self, until: float) -> Iterator[tuple[float, str]]:
-        """Removes and yields what is due. A row that is noted again meanwhile is yielded again."""
+    def first(self, until: float) -> float | None:
+        """The earliest time that is due by then."""
         while self._heap and self._heap[0][0] <= until:
-            due, key = heapq.heappop(self._heap)
-            if self._due.get(key) == due:
-                del self._due[key]
-                yield due, key
+            noted, _, row = self._heap[0]
+            if self._noted.get(row) != noted:
+                heapq.heappop(self._heap)  # an earlier time took its place
+            elif self._due(row) != noted:
+                self.note(self._pop())
+            else:
+                return noted
+        return None
+
+    def take(self, until: float) -> list[R]:
+        """All that are due by then. Each must be noted again if it lives on."""
+        rows = []
+        while self.first(until) is not None:
+            rows.append(self._pop())
+        return rows
+
+    def _pop(self) -> R:
+        row = heapq.heappop(self._heap)[2]
+        del self._noted[row]
+        return row

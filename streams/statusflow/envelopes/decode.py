@@ -31,6 +31,7 @@ class _Envelope(msgspec.Struct, gc=False):
     object: msgspec.Raw = NULL
     cluster: Any = None
     time: Any = None
+    epoch: Any = None
     raw_object: msgspec.Raw = NULL  # the Python client, whose `object` is snake_case
     resource: Any = None  # Cloudpods
     event_type: Any = None
@@ -80,7 +81,7 @@ def decode(value: bytes | msgspec.Raw, headers: Mapping[str, str] | None = None)
             envelope = _envelope(value)
         except msgspec.DecodeError:
             return _decode_unusual(bytes(value))
-        return _stamped(_unwrap(envelope, value), envelope.cluster, envelope.time)
+        return _stamped(_unwrap(envelope, value), envelope.cluster, envelope.time, envelope.epoch)
     except (Rejected, ValueError, RecursionError) as error:
         return [rejection(error)]
 
@@ -106,7 +107,7 @@ def _decode_unusual(value: bytes) -> list[Decoded]:
     if text.startswith(b"["):
         return [item for entry in _entries(text) or () for item in _decode_entry(entry)]
     envelope = _envelope(text)
-    return _stamped(_unwrap(envelope, text), envelope.cluster, envelope.time)
+    return _stamped(_unwrap(envelope, text), envelope.cluster, envelope.time, envelope.epoch)
 
 
 def _decode_entry(entry: msgspec.Raw) -> list[Decoded]:
@@ -119,10 +120,9 @@ def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw) -> list[Decoded]:
     if isinstance(envelope.kind, str):
         if envelope.kind.endswith("List") and envelope.items is not msgspec.UNSET:
             kind = envelope.kind.removesuffix("List")
-            items = (_item(item, envelope.api_version, kind) for item in _entries(envelope.items) or ())
-            return sorted(items, key=_owners_last)
-        # `cluster` and `time` beside `kind` are the object's own fields, not an envelope's.
-        envelope.cluster = envelope.time = None
+            return [_item(item, envelope.api_version, kind) for item in _entries(envelope.items) or ()]
+        # Beside `kind` these are the object's own fields, not an envelope's.
+        envelope.cluster = envelope.time = envelope.epoch = None
         return [_object("MODIFIED", msgspec.Raw(value))]
     if envelope.event_type is not None:
         return [cloudpods.event(envelope.resource, _type(envelope.event_type), _checked(envelope.object))]
@@ -135,25 +135,23 @@ def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw) -> list[Decoded]:
     return [_object(_type(envelope.type), envelope.object if envelope.raw_object is NULL else envelope.raw_object)]
 
 
-def _owners_last(item: Decoded) -> int:
-    """A list is one moment. With its children known first, a root is reported once, not changed by each of them."""
-    if not isinstance(item, WatchEvent):
-        return 0
-    return 1 if item.metadata.controller or item.group_kind[1] in ("Pod", "TaskResource") else 2
-
-
-def _stamped(found: list[Decoded], cluster: object, time: object) -> list[Decoded]:
-    if cluster is None and time is None:
+def _stamped(found: list[Decoded], cluster: object, time: object, epoch: object = None) -> list[Decoded]:
+    if cluster is None and time is None and epoch is None:
         return found
     if not (cluster is None or (isinstance(cluster, str) and len(cluster) <= MAX_CLUSTER_LENGTH)):
         raise Rejected("InvalidField", f"`cluster` must be text of at most {MAX_CLUSTER_LENGTH} characters")
-    seconds = parse_time(time) if isinstance(time, str) else None
-    if seconds is None and time not in (None, ""):
-        raise Rejected("InvalidField", "`time` must be an RFC 3339 time, such as 2026-03-02T09:00:00Z")
+    stamps = cluster or None, _seconds("time", time), _seconds("epoch", epoch)
     for item in found:
         if isinstance(item, WatchEvent):
-            item.cluster, item.time = cluster or None, seconds
+            item.cluster, item.time, item.epoch = stamps
     return found
+
+
+def _seconds(field: str, value: object) -> float | None:
+    seconds = parse_time(value) if isinstance(value, str) else None
+    if seconds is None and value not in (None, ""):
+        raise Rejected("InvalidField", f"`{field}` must be an RFC 3339 time, such as 2026-03-02T09:00:00Z")
+    return seconds
 
 
 def _data(envelope: _Envelope) -> msgspec.Raw:
@@ -202,9 +200,12 @@ def _checked(raw: msgspec.Raw) -> msgspec.Raw:
 
 def _item(raw: msgspec.Raw, api_version: object, kind: str) -> Decoded:
     try:
-        return _object("ADDED", raw, api_version, kind)
+        item = _object("ADDED", raw, api_version, kind)
     except (Rejected, ValueError, RecursionError) as error:
         return rejection(error)
+    if isinstance(item, WatchEvent):
+        item.listed = True
+    return item
 
 
 def _object(event_type: str, raw: msgspec.Raw, api_version: object = None, kind: object = None) -> Decoded:

@@ -61,6 +61,10 @@ class WatchEvent(msgspec.Struct, gc=False):
     time: float | None = None
     cloudpods: bool = False
     """The object is a Cloudpods database row, and `metadata` was made from its columns."""
+    listed: bool = False
+    """It is an item of a list, whose order says nothing."""
+    epoch: float | None = None
+    """When its sender began the list that it comes from or follows."""
 
     @property
     def deleted(self) -> bool:

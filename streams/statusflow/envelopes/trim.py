@@ -17,7 +17,7 @@ _COPY_MARKS = ("last-applied", "kapp.k14s.io/original", "objectset.rio.cattle.io
 
 
 def trimmed(event: WatchEvent) -> bytes:
-    """A watch event as one line of JSON, with its `cluster` and `time` if it has them."""
+    """A watch event as one line of JSON, with its `cluster`, `time` and `epoch` if it has them."""
     envelope: dict[str, Any]
     if event.cloudpods:
         envelope = {
@@ -34,6 +34,8 @@ def trimmed(event: WatchEvent) -> bytes:
         envelope["cluster"] = event.cluster
     if event.time is not None:
         envelope["time"] = format_time(event.time)
+    if event.epoch is not None:
+        envelope["epoch"] = format_time(event.epoch)
     return msgspec.json.encode(envelope)
 
 

@@ -23,7 +23,7 @@ class Feeder:
         self._topic = topic
         self._partitions = described.partitions
         self._limit = described.max_bytes - _RECORD_OVERHEAD
-        self._parcel = sending.Parcel()
+        self._outgoing = sending.Outgoing()
 
     def add(self, event: WatchEvent, cluster: str | None) -> None:
         """Raises `Rejected`. `cluster` is for an event that names none; None leaves it to the worker's setting."""
@@ -35,17 +35,15 @@ class Feeder:
             raise rejection(error) from None
         if len(value) > self._limit:
             raise Rejected("TooLarge", f"the event has {len(value)} bytes, and {self._topic} takes {self._limit}")
-        # By name, not uid, so that a re-created object's events follow those of the one before.
-        metadata = event.metadata
-        name = metadata.uid if event.cloudpods else metadata.name
-        key = keys.join(event.cluster or "default", *event.group_kind, metadata.namespace, name).encode()
-        self._parcel.add(self._topic, sending.partition_for(key, self._partitions), key, value)
+        namespace, name, uid = event.metadata.namespace, event.metadata.name, event.metadata.uid
+        key = keys.object_key(event.cluster or "default", event.group_kind, namespace, name, uid).encode()
+        self._outgoing.add(self._topic, sending.partition_for(key, self._partitions), key, value)
         self.pending_bytes += len(value)
 
     async def flush(self) -> None:
         """Returns once all that was added is delivered. Calls must not overlap, or they may overtake each other."""
-        parcel, self._parcel, self.pending_bytes = self._parcel, sending.Parcel(), 0
-        await self.sender.deliver(parcel)
+        outgoing, self._outgoing, self.pending_bytes = self._outgoing, sending.Outgoing(), 0
+        await self.sender.deliver(outgoing)
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
@@ -11,6 +12,20 @@ from statusflow.settings import Settings
 
 STALL_SECONDS = 30
 SILENCE_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Consecutive records of one partition. There may be none: transaction markers also move the position."""
+
+    where: TopicPartition
+    records: list[ConsumerRecord]
+    end: int
+    """The offset to go on from."""
+
+
+def place_of(record: ConsumerRecord) -> str:
+    return f"{record.topic}[{record.partition}] at offset {record.offset}"
 
 
 class Stalled(connection.BrokerError):
@@ -49,6 +64,24 @@ async def read_until(
         for batch in batches.values():
             yield batch
             deadline = loop.time() + STALL_SECONDS
+
+
+async def read_ranges(
+    consumer: AIOKafkaConsumer, ranges: Mapping[TopicPartition, tuple[int, int]]
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """Batches from each start up to exactly its end. The consumer must be free, and is so again afterwards."""
+    ends = {where: end for where, (start, end) in ranges.items() if start < end}
+    if not ends:
+        return
+    consumer.assign(list(ends))
+    try:
+        for where in ends:
+            consumer.seek(where, ranges[where][0])
+        async for batch in read_until(consumer, ends):
+            end = ends[TopicPartition(batch[0].topic, batch[0].partition)]
+            yield [record for record in batch if record.offset < end]
+    finally:
+        consumer.unsubscribe()
 
 
 async def silence(consumer: AIOKafkaConsumer) -> str | None:

@@ -20,7 +20,7 @@ from statusflow.kafka.connection import BrokerError, describe
 DELIVERY_SECONDS = 120
 
 Headers = Sequence[tuple[str, bytes]]
-Record = tuple[bytes | None, bytes | None, Headers]
+_Unsent = tuple[bytes | None, bytes | None, Headers]
 OnDelivery = Callable[[TopicPartition, int, int], None]
 """Told of each delivered batch: where, its first offset, and how many records."""
 
@@ -35,11 +35,11 @@ def partition_for(key: bytes, partitions: int) -> int:
     return _hash(key) % partitions
 
 
-class Parcel:
+class Outgoing:
     """Records to be delivered together. Those of one partition keep their order."""
 
     def __init__(self) -> None:
-        self.records: dict[tuple[str, int], list[Record]] = {}
+        self.records: dict[tuple[str, int], list[_Unsent]] = {}
 
     def add(self, topic: str, partition: int, key: bytes | None, value: bytes | None, headers: Headers = ()) -> None:
         try:
@@ -49,41 +49,36 @@ class Parcel:
 
 
 class Sender:
-    def __init__(
-        self,
-        producer: AIOKafkaProducer,
-        on_delivery: OnDelivery | None = None,
-        patience: float | None = DELIVERY_SECONDS,
-    ) -> None:
+    def __init__(self, producer: AIOKafkaProducer, patience: float | None = DELIVERY_SECONDS) -> None:
+        self.on_delivery: OnDelivery | None = None
         self._producer = producer
-        self._on_delivery = on_delivery
         self._patience = patience
 
-    async def deliver(self, parcel: Parcel) -> None:
+    async def deliver(self, outgoing: Outgoing) -> None:
         """Returns once the brokers have acknowledged every record. After an error, any part may have arrived."""
-        if not parcel.records:
+        if not outgoing.records:
             return
         topic = ""
         try:
             async with asyncio.timeout(self._patience):
                 # All is queued before anything is awaited, so that one request to each broker can carry it.
                 queued = []
-                for (topic, partition), records in parcel.records.items():
+                for (topic, partition), records in outgoing.records.items():
                     for batch in self._batches(records):
                         queued.append((topic, await self._queue(batch, topic, partition), batch.record_count()))
                 results = await asyncio.gather(*(delivery for _, delivery, _ in queued), return_exceptions=True)
             for (topic, _, count), result in zip(queued, results, strict=True):  # noqa: B007
                 if isinstance(result, BaseException):
                     raise result
-                if self._on_delivery:
-                    self._on_delivery(result.topic_partition, result.offset, count)
+                if self.on_delivery:
+                    self.on_delivery(result.topic_partition, result.offset, count)
         except TimeoutError:
-            names = ", ".join(sorted({name for name, _ in parcel.records}))
+            names = ", ".join(sorted({name for name, _ in outgoing.records}))
             raise BrokerError(f"Kafka did not acknowledge a write to {names} within {self._patience} s") from None
         except errors.KafkaError as error:
             raise BrokerError(f"cannot write to {topic}: {describe(error)}") from error
 
-    def _batches(self, records: list[Record]) -> Iterator[BatchBuilder]:
+    def _batches(self, records: list[_Unsent]) -> Iterator[BatchBuilder]:
         now = int(time.time() * 1000)
         batch = self._producer.create_batch()
         for key, value, headers in records:

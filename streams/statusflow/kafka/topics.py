@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,10 @@ from statusflow.kafka import connection
 from statusflow.settings import Settings
 
 DEFAULT_PARTITIONS = 8
+DEFAULT_MAX_BYTES = 10**6
+"""No record of a worker is larger. It is just under Kafka's default limit."""
+FIRST_MARKED = 2
+"""The first generation of the table that has a marker, and its number in the names of its topics."""
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +27,8 @@ _STREAM = {"cleanup.policy": "delete"}
 _COMPACTED = {"cleanup.policy": "compact", "segment.ms": str(_HOUR_MS)}
 # Compaction keeps the last write, which may be a frozen worker's stale one. The lag leaves time to repair that.
 _REPAIRABLE = {**_COMPACTED, "min.compaction.lag.ms": str(_HOUR_MS)}
+# These hold text of a size that the cluster chooses. All else fits Kafka's default limit.
+_WHOLE_OBJECTS = {"max.message.bytes": str(connection.MAX_RECORD_BYTES)}
 
 
 class TopicError(StatusflowError):
@@ -30,10 +36,14 @@ class TopicError(StatusflowError):
 
 
 class Topics:
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, generation: int = FIRST_MARKED) -> None:
+        """Only `facts` and `changelog` depend on the table's generation."""
+        suffix = f".{generation}" if generation >= FIRST_MARKED else ""
+        self.generation = generation
         self.events = f"{prefix}.events"
-        self.facts = f"{prefix}.facts"
-        self.changelog = f"{prefix}.changelog"
+        self.facts = f"{prefix}.facts{suffix}"
+        self.changelog = f"{prefix}.changelog{suffix}"
+        self.generations = f"{prefix}.generations"
         self.changes = f"{prefix}.changes"
         self.current = f"{prefix}.current"
         self.actions = f"{prefix}.actions"
@@ -42,13 +52,13 @@ class Topics:
         self.inventory = f"{prefix}.inventory"
 
     @property
-    def with_table(self) -> tuple[str, ...]:
-        """A row has the same partition number in each of these."""
-        return self.facts, self.changelog, self.current
+    def table(self) -> tuple[str, str]:
+        """A shard has the same partition number in both."""
+        return self.facts, self.changelog
 
     def configs(self) -> dict[str, dict[str, str]]:
         return {
-            self.events: {**_STREAM, "message.timestamp.type": "LogAppendTime"},
+            self.events: {**_STREAM, "message.timestamp.type": "LogAppendTime", **_WHOLE_OBJECTS},
             self.facts: _STREAM,
             self.changelog: _REPAIRABLE,
             self.changes: _STREAM,
@@ -56,7 +66,8 @@ class Topics:
             self.actions: _STREAM,
             self.metrics: _STREAM,
             self.dead_letters: _STREAM,
-            self.inventory: _COMPACTED,
+            self.inventory: _COMPACTED | _WHOLE_OBJECTS,
+            self.generations: _COMPACTED,
         }
 
 
@@ -73,17 +84,23 @@ class Topic:
         return min(int(self.config["max.message.bytes"]), connection.MAX_RECORD_BYTES)
 
 
-async def ensure(settings: Settings, *names: str, create: bool = True) -> dict[str, Topic]:
-    """Creates those of `names` (by default all topics) that are missing, and refuses any that is wrong."""
-    topics = Topics(settings.prefix)
-    wanted = {name: config for name, config in topics.configs().items() if name in names or not names}
+async def ensure(
+    settings: Settings,
+    *names: str,
+    create: bool = True,
+    topics: Topics | None = None,
+    counts: Mapping[str, int] | None = None,
+) -> dict[str, Topic]:
+    """Creates those of `names` that are missing, and refuses any that is wrong. `counts` are for new ones."""
+    topics = topics or Topics(settings.prefix)
+    wanted = {name: config for name, config in topics.configs().items() if name in names}
     async with connection.admin(settings) as admin:
         found = await _describe(admin, list(wanted))
         _check(settings, topics, found)
         if missing := [name for name in wanted if name not in found]:
             if not create:
                 raise TopicError(f"missing: {', '.join(missing)}. `statusflow topics` creates them")
-            await _create(admin, settings, topics, {name: wanted[name] for name in missing}, found)
+            await _create(admin, settings, topics, {name: wanted[name] for name in missing}, counts or {})
             found = await _await_leaders(admin, list(wanted))
             # Another process may have been quicker, with other settings.
             _check(settings, topics, found)
@@ -93,10 +110,17 @@ async def ensure(settings: Settings, *names: str, create: bool = True) -> dict[s
     }
 
 
+async def existing(settings: Settings) -> dict[str, int]:
+    """The partitions of each topic under the prefix."""
+    async with connection.admin(settings) as admin:
+        found = await partitions_of(admin, None)
+    return {name: len(partitions) for name, partitions in found.items() if name.startswith(f"{settings.prefix}.")}
+
+
 async def partition_counts(settings: Settings, *names: str) -> dict[str, int]:
     """For readers, which create nothing."""
     async with connection.admin(settings) as admin:
-        found = await _metadata(admin, list(names))
+        found = await partitions_of(admin, list(names))
     if missing := [name for name in names if name not in found]:
         ours = missing[0] in Topics(settings.prefix).configs()
         remedy = (
@@ -106,14 +130,14 @@ async def partition_counts(settings: Settings, *names: str) -> dict[str, int]:
     return {name: len(found[name]) for name in names}
 
 
-async def _metadata(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, list[dict[str, Any]]]:
+async def partitions_of(admin: AIOKafkaAdminClient, names: Container[str] | None) -> dict[str, list[dict[str, Any]]]:
     # Asking by name would make a broker with auto.create.topics.enable create the topic, with the wrong settings.
-    listed = await admin.describe_topics()
-    return {topic["topic"]: topic["partitions"] for topic in listed if topic["topic"] in names and topic["partitions"]}
+    listed = (topic for topic in await admin.describe_topics() if names is None or topic["topic"] in names)
+    return {topic["topic"]: topic["partitions"] for topic in listed if topic["partitions"]}
 
 
 async def _describe(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, Topic]:
-    partitions = await _metadata(admin, names)
+    partitions = await partitions_of(admin, names)
     found = {}
     resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in partitions]
     for response in await admin.describe_configs(resources) if resources else ():
@@ -132,21 +156,13 @@ async def _create(
     settings: Settings,
     topics: Topics,
     missing: dict[str, dict[str, str]],
-    found: dict[str, Topic],
+    counts: Mapping[str, int],
 ) -> None:
-    existing = [found[name].partitions for name in topics.with_table if name in found]
-    table = settings.partitions or (existing[0] if existing else DEFAULT_PARTITIONS)
-    counts = {
-        topics.events: settings.input_partitions or table,
-        topics.metrics: 1,
-        topics.dead_letters: 1,
-        topics.inventory: 1,
-    }
+    table = settings.partitions or DEFAULT_PARTITIONS
+    single = (topics.metrics, topics.dead_letters, topics.inventory, topics.generations)
+    counts = {topics.events: settings.input_partitions or table, **dict.fromkeys(single, 1), **counts}
     replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
-    shared = {
-        "max.message.bytes": str(connection.MAX_RECORD_BYTES),
-        "min.insync.replicas": "2" if replication > 2 else "1",
-    }
+    shared = {"min.insync.replicas": "2" if replication > 2 else "1"}
 
     new = [
         NewTopic(name, counts.get(name, table), replication, topic_configs=config | shared)
@@ -168,19 +184,6 @@ async def _await_leaders(admin: AIOKafkaAdminClient, names: list[str]) -> dict[s
 
 def _check(settings: Settings, topics: Topics, found: dict[str, Topic]) -> None:
     problems = []
-    counts = {name: found[name].partitions for name in topics.with_table if name in found}
-    if len(set(counts.values())) > 1:
-        listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
-        problems.append(
-            f"the table's topics need equal partition counts, but {listed}. Stop the workers and delete all of "
-            f"{', '.join(topics.with_table)}, or use another --prefix"
-        )
-    elif settings.partitions and counts and settings.partitions not in counts.values():
-        problems.append(
-            f"--partitions is {settings.partitions}, but {next(iter(counts))} has {max(counts.values())} partitions, "
-            "and the table cannot be repartitioned. Leave the setting out, or use another --prefix"
-        )
-
     for name, topic in found.items():
         wanted, policy = topics.configs()[name]["cleanup.policy"], topic.config.get("cleanup.policy", "")
         # Only the latest message of a partition matters in `metrics`, so either policy will do.
@@ -194,16 +197,11 @@ def _check(settings: Settings, topics: Topics, found: dict[str, Topic]) -> None:
         raise TopicError("; ".join(problems))
 
 
-def warn_of_risks(settings: Settings, found: dict[str, Topic]) -> None:
+def warn_of_risks(topics: Topics, found: dict[str, Topic]) -> None:
     """Settings of topics that someone else made, which work until an unusual day."""
-    topics = Topics(settings.prefix)
     for name in (topics.changelog, topics.current):
-        config = found[name].config
-        if int(config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
+        if int(found[name].config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
             log.warning("%s: set min.compaction.lag.ms=%d, or a frozen worker's stale write can win", name, _HOUR_MS)
-    if found[topics.changelog].max_bytes < connection.MAX_RECORD_BYTES:
-        log.warning(
-            "%s: set max.message.bytes=%d, or a very large root stops the worker",
-            topics.changelog,
-            connection.MAX_RECORD_BYTES,
-        )
+    for name in (*topics.table, topics.current, topics.changes):
+        if found[name].max_bytes < DEFAULT_MAX_BYTES:
+            log.warning("%s: set max.message.bytes=%d, or a very large root stops the worker", name, DEFAULT_MAX_BYTES)

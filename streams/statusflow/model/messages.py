@@ -252,6 +252,8 @@ class DeadLetter(Message):
 class Envelope(Message):
     cluster: str | None = None
     time: Annotated[AwareDatetime | None, Field(description="When it happened; capped at when it was received.")] = None
+    epoch: AwareDatetime | None = None
+    """When the sender began its last full list. The event outranks all from before then, whatever its version."""
 
 
 class KubernetesEvent(Envelope):

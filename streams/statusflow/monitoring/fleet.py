@@ -1,16 +1,18 @@
 """Counts of live roots, kept up to date as records change, so that a scrape never walks the table."""
 
 from collections import Counter
-from typing import Any
 
-from statusflow.engine.row import Record
+from statusflow.model import wire
 from statusflow.model.health import Health
-from statusflow.monitoring.labels import Labeller, Labels
+from statusflow.model.wire import Record
+from statusflow.monitoring.labels import OTHER, Labeller, Labels
+
+MAX_COUNTS_BYTES = 900_000
 
 _UNHEALTHY = (Health.DEGRADED, Health.FAILED, Health.UNKNOWN)
 
 
-class Tally:
+class RootCounts:
     """The live roots of one table partition. Keys start with cluster, group, kind and namespace (if opted in)."""
 
     def __init__(self, labeller: Labeller) -> None:
@@ -30,15 +32,26 @@ class Tally:
             self._count(before, -1)
             self._count(after, 1)
 
-    def counts(self) -> list[dict[str, Any]]:
-        """For the metrics topic, which knows no namespaces."""
-        summed: dict[Labels, dict[str, Any]] = {}
-        for key, roots in sorted(self.roots.items()):
-            names = {"cluster": key[0], "group": key[1], "kind": key[2], "health": key[4], "status": key[5]}
-            count = summed.setdefault(tuple(names.values()), {**names, "roots": 0, "stuck": 0})
-            count["roots"] += roots
-            count["stuck"] += self.stuck[key]
-        return list(summed.values())
+    def for_topic(self) -> list[wire.Count]:
+        """The metrics topic knows no namespaces. If one message cannot hold all, the smallest are counted as Other."""
+        roots: Counter[Labels] = Counter()
+        stuck: Counter[Labels] = Counter()
+        for key, count in self.roots.items():
+            roots[*key[:3], *key[4:]] += count
+            stuck[*key[:3], *key[4:]] += self.stuck[key]
+
+        def count_of(key: Labels) -> wire.Count:
+            names = dict(zip(("cluster", "group", "kind", "health", "status"), key, strict=True))
+            return wire.Count(**names, roots=roots[key], stuck=stuck[key])
+
+        room = MAX_COUNTS_BYTES
+        for key, _ in roots.most_common():
+            room -= len(wire.encode_json(count_of(key))) + 1
+            if room < 0:
+                for counter in (roots, stuck):
+                    amount = counter.pop(key)
+                    counter[OTHER, OTHER, OTHER, key[3], OTHER] += amount
+        return [count_of(key) for key in sorted(roots)]
 
     def _count(self, record: Record | None, amount: int) -> None:
         if record is None or record.health is Health.DELETED:

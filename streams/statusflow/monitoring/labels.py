@@ -8,8 +8,8 @@ import logging
 from collections import Counter
 from collections.abc import Collection
 
-from statusflow.engine.row import Record
 from statusflow.model.health import Health
+from statusflow.model.wire import Record
 from statusflow.resolvers.pods import PULL_FAILURES
 
 OTHER = "Other"

@@ -1,5 +1,7 @@
 """The worker's Prometheus metrics. It exports only the partitions that it owns, so dashboards sum over workers."""
 
+import logging
+import time
 from collections import Counter as Counts
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,41 +10,46 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from statusflow.engine.outputs import Transition
+from statusflow.engine.effects import Transition
+from statusflow.engine.partition import Outcome
+from statusflow.engine.versions import went_back_warning
 from statusflow.model.health import Health
-from statusflow.monitoring.fleet import Tally
+from statusflow.monitoring.fleet import RootCounts
 from statusflow.monitoring.labels import OTHER, Labeller, Labels
 from statusflow.release import VERSION
 
 MAX_NAMESPACES = 1000
+WARN_EVERY_SECONDS = 300
 
 _REJECTIONS = ("Malformed", "UnknownForm", "MissingField", "InvalidField", "NoStatus", "TooLarge", "TooDeep")
 _KIND = ("cluster", "group", "kind")
 _DURATIONS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 6 * 3600, 24 * 3600)
 _LATENCIES = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
-class Standing:
+class WorkerState:
     """What the worker holds at the moment of a scrape."""
 
     partitions: int
-    tallies: Mapping[int, Tally]
+    roots: Mapping[int, RootCounts]
     """By owned partition. Empty during a rebalance."""
-    rows: int
+    rows: Mapping[int, int]
     lag: Mapping[str, int]
     """Records still to be handled in the owned partitions, by topic."""
 
 
 class WorkerMetrics:
-    def __init__(self, labeller: Labeller, standing: Callable[[], Standing]) -> None:
+    def __init__(self, labeller: Labeller, state_of: Callable[[], WorkerState]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         registry = self.registry = CollectorRegistry()
         self._labeller = labeller
         ProcessCollector(registry=registry)
         self._foreseen: set[Labels] = set()
         # First, so that the series which it foresees are in the same scrape.
-        registry.register(_StandingCollector(labeller, standing, self._foresee))
+        registry.register(_StateCollector(labeller, state_of, self._foresee))
         Gauge("statusflow_build_info", "The release.", ["version"], registry=registry).labels(VERSION).set(1)
 
         def counter(name: str, text: str, *labels: str) -> Counter:
@@ -54,6 +61,8 @@ class WorkerMetrics:
         self._events = counter("events", "Input events: routed, skipped or rejected.", "outcome")
         self._dead_letters = counter("dead_letters", "Rejected input events.", "reason")
         self._facts = counter("facts", "Facts and ticks: applied, dropped as not newer, or replayed.", "outcome")
+        self._went_back = counter("versions_went_back", "Events dropped for a lower version than before.", "cluster")
+        self._warned: dict[str, float] = {}
         self._repairs = counter("repairs", "Records written again after another worker's stale write.", "topic")
         self._transitions = counter("transitions", "Announced changes, initial ones aside.", *_KIND, "from", "to")
         self._to_ready = histogram("time_to_ready", "From creation to first Healthy or Succeeded.", *_KIND)
@@ -72,22 +81,30 @@ class WorkerMetrics:
         self._heard: dict[str, float] = {}
         # A series that starts at 0 lets rate() see its first increase.
         self.routed(dict.fromkeys(("routed", "skipped", "rejected"), 0), dict.fromkeys(_REJECTIONS, 0), {})
-        self.resolved(dict.fromkeys(("applied", "dropped", "replayed"), 0), (), 0)
+        self.resolved(dict.fromkeys(Outcome, 0), {})
 
     def routed(self, outcomes: Mapping[str, int], rejections: Mapping[str, int], heard: Mapping[str, float]) -> None:
         for outcome, count in outcomes.items():
             self._events.labels(outcome).inc(count)
         for reason, count in rejections.items():
             self._dead_letters.labels(reason).inc(count)
-        for name, time in heard.items():
+        for name, received in heard.items():
             cluster = self._labeller.cluster(name)
-            self._heard[cluster] = max(time, self._heard.get(cluster, 0))
+            self._went_back.labels(cluster)
+            self._heard[cluster] = max(received, self._heard.get(cluster, 0))
             self._last_heard.labels(cluster).set(self._heard[cluster])
 
-    def resolved(self, outcomes: Mapping[str, int], transitions: Iterable[Transition], now: float) -> None:
-        """`transitions` are those just worked out and delivered; a resent outbox brings none."""
+    def resolved(self, outcomes: Mapping[Outcome, int], went_back: Mapping[str, int]) -> None:
         for outcome, count in outcomes.items():
-            self._facts.labels(outcome).inc(count)
+            self._facts.labels(Outcome.DROPPED if outcome is Outcome.WENT_BACK else outcome).inc(count)
+        for name, count in went_back.items():
+            self._went_back.labels(cluster := self._labeller.cluster(name)).inc(count)
+            if cluster not in self._warned or time.monotonic() - self._warned[cluster] > WARN_EVERY_SECONDS:
+                self._warned[cluster] = time.monotonic()
+                log.warning("%s", went_back_warning(name))
+
+    def announced(self, transitions: Iterable[Transition], now: float) -> None:
+        """Those just worked out and delivered; a resent outbox brings none."""
         for transition in transitions:
             self._latency.observe(max(0, now - transition.received))
             if transition.initial:
@@ -119,28 +136,30 @@ class WorkerMetrics:
             self._to_recover.labels(*kind)
 
 
-class _StandingCollector(Collector):
+class _StateCollector(Collector):
     def __init__(
-        self, labeller: Labeller, standing: Callable[[], Standing], foresee: Callable[[Labels, str], None]
+        self, labeller: Labeller, state_of: Callable[[], WorkerState], foresee: Callable[[Labels, str], None]
     ) -> None:
         self._labeller = labeller
-        self._standing = standing
+        self._state_of = state_of
         self._foresee = foresee
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        standing = self._standing()
-        yield from self._fleet(list(standing.tallies.values()))
-        owned: dict[Labels, int] = {(str(number),): 1 for number in standing.tallies}
+        state = self._state_of()
+        yield from self._fleet(list(state.roots.values()))
+        owned: dict[Labels, int] = {(str(number),): 1 for number in state.roots}
         yield _gauge("partition_owned", "1 for each table partition that this worker serves.", ("partition",), owned)
-        yield _gauge("partitions", "Partitions of the table.", (), {(): standing.partitions})
-        yield _gauge("table_rows", "Rows held.", (), {(): standing.rows})
-        lag: dict[Labels, int] = {(topic,): records for topic, records in standing.lag.items()}
+        yield _gauge("partitions", "Partitions of the table.", (), {(): state.partitions})
+        yield _gauge("table_rows", "Rows held.", (), {(): sum(state.rows.values())})
+        rows: dict[Labels, int] = {(str(number),): count for number, count in state.rows.items()}
+        yield _gauge("partition_rows", "Rows held in each partition.", ("partition",), rows)
+        lag: dict[Labels, int] = {(topic,): records for topic, records in state.lag.items()}
         yield _gauge("lag_records", "Records still to be handled.", ("topic",), lag)
 
-    def _fleet(self, tallies: list[Tally]) -> Iterator[GaugeMetricFamily]:
+    def _fleet(self, counts: list[RootCounts]) -> Iterator[GaugeMetricFamily]:
         sizes: Counts[str] = Counts()
-        for tally in tallies:
-            for (cluster, group, kind, namespace, health, _), roots in tally.roots.items():
+        for part in counts:
+            for (cluster, group, kind, namespace, health, _), roots in part.roots.items():
                 self._foresee((cluster, group, kind), health)
                 sizes[namespace] += roots
         # Chosen anew for each scrape: namespaces come and go, and dead ones must not use up the places.
@@ -156,16 +175,19 @@ class _StandingCollector(Collector):
             return _gauge(name, text, (*_KIND, *(("namespace",) if by_namespace else ()), *more), total)
 
         state = ("health", "status")
-        yield summed("roots", "Live roots.", state, (t.roots for t in tallies))
-        yield summed("roots_stuck", "Roots that are stuck.", state, (t.stuck for t in tallies))
-        yield summed("roots_flapping", "Roots that are flapping.", state, (t.flapping for t in tallies))
+        yield summed("roots", "Live roots.", state, (t.roots for t in counts))
+        yield summed("roots_stuck", "Roots that are stuck.", state, (t.stuck for t in counts))
+        yield summed("roots_flapping", "Roots that are flapping.", state, (t.flapping for t in counts))
         yield summed(
-            "roots_truncated", "Roots with more children than a row holds.", (), (t.truncated for t in tallies)
+            "roots_truncated",
+            "Roots whose record is incomplete, because of a limit.",
+            (),
+            (t.truncated for t in counts),
         )
-        yield summed("causes", "Roots that list a cause with this reason.", ("reason",), (t.causes for t in tallies))
+        yield summed("causes", "Roots that list a cause with this reason.", ("reason",), (t.causes for t in counts))
         if self._labeller.unhealthy_roots:
             labels = (*_KIND, "namespace", "name", "health", "reason")
-            unhealthy = {key: 1 for tally in tallies for key in tally.unhealthy}
+            unhealthy = {key: 1 for part in counts for key in part.unhealthy}
             yield _gauge("root_unhealthy", "1 for each unhealthy root.", labels, unhealthy)
 
 

@@ -13,19 +13,10 @@ import msgspec
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
+from statusflow.model.wire import Cause as Cause
 
 F = TypeVar("F")
 M = TypeVar("M")
-
-
-class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """A child that explains a verdict."""
-
-    kind: str
-    name: str
-    reason: str
-    message: str
-    container: str | None = None
 
 
 class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -41,7 +32,11 @@ class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class ChildFacts(msgspec.Struct, array_like=True, gc=False):
-    """Base for what a row keeps of a child. Subclasses are stored under their tag, field by field in order."""
+    """Base for what a child tells a root. Subclasses are stored under their tag, field by field in order."""
+
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        raise NotImplementedError
 
     def marks(self) -> Iterable[tuple[str, int]]:
         """The (mark, rank) pairs under which resolvers find this child without scanning its siblings."""
@@ -52,23 +47,21 @@ class ChildFacts(msgspec.Struct, array_like=True, gc=False):
         return self
 
     def remains(self) -> Self | None:
-        """What is still of use once the child is deleted."""
+        """What is still of use once the child is deleted. It lasts while it is among the first ten of a mark."""
         return None
 
 
-class Child(Protocol):
-    @property
-    def kind(self) -> str: ...
-    @property
-    def namespace(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def uid(self) -> str: ...
-    @property
-    def created(self) -> float | None: ...
-    @property
-    def facts(self) -> Any: ...
+class Child(msgspec.Struct, gc=False):
+    """One object, as one root sees it."""
+
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    created: float | None
+    facts: Any
+    arrival: int
+    """Grows in the order in which children were first seen."""
 
 
 class Children(Protocol):

@@ -1,21 +1,20 @@
-"""What a row keeps of the children that any root can have: Pods and ReplicaSets."""
+"""What Pods and ReplicaSets, which any root can have, tell it."""
 
 from collections.abc import Iterator
+from sys import intern
 from typing import Self
 
-from msgspec import structs
-
 from statusflow.envelopes.events import WatchEvent
-from statusflow.resolvers import kubeflow
+from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.resolvers.base import ChildFacts
-from statusflow.resolvers.core import workloads
+from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.diagnosis import Finding, diagnose
-from statusflow.resolvers.pods import Pod
+from statusflow.resolvers.pods import Pod, read_pod
 
 BROKEN = "broken"
 CAUSES = "causes"
 LAST_CAUSES = "last causes"
-KEPT_CAUSES = "causes of a deleted pod"
+REPLICA_FAILURE = "replica failure"
 
 
 class PodFacts(ChildFacts, tag="pod"):
@@ -25,8 +24,18 @@ class PodFacts(ChildFacts, tag="pod"):
     causes: tuple[Finding, ...] = ()
     kept: tuple[Finding, ...] = ()
     """The causes that a leaving Pod had before it stopped showing any."""
-    training: kubeflow.TrainingPod | None = None
-    gone: bool = False
+
+    def __post_init__(self) -> None:
+        self.phase = intern(self.phase)  # a table holds Pods by the hundred thousand
+
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        return cls.of(read_pod(event))
+
+    @classmethod
+    def of(cls, pod: Pod) -> Self:
+        broken, causes = diagnose(pod)
+        return cls(pod.status.phase, broken, pod.leaving, causes)
 
     @property
     def last_causes(self) -> tuple[Finding, ...]:
@@ -38,38 +47,23 @@ class PodFacts(ChildFacts, tag="pod"):
         if last := self.last_causes:
             rank = min(finding.rank for finding in last)
             yield LAST_CAUSES, rank
-            if self.gone:
-                yield KEPT_CAUSES, rank
-            elif self.causes:
+            if self.causes:
                 yield CAUSES, rank
-        if self.training:
-            yield from self.training.marks()
 
     def following(self, earlier: Self) -> Self:
         if self.leaving and not self.causes:
             self.kept = earlier.last_causes
-        if self.training and earlier.training:
-            self.training.failure = self.training.failure or earlier.training.failure
         return self
 
     def remains(self) -> Self | None:
-        failure = self.training and self.training.failure
-        if not (self.last_causes or failure):
-            return None
-        training = kubeflow.TrainingPod(failure=failure) if failure else None
-        return type(self)(kept=self.last_causes, training=training, gone=True)
-
-    def without_causes(self) -> Self | None:
-        return structs.replace(self, kept=()).remains()
+        return type(self)(kept=self.last_causes) if self.last_causes else None
 
 
-def pod_facts(event: WatchEvent, pod: Pod) -> PodFacts:
-    broken, causes = diagnose(pod)
-    if pod.status.phase == "Failed" and not pod.leaving:
-        # A Kubeflow job can say Running for hours beside its failed Pod.
-        controller = event.metadata.controller
-        broken = controller is not None and controller.group_kind in kubeflow.KINDS
-    return PodFacts(pod.status.phase, broken, pod.leaving, causes)
+class _Conditions(Fields):
+    conditions: list[Condition] = []
+
+
+_conditions = Reader(_Conditions)
 
 
 class ReplicaSetFacts(ChildFacts, tag="replicaset"):
@@ -77,15 +71,15 @@ class ReplicaSetFacts(ChildFacts, tag="replicaset"):
 
     causes: tuple[Finding, ...] = ()
 
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        failure = find(_conditions(event.status).conditions, "ReplicaFailure", "True")
+        return cls((Finding(0, failure.reason or failure.type, failure.message),) if failure else ())
+
     @property
     def last_causes(self) -> tuple[Finding, ...]:
         return self.causes
 
     def marks(self) -> Iterator[tuple[str, int]]:
         if self.causes:
-            yield from ((CAUSES, 0), (LAST_CAUSES, 0), (workloads.REPLICA_FAILURE, 0))
-
-
-def replica_set_facts(event: WatchEvent) -> ReplicaSetFacts:
-    failure = workloads.replica_failure(event)
-    return ReplicaSetFacts((Finding(0, failure.reason, failure.message),) if failure else ())
+            yield from ((CAUSES, 0), (LAST_CAUSES, 0), (REPLICA_FAILURE, 0))

@@ -4,23 +4,23 @@ The texts are Polyaxon's, spelling included, so that a status reads the same her
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import msgspec
 
-from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Children, Context, Resolver, Verdict
+from statusflow.resolvers.children import PodFacts
 from statusflow.resolvers.conditions import Condition
-from statusflow.resolvers.pods import FINISHED, Pod, PodStatus
+from statusflow.resolvers.kinds import JOB, POD, ChildRule, Kind, controlled_by, label
+from statusflow.resolvers.pods import FINISHED, Pod, PodStatus, read_pod
 
 TRAIN_JOB = ("trainer.kubeflow.org", "TrainJob")
 MPI_JOB = ("kubeflow.org", "MPIJob")
-KINDS = frozenset(
-    [TRAIN_JOB, MPI_JOB]
-    + [("kubeflow.org", f"{name}Job") for name in ("TF", "PyTorch", "XGBoost", "MX", "Paddle", "JAX")]
-)
+_PLAIN_JOBS = [("kubeflow.org", f"{name}Job") for name in ("TF", "PyTorch", "XGBoost", "MX", "Paddle", "JAX")]
+JOBS = frozenset([TRAIN_JOB, MPI_JOB, *_PLAIN_JOBS])
 
 _OPERATOR = "OperatorController"
 _SCAN_STOPS, _TROUBLED, _PENDING, _FAILED = "scan stops", "troubled", "pending", "failed"
@@ -60,7 +60,39 @@ class TrainingPod(msgspec.Struct, array_like=True, gc=False):
             yield _FAILED, 0
 
 
-def training_pod(pod: Pod, *, of_train_job: bool) -> TrainingPod:
+class TrainingPodFacts(PodFacts, tag="training pod"):
+    training: TrainingPod = msgspec.field(default_factory=TrainingPod)
+
+    of_train_job: ClassVar[bool] = False
+
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        facts = cls.of(pod := read_pod(event))
+        facts.training = _training_pod(pod, of_train_job=cls.of_train_job)
+        if pod.status.phase == "Failed" and not pod.leaving:
+            # A job can say Running for hours beside its failed Pod.
+            facts.broken = controlled_by(event, JOBS)
+        return facts
+
+    def marks(self) -> Iterator[tuple[str, int]]:
+        yield from super().marks()
+        yield from self.training.marks()
+
+    def following(self, earlier: Self) -> Self:
+        self.training.failure = self.training.failure or earlier.training.failure
+        return super().following(earlier)
+
+    def remains(self) -> Self | None:
+        if not (self.last_causes or self.training.failure):
+            return None
+        return type(self)(kept=self.last_causes, training=TrainingPod(failure=self.training.failure))
+
+
+class TrainJobPodFacts(TrainingPodFacts, tag="trainjob pod"):
+    of_train_job: ClassVar[bool] = True
+
+
+def _training_pod(pod: Pod, *, of_train_job: bool) -> TrainingPod:
     status = pod.status
     if status.phase not in FINISHED:
         return TrainingPod(pending=status.phase == "Pending", issue=_issue(status))
@@ -208,4 +240,40 @@ def _details(job: Job, condition: Condition | None = None, **known: Any) -> dict
     }
 
 
-RESOLVER = Resolver("kubeflow", Job, read, resolve, Latch)
+def _is_of_a_job(event: WatchEvent) -> bool:
+    return controlled_by(event, [JOB])
+
+
+def _is_launcher(event: WatchEvent) -> bool:
+    return event.metadata.labels.get("training.kubeflow.org/operator-name") == "mpi-operator" and _is_of_a_job(event)
+
+
+def _is_part(event: WatchEvent) -> bool:
+    if event.group_kind == JOB and "trainer.kubeflow.org/trainjob-ancestor-step" in event.metadata.labels:
+        return True
+    return event.group_kind != POD and controlled_by(event, JOBS)  # a Pod may opt in to a record of its own
+
+
+def _job(group_kind: GroupKind, *children: ChildRule) -> Kind:
+    return Kind(group_kind, Resolver("kubeflow", Job, read, resolve, Latch), children=children, parts=_is_part)
+
+
+KINDS = [
+    *(_job(group_kind, ChildRule(POD, facts=TrainingPodFacts)) for group_kind in _PLAIN_JOBS),
+    _job(
+        MPI_JOB,
+        ChildRule(POD, facts=TrainingPodFacts),
+        ChildRule(POD, label("training.kubeflow.org/job-name"), facts=TrainingPodFacts, when=_is_launcher),
+    ),
+    _job(
+        TRAIN_JOB,
+        ChildRule(POD, facts=TrainJobPodFacts),
+        # A TrainJob gives its JobSet its own name.
+        ChildRule(
+            POD,
+            label("jobset.sigs.k8s.io/jobset-name"),
+            facts=TrainJobPodFacts,
+            when=lambda event: _is_of_a_job(event) and not _is_launcher(event),
+        ),
+    ),
+]

@@ -6,7 +6,7 @@ TaskResources, and say which writes it would make. The texts are Kuscia's.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -16,10 +16,10 @@ from statusflow.model.health import Health
 from statusflow.model.times import parse_time
 from statusflow.resolvers.base import Cause, Child, ChildFacts, Context, Intent, Resolver, Verdict
 from statusflow.resolvers.conditions import Condition, find
+from statusflow.resolvers.kinds import POD, ChildRule, Kind, Sharding, label
 
 GROUP = ("kuscia.secretflow", "TaskResourceGroup")
 TASK_RESOURCE = ("kuscia.secretflow", "TaskResource")
-GROUP_LABEL = "kuscia.secretflow/task-resource-group-uid"
 
 # How long missing TaskResources may just be on their way.
 SETTLE_SECONDS = 30
@@ -87,6 +87,12 @@ class TaskResourceFacts(ChildFacts, tag="taskresource"):
     since: float | None
     failure: str
 
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        status = _status(event.status)
+        failed = find(status.conditions, "Failed")
+        return cls(status.phase or "Pending", parse_time(status.last_transition_time), failed.reason if failed else "")
+
     def marks(self) -> Iterable[tuple[str, int]]:
         return ((_MARK, 0),)
 
@@ -129,16 +135,8 @@ def read(event: WatchEvent) -> Group:
     )
 
 
-def task_resource_facts(event: WatchEvent) -> TaskResourceFacts:
-    status = _status(event.status)
-    failed = find(status.conditions, "Failed")
-    return TaskResourceFacts(
-        status.phase or "Pending", parse_time(status.last_transition_time), failed.reason if failed else ""
-    )
-
-
 @dataclass(frozen=True, slots=True)
-class _Tally:
+class _Members:
     """The TaskResources of listed domains, by namespace and name, each with the phase that it reads as."""
 
     counted: list[tuple[Child, str]]
@@ -160,12 +158,12 @@ def _phase(group: Group, resource: TaskResourceFacts) -> str:
 def resolve(group: Group, context: Context[Round]) -> Verdict:
     listed = [child for child in context.children.marked(_MARK) if child.namespace in group.domains]
     listed.sort(key=lambda child: (child.namespace, child.name))
-    tally = _Tally([(child, _phase(group, child.facts)) for child in listed])
+    members = _Members([(child, _phase(group, child.facts)) for child in listed])
 
     if group.phase == "Reserving":
         if not context.memory or context.memory.number != group.round:
             context.memory = Round(group.round)
-        outcome = _reserving(group, tally, context.memory, context)
+        outcome = _reserving(group, members, context.memory, context)
         if not group.terminating:
             pods = (child for child in context.touched if child.kind == "Pod")
             context.intents.append(Intent("annotate_pod", group.round, pods, _ANNOTATE))
@@ -175,14 +173,14 @@ def resolve(group: Group, context: Context[Round]) -> Verdict:
         context.memory = None
         outcome = _declared(group)
 
-    causes = (Cause("TaskResource", c.name, "TaskResourceFailed", c.facts.failure) for c in tally.having("Failed"))
+    causes = (Cause("TaskResource", c.name, "TaskResourceFailed", c.facts.failure) for c in members.having("Failed"))
     health = _HEALTH.get(outcome.status, Health.UNKNOWN)
-    details = _details(group, tally, outcome)
+    details = _details(group, members, outcome)
     return Verdict(outcome.status, health, outcome.reason, outcome.message, details, tuple(causes))
 
 
-def _reserving(group: Group, tally: _Tally, round: Round, context: Context[Round]) -> Outcome:
-    outcome = round.held or _table(group, tally)
+def _reserving(group: Group, members: _Members, round: Round, context: Context[Round]) -> Outcome:
+    outcome = round.held or _table(group, members)
     if outcome.reason != "AwaitingTaskResources":
         round.settles_at, round.settled = None, False
         # The controller leaves Reserving at its verdict, so what happens to TaskResources later must not undo it.
@@ -196,12 +194,12 @@ def _reserving(group: Group, tally: _Tally, round: Round, context: Context[Round
         context.wake_at = round.settles_at
         return outcome
     # Not held: it rests on absence, and a late TaskResource lifts it.
-    return Outcome("Failed", "TooFewTaskResources", _exceeds(group, f"task resources count {len(tally.counted)}"))
+    return Outcome("Failed", "TooFewTaskResources", _exceeds(group, f"task resources count {len(members.counted)}"))
 
 
-def _table(group: Group, tally: _Tally) -> Outcome:
+def _table(group: Group, members: _Members) -> Outcome:
     total = len(group.domains)
-    remaining = total - len(tally.having("Failed"))
+    remaining = total - len(members.having("Failed"))
 
     if group.terminating:
         return Outcome("Reserving", "Terminating")
@@ -209,11 +207,11 @@ def _table(group: Group, tally: _Tally) -> Outcome:
         return Outcome("Reserving", "NotInitiator")
     if group.minimum > total:
         return Outcome("Failed", "MinExceedsParties", _exceeds(group, f"total parties count {total}"))
-    if tally.having("Schedulable"):  # only a reserved group makes one so
+    if members.having("Schedulable"):  # only a reserved group makes one so
         return Outcome("Reserved", "QuorumReserved")
-    if group.minimum > len(tally.counted):
+    if group.minimum > len(members.counted):
         return Outcome("Reserving", "AwaitingTaskResources")
-    if len(tally.having("Reserved")) >= group.minimum:
+    if len(members.having("Reserved")) >= group.minimum:
         return Outcome("Reserved", "QuorumReserved")
     if group.minimum > remaining:
         return Outcome(
@@ -242,9 +240,9 @@ def _declared(group: Group) -> Outcome:
     return Outcome(phase, phase)
 
 
-def _details(group: Group, tally: _Tally, outcome: Outcome) -> dict[str, Any]:
+def _details(group: Group, members: _Members, outcome: Outcome) -> dict[str, Any]:
     parties: dict[str, list[str]] = {domain: [] for domain in group.domains}
-    for child, phase in tally.counted:
+    for child, phase in members.counted:
         parties[child.namespace].append(phase)
     conditions = {c.type: {"status": c.status, "reason": c.reason} for c in group.conditions if c.type}
     if group.phase == "Reserving" and outcome.status != "Reserving":
@@ -255,12 +253,24 @@ def _details(group: Group, tally: _Tally, outcome: Outcome) -> dict[str, Any]:
         "retry_count": group.round,
         "min_reserved_members": group.minimum,
         "total_parties": len(group.domains),
-        "task_resources": len(tally.counted),
-        "reserved": len(tally.having("Reserved", "Schedulable")),
-        "failed": len(tally.having("Failed")),
+        "task_resources": len(members.counted),
+        "reserved": len(members.having("Reserved", "Schedulable")),
+        "failed": len(members.having("Failed")),
         "parties": parties,
         "conditions": conditions,
     }
 
 
-RESOLVER = Resolver("kuscia", Group, read, resolve, Round)
+_group_uid = label("kuscia.secretflow/task-resource-group-uid")
+
+KINDS = [
+    Kind(
+        GROUP,
+        Resolver("kuscia", Group, read, resolve, Round),
+        children=[ChildRule(TASK_RESOURCE, _group_uid, facts=TaskResourceFacts), ChildRule(POD, _group_uid)],
+        sharding=Sharding.BY_ITSELF,
+        named_by_uid=True,
+        short_names=["trg"],
+    ),
+    Kind(TASK_RESOURCE, is_root=lambda event: not _group_uid(event)),
+]

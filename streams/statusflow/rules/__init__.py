@@ -1,7 +1,7 @@
 """Rules beyond the built-in resolvers: the user's Lua and CEL, plugins, and the CEL rules that we ship.
 
 `finding` reads the user's files, and `table` says which rule a kind gets. `scripts` runs that rule on an event before
-it is routed, in the process of `child`. Plugins and shipped rules are resolvers, which the catalog hands out.
+it is routed, in the process of `child`. Plugins and shipped rules are resolvers, which join the registry.
 
 Every command loads this, so YAML, CEL and Lua are imported only once they are needed.
 """
@@ -10,9 +10,8 @@ import hashlib
 from collections.abc import Sequence
 
 from statusflow.engine.intake import Rules
-from statusflow.envelopes.events import GroupKind
 from statusflow.errors import UsageError
-from statusflow.resolvers.catalog import Catalog
+from statusflow.resolvers.registry import Registry
 from statusflow.rules import plugins, shipped
 from statusflow.rules.found import Found
 
@@ -35,19 +34,17 @@ def load(paths: Sequence[str]) -> Rules:
         more = len(found.mistakes) - 1
         raise UsageError(f"{found.mistakes[0]}" + (f" (`statusflow rules check` lists {more} more)" if more else ""))
 
-    labels: dict[str, tuple[GroupKind, ...]] = {}
-    for label, kind in sorted({*shipped.POD_LABELS, *found.pod_labels}):
-        labels[label] = (*labels.get(label, ()), kind)
     resolvers = {kind: plugin.resolver for plugin in found.plugins for kind in plugin.kinds}
-    catalog = Catalog(resolvers, labels, _fingerprint(found), shipped.RULES)
+    pod_labels = sorted({*shipped.POD_LABELS, *found.pod_labels})
+    registry = Registry(resolvers, pod_labels, shipped.RULES, _fingerprint(found))
     if not found.rules:
-        return Rules(catalog)
+        return Rules(registry)
 
     from statusflow.rules.scripts import Scripts
     from statusflow.rules.table import Table
 
     table = Table(found.rules)
-    return Rules(catalog, Scripts(table).judge, blocks=True, kinds=table)
+    return Rules(registry, Scripts(table).judge, blocks=True, kinds=table)
 
 
 def _fingerprint(found: Found) -> str:

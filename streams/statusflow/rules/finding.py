@@ -8,7 +8,7 @@ from pathlib import Path
 
 from statusflow.envelopes.events import CLOUDPODS
 from statusflow.errors import UsageError
-from statusflow.resolvers.ownership import SECRET
+from statusflow.resolvers.statusless import SECRET
 from statusflow.rules import addresses
 from statusflow.rules.found import BadSource, Form, Found, Place, Remark, Rule, key_of
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from statusflow.envelopes.events import GroupKind
-from statusflow.resolvers.catalog import AnyResolver
+from statusflow.resolvers.registry import AnyResolver
 
 
 def key_of(group_kind: GroupKind) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from statusflow.envelopes.events import CLOUDPODS, GroupKind
 from statusflow.resolvers.base import Resolver
-from statusflow.resolvers.ownership import SECRET
+from statusflow.resolvers.statusless import SECRET
 from statusflow.rules.found import Found, Installed, Place, key_of
 
 GROUP = "statusflow.plugins"

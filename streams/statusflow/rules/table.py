@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from statusflow.engine.routing import MAX_NAME_LENGTH
 from statusflow.envelopes.events import CLOUDPODS, GroupKind
-from statusflow.resolvers.ownership import SECRET
+from statusflow.resolvers.statusless import SECRET
 from statusflow.rules.found import Form, Rule, key_of
 
 

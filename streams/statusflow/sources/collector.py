@@ -122,17 +122,17 @@ class Collector:
             added += 1
             deleted[observation.key] = event.deleted  # one that matches the selector again is back
 
-        await feeder.sender.deliver(self._parcel(stubs))
+        await feeder.sender.deliver(self._outgoing(stubs))
         await feeder.flush()
-        await feeder.sender.deliver(self._parcel({key: None for key, gone in deleted.items() if gone}))
+        await feeder.sender.deliver(self._outgoing({key: None for key, gone in deleted.items() if gone}))
         self.published += added
 
-    def _parcel(self, records: dict[bytes, bytes | None]) -> sending.Parcel:
-        parcel = sending.Parcel()
+    def _outgoing(self, records: dict[bytes, bytes | None]) -> sending.Outgoing:
+        outgoing = sending.Outgoing()
         for key, value in records.items():
             partition = sending.partition_for(key, self._partitions) if self._partitions > 1 else 0
-            parcel.add(self._topic, partition, key, value)
-        return parcel
+            outgoing.add(self._topic, partition, key, value)
+        return outgoing
 
     async def _warn_when_slow(self) -> None:
         warned = False

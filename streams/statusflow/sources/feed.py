@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from statusflow.envelopes.events import Rejected, WatchEvent
 from statusflow.kafka import feeding
-from statusflow.resolvers.ownership import has_no_status
+from statusflow.resolvers.registry import Registry
+from statusflow.resolvers.statusless import has_no_status
 from statusflow.settings import Settings
 from statusflow.sources.files import Document
 
@@ -22,11 +23,12 @@ async def feed_documents(
     """Counts events as sent (acknowledged), skipped or rejected. True once the input has ended."""
     # Unless the user named a cluster, the worker's setting decides.
     cluster = settings.cluster if "cluster" in settings.model_fields_set else None
+    registry = Registry()
     async with feeding.feeder(settings) as feeder:
         added = 0
         async for batch in _batches(documents):
             for document in batch:
-                for item in document.items:
+                for item in registry.children_first(document.items):
                     try:
                         if isinstance(item, Rejected):
                             raise item

@@ -1,10 +1,10 @@
-"""Every place where statusflow reaches into Faust and its consumer. That is why their versions are pinned exactly.
+"""Every place where statusflow reaches into Faust and its consumer. `private_names` lists what that relies on.
 
 Faust provides the group, the assignment, the agents and the course of table recovery. Four things are changed:
 
 1. The consumer is made with our options: read_committed, our credentials, a short fetch wait.
 2. A fetch becomes one message for each agent. Faust spends four asyncio tasks on every message.
-3. The table's store is `Rows`, in which the highest offset wins and a revoked partition is dropped.
+3. The table's store holds indexed partitions, in which the highest offset wins, and drops one that is revoked.
 4. The worker is told when recovery is complete and when anything in Faust crashes.
 """
 
@@ -21,10 +21,11 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from statusflow.kafka import connection
+from statusflow.kafka.reading import Batch
 from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
-from statusflow.worker.batches import Batch, Gate
-from statusflow.worker.tables import Rows
+from statusflow.worker.flow import FlowControl
+from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
 
 T = TypeVar("T")
 
@@ -39,7 +40,7 @@ class Listener(Protocol):
     def assigned(self, partitions: set[TopicPartition]) -> None: ...
 
     def recovered(self) -> None:
-        """The shards hold all that their changelog did at the assignment."""
+        """The partitions hold all that their changelog did at the assignment."""
 
 
 class Unchanged(faust.Schema):
@@ -52,21 +53,35 @@ class Unchanged(faust.Schema):
 class _Store(memory.Store):
     def persisted_offset(self, tp: TP) -> int:
         """Where Faust's recovery goes on from."""
-        shard = self.data.shards.get(tp.partition)
-        return int(shard.restored) - 1 if shard else -1
+        owned = self.data.by_number.get(tp.partition)
+        return int(owned.restored) - 1 if owned else -1
 
     def apply_changelog_batch(self, *_: Any, **__: Any) -> None:
         """Done in `_Consumer._getmany`. On the way here Faust may drop a batch, and it swallows exceptions."""
 
     async def on_recovery_completed(self, *_: Any) -> None:
-        """`Rows.assign` has dropped what is no longer ours."""
+        """`OwnedPartitions.assign` has dropped what is no longer ours."""
 
 
-class _Table(faust.Table):
+class RowTable(faust.Table):
+    """Rows by their key in the changelog. An agent reads them a partition at a time, with that partition's indexes.
+
+    It never assigns to a key: Faust would send the row at once, and rows go out with their turn.
+    """
+
     def _new_store(self) -> _Store:
         store = _Store("memory://", self.app, self, table_name=self.name, loop=self.loop)
-        store.data = self.app.rows
+        store.data = self.options["partitions"]
         return store
+
+    @property
+    def owned(self) -> dict[int, OwnedPartition]:
+        """By number. It is a new dictionary for each assignment."""
+        owned: OwnedPartitions = self.data.data
+        return owned.by_number
+
+    def assign(self, numbers: Iterable[int], *, keep: bool) -> None:
+        self.data.data.assign(numbers, keep=keep)
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
@@ -111,7 +126,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 class _Consumer(driver.Consumer):
     _fetching: asyncio.Future[list[Batch]] | None = None
     _reported: dict[TopicPartition, int]
-    _assigned = False
+    is_assigned = False
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
@@ -122,7 +137,7 @@ class _Consumer(driver.Consumer):
 
     def stop_fetching(self) -> None:
         # A fetch that outlived the assignment would swallow the first records of the next one.
-        self._assigned = False
+        self.is_assigned = False
         if self._fetching:
             self._fetching.cancel()
 
@@ -135,24 +150,24 @@ class _Consumer(driver.Consumer):
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         app: App = self.app
         changelog = (tp.partition for tp in assigned if tp.topic == app.topic_names.changelog)
-        app.rows.assign(changelog, keep=generation_id == app.generation + 1)
+        app.table.assign(changelog, keep=generation_id == app.group_generation + 1)
         app.listener.assigned({TopicPartition(*tp) for tp in assigned})
         await super().on_partitions_assigned(assigned, generation_id)
-        app.generation, self._reported, self._assigned = generation_id, {}, not app.stopping
+        app.group_generation, self._reported, self.is_assigned = generation_id, {}, not app.stopping
 
     async def _getmany(self, active_partitions: set[TP], timeout: float) -> Mapping[TP, list[Any]] | None:
         app: App = self.app
         changelog = app.topic_names.changelog
-        await app.gate.next_turn()
-        wanted = {TopicPartition(*tp) for tp in active_partitions if (tp.topic == changelog) != app.gate.is_open}
-        if not (wanted and self._assigned):
+        await app.flow.next_turn()
+        wanted = {TopicPartition(*tp) for tp in active_partitions if (tp.topic == changelog) != app.flow.is_open}
+        if not (wanted and self.is_assigned):
             await asyncio.sleep(0.02)
             return None
 
         async with app.listener.guarded():
             fetching = self._fetching = self.in_thread(self._thread.fetch(wanted, self._reported))
             await asyncio.wait([fetching])
-            if fetching.cancelled() or not self._assigned:
+            if fetching.cancelled() or not self.is_assigned:
                 return None
             messages: dict[TP, list[Any]] = {}
             facts: list[Batch] = []
@@ -161,11 +176,11 @@ class _Consumer(driver.Consumer):
                 if batch.where.topic != changelog:
                     (facts if batch.where.topic == app.topic_names.facts else events).append(batch)
                 elif batch.end:
-                    app.rows.shards[batch.where.partition].restore(batch)
+                    app.table.owned[batch.where.partition].restore(batch)
                     messages.update(_message(batch.where, batch.end - 1, b""))
             # Facts first: their two round trips to the broker then overlap with routing the events.
             for batches in filter(None, (facts, events)):
-                messages.update(_message(batches[0].where, batches[0].end, app.gate.hand_out(batches)))
+                messages.update(_message(batches[0].where, batches[0].end, app.flow.hand_out(batches)))
         return messages or None
 
     async def verify_all_partitions_active(self) -> None:
@@ -180,13 +195,36 @@ class App(faust.App):
     class BootStrategy(faust.App.BootStrategy):
         enable_kafka_producer = False  # Faust's is not idempotent, and only logs a failed send
 
-    def __init__(self, settings: Settings, gate: Gate, rows: Rows, listener: Listener, **options: Any) -> None:
-        super().__init__(settings.prefix, Table=_Table, loop=asyncio.get_running_loop(), **options)
-        self.settings, self.gate, self.rows, self.listener = settings, gate, rows, listener
-        self.topic_names = Topics(settings.prefix)
-        self.generation = -1
+    def __init__(self, settings: Settings, topics: Topics, flow: FlowControl, partitions: OwnedPartitions) -> None:
+        super().__init__(
+            settings.prefix,
+            Table=RowTable,
+            loop=asyncio.get_running_loop(),
+            # The consumer is set up above, and topics in kafka.topics. Faust only warns of a wrong topic.
+            broker="kafka://",
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            key_serializer="raw",
+            value_serializer="raw",
+            # A promoted standby would read the whole changelog again anyway.
+            table_standby_replicas=0,
+            stream_recovery_delay=0,
+            # Recovery gives up after this long, so it must outlast an outage that the worker should survive.
+            broker_request_timeout=300,
+            web_enabled=False,
+        )
+        self.settings, self.topic_names, self.flow = settings, topics, flow
+        self.listener: Listener
+        """To be set before the app starts."""
+        self.group_generation = -1
         self.stopping = False
         self.transport.Consumer = _Consumer
+        self.table: RowTable = self.Table(
+            "rows",
+            changelog_topic=self.topic(topics.changelog, acks=False, allow_empty=True),
+            recovery_buffer_size=2,
+            options={"partitions": partitions},
+        )
 
     async def on_first_start(self) -> None:
         """Faust would make a data folder here. Nothing is kept on disk."""
@@ -196,7 +234,7 @@ class App(faust.App):
         # Faust also gets here from a recovery that a newer rebalance has overtaken.
         recovery = self.tables.recovery
         overtaken = recovery.signal_recovery_start.is_set() or recovery._generation_id != self.consumer_generation_id
-        if self.consumer._assigned and not overtaken:
+        if self.consumer.is_assigned and not overtaken:
             self.listener.recovered()
 
     def failure(self) -> BaseException | None:

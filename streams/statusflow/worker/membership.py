@@ -3,16 +3,17 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from aiokafka import TopicPartition, errors
 
 from statusflow.errors import StatusflowError
-from statusflow.kafka.topics import Topics
-from statusflow.worker.batches import Gate
-from statusflow.worker.offsets import Offsets, retrying
-from statusflow.worker.tables import Rows
+from statusflow.kafka.offsets import Offsets, retrying
+from statusflow.table.commit import Committer
+from statusflow.table.generations import Marker, check_partitions
+from statusflow.table.resolving import resumption
+from statusflow.worker.faust_hooks import App
 
 _COMMIT_SECONDS = 10
 
@@ -23,20 +24,13 @@ class Membership:
     """Implements `faust_hooks.Listener`."""
 
     def __init__(
-        self, topics: Topics, gate: Gate, rows: Rows, offsets: Offsets, on_recovery: Callable[[float], None]
+        self, app: App, marker: Marker, offsets: Offsets, committer: Committer, on_recovery: Callable[[float], None]
     ) -> None:
         self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self.partitions: set[TopicPartition] = set()
-        self.committed: dict[TopicPartition, int] = {}
-        self.send_commit: Callable[[Mapping[TopicPartition, int]], Awaitable[None]]
-        """Set once the app exists."""
-        self._topics, self._gate, self._rows, self._offsets, self._on_recovery = (
-            topics,
-            gate,
-            rows,
-            offsets,
-            on_recovery,
-        )
+        self._app, self._flow, self._table, self._topics = app, app.flow, app.table, app.topic_names
+        self._marker, self._offsets, self._committer, self._on_recovery = marker, offsets, committer, on_recovery
+        self._committed: dict[TopicPartition, int] = {}
         self._taking_over: asyncio.Task[None] | None = None
         self._assigned_at = 0.0
         self._committing = asyncio.Lock()
@@ -50,7 +44,7 @@ class Membership:
             if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
                 raise
             # Rows in memory may now be ahead of the changelog, so nothing more may be done with them.
-            self._gate.is_open = False
+            self._flow.is_open = False
             if not self.failure.done():
                 self.failure.set_result(error)
             await asyncio.Event().wait()
@@ -58,10 +52,10 @@ class Membership:
     async def revoked(self) -> None:
         if self._taking_over:
             self._taking_over.cancel()
-        await self._gate.close()
+        await self._flow.close()
         await self.commit()
-        self.partitions, self.committed = set(), {}
-        self._gate.handled.clear()
+        self.partitions, self._committed = set(), {}
+        self._committer.handled.clear()
 
     def assigned(self, partitions: set[TopicPartition]) -> None:
         self.partitions, self._assigned_at = partitions, time.monotonic()
@@ -74,11 +68,11 @@ class Membership:
     async def commit(self, *, even_if_unchanged: bool = False) -> bool:
         """True if the group accepted it, which also proves that these partitions are still ours."""
         async with self._committing:
-            positions, committed = dict(self._gate.handled), self.committed
+            positions, committed = dict(self._committer.handled), self._committed
             if self.failure.done() or not positions or (positions == committed and not even_if_unchanged):
                 return False
             try:
-                await asyncio.wait_for(self.send_commit(positions), _COMMIT_SECONDS)
+                await asyncio.wait_for(self._app.commit_positions(positions), _COMMIT_SECONDS)
             except (errors.GroupAuthorizationFailedError, errors.TopicAuthorizationFailedError):
                 raise
             except (errors.KafkaError, errors.IllegalStateError, TimeoutError) as error:
@@ -90,29 +84,34 @@ class Membership:
     async def _take_over(self) -> None:
         async with self.guarded():
             await retrying(self._finish_restoring)
-            self._gate.is_open = True
+            self._flow.is_open = True
             self._on_recovery(seconds := time.monotonic() - self._assigned_at)
-            log.info(
-                "Ready: partitions %s, %d rows, recovered in %.1f s", list(self._rows.shards), len(self._rows), seconds
-            )
+            owned = list(self._table.owned)
+            log.info("Ready: partitions %s, %d rows, recovered in %.1f s", owned, len(self._table), seconds)
 
     async def _finish_restoring(self) -> None:
-        streams = [where for where in self.partitions if where.topic != self._topics.changelog]
-        commits = await self._offsets.committed(streams)
-        for number, shard in self._rows.shards.items():
-            await shard.finish_restoring(commits.get(TopicPartition(self._topics.facts, number), 0))
-        await self._check_topics(streams, commits)
+        # Growing a topic rebalances the group, so a running worker gets here too.
+        check_partitions(self._marker, await self._offsets.partition_counts(*self._topics.table))
+        commits = await self._offsets.committed()
+        replay_from = {n: commits.get(TopicPartition(self._topics.facts, n), 0) for n in self._table.owned}
+        for number, owned in self._table.owned.items():
+            await owned.finish_restoring(replay_from[number])
+        await self._check_topics(commits)
+        async with self._flow.table_lock:
+            for number, owned in self._table.owned.items():
+                await self._committer.commit(resumption(owned.rows.statuses.values(), replay_from[number]))
 
-    async def _check_topics(self, streams: list[TopicPartition], commits: dict[TopicPartition, int]) -> None:
+    async def _check_topics(self, commits: dict[TopicPartition, int]) -> None:
         """Two accidents that would otherwise lose changes without a word."""
+        streams = [where for where in self.partitions if where.topic != self._topics.changelog]
         ends, beginnings = await self._offsets.ends(streams), await self._offsets.beginnings(streams)
-        for number, shard in self._rows.shards.items():
-            if any(row.offset >= ends[TopicPartition(self._topics.facts, number)] for row in shard.rows.values()):
+        for number, owned in self._table.owned.items():
+            end = ends[TopicPartition(self._topics.facts, number)]
+            if any(row.offset >= end for row in owned.rows.rows()):
                 raise StatusflowError(
                     f"{self._topics.changelog} holds rows that are ahead of {self._topics.facts}, which must have been "
                     "deleted or truncated. Stop the workers and delete both topics, then feed or list everything again"
                 )
-        for where, committed in commits.items():
-            if committed < beginnings[where]:
-                gone = beginnings[where] - committed
+        for where, beginning in beginnings.items():
+            if (gone := beginning - commits.get(where, beginning)) > 0:
                 log.error("%s[%d]: %d records expired unread. Feed or list everything again", *where, gone)

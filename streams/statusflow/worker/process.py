@@ -14,26 +14,29 @@ from typing import Any, NoReturn
 from aiokafka import TopicPartition, errors
 
 from statusflow.engine.intake import Rules
-from statusflow.engine.outputs import encode_json
-from statusflow.engine.stepping import Stepper
+from statusflow.engine.judging import Judge
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.kafka import connection, topics
-from statusflow.kafka.sending import Parcel
+from statusflow.kafka.offsets import Offsets, attempt
+from statusflow.kafka.sending import Sender
+from statusflow.model import wire
 from statusflow.model.times import format_time
 from statusflow.monitoring import endpoints
 from statusflow.monitoring.labels import Labeller
-from statusflow.monitoring.worker import Standing, WorkerMetrics
+from statusflow.monitoring.worker import WorkerMetrics, WorkerState
 from statusflow.settings import Settings
-from statusflow.worker import agents
-from statusflow.worker.batches import Gate
-from statusflow.worker.delivery import Delivery
+from statusflow.table import generations
+from statusflow.table.commit import Committer
+from statusflow.table.generations import Stage, Table
+from statusflow.table.turn import Turn
+from statusflow.worker import faust_hooks
+from statusflow.worker.agents import add_agents
+from statusflow.worker.flow import FlowControl
 from statusflow.worker.membership import Membership
-from statusflow.worker.offsets import Offsets, attempt
-from statusflow.worker.resolving import Resolving
+from statusflow.worker.partitions import OwnedPartitions
+from statusflow.worker.repair import Repair
 from statusflow.worker.routing import Routing
-from statusflow.worker.tables import Rows
 from statusflow.worker.ticks import Ticker
-from statusflow.worker.upkeep import Upkeep
 from statusflow.worker.watchdog import Watchdog
 
 DEFAULT_PORT = 6066
@@ -45,47 +48,55 @@ log = logging.getLogger(__name__)
 class Worker:
     def __init__(self, settings: Settings, rules: Rules) -> None:
         self._settings, self._rules = settings, rules
-        self._topics = topics.Topics(settings.prefix)
+        self._judge = Judge(settings.policy(), rules.registry)
         self._labeller = Labeller(
             namespaces=settings.metrics_namespaces, unhealthy_roots=settings.metrics_unhealthy_roots
         )
-        self._stepper = Stepper(settings.policy(), rules.catalog)
-        self._gate, self._rows = Gate(), Rows(self._stepper, self._labeller)
+        self._metrics = WorkerMetrics(self._labeller, self._state)
         self._clients = AsyncExitStack()  # never unwound: the process exits instead
         self._tasks: list[asyncio.Task[None]] = []
+        self._watchdog: Watchdog | None = None
 
     async def start(self) -> None:
-        settings, gate, rows, stack = self._settings, self._gate, self._rows, self._clients
-        partitions, limit = await _prepare_topics(settings)
-        inputs = [TopicPartition(t, n) for t in {self._topics.events, *settings.inputs} for n in range(partitions[t])]
-        admin = await stack.enter_async_context(connection.admin(settings))
-        asker = await stack.enter_async_context(connection.consumer(settings))
+        settings = self._settings
+        table = self._table = await _find_table(settings)
+        counts = await topics.partition_counts(settings, table.names.events, *settings.inputs)
+        port = DEFAULT_PORT if settings.port is None else settings.port
+        probes = endpoints.probes(self._metrics.registry, self._not_ready)
+        await self._clients.enter_async_context(endpoints.listening(probes, settings.host, port))
+        if table.marker.stage is not Stage.READY:
+            from statusflow.upgrade.conversion import make_ready
+
+            table = self._table = await make_ready(settings, self._judge, table)
+        await self._join(table, [TopicPartition(name, n) for name, count in counts.items() for n in range(count)])
+
+    def _not_ready(self) -> str | None:
+        if self._watchdog:
+            return self._watchdog.not_ready()
+        # A rolling update stops the old workers only once the new are ready, and the conversion waits for that.
+        return "joining the group" if self._table.marker.stage is Stage.READY else None
+
+    async def _join(self, table: Table, inputs: list[TopicPartition]) -> None:
+        settings, metrics, stack = self._settings, self._metrics, self._clients
+        offsets = await stack.enter_async_context(Offsets.connect(settings))
         reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
-        producer = await stack.enter_async_context(connection.producer(settings, limit))
+        sender = Sender(await stack.enter_async_context(connection.producer(settings, table.max_batch_bytes)))
+        committer = self._committer = Committer(table.layout, sender.deliver)
 
-        metrics = WorkerMetrics(self._labeller, self._standing)
-        offsets = Offsets(admin, asker, settings.prefix)
-        delivery = self._delivery = Delivery(producer, self._topics, partitions, rows)
-        membership = self._membership = Membership(self._topics, gate, rows, offsets, metrics.recovered)
-        self._watchdog = Watchdog(self._topics, gate, rows, membership, offsets)
-        upkeep = Upkeep(gate, rows, membership, offsets, reader, delivery, metrics)
-        routing = Routing(settings, self._rules, delivery, metrics)
-        resolving = Resolving(self._stepper, rows, delivery, metrics)
+        flow = FlowControl()
+        app = self._app = faust_hooks.App(settings, table.names, flow, OwnedPartitions(self._judge, self._labeller))
+        app.listener = self._membership = Membership(app, table.marker, offsets, committer, metrics.recovered)
+        add_agents(app, Routing(settings, self._rules, committer, metrics), committer, metrics)
+        repair = Repair(app, self._membership, offsets, reader, committer, metrics)
+        sender.on_delivery = repair.note_delivery
+        self._watchdog = Watchdog(app, self._membership, offsets, committer)
 
-        self._app = agents.build_app(settings, gate, rows, membership, routing.handle, resolving.handle)
-        membership.send_commit = self._app.commit_positions
-        probes = endpoints.probes(metrics.registry, self._watchdog.not_ready)
-        await stack.enter_async_context(
-            endpoints.listening(probes, settings.host, DEFAULT_PORT if settings.port is None else settings.port)
-        )
-
-        self._once(self._app.start)
+        self._once(app.start)
         self._every(0.5, self._check_app)
         self._every(1, self._commit)
         self._every(2, self._watchdog.look)
-        self._every(settings.tick_interval, Ticker(inputs, gate, rows, self._stepper, offsets, delivery).tick)
-        self._every(settings.tick_interval, upkeep.repair)
-        self._every(settings.tick_interval, upkeep.bury)
+        self._every(settings.tick_interval, Ticker(inputs, flow, app.table, offsets, committer).tick)
+        self._every(settings.tick_interval, repair.run)
         self._every(settings.metrics_interval, self._publish_counts)
 
     async def run_until(self, stop: asyncio.Event) -> None:
@@ -129,28 +140,30 @@ class Worker:
         await self._membership.commit()
 
     async def _publish_counts(self) -> None:
-        parcel, standing, now = Parcel(), self._standing(), format_time(time.time())
-        for number, tally in standing.tallies.items():
-            message = {"time": now, "partition": number, "partitions": standing.partitions, "counts": tally.counts()}
-            self._delivery.add_counts(parcel, self._rows.shards[number], encode_json(message))
-        await self._delivery.send(parcel)
+        state, now = self._state(), format_time(time.time())
+        counts = [
+            wire.Metrics(time=now, partition=number, partitions=state.partitions, counts=roots.for_topic())
+            for number, roots in state.roots.items()
+        ]
+        await self._committer.commit(Turn(counts=counts))
 
-    def _standing(self) -> Standing:
-        tallies = {number: shard.tally for number, shard in self._rows.shards.items() if self._gate.is_open}
-        return Standing(self._delivery.partitions[self._topics.facts], tallies, len(self._rows), self._watchdog.lag())
+    def _state(self) -> WorkerState:
+        if not self._watchdog:
+            return WorkerState(self._table.marker.partitions, {}, {}, {})
+        owned = self._app.table.owned
+        roots = {number: found.counts for number, found in owned.items() if self._app.flow.is_open}
+        rows = {number: len(found.rows) for number, found in owned.items()}
+        return WorkerState(self._table.marker.partitions, roots, rows, self._watchdog.lag())
 
 
-async def _prepare_topics(settings: Settings) -> tuple[dict[str, int], int]:
-    """The partitions of each topic, and the largest batch that they all take."""
-    names = topics.Topics(settings.prefix)
-    if own := [name for name in settings.inputs if name in names.configs() and name != names.events]:
-        raise UsageError(f"--input {own[0]}: that is one of statusflow's own topics")
-    found = await topics.ensure(settings, *(name for name in names.configs() if name != names.inventory))
-    topics.warn_of_risks(settings, found)
-    counts = {name: topic.partitions for name, topic in found.items()}
-    if settings.inputs:
-        counts |= await topics.partition_counts(settings, *settings.inputs)
-    return counts, min(topic.max_bytes for topic in found.values())
+async def _find_table(settings: Settings) -> Table:
+    table = await generations.find(settings)
+    own = {*table.names.configs(), *topics.Topics(settings.prefix, 1).table} - {table.names.events}
+    if mistaken := [name for name in settings.inputs if name in own]:
+        raise UsageError(f"--input {mistaken[0]}: that is one of statusflow's own topics")
+    table.check(settings.partitions)
+    topics.warn_of_risks(table.names, table.found)
+    return table
 
 
 async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowError], int]) -> NoReturn:
@@ -159,8 +172,12 @@ async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowErro
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     try:
         worker = Worker(settings, rules)
-        await worker.start()
-        await worker.run_until(stop)
+        # A conversion may wait for long, and can be broken off at any point.
+        starting: asyncio.Future[Any] = asyncio.ensure_future(worker.start())
+        await asyncio.wait([starting, asyncio.ensure_future(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+        if starting.done():
+            starting.result()
+            await worker.run_until(stop)
         code = 0
     except StatusflowError as error:
         code = fail(error)

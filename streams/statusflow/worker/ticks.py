@@ -1,4 +1,4 @@
-"""Timers. They never touch a row: a tick travels through the facts topic and is stepped like any fact.
+"""Timers. They never touch a row: a tick travels through the facts topic like any fact.
 
 A tick for the time T is sent only once the group has routed all input that existed at T. So it lands behind those
 facts, and a backlog cannot make a timer fire early.
@@ -10,47 +10,42 @@ from collections.abc import Sequence
 
 from aiokafka import TopicPartition
 
-from statusflow.engine import formats
-from statusflow.engine.facts import Tick
-from statusflow.engine.stepping import Stepper
-from statusflow.kafka.sending import Parcel
-from statusflow.worker.batches import Gate
-from statusflow.worker.delivery import Delivery
-from statusflow.worker.offsets import Offsets
-from statusflow.worker.tables import Rows
+from statusflow.engine.partition import Partition
+from statusflow.engine.routing import origin_of
+from statusflow.kafka.offsets import Offsets
+from statusflow.table.commit import Committer
+from statusflow.table.turn import Turn
+from statusflow.worker.faust_hooks import RowTable
+from statusflow.worker.flow import FlowControl
 
 
 class Ticker:
     def __init__(
         self,
         inputs: Sequence[TopicPartition],
-        gate: Gate,
-        rows: Rows,
-        stepper: Stepper,
+        flow: FlowControl,
+        table: RowTable,
         offsets: Offsets,
-        delivery: Delivery,
+        committer: Committer,
     ) -> None:
-        self._inputs, self._gate, self._rows = inputs, gate, rows
-        self._stepper, self._offsets, self._delivery = stepper, offsets, delivery
+        self._inputs, self._flow, self._table = inputs, flow, table
+        self._offsets, self._committer = offsets, committer
 
     async def tick(self) -> None:
         now = time.time()
-        if all(shard.schedule.next is None or shard.schedule.next > now for shard in self._rows.shards.values()):
+        if not self._due(now):
             return
         ends = await self._offsets.ends(self._inputs)
-        while not await self._routed(ends):
+        while not await self._is_routed(ends):
             await asyncio.sleep(0.25)
+        routed = {origin_of(*where): end for where, end in ends.items()}
+        ticks = {number: rows.make_tick(now, routed) for number, rows in self._due(now).items()}
+        await self._committer.commit(Turn(ticks=ticks))
 
-        parcel, tick = Parcel(), formats.encode_fact(Tick(now))
-        for shard in self._rows.shards.values() if self._gate.is_open else ():
-            for _, key in list(shard.schedule.take(now)):
-                due = self._stepper.due(shard.rows[key]) if key in shard.rows else None
-                if due is not None and due <= now:
-                    self._delivery.add_fact(parcel, key, tick)
-                else:
-                    shard.schedule.note(key, due)
-        await self._delivery.send(parcel)
+    def _due(self, now: float) -> dict[int, Partition]:
+        owned = self._table.owned if self._flow.is_open else {}
+        return {number: found.rows for number, found in owned.items() if found.rows.next_due(now) is not None}
 
-    async def _routed(self, ends: dict[TopicPartition, int]) -> bool:
-        committed = await self._offsets.committed(ends)
+    async def _is_routed(self, ends: dict[TopicPartition, int]) -> bool:
+        committed = await self._offsets.committed()
         return all(committed.get(where, 0) >= end for where, end in ends.items())

@@ -7,11 +7,10 @@ from collections import Counter
 from aiokafka import TopicPartition
 
 from statusflow.errors import StatusflowError
-from statusflow.kafka.topics import Topics
-from statusflow.worker.batches import Gate
+from statusflow.kafka.offsets import Offsets, attempt
+from statusflow.table.commit import Committer
+from statusflow.worker.faust_hooks import App
 from statusflow.worker.membership import Membership
-from statusflow.worker.offsets import Offsets, attempt
-from statusflow.worker.tables import Rows
 
 NOT_READY_AFTER = 15
 GIVE_UP_AFTER = 300
@@ -20,8 +19,9 @@ log = logging.getLogger(__name__)
 
 
 class Watchdog:
-    def __init__(self, topics: Topics, gate: Gate, rows: Rows, membership: Membership, offsets: Offsets) -> None:
-        self._topics, self._gate, self._rows, self._membership, self._offsets = topics, gate, rows, membership, offsets
+    def __init__(self, app: App, membership: Membership, offsets: Offsets, committer: Committer) -> None:
+        self._topics, self._flow, self._table = app.topic_names, app.flow, app.table
+        self._membership, self._offsets, self._handled = membership, offsets, committer.handled
         self._ends: dict[TopicPartition, int] = {}
         self._answered = self._moved = time.monotonic()
         self._progress: object = None
@@ -31,7 +31,7 @@ class Watchdog:
         now = time.monotonic()
         if now - self._answered > NOT_READY_AFTER:
             return "Kafka does not answer"
-        if not self._gate.is_open:
+        if not self._flow.is_open:
             return "joining the group or recovering the table"
         if now - self._moved > 4 * NOT_READY_AFTER:
             return "there is work, but none gets done"
@@ -39,7 +39,7 @@ class Watchdog:
 
     def lag(self) -> Counter[str]:
         lag: Counter[str] = Counter()
-        for where, handled in self._gate.handled.items():
+        for where, handled in self._handled.items():
             lag[where.topic] += max(0, self._ends.get(where, 0) - handled)
         return lag
 
@@ -47,13 +47,13 @@ class Watchdog:
         if await attempt(self._ask):
             self._answered = time.monotonic()
         # Input can wait on another producer's open transaction, which is no fault of ours. Facts cannot.
-        idle = self._gate.is_open and not (self.lag()[self._topics.facts] or self._gate.is_waiting)
-        progress = dict(self._gate.handled), [shard.restored for shard in self._rows.shards.values()]
+        idle = self._flow.is_open and not (self.lag()[self._topics.facts] or self._flow.is_waiting)
+        progress = dict(self._handled), [owned.restored for owned in self._table.owned.values()]
         if idle or progress != self._progress:
             self._moved, self._progress = time.monotonic(), progress
 
         reason = self.not_ready()
-        if reason != self._told and self._gate.is_open:
+        if reason != self._told and self._flow.is_open:
             log.log(
                 logging.WARNING if reason else logging.INFO, "%s", f"Not ready: {reason}" if reason else "Ready again"
             )

@@ -8,45 +8,76 @@ from collections.abc import Callable
 
 from msgspec import structs
 
-from statusflow.envelopes.events import GroupKind, WatchEvent
+from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Context, Resolver, Verdict
+from statusflow.resolvers.children import REPLICA_FAILURE, PodFacts, ReplicaSetFacts
 from statusflow.resolvers.core import generic, infrastructure, pod, workloads
-
-RULES: dict[GroupKind, Callable[[WatchEvent], Verdict]] = {
-    ("", "Pod"): pod.pod,
-    ("apps", "Deployment"): workloads.deployment,
-    ("apps", "ReplicaSet"): workloads.replica_set,
-    ("apps", "StatefulSet"): workloads.stateful_set,
-    ("apps", "DaemonSet"): workloads.daemon_set,
-    ("batch", "Job"): workloads.job,
-    ("batch", "CronJob"): workloads.cron_job,
-    ("argoproj.io", "Workflow"): workloads.workflow,
-    ("", "PersistentVolumeClaim"): infrastructure.volume_claim,
-    ("", "Service"): infrastructure.service,
-    ("networking.k8s.io", "Ingress"): infrastructure.ingress,
-    ("extensions", "Ingress"): infrastructure.ingress,
-    ("", "Node"): infrastructure.node,
-    ("autoscaling", "HorizontalPodAutoscaler"): infrastructure.autoscaler,
-    ("apiregistration.k8s.io", "APIService"): infrastructure.api_service,
-}
+from statusflow.resolvers.kinds import DEPLOYMENT, JOB, NODE, POD, REPLICA_SET, ChildRule, Kind, Sharding
 
 
-def read(event: WatchEvent) -> Verdict:
-    verdict = RULES.get(event.group_kind, generic.any_kind)(event)
-    if event.metadata.deletion_timestamp:
-        return Verdict(
-            "Progressing", Health.PROGRESSING, "Terminating", "Pending deletion", verdict.details, verdict.causes
-        )
-    return verdict
+def judged_by(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None]:
+    def read(event: WatchEvent) -> Verdict:
+        verdict = rule(event)
+        if event.metadata.deletion_timestamp:
+            return Verdict(
+                "Progressing", Health.PROGRESSING, "Terminating", "Pending deletion", verdict.details, verdict.causes
+            )
+        return verdict
+
+    return Resolver("core", Verdict, read, _resolve)
 
 
-def resolve(verdict: Verdict, context: Context[None]) -> Verdict:
+def _resolve(verdict: Verdict, context: Context[None]) -> Verdict:
     # A Deployment only repeats its ReplicaSet's failure, so the ReplicaSet's own word wins.
-    if verdict.causes and context.children.first(workloads.REPLICA_FAILURE):
+    if verdict.causes and context.children.first(REPLICA_FAILURE):
         return structs.replace(verdict, causes=())
     return verdict
 
 
 # Also carries any verdict that was reached before routing: a script's, or that of a resolver that failed.
-RESOLVER: Resolver[Verdict, None] = Resolver("core", Verdict, read, resolve)
+RESOLVER = judged_by(generic.any_kind)
+
+KINDS = [
+    Kind(
+        POD,
+        judged_by(pod.pod),
+        is_root=pod.stands_alone,
+        own_facts=PodFacts,
+        tells_controller=PodFacts,
+        uses=pod.node_and_claims,
+        short_names=["po"],
+    ),
+    Kind(
+        REPLICA_SET,
+        judged_by(workloads.replica_set),
+        is_root=lambda event: not event.metadata.controller,
+        children=[ChildRule(POD)],
+        tells_controller=ReplicaSetFacts,
+        short_names=["rs"],
+    ),
+    Kind(
+        DEPLOYMENT,
+        judged_by(workloads.deployment),
+        children=[ChildRule(POD, workloads.deployment_of_pod, replaces_controller=True)],
+        short_names=["deploy"],
+    ),
+    Kind(("apps", "StatefulSet"), judged_by(workloads.stateful_set), short_names=["sts"]),
+    Kind(("apps", "DaemonSet"), judged_by(workloads.daemon_set), short_names=["ds"]),
+    Kind(JOB, judged_by(workloads.job)),
+    Kind(("batch", "CronJob"), judged_by(workloads.cron_job), short_names=["cj"]),
+    Kind(("argoproj.io", "Workflow"), judged_by(workloads.workflow)),
+    Kind(pod.CLAIM, judged_by(infrastructure.volume_claim), short_names=["pvc"]),
+    Kind(("", "Service"), judged_by(infrastructure.service), short_names=["svc"]),
+    Kind(("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress)),
+    Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress)),
+    Kind(
+        NODE,
+        judged_by(infrastructure.node),
+        own_facts=infrastructure.NodeFacts,
+        in_every_partition=True,
+    ),
+    Kind(("", "Namespace"), sharding=Sharding.AS_NAMESPACE, watched=False),
+    Kind(("autoscaling", "HorizontalPodAutoscaler"), judged_by(infrastructure.autoscaler), short_names=["hpa"]),
+    Kind(("apiregistration.k8s.io", "APIService"), judged_by(infrastructure.api_service)),
+]

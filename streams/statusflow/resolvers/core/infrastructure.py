@@ -1,11 +1,13 @@
 """Kinds that run no Pods: storage, networking, nodes and autoscalers."""
 
+from typing import Self
+
 import msgspec
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.model.health import Health
-from statusflow.resolvers.base import Verdict
+from statusflow.resolvers.base import ChildFacts, Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core.words import degraded, healthy, progressing, unknown_phase
 
@@ -61,6 +63,16 @@ def ingress(event: WatchEvent) -> Verdict:
     if not balancer or not balancer.ingress:
         return progressing("AwaitingAddress", "The load balancer has no address yet")
     return healthy("Available")
+
+
+class NodeFacts(ChildFacts, tag="node"):
+    """What the Pods on a Node may need to know of it."""
+
+    ready: Condition | None = None
+
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        return cls(find(_status(event.status).conditions, "Ready"))
 
 
 def node(event: WatchEvent) -> Verdict:

@@ -1,11 +1,47 @@
-"""A Pod that is a root itself."""
+"""A Pod: what it uses, and its verdict where it is a root itself."""
 
-from statusflow.envelopes.events import WatchEvent
+from collections.abc import Iterator
+
+from statusflow.envelopes.events import GroupKind, WatchEvent
+from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.core.words import degraded, detailed, healthy, progressing, unknown_phase
+from statusflow.resolvers.kinds import NODE
 from statusflow.resolvers.pods import PodStatus, is_error_reason, read_pod
+
+CLAIM = ("", "PersistentVolumeClaim")
+
+
+class _Claim(Fields):
+    claim_name: str = ""
+
+
+class _Volume(Fields):
+    persistent_volume_claim: _Claim | None = None
+
+
+class _Placement(Fields):
+    node_name: str = ""
+    volumes: list[_Volume] = []
+
+
+_placement = Reader(_Placement)
+
+
+def node_and_claims(event: WatchEvent) -> Iterator[tuple[GroupKind, str]]:
+    spec = _placement(event.spec)
+    yield NODE, spec.node_name
+    for volume in spec.volumes:
+        if claim := volume.persistent_volume_claim:
+            yield CLAIM, claim.claim_name
+
+
+def stands_alone(event: WatchEvent) -> bool:
+    """A static Pod names its Node as its controller."""
+    controller = event.metadata.controller
+    return not controller or controller.group_kind == NODE
 
 
 def pod(event: WatchEvent) -> Verdict:

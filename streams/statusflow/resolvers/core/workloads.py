@@ -17,8 +17,7 @@ from statusflow.resolvers.core.words import (
     suspended,
     unknown_phase,
 )
-
-REPLICA_FAILURE = "replica failure"
+from statusflow.resolvers.kinds import REPLICA_SET
 
 
 class RollingUpdate(Fields):
@@ -72,8 +71,8 @@ _cron_status = Reader(CronStatus)
 _workflow_status = Reader(WorkflowStatus)
 
 
-def replica_failure(event: WatchEvent, status: Status | None = None) -> Cause | None:
-    failure = find((status or read_status(event.status)).conditions, "ReplicaFailure", "True")
+def _replica_failure(event: WatchEvent, status: Status) -> Cause | None:
+    failure = find(status.conditions, "ReplicaFailure", "True")
     if not failure:
         return None
     return Cause(event.group_kind[1], event.metadata.name, failure.reason or "ReplicaFailure", failure.message)
@@ -95,10 +94,19 @@ def _unavailable(available: int, wanted: int) -> Verdict:
     return progressing("ReplicasUnavailable", f"{available} of {wanted} replicas are available")
 
 
+def deployment_of_pod(event: WatchEvent) -> str | None:
+    """A Deployment names its ReplicaSets `{name}-{hash}`, so its Pods explain it even where those are not sent."""
+    controller = event.metadata.controller
+    if not controller or controller.group_kind != REPLICA_SET:
+        return None
+    name, _, hash = controller.name.rpartition("-")
+    return name if hash == event.metadata.labels.get("pod-template-hash") else None
+
+
 def deployment(event: WatchEvent) -> Verdict:
     spec, status = _spec(event.spec), read_status(event.status)
     verdict = _counted(_deployment(event, spec, status), spec, status)
-    failure = replica_failure(event, status)
+    failure = _replica_failure(event, status)
     return msgspec.structs.replace(verdict, causes=(failure,)) if failure else verdict
 
 
@@ -128,7 +136,7 @@ def replica_set(event: WatchEvent) -> Verdict:
 def _replica_set(event: WatchEvent, spec: Spec, status: Status) -> Verdict:
     if _behind(event, status):
         return not_observed(event.metadata.generation)
-    if failure := replica_failure(event, status):
+    if failure := _replica_failure(event, status):
         return degraded(failure.reason, failure.message)
     if spec.replicas is not None and status.available_replicas < spec.replicas:
         return _unavailable(status.available_replicas, spec.replicas)

@@ -4,15 +4,19 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Context, Resolver, Verdict
 from statusflow.resolvers.conditions import find
+from statusflow.resolvers.kinds import DEPLOYMENT, POD, REPLICA_SET, ChildRule, Kind, controlled_by, label
 from statusflow.resolvers.kserve import facts, propagation, rollout, verdict
 from statusflow.resolvers.kserve.facts import Component, InferenceService, Status
 
-GROUPS = ("serving.kserve.io", "serving.kubeflow.org")
-KINDS = frozenset((group, "InferenceService") for group in GROUPS)
 KNATIVE_SERVICE = ("serving.knative.dev", "Service")
+
+_LABELS = {
+    (group, "InferenceService"): f"{group}/inferenceservice" for group in ("serving.kserve.io", "serving.kubeflow.org")
+}
 
 
 class Rollouts(Struct, array_like=True, gc=False):
@@ -31,7 +35,7 @@ def resolve(service: InferenceService, context: Context[Rollouts]) -> Verdict:
             context.milestones.append(
                 {"component": name, "milestone": reached, "revision": now.revision, "percent": now.percent}
             )
-    context.memory = Rollouts(rollouts)
+    context.memory = Rollouts({name: now for name, now in rollouts.items() if name in facts.COMPONENTS})
 
     # A raw-mode rollout leaves every condition True; only the Deployment shows it.
     rolling = judged.health is Health.HEALTHY and context.children.first(facts.ROLLING)
@@ -76,4 +80,38 @@ def _component(component: Component) -> dict[str, Any]:
     }
 
 
-RESOLVER = Resolver("kserve", InferenceService, facts.read, resolve, Rollouts)
+def _is_labelled(event: WatchEvent) -> bool:
+    return any(map(event.metadata.labels.get, _LABELS.values()))
+
+
+def _is_component(event: WatchEvent) -> bool:
+    return event.group_kind == KNATIVE_SERVICE and event.metadata.labels.get("component") in facts.COMPONENTS
+
+
+def _is_orphaned_component(event: WatchEvent) -> bool:
+    return _is_component(event) and not event.metadata.controller
+
+
+def _is_part(event: WatchEvent) -> bool:
+    return _is_labelled(event) or (_is_component(event) and controlled_by(event, _LABELS))
+
+
+def _inference_service(group_kind: GroupKind) -> Kind:
+    named = label(_LABELS[group_kind])
+    return Kind(
+        group_kind,
+        Resolver("kserve", InferenceService, facts.read, resolve, Rollouts),
+        children=[
+            ChildRule(POD, named, replaces_controller=True),
+            ChildRule(REPLICA_SET, named, replaces_controller=True),
+            ChildRule(DEPLOYMENT, facts=facts.DeploymentFacts, when=_is_labelled),
+            ChildRule(KNATIVE_SERVICE, facts=facts.KnativeFacts, when=_is_component),
+            ChildRule(KNATIVE_SERVICE, named, facts=facts.KnativeFacts, when=_is_orphaned_component),
+        ],
+        parts=_is_part,
+        always_root=True,
+        short_names=["isvc"],
+    )
+
+
+KINDS = [*map(_inference_service, _LABELS), Kind(KNATIVE_SERVICE)]

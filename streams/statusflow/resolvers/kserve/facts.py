@@ -1,6 +1,7 @@
 """The fields that are read of an InferenceService and of the children that KServe makes for it."""
 
 from collections.abc import Iterable
+from typing import Self
 
 import msgspec
 
@@ -85,12 +86,23 @@ class KnativeFacts(ChildFacts, tag="knative"):
     component: str
     status: KnativeStatus
 
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        status = _knative_status(event.status)
+        status.conditions = _complete(status.conditions)
+        return cls(event.metadata.labels["component"], status)
+
     def marks(self) -> Iterable[tuple[str, int]]:
         return ((KNATIVE, 0),)
 
 
 class DeploymentFacts(ChildFacts, tag="deployment"):
     old_replicas_remain: bool
+
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        status = workloads.read_status(event.status)
+        return cls(status.replicas > status.updated_replicas)
 
     def marks(self) -> Iterable[tuple[str, int]]:
         return ((ROLLING, 0),) if self.old_replicas_remain else ()
@@ -125,14 +137,3 @@ def read(event: WatchEvent) -> InferenceService:
         scales_to_zero=spec.predictor is not None and spec.predictor.min_replicas == 0,
         terminating=bool(event.metadata.deletion_timestamp),
     )
-
-
-def knative_facts(event: WatchEvent) -> KnativeFacts:
-    status = _knative_status(event.status)
-    status.conditions = _complete(status.conditions)
-    return KnativeFacts(event.metadata.labels["component"], status)
-
-
-def deployment_facts(event: WatchEvent) -> DeploymentFacts:
-    status = workloads.read_status(event.status)
-    return DeploymentFacts(status.replicas > status.updated_replicas)

@@ -1,21 +1,22 @@
 """A Cloudpods llm, judged by its server and that server's primary container.
 
-A server does not name its llm. So the server's row gathers the three, and forwards a `ServerView` to the llm's row.
+A server does not name its llm. So the llm uses the server, whose children are the server itself and its containers.
 """
 
-from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
-from statusflow.envelopes.cloudpods import Columns, columns
-from statusflow.envelopes.events import CLOUDPODS, WatchEvent
+from statusflow.envelopes.cloudpods import columns
+from statusflow.envelopes.events import CLOUDPODS, GroupKind, Rejected, WatchEvent
 from statusflow.model.times import parse_time
 from statusflow.resolvers.base import ChildFacts, Children, Context, Resolver, Verdict
+from statusflow.resolvers.kinds import ChildRule, Kind, Sharding
 from statusflow.resolvers.llm import rules
 
 LLM = (CLOUDPODS, "LLM")
 SERVER = (CLOUDPODS, "Server")
+CONTAINER = (CLOUDPODS, "Container")
 
 # The SKU that says "Dify" is not in the llm's row, but Dify's containers give it away.
 _DIFY_PARTS = ("postgres", "redis", "api", "worker", "beat", "plugin", "sandbox", "ssrf", "web", "nginx", "weaviate")
@@ -31,8 +32,10 @@ class RowFacts(ChildFacts, tag="cloudpods"):
     hypervisor: str
     restart_count: int
 
-    def marks(self) -> Iterable[tuple[str, int]]:
-        return (("cloudpods row", 0),)
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        row = columns(event.raw)
+        return cls(row.name, row.status, parse_time(row.updated_at), row.hypervisor, row.restart_count)
 
     def following(self, earlier: Self) -> Self:
         if self.status == earlier.status:
@@ -40,14 +43,11 @@ class RowFacts(ChildFacts, tag="cloudpods"):
         return self
 
 
-class ServerView(ChildFacts, tag="server"):
-    server: RowFacts | None = None
-    primary: RowFacts | None = None
-    lacks_api: bool = False
+class _ServerView(msgspec.Struct, gc=False):
+    server: RowFacts | None
+    primary: RowFacts | None
+    lacks_api: bool
     """A Dify server whose API container has not been seen."""
-
-    def marks(self) -> Iterable[tuple[str, int]]:
-        return (("server view", 0),)
 
 
 class Llm(msgspec.Struct, array_like=True, gc=False):
@@ -57,12 +57,7 @@ class Llm(msgspec.Struct, array_like=True, gc=False):
     deployment_id: str
 
 
-def row_facts(row: Columns) -> RowFacts:
-    return RowFacts(row.name, row.status, parse_time(row.updated_at), row.hypervisor, row.restart_count)
-
-
-def gather(rows: Children) -> ServerView:
-    """What an llm needs to know of the rows gathered under its server."""
+def _gather(rows: Children) -> _ServerView:
     server = next((row.facts for row in rows if row.kind == "Server"), None)
     ordered = sorted(
         (row for row in rows if row.kind == "Container"), key=lambda c: (c.created or 0, c.facts.name, c.uid)
@@ -70,7 +65,7 @@ def gather(rows: Children) -> ServerView:
     containers: list[RowFacts] = [container.facts for container in ordered]
     dify = any(container.name.endswith(_DIFY_SUFFIXES) for container in containers)
     primary = next((container for container in containers if not dify or container.name.endswith("-api")), None)
-    return ServerView(server, primary, dify and primary is None)
+    return _ServerView(server, primary, dify and primary is None)
 
 
 def read(event: WatchEvent) -> Llm:
@@ -80,7 +75,7 @@ def read(event: WatchEvent) -> Llm:
 
 def resolve(llm: Llm, context: Context[rules.Held]) -> Verdict:
     held = context.memory = context.memory or rules.Held("unknown")
-    view: ServerView = next((child.facts for child in context.children if child.uid == llm.server_id), ServerView())
+    view = _gather(context.children)
     server, primary = view.server, view.primary
     container_status = primary.status if primary else ""
 
@@ -106,10 +101,36 @@ def resolve(llm: Llm, context: Context[rules.Held]) -> Verdict:
     )
 
 
-def _older_than(view: ServerView, declared_at: float | None) -> bool:
+def _older_than(view: _ServerView, declared_at: float | None) -> bool:
     """Row time, not arrival, decides between a declaration and the pod facts. A missing time passes."""
     times = [row.since for row in (view.server, view.primary) if row]
     return declared_at is not None and all(time is not None and time < declared_at for time in times)
 
 
-RESOLVER = Resolver("cloudpods", Llm, read, resolve, rules.Held)
+def _server_of_llm(event: WatchEvent) -> list[tuple[GroupKind, str]]:
+    return [(SERVER, columns(event.raw).cmp_id)]
+
+
+def _server_of_container(event: WatchEvent) -> str:
+    if server := columns(event.raw).guest_id:
+        return server
+    raise Rejected("MissingField", "the Cloudpods container has no `guest_id`")
+
+
+def _table(group_kind: GroupKind, **more: Any) -> Kind:
+    """Names need not be unique, and no API server serves these."""
+    return Kind(group_kind, sharding=Sharding.BY_GROUP, named_by_uid=True, renamable=True, watched=False, **more)
+
+
+KINDS = [
+    _table(LLM, resolver=Resolver("cloudpods", Llm, read, resolve, rules.Held), uses=_server_of_llm),
+    _table(
+        SERVER,
+        children=[
+            ChildRule(SERVER, lambda event: event.metadata.uid, facts=RowFacts),
+            ChildRule(CONTAINER, _server_of_container, facts=RowFacts),
+        ],
+        is_root=lambda _: False,
+    ),
+    _table(CONTAINER, is_root=lambda _: False),
+]

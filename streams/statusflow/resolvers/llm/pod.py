@@ -4,10 +4,9 @@ import msgspec
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.resolvers.base import Context, Resolver, Verdict
+from statusflow.resolvers.kinds import POD, Kind
 from statusflow.resolvers.llm import rules
 from statusflow.resolvers.pods import FINISHED, PULL_FAILURES, ContainerStatus, PodStatus, read_pod
-
-PROFILE_LABEL = "statusflow.io/profile"
 
 _SERVER_STATUS = {"Running": "running", "Succeeded": "ready", "Failed": "container_exited", "Unknown": "unknown"}
 _WAITING = {
@@ -78,4 +77,8 @@ def resolve(pod: LlmPod, context: Context[rules.Held]) -> Verdict:
     )
 
 
-RESOLVER = Resolver("llm-pod", LlmPod, read, resolve, rules.Held)
+KIND = Kind(
+    POD,
+    Resolver("llm-pod", LlmPod, read, resolve, rules.Held),
+    only_if=lambda event: event.metadata.labels.get("statusflow.io/profile") == "llm",
+)

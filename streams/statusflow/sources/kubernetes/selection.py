@@ -6,21 +6,11 @@ from collections.abc import Iterable
 from statusflow.engine.intake import Rules
 from statusflow.envelopes.events import GroupKind
 from statusflow.errors import UsageError
-from statusflow.resolvers import kserve, kuscia
-from statusflow.resolvers.catalog import DEPLOYMENT, KNOWN_KINDS, POD, REPLICA_SET
-from statusflow.resolvers.ownership import SECRET, has_no_status
+from statusflow.resolvers.statusless import SECRET, has_no_status
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.discovery import ApiResource
 
-KNOWN_GROUPS = frozenset(group for group, _ in KNOWN_KINDS)
-
-_ROUNDS = {POD: 0, REPLICA_SET: 0, kserve.KNATIVE_SERVICE: 0, kuscia.TASK_RESOURCE: 0, DEPLOYMENT: 1}
 _OLD_INGRESS, _INGRESS = ("extensions", "Ingress"), ("networking.k8s.io", "Ingress")
-
-
-def round_of(group_kind: GroupKind) -> int:
-    """Children are listed first, so that a root's first status already has its causes."""
-    return _ROUNDS.get(group_kind, 2)
 
 
 class Selection:
@@ -28,6 +18,7 @@ class Selection:
         self.selector = (settings.selector or "").strip()
         self.names = list(dict.fromkeys(settings.kinds))
         self._namespaces = list(dict.fromkeys(settings.namespaces))
+        self.known_groups = frozenset(group for group, _ in rules.registry.watched)
         self._rules = rules
         for namespace in self._namespaces:
             if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
@@ -37,6 +28,10 @@ class Selection:
                 raise UsageError(f"--kind: write KIND or KIND.GROUP, such as Deployment.apps, not {name}")
             if name.lower() in ("secret", "secrets", "secret.v1", "secrets.v1"):
                 raise UsageError("--kind: statusflow never reads Secrets")
+
+    def round_of(self, resource: ApiResource) -> int:
+        """Children are listed first, so that a root's first status already has its causes."""
+        return self._rules.registry.height(resource.group_kind)
 
     def namespaces(self, resource: ApiResource) -> list[str]:
         """One watch for each. The empty name stands for the whole cluster."""
@@ -52,13 +47,10 @@ class Selection:
         else:
             # Whoever names namespaces may well have no rights beyond them.
             reachable = (resource for resource in offered if resource.namespaced or not self._namespaces)
-            chosen, unmatched = {r.group_kind: r for r in reachable if self._is_known(r.group_kind)}, []
+            chosen, unmatched = {r.group_kind: r for r in reachable if self._rules.covers(r.group_kind)}, []
         if _INGRESS in chosen:
             chosen.pop(_OLD_INGRESS, None)  # the same objects
         return chosen, unmatched
-
-    def _is_known(self, group_kind: GroupKind) -> bool:
-        return group_kind in KNOWN_KINDS or self._rules.covers(group_kind)
 
     def _named(self, name: str, offered: list[ApiResource]) -> list[ApiResource]:
         word, _, group = name.lower().partition(".")
@@ -69,8 +61,8 @@ class Selection:
             and group in ("", resource.group, f"{resource.version}.{resource.group}".rstrip("."))
         ]
         # Many operators have a Node or a Service of their own.
-        found = [resource for resource in found if self._is_known(resource.group_kind)] or found
-        useful = [r for r in found if self._is_known(r.group_kind) or not has_no_status(r.group_kind)]
+        found = [resource for resource in found if self._rules.covers(resource.group_kind)] or found
+        useful = [r for r in found if self._rules.covers(r.group_kind) or not has_no_status(r.group_kind)]
         if found and not useful:
             raise UsageError(f"--kind: a {found[0].kind} has no status, and none of your rules covers it")
         return useful

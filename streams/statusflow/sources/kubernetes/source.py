@@ -8,7 +8,7 @@ from typing import Any
 
 from statusflow.engine.intake import Rules
 from statusflow.envelopes.events import GroupKind
-from statusflow.resolvers.catalog import POD
+from statusflow.resolvers.kinds import POD
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes import credentials
 from statusflow.sources.kubernetes.api import Api
@@ -16,9 +16,9 @@ from statusflow.sources.kubernetes.backlog import Backlog
 from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Served
 from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
 from statusflow.sources.kubernetes.inventory import Inventory
-from statusflow.sources.kubernetes.selection import KNOWN_GROUPS, Selection, round_of
+from statusflow.sources.kubernetes.selection import Selection
 from statusflow.sources.kubernetes.states import DISCOVERY, State, States
-from statusflow.sources.kubernetes.watching import Cluster, Watch
+from statusflow.sources.kubernetes.watching import Cluster, Watch, stamp
 
 ABSENCE_SECONDS = 30.0
 """How long a kind must be missing from discovery for its objects to count as deleted. A server that has just started
@@ -118,7 +118,7 @@ class _Follower:
 
     def _note_answer(self, served: Served) -> None:
         # A broken metrics API is common, and none of our concern. With --kind, a name without a match tells of this.
-        if not self._selection.names and (unsure := sorted(served.unsure & KNOWN_GROUPS)):
+        if not self._selection.names and (unsure := sorted(served.unsure & self._selection.known_groups)):
             text = f"the server cannot tell the kinds of {', '.join(group or 'the core group' for group in unsure)}"
             self.cluster.states.failed(self._state, Failure(Reason.SERVER_ERROR, text))
         else:
@@ -157,8 +157,8 @@ class _Follower:
         if first and POD not in self._watched:
             log.warning("%s: --kind leaves out Pods, so no status will name a Pod as its cause", cluster.name)
 
-        new.sort(key=lambda resource: round_of(resource.group_kind))
-        for _, resources in groupby(new, key=lambda resource: round_of(resource.group_kind)):
+        new.sort(key=self._selection.round_of)
+        for _, resources in groupby(new, key=self._selection.round_of):
             started = []
             for resource in resources:
                 watches = [Watch(cluster, resource, namespace) for namespace in self._selection.namespaces(resource)]
@@ -181,4 +181,4 @@ class _Follower:
             if wanted and now - since >= ABSENCE_SECONDS:
                 for namespace in self._selection.namespaces(likeness):
                     gone = cluster.inventory.missing(cluster.name, (group, kind), namespace, ())
-                    await cluster.announce_deleted((group, kind), gone)
+                    await cluster.announce_deleted((group, kind), gone, stamp())

@@ -37,6 +37,11 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 log = logging.getLogger(__name__)
 
 
+def stamp() -> float:
+    """Now, to the millisecond as it is written, so that a recording replays to the same changes."""
+    return round(time.time(), 3)
+
+
 @dataclass
 class Cluster:
     """What the watches of one cluster share."""
@@ -49,20 +54,19 @@ class Cluster:
     states: States
     listing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LISTS_AT_ONCE))
 
-    async def announce(self, event: WatchEvent) -> None:
+    async def announce(self, event: WatchEvent, epoch: float) -> None:
         await self.backlog.room()
-        # To the millisecond, as it is written, so that a recording replays to the same changes.
-        event.cluster, event.time = self.name, round(time.time(), 3)
+        event.cluster, event.time, event.epoch = self.name, stamp(), epoch
         self.backlog.put(self.inventory.note(self.name, self.selector, event))
         self.states.events[self.name, *event.group_kind, event.type] += 1
 
-    async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, Known]) -> None:
+    async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, Known], epoch: float) -> None:
         if gone:
             log.info(
                 "%s: %d of kind %s went away unseen, and are reported deleted", self.name, len(gone), group_kind[1]
             )
         for known in gone.values():
-            await self.announce(deletion(known))
+            await self.announce(deletion(known), epoch)
 
 
 class Watch:
@@ -76,6 +80,8 @@ class Watch:
         self._selected: Query = {"labelSelector": cluster.selector} if cluster.selector else {}
         self._version = ""
         """Where to resume. Empty when only a list will do."""
+        self._epoch = 0.0
+        """When the last list began. Any list may follow a restore of etcd, which no version need reveal."""
 
     async def run(self) -> None:
         """Ends only by cancellation, or with `UsageError`."""
@@ -126,7 +132,7 @@ class Watch:
     async def _list(self) -> None:
         cluster, group_kind = self._cluster, self._resource.group_kind
         listed: set[str] = set()
-        version = ""
+        version, self._epoch = "", stamp()
         async for page in self._pages(self._selected):
             version = page.metadata.resource_version
             for item in page.items or ():
@@ -138,7 +144,7 @@ class Watch:
                     await self._announce("MODIFIED" if known else "ADDED", item)
         if not version:
             raise Failure(Reason.MALFORMED, "the list has no resourceVersion to watch from")
-        await cluster.announce_deleted(group_kind, await self._gone(listed))
+        await cluster.announce_deleted(group_kind, await self._gone(listed), self._epoch)
         self._version = version
 
     async def _gone(self, listed: set[str]) -> dict[str, Known]:
@@ -158,6 +164,7 @@ class Watch:
         page = parse(await self._cluster.api.get(self._path, {"limit": 1}, _METADATA_ONLY), Page)
         theirs, ours = page.metadata.resource_version, self._version
         if theirs.isdecimal() and ours.isdecimal() and int(theirs) < int(ours):
+            log.warning("%s: %s: etcd seems to have been restored. Listing again", self._cluster.name, self.state.name)
             raise Failure(Reason.EXPIRED, f"the server has gone back from version {ours} to {theirs}")
 
     async def _watch(self) -> bool:
@@ -197,6 +204,6 @@ class Watch:
             if isinstance(event, WatchEvent):
                 check_identity(event)
                 event.type = type
-                await self._cluster.announce(event)
+                await self._cluster.announce(event, self._epoch)
         except Rejected as rejected:
             self._cluster.states.rejected(self._cluster.name, self._resource.group_kind, rejected)

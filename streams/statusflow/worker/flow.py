@@ -1,4 +1,4 @@
-"""The unit of work: all that one fetch brought for one agent."""
+"""Flow control between the consumer and the agents."""
 
 import asyncio
 import time
@@ -6,40 +6,30 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from aiokafka import ConsumerRecord, TopicPartition
+from statusflow.kafka.reading import Batch
 
 # A turn has a fixed cost, in the worker and the broker. Under a steady load, quicker turns would only be emptier.
 MIN_TURN_SECONDS = 0.008
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
-    """Consecutive records of one partition. There may be none: transaction markers also move the position."""
-
-    where: TopicPartition
-    records: list[ConsumerRecord]
-    end: int
-    """The offset to go on from."""
-
-
-@dataclass(frozen=True, slots=True)
 class Work:
+    """All that one fetch brought for one agent."""
+
     batches: list[Batch]
     finished: asyncio.Event
 
 
-class Gate:
-    """Stands between the consumer and the agents, and knows how far they have come.
+class FlowControl:
+    """Nothing more is fetched until the last fetch is finished with.
 
-    Nothing more is fetched until the last fetch is finished with. So no batch can overtake one that Faust dropped, as
-    it does in a rebalance, and a position never passes a record that was not handled.
+    So no batch can overtake one that Faust dropped, as it does in a rebalance, and a position never passes a record
+    that was not handled.
     """
 
     def __init__(self) -> None:
         self.is_open = False
         """The table is recovered for the present assignment, and input may flow."""
-        self.handled: dict[TopicPartition, int] = {}
-        """Everything below these offsets has had all of its effects delivered."""
         self.table_lock = asyncio.Lock()
         """Held while rows are changed or written."""
         self.input_lock = asyncio.Lock()
@@ -67,12 +57,9 @@ class Gate:
 
     @asynccontextmanager
     async def admit(self, work: Work, lock: asyncio.Lock) -> AsyncIterator[list[Batch]]:
-        """The batches to handle: none if a rebalance has voided them. An exception moves no position."""
+        """The batches to handle: none if a rebalance has voided them."""
         async with lock:
-            batches = [] if work.finished.is_set() else work.batches
-            yield batches
-            for batch in batches:
-                self.handled[batch.where] = max(batch.end, self.handled.get(batch.where, 0))
+            yield [] if work.finished.is_set() else work.batches
             work.finished.set()
 
     async def close(self) -> None:

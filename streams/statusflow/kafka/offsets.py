@@ -1,13 +1,16 @@
-"""Questions to the brokers about offsets, asked beside the group's consumer so that they never hold it up."""
+"""Questions about offsets and the workers' group, asked beside its consumer so that they never hold it up."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
+from statusflow.kafka import connection, topics
 from statusflow.kafka.reading import Stalled
+from statusflow.settings import Settings
 
 _ANSWER_SECONDS = 10
 
@@ -17,6 +20,12 @@ log = logging.getLogger(__name__)
 class Offsets:
     def __init__(self, admin: AIOKafkaAdminClient, consumer: AIOKafkaConsumer, group: str) -> None:
         self._admin, self._consumer, self._group = admin, consumer, group
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(cls, settings: Settings) -> AsyncIterator["Offsets"]:
+        async with connection.admin(settings) as admin, connection.consumer(settings) as consumer:
+            yield cls(admin, consumer, settings.prefix)
 
     async def ends(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
         """Open transactions included."""
@@ -29,10 +38,20 @@ class Offsets:
             return {}
         return dict(await asyncio.wait_for(self._consumer.beginning_offsets(list(partitions)), _ANSWER_SECONDS))
 
-    async def committed(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
-        """The group's commits, for those of `partitions` that have one."""
+    async def committed(self) -> dict[TopicPartition, int]:
         found = await asyncio.wait_for(self._admin.list_consumer_group_offsets(self._group), _ANSWER_SECONDS)
-        return {where: found[where].offset for where in partitions if where in found and found[where].offset >= 0}
+        return {where: commit.offset for where, commit in found.items() if commit.offset >= 0}
+
+    async def members(self) -> int:
+        (answer,) = await asyncio.wait_for(self._admin.describe_consumer_groups([self._group]), _ANSWER_SECONDS)
+        ((code, _, _, _, _, members, *_),) = answer.groups
+        if code:
+            raise errors.for_code(code)(self._group)
+        return len(members)
+
+    async def partition_counts(self, *names: str) -> dict[str, int]:
+        found = await asyncio.wait_for(topics.partitions_of(self._admin, names), _ANSWER_SECONDS)
+        return {name: len(partitions) for name, partitions in found.items()}
 
 
 async def attempt(job: Callable[[], Awaitable[None]]) -> bool:

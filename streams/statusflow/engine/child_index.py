@@ -1,0 +1,86 @@
+"""One root's children in the order of their marks, so that an event costs the same however many there are."""
+
+import bisect
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from statusflow.engine import keys
+from statusflow.engine.facts import AnyChildFacts
+from statusflow.engine.rows import ObjectRow
+from statusflow.resolvers.base import Child
+
+REMEMBERED = 10
+"""A deleted child is kept while it is among this many first of a mark."""
+
+Member = tuple[ObjectRow, AnyChildFacts]
+_Place = tuple[int, str, str, str]
+
+
+def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
+    _, kind, namespace, name = keys.path_of(row.fact.address)
+    return Child(kind, namespace, name, row.fact.uid, row.fact.created, facts, row.arrival)
+
+
+class ChildIndex:
+    """Implements `resolvers.base.Children`. It follows from the rows alone, so it is the same after a recovery."""
+
+    __slots__ = ("_marks", "_members", "_newest")
+
+    def __init__(self, members: Callable[[], Iterable[Member]]) -> None:
+        self._members = members
+        self._marks: dict[str, list[tuple[_Place, Child, ObjectRow]]] = {}
+        self._newest: float | None = None
+        for member in members():
+            self.add(*member)
+
+    def __iter__(self) -> Iterator[Child]:
+        alive = [member for member in self._members() if not member[0].fact.version.deleted]
+        alive.sort(key=lambda member: member[0].arrival)
+        return (child_of(*member) for member in alive)
+
+    def marked(self, mark: str) -> Iterator[Child]:
+        return (child for _, child, _ in self._marks.get(mark, ()))
+
+    def first(self, mark: str) -> Child | None:
+        entries = self._marks.get(mark)
+        return entries[0][1] if entries else None
+
+    @property
+    def newest(self) -> float:
+        """The latest report time of any child."""
+        if self._newest is None:
+            self._newest = max((row.time for row, _ in self._members()), default=0.0)
+        return self._newest
+
+    def remembers(self, row: ObjectRow, facts: AnyChildFacts) -> bool:
+        firsts = (entry for mark, _ in facts.marks() for entry in islice(self._marks[mark], REMEMBERED))
+        return any(other is row for _, _, other in firsts)
+
+    def note_time(self, time: float) -> None:
+        if self._newest is not None and time > self._newest:
+            self._newest = time
+
+    def note_departure(self, row: ObjectRow) -> None:
+        if self._newest is not None and row.time >= self._newest:
+            self._newest = None
+
+    def add(self, row: ObjectRow, facts: AnyChildFacts) -> list[ObjectRow]:
+        """Gives the rows that it may have pushed out of the first of a mark."""
+        pushed, child = [], None
+        for mark, rank in facts.marks():
+            child = child or child_of(row, facts)
+            entries = self._marks.setdefault(mark, [])
+            bisect.insort(entries, (_place(rank, child.name, row), child, row))
+            if len(entries) > REMEMBERED:
+                pushed.append(entries[REMEMBERED][2])
+        return pushed
+
+    def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
+        for mark, rank in facts.marks():
+            entries = self._marks[mark]
+            place = _place(rank, keys.path_of(row.fact.address)[3], row)
+            del entries[bisect.bisect_left(entries, place, key=lambda entry: entry[0])]
+
+
+def _place(rank: int, name: str, row: ObjectRow) -> _Place:
+    return rank, name, row.fact.uid, row.fact.address

@@ -1,0 +1,269 @@
+"""The second stage: facts and ticks applied to the rows of one partition of the table.
+
+One fact changes several rows, and a crash may keep any of them. Status rows are written before object rows, so if one
+object row of a turn has survived, every status row of that turn has. The rules for a replay follow from that:
+
+- A row is never touched by a fact at or below its offset.
+- Facts up to the highest object row's offset bring the other objects up to date, and judge nothing: their verdicts are
+  in the status rows, and they would see a mix of past and future.
+- Facts below the checkpoint are skipped, because rows that they made may have been removed since.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from enum import StrEnum
+
+from statusflow.engine import expiry, keys
+from statusflow.engine.child_index import child_of
+from statusflow.engine.effects import MAX_OUTBOX_BYTES, Effects
+from statusflow.engine.facts import Fact, Nothing, Tick
+from statusflow.engine.judging import Judge
+from statusflow.engine.keys import Address
+from statusflow.engine.objects import Objects
+from statusflow.engine.reporting import INVENTORY_AGE, Trigger
+from statusflow.engine.rows import CHECKPOINT_KEY, Checkpoint, ObjectRow, Row, ShardRow, StatusRow
+from statusflow.engine.schedule import Schedule
+from statusflow.resolvers.base import Child
+
+_NOTHING = Nothing()
+
+
+class Outcome(StrEnum):
+    APPLIED = "applied"
+    DROPPED = "dropped"
+    """It is not newer than what is held."""
+    WENT_BACK = "went back"
+    """Dropped, although it was sent later than what is held."""
+    REPLAYED = "replayed"
+
+
+class Partition(Mapping[str, Row]):
+    """As a mapping, it holds each row under its key in the changelog."""
+
+    def __init__(self, judge: Judge, rows: Iterable[Row] = ()) -> None:
+        self.judge = judge
+        self.statuses: dict[tuple[Address, str], StatusRow] = {}
+        self.checkpoint = Checkpoint()
+        self._highest = -1
+        self._timers = Schedule(self._timer_of)
+        self._expiries = Schedule(self._expiry_of)
+        self._loading = True
+        self.objects = Objects(self._note_need)
+        for row in rows:
+            if isinstance(row, ObjectRow):
+                self.objects.add(row)
+                self._highest = max(self._highest, row.offset)
+            elif isinstance(row, StatusRow):
+                self.statuses[row.address, row.uid] = row
+                self._timers.note(row)
+                self._expiries.note(row)
+            else:
+                self.checkpoint = row
+        self._loading = False
+        for row in self.objects:
+            self._expiries.note(row)
+
+    def __getitem__(self, key: str) -> Row:
+        row: Row | None = None
+        match key.split(":"):
+            case ["o", shard, path, uid]:
+                row = self.objects.get(f"{shard}:{path}", keys.split(uid)[0])
+            case ["s", shard, path, uid]:
+                row = self.statuses.get((f"{shard}:{path}", keys.split(uid)[0]))
+            case [name] if name == CHECKPOINT_KEY and self.checkpoint.time:
+                row = self.checkpoint
+        if row is None:
+            raise KeyError(key)
+        return row
+
+    def __iter__(self) -> Iterator[str]:
+        return (row.key for row in self.rows())
+
+    def __len__(self) -> int:
+        return len(self.objects) + len(self.statuses) + bool(self.checkpoint.time)
+
+    def rows(self) -> Iterator[Row]:
+        yield from self.objects
+        yield from self.statuses.values()
+        if self.checkpoint.time:
+            yield self.checkpoint
+
+    def apply(self, fact: Fact, offset: int, effects: Effects) -> Outcome:
+        """Takes `fact` over, changes rows in place, and adds to `effects`."""
+        row, version = self.objects.get(fact.address, fact.uid), fact.version
+        if offset < self.checkpoint.offset or (row and offset <= row.offset):
+            return Outcome.REPLAYED
+        if row and not version.supersedes(row.fact.version):
+            return Outcome.WENT_BACK if version.went_back(row.fact.version) else Outcome.DROPPED
+        if not row and self.checkpoint.covers(fact):
+            return Outcome.DROPPED
+
+        _inherit(fact, row.fact if row else None)
+        if row:
+            for shard in row.fact.copies:
+                if shard not in fact.copies:
+                    effects.facts.append(Fact(keys.moved(fact.address, shard), fact.uid, fact.created, version))
+            fact.address, fact.uid, row.offset = row.fact.address, row.fact.uid, offset  # one copy of each text
+            concerned = self.objects.update(row, fact)
+        else:
+            born = version.received if fact.created is None else fact.created
+            row = ObjectRow(offset, fact, version.time, offset, born, not version.deleted)
+            concerned = self.objects.add(row)
+        effects.objects[row] = None
+
+        if offset > self._highest:
+            self._highest = offset
+            if not self.objects.is_replaced(row):
+                self._judge_all(row, concerned, offset, effects)
+        return Outcome.APPLIED
+
+    def _judge_all(self, row: ObjectRow, concerned: list[ObjectRow], offset: int, effects: Effects) -> None:
+        """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
+        version = row.fact.version
+        explained = self.objects.roots(row) if concerned and not version.deleted else {}
+        for root in dict.fromkeys(concerned):
+            if root is not row:
+                touched = [child_of(row, explained[root])] if root in explained else []
+                self._judge(root, touched, Trigger(row.time, version.received), offset, effects)
+        self._judge(row, None, Trigger(row.time, version.received), offset, effects)
+
+    def next_due(self, until: float) -> float | None:
+        """The first received time, up to `until`, at which a tick has work to do."""
+        times = [self._timers.first(until), self._expiries.first(until)]
+        if expiry.crowded_shards(self.objects):
+            times.append(until)
+        return min([time for time in times if time is not None], default=None)
+
+    def make_tick(self, time: float, routed: dict[int, int]) -> Tick:
+        return Tick(time, routed, expiry.crowded_shards(self.objects))
+
+    def tick(self, tick: Tick, offset: int) -> Iterator[Effects]:
+        """Each yield must be written in full before the next is asked for, and all earlier effects before the first.
+
+        Whether a row expires depends on others. Removed in rounds, the rows that a crash leaves still make sense, and
+        a replay of the tick goes on to the same end.
+        """
+        if offset < self.checkpoint.offset or offset <= self._highest:
+            return
+        effects = Effects()
+        removals: list[ShardRow] = [*expiry.surplus(self.objects, tick.crowded)]
+        self._fire_timers(tick, offset, removals, effects)
+        while removals := removals or self._expired(tick.time, offset):
+            if self.checkpoint.offset != offset:
+                self.checkpoint = effects.checkpoint = Checkpoint(offset, tick.time, tick.routed)
+            for row in removals:
+                if isinstance(row, ObjectRow):
+                    self.objects.remove(row)
+                else:
+                    del self.statuses[row.address, row.uid]
+                row.offset = offset
+            effects.removed, removals = removals, []
+            yield effects
+            effects = Effects()
+        if effects.statuses:
+            yield effects
+
+    def _fire_timers(self, tick: Tick, offset: int, surplus: Iterable[Row], effects: Effects) -> None:
+        losing = {
+            root
+            for row in surplus
+            if isinstance(row, ObjectRow) and not row.fact.version.deleted
+            for root in self.objects.roots(row)
+        }
+        due = self._timers.take(tick.time)
+        roots = [self.objects.get(status.address, status.uid) for status in due]
+        for root in dict.fromkeys([*roots, *losing]):
+            if root:
+                trigger = Trigger(tick.time, tick.time, ticked=True)
+                self._judge(root, (), trigger, offset, effects, truncated=root in losing)
+        for status in due:
+            self._timers.note(status)
+
+    def settle(self, judge: Judge, offset: int) -> Effects:
+        """For the end of a recording: wakes each root that waits to be woken, at its own time, under `judge`."""
+        self.judge, effects = judge, Effects()
+        waiting = [(status.wake_at, *key) for key, status in self.statuses.items() if status.wake_at]
+        for due, address, uid in sorted(waiting):
+            if root := self.objects.get(address, uid):
+                self._judge(root, (), Trigger(due, due, ticked=True), offset, effects)
+        return effects
+
+    def _judge(
+        self,
+        row: ObjectRow,
+        touched: Iterable[Child] | None,
+        trigger: Trigger,
+        offset: int,
+        effects: Effects,
+        truncated: bool = False,
+    ) -> None:
+        """`touched` is None if the root itself changed."""
+        fact, replaced = row.fact, self.objects.is_replaced(row)
+        status = self.statuses.get((fact.address, fact.uid))
+        root = None if replaced else fact.root
+        if (status and status.offset >= offset) or not (root or (status and status.deleted_at is None)):
+            return
+        children = self.objects.children(row) if root and not fact.version.deleted else None
+        trigger.time = max(trigger.time, row.time, children.newest if children else 0, status.time if status else 0)
+        if not status:
+            inventory = fact.created is not None and trigger.time - fact.created > INVENTORY_AGE
+            status = StatusRow(offset, fact.address, fact.uid, trigger.time, trigger.time, trigger.time, inventory)
+            self.statuses[fact.address, fact.uid] = status
+
+        record, before = status.record, _state(status)
+        status.truncated = status.truncated or truncated
+        transition = None
+        if root and children:
+            transition = self.judge.live(status, root, children, children if touched is None else touched, trigger)
+        elif known := root or record:
+            transition = self.judge.gone(status, known.resource, trigger)
+        if status.record is record and _state(status) == before:
+            return
+
+        status.offset = offset
+        if status.record is not record:
+            status.time = trigger.time
+        effects.statuses.setdefault(status, record)
+        if transition:
+            effects.transitions.append(transition)
+        effects.is_full = effects.is_full or sum(len(message.value) for message in status.outbox) > MAX_OUTBOX_BYTES
+        self._timers.note(status)
+        self._expiries.note(status)
+
+    def _expired(self, time: float, offset: int) -> list[ShardRow]:
+        due = self._expiries.take(time)
+        for row in due:
+            if row.offset > offset:  # a replay: it was changed after this tick
+                self._expiries.note(row)
+        return [row for row in due if row.offset <= offset]
+
+    def _note_need(self, row: ObjectRow) -> None:
+        if not self._loading:
+            self._expiries.note(row)
+
+    def _timer_of(self, status: StatusRow) -> float | None:
+        return self.judge.due(status) if self.statuses.get((status.address, status.uid)) is status else None
+
+    def _expiry_of(self, row: ShardRow) -> float | None:
+        if isinstance(row, StatusRow):
+            since = row.deleted_at if self.statuses.get((row.address, row.uid)) is row else None
+        else:
+            held = self.objects.get(row.fact.address, row.fact.uid) is row
+            since = expiry.unneeded_since(row, self.objects) if held else None
+        return None if since is None else since + self.judge.policy.retention
+
+
+def _inherit(fact: Fact, held: Fact | None) -> None:
+    """What the object told an owner before can shape what it tells it now, and a deletion leaves only remains."""
+    earlier = {link.target: link.facts for link in held.links} if held else {}
+    for link in fact.links:
+        if link.facts:
+            if type(before := earlier.get(link.target)) is type(link.facts):
+                link.facts = link.facts.following(before)
+            if fact.version.deleted:
+                link.facts = link.facts.remains() or _NOTHING
+
+
+def _state(status: StatusRow) -> tuple[object, ...]:
+    """All that can change while the record stays."""
+    timers = status.wake_at, status.waiting_since, status.calm_at, status.deleted_at, status.ask_more_at
+    return *timers, status.memory, status.degradations, status.asked

@@ -1,0 +1,90 @@
+"""Which of two events of one object is the newer."""
+
+from typing import Any
+
+import msgspec
+
+MAX_DIGITS = 512
+
+# Events of one object that cross partitions overtake each other by less than this.
+_REORDERING_SECONDS = 60
+
+Number = int | str
+"""Digits, where a stored integer would not hold them."""
+
+
+class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    """Stored: see `formats` before changing it."""
+
+    number: Number | None
+    """The object's own version, if that is a number."""
+    deleted: bool
+    time: float
+    """For reports."""
+    received: float
+    """For timers and expiry."""
+    origin: int
+    """Stands for the input topic and partition."""
+    offset: int
+    stamp: int
+    """Stands for the release and the user's rules."""
+    epoch: float | None = None
+    """When the sender began the list that the event comes from or follows."""
+
+    def supersedes(self, held: "Version") -> bool:
+        if self.epoch != held.epoch:
+            # A list is the truth as of its start, even if a restore of etcd has set the numbers back.
+            if self._listed_after(held):
+                return not self._repeats(held)
+            if held._listed_after(self):
+                return False
+        mine: tuple[Any, ...]
+        theirs: tuple[Any, ...]
+        if self.number is not None and held.number is not None:
+            mine, theirs = _magnitude(self.number), _magnitude(held.number)
+        elif self.origin == held.origin:
+            mine, theirs = (self.offset,), (held.offset,)
+        else:
+            mine, theirs = (self.received, self.origin), (held.received, held.origin)
+        # An equal version counts once as a deletion, and once under other rules, so that a relist applies them.
+        return mine > theirs or (mine == theirs and not held.deleted and (self.deleted or self.stamp != held.stamp))
+
+    def went_back(self, held: "Version") -> bool:
+        """It was sent later and has a lower number: either it is sent again, or the cluster was restored."""
+        if self.number is None or held.number is None or self.epoch is not None or self.time < held.time:
+            return False
+        if self.origin == held.origin:
+            later = self.offset > held.offset
+        else:
+            later = self.received > held.received + _REORDERING_SECONDS
+        return later and _magnitude(self.number) < _magnitude(held.number)
+
+    def _listed_after(self, other: "Version") -> bool:
+        if self.epoch is None or (other.epoch is not None and other.epoch > self.epoch):
+            return False
+        # A sender with epochs also tells when it heard the event, which may be long before Kafka took it.
+        heard = other.received if other.epoch is None else other.time
+        return min(self.epoch, self.received) >= heard
+
+    def _repeats(self, held: "Version") -> bool:
+        same = (self.number, self.deleted, self.stamp) == (held.number, held.deleted, held.stamp)
+        return same and self.number is not None
+
+
+def went_back_warning(cluster: str) -> str:
+    return (
+        f"{cluster}: events with a lower resourceVersion than earlier ones are being dropped. That is harmless if old "
+        "events were sent again. If etcd was restored, list the cluster again with an `epoch`, as `collect` does"
+    )
+
+
+def number_of(version: str | int) -> Number | None:
+    digits = str(version)
+    if not (digits.isascii() and digits.isdigit() and len(digits) <= MAX_DIGITS):
+        return None
+    number = int(digits)
+    return number if number < 2**64 else str(number)
+
+
+def _magnitude(number: Number) -> tuple[Any, ...]:
+    return (len(number), number) if isinstance(number, str) else (0, number)

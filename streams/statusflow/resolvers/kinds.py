@@ -1,0 +1,101 @@
+"""The form in which a kind is declared: one value with all that statusflow knows of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum
+from typing import Any
+
+from statusflow.envelopes.events import GroupKind, WatchEvent
+from statusflow.resolvers.base import ChildFacts, Resolver
+
+POD = ("", "Pod")
+NODE = ("", "Node")
+REPLICA_SET = ("apps", "ReplicaSet")
+DEPLOYMENT = ("apps", "Deployment")
+JOB = ("batch", "Job")
+
+Test = Callable[[WatchEvent], object]
+
+
+class Sharding(Enum):
+    """Which objects are kept together, so that one can be looked up from another."""
+
+    BY_NAMESPACE = "with its namespace; by itself if it has none"
+    BY_ITSELF = "by itself, and its children are copied there from their namespaces"
+    AS_NAMESPACE = "with the namespace that has its name"
+    BY_GROUP = "with all of its API group in the cluster"
+
+
+@dataclass(frozen=True)
+class ChildRule:
+    """Which objects of one kind explain a root of the declaring kind."""
+
+    kind: GroupKind
+    parent: Callable[[WatchEvent], str | None] | None = None
+    """Gives the root's name, or its uid if its kind is `named_by_uid`. Without it, the root is the controller."""
+    _: KW_ONLY
+    facts: type[ChildFacts] | None = None
+    """What is read of such a child. By default, what its kind tells any controller."""
+    when: Test | None = None
+    replaces_controller: bool = False
+    """The child then tells its controller nothing. Of several such rules the first that fits counts."""
+
+
+def label(key: str) -> Callable[[WatchEvent], str | None]:
+    """A `parent` that is the value of a label."""
+    return lambda event: event.metadata.labels.get(key)
+
+
+def controlled_by(event: WatchEvent, kinds: Iterable[GroupKind]) -> bool:
+    controller = event.metadata.controller
+    return controller is not None and controller.group_kind in kinds
+
+
+@dataclass(frozen=True)
+class Kind:
+    group_kind: GroupKind
+    resolver: Resolver[Any, Any] | None = None
+    """Without one, a root of this kind is judged by convention."""
+    _: KW_ONLY
+
+    # What explains it.
+    children: Sequence[ChildRule] = ()
+    """Beyond the Pods and ReplicaSets that it controls."""
+    own_facts: type[ChildFacts] | None = None
+    """As a root it is also its own child, with these facts."""
+    uses: Callable[[WatchEvent], Iterable[tuple[GroupKind, str]]] | None = None
+    """The objects that it depends on, by name. The children of those count as its own."""
+
+    # What it explains.
+    tells_controller: type[ChildFacts] | None = None
+    """The facts that it gives a controller of any kind."""
+    in_every_partition: bool = False
+    """Any namespace may use it, so every partition gets a copy of its `own_facts`."""
+
+    # Which objects get a record.
+    is_root: Test | None = None
+    """By default all, but for those that some kind calls its parts."""
+    parts: Test | None = None
+    """Objects of any kind that its platform makes for a root. They get no record of their own."""
+    always_root: bool = False
+    only_if: Test | None = None
+    """Makes this a second declaration of its kind, whose resolver and `is_root` take the objects that pass."""
+
+    # Where it is kept.
+    sharding: Sharding = Sharding.BY_NAMESPACE
+    named_by_uid: bool = False
+    """Others refer to it by uid, so it has no namesakes."""
+    renamable: bool = False
+    """Its uid stands in for its name in the keys of the public topics, too."""
+
+    # How it is watched.
+    watched: bool = True
+    """By `collect` and `live`, unless the user chooses kinds. The shipped role allows it."""
+    short_names: Sequence[str] = ()
+    plural: str = ""
+    """Of its resource in the API, if adding s or es does not give it."""
+
+    @property
+    def resource_name(self) -> str:
+        singular = self.group_kind[1].lower()
+        return self.plural or singular + ("es" if singular.endswith("s") else "s")

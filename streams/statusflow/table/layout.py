@@ -1,0 +1,31 @@
+"""Which partition a record goes to. Rows hold offsets and readers hold keys, so none of this may change."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from statusflow.engine import keys
+from statusflow.engine.keys import Address
+from statusflow.kafka.topics import Topics
+
+
+@dataclass(frozen=True)
+class Layout:
+    topics: Topics
+    table: int
+    """How many partitions it has, as do the following."""
+    current: int
+    changes: int
+    actions: int
+    metrics: int
+
+    def partitions_of(self, shard: str) -> Sequence[int]:
+        return range(self.table) if keys.is_in_every_partition(shard) else (_crc(shard) % self.table,)
+
+    def current_partition(self, root: Address) -> int:
+        return _crc(keys.placement(root)) % self.current
+
+
+def _crc(key: str) -> int:
+    # In Python, CRC-32 is 100 times cheaper than Kafka's usual hash.
+    return zlib.crc32(key.encode())

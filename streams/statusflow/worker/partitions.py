@@ -1,0 +1,73 @@
+"""The partitions of the table that this worker owns: what its Faust table stores."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Mapping
+
+from statusflow.engine.effects import Effects
+from statusflow.engine.judging import Judge
+from statusflow.engine.partition import Partition
+from statusflow.engine.rows import Row
+from statusflow.kafka.reading import Batch
+from statusflow.monitoring.fleet import RootCounts
+from statusflow.monitoring.labels import Labeller
+from statusflow.table.recovery import Recovery
+
+
+class OwnedPartition:
+    def __init__(self, judge: Judge, labeller: Labeller) -> None:
+        self.rows = Partition(judge)
+        self.counts = RootCounts(labeller)
+        self.recovery = Recovery()
+        self.restored = 0
+        """All of the changelog below this offset is in `rows` or `recovery`."""
+        self._labeller = labeller
+        self._decoded: dict[str, Row | None] = {}
+
+    def restore(self, batch: Batch) -> None:
+        self.recovery.read((record for record in batch.records if record.offset >= self.restored), self.rows)
+        self.restored = max(self.restored, batch.end)
+
+    async def finish_restoring(self, committed: int) -> None:
+        """Lays what was read over what is held, and indexes it all anew. It can be broken off and taken up again."""
+        for count, (key, row) in enumerate(self.recovery.decoded(committed), 1):
+            self._decoded[key] = row
+            if count % 1000 == 0:
+                await asyncio.sleep(0)  # probes must be answered meanwhile
+        if not self._decoded:
+            return
+        decoded, self._decoded = self._decoded, {}
+        kept = [row for row in self.rows.rows() if row.key not in decoded]
+        self.rows = Partition(self.rows.judge, [*kept, *filter(None, decoded.values())])
+        self.counts = RootCounts(self._labeller)
+        for status in self.rows.statuses.values():
+            self.counts.replace(None, status.record)
+
+    def count(self, effects: Effects) -> None:
+        """Rows that are removed were Deleted, and so are not counted."""
+        for status, before in effects.statuses.items():
+            self.counts.replace(before, status.record)
+
+
+class OwnedPartitions(Mapping[str, Row]):
+    """As a mapping, it holds the rows of them all."""
+
+    def __init__(self, judge: Judge, labeller: Labeller) -> None:
+        self.by_number: dict[int, OwnedPartition] = {}
+        self._judge, self._labeller = judge, labeller
+
+    def assign(self, numbers: Iterable[int], *, keep: bool) -> None:
+        """`keep` those that stay, if no other worker can have owned them in between."""
+        kept = self.by_number if keep else {}
+        self.by_number = {n: kept.get(n) or OwnedPartition(self._judge, self._labeller) for n in sorted(numbers)}
+
+    def __getitem__(self, key: str) -> Row:
+        for partition in self.by_number.values():
+            if row := partition.rows.get(key):
+                return row
+        raise KeyError(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for partition in self.by_number.values() for key in partition.rows)
+
+    def __len__(self) -> int:
+        return sum(len(partition.rows) for partition in self.by_number.values())

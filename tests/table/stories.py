@@ -1,0 +1,55 @@
+"""Seeded facts for the twin: the cases, and one namespace in which everything that can go wrong does."""
+
+import json
+
+from statusflow.engine import formats
+from statusflow.engine.facts import Tick
+from tests.support.cases import CASES, timed
+from tests.support.objects import START, deployment, event, owned_by, pod
+from tests.support.stages import route
+from tests.table.twin import TOPICS, MemoryLog
+
+JOB_SET = {"jobset.sigs.k8s.io/jobset-name": "train"}
+OWNERS = (
+    {"of": "web"},
+    {"of": "api"},
+    {"of": None},
+    {"of": None, "ownerReferences": owned_by("batch/v1", "Job", "train"), "labels": JOB_SET},
+)
+
+
+def churn(chance, count):
+    """Few names, so that Pods change owners, explain two roots, and are replaced by namesakes and repeated."""
+    events = []
+    for _ in range(count):
+        type = chance.choice(["MODIFIED"] * 3 + ["DELETED"])
+        if events and chance.random() < 0.1:
+            events.append(chance.choice(events))
+        elif chance.random() < 0.6:
+            name, waiting = chance.choice("pq"), chance.choice([None, "ErrImagePull", "CrashLoopBackOff"])
+            events.append(
+                pod(name, type=type, waiting=waiting, uid=name + chance.choice("112"), **chance.choice(OWNERS))
+            )
+        elif chance.random() < 0.5:
+            name = chance.choice(["web", "api"])
+            events.append(deployment(name, type=type, available=chance.randrange(2), uid=name + chance.choice("112")))
+        else:
+            api_version, kind = chance.choice([("batch/v1", "Job"), ("trainer.kubeflow.org/v1", "TrainJob")])
+            conditions = [{"type": "Failed", "status": "True"}] * chance.randrange(2)
+            uid = "uid-train" if kind == "Job" else "uid-trainjob"
+            events.append(event(api_version, kind, "train", type=type, status={"conditions": conditions}, uid=uid))
+    return events
+
+
+def story(chance):
+    """A second apart, with ticks between them."""
+    events = churn(chance, chance.randrange(4, 16)) if chance.random() < 0.7 else timed(chance.choice(CASES))[:16]
+    log = MemoryLog()
+    for number, one in enumerate(events):
+        for shard, fact in route(json.dumps(one).encode(), number):
+            log.append(TOPICS.facts, shard.encode(), fact)
+        if chance.random() < 0.3:
+            log.append(TOPICS.facts, None, formats.encode_fact(Tick(START + number + 0.5, {0: number + 1})))
+    if chance.random() < 0.3:
+        log.append(TOPICS.facts, None, formats.encode_fact(Tick(START + 1000, {0: len(events)})))
+    return log
