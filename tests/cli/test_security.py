@@ -124,6 +124,9 @@ def test_plain_with_exactly_the_acls_that_the_docs_list(connect):
             rules.append(AclBinding(kind, pipeline.prefix, ResourcePatternType[pattern], "User:limited", "*", *allowed))
     for created in pipeline.admin.create_acls(rules).values():
         created.result()
+    pipeline.generation = 1
+    pipeline.create("changelog", 2, cleanup_policy="compact")  # as release 0.1 leaves it, to be converted
+    pipeline.generation = 2
     wait_for(lambda: pipeline.run("topics", check=False).returncode == 0)
 
     use_every_command(pipeline)

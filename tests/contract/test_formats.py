@@ -1,98 +1,107 @@
 """What each released format version stored still opens, whole, and carries on as it would have.
 
 Each line of a fixture holds rows from the middle of a story, the facts that were still to come, and what those gave.
-For a new version, run `python -m tests.contract.test_formats` once and commit the file. Never rewrite an old one.
+For a new version, run `python -m tests.contract.test_formats` once and commit the file. Never rewrite a released one.
 """
 
 import base64
 import json
 
+import msgspec
 import pytest
 
-from statusflow.engine import formats
+from statusflow.engine import formats, keys
 from statusflow.engine.facts import Tick
-from statusflow.engine.outputs import Outputs, encode_json
-from statusflow.engine.row import Row, Topic
+from statusflow.engine.partition import Partition
 from statusflow.model.messages import Record
+from statusflow.model.wire import encode_json
+from statusflow.table.generations import Marker, Stage
+from statusflow.upgrade import format1
 from tests.support.cases import CASES, json_lines, timed
-from tests.support.objects import deployment, pod
+from tests.support.objects import START, deployment, event, pod
 from tests.support.programs import DATA
-from tests.support.stages import STEPPER, route
+from tests.support.stages import JUDGE, route, step, stored_rows
+from tests.upgrade.support import converted
 
-FIXTURES = sorted((DATA / "formats").glob("table-*.jsonl"))
-PRESENT = DATA / "formats" / f"table-row{formats.ROW_FORMAT}-fact{formats.FACT_FORMAT}.jsonl"
-
-
-def carry_on(rows, facts, offset):
-    """What the facts announce. Only the fields that no corrected rule would change."""
-    told = []
-    for number, (key, fact) in enumerate(facts, offset):
-        outputs = Outputs()
-        STEPPER.step(rows.setdefault(key, Row()), formats.decode_fact(fact), number, outputs)
-        for message in outputs.messages:
-            if message.topic is Topic.FACTS:
-                facts.append((message.key, message.value))
-            elif message.value:
-                event = json.loads(message.value)
-                told.append([event["id"], event["data"].get("status"), event["data"].get("health")])
-        rows[key].outbox = outputs.messages
-    return told
+FOLDER = DATA / "formats"
+PRESENT = FOLDER / f"table-row{formats.FORMAT}-fact{formats.FORMAT}.jsonl"
 
 
-def contents(rows):
-    return {
-        key: {
-            "children": len(row.children),
-            "outbox": len(row.outbox),
-            "records": json.loads(encode_json(row.records())),
-        }
-        for key, row in rows.items()
+def gist(messages):
+    """Only the fields that no corrected rule would change."""
+    events = map(json.loads, messages)
+    return [[event["id"], event["data"].get("status"), event["data"].get("health")] for event in events]
+
+
+def records(partition):
+    found = (json.loads(encode_json(status.record)) for status in partition.statuses.values())
+    return sorted(found, key=lambda record: record["resource"]["uid"])
+
+
+def carry_on(partition, facts, first):
+    return gist(message.value for offset, fact in enumerate(facts, first) for message in step(partition, fact, offset))
+
+
+@pytest.mark.parametrize("sample", json_lines((FOLDER / "table-row1-fact1.jsonl").read_text()), ids=lambda s: s["name"])
+def test_format_1_is_converted_whole(sample):
+    held = sample["contents"]
+    sent, partition = converted(sample["rows"], [], committed=10_000)
+    stored = [record for row in held.values() for record in row["records"]]
+    assert (sent, records(partition)) == ([], sorted(stored, key=lambda record: record["resource"]["uid"]))
+    assert all(Record.model_validate(record) for record in records(partition))
+    links = [keys.placement(link.target) for row in partition.objects for link in row.fact.links]
+    assert {key: links.count(key) for key in held if "cloudpods" not in key} == {
+        key: row["children"] for key, row in held.items() if "cloudpods" not in key
     }
 
-
-def test_the_present_formats_have_a_fixture():
-    assert PRESENT in FIXTURES
-
-
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
-def test_a_released_format_opens(fixture):
-    for sample in json_lines(fixture.read_text()):
-        rows = {key: formats.decode_row(base64.b64decode(row)) for key, row in sample["rows"].items()}
-        facts = [(key, base64.b64decode(fact)) for key, fact in sample["facts"]]
-
-        assert contents(rows) == sample["contents"], sample["name"]
-        assert carry_on(rows, facts, 10_000) == sample["told"], sample["name"]
-        for held in sample["contents"].values():
-            assert [Record.model_validate(record).version for record in held["records"]] == [
-                r["version"] for r in held["records"]
-            ]
+    sent, _ = converted(sample["rows"], sample["facts"], first_offset=10_000, committed=10_000)
+    assert sorted(gist(sent), key=str) == sorted(sample["told"], key=str)
 
 
-@pytest.mark.parametrize(
-    "stored", [b"", b"\x00", b"\x02" + b"\x00" * 20, b"\x01", b"\x01\x01" + b"\x00" * 20, b"\x01" + b"\x00" * 20]
-)
-@pytest.mark.parametrize("decode", [formats.decode_row, formats.decode_fact])
-def test_what_is_unknown_or_damaged_is_never_misread(decode, stored):
+def test_the_present_format_opens():
+    for sample in json_lines(PRESENT.read_text()):
+        partition = Partition(JUDGE, (formats.decode_row(base64.b64decode(row)) for row in sample["rows"].values()))
+
+        assert (sorted(partition), records(partition)) == (sorted(sample["rows"]), sample["records"]), sample["name"]
+        assert carry_on(partition, map(base64.b64decode, sample["facts"]), 10_000) == sample["told"], sample["name"]
+
+
+def test_markers_open_whole():
+    stored = (FOLDER / "markers-1.jsonl").read_bytes().splitlines()
+    markers = [msgspec.json.decode(line, type=Marker) for line in stored]
+    assert [marker.stage for marker in markers] == list(Stage)
+    assert list(map(msgspec.json.encode, markers)) == stored
+
+
+@pytest.mark.parametrize("decode", [formats.decode_row, formats.decode_fact, format1.decode_row, format1.decode_fact])
+@pytest.mark.parametrize("head", [b"", b"\x00", b"\x01", b"\x01\x01", b"\x02", b"\x03", formats.SEAL])
+@pytest.mark.parametrize("rest", [b"", b"\x00" * 20])
+def test_what_is_unknown_or_damaged_is_never_misread(decode, head, rest):
     with pytest.raises(formats.FormatError):
-        decode(stored)
+        decode(head + rest)
 
 
 def sample(name, events):
-    facts = [fact for n, event in enumerate(events) for fact in route(json.dumps(event).encode(), n)]
-    cut, rows = max(len(facts) - 2, 1), {}
-    carry_on(rows, facts[:cut], 0)
-    later = [*facts[cut:], (facts[-1][0], formats.encode_fact(Tick(2e9)))]
+    facts = [fact for n, one in enumerate(events) for _, fact in route(json.dumps(one).encode(), n)]
+    cut, partition = max(len(facts) - 2, 1), Partition(JUDGE)
+    expiring = [fact for _, fact in route(json.dumps(pod("orphan", of="none")).encode(), received=START - 10**6)]
+    carry_on(partition, [*expiring, formats.encode_fact(Tick(START - 1, {7: 1})), *facts[:cut]], 0)
+    later = [*facts[cut:], formats.encode_fact(Tick(2e9))]
     stored = {
         "name": name,
-        "rows": {key: base64.b64encode(formats.encode_row(row)).decode() for key, row in rows.items()},
-        "contents": contents(rows),
-        "facts": [[key, base64.b64encode(fact).decode()] for key, fact in later],
+        "rows": {key: base64.b64encode(row).decode() for key, row in stored_rows(partition).items()},
+        "records": records(partition),
+        "facts": [base64.b64encode(fact).decode() for fact in later],
     }
-    return stored | {"told": carry_on(rows, later, 10_000)}
+    return stored | {"told": carry_on(partition, later, 10_000)}
 
 
 if __name__ == "__main__":
     stories = {case["name"]: timed(case) for case in CASES[::5] if len(case["events"]) > 1}
-    stories["compressed"] = [deployment(), *(pod(f"web-{n}", waiting="ErrImagePull") for n in range(400))]
+    node = event("v1", "Node", "gpu-7", namespace="", status={"conditions": [{"type": "Ready", "status": "True"}]})
+    stories["node-and-epoch"] = [
+        node,
+        *(deployment(available=n % 2) | {"epoch": "2026-03-02T09:00:00Z"} for n in range(3)),
+    ]
     with PRESENT.open("x") as file:
         file.writelines(json.dumps(sample(*story)) + "\n" for story in stories.items())

@@ -33,6 +33,7 @@ COMMANDS = {
         "collect": "Watch clusters, and send their events to the input topic. Metrics and probes are on port 6067.",
         "feed": "Send events to the input topic, keyed by object and without what may hold a secret.",
         "topics": "Create the topics that are missing, and check the others.",
+        "repartition": "Give the table another number of partitions, once the workers have stopped.",
         "broker": "Run a local Apache Kafka for development. It needs Java 17+, and KAFKA_HOME or Maven.",
     },
     "Read the results": {

@@ -1,0 +1,173 @@
+"""Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Only ever read.
+
+Fact: 1, MessagePack.  Row: 1, compression, offset (8 bytes), MessagePack, in zstd if it is compressed.
+"""
+
+import struct
+from enum import IntEnum
+
+import cramjam
+import msgspec
+
+from statusflow.engine.formats import FormatError, check_version
+from statusflow.model.wire import Record, Resource
+from statusflow.resolvers.children import ReplicaSetFacts
+from statusflow.resolvers.diagnosis import Finding
+from statusflow.resolvers.kserve.facts import DeploymentFacts, KnativeFacts
+from statusflow.resolvers.kubeflow import TrainingPod
+from statusflow.resolvers.kuscia import TaskResourceFacts
+from statusflow.resolvers.llm.cloudpods import RowFacts
+
+FACTS_PER_WRITE = 2000
+"""A worker wrote its rows at least this often."""
+
+_ROW_HEAD = struct.Struct(">B?q")
+
+
+class _Stored(msgspec.Struct, array_like=True, gc=False):
+    pass
+
+
+class Revision(_Stored):
+    number: int | None
+    deleted: bool
+    received: float
+    origin: int
+    offset: int
+    stamp: int
+
+
+class Root(_Stored):
+    resource: Resource
+    created: float | None
+    revision: Revision
+    resolver: str
+    facts: bytes
+
+
+class Pod(_Stored, tag="pod"):
+    phase: str = ""
+    broken: bool = False
+    leaving: bool = False
+    causes: tuple[Finding, ...] = ()
+    kept: tuple[Finding, ...] = ()
+    training: TrainingPod | None = None
+    gone: bool = False
+
+
+class ServerView(_Stored, tag="server"):
+    """What a Cloudpods server's row passed on to its llm's."""
+
+    server: RowFacts | None = None
+    primary: RowFacts | None = None
+    lacks_api: bool = False
+
+
+class Child(_Stored):
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    created: float | None
+    root_uid: str
+    revision: Revision
+    facts: Pod | ReplicaSetFacts | KnativeFacts | DeploymentFacts | TaskResourceFacts | RowFacts | ServerView | None
+    replaced: bool = False
+    asked: dict[str, int] | None = None
+    """For each action, the last round in which it was requested."""
+
+
+class Fact(_Stored, tag=0):
+    time: float
+    root: Root | None = None
+    child: Child | None = None
+
+
+class ServerFact(Fact, tag=1):
+    server_id: str = ""
+
+
+class Tick(_Stored, tag=2):
+    time: float
+
+
+class Reported(_Stored):
+    """The fields that a status row still has, under the same names."""
+
+    first_seen: float
+    since: float
+    inventory: bool
+    record: Record | None = None
+    memory: dict[str, bytes] = {}
+    wake_at: float | None = None
+    waiting_since: float | None = None
+    waiting_is_initial: bool = False
+    was_ready: bool = False
+    degraded_at: float | None = None
+    degradations: list[float] = []
+    calm_at: float | None = None
+
+
+class Namesake(_Stored):
+    """One that lost."""
+
+    uid: str
+    received: float
+    record: Record | None
+
+
+class Topic(IntEnum):
+    CHANGES = 0
+    ACTIONS = 1
+    FACTS = 2
+    CURRENT = 3
+
+
+class Message(_Stored):
+    topic: Topic
+    key: str
+    value: bytes | None
+
+
+class Row(_Stored):
+    offset: int = -1
+    time: float = 0.0
+    root: Root | None = None
+    reported: Reported | None = None
+    namesakes: list[Namesake] = []
+    children: dict[str, Child] = {}
+    counted_for: object = None
+    truncated: bool = False
+    llms: object = None
+    oldest: object = None
+    outbox: list[Message] = []
+
+
+_fact = msgspec.msgpack.Decoder(Fact | ServerFact | Tick).decode
+_row = msgspec.msgpack.Decoder(Row).decode
+
+
+def decode_fact(stored: bytes) -> Fact | Tick:
+    check_version("fact", stored, 1)
+    try:
+        fact: Fact | Tick = _fact(stored[1:])
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise FormatError(f"a fact is damaged: {error}") from None
+    return fact
+
+
+def row_offset(stored: bytes) -> int:
+    check_version("row", stored, 1)
+    if len(stored) < _ROW_HEAD.size:
+        raise FormatError("a row is damaged: it is cut off")
+    offset: int = _ROW_HEAD.unpack_from(stored)[2]
+    return offset
+
+
+def decode_row(stored: bytes) -> Row:
+    row_offset(stored)
+    packed = stored[_ROW_HEAD.size :]
+    try:
+        return _row(cramjam.zstd.decompress(packed) if stored[1] else packed)
+    except (msgspec.DecodeError, UnicodeError, cramjam.DecompressionError) as error:
+        raise FormatError(f"a row is damaged: {error}") from None

@@ -1,0 +1,196 @@
+"""Release 0.1 writes to Apache Kafka, and today's code carries on. The fault run's verifier judges the whole."""
+
+import signal
+import sys
+
+import pytest
+
+from statusflow.settings import Settings
+from tests.chaos import verifier
+from tests.chaos.load import Load
+from tests.chaos.run import TIMELESS
+from tests.support.objects import deployment, pod
+from tests.support.programs import http_get, wait_for
+
+SABOTEUR = [sys.executable, "-m", "tests.chaos.saboteur"]
+
+
+class Fleet:
+    def __init__(self, pipeline, released):
+        self.pipeline, self.released = pipeline, released
+        self.load = Load(pipeline, seed=1, rate=150, roots=100)
+        pipeline.env |= {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()}
+        pipeline.env |= {"STATUSFLOW_SESSION_TIMEOUT": "6", "STATUSFLOW_TICK_INTERVAL": "1"}
+
+    def start(self, *arguments, env=None):
+        return self.pipeline.start(*arguments or ("run", "--port=0"), env=env, command=SABOTEUR)
+
+    def under_load(self, generation):
+        """A worker of release 0.1, or of today, that has announced a good many changes."""
+        self.pipeline.generation = generation
+        worker = self.start(env=self.released if generation == 1 else None).wait_until_ready()
+        self.load.start()
+        self.wait_for_changes()
+        return worker
+
+    def wait_for_changes(self):
+        def count():
+            return sum(end for _, end in self.pipeline.offsets("changes"))
+
+        goal = count() + 300
+        wait_for(lambda: count() > goal, lambda: "".join(process.stderr for process in self.pipeline.processes))
+
+    def kill_in_flight(self, worker):
+        worker.popen.send_signal(signal.SIGUSR1)
+        assert worker.popen.wait(90) == -signal.SIGKILL
+        assert any(committed < end for committed, end in self.pipeline.offsets("facts"))
+
+    def kill_halfway(self, generation, *arguments):
+        self.pipeline.generation = generation
+        converting = self.start(*arguments, env={"DIE_AFTER_WRITING": self.pipeline.topic("changelog")})
+        assert converting.popen.wait(90) == -signal.SIGKILL, converting.stderr
+
+    def verify(self):
+        self.wait_for_changes()
+        self.load.stop()
+        self.pipeline.drain()
+        changes, actions, current = self.load.replay(Settings(**TIMELESS).policy())
+        wait_for(lambda: not verifier.wrong_records(self.pipeline.current(), current), "the records")
+        counts = verifier.verify(self.pipeline, changes, actions, current)
+        assert (verifier.violations(counts), min(counts["changes"], counts["actions"]) > 0) == ({}, True)
+        for topic in ("current", "changes"):
+            places = {(record.key(), record.partition()) for record in self.pipeline.records(topic)}
+            assert len(places) == len(dict(places)), f"a key of {topic} has moved"
+
+
+@pytest.fixture
+def fleet(pipeline, released):
+    made = Fleet(pipeline, released)
+    yield made
+    if made.load.is_alive():
+        made.load.stop()
+
+
+def test_the_release_is_killed_with_work_in_flight_and_so_is_the_conversion(fleet):
+    fleet.kill_in_flight(fleet.under_load(generation=1))
+    fleet.kill_halfway(2)
+
+    workers = [fleet.start() for _ in range(2)]
+
+    fleet.verify()
+    assert all(worker.alive for worker in workers)
+
+
+def test_a_rolling_update_and_a_released_worker_that_comes_back(fleet, pipeline):
+    old = fleet.under_load(generation=1)
+
+    new, impatient = fleet.start().wait_until_ready(), fleet.start().wait_until_ready()
+    new.wait_until(lambda: "Waiting until the workers" in new.stderr, "the wait")
+    fleet.wait_for_changes()
+    group = pipeline.admin.describe_consumer_groups([pipeline.prefix])[pipeline.prefix].result()
+    assert (len(group.members), http_get(f"{new.url}/metrics")[0], impatient.stop()) == (1, 200, 0)
+    assert old.stop() == 0
+    pipeline.generation = 2
+    new.wait_until(lambda: "Ready: partitions" in new.stderr, "the takeover")
+
+    returning = fleet.start(env=fleet.released)
+    assert returning.popen.wait(90) == 1
+    assert "Run the release that wrote it, or a newer one" in returning.stderr
+    fleet.verify()
+    assert new.alive
+
+
+@pytest.mark.parametrize("generation", [1, 2], ids=["from the release", "from today"])
+def test_from_8_to_12_partitions(fleet, pipeline, generation):
+    fleet.kill_in_flight(fleet.under_load(generation))
+    fleet.kill_halfway(3, "repartition", "--partitions", 12)
+
+    assert "now has 12 partitions" in pipeline.run("repartition", "--partitions", 12).stdout
+    assert "already has 12 partitions" in pipeline.run("repartition", "--partitions", 12).stdout
+    worker = fleet.start()
+
+    fleet.verify()
+    assert (len(pipeline.offsets("changelog")), len(pipeline.offsets("current"))) == (12, 8)
+    assert "statusflow_partitions 12.0" in http_get(f"{worker.url}/metrics")[1]
+
+
+def teams(make):
+    return [make(namespace=f"team-{n}", uid=f"{make.__name__}-{n}") for n in range(24)]
+
+
+def broken_pod(**more):
+    return pod(waiting="ErrImagePull", **more)
+
+
+def assert_all_carry_on(pipeline):
+    pipeline.feed(teams(broken_pod))
+    pipeline.drain()
+    assert pipeline.run("get").stdout.count("Degraded") == 24
+    assert sorted(change["data"]["sequence"] for change in pipeline.changes()) == [1] * 24 + [2] * 24
+
+
+def stopped_with_teams(pipeline, **options):
+    worker = pipeline.worker(**options)
+    pipeline.feed(teams(deployment))
+    pipeline.drain()
+    worker.stop()
+
+
+def test_topics_that_were_grown_by_hand_are_refused_and_the_remedy_works(pipeline):
+    pipeline.run("topics")
+    stopped_with_teams(pipeline)
+    for name in ("facts", "changelog", "current"):
+        pipeline.grow(name, 12)
+
+    remedy = "statusflow repartition --partitions 12"
+    for command in (("run", "--port", 0), ("topics", "--check")):
+        done = pipeline.run(*command, check=False)
+        assert (done.returncode, remedy in done.stderr) == (1, True)
+    pipeline.run(*remedy.split()[1:])
+
+    pipeline.generation = 3
+    pipeline.worker()
+    assert_all_carry_on(pipeline)
+    assert {record.partition() for record in pipeline.records("current")} <= set(range(8))
+
+
+def test_a_running_worker_stops_when_it_is_given_partitions_that_were_added_by_hand(pipeline):
+    worker = pipeline.worker()
+    joining = pipeline.start("run", "--port", 0).wait_until_ready()
+    pipeline.grow("facts", 12)
+    joining.stop()
+
+    assert worker.popen.wait(90) == 1
+    assert "statusflow repartition --partitions 12" in worker.stderr
+
+
+def test_rows_that_were_stranded_under_the_release_are_found_again(pipeline, released):
+    pipeline.generation = 1
+    stopped_with_teams(pipeline, env=released)
+    for name in ("facts", "changelog", "current"):
+        pipeline.grow(name, 12)
+
+    pipeline.generation = 2
+    pipeline.worker()
+
+    assert_all_carry_on(pipeline)
+
+
+def test_repartition_waits_for_the_workers_and_its_table_is_found_without_the_markers(pipeline):
+    worker = pipeline.worker()
+    repartition = pipeline.start("repartition", "--partitions", 3)
+    repartition.wait_until(lambda: "Waiting until the workers" in repartition.stderr, "the wait")
+    worker.stop()
+    assert repartition.popen.wait(90) == 0
+    pipeline.generation = 3
+    stopped_with_teams(pipeline)
+    pipeline.delete("generations")
+
+    pipeline.worker()
+
+    assert_all_carry_on(pipeline)
+
+
+def test_there_is_nothing_to_repartition_under_a_wrong_prefix(pipeline):
+    done = pipeline.run("repartition", "--partitions", 12, check=False)
+    assert (done.returncode, "Check --prefix" in done.stderr) == (1, True)
