@@ -3,9 +3,9 @@ import re
 import pytest
 import typer
 
+from deploy import role
 from statusflow import rules, settings
 from statusflow.cli.main import add_commands, app
-from statusflow.resolvers.catalog import KNOWN_KINDS
 from tests.kubernetes import manifests
 from tests.support.programs import ROOT, wait_for
 
@@ -19,12 +19,18 @@ def of_kind(rendered, kind):
     return [manifest for manifest in rendered if manifest["kind"] == kind]
 
 
+def test_the_role_has_not_drifted_from_the_declared_kinds():
+    assert role.FILE.read_text() == role.manifest(), "run ./dev role"
+
+
 def test_the_role_reads_the_known_kinds_and_no_more(rendered):
-    judged = {*KNOWN_KINDS, *rules.load([]).catalog.shipped}
-    (role,) = of_kind(rendered, "ClusterRole")
-    granted = {(group, name) for rule in role["rules"] for group in rule["apiGroups"] for name in rule["resources"]}
+    judged = rules.load([]).registry.watched
+    (cluster_role,) = of_kind(rendered, "ClusterRole")
+    granted = {
+        (group, name) for rule in cluster_role["rules"] for group in rule["apiGroups"] for name in rule["resources"]
+    }
     assert granted == {(group, kind.lower() + ("es" if kind.endswith("s") else "s")) for group, kind in judged}
-    assert {verb for rule in role["rules"] for verb in rule["verbs"]} == {"list", "watch"}
+    assert {verb for rule in cluster_role["rules"] for verb in rule["verbs"]} == {"list", "watch"}
 
 
 def test_the_commands_take_their_arguments_and_settings(rendered):

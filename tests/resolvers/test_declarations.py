@@ -1,0 +1,44 @@
+"""A kind is one declaration."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+from tests.resolvers.test_cases import subset
+from tests.support.cases import json_lines
+from tests.support.programs import ROOT, environment, statusflow
+
+PACKAGE = ROOT / "streams" / "statusflow"
+
+
+def test_the_engine_names_no_system():
+    systems = re.compile(r"cloudpods|llm\b|kserve|knative|kubeflow|polyaxon|kuscia|\bray\b|\bargo", re.IGNORECASE)
+    files = [file for package in ("engine", "table", "worker") for file in (PACKAGE / package).glob("*.py")]
+    assert files
+    assert [file.name for file in files if systems.search(file.read_text())] == []
+
+
+def test_the_kind_in_the_manual_needs_only_its_one_file(tmp_path):
+    manual = (ROOT / "docs" / "development.md").read_text()
+    source, case = (re.search(rf"```{language}\n(.*?)```", manual, re.DOTALL)[1] for language in ("python", "json"))
+    shutil.copytree(PACKAGE, tmp_path / "statusflow")
+    (tmp_path / "statusflow" / "resolvers" / "vector_index.py").write_text(source)
+    env, case = {"PYTHONPATH": str(tmp_path)}, json.loads(case)
+
+    done = statusflow("replay", "-", "-o", "changes", input=json.dumps(case["events"]), env=env)
+
+    (want,), changes = case["expect"], [change["data"] for change in json_lines(done.stdout)]
+    assert {change["resource"]["kind"] for change in changes} == {want["kind"]}
+    assert [subset(*pair) for pair in zip(want["changes"], changes, strict=True)] == want["changes"]
+
+    derived = """
+from deploy import role
+from statusflow.resolvers.kind_names import names_kind
+from statusflow.resolvers.registry import Registry
+assert "resources: [indexshards, vectorindices]" in role.manifest()
+assert names_kind("vi", "example.com", "VectorIndex") and names_kind("vectorindices", "example.com", "VectorIndex")
+assert Registry().height(("example.com", "VectorIndex")) > Registry().height(("example.com", "IndexShard"))
+"""
+    subprocess.run([sys.executable, "-c", derived], cwd=ROOT, env=environment(env), check=True)
