@@ -1,0 +1,20 @@
+"""Every private name of Faust and aiokafka that statusflow reads, sets or overrides.
+
+They are why both are pinned exactly. A test fails if one of them goes, or if the source uses one that is not listed.
+All are used in `faust_hooks`, but for the producer's, which `kafka.connection` needs without Faust.
+"""
+
+PRIVATE_NAMES: dict[str, tuple[str, ...]] = {
+    "faust.app.base:App": ("_fetcher",),
+    "faust.tables.recovery:Recovery": ("_generation_id",),
+    "faust.tables.table:Table": ("_new_store",),
+    "faust.transport.drivers.aiokafka:Consumer": ("_getmany", "_new_consumer_thread", "_thread"),
+    "faust.transport.drivers.aiokafka:AIOKafkaConsumerThread": (
+        "_consumer",
+        "_create_worker_consumer",
+        "_ensure_consumer",
+    ),
+    "aiokafka.consumer.consumer:AIOKafkaConsumer": ("_fetcher", "_subscription"),
+    "aiokafka.producer.producer:AIOKafkaProducer": ("_message_accumulator",),
+    "aiokafka.producer.message_accumulator:MessageAccumulator": ("_batch_ttl",),
+}
