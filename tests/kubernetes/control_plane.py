@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shutil
 import ssl
 import subprocess
 import urllib.error
@@ -36,12 +37,7 @@ class ControlPlane:
         self._opener = urllib.request.build_opener(*handlers)
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
 
-        clients, peers = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{self._peer_port}"
-        self._run(
-            *("etcd", "--data-dir=etcd", f"--listen-client-urls={clients}", f"--advertise-client-urls={clients}"),
-            *(f"--listen-peer-urls={peers}", f"--initial-advertise-peer-urls={peers}"),
-            f"--initial-cluster=default={peers}",
-        )
+        self._start_etcd()
         self.start_api_server()
         shared = (f"--kubeconfig={self.kubeconfig}", "--secure-port=0", "--leader-elect=false")
         self._run("kube-scheduler", *shared)
@@ -52,6 +48,28 @@ class ControlPlane:
         self.create("/api/v1/nodes", {"metadata": {"name": "node-1"}, "status": status})
         self.patch("/api/v1/nodes/node-1", {"spec": {"taints": None}})
         return self
+
+    def _start_etcd(self):
+        clients, peers = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{self._peer_port}"
+        self._run(
+            *("etcd", "--data-dir=etcd", f"--listen-client-urls={clients}", f"--advertise-client-urls={clients}"),
+            *(f"--listen-peer-urls={peers}", f"--initial-advertise-peer-urls={peers}"),
+            f"--initial-cluster=default={peers}",
+        )
+
+    def back_up(self):
+        command = [need("etcdctl"), f"--endpoints=127.0.0.1:{self._etcd_port}", "snapshot", "save", "backup.db"]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+
+    def restore(self):
+        self.kill()
+        shutil.rmtree(self.folder / "etcd")
+        peers = f"http://127.0.0.1:{self._peer_port}"
+        flags = ("--data-dir=etcd", f"--initial-cluster=default={peers}", f"--initial-advertise-peer-urls={peers}")
+        command = [need("etcdctl"), "snapshot", "restore", "backup.db", *flags]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+        self._start_etcd()
+        self.start_api_server()
 
     def start_api_server(self):
         self._run(
