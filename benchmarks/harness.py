@@ -17,9 +17,9 @@ import psutil
 from benchmarks.workload import Json
 from statusflow.engine import local
 from statusflow.engine.intake import Rules
-from statusflow.engine.outputs import encode_json
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
+from statusflow.model.wire import encode_json
 from tests.support.objects import deployment
 from tests.support.pipeline import Pipeline
 from tests.support.programs import Process, wait_for

@@ -13,6 +13,7 @@ import psutil
 from benchmarks import harness, latency, workload
 from benchmarks.harness import Backlog, say, spread
 from benchmarks.workload import Shape
+from tests.support.objects import deployment, pod
 from tests.support.programs import STATUSFLOW, Process, http_get, wait_for
 
 
@@ -33,8 +34,13 @@ def _scrape_milliseconds(worker: Process) -> float:
 
 
 def largest_cluster(brokers: str) -> None:
-    backlog = Backlog(workload.listing(30_000))
-    say(f"The largest cluster: {len(backlog.finals):,} roots and 150,000 Pods, in {len(backlog):,} events")
+    for namespaces in (40, 1):
+        backlog = Backlog(workload.listing(30_000, shape=Shape(namespaces=namespaces)))
+        say(f"150,000 Pods and {len(backlog.finals):,} roots in {namespaces} namespace(s): {len(backlog):,} events")
+        _load_and_recover(brokers, backlog)
+
+
+def _load_and_recover(brokers: str, backlog: Backlog) -> None:
     found: dict[str, list[float]] = {}
     for _ in range(harness.RUNS):
         with harness.fresh_pipeline(brokers) as pipeline:
@@ -45,6 +51,7 @@ def largest_cluster(brokers: str) -> None:
             }
             figures["slowest of 20 scrapes, ms"] = max(_scrape_milliseconds(worker) for _ in range(20))
             pipeline.drain()
+            rows = _metric(worker, "table_rows")
             worker.stop()
 
             began = time.perf_counter()
@@ -52,12 +59,37 @@ def largest_cluster(brokers: str) -> None:
             figures["restart until ready, s"] = time.perf_counter() - began
             figures["of that, recovery, s"] = _metric(worker, "recovery_duration_seconds")
             figures["peak memory in recovery, MB"] = _peak_megabytes(worker)
-            if _metric(worker, "table_rows") != len(backlog.finals) + 1:
+            if _metric(worker, "table_rows") != rows or rows < len(backlog) + len(backlog.finals):
                 raise RuntimeError("the table was not recovered whole")
             for name, figure in figures.items():
                 found.setdefault(name, []).append(figure)
     for name, runs in found.items():
         say(f"  {name:30} {spread(runs, 1)}")
+
+
+def bytes_written(brokers: str) -> None:
+    """Keys and values in every topic but the input, for one event that comes alone."""
+    message = "0/5000 nodes are available: 5000 Insufficient nvidia.com/gpu. preemption: No preemption victims found."
+    failing = [pod(f"web-{n:04}", waiting="ErrImagePull", message=message) for n in range(5000)]
+    events = {
+        "one of them recovers": pod("web-4000"),
+        "one that the record names recovers": pod("web-0000"),
+        "one fails in a new way, which is announced": pod("web-0001", waiting="InvalidImageName", message=message),
+    }
+    say("Bytes written for one event under a root of 5,000 failing Pods")
+    with harness.fresh_pipeline(brokers) as pipeline:
+        pipeline.worker()
+
+        def total_after(sent: list[workload.Json]) -> int:
+            pipeline.produce(sent)
+            pipeline.drain()
+            topics = ("facts", "changelog", "changes", "current")
+            return sum(len(r.key() or b"") + len(r.value() or b"") for name in topics for r in pipeline.records(name))
+
+        before = total_after([deployment(), *failing])
+        for name, event in events.items():
+            before, written = (total := total_after([event])), total - before
+            say(f"  {name:44} {written:7,}")
 
 
 def _replay_cpu(records: list[tuple[str, bytes]]) -> float:

@@ -1,4 +1,4 @@
-"""statusflow beside plain Faust and Quix Streams, on the same events and with the same `route` and `step`."""
+"""statusflow beside plain Faust and Quix Streams, on the same events and with the same two stages."""
 
 import statistics
 from collections.abc import Callable

@@ -6,6 +6,7 @@ Objects are built on a Pod and a Deployment from the recordings, so they have re
 import itertools
 import json
 import random
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -48,13 +49,14 @@ class Shape:
     """With all that a real object carries and no resolver reads."""
     trouble: float = 0.3
     """How often the next thing to happen to a root is a crash rather than a rollout."""
+    namespaces: int = 40
 
 
 class Plot:
     """The life of one root."""
 
     def __init__(self, number: int, seed: int, shape: Shape) -> None:
-        self.name, self.namespace = f"workload-{number}", f"team-{number % 40}"
+        self.name, self.namespace = f"workload-{number}", f"team-{number % shape.namespaces}"
         self._shape, self._chance = shape, random.Random(f"{seed}/{number}")
         self._versions, self._serials = itertools.count(1), itertools.count(1)
         self._uids: dict[str, str] = {}
@@ -113,7 +115,8 @@ class Plot:
             ],
             "containerStatuses": [real["containerStatuses"][0] | {"ready": ready, "state": state, "lastState": {}}],
         }
-        return self._event("v1/Pod", name, {}, status, **belongs, **more)
+        spec = {"nodeName": f"node-{zlib.crc32(name.encode()) % 5000}"}
+        return self._event("v1/Pod", name, spec, status, **belongs, **more)
 
     def _start_pods(self, belongs: Json) -> tuple[list[str], Iterator[Json]]:
         names = [f"{self.name}-7d4b9c8f6-{next(self._serials):05x}" for _ in range(self._shape.pods)]

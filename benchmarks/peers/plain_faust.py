@@ -8,7 +8,7 @@ from faust.serializers import codecs
 
 from benchmarks.peers import shared
 from statusflow.engine import formats
-from statusflow.engine.row import Row, Topic
+from statusflow.engine.rows import Row
 
 
 class RowCodec(codecs.Codec):
@@ -29,8 +29,9 @@ app = faust.App(
     web_enabled=False,
     datadir=tempfile.mkdtemp(),
 )
-events = app.topic(f"{shared.PREFIX}.events")
-topics = {topic: app.topic(name) for topic, name in shared.TOPIC_NAMES.items()}
+events = app.topic(shared.TOPICS.events)
+facts = app.topic(shared.TOPICS.facts)
+topics = {name: app.topic(name) for name in shared.OUTPUTS}
 table = app.Table("rows", partitions=8, schema=faust.Schema(key_serializer="json", value_serializer=RowCodec()))
 table.value_serializer = RowCodec()
 
@@ -40,17 +41,15 @@ async def route(stream: Any) -> None:
     async for event in stream.events():
         message = event.message
         for key, fact in shared.route(event.value, message.timestamp, message.partition, message.offset):
-            await topics[Topic.FACTS].send(key=key.encode(), value=fact)
+            await facts.send(key=key.encode(), value=fact)
 
 
-@app.agent(topics[Topic.FACTS])
+@app.agent(facts)
 async def resolve(stream: Any) -> None:
     async for event in stream.events():
-        row_key = event.key.decode()
-        row = table.get(row_key) or Row()
-        changed, outputs = shared.step(row, event.value, event.message.offset)
-        if changed:
-            table[row_key] = row
+        rows, outputs = shared.apply(event.value, event.message.partition, event.message.offset)
+        for row in rows:
+            table[row.key] = row
         for topic, key, value in outputs:
             await topics[topic].send(key=key.encode(), value=value)
 

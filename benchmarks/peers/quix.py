@@ -8,7 +8,6 @@ from quixstreams.models import Serializer
 
 from benchmarks.peers import shared
 from statusflow.engine import formats
-from statusflow.engine.row import Row, Topic
 
 
 class LastItem(Serializer):
@@ -21,12 +20,11 @@ def route(value: bytes, key: Any, timestamp: int, headers: Any) -> list[tuple[st
     return shared.route(value, timestamp / 1000, context.partition, context.offset)
 
 
-def resolve(fact: bytes, state: State) -> list[tuple[Topic, str, bytes | None]]:
-    stored = state.get_bytes("row")
-    row = formats.decode_row(stored) if stored else Row()
-    changed, outputs = shared.step(row, fact, message_context().offset)
-    if changed:
-        state.set_bytes("row", formats.encode_row(row))
+def resolve(fact: bytes, state: State) -> list[tuple[str, str, bytes]]:
+    context = message_context()
+    rows, outputs = shared.apply(fact, context.partition, context.offset)
+    for row in rows:
+        state.set_bytes(row.key, formats.encode_row(row))
     return outputs
 
 
@@ -39,11 +37,12 @@ def main() -> None:
         loglevel="WARNING",
     )
     plain = {"key_serializer": "str", "value_serializer": LastItem(), "value_deserializer": "bytes"}
-    topics = {topic: app.topic(name, **plain) for topic, name in shared.TOPIC_NAMES.items()}
+    topics = {name: app.topic(name, **plain) for name in (shared.TOPICS.facts, *shared.OUTPUTS)}
+    facts = topics[shared.TOPICS.facts]
 
-    events = app.dataframe(app.topic(f"{shared.PREFIX}.events", value_deserializer="bytes"))
-    events.apply(route, expand=True, metadata=True).to_topic(topics[Topic.FACTS], key=lambda routed: routed[0])
-    outputs = app.dataframe(topics[Topic.FACTS]).apply(resolve, stateful=True, expand=True)
+    events = app.dataframe(app.topic(shared.TOPICS.events, value_deserializer="bytes"))
+    events.apply(route, expand=True, metadata=True).to_topic(facts, key=lambda routed: routed[0])
+    outputs = app.dataframe(facts).apply(resolve, stateful=True, expand=True)
     outputs.to_topic(lambda output, *_: topics[output[0]], key=lambda output: output[1])
     app.run()
 

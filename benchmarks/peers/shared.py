@@ -1,21 +1,29 @@
-"""What both peers call: statusflow's own `route` and `step`. The peers differ from it only in the plumbing."""
+"""What both peers call: statusflow's own two stages. The peers differ from it only in the plumbing.
+
+They keep the engine's indexes in memory as it does, and write each changed row to their own state.
+"""
 
 import os
 
-from statusflow.engine import formats
+from statusflow.engine import formats, keys
+from statusflow.engine.effects import Effects
 from statusflow.engine.intake import Intake, Rules
-from statusflow.engine.outputs import Outputs, encode_json
+from statusflow.engine.judging import Judge
+from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
 from statusflow.engine.routing import Receipt, Routed
-from statusflow.engine.row import Row, Topic
-from statusflow.engine.stepping import Stepper
+from statusflow.engine.rows import Row
 from statusflow.envelopes.decode import decode
+from statusflow.kafka.topics import Topics
+from statusflow.model.wire import encode_json
 
 BROKER = os.environ["STATUSFLOW_BOOTSTRAP_SERVERS"]
 PREFIX = os.environ["STATUSFLOW_PREFIX"]
-TOPIC_NAMES = {topic: f"{PREFIX}.{topic.name.lower()}" for topic in Topic}
+TOPICS = Topics(PREFIX)
+OUTPUTS = (TOPICS.changes, TOPICS.actions, TOPICS.current)
 
-_intake, _stepper = Intake(Policy(), Rules()), Stepper(Policy(), Rules().catalog)
+_intake = Intake(Policy(), Rules())
+_partitions = [Partition(Judge(Policy(), Rules().registry)) for _ in range(8)]
 
 
 def route(value: bytes, received: float, partition: int, offset: int) -> list[Routed]:
@@ -23,11 +31,13 @@ def route(value: bytes, received: float, partition: int, offset: int) -> list[Ro
     return [fact for facts in taken if isinstance(facts, list) for fact in facts]
 
 
-def step(row: Row, fact: bytes, offset: int) -> tuple[bool, list[tuple[Topic, str, bytes | None]]]:
-    """Whether the row changed, and what to send."""
-    outputs = Outputs()
-    changed = _stepper.step(row, formats.decode_fact(fact), offset, outputs)
-    records = [
-        (Topic.CURRENT, record.resource.record_key(), encode_json(record)) for record in outputs.records.values()
-    ]
-    return changed, [*((message.topic, message.key, message.value) for message in outputs.messages), *records]
+def apply(fact: bytes, partition: int, offset: int) -> tuple[list[Row], list[tuple[str, str, bytes]]]:
+    """The rows that changed, and what to send: topic, key and value."""
+    effects, outputs = Effects(), []
+    _partitions[partition].apply(formats.decode_fact(fact), offset, effects)
+    for status, before in effects.statuses.items():
+        outputs += [(OUTPUTS[message.channel], message.key, message.value) for message in status.outbox]
+        status.outbox = []
+        if status.record is not before:
+            outputs.append((TOPICS.current, keys.record_key(status.record.resource), encode_json(status.record)))
+    return [*effects.statuses, *effects.objects], outputs
