@@ -32,7 +32,7 @@ def dashboard():
         .with_panel(number("Workers", "Those that Prometheus can scrape.", "count(statusflow_partitions)"))
         .with_panel(number("Unowned partitions", "Their roots are missing from all sums.", UNOWNED, alarm="red"))
         .with_panel(number("Lag", "Records that wait, in all topics.", "sum(statusflow_lag_records)"))
-        .with_panel(number("Table rows", "Roots, and children that await theirs.", "sum(statusflow_table_rows)"))
+        .with_panel(number("Table rows", "One for each object and each root.", "sum(statusflow_table_rows)"))
         .with_panel(number("Rejected in an hour", "The dead-letters topic says where.", rejected, alarm="orange"))
         .with_panel(number("Longest silence", "Of any cluster.", f"max({silence})", unit="s"))
         .with_row(row("Flow"))
@@ -63,6 +63,13 @@ def dashboard():
         .with_panel(graph("Table rows", "Held in memory.", each_worker("statusflow_table_rows"), stacked=True))
         .with_panel(
             graph(
+                "Rows by partition",
+                "A busy namespace makes one heavier.",
+                {"{{partition}}": "sum by (partition) (statusflow_partition_rows)"},
+            )
+        )
+        .with_panel(
+            graph(
                 "Last recovery",
                 "From being given partitions to serving them.",
                 each_worker("statusflow_recovery_duration_seconds"),
@@ -75,10 +82,9 @@ def dashboard():
                 "A worker uses about one core at most. Near 100%, add workers.",
                 of_workers("rate(process_cpu_seconds_total[$__rate_interval])"),
                 unit="percentunit",
-                width=12,
             )
         )
-        .with_panel(graph("Memory", "Resident.", of_workers("process_resident_memory_bytes"), unit="bytes", width=12))
+        .with_panel(graph("Memory", "Resident.", of_workers("process_resident_memory_bytes"), unit="bytes"))
         .with_row(row("Collector"))
         .with_panel(
             graph(

@@ -101,6 +101,16 @@ groups:
           description: "Events were rejected as {{ $labels.reason }} in the last 15 minutes."
           runbook: docs/runbook.md#statusflowinputrejected
 
+      - alert: StatusflowVersionsWentBack
+        expr: sum by (cluster) (increase(statusflow_versions_went_back_total[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A cluster's events are being dropped as old.
+          description: "The versions of {{ $labels.cluster }} went back, as after a restore of etcd."
+          runbook: docs/runbook.md#statusflowversionswentback
+
       - alert: StatusflowClusterSilent
         # It starts from the roots, because a restarted worker has heard of no cluster. A collector that still hears
         # the API server shows that the cluster is merely quiet.

@@ -196,6 +196,23 @@ tests:
               runbook: docs/runbook.md#statusflowinputrejected
       - {alertname: StatusflowInputRejected, eval_time: 25m, exp_alerts: []}
 
+  - name: versions that stay behind fire, and one recording that is fed again does not
+    interval: 1m
+    input_series:
+      - series: statusflow_versions_went_back_total{cluster="restored"}
+        values: 0+20x30
+      - series: statusflow_versions_went_back_total{cluster="fed-again"}
+        values: 0x2 500x28
+    alert_rule_test:
+      - alertname: StatusflowVersionsWentBack
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: restored}
+            exp_annotations:
+              summary: A cluster's events are being dropped as old.
+              description: The versions of restored went back, as after a restore of etcd.
+              runbook: docs/runbook.md#statusflowversionswentback
+
   - name: a silent cluster fires though its worker restarted; a busy or merely quiet one does not
     interval: 1m
     input_series:
