@@ -148,7 +148,9 @@ def test_when_the_groups_offsets_are_lost_old_input_announces_nothing(pipeline, 
     pipeline.create("other")
     flags = ("--retention", 1, "--partitions", 2, "--input", pipeline.topic("other"), *QUICK)
     worker = pipeline.worker(*flags)
-    lives = [(pod(f"web-{n}", waiting="ErrImagePull"), pod(f"web-{n}"), pod(f"web-{n}", type="DELETED")) for n in range(3)]
+    lives = [
+        (pod(f"web-{n}", waiting="ErrImagePull"), pod(f"web-{n}"), pod(f"web-{n}", type="DELETED")) for n in range(3)
+    ]
     gone = [deployment("gone"), deployment("gone", type="DELETED")]
     pipeline.produce([deployment(), *(one for life in lives for one in life), *gone], name, partition=0)
     pipeline.drain("other")

@@ -2,7 +2,6 @@
 
 import operator
 from functools import reduce
-from sys import intern
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -33,10 +32,6 @@ class Link(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     facts: AnyChildFacts | None = None
     """What the object tells that owner. None if it does not explain it."""
 
-    def __post_init__(self) -> None:
-        # Siblings have these in common, and a table holds them by the hundred thousand.
-        self.target, self.uid = intern(self.target), intern(self.uid)
-
 
 class RootFacts(msgspec.Struct, array_like=True, gc=False):
     resource: Resource
@@ -59,9 +54,6 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
     """What it depends on, such as a Pod's Node."""
     copies: tuple[str, ...] = ()
     """The other shards that were sent this version, because it explains a root there."""
-
-    def __post_init__(self) -> None:
-        self.uses = tuple(map(intern, self.uses))
 
 
 class Tick(msgspec.Struct, array_like=True, tag=1, gc=False):

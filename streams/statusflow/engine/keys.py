@@ -1,6 +1,7 @@
 """Keys and addresses: percent-encoded segments, joined by slashes."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from statusflow.envelopes.events import GroupKind
@@ -32,8 +33,8 @@ def address(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid:
     if kind.named_by_uid:
         namespace, name = "", uid
     if kind.sharding is Sharding.BY_NAMESPACE and namespace:
-        shard = join(cluster, namespace)
-    elif kind.sharding is Sharding.AS_NAMESPACE:
+        return _within(cluster, group_kind, namespace) + (name if _is_plain(name) else join(name))
+    if kind.sharding is Sharding.AS_NAMESPACE:
         shard = join(cluster, name)
     elif kind.sharding is Sharding.BY_GROUP:
         shard = join(cluster, "", group_kind[0])
@@ -42,6 +43,13 @@ def address(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid:
     return f"{shard}:{join(*group_kind, namespace, name)}"
 
 
+@lru_cache(maxsize=4096)
+def _within(cluster: str, group_kind: GroupKind, namespace: str) -> str:
+    """How the addresses of a kind in a namespace start. A Pod's event needs several."""
+    return f"{join(cluster, namespace)}:{join(*group_kind, namespace)}/"
+
+
+@lru_cache(maxsize=8192)
 def address_in_every_partition(cluster: str, group_kind: GroupKind, name: str) -> Address:
     return f"{join(cluster)}{_EVERY_PARTITION}:{join(*group_kind, '', name)}"
 

@@ -6,6 +6,7 @@ No index is stored. Each follows from the rows alone, so a recovered partition b
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from sys import intern
 
 from statusflow.engine import keys
 from statusflow.engine.child_index import ChildIndex, Member
@@ -15,6 +16,8 @@ from statusflow.engine.rows import ObjectRow
 
 Roots = dict[ObjectRow, AnyChildFacts]
 """The live roots that one object explains, with what it tells each."""
+Concerned = dict[ObjectRow, AnyChildFacts | None]
+"""The roots that must be judged after a change of one object, with what it now tells each. None if it has left."""
 
 
 def counts_for(row: ObjectRow, link: Link, owner: ObjectRow) -> bool:
@@ -69,22 +72,22 @@ class Objects:
     def is_live_root(self, row: ObjectRow) -> bool:
         return row.fact.root is not None and not row.fact.version.deleted and not self.is_replaced(row)
 
-    def owners(self, row: ObjectRow) -> Iterator[tuple[ObjectRow, Link]]:
+    def owners(self, row: ObjectRow) -> list[tuple[ObjectRow, Link]]:
         """The objects, live or deleted, that its links lead to, and those that use what its links name."""
+        found = []
         for link in row.fact.links:
             if (owner := self._winners.get(link.target)) and counts_for(row, link, owner):
-                yield owner, link
-            if link.facts:
-                for user in self._users.get(link.target, ()):
-                    yield user, link
+                found.append((owner, link))
+            if link.facts and link.target in self._users:
+                found += [(user, link) for user in self._users[link.target]]
+        return found
 
     def roots(self, row: ObjectRow) -> Roots:
-        if self.is_replaced(row):
-            return {}
         found: Roots = {}
-        for owner, link in self.owners(row):
-            if link.facts and self.is_live_root(owner):
-                found.setdefault(owner, link.facts)
+        if self._winners.get(row.fact.address) is row:
+            for owner, link in self.owners(row):
+                if link.facts and self.is_live_root(owner):
+                    found.setdefault(owner, link.facts)
         return found
 
     def children(self, root: ObjectRow) -> ChildIndex:
@@ -100,37 +103,45 @@ class Objects:
     def _dependents(self, fact: Fact) -> set[ObjectRow]:
         return set().union(*(self._linked.get(address, ()) for address in (fact.address, *fact.uses)))
 
-    def add(self, row: ObjectRow) -> list[ObjectRow]:
-        """Gives the other roots that this concerns: those that it explains, and a namesake's, and that namesake."""
-        address, concerned = row.fact.address, []
+    def add(self, row: ObjectRow) -> Concerned:
+        """A namesake that it replaces is concerned, and so are the roots which that one explained."""
+        address = row.fact.address
+        concerned: Concerned = {}
         self._size += 1
         self._file(row)
         rival = self._winners.get(address)
         if rival and rival.rank > row.rank:
             self._losers.setdefault(address, {})[row.fact.uid] = row
             self._on_need_changed(row)
-            return []
+            return {}
         if rival:
-            concerned = [rival, *self._move(rival, self.roots(rival), {})]
+            concerned = {rival: None, **self._move(rival, self.roots(rival), {})}
             self._children.pop(rival, None)
             self._losers.setdefault(address, {})[rival.fact.uid] = rival
         self._winners[address] = row
-        concerned += self._move(row, {}, self.roots(row))
+        concerned |= self._move(row, {}, self.roots(row))
         if rival:
             self._on_need_changed(rival)
             self._reconsider(rival.fact)
         self._on_need_changed(row)
         return concerned
 
-    def update(self, row: ObjectRow, fact: Fact) -> list[ObjectRow]:
-        """Gives the roots to which it now says something else, those that it has left included."""
+    def update(self, row: ObjectRow, fact: Fact) -> Concerned:
         held, before = row.fact, self.roots(row)
-        refile = _filing(held) != _filing(fact)
-        if refile:
-            self._unfile(row)
-        row.fact, row.time = fact, max(row.time, fact.version.time)
-        if refile:
-            self._file(row)
+        row.time = max(row.time, fact.version.time)
+        if _is_placed_alike(held, fact):
+            # The usual event. Only what it tells can be new, so it keeps the texts that it shares with its siblings.
+            for link, new in zip(held.links, fact.links, strict=True):
+                link.facts = new.facts
+            held.version, held.root, held.copies = fact.version, fact.root, fact.copies
+            concerned = self._move(row, before, self.roots(row))
+            if fact.version.deleted or not before:
+                self._on_need_changed(row)
+            return concerned
+
+        self._unfile(row)
+        row.fact = fact
+        self._file(row)
         owns_otherwise = _as_owner(held) != _as_owner(fact)
         if owns_otherwise:
             self._children.pop(row, None)
@@ -156,12 +167,13 @@ class Objects:
             self._children.pop(row, None)
         self._reconsider(row.fact)
 
-    def _move(self, row: ObjectRow, before: Roots, after: Roots) -> list[ObjectRow]:
-        concerned, pushed = [], []
+    def _move(self, row: ObjectRow, before: Roots, after: Roots) -> Concerned:
+        concerned: Concerned = {}
+        pushed = []
         for root in {**before, **after}:
             old, new, index = before.get(root), after.get(root), self._children.get(root)
             if old != new:
-                concerned.append(root)
+                concerned[root] = new
             if index is None:
                 continue
             if old and old != new:
@@ -181,7 +193,10 @@ class Objects:
             self._on_need_changed(row)
 
     def _file(self, row: ObjectRow) -> None:
+        # Siblings have these texts in common, and a table holds them by the hundred thousand.
+        row.fact.uses = tuple(map(intern, row.fact.uses))
         for link in row.fact.links:
+            link.target, link.uid = intern(link.target), intern(link.uid)
             self._linked.setdefault(link.target, set()).add(row)
         for address in row.fact.uses:
             self._users.setdefault(address, set()).add(row)
@@ -200,9 +215,10 @@ class Objects:
                 del self.non_roots[shard]
 
 
-def _filing(fact: Fact) -> tuple[object, ...]:
-    """What decides in which indexes a row stands."""
-    return [link.target for link in fact.links], fact.uses, fact.root is None
+def _is_placed_alike(held: Fact, new: Fact) -> bool:
+    """Both stand in the same indexes, and have the same children and owners."""
+    same_links = [(link.target, link.uid) for link in held.links] == [(link.target, link.uid) for link in new.links]
+    return same_links and _as_owner(held) == _as_owner(new)
 
 
 def _as_owner(fact: Fact) -> tuple[object, ...]:

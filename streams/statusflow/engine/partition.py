@@ -18,7 +18,7 @@ from statusflow.engine.effects import MAX_OUTBOX_BYTES, Effects
 from statusflow.engine.facts import Fact, Nothing, Tick
 from statusflow.engine.judging import Judge
 from statusflow.engine.keys import Address
-from statusflow.engine.objects import Objects
+from statusflow.engine.objects import Concerned, Objects
 from statusflow.engine.reporting import INVENTORY_AGE, Trigger
 from statusflow.engine.rows import CHECKPOINT_KEY, Checkpoint, ObjectRow, Row, ShardRow, StatusRow
 from statusflow.engine.schedule import Schedule
@@ -116,15 +116,15 @@ class Partition(Mapping[str, Row]):
                 self._judge_all(row, concerned, offset, effects)
         return Outcome.APPLIED
 
-    def _judge_all(self, row: ObjectRow, concerned: list[ObjectRow], offset: int, effects: Effects) -> None:
+    def _judge_all(self, row: ObjectRow, concerned: Concerned, offset: int, effects: Effects) -> None:
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
-        version = row.fact.version
-        explained = self.objects.roots(row) if concerned and not version.deleted else {}
-        for root in dict.fromkeys(concerned):
+        fact = row.fact
+        for root, told in concerned.items():
             if root is not row:
-                touched = [child_of(row, explained[root])] if root in explained else []
-                self._judge(root, touched, Trigger(row.time, version.received), offset, effects)
-        self._judge(row, None, Trigger(row.time, version.received), offset, effects)
+                touched = [child_of(row, told)] if told and not fact.version.deleted else ()
+                self._judge(root, touched, Trigger(row.time, fact.version.received), offset, effects)
+        if fact.root or (fact.address, fact.uid) in self.statuses:
+            self._judge(row, None, Trigger(row.time, fact.version.received), offset, effects)
 
     def next_due(self, until: float) -> float | None:
         """The first received time, up to `until`, at which a tick has work to do."""

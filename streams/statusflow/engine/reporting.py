@@ -60,11 +60,14 @@ def report(
     old, initial = status.record, _is_initial(status, trigger.time)
     stuck = _follow_stay(status, verdict, trigger, policy, initial)
     flapping = _follow_flapping(status, verdict, trigger, policy, initial)
-    resource, verdict, cut_down = fitted(resource, verdict)
-    truncated = cut_down or (status.truncated and verdict.health is not Health.DELETED)
-    same_flags = old and (old.stuck, old.flapping, old.truncated) == (stuck, flapping, truncated)
-    if old and same_flags and not milestones and _says(old, resource, verdict):
+    truncated = status.truncated and verdict.health is not Health.DELETED
+    quiet = old if old and (old.stuck, old.flapping) == (stuck, flapping) and not milestones else None
+    if quiet and _says(quiet, resource, verdict, truncated):
         return None
+    if smaller := cut_down(resource, verdict):
+        (resource, verdict), truncated = smaller, True
+        if quiet and _says(quiet, resource, verdict, truncated):
+            return None
 
     moved = not old or old.status != verdict.status or old.health != verdict.health
     changed = not old or moved or _explanation_changed(old, verdict)
@@ -110,10 +113,10 @@ def report(
     return transition
 
 
-def fitted(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict, bool]:
-    """Cut down if need be, and whether it was. A status row holds the record, and a copy of it in each event."""
+def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] | None:
+    """None if they fit as they are. A status row holds the record, and a copy of it in each event."""
     if len(wire.encode_json((resource, verdict))) <= MAX_RECORD_BYTES:
-        return resource, verdict, False
+        return None
     causes = tuple(
         wire.Cause(*(text and formats.clip(text, _CUT_DOWN_BYTES) for text in msgspec.structs.astuple(cause)))
         for cause in verdict.causes
@@ -121,12 +124,16 @@ def fitted(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict, boo
     brief = msgspec.structs.replace(
         verdict, message=formats.clip(verdict.message, _CUT_DOWN_BYTES), details={}, causes=causes
     )
-    return msgspec.structs.replace(resource, labels={}), brief, True  # type: ignore[type-var]
+    return msgspec.structs.replace(resource, labels={}), brief  # type: ignore[type-var]
 
 
-def _says(record: Record, resource: Resource, verdict: Verdict) -> bool:
-    said = Verdict(record.status, record.health, record.reason, record.message, record.details, tuple(record.causes))  # type: ignore[arg-type]
-    return said == verdict and record.resource == resource
+def verdict_of(record: Record) -> Verdict:
+    causes: Any = tuple(record.causes)
+    return Verdict(record.status, record.health, record.reason, record.message, record.details, causes)
+
+
+def _says(record: Record, resource: Resource, verdict: Verdict, truncated: bool) -> bool:
+    return verdict_of(record) == verdict and record.resource == resource and record.truncated == truncated
 
 
 def _is_initial(status: StatusRow, time: float) -> bool:

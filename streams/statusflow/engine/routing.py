@@ -6,6 +6,7 @@ import re
 import traceback
 import zlib
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import PurePath
 
 import msgspec
@@ -15,14 +16,13 @@ from statusflow.engine.facts import Fact, Link, RootFacts
 from statusflow.engine.keys import Address
 from statusflow.engine.policy import Policy
 from statusflow.engine.versions import Version, number_of
-from statusflow.envelopes.events import Rejected, WatchEvent
+from statusflow.envelopes.events import GroupKind, Rejected, WatchEvent
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time, parse_time
 from statusflow.release import VERSION
 from statusflow.resolvers import core
 from statusflow.resolvers.base import ChildFacts, Verdict
-from statusflow.resolvers.kinds import Kind
 from statusflow.resolvers.registry import AnyResolver, Registry
 from statusflow.resolvers.statusless import SECRET, has_no_status
 
@@ -107,16 +107,18 @@ class Router:
         if kind.in_every_partition and kind.own_facts:
             shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
             facts.append(_copy(fact, shared, [Link(shared, metadata.uid, kind.own_facts.read(event))]))
-        fact.uses = self._uses(event, cluster, kind)
+        if kind.uses:
+            fact.uses = self._uses(kind.uses(event), cluster, metadata.namespace)
 
-        by_shard: defaultdict[str, list[Link]] = defaultdict(list)
+        home, abroad = keys.shard_of(address), defaultdict[str, list[Link]](list)
         for link in links.values():
-            by_shard[keys.shard_of(link.target)].append(link)
-        fact.links = tuple(by_shard.pop(keys.shard_of(address), ()))
-        for shard, abroad in by_shard.items():
-            if any(link.facts for link in abroad):
-                fact.copies += (shard,)
-                facts.append(_copy(fact, keys.moved(address, shard), abroad))
+            if (shard := keys.shard_of(link.target)) == home:
+                fact.links += (link,)
+            elif link.facts:
+                abroad[shard].append(link)
+        for shard, found in abroad.items():
+            fact.copies += (shard,)
+            facts.append(_copy(fact, keys.moved(address, shard), found))
         return [_stored(fact) for fact in facts]
 
     def _version(self, event: WatchEvent, receipt: Receipt) -> Version:
@@ -134,8 +136,9 @@ class Router:
     def _links(self, event: WatchEvent, cluster: str) -> dict[Address, Link]:
         links: dict[Address, Link] = {}
         read: dict[type[ChildFacts], ChildFacts] = {}
-        for group_kind, name, uid, facts in self._registry.parents(event):
-            if max(map(len, (name, uid, *group_kind))) > MAX_NAME_LENGTH:
+        for parent in self._registry.parents(event):
+            group_kind, name, uid, facts = parent.group_kind, parent.name, parent.uid, parent.facts
+            if max(len(name), len(uid), len(group_kind[0]), len(group_kind[1])) > MAX_NAME_LENGTH:
                 continue  # no object that we accept has such a name
             if not uid and self._registry.kind(group_kind).named_by_uid:
                 uid = name
@@ -146,15 +149,15 @@ class Router:
                 links[target] = Link(target, uid, read[facts] if facts else None)
         return links
 
-    def _uses(self, event: WatchEvent, cluster: str, kind: Kind) -> tuple[Address, ...]:
-        found = (
+    def _uses(self, used: Iterable[tuple[GroupKind, str]], cluster: str, namespace: str) -> tuple[Address, ...]:
+        found = {
             keys.address_in_every_partition(cluster, group_kind, name)
             if self._registry.kind(group_kind).in_every_partition
-            else keys.address(cluster, group_kind, event.metadata.namespace, name, name)
-            for group_kind, name in (kind.uses(event) if kind.uses else ())
+            else keys.address(cluster, group_kind, namespace, name, name): None
+            for group_kind, name in used
             if 0 < len(name) <= MAX_NAME_LENGTH
-        )
-        return tuple(dict.fromkeys(found))
+        }
+        return tuple(found)
 
     def _root(
         self, event: WatchEvent, cluster: str, created: float | None, resolver: AnyResolver, ruling: Verdict | None

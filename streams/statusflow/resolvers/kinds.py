@@ -31,19 +31,16 @@ class ChildRule:
     """Which objects of one kind explain a root of the declaring kind."""
 
     kind: GroupKind
-    parent: Callable[[WatchEvent], str | None] | None = None
-    """Gives the root's name, or its uid if its kind is `named_by_uid`. Without it, the root is the controller."""
     _: KW_ONLY
+    label: str | None = None
+    """Its value is the root's name, or its uid if its kind is `named_by_uid`."""
+    parent: Callable[[WatchEvent], str | None] | None = None
+    """Or this gives it. With neither, the root is the child's controller."""
     facts: type[ChildFacts] | None = None
     """What is read of such a child. By default, what its kind tells any controller."""
     when: Test | None = None
     replaces_controller: bool = False
     """The child then tells its controller nothing. Of several such rules the first that fits counts."""
-
-
-def label(key: str) -> Callable[[WatchEvent], str | None]:
-    """A `parent` that is the value of a label."""
-    return lambda event: event.metadata.labels.get(key)
 
 
 def controlled_by(event: WatchEvent, kinds: Iterable[GroupKind]) -> bool:

@@ -14,7 +14,7 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Children, Context, Resolver, Verdict
 from statusflow.resolvers.children import PodFacts
 from statusflow.resolvers.conditions import Condition
-from statusflow.resolvers.kinds import JOB, POD, ChildRule, Kind, controlled_by, label
+from statusflow.resolvers.kinds import JOB, POD, ChildRule, Kind, controlled_by
 from statusflow.resolvers.pods import FINISHED, Pod, PodStatus, read_pod
 
 TRAIN_JOB = ("trainer.kubeflow.org", "TrainJob")
@@ -263,7 +263,7 @@ KINDS = [
     _job(
         MPI_JOB,
         ChildRule(POD, facts=TrainingPodFacts),
-        ChildRule(POD, label("training.kubeflow.org/job-name"), facts=TrainingPodFacts, when=_is_launcher),
+        ChildRule(POD, label="training.kubeflow.org/job-name", facts=TrainingPodFacts, when=_is_launcher),
     ),
     _job(
         TRAIN_JOB,
@@ -271,7 +271,7 @@ KINDS = [
         # A TrainJob gives its JobSet its own name.
         ChildRule(
             POD,
-            label("jobset.sigs.k8s.io/jobset-name"),
+            label="jobset.sigs.k8s.io/jobset-name",
             facts=TrainJobPodFacts,
             when=lambda event: _is_of_a_job(event) and not _is_launcher(event),
         ),

@@ -16,10 +16,11 @@ from statusflow.model.health import Health
 from statusflow.model.times import parse_time
 from statusflow.resolvers.base import Cause, Child, ChildFacts, Context, Intent, Resolver, Verdict
 from statusflow.resolvers.conditions import Condition, find
-from statusflow.resolvers.kinds import POD, ChildRule, Kind, Sharding, label
+from statusflow.resolvers.kinds import POD, ChildRule, Kind, Sharding
 
 GROUP = ("kuscia.secretflow", "TaskResourceGroup")
 TASK_RESOURCE = ("kuscia.secretflow", "TaskResource")
+GROUP_LABEL = "kuscia.secretflow/task-resource-group-uid"
 
 # How long missing TaskResources may just be on their way.
 SETTLE_SECONDS = 30
@@ -261,16 +262,17 @@ def _details(group: Group, members: _Members, outcome: Outcome) -> dict[str, Any
     }
 
 
-_group_uid = label("kuscia.secretflow/task-resource-group-uid")
-
 KINDS = [
     Kind(
         GROUP,
         Resolver("kuscia", Group, read, resolve, Round),
-        children=[ChildRule(TASK_RESOURCE, _group_uid, facts=TaskResourceFacts), ChildRule(POD, _group_uid)],
+        children=[
+            ChildRule(TASK_RESOURCE, label=GROUP_LABEL, facts=TaskResourceFacts),
+            ChildRule(POD, label=GROUP_LABEL),
+        ],
         sharding=Sharding.BY_ITSELF,
         named_by_uid=True,
         short_names=["trg"],
     ),
-    Kind(TASK_RESOURCE, is_root=lambda event: not _group_uid(event)),
+    Kind(TASK_RESOURCE, is_root=lambda event: not event.metadata.labels.get(GROUP_LABEL)),
 ]

@@ -2,16 +2,18 @@
 
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from statusflow import resolvers
 from statusflow.envelopes.events import Decoded, GroupKind, WatchEvent
 from statusflow.resolvers import core
 from statusflow.resolvers.base import ChildFacts, Resolver, Verdict
-from statusflow.resolvers.kinds import POD, ChildRule, Kind, label
+from statusflow.resolvers.kinds import POD, ChildRule, Kind
 
 AnyResolver = Resolver[Any, Any]
 
@@ -37,7 +39,7 @@ CHILD_FACTS = {
 """Every type that a link can hold. Users' rules add none."""
 
 
-class Parent(NamedTuple):
+class Parent(msgspec.Struct, gc=False):
     """What an object names as its owner."""
 
     group_kind: GroupKind
@@ -69,7 +71,7 @@ class Registry:
         for key, group_kind in pod_labels:
             known = self.kinds[group_kind].children if group_kind in self.kinds else ()
             facts = next((rule.facts for rule in known if rule.kind == POD), None)
-            self._amend(group_kind, children=(*known, ChildRule(POD, label(key), facts=facts)))
+            self._amend(group_kind, children=(*known, ChildRule(POD, label=key, facts=facts)))
 
         self.resolvers = {
             kind.resolver.name: kind.resolver for kind in (*self.kinds.values(), *DECLARED) if kind.resolver
@@ -81,7 +83,7 @@ class Registry:
         self._naming_rules: defaultdict[GroupKind, list[tuple[GroupKind, ChildRule]]] = defaultdict(list)
         for kind in self.kinds.values():
             for child_rule in kind.children:
-                if child_rule.parent:
+                if child_rule.label or child_rule.parent:
                     self._naming_rules[child_rule.kind].append((kind.group_kind, child_rule))
                 else:
                     self._controller_rules[child_rule.kind, kind.group_kind] = child_rule
@@ -108,13 +110,13 @@ class Registry:
             return None
         return kind.resolver or core.RESOLVER
 
-    def parents(self, event: WatchEvent) -> Iterator[Parent]:
+    def parents(self, event: WatchEvent) -> list[Parent]:
         """Its controller, then each root that it names in another way."""
         usual = self.kind(event.group_kind).tells_controller
         named: list[Parent] = []
-        replaced = False
+        labels, replaced = event.metadata.labels, False
         for group_kind, rule in self._naming_rules.get(event.group_kind, ()):
-            name = rule.parent and rule.parent(event)
+            name = labels.get(rule.label) if rule.label else rule.parent and rule.parent(event)
             if name and (not rule.when or rule.when(event)) and not (replaced and rule.replaces_controller):
                 named.append(Parent(group_kind, name, "", rule.facts or usual))
                 replaced = replaced or rule.replaces_controller
@@ -123,8 +125,8 @@ class Registry:
             owner = controller.group_kind
             own_rule = self._controller_rules.get((event.group_kind, owner))
             special = own_rule.facts if own_rule and (not own_rule.when or own_rule.when(event)) else None
-            yield Parent(owner, controller.name, controller.uid, None if replaced else special or usual)
-        yield from named
+            named.insert(0, Parent(owner, controller.name, controller.uid, None if replaced else special or usual))
+        return named
 
     def height(self, group_kind: GroupKind) -> int:
         """Greater than that of each kind which can explain this one. Kinds are listed and judged from the lowest up."""

@@ -6,13 +6,12 @@ import msgspec
 
 from statusflow.engine import keys
 from statusflow.engine.facts import AnyChildFacts, Fact, Link, Nothing, RootFacts
-from statusflow.engine.reporting import fitted
+from statusflow.engine.reporting import cut_down, verdict_of
 from statusflow.engine.rows import ObjectRow, ShardRow, StatusRow
 from statusflow.engine.versions import Version
 from statusflow.model.times import parse_time
 from statusflow.model.wire import Record
 from statusflow.resolvers import kserve, kubeflow, kuscia
-from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.children import PodFacts
 from statusflow.resolvers.kinds import DEPLOYMENT, POD, REPLICA_SET
 from statusflow.resolvers.llm import cloudpods
@@ -147,9 +146,8 @@ def _object_row(fact: Fact, arrival: int, *, replaced: bool) -> ObjectRow:
 
 def _fitted(record: Record) -> Record:
     """Release 0.1 allowed records that today's topics would refuse."""
-    said = Verdict(record.status, record.health, record.reason, record.message, record.details, tuple(record.causes))  # type: ignore[arg-type]
-    resource, verdict, cut_down = fitted(record.resource, said)
-    if not cut_down:
+    if not (smaller := cut_down(record.resource, verdict_of(record))):
         return record
+    resource, verdict = smaller
     changes = {"message": verdict.message, "details": verdict.details, "causes": list(verdict.causes)}
     return msgspec.structs.replace(record, resource=resource, truncated=True, **changes)  # type: ignore[type-var]

@@ -59,7 +59,7 @@ KINDS = [
     Kind(
         DEPLOYMENT,
         judged_by(workloads.deployment),
-        children=[ChildRule(POD, workloads.deployment_of_pod, replaces_controller=True)],
+        children=[ChildRule(POD, parent=workloads.deployment_of_pod, replaces_controller=True)],
         short_names=["deploy"],
     ),
     Kind(("apps", "StatefulSet"), judged_by(workloads.stateful_set), short_names=["sts"]),

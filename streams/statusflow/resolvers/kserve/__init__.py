@@ -8,7 +8,7 @@ from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Context, Resolver, Verdict
 from statusflow.resolvers.conditions import find
-from statusflow.resolvers.kinds import DEPLOYMENT, POD, REPLICA_SET, ChildRule, Kind, controlled_by, label
+from statusflow.resolvers.kinds import DEPLOYMENT, POD, REPLICA_SET, ChildRule, Kind, controlled_by
 from statusflow.resolvers.kserve import facts, propagation, rollout, verdict
 from statusflow.resolvers.kserve.facts import Component, InferenceService, Status
 
@@ -97,16 +97,16 @@ def _is_part(event: WatchEvent) -> bool:
 
 
 def _inference_service(group_kind: GroupKind) -> Kind:
-    named = label(_LABELS[group_kind])
+    label = _LABELS[group_kind]
     return Kind(
         group_kind,
         Resolver("kserve", InferenceService, facts.read, resolve, Rollouts),
         children=[
-            ChildRule(POD, named, replaces_controller=True),
-            ChildRule(REPLICA_SET, named, replaces_controller=True),
+            ChildRule(POD, label=label, replaces_controller=True),
+            ChildRule(REPLICA_SET, label=label, replaces_controller=True),
             ChildRule(DEPLOYMENT, facts=facts.DeploymentFacts, when=_is_labelled),
             ChildRule(KNATIVE_SERVICE, facts=facts.KnativeFacts, when=_is_component),
-            ChildRule(KNATIVE_SERVICE, named, facts=facts.KnativeFacts, when=_is_orphaned_component),
+            ChildRule(KNATIVE_SERVICE, label=label, facts=facts.KnativeFacts, when=_is_orphaned_component),
         ],
         parts=_is_part,
         always_root=True,

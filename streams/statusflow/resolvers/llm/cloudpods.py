@@ -127,8 +127,8 @@ KINDS = [
     _table(
         SERVER,
         children=[
-            ChildRule(SERVER, lambda event: event.metadata.uid, facts=RowFacts),
-            ChildRule(CONTAINER, _server_of_container, facts=RowFacts),
+            ChildRule(SERVER, parent=lambda event: event.metadata.uid, facts=RowFacts),
+            ChildRule(CONTAINER, parent=_server_of_container, facts=RowFacts),
         ],
         is_root=lambda _: False,
     ),
