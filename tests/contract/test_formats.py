@@ -74,7 +74,7 @@ def test_markers_open_whole():
 
 
 @pytest.mark.parametrize("decode", [formats.decode_row, formats.decode_fact, format1.decode_row, format1.decode_fact])
-@pytest.mark.parametrize("head", [b"", b"\x00", b"\x01", b"\x01\x01", b"\x02", b"\x03", formats.SEAL])
+@pytest.mark.parametrize("head", [b"", b"\x00", b"\x01", b"\x01\x01", b"\x02", b"\x02\x01", b"\x03", formats.SEAL])
 @pytest.mark.parametrize("rest", [b"", b"\x00" * 20])
 def test_what_is_unknown_or_damaged_is_never_misread(decode, head, rest):
     with pytest.raises(formats.FormatError):
@@ -102,6 +102,10 @@ if __name__ == "__main__":
     stories["node-and-epoch"] = [
         node,
         *(deployment(available=n % 2) | {"epoch": "2026-03-02T09:00:00Z"} for n in range(3)),
+    ]
+    stories["compressed"] = [
+        deployment(),
+        *(pod(f"web-{n}", waiting="ErrImagePull", message="x" * 500) for n in range(12)),
     ]
     with PRESENT.open("x") as file:
         file.writelines(json.dumps(sample(*story)) + "\n" for story in stories.items())

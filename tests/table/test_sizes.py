@@ -41,6 +41,7 @@ def test_an_event_under_a_root_of_5000_failing_pods_writes_under_10_kb():
     assert sum(table.written_for([pod("web-4000")])) < 1000
     # One of the ten that the record names, so it is written anew.
     assert 2000 < sum(table.written_for([pod("web-0000")])) < 10_000
+    assert 5000 < sum(table.written_for([pod("web-0001", waiting="InvalidImageName", message=UNSCHEDULABLE)])) < 10_000
 
 
 def test_the_worst_text_that_is_accepted_fits_and_says_that_it_was_cut():

@@ -63,7 +63,7 @@ class Worker:
         self.log, self.writes, self._crash_at = log, 0, crash_at
         recovery = Recovery()
         recovery.read(log.topics[TOPICS.changelog], {})
-        self.partition = Partition(judge, (row for _, row in recovery.decoded(log.committed) if row))
+        self.partition = Partition(judge, recovery.rows(log.committed))
         self.committer = Committer(LAYOUT, self._deliver)
         self.position = log.committed
         self._resolving = Resolving(lambda _: self.partition, self.committer.commit)

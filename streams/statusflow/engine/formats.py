@@ -1,14 +1,16 @@
 """How facts and rows are stored. The first byte of each is its format version.
 
-Fact: version, MessagePack.  Row: version, offset (8 bytes), MessagePack.
+Fact: version, MessagePack.  Row: version, compression, offset (8 bytes), MessagePack, in zstd if compressed.
 
 Structs are stored as arrays, so a field may be added at the end, with a default, and nothing else may change. Any other
 change needs a new version, a conversion in `upgrade`, and a fixture in tests/data/formats.
 """
 
 import struct
+from collections.abc import Callable
 from typing import Any, TypeVar
 
+import cramjam
 import msgspec
 
 from statusflow.engine.facts import Fact, Tick
@@ -22,7 +24,9 @@ SEAL = b"\xffThis generation of the table was converted into a later one."
 """No release reads this as a row, so it stops any worker that comes back to the changelog which it ends."""
 
 _FACT_HEAD = bytes([FORMAT])
-_ROW_HEAD = struct.Struct(">Bq")
+_ROW_HEAD = struct.Struct(">B?q")
+# A large status row holds its record twice or more, once for each event in its outbox.
+_COMPRESS_ABOVE = 4096
 
 T = TypeVar("T")
 
@@ -64,37 +68,49 @@ def encode_fact(fact: Fact | Tick) -> bytes:
 
 
 def decode_fact(stored: bytes) -> Fact | Tick:
-    check_version("fact", stored, FORMAT)
-    try:
-        fact: Fact | Tick = _fact(stored[1:])
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise FormatError(f"a fact is damaged: {error}") from None
+    fact: Fact | Tick = unpack_fact(stored, FORMAT, _fact)
     return fact
 
 
 def encode_row(row: Row) -> bytes:
-    return _ROW_HEAD.pack(FORMAT, row.offset) + pack(row)
-
-
-def row_offset(stored: bytes) -> int:
-    """Without decoding the row: recovery meets many that a later one outdates."""
-    check_version("row", stored, FORMAT)
-    if len(stored) < _ROW_HEAD.size:
-        raise FormatError("a row is damaged: it is cut off")
-    offset: int = _ROW_HEAD.unpack_from(stored)[1]
-    return offset
+    packed = pack(row)
+    compress = len(packed) > _COMPRESS_ABOVE
+    body = bytes(cramjam.zstd.compress(packed, level=1)) if compress else packed
+    return _ROW_HEAD.pack(FORMAT, compress, row.offset) + body
 
 
 def decode_row(stored: bytes) -> Row:
-    row_offset(stored)
-    try:
-        row: Row = _row(stored[_ROW_HEAD.size :])
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise FormatError(f"a row is damaged: {error}") from None
+    row: Row = unpack_row(stored, FORMAT, _row)
     return row
 
 
-def check_version(what: str, stored: bytes, known: int) -> None:
+def unpack_fact(stored: bytes, version: int, decode: Callable[[bytes], T]) -> T:
+    _check_version("fact", stored, version)
+    try:
+        return decode(stored[1:])
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise FormatError(f"a fact is damaged: {error}") from None
+
+
+def row_offset(stored: bytes, version: int = FORMAT) -> int:
+    """Without decoding the row: recovery meets many that a later one outdates."""
+    _check_version("row", stored, version)
+    if len(stored) < _ROW_HEAD.size:
+        raise FormatError("a row is damaged: it is cut off")
+    offset: int = _ROW_HEAD.unpack_from(stored)[2]
+    return offset
+
+
+def unpack_row(stored: bytes, version: int, decode: Callable[[Any], T]) -> T:
+    row_offset(stored, version)
+    body = stored[_ROW_HEAD.size :]
+    try:
+        return decode(cramjam.zstd.decompress(body) if stored[1] else body)
+    except (msgspec.DecodeError, UnicodeError, cramjam.DecompressionError) as error:
+        raise FormatError(f"a row is damaged: {error}") from None
+
+
+def _check_version(what: str, stored: bytes, known: int) -> None:
     if stored == SEAL:
         raise FormatError("the table has moved on to other topics. Start this worker again")
     if not stored or stored[0] != known:

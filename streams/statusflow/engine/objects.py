@@ -18,6 +18,7 @@ Roots = dict[ObjectRow, AnyChildFacts]
 """The live roots that one object explains, with what it tells each."""
 Concerned = dict[ObjectRow, AnyChildFacts | None]
 """The roots that must be judged after a change of one object, with what it now tells each. None if it has left."""
+_Index = dict[Address, dict[ObjectRow, None]]  # a set of five takes three times the memory
 
 
 def counts_for(row: ObjectRow, link: Link, owner: ObjectRow) -> bool:
@@ -36,8 +37,8 @@ class Objects:
         self._size = 0
         self._winners: dict[Address, ObjectRow] = {}
         self._losers: dict[Address, dict[str, ObjectRow]] = {}
-        self._linked: dict[Address, set[ObjectRow]] = {}
-        self._users: dict[Address, set[ObjectRow]] = {}
+        self._linked: _Index = {}
+        self._users: _Index = {}
         self._children: dict[ObjectRow, ChildIndex] = {}
         """Of live roots; each is built when it is first asked for."""
 
@@ -197,9 +198,9 @@ class Objects:
         row.fact.uses = tuple(map(intern, row.fact.uses))
         for link in row.fact.links:
             link.target, link.uid = intern(link.target), intern(link.uid)
-            self._linked.setdefault(link.target, set()).add(row)
+            self._linked.setdefault(link.target, {})[row] = None
         for address in row.fact.uses:
-            self._users.setdefault(address, set()).add(row)
+            self._users.setdefault(address, {})[row] = None
         if not row.fact.root:
             self.non_roots[keys.shard_of(row.fact.address)] += 1
 
@@ -226,8 +227,8 @@ def _as_owner(fact: Fact) -> tuple[object, ...]:
     return fact.version.deleted, fact.created, fact.uses, fact.root is None
 
 
-def _discard(index: dict[Address, set[ObjectRow]], address: Address, row: ObjectRow) -> None:
+def _discard(index: _Index, address: Address, row: ObjectRow) -> None:
     rows = index[address]
-    rows.discard(row)
+    rows.pop(row, None)
     if not rows:
         del index[address]

@@ -46,21 +46,29 @@ class Partition(Mapping[str, Row]):
         self._highest = -1
         self._timers = Schedule(self._timer_of)
         self._expiries = Schedule(self._expiry_of)
-        self._loading = True
-        self.objects = Objects(self._note_need)
+        self.objects = Objects(self._expiries.note)
         for row in rows:
-            if isinstance(row, ObjectRow):
-                self.objects.add(row)
-                self._highest = max(self._highest, row.offset)
-            elif isinstance(row, StatusRow):
-                self.statuses[row.address, row.uid] = row
-                self._timers.note(row)
-                self._expiries.note(row)
-            else:
-                self.checkpoint = row
-        self._loading = False
-        for row in self.objects:
+            self.load(row)
+
+    def load(self, row: Row) -> None:
+        """A stored row, in any order, and under a key that is not held yet."""
+        if isinstance(row, ObjectRow):
+            self.objects.add(row)
+            self._highest = max(self._highest, row.offset)
+            self._share(row.fact.address, row.fact.uid)
+        elif isinstance(row, StatusRow):
+            self.statuses[row.address, row.uid] = row
+            self._share(row.address, row.uid)
+            self._timers.note(row)
             self._expiries.note(row)
+        else:
+            self.checkpoint = row
+
+    def _share(self, address: Address, uid: str) -> None:
+        """A root's two rows hold one copy of its resource, as they did before they were stored."""
+        status, row = self.statuses.get((address, uid)), self.objects.get(address, uid)
+        if status and status.record and row and row.fact.root and row.fact.root.resource == status.record.resource:
+            row.fact.root.resource = status.record.resource
 
     def __getitem__(self, key: str) -> Row:
         row: Row | None = None
@@ -235,10 +243,6 @@ class Partition(Mapping[str, Row]):
             if row.offset > offset:  # a replay: it was changed after this tick
                 self._expiries.note(row)
         return [row for row in due if row.offset <= offset]
-
-    def _note_need(self, row: ObjectRow) -> None:
-        if not self._loading:
-            self._expiries.note(row)
 
     def _timer_of(self, status: StatusRow) -> float | None:
         return self.judge.due(status) if self.statuses.get((status.address, status.uid)) is status else None

@@ -3,7 +3,7 @@
 The highest offset wins, not the last write: nothing stops a frozen worker from writing when it wakes.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from aiokafka import ConsumerRecord
 
@@ -21,11 +21,11 @@ def tombstone_headers(offset: int) -> Headers:
     return [(_OFFSET_HEADER, str(offset).encode())]
 
 
-def stored_offset(record: ConsumerRecord, row_offset: Callable[[bytes], int] = formats.row_offset) -> int:
+def stored_offset(record: ConsumerRecord, version: int = formats.FORMAT) -> int:
     """How far the row, or the deletion, in a changelog record had come in the facts topic."""
     try:
         if record.value is not None:
-            return row_offset(record.value)
+            return formats.row_offset(record.value, version)
     except formats.FormatError as error:
         raise formats.FormatError(f"{place_of(record)}: {error}") from None
     stated = dict(record.headers).get(_OFFSET_HEADER) or b""
@@ -34,19 +34,19 @@ def stored_offset(record: ConsumerRecord, row_offset: Callable[[bytes], int] = f
 
 
 class Recovery:
-    def __init__(self, row_offset: Callable[[bytes], int] = formats.row_offset) -> None:
+    def __init__(self, version: int = formats.FORMAT) -> None:
         self.found: dict[str, tuple[int, bytes | None]] = {}
         """Each key's newest value with its offset, still encoded: most that are read are outdated by a later one."""
         self.overwritten: dict[str, int] = {}
         """Keys whose last record is not their newest, with the newest's offset. Compaction would lose it."""
-        self._row_offset = row_offset
+        self._version = version
 
     def read(self, records: Iterable[ConsumerRecord], held: Mapping[str, Row]) -> None:
         """`held` are the rows that are in memory already."""
         for record in records:
             if record.key is None:
                 continue
-            key, offset = record.key.decode(errors="replace"), stored_offset(record, self._row_offset)
+            key, offset = record.key.decode(errors="replace"), stored_offset(record, self._version)
             row = held.get(key) if held else None
             newest = self.found[key][0] if key in self.found else row.offset if row else -1
             if offset < newest:
@@ -56,15 +56,17 @@ class Recovery:
             if not (row and row.offset == offset):  # else it is our own write
                 self.found[key] = (newest if offset == _BY_HAND else offset), record.value
 
-    def decoded(self, committed: int) -> Iterator[tuple[str, Row | None]]:
-        """Empties `found`, a key at a time. None stands for a removed row."""
+    def rows(self, committed: int) -> Iterator[Row]:
+        """Empties `found`, a key at a time."""
         while self.found:
             key, (_, stored) = self.found.popitem()
+            if stored is None:
+                continue
             try:
-                row = formats.decode_row(stored) if stored else None
+                row = formats.decode_row(stored)
             except formats.FormatError as error:
                 raise formats.FormatError(f"the row {key}: {error}") from None
             if isinstance(row, StatusRow) and row.offset < committed:
                 row.outbox = []  # delivered for certain, so not worth its memory
-            yield key, row
+            yield row
         self.found = {}  # a dictionary keeps its size when it is emptied

@@ -137,7 +137,7 @@ class _Conversion:
         """A worker's own recovery and replay, but that the rows are written once, and elsewhere."""
         committed = self._seal.facts_commits.get(number, 0)
         recovery = await self._recover(number, Recovery())
-        partition = Partition(self._judge, (row for _, row in recovery.decoded(committed) if row))
+        partition = Partition(self._judge, recovery.rows(committed))
         await self._publish(resumption(partition.statuses.values(), committed))
         resolving, end = Resolving(lambda _: partition, self._publish), self._seal.facts_ends.get(number, 0)
         async for records in self._read(self._source.facts, number, committed, end):
@@ -152,7 +152,7 @@ class _Conversion:
     async def _from_format1(self, numbers: list[int]) -> None:
         old = FromFormat1(self._judge, self._committer.layout, self._seal.routed)
         for number in numbers:
-            found = (await self._recover(number, Recovery(format1.row_offset))).found
+            found = (await self._recover(number, Recovery(format1.VERSION))).found
             committed = self._seal.facts_commits.get(number, 0)
             # Even if the commit is lost, facts long before the newest row's were applied. Their rows may have expired.
             start = max(committed, *(offset - format1.FACTS_PER_WRITE for offset, _ in found.values()), 0)

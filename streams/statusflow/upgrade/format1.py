@@ -1,15 +1,10 @@
-"""Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Only ever read.
+"""Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Only ever read."""
 
-Fact: 1, MessagePack.  Row: 1, compression, offset (8 bytes), MessagePack, in zstd if it is compressed.
-"""
-
-import struct
 from enum import IntEnum
 
-import cramjam
 import msgspec
 
-from statusflow.engine.formats import FormatError, check_version
+from statusflow.engine import formats
 from statusflow.model.wire import Record, Resource
 from statusflow.resolvers.children import ReplicaSetFacts
 from statusflow.resolvers.diagnosis import Finding
@@ -18,10 +13,9 @@ from statusflow.resolvers.kubeflow import TrainingPod
 from statusflow.resolvers.kuscia import TaskResourceFacts
 from statusflow.resolvers.llm.cloudpods import RowFacts
 
+VERSION = 1
 FACTS_PER_WRITE = 2000
 """A worker wrote its rows at least this often."""
-
-_ROW_HEAD = struct.Struct(">B?q")
 
 
 class _Stored(msgspec.Struct, array_like=True, gc=False):
@@ -148,26 +142,9 @@ _row = msgspec.msgpack.Decoder(Row).decode
 
 
 def decode_fact(stored: bytes) -> Fact | Tick:
-    check_version("fact", stored, 1)
-    try:
-        fact: Fact | Tick = _fact(stored[1:])
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise FormatError(f"a fact is damaged: {error}") from None
+    fact: Fact | Tick = formats.unpack_fact(stored, VERSION, _fact)
     return fact
 
 
-def row_offset(stored: bytes) -> int:
-    check_version("row", stored, 1)
-    if len(stored) < _ROW_HEAD.size:
-        raise FormatError("a row is damaged: it is cut off")
-    offset: int = _ROW_HEAD.unpack_from(stored)[2]
-    return offset
-
-
 def decode_row(stored: bytes) -> Row:
-    row_offset(stored)
-    packed = stored[_ROW_HEAD.size :]
-    try:
-        return _row(cramjam.zstd.decompress(packed) if stored[1] else packed)
-    except (msgspec.DecodeError, UnicodeError, cramjam.DecompressionError) as error:
-        raise FormatError(f"a row is damaged: {error}") from None
+    return formats.unpack_row(stored, VERSION, _row)

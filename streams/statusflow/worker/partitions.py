@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from statusflow.engine.effects import Effects
 from statusflow.engine.judging import Judge
 from statusflow.engine.partition import Partition
-from statusflow.engine.rows import Row
+from statusflow.engine.rows import Row, StatusRow
 from statusflow.kafka.reading import Batch
 from statusflow.monitoring.fleet import RootCounts
 from statusflow.monitoring.labels import Labeller
@@ -21,26 +21,27 @@ class OwnedPartition:
         self.restored = 0
         """All of the changelog below this offset is in `rows` or `recovery`."""
         self._labeller = labeller
-        self._decoded: dict[str, Row | None] = {}
 
     def restore(self, batch: Batch) -> None:
         self.recovery.read((record for record in batch.records if record.offset >= self.restored), self.rows)
         self.restored = max(self.restored, batch.end)
 
     async def finish_restoring(self, committed: int) -> None:
-        """Lays what was read over what is held, and indexes it all anew. It can be broken off and taken up again."""
-        for count, (key, row) in enumerate(self.recovery.decoded(committed), 1):
-            self._decoded[key] = row
+        """Lays what was read over what is held. It can be broken off and taken up again."""
+        if found := self.recovery.found:
+            kept = [row for row in self.rows.rows() if row.key not in found]
+            self.rows, self.counts = Partition(self.rows.judge), RootCounts(self._labeller)
+            for row in kept:
+                self._load(row)
+        for count, row in enumerate(self.recovery.rows(committed), 1):
+            self._load(row)
             if count % 1000 == 0:
                 await asyncio.sleep(0)  # probes must be answered meanwhile
-        if not self._decoded:
-            return
-        decoded, self._decoded = self._decoded, {}
-        kept = [row for row in self.rows.rows() if row.key not in decoded]
-        self.rows = Partition(self.rows.judge, [*kept, *filter(None, decoded.values())])
-        self.counts = RootCounts(self._labeller)
-        for status in self.rows.statuses.values():
-            self.counts.replace(None, status.record)
+
+    def _load(self, row: Row) -> None:
+        self.rows.load(row)
+        if isinstance(row, StatusRow):
+            self.counts.replace(None, row.record)
 
     def count(self, effects: Effects) -> None:
         """Rows that are removed were Deleted, and so are not counted."""
