@@ -99,6 +99,7 @@ def test_in_a_crowded_shard_deleted_versions_go_before_anything_is_truncated(mon
     (record,) = engine.current.values()
     assert (record.truncated, record.health, len(engine.names)) == (False, "Degraded", 46)
     assert "well" in engine.names
+    assert len(engine.partition._expiries._heap) < 50, "what was let go must not wait in memory for its retention"
 
 
 def test_past_the_cap_a_root_is_truncated_and_still_names_a_broken_pod(monkeypatch):

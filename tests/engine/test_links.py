@@ -5,6 +5,7 @@ import json
 import pytest
 
 from statusflow.engine import keys
+from statusflow.engine.objects import Objects
 from tests.support.objects import Clocked, Replayed, deployment, event, owned_by, pod
 from tests.support.programs import DATA
 from tests.support.stages import route
@@ -131,6 +132,25 @@ def row_of(resource, **columns):
 )
 def test_shards(one, shards):
     assert [shard for shard, _ in route(json.dumps(one).encode())] == shards
+
+
+def test_a_node_is_no_child_of_itself_or_of_a_pod_on_it():
+    placed, engine = pod(of=None), Clocked()
+    placed["object"]["spec"]["nodeName"] = "gpu-7"
+    engine.at(0, event("v1", "Node", "gpu-7", namespace=""), placed)
+    objects = engine.partition.objects
+    assert [[child.kind for child in objects.children(row)] for row in objects if row.fact.root] == [[], ["Pod"]]
+
+
+def test_replacing_a_pod_does_not_walk_its_siblings(monkeypatch):
+    engine = Clocked()
+    engine.at(0, deployment(), *(pod(f"web-{n}") for n in range(20)))
+    monkeypatch.setattr(Objects, "_dependents", lambda self, fact: {"Pod": set()}[keys.path_of(fact.address)[1]])
+
+    engine.at(1, pod("web-3", type="DELETED"))
+    (change,) = engine.at(2, pod("web-3", uid="second", waiting="ErrImagePull"))
+
+    assert change["health"] == "Degraded"
 
 
 def test_a_pod_and_its_node_and_claim_are_found_from_each_other():

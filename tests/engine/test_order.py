@@ -1,11 +1,14 @@
 """Which events count, and what identifies a root."""
 
+import json
+
 import pytest
 
 from statusflow.engine import keys
 from statusflow.engine.versions import Version
 from statusflow.model.times import format_time
 from tests.support.objects import START, Clocked, Replayed, deployment, event
+from tests.support.stages import route, step
 
 
 def version(number=5, deleted=False, received=0.0, origin=0, offset=0, stamp=0):
@@ -74,6 +77,28 @@ def test_a_new_epoch_outranks_higher_versions_and_its_past_stays_past(before):
 def test_a_restore_brings_back_what_was_deleted_since_its_backup():
     events = [listed(1, 5, began=0), listed(2, 5, began=0, type="DELETED"), listed(20, 5, began=10)]
     assert healths(events) == ["Healthy", "Deleted", "Healthy"]
+
+
+def test_a_restore_brings_back_a_root_that_a_namesake_had_replaced():
+    successor = {"uid": "new", "creationTimestamp": format_time(START + 3)}
+    events = [
+        listed(1, 5, began=0),
+        listed(2, 6, began=0, type="DELETED"),
+        listed(3, 7, began=0, **successor),
+        listed(20, 5, began=10, available=0),
+        listed(20, 7, began=10, type="DELETED", **successor),
+        listed(30, 6, began=10),
+        listed(40, 7, began=10, type="DELETED"),
+    ]
+    told = [(change["data"]["resource"]["uid"], change["data"]["health"]) for change in Replayed(events).changes]
+    assert told[3:] == [("new", "Deleted"), ("uid-web", "Progressing"), ("uid-web", "Healthy"), ("uid-web", "Deleted")]
+
+
+def test_an_epoch_outlasts_later_events_that_have_none():
+    engine, events = Clocked(), [listed(1, 900, available=0), listed(20, 5, began=10), listed(30, 6)]
+    assert [len(engine.at(at, one)) for at, one in zip((1, 20, 30), events, strict=True)] == [1, 1, 0]
+    partition = engine.partition
+    assert step(partition, route(json.dumps(events[0]).encode(), received=START + 1)[0][1], 1000) == []
 
 
 def test_senders_that_overlap_are_still_ordered_by_version():

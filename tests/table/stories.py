@@ -4,6 +4,7 @@ import json
 
 from statusflow.engine import formats
 from statusflow.engine.facts import Tick
+from statusflow.model.times import format_time
 from tests.support.cases import CASES, timed
 from tests.support.objects import START, deployment, event, owned_by, pod
 from tests.support.stages import route
@@ -38,7 +39,9 @@ def churn(chance, count):
             conditions = [{"type": "Failed", "status": "True"}] * chance.randrange(2)
             uid = "uid-train" if kind == "Job" else "uid-trainjob"
             events.append(event(api_version, kind, "train", type=type, status={"conditions": conditions}, uid=uid))
-    return events
+    # Some come from later and later lists, as after restores, which can bring a replaced namesake back.
+    epochs = ({"epoch": format_time(START + number)} for number in range(count))
+    return [one | epoch if chance.random() < 0.2 else one for one, epoch in zip(events, epochs, strict=True)]
 
 
 def story(chance):
@@ -49,7 +52,12 @@ def story(chance):
         for shard, fact in route(json.dumps(one).encode(), number):
             log.append(TOPICS.facts, shard.encode(), fact)
         if chance.random() < 0.3:
-            log.append(TOPICS.facts, None, formats.encode_fact(Tick(START + number + 0.5, {0: number + 1})))
+            crowded = (
+                {"default/ml": (*chance.choices([False, True], k=2), START + number, "", "")}
+                if chance.random() < 0.2
+                else {}
+            )
+            log.append(TOPICS.facts, None, formats.encode_fact(Tick(START + number + 0.5, {0: number + 1}, crowded)))
     if chance.random() < 0.3:
         log.append(TOPICS.facts, None, formats.encode_fact(Tick(START + 1000, {0: len(events)})))
     return log

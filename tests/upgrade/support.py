@@ -9,9 +9,9 @@ from tests.table.twin import LAYOUT
 ALL_ROUTED = {0: 10**9}
 
 
-def converted(rows, facts, *, first_offset=0, committed=0, routed=ALL_ROUTED):
+def converted(rows, facts, *, first_offset=0, committed=0, input_offsets=ALL_ROUTED):
     """From base64 of format 1: the messages that the conversion sends, and the partition that a worker recovers."""
-    conversion = FromFormat1(JUDGE, LAYOUT, routed)
+    conversion = FromFormat1(JUDGE, LAYOUT, input_offsets)
     stored = {key: base64.b64decode(row) for key, row in rows.items()}
     unapplied = [(key, offset, base64.b64decode(fact)) for offset, (key, fact) in enumerate(facts, first_offset)]
     turns = [conversion.take(stored, unapplied, committed), conversion.finish()]

@@ -97,6 +97,6 @@ def test_an_event_that_had_reached_only_one_of_its_roots_reaches_the_other(relea
     assert tables, "one of the two rows must have stopped before the deletion"
 
     for table in tables:
-        _, partition = converted(table["rows"], table["facts"][:-2], routed={0: 3})
+        _, partition = converted(table["rows"], table["facts"][:-2], input_offsets={0: 3})
         carry_on(partition, events, first=3)
         assert healths_after_a_tick(partition) == {"train": "Progressing", "sft": "Progressing"}

@@ -23,7 +23,7 @@ def repartition(
     from statusflow.upgrade.repartition import repartition
 
     judge = Judge(settings.policy(), rules.load(()).registry)
-    table, moved = asyncio.run(repartition(settings, judge, partitions))
-    where = " and ".join(table.names.table)
+    generation, moved = asyncio.run(repartition(settings, judge, partitions))
+    where = " and ".join(generation.names.of_table)
     count = f"{partitions} partition{'' if partitions == 1 else 's'}"
     print(f"The table now has {count}, in {where}. Start the workers." if moved else f"The table already has {count}.")

@@ -16,11 +16,11 @@ def topics(
     from statusflow.kafka.topics import warn_of_risks
     from statusflow.table import generations
 
-    table = asyncio.run(generations.inspect(settings, create=not check))
-    table.check(settings.partitions)
-    warn_of_risks(table.names, table.found)
+    generation = asyncio.run(generations.inspect(settings, create=not check))
+    generation.check(settings.partitions)
+    warn_of_risks(generation.names, generation.found)
     rows = [
         [name, str(t.partitions), str(t.replication), t.config["cleanup.policy"], "created" if t.created else "ok"]
-        for name, t in table.found.items()
+        for name, t in generation.found.items()
     ]
     render.print_table(["TOPIC", "PARTITIONS", "REPLICAS", "CLEANUP", "STATE"], rows)

@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from statusflow.engine import keys
 from statusflow.engine.facts import AnyChildFacts
@@ -14,6 +15,7 @@ REMEMBERED = 10
 
 Member = tuple[ObjectRow, AnyChildFacts]
 _Place = tuple[int, str, str, str]
+_UNKNOWN: Any = object()
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
@@ -29,7 +31,7 @@ class ChildIndex:
     def __init__(self, members: Callable[[], Iterable[Member]]) -> None:
         self._members = members
         self._marks: dict[str, list[tuple[_Place, Child, ObjectRow]]] = {}
-        self._newest: float | None = None
+        self._newest: ObjectRow | None = _UNKNOWN
         for member in members():
             self.add(*member)
 
@@ -48,21 +50,21 @@ class ChildIndex:
     @property
     def newest(self) -> float:
         """The latest report time of any child."""
-        if self._newest is None:
-            self._newest = max((row.time for row, _ in self._members()), default=0.0)
-        return self._newest
+        if self._newest is _UNKNOWN:
+            self._newest = max((row for row, _ in self._members()), key=lambda row: row.time, default=None)
+        return self._newest.time if self._newest else 0.0
 
     def remembers(self, row: ObjectRow, facts: AnyChildFacts) -> bool:
         firsts = (entry for mark, _ in facts.marks() for entry in islice(self._marks[mark], REMEMBERED))
         return any(other is row for _, _, other in firsts)
 
-    def note_time(self, time: float) -> None:
-        if self._newest is not None and time > self._newest:
-            self._newest = time
+    def note_time(self, row: ObjectRow) -> None:
+        if self._newest is None or (self._newest is not _UNKNOWN and row.time >= self._newest.time):
+            self._newest = row
 
     def note_departure(self, row: ObjectRow) -> None:
-        if self._newest is not None and row.time >= self._newest:
-            self._newest = None
+        if self._newest is row:
+            self._newest = _UNKNOWN
 
     def add(self, row: ObjectRow, facts: AnyChildFacts) -> list[ObjectRow]:
         """Gives the rows that it may have pushed out of the first of a mark."""

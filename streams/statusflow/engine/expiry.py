@@ -1,9 +1,10 @@
 """What keeps the table bounded. Nothing that a live root needs ever expires."""
 
 import heapq
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping
 
 from statusflow.engine import keys
+from statusflow.engine.facts import Worth
 from statusflow.engine.objects import Objects
 from statusflow.engine.rows import ObjectRow
 
@@ -25,7 +26,7 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
         # A failure keeps its causes.
         remembered = any(objects.children(root).remembers(row, facts) for root, facts in objects.roots(row).items())
         return None if remembered else since
-    if fact.root or keys.is_in_every_partition(keys.shard_of(fact.address)):
+    if fact.root or keys.is_shared(fact.address):
         return None
     for owner, _ in objects.owners(row):
         if owner is not row:
@@ -36,27 +37,35 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
     return since
 
 
-def crowded_shards(objects: Objects) -> tuple[str, ...]:
-    if len(objects) <= MAX_SHARD_OBJECTS:
-        return ()
-    return tuple(shard for shard, count in objects.non_roots.items() if count > MAX_SHARD_OBJECTS)
+def is_crowded(objects: Objects) -> bool:
+    return len(objects) > MAX_SHARD_OBJECTS and max(objects.non_roots.values(), default=0) > MAX_SHARD_OBJECTS
 
 
-def surplus(objects: Objects, shards: Collection[str]) -> list[ObjectRow]:
-    """What crowded shards let go: the deleted, then those with nothing to tell, the oldest first.
+def cutoffs(objects: Objects) -> dict[str, Worth]:
+    """For each crowded shard, the worth up to which it must let objects go.
 
-    They make room for a tenth more, so that a shard at its limit does not pay for a search with every event.
+    It makes room for a tenth more, so that a shard at its limit does not pay for a search with every event.
     """
-
-    def worth(row: ObjectRow) -> tuple[object, ...]:
-        fact = row.fact
-        exists = not (fact.version.deleted or objects.is_replaced(row))
-        tells = any(mark for link in fact.links if link.facts for mark in link.facts.marks())
-        return tells and not objects.is_replaced(row), exists, fact.version.received, fact.address, fact.uid
-
-    found = []
-    for shard in shards:
-        held = (row for row in objects if keys.shard_of(row.fact.address) == shard)
-        candidates = (row for row in held if not (row.fact.root or objects.has_replaced(row)))
-        found += heapq.nsmallest(objects.non_roots[shard] - MAX_SHARD_OBJECTS * 9 // 10, candidates, key=worth)
+    found = {}
+    for shard, count in objects.non_roots.items() if is_crowded(objects) else ():
+        if count > MAX_SHARD_OBJECTS:
+            worths = [_worth(row, objects) for row in _non_roots(objects, shard)]
+            found[shard] = heapq.nsmallest(count - MAX_SHARD_OBJECTS * 9 // 10, worths)[-1]
     return found
+
+
+def surplus(objects: Objects, crowded: Mapping[str, Worth]) -> list[ObjectRow]:
+    """A cutoff, unlike a count, still names the same rows when a crash has left only some of them."""
+    return [
+        row for shard, cutoff in crowded.items() for row in _non_roots(objects, shard) if _worth(row, objects) <= cutoff
+    ]
+
+
+def _non_roots(objects: Objects, shard: str) -> Iterator[ObjectRow]:
+    return (row for row in objects if not row.fact.root and keys.shard_of(row.fact.address) == shard)
+
+
+def _worth(row: ObjectRow, objects: Objects) -> Worth:
+    fact, counts = row.fact, not objects.is_replaced(row)
+    tells = counts and any(mark for link in fact.links if link.facts for mark in link.facts.marks())
+    return tells, counts and not fact.version.deleted, fact.version.received, fact.address, fact.uid

@@ -56,11 +56,15 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
     """The other shards that were sent this version, because it explains a root there."""
 
 
+Worth = tuple[bool, bool, float, str, str]
+"""Whether an object tells a root anything, whether it exists, when it was last received, its address and its uid."""
+
+
 class Tick(msgspec.Struct, array_like=True, tag=1, gc=False):
     """Every event that was received before `time` has reached the partition."""
 
     time: float
-    routed: dict[int, int] = {}
+    input_offsets: dict[int, int] = {}
     """By origin, the offset below which that is."""
-    crowded: tuple[str, ...] = ()
-    """Shards that hold too many objects, and are to let some go."""
+    crowded: dict[str, Worth] = {}
+    """Shards that hold too many objects, each with the worth up to which it is to let them go."""

@@ -72,6 +72,11 @@ def is_in_every_partition(shard: str) -> bool:
     return shard.endswith(_EVERY_PARTITION)
 
 
+def is_shared(address: Address) -> bool:
+    """It is that of a copy in every partition."""
+    return is_in_every_partition(shard_of(address))
+
+
 def object_key(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid: str) -> str:
     """The key in `events`, `changes` and `actions`. It goes by name, so that a namesake follows the one before."""
     return join(cluster, *group_kind, namespace, uid if BUILT_IN.get(group_kind, _ORDINARY).renamable else name)

@@ -64,8 +64,12 @@ class LocalEngine:
             self._start_timers(now)
         self._now = max(self._now, now)
         while (due := self.partition.next_due(self._now)) is not None:
+            rounds = 0
             for effects in self.partition.tick(self.partition.make_tick(due, {}), self._next_offset()):
                 self._publish(effects, published)
+                rounds += 1
+            if not rounds and due == self._now:
+                break  # a crowded shard with nothing that it may let go
         return published
 
     def finish(self) -> Published:

@@ -74,12 +74,12 @@ class Objects:
         return row.fact.root is not None and not row.fact.version.deleted and not self.is_replaced(row)
 
     def owners(self, row: ObjectRow) -> list[tuple[ObjectRow, Link]]:
-        """The objects, live or deleted, that its links lead to, and those that use what its links name."""
+        """The objects, live or deleted, that its links lead to, and those of its shard that use what they name."""
         found = []
         for link in row.fact.links:
             if (owner := self._winners.get(link.target)) and counts_for(row, link, owner):
                 found.append((owner, link))
-            if link.facts and link.target in self._users:
+            if link.facts and link.target in self._users and not keys.is_shared(link.target):
                 found += [(user, link) for user in self._users[link.target]]
         return found
 
@@ -102,32 +102,49 @@ class Objects:
                 yield row, facts
 
     def _dependents(self, fact: Fact) -> set[ObjectRow]:
-        return set().union(*(self._linked.get(address, ()) for address in (fact.address, *fact.uses)))
+        used = (address for address in fact.uses if not keys.is_shared(address))
+        return set().union(*(self._linked.get(address, ()) for address in (fact.address, *used)))
 
     def add(self, row: ObjectRow) -> Concerned:
-        """A namesake that it replaces is concerned, and so are the roots which that one explained."""
-        address = row.fact.address
-        concerned: Concerned = {}
         self._size += 1
         self._file(row)
-        rival = self._winners.get(address)
+        rival = self._winners.get(row.fact.address)
         if rival and rival.rank > row.rank:
-            self._losers.setdefault(address, {})[row.fact.uid] = row
+            self._losers.setdefault(row.fact.address, {})[row.fact.uid] = row
             self._on_need_changed(row)
             return {}
+        return self._promote(row, rival)
+
+    def update(self, row: ObjectRow, fact: Fact) -> Concerned:
+        losers = self._losers.get(fact.address)
+        if not losers:
+            return self._take(row, fact)
+        rank, winner = row.rank, self._winners[fact.address]
+        concerned = self._take(row, fact)
+        if row.rank != rank and (best := max(losers.values(), key=lambda loser: loser.rank)).rank > winner.rank:
+            del losers[best.fact.uid]
+            concerned |= self._promote(best, winner)
+            if self.is_live_root(best):
+                concerned.setdefault(best)
+        return concerned
+
+    def _promote(self, row: ObjectRow, rival: ObjectRow | None) -> Concerned:
+        """The namesake that it replaces is concerned, and so are the roots which that one explained."""
+        address, left = row.fact.address, self.roots(rival) if rival else {}
+        self._winners[address] = row
         if rival:
-            concerned = {rival: None, **self._move(rival, self.roots(rival), {})}
             self._children.pop(rival, None)
             self._losers.setdefault(address, {})[rival.fact.uid] = rival
-        self._winners[address] = row
-        concerned |= self._move(row, {}, self.roots(row))
+        # It joins before the other leaves, so that their root need not look for its newest child again.
+        concerned = self._move(row, {}, self.roots(row))
         if rival:
+            concerned = {rival: None, **self._move(rival, left, {}), **concerned}
             self._on_need_changed(rival)
             self._reconsider(rival.fact)
         self._on_need_changed(row)
         return concerned
 
-    def update(self, row: ObjectRow, fact: Fact) -> Concerned:
+    def _take(self, row: ObjectRow, fact: Fact) -> Concerned:
         held, before = row.fact, self.roots(row)
         row.time = max(row.time, fact.version.time)
         if _is_placed_alike(held, fact):
@@ -182,7 +199,7 @@ class Objects:
             if new and old != new:
                 pushed += index.add(row, new)
             if new:
-                index.note_time(row.time)
+                index.note_time(row)
             else:
                 index.note_departure(row)
         for other in pushed:

@@ -46,12 +46,15 @@ class Partition(Mapping[str, Row]):
         self._highest = -1
         self._timers = Schedule(self._timer_of)
         self._expiries = Schedule(self._expiry_of)
-        self.objects = Objects(self._expiries.note)
+        self._is_loading = False
+        self.objects = Objects(self._note_need)
         for row in rows:
             self.load(row)
+        self.finish_loading()
 
     def load(self, row: Row) -> None:
-        """A stored row, in any order, and under a key that is not held yet."""
+        """A stored row, in any order, and under a key that is not held yet. `finish_loading` must follow."""
+        self._is_loading = True
         if isinstance(row, ObjectRow):
             self.objects.add(row)
             self._highest = max(self._highest, row.offset)
@@ -63,6 +66,13 @@ class Partition(Mapping[str, Row]):
             self._expiries.note(row)
         else:
             self.checkpoint = row
+
+    def finish_loading(self) -> None:
+        """Until now, most children would have seemed to have no root."""
+        if self._is_loading:
+            self._is_loading = False
+            for row in self.objects:
+                self._expiries.note(row)
 
     def _share(self, address: Address, uid: str) -> None:
         """A root's two rows hold one copy of its resource, as they did before they were stored."""
@@ -120,8 +130,7 @@ class Partition(Mapping[str, Row]):
 
         if offset > self._highest:
             self._highest = offset
-            if not self.objects.is_replaced(row):
-                self._judge_all(row, concerned, offset, effects)
+            self._judge_all(row, concerned, offset, effects)
         return Outcome.APPLIED
 
     def _judge_all(self, row: ObjectRow, concerned: Concerned, offset: int, effects: Effects) -> None:
@@ -137,12 +146,12 @@ class Partition(Mapping[str, Row]):
     def next_due(self, until: float) -> float | None:
         """The first received time, up to `until`, at which a tick has work to do."""
         times = [self._timers.first(until), self._expiries.first(until)]
-        if expiry.crowded_shards(self.objects):
+        if expiry.is_crowded(self.objects):
             times.append(until)
         return min([time for time in times if time is not None], default=None)
 
-    def make_tick(self, time: float, routed: dict[int, int]) -> Tick:
-        return Tick(time, routed, expiry.crowded_shards(self.objects))
+    def make_tick(self, time: float, input_offsets: dict[int, int]) -> Tick:
+        return Tick(time, input_offsets, expiry.cutoffs(self.objects))
 
     def tick(self, tick: Tick, offset: int) -> Iterator[Effects]:
         """Each yield must be written in full before the next is asked for, and all earlier effects before the first.
@@ -153,30 +162,27 @@ class Partition(Mapping[str, Row]):
         if offset < self.checkpoint.offset or offset <= self._highest:
             return
         effects = Effects()
-        removals: list[ShardRow] = [*expiry.surplus(self.objects, tick.crowded)]
-        self._fire_timers(tick, offset, removals, effects)
-        while removals := removals or self._expired(tick.time, offset):
+        self._fire_timers(tick, offset, effects)
+        while removals := self._removable_surplus(tick) or self._expired(tick.time, offset):
             if self.checkpoint.offset != offset:
-                self.checkpoint = effects.checkpoint = Checkpoint(offset, tick.time, tick.routed)
+                self.checkpoint = effects.checkpoint = Checkpoint(offset, tick.time, tick.input_offsets)
             for row in removals:
                 if isinstance(row, ObjectRow):
                     self.objects.remove(row)
                 else:
                     del self.statuses[row.address, row.uid]
                 row.offset = offset
-            effects.removed, removals = removals, []
+            effects.removed = removals
             yield effects
             effects = Effects()
+        if tick.crowded:
+            self._expiries.prune()
         if effects.statuses:
             yield effects
 
-    def _fire_timers(self, tick: Tick, offset: int, surplus: Iterable[Row], effects: Effects) -> None:
-        losing = {
-            root
-            for row in surplus
-            if isinstance(row, ObjectRow) and not row.fact.version.deleted
-            for root in self.objects.roots(row)
-        }
+    def _fire_timers(self, tick: Tick, offset: int, effects: Effects) -> None:
+        living = (row for row in expiry.surplus(self.objects, tick.crowded) if not row.fact.version.deleted)
+        losing = {root: None for row in living for root in self.objects.roots(row)}
         due = self._timers.take(tick.time)
         roots = [self.objects.get(status.address, status.uid) for status in due]
         for root in dict.fromkeys([*roots, *losing]):
@@ -237,12 +243,19 @@ class Partition(Mapping[str, Row]):
         self._timers.note(status)
         self._expiries.note(status)
 
+    def _removable_surplus(self, tick: Tick) -> list[ShardRow]:
+        return [row for row in expiry.surplus(self.objects, tick.crowded) if not self.objects.has_replaced(row)]
+
     def _expired(self, time: float, offset: int) -> list[ShardRow]:
         due = self._expiries.take(time)
         for row in due:
             if row.offset > offset:  # a replay: it was changed after this tick
                 self._expiries.note(row)
         return [row for row in due if row.offset <= offset]
+
+    def _note_need(self, row: ObjectRow) -> None:
+        if not self._is_loading:
+            self._expiries.note(row)
 
     def _timer_of(self, status: StatusRow) -> float | None:
         return self.judge.due(status) if self.statuses.get((status.address, status.uid)) is status else None
@@ -258,6 +271,8 @@ class Partition(Mapping[str, Row]):
 
 def _inherit(fact: Fact, held: Fact | None) -> None:
     """What the object told an owner before can shape what it tells it now, and a deletion leaves only remains."""
+    if held and held.version.epoch is not None:  # or an event from before that epoch could come back
+        fact.version.epoch = max(held.version.epoch, fact.version.epoch or 0)
     earlier = {link.target: link.facts for link in held.links} if held else {}
     for link in fact.links:
         if link.facts:

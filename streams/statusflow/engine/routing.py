@@ -104,9 +104,9 @@ class Router:
             fact.root = self._root(event, cluster, fact.created, resolver, ruling)
             if kind.own_facts:
                 links[address] = Link(address, metadata.uid, kind.own_facts.read(event))
-        if kind.in_every_partition and kind.own_facts:
+        if kind.shared_facts:
             shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
-            facts.append(_copy(fact, shared, [Link(shared, metadata.uid, kind.own_facts.read(event))]))
+            facts.append(_copy(fact, shared, [Link(shared, metadata.uid, kind.shared_facts.read(event))]))
         if kind.uses:
             fact.uses = self._uses(kind.uses(event), cluster, metadata.namespace)
 
@@ -152,7 +152,7 @@ class Router:
     def _uses(self, used: Iterable[tuple[GroupKind, str]], cluster: str, namespace: str) -> tuple[Address, ...]:
         found = {
             keys.address_in_every_partition(cluster, group_kind, name)
-            if self._registry.kind(group_kind).in_every_partition
+            if self._registry.kind(group_kind).shared_facts
             else keys.address(cluster, group_kind, namespace, name, name): None
             for group_kind, name in used
             if 0 < len(name) <= MAX_NAME_LENGTH

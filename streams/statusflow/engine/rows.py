@@ -34,9 +34,14 @@ class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
         return f"o:{self.fact.address}:{keys.join(self.fact.uid)}"
 
     @property
-    def rank(self) -> tuple[float, bool, int, str]:
-        """Of namesakes the one created later wins; on a tie the one seen later, unless it is seen deleted."""
-        return self.born, self.seen_alive, self.arrival if self.seen_alive else -self.arrival, self.fact.uid
+    def rank(self) -> tuple[float, float, bool, int, str]:
+        """Of namesakes the one created later wins; on a tie the one seen later, unless it is seen deleted.
+
+        One that a later list shows alive wins over both: a restore of etcd has brought it back.
+        """
+        version, order = self.fact.version, self.arrival if self.seen_alive else -self.arrival
+        alive_at = self.born if version.deleted or version.epoch is None else max(self.born, version.epoch)
+        return alive_at, self.born, self.seen_alive, order, self.fact.uid
 
 
 class Channel(IntEnum):
@@ -98,7 +103,7 @@ class Checkpoint(msgspec.Struct, array_like=True, tag=2, eq=False, gc=False):
 
     offset: int = -1
     time: float = 0.0
-    routed: dict[int, int] = {}
+    input_offsets: dict[int, int] = {}
 
     @property
     def key(self) -> str:
@@ -107,7 +112,7 @@ class Checkpoint(msgspec.Struct, array_like=True, tag=2, eq=False, gc=False):
     def covers(self, fact: Fact) -> bool:
         """Its event was applied before, and is being read again. The time tells a topic that was made anew."""
         version = fact.version
-        return version.received <= self.time and version.offset < self.routed.get(version.origin, 0)
+        return version.received <= self.time and version.offset < self.input_offsets.get(version.origin, 0)
 
 
 ShardRow = ObjectRow | StatusRow

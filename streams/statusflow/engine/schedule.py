@@ -45,6 +45,12 @@ class Schedule(Generic[R]):
             rows.append(self._pop())
         return rows
 
+    def prune(self) -> None:
+        """Lets go of the rows that have no work any more, which would otherwise be held until their time."""
+        rows, self._heap, self._noted = self._noted, [], {}
+        for row in rows:
+            self.note(row)
+
     def _pop(self) -> R:
         row = heapq.heappop(self._heap)[2]
         del self._noted[row]

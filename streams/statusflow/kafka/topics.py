@@ -52,7 +52,7 @@ class Topics:
         self.inventory = f"{prefix}.inventory"
 
     @property
-    def table(self) -> tuple[str, str]:
+    def of_table(self) -> tuple[str, str]:
         """A shard has the same partition number in both."""
         return self.facts, self.changelog
 
@@ -202,6 +202,6 @@ def warn_of_risks(topics: Topics, found: dict[str, Topic]) -> None:
     for name in (topics.changelog, topics.current):
         if int(found[name].config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
             log.warning("%s: set min.compaction.lag.ms=%d, or a frozen worker's stale write can win", name, _HOUR_MS)
-    for name in (*topics.table, topics.current, topics.changes):
+    for name in (*topics.of_table, topics.current, topics.changes):
         if found[name].max_bytes < DEFAULT_MAX_BYTES:
             log.warning("%s: set max.message.bytes=%d, or a very large root stops the worker", name, DEFAULT_MAX_BYTES)

@@ -66,8 +66,8 @@ class Kind:
     # What it explains.
     tells_controller: type[ChildFacts] | None = None
     """The facts that it gives a controller of any kind."""
-    in_every_partition: bool = False
-    """Any namespace may use it, so every partition gets a copy of its `own_facts`."""
+    shared_facts: type[ChildFacts] | None = None
+    """Any namespace may use it, so every partition gets a copy of it with these facts."""
 
     # Which objects get a record.
     is_root: Test | None = None

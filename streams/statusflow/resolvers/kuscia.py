@@ -98,7 +98,7 @@ class TaskResourceFacts(ChildFacts, tag="taskresource"):
         return ((_MARK, 0),)
 
 
-class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Decision(msgspec.Struct, frozen=True, array_like=True, gc=False):
     status: str
     reason: str
     message: str = ""
@@ -108,7 +108,7 @@ class Round(msgspec.Struct, array_like=True, gc=False):
     """What is remembered while one round of Reserving lasts."""
 
     number: int
-    held: Outcome | None = None
+    held: Decision | None = None
     settles_at: float | None = None
     settled: bool = False
 
@@ -164,90 +164,90 @@ def resolve(group: Group, context: Context[Round]) -> Verdict:
     if group.phase == "Reserving":
         if not context.memory or context.memory.number != group.round:
             context.memory = Round(group.round)
-        outcome = _reserving(group, members, context.memory, context)
+        decision = _reserving(group, members, context.memory, context)
         if not group.terminating:
             pods = (child for child in context.touched if child.kind == "Pod")
             context.intents.append(Intent("annotate_pod", group.round, pods, _ANNOTATE))
-            if outcome.reason == "QuorumUnreachable":
+            if decision.reason == "QuorumUnreachable":
                 context.intents.append(Intent("fail_task_resource", group.round, listed, _FAIL))
     else:
         context.memory = None
-        outcome = _declared(group)
+        decision = _declared(group)
 
     causes = (Cause("TaskResource", c.name, "TaskResourceFailed", c.facts.failure) for c in members.having("Failed"))
-    health = _HEALTH.get(outcome.status, Health.UNKNOWN)
-    details = _details(group, members, outcome)
-    return Verdict(outcome.status, health, outcome.reason, outcome.message, details, tuple(causes))
+    health = _HEALTH.get(decision.status, Health.UNKNOWN)
+    details = _details(group, members, decision)
+    return Verdict(decision.status, health, decision.reason, decision.message, details, tuple(causes))
 
 
-def _reserving(group: Group, members: _Members, round: Round, context: Context[Round]) -> Outcome:
-    outcome = round.held or _table(group, members)
-    if outcome.reason != "AwaitingTaskResources":
+def _reserving(group: Group, members: _Members, round: Round, context: Context[Round]) -> Decision:
+    decision = round.held or _table(group, members)
+    if decision.reason != "AwaitingTaskResources":
         round.settles_at, round.settled = None, False
         # The controller leaves Reserving at its verdict, so what happens to TaskResources later must not undo it.
-        round.held = outcome if outcome.status != "Reserving" else None
-        return outcome
+        round.held = decision if decision.status != "Reserving" else None
+        return decision
 
     if round.settles_at is None:
         round.settles_at = context.now + SETTLE_SECONDS
     round.settled = round.settled or (context.ticked and context.now >= round.settles_at)
     if not round.settled:
         context.wake_at = round.settles_at
-        return outcome
+        return decision
     # Not held: it rests on absence, and a late TaskResource lifts it.
-    return Outcome("Failed", "TooFewTaskResources", _exceeds(group, f"task resources count {len(members.counted)}"))
+    return Decision("Failed", "TooFewTaskResources", _exceeds(group, f"task resources count {len(members.counted)}"))
 
 
-def _table(group: Group, members: _Members) -> Outcome:
+def _table(group: Group, members: _Members) -> Decision:
     total = len(group.domains)
     remaining = total - len(members.having("Failed"))
 
     if group.terminating:
-        return Outcome("Reserving", "Terminating")
+        return Decision("Reserving", "Terminating")
     if not group.initiator:
-        return Outcome("Reserving", "NotInitiator")
+        return Decision("Reserving", "NotInitiator")
     if group.minimum > total:
-        return Outcome("Failed", "MinExceedsParties", _exceeds(group, f"total parties count {total}"))
+        return Decision("Failed", "MinExceedsParties", _exceeds(group, f"total parties count {total}"))
     if members.having("Schedulable"):  # only a reserved group makes one so
-        return Outcome("Reserved", "QuorumReserved")
+        return Decision("Reserved", "QuorumReserved")
     if group.minimum > len(members.counted):
-        return Outcome("Reserving", "AwaitingTaskResources")
+        return Decision("Reserving", "AwaitingTaskResources")
     if len(members.having("Reserved")) >= group.minimum:
-        return Outcome("Reserved", "QuorumReserved")
+        return Decision("Reserved", "QuorumReserved")
     if group.minimum > remaining:
-        return Outcome(
+        return Decision(
             "Failed" if group.bfia else "ReserveFailed",
             "QuorumUnreachable",
             f"The remaining no-failed parties count {remaining} is less than the schedulable threshold {group.minimum}",
         )
-    return Outcome("Reserving", "AwaitingReservations")
+    return Decision("Reserving", "AwaitingReservations")
 
 
 def _exceeds(group: Group, what: str) -> str:
     return f"Task resource group min reserved member {group.minimum} is greater than {what}"
 
 
-def _declared(group: Group) -> Outcome:
+def _declared(group: Group) -> Decision:
     phase = group.phase
     if phase == "Reserved":
-        return Outcome(phase, "QuorumReserved")
+        return Decision(phase, "QuorumReserved")
     if phase in ("Failed", "ReserveFailed"):
         for type, status, reason in _DECLARED_FAILURES:
             if condition := find(group.conditions, type, status):
-                return Outcome(phase, reason, condition.reason)
+                return Decision(phase, reason, condition.reason)
         if condition := find(group.conditions, "TaskResourcesReserved", "False"):
             reason = next((word for text, word in _REASON_BY_TEXT.items() if text in condition.reason), phase)
-            return Outcome(phase, reason, condition.reason)
-    return Outcome(phase, phase)
+            return Decision(phase, reason, condition.reason)
+    return Decision(phase, phase)
 
 
-def _details(group: Group, members: _Members, outcome: Outcome) -> dict[str, Any]:
+def _details(group: Group, members: _Members, decision: Decision) -> dict[str, Any]:
     parties: dict[str, list[str]] = {domain: [] for domain in group.domains}
     for child, phase in members.counted:
         parties[child.namespace].append(phase)
     conditions = {c.type: {"status": c.status, "reason": c.reason} for c in group.conditions if c.type}
-    if group.phase == "Reserving" and outcome.status != "Reserving":
-        conditions["TaskResourcesReserved"] = {"status": str(outcome.status == "Reserved"), "reason": outcome.message}
+    if group.phase == "Reserving" and decision.status != "Reserving":
+        conditions["TaskResourcesReserved"] = {"status": str(decision.status == "Reserved"), "reason": decision.message}
     return {
         "declared_phase": group.phase,
         "is_initiator": group.initiator,

@@ -33,7 +33,7 @@ BUILT_IN = {kind.group_kind: kind for kind in DECLARED if not kind.only_if}
 CHILD_FACTS = {
     facts
     for kind in DECLARED
-    for facts in (kind.own_facts, kind.tells_controller, *(rule.facts for rule in kind.children))
+    for facts in (kind.own_facts, kind.shared_facts, kind.tells_controller, *(rule.facts for rule in kind.children))
     if facts
 }
 """Every type that a link can hold. Users' rules add none."""

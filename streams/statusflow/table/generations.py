@@ -36,7 +36,7 @@ class Seal(msgspec.Struct):
     changelog_ends: dict[int, int]
     facts_ends: dict[int, int]
     facts_commits: dict[int, int]
-    routed: dict[int, int]
+    input_offsets: dict[int, int]
     """The group's commits on the inputs, by origin."""
 
 
@@ -55,8 +55,8 @@ class Marker(msgspec.Struct, omit_defaults=True):
 
 
 @dataclass(frozen=True)
-class Table:
-    """A generation, with the topics that were found for it."""
+class Generation:
+    """A marker, with the topics that were found for it."""
 
     marker: Marker
     names: Topics
@@ -67,7 +67,7 @@ class Table:
         names, count = self.names, {name: topic.partitions for name, topic in self.found.items()}
         return Layout(
             names,
-            table=self.marker.partitions,
+            partitions=self.marker.partitions,
             current=min(self.marker.current_partitions, count[names.current]),
             changes=count[names.changes],
             actions=count[names.actions],
@@ -78,8 +78,12 @@ class Table:
     def max_batch_bytes(self) -> int:
         return min(topic.max_bytes for topic in self.found.values())
 
-    def check(self, wanted: int | None = None) -> None:
-        check_partitions(self.marker, {name: self.found[name].partitions for name in self.names.table})
+    @property
+    def partition_counts(self) -> dict[str, int]:
+        return {name: self.found[name].partitions for name in self.names.of_table}
+
+    def check(self, wanted: int | None) -> None:
+        check_partitions(self.marker, self.partition_counts)
         if wanted not in (None, self.marker.partitions):
             raise TopicError(
                 f"--partitions is {wanted}, but the table has {self.marker.partitions}. Leave the setting out, or "
@@ -131,24 +135,26 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
     return await latest(settings) or marker
 
 
-async def with_topics(settings: Settings, marker: Marker, *, create: bool = True, inventory: bool = False) -> Table:
+async def with_topics(
+    settings: Settings, marker: Marker, *, create: bool = True, inventory: bool = False
+) -> Generation:
     names = Topics(settings.prefix, marker.generation)
     wanted = [name for name in names.configs() if inventory or name != names.inventory]
-    counts = dict.fromkeys(names.table, marker.partitions) | {names.current: marker.current_partitions}
+    counts = dict.fromkeys(names.of_table, marker.partitions) | {names.current: marker.current_partitions}
     sized = settings.model_copy(update={"partitions": marker.partitions})
-    return Table(marker, names, await topics.ensure(sized, *wanted, create=create, topics=names, counts=counts))
+    return Generation(marker, names, await topics.ensure(sized, *wanted, create=create, topics=names, counts=counts))
 
 
-async def find(settings: Settings) -> Table:
+async def find(settings: Settings) -> Generation:
     """For a worker. Creates what is missing, the first marker included. The table may have yet to be converted."""
     marker, is_stored = await _stored_or_first(settings)
-    table = await with_topics(settings, marker)
+    generation = await with_topics(settings, marker)
     if is_stored or (winner := await propose(settings, marker)) == marker:
-        return table
+        return generation
     return await with_topics(settings, winner)
 
 
-async def inspect(settings: Settings, *, create: bool) -> Table:
+async def inspect(settings: Settings, *, create: bool) -> Generation:
     """For an administrator, who may create topics but need not be allowed to read or write them."""
     try:
         marker, _ = await _stored_or_first(settings)
@@ -173,9 +179,9 @@ async def _stored_or_first(settings: Settings) -> tuple[Marker, bool]:
 def _first_marker(settings: Settings, existing: dict[str, int], written: int | None) -> Marker:
     """For a new installation, one of release 0.1, or one whose markers were deleted after it had `written`."""
     names, released = Topics(settings.prefix, written or FIRST_MARKED), Topics(settings.prefix, 1)
-    counts = [existing[name] for name in (*names.table, *released.table, names.current) if name in existing]
+    counts = [existing[name] for name in (*names.of_table, *released.of_table, names.current) if name in existing]
     partitions = counts[0] if counts else settings.partitions or topics.DEFAULT_PARTITIONS
-    upgrading = written is None and any(name in existing for name in released.table)
+    upgrading = written is None and any(name in existing for name in released.of_table)
     return Marker(
         generation=names.generation,
         format=formats.FORMAT,

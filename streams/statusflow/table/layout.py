@@ -12,15 +12,15 @@ from statusflow.kafka.topics import Topics
 @dataclass(frozen=True)
 class Layout:
     topics: Topics
-    table: int
-    """How many partitions it has, as do the following."""
+    partitions: int
+    """Of the table. The following are those of each topic."""
     current: int
     changes: int
     actions: int
     metrics: int
 
     def partitions_of(self, shard: str) -> Sequence[int]:
-        return range(self.table) if keys.is_in_every_partition(shard) else (_crc(shard) % self.table,)
+        return range(self.partitions) if keys.is_in_every_partition(shard) else (_crc(shard) % self.partitions,)
 
     def current_partition(self, root: Address) -> int:
         return _crc(keys.placement(root)) % self.current

@@ -35,8 +35,8 @@ def stored_offset(record: ConsumerRecord, version: int = formats.FORMAT) -> int:
 
 class Recovery:
     def __init__(self, version: int = formats.FORMAT) -> None:
-        self.found: dict[str, tuple[int, bytes | None]] = {}
-        """Each key's newest value with its offset, still encoded: most that are read are outdated by a later one."""
+        self.found: dict[str, bytes | int] = {}
+        """Each key's newest row, still encoded since a later one may outdate it; or the offset of its tombstone."""
         self.overwritten: dict[str, int] = {}
         """Keys whose last record is not their newest, with the newest's offset. Compaction would lose it."""
         self._version = version
@@ -48,19 +48,23 @@ class Recovery:
                 continue
             key, offset = record.key.decode(errors="replace"), stored_offset(record, self._version)
             row = held.get(key) if held else None
-            newest = self.found[key][0] if key in self.found else row.offset if row else -1
+            newest = self.offset_of(key) if key in self.found else row.offset if row else -1
             if offset < newest:
                 self.overwritten[key] = newest
                 continue
             self.overwritten.pop(key, None)
             if not (row and row.offset == offset):  # else it is our own write
-                self.found[key] = (newest if offset == _BY_HAND else offset), record.value
+                self.found[key] = record.value or (newest if offset == _BY_HAND else offset)
+
+    def offset_of(self, key: str) -> int:
+        found = self.found[key]
+        return found if isinstance(found, int) else formats.row_offset(found, self._version)
 
     def rows(self, committed: int) -> Iterator[Row]:
         """Empties `found`, a key at a time."""
         while self.found:
-            key, (_, stored) = self.found.popitem()
-            if stored is None:
+            key, stored = self.found.popitem()
+            if isinstance(stored, int):
                 continue
             try:
                 row = formats.decode_row(stored)

@@ -10,6 +10,7 @@ them at once: all that they send is the same.
 """
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import AsyncIterator, Iterable
@@ -31,13 +32,13 @@ from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
 from statusflow.table import generations
 from statusflow.table.commit import Committer
-from statusflow.table.generations import Marker, Seal, Stage, Table
+from statusflow.table.generations import Generation, Marker, Seal, Stage
 from statusflow.table.recovery import Recovery
 from statusflow.table.resolving import Resolving, resumption
 from statusflow.table.turn import Turn
 from statusflow.upgrade import format1
 from statusflow.upgrade.from_format1 import FromFormat1
-from statusflow.upgrade.rebasing import rebased, shard_of
+from statusflow.upgrade.rebasing import rebased, shard_of_row
 
 _ROWS_PER_TURN = 2000
 _SEAL_KEY = b"sealed"
@@ -45,21 +46,23 @@ _SEAL_KEY = b"sealed"
 log = logging.getLogger(__name__)
 
 
-async def make_ready(settings: Settings, judge: Judge, table: Table) -> Table:
+async def make_ready(settings: Settings, judge: Judge, generation: Generation) -> Generation:
     """Finishes the conversion that the table's marker asks for, if it does."""
-    while table.marker.stage is not Stage.READY:
+    while generation.marker.stage is not Stage.READY:
         async with AsyncExitStack() as stack:
             offsets = await stack.enter_async_context(Offsets.connect(settings))
-            producer = await stack.enter_async_context(connection.producer(settings, table.max_batch_bytes))
-            if table.marker.seal:
+            producer = await stack.enter_async_context(connection.producer(settings, generation.max_batch_bytes))
+            if generation.marker.seal:
                 reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
-                committer = Committer(table.layout, Sender(producer).deliver)
-                await _Conversion(settings, judge, table.marker, table.marker.seal, reader, committer).run()
-                marker = await generations.propose(settings, msgspec.structs.replace(table.marker, stage=Stage.READY))
+                committer = Committer(generation.layout, Sender(producer).deliver)
+                await _Conversion(settings, judge, generation.marker, generation.marker.seal, reader, committer).run()
+                marker = await generations.propose(
+                    settings, msgspec.structs.replace(generation.marker, stage=Stage.READY)
+                )
             else:
-                marker = await _seal(settings, table.marker, offsets, Sender(producer))
-        table = await generations.with_topics(settings, marker)
-    return table
+                marker = await _seal(settings, generation.marker, offsets, Sender(producer))
+        generation = await generations.with_topics(settings, marker)
+    return generation
 
 
 async def wait_for_workers_to_leave(settings: Settings, offsets: Offsets, marker: Marker) -> Marker:
@@ -84,7 +87,7 @@ async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Se
     if (newer := await wait_for_workers_to_leave(settings, offsets, marker)) != marker:
         return newer
     source, existing = Topics(settings.prefix, marker.source or 1), await topics.existing(settings)
-    facts, changelog = ([TopicPartition(name, n) for n in range(existing.get(name, 0))] for name in source.table)
+    facts, changelog = ([TopicPartition(name, n) for n in range(existing.get(name, 0))] for name in source.of_table)
     seals = Outgoing()
     for where in changelog:
         seals.add(where.topic, where.partition, _SEAL_KEY, formats.SEAL)
@@ -99,7 +102,7 @@ async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Se
         changelog_ends={where.partition: end for where, end in (await offsets.ends(changelog)).items()},
         facts_ends={where.partition: end for where, end in (await offsets.ends(facts)).items()},
         facts_commits={where.partition: commits[where] for where in facts if where in commits},
-        routed={origin_of(*where): offset for where, offset in commits.items() if where not in facts},
+        input_offsets={origin_of(*where): offset for where, offset in commits.items() if where not in facts},
     )
     return await generations.propose(settings, msgspec.structs.replace(marker, stage=Stage.SEALED, seal=seal))
 
@@ -116,13 +119,16 @@ class _Conversion:
     ) -> None:
         self._judge, self._seal, self._reader, self._committer = judge, seal, reader, committer
         self._source = Topics(settings.prefix, marker.source or 1)
-        self._checkpoint = Checkpoint(-1, seal.time, seal.routed)
+        self._checkpoint = Checkpoint(-1, seal.time, seal.input_offsets)
         self._roots = 0
 
     async def run(self) -> None:
         layout, seal = self._committer.layout, self._seal
         log.info(
-            "Converting %s into %s, with %d partitions", self._source.changelog, layout.topics.changelog, layout.table
+            "Converting %s into %s, with %d partitions",
+            self._source.changelog,
+            layout.topics.changelog,
+            layout.partitions,
         )
         numbers = sorted({*seal.changelog_ends, *seal.facts_ends})
         if self._source.generation == 1:
@@ -130,8 +136,11 @@ class _Conversion:
         else:
             for number in numbers:
                 await self._from_present_format(number)
-        await self._committer.commit(Turn(status_rows=[(number, self._checkpoint) for number in range(layout.table)]))
-        log.info("Converted %d roots. %s and %s are no longer used", self._roots, *self._source.table)
+                gc.collect()  # the partition, which refers to itself
+        await self._committer.commit(
+            Turn(status_rows=[(number, self._checkpoint) for number in range(layout.partitions)])
+        )
+        log.info("Converted %d roots. %s and %s are no longer used", self._roots, *self._source.of_table)
 
     async def _from_present_format(self, number: int) -> None:
         """A worker's own recovery and replay, but that the rows are written once, and elsewhere."""
@@ -143,29 +152,29 @@ class _Conversion:
         async for records in self._read(self._source.facts, number, committed, end):
             await resolving.handle([Batch(TopicPartition(self._source.facts, number), records, end)])
 
-        if not self._seal.routed and partition.checkpoint.routed:  # the group's offsets are lost
-            self._checkpoint = Checkpoint(-1, partition.checkpoint.time, partition.checkpoint.routed)
+        if not self._seal.input_offsets and partition.checkpoint.input_offsets:  # the group's offsets are lost
+            self._checkpoint = Checkpoint(-1, partition.checkpoint.time, partition.checkpoint.input_offsets)
         end = max(end, *(row.offset + 1 for row in partition.rows()), 0)
         rows = rebased(partition.rows(), end)
-        await self._write(row for row in rows if number == 0 or not keys.is_in_every_partition(shard_of(row)))
+        await self._write(row for row in rows if number == 0 or not keys.is_in_every_partition(shard_of_row(row)))
 
     async def _from_format1(self, numbers: list[int]) -> None:
-        old = FromFormat1(self._judge, self._committer.layout, self._seal.routed)
+        old = FromFormat1(self._judge, self._committer.layout, self._seal.input_offsets)
         for number in numbers:
-            found = (await self._recover(number, Recovery(format1.VERSION))).found
+            recovery = await self._recover(number, Recovery(format1.VERSION))
             committed = self._seal.facts_commits.get(number, 0)
             # Even if the commit is lost, facts long before the newest row's were applied. Their rows may have expired.
-            start = max(committed, *(offset - format1.FACTS_PER_WRITE for offset, _ in found.values()), 0)
+            start = max(committed, max(map(recovery.offset_of, recovery.found), default=0) - format1.FACTS_PER_WRITE)
             facts = [
                 (record.key.decode(), record.offset, record.value or b"")
                 async for records in self._read(self._source.facts, number, start, self._seal.facts_ends.get(number, 0))
                 for record in records
             ]
-            rows = {key: stored for key, (_, stored) in found.items() if stored}
+            rows = {key: stored for key, stored in recovery.found.items() if isinstance(stored, bytes)}
             # In a thread, so that probes are answered meanwhile.
             await self._publish(await asyncio.to_thread(old.take, rows, facts, committed))
         await self._publish(await asyncio.to_thread(old.finish))
-        for number in range(self._committer.layout.table):
+        for number in range(self._committer.layout.partitions):
             await self._write(await asyncio.to_thread(old.rows, number))
 
     async def _recover(self, number: int, recovery: Recovery) -> Recovery:
@@ -183,7 +192,7 @@ class _Conversion:
         turn = Turn()
         for count, row in enumerate(rows, 1):
             self._roots += isinstance(row, StatusRow)
-            for number in self._committer.layout.partitions_of(shard_of(row)):
+            for number in self._committer.layout.partitions_of(shard_of_row(row)):
                 turn.add_row(number, row)
             if count % _ROWS_PER_TURN == 0:
                 await self._committer.commit(turn)

@@ -1,4 +1,8 @@
-"""Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Only ever read."""
+"""Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Only ever read.
+
+The types that are imported from the resolvers and the messages are part of this format too. Before one of them changes
+in any way but a new last field with a default, copy it here.
+"""
 
 from enum import IntEnum
 

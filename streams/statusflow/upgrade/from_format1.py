@@ -21,7 +21,7 @@ from statusflow.table.layout import Layout
 from statusflow.table.turn import Turn
 from statusflow.upgrade import format1
 from statusflow.upgrade.merging import merge
-from statusflow.upgrade.rebasing import rebased, shard_of
+from statusflow.upgrade.rebasing import rebased, shard_of_row
 from statusflow.upgrade.translating import Translator, home_of
 
 OldFact = format1.Fact | format1.Tick
@@ -32,8 +32,8 @@ _decode_rows = msgspec.msgpack.Decoder(list[ShardRow]).decode
 class FromFormat1:
     """Call `take` for each old partition, then `finish`, and commit each turn. Then `rows` gives the new partitions."""
 
-    def __init__(self, judge: Judge, layout: Layout, routed: Mapping[int, int]) -> None:
-        self._judge, self._layout, self._routed = judge, layout, routed
+    def __init__(self, judge: Judge, layout: Layout, input_offsets: Mapping[int, int]) -> None:
+        self._judge, self._layout, self._input_offsets = judge, layout, input_offsets
         self._pieces: defaultdict[int, list[bytes]] = defaultdict(list)
         """By new partition. Compressed, because one worker must hold what all of them held."""
         self._llms: dict[str, tuple[format1.Row, list[OldFact], bool]] = {}
@@ -78,12 +78,14 @@ class FromFormat1:
             old, facts, in_doubt = self._llms.get(key) or (format1.Row(), [], False)
             found = self._caught_up(Translator(key), old, facts + self._relayed[key], in_doubt, turn)
             rows += [row for row in found if not isinstance(row, ObjectRow) or row.fact.root]  # not the stand-ins
-        self._keep(self._apply(merge(rows, self._routed), self._server_facts, turn))
+        self._keep(self._apply(merge(rows, self._input_offsets), self._server_facts, turn))
         return turn
 
     def rows(self, number: int) -> list[ShardRow]:
         blobs = self._pieces.pop(number, ())
-        return merge((row for blob in blobs for row in _decode_rows(cramjam.zstd.decompress(blob))), self._routed)
+        return merge(
+            (row for blob in blobs for row in _decode_rows(cramjam.zstd.decompress(blob))), self._input_offsets
+        )
 
     def _caught_up(
         self, translator: Translator, old: format1.Row, facts: list[OldFact], in_doubt: bool, turn: Turn
@@ -109,7 +111,7 @@ class FromFormat1:
     def _keep(self, rows: Iterable[ShardRow]) -> None:
         by_partition: defaultdict[int, list[ShardRow]] = defaultdict(list)
         for row in rows:
-            (number,) = self._layout.partitions_of(shard_of(row))
+            (number,) = self._layout.partitions_of(shard_of_row(row))
             # Its outbox is in the turn.
             by_partition[number].append(msgspec.structs.replace(row, outbox=[]) if isinstance(row, StatusRow) else row)
         for number, found in by_partition.items():

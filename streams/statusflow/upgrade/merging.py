@@ -10,8 +10,8 @@ from statusflow.engine.rows import ObjectRow, ShardRow, StatusRow
 from statusflow.model import wire
 
 
-def merge(rows: Iterable[ShardRow], routed: Mapping[int, int]) -> list[ShardRow]:
-    """`routed` are the commits on the inputs, by origin. What lies beyond them will be read again."""
+def merge(rows: Iterable[ShardRow], input_offsets: Mapping[int, int]) -> list[ShardRow]:
+    """`input_offsets` are the commits on the inputs, by origin. What lies beyond them will be read again."""
     pieces: defaultdict[tuple[Address, str], list[ObjectRow]] = defaultdict(list)
     statuses: dict[tuple[Address, str], StatusRow] = {}
     for row in rows:
@@ -24,7 +24,7 @@ def merge(rows: Iterable[ShardRow], routed: Mapping[int, int]) -> list[ShardRow]
                 statuses[row.address, row.uid] = row
 
     misinformed: set[Address] = set()
-    objects = [_one_object(found, routed, misinformed) for found in pieces.values()]
+    objects = [_one_object(found, input_offsets, misinformed) for found in pieces.values()]
     winners = {row.fact.address: row.fact.uid for row in sorted(objects, key=lambda row: row.rank)}
     for status in statuses.values():
         if status.deleted_at is None and (status.address in misinformed or winners.get(status.address) != status.uid):
@@ -32,7 +32,7 @@ def merge(rows: Iterable[ShardRow], routed: Mapping[int, int]) -> list[ShardRow]
     return [*objects, *statuses.values()]
 
 
-def _one_object(pieces: list[ObjectRow], routed: Mapping[int, int], misinformed: set[Address]) -> ObjectRow:
+def _one_object(pieces: list[ObjectRow], input_offsets: Mapping[int, int], misinformed: set[Address]) -> ObjectRow:
     """A piece that is behind the others is of a root that the object has left, which release 0.1 never told."""
     newest = pieces[0]
     for piece in pieces[1:]:
@@ -40,7 +40,7 @@ def _one_object(pieces: list[ObjectRow], routed: Mapping[int, int], misinformed:
             newest = piece
     version, alike = newest.fact.version, msgspec.structs.replace
     behind = [p for p in pieces if version.supersedes(alike(p.fact.version, stamp=version.stamp))]
-    if behind and version.offset >= routed.get(version.origin, 0):
+    if behind and version.offset >= input_offsets.get(version.origin, 0):
         # Or the event had reached only some of its roots. It will be read again, and must then count.
         version, behind = alike(version, deleted=False), []
     for piece in behind:

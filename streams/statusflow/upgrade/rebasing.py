@@ -18,5 +18,5 @@ def rebased(rows: Iterable[Row], end: int) -> Iterator[ShardRow]:
             yield row
 
 
-def shard_of(row: ShardRow) -> str:
+def shard_of_row(row: ShardRow) -> str:
     return keys.shard_of(row.fact.address if isinstance(row, ObjectRow) else row.address)

@@ -10,41 +10,41 @@ from statusflow.kafka.offsets import Offsets
 from statusflow.kafka.topics import TopicError, Topics
 from statusflow.settings import Settings
 from statusflow.table import generations
-from statusflow.table.generations import Marker, Stage, Table
+from statusflow.table.generations import Generation, Marker, Stage
 from statusflow.upgrade.conversion import make_ready, wait_for_workers_to_leave
 
 
-async def repartition(settings: Settings, judge: Judge, partitions: int) -> tuple[Table, bool]:
+async def repartition(settings: Settings, judge: Judge, partitions: int) -> tuple[Generation, bool]:
     """The table, and whether anything was to be done. It first finishes a conversion that was cut short."""
     existing, names = await topics.existing(settings), Topics(settings.prefix)
-    if not any(name in existing for name in (names.generations, *names.table, *Topics(settings.prefix, 1).table)):
+    if not any(name in existing for name in (names.generations, *names.of_table, *Topics(settings.prefix, 1).of_table)):
         raise TopicError(f"there is no table under the prefix {settings.prefix}. Check --prefix")
 
     found = await generations.find(settings)
-    table = await make_ready(settings, judge, found)
-    while {table.marker.partitions, *(table.found[name].partitions for name in table.names.table)} != {partitions}:
-        request = await _request(settings, table.marker, partitions)
+    generation = await make_ready(settings, judge, found)
+    while set(generation.partition_counts.values()) | {generation.marker.partitions} != {partitions}:
+        request = await _request(settings, generation.marker, partitions)
         # Before the workers are waited for, so that a refusal to create topics costs no downtime.
         await generations.with_topics(settings, request)
         async with Offsets.connect(settings) as offsets:
-            marker = await wait_for_workers_to_leave(settings, offsets, table.marker)
-        if marker == table.marker:
+            marker = await wait_for_workers_to_leave(settings, offsets, generation.marker)
+        if marker == generation.marker:
             marker = await generations.propose(settings, request)
-        table = await make_ready(settings, judge, await generations.with_topics(settings, marker))
-    return table, table is not found
+        generation = await make_ready(settings, judge, await generations.with_topics(settings, marker))
+    return generation, generation is not found
 
 
 async def _request(settings: Settings, present: Marker, partitions: int) -> Marker:
     """An earlier call that was broken off may have left topics of another size. Those are passed over."""
     existing = await topics.existing(settings)
-    generation = next(
+    number = next(
         number
         for number in itertools.count(present.generation + 1)
-        if all(existing.get(name, partitions) == partitions for name in Topics(settings.prefix, number).table)
+        if all(existing.get(name, partitions) == partitions for name in Topics(settings.prefix, number).of_table)
     )
     return msgspec.structs.replace(
         present,
-        generation=generation,
+        generation=number,
         stage=Stage.REQUESTED,
         partitions=partitions,
         source=present.generation,

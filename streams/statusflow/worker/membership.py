@@ -91,7 +91,7 @@ class Membership:
 
     async def _finish_restoring(self) -> None:
         # Growing a topic rebalances the group, so a running worker gets here too.
-        check_partitions(self._marker, await self._offsets.partition_counts(*self._topics.table))
+        check_partitions(self._marker, await self._offsets.partition_counts(*self._topics.of_table))
         commits = await self._offsets.committed()
         replay_from = {n: commits.get(TopicPartition(self._topics.facts, n), 0) for n in self._table.owned}
         for number, owned in self._table.owned.items():

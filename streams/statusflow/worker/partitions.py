@@ -1,6 +1,7 @@
 """The partitions of the table that this worker owns: what its Faust table stores."""
 
 import asyncio
+import gc
 from collections.abc import Iterable, Iterator, Mapping
 
 from statusflow.engine.effects import Effects
@@ -30,13 +31,20 @@ class OwnedPartition:
         """Lays what was read over what is held. It can be broken off and taken up again."""
         if found := self.recovery.found:
             kept = [row for row in self.rows.rows() if row.key not in found]
-            self.rows, self.counts = Partition(self.rows.judge), RootCounts(self._labeller)
+            self.drop_rows()
             for row in kept:
                 self._load(row)
         for count, row in enumerate(self.recovery.rows(committed), 1):
             self._load(row)
             if count % 1000 == 0:
                 await asyncio.sleep(0)  # probes must be answered meanwhile
+        self.rows.finish_loading()
+
+    def drop_rows(self) -> None:
+        held_any = bool(self.rows)
+        self.rows, self.counts = Partition(self.rows.judge), RootCounts(self._labeller)
+        if held_any:
+            gc.collect()  # a partition and its indexes refer to each other, and a worker hardly ever collects by itself
 
     def _load(self, row: Row) -> None:
         self.rows.load(row)
@@ -58,8 +66,11 @@ class OwnedPartitions(Mapping[str, Row]):
 
     def assign(self, numbers: Iterable[int], *, keep: bool) -> None:
         """`keep` those that stay, if no other worker can have owned them in between."""
-        kept = self.by_number if keep else {}
+        before, kept = self.by_number, self.by_number if keep else {}
         self.by_number = {n: kept.get(n) or OwnedPartition(self._judge, self._labeller) for n in sorted(numbers)}
+        for number, owned in before.items():
+            if self.by_number.get(number) is not owned:
+                owned.drop_rows()
 
     def __getitem__(self, key: str) -> Row:
         for partition in self.by_number.values():

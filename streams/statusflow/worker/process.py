@@ -27,7 +27,7 @@ from statusflow.monitoring.worker import WorkerMetrics, WorkerState
 from statusflow.settings import Settings
 from statusflow.table import generations
 from statusflow.table.commit import Committer
-from statusflow.table.generations import Stage, Table
+from statusflow.table.generations import Generation, Stage
 from statusflow.table.turn import Turn
 from statusflow.worker import faust_hooks
 from statusflow.worker.agents import add_agents
@@ -59,33 +59,35 @@ class Worker:
 
     async def start(self) -> None:
         settings = self._settings
-        table = self._table = await _find_table(settings)
-        counts = await topics.partition_counts(settings, table.names.events, *settings.inputs)
+        generation = self._generation = await _find_generation(settings)
+        counts = await topics.partition_counts(settings, generation.names.events, *settings.inputs)
         port = DEFAULT_PORT if settings.port is None else settings.port
         probes = endpoints.probes(self._metrics.registry, self._not_ready)
         await self._clients.enter_async_context(endpoints.listening(probes, settings.host, port))
-        if table.marker.stage is not Stage.READY:
+        if generation.marker.stage is not Stage.READY:
             from statusflow.upgrade.conversion import make_ready
 
-            table = self._table = await make_ready(settings, self._judge, table)
-        await self._join(table, [TopicPartition(name, n) for name, count in counts.items() for n in range(count)])
+            generation = self._generation = await make_ready(settings, self._judge, generation)
+        await self._join(generation, [TopicPartition(name, n) for name, count in counts.items() for n in range(count)])
 
     def _not_ready(self) -> str | None:
         if self._watchdog:
             return self._watchdog.not_ready()
         # A rolling update stops the old workers only once the new are ready, and the conversion waits for that.
-        return "joining the group" if self._table.marker.stage is Stage.READY else None
+        return "joining the group" if self._generation.marker.stage is Stage.READY else None
 
-    async def _join(self, table: Table, inputs: list[TopicPartition]) -> None:
+    async def _join(self, generation: Generation, inputs: list[TopicPartition]) -> None:
         settings, metrics, stack = self._settings, self._metrics, self._clients
         offsets = await stack.enter_async_context(Offsets.connect(settings))
         reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
-        sender = Sender(await stack.enter_async_context(connection.producer(settings, table.max_batch_bytes)))
-        committer = self._committer = Committer(table.layout, sender.deliver)
+        sender = Sender(await stack.enter_async_context(connection.producer(settings, generation.max_batch_bytes)))
+        committer = self._committer = Committer(generation.layout, sender.deliver)
 
         flow = FlowControl()
-        app = self._app = faust_hooks.App(settings, table.names, flow, OwnedPartitions(self._judge, self._labeller))
-        app.listener = self._membership = Membership(app, table.marker, offsets, committer, metrics.recovered)
+        app = self._app = faust_hooks.App(
+            settings, generation.names, flow, OwnedPartitions(self._judge, self._labeller)
+        )
+        app.listener = self._membership = Membership(app, generation.marker, offsets, committer, metrics.recovered)
         add_agents(app, Routing(settings, self._rules, committer, metrics), committer, metrics)
         repair = Repair(app, self._membership, offsets, reader, committer, metrics)
         sender.on_delivery = repair.note_delivery
@@ -149,21 +151,21 @@ class Worker:
 
     def _state(self) -> WorkerState:
         if not self._watchdog:
-            return WorkerState(self._table.marker.partitions, {}, {}, {})
+            return WorkerState(self._generation.marker.partitions, {}, {}, {})
         owned = self._app.table.owned
         roots = {number: found.counts for number, found in owned.items() if self._app.flow.is_open}
         rows = {number: len(found.rows) for number, found in owned.items()}
-        return WorkerState(self._table.marker.partitions, roots, rows, self._watchdog.lag())
+        return WorkerState(self._generation.marker.partitions, roots, rows, self._watchdog.lag())
 
 
-async def _find_table(settings: Settings) -> Table:
-    table = await generations.find(settings)
-    own = {*table.names.configs(), *topics.Topics(settings.prefix, 1).table} - {table.names.events}
+async def _find_generation(settings: Settings) -> Generation:
+    generation = await generations.find(settings)
+    own = {*generation.names.configs(), *topics.Topics(settings.prefix, 1).of_table} - {generation.names.events}
     if mistaken := [name for name in settings.inputs if name in own]:
         raise UsageError(f"--input {mistaken[0]}: that is one of statusflow's own topics")
-    table.check(settings.partitions)
-    topics.warn_of_risks(table.names, table.found)
-    return table
+    generation.check(settings.partitions)
+    topics.warn_of_risks(generation.names, generation.found)
+    return generation
 
 
 async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowError], int]) -> NoReturn:
@@ -194,7 +196,7 @@ async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowErro
 
 def run_worker(settings: Settings, rules: Rules, fail: Callable[[StatusflowError], int]) -> NoReturn:
     """`fail` reports an error and gives the exit code."""
-    # The table is many long-lived objects without cycles. By default they would be walked again and again.
+    # The table is many long-lived objects, and rows form no cycles. By default they would be walked again and again.
     gc.freeze()
     gc.set_threshold(50_000, 20, 50)
     asyncio.run(_main(settings, rules, fail))

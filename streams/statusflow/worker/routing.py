@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Routed:
+class _Progress:
     turn: Turn
     outcomes: Counter[str] = field(default_factory=Counter)
     rejections: Counter[str] = field(default_factory=Counter)
@@ -44,23 +44,23 @@ class Routing:
         self._metrics = metrics
 
     async def handle(self, batches: list[Batch]) -> None:
-        routed = _Routed(Turn(positions={batch.where: batch.end for batch in batches}))
+        progress = _Progress(Turn(positions={batch.where: batch.end for batch in batches}))
         for batch in batches:
             for start in range(0, len(batch.records), _RECORDS_AT_ONCE):
                 records = batch.records[start : start + _RECORDS_AT_ONCE]
                 if self._blocks:
-                    await asyncio.to_thread(self._route, records, routed)
+                    await asyncio.to_thread(self._route, records, progress)
                 else:
-                    self._route(records, routed)
+                    self._route(records, progress)
                     if len(records) > 100:
                         await asyncio.sleep(0)  # a backlog must not keep scrapes and probes waiting
-        await self._committer.commit(routed.turn)
-        self._metrics.routed(routed.outcomes, routed.rejections, routed.heard)
-        if routed.rejections:
+        await self._committer.commit(progress.turn)
+        self._metrics.routed(progress.outcomes, progress.rejections, progress.heard)
+        if progress.rejections:
             topic = self._committer.layout.topics.dead_letters
-            log.warning("Rejected input, see %s: %s", topic, dict(routed.rejections))
+            log.warning("Rejected input, see %s: %s", topic, dict(progress.rejections))
 
-    def _route(self, records: list[ConsumerRecord], routed: _Routed) -> None:
+    def _route(self, records: list[ConsumerRecord], progress: _Progress) -> None:
         """`records` are of one partition."""
         topic, partition, now = records[0].topic, records[0].partition, time.time()
         origin = origin_of(topic, partition)
@@ -76,17 +76,17 @@ class Routing:
             for item in self._registry.children_first(_decoded(record.value, headers)):
                 taken = self._intake.take(item, receipt)
                 if isinstance(taken, list):
-                    routed.outcomes["routed"] += 1
-                    routed.turn.facts += taken
+                    progress.outcomes["routed"] += 1
+                    progress.turn.facts += taken
                 elif isinstance(taken, Rejected):
-                    routed.outcomes["rejected"] += 1
-                    routed.rejections[taken.reason] += 1
-                    routed.turn.dead_letters.append(_dead_letter(record, received, taken))
+                    progress.outcomes["rejected"] += 1
+                    progress.rejections[taken.reason] += 1
+                    progress.turn.dead_letters.append(_dead_letter(record, received, taken))
                 else:
-                    routed.outcomes["skipped"] += 1
+                    progress.outcomes["skipped"] += 1
                 if isinstance(item, WatchEvent):
                     cluster = item.cluster or receipt.cluster
-                    routed.heard[cluster] = max(received, routed.heard.get(cluster, 0))
+                    progress.heard[cluster] = max(received, progress.heard.get(cluster, 0))
 
 
 def _decoded(value: bytes | None, headers: Mapping[str, str]) -> list[Decoded]:

@@ -38,8 +38,8 @@ class Ticker:
         ends = await self._offsets.ends(self._inputs)
         while not await self._is_routed(ends):
             await asyncio.sleep(0.25)
-        routed = {origin_of(*where): end for where, end in ends.items()}
-        ticks = {number: rows.make_tick(now, routed) for number, rows in self._due(now).items()}
+        input_offsets = {origin_of(*where): end for where, end in ends.items()}
+        ticks = {number: rows.make_tick(now, input_offsets) for number, rows in self._due(now).items()}
         await self._committer.commit(Turn(ticks=ticks))
 
     def _due(self, now: float) -> dict[int, Partition]:

@@ -71,12 +71,7 @@ KINDS = [
     Kind(("", "Service"), judged_by(infrastructure.service), short_names=["svc"]),
     Kind(("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress)),
     Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress)),
-    Kind(
-        NODE,
-        judged_by(infrastructure.node),
-        own_facts=infrastructure.NodeFacts,
-        in_every_partition=True,
-    ),
+    Kind(NODE, judged_by(infrastructure.node), shared_facts=infrastructure.NodeFacts),
     Kind(("", "Namespace"), sharding=Sharding.AS_NAMESPACE, watched=False),
     Kind(("autoscaling", "HorizontalPodAutoscaler"), judged_by(infrastructure.autoscaler), short_names=["hpa"]),
     Kind(("apiregistration.k8s.io", "APIService"), judged_by(infrastructure.api_service)),

@@ -18,7 +18,7 @@ from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failu
 from statusflow.sources.kubernetes.inventory import Inventory
 from statusflow.sources.kubernetes.selection import Selection
 from statusflow.sources.kubernetes.states import DISCOVERY, State, States
-from statusflow.sources.kubernetes.watching import Cluster, Watch, stamp
+from statusflow.sources.kubernetes.watching import Cluster, Watch, rounded_now
 
 ABSENCE_SECONDS = 30.0
 """How long a kind must be missing from discovery for its objects to count as deleted. A server that has just started
@@ -181,4 +181,4 @@ class _Follower:
             if wanted and now - since >= ABSENCE_SECONDS:
                 for namespace in self._selection.namespaces(likeness):
                     gone = cluster.inventory.missing(cluster.name, (group, kind), namespace, ())
-                    await cluster.announce_deleted((group, kind), gone, stamp())
+                    await cluster.announce_deleted((group, kind), gone, rounded_now())

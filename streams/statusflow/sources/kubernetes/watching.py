@@ -37,7 +37,7 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 log = logging.getLogger(__name__)
 
 
-def stamp() -> float:
+def rounded_now() -> float:
     """Now, to the millisecond as it is written, so that a recording replays to the same changes."""
     return round(time.time(), 3)
 
@@ -56,7 +56,7 @@ class Cluster:
 
     async def announce(self, event: WatchEvent, epoch: float) -> None:
         await self.backlog.room()
-        event.cluster, event.time, event.epoch = self.name, stamp(), epoch
+        event.cluster, event.time, event.epoch = self.name, rounded_now(), epoch
         self.backlog.put(self.inventory.note(self.name, self.selector, event))
         self.states.events[self.name, *event.group_kind, event.type] += 1
 
@@ -132,7 +132,7 @@ class Watch:
     async def _list(self) -> None:
         cluster, group_kind = self._cluster, self._resource.group_kind
         listed: set[str] = set()
-        version, self._epoch = "", stamp()
+        version, self._epoch = "", rounded_now()
         async for page in self._pages(self._selected):
             version = page.metadata.resource_version
             for item in page.items or ():
