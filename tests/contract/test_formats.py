@@ -81,6 +81,13 @@ def test_what_is_unknown_or_damaged_is_never_misread(decode, head, rest):
         decode(head + rest)
 
 
+def test_the_facts_of_an_unknown_kind_are_not_called_damage():
+    ((_, fact),) = route(json.dumps(pod(waiting="ErrImagePull")).encode(), 0)
+    assert fact.count(b"\xa3pod") == 1
+    with pytest.raises(formats.FormatError, match="Run the release that wrote it"):
+        formats.decode_fact(fact.replace(b"\xa3pod", b"\xa3new"))
+
+
 def sample(name, events):
     facts = [fact for n, one in enumerate(events) for _, fact in route(json.dumps(one).encode(), n)]
     cut, partition = max(len(facts) - 2, 1), Partition(JUDGE)

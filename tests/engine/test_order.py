@@ -7,7 +7,7 @@ import pytest
 from statusflow.engine import keys
 from statusflow.engine.versions import Version
 from statusflow.model.times import format_time
-from tests.support.objects import START, Clocked, Replayed, deployment, event
+from tests.support.objects import START, Clocked, Replayed, deployment, event, pod
 from tests.support.stages import route, step
 
 
@@ -99,6 +99,19 @@ def test_an_epoch_outlasts_later_events_that_have_none():
     assert [len(engine.at(at, one)) for at, one in zip((1, 20, 30), events, strict=True)] == [1, 1, 0]
     partition = engine.partition
     assert step(partition, route(json.dumps(events[0]).encode(), received=START + 1)[0][1], 1000) == []
+
+
+def test_an_epoch_far_in_the_future_does_not_outrank_later_lists():
+    events = [listed(1, 900, began=10**8), listed(20, 5, began=10, available=0), listed(20, 6, began=10)]
+    assert healths(events) == ["Healthy", "Progressing", "Healthy"]
+
+
+def test_a_deleted_namesake_removes_a_child_whose_uid_is_not_known():
+    engine = Clocked()
+    engine.at(1, deployment(), pod(waiting="CrashLoopBackOff"))
+    metadata = {"namespace": "ml", "name": "web-1", "uid": "gone", "ownerReferences": [{"controller": True}]}
+    gone = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}
+    assert [change["health"] for change in engine.at(2, {"type": "DELETED", "object": gone})] == ["Healthy"]
 
 
 def test_senders_that_overlap_are_still_ordered_by_version():

@@ -42,3 +42,8 @@ assert names_kind("vi", "example.com", "VectorIndex") and names_kind("vectorindi
 assert Registry().height(("example.com", "VectorIndex")) > Registry().height(("example.com", "IndexShard"))
 """
     subprocess.run([sys.executable, "-c", derived], cwd=ROOT, env=environment(env), check=True)
+
+
+def test_no_declaration_is_overlooked_for_want_of_the_name_kinds():
+    declaring = [file for file in (PACKAGE / "resolvers").rglob("*.py") if re.search(r"\bKind\(", file.read_text())]
+    assert [file.name for file in declaring if not re.search(r"\nKINDS? =", file.read_text())] == ["registry.py"]

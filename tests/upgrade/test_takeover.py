@@ -93,11 +93,28 @@ def test_a_rolling_update_and_a_released_worker_that_comes_back(fleet, pipeline)
     pipeline.generation = 2
     new.wait_until(lambda: "Ready: partitions" in new.stderr, "the takeover")
 
+    assert new.stop() == 0
     returning = fleet.start(env=fleet.released)
     assert returning.popen.wait(90) == 1
     assert "Run the release that wrote it, or a newer one" in returning.stderr
+
+    new = fleet.start().wait_until_ready()
+    assert "may be deleted once no worker of release 0.1 can start again" in pipeline.run("topics").stderr
+    pipeline.generation = 1
+    pipeline.delete("facts")
+    pipeline.delete("changelog")
+    pipeline.generation = 2
+    unsealed = fleet.start("run", "--port=0", "--log-level=DEBUG", env=fleet.released)
+    unsealed.wait_until(lambda: "InconsistentGroupProtocol" in unsealed.stderr, "the group's refusal")
     fleet.verify()
     assert new.alive
+
+
+def test_a_worker_does_not_share_its_input_with_one_of_the_release(pipeline, released):
+    pipeline.worker().stop()
+    pipeline.worker(env=released)
+    done = pipeline.run("run", "--port", 0, check=False)
+    assert (done.returncode, "workers of another table" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("generation", [1, 2], ids=["from the release", "from today"])
@@ -189,6 +206,39 @@ def test_repartition_waits_for_the_workers_and_its_table_is_found_without_the_ma
     pipeline.worker()
 
     assert_all_carry_on(pipeline)
+
+
+def killed_halfway(pipeline):
+    stopped_with_teams(pipeline)
+    pipeline.generation = 3
+    dying = {"DIE_AFTER_WRITING": pipeline.topic("changelog")}
+    assert pipeline.start("repartition", "--partitions", 3, env=dying, command=SABOTEUR).popen.wait(90) < 0
+
+
+def test_half_a_table_is_not_taken_for_whole_when_the_markers_are_gone(pipeline):
+    killed_halfway(pipeline)
+    assert f"keep {pipeline.prefix}.facts.2 and" in pipeline.run("topics").stderr
+    pipeline.delete("generations")
+
+    pipeline.worker()
+
+    assert_all_carry_on(pipeline)
+
+
+def test_a_source_that_was_deleted_too_early_is_named(pipeline):
+    killed_halfway(pipeline)
+    pipeline.generation = 2
+    pipeline.delete("changelog")
+    done = pipeline.run("run", "--port", 0, check=False)
+    assert (done.returncode, ".changelog.2 was deleted before its conversion" in done.stderr) == (1, True)
+
+
+def test_a_repartition_that_is_stopped_says_what_to_do_and_its_topics_are_named_as_unused(pipeline):
+    pipeline.worker()
+    repartition = pipeline.start("repartition", "--partitions", 3)
+    repartition.wait_until(lambda: "Waiting until the workers" in repartition.stderr, "the wait")
+    assert (repartition.stop(), "Delete no topic" in repartition.stderr) == (1, True)
+    assert ".changelog.3 are no longer used" in pipeline.run("topics").stderr
 
 
 def test_there_is_nothing_to_repartition_under_a_wrong_prefix(pipeline):

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from statusflow.cli.options import CONNECTION, ENGINE, with_settings
+from statusflow.errors import StatusflowError
 from statusflow.settings import MAX_PARTITIONS, Settings
 
 # Facts that the workers had yet to apply are applied here, and so under the same settings.
@@ -16,14 +17,19 @@ def repartition(
         int, typer.Option(min=1, max=MAX_PARTITIONS, metavar="N", help="How many the table is to have.")
     ],
 ) -> None:
-    import asyncio
-
     from statusflow import rules
+    from statusflow.cli.running import until_stopped
     from statusflow.engine.judging import Judge
     from statusflow.upgrade.repartition import repartition
 
     judge = Judge(settings.policy(), rules.load(()).registry)
-    generation, moved = asyncio.run(repartition(settings, judge, partitions))
-    where = " and ".join(generation.names.of_table)
+    done = until_stopped(repartition(settings, judge, partitions))
+    if done is None:
+        raise StatusflowError("stopped before the end. Delete no topic: run this again, or start the workers")
+    generation, moved = done
     count = f"{partitions} partition{'' if partitions == 1 else 's'}"
-    print(f"The table now has {count}, in {where}. Start the workers." if moved else f"The table already has {count}.")
+    if moved:
+        print(f"The table now has {count}, in {' and '.join(generation.names.of_table)}.")
+        print(f"Start the workers, with the setting `partitions` at {partitions} or left out.")
+    else:
+        print(f"The table already has {count}.")

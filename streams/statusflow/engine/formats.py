@@ -88,6 +88,8 @@ def unpack_fact(stored: bytes, version: int, decode: Callable[[bytes], T]) -> T:
     _check_version("fact", stored, version)
     try:
         return decode(stored[1:])
+    except msgspec.ValidationError as error:
+        raise _unknown("fact", error) from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise FormatError(f"a fact is damaged: {error}") from None
 
@@ -106,8 +108,17 @@ def unpack_row(stored: bytes, version: int, decode: Callable[[Any], T]) -> T:
     body = stored[_ROW_HEAD.size :]
     try:
         return decode(cramjam.zstd.decompress(body) if stored[1] else body)
+    except msgspec.ValidationError as error:
+        raise _unknown("row", error) from None
     except (msgspec.DecodeError, UnicodeError, cramjam.DecompressionError) as error:
         raise FormatError(f"a row is damaged: {error}") from None
+
+
+def _unknown(what: str, error: msgspec.ValidationError) -> FormatError:
+    return FormatError(
+        f"a {what} holds what this release does not know ({error}), such as the facts of a kind that it lacks. "
+        "Run the release that wrote it, or a newer one"
+    )
 
 
 def _check_version(what: str, stored: bytes, known: int) -> None:

@@ -272,7 +272,7 @@ class Partition(Mapping[str, Row]):
 def _inherit(fact: Fact, held: Fact | None) -> None:
     """What the object told an owner before can shape what it tells it now, and a deletion leaves only remains."""
     if held and held.version.epoch is not None:  # or an event from before that epoch could come back
-        fact.version.epoch = max(held.version.epoch, fact.version.epoch or 0)
+        fact.version.epoch = max(held.version.listed_at, fact.version.epoch or 0)
     earlier = {link.target: link.facts for link in held.links} if held else {}
     for link in fact.links:
         if link.facts:

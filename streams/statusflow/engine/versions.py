@@ -31,6 +31,11 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     epoch: float | None = None
     """When the sender began the list that the event comes from or follows."""
 
+    @property
+    def listed_at(self) -> float:
+        """No later than it was received: an epoch in the future would outrank every list to come. 0 with no epoch."""
+        return min(self.epoch or 0, self.received)
+
     def supersedes(self, held: "Version") -> bool:
         if self.epoch != held.epoch:
             # A list is the truth as of its start, even if a restore of etcd has set the numbers back.
@@ -60,11 +65,11 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         return later and _magnitude(self.number) < _magnitude(held.number)
 
     def _listed_after(self, other: "Version") -> bool:
-        if self.epoch is None or (other.epoch is not None and other.epoch > self.epoch):
+        if self.epoch is None or other.listed_at > self.epoch:
             return False
         # A sender with epochs also tells when it heard the event, which may be long before Kafka took it.
         heard = other.received if other.epoch is None else other.time
-        return min(self.epoch, self.received) >= heard
+        return self.listed_at >= heard
 
     def _repeats(self, held: "Version") -> bool:
         same = (self.number, self.deleted, self.stamp) == (held.number, held.deleted, held.stamp)

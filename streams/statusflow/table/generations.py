@@ -13,11 +13,13 @@ import msgspec
 from aiokafka import TopicPartition, errors
 
 from statusflow.engine import formats
+from statusflow.engine.rows import CHECKPOINT_KEY
 from statusflow.kafka import connection, reading, topics
 from statusflow.kafka.sending import Outgoing, Sender
 from statusflow.kafka.topics import FIRST_MARKED, Topic, TopicError, Topics
 from statusflow.settings import Settings
 from statusflow.table.layout import Layout
+from statusflow.table.recovery import stored_offset
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +88,7 @@ class Generation:
         check_partitions(self.marker, self.partition_counts)
         if wanted not in (None, self.marker.partitions):
             raise TopicError(
-                f"--partitions is {wanted}, but the table has {self.marker.partitions}. Leave the setting out, or "
+                f"the setting `partitions` is {wanted}, but the table has {self.marker.partitions}. Leave it out, or "
                 f"stop the workers and run `statusflow repartition --partitions {wanted}`"
             )
 
@@ -98,6 +100,11 @@ def check_partitions(marker: Marker, counts: dict[str, int]) -> None:
                 f"{name} has {count} partitions, but the table was made for {marker.partitions}, and its rows cannot "
                 f"follow. Stop the workers and run `statusflow repartition --partitions {max(counts.values())}`"
             )
+
+
+def no_longer_used(names: Topics) -> str:
+    when = " once no worker of release 0.1 can start again" if names.generation < FIRST_MARKED else ""
+    return f"{names.facts} and {names.changelog} are no longer used, and may be deleted{when}"
 
 
 async def latest(settings: Settings) -> Marker | None:
@@ -158,6 +165,7 @@ async def inspect(settings: Settings, *, create: bool) -> Generation:
     """For an administrator, who may create topics but need not be allowed to read or write them."""
     try:
         marker, _ = await _stored_or_first(settings)
+        _tell_of_other_generations(settings, marker, await topics.existing(settings))
     except connection.BrokerError as error:
         if not isinstance(error.__cause__, errors.TopicAuthorizationFailedError):
             raise
@@ -167,13 +175,29 @@ async def inspect(settings: Settings, *, create: bool) -> Generation:
     return await with_topics(settings, marker, create=create, inventory=True)
 
 
+def _tell_of_other_generations(settings: Settings, marker: Marker, existing: dict[str, int]) -> None:
+    needed = {marker.generation}
+    if marker.stage is not Stage.READY:
+        needed.add(source := marker.source or 1)
+        log.warning(
+            "The table has yet to be converted, which `statusflow run` does. Until then, keep %s and %s",
+            *Topics(settings.prefix, source).of_table,
+        )
+    for number in sorted({1, *_generations(settings, existing)} - needed):
+        if (names := Topics(settings.prefix, number)).changelog in existing:
+            log.info("%s", no_longer_used(names))
+
+
 async def _stored_or_first(settings: Settings) -> tuple[Marker, bool]:
     existing = await topics.existing(settings)
     # Before the markers are read: if rows are there by then, so is the marker of whoever wrote them.
-    written = await _newest_written(settings, existing)
+    written = await _written(settings, existing)
     if Topics(settings.prefix).generations in await topics.existing(settings) and (stored := await latest(settings)):
         return stored, True
-    return _first_marker(settings, existing, written), False
+    marker = _first_marker(settings, existing, max(written, default=None))
+    if written and await _is_half_converted(settings, Topics(settings.prefix, marker.generation)):
+        marker.stage, marker.source = Stage.REQUESTED, max(written - {marker.generation}, default=1)
+    return marker, False
 
 
 def _first_marker(settings: Settings, existing: dict[str, int], written: int | None) -> Marker:
@@ -197,12 +221,23 @@ def _generations(settings: Settings, existing: dict[str, int]) -> list[int]:
     return [n for n in numbers if n >= FIRST_MARKED and Topics(settings.prefix, n).changelog in existing]
 
 
-async def _newest_written(settings: Settings, existing: dict[str, int]) -> int | None:
+async def _written(settings: Settings, existing: dict[str, int]) -> set[int]:
     changelogs = {Topics(settings.prefix, number).changelog: number for number in _generations(settings, existing)}
     if not changelogs:
-        return None
+        return set()
     async with connection.consumer(settings) as consumer:
         ends = await consumer.end_offsets(
             [TopicPartition(name, n) for name in changelogs for n in range(existing[name])]
         )
-    return max((changelogs[where.topic] for where, end in ends.items() if end), default=None)
+    return {changelogs[where.topic] for where, end in ends.items() if end}
+
+
+async def _is_half_converted(settings: Settings, names: Topics) -> bool:
+    """It has converted rows, but neither the checkpoint with which a conversion ends nor a row of a worker."""
+    has_rows = False
+    async with reading.reader(settings, names.changelog) as consumer:
+        async for batch in reading.read_until(consumer):
+            if any(record.key == CHECKPOINT_KEY.encode() or stored_offset(record) >= 0 for record in batch):
+                return False
+            has_rows = True
+    return has_rows

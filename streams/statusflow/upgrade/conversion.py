@@ -13,7 +13,7 @@ import asyncio
 import gc
 import logging
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Container, Iterable
 from contextlib import AsyncExitStack
 
 import msgspec
@@ -28,7 +28,7 @@ from statusflow.kafka import connection, reading, topics
 from statusflow.kafka.offsets import Offsets, attempt
 from statusflow.kafka.reading import Batch
 from statusflow.kafka.sending import Outgoing, Sender
-from statusflow.kafka.topics import Topics
+from statusflow.kafka.topics import TopicError, Topics
 from statusflow.settings import Settings
 from statusflow.table import generations
 from statusflow.table.commit import Committer
@@ -49,6 +49,7 @@ log = logging.getLogger(__name__)
 async def make_ready(settings: Settings, judge: Judge, generation: Generation) -> Generation:
     """Finishes the conversion that the table's marker asks for, if it does."""
     while generation.marker.stage is not Stage.READY:
+        _check_source(settings, generation.marker, await topics.existing(settings))
         async with AsyncExitStack() as stack:
             offsets = await stack.enter_async_context(Offsets.connect(settings))
             producer = await stack.enter_async_context(connection.producer(settings, generation.max_batch_bytes))
@@ -56,9 +57,9 @@ async def make_ready(settings: Settings, judge: Judge, generation: Generation) -
                 reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
                 committer = Committer(generation.layout, Sender(producer).deliver)
                 await _Conversion(settings, judge, generation.marker, generation.marker.seal, reader, committer).run()
-                marker = await generations.propose(
-                    settings, msgspec.structs.replace(generation.marker, stage=Stage.READY)
-                )
+                ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
+                marker = await generations.propose(settings, ready)
+                log.info("%s", generations.no_longer_used(Topics(settings.prefix, ready.source or 1)))
             else:
                 marker = await _seal(settings, generation.marker, offsets, Sender(producer))
         generation = await generations.with_topics(settings, marker)
@@ -67,7 +68,7 @@ async def make_ready(settings: Settings, judge: Judge, generation: Generation) -
 
 async def wait_for_workers_to_leave(settings: Settings, offsets: Offsets, marker: Marker) -> Marker:
     """Or for the marker to be outdated, which is then given instead: those in the group are new workers by now."""
-    told, members = False, -1
+    told = members = -1
 
     async def look() -> None:
         nonlocal marker, members
@@ -76,11 +77,29 @@ async def wait_for_workers_to_leave(settings: Settings, offsets: Offsets, marker
 
     waiting_for = marker
     while not await attempt(look) or (members and marker == waiting_for):
-        if members > 0 and not told:
-            told = True
-            log.info("Waiting until the workers of the present table have stopped: %d still run", members)
+        if members != told:
+            told = members
+            log.info(
+                "Waiting until the workers of the present table have stopped: %d in the group. "
+                "One that was killed stays there until its session times out",
+                members,
+            )
         await asyncio.sleep(1)
     return marker
+
+
+def _check_source(settings: Settings, marker: Marker, existing: Container[str]) -> None:
+    source, seal = Topics(settings.prefix, marker.source or 1), marker.seal
+    if seal:
+        ends = {source.changelog: seal.changelog_ends, source.facts: seal.facts_ends}
+        lost = [name for name in ends if ends[name] and name not in existing]
+    else:
+        lost = [] if any(name in existing for name in source.of_table) else [source.changelog]
+    if lost:
+        raise TopicError(
+            f"{lost[0]} was deleted before its conversion had finished, so the table is lost. To start afresh, "
+            f"delete {source.generations} and all facts and changelog topics, then feed or list everything again"
+        )
 
 
 async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Sender) -> Marker:
@@ -137,10 +156,11 @@ class _Conversion:
             for number in numbers:
                 await self._from_present_format(number)
                 gc.collect()  # the partition, which refers to itself
+        # Last, so that it tells a whole table from half a one even without the markers.
         await self._committer.commit(
             Turn(status_rows=[(number, self._checkpoint) for number in range(layout.partitions)])
         )
-        log.info("Converted %d roots. %s and %s are no longer used", self._roots, *self._source.of_table)
+        log.info("Converted %d roots", self._roots)
 
     async def _from_present_format(self, number: int) -> None:
         """A worker's own recovery and replay, but that the rows are written once, and elsewhere."""

@@ -1,6 +1,7 @@
 """Gives the table another number of partitions."""
 
 import itertools
+import logging
 
 import msgspec
 
@@ -13,6 +14,8 @@ from statusflow.table import generations
 from statusflow.table.generations import Generation, Marker, Stage
 from statusflow.upgrade.conversion import make_ready, wait_for_workers_to_leave
 
+log = logging.getLogger(__name__)
+
 
 async def repartition(settings: Settings, judge: Judge, partitions: int) -> tuple[Generation, bool]:
     """The table, and whether anything was to be done. It first finishes a conversion that was cut short."""
@@ -21,6 +24,8 @@ async def repartition(settings: Settings, judge: Judge, partitions: int) -> tupl
         raise TopicError(f"there is no table under the prefix {settings.prefix}. Check --prefix")
 
     found = await generations.find(settings)
+    if found.marker.stage is Stage.REQUESTED and found.marker.source == 1:
+        log.warning("This table is of release 0.1. It is upgraded first, and workers of 0.1 cannot use it afterwards")
     generation = await make_ready(settings, judge, found)
     while set(generation.partition_counts.values()) | {generation.marker.partitions} != {partitions}:
         request = await _request(settings, generation.marker, partitions)

@@ -1,21 +1,23 @@
 """Every place where statusflow reaches into Faust and its consumer. `private_names` lists what that relies on.
 
-Faust provides the group, the assignment, the agents and the course of table recovery. Four things are changed:
+Faust provides the group, the assignment, the agents and the course of table recovery. Five things are changed:
 
 1. The consumer is made with our options: read_committed, our credentials, a short fetch wait.
 2. A fetch becomes one message for each agent. Faust spends four asyncio tasks on every message.
 3. The table's store holds indexed partitions, in which the highest offset wins, and drops one that is revoked.
 4. The worker is told when recovery is complete and when anything in Faust crashes.
+5. The group's protocol is named after the table's generation.
 """
 
 import asyncio
 from collections.abc import Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import aiokafka
 import faust
 from aiokafka import TopicPartition
+from faust.assignor.partition_assignor import PartitionAssignor
 from faust.stores import memory
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
@@ -82,6 +84,13 @@ class RowTable(faust.Table):
 
     def assign(self, numbers: Iterable[int], *, keep: bool) -> None:
         self.data.data.assign(numbers, keep=keep)
+
+
+class _Assignor(PartitionAssignor):
+    @property
+    def name(self) -> str:
+        """Kafka admits no member whose protocol the others lack, so a worker of another table cannot take our input."""
+        return f"statusflow-{self.app.topic_names.generation}"
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
@@ -199,6 +208,7 @@ class App(faust.App):
         super().__init__(
             settings.prefix,
             Table=RowTable,
+            PartitionAssignor=_Assignor,
             loop=asyncio.get_running_loop(),
             # The consumer is set up above, and topics in kafka.topics. Faust only warns of a wrong topic.
             broker="kafka://",
@@ -239,6 +249,10 @@ class App(faust.App):
 
     def failure(self) -> BaseException | None:
         """Faust's services crash quietly, and some without telling the app."""
+        consumer = self.consumer._thread._consumer
+        # aiokafka keeps the group's refusal for the next fetch, and there is none without an assignment.
+        if refusal := consumer and consumer._coordinator and consumer._coordinator._pending_exception:
+            return cast(BaseException, refusal)
         services: Iterable[Any] = (self, self.consumer, self.consumer._thread, self._fetcher, self.tables.recovery)
         return next((service.crash_reason or RuntimeError("crashed") for service in services if service.crashed), None)
 

@@ -14,7 +14,8 @@ PRIVATE_NAMES: dict[str, tuple[str, ...]] = {
         "_create_worker_consumer",
         "_ensure_consumer",
     ),
-    "aiokafka.consumer.consumer:AIOKafkaConsumer": ("_fetcher", "_subscription"),
+    "aiokafka.consumer.consumer:AIOKafkaConsumer": ("_coordinator", "_fetcher", "_subscription"),
+    "aiokafka.consumer.group_coordinator:GroupCoordinator": ("_pending_exception",),
     "aiokafka.producer.producer:AIOKafkaProducer": ("_message_accumulator",),
     "aiokafka.producer.message_accumulator:MessageAccumulator": ("_batch_ttl",),
 }
