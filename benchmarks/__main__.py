@@ -16,6 +16,7 @@ WITH_BROKER = {
     "throughput": throughput.measure,
     "latency": latency.measure,
     "largest": scale.largest_cluster,
+    "conversion": scale.conversion,
     "writes": scale.bytes_written,
     "growth": scale.growth,
     "churn": scale.churn,

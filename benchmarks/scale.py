@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ import psutil
 from benchmarks import harness, latency, workload
 from benchmarks.harness import Backlog, say, spread
 from benchmarks.workload import Shape
+from tests.support import release
 from tests.support.objects import deployment, pod
 from tests.support.programs import STATUSFLOW, Process, http_get, wait_for
 
@@ -63,6 +65,31 @@ def _load_and_recover(brokers: str, backlog: Backlog) -> None:
                 raise RuntimeError("the table was not recovered whole")
             for name, figure in figures.items():
                 found.setdefault(name, []).append(figure)
+    for name, runs in found.items():
+        say(f"  {name:30} {spread(runs, 1)}")
+
+
+def conversion(brokers: str) -> None:
+    backlog = Backlog(workload.listing(30_000, shape=Shape(namespaces=40)))
+    say(f"150,000 Pods and {len(backlog.finals):,} roots, loaded by release 0.1")
+    found: defaultdict[str, list[float]] = defaultdict(list)
+    for _ in range(harness.RUNS):
+        with tempfile.TemporaryDirectory() as folder, harness.fresh_pipeline(brokers) as pipeline:
+            pipeline.generation = 1
+            old = pipeline.worker("--session-timeout", 120, env=release.unpack(Path(folder)))
+            found["first load by 0.1, s"].append(harness.drain(pipeline, [old], backlog).wall)
+            pipeline.drain()
+            old.stop()
+
+            began, new = time.perf_counter(), pipeline.start("run", "--port", 0)
+            wait_for(lambda new=new: "Ready: partitions" in new.stderr, "the takeover", 600)
+            found["upgrade, until it works, s"].append(time.perf_counter() - began)
+            found["its peak memory, MB"].append(_peak_megabytes(new))
+            new.stop()
+
+            began = time.perf_counter()
+            pipeline.run("repartition", "--partitions", 12)
+            found["repartition, 8 to 12, s"].append(time.perf_counter() - began)
     for name, runs in found.items():
         say(f"  {name:30} {spread(runs, 1)}")
 
