@@ -20,6 +20,7 @@ from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
 from statusflow.model.wire import encode_json
+from tests.support import release
 from tests.support.objects import deployment
 from tests.support.pipeline import Pipeline
 from tests.support.programs import Process, wait_for
@@ -86,6 +87,11 @@ def fresh_pipeline(bootstrap_servers: str) -> Iterator[Pipeline]:
 def start_statusflow(pipeline: Pipeline) -> Process:
     # The longer session only lets it be paused while its backlog is written.
     return pipeline.worker("--session-timeout", 120)
+
+
+def start_release(pipeline: Pipeline) -> Process:
+    pipeline.generation = 1
+    return pipeline.worker("--session-timeout", 120, env=release.unpack(pipeline.folder))
 
 
 def start_peer(pipeline: Pipeline, module: str, *arguments: object) -> Process:

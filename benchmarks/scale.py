@@ -14,7 +14,6 @@ import psutil
 from benchmarks import harness, latency, workload
 from benchmarks.harness import Backlog, say, spread
 from benchmarks.workload import Shape
-from tests.support import release
 from tests.support.objects import deployment, pod
 from tests.support.programs import STATUSFLOW, Process, http_get, wait_for
 
@@ -74,9 +73,8 @@ def conversion(brokers: str) -> None:
     say(f"150,000 Pods and {len(backlog.finals):,} roots, loaded by release 0.1")
     found: defaultdict[str, list[float]] = defaultdict(list)
     for _ in range(harness.RUNS):
-        with tempfile.TemporaryDirectory() as folder, harness.fresh_pipeline(brokers) as pipeline:
-            pipeline.generation = 1
-            old = pipeline.worker("--session-timeout", 120, env=release.unpack(Path(folder)))
+        with harness.fresh_pipeline(brokers) as pipeline:
+            old = harness.start_release(pipeline)
             found["first load by 0.1, s"].append(harness.drain(pipeline, [old], backlog).wall)
             pipeline.drain()
             old.stop()

@@ -1,4 +1,4 @@
-"""statusflow beside plain Faust and Quix Streams, on the same events and with the same two stages."""
+"""statusflow beside plain Faust and Quix Streams, which run the same two stages, and beside release 0.1."""
 
 import statistics
 from collections.abc import Callable
@@ -13,6 +13,7 @@ ROOTS = 1000
 
 CONTENDERS: dict[str, Callable[[Pipeline], Process]] = {
     "statusflow": harness.start_statusflow,
+    "release 0.1": harness.start_release,
     "faust": lambda pipeline: harness.start_peer(pipeline, "plain_faust", "worker"),
     "quix": lambda pipeline: harness.start_peer(pipeline, "quix"),
 }
@@ -44,6 +45,6 @@ def measure(brokers: str) -> dict[str, list[float]]:
         by_wall = [len(backlog) / cost.wall for cost in runs]
         say(f"  {name:16} {spread(rates[name]):>28} per CPU second {spread(by_wall):>28} per second")
     medians = {name: statistics.median(runs) for name, runs in rates.items()}
-    for peer in ("faust", "quix"):
+    for peer in ("faust", "quix", "release 0.1"):
         say(f"  statusflow is {medians['statusflow'] / medians[peer]:.2f} times {peer}")
     return rates
