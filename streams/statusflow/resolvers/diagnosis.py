@@ -4,13 +4,21 @@ import msgspec
 
 from statusflow.model.times import parse_time
 from statusflow.resolvers.conditions import find
-from statusflow.resolvers.pods import FINISHED, PULL_FAILURES, ContainerStatus, Pod, Terminated, is_error_reason
+from statusflow.resolvers.pods import (
+    FINISHED,
+    PULL_ERRORS,
+    PULL_FAILURES,
+    ContainerStatus,
+    Pod,
+    Terminated,
+    is_error_reason,
+)
 
 # The kubelet resets its back-off after a run this long, so an exit after one is no loop.
 FORGIVEN_AFTER = 600
 
 _ONE_CLASS = {
-    "ImagePullBackOff": "ErrImagePull",
+    **dict.fromkeys((*PULL_ERRORS, "ImagePullBackOff"), "ErrImagePull"),
     **dict.fromkeys(
         ("CrashLoopBackOff", "RunContainerError", "InitContainerFailed", "SidecarFailed"), "ContainerFailed"
     ),

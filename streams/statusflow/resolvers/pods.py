@@ -7,7 +7,9 @@ from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.resolvers.conditions import Condition
 
 FINISHED = ("Succeeded", "Failed")
-PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+PULL_ERRORS = ("ErrImagePull", "RegistryUnavailable", "SignatureValidationFailed")
+"""What the kubelet makes of a pull that failed. Between its tries it says ImagePullBackOff."""
+PULL_FAILURES = (*PULL_ERRORS, "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 
 
 class Waiting(Fields):
@@ -90,4 +92,4 @@ def read_pod(event: WatchEvent) -> Pod:
 
 
 def is_error_reason(reason: str) -> bool:
-    return reason.startswith("Err") or reason.endswith(("Error", "BackOff"))
+    return reason.startswith("Err") or reason.endswith(("Error", "BackOff")) or reason in PULL_ERRORS

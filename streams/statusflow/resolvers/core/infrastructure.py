@@ -15,9 +15,8 @@ _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailab
 _AUTOSCALER_FAILURES = {
     "AbleToScale": ("FailedGetScale", "FailedUpdateScale"),
     "ScalingActive": (
-        "InvalidSelector",
-        "FailedComputeMetricsReplicas",
-        *(f"FailedGet{source}Metric" for source in ("Resource", "Object", "Pods", "External")),
+        *("InvalidSelector", "AmbiguousSelector", "InvalidMetricSourceType", "FailedComputeMetricsReplicas"),
+        *(f"FailedGet{source}Metric" for source in ("Resource", "ContainerResource", "Object", "Pods", "External")),
     ),
 }
 

@@ -210,7 +210,12 @@ def cron_job(event: WatchEvent) -> Verdict:
         return healthy("Suspended", "The schedule is suspended", health=Health.SUSPENDED)
     if not bytes(event.status).startswith(b"{"):
         return progressing("Pending", "No status yet")
-    if not status.active and scheduled is not None and succeeded is not None and succeeded < scheduled:
+    if status.active or scheduled is None:
+        return healthy("Scheduled")
+    if succeeded is None:
+        message = f"No run has succeeded; the last was scheduled at {status.last_schedule_time}"
+        return healthy("NeverSucceeded", message, health=Health.DEGRADED)
+    if succeeded < scheduled:
         return degraded("LastRunFailed", f"The run scheduled at {status.last_schedule_time} did not succeed")
     return healthy("Scheduled")
 
