@@ -3,6 +3,7 @@
 Nearly every object is well formed, and decodes straight into its Structs. Only the rest takes the slow way.
 """
 
+from functools import cached_property
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
@@ -31,8 +32,22 @@ class Reader(Generic[T]):
         try:
             return self._decode(raw)
         except msgspec.ValidationError:
-            kept = _fitting(decode_any(raw), inspect.type_info(self._struct))
-            return msgspec.convert({} if kept is _ABSENT else kept, self._struct)
+            return self._salvage(decode_any(raw))
+
+    def convert(self, value: Any) -> T:
+        """The same for JSON that is decoded already."""
+        try:
+            return msgspec.convert(value, self._struct)
+        except msgspec.ValidationError:
+            return self._salvage(value)
+
+    def _salvage(self, value: Any) -> T:
+        kept = _fitting(value, self._type_info)
+        return msgspec.convert({} if kept is _ABSENT else kept, self._struct)
+
+    @cached_property
+    def _type_info(self) -> inspect.Type:
+        return inspect.type_info(self._struct)
 
 
 # `float` takes a number that is out of range as infinity, where the default hook refuses the document.

@@ -1,12 +1,13 @@
-"""A kind that nobody wrote a rule for, judged by the conventions that kstatus reads."""
+"""A kind that nobody wrote a rule for. The status is kstatus's word, and the health comes from wider conventions."""
 
 from typing import Any
 
 from statusflow.envelopes.events import WatchEvent
-from statusflow.envelopes.lenient import Fields, Reader
+from statusflow.envelopes.lenient import Fields, Reader, decode_any
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
+from statusflow.resolvers.core import conventions
 from statusflow.resolvers.core.words import degraded, healthy, not_observed, progressing
 
 
@@ -15,10 +16,23 @@ class Status(Fields):
     conditions: list[Condition] = []
 
 
+_spec = Reader(conventions.Spec)
 _status = Reader(Status)
 
 
 def any_kind(event: WatchEvent) -> Verdict:
+    verdict, spec, status = _kstatus(event), _spec(event.spec), decode_any(event.status)
+
+    # A controller may leave a suspended object alone, so that it stays behind. Any other such status is outdated.
+    sign = conventions.suspension(spec)
+    if not sign and verdict.reason != "GenerationNotObserved" and isinstance(status, dict):
+        sign = conventions.deciding_sign(spec, status)
+    if not sign or sign.health is verdict.health:
+        return verdict
+    return Verdict(verdict.status, sign.health, sign.reason, sign.message)
+
+
+def _kstatus(event: WatchEvent) -> Verdict:
     status, generation = _status(event.status), event.metadata.generation
 
     if generation is not None and type(status.observed_generation) is int and generation != status.observed_generation:
@@ -28,7 +42,6 @@ def any_kind(event: WatchEvent) -> Verdict:
             return progressing(condition.reason or "Reconciling", condition.message)
         if condition.status == "True" and condition.type == "Stalled":
             return degraded(condition.reason or "Stalled", condition.message)
-    # Whether a false Ready will ever turn true cannot be known, so it is no failure.
     if unready := find(status.conditions, "Ready", "False", "Unknown"):
         return progressing(unready.reason or "NotReady", unready.message)
     if find(status.conditions, "Ready", "True"):
