@@ -117,6 +117,7 @@ class Settings(BaseSettings):
     namespaces: Items = Field([], description="Namespaces to watch. Else all.")
     selector: str | None = Field(None, description="A label selector, as kubectl takes it.")
     kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all with a resolver or rule.")
+    all_kinds: bool = Field(False, description="Watch all with a resolver or rule, and each custom kind with a status.")
 
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")

@@ -163,7 +163,7 @@ class ControlPlane:
         body = json.dumps({"revision": mark["metadata"]["resourceVersion"], "physical": True}).encode()
         self._opener.open(f"http://127.0.0.1:{self._etcd_port}/v3/kv/compaction", body, timeout=60).close()
 
-    def install(self, group, kind, version="v1"):
+    def install(self, group, kind, version="v1", *, status=False):
         """A CRD that takes any object. Returns its path."""
         name, path = f"{kind.lower()}s.{group}", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
@@ -173,6 +173,8 @@ class ControlPlane:
             "names": {"kind": kind, "plural": f"{kind.lower()}s"},
             "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
         }
+        if status:
+            spec["versions"][0]["subresources"] = {"status": {}}
         self.create(path, {"metadata": {"name": name}, "spec": spec})
 
         def established():

@@ -35,6 +35,31 @@ def test_every_known_kind_is_watched_children_first(watch, relay, old_discovery)
     assert first["pods"][1].time < first["deployments"][0].time < first["jobs"][0].time
 
 
+@pytest.fixture(scope="module")
+def kinds_with_a_status(plane):
+    definitions = [
+        plane.install("example.org", "Gadget", status=True),
+        plane.install("snapshot.example.x-k8s.io", "Copy", status=True),
+    ]
+    yield {("example.org", "Gadget"), ("snapshot.example.x-k8s.io", "Copy")}
+    for definition in definitions:
+        plane.delete(definition)
+
+
+@pytest.mark.parametrize("old_discovery", [False, True], ids=["aggregated", "a request per group"])
+def test_all_kinds_adds_the_custom_kinds_that_have_a_status(watch, relay, widgets, kinds_with_a_status, old_discovery):
+    relay.old_discovery = old_discovery
+    usual = watched(watch(kinds=None, namespaces=None).settled())
+
+    assert watched(watch(kinds=None, namespaces=None, all_kinds=True).settled()) == usual | kinds_with_a_status
+    assert not usual & kinds_with_a_status
+
+
+def test_beside_all_kinds_a_named_kind_is_added(watch, widgets, kinds_with_a_status):
+    found = watched(watch(kinds=["widgets"], all_kinds=True).settled())
+    assert found >= {("example.org", "Widget"), ("", "Pod"), *kinds_with_a_status}
+
+
 def test_with_namespaces_cluster_wide_kinds_are_watched_only_if_named(watch):
     assert ("", "Node") not in watched(watch(kinds=None).settled())
     watch(kinds=["nodes"]).hears("ADDED", "node-1")

@@ -1,7 +1,7 @@
 """Which kinds a cluster serves, and at which paths."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -30,6 +30,8 @@ class ApiResource:
     plural: str
     namespaced: bool
     short_names: tuple[str, ...] = field(default=(), compare=False)
+    has_status: bool = field(default=False, compare=False)
+    """It has the subresource of that name."""
 
     @property
     def group_kind(self) -> GroupKind:
@@ -66,6 +68,10 @@ class _Named(Fields):
     kind: str = ""
 
 
+class _Subresource(Fields):
+    subresource: str = ""
+
+
 class _Entry(Fields):
     """A resource in either form of discovery."""
 
@@ -74,14 +80,18 @@ class _Entry(Fields):
     resource: str = ""  # aggregated
     response_kind: _Named | None = None
     scope: str = ""
+    subresources: list[_Subresource] | None = None
     name: str = ""  # legacy
     kind: str = ""
     namespaced: bool = False
 
-    def at(self, group: str, version: str) -> ApiResource:
+    def at(self, group: str, version: str, names: Container[str]) -> ApiResource:
+        """`names` are those of all entries: the legacy form lists a subresource as one of its own."""
         kind = self.response_kind.kind if self.response_kind else self.kind
         namespaced = self.namespaced or self.scope == "Namespaced"
-        return ApiResource(group, version, kind, self.resource or self.name, namespaced, tuple(self.short_names or ()))
+        plural, short_names = self.resource or self.name, tuple(self.short_names or ())
+        has_status = _Subresource("status") in (self.subresources or ()) or f"{plural}/status" in names
+        return ApiResource(group, version, kind, plural, namespaced, short_names, has_status)
 
 
 class _Version(Fields):
@@ -158,5 +168,6 @@ class Discovery:
 def _note(served: Served, group: str, version: _Version) -> None:
     if version.freshness == "Stale":
         served.unsure.add(group)
+    names = {entry.name for entry in version.resources or ()}
     for entry in version.resources or ():
-        served.add(entry.at(group, version.version), entry.verbs)
+        served.add(entry.at(group, version.version, names), entry.verbs)

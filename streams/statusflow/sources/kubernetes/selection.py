@@ -12,11 +12,27 @@ from statusflow.sources.kubernetes.discovery import ApiResource
 
 _OLD_INGRESS, _INGRESS = ("extensions", "Ingress"), ("networking.k8s.io", "Ingress")
 
+# Discovery does not tell a CRD from the server's own kinds, and `k8s.io` has both: Gateways and snapshots are CRDs.
+_OWN_GROUPS = {
+    f"{name}.k8s.io"
+    for name in (
+        *("admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "networking"),
+        *("flowcontrol.apiserver", "internal.apiserver", "resource", "scheduling", "storage", "storagemigration"),
+    )
+}
+
+
+def _is_custom(resource: ApiResource) -> bool:
+    return "." in resource.group and resource.group not in _OWN_GROUPS
+
 
 class Selection:
     def __init__(self, settings: Settings, rules: Rules) -> None:
         self.selector = (settings.selector or "").strip()
         self.names = list(dict.fromkeys(settings.kinds))
+        self._all_kinds = settings.all_kinds
+        self.has_defaults = settings.all_kinds or not self.names
+        """The kinds with a resolver or rule are watched without being named."""
         self._namespaces = list(dict.fromkeys(settings.namespaces))
         self.known_groups = frozenset(group for group, _ in rules.registry.watched)
         self._rules = rules
@@ -40,17 +56,20 @@ class Selection:
     def choose(self, served: Iterable[ApiResource]) -> tuple[dict[GroupKind, ApiResource], list[str]]:
         """What to watch, and the names from --kind that match nothing."""
         offered = [resource for resource in served if resource.group_kind != SECRET]
-        if self.names:
-            matches = {name: self._named(name, offered) for name in self.names}
-            chosen = {resource.group_kind: resource for found in matches.values() for resource in found}
-            unmatched = [name for name, found in matches.items() if not found]
-        else:
-            # Whoever names namespaces may well have no rights beyond them.
-            reachable = (resource for resource in offered if resource.namespaced or not self._namespaces)
-            chosen, unmatched = {r.group_kind: r for r in reachable if self._rules.covers(r.group_kind)}, []
+        matches = {name: self._named(name, offered) for name in self.names}
+        chosen = {resource.group_kind: resource for found in matches.values() for resource in found}
+        unmatched = [name for name, found in matches.items() if not found]
+        if self.has_defaults:
+            chosen |= {resource.group_kind: resource for resource in offered if self._is_default(resource)}
         if _INGRESS in chosen:
             chosen.pop(_OLD_INGRESS, None)  # the same objects
         return chosen, unmatched
+
+    def _is_default(self, resource: ApiResource) -> bool:
+        if self._namespaces and not resource.namespaced:
+            return False  # whoever names namespaces may well have no rights beyond them
+        by_convention = self._all_kinds and resource.has_status and _is_custom(resource)
+        return by_convention or self._rules.covers(resource.group_kind)
 
     def _named(self, name: str, offered: list[ApiResource]) -> list[ApiResource]:
         word, _, group = name.lower().partition(".")

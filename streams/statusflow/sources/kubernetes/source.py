@@ -118,7 +118,7 @@ class _Follower:
 
     def _note_answer(self, served: Served) -> None:
         # A broken metrics API is common, and none of our concern. With --kind, a name without a match tells of this.
-        if not self._selection.names and (unsure := sorted(served.unsure & self._selection.known_groups)):
+        if self._selection.has_defaults and (unsure := sorted(served.unsure & self._selection.known_groups)):
             text = f"the server cannot tell the kinds of {', '.join(group or 'the core group' for group in unsure)}"
             self.cluster.states.failed(self._state, Failure(Reason.SERVER_ERROR, text))
         else:
@@ -176,7 +176,7 @@ class _Follower:
             if group_kind not in served.resources and group_kind[0] not in served.unsure
         }
         for (group, kind), since in self._absent_since.items():
-            likeness = ApiResource(group, "", kind, f"{kind.lower()}s", namespaced=True)
+            likeness = ApiResource(group, "", kind, f"{kind.lower()}s", namespaced=True, has_status=True)
             wanted = (group, kind) in self._watched or self._selection.choose([likeness])[0]
             if wanted and now - since >= ABSENCE_SECONDS:
                 for namespace in self._selection.namespaces(likeness):
