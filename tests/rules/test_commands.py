@@ -114,11 +114,11 @@ def test_diff_shows_only_the_roots_that_differ(folder):
     assert (done.returncode, done.stderr) == (1, "Roots that differ: 1 of 3.\n")
     assert done.stdout == textwrap.dedent("""\
         Widget ml/w
-          2026-03-02T09:00:00Z  Progressing             InProgress
-          2026-03-02T09:00:01Z  Healthy                 Current
-        - at the end            Healthy                 Current
-        + 2026-03-02T09:00:02Z  Degraded                Failed
-        + at the end            Degraded                Failed
+          2026-03-02T09:00:00Z  Progressing               InProgress
+          2026-03-02T09:00:01Z  Healthy                   Current
+        - at the end            Healthy                   Current
+        + 2026-03-02T09:00:02Z  Degraded                  Failed
+        + at the end            Degraded                  Failed
 
     """)
 

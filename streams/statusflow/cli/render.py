@@ -31,10 +31,15 @@ def name_of(resource: Json, *, cluster: bool = False) -> str:
     return "/".join(filter(None, path))
 
 
+def own_word(state: Json) -> str:
+    """The system's status, where that adds to the health. One that is itself a health would only contradict it."""
+    status = str(state["status"])
+    return "" if status.capitalize() in STYLES else status
+
+
 def state_of(state: Json) -> str:
-    """The status, with the health where that says something more."""
-    status, health = state["status"], state["health"]
-    return str(status) if status == health else f"{status} ({health})"
+    word = own_word(state)
+    return f"{state['health']} ({word})" if word else str(state["health"])
 
 
 def cause_text(cause: Json) -> str:
@@ -78,9 +83,11 @@ def what_happened(event: Json) -> str:
     previous, after = data.get("previous"), state_of(data)
     if not previous:
         return after
-    if previous["status"] != data["status"]:
-        return f"{previous['status']} -> {after}"
-    return f"still {after}" if state_of(previous) == after else f"{state_of(previous)} -> {after}"
+    if previous["health"] != data["health"]:
+        return f"{previous['health']} -> {after}"
+    if own_word(previous) and own_word(data) and previous["status"] != data["status"]:
+        return f"{data['health']} ({previous['status']} -> {data['status']})"
+    return f"still {after}"
 
 
 class ChangePrinter:

@@ -126,10 +126,11 @@ def _print_text(difference: "Difference") -> None:
 
 def _step_text(step: render.Json) -> str:
     when = f"{step['time'][:19]}Z" if step["time"] else "at the end"
-    what = render.state_of(step)
+    # A difference in the status alone must show, so here it is always given.
+    what = step["health"] if step["status"] == step["health"] else f"{step['health']}, status {step['status']}"
     if step["time"] and step["type"] != event_types.CHANGED:
         what = f"{step.get('milestone') or step['type'].rpartition('.')[2]}: {what}"
     why = [": ".join(filter(None, (step["reason"], step["message"]))), *map(render.cause_text, step["causes"])]
     if step["details"]:
         why.append(msgspec.json.encode(step["details"]).decode())
-    return f"{when:<20}  {what:<22}  {'; '.join(why)}"
+    return f"{when:<20}  {what:<24}  {'; '.join(why)}"

@@ -49,7 +49,7 @@ def _explain(record: Json) -> None:
     resource = record["resource"]
     flags = "".join(f", {flag}" for flag in ("stuck", "flapping", "truncated") if record[flag])
     fields = {
-        "Status": f"{render.state_of(record)} for {render.age(record['since'], time.time())}{flags}",
+        "Health": f"{render.state_of(record)} for {render.age(record['since'], time.time())}{flags}",
         "Reason": record["reason"],
         "Message": record["message"].strip(" |"),
         "Owner": "{kind} {name}".format(**resource["owner"]) if resource["owner"] else "",

@@ -3,7 +3,7 @@
 import { go, openRoot } from "./address.js";
 import { age, duration, moment, now } from "./clock.js";
 import { badge, element, find, flags } from "./elements.js";
-import { messageOf } from "./words.js";
+import { messageOf, ownWord } from "./words.js";
 
 const dialog = find("#root");
 const article = dialog.querySelector("article");
@@ -45,7 +45,7 @@ function describe(root) {
       element("span", {}, "for ", age(root.since, 2)),
       flags(root),
     ),
-    facts([["Status", root.status], ["Reason", root.reason]]),
+    facts([["Status", ownWord(root)], ["Reason", root.reason]]),
     message && !repeated && element("p", { class: "message" }, message),
     root.causes.length && section("Causes", element("ul", { class: "causes" }, root.causes.map(causeOf))),
     root.truncated && element("p", {}, "This root has more children than are kept, so causes may be missing."),
@@ -91,7 +91,7 @@ function timeline(history) {
     element(
       "li",
       { "data-health": stay.health },
-      element("span", {}, element("b", {}, stay.health), stay.status !== stay.health && ` with status ${stay.status}`),
+      element("span", {}, element("b", {}, stay.health), ownWord(stay) && ` (${stay.status})`),
       element("span", { class: "length" }, stay.ended ? duration(stay.length) : [age(stay.time, 2), " so far"]),
       element("small", {}, [moment(stay.time), stay.reason].filter(Boolean).join(" · ")),
     ),

@@ -4,7 +4,7 @@ import { go } from "./address.js";
 import { get } from "./api.js";
 import { age, duration } from "./clock.js";
 import { element, find } from "./elements.js";
-import { placeOf, whyOf } from "./words.js";
+import { ownWord, placeOf, stateOf, whyOf } from "./words.js";
 
 export const FEED_LENGTH = 30;
 
@@ -36,9 +36,11 @@ function whatHappened({ type, data }) {
     case "io.statusflow.rollout.milestone":
       return `${data.milestone}: ${data.revision} at ${data.percent}%`;
   }
-  if (!data.previous) return data.status;
-  if (data.previous.status !== data.status) return `${data.previous.status} → ${data.status}`;
-  return data.previous.health === data.health ? `Still ${data.health}` : `${data.previous.health} → ${data.health}`;
+  const { previous } = data;
+  if (!previous) return stateOf(data);
+  if (previous.health !== data.health) return `${previous.health} → ${stateOf(data)}`;
+  const moved = ownWord(previous) && ownWord(data) && previous.status !== data.status;
+  return moved ? `${data.health} (${previous.status} → ${data.status})` : `Still ${stateOf(data)}`;
 }
 
 function itemOf(event) {

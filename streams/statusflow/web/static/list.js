@@ -3,7 +3,7 @@
 import { addressWith, filters, go } from "./address.js";
 import { age } from "./clock.js";
 import { arrange, badge, element, find, flags, number } from "./elements.js";
-import { placeOf, whyOf } from "./words.js";
+import { ownWord, placeOf, whyOf } from "./words.js";
 
 const body = find("#roots");
 let rows = new Map();
@@ -48,6 +48,7 @@ function isRecent(root, shown) {
 
 function rowOf(root, withCluster) {
   const why = whyOf(root);
+  const word = ownWord(root);
   const row = element(
     "tr",
     { "data-id": root.id },
@@ -58,7 +59,7 @@ function rowOf(root, withCluster) {
       element("a", { class: "line", title: root.resource.name }, root.resource.name),
       element("small", { class: "line" }, placeOf(root.resource, withCluster)),
     ),
-    element("td", { class: "status" }, element("span", { class: "line", title: root.status }, root.status), flags(root)),
+    element("td", { class: "status" }, element("span", { class: "line", title: word }, word), flags(root)),
     element(
       "td",
       { class: "why" },

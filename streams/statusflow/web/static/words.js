@@ -1,6 +1,12 @@
 // How a root is put into words, the same in the list and among the changes.
 
 const QUIET = ["Healthy", "Succeeded", "Deleted"];
+const HEALTHS = ["healthy", "progressing", "degraded", "suspended", "succeeded", "failed", "unknown", "deleted"];
+
+// The system's status, where that adds to the health. One that is itself a health would only contradict it.
+export const ownWord = ({ status }) => (HEALTHS.includes(status.toLowerCase()) ? "" : status);
+
+export const stateOf = (state) => (ownWord(state) ? `${state.health} (${state.status})` : state.health);
 
 export const messageOf = (record) => record.message.replace(/^[ |]+|[ |]+$/g, "");
 
