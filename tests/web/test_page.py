@@ -52,6 +52,8 @@ def test_a_change_arrives_live_and_markup_in_it_stays_text(site, page):
     expect(tile(page, "Degraded").locator("b")).to_have_text("1")
     expect(page.locator("#roots .why").first).to_contain_text(MARKUP)
     expect(page.locator("#changes li").first).to_contain_text("ErrImagePull")
+    expect(page.locator("#changes li").first).to_contain_text("Healthy → Degraded")
+    expect(page.locator("#roots .status").first).to_be_empty()  # its own Healthy would contradict the badge
 
     names(page).first.click()
     expect(page.locator(".causes small")).to_have_text("Pod web-1, container app")
