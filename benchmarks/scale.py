@@ -185,4 +185,4 @@ def second_worker(brokers: str) -> None:
                     shares.append(100 * max(facts) / sum(facts))
     ratio = statistics.median(costs[2]) / statistics.median(costs[1])
     say(f"CPU microseconds per event: one worker {spread(costs[1])}, two {spread(costs[2])}: {ratio:.2f} times")
-    say(f"  the busier of the two steps {spread(shares, 1)} % of the facts")
+    say(f"  the busier of the two applies {spread(shares, 1)} % of the facts")
