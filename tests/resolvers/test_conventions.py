@@ -50,9 +50,9 @@ SIGNS = [
     (conditions("Paused=True"), "Suspended", "Paused"),
     (conditions("Available=True"), "Healthy", "Available"),
     (conditions("Available=False Starting"), "Progressing", "Starting"),
-    (conditions("Available=Degraded SomePodsNotReady"), "Degraded", "SomePodsNotReady"),
+    (conditions("Available=Degraded SomePodsNotReady"), "Progressing", "SomePodsNotReady"),
     (conditions("Synced=False"), "Progressing", "NotSynced"),
-    (conditions("Synced=False  could not decrypt: invalid key"), "Degraded", "Synced"),
+    (conditions("Synced=False  failed to decrypt"), "Degraded", "NotSynced"),
     (conditions("Ready=True", "Synced=False ReconcileError"), "Degraded", "ReconcileError"),
     (conditions("Ready=False InstallFailed"), "Degraded", "InstallFailed"),
     (conditions("Ready=False", "InstallFailed=True BadChart"), "Degraded", "BadChart"),
@@ -61,7 +61,18 @@ SIGNS = [
     (conditions("DatabaseReady=True", "CacheReady=False"), "Progressing", "NotCacheReady"),
     (conditions("Progressing=False ProgressDeadlineExceeded"), "Degraded", "ProgressDeadlineExceeded"),
     (conditions("Succeeded=True"), "Succeeded", "Succeeded"),
-    (conditions("Succeeded=Unknown Started"), "Progressing", "Running"),
+    (conditions("Succeeded=Unknown"), "Progressing", "Running"),
+    (conditions("Succeeded=Unknown Pending"), "Progressing", "Pending"),
+    (conditions("Succeeded=False CouldntGetTask"), "Failed", "CouldntGetTask"),
+    (conditions("Complete=True JobFailed"), "Failed", "JobFailed"),
+    (conditions("failed=True"), "Failed", "failed"),
+    (conditions("Ready=True", "Synced=False ReconcilePaused"), "Suspended", "ReconcilePaused"),
+    (conditions("ReconciliationPaused=True"), "Suspended", "ReconciliationPaused"),
+    (conditions("Accepted=True", "Programmed=False AddressNotAssigned"), "Progressing", "AddressNotAssigned"),
+    (conditions("Accepted=True", "ResolvedRefs=False BackendNotFound"), "Progressing", "BackendNotFound"),
+    ({"printableStatus": "Stopped"} | conditions("Ready=False"), "Suspended", "Stopped"),
+    ({"phase": "Setting up primary"}, "Progressing", "Setting up primary"),
+    ({"phase": "Not yet ready"}, "Progressing", "Not yet ready"),
     (conditions("Succeeded=False RunTimeout"), "Failed", "RunTimeout"),
     ({"parents": [conditions("Accepted=True", "ResolvedRefs=False InvalidKind")]}, "Degraded", "InvalidKind"),
     ({"replicas": 3, "readyReplicas": 3}, "Healthy", "Available"),
@@ -84,6 +95,16 @@ QUIET = {
     "a long-running thing whose last step succeeded": ({"phase": "Succeeded"} | READY, "Healthy"),
     "a job that has ended with its replicas": ({"phase": "Completed", "replicas": 2, "readyReplicas": 0}, "Succeeded"),
     "replicas without a count of ready ones": ({"replicas": 3}, "Unknown"),
+    "a state that was reached": ({"phase": "Ready", "state": "Created"}, "Healthy"),
+    "a step that is over": ({"phase": "ScalingCompleted"}, "Healthy"),
+    "a job that is no longer ready": ({"phase": "Succeeded"} | conditions("Ready=False PodCompleted"), "Succeeded"),
+    "a job that has not ended": (conditions("Succeeded=False NotStarted", "Complete=False JobRuns"), "Unknown"),
+    "an upgrade after a failure": ({"phase": "Upgrading"} | conditions("Released=False UpgradeFailed"), "Progressing"),
+    "an old condition": (conditions("Ready=False", "LastBackupSucceeded=False LastBackupFailed"), "Progressing"),
+    "a feature that is off": ({"tls": {"state": "Stopped"}} | conditions("Deployed=True"), "Healthy"),
+    "a wait with a time limit": (conditions("Ready=False  Waiting for error-pages (timeout 10m)"), "Progressing"),
+    "a part that is named after failures": (conditions("FailureDomainsReady=True"), "Healthy"),
+    "a count of no errors": (conditions("Updating=False  finished with 0 errors"), "Unknown"),
     "a sentence": ({"status": "It has run with an error budget of one in a thousand. " * 3}, "Unknown"),
 }
 
@@ -113,6 +134,17 @@ def test_a_suspended_object_is_suspended_although_it_is_behind(field):
 
 def test_a_failure_of_an_earlier_generation_is_outdated():
     assert record({"observedGeneration": 1, "phase": "Failed"}, generation=2)["health"] == "Progressing"
+
+
+def test_a_condition_of_the_present_generation_counts_although_the_status_is_behind():
+    failed = {"type": "Ready", "status": "False", "reason": "BuildFailed", "observedGeneration": 2}
+    status = {"observedGeneration": 1, "conditions": [failed]}
+    assert record(status, generation=2)["health"] == "Degraded"
+    assert record(status, generation=3)["health"] == "Progressing"
+
+
+def test_suspending_what_has_ended_changes_nothing():
+    assert record({"phase": "Failed"}, spec={"suspend": True})["health"] == "Failed"
 
 
 def test_the_spec_says_how_many_replicas_are_wanted():

@@ -53,6 +53,8 @@ def why_of(record: Json) -> str:
         return cause_text(causes[0]) + (f" (+{len(causes) - 1} more)" if len(causes) > 1 else "")
     if record["health"] in ("Healthy", "Succeeded", "Deleted"):
         return ""
+    if record["reason"] == record["health"] and not record["message"]:
+        return ""
     return _sentence(record["reason"], record["message"].strip(" |"))
 
 

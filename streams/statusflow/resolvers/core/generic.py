@@ -21,22 +21,19 @@ _status = Reader(Status)
 
 
 def any_kind(event: WatchEvent) -> Verdict:
-    verdict, spec, status = _kstatus(event), _spec(event.spec), decode_any(event.status)
+    spec, status, generation = _spec(event.spec), _status(event.status), event.metadata.generation
+    whole = decoded if isinstance(decoded := decode_any(event.status), dict) else {}
 
-    # A controller may leave a suspended object alone, so that it stays behind. Any other such status is outdated.
-    sign = conventions.suspension(spec)
-    if not sign and verdict.reason != "GenerationNotObserved" and isinstance(status, dict):
-        sign = conventions.deciding_sign(spec, status)
+    if generation is not None and type(status.observed_generation) is int and generation != status.observed_generation:
+        verdict, sign = not_observed(generation), conventions.judge_outdated(spec, whole, generation)
+    else:
+        verdict, sign = _kstatus(status), conventions.judge(spec, whole)
     if not sign or sign.health is verdict.health:
         return verdict
     return Verdict(verdict.status, sign.health, sign.reason, sign.message)
 
 
-def _kstatus(event: WatchEvent) -> Verdict:
-    status, generation = _status(event.status), event.metadata.generation
-
-    if generation is not None and type(status.observed_generation) is int and generation != status.observed_generation:
-        return not_observed(generation)
+def _kstatus(status: Status) -> Verdict:
     for condition in status.conditions:
         if condition.status == "True" and condition.type == "Reconciling":
             return progressing(condition.reason or "Reconciling", condition.message)

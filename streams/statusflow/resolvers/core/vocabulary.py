@@ -20,35 +20,46 @@ _FAILED = _set("failed failure")
 _BROKEN = _FAILED | _set(
     """fail failing failures error errors errored err fatal invalid misconfigured degraded unhealthy broken corrupt
     corrupted crash crashed backoff stalled terminal rejected denied forbidden unauthorized exceeded timeout timedout
-    unreachable lost red"""
+    unreachable unrecoverable exception expired lost red"""
 )
-_SUSPENDED = _set("paused suspended stopped hibernated hibernating halted disabled cancelled canceled aborted")
-_PROGRESSING = _set(
-    """pending new created submitted scheduled queued waiting creating provisioning initializing initialising starting
-    bootstrapping installing deploying building configuring preparing applying progress progressing processing
-    reconciling updating upgrading migrating scaling resizing restarting restoring recovering syncing stopping pausing
-    resuming completing terminating deleting unavailable unready yellow"""
+_SUSPENDED = _set("paused suspended stopped hibernated hibernating halted cancelled canceled aborted")
+_AT_WORK = _set(
+    """creating provisioning initializing initialising starting bootstrapping installing deploying building configuring
+    preparing setting applying progress progressing processing reconciling updating upgrading migrating scaling resizing
+    restarting restoring recovering syncing stopping pausing resuming completing terminating deleting"""
 )
+# Not `Created` or `Scheduled`: as many operators stay there when all is well.
+_PROGRESSING = _AT_WORK | _set("pending new submitted queued waiting unavailable unready yellow")
 _SUCCEEDED = _set("succeeded completed complete finished done")
 _HEALTHY = _set(
-    """ready healthy available running active serving up online ok green success successful synced reconciled deployed
-    provisioned installed established bound accepted programmed valid stable"""
+    """ready healthy available running active serving started online ok green success successful synced reconciled
+    deployed provisioned installed established bound accepted programmed valid stable"""
 )
 
 
-def words(phrase: str) -> list[str]:
+def split_words(phrase: str) -> list[str]:
     """Of `CrashLoopBackOff`, `HEALTH_OK` and `not ready` alike, in lower case."""
     return [word.lower() for word in _split(phrase.replace("BackOff", "Backoff"))]
 
 
 def _affirmed_and_denied(phrase: str) -> tuple[set[str], set[str]]:
-    found = words(phrase)
-    denied = {word for before, word in pairwise(found) if before in _NEGATIONS}
-    return set(found) - denied, denied
+    words = [word for word in split_words(phrase) if word != "yet"]
+    denied = {word for before, word in pairwise(words) if before in _NEGATIONS}
+    return set(words) - denied, denied
 
 
-def says_broken(text: str) -> bool:
-    return not _BROKEN.isdisjoint(_affirmed_and_denied(text)[0])
+def says_broken(phrase: str) -> bool:
+    return not _BROKEN.isdisjoint(_affirmed_and_denied(phrase)[0])
+
+
+def says_at_work(phrase: str) -> bool:
+    return not _AT_WORK.isdisjoint(split_words(phrase))
+
+
+def reports_a_failure(sentence: str) -> bool:
+    """Stricter than for a phrase: a sentence may mention a timeout, or a Deployment called `error-pages`."""
+    words = split_words(sentence)
+    return bool(words) and (words[0] in _BROKEN or ("failed" in words and words[0] not in _PROGRESSING))
 
 
 def health_of(phrase: str) -> Health | None:
@@ -62,10 +73,14 @@ def health_of(phrase: str) -> Health | None:
         return Health.DEGRADED
     if affirmed & _SUSPENDED:
         return Health.SUSPENDED
-    if affirmed & _PROGRESSING or denied & (_HEALTHY | _SUCCEEDED):
+    if denied & (_HEALTHY | _SUCCEEDED):
         return Health.PROGRESSING
     if affirmed and affirmed <= _SUCCEEDED:
         return Health.SUCCEEDED
-    if affirmed & (_HEALTHY | _SUCCEEDED):
+    if affirmed & _SUCCEEDED:  # of one step, as in `ScalingCompleted`
+        return Health.HEALTHY
+    if affirmed & _PROGRESSING:
+        return Health.PROGRESSING
+    if affirmed & _HEALTHY:
         return Health.HEALTHY
     return None

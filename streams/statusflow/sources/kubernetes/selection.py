@@ -13,6 +13,7 @@ from statusflow.sources.kubernetes.discovery import ApiResource
 _OLD_INGRESS, _INGRESS = ("extensions", "Ingress"), ("networking.k8s.io", "Ingress")
 
 # Discovery does not tell a CRD from the server's own kinds, and `k8s.io` has both: Gateways and snapshots are CRDs.
+# Only those of its groups that have a kind with a status are needed here.
 _OWN_GROUPS = {
     f"{name}.k8s.io"
     for name in (
