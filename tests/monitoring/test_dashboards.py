@@ -55,13 +55,17 @@ def tell_a_story(pipeline, number):
     def feed(events):
         pipeline.produce([event | {"cluster": cluster} for event in events for cluster in ("eu", "us")], key="in order")
 
-    def pods(name, *states):
-        return [pod(f"{name}-1", of=name, waiting=state, **new) for state in states]
+    def placed(name):
+        """These namespaces fall on three of the four partitions, so that both workers have roots."""
+        return new | {"namespace": f"team-{names.index(name) % 4}"}
 
-    feed([deployment(name, available=available, **new) for available in (0, 1) for name in names])
+    def pods(name, *states):
+        return [pod(f"{name}-1", of=name, waiting=state, **placed(name)) for state in states]
+
+    feed([deployment(name, available=available, **placed(name)) for available in (0, 1) for name in names])
     feed([event for name in names[:3] for event in pods(name, "CrashLoopBackOff")])
     feed(pods(names[3], *["ErrImagePull", None] * 4))
-    feed([deployment(names[4], type="DELETED", **new), pod(f"alone-{number}", of=None, **new)])
+    feed([deployment(names[4], type="DELETED", **placed(names[4])), pod(f"alone-{number}", of=None, **new)])
     pipeline.produce([b"not JSON"])
     pipeline.drain()
 
