@@ -56,8 +56,8 @@ def tell_a_story(pipeline, number):
         pipeline.produce([event | {"cluster": cluster} for event in events for cluster in ("eu", "us")], key="in order")
 
     def placed(name):
-        """These namespaces fall on three of the four partitions, so that both workers have roots."""
-        return new | {"namespace": f"team-{names.index(name) % 4}"}
+        """These namespaces fall on all four partitions, so both workers have roots however those are assigned."""
+        return new | {"namespace": f"team-{names.index(name)}"}
 
     def pods(name, *states):
         return [pod(f"{name}-1", of=name, waiting=state, **placed(name)) for state in states]
