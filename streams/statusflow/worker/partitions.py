@@ -31,7 +31,7 @@ class OwnedPartition:
         """Lays what was read over what is held. It can be broken off and taken up again."""
         if found := self.recovery.found:
             kept = [row for row in self.rows.rows() if row.key not in found]
-            self.drop_rows()
+            _drop_rows([self])
             for row in kept:
                 self._load(row)
         for count, row in enumerate(self.recovery.rows(committed), 1):
@@ -40,11 +40,8 @@ class OwnedPartition:
                 await asyncio.sleep(0)  # probes must be answered meanwhile
         self.rows.finish_loading()
 
-    def drop_rows(self) -> None:
-        held_any = bool(self.rows)
+    def clear(self) -> None:
         self.rows, self.counts = Partition(self.rows.judge), RootCounts(self._labeller)
-        if held_any:
-            gc.collect()  # a partition and its indexes refer to each other, and a worker hardly ever collects by itself
 
     def _load(self, row: Row) -> None:
         self.rows.load(row)
@@ -55,6 +52,15 @@ class OwnedPartition:
         """Rows that are removed were Deleted, and so are not counted."""
         for status, before in effects.statuses.items():
             self.counts.replace(before, status.record)
+
+
+def _drop_rows(partitions: list[OwnedPartition]) -> None:
+    """A partition and its indexes refer to each other, and a worker hardly ever collects by itself."""
+    held_any = any(owned.rows for owned in partitions)
+    for owned in partitions:
+        owned.clear()
+    if held_any:
+        gc.collect()  # once for all, because it walks the whole table
 
 
 class OwnedPartitions(Mapping[str, Row]):
@@ -68,9 +74,7 @@ class OwnedPartitions(Mapping[str, Row]):
         """`keep` those that stay, if no other worker can have owned them in between."""
         before, kept = self.by_number, self.by_number if keep else {}
         self.by_number = {n: kept.get(n) or OwnedPartition(self._judge, self._labeller) for n in sorted(numbers)}
-        for number, owned in before.items():
-            if self.by_number.get(number) is not owned:
-                owned.drop_rows()
+        _drop_rows([owned for number, owned in before.items() if self.by_number.get(number) is not owned])
 
     def __getitem__(self, key: str) -> Row:
         for partition in self.by_number.values():
