@@ -55,6 +55,9 @@ class Marker(msgspec.Struct, omit_defaults=True):
     """The generation that this one is converted from."""
     seal: Seal | None = None
 
+    def source_topics(self, prefix: str) -> Topics:
+        return Topics(prefix, self.source or 1)
+
 
 @dataclass(frozen=True)
 class Generation:
@@ -178,10 +181,11 @@ async def inspect(settings: Settings, *, create: bool) -> Generation:
 def _tell_of_other_generations(settings: Settings, marker: Marker, existing: dict[str, int]) -> None:
     needed = {marker.generation}
     if marker.stage is not Stage.READY:
-        needed.add(source := marker.source or 1)
+        source = marker.source_topics(settings.prefix)
+        needed.add(source.generation)
         log.warning(
             "The table has yet to be converted, which `statusflow run` does. Until then, keep %s and %s",
-            *Topics(settings.prefix, source).of_table,
+            *source.of_table,
         )
     for number in sorted({1, *_generations(settings, existing)} - needed):
         if (names := Topics(settings.prefix, number)).changelog in existing:

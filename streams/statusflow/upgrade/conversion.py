@@ -28,7 +28,7 @@ from statusflow.kafka import connection, reading, topics
 from statusflow.kafka.offsets import Offsets, attempt
 from statusflow.kafka.reading import Batch
 from statusflow.kafka.sending import Outgoing, Sender
-from statusflow.kafka.topics import TopicError, Topics
+from statusflow.kafka.topics import TopicError
 from statusflow.settings import Settings
 from statusflow.table import generations
 from statusflow.table.commit import Committer
@@ -59,7 +59,7 @@ async def make_ready(settings: Settings, judge: Judge, generation: Generation) -
                 await _Conversion(settings, judge, generation.marker, generation.marker.seal, reader, committer).run()
                 ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
                 marker = await generations.propose(settings, ready)
-                log.info("%s", generations.no_longer_used(Topics(settings.prefix, ready.source or 1)))
+                log.info("%s", generations.no_longer_used(ready.source_topics(settings.prefix)))
             else:
                 marker = await _seal(settings, generation.marker, offsets, Sender(producer))
         generation = await generations.with_topics(settings, marker)
@@ -89,7 +89,7 @@ async def wait_for_workers_to_leave(settings: Settings, offsets: Offsets, marker
 
 
 def _check_source(settings: Settings, marker: Marker, existing: Container[str]) -> None:
-    source, seal = Topics(settings.prefix, marker.source or 1), marker.seal
+    source, seal = marker.source_topics(settings.prefix), marker.seal
     if seal:
         ends = {source.changelog: seal.changelog_ends, source.facts: seal.facts_ends}
         lost = [name for name in ends if ends[name] and name not in existing]
@@ -105,7 +105,7 @@ def _check_source(settings: Settings, marker: Marker, existing: Container[str]) 
 async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Sender) -> Marker:
     if (newer := await wait_for_workers_to_leave(settings, offsets, marker)) != marker:
         return newer
-    source, existing = Topics(settings.prefix, marker.source or 1), await topics.existing(settings)
+    source, existing = marker.source_topics(settings.prefix), await topics.existing(settings)
     facts, changelog = ([TopicPartition(name, n) for n in range(existing.get(name, 0))] for name in source.of_table)
     seals = Outgoing()
     for where in changelog:
@@ -137,7 +137,7 @@ class _Conversion:
         committer: Committer,
     ) -> None:
         self._judge, self._seal, self._reader, self._committer = judge, seal, reader, committer
-        self._source = Topics(settings.prefix, marker.source or 1)
+        self._source = marker.source_topics(settings.prefix)
         self._checkpoint = Checkpoint(-1, seal.time, seal.input_offsets)
         self._roots = 0
 

@@ -17,12 +17,12 @@ class Status(Fields):
 
 
 _spec = Reader(conventions.Spec)
-_status = Reader(Status)
+_status = Reader(Status).convert
 
 
 def any_kind(event: WatchEvent) -> Verdict:
-    spec, status, generation = _spec(event.spec), _status(event.status), event.metadata.generation
     whole = decoded if isinstance(decoded := decode_any(event.status), dict) else {}
+    spec, status, generation = _spec(event.spec), _status(whole), event.metadata.generation
 
     if generation is not None and type(status.observed_generation) is int and generation != status.observed_generation:
         verdict, sign = not_observed(generation), conventions.judge_outdated(spec, whole, generation)

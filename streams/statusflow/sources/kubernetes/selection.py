@@ -13,18 +13,18 @@ from statusflow.sources.kubernetes.discovery import ApiResource
 _OLD_INGRESS, _INGRESS = ("extensions", "Ingress"), ("networking.k8s.io", "Ingress")
 
 # Discovery does not tell a CRD from the server's own kinds, and `k8s.io` has both: Gateways and snapshots are CRDs.
-# Only those of its groups that have a kind with a status are needed here.
 _OWN_GROUPS = {
     f"{name}.k8s.io"
     for name in (
-        *("admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "networking"),
-        *("flowcontrol.apiserver", "internal.apiserver", "resource", "scheduling", "storage", "storagemigration"),
+        *("apiextensions", "apiregistration", "certificates", "flowcontrol.apiserver", "internal.apiserver"),
+        *("networking", "resource", "storage", "storagemigration"),
     )
 }
+"""But for those that `has_no_status` knows."""
 
 
 def _is_custom(resource: ApiResource) -> bool:
-    return "." in resource.group and resource.group not in _OWN_GROUPS
+    return "." in resource.group and resource.group not in _OWN_GROUPS and not has_no_status(resource.group_kind)
 
 
 class Selection:
