@@ -84,14 +84,14 @@ def fresh_pipeline(bootstrap_servers: str) -> Iterator[Pipeline]:
             pipeline.delete("events")
 
 
-def start_statusflow(pipeline: Pipeline) -> Process:
+def start_statusflow(pipeline: Pipeline, env: dict[str, str] | None = None) -> Process:
     # The longer session only lets it be paused while its backlog is written.
-    return pipeline.worker("--session-timeout", 120)
+    return pipeline.worker("--session-timeout", 120, env=env)
 
 
 def start_release(pipeline: Pipeline) -> Process:
     pipeline.generation = 1
-    return pipeline.worker("--session-timeout", 120, env=release.unpack(pipeline.folder))
+    return start_statusflow(pipeline, release.unpack(pipeline.folder))
 
 
 def start_peer(pipeline: Pipeline, module: str, *arguments: object) -> Process:

@@ -34,6 +34,11 @@ def _scrape_milliseconds(worker: Process) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
+def _say_spreads(found: dict[str, list[float]]) -> None:
+    for name, runs in found.items():
+        say(f"  {name:30} {spread(runs, 1)}")
+
+
 def largest_cluster(brokers: str) -> None:
     for namespaces in (40, 1):
         backlog = Backlog(workload.listing(30_000, shape=Shape(namespaces=namespaces)))
@@ -64,8 +69,7 @@ def _load_and_recover(brokers: str, backlog: Backlog) -> None:
                 raise RuntimeError("the table was not recovered whole")
             for name, figure in figures.items():
                 found.setdefault(name, []).append(figure)
-    for name, runs in found.items():
-        say(f"  {name:30} {spread(runs, 1)}")
+    _say_spreads(found)
 
 
 def conversion(brokers: str) -> None:
@@ -88,8 +92,7 @@ def conversion(brokers: str) -> None:
             began = time.perf_counter()
             pipeline.run("repartition", "--partitions", 12)
             found["repartition, 8 to 12, s"].append(time.perf_counter() - began)
-    for name, runs in found.items():
-        say(f"  {name:30} {spread(runs, 1)}")
+    _say_spreads(found)
 
 
 def bytes_written(brokers: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from benchmarks import harness, workload
 from benchmarks.harness import Backlog, Cost, say, spread
+from tests.support import release
 from tests.support.pipeline import Pipeline
 from tests.support.programs import Process
 
@@ -13,7 +14,7 @@ ROOTS = 1000
 
 CONTENDERS: dict[str, Callable[[Pipeline], Process]] = {
     "statusflow": harness.start_statusflow,
-    "release 0.1": harness.start_release,
+    **({"release 0.1": harness.start_release} if release.is_in_history() else {}),
     "faust": lambda pipeline: harness.start_peer(pipeline, "plain_faust", "worker"),
     "quix": lambda pipeline: harness.start_peer(pipeline, "quix"),
 }
@@ -45,6 +46,6 @@ def measure(brokers: str) -> dict[str, list[float]]:
         by_wall = [len(backlog) / cost.wall for cost in runs]
         say(f"  {name:16} {spread(rates[name]):>28} per CPU second {spread(by_wall):>28} per second")
     medians = {name: statistics.median(runs) for name, runs in rates.items()}
-    for peer in ("faust", "quix", "release 0.1"):
+    for peer in list(CONTENDERS)[1:]:
         say(f"  statusflow is {medians['statusflow'] / medians[peer]:.2f} times {peer}")
     return rates

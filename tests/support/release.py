@@ -1,11 +1,17 @@
 """Release 0.1, taken from git, to run beside today's code."""
 
+import shutil
 import subprocess
 import tarfile
 
 from tests.support.programs import ROOT, missing, need
 
 COMMIT = "14c6bc4"
+
+
+def is_in_history():
+    command = ["git", "cat-file", "-e", COMMIT]
+    return bool(shutil.which("git")) and not subprocess.run(command, cwd=ROOT, capture_output=True).returncode
 
 
 def unpack(folder):
