@@ -98,6 +98,28 @@ channels:
             key:
               type: string
               description: cluster/group/kind/namespace/name, percent-encoded. Treat it as opaque.
+      spec-changed:
+        name: spec-changed
+        summary: A root's spec names another image, model, number of GPUs or memory limit.
+        contentType: application/cloudevents+json
+        payload:
+          $ref: ./spec-changed.schema.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: cluster/group/kind/namespace/name, percent-encoded. Treat it as opaque.
+      container-failed:
+        name: container-failed
+        summary: A container crashed and is restarted in place. At most one a minute for a root; its health is not changed.
+        contentType: application/cloudevents+json
+        payload:
+          $ref: ./container-failed.schema.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: cluster/group/kind/namespace/name, percent-encoded. Treat it as opaque.
     bindings:
       kafka:
         topicConfiguration:

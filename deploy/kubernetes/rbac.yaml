@@ -11,7 +11,7 @@ metadata:
   name: statusflow-collector
 rules:
   - apiGroups: [""]
-    resources: [nodes, persistentvolumeclaims, pods, services]
+    resources: [events, namespaces, nodes, persistentvolumeclaims, pods, services]
     verbs: [list, watch]
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]

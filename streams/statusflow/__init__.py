@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from statusflow.api import replay, subscribe
     from statusflow.model.messages import (
         Cause,
+        ContainerFailed,
         Event,
         Record,
         RolloutMilestone,
+        SpecChanged,
         StatusChanged,
         StatusFlapping,
         StatusStuck,
@@ -24,10 +26,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Cause",
+    "ContainerFailed",
     "Event",
     "Health",
     "Record",
     "RolloutMilestone",
+    "SpecChanged",
     "StatusChanged",
     "StatusFlapping",
     "StatusStuck",

@@ -14,6 +14,8 @@ def subset(want, got):
     """`got`, cut down to the keys that `want` names, so that a failure shows a readable difference."""
     if isinstance(want, dict) and isinstance(got, dict):
         return {key: subset(value, got[key]) for key, value in want.items() if key in got}
+    if isinstance(want, list) and isinstance(got, list) and len(want) == len(got):
+        return list(map(subset, want, got))
     return got
 
 

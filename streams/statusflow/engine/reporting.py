@@ -15,7 +15,7 @@ from statusflow.model.health import Health
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import Record, Resource
 from statusflow.resolvers.base import Verdict
-from statusflow.resolvers.diagnosis import cause_class
+from statusflow.resolvers.findings import cause_class
 
 HISTORY_LENGTH = 10
 INVENTORY_AGE = 5 * 60
@@ -117,14 +117,16 @@ def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] |
     """None if they fit as they are. A status row holds the record, and a copy of it in each event."""
     if len(wire.encode_json((resource, verdict))) <= MAX_RECORD_BYTES:
         return None
-    causes = tuple(
-        wire.Cause(*(text and formats.clip(text, _CUT_DOWN_BYTES) for text in msgspec.structs.astuple(cause)))
-        for cause in verdict.causes
-    )
+    causes = tuple(map(_brief, verdict.causes))
     brief = msgspec.structs.replace(
         verdict, message=formats.clip(verdict.message, _CUT_DOWN_BYTES), details={}, causes=causes
     )
     return msgspec.structs.replace(resource, labels={}), brief  # type: ignore[type-var]
+
+
+def _brief(cause: wire.Cause) -> wire.Cause:
+    texts = {name: value for name, value in msgspec.structs.asdict(cause).items() if isinstance(value, str)}
+    return msgspec.structs.replace(cause, **{name: formats.clip(text, _CUT_DOWN_BYTES) for name, text in texts.items()})
 
 
 def verdict_of(record: Record) -> Verdict:

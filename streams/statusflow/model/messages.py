@@ -17,10 +17,19 @@ class Message(BaseModel):
 
 
 class Owner(Message):
-    """The controller of a root."""
+    """An object that controls another."""
 
     kind: str
     name: str
+
+
+class Top(Message):
+    """The highest object of a chain of owners: the thing that a person made. It is in the same namespace."""
+
+    group: str
+    kind: str
+    name: str
+    uid: str
 
 
 class Resource(Message):
@@ -37,7 +46,9 @@ class Resource(Message):
     created: AwareDatetime | None
     owner: Owner | None
     labels: dict[str, str]
-    """Only those that the `labels` setting names."""
+    """Only those that the `labels` setting names. Those that it lacks come from its owners, then its Namespace."""
+    part_of: Top | None = None
+    """Null if it is a top itself."""
 
 
 class Cause(Message):
@@ -49,6 +60,31 @@ class Cause(Message):
     message: str
     container: str | None = None
     """Present when one container is to blame."""
+    node: str | None = None
+    """Present for a Pod that was given a Node."""
+    time: AwareDatetime | None = None
+    """When it happened or began, by the cluster's clock. Present where the cluster tells."""
+    exit_code: int | None = None
+    """Present when a container exited."""
+
+
+class FieldChange(Message):
+    """One value of a spec, before and after. Null where it was absent."""
+
+    field: str
+    """`image`, `storage_uri`, `gpus` or `memory_limit`."""
+    path: str
+    """Where it stands in the spec, as in `template.spec.containers[server]`."""
+    old: str | None
+    new: str | None
+
+
+class SpecChange(Message):
+    """What one edit changed of the things that often break a workload."""
+
+    time: AwareDatetime
+    generation: int | None
+    changes: list[FieldChange]
 
 
 class State(Message):
@@ -61,9 +97,13 @@ class State(Message):
 
 
 class HistoryEntry(State):
-    """One announced change."""
+    """One announced change, or a crash that changed nothing."""
 
     time: AwareDatetime
+    cause: Cause | None = None
+    """The first cause at that time."""
+    crash: bool = False
+    """It stands for a `container.failed` event: `cause` is the crash, and the state is that of the entry before."""
 
 
 class Snapshot(Message):
@@ -92,20 +132,35 @@ class Snapshot(Message):
     """Counts this uid's events from 1, without gaps."""
     version: int = Field(ge=1)
     """Counts changes of the record."""
+    available: bool | None = None
+    """Whether it can serve. Null where that has no meaning: a job, Suspended, scaled to zero, or not yet up once."""
+    health_since: AwareDatetime | None = None
+    """When the health last changed. Null only in what release 0.1 wrote: use `since`."""
+    causes_total: int | None = None
+    """How many causes there are, listed or not. Null only in what release 0.1 wrote."""
+    chain: list[Owner] = []
+    """The objects between this root and its first cause, from the top down."""
+    generation: int | None = None
+    observed_generation: int | None = None
+    """The generation that its controller has seen, where it tells."""
+    last_change: SpecChange | None = None
+    """The last that statusflow saw."""
+    gpus: int | None = None
+    """What its running Pods hold. Null only in what release 0.1 wrote."""
 
 
 class Record(Snapshot):
     """The value in the `current` topic."""
 
     history: list[HistoryEntry]
-    """The last 10 changes, oldest first."""
+    """The last 10 changes and crashes, oldest first."""
 
 
 class EventData(Snapshot):
     """What every event in the `changes` topic carries."""
 
     initial: bool
-    """Inventory rather than news: the root existed long before statusflow first saw it."""
+    """Inventory rather than news: it was already so when statusflow first saw a root that had long existed."""
 
 
 class ChangedData(EventData):
@@ -133,6 +188,14 @@ class StuckData(EventData):
 class FlappingData(EventData):
     count: int
     """How often the root entered Degraded within the window."""
+
+
+class SpecChangedData(EventData):
+    changes: list[FieldChange]
+
+
+class ContainerFailedData(EventData):
+    cause: Cause
 
 
 class CloudEvent(Message):
@@ -178,13 +241,29 @@ class StatusFlapping(CloudEvent):
     data: FlappingData
 
 
-Event = StatusChanged | RolloutMilestone | StatusStuck | StatusFlapping
+class SpecChanged(CloudEvent):
+    """A root's spec names another image, model, number of GPUs or memory limit."""
+
+    type: Literal["io.statusflow.spec.changed"]
+    data: SpecChangedData
+
+
+class ContainerFailed(CloudEvent):
+    """A container crashed and is restarted in place. At most one a minute for a root; its health is not changed."""
+
+    type: Literal["io.statusflow.container.failed"]
+    data: ContainerFailedData
+
+
+Event = StatusChanged | RolloutMilestone | StatusStuck | StatusFlapping | SpecChanged | ContainerFailed
 
 EVENT_MODELS: dict[str, type[Event]] = {
     event_types.CHANGED: StatusChanged,
     event_types.MILESTONE: RolloutMilestone,
     event_types.STUCK: StatusStuck,
     event_types.FLAPPING: StatusFlapping,
+    event_types.SPEC_CHANGED: SpecChanged,
+    event_types.CONTAINER_FAILED: ContainerFailed,
 }
 
 

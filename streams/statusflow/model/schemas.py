@@ -31,6 +31,8 @@ CHANNELS: dict[str, tuple[str, str, str, dict[str, type[BaseModel]]]] = {
             "rollout-milestone": messages.RolloutMilestone,
             "status-stuck": messages.StatusStuck,
             "status-flapping": messages.StatusFlapping,
+            "spec-changed": messages.SpecChanged,
+            "container-failed": messages.ContainerFailed,
         },
     ),
     "current": ("send", "compact", "The subject, a slash and the uid.", {"record": messages.Record}),

@@ -27,6 +27,9 @@ class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     reason: str
     message: str
     container: str | None = None
+    node: str | None = None
+    time: str | None = None
+    exit_code: int | None = None
 
 
 _derived: dict[Any, Any] = {messages.Cause: Cause, AwareDatetime: str}
@@ -43,8 +46,10 @@ def _derive(annotation: Any) -> Any:
             (name, _derive(field.annotation), *(() if field.is_required() else (field.default,)))
             for name, field in annotation.model_fields.items()
         ]
+        # An action has the fields of its own kind only. Elsewhere a default is for reading what a release wrote.
+        sparse = annotation is messages.ActionData
         _derived[annotation] = msgspec.defstruct(
-            annotation.__name__, fields, module=__name__, kw_only=True, omit_defaults=True, gc=False
+            annotation.__name__, fields, module=__name__, kw_only=True, omit_defaults=sparse, gc=False
         )
     return _derived.get(annotation, annotation)
 
@@ -52,25 +57,31 @@ def _derive(annotation: Any) -> Any:
 if TYPE_CHECKING:
     Count = messages.Count
     DeadLetter = messages.DeadLetter
+    FieldChange = messages.FieldChange
     HistoryEntry = messages.HistoryEntry
     Metrics = messages.Metrics
     Owner = messages.Owner
     Record = messages.Record
     Resource = messages.Resource
     Snapshot = messages.Snapshot
+    SpecChange = messages.SpecChange
     State = messages.State
     Target = messages.Target
+    Top = messages.Top
 else:
     Count = _derive(messages.Count)
     DeadLetter = _derive(messages.DeadLetter)
+    FieldChange = _derive(messages.FieldChange)
     HistoryEntry = _derive(messages.HistoryEntry)
     Metrics = _derive(messages.Metrics)
     Owner = _derive(messages.Owner)
     Record = _derive(messages.Record)
     Resource = _derive(messages.Resource)
     Snapshot = _derive(messages.Snapshot)
+    SpecChange = _derive(messages.SpecChange)
     State = _derive(messages.State)
     Target = _derive(messages.Target)
+    Top = _derive(messages.Top)
 
 CLOUD_EVENTS: dict[str, tuple[Any, Any]] = {
     type: (_derive(model), _derive(model.model_fields["data"].annotation))

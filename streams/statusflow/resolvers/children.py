@@ -8,13 +8,14 @@ from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.resolvers.base import ChildFacts
 from statusflow.resolvers.conditions import Condition, find
-from statusflow.resolvers.diagnosis import Finding, diagnose
+from statusflow.resolvers.findings import Finding, diagnose
 from statusflow.resolvers.pods import Pod, read_pod
 
 BROKEN = "broken"
 CAUSES = "causes"
 LAST_CAUSES = "last causes"
 REPLICA_FAILURE = "replica failure"
+HELD = "held"
 
 
 class PodFacts(ChildFacts, tag="pod"):
@@ -57,6 +58,29 @@ class PodFacts(ChildFacts, tag="pod"):
 
     def remains(self) -> Self | None:
         return type(self)(kept=self.last_causes) if self.last_causes else None
+
+
+class AuxiliaryPodFacts(PodFacts, tag="auxiliary pod"):
+    """Of a router, a transformer or the like. Its being ready does not show that the root can serve."""
+
+
+class SchedulerFacts(ChildFacts):
+    """Base for what a queue or a gang scheduler tells the job that waits for it. Subclasses add a tag and `read`."""
+
+    causes: tuple[Finding, ...] = ()
+    """Empty once the job is let through. Rank 0 puts one before those of the Pods that it holds up."""
+    holds: bool = False
+    """The wait is a queue's, on purpose: the job is Suspended and never stuck."""
+
+    @property
+    def last_causes(self) -> tuple[Finding, ...]:
+        return self.causes
+
+    def marks(self) -> Iterator[tuple[str, int]]:
+        if self.causes:
+            yield CAUSES, 0
+        if self.holds:
+            yield HELD, 0
 
 
 class _Conditions(Fields):

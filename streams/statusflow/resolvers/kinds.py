@@ -6,10 +6,14 @@ from enum import Enum
 from typing import Any
 
 from statusflow.envelopes.events import GroupKind, WatchEvent
+from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import ChildFacts, Resolver
 
 POD = ("", "Pod")
 NODE = ("", "Node")
+NAMESPACE = ("", "Namespace")
+CLAIM = ("", "PersistentVolumeClaim")
+EVENT = ("", "Event")
 REPLICA_SET = ("apps", "ReplicaSet")
 DEPLOYMENT = ("apps", "Deployment")
 JOB = ("batch", "Job")
@@ -65,9 +69,20 @@ class Kind:
 
     # What it explains.
     tells_controller: type[ChildFacts] | None = None
-    """The facts that it gives a controller of any kind."""
+    """The facts that it gives a controller of any kind, and through it the owners above."""
     shared_facts: type[ChildFacts] | None = None
     """Any namespace may use it, so every partition gets a copy of it with these facts."""
+
+    # How it behaves.
+    activity: Callable[[WatchEvent], Activity] | None = None
+    is_job: bool = False
+    """It runs to completion, so it is waiting until a Pod runs."""
+    fails_together: bool = False
+    """One failed Pod takes the others down, so the first to fail is to blame."""
+    replaces_pods: bool = False
+    """It answers a failure with new Pods, so no Pod ever shows a crash loop."""
+    plumbing: bool = False
+    """It runs no work of its own, so people care for it only when it is unwell."""
 
     # Which objects get a record.
     is_root: Test | None = None
@@ -88,6 +103,10 @@ class Kind:
     # How it is watched.
     watched: bool = True
     """By `collect` and `live`, unless the user chooses kinds. The shipped role allows it."""
+    field_selector: str = ""
+    """Only the objects that match are of use."""
+    background: bool = False
+    """Workloads of any kind are judged in its light, so it is listed before them."""
     short_names: Sequence[str] = ()
     plural: str = ""
     """Of its resource in the API, if adding s or es does not give it."""

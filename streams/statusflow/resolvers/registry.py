@@ -133,6 +133,8 @@ class Registry:
         return self._heights.get(group_kind, self._usual_height)
 
     def _measure(self, kind: Kind, above: frozenset[GroupKind] = frozenset()) -> int:
+        if kind.background:
+            return -1
         below = {rule.kind for rule in kind.children}
         if not kind.tells_controller:
             below.update(other.group_kind for other in self.kinds.values() if other.tells_controller)

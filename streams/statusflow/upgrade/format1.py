@@ -11,7 +11,7 @@ import msgspec
 from statusflow.engine import formats
 from statusflow.model.wire import Record, Resource
 from statusflow.resolvers.children import ReplicaSetFacts
-from statusflow.resolvers.diagnosis import Finding
+from statusflow.resolvers.findings import Finding
 from statusflow.resolvers.kserve.facts import DeploymentFacts, KnativeFacts
 from statusflow.resolvers.kubeflow import TrainingPod
 from statusflow.resolvers.kuscia import TaskResourceFacts

@@ -13,7 +13,19 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Context, Resolver, Verdict
 from statusflow.resolvers.children import REPLICA_FAILURE, PodFacts, ReplicaSetFacts
 from statusflow.resolvers.core import generic, infrastructure, pod, workloads
-from statusflow.resolvers.kinds import DEPLOYMENT, JOB, NODE, POD, REPLICA_SET, ChildRule, Kind, Sharding
+from statusflow.resolvers.kinds import (
+    CLAIM,
+    DEPLOYMENT,
+    EVENT,
+    JOB,
+    NAMESPACE,
+    NODE,
+    POD,
+    REPLICA_SET,
+    ChildRule,
+    Kind,
+    Sharding,
+)
 
 
 def judged_by(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None]:
@@ -67,12 +79,18 @@ KINDS = [
     Kind(JOB, judged_by(workloads.job)),
     Kind(("batch", "CronJob"), judged_by(workloads.cron_job), short_names=["cj"]),
     Kind(("argoproj.io", "Workflow"), judged_by(workloads.workflow)),
-    Kind(pod.CLAIM, judged_by(infrastructure.volume_claim), short_names=["pvc"]),
-    Kind(("", "Service"), judged_by(infrastructure.service), short_names=["svc"]),
-    Kind(("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress)),
-    Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress)),
-    Kind(NODE, judged_by(infrastructure.node), shared_facts=infrastructure.NodeFacts),
-    Kind(("", "Namespace"), sharding=Sharding.AS_NAMESPACE, watched=False),
-    Kind(("autoscaling", "HorizontalPodAutoscaler"), judged_by(infrastructure.autoscaler), short_names=["hpa"]),
-    Kind(("apiregistration.k8s.io", "APIService"), judged_by(infrastructure.api_service)),
+    Kind(CLAIM, judged_by(infrastructure.volume_claim), plumbing=True, background=True, short_names=["pvc"]),
+    Kind(("", "Service"), judged_by(infrastructure.service), plumbing=True, short_names=["svc"]),
+    Kind(("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress), plumbing=True),
+    Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress), plumbing=True),
+    Kind(NODE, judged_by(infrastructure.node), shared_facts=infrastructure.NodeFacts, plumbing=True, background=True),
+    Kind(NAMESPACE, sharding=Sharding.AS_NAMESPACE, plumbing=True, background=True, short_names=["ns"]),
+    Kind(EVENT, field_selector="type=Warning", background=True, short_names=["ev"]),
+    Kind(
+        ("autoscaling", "HorizontalPodAutoscaler"),
+        judged_by(infrastructure.autoscaler),
+        plumbing=True,
+        short_names=["hpa"],
+    ),
+    Kind(("apiregistration.k8s.io", "APIService"), judged_by(infrastructure.api_service), plumbing=True),
 ]

@@ -8,10 +8,8 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.core.words import degraded, detailed, healthy, progressing, unknown_phase
-from statusflow.resolvers.kinds import NODE
+from statusflow.resolvers.kinds import CLAIM, NODE
 from statusflow.resolvers.pods import PodStatus, is_error_reason, read_pod
-
-CLAIM = ("", "PersistentVolumeClaim")
 
 
 class _Claim(Fields):

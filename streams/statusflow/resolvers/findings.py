@@ -32,6 +32,10 @@ class Finding(msgspec.Struct, frozen=True, array_like=True, gc=False):
     reason: str
     message: str
     container: str | None = None
+    time: float | None = None
+    exit_code: int | None = None
+    is_failure: bool = False
+    """Something ended at `time`, as against a state that began then."""
 
 
 def cause_class(reason: str) -> str:

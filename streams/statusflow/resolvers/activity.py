@@ -1,0 +1,37 @@
+"""What a workload's own spec and status say of its Pods, in terms that every kind shares."""
+
+import msgspec
+
+
+class Activity(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """Stored, field by field in order. None always means that the object does not tell."""
+
+    wants_to_serve: bool = False
+    """It is long-running and wants replicas, so it can have an outage."""
+    serving: bool | None = None
+    """A replica is ready."""
+    pods_decide: bool = False
+    """`serving` is only a hint: where its Pods are known, it serves while one of them is ready."""
+    rolling: bool = False
+    """It is replacing its Pods with those of a new spec."""
+    unready: int | None = None
+    """How many of the replicas that it wants are not ready."""
+    lacks_pods: bool | None = None
+    """It has yet to create some of the Pods that it wants. None if it does not create Pods itself."""
+    idle: bool = False
+    """Of a job: its status shows nothing at work."""
+    paused: bool = False
+    """Of a job: it waits on purpose, as for an approval."""
+    fails_together: bool = False
+    """For a kind of which only some objects do."""
+
+
+def replicated(wanted: int, ready: int, *, rolling: bool = False, created: int | None = None) -> Activity:
+    """Of a long-running kind that counts its replicas. `created` is for one that creates its Pods itself."""
+    return Activity(
+        wants_to_serve=wanted > 0,
+        serving=ready > 0,
+        rolling=rolling,
+        unready=max(wanted - ready, 0),
+        lacks_pods=None if created is None else created < wanted,
+    )
