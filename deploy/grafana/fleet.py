@@ -1,13 +1,13 @@
-"""The dashboard of what is being watched."""
+"""The dashboard of what is being watched. It counts tops, so that one failure shows once."""
 
 from deploy.grafana.panels import board, choice, graph, listing, number, row
 
 CHOSEN = 'cluster=~"$cluster", kind=~"$kind"'
 
 
-def roots(suffix="", health=None):
+def tops(suffix="", health=None):
     selector = f'{CHOSEN}, health=~"{health}"' if health else CHOSEN
-    return f"statusflow_roots{suffix}{{{selector}}}"
+    return f"statusflow_tops{suffix}{{{selector}}}"
 
 
 def total(series):
@@ -24,44 +24,60 @@ def quantile(share, histogram, by):
 
 def durations(title, description, histogram, by):
     queries = {f"{{{{{by}}}}} p{round(share * 100)}": quantile(share, histogram, by) for share in (0.5, 0.95)}
-    return graph(title, f"{description} Over the hour before each point.", queries, unit="s")
+    return graph(title, f"{description} Of all roots, over the hour before each point.", queries, unit="s")
 
 
 def dashboard():
-    transitions = f"statusflow_transitions_total{{{CHOSEN}}}"
+    transitions = f"statusflow_top_transitions_total{{{CHOSEN}}}"
     return (
         board("fleet", "What is unwell, why, and for how long.")
-        .with_variable(choice("cluster", "statusflow_roots"))
-        .with_variable(choice("kind", 'statusflow_roots{cluster=~"$cluster"}'))
+        .with_variable(choice("cluster", "statusflow_tops"))
+        .with_variable(choice("kind", 'statusflow_tops{cluster=~"$cluster"}'))
         .with_row(row("Now"))
-        .with_panel(number("Roots", "All that are not deleted.", total(roots())))
-        .with_panel(number("Failed", "Ended badly.", total(roots(health="Failed")), alarm="dark-red"))
-        .with_panel(number("Degraded", "Meant to run, and unwell.", total(roots(health="Degraded")), alarm="red"))
-        .with_panel(number("Progressing", "Starting or rolling out.", total(roots(health="Progressing"))))
-        .with_panel(number("Stuck", "Degraded or Progressing for too long.", total(roots("_stuck")), alarm="orange"))
-        .with_panel(number("Flapping", "Entering Degraded again and again.", total(roots("_flapping")), alarm="orange"))
+        .with_panel(number("Tops", "What people made, without its parts. All that are not deleted.", total(tops())))
+        .with_panel(number("Failed", "Ended badly.", total(tops(health="Failed")), alarm="dark-red"))
+        .with_panel(number("Degraded", "Meant to run, and unwell.", total(tops(health="Degraded")), alarm="red"))
+        .with_panel(number("Progressing", "Starting or rolling out.", total(tops(health="Progressing"))))
+        .with_panel(number("Stuck", "Degraded or Progressing for too long.", total(tops("_stuck")), alarm="orange"))
+        .with_panel(number("Flapping", "Entering Degraded again and again.", total(tops("_flapping")), alarm="orange"))
         .with_panel(
             listing(
-                "Unwell roots",
+                "Unwell tops",
                 "Failed, Degraded and Unknown. The status page names them.",
-                f"sum by (cluster, kind, health, status) ({roots(health='Failed|Degraded|Unknown')})",
-                "roots",
+                f"sum by (cluster, kind, health, status) ({tops(health='Failed|Degraded|Unknown')})",
+                "tops",
             )
         )
         .with_panel(
             listing(
                 "Causes",
-                "Roots that list a cause with this reason. One root may list several.",
-                f"sum by (cluster, kind, reason) (statusflow_causes{{{CHOSEN}}})",
-                "roots",
+                "Tops that list a cause with this reason. One top may list several.",
+                f"sum by (cluster, kind, reason) (statusflow_top_causes{{{CHOSEN}}})",
+                "tops",
+            )
+        )
+        .with_panel(
+            listing(
+                "Cannot serve",
+                "Long-running tops that have been up, and have nothing ready now.",
+                f"sum by (cluster, kind, health) ({tops('_unavailable')})",
+                "tops",
+            )
+        )
+        .with_panel(
+            listing(
+                "Lost Nodes",
+                "Tops of any kind whose first cause is a Pod on this Node, which is not ready.",
+                'sum by (cluster, node) (statusflow_tops_on_lost_node{cluster=~"$cluster"})',
+                "tops",
             )
         )
         .with_row(row("Over time"))
         .with_panel(
             graph(
-                "Roots by health",
+                "Tops by health",
                 "A short dip is a rebalance of the workers.",
-                {"{{health}}": f"sum by (health) ({roots()})"},
+                {"{{health}}": f"sum by (health) ({tops()})"},
                 width=12,
                 stacked=True,
                 healths=True,
@@ -81,14 +97,14 @@ def dashboard():
             graph(
                 "Degraded, by cluster",
                 "A jump in one cluster points to its nodes, registry or network.",
-                {"{{cluster}}": f"sum by (cluster) ({roots(health='Degraded')})"},
+                {"{{cluster}}": f"sum by (cluster) ({tops(health='Degraded')})"},
             )
         )
         .with_panel(
             graph(
                 "Causes, by reason",
-                "Roots that list a cause with this reason.",
-                {"{{reason}}": f"sum by (reason) (statusflow_causes{{{CHOSEN}}})"},
+                "Tops that list a cause with this reason.",
+                {"{{reason}}": f"sum by (reason) (statusflow_top_causes{{{CHOSEN}}})"},
             )
         )
         .with_panel(
@@ -96,8 +112,8 @@ def dashboard():
                 "Stuck and flapping, by kind",
                 "The thresholds are settings of the workers.",
                 {
-                    "{{kind}} stuck": f"sum by (kind) ({roots('_stuck')})",
-                    "{{kind}} flapping": f"sum by (kind) ({roots('_flapping')})",
+                    "{{kind}} stuck": f"sum by (kind) ({tops('_stuck')})",
+                    "{{kind}} flapping": f"sum by (kind) ({tops('_flapping')})",
                 },
             )
         )

@@ -1,11 +1,12 @@
 # Each alert has an entry in docs/runbook.md. The rules assume one statusflow installation for each Prometheus.
+# The fleet's alerts count tops, so a failure under a RayJob or a JobSet alerts once, not for each object in between.
 # Workers export no roots during a rebalance, so the fleet's alerts outlast one with keep_firing_for (Prometheus 2.42).
 groups:
   - name: statusflow-fleet
     rules:
       - alert: StatusflowRootsStuck
         # No `for`: the worker has done the waiting.
-        expr: sum by (cluster, kind, health) (statusflow_roots_stuck) > 0
+        expr: sum by (cluster, kind, health) (statusflow_tops_stuck) > 0
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -15,7 +16,7 @@ groups:
           runbook: docs/runbook.md#statusflowrootsstuck
 
       - alert: StatusflowRootsFlapping
-        expr: sum by (cluster, kind) (statusflow_roots_flapping) > 0
+        expr: sum by (cluster, kind) (statusflow_tops_flapping) > 0
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -27,8 +28,8 @@ groups:
       - alert: StatusflowManyRootsDegraded
         # Finished and suspended roots pile up, and would water the share down.
         expr: |
-          (sum by (cluster) (statusflow_roots{health="Degraded"}) >= 5)
-            / sum by (cluster) (statusflow_roots{health=~"Healthy|Progressing|Degraded"}) > 0.2
+          (sum by (cluster) (statusflow_tops{health="Degraded"}) >= 5)
+            / sum by (cluster) (statusflow_tops{health=~"Healthy|Progressing|Degraded"}) > 0.2
         for: 5m
         keep_firing_for: 2m
         labels:
@@ -37,6 +38,19 @@ groups:
           summary: A large part of a cluster is Degraded.
           description: "{{ $value | humanizePercentage }} of the active roots in {{ $labels.cluster }} are Degraded."
           runbook: docs/runbook.md#statusflowmanyrootsdegraded
+
+      - alert: StatusflowNodeLost
+        # The sum comes first: one Node's tops are spread over the workers. `for` outlasts a kubelet's restart, and is
+        # well short of the 5 minutes after which Kubernetes replaces the Pods.
+        expr: sum by (cluster, node) (statusflow_tops_on_lost_node) >= 3
+        for: 1m
+        keep_firing_for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: A lost Node has taken workloads down.
+          description: "{{ $value }} workloads have lost Pods on Node {{ $labels.node }} in {{ $labels.cluster }}."
+          runbook: docs/runbook.md#statusflownodelost
 
   - name: statusflow-pipeline
     rules:

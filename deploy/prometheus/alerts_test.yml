@@ -6,9 +6,9 @@ tests:
   - name: stuck roots are summed over workers, outlast a rebalance, and clear
     interval: 1m
     input_series:
-      - series: statusflow_roots_stuck{instance="a",cluster="eu",kind="Job",health="Degraded"}
+      - series: statusflow_tops_stuck{instance="a",cluster="eu",kind="Job",health="Degraded"}
         values: _ _ 1 1 stale 1 stale
-      - series: statusflow_roots_stuck{instance="b",cluster="eu",kind="Job",health="Degraded"}
+      - series: statusflow_tops_stuck{instance="b",cluster="eu",kind="Job",health="Degraded"}
         values: _ _ 2 2 stale 2 stale
     alert_rule_test:
       - {alertname: StatusflowRootsStuck, eval_time: 1m, exp_alerts: []}
@@ -25,7 +25,7 @@ tests:
   - name: flapping roots fire and clear
     interval: 1m
     input_series:
-      - series: statusflow_roots_flapping{cluster="eu",kind="Deployment"}
+      - series: statusflow_tops_flapping{cluster="eu",kind="Deployment"}
         values: _ 2 2 stale
     alert_rule_test:
       - {alertname: StatusflowRootsFlapping, eval_time: 0m, exp_alerts: []}
@@ -42,17 +42,17 @@ tests:
   - name: the share of Degraded ignores finished roots, small clusters and rollouts
     interval: 1m
     input_series:
-      - series: statusflow_roots{cluster="eu",health="Degraded"}
+      - series: statusflow_tops{cluster="eu",health="Degraded"}
         values: 5x10
-      - series: statusflow_roots{cluster="eu",health="Healthy"}
+      - series: statusflow_tops{cluster="eu",health="Healthy"}
         values: 15x10
-      - series: statusflow_roots{cluster="eu",health="Succeeded"}
+      - series: statusflow_tops{cluster="eu",health="Succeeded"}
         values: 900x10
-      - series: statusflow_roots{cluster="small",health="Degraded"}
+      - series: statusflow_tops{cluster="small",health="Degraded"}
         values: 2x10
-      - series: statusflow_roots{cluster="rolling",health="Degraded"}
+      - series: statusflow_tops{cluster="rolling",health="Degraded"}
         values: 5x10
-      - series: statusflow_roots{cluster="rolling",health="Progressing"}
+      - series: statusflow_tops{cluster="rolling",health="Progressing"}
         values: 80x10
     alert_rule_test:
       - {alertname: StatusflowManyRootsDegraded, eval_time: 4m, exp_alerts: []}
@@ -64,6 +64,59 @@ tests:
               summary: A large part of a cluster is Degraded.
               description: 25% of the active roots in eu are Degraded.
               runbook: docs/runbook.md#statusflowmanyrootsdegraded
+
+  - name: what is part of a top raises nothing of its own
+    interval: 1m
+    input_series:
+      - series: statusflow_roots{cluster="eu",kind="Job",health="Degraded"}
+        values: 16x10
+      - series: statusflow_roots_stuck{cluster="eu",kind="Job",health="Degraded"}
+        values: 16x10
+      - series: statusflow_roots_flapping{cluster="eu",kind="Job",health="Degraded"}
+        values: 16x10
+      - series: statusflow_roots_stuck{cluster="eu",kind="JobSet",health="Degraded"}
+        values: 1x10
+      - series: statusflow_tops{cluster="eu",kind="JobSet",health="Degraded"}
+        values: 1x10
+      - series: statusflow_tops_stuck{cluster="eu",kind="JobSet",health="Degraded"}
+        values: 1x10
+    alert_rule_test:
+      - {alertname: StatusflowRootsFlapping, eval_time: 8m, exp_alerts: []}
+      - {alertname: StatusflowManyRootsDegraded, eval_time: 8m, exp_alerts: []}
+      - alertname: StatusflowRootsStuck
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: eu, kind: JobSet, health: Degraded}
+            exp_annotations:
+              summary: Roots have been Degraded or Progressing for too long.
+              description: 1 of kind JobSet in eu are stuck Degraded.
+              runbook: docs/runbook.md#statusflowrootsstuck
+
+  - name: a lost Node is summed over workers, outlasts a rebalance, and clears; a blip or a few workloads do not fire
+    interval: 1m
+    input_series:
+      - series: statusflow_tops_on_lost_node{instance="a",cluster="eu",node="gpu-7"}
+        values: _ 1 1 stale 1 stale
+      - series: statusflow_tops_on_lost_node{instance="b",cluster="eu",node="gpu-7"}
+        values: _ 2 2 stale 2 stale
+      - series: statusflow_tops_on_lost_node{instance="a",cluster="us",node="gpu-7"}
+        values: 2x10
+      - series: statusflow_tops_on_lost_node{instance="a",cluster="eu",node="gpu-8"}
+        values: 2x10
+      - series: statusflow_tops_on_lost_node{instance="a",cluster="eu",node="blip"}
+        values: _ 30 stale
+    alert_rule_test:
+      - {alertname: StatusflowNodeLost, eval_time: 1m, exp_alerts: []}
+      - alertname: StatusflowNodeLost
+        eval_time: 2m
+        exp_alerts: &lost
+          - exp_labels: {severity: critical, cluster: eu, node: gpu-7}
+            exp_annotations:
+              summary: A lost Node has taken workloads down.
+              description: 3 workloads have lost Pods on Node gpu-7 in eu.
+              runbook: docs/runbook.md#statusflownodelost
+      - {alertname: StatusflowNodeLost, eval_time: 3m, exp_alerts: *lost}
+      - {alertname: StatusflowNodeLost, eval_time: 8m, exp_alerts: []}
 
   - name: all workers vanish
     interval: 1m

@@ -1,6 +1,7 @@
 """The worker's metrics, fed with what the engine makes of events."""
 
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -8,12 +9,12 @@ from msgspec.structs import replace
 from prometheus_client import generate_latest
 
 from statusflow.engine import formats
-from statusflow.engine.effects import Effects
+from statusflow.engine.effects import Effects, Transition
 from statusflow.engine.partition import Partition
 from statusflow.model.health import Health
-from statusflow.model.times import parse_time
-from statusflow.model.wire import encode_json
-from statusflow.monitoring import fleet, worker
+from statusflow.model.times import format_time, parse_time
+from statusflow.model.wire import Owner, Top, encode_json
+from statusflow.monitoring import fleet, lost_nodes, worker
 from statusflow.monitoring.fleet import RootCounts
 from statusflow.monitoring.labels import Labeller
 from statusflow.monitoring.worker import WorkerMetrics, WorkerState
@@ -60,12 +61,17 @@ class Exporter:
         return self.metrics.registry.get_sample_value(f"statusflow_{name}", KIND | labels)
 
 
+JOB_SET = Top(group="jobset.x-k8s.io", kind="JobSet", name="n0", uid="u0")
 BROKEN = Exporter().feed(deployment(), pod(waiting="ErrImagePull"))
 
 
-def record(n=0, *, cluster="default", kind="Deployment", namespace="ml", **fields):
+def record(n=0, *, cluster="default", kind="Deployment", namespace="ml", part_of=None, owner=None, **fields):
     resource = replace(BROKEN.resource, cluster=cluster, kind=kind, namespace=namespace, name=f"n{n}", uid=f"u{n}")
-    return replace(BROKEN, resource=resource, **fields)
+    return replace(BROKEN, resource=replace(resource, part_of=part_of, owner=owner), **fields)
+
+
+def on(node, reason="NodeNotReady"):
+    return Cause("Pod", "p", reason, "", node=node)
 
 
 def test_durations_are_measured_between_events():
@@ -89,6 +95,7 @@ def test_a_counter_is_0_before_its_first_increase():
     exporter = Exporter()
     exporter.feed(deployment(at=9000))
     assert exporter.value("transitions_total", **{"from": "Healthy", "to": "Degraded"}) == 0
+    assert exporter.value("top_transitions_total", **{"from": "Healthy", "to": "Degraded"}) == 0
     assert exporter.value("time_to_recover_seconds_count") == 0
     assert exporter.metrics.registry.get_sample_value("statusflow_dead_letters_total", {"reason": "Malformed"}) == 0
 
@@ -98,7 +105,68 @@ def test_a_deleted_root_leaves_every_gauge():
     exporter.feed(deployment(), pod(waiting="ErrImagePull"), pod("web-2", waiting="ErrImagePull"))
     assert exporter.by("causes", "reason") == exporter.by("root_unhealthy", "reason") == {"ErrImagePull": 1}
     exporter.feed(deployment(type="DELETED"))
-    assert [exporter.samples(name) for name in ("roots", "causes", "root_unhealthy")] == [[], [], []]
+    for name in ("roots", "causes", "root_unhealthy", "tops", "top_causes", "top_unhealthy"):
+        assert exporter.samples(name) == []
+
+
+def test_one_failure_counts_once_among_tops_and_for_each_record_among_roots():
+    exporter, unwell = Exporter(unhealthy_roots=True), {"stuck": True, "flapping": True}
+    records = [record(kind="JobSet", **unwell), *(record(n, kind="Job", part_of=JOB_SET, **unwell) for n in (1, 2))]
+    exporter.add(records)
+    exporter.metrics.announced((Transition(one, Health.HEALTHY, False, START) for one in records), START)
+
+    for name in ("tops", "tops_stuck", "tops_flapping", "top_causes", "top_unhealthy", "top_transitions_total"):
+        assert exporter.by(name, "kind") == {"JobSet": 1}, name
+    for name in ("roots", "roots_stuck", "roots_flapping", "causes", "root_unhealthy", "transitions_total"):
+        assert exporter.by(name, "kind") == {"JobSet": 1, "Job": 2}, name
+    published = [(count.kind, count.roots, count.stuck) for count in exporter.counts[0].for_topic()]
+    assert published == [("Job", 1, 1), ("JobSet", 1, 1)]
+
+
+def test_only_a_top_that_says_so_is_unavailable():
+    exporter = Exporter()
+    exporter.add(record(kind=f"Is{available}", available=available) for available in (True, False, None))
+    exporter.add([record(available=False, part_of=JOB_SET)])
+    assert exporter.by("tops_unavailable", "kind") == {"IsFalse": 1}
+
+
+@pytest.mark.parametrize(
+    ("fields", "counted"),
+    [
+        pytest.param({}, {"gpu-1": 1}, id="Degraded"),
+        pytest.param({"health": Health.PROGRESSING}, {"gpu-1": 1}, id="Progressing"),
+        pytest.param({"causes": [on("gpu-1"), on("gpu-2")]}, {"gpu-1": 1}, id="on two Nodes"),
+        pytest.param({"causes": [on("gpu-1", "OOMKilled"), on("gpu-2")]}, {}, id="something else came first"),
+        pytest.param({"causes": [on(None)]}, {}, id="no Node is named"),
+        pytest.param({"health": Health.HEALTHY}, {}, id="its Pod came back elsewhere"),
+        pytest.param({"health": Health.SUSPENDED}, {}, id="Suspended"),
+        pytest.param({"part_of": JOB_SET}, {}, id="part of a top"),
+        pytest.param({"owner": Owner(kind="Node", name="gpu-1")}, {}, id="a static Pod"),
+        pytest.param({"causes": [on("a\n<!channel>")]}, {"Other": 1}, id="not a Node's name"),
+        pytest.param({"causes": [on("a" * 254)]}, {"Other": 1}, id="too long"),
+    ],
+)
+def test_which_tops_a_lost_node_took_down(fields, counted):
+    exporter = Exporter()
+    exporter.add([record(**{"causes": [on("gpu-1")]} | fields)])
+    assert exporter.by("tops_on_lost_node", "node") == counted
+
+
+def test_a_failed_top_counts_against_its_node_for_a_while_though_its_record_stays():
+    exporter, now = Exporter(), time.time()
+    exporter.add([record(health=Health.FAILED, health_since=format_time(now), causes=[on("gpu-1")])])
+    assert exporter.by("tops_on_lost_node", "node") == {"gpu-1": 1}
+    assert lost_nodes.tops_by_node([exporter.counts[0].losses], now + 16 * 60) == {}
+
+
+def test_the_nodes_with_the_most_tops_are_named_and_one_that_is_back_frees_its_place(monkeypatch):
+    monkeypatch.setattr(lost_nodes, "MAX_NODES", 2)
+    exporter = Exporter()
+    exporter.add(records := [record(n, causes=[on(node)]) for n, node in enumerate("abbbccde")])
+    assert exporter.by("tops_on_lost_node", "node") == {"b": 3, "c": 2, "Other": 3}
+    for n in (1, 2, 3):
+        exporter.counts[n % 2].replace(records[n], record(n, health=Health.HEALTHY, causes=[]))
+    assert exporter.by("tops_on_lost_node", "node") == {"c": 2, "a": 1, "Other": 2}
 
 
 def test_counts_that_outgrow_a_message_are_folded_and_keep_their_sum(monkeypatch):
@@ -171,6 +239,7 @@ def test_counts_that_are_kept_equal_a_recount_and_the_metrics_topic():
     for _ in range(3000):
         n = chance.randrange(200)
         fields = {"health": chance.choice(list(Health)), "stuck": chance.random() < 0.3, "namespace": f"ns{n % 3}"}
+        fields |= {"part_of": chance.choice([None, JOB_SET]), "available": chance.choice([True, False, None])}
         new = record(n, status=f"S{chance.randrange(80)}", **fields)
         exporter.counts[n % 2].replace(held.get(n), new)
         held[n] = new
@@ -179,6 +248,9 @@ def test_counts_that_are_kept_equal_a_recount_and_the_metrics_topic():
     for name, field, records in (("roots", "roots", live), ("roots_stuck", "stuck", [r for r in live if r.stuck])):
         published = sum((Counter({count.health: getattr(count, field)}) for count in counts), Counter())
         assert exporter.by(name, "health") == published == Counter(one.health for one in records)
+    tops = [one for one in live if not one.resource.part_of]
+    assert exporter.by("tops", "health") == Counter(one.health for one in tops)
+    assert exporter.by("tops_unavailable", "health") == Counter(one.health for one in tops if one.available is False)
 
     del exporter.counts[1]
     assert exporter.by("roots", "health").total() == sum(int(one.resource.name[1:]) % 2 == 0 for one in live)

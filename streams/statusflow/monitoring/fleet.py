@@ -1,31 +1,45 @@
 """Counts of live roots, kept up to date as records change, so that a scrape never walks the table."""
 
 from collections import Counter
+from typing import TypeVar
 
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.wire import Record
 from statusflow.monitoring.labels import OTHER, Labeller, Labels
+from statusflow.monitoring.lost_nodes import Loss, loss_of
 
 MAX_COUNTS_BYTES = 900_000
 
 _UNHEALTHY = (Health.DEGRADED, Health.FAILED, Health.UNKNOWN)
+_Key = TypeVar("_Key")
 
 
-class RootCounts:
-    """The live roots of one table partition. Keys start with cluster, group, kind and namespace (if opted in)."""
+class Tally:
+    """Counts of some roots. Keys start with cluster, group, kind and namespace (if opted in)."""
 
-    def __init__(self, labeller: Labeller) -> None:
-        self._labeller = labeller
-        self.roots: Counter[Labels] = Counter()
-        """Then health and status, as in `stuck` and `flapping`."""
+    def __init__(self) -> None:
+        self.live: Counter[Labels] = Counter()
+        """Then health and status, as in `stuck`, `flapping` and `unavailable`."""
         self.stuck: Counter[Labels] = Counter()
         self.flapping: Counter[Labels] = Counter()
+        self.unavailable: Counter[Labels] = Counter()
         self.truncated: Counter[Labels] = Counter()
         self.causes: Counter[Labels] = Counter()
         """Then a reason: the roots that list at least one cause with it."""
         self.unhealthy: Counter[Labels] = Counter()
         """If opted in: cluster, group, kind, namespace and name, none of them folded; then health and reason."""
+
+
+class RootCounts:
+    """The live roots of one table partition. Each is in one tally: it is a top, or part of one."""
+
+    def __init__(self, labeller: Labeller) -> None:
+        self._labeller = labeller
+        self.tops = Tally()
+        self.parts = Tally()
+        self.losses: Counter[Loss] = Counter()
+        """Of tops."""
 
     def replace(self, before: Record | None, after: Record | None) -> None:
         if before is not after:
@@ -36,9 +50,10 @@ class RootCounts:
         """The metrics topic knows no namespaces. If one message cannot hold all, the smallest are counted as Other."""
         roots: Counter[Labels] = Counter()
         stuck: Counter[Labels] = Counter()
-        for key, count in self.roots.items():
-            roots[*key[:3], *key[4:]] += count
-            stuck[*key[:3], *key[4:]] += self.stuck[key]
+        for tally in (self.tops, self.parts):
+            for key, count in tally.live.items():
+                roots[*key[:3], *key[4:]] += count
+                stuck[*key[:3], *key[4:]] += tally.stuck[key]
 
         def count_of(key: Labels) -> wire.Count:
             names = dict(zip(("cluster", "group", "kind", "health", "status"), key, strict=True))
@@ -60,22 +75,27 @@ class RootCounts:
         kind = labeller.kind(record)
         where = (*kind, resource.namespace if labeller.namespaces else "")
         state = (*where, record.health, labeller.status(kind, record.status))
-        _add(self.roots, state, amount)
+        tally = self.parts if resource.part_of else self.tops
+        _add(tally.live, state, amount)
         if record.stuck:
-            _add(self.stuck, state, amount)
+            _add(tally.stuck, state, amount)
         if record.flapping:
-            _add(self.flapping, state, amount)
+            _add(tally.flapping, state, amount)
+        if record.available is False:
+            _add(tally.unavailable, state, amount)
         if record.truncated:
-            _add(self.truncated, where, amount)
+            _add(tally.truncated, where, amount)
         for reason in {labeller.reason(kind, cause.reason) for cause in record.causes}:
-            _add(self.causes, (*where, reason), amount)
+            _add(tally.causes, (*where, reason), amount)
         if labeller.unhealthy_roots and record.health in _UNHEALTHY:
             reason = labeller.reason(kind, record.causes[0].reason if record.causes else record.reason)
             root = (resource.cluster, resource.group, resource.kind, resource.namespace, resource.name)
-            _add(self.unhealthy, (*root, record.health, reason), amount)
+            _add(tally.unhealthy, (*root, record.health, reason), amount)
+        if not resource.part_of and (loss := loss_of(record, kind[0])):
+            _add(self.losses, loss, amount)
 
 
-def _add(counter: Counter[Labels], key: Labels, amount: int) -> None:
+def _add(counter: Counter[_Key], key: _Key, amount: int) -> None:
     if total := counter.get(key, 0) + amount:
         counter[key] = total
     else:

@@ -21,6 +21,8 @@ _OWN_REASONS = {
     *("OOMKilled", "CrashLoopBackOff", "ContainerFailed", "InitContainerFailed", "SidecarFailed", "PodFailed"),
     *("CreateContainerConfigError", "CreateContainerError", "RunContainerError", "FailedCreate", "TaskResourceFailed"),
     *("Unschedulable", "SchedulingGated", "Evicted", "Preempted", "DisruptionTarget"),
+    *("NodeNotReady", "StuckTerminating", "NotReady", "SidecarStillRunning"),
+    *("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "Unhealthy", "ProvisioningFailed"),
 }
 
 Labels = tuple[str, ...]

@@ -14,6 +14,7 @@ from statusflow.engine.effects import Transition
 from statusflow.engine.partition import Outcome
 from statusflow.engine.versions import went_back_warning
 from statusflow.model.health import Health
+from statusflow.monitoring import lost_nodes
 from statusflow.monitoring.fleet import RootCounts
 from statusflow.monitoring.labels import OTHER, Labeller, Labels
 from statusflow.release import VERSION
@@ -65,6 +66,7 @@ class WorkerMetrics:
         self._warned: dict[str, float] = {}
         self._repairs = counter("repairs", "Records written again after another worker's stale write.", "topic")
         self._transitions = counter("transitions", "Announced changes, initial ones aside.", *_KIND, "from", "to")
+        self._top_transitions = counter("top_transitions", "Announced changes of tops.", *_KIND, "from", "to")
         self._to_ready = histogram("time_to_ready", "From creation to first Healthy or Succeeded.", *_KIND)
         self._in_state = histogram("time_in_state", "How long a status and health lasted.", *_KIND, "health")
         self._to_recover = histogram("time_to_recover", "From Degraded to Healthy or Succeeded.", *_KIND)
@@ -110,7 +112,10 @@ class WorkerMetrics:
             if transition.initial:
                 continue
             kind = self._labeller.kind(transition.record)
-            self._transitions.labels(*kind, transition.previous or "None", transition.record.health).inc()
+            change = (*kind, transition.previous or "None", transition.record.health)
+            self._transitions.labels(*change).inc()
+            if not transition.record.resource.part_of:
+                self._top_transitions.labels(*change).inc()
             if transition.seconds_in_previous is not None:
                 self._in_state.labels(*kind, transition.previous).observe(transition.seconds_in_previous)
             if transition.seconds_to_ready is not None:
@@ -128,9 +133,10 @@ class WorkerMetrics:
         """Starts at 0 what a root in this state can lead to. rate() would miss a kind's first change to Degraded."""
         if (*kind, health) not in self._foreseen:
             self._foreseen.add((*kind, health))
-            for to in Health:
-                self._transitions.labels(*kind, health, to)
-            self._transitions.labels(*kind, "None", health)
+            for transitions in (self._transitions, self._top_transitions):
+                for to in Health:
+                    transitions.labels(*kind, health, to)
+                transitions.labels(*kind, "None", health)
             self._in_state.labels(*kind, health)
             self._to_ready.labels(*kind)
             self._to_recover.labels(*kind)
@@ -157,38 +163,41 @@ class _StateCollector(Collector):
         yield _gauge("lag_records", "Records still to be handled.", ("topic",), lag)
 
     def _fleet(self, counts: list[RootCounts]) -> Iterator[GaugeMetricFamily]:
+        tops = [partition.tops for partition in counts]
+        roots = [*tops, *(partition.parts for partition in counts)]
         sizes: Counts[str] = Counts()
-        for part in counts:
-            for (cluster, group, kind, namespace, health, _), roots in part.roots.items():
+        for tally in roots:
+            for (cluster, group, kind, namespace, health, _), count in tally.live.items():
                 self._foresee((cluster, group, kind), health)
-                sizes[namespace] += roots
+                sizes[namespace] += count
         # Chosen anew for each scrape: namespaces come and go, and dead ones must not use up the places.
         named = set(sorted(sizes, key=lambda namespace: (-sizes[namespace], namespace))[:MAX_NAMESPACES])
         by_namespace = self._labeller.namespaces
 
-        def summed(name: str, text: str, more: Labels, parts: Iterable[Counts[Labels]]) -> GaugeMetricFamily:
+        def summed(name: str, text: str, more: Labels, counters: Iterable[Counts[Labels]]) -> GaugeMetricFamily:
             total: Counts[Labels] = Counts()
-            for part in parts:
-                for key, count in part.items():
+            for counter in counters:
+                for key, count in counter.items():
                     namespace = (key[3] if key[3] in named else OTHER,) if by_namespace else ()
                     total[*key[:3], *namespace, *key[4:]] += count
             return _gauge(name, text, (*_KIND, *(("namespace",) if by_namespace else ()), *more), total)
 
         state = ("health", "status")
-        yield summed("roots", "Live roots.", state, (t.roots for t in counts))
-        yield summed("roots_stuck", "Roots that are stuck.", state, (t.stuck for t in counts))
-        yield summed("roots_flapping", "Roots that are flapping.", state, (t.flapping for t in counts))
-        yield summed(
-            "roots_truncated",
-            "Roots whose record is incomplete, because of a limit.",
-            (),
-            (t.truncated for t in counts),
-        )
-        yield summed("causes", "Roots that list a cause with this reason.", ("reason",), (t.causes for t in counts))
-        if self._labeller.unhealthy_roots:
-            labels = (*_KIND, "namespace", "name", "health", "reason")
-            unhealthy = {key: 1 for part in counts for key in part.unhealthy}
-            yield _gauge("root_unhealthy", "1 for each unhealthy root.", labels, unhealthy)
+        for noun, prefix, tallies in (("root", "", roots), ("top", "top_", tops)):
+            yield summed(f"{noun}s", f"Live {noun}s.", state, (t.live for t in tallies))
+            yield summed(f"{noun}s_stuck", f"The {noun}s that are stuck.", state, (t.stuck for t in tallies))
+            yield summed(f"{noun}s_flapping", f"The {noun}s that are flapping.", state, (t.flapping for t in tallies))
+            text = f"The {noun}s that list a cause with this reason."
+            yield summed(f"{prefix}causes", text, ("reason",), (t.causes for t in tallies))
+            if self._labeller.unhealthy_roots:
+                labels = (*_KIND, "namespace", "name", "health", "reason")
+                unhealthy = {key: 1 for tally in tallies for key in tally.unhealthy}
+                yield _gauge(f"{noun}_unhealthy", f"1 for each unhealthy {noun}.", labels, unhealthy)
+        text = "Roots whose record is incomplete, because of a limit."
+        yield summed("roots_truncated", text, (), (t.truncated for t in roots))
+        yield summed("tops_unavailable", "Tops that cannot serve.", state, (t.unavailable for t in tops))
+        by_node = lost_nodes.tops_by_node((partition.losses for partition in counts), time.time())
+        yield _gauge("tops_on_lost_node", "Tops that a lost Node took down.", ("cluster", "node"), by_node)
 
 
 def _gauge(name: str, text: str, labels: Labels, samples: Mapping[Labels, int]) -> GaugeMetricFamily:
