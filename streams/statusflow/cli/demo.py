@@ -50,7 +50,7 @@ async def _perform(kafka: "tuple[KafkaStage, Popen[bytes]] | None", port: int, o
     from statusflow.web.app import application
     from statusflow.web.board import Board
 
-    board, printer, pace = Board(), render.ChangePrinter(), 0.2 if once else 0.8
+    board, printer, pace = Board(), render.ChangePrinter(), 0.1 if once else 0.8
 
     def show(change: bytes) -> None:
         printer.show(msgspec.json.decode(change))
@@ -60,7 +60,8 @@ async def _perform(kafka: "tuple[KafkaStage, Popen[bytes]] | None", port: int, o
         if not once:
             say(f"The story is over, and the status page is still at {url}. Ctrl-C stops everything.")
             if kafka:
-                say(f"Try: statusflow why pytorchjob/sft -b {kafka[0].settings.bootstrap_servers[0]}")
+                for question in ("why pytorchjob/pretrain", "why deployment/transcriber", "get --node gpu-2"):
+                    say(f"Try: statusflow {question} -b {kafka[0].settings.bootstrap_servers[0]}")
             await asyncio.Event().wait()
 
     async with listening(application(board), "127.0.0.1", port) as url:

@@ -27,8 +27,8 @@ from statusflow.web.board import Board
 Show = Callable[[bytes], None]
 
 
-def _beats() -> list[list[Decoded]]:
-    return [[item for event in beat for item in decode(encode_json(event))] for beat in story(time.time())]
+def _beats() -> Iterator[list[Decoded]]:
+    return ([item for event in beat for item in decode(encode_json(event))] for beat in story())
 
 
 async def play_in_process(board: Board, show: Show, pace: float) -> None:
