@@ -2,10 +2,11 @@
   kind: Workload
   suspended: |
     !spec.active && !status.?conditions.orValue([]).exists(c, c.type == 'Finished' && c.status == 'True')
-  # Early releases say JobFinished for either end. A slice that a larger one replaces has not failed.
+  # Early releases say JobFinished for either end. Nothing has failed in a slice that a larger one replaces, or in a
+  # workload whose owner was deleted.
   succeeded: |
     status.conditions.exists(c, c.type == 'Finished' && c.status == 'True' &&
-      c.?reason.orValue('') in ['Succeeded', 'JobFinished', 'WorkloadSliceReplaced'])
+      c.?reason.orValue('') in ['Succeeded', 'JobFinished', 'WorkloadSliceReplaced', 'OwnerNotFound'])
   failed: status.?conditions.orValue([]).exists(c, c.type == 'Finished' && c.status == 'True')
   # An evicted workload stays Admitted until its Pods are gone. It then queues again, so it has not failed.
   current: |

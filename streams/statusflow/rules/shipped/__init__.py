@@ -10,6 +10,10 @@ from typing import TYPE_CHECKING
 
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.resolvers.base import Verdict
+from statusflow.resolvers.job_set import JOB_SET
+from statusflow.resolvers.kueue import WORKLOAD
+from statusflow.resolvers.leader_worker_set import LEADER_WORKER_SET
+from statusflow.resolvers.ray import RAY_CLUSTER, RAY_JOB
 from statusflow.rules.found import Found
 from statusflow.rules.verdicts import TERMINATING, Subject
 
@@ -18,16 +22,13 @@ if TYPE_CHECKING:
 
 FOLDER = Path(__file__).parent
 
-_JOB_SET = ("jobset.x-k8s.io", "JobSet")
-_LEADER_WORKER_SET = ("leaderworkerset.x-k8s.io", "LeaderWorkerSet")
-_RAY_JOB = ("ray.io", "RayJob")
-_KINDS = (("ray.io", "RayCluster"), _RAY_JOB, ("kueue.x-k8s.io", "Workload"), _JOB_SET, _LEADER_WORKER_SET)
+_KINDS = (RAY_CLUSTER, RAY_JOB, WORKLOAD, JOB_SET, LEADER_WORKER_SET)
 
 # As in the files. A Pod can come before its root does, and reading them for it would slow every start.
 POD_LABELS = (
-    ("jobset.sigs.k8s.io/jobset-name", _JOB_SET),
-    ("leaderworkerset.sigs.k8s.io/name", _LEADER_WORKER_SET),
-    ("ray.io/originated-from-cr-name", _RAY_JOB),
+    ("jobset.sigs.k8s.io/jobset-name", JOB_SET),
+    ("leaderworkerset.sigs.k8s.io/name", LEADER_WORKER_SET),
+    ("ray.io/originated-from-cr-name", RAY_JOB),
 )
 
 

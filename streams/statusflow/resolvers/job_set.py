@@ -1,0 +1,29 @@
+"""How a JobSet behaves. Its verdict and its Pods' label come from a shipped CEL rule."""
+
+from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.lenient import Fields, Int, Reader
+from statusflow.resolvers.activity import Activity
+from statusflow.resolvers.kinds import JOB, ChildRule, Kind
+
+JOB_SET = ("jobset.x-k8s.io", "JobSet")
+
+
+class _Jobs(Fields):
+    active: Int = 0
+    ready: Int = 0
+
+
+class _Status(Fields):
+    replicated_jobs_status: list[_Jobs] = []
+
+
+_status = Reader(_Status)
+
+
+def activity(event: WatchEvent) -> Activity:
+    return Activity(idle=not any(jobs.active or jobs.ready for jobs in _status(event.status).replicated_jobs_status))
+
+
+KINDS = [
+    Kind(JOB_SET, children=[ChildRule(JOB)], activity=activity, is_job=True, fails_together=True, replaces_pods=True)
+]

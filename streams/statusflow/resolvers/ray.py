@@ -1,0 +1,166 @@
+"""KubeRay: a RayService's verdict, and how its three kinds behave. Shipped CEL rules judge RayCluster and RayJob."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.lenient import Fields, Int, Reader
+from statusflow.model.health import Health
+from statusflow.resolvers.activity import Activity
+from statusflow.resolvers.base import Cause, Verdict
+from statusflow.resolvers.conditions import Condition, find
+from statusflow.resolvers.core import judged_by
+from statusflow.resolvers.kinds import JOB, ChildRule, Kind
+
+RAY_CLUSTER = ("ray.io", "RayCluster")
+RAY_JOB = ("ray.io", "RayJob")
+RAY_SERVICE = ("ray.io", "RayService")
+
+_FAILURES = {"DEPLOY_FAILED": "DeployFailed", "UNHEALTHY": "ApplicationUnhealthy"}
+
+
+class _Spec(Fields):
+    suspend: bool = False
+
+
+class _ClusterStatus(Fields):
+    conditions: list[Condition] = []
+    state: str = ""
+    desired_worker_replicas: Int = 0
+    ready_worker_replicas: Int | None = None
+    available_worker_replicas: Int = 0
+
+
+class _JobStatus(Fields):
+    job_deployment_status: str = ""
+    job_status: str = ""
+
+
+class _Deployment(Fields):
+    status: str = ""
+    message: str = ""
+
+
+class _Application(Fields):
+    status: str = ""
+    message: str = ""
+    serve_deployment_statuses: dict[str, _Deployment] = {}
+
+
+class _Serve(Fields):
+    ray_cluster_name: str = ""
+    application_statuses: dict[str, _Application] = {}
+
+
+class _ServiceStatus(Fields):
+    conditions: list[Condition] = []
+    service_status: str = ""
+    active_service_status: _Serve = msgspec.field(default_factory=_Serve)
+    pending_service_status: _Serve = msgspec.field(default_factory=_Serve)
+
+    @property
+    def serving(self) -> bool:
+        """Releases without conditions have only `serviceStatus`."""
+        ready = find(self.conditions, "Ready")
+        return ready.status == "True" if ready else self.service_status == "Running"
+
+    @property
+    def upgrading(self) -> bool:
+        return bool(self.active_service_status.ray_cluster_name and self.pending_service_status.ray_cluster_name)
+
+
+_spec = Reader(_Spec)
+_cluster_status = Reader(_ClusterStatus)
+_job_status = Reader(_JobStatus)
+_service_status = Reader(_ServiceStatus)
+
+
+def ray_service(event: WatchEvent) -> Verdict:
+    status = _service_status(event.status)
+    active, ready = status.active_service_status, find(status.conditions, "Ready") or Condition()
+    causes = tuple(_failed_applications(event.metadata.name, status))
+    deploying = sorted(name for name, found in active.application_statuses.items() if found.status != "RUNNING")
+
+    def verdict(health: Health, reason: str, message: str = "") -> Verdict:
+        details = {
+            "active_cluster": active.ray_cluster_name or None,
+            "pending_cluster": status.pending_service_status.ray_cluster_name or None,
+        }
+        return Verdict("Ready" if status.serving else "NotReady", health, reason, message, details, causes)
+
+    if _spec(event.spec).suspend:
+        return Verdict("Suspended", Health.SUSPENDED, "Suspended", "The service is suspended")
+    if ready.reason in ("ValidationFailed", "InitializingTimeout"):
+        return verdict(Health.DEGRADED, ready.reason, ready.message)
+    if causes:
+        return verdict(Health.DEGRADED, causes[0].reason, causes[0].message)
+    if not status.serving:
+        return verdict(Health.PROGRESSING, ready.reason or status.service_status or "Pending", ready.message)
+    if status.upgrading:
+        return verdict(Health.PROGRESSING, "Upgrading", f"Moving to {status.pending_service_status.ray_cluster_name}")
+    if deploying:
+        return verdict(Health.PROGRESSING, "Deploying", f"Not yet running: {', '.join(deploying)}")
+    return verdict(Health.HEALTHY, "Ready")
+
+
+def _failed_applications(service: str, status: _ServiceStatus) -> Iterator[Cause]:
+    for serve in (status.active_service_status, status.pending_service_status):
+        for name, application in sorted(serve.application_statuses.items()):
+            if reason := _FAILURES.get(application.status):
+                yield Cause(RAY_SERVICE[1], service, reason, f"Serve application {name}: {_why(application)}")
+
+
+def _why(application: _Application) -> str:
+    """An application only lists its failed deployments. They have the error, as the last line of a traceback."""
+    deployments = sorted(application.serve_deployment_statuses.items())
+    errors = (f"{name}: {found.message}" for name, found in deployments if found.status in _FAILURES and found.message)
+    first, *rest = next(errors, application.message).strip().splitlines() or [application.status]
+    return f"{first} ... {rest[-1].strip()}" if rest else first
+
+
+def service_activity(event: WatchEvent) -> Activity:
+    # Not `rolling`: the old cluster serves all through an upgrade, so a gap in one is an outage.
+    return Activity(wants_to_serve=not _spec(event.spec).suspend, serving=_service_status(event.status).serving)
+
+
+def cluster_activity(event: WatchEvent) -> Activity:
+    """A cluster serves while its head does. Its workers come and go with the load."""
+    status = _cluster_status(event.status)
+    head = find(status.conditions, "HeadPodReady")
+    up = head.status == "True" if head else status.state == "ready"
+    workers = status.available_worker_replicas if status.ready_worker_replicas is None else status.ready_worker_replicas
+    return Activity(
+        wants_to_serve=not _spec(event.spec).suspend,
+        serving=up,
+        unready=max(status.desired_worker_replicas - workers, 0) + (not up),
+        lacks_pods=find(status.conditions, "ReplicaFailure", "True") is not None,
+    )
+
+
+def job_activity(event: WatchEvent) -> Activity:
+    """It says Running once its submitter is created, so only Ray's own `jobStatus` shows that work has begun."""
+    status = _job_status(event.status)
+    awaits_user = status.job_deployment_status == "Waiting"
+    return Activity(idle=status.job_status in ("", "PENDING") and not awaits_user, paused=awaits_user)
+
+
+KINDS = [
+    Kind(RAY_CLUSTER, activity=cluster_activity, fails_together=True, replaces_pods=True),
+    Kind(
+        RAY_JOB,
+        children=[ChildRule(RAY_CLUSTER), ChildRule(JOB)],
+        activity=job_activity,
+        is_job=True,
+        fails_together=True,
+        replaces_pods=True,
+    ),
+    Kind(
+        RAY_SERVICE,
+        judged_by(ray_service),
+        children=[ChildRule(RAY_CLUSTER)],
+        activity=service_activity,
+        fails_together=True,
+        replaces_pods=True,
+    ),
+]
