@@ -77,6 +77,7 @@ CASES = {
             "Succeeded Succeeded ok",
         ),
         "failed": ({}, conditions(**ADMITTED, Finished=(True, "Failed", "exit 1")), "Failed Failed exit 1"),
+        "owner gone": ({}, conditions(**ADMITTED, Finished=(True, "OwnerNotFound", "")), "Succeeded OwnerNotFound"),
     },
     "JobSet": {
         "new": ({}, {}, "Progressing Pending"),
