@@ -8,6 +8,7 @@ import json
 import os
 import re
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,6 +17,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from statusflow.engine.policy import Policy
 from statusflow.errors import UsageError
+from statusflow.resolvers.clock import Durations
 
 MAX_PARTITIONS = 1024
 
@@ -111,6 +113,24 @@ class Settings(BaseSettings):
         Policy.flapping_count, ge=2, le=100, description="Entries into Degraded that are flapping."
     )
     flapping_window: Seconds = Field(Policy.flapping_window, gt=0, description="The time within which they count.")
+    warning_after: Seconds = Field(
+        Durations.warning_after, description="How long a state must last before a Warning Event explains it."
+    )
+    outage_after: Seconds = Field(
+        Durations.outage_after, description="How long a root that was up may have no ready replica."
+    )
+    terminating_after: Seconds = Field(
+        Durations.terminating_after, description="How long past its deletionTimestamp a Pod is stuck."
+    )
+    sidecar_after: Seconds = Field(Durations.sidecar_after, description="How long proxies may outlive a job's work.")
+    proxies: Items = Field(list(Policy.proxies), description="The names of the containers that are such proxies.")
+    node_join_time: Seconds = Field(Durations.node_join_time, description="How long a new Node may take to be ready.")
+    restart_window: Seconds = Field(
+        Durations.restart_window, description="The time within which three restarts of a group are a loop."
+    )
+    crash_interval: Seconds = Field(
+        Durations.crash_interval, description="The least time between one root's container.failed events."
+    )
 
     kubeconfig: Path | None = Field(None, description="Else KUBECONFIG, ~/.kube/config or the Pod's own account.")
     contexts: Items = Field([], description="Kubeconfig contexts to watch; each is a cluster of that name.")
@@ -155,6 +175,8 @@ class Settings(BaseSettings):
             stuck_after_by_kind=self.stuck_after_by_kind,
             flapping_count=self.flapping_count,
             flapping_window=self.flapping_window,
+            durations=Durations(**{field.name: getattr(self, field.name) for field in fields(Durations)}),
+            proxies=tuple(self.proxies),
         )
 
 

@@ -20,9 +20,20 @@ SECURITY = (
 )
 CONNECTION = (*KAFKA, *SECURITY)
 NEW_TOPICS = ("partitions", "input_partitions", "replication")
-ENGINE = ("cluster", "rules", "labels", "stuck_after", "stuck_after_by_kind", "flapping_count", "flapping_window")
+DIAGNOSIS = (
+    *("warning_after", "outage_after", "terminating_after", "sidecar_after", "proxies"),
+    *("node_join_time", "restart_window", "crash_interval"),
+)
+ENGINE = (
+    *("cluster", "rules", "labels", "stuck_after", "stuck_after_by_kind", "flapping_count", "flapping_window"),
+    *DIAGNOSIS,
+)
 
-_PANELS = {**dict.fromkeys((*KAFKA, *NEW_TOPICS), "Kafka"), **dict.fromkeys(SECURITY, "Kafka security")}
+_PANELS = {
+    **dict.fromkeys((*KAFKA, *NEW_TOPICS), "Kafka"),
+    **dict.fromkeys(SECURITY, "Kafka security"),
+    **dict.fromkeys(DIAGNOSIS, "Diagnosis"),
+}
 _FLAGS = {"inputs": "--input", "contexts": "--context", "namespaces": "--namespace", "kinds": "--kind"}
 _SHORT_FLAGS = {"namespaces": ["-n"], "selector": ["-l"], "bootstrap_servers": ["-b"]}
 _METAVARS: dict[object, str] = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}

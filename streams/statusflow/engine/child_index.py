@@ -8,32 +8,36 @@ from typing import Any
 from statusflow.engine import keys
 from statusflow.engine.facts import AnyChildFacts
 from statusflow.engine.rows import ObjectRow
-from statusflow.resolvers.base import Child
+from statusflow.resolvers.base import Child, Rank
 
 REMEMBERED = 10
 """A deleted child is kept while it is among this many first of a mark."""
 
 Member = tuple[ObjectRow, AnyChildFacts]
-_Place = tuple[int, str, str, str]
+_Place = tuple[Any, str, str, str]
+_Entry = tuple[_Place, Child, ObjectRow]
 _UNKNOWN: Any = object()
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
-    _, kind, namespace, name = keys.path_of(row.fact.address)
-    return Child(kind, namespace, name, row.fact.uid, row.fact.created, facts, row.arrival)
+    fact = row.fact
+    _, kind, namespace, name = keys.path_of(fact.address)
+    return Child(kind, namespace, name, fact.uid, fact.created, facts, row.arrival, fact.address)
 
 
 class ChildIndex:
     """Implements `resolvers.base.Children`. It follows from the rows alone, so it is the same after a recovery."""
 
-    __slots__ = ("_marks", "_members", "_newest")
+    __slots__ = ("_marks", "_members", "_newest", "_tallies")
 
     def __init__(self, members: Callable[[], Iterable[Member]]) -> None:
         self._members = members
-        self._marks: dict[str, list[tuple[_Place, Child, ObjectRow]]] = {}
-        self._newest: ObjectRow | None = _UNKNOWN
-        for member in members():
-            self.add(*member)
+        self._marks: dict[str, list[_Entry]] = {}
+        self._tallies: dict[str, int] = {}
+        self._newest: ObjectRow | None = None
+        for row, facts in members():
+            self.add(row, facts)
+            self.note_time(row)
 
     def __iter__(self) -> Iterator[Child]:
         alive = [member for member in self._members() if not member[0].fact.version.deleted]
@@ -46,6 +50,22 @@ class ChildIndex:
     def first(self, mark: str) -> Child | None:
         entries = self._marks.get(mark)
         return entries[0][1] if entries else None
+
+    def between(self, mark: str, start: int, stop: int) -> list[Child]:
+        """Those at these positions of the mark's order."""
+        return [child for _, child, _ in self._marks.get(mark, [])[start:stop]]
+
+    def rank_at(self, mark: str, position: int) -> Any:
+        """None if nothing stands there."""
+        entries = self._marks.get(mark, ())
+        return entries[position][0][0] if 0 <= position < len(entries) else None
+
+    def count(self, mark: str, up_to: Rank | None = None) -> int:
+        entries = self._marks.get(mark, ())
+        return len(entries) if up_to is None else bisect.bisect_right(entries, up_to, key=lambda entry: entry[0][0])
+
+    def tally(self, name: str) -> int:
+        return self._tallies.get(name, 0)
 
     @property
     def newest(self) -> float:
@@ -72,17 +92,27 @@ class ChildIndex:
         for mark, rank in facts.marks():
             child = child or child_of(row, facts)
             entries = self._marks.setdefault(mark, [])
-            bisect.insort(entries, (_place(rank, child.name, row), child, row))
+            bisect.insort(entries, (_place(rank, child.name, row), child, row), key=_place_of)
             if len(entries) > REMEMBERED:
                 pushed.append(entries[REMEMBERED][2])
+        for name, amount in facts.tallies():
+            self._tallies[name] = self._tallies.get(name, 0) + amount
         return pushed
 
     def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
         for mark, rank in facts.marks():
             entries = self._marks[mark]
             place = _place(rank, keys.path_of(row.fact.address)[3], row)
-            del entries[bisect.bisect_left(entries, place, key=lambda entry: entry[0])]
+            del entries[bisect.bisect_left(entries, place, key=_place_of)]
+            if not entries:
+                del self._marks[mark]
+        for name, amount in facts.tallies():
+            self._tallies[name] -= amount
 
 
-def _place(rank: int, name: str, row: ObjectRow) -> _Place:
+def _place(rank: Rank, name: str, row: ObjectRow) -> _Place:
     return rank, name, row.fact.uid, row.fact.address
+
+
+def _place_of(entry: _Entry) -> _Place:
+    return entry[0]

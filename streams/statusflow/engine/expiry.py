@@ -7,6 +7,7 @@ from statusflow.engine import keys
 from statusflow.engine.facts import Worth
 from statusflow.engine.objects import Objects
 from statusflow.engine.rows import ObjectRow
+from statusflow.resolvers.marks import UNEXPLAINED
 
 MAX_SHARD_OBJECTS = 500_000
 """Roots aside. It is over three times the Pods of the largest cluster that Kubernetes supports."""
@@ -29,7 +30,7 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
     if fact.root or keys.is_shared(fact.address):
         return None
     for owner, _ in objects.owners(row):
-        if owner is not row:
+        if owner is not row and not objects.is_replaced(owner):
             if not owner.fact.version.deleted:
                 return None
             # A deleted root may come back, as from a recycle bin, so its children last as long as it does.
@@ -67,5 +68,6 @@ def _non_roots(objects: Objects, shard: str) -> Iterator[ObjectRow]:
 
 def _worth(row: ObjectRow, objects: Objects) -> Worth:
     fact, counts = row.fact, not objects.is_replaced(row)
-    tells = counts and any(mark for link in fact.links if link.facts for mark in link.facts.marks())
+    marks = (mark for link in fact.links if link.facts for mark, _ in link.facts.marks() if mark != UNEXPLAINED)
+    tells = counts and any(marks)
     return tells, counts and not fact.version.deleted, fact.version.received, fact.address, fact.uid

@@ -1,6 +1,7 @@
 """What travels from `route` to a partition. These types are stored: see `formats` before changing one."""
 
 import operator
+from enum import IntEnum
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -8,8 +9,9 @@ import msgspec
 
 from statusflow.engine.keys import Address
 from statusflow.engine.versions import Version
-from statusflow.model.wire import Resource
-from statusflow.resolvers.base import ChildFacts
+from statusflow.model.wire import Resource, SpecChange
+from statusflow.resolvers.activity import Activity
+from statusflow.resolvers.base import ChildFacts, WarningFacts
 from statusflow.resolvers.registry import CHILD_FACTS
 
 
@@ -23,6 +25,16 @@ else:
     AnyChildFacts = reduce(operator.or_, CHILD_FACTS, Nothing)
 
 
+class Role(IntEnum):
+    """What the target of a link is to the object."""
+
+    NAMED = 0
+    """A label or the like names it."""
+    CONTROLLER = 1
+    SCHEDULE = 2
+    """Its controller, which starts runs that each stand alone. The chain ends below it."""
+
+
 class Link(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """From an object to an owner in its shard, which need not exist."""
 
@@ -31,6 +43,7 @@ class Link(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """Empty if the owner is found by name."""
     facts: AnyChildFacts | None = None
     """What the object tells that owner. None if it does not explain it."""
+    role: Role = Role.NAMED
 
 
 class RootFacts(msgspec.Struct, array_like=True, gc=False):
@@ -38,6 +51,16 @@ class RootFacts(msgspec.Struct, array_like=True, gc=False):
     resolver: str
     packed: bytes
     """MessagePack, in the type that the resolver declares."""
+    activity: Activity = Activity()
+    is_terminating: bool = False
+    generation: int | None = None
+    observed_generation: int | None = None
+    settled_at: float | None = None
+    """The last transition of any of its conditions."""
+    spec: bytes | None = None
+    """MessagePack of its `spec_values`. None in what release 0.1 stored."""
+    last_change: SpecChange | None = None
+    """Set as one version follows another."""
 
 
 class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False):
@@ -54,6 +77,17 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
     """What it depends on, such as a Pod's Node."""
     copies: tuple[str, ...] = ()
     """The other shards that were sent this version, because it explains a root there."""
+    is_conventional: bool = False
+    """Its kind has no resolver or rule, so it is no object's top."""
+    warning: WarningFacts | None = None
+    """Of an Event, whose one link is to what it is about."""
+
+    @property
+    def controller(self) -> Link | None:
+        for link in self.links:
+            if link.role:
+                return link
+        return None
 
 
 Worth = tuple[bool, bool, float, str, str]

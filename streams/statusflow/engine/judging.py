@@ -1,30 +1,34 @@
-"""Runs a root's resolver, and adds what all kinds share: broken Pods and the ranking of causes."""
+"""Runs a root's resolver and then the rules that all kinds share, and has the judgement reported."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import msgspec
 
-from statusflow.engine import formats, outputs, reporting
+from statusflow.engine import formats, lineage, outputs, reporting
+from statusflow.engine.child_index import child_of
+from statusflow.engine.diagnosis.assessing import Assessment, assess
+from statusflow.engine.diagnosis.recall import Recall
+from statusflow.engine.diagnosis.scene import PodChange, Scene
 from statusflow.engine.effects import Transition
-from statusflow.engine.facts import RootFacts
+from statusflow.engine.facts import AnyChildFacts, RootFacts
+from statusflow.engine.objects import Move, Objects
 from statusflow.engine.policy import Policy
-from statusflow.engine.reporting import Trigger
+from statusflow.engine.reporting import Judgement, Particulars, Trigger
 from statusflow.engine.routing import resolver_error
-from statusflow.engine.rows import StatusRow
+from statusflow.engine.rows import ObjectRow, StatusRow
 from statusflow.model.health import Health
-from statusflow.model.wire import Resource
-from statusflow.resolvers.base import Cause, Child, Children, Context, Verdict
-from statusflow.resolvers.children import BROKEN, CAUSES, LAST_CAUSES
+from statusflow.model.times import parse_time
+from statusflow.model.wire import Resource, causes_in
+from statusflow.resolvers import marks
+from statusflow.resolvers.base import Context, Verdict
+from statusflow.resolvers.clock import Clock
+from statusflow.resolvers.pod_facts import PodFacts
 from statusflow.resolvers.registry import Registry
 
-MAX_CAUSES = 10
 MAX_WORD_BYTES = 256
-
-_WITHOUT_CAUSES = (Health.HEALTHY, Health.SUCCEEDED, Health.DELETED)
 
 
 _decoder: Callable[[Any], Callable[[bytes], Any]] = cache(lambda stored: msgspec.msgpack.Decoder(stored).decode)
@@ -38,34 +42,87 @@ class Judge:
     registry: Registry
 
     def live(
-        self, status: StatusRow, root: RootFacts, children: Children, touched: Iterable[Child], trigger: Trigger
+        self,
+        status: StatusRow,
+        root: RootFacts,
+        row: ObjectRow,
+        objects: Objects,
+        moves: Sequence[Move],
+        trigger: Trigger,
     ) -> Transition | None:
+        scene = self._scene(status, root, row, objects, moves, trigger)
+        touched = (child_of(child, told) for child, _, told in moves if told and not child.fact.version.deleted)
         context: Context[Any] = Context(
-            children, touched if status.ask_more_at is None else children, trigger.received, trigger.ticked, None
+            scene.children,
+            scene.children if trigger.is_own or status.ask_more_at is not None else list(touched),
+            trigger.received,
+            trigger.ticked,
+            None,
+            clock=scene.clock,
+            durations=scene.durations,
         )
         try:
             verdict = self._resolve(status, root, context)
         except Exception as error:
             verdict, context.intents, context.wake_at, context.milestones = resolver_error(error), [], None, []
+        found = assess(scene, verdict)
 
         # A wake-up that is already due would be ticked for ever.
         status.wake_at = None if trigger.ticked and (context.wake_at or 0) <= trigger.received else context.wake_at
         status.deleted_at = None
-        verdict = _with_pods(verdict, children)
-        transition = reporting.report(status, root.resource, verdict, trigger, self.policy, context.milestones)
-        asked_all = outputs.request(status, root.resource, context.intents, trigger.time)
+        _plan_review(status, scene.clock, trigger)
+        if trigger.ticked:
+            trigger.evidence = scene.clock.began
+        resource = lineage.placed(objects, row, root.resource)
+        judgement = _judgement(resource, verdict, found, scene, row, objects)
+        judgement.milestones = context.milestones
+        transition = reporting.report(status, judgement, trigger, self.policy)
+        asked_all = outputs.request(status, resource, context.intents, trigger.time)
         status.ask_more_at = None if asked_all else trigger.received
         return transition
 
     def gone(self, status: StatusRow, resource: Resource, trigger: Trigger) -> Transition | None:
         """It was deleted, a namesake replaced it, or it became another root's child."""
         status.memory, status.wake_at, status.ask_more_at, status.deleted_at = {}, None, None, trigger.received
-        return reporting.report(status, resource, reporting.DELETED, trigger, self.policy)
+        status.recall, status.review = Recall(), None
+        last = Particulars()
+        if record := status.record:
+            last = Particulars(None, 0, [], record.generation, record.observed_generation, record.last_change, 0)
+        return reporting.report(status, Judgement(resource, reporting.DELETED, last), trigger, self.policy)
 
     def due(self, status: StatusRow) -> float | None:
         """The received time of the root's next timer."""
-        times = (status.wake_at, status.calm_at, status.ask_more_at, reporting.stuck_at(status, self.policy))
+        review_at = status.review[1] if status.review else None
+        times = (status.wake_at, review_at, status.calm_at, status.ask_more_at, reporting.stuck_at(status, self.policy))
         return min([time for time in times if time is not None], default=None)
+
+    def _scene(
+        self,
+        status: StatusRow,
+        root: RootFacts,
+        row: ObjectRow,
+        objects: Objects,
+        moves: Sequence[Move],
+        trigger: Trigger,
+    ) -> Scene:
+        # What had lasted long enough at first sight needs no tick to prove it.
+        before = max(status.first_seen, status.reviewed_at)
+        if trigger.ticked:
+            status.reviewed_at = max(status.reviewed_at, trigger.received)
+        changes = [PodChange(child, _pod(old), _pod(new)) for child, old, new in moves]
+        return Scene(
+            kind=self.registry.kind((root.resource.group, root.resource.kind)),
+            root=root,
+            root_time=row.time,
+            children=objects.children(row),
+            changes=[change for change in changes if change.before or change.after],
+            previous=status.record,
+            first_seen=status.first_seen,
+            recall=status.recall,
+            now=trigger.time,
+            clock=Clock(max(before, status.reviewed_at), before),
+            durations=self.policy.durations,
+        )
 
     def _resolve(self, status: StatusRow, root: RootFacts, context: Context[Any]) -> Verdict:
         resolver = self.registry.resolvers.get(root.resolver)
@@ -84,23 +141,46 @@ class Judge:
         return verdict
 
 
-def _with_pods(verdict: Verdict, children: Children) -> Verdict:
-    """Pods tell the truth first: the status stays the system's own, but not the health."""
-    health = verdict.health
-    if health in (Health.HEALTHY, Health.PROGRESSING) and children.first(BROKEN):
-        health = Health.DEGRADED
-    causes = () if health in _WITHOUT_CAUSES else (*verdict.causes, *_pod_causes(children, health))[:MAX_CAUSES]
+def _pod(facts: AnyChildFacts | None) -> PodFacts | None:
+    return facts if isinstance(facts, PodFacts) else None
+
+
+def _plan_review(status: StatusRow, clock: Clock, trigger: Trigger) -> None:
+    """Events that were received late are given the time that was left when they happened."""
+    due = clock.next_due
+    if due is None:
+        status.review = None
+    elif not status.review or status.review[0] != due:
+        status.review = due, max(trigger.received, due + max(trigger.received - trigger.time, 0))
+
+
+def _judgement(
+    resource: Resource, verdict: Verdict, found: Assessment, scene: Scene, row: ObjectRow, objects: Objects
+) -> Judgement:
+    root, previous, causes, total = scene.root, scene.previous, found.causes, found.causes_total
+    chain = lineage.chain(objects, row, found.first.address, found.first.uid) if found.first else []
+    if found.health is Health.FAILED and not causes and previous and previous.health is Health.FAILED:
+        # A failure keeps its causes, even once nothing is left of the objects that gave them.
+        causes, total, chain = causes_in(previous), previous.causes_total or len(previous.causes), previous.chain
+
     status, reason = formats.clip(verdict.status, MAX_WORD_BYTES), formats.clip(verdict.reason, MAX_WORD_BYTES)
-    return Verdict(status, health, reason, formats.clip(verdict.message), verdict.details, causes)
+    gpus = scene.children.tally(marks.GPUS)
+    return Judgement(
+        resource,
+        Verdict(status, found.health, reason, formats.clip(verdict.message), verdict.details, causes),
+        Particulars(found.available, total, chain, root.generation, root.observed_generation, root.last_change, gpus),
+        can_become_stuck=found.can_become_stuck,
+        began=_began(verdict, found, scene),
+        crash=found.crash,
+    )
 
 
-def _pod_causes(children: Children, health: Health) -> list[Cause]:
-    """A failure keeps its causes, even those of Pods that are gone."""
-    mark = LAST_CAUSES if health is Health.FAILED else CAUSES
-    if not children.first(mark):
-        return []
-    # Children are marked in the order of their best cause, so the best ten causes lie within the first ten children.
-    firsts = list(islice(children.marked(mark), MAX_CAUSES))
-    found = [(finding, child) for child in firsts for finding in child.facts.last_causes]
-    found.sort(key=lambda pair: (pair[0].rank, pair[1].name, pair[0].container or ""))
-    return [Cause(child.kind, child.name, f.reason, f.message, f.container) for f, child in found[:MAX_CAUSES]]
+def _began(verdict: Verdict, found: Assessment, scene: Scene) -> float | None:
+    """When the health began, as far as the objects tell."""
+    if found.health is verdict.health or found.health is not Health.DEGRADED:
+        return scene.root.settled_at
+    # The root's own conditions say nothing of what its Pods make of it. A loop's last crash is not its start.
+    if (broken := scene.children.first(marks.BROKEN)) and broken.facts.unready:
+        since: float | None = broken.facts.unready.since
+        return since
+    return parse_time(found.causes[0].time or "") if found.causes else scene.recall.down_since

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from statusflow.envelopes.events import GroupKind
 from statusflow.model.wire import Resource
-from statusflow.resolvers.kinds import Kind, Sharding
+from statusflow.resolvers.kinds import NAMESPACE, Kind, Sharding
 from statusflow.resolvers.registry import BUILT_IN
 
 Address = str
@@ -52,6 +52,11 @@ def _within(cluster: str, group_kind: GroupKind, namespace: str) -> str:
 @lru_cache(maxsize=8192)
 def address_in_every_partition(cluster: str, group_kind: GroupKind, name: str) -> Address:
     return f"{join(cluster)}{_EVERY_PARTITION}:{join(*group_kind, '', name)}"
+
+
+@lru_cache(maxsize=4096)
+def address_of_namespace(cluster: str, name: str) -> Address:
+    return address(cluster, NAMESPACE, "", name, "")
 
 
 def shard_of(address: Address) -> str:

@@ -9,20 +9,20 @@ object row of a turn has survived, every status row of that turn has. The rules 
 - Facts below the checkpoint are skipped, because rows that they made may have been removed since.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 
-from statusflow.engine import expiry, keys
-from statusflow.engine.child_index import child_of
+import msgspec
+
+from statusflow.engine import expiry, keys, lineage, outline
 from statusflow.engine.effects import MAX_OUTBOX_BYTES, Effects
 from statusflow.engine.facts import Fact, Nothing, Tick
 from statusflow.engine.judging import Judge
 from statusflow.engine.keys import Address
-from statusflow.engine.objects import Concerned, Objects
+from statusflow.engine.objects import Concerned, Move, Objects
 from statusflow.engine.reporting import INVENTORY_AGE, Trigger
 from statusflow.engine.rows import CHECKPOINT_KEY, Checkpoint, ObjectRow, Row, ShardRow, StatusRow
 from statusflow.engine.schedule import Schedule
-from statusflow.resolvers.base import Child
 
 _NOTHING = Nothing()
 
@@ -57,7 +57,7 @@ class Partition(Mapping[str, Row]):
         self._is_loading = True
         if isinstance(row, ObjectRow):
             row.share_numbers()
-            self.objects.add(row)
+            self.objects.load(row)
             self._highest = max(self._highest, row.offset)
             self._share(row.fact.address, row.fact.uid)
         elif isinstance(row, StatusRow):
@@ -117,6 +117,8 @@ class Partition(Mapping[str, Row]):
             return Outcome.DROPPED
 
         _inherit(fact, row.fact if row else None)
+        # A version that follows one which is held came about when it was reported. Of others only the birth is known.
+        evidence = version.time if row and version.is_other_than(row.fact.version) else fact.created
         if row:
             for shard in row.fact.copies:
                 if shard not in fact.copies:
@@ -132,18 +134,19 @@ class Partition(Mapping[str, Row]):
 
         if offset > self._highest:
             self._highest = offset
-            self._judge_all(row, concerned, offset, effects)
+            self._judge_all(row, concerned, evidence, offset, effects)
         return Outcome.APPLIED
 
-    def _judge_all(self, row: ObjectRow, concerned: Concerned, offset: int, effects: Effects) -> None:
+    def _judge_all(
+        self, row: ObjectRow, concerned: Concerned, evidence: float | None, offset: int, effects: Effects
+    ) -> None:
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
-        fact = row.fact
-        for root, told in concerned.items():
-            if root is not row:
-                touched = [child_of(row, told)] if told and not fact.version.deleted else ()
-                self._judge(root, touched, Trigger(row.time, fact.version.received), offset, effects)
+        fact, own_moves = row.fact, concerned.pop(row, ())
+        for root, moves in concerned.items():
+            self._judge(root, moves, Trigger(row.time, fact.version.received, evidence=evidence), offset, effects)
         if fact.root or (fact.address, fact.uid) in self.statuses:
-            self._judge(row, None, Trigger(row.time, fact.version.received), offset, effects)
+            trigger = Trigger(row.time, fact.version.received, is_own=True, evidence=evidence)
+            self._judge(row, own_moves, trigger, offset, effects)
 
     def next_due(self, until: float) -> float | None:
         """The first received time, up to `until`, at which a tick has work to do."""
@@ -206,13 +209,12 @@ class Partition(Mapping[str, Row]):
     def _judge(
         self,
         row: ObjectRow,
-        touched: Iterable[Child] | None,
+        moves: Sequence[Move],
         trigger: Trigger,
         offset: int,
         effects: Effects,
         truncated: bool = False,
     ) -> None:
-        """`touched` is None if the root itself changed."""
         fact, replaced = row.fact, self.objects.is_replaced(row)
         status = self.statuses.get((fact.address, fact.uid))
         root = None if replaced else fact.root
@@ -229,9 +231,11 @@ class Partition(Mapping[str, Row]):
         status.truncated = status.truncated or truncated
         transition = None
         if root and children:
-            transition = self.judge.live(status, root, children, children if touched is None else touched, trigger)
-        elif known := root or record:
-            transition = self.judge.gone(status, known.resource, trigger)
+            transition = self.judge.live(status, root, row, self.objects, moves, trigger)
+        elif root:
+            transition = self.judge.gone(status, lineage.placed(self.objects, row, root.resource), trigger)
+        elif record:
+            transition = self.judge.gone(status, record.resource, trigger)
         if status.record is record and _state(status) == before:
             return
 
@@ -275,11 +279,13 @@ def _inherit(fact: Fact, held: Fact | None) -> None:
     """What the object told an owner before can shape what it tells it now, and a deletion leaves only remains."""
     if held and held.version.epoch is not None:  # or an event from before that epoch could come back
         fact.version.epoch = max(held.version.listed_at, fact.version.epoch or 0)
+    if held and held.root and fact.root:
+        outline.follow(fact.root, held.root, fact.version.time)
     earlier = {link.target: link.facts for link in held.links} if held else {}
     for link in fact.links:
         if link.facts:
             if type(before := earlier.get(link.target)) is type(link.facts):
-                link.facts = link.facts.following(before)
+                link.facts = link.facts.following(before, fact.version.time)
             if fact.version.deleted:
                 link.facts = link.facts.remains() or _NOTHING
 
@@ -287,4 +293,5 @@ def _inherit(fact: Fact, held: Fact | None) -> None:
 def _state(status: StatusRow) -> tuple[object, ...]:
     """All that can change while the record stays."""
     timers = status.wake_at, status.waiting_since, status.calm_at, status.deleted_at, status.ask_more_at
-    return *timers, status.memory, status.degradations, status.asked
+    diagnosis = status.review, status.reviewed_at, msgspec.structs.astuple(status.recall)
+    return *timers, *diagnosis, status.memory, status.degradations, status.asked

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from statusflow.resolvers.clock import Durations
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -15,6 +17,8 @@ class Policy:
     """Keyed by `Kind` or, to tell namesakes apart, `group/Kind`."""
     flapping_count: int = 4
     flapping_window: float = 10 * 60
+    durations: Durations = field(default_factory=Durations)
+    proxies: tuple[str, ...] = ("istio-proxy", "linkerd-proxy", "cloud-sql-proxy", "vault-agent")
 
     def stuck_limit(self, group: str, kind: str) -> float:
         by_kind = self.stuck_after_by_kind

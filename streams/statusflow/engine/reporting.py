@@ -1,8 +1,10 @@
 """Change detection: which verdicts are news, and what time makes of them (initial, stuck, flapping)."""
 
+import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -38,6 +40,39 @@ class Trigger:
     received: float
     """For timers."""
     ticked: bool = False
+    is_own: bool = False
+    """It is a fact of the root itself."""
+    evidence: float | None = None
+    """When what it tells came about, if that is known."""
+
+
+class Particulars(NamedTuple):
+    """The fields of a record, under their names there, whose change makes no `status.changed` event."""
+
+    available: bool | None = None
+    causes_total: int | None = 0
+    chain: list[wire.Owner] = []
+    generation: int | None = None
+    observed_generation: int | None = None
+    last_change: wire.SpecChange | None = None
+    gpus: int | None = 0
+
+
+@dataclass(slots=True)
+class Judgement:
+    """All that one judgement has to report."""
+
+    resource: Resource
+    verdict: Verdict
+    particulars: Particulars
+    can_become_stuck: bool = False
+    began: float | None = None
+    """When the health began, by the objects' own times."""
+    crash: wire.Cause | None = None
+    milestones: Sequence[dict[str, Any]] = field(default_factory=tuple)
+
+
+_particulars_of = operator.attrgetter(*Particulars._fields)
 
 
 def stuck_at(status: StatusRow, policy: Policy) -> float | None:
@@ -48,36 +83,28 @@ def stuck_at(status: StatusRow, policy: Policy) -> float | None:
     return status.waiting_since + limit if limit else None
 
 
-def report(
-    status: StatusRow,
-    resource: Resource,
-    verdict: Verdict,
-    trigger: Trigger,
-    policy: Policy,
-    milestones: Sequence[dict[str, Any]] = (),
-) -> Transition | None:
-    """Brings the record up to `verdict`, and announces what is worth an event."""
-    old, initial = status.record, _is_initial(status, trigger.time)
-    stuck = _follow_stay(status, verdict, trigger, policy, initial)
-    flapping = _follow_flapping(status, verdict, trigger, policy, initial)
-    truncated = status.truncated and verdict.health is not Health.DELETED
-    quiet = old if old and (old.stuck, old.flapping) == (stuck, flapping) and not milestones else None
-    if quiet and _says(quiet, resource, verdict, truncated):
+def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Policy) -> Transition | None:
+    """Brings the record up to `judgement`, and announces what is worth an event."""
+    old, initial = status.record, _is_inventory(status, judgement, trigger)
+    stuck = _follow_stay(status, judgement, trigger, policy, initial)
+    flapping = _follow_flapping(status, judgement.verdict, trigger, policy, initial)
+    truncated = status.truncated and judgement.verdict.health is not Health.DELETED
+    has_news = judgement.milestones or judgement.crash
+    quiet = old if old and (old.stuck, old.flapping) == (stuck, flapping) and not has_news else None
+    if quiet and _says(quiet, judgement, truncated):
         return None
-    if smaller := cut_down(resource, verdict):
-        (resource, verdict), truncated = smaller, True
-        if quiet and _says(quiet, resource, verdict, truncated):
+    if smaller := cut_down(judgement.resource, judgement.verdict):
+        (judgement.resource, judgement.verdict), truncated = smaller, True
+        if quiet and _says(quiet, judgement, truncated):
             return None
 
+    verdict, now = judgement.verdict, format_time(trigger.time)
     moved = not old or old.status != verdict.status or old.health != verdict.health
     changed = not old or moved or _explanation_changed(old, verdict)
-    events: list[tuple[str, dict[str, Any]]] = []
-    now, history = format_time(trigger.time), old.history if old else []
+    events = _news(judgement, old)
     if changed:
         events.append((event_types.CHANGED, _change_fields(status, verdict, trigger.time)))
-        entry = wire.HistoryEntry(time=now, status=verdict.status, health=verdict.health, reason=verdict.reason)
-        history = [*history[1 - HISTORY_LENGTH :], entry]
-    events += [(event_types.MILESTONE, milestone) for milestone in milestones]
+    events += [(event_types.MILESTONE, milestone) for milestone in judgement.milestones]
     if stuck and not (old and old.stuck) and status.waiting_since is not None:
         seconds = round(trigger.received - status.waiting_since, 3)
         events.append((event_types.STUCK, {"seconds": seconds, "initial": status.waiting_is_initial}))
@@ -86,7 +113,7 @@ def report(
 
     sequence = old.sequence if old else 0
     record = status.record = Record(
-        resource=resource,
+        resource=judgement.resource,
         status=verdict.status,
         health=verdict.health,
         reason=verdict.reason,
@@ -96,12 +123,14 @@ def report(
         stuck=stuck,
         flapping=flapping,
         truncated=truncated,
-        history=history,
+        history=_history(old, judgement, now, changed),
         first_seen=old.first_seen if old else now,
         since=old.since if old and not moved else now,
         updated=now,
         sequence=sequence + len(events),
         version=old.version + 1 if old else 1,
+        health_since=_health_since(old, judgement, trigger, initial),
+        **judgement.particulars._asdict(),
     )
     for number, (type, fields) in enumerate(events, sequence + 1):
         outputs.announce(status, type, record, number, {"initial": initial, **fields})
@@ -111,6 +140,42 @@ def report(
     if moved:
         _move(status, transition, trigger.time)
     return transition
+
+
+def _news(judgement: Judgement, old: Record | None) -> list[tuple[str, dict[str, Any]]]:
+    """The events that come before the change which they may explain. Each was seen to happen, so none is inventory."""
+    events: list[tuple[str, dict[str, Any]]] = []
+    if old and (edit := judgement.particulars.last_change) and edit != old.last_change:
+        events.append((event_types.SPEC_CHANGED, {"changes": edit.changes, "initial": False}))
+    if judgement.crash:
+        events.append((event_types.CONTAINER_FAILED, {"cause": judgement.crash, "initial": False}))
+    return events
+
+
+def _history(old: Record | None, judgement: Judgement, now: Any, changed: bool) -> list[wire.HistoryEntry]:
+    """The last entry always has the state that was last announced."""
+    history, verdict = old.history if old else [], judgement.verdict
+    if judgement.crash and history:
+        last: Any = history[-1]
+        history = [*history, msgspec.structs.replace(last, time=now, cause=_brief(judgement.crash), crash=True)]
+    if changed:
+        cause: Any = _brief(verdict.causes[0]) if verdict.causes else None
+        entry = wire.HistoryEntry(
+            time=now, status=verdict.status, health=verdict.health, reason=verdict.reason, cause=cause
+        )
+        history = [*history, entry]
+    return history[-HISTORY_LENGTH:]
+
+
+def _health_since(old: Record | None, judgement: Judgement, trigger: Trigger, initial: bool) -> Any:
+    if old and old.health is judgement.verdict.health:
+        if old.health_since:
+            return old.health_since
+        # Release 0.1 did not keep it.
+        stay = list(takewhile(lambda entry: entry.health is old.health, reversed(old.history)))
+        return stay[-1].time if stay else old.since
+    was_unseen = initial or not old
+    return format_time(min(judgement.began, trigger.time) if was_unseen and judgement.began else trigger.time)
 
 
 def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] | None:
@@ -130,12 +195,24 @@ def _brief(cause: wire.Cause) -> wire.Cause:
 
 
 def verdict_of(record: Record) -> Verdict:
-    causes: Any = tuple(record.causes)
-    return Verdict(record.status, record.health, record.reason, record.message, record.details, causes)
+    return Verdict(record.status, record.health, record.reason, record.message, record.details, wire.causes_in(record))
 
 
-def _says(record: Record, resource: Resource, verdict: Verdict, truncated: bool) -> bool:
-    return verdict_of(record) == verdict and record.resource == resource and record.truncated == truncated
+def _says(record: Record, judgement: Judgement, truncated: bool) -> bool:
+    same_verdict = verdict_of(record) == judgement.verdict and _particulars_of(record) == judgement.particulars
+    return same_verdict and record.resource == judgement.resource and record.truncated == truncated
+
+
+def _is_inventory(status: StatusRow, judgement: Judgement, trigger: Trigger) -> bool:
+    """Whether it was already so at first sight. The rest of a first list arrives within a minute."""
+    if not status.inventory or not status.record:
+        return status.inventory
+    if trigger.ticked and trigger.evidence is not None:
+        return trigger.evidence <= status.first_seen
+    if not _is_initial(status, trigger.time):
+        return False
+    times = [trigger.evidence, *(parse_time(cause.time or "") for cause in judgement.verdict.causes)]
+    return all(time <= status.first_seen for time in times if time is not None)
 
 
 def _is_initial(status: StatusRow, time: float) -> bool:
@@ -178,10 +255,10 @@ def _move(status: StatusRow, transition: Transition, time: float) -> None:
         status.degraded_at = None
 
 
-def _follow_stay(status: StatusRow, verdict: Verdict, trigger: Trigger, policy: Policy, initial: bool) -> bool:
+def _follow_stay(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Policy, initial: bool) -> bool:
     """Whether the root is stuck. A stay follows health, not status, which a crash loop keeps changing."""
-    old, health = status.record, verdict.health
-    if not (health is Health.DEGRADED or (health is Health.PROGRESSING and verdict.reason != "Running")):
+    old, health = status.record, judgement.verdict.health
+    if not judgement.can_become_stuck:
         status.waiting_since = None
         return False
     if not old or old.health != health or status.waiting_since is None:

@@ -11,8 +11,8 @@ from pathlib import PurePath
 
 import msgspec
 
-from statusflow.engine import formats, keys
-from statusflow.engine.facts import Fact, Link, RootFacts
+from statusflow.engine import formats, keys, outline
+from statusflow.engine.facts import Fact, Link, Role, RootFacts
 from statusflow.engine.keys import Address
 from statusflow.engine.policy import Policy
 from statusflow.engine.versions import Version, number_of
@@ -23,12 +23,17 @@ from statusflow.model.times import format_time, parse_time
 from statusflow.release import VERSION
 from statusflow.resolvers import core
 from statusflow.resolvers.base import ChildFacts, Verdict
+from statusflow.resolvers.children import ControllerFacts
+from statusflow.resolvers.kinds import EVENT, starts_runs
+from statusflow.resolvers.pod_facts import PodFacts
 from statusflow.resolvers.registry import AnyResolver, Registry
 from statusflow.resolvers.statusless import SECRET, has_no_status
+from statusflow.resolvers.warning_events import read_warning
 
 MAX_FACT_BYTES = 256 * 1024
 MAX_NAME_LENGTH = 512
 MAX_LABELS = 64
+MAX_WARNING_BYTES = 1024
 
 Routed = tuple[str, bytes]
 """A shard, and a fact for it in its stored form."""
@@ -79,7 +84,8 @@ class Router:
     def __init__(self, policy: Policy, registry: Registry) -> None:
         self._registry = registry
         self._is_kept_label = re.compile("|".join(map(fnmatch.translate, policy.labels)) or "(?!)").match
-        self._stamp = zlib.crc32(repr((VERSION, registry.fingerprint, policy.labels)).encode())
+        self._proxies = policy.proxies
+        self._stamp = zlib.crc32(repr((VERSION, registry.fingerprint, policy.labels, policy.proxies)).encode())
 
     def route(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None = None) -> list[Routed]:
         """The event's facts; none if its kind has no status. Raises only `Rejected`.
@@ -88,22 +94,33 @@ class Router:
         """
         ruled = ruling is not None or event.group_kind in self._registry.plugins
         if ruled and event.group_kind != SECRET:
-            event = _identified(event)
+            facts = self._object_facts(_identified(event), receipt, ruling, ruled=True)
         elif has_no_status(event.group_kind):
-            return []
-        check_identity(event)
+            facts = []
+        else:
+            facts = self._object_facts(event, receipt, ruling, ruled=False)
+        if warning := self._warning(event, receipt):
+            facts.append(warning)
+        return [_stored(fact) for fact in facts]
 
+    def _object_facts(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None, *, ruled: bool) -> list[Fact]:
+        check_identity(event)
         metadata, cluster = event.metadata, event.cluster or receipt.cluster
         kind = self._registry.kind(event.group_kind)
         address = keys.address(cluster, event.group_kind, metadata.namespace, metadata.name, metadata.uid)
         fact = Fact(address, metadata.uid, parse_time(metadata.creation_timestamp), self._version(event, receipt))
         links = self._links(event, cluster)
         facts = [fact]
+        fact.is_conventional = not (ruled or kind.resolver)
+        activity = kind.activity(event) if kind.activity else None
 
         if resolver := self._registry.root_resolver(event, ruled=ruled):
             fact.root = self._root(event, cluster, fact.created, resolver, ruling)
-            if kind.own_facts:
-                links[address] = Link(address, metadata.uid, kind.own_facts.read(event))
+            outline.fill(fact.root, event, activity)
+        if fact.root and kind.own_facts:
+            links[address] = Link(address, metadata.uid, self._read(kind.own_facts, event))
+        elif activity and activity.lacks_pods is not None:
+            links[address] = Link(address, metadata.uid, ControllerFacts(lacks_pods=activity.lacks_pods))
         if kind.shared_facts:
             shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
             facts.append(_copy(fact, shared, [Link(shared, metadata.uid, kind.shared_facts.read(event))]))
@@ -118,8 +135,34 @@ class Router:
                 abroad[shard].append(link)
         for shard, found in abroad.items():
             fact.copies += (shard,)
-            facts.append(_copy(fact, keys.moved(address, shard), found))
-        return [_stored(fact) for fact in facts]
+            facts.append(_copy(fact, keys.moved(address, shard), found, filter(keys.is_shared, fact.uses)))
+        return facts
+
+    def _warning(self, event: WatchEvent, receipt: Receipt) -> Fact | None:
+        """Events that say the same of one object are versions of one row, however many the cluster makes."""
+        if not (found := read_warning(event)):
+            return None
+        (subject, warning), cluster = found, event.cluster or receipt.cluster
+        namespace = subject.namespace or event.metadata.namespace
+        names = (*subject.group_kind, subject.name, subject.uid, warning.reason, warning.container or "")
+        if not namespace or max(map(len, (namespace, *names))) > MAX_NAME_LENGTH:
+            return None
+        name = hashlib.blake2b(keys.join(*names, warning.probe or "").encode(), digest_size=12).hexdigest()
+        target = keys.address(cluster, subject.group_kind, namespace, subject.name, subject.uid)
+        return Fact(
+            keys.address(cluster, EVENT, namespace, name, name),
+            name,
+            warning.last,
+            self._version(event, receipt),
+            links=(Link(target, subject.uid),),
+            warning=msgspec.structs.replace(warning, message=formats.clip(warning.message, MAX_WARNING_BYTES)),
+        )
+
+    def _read(self, type: type[ChildFacts], event: WatchEvent) -> ChildFacts:
+        facts = type.read(event)
+        if isinstance(facts, PodFacts):
+            facts.allow_helpers(self._proxies)
+        return facts
 
     def _version(self, event: WatchEvent, receipt: Receipt) -> Version:
         return Version(
@@ -145,8 +188,12 @@ class Router:
             target = keys.address(cluster, group_kind, event.metadata.namespace, name, uid)
             if target not in links or not links[target].facts:
                 if facts and facts not in read:
-                    read[facts] = facts.read(event)
-                links[target] = Link(target, uid, read[facts] if facts else None)
+                    read[facts] = self._read(facts, event)
+                if parent.is_controller:
+                    role = Role.SCHEDULE if starts_runs(group_kind[1]) else Role.CONTROLLER
+                else:
+                    role = links[target].role if target in links else Role.NAMED
+                links[target] = Link(target, uid, read[facts] if facts else None, role)
         return links
 
     def _uses(self, used: Iterable[tuple[GroupKind, str]], cluster: str, namespace: str) -> tuple[Address, ...]:
@@ -188,8 +235,8 @@ class Router:
         return RootFacts(resource, name, packed)
 
 
-def _copy(fact: Fact, address: Address, links: list[Link]) -> Fact:
-    return Fact(address, fact.uid, fact.created, fact.version, links=tuple(links))
+def _copy(fact: Fact, address: Address, links: list[Link], uses: Iterable[Address] = ()) -> Fact:
+    return Fact(address, fact.uid, fact.created, fact.version, links=tuple(links), uses=tuple(uses))
 
 
 def _stored(fact: Fact) -> Routed:

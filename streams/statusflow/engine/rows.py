@@ -9,6 +9,7 @@ from functools import lru_cache
 import msgspec
 
 from statusflow.engine import keys
+from statusflow.engine.diagnosis.recall import Recall
 from statusflow.engine.facts import Fact
 from statusflow.engine.keys import Address
 from statusflow.model.wire import Record
@@ -111,6 +112,11 @@ class StatusRow(msgspec.Struct, array_like=True, tag=1, eq=False, gc=False):
     """For each action: the round, and the arrival of the last child for which it was requested."""
     ask_more_at: float | None = None
     """Received time. Set while more actions are due than one outbox holds."""
+    recall: Recall = msgspec.field(default_factory=Recall)
+    reviewed_at: float = 0.0
+    """The last tick for which it was judged."""
+    review: tuple[float, float] | None = None
+    """When a state will have lasted long enough to count, and the received time at which to look."""
 
     @property
     def key(self) -> str:

@@ -54,6 +54,10 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         # An equal version counts once as a deletion, and once under other rules, so that a relist applies them.
         return mine > theirs or (mine == theirs and not held.deleted and (self.deleted or self.stamp != held.stamp))
 
+    def is_other_than(self, held: "Version") -> bool:
+        """False for the same version once more, as a list gives it, and where the numbers do not tell."""
+        return self.deleted != held.deleted or self.number != held.number
+
     def went_back(self, held: "Version") -> bool:
         """It was sent later and has a lower number: either it is sent again, or the cluster was restored."""
         if self.number is None or held.number is None or self.epoch is not None or self.time < held.time:

@@ -39,6 +39,7 @@ class _Envelope(msgspec.Struct, gc=False):
     api_version: Any = msgspec.field(default=None, name="apiVersion")
     items: msgspec.Raw | msgspec.UnsetType = msgspec.UNSET
     involved_object: msgspec.Raw = msgspec.field(default=NULL, name="involvedObject")
+    cluster_name: Any = msgspec.field(default=None, name="clusterName")
     specversion: Any = None  # a structured CloudEvent
     data: msgspec.Raw = NULL
     data_base64: Any = None
@@ -129,7 +130,8 @@ def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw) -> list[Decoded]:
     if envelope.type in ("BOOKMARK", "ERROR"):
         return [Skipped(envelope.type.lower())]
     if envelope.involved_object != NULL:
-        return [Skipped("no_status")]  # kubernetes-event-exporter: a core Event without its kind
+        envelope.cluster, envelope.time, envelope.epoch = envelope.cluster_name, None, None
+        return [_object("MODIFIED", msgspec.Raw(value), "v1", "Event")]  # kubernetes-event-exporter leaves its kind out
     if envelope.type is None and envelope.object == NULL:
         raise Rejected("UnknownForm", "neither a watch event (type, object) nor an object (apiVersion, kind)")
     return [_object(_type(envelope.type), envelope.object if envelope.raw_object is NULL else envelope.raw_object)]

@@ -37,6 +37,7 @@ class Metadata(Fields):
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     owner_references: list[OwnerReference] = []
+    deletion_grace_period_seconds: Int | None = None
 
     @property
     def controller(self) -> OwnerReference | None:

@@ -9,12 +9,13 @@ from statusflow.model.times import parse_time
 
 
 class _Timed(Fields):
-    """A managedFields entry, a condition or a container's state."""
+    """A managedFields entry, a condition, a container's state or an Event's series."""
 
     time: str | None = None
     last_transition_time: str | None = None
     last_update_time: str | None = None
     last_heartbeat_time: str | None = None
+    last_observed_time: str | None = None
     started_at: str | None = None
     finished_at: str | None = None
 
@@ -37,6 +38,11 @@ class _Metadata(Fields):
 class _Object(Fields):
     metadata: _Metadata = field(default_factory=_Metadata)
     status: _Status = field(default_factory=_Status)
+    # Of an Event, in either API.
+    last_timestamp: str | None = None
+    deprecated_last_timestamp: str | None = None
+    event_time: str | None = None
+    series: _Timed = field(default_factory=_Timed)
 
 
 _read = Reader(_Object)
@@ -50,6 +56,8 @@ def newest_time(event: WatchEvent) -> float | None:
     else:
         found = _read(event.raw)
         texts.update(entry.time for entry in found.metadata.managed_fields)
+        texts.update((found.last_timestamp, found.deprecated_last_timestamp))
+        texts.update((found.event_time, found.series.last_observed_time))
         for condition in found.status.conditions:
             texts.update((condition.last_transition_time, condition.last_update_time, condition.last_heartbeat_time))
         for container in found.status.init_container_statuses + found.status.container_statuses:

@@ -89,6 +89,13 @@ CLOUD_EVENTS: dict[str, tuple[Any, Any]] = {
 }
 """By type: the struct of the event, and that of its data."""
 
+
+def causes_in(record: Snapshot) -> tuple[Cause, ...]:
+    """With the type that they have at run time."""
+    causes: Any = record.causes
+    return tuple(causes)
+
+
 Recency = tuple[str, int]
 
 

@@ -5,18 +5,22 @@ the resolve agent whenever those facts or a child's change, and gives the verdic
 causes and change detection are the engine's work, the same for every kind.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import msgspec
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
 from statusflow.model.wire import Cause as Cause
+from statusflow.resolvers.clock import Clock, Durations
 
 F = TypeVar("F")
 M = TypeVar("M")
+
+Rank = float | tuple[float, float]
+"""Of one form within a mark."""
 
 
 class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -34,21 +38,50 @@ class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
 class ChildFacts(msgspec.Struct, array_like=True, gc=False):
     """Base for what a child tells a root. Subclasses are stored under their tag, field by field in order."""
 
+    rises: ClassVar[bool] = False
+    """The owners of its owner are told too, up the chain."""
+    tells_users: ClassVar[bool] = False
+    """So are the roots that use its owner."""
+
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
         raise NotImplementedError
 
-    def marks(self) -> Iterable[tuple[str, int]]:
+    def marks(self) -> Iterable[tuple[str, Rank]]:
         """The (mark, rank) pairs under which resolvers find this child without scanning its siblings."""
         return ()
 
-    def following(self, earlier: Self) -> Self:
-        """These facts, with whatever they inherit from the same object's earlier ones."""
+    def tallies(self) -> Iterable[tuple[str, int]]:
+        """The (name, amount) pairs that are summed over the root's children."""
+        return ()
+
+    def following(self, earlier: Self, time: float) -> Self:
+        """These facts, reported at `time`, with whatever they inherit from the same object's earlier ones."""
+        return self
+
+    def joined(self, warnings: Sequence["WarningFacts"], used: Sequence["Used"]) -> Self:
+        """These facts in the light of the object's Warning Events and of what it uses. It must not change them."""
         return self
 
     def remains(self) -> Self | None:
         """What is still of use once the child is deleted. It lasts while it is among the first ten of a mark."""
         return None
+
+
+class WarningFacts(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The latest Warning Event of one reason about one object. Stored, field by field in order."""
+
+    reason: str
+    message: str
+    first: float | None
+    last: float | None
+    container: str | None = None
+    probe: str | None = None
+    """`liveness`, `readiness` or `startup`."""
+
+
+Used = tuple[str, ChildFacts]
+"""The name of an object that another depends on, and what it says of itself."""
 
 
 class Child(msgspec.Struct, gc=False):
@@ -62,6 +95,7 @@ class Child(msgspec.Struct, gc=False):
     facts: Any
     arrival: int
     """Grows in the order in which children were first seen."""
+    address: str = ""
 
 
 class Children(Protocol):
@@ -103,6 +137,9 @@ class Context(Generic[M]):
     """Set it to be ticked at that time."""
     intents: list[Intent] = field(default_factory=list)
     milestones: list[dict[str, Any]] = field(default_factory=list)
+    clock: Clock = field(default_factory=Clock)
+    """For a state whose start the object tells. Unlike `wake_at`, the end of a recording does not cut it short."""
+    durations: Durations = field(default_factory=Durations)
 
 
 @dataclass(frozen=True)

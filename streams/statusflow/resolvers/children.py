@@ -1,109 +1,132 @@
-"""What Pods and ReplicaSets, which any root can have, tell it."""
+"""What controllers, claims and schedulers tell a root of any kind. Pods have a module of their own."""
 
-from collections.abc import Iterator
-from sys import intern
-from typing import Self
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, Self
+
+from msgspec import structs
 
 from statusflow.envelopes.events import WatchEvent
-from statusflow.envelopes.lenient import Fields, Reader
-from statusflow.resolvers.base import ChildFacts
+from statusflow.envelopes.lenient import Fields, Int, Reader
+from statusflow.resolvers import marks
+from statusflow.resolvers.base import ChildFacts, Rank, Used, WarningFacts
 from statusflow.resolvers.conditions import Condition, find
-from statusflow.resolvers.findings import Finding, diagnose
-from statusflow.resolvers.pods import Pod, read_pod
-
-BROKEN = "broken"
-CAUSES = "causes"
-LAST_CAUSES = "last causes"
-REPLICA_FAILURE = "replica failure"
-HELD = "held"
+from statusflow.resolvers.findings import Finding
 
 
-class PodFacts(ChildFacts, tag="pod"):
-    phase: str = ""
-    broken: bool = False
-    leaving: bool = False
+class CauseFacts(ChildFacts):
+    """Base for a child that is no Pod and gives causes."""
+
     causes: tuple[Finding, ...] = ()
-    kept: tuple[Finding, ...] = ()
-    """The causes that a leaving Pod had before it stopped showing any."""
+    warnings: tuple[Finding, ...] = ()
+    """From its Events, once joined. The time of each is the start of the state that it explains."""
 
-    def __post_init__(self) -> None:
-        self.phase = intern(self.phase)  # a table holds Pods by the hundred thousand
+    rises: ClassVar[bool] = True
 
-    @classmethod
-    def read(cls, event: WatchEvent) -> Self:
-        return cls.of(read_pod(event))
+    def marks(self) -> Iterator[tuple[str, Rank]]:
+        if self.causes:
+            rank = min(finding.rank for finding in self.causes)
+            yield from ((marks.CAUSES, rank), (marks.LAST_CAUSES, rank))
+        for warning in self.warnings:
+            yield marks.WARNINGS, warning.time or 0
 
-    @classmethod
-    def of(cls, pod: Pod) -> Self:
-        broken, causes = diagnose(pod)
-        return cls(pod.status.phase, broken, pod.leaving, causes)
+    def tallies(self) -> Iterator[tuple[str, int]]:
+        if self.causes:
+            yield marks.CAUSE_COUNT, len(self.causes)
 
-    @property
-    def last_causes(self) -> tuple[Finding, ...]:
-        return self.causes or self.kept
 
-    def marks(self) -> Iterator[tuple[str, int]]:
-        if self.broken:
-            yield BROKEN, 0
-        if last := self.last_causes:
-            rank = min(finding.rank for finding in last)
-            yield LAST_CAUSES, rank
-            if self.causes:
-                yield CAUSES, rank
+class ControllerFacts(CauseFacts, tag="controller"):
+    """Only a controller can tell of a quota or a webhook's refusal: no Pod exists to do so."""
 
-    def following(self, earlier: Self) -> Self:
-        if self.leaving and not self.causes:
-            self.kept = earlier.last_causes
+    lacks_pods: bool = False
+    since: float | None = None
+    """When it began to lack them. None if that was before it was first seen."""
+
+    def following(self, earlier: Self, time: float) -> Self:
+        if self.lacks_pods:
+            self.since = earlier.since if earlier.lacks_pods else time
         return self
 
-    def remains(self) -> Self | None:
-        return type(self)(kept=self.last_causes) if self.last_causes else None
+    def joined(self, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> Self:
+        if not (warnings and self.lacks_pods) or self.causes:
+            return self
+        found = (Finding(0, one.reason, one.message, time=self.since or one.first) for one in warnings)
+        return structs.replace(self, warnings=tuple(found))
 
 
-class AuxiliaryPodFacts(PodFacts, tag="auxiliary pod"):
-    """Of a router, a transformer or the like. Its being ready does not show that the root can serve."""
+class _Spec(Fields):
+    replicas: Int = 1
 
 
-class SchedulerFacts(ChildFacts):
-    """Base for what a queue or a gang scheduler tells the job that waits for it. Subclasses add a tag and `read`."""
-
-    causes: tuple[Finding, ...] = ()
-    """Empty once the job is let through. Rank 0 puts one before those of the Pods that it holds up."""
-    holds: bool = False
-    """The wait is a queue's, on purpose: the job is Suspended and never stuck."""
-
-    @property
-    def last_causes(self) -> tuple[Finding, ...]:
-        return self.causes
-
-    def marks(self) -> Iterator[tuple[str, int]]:
-        if self.causes:
-            yield CAUSES, 0
-        if self.holds:
-            yield HELD, 0
-
-
-class _Conditions(Fields):
+class _Status(Fields):
+    phase: str = ""
+    replicas: Int = 0
     conditions: list[Condition] = []
 
 
-_conditions = Reader(_Conditions)
+_spec = Reader(_Spec)
+_status = Reader(_Status)
 
 
-class ReplicaSetFacts(ChildFacts, tag="replicaset"):
-    """Only a ReplicaSet can tell of a quota: no Pod exists to do so."""
+class ReplicaSetFacts(ControllerFacts, tag="replicaset"):
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        status = _status(event.status)
+        facts = cls(lacks_pods=status.replicas < _spec(event.spec).replicas)
+        if failure := find(status.conditions, "ReplicaFailure", "True"):
+            facts.causes = (Finding(0, failure.reason or failure.type, failure.message, time=failure.since),)
+        return facts
 
-    causes: tuple[Finding, ...] = ()
+    def marks(self) -> Iterator[tuple[str, Rank]]:
+        yield from super().marks()
+        if self.causes:
+            yield marks.REPLICA_FAILURE, 0
+
+
+class ClaimFacts(CauseFacts, tag="claim"):
+    is_unbound: bool = False
+
+    # The Pod that uses it names it in its own cause.
+    rises: ClassVar[bool] = False
 
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
-        failure = find(_conditions(event.status).conditions, "ReplicaFailure", "True")
-        return cls((Finding(0, failure.reason or failure.type, failure.message),) if failure else ())
+        return cls(is_unbound=_status(event.status).phase in ("", "Pending"))
+
+    def joined(self, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> Self:
+        if not (warnings and self.is_unbound):
+            return self
+        found = (Finding(7, one.reason, one.message, time=one.first) for one in warnings)
+        return structs.replace(self, warnings=tuple(found))
+
+
+class NodeFacts(ChildFacts, tag="node"):
+    """What the Pods on a Node need to know of it."""
+
+    ready: Condition | None = None
+
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        return cls(find(_status(event.status).conditions, "Ready"))
 
     @property
-    def last_causes(self) -> tuple[Finding, ...]:
-        return self.causes
+    def unready(self) -> Condition | None:
+        return self.ready if self.ready and self.ready.status != "True" else None
 
-    def marks(self) -> Iterator[tuple[str, int]]:
-        if self.causes:
-            yield from ((CAUSES, 0), (LAST_CAUSES, 0), (REPLICA_FAILURE, 0))
+    def remains(self) -> Self | None:
+        """Its Pods outlast it, and a job that they took down is still to be explained."""
+        return self if self.unready else None
+
+
+class SchedulerFacts(CauseFacts):
+    """Base for what a queue or a gang scheduler tells the job that waits for it. Subclasses add a tag and `read`.
+
+    There are no causes once the job is let through. Rank 0 puts one before those of the Pods that it holds up.
+    """
+
+    holds: bool = False
+    """The wait is a queue's, on purpose: the job is Suspended and never stuck."""
+
+    def marks(self) -> Iterator[tuple[str, Rank]]:
+        yield from super().marks()
+        if self.holds:
+            yield marks.HELD, 0

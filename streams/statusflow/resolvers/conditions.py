@@ -1,6 +1,7 @@
 """Kubernetes conditions, as most kinds report them."""
 
 from statusflow.envelopes.lenient import Fields
+from statusflow.model.times import parse_time
 
 
 class Condition(Fields):
@@ -9,6 +10,10 @@ class Condition(Fields):
     reason: str = ""
     message: str = ""
     last_transition_time: str = ""
+
+    @property
+    def since(self) -> float | None:
+        return parse_time(self.last_transition_time)
 
 
 def find(conditions: list[Condition], type: str, *statuses: str) -> Condition | None:

@@ -1,5 +1,7 @@
 """Whether a Pod is broken, and which causes it gives. Written once, for every kind of root."""
 
+from enum import IntEnum
+
 import msgspec
 
 from statusflow.model.times import parse_time
@@ -25,7 +27,21 @@ _ONE_CLASS = {
 }
 
 
-class Finding(msgspec.Struct, frozen=True, array_like=True, gc=False):
+# What the kubelet says of a Pod, or of a container, that went down with its Node.
+_SHUTDOWNS = ("Terminated", "NodeShutdown", "Shutdown", "NodeLost", "Preempting")
+_VANISHED = ("Unknown", "ContainerStatusUnknown")
+_TERMINATION_MESSAGE_LENGTH = 200
+
+
+class Ending(IntEnum):
+    """Whether a finding tells of something that ended at its time, and by whose fault."""
+
+    NONE = 0
+    FAILURE = 1
+    DISRUPTION = 2
+
+
+class Finding(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """A cause before it is given its child's name. A lower rank tells more."""
 
     rank: int
@@ -34,8 +50,13 @@ class Finding(msgspec.Struct, frozen=True, array_like=True, gc=False):
     container: str | None = None
     time: float | None = None
     exit_code: int | None = None
-    is_failure: bool = False
-    """Something ended at `time`, as against a state that began then."""
+    ending: Ending = Ending.NONE
+    probe: str | None = None
+    """The probe whose failure came just before the exit."""
+
+    @property
+    def ended_at(self) -> float | None:
+        return self.time if self.ending else None
 
 
 def cause_class(reason: str) -> str:
@@ -62,50 +83,97 @@ def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
                 if finding := _container_finding(pod, container, init, exit, looping):
                     findings.append(finding)
         if not findings and status.phase == "Failed":
-            findings.append(Finding(11, "PodFailed", status.message))
+            findings.append(Finding(11, "PodFailed", status.message, time=_failed_at(pod), ending=Ending.FAILURE))
     whole = _pod_finding(pod)
     return broken and status.phase not in FINISHED, (whole,) if whole else tuple(findings)
 
 
+def last_crash(pod: Pod) -> Finding | None:
+    """The latest end of a container that is restarted in place. It may be a clean exit, after a probe's SIGTERM."""
+    if pod.leaving or pod.status.phase in FINISHED:
+        return None
+    crashes = []
+    for init, containers in ((True, pod.status.init_container_statuses), (False, pod.status.container_statuses)):
+        for container in containers:
+            if not (exit := container.state.terminated or container.last_state.terminated):
+                continue
+            sidecar = init and pod.spec.container(container.name).is_sidecar
+            always = sidecar or (pod.spec.always_restarts and not init)
+            if always or (exit.exit_code and (pod.spec.restart_policy != "Never" or not container.state.terminated)):
+                reason = "OOMKilled" if exit.reason == "OOMKilled" else _failure_reason(init, sidecar)
+                crashes.append(_exit_finding(1 if reason == "OOMKilled" else 6, reason, pod, container, exit))
+    return max((crash for crash in crashes if crash.time), key=lambda crash: crash.time or 0, default=None)
+
+
 def _pod_finding(pod: Pod) -> Finding | None:
     status = pod.status
+    disruption = find(status.conditions, "DisruptionTarget", "True")
     if status.reason == "Evicted":
-        return Finding(8, "Evicted", status.message)
-    if disruption := find(status.conditions, "DisruptionTarget", "True"):
-        if disruption.reason.startswith("Preemption"):
-            return Finding(9, "Preempted", disruption.message)
-        return Finding(10, "DisruptionTarget", disruption.message)
+        time = disruption.since if disruption else _failed_at(pod)
+        return Finding(8, "Evicted", status.message, time=time, ending=Ending.DISRUPTION)
+    if disruption:
+        rank, reason = (9, "Preempted") if disruption.reason.startswith("Preemption") else (10, "DisruptionTarget")
+        return Finding(rank, reason, disruption.message, time=disruption.since, ending=Ending.DISRUPTION)
     if status.phase == "Failed" and status.reason:
-        return Finding(11, status.reason, status.message)
+        ending = Ending.DISRUPTION if status.reason in _SHUTDOWNS else Ending.FAILURE
+        return Finding(11, status.reason, status.message, time=_failed_at(pod), ending=ending)
     if pod.spec.scheduling_gates:
         return Finding(12, "SchedulingGated", ", ".join(gate.name for gate in pod.spec.scheduling_gates))
     if (scheduled := find(status.conditions, "PodScheduled", "False")) and scheduled.reason == "Unschedulable":
-        return Finding(7, "Unschedulable", scheduled.message)
+        return Finding(7, "Unschedulable", scheduled.message, time=scheduled.since)
     return None
+
+
+def _failed_at(pod: Pod) -> float | None:
+    """A Pod that the kubelet refused has run nothing, and failed as it arrived."""
+    exits = (container.state.terminated for container in pod.status.container_statuses)
+    times = [time for exit in exits if exit and (time := parse_time(exit.finished_at or ""))]
+    if times:
+        return max(times)
+    if unready := find(pod.status.conditions, "Ready", "False"):
+        return unready.since
+    return None if pod.status.container_statuses else parse_time(pod.metadata.creation_timestamp)
 
 
 def _container_finding(
     pod: Pod, container: ContainerStatus, init: bool, exit: Terminated | None, looping: bool
 ) -> Finding | None:
     name, waiting = container.name, container.waiting_reason
-    sidecar = init and any(spec.name == name and spec.restart_policy == "Always" for spec in pod.spec.init_containers)
-    init_reason = "SidecarFailed" if sidecar else "InitContainerFailed"
+    sidecar = init and pod.spec.container(name).is_sidecar
+    failed = _failure_reason(init, sidecar)
 
     if sidecar and container.state.terminated and pod.status.phase == "Failed":
         return None  # it was just shut down with the Pod
     if exit and exit.reason == "OOMKilled":
-        return Finding(1, "OOMKilled", f"exit code {exit.exit_code}", name)
+        return _exit_finding(1, "OOMKilled", pod, container, exit)
     if waiting in PULL_FAILURES:
         return Finding(2, waiting, container.waiting_message, name)
     if looping:
-        message = f"last exit code {exit.exit_code}" if exit else container.waiting_message
-        return Finding(4, init_reason, message, name) if init else Finding(5, "CrashLoopBackOff", message, name)
+        rank, reason = (4, failed) if init else (5, "CrashLoopBackOff")
+        if exit:
+            return _exit_finding(rank, reason, pod, container, exit, "last exit code")
+        return Finding(rank, reason, container.waiting_message, name)
     if is_error_reason(waiting):
         return Finding(3, waiting, container.waiting_message, name)
     if exit and exit.exit_code:
-        message = f"exit code {exit.exit_code}"
-        return Finding(4, init_reason, message, name) if init else Finding(6, "ContainerFailed", message, name)
+        return _exit_finding(4 if init else 6, failed, pod, container, exit)
     return None
+
+
+def _failure_reason(init: bool, sidecar: bool) -> str:
+    return "SidecarFailed" if sidecar else "InitContainerFailed" if init else "ContainerFailed"
+
+
+def _exit_finding(
+    rank: int, reason: str, pod: Pod, container: ContainerStatus, exit: Terminated, words: str = "exit code"
+) -> Finding:
+    message = f"{words} {exit.exit_code}"
+    # Under that policy the message may be the end of the log, and logs hold secrets.
+    from_logs = pod.spec.container(container.name).termination_message_policy == "FallbackToLogsOnError"
+    if not from_logs and (said := exit.message.strip()[:_TERMINATION_MESSAGE_LENGTH]):
+        message += f": {said}"
+    ending = Ending.DISRUPTION if exit.reason in _VANISHED else Ending.FAILURE
+    return Finding(rank, reason, message, container.name, parse_time(exit.finished_at or ""), exit.exit_code, ending)
 
 
 def _exit(pod: Pod, container: ContainerStatus, init: bool) -> Terminated | None:

@@ -47,6 +47,11 @@ class ChildRule:
     """The child then tells its controller nothing. Of several such rules the first that fits counts."""
 
 
+def starts_runs(kind: str) -> bool:
+    """A CronJob and the like, whose runs each stand alone. Such kinds are many, and their names give them away."""
+    return "Cron" in kind or kind.startswith("Scheduled") or kind.endswith(("Schedule", "ScaledJob"))
+
+
 def controlled_by(event: WatchEvent, kinds: Iterable[GroupKind]) -> bool:
     controller = event.metadata.controller
     return controller is not None and controller.group_kind in kinds
@@ -81,6 +86,8 @@ class Kind:
     """One failed Pod takes the others down, so the first to fail is to blame."""
     replaces_pods: bool = False
     """It answers a failure with new Pods, so no Pod ever shows a crash loop."""
+    own_causes_last: bool = False
+    """The causes that its resolver gives are mostly consequences, so they follow those of its Pods."""
     plumbing: bool = False
     """It runs no work of its own, so people care for it only when it is unwell."""
 

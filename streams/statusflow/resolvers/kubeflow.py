@@ -11,10 +11,11 @@ import msgspec
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.model.health import Health
-from statusflow.resolvers.base import Children, Context, Resolver, Verdict
-from statusflow.resolvers.children import PodFacts
+from statusflow.resolvers.activity import Activity
+from statusflow.resolvers.base import Children, Context, Rank, Resolver, Verdict
 from statusflow.resolvers.conditions import Condition
 from statusflow.resolvers.kinds import JOB, POD, ChildRule, Kind, controlled_by
+from statusflow.resolvers.pod_facts import PodFacts
 from statusflow.resolvers.pods import FINISHED, Pod, PodStatus, read_pod
 
 TRAIN_JOB = ("trainer.kubeflow.org", "TrainJob")
@@ -74,18 +75,20 @@ class TrainingPodFacts(PodFacts, tag="training pod"):
             facts.broken = controlled_by(event, JOBS)
         return facts
 
-    def marks(self) -> Iterator[tuple[str, int]]:
+    def marks(self) -> Iterator[tuple[str, Rank]]:
         yield from super().marks()
         yield from self.training.marks()
 
-    def following(self, earlier: Self) -> Self:
+    def following(self, earlier: Self, time: float) -> Self:
         self.training.failure = self.training.failure or earlier.training.failure
-        return super().following(earlier)
+        return super().following(earlier, time)
 
     def remains(self) -> Self | None:
         if not (self.last_causes or self.training.failure):
             return None
-        return type(self)(kept=self.last_causes, training=TrainingPod(failure=self.training.failure))
+        remains = super().remains() or type(self)()
+        remains.training = TrainingPod(failure=self.training.failure)
+        return remains
 
 
 class TrainJobPodFacts(TrainingPodFacts, tag="trainjob pod"):
@@ -145,6 +148,7 @@ class _Status(Fields):
     conditions: list[Condition] = []
     completion_time: str = ""
     jobs_status: list[_ReplicatedJob] = []
+    replica_statuses: dict[str, _ReplicatedJob] = {}
 
 
 class Job(msgspec.Struct, array_like=True, gc=False):
@@ -183,6 +187,16 @@ def read(event: WatchEvent) -> Job:
         ready=any(job.ready > 0 for job in status.jobs_status),
         operation=controller.name if controller and polyaxon else None,
         instance=event.metadata.labels.get("app.kubernetes.io/instance"),
+    )
+
+
+def activity(event: WatchEvent) -> Activity:
+    status = _status(event.status)
+    groups = [*status.jobs_status, *status.replica_statuses.values()]
+    at_work = any(group.active or group.ready for group in groups)
+    # The operator of the older kinds makes the Pods itself, and counts one as active only once it runs.
+    return Activity(
+        idle=bool(groups) and not at_work, lacks_pods=None if event.group_kind == TRAIN_JOB else not at_work
     )
 
 
@@ -255,7 +269,16 @@ def _is_part(event: WatchEvent) -> bool:
 
 
 def _job(group_kind: GroupKind, *children: ChildRule) -> Kind:
-    return Kind(group_kind, Resolver("kubeflow", Job, read, resolve, Latch), children=children, parts=_is_part)
+    return Kind(
+        group_kind,
+        Resolver("kubeflow", Job, read, resolve, Latch),
+        children=children,
+        parts=_is_part,
+        activity=activity,
+        is_job=True,
+        fails_together=True,
+        replaces_pods=group_kind == TRAIN_JOB,  # through its JobSet
+    )
 
 
 KINDS = [

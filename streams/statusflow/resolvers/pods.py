@@ -1,8 +1,10 @@
 """The fields of a Pod that any resolver reads, and the words that the rules use about its containers."""
 
+from typing import Any
+
 import msgspec
 
-from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.events import Metadata, WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.resolvers.conditions import Condition
 
@@ -53,18 +55,37 @@ class ContainerStatus(Fields):
 
 class Named(Fields):
     name: str = ""
+
+
+class Resources(Fields):
+    limits: dict[str, Any] = {}
+
+
+class Container(Named):
     restart_policy: str = ""
+    termination_message_policy: str = ""
+    resources: Resources | None = None
+
+    @property
+    def is_sidecar(self) -> bool:
+        """Of an init container."""
+        return self.restart_policy == "Always"
 
 
 class PodSpec(Fields):
+    node_name: str = ""
     restart_policy: str = ""
-    containers: list[Named] = []
-    init_containers: list[Named] = []
+    termination_grace_period_seconds: Int = 30
+    containers: list[Container] = []
+    init_containers: list[Container] = []
     scheduling_gates: list[Named] = []
 
     @property
     def always_restarts(self) -> bool:
         return self.restart_policy in ("Always", "")
+
+    def container(self, name: str) -> Container:
+        return next((one for one in self.containers + self.init_containers if one.name == name), Container())
 
 
 class PodStatus(Fields):
@@ -79,6 +100,7 @@ class PodStatus(Fields):
 class Pod(msgspec.Struct, gc=False):
     spec: PodSpec
     status: PodStatus
+    metadata: Metadata
     leaving: bool
     """It has a deletionTimestamp, or the event is DELETED."""
 
@@ -88,7 +110,8 @@ _status = Reader(PodStatus)
 
 
 def read_pod(event: WatchEvent) -> Pod:
-    return Pod(_spec(event.spec), _status(event.status), event.deleted or bool(event.metadata.deletion_timestamp))
+    leaving = event.deleted or bool(event.metadata.deletion_timestamp)
+    return Pod(_spec(event.spec), _status(event.status), event.metadata, leaving)
 
 
 def is_error_reason(reason: str) -> bool:

@@ -13,6 +13,7 @@ from statusflow import resolvers
 from statusflow.envelopes.events import Decoded, GroupKind, WatchEvent
 from statusflow.resolvers import core
 from statusflow.resolvers.base import ChildFacts, Resolver, Verdict
+from statusflow.resolvers.children import ControllerFacts
 from statusflow.resolvers.kinds import POD, ChildRule, Kind
 
 AnyResolver = Resolver[Any, Any]
@@ -35,7 +36,7 @@ CHILD_FACTS = {
     for kind in DECLARED
     for facts in (kind.own_facts, kind.shared_facts, kind.tells_controller, *(rule.facts for rule in kind.children))
     if facts
-}
+} | {ControllerFacts}
 """Every type that a link can hold. Users' rules add none."""
 
 
@@ -48,6 +49,7 @@ class Parent(msgspec.Struct, gc=False):
     """Empty if it is found by name."""
     facts: type[ChildFacts] | None
     """None if the object does not explain it."""
+    is_controller: bool = False
 
 
 class Registry:
@@ -125,7 +127,8 @@ class Registry:
             owner = controller.group_kind
             own_rule = self._controller_rules.get((event.group_kind, owner))
             special = own_rule.facts if own_rule and (not own_rule.when or own_rule.when(event)) else None
-            named.insert(0, Parent(owner, controller.name, controller.uid, None if replaced else special or usual))
+            facts = None if replaced else special or usual
+            named.insert(0, Parent(owner, controller.name, controller.uid, facts, is_controller=True))
         return named
 
     def height(self, group_kind: GroupKind) -> int:

@@ -2,11 +2,10 @@
 
 import re
 
-import msgspec
-
 from statusflow.envelopes.events import GroupKind, WatchEvent, group_of
 from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.model.times import parse_time
+from statusflow.resolvers.base import WarningFacts
 from statusflow.resolvers.kinds import CLAIM, EVENT, POD
 
 EVENTS = (EVENT, ("events.k8s.io", "Event"))
@@ -15,18 +14,6 @@ _container = re.compile(r"spec\.(?:initC|ephemeralC|c)ontainers\{(.+)\}").fullma
 _probe = re.compile(r"(?:\(combined from similar events\): )?(Liveness|Readiness|Startup) probe").match
 # Kubernetes' controllers say FailedCreate; Kubeflow's FailedCreatePod; KubeRay's FailedToCreateWorkerPod.
 _is_failed_create = re.compile(r"Failed(?:To)?Create(?:\w*Pod)?").fullmatch
-
-
-class WarningFacts(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """Stored, field by field in order. Its times are the cluster's."""
-
-    reason: str
-    message: str
-    first: float | None
-    last: float | None
-    container: str | None = None
-    probe: str | None = None
-    """`liveness`, `readiness` or `startup`."""
 
 
 class Subject(Fields):

@@ -12,9 +12,9 @@ from statusflow.engine.versions import Version
 from statusflow.model.times import parse_time
 from statusflow.model.wire import Record
 from statusflow.resolvers import kserve, kubeflow, kuscia
-from statusflow.resolvers.children import PodFacts
 from statusflow.resolvers.kinds import DEPLOYMENT, POD, REPLICA_SET
 from statusflow.resolvers.llm import cloudpods
+from statusflow.resolvers.pod_facts import PodFacts
 from statusflow.upgrade import format1
 
 _CHILD_KINDS = {
@@ -101,7 +101,7 @@ class Translator:
         if self.group_kind not in kubeflow.JOBS:
             return PodFacts(*shared)
         facts = kubeflow.TrainJobPodFacts if self.group_kind == kubeflow.TRAIN_JOB else kubeflow.TrainingPodFacts
-        return facts(*shared, old.training or kubeflow.TrainingPod())
+        return facts(*shared, training=old.training or kubeflow.TrainingPod())
 
     def _view(self, view: format1.ServerView, server: str, version: Version) -> list[Fact]:
         """Stand-ins for a server and its containers, from which the resolver gathers the same view."""

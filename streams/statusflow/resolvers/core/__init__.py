@@ -11,8 +11,8 @@ from msgspec import structs
 from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Context, Resolver, Verdict
-from statusflow.resolvers.children import REPLICA_FAILURE, PodFacts, ReplicaSetFacts
-from statusflow.resolvers.core import generic, infrastructure, pod, workloads
+from statusflow.resolvers.children import ClaimFacts, NodeFacts, ReplicaSetFacts
+from statusflow.resolvers.core import activities, generic, infrastructure, node, pod, workloads
 from statusflow.resolvers.kinds import (
     CLAIM,
     DEPLOYMENT,
@@ -26,6 +26,8 @@ from statusflow.resolvers.kinds import (
     Kind,
     Sharding,
 )
+from statusflow.resolvers.marks import REPLICA_FAILURE
+from statusflow.resolvers.pod_facts import PodFacts
 
 
 def judged_by(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None]:
@@ -66,24 +68,38 @@ KINDS = [
         is_root=lambda event: not event.metadata.controller,
         children=[ChildRule(POD)],
         tells_controller=ReplicaSetFacts,
+        activity=activities.replica_set,
         short_names=["rs"],
     ),
     Kind(
         DEPLOYMENT,
         judged_by(workloads.deployment),
         children=[ChildRule(POD, parent=workloads.deployment_of_pod, replaces_controller=True)],
+        activity=activities.deployment,
         short_names=["deploy"],
     ),
-    Kind(("apps", "StatefulSet"), judged_by(workloads.stateful_set), short_names=["sts"]),
-    Kind(("apps", "DaemonSet"), judged_by(workloads.daemon_set), short_names=["ds"]),
-    Kind(JOB, judged_by(workloads.job)),
+    Kind(
+        ("apps", "StatefulSet"),
+        judged_by(workloads.stateful_set),
+        activity=activities.stateful_set,
+        short_names=["sts"],
+    ),
+    Kind(("apps", "DaemonSet"), judged_by(workloads.daemon_set), activity=activities.daemon_set, short_names=["ds"]),
+    Kind(JOB, judged_by(workloads.job), activity=activities.job, is_job=True),
     Kind(("batch", "CronJob"), judged_by(workloads.cron_job), short_names=["cj"]),
-    Kind(("argoproj.io", "Workflow"), judged_by(workloads.workflow)),
-    Kind(CLAIM, judged_by(infrastructure.volume_claim), plumbing=True, background=True, short_names=["pvc"]),
+    Kind(("argoproj.io", "Workflow"), judged_by(workloads.workflow), activity=activities.workflow, is_job=True),
+    Kind(
+        CLAIM,
+        judged_by(infrastructure.volume_claim),
+        own_facts=ClaimFacts,
+        plumbing=True,
+        background=True,
+        short_names=["pvc"],
+    ),
     Kind(("", "Service"), judged_by(infrastructure.service), plumbing=True, short_names=["svc"]),
     Kind(("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress), plumbing=True),
     Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress), plumbing=True),
-    Kind(NODE, judged_by(infrastructure.node), shared_facts=infrastructure.NodeFacts, plumbing=True, background=True),
+    Kind(NODE, node.RESOLVER, shared_facts=NodeFacts, plumbing=True, background=True),
     Kind(NAMESPACE, sharding=Sharding.AS_NAMESPACE, plumbing=True, background=True, short_names=["ns"]),
     Kind(EVENT, field_selector="type=Warning", background=True, short_names=["ev"]),
     Kind(

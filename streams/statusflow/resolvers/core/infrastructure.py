@@ -1,17 +1,13 @@
-"""Kinds that run no Pods: storage, networking, nodes and autoscalers."""
-
-from typing import Self
+"""Kinds that run no Pods: storage, networking and autoscalers."""
 
 import msgspec
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Reader
-from statusflow.model.health import Health
-from statusflow.resolvers.base import ChildFacts, Verdict
+from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core.words import degraded, healthy, progressing, unknown_phase
 
-_PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 _AUTOSCALER_FAILURES = {
     "AbleToScale": ("FailedGetScale", "FailedUpdateScale"),
     "ScalingActive": (
@@ -23,7 +19,6 @@ _AUTOSCALER_FAILURES = {
 
 class Spec(Fields):
     type: str = ""
-    unschedulable: bool = False
 
 
 class LoadBalancer(Fields):
@@ -62,31 +57,6 @@ def ingress(event: WatchEvent) -> Verdict:
     if not balancer or not balancer.ingress:
         return progressing("AwaitingAddress", "The load balancer has no address yet")
     return healthy("Available")
-
-
-class NodeFacts(ChildFacts, tag="node"):
-    """What the Pods on a Node may need to know of it."""
-
-    ready: Condition | None = None
-
-    @classmethod
-    def read(cls, event: WatchEvent) -> Self:
-        return cls(find(_status(event.status).conditions, "Ready"))
-
-
-def node(event: WatchEvent) -> Verdict:
-    conditions = _status(event.status).conditions
-
-    if unready := find(conditions, "Ready", "False", "Unknown"):
-        return progressing(unready.reason or "NotReady", unready.message, health=Health.DEGRADED)
-    if not find(conditions, "Ready", "True"):
-        return healthy("NoStatus", "The node reports no readiness", health=Health.UNKNOWN)
-    for name in _PRESSURES:
-        if pressure := find(conditions, name, "True"):
-            return healthy(name, pressure.message, health=Health.DEGRADED)
-    if _spec(event.spec).unschedulable:
-        return healthy("Cordoned", "The node takes no new Pods", health=Health.SUSPENDED)
-    return healthy("Ready")
 
 
 def autoscaler(event: WatchEvent) -> Verdict:

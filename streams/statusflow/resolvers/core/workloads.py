@@ -46,6 +46,7 @@ class Status(Fields):
     current_revision: str = ""
     update_revision: str = ""
     desired_number_scheduled: Int = 0
+    current_number_scheduled: Int = 0
     updated_number_scheduled: Int = 0
     number_available: Int = 0
     number_ready: Int = 0
@@ -66,7 +67,7 @@ class WorkflowStatus(Fields):
 
 
 read_status = Reader(Status)
-_spec = Reader(Spec)
+read_spec = Reader(Spec)
 _cron_status = Reader(CronStatus)
 _workflow_status = Reader(WorkflowStatus)
 
@@ -104,7 +105,7 @@ def deployment_of_pod(event: WatchEvent) -> str | None:
 
 
 def deployment(event: WatchEvent) -> Verdict:
-    spec, status = _spec(event.spec), read_status(event.status)
+    spec, status = read_spec(event.spec), read_status(event.status)
     verdict = _counted(_deployment(event, spec, status), spec, status)
     failure = _replica_failure(event, status)
     return msgspec.structs.replace(verdict, causes=(failure,)) if failure else verdict
@@ -129,7 +130,7 @@ def _deployment(event: WatchEvent, spec: Spec, status: Status) -> Verdict:
 
 
 def replica_set(event: WatchEvent) -> Verdict:
-    spec, status = _spec(event.spec), read_status(event.status)
+    spec, status = read_spec(event.spec), read_status(event.status)
     return _counted(_replica_set(event, spec, status), spec, status)
 
 
@@ -144,7 +145,7 @@ def _replica_set(event: WatchEvent, spec: Spec, status: Status) -> Verdict:
 
 
 def stateful_set(event: WatchEvent) -> Verdict:
-    spec, status = _spec(event.spec), read_status(event.status)
+    spec, status = read_spec(event.spec), read_status(event.status)
     return _counted(_stateful_set(event, spec, status), spec, status)
 
 
@@ -168,7 +169,7 @@ def _stateful_set(event: WatchEvent, spec: Spec, status: Status) -> Verdict:
 
 def daemon_set(event: WatchEvent) -> Verdict:
     status = read_status(event.status)
-    verdict = _daemon_set(event, _spec(event.spec), status)
+    verdict = _daemon_set(event, read_spec(event.spec), status)
     return detailed(verdict, desired=status.desired_number_scheduled, ready=status.number_ready)
 
 
@@ -206,7 +207,7 @@ def cron_job(event: WatchEvent) -> Verdict:
     status = _cron_status(event.status)
     scheduled, succeeded = parse_time(status.last_schedule_time), parse_time(status.last_successful_time)
 
-    if _spec(event.spec).suspend:
+    if read_spec(event.spec).suspend:
         return healthy("Suspended", "The schedule is suspended", health=Health.SUSPENDED)
     if not bytes(event.status).startswith(b"{"):
         return progressing("Pending", "No status yet")

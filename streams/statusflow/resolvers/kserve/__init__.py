@@ -11,6 +11,7 @@ from statusflow.resolvers.conditions import find
 from statusflow.resolvers.kinds import DEPLOYMENT, POD, REPLICA_SET, ChildRule, Kind, controlled_by
 from statusflow.resolvers.kserve import facts, propagation, rollout, verdict
 from statusflow.resolvers.kserve.facts import Component, InferenceService, Status
+from statusflow.resolvers.pod_facts import AuxiliaryPodFacts
 
 KNATIVE_SERVICE = ("serving.knative.dev", "Service")
 
@@ -88,6 +89,10 @@ def _is_component(event: WatchEvent) -> bool:
     return event.group_kind == KNATIVE_SERVICE and event.metadata.labels.get("component") in facts.COMPONENTS
 
 
+def _is_auxiliary(event: WatchEvent) -> bool:
+    return event.metadata.labels.get("component") in ("transformer", "explainer")
+
+
 def _is_orphaned_component(event: WatchEvent) -> bool:
     return _is_component(event) and not event.metadata.controller
 
@@ -102,12 +107,14 @@ def _inference_service(group_kind: GroupKind) -> Kind:
         group_kind,
         Resolver("kserve", InferenceService, facts.read, resolve, Rollouts),
         children=[
+            ChildRule(POD, label=label, facts=AuxiliaryPodFacts, when=_is_auxiliary, replaces_controller=True),
             ChildRule(POD, label=label, replaces_controller=True),
             ChildRule(REPLICA_SET, label=label, replaces_controller=True),
             ChildRule(DEPLOYMENT, facts=facts.DeploymentFacts, when=_is_labelled),
             ChildRule(KNATIVE_SERVICE, facts=facts.KnativeFacts, when=_is_component),
             ChildRule(KNATIVE_SERVICE, label=label, facts=facts.KnativeFacts, when=_is_orphaned_component),
         ],
+        activity=facts.activity,
         parts=_is_part,
         always_root=True,
         short_names=["isvc"],

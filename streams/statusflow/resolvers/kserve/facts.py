@@ -7,8 +7,9 @@ import msgspec
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
+from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import ChildFacts
-from statusflow.resolvers.conditions import Condition
+from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core import workloads
 
 COMPONENTS = ("predictor", "transformer", "explainer")
@@ -71,6 +72,13 @@ class InferenceService(msgspec.Struct, array_like=True, gc=False):
     """The components in its spec. A removed component's Knative Service can linger."""
     scales_to_zero: bool
     terminating: bool
+
+    @property
+    def is_idle(self) -> bool:
+        """Its model was loaded, and it has scaled to zero since."""
+        model = self.status.model_status
+        states = (model.states.active_model_state, model.states.target_model_state) if model else None
+        return self.scales_to_zero and states == ("Loaded", "Pending")
 
 
 class KnativeStatus(Fields):
@@ -137,3 +145,11 @@ def read(event: WatchEvent) -> InferenceService:
         scales_to_zero=spec.predictor is not None and spec.predictor.min_replicas == 0,
         terminating=bool(event.metadata.deletion_timestamp),
     )
+
+
+def activity(event: WatchEvent) -> Activity:
+    """`Ready` is only a hint: it is False while an old revision serves on, and stays True when a Pod falls."""
+    service = read(event)
+    ready = find(service.status.conditions or [], "Ready", "True", "False")
+    serving = ready.status == "True" if ready else None
+    return Activity(wants_to_serve=not (service.is_idle and serving), serving=serving, pods_decide=True)

@@ -3,7 +3,7 @@
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
-from statusflow.resolvers.kserve.facts import InferenceService, ModelStates, Status
+from statusflow.resolvers.kserve.facts import InferenceService, Status
 
 FAILED_TRANSITIONS = ("BlockedByFailedLoad", "InvalidSpec")
 
@@ -12,7 +12,6 @@ _HARD_REASONS = (
     *("RevisionFailed", "RevisionMissing", "RevisionDeleted", "RevisionNameTaken", "NotOwned"),
     *("ProgressDeadlineExceeded", "FailedCreate", "ReconcileFailed"),
 )
-_IDLE = ModelStates(active_model_state="Loaded", target_model_state="Pending")
 _WAITING = "Waiting for InferenceService to report status..."
 _SCRIPT_ERROR = "<string>:21: cannot perform concat operation between string and nil"
 
@@ -33,19 +32,21 @@ def judge(service: InferenceService, status: Status) -> Verdict:
 
     unhappy = [c for c in conditions if c.status == "Unknown" or (c.status == "False" and c.type != "Stopped")]
     hard = next((c.reason for c in unhappy if c.status == "False" and c.reason in _HARD_REASONS), None)
-    idle = service.scales_to_zero and model is not None and model.states == _IDLE
 
-    if transition not in (None, "UpToDate", "InProgress"):
-        return Verdict(
-            "Degraded", Health.DEGRADED, transition or "NoTransitionStatus", _message(transition, conditions)
-        )
+    # ModelMesh leaves it empty until it has dealt with the model, which is no failure.
+    if transition == "":
+        ready = not unhappy and find(conditions, "Ready", "True")
+        health = Health.HEALTHY if ready else Health.DEGRADED if hard else Health.PROGRESSING
+        return Verdict("Degraded", health, "NoTransitionStatus", _message(transition, conditions))
+    if transition and transition not in ("UpToDate", "InProgress"):
+        return Verdict("Degraded", Health.DEGRADED, transition, _message(transition, conditions))
     if transition != "InProgress" and not unhappy:
         return Verdict("Healthy", Health.HEALTHY, "Ready", "InferenceService is healthy.")
     # Argo never calls conditions Degraded, so a revision that cannot start would be Progressing for ever.
     if hard and find(conditions, "Ready", "False"):
         return Verdict("Progressing", Health.DEGRADED, hard, _message(transition, conditions))
     # KServe says InProgress whenever there are no Pods, so an idle service would never be Healthy.
-    if idle and not unhappy and find(conditions, "Ready", "True"):
+    if service.is_idle and not unhappy and find(conditions, "Ready", "True"):
         return Verdict("Progressing", Health.HEALTHY, "ScaledToZero", _message(transition, conditions))
     return Verdict("Progressing", Health.PROGRESSING, "InProgress", _message(transition, conditions))
 

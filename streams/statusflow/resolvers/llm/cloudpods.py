@@ -3,7 +3,7 @@
 A server does not name its llm. So the llm uses the server, whose children are the server itself and its containers.
 """
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import msgspec
 
@@ -32,12 +32,14 @@ class RowFacts(ChildFacts, tag="cloudpods"):
     hypervisor: str
     restart_count: int
 
+    tells_users: ClassVar[bool] = True
+
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
         row = columns(event.raw)
         return cls(row.name, row.status, parse_time(row.updated_at), row.hypervisor, row.restart_count)
 
-    def following(self, earlier: Self) -> Self:
+    def following(self, earlier: Self, time: float) -> Self:
         if self.status == earlier.status:
             self.since = earlier.since
         return self

@@ -1,0 +1,66 @@
+"""Runs the shared rules over one verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from statusflow.engine.diagnosis import causes, crashes, lost_pods, outages, waiting
+from statusflow.engine.diagnosis.recall import Blame
+from statusflow.engine.diagnosis.scene import Scene
+from statusflow.model.health import Health
+from statusflow.resolvers import marks
+from statusflow.resolvers.base import Cause, Verdict
+
+_WITHOUT_CAUSES = (Health.HEALTHY, Health.SUCCEEDED, Health.DELETED)
+
+
+@dataclass(slots=True)
+class Assessment:
+    health: Health
+    causes: tuple[Cause, ...] = ()
+    causes_total: int = 0
+    first: Blame | None = None
+    """Behind the first cause, unless that is the resolver's own."""
+    available: bool | None = None
+    can_become_stuck: bool = False
+    crash: Cause | None = None
+    """To be announced."""
+
+
+def assess(scene: Scene, verdict: Verdict) -> Assessment:
+    """Pods tell the truth first: the status stays the system's own, but not the health."""
+    recall, health = scene.recall, verdict.health
+    crash = crashes.in_place(scene)
+    outages.note_departures(scene)
+    if scene.fails_together:
+        crashes.follow_rounds(scene)
+    recalled = (*filter(None, [recall.loop]), *crashes.deleted_failure(scene, health))
+    available = outages.availability(scene, health)
+    has_lost_pods = lost_pods.break_root(scene)
+
+    if health in (Health.HEALTHY, Health.PROGRESSING):
+        if has_lost_pods or recall.is_out or recalled or _has_broken_pods(scene):
+            health = Health.DEGRADED
+        elif scene.kind.is_job and waiting.is_held(scene):
+            health = Health.SUSPENDED
+        elif waiting.job_waits(scene):
+            health = Health.PROGRESSING
+
+    found = Assessment(health, available=available, crash=causes.cause_of(crash) if crash else None)
+    found.can_become_stuck = waiting.can_become_stuck(scene, health, verdict.reason)
+    if health not in _WITHOUT_CAUSES:
+        _explain(scene, found, verdict.causes, recalled if health is Health.DEGRADED else ())
+    return found
+
+
+def _has_broken_pods(scene: Scene) -> bool:
+    if scene.children.first(marks.BROKEN):
+        return True
+    return any(scene.lasted(mark, scene.durations.sidecar_after) for mark in (marks.LINGERING, marks.LINGERING_FAILED))
+
+
+def _explain(scene: Scene, found: Assessment, own: tuple[Cause, ...], recalled: Sequence[Blame]) -> None:
+    blamed, total = causes.gather(scene, found.health, recalled)
+    below = tuple(map(causes.cause_of, blamed))
+    found.causes = (below + own if scene.kind.own_causes_last else own + below)[: causes.MAX_CAUSES]
+    found.causes_total = total + len(own)
+    found.first = blamed[0] if blamed and found.causes[0] is below[0] else None

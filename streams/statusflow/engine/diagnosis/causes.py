@@ -1,0 +1,143 @@
+"""Gathers a root's causes, and puts the one that tells most first.
+
+Each mark is in order, so the best ten causes lie within the first ten children of each.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from statusflow.engine.diagnosis.recall import Blame, Loss
+from statusflow.engine.diagnosis.scene import Scene
+from statusflow.model.health import Health
+from statusflow.model.times import format_time, parse_time
+from statusflow.model.wire import causes_in
+from statusflow.resolvers import marks
+from statusflow.resolvers.base import Cause, Child
+from statusflow.resolvers.findings import Ending, Finding
+from statusflow.resolvers.pod_joins import NODE_NOT_READY
+
+MAX_CAUSES = 10
+
+_NEVER = float("inf")
+
+
+@dataclass(slots=True)
+class Gathered:
+    blamed: dict[tuple[str, str, str | None, str], Blame] = field(default_factory=dict)
+    total: int = 0
+
+    def add(self, blame: Blame) -> bool:
+        """False if it is there already."""
+        key = blame.kind, blame.name, blame.finding.container, blame.finding.reason
+        return self.blamed.setdefault(key, blame) is blame
+
+    def add_all(self, child: Child, findings: Sequence[Finding]) -> None:
+        for finding in findings:
+            self.add(Blame.of(child, finding))
+
+
+def gather(scene: Scene, health: Health, recalled: Sequence[Blame]) -> tuple[list[Blame], int]:
+    """The best, and how many there are in all. `recalled` come first: they are why the root is Degraded."""
+    found = Gathered()
+    _add_present(scene, found)
+    if health is Health.FAILED:
+        _add_past(scene, found)
+    _add_lasting(scene, health, found)
+    for blame in recalled:
+        found.total += found.add(blame)
+    if health is Health.FAILED and scene.previous:
+        _keep_losses(causes_in(scene.previous), found)
+
+    firsts = {(blame.kind, blame.name) for blame in recalled}
+    ordered = sorted(found.blamed.values(), key=lambda one: ((one.kind, one.name) not in firsts, _order(scene, one)))
+    return ordered[:MAX_CAUSES], max(found.total, len(ordered))
+
+
+def cause_of(blame: Blame) -> Cause:
+    finding = blame.finding
+    time = format_time(finding.time) if finding.time else None
+    return Cause(
+        blame.kind, blame.name, finding.reason, finding.message, finding.container, blame.node, time, finding.exit_code
+    )
+
+
+def _order(scene: Scene, blame: Blame) -> tuple[Any, ...]:
+    finding = blame.finding
+    is_over = finding.reason == NODE_NOT_READY and scene.recall.loss is Loss.REPLACED
+    ended_at = finding.ended_at if scene.fails_together else None
+    return is_over, ended_at or _NEVER, finding.rank, blame.name, finding.container or "", finding.reason
+
+
+def _firsts(scene: Scene, mark: str, up_to: int = MAX_CAUSES) -> list[Child]:
+    return scene.children.between(mark, 0, min(up_to, MAX_CAUSES))
+
+
+def _add_present(scene: Scene, found: Gathered) -> None:
+    found.total += scene.children.tally(marks.CAUSE_COUNT)
+    for mark in (marks.CAUSES, marks.FAILURES) if scene.fails_together else (marks.CAUSES,):
+        for child in _firsts(scene, mark):
+            found.add_all(child, child.facts.causes)
+
+
+def _add_past(scene: Scene, found: Gathered) -> None:
+    """A failure keeps the causes of Pods that are gone, but not those of an attempt that it was restarted from."""
+    children, round = scene.children, scene.recall.round
+    began = round.time if round else 0
+    outdated = children.count(marks.PAST_FAILURES, up_to=(began, -1))
+    found.total += children.tally(marks.PAST_CAUSE_COUNT) - outdated
+    earliest = children.between(marks.PAST_FAILURES, outdated, outdated + MAX_CAUSES) if round else []
+    for child in (*_firsts(scene, marks.LAST_CAUSES), *earliest):
+        if not child.facts.causes:
+            found.add_all(child, [finding for finding in child.facts.kept if (finding.ended_at or began) >= began])
+
+
+def _add_lasting(scene: Scene, health: Health, found: Gathered) -> None:
+    """States that are ordinary for a while."""
+    children, durations = scene.children, scene.durations
+    is_unwell = health in (Health.DEGRADED, Health.FAILED)
+    warned = children.count(marks.WARNINGS) if is_unwell else scene.lasted(marks.WARNINGS, durations.warning_after)
+    for child in _firsts(scene, marks.WARNINGS, warned):
+        found.add_all(child, child.facts.warnings)
+
+    stuck = scene.lasted(marks.TERMINATING, durations.terminating_after)
+    for child in _firsts(scene, marks.TERMINATING, stuck):
+        deadline = child.facts.deletion.deadline
+        message = f"The Pod should have ended by {format_time(deadline)}"
+        found.add_all(child, [Finding(9, "StuckTerminating", message, time=deadline)])
+
+    unexplained = children.count(marks.UNEXPLAINED) if scene.recall.is_out else 0
+    for child in _firsts(scene, marks.UNEXPLAINED, unexplained):
+        message = f"The Pod is {child.facts.phase or 'Pending'} and not ready"
+        found.add_all(child, [Finding(14, "NotReady", message, time=child.facts.unready.since)])
+
+    lingering = scene.lasted(marks.LINGERING, durations.sidecar_after)
+    for child in _firsts(scene, marks.LINGERING, lingering):
+        found.add_all(child, [_lingering(child)])
+    found.total += warned + stuck + unexplained + lingering
+
+
+def _lingering(child: Child) -> Finding:
+    lingering = child.facts.lingering
+    message = f"The work has ended, but the Pod is kept running by {', '.join(lingering.running)}"
+    return Finding(6, "SidecarStillRunning", message, lingering.running[0], lingering.since)
+
+
+def _keep_losses(previous: Sequence[Cause], found: Gathered) -> None:
+    """A Node may come back, and a Pod that is deleted from it may leave no cause. The job has failed all the same."""
+    for blame in _losses(previous):
+        others = [key for key, one in found.blamed.items() if one.name == blame.name and not one.finding.container]
+        if any(found.blamed[key].finding.reason == NODE_NOT_READY for key in others):
+            continue
+        for key in others:
+            del found.blamed[key]
+        found.add(blame)
+        found.total += not others
+
+
+def _losses(causes: Sequence[Cause]) -> Iterator[Blame]:
+    for cause in causes:
+        if cause.reason == NODE_NOT_READY:
+            time = parse_time(cause.time or "")
+            finding = Finding(0, cause.reason, cause.message, time=time, ending=Ending.DISRUPTION)
+            yield Blame(cause.kind, cause.name, "", "", cause.node, finding)

@@ -1,0 +1,90 @@
+"""A root that has been up, wants replicas and has none ready is out, unless somebody meant it to be."""
+
+from statusflow.engine.diagnosis.scene import PodChange, Scene
+from statusflow.model.health import Health
+from statusflow.resolvers import marks
+
+# A root's counts follow its Pods, and a Pod's deletion follows its root's edit, within this time.
+_RELATED_SECONDS = 60
+
+
+def note_departures(scene: Scene) -> None:
+    """Why serving Pods stop tells a rollout, a scale-down or a drain from a failure."""
+    recall = scene.recall
+    if scene.previous and scene.previous.generation not in (None, scene.root.generation):
+        recall.edited_at = scene.now
+    for change in scene.changes:
+        if change.before and change.before.is_serving and not (change.after and change.after.is_serving):
+            if _is_struck(change):
+                recall.struck_at = scene.now
+            elif change.is_leaving:
+                recall.stopped_at = scene.now
+
+
+def _is_struck(change: PodChange) -> bool:
+    after = change.after
+    return after is not None and not after.is_drained and any(finding.ending for finding in after.last_causes)
+
+
+def availability(scene: Scene, health: Health) -> bool | None:
+    """Also brings `recall.is_out` up to date."""
+    recall, serving = scene.recall, _is_serving(scene)
+    if not scene.root.activity.wants_to_serve or health in (Health.SUSPENDED, Health.SUCCEEDED) or _sleeps(scene):
+        recall.has_been_up, recall.down_since, recall.is_out = False, None, False
+        return None
+    if serving:
+        recall.has_been_up, recall.down_since, recall.is_out = True, None, False
+        return True
+
+    fell_at = _fell_before_first_sight(scene)
+    recall.has_been_up = recall.has_been_up or fell_at is not None
+    if serving is None or not recall.has_been_up:
+        recall.down_since, recall.is_out = None, False
+        return None
+    if recall.down_since is None and scene.now:
+        recall.down_since = min(fell_at or scene.now, scene.now)
+        if scene.root.activity.rolling:
+            recall.edited_at = scene.now
+    if scene.root.is_terminating:
+        recall.is_out = False
+    elif recall.down_since and not recall.is_out and not _is_meant(scene, recall.down_since):
+        recall.is_out = scene.clock.has_lasted(recall.down_since, scene.durations.outage_after)
+    return False
+
+
+def _is_serving(scene: Scene) -> bool | None:
+    activity, children = scene.root.activity, scene.children
+    if not activity.pods_decide:
+        return activity.serving
+    if children.tally(marks.READY_PODS):
+        return True
+    return False if children.tally(marks.FALLEN_PODS) else activity.serving
+
+
+def _sleeps(scene: Scene) -> bool:
+    """It says that it is ready with no Pod to serve, so it was scaled to zero and starts on demand."""
+    activity, children = scene.root.activity, scene.children
+    if not (activity.pods_decide and activity.serving and scene.recall.stopped_at):
+        return False
+    return not (children.tally(marks.READY_PODS) or children.tally(marks.FALLEN_PODS))
+
+
+def _fell_before_first_sight(scene: Scene) -> float | None:
+    """A root's own conditions do not tell whether it has been up: a Deployment can be Available without a Pod."""
+    found = (change for change in scene.changes if not change.before and not change.is_leaving)
+    older = (change.after for change in found if (change.row.fact.created or 0) <= scene.first_seen)
+    states = (pod.unready for pod in older if pod and pod.serves and pod.unready)
+    return max((one.since or scene.now for one in states if one.has_served or one.has_restarted), default=None)
+
+
+def _is_meant(scene: Scene, down_since: float) -> bool:
+    recall = scene.recall
+
+    def is_related(time: float | None) -> bool:
+        return time is not None and time >= down_since - _RELATED_SECONDS
+
+    if scene.kind.replaces_pods and recall.round and is_related(recall.round.time):
+        return not any(map(is_related, recall.earlier_rounds))  # a group's first restart
+    if scene.children.tally(marks.FALLEN_PODS) or is_related(recall.struck_at):
+        return False
+    return is_related(recall.stopped_at) or is_related(recall.edited_at)

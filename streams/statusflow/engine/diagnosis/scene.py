@@ -1,0 +1,64 @@
+"""All that a rule may look at for one verdict."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from statusflow.engine.child_index import ChildIndex, child_of
+from statusflow.engine.diagnosis.recall import Recall
+from statusflow.engine.facts import RootFacts
+from statusflow.engine.rows import ObjectRow
+from statusflow.model.wire import Record
+from statusflow.resolvers.base import Child
+from statusflow.resolvers.clock import Clock, Durations
+from statusflow.resolvers.kinds import Kind
+from statusflow.resolvers.pod_facts import PodFacts
+
+
+class PodChange(NamedTuple):
+    row: ObjectRow
+    before: PodFacts | None
+    """None if it is new to this root."""
+    after: PodFacts | None
+    """None if it has left this root, or is deleted and has nothing more to tell."""
+
+    @property
+    def child(self) -> Child:
+        return child_of(self.row, self.after or self.before or PodFacts())
+
+    @property
+    def is_leaving(self) -> bool:
+        return self.row.fact.version.deleted or bool(self.after and self.after.leaving)
+
+
+@dataclass(slots=True)
+class Scene:
+    kind: Kind
+    root: RootFacts
+    root_time: float
+    """The report time of the root's own object."""
+    children: ChildIndex
+    changes: list[PodChange]
+    """The Pods that just changed. At first sight, all."""
+    previous: Record | None
+    first_seen: float
+    recall: Recall
+    """The rules change it."""
+    now: float
+    """Report time."""
+    clock: Clock
+    durations: Durations
+
+    @property
+    def fails_together(self) -> bool:
+        return self.kind.fails_together or self.root.activity.fails_together
+
+    def lasted(self, mark: str, seconds: float) -> int:
+        """For a mark that is ranked by the start of a state: how many have been in it for that long."""
+        if not self.children.first(mark):
+            return 0
+        count = self.children.count(mark, up_to=self.clock.proven - seconds)
+        # The clock is to know of the last that has, and of the next that will.
+        for since in (self.children.rank_at(mark, count - 1), self.children.rank_at(mark, count)):
+            if since is not None:
+                self.clock.has_lasted(since, seconds)
+        return count

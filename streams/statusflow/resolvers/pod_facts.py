@@ -1,0 +1,158 @@
+"""What a Pod tells each root above it."""
+
+from collections.abc import Container, Iterator, Sequence
+from sys import intern
+from typing import ClassVar, Self
+
+from msgspec import structs
+
+from statusflow.envelopes.events import WatchEvent
+from statusflow.resolvers import marks, pod_joins, pod_states
+from statusflow.resolvers.base import ChildFacts, Rank, Used, WarningFacts
+from statusflow.resolvers.conditions import find
+from statusflow.resolvers.findings import Finding, diagnose, last_crash
+from statusflow.resolvers.pod_states import Deletion, Lingering, Unready
+from statusflow.resolvers.pods import FINISHED, Pod, read_pod
+
+
+class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
+    phase: str = ""
+    broken: bool = False
+    leaving: bool = False
+    causes: tuple[Finding, ...] = ()
+    kept: tuple[Finding, ...] = ()
+    """The causes that a leaving Pod had before it stopped showing any."""
+    node: str = ""
+    ready: bool | None = None
+    """None once it is deleted, and in what release 0.1 stored."""
+    grace: int = 30
+    gpus: int = 0
+    belongs_to_node: bool = False
+    """It is a DaemonSet's or a static Pod, which comes and goes with its Node."""
+    unready: Unready | None = None
+    """None for a finished Pod too."""
+    crash: Finding | None = None
+    deletion: Deletion | None = None
+    """None for a finished Pod too."""
+    lingering: Lingering | None = None
+    is_drained: bool = False
+    """It was evicted on request, through the API."""
+
+    # These are set by `joined`, and never stored.
+    warnings: tuple[Finding, ...] = ()
+    """The time of each is the start of the state that it explains."""
+    lost_at: float | None = None
+    """When it went down with its Node, while still at work."""
+    is_excused: bool = False
+
+    rises: ClassVar[bool] = True
+    serves: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self.phase, self.node = intern(self.phase), intern(self.node)  # a table holds Pods by the hundred thousand
+
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        return cls.of(read_pod(event))
+
+    @classmethod
+    def of(cls, pod: Pod) -> Self:
+        broken, causes = diagnose(pod)
+        facts = cls(pod.status.phase, broken, pod.leaving, causes, (), pod.spec.node_name, pod_states.is_ready(pod))
+        facts.grace = pod.spec.termination_grace_period_seconds
+        controller = pod.metadata.controller
+        facts.belongs_to_node = controller is not None and controller.kind in ("DaemonSet", "Node")
+        if causes and (disruption := find(pod.status.conditions, "DisruptionTarget", "True")):
+            facts.is_drained = disruption.reason == "EvictionByEvictionAPI"
+        if facts.is_unfinished:
+            facts.gpus, facts.crash = pod_states.gpus_held(pod), last_crash(pod)
+            if pod.leaving:
+                facts.deletion = pod_states.deletion(pod)
+            if not facts.ready:
+                facts.unready = pod_states.unready(pod)
+            facts.lingering = pod_states.lingering(pod)
+        return facts
+
+    def allow_helpers(self, proxies: Container[str]) -> None:
+        """Unless only proxies run on, the work does too."""
+        if self.lingering and not all(name in proxies for name in self.lingering.running):
+            self.lingering = None
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.ready is not None and self.phase not in FINISHED
+
+    @property
+    def is_serving(self) -> bool:
+        return bool(self.ready) and not self.leaving and self.lost_at is None
+
+    @property
+    def last_causes(self) -> tuple[Finding, ...]:
+        return self.causes or self.kept
+
+    def marks(self) -> Iterator[tuple[str, Rank]]:
+        if self.broken:
+            yield marks.BROKEN, 0
+        if last := self.last_causes:
+            yield from self._marks_of_causes(last)
+        elif self.unready and not (self.warnings or self.leaving or self.is_excused):
+            yield marks.UNEXPLAINED, 0
+        for warning in self.warnings:
+            yield marks.WARNINGS, warning.time or 0
+        if self.deletion:
+            yield marks.TERMINATING, self.deletion.deadline
+        if self.lingering:
+            yield marks.LINGERING_FAILED if self.causes else marks.LINGERING, self.lingering.since
+        if self.lost_at is not None:
+            yield marks.LOST, -self.lost_at
+
+    def _marks_of_causes(self, last: tuple[Finding, ...]) -> Iterator[tuple[str, Rank]]:
+        rank = min(finding.rank for finding in last)
+        endings = [(finding.ended_at, finding.rank) for finding in last if finding.ended_at]
+        yield marks.LAST_CAUSES, rank
+        if not self.causes:
+            yield from ((marks.PAST_FAILURES, ending) for ending in endings)
+            return
+        yield marks.CAUSES, rank
+        if endings:
+            yield marks.FAILURES, min(endings)
+
+    def tallies(self) -> Iterator[tuple[str, int]]:
+        if self.last_causes:
+            yield marks.CAUSE_COUNT if self.causes else marks.PAST_CAUSE_COUNT, len(self.last_causes)
+        if self.gpus:
+            yield marks.GPUS, self.gpus
+        if self.is_excused:
+            yield marks.EXCUSED_PODS, 1
+        if self.leaving or not self.is_unfinished:
+            return
+        yield marks.PENDING_PODS if self.phase in ("Pending", "") else marks.STARTED_PODS, 1
+        if self.lost_at is not None:
+            yield marks.UNEVICTED_PODS, 1
+        if self.serves and self.is_serving:
+            yield marks.READY_PODS, 1
+        elif self.serves and self.unready and self.unready.has_served:
+            yield marks.FALLEN_PODS, 1
+
+    def following(self, earlier: Self, time: float) -> Self:
+        if self.leaving and not self.causes:
+            self.kept = earlier.last_causes
+        if self.unready and earlier.ready is not None:
+            # What was seen counts for more than what the times suggest.
+            has_served = earlier.ready or bool(earlier.unready and earlier.unready.has_served)
+            self.unready = structs.replace(self.unready, has_served=has_served)
+        return self
+
+    def joined(self, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> Self:
+        return pod_joins.joined(self, warnings, used)
+
+    def remains(self) -> Self | None:
+        if not self.last_causes:
+            return None
+        return type(self)(kept=self.last_causes, node=self.node, grace=self.grace, is_drained=self.is_drained)
+
+
+class AuxiliaryPodFacts(PodFacts, tag="auxiliary pod"):
+    """Of a router, a transformer or the like. Its being ready does not show that the root can serve."""
+
+    serves: ClassVar[bool] = False

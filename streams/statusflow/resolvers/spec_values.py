@@ -1,0 +1,81 @@
+"""The values of a spec whose change often explains a failure: images, the model's URI, GPUs and memory limits.
+
+Every kind nests them in its own way, so they are looked for at any depth. Free text is never entered.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from statusflow.model import wire
+from statusflow.resolvers.quantities import gpus_in, value_of
+
+MAX_VALUES = 128
+MAX_CHANGES = 16
+_MAX_LENGTH = 256
+_MAX_DEPTH = 12
+_NOT_ENTERED = frozenset(
+    ("env", "envs", "envVars", "extraEnv", "envFrom", "args", "arguments", "command", "metadata", "annotations")
+) | frozenset(("labels", "selector", "matchLabels", "nodeSelector", "affinity", "tolerations", "parameters", "values"))
+
+Values = dict[tuple[str, str], str]
+"""By path and field."""
+
+# A password may hold a slash, but a port is all digits.
+_USER = re.compile(r"(?<=://)(?:[^/]*|[^/:]*:(?!\d+/).*)@")
+
+
+def values_in(spec: Any) -> Values:
+    found = islice(_walk(spec, "", 0), MAX_VALUES)
+    return {(path[-_MAX_LENGTH:], field): value[:_MAX_LENGTH] for path, field, value in found}
+
+
+def changes_between(old: Values, new: Values) -> list[wire.FieldChange]:
+    changes = []
+    for path, field in dict.fromkeys([*new, *old]):
+        before, after = old.get((path, field)), new.get((path, field))
+        same_amount = field == "memory_limit" and value_of(before) == value_of(after)
+        if before != after and not same_amount:
+            changes.append(wire.FieldChange(field=field, path=path, old=before, new=after))
+    return changes[:MAX_CHANGES]
+
+
+def _walk(node: Any, path: str, depth: int) -> Iterator[tuple[str, str, str]]:
+    if depth > _MAX_DEPTH:
+        return
+    if isinstance(node, list):
+        for position, item in enumerate(node):
+            if isinstance(item, dict):
+                yield from _walk(item, f"{path}[{_name_of(item) or position}]", depth + 1)
+    elif isinstance(node, dict):
+        yield from ((path, field, value) for field, value in _own_values(node, path))
+        for key, child in node.items():
+            if isinstance(child, dict | list) and key not in _NOT_ENTERED:
+                yield from _walk(child, f"{path}.{key[:64]}" if path else key[:64], depth + 1)
+
+
+def _name_of(item: dict[str, Any]) -> str | None:
+    """So that reordering a list is no change."""
+    return next((name[:64] for key in ("name", "groupName") if isinstance(name := item.get(key), str)), None)
+
+
+def _own_values(node: dict[str, Any], path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(image := node.get("image"), str) and image:
+        yield "image", _without_secrets(image)
+    uri = node.get("storageUri") or (node.get("uri") if path.endswith("model") else None)
+    if isinstance(uri, str):
+        yield "storage_uri", _without_secrets(uri)
+    resources = node.get("resources") or node.get("resourcesPerNode")
+    if isinstance(resources, dict):
+        limits, requests = (
+            part if isinstance(part := resources.get(key), dict) else {} for key in ("limits", "requests")
+        )
+        if gpus := gpus_in(limits) or gpus_in(requests):
+            yield "gpus", str(gpus)
+        if value_of(limits.get("memory")) is not None:
+            yield "memory_limit", str(limits["memory"])
+
+
+def _without_secrets(uri: str) -> str:
+    return re.split(r"[?#]", _USER.sub("", uri[:4096], count=1), maxsplit=1)[0]
