@@ -5,12 +5,12 @@ from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.model.health import Health
 from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import Verdict
-from statusflow.resolvers.children import AuxiliaryPodFacts
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core import judged_by
 from statusflow.resolvers.core.words import detailed, not_observed
 from statusflow.resolvers.kinds import DEPLOYMENT, POD, ChildRule, Kind
 from statusflow.resolvers.leader_worker_set import LEADER_WORKER_SET
+from statusflow.resolvers.pod_facts import AuxiliaryPodFacts
 
 LLM_INFERENCE_SERVICE = ("serving.kserve.io", "LLMInferenceService")
 

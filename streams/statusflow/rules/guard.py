@@ -11,7 +11,8 @@ from typing import Any
 import msgspec
 
 from statusflow.engine import formats
-from statusflow.engine.diagnosis.causes import MAX_CAUSES, MAX_WORD_BYTES
+from statusflow.engine.diagnosis.causes import MAX_CAUSES
+from statusflow.engine.judging import MAX_WORD_BYTES
 from statusflow.engine.routing import resolver_error
 from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
