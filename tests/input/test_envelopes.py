@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from statusflow.engine.formats import clip
 from statusflow.envelopes.decode import MAX_OBJECT_BYTES, decode
 from statusflow.envelopes.events import Rejected, Skipped
 from statusflow.envelopes.trim import trimmed
@@ -138,3 +139,17 @@ def test_trimming_removes_what_may_hold_a_secret_and_keeps_the_verdict():
 def test_trimming_keeps_only_the_read_columns_of_a_cloudpods_row():
     row = {"resource": "containers", "event_type": "CREATE", "object": {"id": "c", "guest_id": "s", "spec": "hunter2"}}
     assert json.loads(as_fed(row | {"old_object": row["object"]}))["object"] == {"id": "c", "guest_id": "s"}
+
+
+@pytest.mark.parametrize(
+    ("api", "subject", "text"), [("v1", "involvedObject", "message"), ("events.k8s.io/v1", "regarding", "note")]
+)
+def test_trimming_an_event(api, subject, text):
+    def fed(kind, message):
+        metadata = {"name": "e", "uid": "e", "annotations": {"said": message[:7]}}
+        whole = {"apiVersion": api, "kind": "Event", "metadata": metadata, subject: {"kind": kind}, text: message}
+        return as_fed({"type": "ADDED", "object": whole})
+
+    assert b"hunter2" not in fed("Secret", "hunter2")
+    assert json.loads(fed("Pod", "hunter2"))["object"][text] == "hunter2"
+    assert json.loads(fed("Pod", "é" * 5000))["object"][text] == clip("é" * 5000)

@@ -6,7 +6,9 @@ from tests.support.programs import wait_for
 
 _ROOTS = {
     "deployments": "/apis/apps/v1",
+    "replicasets": "/apis/apps/v1",
     "cronjobs": "/apis/batch/v1",
+    "jobs": "/apis/batch/v1",
     "roles": "/apis/rbac.authorization.k8s.io/v1",
     "rolebindings": "/apis/rbac.authorization.k8s.io/v1",
     "inferenceservices": "/apis/serving.kserve.io/v1beta1",
@@ -56,14 +58,32 @@ class Namespace:
         template = {"spec": {"template": {"spec": pod_spec() | {"restartPolicy": "Never"}}}}
         return self.create("cronjobs", name, labels, spec={"schedule": "0 0 1 1 *", "jobTemplate": template})
 
-    def deployment(self, name, replicas=1):
-        template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec()}
+    def deployment(self, name, replicas=1, labels=None, **pod):
+        """Its Pods lack its `labels`."""
+        template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec() | pod}
         spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
-        return self.create("deployments", name, spec=spec)
+        return self.create("deployments", name, labels, spec=spec)
 
     def gpu_pod(self, name):
         """No node has a GPU."""
         return self.create("pods", name, spec=pod_spec(resources={"limits": {"nvidia.com/gpu": 1}}))
+
+    def event(self, name, about, reason="FailedMount", type="Warning", message="it failed", kind="Pod"):
+        """`about` is the object's metadata."""
+        subject = {"apiVersion": "v1", "kind": kind, "namespace": self.name, "name": about["name"]}
+        subject["uid"] = about.get("uid", "")
+        return self.create("events", name, involvedObject=subject, reason=reason, type=type, message=message)
+
+    def pods_of(self, name, count=1):
+        """The metadata of a Deployment's Pods, once they are there."""
+
+        def made():
+            found = [
+                pod["metadata"] for pod in self.list("pods") if pod["metadata"].get("labels", {}).get("app") == name
+            ]
+            return len(found) == count and found
+
+        return wait_for(made, f"the Pods of {name}")
 
     def set_pod(self, name, waiting=None, message=""):
         """As a kubelet would: ready, or waiting for a reason."""

@@ -8,6 +8,8 @@ from statusflow.errors import UsageError
 from statusflow.sources.kubernetes import source
 from statusflow.sources.kubernetes.states import DISCOVERY
 
+OWN_GROUPS = ("networking.k8s.io", "apiregistration.k8s.io")
+
 
 def watched(watcher):
     return {key[1:] for key in watcher.states.kinds()} - {DISCOVERY}
@@ -26,7 +28,7 @@ def test_every_known_kind_is_watched_children_first(watch, relay, old_discovery)
     built_in = {
         kind
         for kind in Rules().registry.watched
-        if kind[0] in ("", "apps", "batch", "autoscaling") or "k8s.io" in kind[0]
+        if kind[0] in ("", "apps", "batch", "autoscaling") or kind[0] in OWN_GROUPS
     }
     assert built_in <= watched(watcher) <= Rules().registry.watched
     assert any(request.path == "/apis/apps/v1" for request in relay.requests) == old_discovery
@@ -124,7 +126,7 @@ def test_a_group_that_does_not_answer_is_not_taken_for_removed(watch, namespace,
 
     watcher = watch(after=earlier, kinds=None).settled()
     assert watcher.states.problems() == ["default: the server cannot tell the kinds of batch"]
-    assert watcher.heard == []
+    assert watcher.heard == [("ADDED", namespace.name)]
 
 
 def test_long_and_deep_objects_stop_nothing(watch, namespace, widgets):

@@ -24,12 +24,14 @@ def test_the_role_has_not_drifted_from_the_declared_kinds():
 
 
 def test_the_role_reads_the_known_kinds_and_no_more(rendered):
-    judged = rules.load([]).registry.watched
+    registry = rules.load([]).registry
     (cluster_role,) = of_kind(rendered, "ClusterRole")
     granted = {
         (group, name) for rule in cluster_role["rules"] for group in rule["apiGroups"] for name in rule["resources"]
     }
-    assert granted == {(group, kind.lower() + ("es" if kind.endswith("s") else "s")) for group, kind in judged}
+    assert granted == {(kind[0], registry.kind(kind).resource_name) for kind in registry.watched}
+    assert granted >= {("", "events"), ("", "namespaces"), ("", "nodes"), ("networking.k8s.io", "ingresses")}
+    assert not {"secrets", "*"} & {name for _, name in granted}
     assert {verb for rule in cluster_role["rules"] for verb in rule["verbs"]} == {"list", "watch"}
 
 

@@ -5,7 +5,6 @@ import json
 import pytest
 from aiohttp import web
 
-from statusflow.errors import UsageError
 from statusflow.sources.kubernetes import backlog, watching
 from tests.kubernetes.namespace import Namespace
 
@@ -190,13 +189,6 @@ def test_an_object_that_stops_matching_is_deleted_whether_or_not_that_was_seen(w
     namespace.patch("cronjobs", "unseen", {"metadata": {"labels": {"team": "b"}}})
 
     assert watch(after=earlier, selector="team=a").settled().heard == [("DELETED", "unseen")]
-
-
-@pytest.mark.parametrize("selector", ["team in (", "a b", "=x", "team=a,,", "team=no spaces!"])
-def test_a_wrong_selector_is_a_wrong_call(watch, selector):
-    watcher = watch(selector=selector)
-    with pytest.raises(UsageError, match="--selector: "):
-        watcher.wait_until(lambda: watcher.errors("BadRequest"))
 
 
 def test_a_403_is_named_while_the_other_kinds_go_on_and_ends_with_the_grant(watch, namespace, tmp_path, caplog):

@@ -47,6 +47,9 @@ class Watcher:
     def heard(self):
         return [(event.type, event.metadata.name) for event in self.events]
 
+    def of_kind(self, kind):
+        return [event for event in self.events if event.group_kind[1] == kind]
+
     def errors(self, reason):
         return sum(count for key, count in self.states.errors.copy().items() if key[3] == reason)
 

@@ -15,6 +15,10 @@ _CLOUDPODS_RESOURCES = {kind: resource for resource, kind in cloudpods.KINDS.ite
 # Annotations in which deployment tools keep a copy of the whole manifest, `env` values included.
 _COPY_MARKS = ("last-applied", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied")
 
+_EVENTS = (("", "Event"), ("events.k8s.io", "Event"))
+MAX_EVENT_TEXT_BYTES = 4096
+"""As much as the engine keeps of any text. The core API sets no limit, and a webhook's refusal may be very long."""
+
 
 def trimmed(event: WatchEvent) -> bytes:
     """A watch event as one line of JSON, with its `cluster`, `time` and `epoch` if it has them."""
@@ -29,6 +33,8 @@ def trimmed(event: WatchEvent) -> bytes:
         whole = decode_any(event.raw)
         whole.update(apiVersion=event.api_version, kind=event.group_kind[1])
         _scrub(whole)
+        if event.group_kind in _EVENTS:
+            _cut_text(whole)
         envelope = {"type": event.type, "object": whole}
     if event.cluster is not None:
         envelope["cluster"] = event.cluster
@@ -54,6 +60,20 @@ def _scrub(whole: dict[str, Any]) -> None:
                     node[name] = _without_values(node[name])
             node = node.values()
         pending.extend([child for child in node if isinstance(child, dict | list)])
+
+
+def _cut_text(whole: dict[str, Any]) -> None:
+    """Of an Event. One about a Secret may quote it; it comes this far only if a rule of the user's judges Events."""
+    subjects = (whole.get(name) for name in ("involvedObject", "regarding", "related"))
+    is_secret = any(isinstance(subject, dict) and subject.get("kind") == "Secret" for subject in subjects)
+    for name in ("message", "note"):
+        if isinstance(text := whole.get(name), str):
+            if is_secret:
+                whole[name] = ""
+            elif len(encoded := text.encode()) > MAX_EVENT_TEXT_BYTES:
+                whole[name] = encoded[: MAX_EVENT_TEXT_BYTES - 3].decode(errors="ignore") + "..."
+    if is_secret and isinstance(metadata := whole.get("metadata"), dict):
+        metadata.pop("annotations", None)
 
 
 def _without_values(env: Any) -> Any:

@@ -24,7 +24,7 @@ class Watches(Protocol):
 
     def kinds(self) -> Mapping[tuple[str, str, str], tuple[bool, float]]: ...
 
-    def problems(self) -> list[str]: ...
+    def faults(self) -> list[str]: ...
 
 
 class Publisher(Protocol):
@@ -83,7 +83,7 @@ def application(watches: Watches, publisher: Publisher, objects: Callable[[], in
     async def name_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
         """One kind's trouble leaves the collector ready, since the others go on. But /readyz does not hide it."""
         response = await handler(request)
-        if request.path == "/readyz" and isinstance(response, web.Response) and (problems := watches.problems()):
+        if request.path == "/readyz" and isinstance(response, web.Response) and (problems := watches.faults()):
             response.text = ("degraded\n" if response.status == 200 else response.text or "") + "\n".join(
                 [*problems, ""]
             )

@@ -12,6 +12,7 @@ from statusflow.resolvers.registry import Registry
 from statusflow.resolvers.statusless import has_no_status
 from statusflow.settings import Settings
 from statusflow.sources.files import Document
+from statusflow.sources.warnings import subject_of
 
 _FLUSH_BYTES = 4 * 2**20
 _READ_AHEAD = 500
@@ -32,7 +33,7 @@ async def feed_documents(
                     try:
                         if isinstance(item, Rejected):
                             raise item
-                        if isinstance(item, WatchEvent) and not has_no_status(item.group_kind):
+                        if isinstance(item, WatchEvent) and (not has_no_status(item.group_kind) or subject_of(item)):
                             feeder.add(item, cluster)
                             added += 1
                         else:

@@ -1,5 +1,6 @@
 """List and watch, for `collect` and `live`.
 
-`source` follows each cluster's discovery and keeps a `watching.Watch` for every chosen kind. What the watches hear is
-compared with the `inventory`, and waits in the `backlog` for whoever reads it. `states` says how each watch is doing.
+`source` follows each cluster's discovery and keeps a `watching.Watch` for every chosen kind. What the watches hear
+passes the label selector's `sieve`, is compared with the `inventory`, and waits in the `backlog` for whoever reads it.
+`states` says how each watch is doing.
 """

@@ -14,7 +14,9 @@ import msgspec
 from statusflow.engine import keys
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import GroupKind, Metadata, WatchEvent, group_of
+from statusflow.envelopes.marks import EXPLAINS_ONLY, explains_only
 from statusflow.errors import StatusflowError
+from statusflow.resolvers.kinds import NAMESPACE
 
 STUB_FORMAT = 1
 
@@ -33,6 +35,11 @@ class Stub(msgspec.Struct, rename="camel", gc=False):
     @property
     def group_kind(self) -> GroupKind:
         return group_of(self.api_version), self.kind
+
+    @property
+    def namespace(self) -> str:
+        """The one whose watch sees it. A Namespace counts as being in itself."""
+        return self.metadata.name if self.group_kind == NAMESPACE else self.metadata.namespace
 
     def key(self) -> bytes:
         metadata = self.metadata
@@ -66,6 +73,7 @@ class Observation:
 
     event: WatchEvent
     key: bytes
+    """Of its stub. Empty for an Event, which has none."""
     stub: bytes | None
     """To be stored before the event is sent. None if the stored one still holds, and for a deletion."""
 
@@ -75,6 +83,7 @@ class Known(msgspec.Struct, gc=False):
     """Encoded, because a large cluster has hundreds of thousands."""
     namespace: str
     selector: str
+    explains_only: bool
     version: str = ""
     """The last resourceVersion, if this process announced it. It is not stored: that would double the writes."""
 
@@ -87,7 +96,7 @@ class Inventory:
         return sum(map(len, self._known.values()))
 
     def restore(self, stub: Stub) -> None:
-        known = Known(encode_stub(stub), stub.metadata.namespace, stub.selector)
+        known = Known(encode_stub(stub), stub.namespace, stub.selector, explains_only(stub.metadata))
         self._known[stub.cluster, stub.group_kind][stub.metadata.uid] = known
 
     def kinds(self, cluster: str) -> list[GroupKind]:
@@ -109,6 +118,7 @@ class Inventory:
             uid=whole.uid,
             creation_timestamp=whole.creation_timestamp,
             labels=whole.labels,
+            annotations={EXPLAINS_ONLY: "true"} if explains_only(whole) else {},
             owner_references=[whole.controller] if whole.controller else [],
         )
         stub = Stub(STUB_FORMAT, cluster, selector, event.api_version, event.group_kind[1], kept)
@@ -116,7 +126,7 @@ class Inventory:
             known.pop(whole.uid, None)
             return Observation(event, stub.key(), None)
         stored, held = encode_stub(stub), known.get(whole.uid)
-        known[whole.uid] = Known(stored, whole.namespace, selector, str(whole.resource_version))
+        known[whole.uid] = Known(stored, stub.namespace, selector, explains_only(whole), str(whole.resource_version))
         return Observation(event, stub.key(), None if held and held.stored == stored else stored)
 
 

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from statusflow.engine.intake import Rules
 from statusflow.envelopes.events import GroupKind
 from statusflow.errors import UsageError
+from statusflow.resolvers.kinds import EVENT, NAMESPACE
 from statusflow.resolvers.statusless import SECRET, has_no_status
+from statusflow.resolvers.warning_events import EVENTS
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.discovery import ApiResource
+from statusflow.sources.kubernetes.label_selector import LabelSelector
+from statusflow.sources.kubernetes.permissions import is_in_every_shipped_role
 
 _OLD_INGRESS, _INGRESS = ("extensions", "Ingress"), ("networking.k8s.io", "Ingress")
 
@@ -27,9 +32,27 @@ def _is_custom(resource: ApiResource) -> bool:
     return "." in resource.group and resource.group not in _OWN_GROUPS and not has_no_status(resource.group_kind)
 
 
+def _is_called(resource: ApiResource, name: str) -> bool:
+    word, _, group = name.lower().partition(".")
+    groups = ("", resource.group, f"{resource.version}.{resource.group}".rstrip("."))
+    return word in (resource.kind.lower(), resource.plural, *resource.short_names) and group in groups
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What one watch asks for."""
+
+    resource: ApiResource
+    namespace: str
+    """The empty name stands for the whole cluster."""
+    field_selector: str
+    optional: bool
+    """The user did not ask for it, and a role may lack it."""
+
+
 class Selection:
     def __init__(self, settings: Settings, rules: Rules) -> None:
-        self.selector = (settings.selector or "").strip()
+        self.selector = LabelSelector(settings.selector or "")
         self.names = list(dict.fromkeys(settings.kinds))
         self._all_kinds = settings.all_kinds
         self.has_defaults = settings.all_kinds or not self.names
@@ -37,6 +60,7 @@ class Selection:
         self._namespaces = list(dict.fromkeys(settings.namespaces))
         self.known_groups = frozenset(group for group, _ in rules.registry.watched)
         self._rules = rules
+        self.warnings_only = not self._is_ruled(EVENT)
         for namespace in self._namespaces:
             if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
                 raise UsageError(f"--namespace: {namespace} is no name of a namespace")
@@ -52,7 +76,26 @@ class Selection:
 
     def namespaces(self, resource: ApiResource) -> list[str]:
         """One watch for each. The empty name stands for the whole cluster."""
+        if resource.group_kind == NAMESPACE and not self._is_named(resource):
+            return self._namespaces or [""]
         return (resource.namespaced and self._namespaces) or [""]
+
+    def scopes(self, resource: ApiResource) -> list[Scope]:
+        group_kind, registry = resource.group_kind, self._rules.registry
+        ruled = self._is_ruled(group_kind)
+        came_later = group_kind in registry.watched and not is_in_every_shipped_role(group_kind)
+        beyond_namespaces = bool(self._namespaces) and not resource.namespaced
+        optional = came_later and (beyond_namespaces or not ruled) and not self._is_named(resource)
+        fields = "" if ruled else registry.kind(group_kind).field_selector
+        return [
+            Scope(
+                resource,
+                namespace,
+                f"metadata.name={namespace}" if namespace and group_kind == NAMESPACE else fields,
+                optional,
+            )
+            for namespace in self.namespaces(resource)
+        ]
 
     def choose(self, served: Iterable[ApiResource]) -> tuple[dict[GroupKind, ApiResource], list[str]]:
         """What to watch, and the names from --kind that match nothing."""
@@ -66,20 +109,24 @@ class Selection:
             chosen.pop(_OLD_INGRESS, None)  # the same objects
         return chosen, unmatched
 
+    def _is_ruled(self, group_kind: GroupKind) -> bool:
+        """By the user, who then wants each of its objects judged."""
+        return group_kind in self._rules.kinds or group_kind in self._rules.registry.plugins
+
+    def _is_named(self, resource: ApiResource) -> bool:
+        names = [name.removesuffix(".events.k8s.io") for name in self.names]
+        return any(_is_called(resource, name) for name in names)
+
     def _is_default(self, resource: ApiResource) -> bool:
-        if self._namespaces and not resource.namespaced:
+        if self._namespaces and not resource.namespaced and resource.group_kind != NAMESPACE:
             return False  # whoever names namespaces may well have no rights beyond them
         by_convention = self._all_kinds and resource.has_status and _is_custom(resource)
         return by_convention or self._rules.covers(resource.group_kind)
 
     def _named(self, name: str, offered: list[ApiResource]) -> list[ApiResource]:
-        word, _, group = name.lower().partition(".")
-        found = [
-            resource
-            for resource in offered
-            if word in (resource.kind.lower(), resource.plural, *resource.short_names)
-            and group in ("", resource.group, f"{resource.version}.{resource.group}".rstrip("."))
-        ]
+        found = [resource for resource in offered if _is_called(resource, name)]
+        if found and all(r.group_kind in EVENTS and not self._is_ruled(r.group_kind) for r in found):
+            return [resource for resource in offered if resource.group_kind == EVENT]  # both APIs serve the same
         # Many operators have a Node or a Service of their own.
         found = [resource for resource in found if self._rules.covers(resource.group_kind)] or found
         useful = [r for r in found if self._rules.covers(r.group_kind) or not has_no_status(r.group_kind)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from statusflow.engine.intake import Rules
 from statusflow.envelopes.events import GroupKind
-from statusflow.resolvers.kinds import POD
+from statusflow.resolvers.kinds import EVENT, NODE, POD
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes import credentials
 from statusflow.sources.kubernetes.api import Api
@@ -17,6 +17,7 @@ from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Serv
 from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
 from statusflow.sources.kubernetes.inventory import Inventory
 from statusflow.sources.kubernetes.selection import Selection
+from statusflow.sources.kubernetes.sieve import Sieve
 from statusflow.sources.kubernetes.states import DISCOVERY, State, States
 from statusflow.sources.kubernetes.watching import Cluster, Watch, rounded_now
 
@@ -35,10 +36,10 @@ class Source:
         self.backlog = Backlog()
         self.states = States()
         selection = Selection(settings, rules)
+        shared = self.inventory, self.backlog, self.states, selection.warnings_only
         self._followers = [
             _Follower(
-                Cluster(target.cluster, Api(target), selection.selector, self.inventory, self.backlog, self.states),
-                selection,
+                Cluster(target.cluster, Api(target), Sieve(selection.selector, rules.registry), *shared), selection
             )
             for target in credentials.targets(settings)
         ]
@@ -113,6 +114,7 @@ class _Follower:
             await self._stop(chosen, served)
             await self._start(tasks, [resource for resource in chosen.values() if resource not in self._running])
             await self._report_vanished(served)
+            self.cluster.states.tell_of_declined(self.cluster.name)
             self.settled = True
             await asyncio.sleep(discovery.interval)
 
@@ -154,18 +156,27 @@ class _Follower:
         self.settled = self.settled and not first
         self._watched.update(resource.group_kind for resource in new)
         log.info("%s: watching %s at %s", cluster.name, ", ".join(sorted(r.name for r in new)), cluster.api.server)
-        if first and POD not in self._watched:
-            log.warning("%s: --kind leaves out Pods, so no status will name a Pod as its cause", cluster.name)
+        if first:
+            self._tell_of_left_out()
 
         new.sort(key=self._selection.round_of)
         for _, resources in groupby(new, key=self._selection.round_of):
             started = []
             for resource in resources:
-                watches = [Watch(cluster, resource, namespace) for namespace in self._selection.namespaces(resource)]
+                watches = [Watch(cluster, scope) for scope in self._selection.scopes(resource)]
                 self._running[resource] = [(watch, tasks.create_task(watch.run())) for watch in watches]
                 started += watches
             for watch in started:
                 await watch.state.settled.wait()
+
+    def _tell_of_left_out(self) -> None:
+        name = self.cluster.name
+        if POD not in self._watched:
+            log.warning("%s: --kind leaves out Pods, so no status will name a Pod as its cause", name)
+        elif EVENT not in self._watched:
+            lost = "" if NODE in self._watched else " Nor will a lost Node, unless it names events or nodes."
+            text = "%s: --kind leaves out events, so a failed mount, probe or creation of a Pod will be no cause.%s"
+            log.warning(text, name, lost)
 
     async def _report_vanished(self, served: Served) -> None:
         """Removing a CRD removes its objects, and leaves no list to compare the inventory with."""
@@ -180,5 +191,6 @@ class _Follower:
             wanted = (group, kind) in self._watched or self._selection.choose([likeness])[0]
             if wanted and now - since >= ABSENCE_SECONDS:
                 for namespace in self._selection.namespaces(likeness):
+                    cluster.sieve.keep_only((group, kind), namespace, ())
                     gone = cluster.inventory.missing(cluster.name, (group, kind), namespace, ())
                     await cluster.announce_deleted((group, kind), gone, rounded_now())

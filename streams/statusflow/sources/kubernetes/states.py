@@ -4,10 +4,11 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from statusflow.envelopes.events import GroupKind, Rejected
+from statusflow.resolvers.kinds import EVENT, NAMESPACE
 from statusflow.sources.kubernetes.failures import Failure, Reason
 
 DISCOVERY = ("", "discovery")
@@ -24,11 +25,16 @@ class State:
     group_kind: GroupKind
     name: str
     """For people."""
+    optional: bool = False
     up: bool = False
     heard: float = 0
     failure: Failure | None = None
     settled: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once it has worked, or has failed."""
+    declined: bool = False
+    """It is optional, and the role has never allowed it. That is a choice and no fault, so no alert may fire."""
+    told: bool = False
+    """The log has said that it is declined."""
 
 
 class States:
@@ -41,8 +47,8 @@ class States:
     def __iter__(self) -> Iterator[State]:
         return iter(self._states)
 
-    def add(self, cluster: str, group_kind: GroupKind, name: str) -> State:
-        self._states.append(State(cluster, group_kind, name))
+    def add(self, cluster: str, group_kind: GroupKind, name: str, *, optional: bool = False) -> State:
+        self._states.append(State(cluster, group_kind, name, optional))
         # A counter that appears at 1 hides its first step from Prometheus.
         for type in ("ADDED", "MODIFIED", "DELETED") if group_kind != DISCOVERY else ():
             self.events[cluster, *group_kind, type] += 0
@@ -55,12 +61,22 @@ class States:
         mended, state.failure = state.failure, None
         state.up, state.heard = True, time.time()
         state.settled.set()
-        if mended and not any(other.failure for other in self._states if other.cluster == state.cluster):
+        if state.declined:
+            state.declined = False
+            log.info("%s: the role now allows %s", state.cluster, state.name)
+        elif mended and not any(other.failure for other in self._expected() if other.cluster == state.cluster):
             self._logged.pop(state.cluster, None)
             log.info("%s: every watch works again", state.cluster)
 
     def failed(self, state: State, failure: Failure, *, routine: bool = False) -> None:
         """A routine failure, such as a first 410, is counted but is no trouble yet."""
+        if state.declined and not state.heard and failure.reason is not Reason.FORBIDDEN:
+            return  # if the server is away, the other watches say so
+        state.declined = state.optional and not state.heard and failure.reason is Reason.FORBIDDEN
+        if state.declined:
+            state.failure = failure
+            state.settled.set()
+            return
         self.errors[state.cluster, *state.group_kind, failure.reason] += 1
         if routine:
             log.debug("%s: %s: %s", state.cluster, state.name, failure.message)
@@ -69,6 +85,15 @@ class States:
         state.settled.set()
         # When a server goes away every watch says the same.
         self._warn(state.cluster, failure.message, f"{state.name}: {failure.message}")
+
+    def tell_of_declined(self, cluster: str) -> None:
+        """In one line, and once."""
+        untold = [state for state in self._states if state.cluster == cluster and state.declined and not state.told]
+        for state in untold:
+            state.told = True
+        if untold:
+            text = "%s: %s. The rest is watched without them, and they will be once the role allows it"
+            log.warning(text, cluster, _no_permission(state.name for state in untold))
 
     def rejected(self, cluster: str, group_kind: GroupKind, rejected: Rejected) -> None:
         self.errors[cluster, *group_kind, Reason.REJECTED] += 1
@@ -86,32 +111,52 @@ class States:
     def kinds(self) -> dict[tuple[str, str, str], tuple[bool, float]]:
         """By cluster, group and kind: whether it is up, and when it was last heard. The worst namespace counts."""
         found: dict[tuple[str, str, str], tuple[bool, float]] = {}
-        for state in self._states:
+        for state in self._expected():
             up, heard = found.get((state.cluster, *state.group_kind), (True, state.heard))
             found[state.cluster, *state.group_kind] = up and state.up, min(heard, state.heard)
         return found
 
     def is_watching(self, cluster: str) -> bool:
-        return any(state.up for state in self._states if state.cluster == cluster and state.group_kind != DISCOVERY)
+        return any(state.up and _gives_roots(state) for state in self._states if state.cluster == cluster)
 
     def problems(self) -> list[str]:
-        """A line for each cluster and reason."""
-        alike: defaultdict[tuple[str, Reason], list[tuple[str, str]]] = defaultdict(list)
-        for state in self._states:
-            if state.failure:
-                alike[state.cluster, state.failure.reason].append((state.name, state.failure.message))
-        return [f"{cluster}: {_summary(reason, failed)}" for (cluster, reason), failed in alike.items()]
+        """All that is not being watched: a line for each cluster and reason."""
+        return _lines(self._states)
+
+    def faults(self) -> list[str]:
+        """The same, without what is declined."""
+        return _lines(self._expected())
+
+    def _expected(self) -> list[State]:
+        return [state for state in self._states if not state.declined]
+
+
+def _gives_roots(state: State) -> bool:
+    """Many a role lets anyone list Namespaces, which shows no workload."""
+    return state.group_kind != DISCOVERY and not (state.optional and state.group_kind in (EVENT, NAMESPACE))
+
+
+def _lines(states: Iterable[State]) -> list[str]:
+    alike: defaultdict[tuple[str, Reason], list[tuple[str, str]]] = defaultdict(list)
+    for state in states:
+        if state.failure:
+            alike[state.cluster, state.failure.reason].append((state.name, state.failure.message))
+    return [f"{cluster}: {_summary(reason, failed)}" for (cluster, reason), failed in alike.items()]
+
+
+def _no_permission(names: Iterable[str]) -> str:
+    by_namespace: defaultdict[str, list[str]] = defaultdict(list)
+    for name in names:
+        resource, *where = name.partition(" in ")
+        by_namespace["".join(where)].append(resource)
+    missing = "; ".join(", ".join(resources) + where for where, resources in by_namespace.items())
+    return f"no permission to list and watch {missing}"
 
 
 def _summary(reason: Reason, failed: list[tuple[str, str]]) -> str:
     name, message = failed[0]
     if reason is Reason.FORBIDDEN and name != DISCOVERY[1]:
-        by_namespace: defaultdict[str, list[str]] = defaultdict(list)
-        for name, _ in failed:
-            resource, *where = name.partition(" in ")
-            by_namespace["".join(where)].append(resource)
-        missing = "; ".join(", ".join(resources) + where for where, resources in by_namespace.items())
-        return f"no permission to list and watch {missing}"
+        return _no_permission(name for name, _ in failed)
     if name == DISCOVERY[1]:
         return message
     return f"{name}{f' and {len(failed) - 1} more' if len(failed) > 1 else ''}: {message}"

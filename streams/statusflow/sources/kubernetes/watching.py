@@ -12,15 +12,17 @@ import msgspec
 
 from statusflow.engine.routing import check_identity
 from statusflow.envelopes.events import GroupKind, Rejected, WatchEvent
-from statusflow.errors import UsageError
+from statusflow.resolvers.kinds import EVENT
 from statusflow.sources.kubernetes import replies
 from statusflow.sources.kubernetes.api import Api, Query, lines
 from statusflow.sources.kubernetes.backlog import Backlog
-from statusflow.sources.kubernetes.discovery import ApiResource
 from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
-from statusflow.sources.kubernetes.inventory import Inventory, Known, deletion
+from statusflow.sources.kubernetes.inventory import Inventory, Known, Observation, deletion
 from statusflow.sources.kubernetes.replies import Identified, Line, Page, parse
+from statusflow.sources.kubernetes.selection import Scope
+from statusflow.sources.kubernetes.sieve import Sieve
 from statusflow.sources.kubernetes.states import States
+from statusflow.sources.warnings import subject_of
 
 PAGE_SIZE = 500
 LISTS_AT_ONCE = 4
@@ -48,16 +50,30 @@ class Cluster:
 
     name: str
     api: Api
-    selector: str
+    sieve: Sieve
     inventory: Inventory
     backlog: Backlog
     states: States
+    warnings_only: bool
+    """No rule of the user's judges Events, so they are no objects whose deletion anyone waits for."""
     listing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LISTS_AT_ONCE))
 
-    async def announce(self, event: WatchEvent, epoch: float) -> None:
+    async def announce(self, event: WatchEvent, epoch: float, watched_in: str) -> None:
+        """Raises `Rejected`."""
         await self.backlog.room()
-        event.cluster, event.time, event.epoch = self.name, rounded_now(), epoch
-        self.backlog.put(self.inventory.note(self.name, self.selector, event))
+        event.epoch = epoch
+        known = self.inventory.get(self.name, event.group_kind, event.metadata.uid)
+        for sifted, selector in self.sieve.sift(event, known, watched_in):
+            self._send(sifted, selector)
+
+    def _send(self, event: WatchEvent, selector: str) -> None:
+        event.cluster, event.time = self.name, rounded_now()
+        if event.group_kind == EVENT and self.warnings_only:
+            self.backlog.put(Observation(event, b"", None))
+        else:
+            if not event.deleted and not self.inventory.get(self.name, event.group_kind, event.metadata.uid):
+                event.type = "ADDED"  # it came to match the selector, or was held back
+            self.backlog.put(self.inventory.note(self.name, selector, event))
         self.states.events[self.name, *event.group_kind, event.type] += 1
 
     async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, Known], epoch: float) -> None:
@@ -66,25 +82,32 @@ class Cluster:
                 "%s: %d of kind %s went away unseen, and are reported deleted", self.name, len(gone), group_kind[1]
             )
         for known in gone.values():
-            await self.announce(deletion(known), epoch)
+            await self.backlog.room()
+            event = deletion(known)
+            event.epoch = epoch
+            self._send(event, known.selector)
 
 
 class Watch:
-    def __init__(self, cluster: Cluster, resource: ApiResource, namespace: str) -> None:
+    def __init__(self, cluster: Cluster, scope: Scope) -> None:
+        resource, namespace = scope.resource, scope.namespace
         name = f"{resource.name} in {namespace}" if namespace else resource.name
-        self.state = cluster.states.add(cluster.name, resource.group_kind, name)
+        self.state = cluster.states.add(cluster.name, resource.group_kind, name, optional=scope.optional)
         self._cluster = cluster
         self._resource = resource
         self._namespace = namespace
-        self._path = resource.path(namespace)
-        self._selected: Query = {"labelSelector": cluster.selector} if cluster.selector else {}
+        self._path = resource.path(namespace if resource.namespaced else "")
+        self._selected: Query = {"fieldSelector": scope.field_selector} if scope.field_selector else {}
+        self._of_warnings = resource.group_kind == EVENT and cluster.warnings_only
+        self._warnings: dict[str, str] = {}
+        """By uid, the version of each Event that was taken and has not expired. A list need not send those again."""
         self._version = ""
         """Where to resume. Empty when only a list will do."""
         self._epoch = 0.0
         """When the last list began. Any list may follow a restore of etcd, which no version need reveal."""
 
     async def run(self) -> None:
-        """Ends only by cancellation, or with `UsageError`."""
+        """Ends only by cancellation."""
         backoff, clock = Backoff(), asyncio.get_running_loop().time
         doubtful = False
         while True:
@@ -107,21 +130,20 @@ class Watch:
                 await backoff.wait(retry_after)
 
     def _failed(self, failure: Failure, tries: int) -> None:
-        if failure.reason is Reason.BAD_REQUEST and self._selected and not self.state.heard:
-            # The selector is the one part of a first list that the user wrote.
-            raise UsageError(f"--selector: {failure.message.removeprefix('HTTP 400: ')}")
         if failure.reason in (Reason.EXPIRED, Reason.MALFORMED):
             self._version = ""
         # A new CRD's first watch gets a 429, and any watch may get a 410.
         routine = failure.reason in (Reason.EXPIRED, Reason.THROTTLED) and tries < ROUTINE_TRIES
+        if routine and failure.reason is Reason.EXPIRED and self._of_warnings:
+            return  # the server keeps no cache of Events and sends no bookmarks, so each quiet spell ends like this
         self._cluster.states.failed(self.state, failure, routine=routine)
 
-    async def _pages(self, query: Query, accept: str = "application/json") -> AsyncIterator[Page]:
+    async def _pages(self) -> AsyncIterator[Page]:
         """One snapshot. An expired `continue` is a failure like any other: its new token would mix two snapshots."""
-        query = {**query, "limit": PAGE_SIZE}
+        query = {**self._selected, "limit": PAGE_SIZE}
         while True:
             async with self._cluster.listing:
-                body = await self._cluster.api.get(self._path, query, accept)
+                body = await self._cluster.api.get(self._path, query)
             page = parse(body, Page)
             self.state.heard = time.time()
             yield page
@@ -133,35 +155,30 @@ class Watch:
         cluster, group_kind = self._cluster, self._resource.group_kind
         listed: set[str] = set()
         version, self._epoch = "", rounded_now()
-        async for page in self._pages(self._selected):
+        async for page in self._pages():
             version = page.metadata.resource_version
             for item in page.items or ():
                 position = parse(item, Identified).metadata
                 listed.add(position.uid)
                 known = cluster.inventory.get(cluster.name, group_kind, position.uid)
                 # After a restart no version is known, so all is sent again. That applies changed rules.
-                if not (known and known.version and known.version == position.resource_version):
+                sent = known.version if known else self._warnings.get(position.uid)
+                if not (sent and sent == position.resource_version):
                     await self._announce("MODIFIED" if known else "ADDED", item)
         if not version:
             raise Failure(Reason.MALFORMED, "the list has no resourceVersion to watch from")
-        await cluster.announce_deleted(group_kind, await self._gone(listed), self._epoch)
+        self._warnings = {uid: sent for uid, sent in self._warnings.items() if uid in listed}
+        cluster.sieve.keep_only(group_kind, self._namespace, listed)
+        if not self._of_warnings:
+            gone = cluster.inventory.missing(cluster.name, group_kind, self._namespace, listed)
+            await cluster.announce_deleted(group_kind, gone, self._epoch)
         self._version = version
-
-    async def _gone(self, listed: set[str]) -> dict[str, Known]:
-        """Only called with a complete list. What was announced under another selector may just be out of sight."""
-        cluster = self._cluster
-        gone = cluster.inventory.missing(cluster.name, self._resource.group_kind, self._namespace, listed)
-        hidden = {uid for uid, known in gone.items() if cluster.selector not in ("", known.selector)}
-        if hidden:
-            async for page in self._pages({}, _METADATA_ONLY):
-                for item in page.items or ():
-                    if (uid := parse(item, Identified).metadata.uid) in hidden:
-                        gone.pop(uid, None)
-        return gone
 
     async def _check_version(self) -> None:
         """After a restore of etcd our version may lie ahead, and a watch from there would be silent with no error."""
-        page = parse(await self._cluster.api.get(self._path, {"limit": 1}, _METADATA_ONLY), Page)
+        # A role may allow one Namespace by name. But a field selector on Events would have the server read them all.
+        query: Query = {"limit": 1} if self._of_warnings else {**self._selected, "limit": 1}
+        page = parse(await self._cluster.api.get(self._path, query, _METADATA_ONLY), Page)
         theirs, ours = page.metadata.resource_version, self._version
         if theirs.isdecimal() and ours.isdecimal() and int(theirs) < int(ours):
             log.warning("%s: %s: etcd seems to have been restored. Listing again", self._cluster.name, self.state.name)
@@ -204,6 +221,16 @@ class Watch:
             if isinstance(event, WatchEvent):
                 check_identity(event)
                 event.type = type
-                await self._cluster.announce(event, self._epoch)
+                if not self._of_warnings or self._take_warning(event):
+                    await self._cluster.announce(event, self._epoch, self._namespace)
         except Rejected as rejected:
             self._cluster.states.rejected(self._cluster.name, self._resource.group_kind, rejected)
+
+    def _take_warning(self, event: WatchEvent) -> bool:
+        uid = event.metadata.uid
+        if subject_of(event):
+            self._warnings[uid] = str(event.metadata.resource_version)
+            return True
+        self._warnings.pop(uid, None)
+        self._cluster.sieve.forget(EVENT, self._namespace, uid)
+        return False

@@ -1,0 +1,17 @@
+# The rules of the role that release 0.1 shipped.
+- {apiGroups: [''], resources: [nodes, persistentvolumeclaims, pods, services], verbs: [list, watch]}
+- {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list, watch]}
+- {apiGroups: [argoproj.io], resources: [workflows], verbs: [list, watch]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list, watch]}
+- {apiGroups: [extensions, networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
+- {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
+- {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, mxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [list, watch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, watch]}
+- {apiGroups: [kuscia.secretflow], resources: [taskresourcegroups, taskresources], verbs: [list, watch]}
+- {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
+- {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [list, watch]}
+- {apiGroups: [serving.knative.dev], resources: [services], verbs: [list, watch]}
+- {apiGroups: [serving.kserve.io, serving.kubeflow.org], resources: [inferenceservices], verbs: [list, watch]}
+- {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list, watch]}
