@@ -6,6 +6,7 @@ import pytest
 
 import statusflow
 from tests.support.objects import Replayed, deployment, pod
+from tests.view.support import crashed, edited, record
 
 
 def test_the_public_names():
@@ -13,6 +14,7 @@ def test_the_public_names():
     assert set(statusflow.__all__) == {
         *("replay", "subscribe", "Health", "StatusflowError", "__version__", "Record", "Cause"),
         *("Event", "StatusChanged", "RolloutMilestone", "StatusStuck", "StatusFlapping"),
+        *("SpecChanged", "ContainerFailed"),
     }
     assert all(getattr(statusflow, name) for name in statusflow.__all__)
 
@@ -40,6 +42,20 @@ def test_replay_refuses_a_path_and_an_unknown_setting():
         statusflow.replay("events.jsonl")
     with pytest.raises(statusflow.StatusflowError, match="no such setting"):
         statusflow.replay([], clustre="eu")
+
+
+def test_subscribe_gives_an_edit_and_a_crash_their_types(pipeline):
+    pipeline.create("changes")
+    pipeline.produce([edited(record(sequence=1)), crashed(record(sequence=2))], "changes")
+
+    async def take():
+        changes = statusflow.subscribe(pipeline.bootstrap_servers, from_start=True, prefix=pipeline.prefix)
+        async with aclosing(changes) as events:
+            return await anext(events), await anext(events)
+
+    edit, crash = asyncio.run(take())
+    assert (type(edit), edit.data.changes[0].new) == (statusflow.SpecChanged, "server:2")
+    assert (type(crash), crash.data.cause.exit_code) == (statusflow.ContainerFailed, 137)
 
 
 def test_subscribe_drops_repeats_and_resumes_by_group(pipeline):

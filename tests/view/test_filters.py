@@ -3,7 +3,7 @@
 import pytest
 
 from statusflow.view.filters import NOT_DELETED, Filter, NameFilter
-from tests.view.support import by_key, key_of, model_of, names, record
+from tests.view.support import by_key, cause, key_of, model_of, names, node, record, top_of
 
 CAUSE = {"kind": "Pod", "name": "broken-7", "reason": "ErrImagePull", "message": "Größe: no such tag"}
 FLEET = by_key(
@@ -46,6 +46,41 @@ def test_a_filter_selects_in_order_and_skips_no_key_that_fits(wanted, expected):
     assert names(wanted.select(ROOTS)) == expected.split()
     skipping = model_of({key: record for key, record in FLEET.items() if wanted.may_fit(key)})
     assert names(wanted.select(skipping.roots())) == expected.split()
+
+
+LOST = {"health": "Degraded", "causes": [cause(node="gpu-2"), cause("NodeNotReady", node="gpu-1")]}
+CHAT = record("chat", kind="LLMInferenceService", **LOST)
+CHAINS = by_key(
+    CHAT,
+    record("chat-engine", part_of=top_of(CHAT), **LOST),
+    record("fine"),
+    record("front", group="", kind="Service"),
+    record("knative", group="serving.knative.dev", kind="Service"),
+    node("gpu-1", health="Degraded"),
+    node("gpu-2"),
+)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        (Filter(), "chat-engine chat gpu-1 fine gpu-2 front knative"),
+        (Filter(node=["gpu-1"]), "chat-engine chat gpu-1"),
+        (Filter(node=["gpu"]), ""),
+        (Filter(q="gpu-1"), "chat-engine chat gpu-1"),
+        (Filter(overview=True), "chat gpu-1 fine knative"),
+        (Filter(overview=True, health=["Healthy"]), "fine knative"),
+        (Filter(overview=True, node=["gpu-2"]), "chat gpu-2"),
+        (Filter(overview=True, kind=["deploy"]), "chat-engine fine"),
+        (Filter(overview=True, name=["front"]), "front"),
+        (Filter(overview=True, uid=["uid-chat-engine"]), "chat-engine"),
+        (Filter(overview=True, q="notready"), "chat"),
+        (Filter(overview=True, q="FRON"), "front"),
+        (NameFilter(overview=True, name_or_uid="gpu-2"), "gpu-2"),
+    ],
+)
+def test_nodes_and_the_overview(wanted, expected):
+    assert names(wanted.select(model_of(CHAINS).roots())) == expected.split()
 
 
 def test_a_default_health_gives_way_to_the_filters_own():

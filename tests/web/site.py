@@ -19,6 +19,7 @@ from statusflow.web.app import application
 from statusflow.web.board import Board
 from statusflow.web.following import follow
 from tests.support.programs import wait_for
+from tests.view.support import key_of
 
 
 class Client:
@@ -103,6 +104,14 @@ class Site(Client):
     def feed(self, *events, ago=0):
         now = time.time() - ago
         self._show([self.engine.receive(decode(json.dumps(event).encode()), now) for event in events])
+
+    def put(self, *records):
+        for record in records:
+            self.call(self.board.apply_record, key_of(record), json.dumps(record).encode())
+
+    def announce(self, *changes):
+        for change in changes:
+            self.call(self.board.apply_change, json.dumps(change).encode())
 
     def follow(self, pipeline):
         """Fills the board from Kafka instead, and returns once it has caught up."""

@@ -6,6 +6,7 @@ import pytest
 from statusflow.model.wire import encode_json
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import DATA, http_get, statusflow
+from tests.view.support import cause, crashed, edited, node, record, top_of
 
 API = ["/api/v1/roots", "/api/v1/roots/any", "/api/v1/summary", "/api/v1/changes"]
 
@@ -118,6 +119,21 @@ def test_a_kind_is_named_as_for_kubectl(fleet, typed, kinds):
     assert {root["resource"]["kind"] for root in fleet.get("/api/v1/roots", kind=typed)["items"]} == kinds
 
 
+def test_parts_and_healthy_plumbing_are_left_out_only_of_an_overview(site):
+    lost = {"health": "Degraded", "stuck": True, "causes": [cause(node="gpu-1")]}
+    top = record("chat", **lost)
+    site.put(top, record("engine", part_of=top_of(top), **lost), node("gpu-1"), node("gpu-2"))
+
+    def counts(**query):
+        summary = site.get("/api/v1/summary", **query)
+        return summary["health"]["Degraded"], summary["health"]["Healthy"], summary["stuck"], summary["hidden"]
+
+    assert (site.names(), counts()) == (["chat", "engine", "gpu-1", "gpu-2"], (2, 2, 2, 0))
+    assert (site.names(overview="true"), counts(overview="true")) == (["chat"], (1, 0, 1, 3))
+    assert counts(overview="true", health="Degraded") == (1, 0, 1, 1)
+    assert site.names(node="gpu-1") == ["chat", "engine", "gpu-1"]
+
+
 def test_503_until_caught_up(start_site):
     site = start_site(caught_up=False)
     site.feed(deployment())
@@ -176,6 +192,11 @@ def test_answers_about_real_recordings_fit_the_openapi_document(site):
     with site.stream(recent=20) as stream:
         for _ in range(20):
             check(stream.next()[1], schema_of("/api/v1/changes")["x-data"])
+    with site.stream() as stream:
+        for event in (edited(record()), crashed(record())):
+            site.announce(event)
+            assert stream.next() == ("message", event)
+            check(event, schema_of("/api/v1/changes")["x-data"])
     with pytest.raises(jsonschema.ValidationError):
         check(page | {"items": [page["items"][0] | {"health": "Sick"}]}, schema_of("/api/v1/roots"))
 

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.objects import Replayed, deployment, pod
+from tests.view.support import NEW_IMAGE, as_released, cause, change, crashed, edited, node, record, top_of
 from tests.web.browser import chromium
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b> &amp;'
@@ -106,6 +107,49 @@ def test_filters_are_kept_in_the_address(site, page):
     expect(names(page)).to_have_text(["web"])
     page.get_by_label("Namespace").select_option("search")
     expect(page.locator("#no-roots")).to_have_text("No root fits these filters.")
+
+
+def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
+    oom = cause(node=MARKUP, container="app")
+    past = {"status": "Healthy", "health": "Healthy", "reason": "", "time": "2026-03-02T09:00:00Z"}
+    broken = {"health": "Degraded", "available": True, "causes": [oom], "causes_total": 12}
+    top = record(
+        "chat",
+        kind="LLMInferenceService",
+        **broken,
+        health_since="2026-03-02T09:12:00Z",
+        chain=[{"kind": "Deployment", "name": "engine"}],
+        last_change={"time": "2026-03-02T09:10:00Z", "generation": 2, "changes": [NEW_IMAGE]},
+        history=[
+            past,
+            past | {"time": "2026-03-02T09:11:00Z", "crash": True, "cause": oom},
+            past | {"time": "2026-03-02T09:12:00Z", "health": "Degraded", "cause": oom},
+        ],
+    )
+    part = record("engine", part_of=top_of(top), **broken)
+    site.put(top, part, node("gpu-1"), as_released(record("old")))
+    site.announce(edited(top), crashed(top), change(part), change(top))
+    page.goto(site.url)
+    expect(names(page)).to_have_text(["chat", "old"])
+    expect(tile(page, "Degraded").locator("b")).to_have_text("1")
+    expect(page.locator("#roots tr").first).to_contain_text(f"still servingOOMKilled Pod web-1 on {MARKUP} +11")
+    expect(page.locator("#changes .detail")).to_have_text(
+        [f"OOMKilled on {MARKUP}", "OOMKilled: Pod web-1 on gpu-1", "image server:1 → server:2"]
+    )
+
+    names(page).first.click()
+    for text in ("Deployment engine", "server:2 2m before it was Degraded", f"on Node {MARKUP}", "And 11 more"):
+        expect(page.locator("dialog")).to_contain_text(text)
+    expect(page.locator(".timeline .crash")).to_contain_text("OOMKilled: Pod web-1")
+    expect(page.locator(".timeline .length").last).to_have_text("12m")
+    page.keyboard.press("Escape")
+
+    expect(page.locator("#left-out")).to_contain_text("2 hidden")
+    page.get_by_role("button", name="Show all").click()
+    expect(names(page)).to_have_text(["engine", "chat", "old", "gpu-1"])
+    names(page).first.click()
+    page.locator("dialog").get_by_role("link", name="LLMInferenceService chat").click()
+    expect(names(page)).to_have_text(["chat"])
 
 
 def test_wrong_addresses_say_what_is_wrong(site, page):

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from statusflow.web import journal, stream
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
+from tests.view.support import change, node, record, top_of
 
 [CHANGE] = Replayed([deployment()]).changes
 LARGE = json.dumps(CHANGE | {"padding": "x" * 50_000}).encode()
@@ -26,6 +27,19 @@ def test_filters_apply_and_deletions_are_sent(site):
     with site.stream(namespace="ml") as events:
         site.feed(deployment("other", namespace="search"), deployment(), deployment(type="DELETED"))
         assert [events.next()[1]["data"]["health"] for _ in range(2)] == ["Healthy", "Deleted"]
+
+
+def test_an_overview_tells_a_failure_once_and_plumbing_only_when_it_breaks_or_recovers(site):
+    top = record("chat", health="Degraded")
+    site.announce(
+        change(node("new")),
+        change(record("engine", health="Degraded", part_of=top_of(top))),
+        change(top),
+        change(node("lost", health="Degraded"), was="Healthy"),
+        change(node("back"), was="Degraded"),
+    )
+    with site.stream(recent=10, overview="true") as events:
+        assert [events.name() for _ in range(3)] == ["chat", "lost", "back"]
 
 
 def test_recent_counts_what_fits_the_filter(site):

@@ -8,6 +8,8 @@ import msgspec
 
 from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
+from statusflow.resolvers.kinds import NODE
+from statusflow.view import overview
 
 Order = tuple[int, bool, str, str, str, str, str]
 """Worst health, stuck first, then kind, cluster, namespace, name and id."""
@@ -17,10 +19,14 @@ by_order = attrgetter("order")
 _RANKS = {health: rank for rank, health in enumerate(WORST_FIRST)}
 
 
+class _EventData(wire.Snapshot):
+    previous: wire.State | None = None
+
+
 class _Event(msgspec.Struct, gc=False):
     """Of any type, so that one which a later release adds passes too."""
 
-    data: wire.Snapshot
+    data: _EventData
 
 
 _record, _event = msgspec.json.Decoder(wire.Snapshot).decode, msgspec.json.Decoder(_Event).decode
@@ -46,6 +52,11 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     stuck: bool
     flapping: bool
     labels: tuple[str, ...]
+    nodes: tuple[str, ...]
+    """Those of its causes; for a Node, itself."""
+    is_part: bool
+    minor: bool
+    """An overview leaves it out."""
     text: str
     """What a search looks through."""
 
@@ -65,20 +76,26 @@ def of_record(id: str, value: bytes) -> Entry | None:
 def of_event(value: bytes) -> Entry | None:
     """None for what is no event."""
     try:
-        return _entry(_event(value.decode()).data, value, "")
+        data = _event(value.decode()).data
+        return _entry(data, value, "", data.previous.health if data.previous else None)
     except (ValueError, RecursionError):
         return None
 
 
-def _entry(snapshot: wire.Snapshot, json: bytes, id: str) -> Entry:
+def _entry(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Health | None = None) -> Entry:
     resource = snapshot.resource
     cluster, kind, namespace = sys.intern(resource.cluster), sys.intern(resource.kind), sys.intern(resource.namespace)
     # No generators: this runs for every message of the topic, and most have neither labels nor causes.
     labels = tuple([f"{name}={value}" for name, value in resource.labels.items()]) if resource.labels else ()
     path = f"{cluster}/{namespace}/{resource.name}"
     words = [path, kind, snapshot.status, snapshot.reason, snapshot.message, *labels]
+    nodes: tuple[str, ...] = (resource.name,) if (resource.group, kind) == NODE else ()
     for cause in snapshot.causes:
         words += cause.name, cause.reason, cause.message
+        if cause.node and cause.node not in nodes:
+            nodes += (cause.node,)
+    words += nodes
+    is_part = resource.part_of is not None
     return Entry(
         json=json,
         id=id,
@@ -96,5 +113,10 @@ def _entry(snapshot: wire.Snapshot, json: bytes, id: str) -> Entry:
         stuck=snapshot.stuck,
         flapping=snapshot.flapping,
         labels=labels,
+        nodes=nodes,
+        is_part=is_part,
+        minor=overview.is_minor(
+            resource.group, kind, snapshot.health, is_part=is_part, previous_health=previous_health
+        ),
         text=" ".join(dict.fromkeys(words) if snapshot.causes else words).casefold(),
     )

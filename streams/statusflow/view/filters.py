@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from statusflow.model.health import Health
 from statusflow.resolvers.kind_names import names_kind
+from statusflow.resolvers.kinds import NODE
 from statusflow.view.entries import Entry
 
 NOT_DELETED = tuple(health for health in Health if health is not Health.DELETED)
@@ -38,12 +39,16 @@ class Filter(BaseModel):
     """Only these statuses."""
     label: list[Annotated[str, Field(pattern="^[^=]+=")]] = []
     """Only roots with one of these labels, each as NAME=VALUE."""
+    node: list[str] = []
+    """Only roots that list a cause on one of these Nodes, and the Nodes themselves."""
     stuck: bool | None = None
     """Only roots that are stuck, or that are not."""
     flapping: bool | None = None
     """Only roots that are flapping, or that are not."""
     q: str = Field("", max_length=200)
     """Words that must all occur, in any case, in a root's names, status, reason, message, labels or causes."""
+    overview: bool = False
+    """Leave out parts (`resource.part_of`) and healthy plumbing, but for what another parameter asks for by name."""
 
     def select(self, entries: Sequence[Entry], default_health: Collection[Health] = ()) -> Sequence[Entry]:
         """Those that fit, in their order. `default_health` applies if the filter names no health; empty means any."""
@@ -69,9 +74,26 @@ class Filter(BaseModel):
             entries = [entry for entry in entries if (entry.group, entry.kind) in kinds]
         if labels := set(self.label):
             entries = [entry for entry in entries if not labels.isdisjoint(entry.labels)]
+        if nodes := set(self.node):
+            entries = [entry for entry in entries if not nodes.isdisjoint(entry.nodes)]
         for word in set(self.q.casefold().split()):
             entries = [entry for entry in entries if word in entry.text]
-        return entries
+        return self.overview_of(entries) if self.overview else entries
+
+    def overview_of(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        """Those of the selected entries that an overview shows."""
+        if self.kind or self.name or self.uid:
+            return entries
+        words = self.q.casefold().split()
+        if not (words or self.node):
+            return [entry for entry in entries if not entry.minor]
+        return [
+            entry
+            for entry in entries
+            if not entry.minor
+            or ((entry.group, entry.kind) == NODE and entry.name in self.node)
+            or any(word in entry.name.casefold() for word in words)
+        ]
 
     def may_fit(self, key: str) -> bool:
         """False if this key of `current` shows that its record does not fit, which then need not be decoded."""
@@ -96,6 +118,9 @@ class NameFilter(Filter):
     def select(self, entries: Sequence[Entry], default_health: Collection[Health] = ()) -> Sequence[Entry]:
         named = [entry for entry in entries if self.name_or_uid in (entry.name, entry.uid)]
         return super().select(named, default_health)
+
+    def overview_of(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        return entries
 
     def may_fit(self, key: str) -> bool:
         name, uid = _segments(key)[4:6]

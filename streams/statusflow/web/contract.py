@@ -54,6 +54,8 @@ class Summary(Message):
     """Roots of each health, whatever the `health` parameter says."""
     stuck: int
     flapping: int
+    hidden: int
+    """How many more roots the list would hold without `overview`."""
     clusters: list[str]
     """Of all roots, whatever the filter. So are `kinds` and `namespaces`."""
     kinds: list[str]

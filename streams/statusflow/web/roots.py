@@ -43,8 +43,10 @@ class Roots:
 
     async def summary(self, request: web.Request) -> web.Response:
         query, everything = queries.parse(request, Filter), self._board.roots()
-        found = query.model_copy(update={"health": []}).select(everything)
+        fitting = query.model_copy(update={"health": [], "overview": False}).select(everything)
+        found = query.overview_of(fitting) if query.overview else fitting
         counts = Counter([entry.health for entry in found])
+        left_out = Counter([entry.health for entry in fitting]) - counts if query.overview else Counter()
         flagged = Filter(health=query.health).select([entry for entry in found if entry.stuck or entry.flapping])
         return _json(
             {
@@ -53,6 +55,7 @@ class Roots:
                 "health": {health: counts[health] for health in WORST_FIRST},
                 "stuck": sum(entry.stuck for entry in flagged),
                 "flapping": sum(entry.flapping for entry in flagged),
+                "hidden": sum(left_out[health] for health in set(query.health or NOT_DELETED)),
                 "clusters": sorted({entry.cluster for entry in everything}),
                 "kinds": sorted({entry.kind for entry in everything}),
                 "namespaces": sorted({entry.namespace for entry in everything}),

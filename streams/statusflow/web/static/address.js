@@ -1,9 +1,12 @@
 // What the page shows is in its address, so any view can be shared, and Back works.
 
-const FILTERS = "q cluster group kind namespace name uid health status label stuck flapping".split(" ");
+const FILTERS = "q cluster group kind namespace name uid health status label node stuck flapping".split(" ");
 
 export const parameters = () => new URLSearchParams(location.search);
 export const filters = () => [...parameters()].filter(([name]) => FILTERS.includes(name));
+export const showsAll = () => parameters().get("all") === "true";
+// What the server is asked for.
+export const query = () => (showsAll() ? filters() : [...filters(), ["overview", true]]);
 export const openRoot = () => parameters().get("root");
 export const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, []]));
 

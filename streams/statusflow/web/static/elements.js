@@ -1,5 +1,7 @@
 // Every word from a cluster reaches the page through here, as a text node.
 
+import { serving } from "./words.js";
+
 // Controls and direction overrides could hide or reorder the text around them.
 const UNPRINTABLE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 
@@ -21,7 +23,8 @@ export function element(tag, attributes, ...children) {
 export const badge = (health) => element("span", { class: "badge", "data-health": health }, health);
 
 export function flags(record) {
-  return ["stuck", "flapping"].filter((flag) => record[flag]).map((flag) => element("span", { class: "flag" }, flag));
+  const words = [serving(record), ...["stuck", "flapping"].filter((flag) => record[flag])];
+  return words.filter(Boolean).map((word) => element("span", { class: "flag", "data-flag": word }, word));
 }
 
 // Moves as few children as it can: one that is moved loses the focus and any selected text.

@@ -4,7 +4,7 @@ import { go } from "./address.js";
 import { get } from "./api.js";
 import { age, duration } from "./clock.js";
 import { element, find } from "./elements.js";
-import { ownWord, placeOf, stateOf, whyOf } from "./words.js";
+import { culpritOf, editsOf, ownWord, placeOf, stateOf, whyOf } from "./words.js";
 
 export const FEED_LENGTH = 30;
 
@@ -35,6 +35,10 @@ function whatHappened({ type, data }) {
       return `Flapping: Degraded ${data.count} times`;
     case "io.statusflow.rollout.milestone":
       return `${data.milestone}: ${data.revision} at ${data.percent}%`;
+    case "io.statusflow.spec.changed":
+      return "Spec changed";
+    case "io.statusflow.container.failed":
+      return "Container crashed";
   }
   const { previous } = data;
   if (!previous) return stateOf(data);
@@ -43,17 +47,27 @@ function whatHappened({ type, data }) {
   return moved ? `${data.health} (${previous.status} → ${data.status})` : `Still ${stateOf(data)}`;
 }
 
+function detailOf({ type, data }) {
+  switch (type) {
+    case "io.statusflow.spec.changed":
+      return editsOf(data.changes);
+    case "io.statusflow.container.failed":
+      return `${data.cause.reason}: ${culpritOf(data.cause)}`;
+  }
+  return [whyOf(data).reason, data.causes[0]?.node].filter(Boolean).join(" on ");
+}
+
 function itemOf(event) {
   const { resource, health } = event.data;
-  const why = whyOf(event.data);
+  const detail = detailOf(event);
   const button = element(
     "button",
-    { "data-health": health },
+    { "data-health": health, "data-type": event.type },
     element("b", { class: "line" }, resource.name),
     age(event.time),
     element("small", { class: "line" }, placeOf(resource, resource.cluster !== "default")),
     element("span", { class: "line" }, whatHappened(event)),
-    why.reason && element("small", { class: "line" }, why.reason),
+    detail && element("small", { class: "detail" }, detail),
   );
   button.addEventListener("click", () => open(event.data));
   return element("li", {}, button);

@@ -1,9 +1,9 @@
 // One page of roots.
 
-import { addressWith, filters, go } from "./address.js";
+import { addressWith, filters, go, showsAll } from "./address.js";
 import { age } from "./clock.js";
 import { arrange, badge, element, find, flags, number } from "./elements.js";
-import { ownWord, placeOf, whyOf } from "./words.js";
+import { healthSince, ownWord, placeOf, whyOf } from "./words.js";
 
 const body = find("#roots");
 let rows = new Map();
@@ -16,8 +16,10 @@ body.addEventListener("click", (event) => {
   go({ root: [row.dataset.id] });
 });
 
+find("#left-out button").addEventListener("click", () => go({ all: showsAll() ? [] : ["true"] }));
+
 // `live` says that this is the same view as before, so what differs is news.
-export function showRoots(page, { withCluster, live }) {
+export function showRoots(page, { withCluster, live, hidden }) {
   const focused = document.activeElement?.closest("tr")?.dataset.id;
   const before = rows;
   rows = new Map();
@@ -33,12 +35,22 @@ export function showRoots(page, { withCluster, live }) {
   rows.get(focused)?.row.querySelector("a").focus({ preventScroll: true });
 
   const none = filters().length ? "No root fits these filters." : "No roots yet. They appear as events arrive.";
-  Object.assign(find("#no-roots"), { hidden: page.total > 0, textContent: none });
+  Object.assign(find("#no-roots"), { hidden: page.total + hidden > 0, textContent: none });
+  showLeftOut(hidden);
   find("#pager").hidden = body.parentElement.hidden = !page.total;
   const last = page.offset + page.items.length;
   find("#range").textContent = `${number(page.offset + 1)}–${number(last)} of ${number(page.total)}`;
   find("#previous").disabled = !page.offset;
   find("#next").disabled = !page.next;
+}
+
+function showLeftOut(hidden) {
+  const [text, action] = showsAll()
+    ? ["Parts and healthy plumbing are shown.", "Hide them"]
+    : [`${number(hidden)} hidden: parts and healthy plumbing.`, "Show all"];
+  find("#left-out").hidden = !hidden && !showsAll();
+  find("#left-out span").textContent = text;
+  find("#left-out button").textContent = action;
 }
 
 // A row may also be new to the page because one above it left.
@@ -66,7 +78,7 @@ function rowOf(root, withCluster) {
       why.reason && element("span", { class: "line" }, why.reason, " ", element("small", {}, why.culprit)),
       why.message && element("small", { class: "line" }, why.message),
     ),
-    element("td", { class: "for" }, age(root.since)),
+    element("td", { class: "for" }, age(healthSince(root))),
   );
   row.addEventListener("animationend", () => row.classList.remove("news"));
   return row;

@@ -1,6 +1,6 @@
 // Keeps the page in step with the server, which filters, sorts and counts: the page never holds the whole fleet.
 
-import { filters, openRoot } from "./address.js";
+import { openRoot, query } from "./address.js";
 import { Refusal, events, get, hasToken, setToken } from "./api.js";
 import { setClock } from "./clock.js";
 import { closeRoot, showRoot } from "./detail.js";
@@ -15,7 +15,7 @@ const HIDDEN_REFRESH_MS = 30_000;
 
 let cursors = []; // one for each page that was turned
 let nextCursor = null;
-let followed = null; // the filters of the open stream
+let followed = null; // the query of the open stream
 let lastView = null;
 let stream = new AbortController();
 let streaming = false;
@@ -23,7 +23,7 @@ let retry = null;
 let loading = false;
 let outdated = false;
 
-const view = () => JSON.stringify([filters(), cursors]);
+const view = () => JSON.stringify([query(), cursors]);
 
 const LIVE_MEANS =
   "This page hears the server, and the server hears Kafka. It does not show that the collector and the workers are running.";
@@ -55,8 +55,8 @@ async function load() {
   const [asked, id] = [view(), openRoot()];
   const paging = [["limit", PAGE_SIZE], ...cursors.slice(-1).map((cursor) => ["cursor", cursor])];
   const [summary, page, root] = await Promise.all([
-    get("summary", filters()),
-    get("roots", [...filters(), ...paging]),
+    get("summary", query()),
+    get("roots", [...query(), ...paging]),
     id && get(`roots/${encodeURIComponent(id)}`).catch((error) => (error.status === 404 ? null : Promise.reject(error))),
   ]);
   if (asked !== view() || id !== openRoot()) return;
@@ -67,7 +67,7 @@ async function load() {
   }
   setClock(summary.time);
   showSummary(summary);
-  showRoots(page, { withCluster: summary.clusters.length > 1, live: asked === lastView });
+  showRoots(page, { withCluster: summary.clusters.length > 1, live: asked === lastView, hidden: summary.hidden });
   [lastView, nextCursor] = [asked, page.next];
   find("main").hidden = false;
   find("#sign-in").hidden = true;
@@ -91,7 +91,7 @@ async function follow() {
   if (document.hidden) return;
   const { signal } = (stream = new AbortController());
   try {
-    for await (const { name, data } of events([...filters(), ["recent", FEED_LENGTH], ["refresh", true]], signal)) {
+    for await (const { name, data } of events([...query(), ["recent", FEED_LENGTH], ["refresh", true]], signal)) {
       if (signal.aborted) return;
       streaming = true;
       if (name === "open") clearChanges();
@@ -128,7 +128,7 @@ function fail(error) {
 function navigate() {
   showFilters();
   if (!openRoot()) closeRoot();
-  const wanted = JSON.stringify(filters());
+  const wanted = JSON.stringify(query());
   if (wanted === followed) return refresh();
   [followed, cursors] = [wanted, []];
   return follow();

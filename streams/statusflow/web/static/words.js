@@ -1,25 +1,54 @@
-// How a root is put into words, the same in the list and among the changes.
+// How a root is put into words, the same in the list and among the changes. Records of release 0.1 lack some fields.
 
 const QUIET = ["Healthy", "Succeeded", "Deleted"];
-const HEALTHS = ["healthy", "progressing", "degraded", "suspended", "succeeded", "failed", "unknown", "deleted"];
+// A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
+const HEALTH_WORDS = [
+  ...["healthy", "progressing", "degraded", "suspended", "succeeded", "failed", "unknown", "deleted"],
+  ...["current", "inprogress"],
+];
+const SYNONYMS = ["Healthy ready", "Succeeded complete", "Succeeded completed"];
+const FIELDS = new Map([["storage_uri", "model"], ["gpus", "GPUs"], ["memory_limit", "memory limit"]]);
 
-// The system's status, where that adds to the health. One that is itself a health would only contradict it.
-export const ownWord = ({ status }) => (HEALTHS.includes(status.toLowerCase()) ? "" : status);
+export const isUnwell = ({ health }) => health === "Degraded" || health === "Failed";
+
+// The system's status, where that adds to the health.
+export function ownWord({ health, status }) {
+  const word = status.toLowerCase();
+  return HEALTH_WORDS.includes(word) || SYNONYMS.includes(`${health} ${word}`) ? "" : status;
+}
 
 export const stateOf = (state) => (ownWord(state) ? `${state.health} (${state.status})` : state.health);
 
 export const messageOf = (record) => record.message.replace(/^[ |]+|[ |]+$/g, "");
 
+export const healthSince = (record) => record.health_since ?? record.since;
+
+export const causesTotal = (record) => Math.max(record.causes_total ?? 0, record.causes.length);
+
+// Whether it serves, where the health leaves that open.
+export function serving(record) {
+  if (record.available === false && record.health !== "Deleted") return "not serving";
+  return record.available && isUnwell(record) ? "still serving" : "";
+}
+
 export function placeOf(resource, withCluster) {
   return [resource.kind, resource.namespace, withCluster && resource.cluster].filter(Boolean).join(" · ");
 }
 
+export const culpritOf = (cause) => `${cause.kind} ${cause.name}${cause.node ? ` on ${cause.node}` : ""}`;
+
 // The most telling cause, else the system's own reason.
 export function whyOf(record) {
-  const [cause, ...others] = record.causes;
+  const [cause] = record.causes;
   if (cause) {
-    const culprit = `${cause.kind} ${cause.name}${others.length ? ` +${others.length}` : ""}`;
-    return { reason: cause.reason, culprit, message: cause.message };
+    const more = causesTotal(record) - 1;
+    return { reason: cause.reason, culprit: `${culpritOf(cause)}${more ? ` +${more}` : ""}`, message: cause.message };
   }
   return QUIET.includes(record.health) ? {} : { reason: record.reason, message: messageOf(record) };
+}
+
+// Every role of a job tends to get the same edit, which is said once.
+export function editsOf(changes) {
+  const edit = ({ field, old, new: now }) => `${FIELDS.get(field) ?? field} ${old ?? "none"} → ${now ?? "none"}`;
+  return [...new Set(changes.map(edit))].join(", ");
 }
