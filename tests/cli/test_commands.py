@@ -56,7 +56,7 @@ def test_get_why_and_tail(pipeline):
     pipeline.drain()
 
     table = pipeline.run("get").stdout
-    assert table.splitlines()[1].split()[:4] == ["Job", "etl/embed-corpus", "Degraded", "Failed"]
+    assert table.splitlines()[1].split()[:3] == ["Failed", "Job", "etl/embed-corpus"]
     assert "nightly-eval" not in table
     assert "nightly-eval" in pipeline.run("get", "jobs", "nightly-eval", "-A", "--all").stdout
     found = json_lines(pipeline.run("get", "isvc", "--health", "healthy", "-o", "current").stdout)

@@ -2,8 +2,10 @@
 
 import pytest
 
-from statusflow.cli.render import what_happened
+from statusflow.cli.render import ChangePrinter
+from statusflow.cli.wording import changes_text, what_happened
 from statusflow.model.event_types import CHANGED
+from tests.view.support import NEW_IMAGE, cause, change, crashed, edited, node, record, top_of
 
 
 @pytest.mark.parametrize(
@@ -11,6 +13,9 @@ from statusflow.model.event_types import CHANGED
     [
         (None, "Unknown Healthy", "Unknown"),
         (None, "Degraded Warning", "Degraded (Warning)"),
+        (None, "Degraded Current", "Degraded"),
+        (None, "Healthy Ready", "Healthy"),
+        (None, "Degraded Ready", "Degraded (Ready)"),
         ("Healthy Healthy", "Degraded Healthy", "Healthy -> Degraded"),
         ("Progressing Progressing", "Failed Degraded", "Progressing -> Failed"),
         ("Healthy running", "Degraded start_fail", "Healthy -> Degraded (start_fail)"),
@@ -24,3 +29,39 @@ def test_a_change(before, after, text):
         return words and dict(zip(("health", "status"), words.split(), strict=True))
 
     assert what_happened({"type": CHANGED, "data": {**state(after), "previous": state(before)}}) == text
+
+
+def test_an_edit_of_every_role_is_said_once_and_edits_that_differ_say_where():
+    gpus = {"field": "gpus", "path": "worker", "old": None, "new": "8"}
+    assert changes_text([NEW_IMAGE, NEW_IMAGE | {"path": "worker"}, gpus]) == (
+        "image server:1 -> server:2, GPUs none -> 8"
+    )
+    assert changes_text([gpus, gpus | {"path": "head", "new": "1"}]) == (
+        "GPUs none -> 8 in worker, GPUs none -> 1 in head"
+    )
+
+
+def test_lines_tell_a_failure_once_and_plumbing_only_when_it_breaks_or_recovers(capsys):
+    top = record(health="Degraded", available=True, causes=[cause(node="gpu-1")], causes_total=30)
+    events = [
+        change(node("new")),
+        edited(record()),
+        crashed(record()),
+        change(record("engine", health="Degraded", part_of=top_of(top))),
+        change(top, was="Healthy"),
+        change(node("back"), was="Degraded"),
+    ]
+
+    def lines(printer):
+        for event in events:
+            printer.show(event)
+        return [" ".join(line.split()[1:]) for line in capsys.readouterr().out.splitlines()]
+
+    assert lines(printer := ChangePrinter()) == [
+        "Deployment ml/web spec changed image server:1 -> server:2",
+        "Deployment ml/web container crashed Pod web-1 [app] on gpu-1: OOMKilled: exit code 137",
+        "Deployment ml/web Healthy -> Degraded, still serving Pod web-1 on gpu-1: OOMKilled (+29 more)",
+        "Node back Degraded -> Healthy",
+    ]
+    assert printer.hidden == 2
+    assert len(lines(ChangePrinter(lambda group, kind: True))) == len(events)

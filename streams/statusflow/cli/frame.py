@@ -8,10 +8,9 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.text import Text
 
 from statusflow.cli import render
-from statusflow.cli.render import Json
 from statusflow.cli.text import printable
+from statusflow.cli.wording import Json
 from statusflow.model.health import WORST_FIRST, Health
-from statusflow.model.times import parse_time
 from statusflow.view.entries import Entry
 
 _WHY_WIDTH = 60
@@ -19,7 +18,6 @@ _WHY_WIDTH = 60
 _WHY_LINES = 2
 _PROBLEM_LINES = 4
 _INDENT = "    "
-_HEADINGS = ("KIND", "NAME", "STATUS", "HEALTH", "FOR")
 
 
 @dataclass(frozen=True)
@@ -82,39 +80,29 @@ def _counts(entries: Sequence[Entry], note: str, width: int) -> list[Text]:
 
 def _table(records: Sequence[Json], clusters: bool, width: int, now: float) -> tuple[Text, list[list[Text]]]:
     """The headings, and the lines of each root."""
-    rows = [_cells(record, clusters, now) for record in records]
-    kind, name, status, health, age = (max(map(cell_len, column)) for column in zip(_HEADINGS, *rows, strict=True))
+    rows = [render.root_cells(record, now, cluster=clusters) for record in records]
+    health, kind, name, *_ = (max(map(cell_len, column)) for column in zip(render.ROOT_HEADINGS, *rows, strict=True))
     # Fixed where they can be, so that the columns stand still while the rows change.
-    kind, status, health, age = min(kind, 18), min(max(status, 11), 16), 11, 5
-    others = kind + status + health + age + 8
+    health, kind, age = min(max(health, 11), 26), min(kind, 20), 5
+    others = health + kind + age + 6
     beside = width - others - min(name, 32) - 2 >= _WHY_WIDTH
     name = max(8, min(name, width - others - (_WHY_WIDTH + 2 if beside else 0)))
-    widths, used = (kind, name, status, health, age), others + name + 2
+    widths, used = (health, kind, name, age), others + name + 2
 
     def line(cells: Sequence[str], style: str = "") -> Text:
-        fitted = [_fit(cell, size) for cell, size in zip(cells, widths, strict=True)]
-        return Text.assemble("  ".join(fitted[:3]), "  ", (fitted[3], style), "  ", fitted[4])
+        fitted = [_fit(cell, size) for cell, size in zip(cells[:-1], widths, strict=True)]
+        return Text.assemble((fitted[0], style), "  ", "  ".join(fitted[1:]))
 
     roots = []
     for record, cells in zip(records, rows, strict=True):
-        flags = "".join(f"({flag}) " for flag in ("stuck", "flapping", "truncated") if record[flag])
-        why = _wrap(printable(flags + render.why_of(record)), width - (used if beside else len(_INDENT)), _WHY_LINES)
+        why = _wrap(cells[-1], width - (used if beside else len(_INDENT)), _WHY_LINES)
         first = line(cells, render.STYLES[record["health"]])
         if beside and why:
             first.append(f"  {why.pop(0)}")
         roots.append([first, *(Text(" " * used + part) if beside else Text(_INDENT + part, "dim") for part in why)])
-    headings = line(_HEADINGS).append("  WHY" if beside else "")
+    headings = line(render.ROOT_HEADINGS).append("  WHY" if beside else "")
     headings.stylize("dim")
     return headings, roots
-
-
-def _cells(record: Json, clusters: bool, now: float) -> list[str]:
-    resource = record["resource"]
-    # A root that was there before us had its status for an unknown time already.
-    older = (parse_time(record["first_seen"]) or now) - (parse_time(resource["created"] or "") or 0) > 5
-    age = f"{'>' if older and record['since'] == record['first_seen'] else ''}{render.age(record['since'], now)}"
-    cells = [resource["kind"], render.name_of(resource, cluster=clusters), record["status"], record["health"], age]
-    return [printable(cell) for cell in cells]
 
 
 def _fit(text: str, width: int) -> str:

@@ -1,6 +1,8 @@
 import sys
 import textwrap
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 
@@ -13,6 +15,7 @@ from statusflow.cli.selection import AllNamespaces, Cluster, Name, Namespace, Se
 from statusflow.cli.text import say, write_json_lines
 from statusflow.model.health import Health
 from statusflow.settings import Settings
+from statusflow.view.entries import Entry
 from statusflow.view.filters import NOT_DELETED
 
 
@@ -38,17 +41,31 @@ def get(
     health: Annotated[
         list[Health] | None, typer.Option(case_sensitive=False, help="Only this health; repeatable.")
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Deleted roots too.")] = False,
+    node: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only roots with a cause on this Node, and the Node itself.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Deleted roots too; in the table, also parts and healthy plumbing.")
+    ] = False,
     output: OutputOption = Output.TABLE,
 ) -> None:
-    selection = Selection.parse(target, name, None if all_namespaces else namespace, cluster)
+    selection = replace(Selection.parse(target, name, None if all_namespaces else namespace, cluster), node=node)
     roots = selection.read(settings, health or (() if everything else NOT_DELETED))
     if output is not Output.TABLE:
         write_json_lines([msgspec.json.format(root.json, indent=-1) for root in roots])
     elif roots:
-        headings, rows = render.record_rows([root.decode() for root in roots], time.time())
-        if sys.stdout.isatty():  # `why` has the whole text
-            rows = [[*row[:-1], textwrap.shorten(row[-1], 110, placeholder="...")] for row in rows]
-        render.print_table(headings, rows)
+        shown = roots if everything else selection.filter().overview_of(roots)
+        if shown:
+            _print_roots(shown)
+        render.say_hidden(len(roots) - len(shown), "root")
     else:
-        say("No root matches." if target or namespace or cluster or health else "No roots yet.")
+        say("No root matches." if target or namespace or cluster or health or node else "No roots yet.")
+
+
+def _print_roots(roots: Sequence[Entry]) -> None:
+    now, clusters = time.time(), len({root.cluster for root in roots}) > 1
+    rows = [render.root_cells(root.decode(), now, cluster=clusters) for root in roots]
+    if sys.stdout.isatty():  # `why` has the whole text
+        rows = [[*row[:-1], textwrap.shorten(row[-1], 140, placeholder="...")] for row in rows]
+    render.print_table(render.ROOT_HEADINGS, rows)
+    sys.stdout.flush()  # so that a remark on standard error comes after it

@@ -1,3 +1,4 @@
+import functools
 import os
 import sys
 from contextlib import nullcontext
@@ -12,6 +13,7 @@ from statusflow.cli.collect import CLUSTERS, AllNamespaces, widened
 from statusflow.cli.options import ENGINE, with_settings
 from statusflow.cli.tail import Output
 from statusflow.cli.text import write_json_lines
+from statusflow.resolvers.kind_names import names_kind
 from statusflow.settings import Settings
 
 
@@ -25,6 +27,7 @@ def live(
         Path | None, typer.Option(metavar="FILE", help="Also append the watch events to this file, for `replay`.")
     ] = None,
     all_namespaces: AllNamespaces = False,
+    everything: render.Everything = False,
 ) -> None:
     from statusflow import rules
     from statusflow.cli.running import until_stopped
@@ -32,8 +35,12 @@ def live(
     from statusflow.sources.live import Live
     from statusflow.sources.recording import recording
 
+    @functools.cache
+    def asked(group: str, kind: str) -> bool:
+        return everything or any(names_kind(typed, group, kind) for typed in settings.kinds)
+
     session = Live(widened(settings, all_namespaces), rules.load(settings.rules))
-    printer = render.ChangePrinter()
+    printer = render.ChangePrinter(asked)
 
     def print_lines(changes: list[bytes]) -> None:
         for change in changes:
@@ -44,8 +51,9 @@ def live(
             until_stopped(session.run(write_json_lines, write))
         elif not sys.stdout.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
             until_stopped(session.run(print_lines, write))
+            render.say_hidden(printer.hidden, "change")
         else:
             from statusflow.cli.screen import Screen
 
-            with Screen(session) as screen:
+            with Screen(session, asked) as screen:
                 until_stopped(together(session.run(lambda changes: None, write), screen.run()))

@@ -39,7 +39,7 @@ COMMANDS = {
     "Read the results": {
         "tail": "Follow the changes, with repeats dropped.",
         "get": "Show the current status of roots, worst first.",
-        "why": "Show one root's causes and history.",
+        "why": "Explain a root, a Pod or a Node: the cause, the past, and what to run next.",
         "serve": "Serve the status page and a read-only HTTP API, by default on port 8080.",
     },
     "Extend it": {

@@ -1,18 +1,19 @@
 """Changes and records for people: coloured and fitted on a terminal, plain and whole in a pipe."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated
 
-from statusflow.cli.text import printable
+import typer
+
+from statusflow.cli import wording
+from statusflow.cli.text import printable, say
+from statusflow.cli.wording import Json
 from statusflow.model import event_types
-from statusflow.model.times import parse_time
+from statusflow.view import overview
 
 if TYPE_CHECKING:
     from rich.table import Table
-
-Json = Mapping[str, Any]
-"""A message as it is on the wire."""
 
 STYLES = {
     "Healthy": "green",
@@ -24,78 +25,27 @@ STYLES = {
     "Unknown": "magenta",
     "Deleted": "dim",
 }
+# These say nothing of the health, and a crash must not be green.
+_EVENT_STYLES = {event_types.SPEC_CHANGED: "bold", event_types.CONTAINER_FAILED: "red"}
+
+Everything = Annotated[
+    bool, typer.Option("--all", help="Also show parts and healthy plumbing. JSON Lines always hold them.")
+]
+Asked = Callable[[str, str], bool]
+"""Whether the user asked for the parts and the healthy plumbing of this group and kind."""
 
 
-def name_of(resource: Json, *, cluster: bool = False) -> str:
-    path = (resource["cluster"] if cluster else "", resource["namespace"], resource["name"])
-    return "/".join(filter(None, path))
-
-
-def own_word(state: Json) -> str:
-    """The system's status, where that adds to the health. One that is itself a health would only contradict it."""
-    status = str(state["status"])
-    return "" if status.capitalize() in STYLES else status
-
-
-def state_of(state: Json) -> str:
-    word = own_word(state)
-    return f"{state['health']} ({word})" if word else str(state["health"])
-
-
-def cause_text(cause: Json) -> str:
-    container = f" [{cause['container']}]" if cause.get("container") else ""
-    return f"{cause['kind']} {cause['name']}{container}: {_sentence(cause['reason'], cause['message'])}"
-
-
-def why_of(record: Json) -> str:
-    """The most telling cause, else the system's own reason."""
-    if causes := record["causes"]:
-        return cause_text(causes[0]) + (f" (+{len(causes) - 1} more)" if len(causes) > 1 else "")
-    if record["health"] in ("Healthy", "Succeeded", "Deleted"):
-        return ""
-    if record["reason"] == record["health"] and not record["message"]:
-        return ""
-    return _sentence(record["reason"], record["message"].strip(" |"))
-
-
-def _sentence(reason: str, message: str) -> str:
-    return f"{reason}: {message}" if reason and message else reason or message
-
-
-def duration(seconds: float) -> str:
-    for size, unit in ((86400, "d"), (3600, "h"), (60, "m")):
-        if seconds >= 2 * size:
-            return f"{int(seconds // size)}{unit}"
-    return f"{max(0, int(seconds))}s"
-
-
-def age(time: str, now: float) -> str:
-    return duration(now - (parse_time(time) or now))
-
-
-def what_happened(event: Json) -> str:
-    data = event["data"]
-    match event["type"]:
-        case event_types.MILESTONE:
-            return f"{data['milestone']}: {data['revision']} at {data['percent']}%"
-        case event_types.STUCK:
-            return f"stuck: {state_of(data)} for {duration(data['seconds'])}"
-        case event_types.FLAPPING:
-            return f"flapping: Degraded {data['count']} times"
-    previous, after = data.get("previous"), state_of(data)
-    if not previous:
-        return after
-    if previous["health"] != data["health"]:
-        return f"{previous['health']} -> {after}"
-    if own_word(previous) and own_word(data) and previous["status"] != data["status"]:
-        return f"{data['health']} ({previous['status']} -> {data['status']})"
-    return f"still {after}"
+def say_hidden(count: int, noun: str) -> None:
+    if count:
+        say(f"{wording.counted(count, noun)} hidden (parts and healthy plumbing); use --all to see everything.")
 
 
 class ChangePrinter:
     """A line for each event as it comes. On a terminal the cause has a line of its own, to fit 100 columns."""
 
-    def __init__(self) -> None:
+    def __init__(self, asked: Asked = lambda group, kind: False) -> None:
+        self.hidden = 0
+        self._asked = asked
         self._console = None
         if sys.stdout.isatty():
             from rich.console import Console  # slow to import, and a pipe does not need it
@@ -104,9 +54,11 @@ class ChangePrinter:
 
     def show(self, event: Json) -> None:
         data, resource = event["data"], event["data"]["resource"]
-        name = name_of(resource, cluster=resource["cluster"] != "default")
-        who = printable(f"{resource['kind']} {name}").ljust(34)
-        what, why = printable(what_happened(event)), printable(why_of(data))
+        if _is_minor(data) and not self._asked(resource["group"], resource["kind"]):
+            self.hidden += 1
+            return
+        who = printable(wording.title_of(resource)).ljust(34)
+        what, why = printable(wording.what_happened(event)), printable(wording.detail_of(event))
         if not self._console:
             print(f"{event['time'][:19]}Z  {who} {what}  {why}".rstrip(), flush=True)
             return
@@ -114,28 +66,35 @@ class ChangePrinter:
         from rich.text import Text
 
         clock = (f"{event['time'][11:19]}  ", "dim")
-        self._console.print(Text.assemble(clock, f"{who} ", (what, STYLES.get(data["health"], ""))))
+        style = _EVENT_STYLES.get(event["type"]) or STYLES.get(data["health"], "")
+        self._console.print(Text.assemble(clock, f"{who} ", (what, style)))
         if why:
             shown = Text(why)
             shown.truncate(2 * self._console.width - 40, overflow="ellipsis")
             self._console.print(Padding(shown, (0, 0, 0, 12), expand=False))
 
 
-def record_rows(records: Sequence[Json], now: float | None) -> tuple[list[str], list[list[str]]]:
-    """Headings and cells. Without `now`, as for a recording, there is no age to show."""
-    clusters = len({record["resource"]["cluster"] for record in records}) > 1
-    headings = ["KIND", "NAME", "STATUS", "HEALTH", *(["FOR"] if now else []), "WHY"]
-    rows = []
-    for record in records:
-        flags = "".join(f"({flag}) " for flag in ("stuck", "flapping", "truncated") if record[flag])
-        since = [age(record["since"], now)] if now else []
-        resource = record["resource"]
-        cells = [resource["kind"], name_of(resource, cluster=clusters), record["status"], record["health"]]
-        rows.append([printable(cell) for cell in (*cells, *since, flags + why_of(record))])
-    return headings, rows
+def _is_minor(data: Json) -> bool:
+    resource, previous = data["resource"], data.get("previous")
+    return overview.is_minor(
+        resource["group"],
+        resource["kind"],
+        data["health"],
+        is_part=bool(resource.get("part_of")),
+        previous_health=previous and previous["health"],
+    )
 
 
-def rich_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
+ROOT_HEADINGS = ("HEALTH", "KIND", "NAME", "FOR", "WHY")
+
+
+def root_cells(record: Json, now: float, *, cluster: bool = False) -> list[str]:
+    resource = record["resource"]
+    cells = [wording.state_of(record), resource["kind"], wording.name_of(resource, cluster=cluster)]
+    return [printable(cell) for cell in (*cells, wording.health_age(record, now), wording.flagged_why(record))]
+
+
+def _rich_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
     """The last column takes what width is left."""
     from rich.table import Table
     from rich.text import Text
@@ -145,7 +104,8 @@ def rich_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table
         table.add_column(heading, overflow="fold", max_width=32)
     table.add_column(headings[-1], overflow="fold", ratio=1, width=20)
     for row in rows:
-        styles = (STYLES.get(cell, "") if name == "HEALTH" else "" for name, cell in zip(headings, row, strict=True))
+        cells = zip(headings, row, strict=True)
+        styles = (STYLES.get(cell.partition(" ")[0], "") if name == "HEALTH" else "" for name, cell in cells)
         table.add_row(*map(Text, row, styles))
     return table
 
@@ -154,7 +114,7 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     if sys.stdout.isatty():
         from rich.console import Console
 
-        Console().print(rich_table(headings, rows))
+        Console().print(_rich_table(headings, rows))
         return
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     for row in (headings, *rows):

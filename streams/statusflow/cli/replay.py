@@ -36,9 +36,10 @@ def replay(
     output: Annotated[
         Output, typer.Option("--output", "-o", help="A table of the changes, or JSON Lines of one topic.")
     ] = Output.TABLE,
+    everything: render.Everything = False,
 ) -> None:
     engine = local.for_replay(settings.policy(), rules.load(settings.rules), settings.cluster)
-    printer = render.ChangePrinter()
+    printer = render.ChangePrinter(lambda group, kind: everything)
     rejected = 0
     size = files.total_size(paths)
     # A bar would fight with output that streams to the same terminal.
@@ -56,6 +57,7 @@ def replay(
     if output is Output.CURRENT:
         for record in engine.current.values():
             write_json_lines([encode_json(record)], flush=False)
+    render.say_hidden(printer.hidden, "change")
     if not engine.current and not rejected and output is Output.TABLE:
         say("No root in the input. A Pod with a controller is reported under that controller: include it too.")
     if rejected:

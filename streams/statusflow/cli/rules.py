@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from statusflow.cli import render
+from statusflow.cli import render, wording
 from statusflow.cli.options import ENGINE, with_settings
 from statusflow.cli.replay import Files
 from statusflow.cli.text import printable, say, write_json_lines
@@ -116,7 +116,7 @@ def _print_json(difference: "Difference") -> None:
 
 def _print_text(difference: "Difference") -> None:
     resource = difference.resource
-    name = render.name_of(resource, cluster=resource["cluster"] != "default")
+    name = wording.name_of(resource, cluster=resource["cluster"] != "default")
     news = " (now a root)" if not difference.base else " (no longer a root)" if not difference.new else ""
     typer.secho(printable(f"{resource['kind']} {name}{news}"), bold=True)
     for mark, step in difference.marked():
@@ -124,13 +124,13 @@ def _print_text(difference: "Difference") -> None:
     print()
 
 
-def _step_text(step: render.Json) -> str:
+def _step_text(step: wording.Json) -> str:
     when = f"{step['time'][:19]}Z" if step["time"] else "at the end"
     # A difference in the status alone must show, so here it is always given.
     what = step["health"] if step["status"] == step["health"] else f"{step['health']}, status {step['status']}"
     if step["time"] and step["type"] != event_types.CHANGED:
         what = f"{step.get('milestone') or step['type'].rpartition('.')[2]}: {what}"
-    why = [": ".join(filter(None, (step["reason"], step["message"]))), *map(render.cause_text, step["causes"])]
+    why = [": ".join(filter(None, (step["reason"], step["message"]))), *map(wording.cause_text, step["causes"])]
     if step["details"]:
         why.append(msgspec.json.encode(step["details"]).decode())
     return f"{when:<20}  {what:<24}  {'; '.join(why)}"

@@ -16,6 +16,7 @@ from rich.console import Console, Group
 from rich.live import Live as Display
 
 from statusflow.cli.frame import Frame, frame
+from statusflow.cli.render import Asked
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.sources.kubernetes.failures import Reason
@@ -34,8 +35,10 @@ _KEY = re.compile(rb"\x1b[\[O][0-9;]*.|.", re.DOTALL)
 class Screen:
     """A context manager, at whose end the last frame stays in the terminal."""
 
-    def __init__(self, session: Live) -> None:
+    def __init__(self, session: Live, asked: Asked) -> None:
         self._session = session
+        self._asked = asked
+        self._all = False
         self._console = Console(highlight=False)
         self._frame: Frame | None = None
         self._top = 0
@@ -79,11 +82,13 @@ class Screen:
 
     def _draw(self) -> Frame:
         source, now = self._session.source, time.time()
-        roots = self._roots(now)
+        known = self._roots(now)
+        roots = [root for root in known if self._all or not root.minor or self._asked(root.group, root.kind)]
         problems = source.states.problems()
         if left_out := sum(count for (*_, reason), count in source.states.errors.items() if reason == Reason.REJECTED):
             problems.append(f"{left_out} events could not be used; run with 2>FILE to learn why")
-        note = "listing..." if not source.settled else "" if roots else "none matches yet"
+        hidden = f"{len(known) - len(roots):,} hidden (press a)" if len(roots) < len(known) else ""
+        note = "listing..." if not source.settled else hidden if known else "none matches yet"
         width, height = self._console.size
         return frame(roots, top=self._top, width=width, height=height, now=now, note=note, problems=problems)
 
@@ -112,6 +117,8 @@ class Screen:
             match key.replace(b"\x1bO", b"\x1b["):
                 case b"q":
                     self._quit = True
+                case b"a":
+                    self._all = not self._all
                 case b"j" | b"\x1b[B":
                     self._top += 1
                 case b"k" | b"\x1b[A":

@@ -26,6 +26,7 @@ class Selection:
     namespace: str | None
     name: str | None
     cluster: str | None
+    node: str | None = None
 
     @classmethod
     def parse(cls, target: str | None, name: str | None, namespace: str | None, cluster: str | None) -> "Selection":
@@ -36,7 +37,7 @@ class Selection:
         return cls(kind or None, namespace, name or None, cluster)
 
     def filter(self, health: Iterable[Health] = ()) -> Filter:
-        given = {"kind": self.kind, "namespace": self.namespace, "cluster": self.cluster}
+        given = {"kind": self.kind, "namespace": self.namespace, "cluster": self.cluster, "node": self.node}
         fields: dict[str, Any] = {name: [value] for name, value in given.items() if value is not None}
         fields["health"] = list(health)
         return Filter(**fields) if self.name is None else NameFilter(name_or_uid=self.name, **fields)

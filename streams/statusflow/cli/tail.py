@@ -22,17 +22,20 @@ def tail(
         bool, typer.Option("--from-start", help="Begin with all that the topic still holds.")
     ] = False,
     output: Annotated[Output, typer.Option("--output", "-o", help="A table, or JSON Lines.")] = Output.TABLE,
+    everything: render.Everything = False,
 ) -> None:
     from contextlib import aclosing
 
     from statusflow.cli.running import until_stopped
     from statusflow.kafka.changes import follow
 
+    printer = render.ChangePrinter(lambda group, kind: everything)
+
     def ready() -> None:
-        say(f"Following {settings.prefix}.changes. Ctrl-C stops.")
+        left_out = "" if everything or output is Output.CHANGES else ", without parts and healthy plumbing (see --all)"
+        say(f"Following {settings.prefix}.changes{left_out}. Ctrl-C stops.")
 
     async def show() -> None:
-        printer = render.ChangePrinter()
         async with aclosing(follow(settings, from_start=from_start, on_ready=ready)) as events:
             async for event in events:
                 if output is Output.CHANGES:
@@ -41,3 +44,4 @@ def tail(
                     printer.show(msgspec.json.decode(event))
 
     until_stopped(show())
+    render.say_hidden(printer.hidden, "change")

@@ -1,73 +1,116 @@
+"""Finds the record that answers a question, which may be about a root, a part, a Pod or a Node."""
+
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from statusflow.cli import render
+from statusflow.cli import answer, blame, next_steps, wording
 from statusflow.cli.get import Output, OutputOption
 from statusflow.cli.options import CONNECTION, with_settings
-from statusflow.cli.render import Json
 from statusflow.cli.selection import Cluster, Name, Namespace, Selection
-from statusflow.cli.text import printable, write_json_lines
+from statusflow.cli.text import write_json_lines
+from statusflow.cli.wording import Json
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.model.wire import encode_json
+from statusflow.resolvers.kind_names import names_kind
+from statusflow.resolvers.kinds import NODE, POD
 from statusflow.settings import Settings
+from statusflow.view.entries import Entry
 
 
 @with_settings(*CONNECTION)
 def why(
     settings: Settings,
-    target: Annotated[str, typer.Argument(metavar="KIND/NAME", help="Or KIND/NAMESPACE/NAME.")],
+    target: Annotated[
+        str, typer.Argument(metavar="KIND/NAME", help="Or KIND/NAMESPACE/NAME, or a name alone, such as a Pod's.")
+    ],
     name: Name = None,
     namespace: Namespace = None,
     cluster: Cluster = None,
     output: OutputOption = Output.TABLE,
 ) -> None:
-    selection = Selection.parse(target, name, namespace, cluster)
-    if not (selection.kind and selection.name):
+    selection, asked = Selection.parse(target, name, namespace, cluster), f"{target}/{name}" if name else target
+    if "/" not in asked:
+        selection = replace(selection, kind=None, name=asked)
+    if not selection.name or ("/" in asked and not selection.kind):
         raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
-    record = _the_one(f"{target}/{name}" if name else target, [root.decode() for root in selection.read(settings)])
-    if output is Output.TABLE:
-        _explain(record)
+
+    roots = selection.read(settings)
+    if not selection.kind:
+        # A Deployment's Service and autoscaler tend to have its name.
+        roots = [root for root in roots if not root.minor] or roots
+    if not roots:
+        _explain_child(asked, selection, replace(selection, kind=None, name=None).read(settings), output)
+    elif output is Output.TABLE:
+        _explain_root(settings, _the_one(asked, [root.decode() for root in roots]))
     else:
-        write_json_lines([encode_json(record)])
+        write_json_lines([encode_json(_the_one(asked, [root.decode() for root in roots]))])
 
 
-def _the_one(target: str, records: Sequence[Json]) -> Json:
-    if not records:
-        raise StatusflowError(f"no root {target}. `statusflow get` lists them; a Pod is found under its controller")
+def _the_one(asked: str, records: Sequence[Json]) -> Json:
     candidates = [record for record in records if record["health"] != "Deleted"] or list(records)
-    places = sorted({(render.name_of(r["resource"], cluster=True), r["resource"]["group"]) for r in candidates})
+    resources = [record["resource"] for record in candidates]
+    places = sorted({(each["kind"], wording.name_of(each, cluster=True), each["group"]) for each in resources})
     if len(places) > 1:
-        listed = ", ".join(f"{name} ({group or 'core'})" for name, group in places[:10])
-        raise UsageError(f"{target} is ambiguous: {listed}. Add --namespace or --cluster, or write KIND.GROUP/NAME")
+        listed = ", ".join(f"{kind} {name} ({group or 'core'})" for kind, name, group in places[:10])
+        form = "KIND.GROUP/NAME" if "/" in asked else "KIND/NAME"
+        raise UsageError(f"{asked} is ambiguous: {listed}. Add --namespace or --cluster, or write {form}")
     return max(candidates, key=lambda record: record["first_seen"])
 
 
-def _explain(record: Json) -> None:
-    resource = record["resource"]
-    flags = "".join(f", {flag}" for flag in ("stuck", "flapping", "truncated") if record[flag])
-    fields = {
-        "Health": f"{render.state_of(record)} for {render.age(record['since'], time.time())}{flags}",
-        "Reason": record["reason"],
-        "Message": record["message"].strip(" |"),
-        "Owner": "{kind} {name}".format(**resource["owner"]) if resource["owner"] else "",
-        "Cluster": resource["cluster"],
-    }
-    print(printable(f"{resource['kind']} {render.name_of(resource)}"))
-    for label, text in fields.items():
-        if text:
-            print(printable(f"  {label + ':':<9}{text}"))
+def _explain_root(settings: Settings, record: Json) -> None:
+    resource, top = record["resource"], None
+    if part_of := resource.get("part_of"):
+        found = Selection(None, resource["namespace"], part_of["uid"], resource["cluster"]).read(settings)
+        top = found[0].decode() if found else None
+    answer.print_root(record, time.time(), top)
+    if (resource["group"], resource["kind"]) == NODE:
+        fleet = Selection(None, None, None, resource["cluster"]).read(settings)
+        answer.print_workloads(blame.of_node(fleet, resource["name"]), time.time())
+    answer.print_past(record)
+    answer.print_next(record, top)
 
-    if record["causes"]:
-        print()
-        rows = [
-            (f"{cause['kind']} {cause['name']}", cause.get("container", ""), cause["reason"], cause["message"])
-            for cause in record["causes"]
-        ]
-        render.print_table(["CAUSE", "CONTAINER", "REASON", "MESSAGE"], [list(map(printable, row)) for row in rows])
+
+def _explain_child(asked: str, selection: Selection, fleet: Sequence[Entry], output: Output) -> None:
+    """What has no record of its own may be named in those of others."""
+    kind, name = selection.kind, selection.name or ""
+    if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := blame.of_node(fleet, name)):
+        answer.print_text(f"Node {name} has no record: Nodes are not watched, or it is long gone.")
+        answer.print_workloads(there, time.time())
+        return
+    if not (mentions := blame.of_child(fleet, kind, name)):
+        raise _not_found(asked, selection, fleet)
+
+    record = _the_one(asked, [mention.record for mention in mentions])
+    if output is not Output.TABLE:
+        # A program that asked for one object's record must not be handed another's.
+        raise StatusflowError(f"no root {asked}. It is found under: {next_steps.why_command(record['resource'])}")
+    mention = next(mention for mention in mentions if mention.record is record)
+    answer.print_text(f"{mention.child['kind']} {name} {_role(mention)} {wording.title_of(record['resource'])}.")
     print()
-    columns = ("time", "status", "health", "reason")
-    history = [[printable(change[column]) for column in columns] for change in record["history"]]
-    render.print_table([column.upper() for column in columns], history)
+    answer.print_root(record, time.time())
+    answer.print_past(record)
+    answer.print_next(record)
+
+
+def _role(mention: blame.Mention) -> str:
+    causes = mention.record["causes"]
+    if mention.past:
+        return "was a cause in the past of"
+    if mention.child not in causes:
+        return "belongs to"
+    return "is the first cause of" if mention.child == causes[0] else "is a cause, but not the first, of"
+
+
+def _not_found(asked: str, selection: Selection, fleet: Sequence[Entry]) -> StatusflowError:
+    kind = selection.kind
+    if (not kind or names_kind(kind, *POD)) and (owner := blame.by_prefix(fleet, selection.name or "")):
+        resource = owner.decode()["resource"]
+        guess = f"By its name it belongs to {wording.title_of(resource)}, which is {owner.health}"
+        return StatusflowError(f"no root {asked}, and no record blames it. {guess}: {next_steps.why_command(resource)}")
+    if not kind:
+        return UsageError(f"nothing is named {asked}. Name the root as KIND/NAME, such as deployment/web")
+    return StatusflowError(f"no root {asked}. `statusflow get` lists them; a Pod is found under its controller")

@@ -1,0 +1,175 @@
+"""The answer of `why`, in the order in which someone on call asks: what, since when, why, what changed, what next."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+
+from statusflow.cli import blame, next_steps, render, wording
+from statusflow.cli.text import printable
+from statusflow.cli.wording import Json
+from statusflow.model.health import Health
+from statusflow.model.times import parse_time
+
+_LABEL_WIDTH = 11
+
+_TAKEN_DOWN = "It took down {}"
+_WEAKENED = "{} lost a Pod to it, without going down"
+_HIT_EARLIER = "{} lost a Pod to it earlier"
+_FAILING_THERE = "{} with another cause on it"
+
+
+def print_root(record: Json, now: float, top: Json | None = None) -> None:
+    """`top` is the record of what it is part of, if that is known."""
+    state = ", ".join([wording.state_of(record), *wording.flags_of(record)])
+    print_text(f"{wording.title_of(record['resource'])} is {state}")
+    for label, text in _facts(record, now, top).items():
+        if text:
+            print_text(text, f"  {label}:".ljust(_LABEL_WIDTH))
+    _print_other_causes(record)
+
+
+def print_workloads(mentions: Sequence[blame.Mention], now: float) -> None:
+    """What a Node did to the workloads on it. It is not blamed for one that merely failed there."""
+    sections: dict[str, list[list[str]]] = {_TAKEN_DOWN: [], _WEAKENED: [], _HIT_EARLIER: [], _FAILING_THERE: []}
+    for mention in mentions:
+        if title := _harm(mention):
+            seen_from_here = {**mention.record, "causes": [{**mention.child, "node": None}], "causes_total": 1}
+            sections[title].append(render.root_cells(seen_from_here, now))
+    for title, rows in sections.items():
+        print_section(title.format(wording.counted(len(rows), "workload")), render.ROOT_HEADINGS, rows)
+    if not any(sections.values()):
+        print("\nNo workload has a cause on it.")
+
+
+def _harm(mention: blame.Mention) -> str | None:
+    if not blame.is_lost(mention.child):
+        return None if mention.past else _FAILING_THERE
+    if mention.past:
+        return _HIT_EARLIER
+    record = mention.record
+    return _TAKEN_DOWN if record["health"] in wording.UNWELL and not record.get("available") else _WEAKENED
+
+
+def print_past(record: Json) -> None:
+    rows = []
+    for entry in record["history"]:
+        cause = entry.get("cause")
+        reason = "" if entry["reason"] in (entry["health"], entry["status"]) else entry["reason"]
+        state = "crash" if entry.get("crash") else wording.state_of(entry)
+        rows.append([_moment(entry["time"]), state, wording.cause_text(cause) if cause else reason])
+    print_section("History, oldest first", ("TIME", "HEALTH", "WHY"), rows)
+
+
+def print_next(record: Json, top: Json | None = None) -> None:
+    commands = next_steps.commands(record)
+    if top and top["health"] not in wording.QUIET:
+        commands.append(next_steps.why_command(top["resource"]))
+    if commands:
+        print("\nNext:")
+        for command in commands:
+            print(f"  {printable(command)}")  # never wrapped, so that it can be copied
+
+
+def print_text(text: str, label: str = "") -> None:
+    if sys.stdout.isatty():
+        width, indent = max(40, shutil.get_terminal_size().columns), " " * len(label)
+        print(
+            textwrap.fill(
+                printable(text), width, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False
+            )
+        )
+    else:
+        print(label + printable(text))
+
+
+def print_section(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    if rows:
+        print()
+        print_text(f"{title}:")
+        render.print_table(headings, [list(map(printable, row)) for row in rows])
+
+
+def _facts(record: Json, now: float, top: Json | None) -> dict[str, str]:
+    since = wording.health_since(record)
+    facts = {"Since": f"{'at least ' if wording.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
+    own_reason = wording.own_reason(record)
+    if record["causes"]:
+        first = record["causes"][0]
+        facts["Cause"] = wording.sentence(first["reason"], first["message"])
+        facts["Where"] = _place(first)
+        facts["When"] = _moment_and_age(first["time"], now) if first.get("time") else ""
+        if first["message"] and first["message"] in own_reason:
+            own_reason = ""
+    facts["Change"] = _last_change(record, now)
+    facts["Chain"] = _chain(record, top)
+    if top:
+        why = wording.why_of(top) if top["causes"][:1] != record["causes"][:1] or not top["causes"] else ""
+        facts["Part of"] = wording.sentence(f"{wording.title_of(top['resource'])}, which is {top['health']}", why)
+    facts["It says"] = own_reason
+    facts["Spec"] = _unobserved(record)
+    facts["Holds"] = wording.counted(record["gpus"], "GPU") if record.get("gpus") else ""
+    return facts
+
+
+def _place(cause: Json) -> str:
+    container = f", container {cause['container']}" if cause.get("container") else ""
+    node = f", on Node {cause['node']}" if cause.get("node") else ""
+    return f"{cause['kind']} {cause['name']}{container}{node}"
+
+
+def _last_change(record: Json, now: float) -> str:
+    if not (change := record.get("last_change")):
+        return ""
+    what, changed = wording.changes_text(change["changes"]), parse_time(change["time"]) or now
+    if record["health"] not in wording.UNWELL:
+        return f"{what}, {wording.spoken(now - changed)} ago"
+    # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
+    broke = parse_time(wording.health_since(record)) or now
+    if changed > broke:
+        return f"{what}, {wording.spoken(now - changed)} ago, when it was {record['health']} already"
+    return f"{record['health']} {wording.spoken(broke - changed)} after {what}"
+
+
+def _chain(record: Json, top: Json | None) -> str:
+    resource = record["resource"]
+    itself = _link(resource)
+    below = [_link(link) for link in (*record.get("chain", ()), *record["causes"][:1])]
+    above = [_link(link) for link in (resource.get("part_of"), resource["owner"]) if link]
+    if top and itself in (between := [_link(link) for link in top.get("chain", ())]):
+        above[1:] = between[: between.index(itself)]
+    links = list(dict.fromkeys([*above, itself, *below]))
+    # A root and its Pod alone have been named already.
+    return " > ".join(links) if above or len(links) > 2 else ""
+
+
+def _link(link: Json) -> str:
+    return f"{link['kind']} {link['name']}"
+
+
+def _unobserved(record: Json) -> str:
+    generation, observed = record.get("generation"), record.get("observed_generation")
+    if generation is None or observed is None or observed >= generation or record["health"] == Health.DELETED:
+        return ""
+    return f"at generation {generation}, but its controller has seen only {observed}"
+
+
+def _print_other_causes(record: Json) -> None:
+    others, more = record["causes"][1:], wording.causes_total(record) - 1
+    title = wording.counted(more, "more cause") + (f", of which the first {len(others)}" if more > len(others) else "")
+    rows = [[_moment(cause.get("time") or ""), wording.cause_text(cause)] for cause in others]
+    if any(time for time, _ in rows):
+        print_section(title, ("TIME", "CAUSE"), rows)
+    elif more > 0:
+        print()
+        print_text(f"{title}:" if others else wording.counted(more, "more cause"))
+        for _, text in rows:
+            print_text(text, "  ")
+
+
+def _moment(time: str) -> str:
+    return time and f"{time[:19]}Z"
+
+
+def _moment_and_age(time: str, now: float) -> str:
+    return f"{_moment(time)}, {wording.spoken(now - (parse_time(time) or now))} ago"
