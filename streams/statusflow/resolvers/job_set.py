@@ -21,7 +21,8 @@ _status = Reader(_Status)
 
 
 def activity(event: WatchEvent) -> Activity:
-    return Activity(idle=not any(jobs.active or jobs.ready for jobs in _status(event.status).replicated_jobs_status))
+    counts = _status(event.status).replicated_jobs_status
+    return Activity(idle=bool(counts) and not any(jobs.active or jobs.ready for jobs in counts))
 
 
 KINDS = [

@@ -4,7 +4,6 @@ from typing import Self
 
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.envelopes.lenient import Fields, Reader
-from statusflow.model.times import parse_time
 from statusflow.resolvers.children import SchedulerFacts
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.findings import Finding
@@ -50,7 +49,7 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
         if evicted:
             # Until the scheduler has tried it again, QuotaReserved only repeats the eviction.
             again = refused if refused and refused.message != evicted.message else None
-            return cls(_said(evicted) + _said(again), holds=True)
+            return cls(_said(evicted) + _said(again, rank=1), holds=True)
         if find(status.conditions, "Admitted", "True"):
             return cls()
         if find(status.conditions, "QuotaReserved", "True"):
@@ -67,11 +66,10 @@ class OwnWorkloadFacts(SchedulerFacts, tag="own kueue workload"):
         return cls(holds=WorkloadFacts.read(event).holds)
 
 
-def _said(condition: Condition | None) -> tuple[Finding, ...]:
+def _said(condition: Condition | None, rank: int = 0) -> tuple[Finding, ...]:
     if not condition:
         return ()
-    since = parse_time(condition.last_transition_time)
-    return (Finding(0, condition.reason or "Pending", condition.message, time=since),)
+    return (Finding(rank, condition.reason or "Pending", condition.message, time=condition.since),)
 
 
 def _unfinished(checks: list[_Check]) -> tuple[Finding, ...]:

@@ -141,8 +141,9 @@ def cluster_activity(event: WatchEvent) -> Activity:
 def job_activity(event: WatchEvent) -> Activity:
     """It says Running once its submitter is created, so only Ray's own `jobStatus` shows that work has begun."""
     status = _job_status(event.status)
-    awaits_user = status.job_deployment_status == "Waiting"
-    return Activity(idle=status.job_status in ("", "PENDING") and not awaits_user, paused=awaits_user)
+    stage = status.job_deployment_status
+    starting = stage in ("Initializing", "Running") and status.job_status in ("", "PENDING")
+    return Activity(idle=starting, paused=stage == "Waiting")
 
 
 KINDS = [
@@ -162,5 +163,6 @@ KINDS = [
         activity=service_activity,
         fails_together=True,
         replaces_pods=True,
+        own_causes_last=True,
     ),
 ]

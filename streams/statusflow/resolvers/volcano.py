@@ -8,7 +8,6 @@ import msgspec
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.model.health import Health
-from statusflow.model.times import parse_time
 from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.children import SchedulerFacts
@@ -90,7 +89,7 @@ def job_activity(event: WatchEvent) -> Activity:
     status, wanted = _job_status(event.status), sum(task.replicas for task in _job_spec(event.spec).tasks)
     created = status.pending + status.running + status.succeeded + status.failed + status.unknown
     starts_pods = status.state.phase in ("", "Pending", "Running", "Restarting")
-    return Activity(lacks_pods=starts_pods and created < wanted, idle=not status.running)
+    return Activity(lacks_pods=starts_pods and created < wanted, idle=bool(status.state.phase) and not status.running)
 
 
 def pod_group(event: WatchEvent) -> Verdict:
@@ -115,7 +114,7 @@ def _obstacle(event: WatchEvent, status: _GroupStatus) -> Finding | None:
 
     if status.phase not in ("Pending", "Inqueue", "Unknown") or event.metadata.deletion_timestamp:
         return None
-    if refused and not (placed and _time(placed) > _time(refused)):
+    if refused and not (placed and (placed.since or 0) > (refused.since or 0)):
         starting = status.phase == "Inqueue" and _lacks_pods(refused, spec.min_member)
         return None if starting else Finding(0, "Unschedulable", refused.message)
     # Recent schedulers write no condition for a group without Pods. Only a Job's group is created without a phase, so
@@ -123,10 +122,6 @@ def _obstacle(event: WatchEvent, status: _GroupStatus) -> Finding | None:
     if status.phase == "Pending" and not status.conditions and controlled_by(event, [JOB]):
         return Finding(0, "NotEnqueued", f"The queue {spec.queue or 'default'} has not admitted the gang")
     return None
-
-
-def _time(condition: Condition) -> float:
-    return parse_time(condition.last_transition_time) or 0
 
 
 def _lacks_pods(refusal: Condition, needed: int) -> bool:
