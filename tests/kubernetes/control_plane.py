@@ -16,8 +16,10 @@ _CONTROLLERS = "deployment,replicaset,serviceaccount,garbagecollector"
 
 
 class ControlPlane:
-    def __init__(self, folder):
+    def __init__(self, folder, controllers=(), flags=()):
+        """`controllers` run beside the usual ones, and `flags` are for their manager."""
         self.folder = folder
+        self._manager_flags = (f"--controllers={','.join((_CONTROLLERS, *controllers))}", *flags)
         self._programs = {name: need(name) for name in _PROGRAMS}
         self._running = {}
         self._etcd_port, self._peer_port, self.port = free_ports(3)
@@ -41,13 +43,15 @@ class ControlPlane:
         self.start_api_server()
         shared = (f"--kubeconfig={self.kubeconfig}", "--secure-port=0", "--leader-elect=false")
         self._run("kube-scheduler", *shared)
-        self._run("kube-controller-manager", *shared, f"--controllers={_CONTROLLERS}", "--flex-volume-plugin-dir=flex")
+        self._run("kube-controller-manager", *shared, *self._manager_flags, "--flex-volume-plugin-dir=flex")
+        self.add_node("node-1")
+        return self
 
+    def add_node(self, name, labels=None):
         room = {"cpu": "64", "memory": "256Gi", "pods": "500"}
         status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
-        self.create("/api/v1/nodes", {"metadata": {"name": "node-1"}, "status": status})
-        self.patch("/api/v1/nodes/node-1", {"spec": {"taints": None}})
-        return self
+        self.create("/api/v1/nodes", {"metadata": {"name": name, "labels": labels or {}}, "status": status})
+        self.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": None}})
 
     def _start_etcd(self):
         clients, peers = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{self._peer_port}"
