@@ -1,11 +1,13 @@
 """Three workers under steady load, a seeded series of faults, and then the verdict."""
 
+import dataclasses
 import random
 import signal
 import sys
 import time
 from collections import Counter
 
+from statusflow.resolvers.clock import Durations
 from statusflow.settings import Settings
 from tests.chaos import verifier
 from tests.chaos.load import Load
@@ -15,7 +17,11 @@ WORKERS = 3
 SESSION_TIMEOUT = Settings.model_fields["session_timeout"].default
 
 # Timers go by the clock, and so would differ from the replay's.
-TIMELESS = {"stuck_after": 0, "flapping_window": 86400}
+TIMELESS = {
+    "stuck_after": 0,
+    "flapping_window": 86400,
+    **dict.fromkeys((field.name for field in dataclasses.fields(Durations) if field.name != "crash_interval"), 10**9),
+}
 
 WORKER_FAULTS = (
     "kill",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from statusflow.engine import expiry
 from statusflow.engine.intake import Rules
-from statusflow.resolvers import children, core
+from statusflow.resolvers import core, pod_facts
 from statusflow.resolvers.registry import Registry
 from tests.support.objects import Clocked, Replayed, deployment, event, owned_by, pod
 
@@ -61,7 +61,7 @@ def test_children_without_a_root_expire_and_those_of_a_live_one_never():
 
 def test_a_failure_keeps_the_causes_of_ten_deleted_pods_and_no_more():
     engine, owner = Clocked(), {"ownerReferences": owned_by("batch/v1", "Job", "train"), "of": None}
-    engine.at(0, event("batch/v1", "Job", "train"))
+    engine.at(0, event("batch/v1", "Job", "train", status={"active": 1}))
     for n in reversed(range(30)):
         engine.at(
             1000 - 10 * n, pod(f"p{n:02}", waiting="ErrImagePull", **owner), pod(f"p{n:02}", type="DELETED", **owner)
@@ -133,7 +133,7 @@ def test_a_resolver_that_raises_makes_only_its_own_root_unknown():
 
 
 def test_a_mistake_in_reading_a_child_is_a_dead_letter(monkeypatch):
-    monkeypatch.setattr(children, "diagnose", lambda pod: {}["hunter2"])
+    monkeypatch.setattr(pod_facts, "diagnose", lambda pod: {}["hunter2"])
     result = Replayed([pod(), deployment()])
 
     assert [(item.reason, item.message.split()[0]) for item in result.rejected] == [("InternalError", "KeyError")]

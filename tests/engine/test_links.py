@@ -7,7 +7,6 @@ import pytest
 from statusflow.engine import keys
 from statusflow.engine.objects import Objects
 from tests.support.objects import Clocked, Replayed, deployment, event, owned_by, pod
-from tests.support.programs import DATA
 from tests.support.stages import route
 
 KUSCIA = "kuscia.secretflow"
@@ -79,15 +78,6 @@ def test_an_adopted_pods_record_expires_while_the_pod_lives_on():
     assert ([record.resource.name for record in engine.current.values()], engine.names) == (["web"], ["web", "web-1"])
 
 
-@pytest.mark.parametrize(
-    ("situation", "name", "last"),
-    [("owner-change", "pricing", ["Degraded", "Progressing", "Healthy"]), ("long-version", "export", ["Succeeded"])],
-)
-def test_a_situation(situation, name, last):
-    events = (DATA / "situations" / f"{situation}.jsonl").read_bytes().splitlines()
-    assert told(events, name)[-len(last) :] == last
-
-
 def test_a_pod_is_one_fact_and_one_row_whatever_it_names():
     engine = Clocked()
     engine.at(0, pod(**JOB_SET_POD))
@@ -145,7 +135,7 @@ def test_a_node_is_no_child_of_itself_or_of_a_pod_on_it():
 def test_replacing_a_pod_does_not_walk_its_siblings(monkeypatch):
     engine = Clocked()
     engine.at(0, deployment(), *(pod(f"web-{n}") for n in range(20)))
-    monkeypatch.setattr(Objects, "_dependents", lambda self, fact: {"Pod": set()}[keys.path_of(fact.address)[1]])
+    monkeypatch.setattr(Objects, "dependents", lambda self, row: {"Pod": []}[keys.path_of(row.fact.address)[1]])
 
     engine.at(1, pod("web-3", type="DELETED"))
     (change,) = engine.at(2, pod("web-3", uid="second", waiting="ErrImagePull"))

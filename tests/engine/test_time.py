@@ -60,7 +60,7 @@ def test_a_crash_loop_that_keeps_changing_its_status_is_still_one_stay():
 
 
 def test_a_job_that_is_running_is_never_stuck():
-    assert kinds([event("batch/v1", "Job", "train", at=0), clock(48 * HOUR)]) == ["changed"]
+    assert kinds([event("batch/v1", "Job", "train", at=0, status={"active": 1}), clock(48 * HOUR)]) == ["changed"]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,8 @@ def test_an_old_root_is_initial_for_a_minute_and_so_is_its_stuck():
 
 
 def test_initial_events_feed_no_flapping_count():
-    assert "flapping" not in kinds([deployment(at=HOUR), *flaps(range(HOUR, HOUR + 55, 11))])
+    assert "flapping" not in kinds([deployment(at=HOUR), *flaps(range(HOUR, HOUR + 44, 11))])
+    assert "flapping" in kinds([deployment(at=HOUR), *flaps(range(HOUR, HOUR + 55, 11))])
 
 
 def test_a_change_tells_what_it_ends_and_time_never_runs_backwards():

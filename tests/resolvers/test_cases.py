@@ -6,17 +6,8 @@ import json
 import pytest
 
 from statusflow.model.event_types import CHANGED
-from tests.support.cases import CASES, timed
+from tests.support.cases import CASES, subset, timed
 from tests.support.objects import Replayed
-
-
-def subset(want, got):
-    """`got`, cut down to the keys that `want` names, so that a failure shows a readable difference."""
-    if isinstance(want, dict) and isinstance(got, dict):
-        return {key: subset(value, got[key]) for key, value in want.items() if key in got}
-    if isinstance(want, list) and isinstance(got, list) and len(want) == len(got):
-        return list(map(subset, want, got))
-    return got
 
 
 def is_about(record, want):

@@ -27,6 +27,23 @@ def timed(case, **more):
     return events
 
 
+SITUATIONS = json.loads((DATA / "situations" / "expected.json").read_text())
+"""By name: a story of an outage, or of what looks like one, and the answer that an operator expects."""
+
+
+def situation_events(name):
+    return json_lines((DATA / "situations" / f"{name}.jsonl").read_text())
+
+
+def subset(want, got):
+    """`got`, cut down to the keys that `want` names, so that a failure shows a readable difference."""
+    if isinstance(want, dict) and isinstance(got, dict):
+        return {key: subset(value, got[key]) for key, value in want.items() if key in got}
+    if isinstance(want, list) and isinstance(got, list) and len(want) == len(got):
+        return list(map(subset, want, got))
+    return got
+
+
 def story_events():
     return [event for story in STORIES for event in json_lines(story.read_text())]
 

@@ -5,6 +5,7 @@ import json
 from statusflow.engine import formats
 from statusflow.engine.facts import Tick
 from statusflow.model.times import format_time
+from tests.diagnosis.story import Story, condition, replicas
 from tests.support.cases import CASES, timed
 from tests.support.objects import START, deployment, event, owned_by, pod
 from tests.support.stages import route
@@ -44,9 +45,50 @@ def churn(chance, count):
     return [one | epoch if chance.random() < 0.2 else one for one, epoch in zip(events, epochs, strict=True)]
 
 
+def tangle(chance, count):
+    """Chains that are rewired, and Nodes, claims, Events and a Namespace that come and go under their Pods."""
+    told = Story()
+    owners = [told.add(kind, "x") for kind in ("JobSet", "Job", "StatefulSet", "RayCluster")]
+    node, claim = told.node("node-1"), told.add("PersistentVolumeClaim", "data")
+    namespace = told.add("Namespace", "ml")
+    uses = {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}
+    pods = [told.pod(name, chance.choice(owners), spec=uses).run() for name in "ppq"]
+    chance.shuffle(told.events)
+    del told.events[: chance.randrange(6)]
+
+    def pod():
+        return chance.choice(pods)
+
+    def adopt(thing):
+        thing.set(ownerReferences=[chance.choice(owners + pods).reference | {"controller": True}])
+
+    steps = [
+        lambda: adopt(chance.choice(owners + pods)),
+        lambda: adopt(chance.choice(owners)),
+        lambda: chance.choice([*owners, *pods, node, claim, namespace]).delete(),
+        lambda: chance.choice([*owners, namespace]).set(labels={"team": chance.choice("ab")}),
+        lambda: chance.choice(owners).set(**replicas(1, chance.randrange(2))),
+        lambda: chance.choice(owners).set({"image": chance.choice("ab")}, {"conditions": [condition("Failed")]}),
+        lambda: chance.choice([*owners, claim]).warn("FailedCreate", "quota"),
+        lambda: claim.set(status={"phase": chance.choice(["Bound", "Pending"])}),
+        lambda: node.ready(chance.choice(["True", "Unknown"])),
+        lambda: pod().warn(
+            *chance.choice([("FailedMount", ""), ("Unhealthy", "Liveness probe"), ("NodeNotReady", "")])
+        ),
+        lambda: getattr(pod(), chance.choice(["pending", "run", "fail", "restart", "terminate"]))(),
+        lambda: getattr(pod(), chance.choice(["pending", "run", "fail", "restart", "terminate"]))(),
+        lambda: pods.append(told.pod(chance.choice("pq"), chance.choice(owners)).run()),
+    ]
+    for _ in range(count):
+        told.now = len(told.events)
+        chance.choice(steps)()
+    return told.events
+
+
 def story(chance):
     """A second apart, with ticks between them."""
-    events = churn(chance, chance.randrange(4, 16)) if chance.random() < 0.7 else timed(chance.choice(CASES))[:16]
+    (make,) = chance.choices([churn, tangle, lambda *_: timed(chance.choice(CASES))[:16]], [5, 3, 2])
+    events = make(chance, chance.randrange(4, 16))
     log = MemoryLog()
     for number, one in enumerate(events):
         for shard, fact in route(json.dumps(one).encode(), number):

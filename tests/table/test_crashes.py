@@ -10,6 +10,7 @@ import pytest
 from statusflow.engine import partition
 from statusflow.engine.judging import Judge
 from statusflow.engine.policy import Policy
+from statusflow.resolvers.clock import Durations
 from statusflow.table import commit, turn
 from tests.support.stages import JUDGE, stored_rows
 from tests.table import twin
@@ -20,7 +21,8 @@ SEEDS = range(5000 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 60)
 EVERY_SUBSET_UP_TO = 6
 """Records in a write. Of a larger one, as many subsets are drawn."""
 
-HASTY = Judge(Policy(retention=3, stuck_after=2, flapping_count=2, flapping_window=4), JUDGE.registry)
+BRIEF = Durations(*[2] * 7)
+HASTY = Judge(Policy(retention=3, stuck_after=2, flapping_count=2, flapping_window=4, durations=BRIEF), JUDGE.registry)
 
 
 def outcome(log):

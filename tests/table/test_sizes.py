@@ -38,8 +38,10 @@ def test_an_event_under_a_root_of_5000_failing_pods_writes_under_10_kb():
         [deployment(), *(pod(f"web-{n:04}", waiting="ErrImagePull", message=UNSCHEDULABLE) for n in range(5000))]
     )
 
-    assert sum(table.written_for([pod("web-4000")])) < 1000
-    # One of the ten that the record names, so it is written anew.
+    assert sum(table.written_for([pod("web-4001", waiting="ImagePullBackOff")])) < 1000
+    # The record counts all causes, so it is written anew.
+    assert 2000 < sum(table.written_for([pod("web-4000")])) < 10_000
+    # One of the ten that the record names.
     assert 2000 < sum(table.written_for([pod("web-0000")])) < 10_000
     assert 5000 < sum(table.written_for([pod("web-0001", waiting="InvalidImageName", message=UNSCHEDULABLE)])) < 10_000
 

@@ -113,6 +113,8 @@ class Router:
         facts = [fact]
         fact.is_conventional = not (ruled or kind.resolver)
         activity = kind.activity(event) if kind.activity else None
+        if activity and ruled:
+            activity = msgspec.structs.replace(activity, idle=False)  # the user's rule has read that status too
 
         if resolver := self._registry.root_resolver(event, ruled=ruled):
             fact.root = self._root(event, cluster, fact.created, resolver, ruling)

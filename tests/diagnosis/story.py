@@ -1,0 +1,179 @@
+"""Writes a story of a cluster, second by second, with objects as their controllers would leave them."""
+
+import copy
+
+from statusflow import rules
+from statusflow.model.times import format_time
+from tests.support.objects import START, Replayed, event
+
+RULES = rules.load([])
+VERSIONS = {
+    **dict.fromkeys(("Pod", "Node", "Namespace", "PersistentVolumeClaim"), "v1"),
+    **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps/v1"),
+    **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
+    **dict.fromkeys(("RayCluster", "RayJob", "RayService"), "ray.io/v1"),
+    "PyTorchJob": "kubeflow.org/v1",
+    "JobSet": "jobset.x-k8s.io/v1alpha2",
+    "Workflow": "argoproj.io/v1alpha1",
+    "InferenceService": "serving.kserve.io/v1beta1",
+    "Widget": "example.com/v1",
+}
+
+
+def at(seconds):
+    return format_time(START + seconds)
+
+
+def condition(type, status="True", seconds=None, **more):
+    return {"type": type, "status": status, **({} if seconds is None else {"lastTransitionTime": at(seconds)}), **more}
+
+
+def replicas(wanted, ready):
+    counts = dict.fromkeys(("readyReplicas", "availableReplicas"), ready)
+    status = {"observedGeneration": 1, "replicas": wanted, "updatedReplicas": wanted, **counts}
+    return {"spec": {"replicas": wanted}, "status": status}
+
+
+def exit_(code, seconds, reason="Error", **more):
+    return {"terminated": {"exitCode": code, "reason": reason, "startedAt": at(0), "finishedAt": at(seconds), **more}}
+
+
+class Thing:
+    """One object. Each method sends its next version."""
+
+    def __init__(self, story, kind, name, owner, **metadata):
+        self.story, self.kind, self.name = story, kind, name
+        self.spec, self.status = {}, {}
+        self.metadata = {"uid": f"uid-{kind}-{name}-{len(story.events)}", "creationTimestamp": at(story.now)} | metadata
+        if kind in ("Node", "Namespace"):
+            self.metadata["namespace"] = ""
+        if owner:
+            self.metadata["ownerReferences"] = [owner.reference | {"controller": True}]
+
+    @property
+    def reference(self):
+        return {"apiVersion": VERSIONS[self.kind], "kind": self.kind, "name": self.name, "uid": self.metadata["uid"]}
+
+    def set(self, spec=(), status=(), type="MODIFIED", **metadata):
+        self.spec.update(spec), self.status.update(status), self.metadata.update(metadata)
+        parts = copy.deepcopy({"spec": self.spec, "status": self.status, **self.metadata})
+        self.story.events.append(
+            event(VERSIONS[self.kind], self.kind, self.name, type=type, at=self.story.now, **parts)
+        )
+        return self
+
+    def delete(self):
+        return self.set(type="DELETED")
+
+    def warn(self, reason, message, container=None, type="MODIFIED"):
+        about = (
+            self.reference
+            | {"namespace": "ml"}
+            | ({"fieldPath": f"spec.containers{{{container}}}"} if container else {})
+        )
+        one = event("v1", "Event", f"{self.name}.{len(self.story.events)}", type=type, at=self.story.now)
+        times = dict.fromkeys(("firstTimestamp", "lastTimestamp"), at(self.story.now))
+        one["object"] |= {"type": "Warning", "reason": reason, "message": message, "involvedObject": about, **times}
+        self.story.events.append(one)
+        return one
+
+
+class Node(Thing):
+    def ready(self, status="True", **spec):
+        reason = {"True": "KubeletReady", "False": "KubeletNotReady", "Unknown": "NodeStatusUnknown"}[status]
+        return self.set(spec, {"conditions": [condition("Ready", status, self.story.now, reason=reason)]})
+
+
+class Pod(Thing):
+    def _is(self, phase, ready, **container):
+        conditions = {one["type"]: one for one in self.status.get("conditions", [])}
+        if conditions.get("Ready", {}).get("status") != str(ready):
+            conditions["Ready"] = condition("Ready", str(ready), self.story.now)
+        first, *others = self.status.get("containerStatuses") or [{"name": "app", "restartCount": 0}]
+        statuses = [first | {"ready": ready} | container, *others]
+        return self.set(status={"phase": phase, "conditions": list(conditions.values()), "containerStatuses": statuses})
+
+    def pending(self, reason="ContainerCreating"):
+        return self._is("Pending", False, state={"waiting": {"reason": reason}})
+
+    def run(self, ready=True):
+        return self._is("Running", ready, state={"running": {"startedAt": at(self.story.now)}})
+
+    def ready(self, ready=True):
+        return self._is("Running", ready)
+
+    def fail(self, code=1, reason="Error", **more):
+        return self._is("Failed", False, state=exit_(code, self.story.now, reason, **more))
+
+    def restart(self, code=1, reason="Error", ready=True):
+        count = self.status["containerStatuses"][0]["restartCount"] + 1
+        state, last = {"running": {"startedAt": at(self.story.now)}}, exit_(code, self.story.now, reason)
+        return self._is("Running", ready, state=state, lastState=last, restartCount=count)
+
+    def end_work(self, code, beside):
+        self.status["containerStatuses"].append({"name": beside, "ready": True, "state": {"running": {}}})
+        return self._is("Running", False, state=exit_(code, self.story.now))
+
+    def disrupt(self, reason):
+        mark = condition("DisruptionTarget", "True", self.story.now, reason=reason)
+        return self.set(status={"conditions": [*self.status["conditions"], mark]})
+
+    def terminate(self):
+        return self.set(deletionTimestamp=at(self.story.now + 30), deletionGracePeriodSeconds=30)
+
+
+class Story:
+    def __init__(self):
+        self.events, self.now = [], 0
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.events.append(event("example.com/v1", "Clock", "clock", at=self.now, namespace="other"))
+        return self
+
+    def add(self, kind, name, owner=None, spec=(), status=(), **metadata):
+        return Thing(self, kind, name, owner, **metadata).set(spec, status)
+
+    def node(self, name, status="True"):
+        return Node(self, "Node", name, None).ready(status)
+
+    def pod(self, name, owner, node="node-1", spec=(), **metadata):
+        """Not sent until it is given a state."""
+        made = Pod(self, "Pod", name, owner, **metadata)
+        serves = not owner or owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "InferenceService")
+        made.spec = {
+            "nodeName": node,
+            "restartPolicy": "Always" if serves else "Never",
+            "containers": [{"name": "app"}],
+        }
+        made.spec.update(spec)
+        return made
+
+    def service(self, kind="Deployment", count=1, name="web"):
+        """One that is up: the root, what makes its Pods, and those."""
+        root = self.add(kind, name, **replicas(count, count), generation=1)
+        maker = self.add("ReplicaSet", f"{name}-abc", root, **replicas(count, count)) if kind == "Deployment" else root
+        return root, maker, [self.pod(f"{name}-{n}", maker, f"node-{n + 1}").run() for n in range(count)]
+
+    def training(self, count=2, **spec):
+        job = self.add("PyTorchJob", "sft", status={"conditions": [condition("Running")]})
+        return job, [self.pod(f"rank-{n}", job, f"node-{n + 1}", spec).run() for n in range(count)]
+
+    def told(self, thing, type="status.changed"):
+        changes = Replayed(self.events, rules=RULES).changes
+        of_thing = (one for one in changes if one["data"]["resource"]["uid"] == thing.metadata["uid"])
+        return [one["data"] for one in of_thing if one["type"].endswith(type)]
+
+    def healths(self, thing):
+        found = [data["health"] for data in self.told(thing)]
+        return [health for n, health in enumerate(found) if found[n - 1 : n] != [health]]
+
+    def record(self, thing):
+        result = Replayed(self.events, rules=RULES)
+        assert not result.rejected
+        return next(one for one in result.current.values() if one["resource"]["uid"] == thing.metadata["uid"])
+
+    def answer(self, thing):
+        """The health, then each cause as `name reason`."""
+        record = self.record(thing)
+        return [record["health"], *(f"{cause['name']} {cause['reason']}" for cause in record["causes"])]

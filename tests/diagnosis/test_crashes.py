@@ -1,0 +1,168 @@
+"""The first failure, and crashes that leave no trace."""
+
+import pytest
+
+from tests.diagnosis.story import at, condition
+
+FAILED = {"conditions": [condition("Failed")]}
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_the_first_of_many_ranks_to_fail_comes_first(story, deleted):
+    job, ranks = story.training(30)
+    story.wait(100)
+    culprit = ranks.pop(7).fail(134, message="uncorrectable ECC error " + "x" * 300)
+    story.wait(5)
+    for rank in ranks:
+        rank.fail(137, "OOMKilled")
+    for rank in (culprit, *ranks) if deleted else ():
+        rank.terminate().delete()
+    record = story.record(job.set(status=FAILED))
+
+    assert (len(record["causes"]), record["causes_total"]) == (10, 30)
+    assert record["causes"][0] == {
+        "kind": "Pod",
+        "name": "rank-7",
+        "reason": "ContainerFailed",
+        "message": "exit code 134: uncorrectable ECC error " + "x" * 176,
+        "container": "app",
+        "node": "node-8",
+        "time": at(100),
+        "exit_code": 134,
+    }
+
+
+@pytest.mark.parametrize(("mode", "first"), [("Indexed", "b Preempted"), ("NonIndexed", "a ContainerFailed")])
+def test_time_orders_only_ranks_that_fail_together(story, mode, first):
+    job = story.add("Job", "j", spec={"completionMode": mode})
+    early, late = story.pod("b", job).run(), story.pod("a", job).run()
+    story.wait(10)
+    early.disrupt("PreemptionByScheduler")
+    story.wait(10)
+    late.fail()
+    assert story.answer(job.set(status=FAILED))[1] == first
+
+
+def test_the_end_of_a_log_is_not_quoted(story):
+    job, (rank,) = story.training(1, containers=[{"name": "app", "terminationMessagePolicy": "FallbackToLogsOnError"}])
+    rank.fail(message="token=hunter2")
+    assert story.record(job)["causes"][0]["message"] == "exit code 1"
+
+
+def test_a_restart_in_place_is_told_once_a_minute_and_changes_no_health(story):
+    web, _, pods = story.service(count=3)
+    for pod, seconds in zip(pods, (1000, 59, 1), strict=True):
+        story.wait(seconds)
+        pod.restart(137, "OOMKilled").set()
+
+    assert [data["cause"]["name"] for data in story.told(web, "container.failed")] == ["web-0", "web-2"]
+    history = [
+        (entry["health"], entry["crash"], entry["cause"] and entry["cause"]["reason"])
+        for entry in story.record(web)["history"]
+    ]
+    assert history == [("Healthy", False, None), *[("Healthy", True, "OOMKilled")] * 2]
+
+
+def test_no_crash_is_told_from_before_first_sight_a_clean_exit_a_deletion_or_a_known_loop(story):
+    web, _, (old, clean, leaving, looping) = story.service(count=4)
+    story.wait(100)
+    old.restart()
+    story.now, story.events = 200, []
+    for thing in (
+        web,
+        story.add("ReplicaSet", "web-abc", web, uid=old.metadata["ownerReferences"][0]["uid"]),
+        old,
+        clean,
+        leaving,
+        looping,
+    ):
+        thing.set()
+    story.wait(100)
+    old.set(), clean.restart(0), leaving.terminate().restart(137), looping.pending("CrashLoopBackOff")
+    story.wait(100)
+    looping.status["containerStatuses"][0]["restartCount"] = 5
+    looping.restart(ready=False)
+    assert (story.told(web, "container.failed"), story.record(web)["health"]) == ([], "Degraded")
+
+
+def restarts(story, owner, pauses, how=lambda pod: pod.fail()):
+    """Each attempt has two ranks, of which the second fails first."""
+    for attempt, pause in enumerate(pauses):
+        job = story.add("Job", "ranks", owner, status={"active": 2})
+        ranks = [story.pod(f"try{attempt}-{n}", job).run() for n in range(2)]
+        story.wait(pause)
+        how(ranks[1])
+        story.wait(2)
+        ranks[0].fail()
+        for thing in (*ranks, job):
+            thing.delete()
+        story.wait(1)
+
+
+def test_three_rounds_in_ten_minutes_are_a_loop_until_ten_quiet_minutes(story):
+    owner = story.add("JobSet", "set")
+    restarts(story, owner, [100, 100, 100])
+    assert story.answer(owner) == ["Degraded", "try2-1 ContainerFailed"]
+    assert story.wait(596).healths(owner) == ["Progressing", "Degraded"]
+    assert story.wait(1).answer(owner) == ["Progressing"]
+
+
+@pytest.mark.parametrize(
+    ("pauses", "how"),
+    [
+        ([100, 100], lambda pod: pod.fail()),
+        ([100, 300, 300, 300], lambda pod: pod.fail()),
+        ([100] * 4, lambda pod: pod.disrupt("PreemptionByScheduler")),
+        ([100] * 4, lambda pod: pod.disrupt("TerminationByKubelet").fail()),
+        ([100] * 4, lambda pod: pod.terminate()),
+    ],
+    ids=["two", "far apart", "preempted", "shut down", "rolled out"],
+)
+def test_other_restarts_are_no_loop(story, pauses, how):
+    owner = story.add("JobSet", "set")
+    restarts(story, owner, pauses, how)
+    assert story.healths(owner) == ["Progressing"]
+
+
+def test_a_plain_jobs_retries_are_no_loop(story):
+    job = story.add("Job", "j", status={"active": 1})
+    for attempt in range(5):
+        pod = story.pod(f"try{attempt}", job).run()
+        story.wait(20)
+        pod.fail()
+    assert (story.healths(job), story.told(job, "container.failed")) == (["Progressing"], [])
+
+
+def test_a_failure_is_not_blamed_on_an_attempt_that_was_restarted(story):
+    owner = story.add("JobSet", "set")
+    restarts(story, owner, [1000] * 8)
+    owner.set(status=FAILED)
+    assert story.answer(owner) == ["Failed", "try7-1 ContainerFailed", "try7-0 ContainerFailed"]
+    assert story.record(owner)["causes_total"] == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "beside", "answer"),
+    [
+        (0, "istio-proxy", ["Degraded", "rank-0 SidecarStillRunning"]),
+        (1, "vault-agent", ["Degraded", "rank-0 ContainerFailed"]),
+        (0, "trainer", ["Healthy"]),
+    ],
+)
+def test_a_proxy_may_outlive_the_work_for_two_minutes(story, code, beside, answer):
+    job, (rank,) = story.training(1)
+    story.wait(100)
+    rank.end_work(code, beside)
+    assert story.wait(119).answer(job) == ["Healthy"]
+    assert story.wait(1).answer(job) == answer
+
+
+@pytest.mark.parametrize("end", [lambda story, job: story.pod("rank-0", job).run(), lambda story, job: job.set()])
+def test_deleting_a_failed_pod_is_no_recovery(story, end):
+    job, (rank,) = story.training(1)
+    rank.fail()
+    story.wait(5)
+    rank.terminate().delete()
+    assert story.wait(3600).answer(job) == ["Degraded", "rank-0 ContainerFailed"]
+    end(story, job)
+    assert story.answer(job) == ["Healthy"]

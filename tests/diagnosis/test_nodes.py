@@ -1,0 +1,108 @@
+"""A lost Node, and what only looks like one."""
+
+import pytest
+
+from tests.diagnosis.story import at, condition, replicas
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "ReplicaSet"])
+def test_it_breaks_a_service_until_the_pod_is_replaced(story, kind):
+    node = story.node("node-1")
+    web, maker, (pod, _) = story.service(kind, 2)
+    story.wait(100)
+    node.ready("Unknown"), pod.ready(False)
+    assert story.answer(web) == ["Healthy"]
+    web.set(**replicas(2, 1))
+    record = story.record(web)
+    assert (record["health"], record["available"]) == ("Degraded", True)
+    assert [(c["reason"], c["node"], c["time"]) for c in record["causes"]] == [("NodeNotReady", "node-1", at(100))]
+
+    story.wait(300)
+    pod.disrupt("DeletionByTaintManager").terminate()
+    successor = story.pod("web-9", maker, "node-2").pending()
+    assert len(story.wait(400).told(web)) == 2
+    successor.run(), web.set(**replicas(2, 2))
+    # The lost Pod stays Terminating, and is not to blame for a later scale-up.
+    story.wait(3600)
+    web.set(**replicas(3, 2))
+    assert story.healths(web) == ["Healthy", "Degraded", "Healthy", "Progressing"]
+
+
+def test_it_breaks_a_job_that_says_running_and_a_node_that_returns_mends_it(story):
+    node = story.node("node-2")
+    training, _ = story.training()
+    plain = story.add("Job", "plain", status={"active": 1})
+    story.pod("p", plain, "node-2").run()
+    node.ready("False")
+    assert story.answer(training) == ["Degraded", "rank-1 NodeNotReady"]
+    assert story.answer(plain) == ["Degraded", "p NodeNotReady"]
+    node.ready()
+    assert (story.answer(training), story.answer(plain)) == (["Healthy"], ["Progressing"])
+
+
+@pytest.mark.parametrize("afterwards", [lambda node: node.delete(), lambda node: node.ready()])
+def test_the_job_that_it_failed_keeps_it_as_its_first_cause(story, afterwards):
+    node = story.node("node-2")
+    job, (first, second) = story.training()
+    story.wait(100)
+    node.ready("Unknown")
+    story.wait(60)
+    first.fail(), job.set(status={"conditions": [condition("Failed")]})
+    story.wait(240)
+    second.disrupt("DeletionByTaintManager").terminate().delete()
+    afterwards(node)
+    assert story.answer(job) == ["Failed", "rank-1 NodeNotReady", "rank-0 ContainerFailed"]
+    assert story.record(job)["causes_total"] == 2
+
+
+def test_without_nodes_the_pods_own_event_says_it_until_it_is_ready_again(story):
+    job, (_, pod) = story.training()
+    story.wait(100)
+    pod.ready(False).warn("NodeNotReady", "Node is not ready")
+    assert story.answer(job) == ["Degraded", "rank-1 NodeNotReady"]
+    story.wait(100)
+    pod.ready()
+    story.wait(100)
+    pod.ready(False)
+    assert story.healths(job) == ["Healthy", "Degraded", "Healthy"]
+
+
+def test_a_drained_node_that_goes_dark_breaks_nothing(story):
+    node = story.node("node-1")
+    web, maker, (pod,) = story.service()
+    story.wait(100)
+    node.ready(unschedulable=True), pod.disrupt("EvictionByEvictionAPI").terminate(), web.set(**replicas(1, 0))
+    story.pod("web-9", maker, "node-2").pending()
+    story.wait(10)
+    node.ready("Unknown")
+    story.wait(600)
+    assert (story.healths(web), story.healths(node)) == (["Healthy", "Progressing"], ["Healthy", "Suspended"])
+
+
+def test_a_daemon_set_leaves_it_to_the_node(story):
+    node = story.node("node-1")
+    counts = {"desiredNumberScheduled": 2, "updatedNumberScheduled": 2, "numberReady": 1, "numberAvailable": 1}
+    agents = story.add("DaemonSet", "agents", status=counts)
+    story.pod("agent", agents).run().ready(False).warn("NodeNotReady", "Node is not ready")
+    node.ready("Unknown")
+    story.wait(3600)
+    assert (story.answer(agents), story.record(agents)["stuck"]) == (["Progressing"], False)
+    assert story.answer(node) == ["Degraded"]
+
+
+def test_a_new_node_has_ten_minutes_unless_it_has_been_ready(story):
+    slow, flaky = story.node("slow", "False"), story.node("flaky").ready("False")
+    assert (story.wait(599).answer(slow), story.answer(flaky)) == (["Progressing"], ["Degraded"])
+    assert story.wait(1).answer(slow) == ["Degraded"]
+
+
+@pytest.mark.parametrize("taint", ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"])
+def test_a_node_that_is_being_removed_is_suspended(story, taint):
+    assert story.answer(story.node("old").ready("Unknown", taints=[{"key": taint}])) == ["Suspended"]
+
+
+def test_a_pod_is_stuck_five_minutes_after_it_should_have_ended(story):
+    db, _, (pod,) = story.service("StatefulSet")
+    pod.terminate(), db.set(**replicas(1, 0))
+    assert story.wait(329).answer(db) == ["Progressing"]
+    assert story.wait(1).answer(db) == ["Progressing", "web-0 StuckTerminating"]

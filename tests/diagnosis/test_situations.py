@@ -1,0 +1,51 @@
+"""Every story in tests/data/situations. They are model-written, most after a public bug report."""
+
+import json
+
+import pytest
+
+from statusflow import rules
+from tests.support.cases import SITUATIONS, situation_events, subset
+from tests.support.contract import check
+from tests.support.objects import Replayed
+
+RULES = rules.load([])
+
+
+def fits(want, got):
+    return subset(want, got) == want
+
+
+def mentions(want, value):
+    return all(text in json.dumps(value) for text in want.get("mentions", []))
+
+
+@pytest.mark.parametrize("name", SITUATIONS)
+def test_situation(name):
+    want, result = SITUATIONS[name], Replayed(situation_events(name), rules=RULES)
+    record = next(record for record in result.current.values() if fits(want["root"], record["resource"]))
+    events = [event for event in result.changes if fits(want["root"], event["data"]["resource"])]
+
+    assert not result.rejected
+    assert record["health"] in want.get("health", [record["health"]])
+    assert not set(want.get("never", [])) & {event["data"]["health"] for event in events}
+    assert subset(want.get("record", {}), record) == want.get("record", {})
+    assert not [event for event in events if event["type"].endswith(tuple(want.get("no_events", [])))]
+    if first := want.get("first_cause"):
+        assert record["causes"][0]["name"] == first.get("name", record["causes"][0]["name"])
+        assert mentions(first, record["causes"][0])
+    for kind in want.get("events", []):
+        of_type = (event for event in events if event["type"].endswith(kind["type"]))
+        count = sum(fits(kind.get("data", {}), event["data"]) and mentions(kind, event) for event in of_type)
+        assert count == kind.get("count", count or 1), kind
+    check("changes", result.changes)
+    check("current", list(result.current.values()))
+
+
+@pytest.mark.parametrize("name", [name for name in SITUATIONS if name.startswith("quiet-")])
+def test_a_quiet_story_alarms_through_no_top(name):
+    told = (event["data"] for event in Replayed(situation_events(name), rules=RULES).changes)
+    tops = [data for data in told if not data["resource"]["part_of"]]
+    assert [
+        data["resource"]["name"] for data in tops if data["health"] in ("Degraded", "Failed") or data["stuck"]
+    ] == []
