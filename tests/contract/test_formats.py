@@ -17,14 +17,29 @@ from statusflow.model.messages import Record
 from statusflow.model.wire import encode_json
 from statusflow.table.generations import Marker, Stage
 from statusflow.upgrade import format1
-from tests.support.cases import CASES, json_lines, timed
+from tests.support.cases import CASES, json_lines, situation_events, timed
 from tests.support.objects import START, deployment, event, pod
 from tests.support.programs import DATA
+from tests.support.release import as_released
 from tests.support.stages import JUDGE, route, step, stored_rows
 from tests.upgrade.support import converted
 
 FOLDER = DATA / "formats"
 PRESENT = FOLDER / f"table-row{formats.FORMAT}-fact{formats.FORMAT}.jsonl"
+
+
+SITUATION_CUTS = {
+    "node-lost": 12,
+    "startup-probe": 9,
+    "recreate-loop": 42,
+    "unbound-pvc": 9,
+    "sidecar-outlives": 9,
+    "bad-rollout": 60,
+    "false-recovery": 6,
+    "queued-quota": 5,
+    "gang-pending": 6,
+    "llmisvc-loop": 9,
+}
 
 
 def gist(messages):
@@ -47,7 +62,10 @@ def test_format_1_is_converted_whole(sample):
     held = sample["contents"]
     sent, partition = converted(sample["rows"], [], committed=10_000)
     stored = [record for row in held.values() for record in row["records"]]
-    assert (sent, records(partition)) == ([], sorted(stored, key=lambda record: record["resource"]["uid"]))
+    assert (sent, list(map(as_released, records(partition)))) == (
+        [],
+        sorted(stored, key=lambda record: record["resource"]["uid"]),
+    )
     assert all(Record.model_validate(record) for record in records(partition))
     links = [keys.placement(link.target) for row in partition.objects for link in row.fact.links]
     assert {key: links.count(key) for key in held if "cloudpods" not in key} == {
@@ -114,5 +132,6 @@ if __name__ == "__main__":
         deployment(),
         *(pod(f"web-{n}", waiting="ErrImagePull", message="x" * 500) for n in range(12)),
     ]
+    stories |= {name: situation_events(name)[:cut] for name, cut in SITUATION_CUTS.items()}
     with PRESENT.open("x") as file:
         file.writelines(json.dumps(sample(*story)) + "\n" for story in stories.items())

@@ -12,7 +12,7 @@ def top(story, thing):
     return part_of and part_of["name"]
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_a_cause_reaches_the_top_in_any_order(story, order):
     job = story.add("RayJob", "score")
     cluster = story.add("RayCluster", "ray", job)

@@ -33,10 +33,11 @@ def gist(records):
 
 
 def send(pipeline, events):
-    """Dated as they happened, and keyed by object as `collect` does, so that objects overtake each other."""
+    """Dated as they happened, and keyed by name as `collect` does, so that objects overtake each other."""
     producer = confluent_kafka.Producer(pipeline.client)
     for event in events:
-        key, time_ms = event["object"]["metadata"]["uid"], int(parse_time(event["time"]) * 1000)
+        key = f"{event['object']['kind']}/{event['object']['metadata']['name']}"
+        time_ms = int(parse_time(event["time"]) * 1000)
         producer.produce(pipeline.topic("past"), json.dumps(event), key, timestamp=time_ms)
     assert producer.flush(60) == 0
 
@@ -64,9 +65,19 @@ def test_two_workers_end_with_the_records_of_a_replay(pipeline):
 
     def differences():
         expected, got = replayed(), gist(pipeline.current())
-        return {key: (expected.get(key), got.get(key)) for key in expected | got if expected.get(key) != got.get(key)}
+        pairs = ((key, expected.get(key, {}), got.get(key, {})) for key in expected | got)
+        return {
+            f"{key} {field}": (one.get(field), other.get(field))
+            for key, one, other in pairs
+            for field in one | other
+            if one.get(field) != other.get(field)
+        }
 
     wait_for(lambda: [len(owned(worker)) for worker in workers] == [4, 4])
     pipeline.drain("past")
-    wait_for(lambda: not differences(), lambda: json.dumps(differences(), indent=1), seconds=20)
+    wait_for(
+        lambda: not differences(),
+        lambda: "".join(f"\n{key}: {pair}" for key, pair in differences().items()),
+        seconds=20,
+    )
     check("changes", pipeline.messages("changes"))

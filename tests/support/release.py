@@ -22,3 +22,22 @@ def unpack(folder):
     with tarfile.open(archive) as tar:
         tar.extractall(folder, filter="data")
     return {"PYTHONPATH": str(folder / "streams")}
+
+
+_LATER_FIELDS = frozenset(
+    {"available", "health_since", "causes_total", "chain", "generation", "observed_generation", "last_change", "gpus"}
+)
+
+
+def as_released(data):
+    """A record, or an event's data, without the fields that have been added since."""
+
+    def without(fields, value):
+        return {name: one for name, one in value.items() if name not in fields}
+
+    found = without(_LATER_FIELDS, data) | {"resource": without({"part_of"}, data["resource"])}
+    if "causes" in data:
+        found["causes"] = [without({"node", "time", "exit_code"}, cause) for cause in data["causes"]]
+    if "history" in data:
+        found["history"] = [without({"cause", "crash"}, entry) for entry in data["history"]]
+    return found

@@ -100,9 +100,15 @@ class Graph:
         return chain
 
     def roots(self, row: ObjectRow) -> Roots:
+        return self._reached(row) if self._winners.get(row.fact.address) is row else {}
+
+    def replaced_children(self, root: ObjectRow) -> list[tuple[ObjectRow, AnyChildFacts]]:
+        """They count for nothing any more, but what they last told is the root's past."""
+        replaced = filter(self.is_replaced, self.descendants(root))
+        return [(row, facts) for row in replaced if (facts := self._reached(row).get(root))]
+
+    def _reached(self, row: ObjectRow) -> Roots:
         found: Roots = {}
-        if self._winners.get(row.fact.address) is not row:
-            return found
         owners, rising = self.owners(row), None
         for owner, link in owners:
             if link.facts and self.is_live_root(owner) and owner not in found:

@@ -70,9 +70,9 @@ class Judge:
         # A wake-up that is already due would be ticked for ever.
         status.wake_at = None if trigger.ticked and (context.wake_at or 0) <= trigger.received else context.wake_at
         status.deleted_at = None
+        if trigger.ticked and status.review and status.review[1] <= trigger.received:
+            trigger.evidence, trigger.due = scene.clock.began, status.review[1]
         _plan_review(status, scene.clock, trigger)
-        if trigger.ticked:
-            trigger.evidence = scene.clock.began
         resource = lineage.placed(objects, row, root.resource)
         judgement = _judgement(resource, verdict, found, scene, row, objects)
         judgement.milestones = context.milestones
@@ -110,12 +110,15 @@ class Judge:
         if trigger.ticked:
             status.reviewed_at = max(status.reviewed_at, trigger.received)
         changes = [PodChange(child, _pod(old), _pod(new)) for child, old, new in moves]
+        kind = self.registry.kind((root.resource.group, root.resource.kind))
+        replaced = objects.replaced_children(row) if kind.replaces_pods and not status.record else ()
         return Scene(
-            kind=self.registry.kind((root.resource.group, root.resource.kind)),
+            kind=kind,
             root=root,
             root_time=row.time,
             children=objects.children(row),
             changes=[change for change in changes if change.before or change.after],
+            replaced=[PodChange(child, None, _pod(facts)) for child, facts in replaced],
             previous=status.record,
             first_seen=status.first_seen,
             recall=status.recall,

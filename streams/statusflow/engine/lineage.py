@@ -17,7 +17,7 @@ _NOT_FROM_NAMESPACE = "app.kubernetes.io/"
 
 def placed(graph: Graph, row: ObjectRow, resource: wire.Resource) -> wire.Resource:
     """The very same resource if nothing is added, so that its two rows share one."""
-    labels, top = _labels(graph, row, resource), _top(graph, row)
+    labels, top = _labels(graph, row, resource), top_of(graph, row)
     if labels is resource.labels and top == resource.part_of:
         return resource
     return msgspec.structs.replace(resource, labels=labels, part_of=top)  # type: ignore[type-var]
@@ -34,7 +34,7 @@ def chain(graph: Graph, root: ObjectRow, address: Address, uid: str) -> list[wir
     return found[::-1]
 
 
-def _top(graph: Graph, row: ObjectRow) -> wire.Top | None:
+def top_of(graph: Graph, row: ObjectRow) -> wire.Top | None:
     """A deleted top still counts, or each part would be a top for the seconds that it outlasts it."""
     controllers = graph.controllers(row)
     if not controllers or row in controllers:

@@ -91,7 +91,7 @@ class Objects(Graph):
         if _is_namespace(fact):
             below += self._roots_by_shard.get(keys.shard_of(fact.address), ())
         # Their tops and labels come from above.
-        for other in _in_order(one for one in (*rows[1:], *below) if self.is_live_root(one)):
+        for other in _in_order(one for one in (*rows, *below) if one.fact.root and one is not row):
             concerned.setdefault(other, [])
         if winner and winner is not self.at(fact.address):
             concerned = {winner: [], **concerned}  # it is reported Deleted before its successor is reported

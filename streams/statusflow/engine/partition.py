@@ -14,7 +14,7 @@ from enum import StrEnum
 
 import msgspec
 
-from statusflow.engine import expiry, keys, lineage, outline
+from statusflow.engine import expiry, keys, lineage, outline, reporting
 from statusflow.engine.effects import MAX_OUTBOX_BYTES, Effects
 from statusflow.engine.facts import Fact, Nothing, Tick
 from statusflow.engine.judging import Judge
@@ -218,7 +218,12 @@ class Partition(Mapping[str, Row]):
         fact, replaced = row.fact, self.objects.is_replaced(row)
         status = self.statuses.get((fact.address, fact.uid))
         root = None if replaced else fact.root
-        if (status and status.offset >= offset) or not (root or (status and status.deleted_at is None)):
+        if status and status.offset >= offset:
+            return
+        is_reported_gone = not status or status.deleted_at is not None
+        if is_reported_gone and not (self.objects.is_live_root(row) or (root and trigger.is_own)):
+            if status:
+                self._give_top(status, row, offset, effects)
             return
         children = self.objects.children(row) if root and not fact.version.deleted else None
         trigger.time = max(trigger.time, row.time, children.newest if children else 0, status.time if status else 0)
@@ -248,6 +253,13 @@ class Partition(Mapping[str, Row]):
         effects.is_full = effects.is_full or sum(len(message.value) for message in status.outbox) > MAX_OUTBOX_BYTES
         self._timers.note(status)
         self._expiries.note(status)
+
+    def _give_top(self, status: StatusRow, row: ObjectRow, offset: int, effects: Effects) -> None:
+        """A backlog can deliver a part's whole life before its top."""
+        record, top = status.record, lineage.top_of(self.objects, row)
+        if record and top and top != record.resource.part_of:
+            status.record, status.offset = reporting.with_top(record, top), offset
+            effects.statuses.setdefault(status, record)
 
     def _removable_surplus(self, tick: Tick) -> list[ShardRow]:
         return [row for row in expiry.surplus(self.objects, tick.crowded) if not self.objects.has_replaced(row)]

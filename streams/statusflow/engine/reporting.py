@@ -44,6 +44,8 @@ class Trigger:
     """It is a fact of the root itself."""
     evidence: float | None = None
     """When what it tells came about, if that is known."""
+    due: float | None = None
+    """The received time at which the tick's review was due. After a backlog that can be long ago."""
 
 
 class Particulars(NamedTuple):
@@ -194,6 +196,12 @@ def _brief(cause: wire.Cause) -> wire.Cause:
     return msgspec.structs.replace(cause, **{name: formats.clip(text, _CUT_DOWN_BYTES) for name, text in texts.items()})
 
 
+def with_top(record: Record, top: wire.Top) -> Record:
+    replace: Any = msgspec.structs.replace
+    changed: Record = replace(record, resource=replace(record.resource, part_of=top), version=record.version + 1)
+    return changed
+
+
 def verdict_of(record: Record) -> Verdict:
     return Verdict(record.status, record.health, record.reason, record.message, record.details, wire.causes_in(record))
 
@@ -262,7 +270,8 @@ def _follow_stay(status: StatusRow, judgement: Judgement, trigger: Trigger, poli
         status.waiting_since = None
         return False
     if not old or old.health != health or status.waiting_since is None:
-        status.waiting_since, status.waiting_is_initial = trigger.received, initial
+        # In a backlog, a child's later event can come before this one. The stay is no older than either.
+        status.waiting_since, status.waiting_is_initial = trigger.due or max(trigger.received, trigger.time), initial
         return False
     due = stuck_at(status, policy) if trigger.ticked else None
     return old.stuck or (due is not None and trigger.received >= due)

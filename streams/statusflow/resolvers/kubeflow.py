@@ -84,8 +84,8 @@ class TrainingPodFacts(PodFacts, tag="training pod"):
         return super().following(earlier, time)
 
     def remains(self) -> Self | None:
-        if not (self.last_causes or self.training.failure):
-            return None
+        if not self.training.failure:
+            return super().remains()
         remains = super().remains() or type(self)()
         remains.training = TrainingPod(failure=self.training.failure)
         return remains

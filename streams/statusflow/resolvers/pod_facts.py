@@ -90,6 +90,11 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     def last_causes(self) -> tuple[Finding, ...]:
         return self.causes or self.kept
 
+    @property
+    def last_crash(self) -> Finding | None:
+        """A clean exit is a crash only if a probe forced it."""
+        return self.crash if self.crash and (self.crash.exit_code or self.crash.probe) else None
+
     def marks(self) -> Iterator[tuple[str, Rank]]:
         if self.broken:
             yield marks.BROKEN, 0
@@ -137,19 +142,25 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     def following(self, earlier: Self, time: float) -> Self:
         if self.leaving and not self.causes:
             self.kept = earlier.last_causes
+        if self.leaving:
+            self.crash = earlier.crash
         if self.unready and earlier.ready is not None:
-            # What was seen counts for more than what the times suggest.
-            has_served = earlier.ready or bool(earlier.unready and earlier.unready.has_served)
-            self.unready = structs.replace(self.unready, has_served=has_served)
+            # What was seen counts for more than what its times and restarts suggest.
+            seen = earlier.unready or Unready(None, has_served=earlier.ready)
+            self.unready = structs.replace(
+                self.unready, has_served=seen.has_served, may_have_served=seen.may_have_served
+            )
         return self
 
     def joined(self, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> Self:
         return pod_joins.joined(self, warnings, used)
 
     def remains(self) -> Self | None:
-        if not self.last_causes:
+        if not (self.last_causes or self.crash):
             return None
-        return type(self)(kept=self.last_causes, node=self.node, grace=self.grace, is_drained=self.is_drained)
+        remains = type(self)(kept=self.last_causes, node=self.node, grace=self.grace)
+        remains.crash, remains.is_drained = self.crash, self.is_drained
+        return remains
 
 
 class AuxiliaryPodFacts(PodFacts, tag="auxiliary pod"):

@@ -11,7 +11,8 @@ from statusflow.resolvers.quantities import gpus_in
 class Unready(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     since: float | None
     has_served: bool = False
-    has_restarted: bool = False
+    may_have_served: bool = False
+    """It had restarted before it was first seen."""
     running: tuple[str, ...] = ()
     """The containers that run and are not ready."""
     progressed_at: float | None = None
@@ -48,7 +49,7 @@ def unready(pod: Pod) -> Unready:
         since=since or parse_time(pod.metadata.creation_timestamp),
         # The condition's time moves only when its status does, so it was True after the containers started.
         has_served=status.phase == "Running" and bool(since and starts and since > min(starts)),
-        has_restarted=any(container.restart_count for container in status.container_statuses),
+        may_have_served=any(container.restart_count for container in status.container_statuses),
         running=tuple(container.name for container in containers if container.state.running and not container.ready),
         progressed_at=max([*starts, sandbox or 0]) or None,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from statusflow.engine.diagnosis import causes, crashes, lost_pods, outages, waiting
+from statusflow.engine.diagnosis import causes, crashes, lost_pods, outages, rounds, waiting
 from statusflow.engine.diagnosis.recall import Blame
 from statusflow.engine.diagnosis.scene import Scene
 from statusflow.model.health import Health
@@ -32,7 +32,7 @@ def assess(scene: Scene, verdict: Verdict) -> Assessment:
     crash = crashes.in_place(scene)
     outages.note_departures(scene)
     if scene.fails_together:
-        crashes.follow_rounds(scene)
+        rounds.follow(scene)
     recalled = (*filter(None, [recall.loop]), *crashes.deleted_failure(scene, health))
     available = outages.availability(scene, health)
     has_lost_pods = lost_pods.break_root(scene)

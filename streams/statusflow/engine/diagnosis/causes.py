@@ -82,11 +82,11 @@ def _add_present(scene: Scene, found: Gathered) -> None:
 
 def _add_past(scene: Scene, found: Gathered) -> None:
     """A failure keeps the causes of Pods that are gone, but not those of an attempt that it was restarted from."""
-    children, round = scene.children, scene.recall.round
-    began = round.time if round else 0
+    children, rounds = scene.children, scene.recall.rounds
+    began = rounds[-1].time if rounds else 0
     outdated = children.count(marks.PAST_FAILURES, up_to=(began, -1))
     found.total += children.tally(marks.PAST_CAUSE_COUNT) - outdated
-    earliest = children.between(marks.PAST_FAILURES, outdated, outdated + MAX_CAUSES) if round else []
+    earliest = children.between(marks.PAST_FAILURES, outdated, outdated + MAX_CAUSES) if rounds else []
     for child in (*_firsts(scene, marks.LAST_CAUSES), *earliest):
         if not child.facts.causes:
             found.add_all(child, [finding for finding in child.facts.kept if (finding.ended_at or began) >= began])

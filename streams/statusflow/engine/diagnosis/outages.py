@@ -74,7 +74,7 @@ def _fell_before_first_sight(scene: Scene) -> float | None:
     found = (change for change in scene.changes if not change.before and not change.is_leaving)
     older = (change.after for change in found if (change.row.fact.created or 0) <= scene.first_seen)
     states = (pod.unready for pod in older if pod and pod.serves and pod.unready)
-    return max((one.since or scene.now for one in states if one.has_served or one.has_restarted), default=None)
+    return max((one.since or scene.now for one in states if one.has_served or one.may_have_served), default=None)
 
 
 def _is_meant(scene: Scene, down_since: float) -> bool:
@@ -83,8 +83,8 @@ def _is_meant(scene: Scene, down_since: float) -> bool:
     def is_related(time: float | None) -> bool:
         return time is not None and time >= down_since - _RELATED_SECONDS
 
-    if scene.kind.replaces_pods and recall.round and is_related(recall.round.time):
-        return not any(map(is_related, recall.earlier_rounds))  # a group's first restart
+    if scene.kind.replaces_pods and (restarts := sum(is_related(round.time) for round in recall.rounds)):
+        return restarts == 1
     if scene.children.tally(marks.FALLEN_PODS) or is_related(recall.struck_at):
         return False
     return is_related(recall.stopped_at) or is_related(recall.edited_at)

@@ -30,6 +30,8 @@ class Round(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """The failures of a group before its replacements start."""
 
     time: float
+    created: float
+    """When the Pod that failed first was."""
     first: Blame
     counts: bool
     """The workload itself is at fault."""
@@ -57,9 +59,8 @@ class Recall(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     struck_at: float | None = None
     """When one was last taken away against the root's will."""
     loss: Loss = Loss.OPEN
-    round: Round | None = None
-    earlier_rounds: tuple[float, ...] = ()
-    """The times of the last two before it that counted."""
+    rounds: tuple[Round, ...] = ()
+    """The last three that counted, and the latest of all."""
     loop: Blame | None = None
     """While the group keeps restarting, the first failure of its latest round."""
     crash_told: float | None = None

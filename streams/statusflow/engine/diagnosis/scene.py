@@ -39,6 +39,8 @@ class Scene:
     children: ChildIndex
     changes: list[PodChange]
     """The Pods that just changed. At first sight, all."""
+    replaced: list[PodChange]
+    """At first sight of a root that replaces its Pods, those that a namesake has replaced already."""
     previous: Record | None
     first_seen: float
     recall: Recall

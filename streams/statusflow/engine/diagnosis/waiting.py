@@ -24,7 +24,7 @@ def job_waits(scene: Scene) -> bool:
 def can_become_stuck(scene: Scene, health: Health, reason: str) -> bool:
     if health is not Health.PROGRESSING:
         return health is Health.DEGRADED
-    if is_held(scene) or _waits_only_for_nodes(scene):
+    if scene.root.activity.paused or is_held(scene) or _waits_only_for_nodes(scene):
         return False
     return reason != "Running" or job_waits(scene)
 

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
+from statusflow.resolvers import kueue
 from statusflow.resolvers.base import Context, Resolver, Verdict
 from statusflow.resolvers.children import ClaimFacts, NodeFacts, ReplicaSetFacts
 from statusflow.resolvers.core import activities, generic, infrastructure, node, pod, workloads
@@ -52,6 +53,8 @@ def _resolve(verdict: Verdict, context: Context[None]) -> Verdict:
 # Also carries any verdict that was reached before routing: a script's, or that of a resolver that failed.
 RESOLVER = judged_by(generic.any_kind)
 
+_STATEFUL_SET = ("apps", "StatefulSet")
+
 KINDS = [
     Kind(
         POD,
@@ -79,8 +82,9 @@ KINDS = [
         short_names=["deploy"],
     ),
     Kind(
-        ("apps", "StatefulSet"),
+        _STATEFUL_SET,
         judged_by(workloads.stateful_set),
+        children=[kueue.workloads_of(_STATEFUL_SET)],
         activity=activities.stateful_set,
         short_names=["sts"],
     ),
