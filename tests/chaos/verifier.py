@@ -17,10 +17,13 @@ def first_copies(records, faults):
     return first
 
 
-def compare(found, expected, what, faults):
-    expected = {json.loads(value)["id"]: value for value in expected}
+def compare(found, expected, what, faults, view):
+    def seen(value):
+        return value if view is None else json.loads(value) | {"data": view(json.loads(value)["data"])}
+
+    expected = {json.loads(value)["id"]: seen(value) for value in expected}
     faults[f"lost {what}"] += len(expected.keys() - found.keys())
-    faults[f"invented {what}"] += sum(expected.get(id) != value for id, (value, _) in found.items())
+    faults[f"invented {what}"] += sum(expected.get(id) != seen(value) for id, (value, _) in found.items())
     faults[what] += len(found)
 
 
@@ -37,21 +40,26 @@ def check_order(events, faults):
             states[root] = {field: data[field] for field in ("status", "health", "reason")}
 
 
-def wrong_records(current, expected):
+def wrong_records(current, expected, view=None):
+    if view:
+        current, expected = ({key: view(record) for key, record in records.items()} for records in (current, expected))
     return sum(current.get(key) != expected.get(key) for key in current.keys() | expected.keys())
 
 
 COUNTS = ("changes", "actions", "repeats")
 
 
-def verify(pipeline, changes, actions, current):
-    """`changes` and `actions` are the replay's bytes. Every count but those in COUNTS must be 0."""
+def verify(pipeline, changes, actions, current, view=None):
+    """`changes` and `actions` are the replay's bytes. Every count but those in COUNTS must be 0.
+
+    With a `view`, only what that makes of a record or an event's data is compared, rather than every byte.
+    """
     faults = Counter()
     found = first_copies(pipeline.records("changes"), faults)
-    compare(found, changes, "changes", faults)
+    compare(found, changes, "changes", faults, view)
     check_order((event for _, event in found.values()), faults)
-    compare(first_copies(pipeline.records("actions"), faults), actions, "actions", faults)
-    faults["wrong records"] += wrong_records(pipeline.current(), current)
+    compare(first_copies(pipeline.records("actions"), faults), actions, "actions", faults, view)
+    faults["wrong records"] += wrong_records(pipeline.current(), current, view)
     faults["dead letters"] += len(pipeline.records("dead-letters"))
     return faults
 

@@ -41,3 +41,8 @@ def as_released(data):
     if "history" in data:
         found["history"] = [without({"cause", "crash"}, entry) for entry in data["history"]]
     return found
+
+
+def across_releases(data):
+    """What both releases must agree on. Today a record is also written when only a later field changes."""
+    return {name: value for name, value in as_released(data).items() if name not in ("version", "updated")}

@@ -9,11 +9,23 @@ import pytest
 from statusflow.engine import formats
 from statusflow.engine.facts import Tick
 from statusflow.engine.partition import Partition
+from statusflow.model.wire import encode_json
 from tests.support.cases import CASES, json_lines, timed
 from tests.support.objects import START, deployment, event, owned_by, pod
 from tests.support.programs import ROOT, environment
+from tests.support.release import across_releases
 from tests.support.stages import JUDGE, route, step
 from tests.upgrade.support import converted
+
+# Release 0.1 missed an outage in these, raised a false alarm, took a failed Pod's deletion for a recovery, or left
+# what happened in a root's first minute out of its flapping count.
+CORRECTED = {
+    *("core-restart-after-a-long-run-is-no-loop", "core-unready-long-after-restarts-is-no-loop"),
+    "empty-transition-status-is-degraded-in-name-only",
+    *("kf-failed-pod-deleted-before-job", "kf-oom-outlives-its-pod"),
+    *("kf-replaced-pod-is-not-blamed", "kf-restart-and-recover"),
+    "core-short-blips-are-all-reported",
+}
 
 
 def left_by(released, stories):
@@ -34,21 +46,28 @@ def carry_on(partition, events, first=0):
     return [message.value for offset, fact in enumerate(facts) for message in step(partition, fact, offset)]
 
 
+def comparable(data):
+    """Release 0.1 called more changes initial, and did not quote a termination message."""
+    causes = [cause | {"message": cause["message"].partition(":")[0]} for cause in data.get("causes", ())]
+    return across_releases(data | {"initial": None, "causes": causes})
+
+
 def by_root(messages):
     """First copies, in order. Actions have none."""
     found = {}
     for message in map(json.loads, dict.fromkeys(m if isinstance(m, bytes) else m.encode() for m in messages)):
         is_change = "sequence" in message["data"]
-        found.setdefault(message["data"]["resource"]["uid"] if is_change else message["id"], []).append(message)
+        key = message["data"]["resource"]["uid"] if is_change else message["id"]
+        found.setdefault(key, []).append(message | {"data": comparable(message["data"])})
     return found
 
 
 def records(partition):
-    return {key: status.record for key, status in partition.statuses.items()}
+    return {key: comparable(json.loads(encode_json(status.record))) for key, status in partition.statuses.items()}
 
 
 def test_every_case_ends_as_if_it_had_never_been_upgraded(released):
-    cuts = [(case, cut) for case in CASES for cut in range(1, len(case["events"]) + 1)]
+    cuts = [(case, cut) for case in CASES if case["name"] not in CORRECTED for cut in range(1, len(case["events"]) + 1)]
     tables = left_by(released, [timed(case)[:cut] for case, cut in cuts])
 
     in_flight = 0

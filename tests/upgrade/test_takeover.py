@@ -11,6 +11,7 @@ from tests.chaos.load import Load
 from tests.chaos.run import TIMELESS
 from tests.support.objects import deployment, pod
 from tests.support.programs import http_get, wait_for
+from tests.support.release import across_releases
 
 SABOTEUR = [sys.executable, "-m", "tests.chaos.saboteur"]
 
@@ -18,6 +19,7 @@ SABOTEUR = [sys.executable, "-m", "tests.chaos.saboteur"]
 class Fleet:
     def __init__(self, pipeline, released):
         self.pipeline, self.released = pipeline, released
+        self.view = None
         self.load = Load(pipeline, seed=1, rate=150, roots=100)
         pipeline.env |= {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()}
         pipeline.env |= {"STATUSFLOW_SESSION_TIMEOUT": "6", "STATUSFLOW_TICK_INTERVAL": "1"}
@@ -28,6 +30,7 @@ class Fleet:
     def under_load(self, generation):
         """A worker of release 0.1, or of today, that has announced a good many changes."""
         self.pipeline.generation = generation
+        self.view = across_releases if generation == 1 else None
         worker = self.start(env=self.released if generation == 1 else None).wait_until_ready()
         self.load.start()
         self.wait_for_changes()
@@ -55,8 +58,8 @@ class Fleet:
         self.load.stop()
         self.pipeline.drain()
         changes, actions, current = self.load.replay(Settings(**TIMELESS).policy())
-        wait_for(lambda: not verifier.wrong_records(self.pipeline.current(), current), "the records")
-        counts = verifier.verify(self.pipeline, changes, actions, current)
+        wait_for(lambda: not verifier.wrong_records(self.pipeline.current(), current, self.view), "the records")
+        counts = verifier.verify(self.pipeline, changes, actions, current, self.view)
         assert (verifier.violations(counts), min(counts["changes"], counts["actions"]) > 0) == ({}, True)
         for topic in ("current", "changes"):
             places = {(record.key(), record.partition()) for record in self.pipeline.records(topic)}

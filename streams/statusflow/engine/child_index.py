@@ -40,7 +40,7 @@ class ChildIndex:
             self.note_time(row)
 
     def __iter__(self) -> Iterator[Child]:
-        alive = [member for member in self._members() if not member[0].fact.version.deleted]
+        alive = [(row, facts) for row, facts in self._members() if facts.is_listed and not row.fact.version.deleted]
         alive.sort(key=lambda member: member[0].arrival)
         return (child_of(*member) for member in alive)
 

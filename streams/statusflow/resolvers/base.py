@@ -42,6 +42,8 @@ class ChildFacts(msgspec.Struct, array_like=True, gc=False):
     """The owners of its owner are told too, up the chain."""
     tells_users: ClassVar[bool] = False
     """So are the roots that use its owner."""
+    is_listed: ClassVar[bool] = True
+    """Going through a root's children finds it, as plugins do to find Pods. Else only its marks do."""
 
     @classmethod
     def read(cls, event: WatchEvent) -> Self:

@@ -21,6 +21,7 @@ class CauseFacts(ChildFacts):
     """From its Events, once joined. The time of each is the start of the state that it explains."""
 
     rises: ClassVar[bool] = True
+    is_listed: ClassVar[bool] = False
 
     def marks(self) -> Iterator[tuple[str, Rank]]:
         if self.causes:
@@ -68,6 +69,8 @@ _status = Reader(_Status)
 
 
 class ReplicaSetFacts(ControllerFacts, tag="replicaset"):
+    is_listed: ClassVar[bool] = True
+
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
         status = _status(event.status)
