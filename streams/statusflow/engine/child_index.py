@@ -51,6 +51,9 @@ class ChildIndex:
         entries = self._marks.get(mark)
         return entries[0][1] if entries else None
 
+    def has_any(self, marks: frozenset[str]) -> bool:
+        return not marks.isdisjoint(self._marks)
+
     def between(self, mark: str, start: int, stop: int) -> list[Child]:
         """Those at these positions of the mark's order."""
         return [child for _, child, _ in self._marks.get(mark, [])[start:stop]]

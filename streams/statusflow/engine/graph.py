@@ -170,6 +170,8 @@ class Graph:
     def descendants(self, row: ObjectRow) -> dict[ObjectRow, None]:
         """At least the rows whose chains lead through it."""
         found: dict[ObjectRow, None] = {}
+        if not (row.fact.root or row.fact.address in self._linked):
+            return found  # as for nearly every Pod
         level = [row]
         for _ in range(MAX_DEPTH + 1):
             below = (self.dependents(one) for one in level if one.fact.address in self._linked or one is row)

@@ -173,7 +173,10 @@ class Objects(Graph):
 
 def _in_order(rows: Iterable[ObjectRow]) -> list[ObjectRow]:
     """The indexes' own order differs after a recovery."""
-    return sorted(set(rows), key=lambda row: (row.arrival, row.fact.address, row.fact.uid))
+    distinct = set(rows)
+    if len(distinct) < 2:
+        return list(distinct)
+    return sorted(distinct, key=lambda row: (row.arrival, row.fact.address, row.fact.uid))
 
 
 def _is_namespace(fact: Fact) -> bool:

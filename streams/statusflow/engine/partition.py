@@ -56,7 +56,7 @@ class Partition(Mapping[str, Row]):
         """A stored row, in any order, and under a key that is not held yet. `finish_loading` must follow."""
         self._is_loading = True
         if isinstance(row, ObjectRow):
-            row.share_numbers()
+            row.share_values()
             self.objects.load(row)
             self._highest = max(self._highest, row.offset)
             self._share(row.fact.address, row.fact.uid)
@@ -129,7 +129,7 @@ class Partition(Mapping[str, Row]):
             born = version.received if fact.created is None else fact.created
             row = ObjectRow(offset, fact, version.time, offset, born, not version.deleted)
             concerned = self.objects.add(row)
-        row.share_numbers()
+        row.share_values()
         effects.objects[row] = None
 
         if offset > self._highest:

@@ -5,6 +5,7 @@ Each row has the `offset` of the last fact or tick that changed it; -1 if that w
 
 from enum import IntEnum
 from functools import lru_cache
+from typing import TypeVar
 
 import msgspec
 
@@ -16,10 +17,12 @@ from statusflow.model.wire import Record
 
 CHECKPOINT_KEY = "checkpoint"
 
+T = TypeVar("T")
+
 
 @lru_cache(maxsize=1024)
-def _one_copy(number: int) -> int:
-    return number
+def _one_copy(value: T) -> T:
+    return value
 
 
 class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
@@ -40,10 +43,14 @@ class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
     def key(self) -> str:
         return f"o:{self.fact.address}:{keys.join(self.fact.uid)}"
 
-    def share_numbers(self) -> None:
-        """Decoding makes an object of each number. In a large table the equal ones take tens of megabytes."""
+    def share_values(self) -> None:
+        """Decoding makes an object of each value. In a large table the equal ones take tens of megabytes."""
         version = self.fact.version
         version.origin, version.stamp = _one_copy(version.origin), _one_copy(version.stamp)
+        for link in self.fact.links:
+            link.facts = link.facts and link.facts.shared()
+        if root := self.fact.root:
+            root.activity = _one_copy(root.activity)
         if self.born == self.fact.created:
             self.fact.created = self.born
         if version.time == version.received:

@@ -65,6 +65,10 @@ class ChildFacts(msgspec.Struct, array_like=True, gc=False):
         """These facts in the light of the object's Warning Events and of what it uses. It must not change them."""
         return self
 
+    def shared(self) -> Self:
+        """An equal value, which many rows may hold. Facts are never changed once a row holds them."""
+        return self
+
     def remains(self) -> Self | None:
         """What is still of use once the child is deleted. It lasts while it is among the first ten of a mark."""
         return None

@@ -1,8 +1,9 @@
 """What a Pod tells each root above it."""
 
 from collections.abc import Container, Iterator, Sequence
+from functools import lru_cache
 from sys import intern
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from msgspec import structs
 
@@ -155,12 +156,24 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     def joined(self, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> Self:
         return pod_joins.joined(self, warnings, used)
 
+    def shared(self) -> Self:
+        """Most Pods are just ready, and those on one Node say the same."""
+        if not self.ready or type(self) is not PodFacts:
+            return self
+        usual: Self = _ready_pod(self.node, self.grace, self.gpus, self.belongs_to_node)
+        return usual if usual == self else self
+
     def remains(self) -> Self | None:
         if not (self.last_causes or self.crash):
             return None
         remains = type(self)(kept=self.last_causes, node=self.node, grace=self.grace)
         remains.crash, remains.is_drained = self.crash, self.is_drained
         return remains
+
+
+@lru_cache(maxsize=16384)
+def _ready_pod(node: str, grace: int, gpus: int, belongs_to_node: bool) -> Any:
+    return PodFacts("Running", node=node, ready=True, grace=grace, gpus=gpus, belongs_to_node=belongs_to_node)
 
 
 class AuxiliaryPodFacts(PodFacts, tag="auxiliary pod"):

@@ -20,6 +20,7 @@ from statusflow.resolvers.pod_joins import NODE_NOT_READY
 MAX_CAUSES = 10
 
 _NEVER = float("inf")
+_TELLING = frozenset((marks.CAUSES, marks.WARNINGS, marks.TERMINATING, marks.LINGERING))
 
 
 @dataclass(slots=True)
@@ -39,6 +40,8 @@ class Gathered:
 
 def gather(scene: Scene, health: Health, recalled: Sequence[Blame]) -> tuple[list[Blame], int]:
     """The best, and how many there are in all. `recalled` come first: they are why the root is Degraded."""
+    if not (recalled or scene.recall.is_out or health is Health.FAILED or scene.children.has_any(_TELLING)):
+        return [], 0  # an ordinary rollout
     found = Gathered()
     _add_present(scene, found)
     if health is Health.FAILED:
