@@ -6,7 +6,7 @@ import pytest
 
 from statusflow.cli import answer, next_steps
 from statusflow.model.times import format_time
-from tests.support.objects import START
+from tests.support.objects import START, Replayed, event
 from tests.view.support import NEW_IMAGE, as_released, cause, node, record, top_of
 
 JOB = {"group": "batch", "kind": "Job"}
@@ -112,10 +112,11 @@ NEXT = {
         broken(cause("Failed", "psi", kind="TaskResource"), namespace=""),
         ["get taskresource -A --field-selector metadata.name=psi -o yaml"],
     ),
-    "well again after a crash": (record(history=[CRASH]), [f"{LOGS} --previous", DESCRIBE]),
+    "well again after a crash": (record(history=[CRASH, FIRST_SIGHT]), [f"{LOGS} --previous", DESCRIBE]),
+    "and after a rollout": (record(history=[CRASH, FIRST_SIGHT], last_change=edit(700)), []),
     "well": (record(), []),
     "deleted": (broken(OOM, health="Deleted"), []),
-    "no Kubernetes": (broken(OOM, group="cloudpods"), []),
+    "no Kubernetes": (broken(OOM, group="cloudpods.org"), []),
     "a name like a flag": (broken(OOM | {"name": "--all"}), []),
     "a name of two lines": (broken(OOM | {"container": "a\nb"}), []),
 }
@@ -124,6 +125,16 @@ NEXT = {
 @pytest.mark.parametrize(("root", "expected"), NEXT.values(), ids=NEXT)
 def test_what_to_run_next(root, expected):
     assert next_steps.commands(root) == [f"kubectl {command}" for command in expected]
+
+
+def test_the_engines_own_words_lead_to_a_claim():
+    claim = event("v1", "PersistentVolumeClaim", "work", status={"phase": "Pending"})
+    message = "pod has unbound immediate PersistentVolumeClaims"
+    unschedulable = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message}
+    spec = {"volumes": [{"name": "work", "persistentVolumeClaim": {"claimName": "work"}}]}
+    waiting = event("v1", "Pod", "step", spec=spec, status={"phase": "Pending", "conditions": [unschedulable]})
+    [root] = (each for each in Replayed([claim, waiting]).current.values() if each["resource"]["kind"] == "Pod")
+    assert next_steps.commands(root)[-1] == "kubectl describe -n ml persistentvolumeclaim work"
 
 
 def test_a_shell_takes_a_name_as_one_word(tmp_path):

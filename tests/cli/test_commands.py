@@ -13,7 +13,7 @@ import pytest
 
 from statusflow.kafka.broker import free_ports
 from tests.support.cases import STORIES, json_lines
-from tests.support.objects import deployment, pod
+from tests.support.objects import deployment, event, pod
 from tests.support.programs import STATUSFLOW, environment, statusflow
 
 HOSTILE = "\x1b[2J\x1b]0;owned\x07\x9b31m\u202e[bold red]x\nforged line"
@@ -97,6 +97,14 @@ def test_text_from_a_cluster_cannot_drive_the_terminal(tmp_path, output):
     assert_harmless(without_colours(on_terminal("replay", path, "-o", output)))
     if output == "current":
         assert json.loads(piped)["message"] == HOSTILE
+
+
+def test_replay_hides_healthy_plumbing_from_its_lines_unless_asked():
+    events = json.dumps(event("v1", "Service", "front")) + json.dumps(deployment())
+    brief, whole = (statusflow("replay", "-", *flags, input=events) for flags in ((), ("--all",)))
+
+    assert ("ml/front" in brief.stdout, "ml/web" in brief.stdout, brief.stderr[:15]) == (False, True, "1 change hidden")
+    assert ("ml/front" in whole.stdout, whole.stderr) == (True, "")
 
 
 def test_feed_reports_what_it_could_not_send_and_sends_the_rest(pipeline):

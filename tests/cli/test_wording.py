@@ -3,7 +3,7 @@
 import pytest
 
 from statusflow.cli.render import ChangePrinter
-from statusflow.cli.wording import changes_text, what_happened
+from statusflow.cli.wording import changes_text, what_happened, why_of
 from statusflow.model.event_types import CHANGED
 from tests.view.support import NEW_IMAGE, cause, change, crashed, edited, node, record, top_of
 
@@ -50,6 +50,7 @@ def test_lines_tell_a_failure_once_and_plumbing_only_when_it_breaks_or_recovers(
         change(record("engine", health="Degraded", part_of=top_of(top))),
         change(top, was="Healthy"),
         change(node("back"), was="Degraded"),
+        change(record("idle", status="Progressing", reason="ScaledToZero"), was="Healthy"),
     ]
 
     def lines(printer):
@@ -62,6 +63,20 @@ def test_lines_tell_a_failure_once_and_plumbing_only_when_it_breaks_or_recovers(
         "Deployment ml/web container crashed Pod web-1 [app] on gpu-1: OOMKilled: exit code 137",
         "Deployment ml/web Healthy -> Degraded, still serving Pod web-1 on gpu-1: OOMKilled (+29 more)",
         "Node back Degraded -> Healthy",
+        "Deployment ml/idle still Healthy ScaledToZero",
     ]
     assert printer.hidden == 2
     assert len(lines(ChangePrinter(lambda group, kind: True))) == len(events)
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"status": "SUBMITTED", "reason": "Submitted", "message": ""}, ""),
+        ({"status": "Pending", "reason": "Pending", "message": "No volume"}, "No volume"),
+        ({"causes": [cause("Evicted", "web", kind="Deployment")]}, "Evicted"),
+        ({"causes": [cause("Evicted", "web")]}, "Pod web: Evicted"),
+    ],
+)
+def test_nothing_is_said_twice(fields, text):
+    assert why_of(record(health="Progressing", **fields)) == text

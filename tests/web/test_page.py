@@ -54,7 +54,7 @@ def test_a_change_arrives_live_and_markup_in_it_stays_text(site, page):
     expect(page.locator("#roots .why").first).to_contain_text(MARKUP)
     expect(page.locator("#changes li").first).to_contain_text("ErrImagePull")
     expect(page.locator("#changes li").first).to_contain_text("Healthy → Degraded")
-    expect(page.locator("#roots .status").first).to_be_empty()  # its own Healthy would contradict the badge
+    expect(page.locator("#roots .status .line").first).to_be_empty()  # its own Healthy would contradict the badge
 
     names(page).first.click()
     expect(page.locator(".causes small")).to_have_text("Pod web-1, container app")
@@ -132,7 +132,7 @@ def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
     page.goto(site.url)
     expect(names(page)).to_have_text(["chat", "old"])
     expect(tile(page, "Degraded").locator("b")).to_have_text("1")
-    expect(page.locator("#roots tr").first).to_contain_text(f"still servingOOMKilled Pod web-1 on {MARKUP} +11")
+    expect(page.locator("#roots tr").first).to_contain_text(f"still servingOOMKilled on {MARKUP} Pod web-1 +11")
     expect(page.locator("#changes .detail")).to_have_text(
         [f"OOMKilled on {MARKUP}", "OOMKilled: Pod web-1 on gpu-1", "image server:1 → server:2"]
     )

@@ -55,9 +55,9 @@ def print_past(record: Json) -> None:
     rows = []
     for entry in record["history"]:
         cause = entry.get("cause")
-        reason = "" if entry["reason"] in (entry["health"], entry["status"]) else entry["reason"]
         state = "crash" if entry.get("crash") else wording.state_of(entry)
-        rows.append([_moment(entry["time"]), state, wording.cause_text(cause) if cause else reason])
+        why = wording.cause_in(record, cause) if cause else wording.own_reason(entry)
+        rows.append([_moment(entry["time"]), state, why])
     print_section("History, oldest first", ("TIME", "HEALTH", "WHY"), rows)
 
 
@@ -97,7 +97,7 @@ def _facts(record: Json, now: float, top: Json | None) -> dict[str, str]:
     if record["causes"]:
         first = record["causes"][0]
         facts["Cause"] = wording.sentence(first["reason"], first["message"])
-        facts["Where"] = _place(first)
+        facts["Where"] = _place(first) if first.get("node") or not wording.is_itself(record, first) else ""
         facts["When"] = _moment_and_age(first["time"], now) if first.get("time") else ""
         if first["message"] and first["message"] in own_reason:
             own_reason = ""

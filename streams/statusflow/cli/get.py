@@ -66,6 +66,6 @@ def _print_roots(roots: Sequence[Entry]) -> None:
     now, clusters = time.time(), len({root.cluster for root in roots}) > 1
     rows = [render.root_cells(root.decode(), now, cluster=clusters) for root in roots]
     if sys.stdout.isatty():  # `why` has the whole text
-        rows = [[*row[:-1], textwrap.shorten(row[-1], 140, placeholder="...")] for row in rows]
+        rows = [[*row[:-1], textwrap.shorten(row[-1], 190, placeholder="...")] for row in rows]
     render.print_table(render.ROOT_HEADINGS, rows)
     sys.stdout.flush()  # so that a remark on standard error comes after it

@@ -1,26 +1,30 @@
 """The `kubectl` commands that tell more about a root than its record can."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
-from statusflow.cli.wording import QUIET, Json
+from statusflow.cli.wording import QUIET, Json, is_itself
+from statusflow.envelopes.events import CLOUDPODS
 from statusflow.model.health import Health
+from statusflow.model.times import sortable
 from statusflow.resolvers.registry import BUILT_IN
 
-_NOT_KUBERNETES = ("cloudpods",)
 _EXITS = ("OOMKilled", "CrashLoopBackOff", "ContainerFailed", "InitContainerFailed", "SidecarFailed")
 _UNREADY = ("Unhealthy", "NotReady")
 _NODE_MAY_TELL = ("Evicted", "StuckTerminating", "UnexpectedAdmissionError", "FailedCreatePodSandBox", "Terminated")
 _RESTART_IN_PLACE = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "InferenceService", "Rollout")
 """Kubernetes allows their Pods no restart policy but Always."""
 
+_unbound_claim = re.compile(r"PersistentVolumeClaim (\S+) is not bound").match
+
 Command = list[str]
 
 
 def commands(record: Json) -> list[str]:
-    """For the first cause, else the root itself, else a crash since its last change. Each is safe in a shell."""
+    """For the first cause, else the root itself, else its last crash. Each is safe in a shell."""
     resource = record["resource"]
-    if resource["group"] in _NOT_KUBERNETES or record["health"] == Health.DELETED:
+    if resource["group"] == CLOUDPODS or record["health"] == Health.DELETED:
         return []
     try:
         # Without it the command would quietly ask whichever cluster is current.
@@ -49,13 +53,20 @@ def _word(name: str) -> str:
 
 
 def _for_root(record: Json) -> Iterator[Command]:
-    resource, history = record["resource"], record["history"]
+    resource = record["resource"]
     if record["causes"]:
         yield from _for_cause(record, record["causes"][0])
     elif record["health"] not in QUIET:
         yield _describe(record, resource["kind"], resource["name"])
-    elif history and history[-1].get("crash") and (crash := history[-1].get("cause")):
-        yield from _for_cause(record, crash)
+    elif record["health"] == Health.HEALTHY and (crashes := _crashes(record)):
+        yield from _for_cause(record, crashes[-1])
+
+
+def _crashes(record: Json) -> list[Json]:
+    """Since the last edit of the spec, which has replaced the Pods that crashed before it."""
+    edited = sortable(record["last_change"]["time"]) if record.get("last_change") else ""
+    entries = (entry for entry in record["history"] if entry.get("crash") and sortable(entry["time"]) >= edited)
+    return [entry["cause"] for entry in entries if entry.get("cause")]
 
 
 def _for_cause(record: Json, cause: Json) -> Iterator[Command]:
@@ -72,6 +83,8 @@ def _for_cause(record: Json, cause: Json) -> Iterator[Command]:
     yield _describe(record, cause["kind"], cause["name"])
     if reason in _NODE_MAY_TELL and node:
         yield ["describe", "node", _word(node)]
+    if claim := _unbound_claim(cause["message"]):
+        yield _describe(record, "PersistentVolumeClaim", claim[1])
     if "exceeded quota" in cause["message"]:
         yield ["describe", *_namespace(record), "resourcequota"]
 
@@ -86,15 +99,14 @@ def _was_restarted(record: Json, cause: Json) -> bool:
         return False
     if any(owner["kind"] in _RESTART_IN_PLACE for owner in (resource, *record.get("chain", ()))):
         return True
-    restarts = (entry["cause"] for entry in record["history"] if entry.get("crash") and entry.get("cause"))
     return record["health"] != Health.FAILED and any(
-        (crash["name"], crash.get("container")) == (cause["name"], cause.get("container")) for crash in restarts
+        (crash["name"], crash.get("container")) == (cause["name"], cause.get("container")) for crash in _crashes(record)
     )
 
 
 def _describe(record: Json, kind: str, name: str) -> Command:
     resource, typed = record["resource"], _word(kind.lower())
-    if (kind, name) == (resource["kind"], resource["name"]):
+    if is_itself(record, {"kind": kind, "name": name}):
         # Volcano has a Job too, and Knative a Service.
         group = f".{_word(resource['group'])}" if "." in resource["group"] else ""
         return ["describe", *_namespace(record), typed + group, _word(name)]

@@ -27,6 +27,8 @@ STYLES = {
 }
 # These say nothing of the health, and a crash must not be green.
 _EVENT_STYLES = {event_types.SPEC_CHANGED: "bold", event_types.CONTAINER_FAILED: "red"}
+_LAST_COLUMN = 50
+"""With less room than this on a terminal, a table's last column goes below each row."""
 
 Everything = Annotated[
     bool, typer.Option("--all", help="Also show parts and healthy plumbing. JSON Lines always hold them.")
@@ -104,18 +106,32 @@ def _rich_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> "Tabl
         table.add_column(heading, overflow="fold", max_width=32)
     table.add_column(headings[-1], overflow="fold", ratio=1, width=20)
     for row in rows:
-        cells = zip(headings, row, strict=True)
-        styles = (STYLES.get(cell.partition(" ")[0], "") if name == "HEALTH" else "" for name, cell in cells)
-        table.add_row(*map(Text, row, styles))
+        table.add_row(*map(Text, row, _styles(headings, row)))
     return table
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    if sys.stdout.isatty():
-        from rich.console import Console
+def _styles(headings: Sequence[str], row: Sequence[str]) -> list[str]:
+    cells = zip(headings, row, strict=True)
+    return [STYLES.get(cell.partition(" ")[0], "") if name == "HEALTH" else "" for name, cell in cells]
 
-        Console().print(_rich_table(headings, rows))
-        return
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    for row in (headings, *rows):
-        print("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip())
+    if not sys.stdout.isatty():
+        for row in (headings, *rows):
+            print("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip())
+        return
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.text import Text
+
+    console = Console(highlight=False)
+    if console.width - sum(widths[:-1]) - len(widths) >= min(widths[-1], _LAST_COLUMN):
+        console.print(_rich_table(headings, rows))
+        return
+    console.print(Text("  ".join(map(str.ljust, headings[:-1], widths)).rstrip(), "dim"))
+    for row in rows:
+        cells = map(Text, map(str.ljust, row[:-1], widths), _styles(headings, row))
+        console.print(Text("  ").join(cells))
+        if row[-1]:
+            console.print(Padding(Text(row[-1]), (0, 0, 0, 4), expand=False))

@@ -69,21 +69,31 @@ def cause_text(cause: Json) -> str:
     return f"{culprit_of(cause)}: {sentence(cause['reason'], cause['message'])}"
 
 
+def is_itself(record: Json, child: Json) -> bool:
+    return (child["kind"], child["name"]) == (record["resource"]["kind"], record["resource"]["name"])
+
+
+def cause_in(record: Json, cause: Json) -> str:
+    """As `cause_text`, beside the root's name, which is not said twice."""
+    text = cause_text(cause)
+    return text.removeprefix(f"{cause['kind']} {cause['name']}").lstrip(": ") if is_itself(record, cause) else text
+
+
 def causes_total(record: Json) -> int:
     return max(record.get("causes_total") or 0, len(record["causes"]))
 
 
 def own_reason(record: Json) -> str:
-    """What the root's own system says, unless that is only the health again."""
-    message = record["message"].strip(" |")
-    return "" if record["reason"] == record["health"] and not message else sentence(record["reason"], message)
+    """What the root's own system says, without a reason that is only the state again."""
+    repeats = record["reason"].casefold() in (record["health"].casefold(), record["status"].casefold())
+    return sentence("" if repeats else record["reason"], record.get("message", "").strip(" |"))
 
 
 def why_of(record: Json) -> str:
     """The most telling cause, else the system's own reason."""
     if causes := record["causes"]:
         more = causes_total(record) - 1
-        return cause_text(causes[0]) + (f" (+{more:,} more)" if more else "")
+        return cause_in(record, causes[0]) + (f" (+{more:,} more)" if more else "")
     return "" if record["health"] in QUIET else own_reason(record)
 
 
@@ -147,7 +157,10 @@ def what_happened(event: Json) -> str:
             return "spec changed"
         case event_types.CONTAINER_FAILED:
             return "container crashed"
-    return ", ".join(filter(None, (_transition(data), serving(data))))
+    transition, serves = _transition(data), serving(data)
+    if transition.startswith("still "):
+        serves = serves.removeprefix("still ")
+    return f"{transition}, {serves}" if serves else transition
 
 
 def _transition(data: Json) -> str:
@@ -167,5 +180,8 @@ def detail_of(event: Json) -> str:
         case event_types.SPEC_CHANGED:
             return changes_text(event["data"]["changes"])
         case event_types.CONTAINER_FAILED:
-            return cause_text(event["data"]["cause"])
-    return why_of(event["data"])
+            return cause_in(event["data"], event["data"]["cause"])
+    data, previous = event["data"], event["data"].get("previous")
+    # Nothing else would tell one "still Healthy" from the next.
+    same = previous and state_of(previous) == state_of(data)
+    return why_of(data) or (data["reason"] if same and data["health"] in QUIET else "")

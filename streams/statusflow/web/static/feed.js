@@ -54,7 +54,7 @@ function detailOf({ type, data }) {
     case "io.statusflow.container.failed":
       return `${data.cause.reason}: ${culpritOf(data.cause)}`;
   }
-  return [whyOf(data).reason, data.causes[0]?.node].filter(Boolean).join(" on ");
+  return whyOf(data).reason;
 }
 
 function itemOf(event) {

@@ -42,7 +42,9 @@ export function whyOf(record) {
   const [cause] = record.causes;
   if (cause) {
     const more = causesTotal(record) - 1;
-    return { reason: cause.reason, culprit: `${culpritOf(cause)}${more ? ` +${more}` : ""}`, message: cause.message };
+    // The Node comes before the Pod's long name, which a narrow column cuts off.
+    const reason = cause.node ? `${cause.reason} on ${cause.node}` : cause.reason;
+    return { reason, culprit: `${cause.kind} ${cause.name}${more ? ` +${more}` : ""}`, message: cause.message };
   }
   return QUIET.includes(record.health) ? {} : { reason: record.reason, message: messageOf(record) };
 }
