@@ -7,7 +7,7 @@ import pytest
 
 from statusflow.engine.formats import clip
 from statusflow.envelopes.decode import MAX_OBJECT_BYTES, decode
-from statusflow.envelopes.events import Rejected, Skipped
+from statusflow.envelopes.events import Rejected
 from statusflow.envelopes.trim import trimmed
 from tests.support.cases import RECORDINGS, json_lines
 from tests.support.objects import Replayed, deployment, event, pod
@@ -108,8 +108,9 @@ def test_a_list_reports_each_root_once_whatever_its_order():
     assert change["data"]["health"] == "Degraded"
 
 
-def test_event_exporter_is_skipped():
-    assert decode(b'{"type": "Warning", "involvedObject": {"kind": "Pod"}}') == [Skipped("no_status")]
+def test_the_event_exporters_form_is_an_event():
+    (found,) = decode(b'{"type": "Warning", "involvedObject": {"kind": "Pod"}}')
+    assert (found.api_version, found.group_kind) == ("v1", ("", "Event"))
 
 
 @pytest.mark.parametrize("replicas", [2, 2.0, "2"])

@@ -145,7 +145,7 @@ def test_the_recipe_retires_one_name_of_a_cluster(collect, pipeline, namespace):
     script = f'set -o pipefail; statusflow() {{ {shlex.join(STATUSFLOW)} "$@"; }}; {recipe}'
     subprocess.run([need("bash"), "-c", script], env=environment(pipeline.env), check=True)
     pipeline.drain()
-    assert (alive("OLD"), alive("new"), stubs()) == (set(), {"nightly", "web", "train"}, before)
+    assert (alive("OLD"), alive("new"), stubs()) == (set(), {namespace.name, "nightly", "web", "train"}, before)
     collect_as("OLD")
 
 
@@ -204,5 +204,6 @@ def test_warnings_of_both_apis_are_fed_and_collected_alike(collect, pipeline, na
     assert [record.key().split(b"/")[2] for record in pipeline.records("inventory")] == [b"Namespace"]
 
     lists = (plane.get(f"{api}/namespaces/{namespace.name}/events") for api in ("/api/v1", "/apis/events.k8s.io/v1"))
-    assert "2 sent" in pipeline.run("feed", "-", input="\n".join(map(json.dumps, lists))).stderr
-    assert messages() == [("events.k8s.io/v1", cut), ("v1", cut), ("v1", cut)]
+    nameless = {"type": "Warning", "reason": "Failed", "message": "x", "involvedObject": {"kind": "Pod", "name": "web"}}
+    assert "3 sent" in pipeline.run("feed", "-", input="\n".join(map(json.dumps, [*lists, nameless]))).stderr
+    assert messages() == [("events.k8s.io/v1", cut), ("v1", "x"), ("v1", cut), ("v1", cut)]

@@ -15,9 +15,10 @@ from tests.kubernetes.namespace import pod_spec
 from tests.support.programs import Process, wait_for
 
 REAL_TIMES = bool(os.environ.get("REAL_TIMES"))
-PATIENCE = 60 if REAL_TIMES else 3
-"""Both `warning_after` and `outage_after`."""
-SLACK = 8
+PATIENCE = 60 if REAL_TIMES else 5
+"""Both `warning_after` and `outage_after`. The Job controller tries again after 1, 3 and 7 s, each time with a new
+Event, so a wait that began anew with each would end after 12 s."""
+SLACK = 5
 """For a busy machine."""
 
 

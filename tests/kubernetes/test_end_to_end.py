@@ -2,6 +2,7 @@
 
 import json
 
+from statusflow.model.event_types import CHANGED
 from tests.kubernetes import manifests
 from tests.kubernetes.metrics import samples
 from tests.kubernetes.namespace import PASSWORD, pod_spec
@@ -15,7 +16,7 @@ def test_a_cluster_from_first_list_to_restart(plane, namespace, relay, pipeline,
         return pipeline.start("collect", "--port", 0, "--kubeconfig", kubeconfig, "--context", "eu").wait_until_ready()
 
     def changes(name=None):
-        found = (change["data"] for change in pipeline.changes())
+        found = (change["data"] for change in pipeline.changes() if change["type"] == CHANGED)
         return [
             data
             for data in found

@@ -25,17 +25,17 @@ def test_worst_first_with_how_long_and_why():
     assert lines(found, problems=["eu: no permission to list and watch nodes"]) == [
         "2 roots  1 Degraded  1 Healthy",
         "! eu: no permission to list and watch nodes",
-        "KIND        NAME      STATUS       HEALTH       FOR",
-        "Deployment  ml/web    Healthy      Degraded     30s",
-        "    Pod web-1 [app]: ErrImagePull",
-        "Deployment  ml/api    Healthy      Healthy      >3m",
+        "HEALTH       KIND        NAME      FOR",
+        "Degraded     Deployment  ml/web    30s",
+        "    (still serving) Pod web-1 [app]: ErrImagePull",
+        "Healthy      Deployment  ml/api    >3m",
         "q quits",
     ]
 
 
 def test_long_names_stay_apart():
     shown = lines(records(*(objects.deployment("sentiment-classifier-" * 4 + end) for end in ("blue", "green"))))
-    assert [line.split()[1].rpartition("-")[2] for line in shown[2:4]] == ["blue", "green"]
+    assert [line.split()[2].rpartition("-")[2] for line in shown[2:4]] == ["blue", "green"]
 
 
 @settings(deadline=None, max_examples=150)

@@ -56,7 +56,10 @@ def test_a_pipe_gets_a_line_per_change_and_a_recording_is_added_to(start, live, 
     process.wait_until(lambda: "-> Deleted" in process.stdout, "the deletion")
 
     assert [line.split()[1:3] for line in process.stdout.splitlines()] == 2 * [["CronJob", f"{namespace.name}/nightly"]]
-    assert [json.loads(line)["type"] for line in recording.read_text().splitlines()] == ["ADDED", "DELETED"]
+    recorded = [
+        (event["type"], event["object"]["kind"]) for event in map(json.loads, recording.read_text().splitlines())
+    ]
+    assert recorded == [("ADDED", "Namespace"), ("ADDED", "CronJob"), ("DELETED", "CronJob")]
 
 
 def test_a_recording_replays_while_it_grows_and_after_a_kill(start, live, namespace, tmp_path):
@@ -148,7 +151,7 @@ def test_the_table_in_a_terminal(live, namespace, tmp_path):
     try:
         screen_with("31 roots")
         lines = screen_with("1 Degraded")
-        assert lines[2].split()[:4] == ["Pod", f"{namespace.name}/zebra", "Degraded", "Degraded"]
+        assert lines[2].split()[:3] == ["Degraded", "Pod", f"{namespace.name}/zebra"]
         assert "ImagePullBackOff: no such \\x1b]0;title\\x07[red]image" in lines[3]
 
         tmux("send-keys", "G")

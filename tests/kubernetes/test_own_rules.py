@@ -20,7 +20,8 @@ def test_a_rule_chooses_the_kind_and_a_restart_applies_its_change(plane, namespa
         assert [process.stop() for process in processes] == [0, 0]
 
     def healths():
-        return [change["data"]["health"] for change in pipeline.changes()]
+        changes = (change["data"] for change in pipeline.changes())
+        return [data["health"] for data in changes if data["resource"]["kind"] == "Gadget"]
 
     run_until("Progressing", "status.level > 1")
     run_until("Healthy", "status.level > 0")

@@ -33,7 +33,7 @@ async def feed_documents(
                     try:
                         if isinstance(item, Rejected):
                             raise item
-                        if isinstance(item, WatchEvent) and (not has_no_status(item.group_kind) or subject_of(item)):
+                        if isinstance(item, WatchEvent) and _is_of_use(item):
                             feeder.add(item, cluster)
                             added += 1
                         else:
@@ -46,6 +46,15 @@ async def feed_documents(
             await feeder.flush()
             counts["sent"] = added
     return True
+
+
+def _is_of_use(event: WatchEvent) -> bool:
+    if subject := subject_of(event):
+        # Some exporters leave out an Event's own name and uid. Only its key in the topic needs them.
+        metadata = event.metadata
+        metadata.name, metadata.uid = metadata.name or subject.name, metadata.uid or subject.name
+        return True
+    return not has_no_status(event.group_kind)
 
 
 async def _batches(documents: Iterator[Document]) -> AsyncIterator[list[Document]]:
