@@ -1,4 +1,4 @@
-# The collector may list and watch the kinds that statusflow judges by default, and nothing else. Add the kinds of your
+# The collector may list and watch the kinds that statusflow watches by default, and nothing else. Add the kinds of your
 # own rules. The workers and serve never talk to the API server, and get no token.
 apiVersion: v1
 kind: ServiceAccount

@@ -82,8 +82,8 @@ def seconds_since(start, what):
     return seconds
 
 
-def job(namespace, name, **pod):
-    namespace.create("jobs", name, spec={"template": {"spec": pod_spec() | {"restartPolicy": "Never"} | pod}})
+def job(namespace, name, labels=None, **pod):
+    namespace.create("jobs", name, labels, spec={"template": {"spec": pod_spec() | {"restartPolicy": "Never"} | pod}})
 
 
 def test_a_job_over_quota_is_explained_until_it_has_room(live, namespace):
@@ -106,12 +106,12 @@ def test_a_job_over_quota_is_explained_until_it_has_room(live, namespace):
 
 
 def test_a_lost_node_degrades_its_workloads_and_is_named(live, kubelets, namespace, plane):
-    pool = {"pool": namespace.name}
+    pool, ours = {"pool": namespace.name}, {"team": "a"}
     kubelets.add_node("gpu-1", pool)
-    namespace.deployment("web", nodeSelector=pool)
-    job(namespace, "train", nodeSelector=pool)
-    namespace.deployment("elsewhere", nodeName="node-1")
-    views = {"with Nodes": live(), "by Events alone": live("-n", namespace.name)}
+    namespace.deployment("web", labels=ours, nodeSelector=pool)
+    job(namespace, "train", ours, nodeSelector=pool)
+    namespace.deployment("elsewhere", labels=ours, nodeName="node-1")
+    views = {"with Nodes": live(), "by Events alone": live("-n", namespace.name), "selected": live("-l", "team=a")}
     wait_for(lambda: [pod["status"]["phase"] for pod in namespace.list("pods")] == 3 * ["Running"], "the Pods")
     for watching in views.values():
         watching.sees("web", "Healthy")
