@@ -9,10 +9,12 @@ import pytest
 from statusflow.engine import formats, lineage
 from statusflow.engine.facts import Tick
 from statusflow.engine.judging import Judge
+from statusflow.engine.keys import path_of
+from statusflow.engine.objects import Objects
 from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
 from statusflow.resolvers.clock import Durations
-from tests.support.objects import START
+from tests.support.objects import START, Clocked
 from tests.support.stages import JUDGE, recovered, route, step, stored_rows
 from tests.table.stories import tangle
 
@@ -44,3 +46,20 @@ def test_no_root_is_left_with_an_outdated_top_or_labels(seed):
             record = partition.statuses[row.fact.address, row.fact.uid].record
             assert record.resource == lineage.placed(partition.objects, row, row.fact.root.resource)
             assert record.reason != "ResolverError"
+
+
+def test_no_event_of_a_pod_a_node_or_a_middle_owner_walks_the_children_of_a_top(story, monkeypatch):
+    node, job = story.node("node-1"), story.add("RayJob", "score")
+    cluster = story.add("RayCluster", "ray", job)
+    pods = [story.pod(f"p{n}", cluster, f"node-{n}").run() for n in range(5)]
+    engine, listed = Clocked(), len(story.events)
+    engine.at(0, *story.events)
+    monkeypatch.setattr(
+        Objects, "descendants", lambda self, row: {"Pod": {}, "Event": {}}[path_of(row.fact.address)[1]]
+    )
+
+    story.wait(1).events.pop()
+    pods[0].ready(False).warn("Unhealthy", "Readiness probe failed"), pods[2].terminate().delete()
+    node.ready("Unknown"), cluster.set(status={"state": "ready"}), story.pod("p2", cluster).pending()
+    *_, last = (data for data in engine.at(1, *story.events[listed:]) if data["resource"]["name"] == "score")
+    assert last["causes"][0]["reason"] == "NodeNotReady"

@@ -3,7 +3,7 @@
 import operator
 from enum import IntEnum
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
@@ -17,6 +17,9 @@ from statusflow.resolvers.registry import CHILD_FACTS
 
 class Nothing(ChildFacts, tag="nothing"):
     """Of a deleted child that has nothing left to tell."""
+
+    # It stays a child of each root above, or each would have to look for its newest child again.
+    rises: ClassVar[bool] = True
 
 
 if TYPE_CHECKING:

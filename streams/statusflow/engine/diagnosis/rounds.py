@@ -19,7 +19,7 @@ def follow(scene: Scene) -> None:
     """Brings `recall.rounds` and `recall.loop` up to date."""
     recall, window = scene.recall, scene.durations.restart_window
     found = filter(None, (_as_round(scene, change) for change in (*scene.replaced, *scene.changes)))
-    for failure in sorted(found, key=lambda failure: (failure.time, failure.first.finding.rank, failure.first.name)):
+    for failure in sorted(found, key=_order):
         recall.rounds = _with(recall.rounds, failure, window)
         counted = [round for round in recall.rounds if round.counts]
         is_loop = len(counted) == ROUNDS_IN_A_LOOP and counted[-1].time - counted[0].time <= window
@@ -31,6 +31,10 @@ def follow(scene: Scene) -> None:
         recall.rounds = (*recall.rounds[:-1], structs.replace(latest, replaced_at=scene.now))
     if recall.loop and scene.clock.has_lasted(recall.loop.finding.time or 0, window):
         recall.loop = None
+
+
+def _order(failure: Round) -> tuple[float, int, str, str]:
+    return failure.time, failure.first.finding.rank, failure.first.name, failure.first.uid
 
 
 def _as_round(scene: Scene, change: PodChange) -> Round | None:
