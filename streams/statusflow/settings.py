@@ -135,7 +135,7 @@ class Settings(BaseSettings):
     kubeconfig: Path | None = Field(None, description="Else KUBECONFIG, ~/.kube/config or the Pod's own account.")
     contexts: Items = Field([], description="Kubeconfig contexts to watch; each is a cluster of that name.")
     namespaces: Items = Field([], description="Namespaces to watch. Else all.")
-    selector: str | None = Field(None, description="A label selector, as kubectl takes it.")
+    selector: str | None = Field(None, description="A label selector that chooses roots, as for kubectl.")
     kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all with a resolver or rule.")
     all_kinds: bool = Field(False, description="Watch all with a resolver or rule, and each custom kind with a status.")
 

@@ -17,6 +17,7 @@ from statusflow.engine.keys import Address
 from statusflow.engine.policy import Policy
 from statusflow.engine.versions import Version, number_of
 from statusflow.envelopes.events import GroupKind, Rejected, WatchEvent
+from statusflow.envelopes.marks import explains_only
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time, parse_time
@@ -116,7 +117,7 @@ class Router:
         if activity and ruled:
             activity = msgspec.structs.replace(activity, idle=False)  # the user's rule has read that status too
 
-        if resolver := self._registry.root_resolver(event, ruled=ruled):
+        if not explains_only(metadata) and (resolver := self._registry.root_resolver(event, ruled=ruled)):
             fact.root = self._root(event, cluster, fact.created, resolver, ruling)
             outline.fill(fact.root, event, activity)
         if fact.root and kind.own_facts:
