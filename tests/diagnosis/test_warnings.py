@@ -2,7 +2,10 @@
 
 import pytest
 
+from statusflow.model.wire import encode_json
 from tests.diagnosis.story import at, condition, replicas
+from tests.support.objects import START
+from tests.support.stages import route
 
 QUOTA = 'pods "x" is forbidden: exceeded quota: gpus'
 
@@ -80,6 +83,22 @@ def test_a_refused_pod_explains_a_controller_while_it_lacks_pods(story, kind, la
     story.wait(600)
     root.status.clear()
     assert story.answer(root.set(status=lacking)) == ["Progressing"]
+
+
+def test_a_new_event_for_each_retry_does_not_restart_the_minute(story):
+    job = story.add("Job", "train")
+    for pause in (10, 20, 29):
+        job.warn("FailedCreate", QUOTA)
+        story.wait(pause)
+    assert story.answer(job) == ["Progressing"]
+    assert story.wait(1).answer(job) == ["Progressing", "train FailedCreate"]
+
+
+def test_an_event_about_a_secret_is_not_kept(story):
+    sent = story.add("Job", "train").warn("FailedCreate", QUOTA)
+    assert route(encode_json(sent), received=START)
+    sent["object"]["involvedObject"] |= {"apiVersion": "v1", "kind": "Secret"}
+    assert route(encode_json(sent), received=START) == []
 
 
 def test_a_refusal_rises_to_the_top_and_a_replica_sets_is_told_once(story):

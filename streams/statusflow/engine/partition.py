@@ -293,6 +293,8 @@ def _inherit(fact: Fact, held: Fact | None) -> None:
         fact.version.epoch = max(held.version.listed_at, fact.version.epoch or 0)
     if held and held.root and fact.root:
         outline.follow(fact.root, held.root, fact.version.time)
+    if held and held.warning and fact.warning:
+        fact.warning = fact.warning.following(held.warning)
     earlier = {link.target: link.facts for link in held.links} if held else {}
     for link in fact.links:
         if link.facts:

@@ -85,6 +85,15 @@ class WarningFacts(msgspec.Struct, frozen=True, array_like=True, gc=False):
     probe: str | None = None
     """`liveness`, `readiness` or `startup`."""
 
+    def following(self, earlier: Self) -> Self:
+        """A Job's controller makes a new Event at each retry, and the trouble began with the first of them.
+
+        A probe's Event keeps its own span, or it would be blamed for each exit since the probe first failed.
+        """
+        if self.probe or earlier.first is None or (self.first is not None and self.first <= earlier.first):
+            return self
+        return msgspec.structs.replace(self, first=earlier.first)
+
 
 Used = tuple[str, ChildFacts]
 """The name of an object that another depends on, and what it says of itself."""

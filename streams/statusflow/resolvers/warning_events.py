@@ -7,6 +7,7 @@ from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.model.times import parse_time
 from statusflow.resolvers.base import WarningFacts
 from statusflow.resolvers.kinds import CLAIM, EVENT, POD
+from statusflow.resolvers.statusless import has_no_status
 
 EVENTS = (EVENT, ("events.k8s.io", "Event"))
 
@@ -63,7 +64,8 @@ def read_warning(event: WatchEvent) -> tuple[Subject, WarningFacts] | None:
     subject, message = found.involved_object or found.regarding, found.message or found.note
     if found.type != "Warning" or not (found.reason and subject and subject.name):
         return None
-    if subject.group_kind not in (POD, CLAIM) and not _is_failed_create(found.reason):
+    is_refusal = _is_failed_create(found.reason) and not has_no_status(subject.group_kind)
+    if subject.group_kind not in (POD, CLAIM) and not is_refusal:
         return None
 
     texts = (

@@ -2,7 +2,6 @@
 
 from statusflow.envelopes.decode import rejection
 from statusflow.envelopes.events import WatchEvent
-from statusflow.resolvers.statusless import SECRET
 from statusflow.resolvers.warning_events import Subject, read_warning
 
 
@@ -12,4 +11,4 @@ def subject_of(event: WatchEvent) -> Subject | None:
         warning = read_warning(event)
     except (ValueError, RecursionError) as error:
         raise rejection(error) from None
-    return warning[0] if warning and warning[0].group_kind != SECRET else None
+    return warning[0] if warning else None
