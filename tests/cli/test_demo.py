@@ -16,21 +16,38 @@ TOLD = (
     "start_fail",
     "TaskResourceFailed",
 )
+ANSWERS = (
+    r"speech/transcriber .*transcriber:1\.4 -> .*1\.5",
+    r"speech/transcriber .*Degraded.*No module named",
+    r"nlp/pretrain .*-> Failed .*Pod pretrain-worker-7 .*uncorrectable ECC error",
+    r"TFJob ads/clicks .*Degraded.*NodeNotReady.*gpu-2",
+    r"Deployment vision/detector .*Degraded.*NodeNotReady.*gpu-2",
+    r"StatefulSet search/vectors .*Degraded.*NodeNotReady.*gpu-2",
+)
+
+
+def untold(output):
+    return [pattern for pattern in (*TOLD, *ANSWERS) if not re.search(pattern, output)]
 
 
 def test_the_story_flows_through_kafka_and_ctrl_c_leaves_no_process(kafka, tmp_path):
     demo = Process(tmp_path, "demo", env={"STATUSFLOW_PREFIX": "meant for another cluster"})
     try:
-        demo.wait_until(lambda: "The story is over" in demo.stderr, "the end of the story")
+        demo.wait_until(lambda: demo.stderr.count("Try: ") == 3, "the end of the story")
         family = psutil.Process(demo.popen.pid).children(recursive=True)
         assert "java" in [process.name() for process in family]
         assert http_get(demo.url)[0] == 200
-        assert "OOMKilled" in statusflow(*re.search(r"statusflow (why .*)", demo.stderr)[1].split()).stdout
+        rank, image, node = (
+            statusflow(*hint.split()).stdout for hint in re.findall("Try: statusflow (.*)", demo.stderr)
+        )
+        assert rank.index("pretrain-worker-7") < rank.index("pretrain-worker-0")
+        assert "transcriber:1.4" in image
+        assert set(re.findall(r"\w+/\w+", node)) == {"ads/clicks", "vision/detector", "search/vectors"}
     finally:
         code = demo.stop(signal.SIGINT)
 
     assert (code, [process for process in family if process.is_running()]) == (0, [])
-    assert all(word in demo.stdout for word in TOLD)
+    assert untold(demo.stdout) == []
     assert "Traceback" not in demo.stderr
 
 
@@ -47,4 +64,4 @@ def test_from_a_wheel_and_without_java_the_story_runs_in_process(tmp_path):
     )
 
     assert "needs Java" in done.stderr.splitlines()[0]
-    assert all(word in done.stdout for word in TOLD)
+    assert untold(done.stdout) == []

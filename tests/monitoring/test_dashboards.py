@@ -11,6 +11,7 @@ import yaml
 from statusflow.model.times import format_time
 from tests.kubernetes.control_plane import ControlPlane
 from tests.kubernetes.namespace import Namespace
+from tests.monitoring import lost_node
 from tests.monitoring.prometheus import DEPLOY, promtool
 from tests.support.objects import deployment, pod
 from tests.support.programs import ROOT, http_get, wait_for
@@ -20,6 +21,7 @@ WORKER = (
     *("--stuck-after", "1s"),
 )
 DASHBOARDS = [json.loads(path.read_text()) for path in sorted((DEPLOY / "grafana" / "dashboards").iterdir())]
+MENUS = {"cluster": ["eu", "us"], "kind": ["DaemonSet", "Deployment", "Node", "Pod"]}
 QUERIES = [
     (f"{dashboard['title']}, {panel['title']}", target)
     for dashboard in DASHBOARDS
@@ -92,6 +94,19 @@ def wait_until_the_sums_agree(pipeline, prometheus, roots):
     wait_for(agree, counts)
 
 
+def wait_until_the_alert_names_the_node(prometheus):
+    """It need only be pending: promtool's tests sit out its minute."""
+
+    def told():
+        alerts = [
+            one for one in prometheus.api("alerts")["alerts"] if one["labels"]["alertname"] == "StatusflowNodeLost"
+        ]
+        by_node = prometheus.query("sum by (cluster, node) (statusflow_tops_on_lost_node)")
+        return by_node, [alert["annotations"]["description"] for alert in alerts]
+
+    wait_for(lambda: told() == ({("eu", "lost"): 12}, ["12 workloads have lost Pods on Node lost in eu."]), told)
+
+
 def panels_without_data(prometheus, **chosen):
     def has_data(target):
         expression = filled(target["expr"], **chosen)
@@ -146,26 +161,37 @@ def test_every_panel_has_data_and_the_sums_survive_a_killed_worker(pipeline, pro
         tell_a_story(pipeline, number)
         wait_until_the_sums_agree(pipeline, prometheus, roots=24 * number)
     assert len(prometheus.query("sum by (instance) (statusflow_roots)")) == 2
-    wait_for(lambda: not panels_without_data(prometheus), lambda: panels_without_data(prometheus))
-    assert panels_without_data(prometheus, cluster="(eu|other)", kind="Deployment") == []
-    for variable in (one for dashboard in DASHBOARDS for one in dashboard["templating"]["list"]):
-        if menu := re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]):
-            assert len(prometheus.api(f"label/{menu[2]}/values", **{"match[]": filled(menu[1])})) == 2
-
     stuck = 'ALERTS{alertname="StatusflowRootsStuck", alertstate="firing", health="Degraded"}'
     wait_for(lambda: prometheus.query(f"count({stuck})") == {(): 2})
     assert prometheus.query('sum(statusflow_transitions_total{to="Degraded"})') == {(): 2 * 2 * (3 + 4)}
 
+    # Each worker has a share of the lost Node's tops, and the other two dark Nodes have none.
+    outage = [event | {"cluster": "eu"} for event in (*lost_node.before(), *lost_node.outage())]
+    pipeline.produce(outage, key="in order")
+    pipeline.drain()
+    wait_until_the_alert_names_the_node(prometheus)
+    assert len(prometheus.query("statusflow_tops_on_lost_node")) == 2
+
+    wait_for(lambda: not panels_without_data(prometheus), lambda: panels_without_data(prometheus))
+    assert panels_without_data(prometheus, cluster="(eu|other)", kind="Deployment") == []
+    for variable in (one for dashboard in DASHBOARDS for one in dashboard["templating"]["list"]):
+        if menu := re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]):
+            assert prometheus.api(f"label/{menu[2]}/values", **{"match[]": filled(menu[1])}) == MENUS[menu[2]]
+
     doomed.kill()
     wait_for(lambda: prometheus.query("count(statusflow_partition_owned) and count(up == 0) == 1") == {(): 4})
+    wait_until_the_alert_names_the_node(prometheus)
+    held = http_get(f"{survivor.url}/metrics")[1]
+    pipeline.produce([event | {"cluster": "eu", "type": "DELETED"} for event in lost_node.before()], key="in order")
     wait_until_the_sums_agree(pipeline, prometheus, roots=48)
+    assert prometheus.query("statusflow_tops_on_lost_node") == {}
+    assert prometheus.query("sum(statusflow_tops)") == {(): 48}
     wait_for(lambda: prometheus.query("sum(statusflow_roots_stuck)") == {(): 12})
     assert prometheus.query("sum(statusflow_root_unhealthy)") == {(): 12}
     assert prometheus.query("sum(statusflow_roots_flapping)") == {(): 4}
 
     exported = {}
-    for process in (survivor, serve, collector):
-        text = http_get(f"{process.url}/metrics")[1]
+    for text in (held, *(http_get(f"{process.url}/metrics")[1] for process in (serve, collector))):
         promtool("check", "metrics", input=text)
         exported |= families(text)
     check_the_list_in_the_docs(exported)

@@ -86,9 +86,15 @@ def test_durations_are_measured_between_events():
 
 def test_inventory_counts_as_roots_but_not_as_news():
     exporter = Exporter()
-    exporter.feed(deployment(available=0, at=9000), deployment(at=9001))
-    assert exporter.by("roots", "health") == {"Healthy": 1}
-    assert exporter.by("transitions_total", "to") == exporter.by("time_to_ready_seconds_count", "kind") == {}
+    exporter.feed(deployment(available=0, at=9000), pod(waiting="ErrImagePull", at=9001))
+    assert exporter.by("roots", "health") == {"Degraded": 1}
+    assert exporter.by("transitions_total", "to") == exporter.by("top_transitions_total", "to") == {}
+
+    # What changes after that is news, however soon. How long it took is not known.
+    exporter.feed(deployment(at=9002), pod(at=9003))
+    assert exporter.by("transitions_total", "to") == {"Healthy": 1}
+    assert exporter.by("time_to_ready_seconds_count", "kind") == {}
+    assert exporter.by("time_to_recover_seconds_count", "kind") == {}
 
 
 def test_a_counter_is_0_before_its_first_increase():
