@@ -143,3 +143,11 @@ def test_a_shell_takes_a_name_as_one_word(tmp_path):
     script = f"kubectl() {{ printf '%s\\n' \"$@\"; }}; {command}"
     done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["describe", "-n", "ml", "pod", name]
+
+
+@pytest.mark.parametrize(
+    ("name", "command"), [("x", "statusflow why job.batch.volcano.sh/ml/x"), ("x\\'; id #", "statusflow get")]
+)
+def test_a_why_command_is_unambiguous_and_safe(name, command):
+    resource = {"cluster": "default", "group": "batch.volcano.sh", "kind": "Job", "namespace": "ml", "name": name}
+    assert next_steps.why_command(resource) == command

@@ -166,3 +166,16 @@ def test_deleting_a_failed_pod_is_no_recovery(story, end):
     assert story.wait(3600).answer(job) == ["Degraded", "rank-0 ContainerFailed"]
     end(story, job)
     assert story.answer(job) == ["Healthy"]
+
+
+def test_a_failure_that_was_retried_hours_ago_does_not_come_first(story):
+    job = story.add("Job", "j", spec={"completionMode": "Indexed", "parallelism": 2}, status={"active": 2})
+    first, other = story.pod("a", job).run(), story.pod("b", job).run()
+    story.wait(10)
+    first.fail()
+    retry = story.wait(5).pod("c", job).run()
+    story.wait(36000)
+    other.fail(137, "OOMKilled")
+    story.wait(3)
+    retry.fail(), job.set(status={"active": 0, "conditions": [condition("Failed")]})
+    assert story.answer(job) == ["Failed", "b OOMKilled", "c ContainerFailed", "a ContainerFailed"]

@@ -1,5 +1,7 @@
 """A lost Node, and what only looks like one."""
 
+import itertools
+
 import pytest
 
 from tests.diagnosis.story import at, condition, replicas
@@ -26,6 +28,42 @@ def test_it_breaks_a_service_until_the_pod_is_replaced(story, kind):
     story.wait(3600)
     web.set(**replicas(3, 2))
     assert story.healths(web) == ["Healthy", "Degraded", "Healthy", "Progressing"]
+    assert (story.answer(web), story.record(web)["causes_total"]) == (["Progressing"], 0)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4))))
+def test_a_snapshot_in_any_order_shows_that_a_lost_pod_was_replaced(story, order):
+    node = story.node("node-1")
+    web, maker, (lost,) = story.service()
+    node.ready("Unknown"), lost.ready(False).terminate()
+    things = node, web, lost, story.pod("web-9", maker, "node-2").run()
+    story.events, story.now = [], 86400
+    for thing in (maker, *(things[n] for n in order)):
+        thing.set()
+    story.wait(3600)
+    assert story.answer(web.set(**replicas(2, 1))) == ["Progressing"]
+
+
+def test_a_scale_down_gets_over_a_lost_pod_too_and_many_hide_no_later_cause(story):
+    node = story.node("dead")
+    web, maker, _ = story.service()
+    lost = [story.pod(f"lost-{n}", maker, "dead").run() for n in range(12)]
+    story.wait(100)
+    node.ready("Unknown"), web.set(**replicas(13, 1))
+    for pod in lost:
+        pod.ready(False).terminate()
+    web.set(**replicas(1, 1))
+    story.wait(86400)
+    assert story.answer(web.set(**replicas(2, 1))) == ["Progressing"]
+    story.pod("new", maker).pending("ErrImagePull")
+    assert story.answer(web) == ["Degraded", "new ErrImagePull"]
+
+
+def test_a_pod_that_waits_on_a_joining_node_has_lost_nothing(story):
+    story.node("node-1", "False")
+    operator = story.add("StatefulSet", "cni", **replicas(1, 0))
+    story.wait(2).pod("cni-0", operator).pending()
+    assert story.wait(120).healths(operator) == ["Progressing"]
 
 
 def test_it_breaks_a_job_that_says_running_and_a_node_that_returns_mends_it(story):

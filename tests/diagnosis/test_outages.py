@@ -113,3 +113,40 @@ def test_a_model_that_sleeps_and_wakes_slowly_is_never_out(story):
     assert gist(story.wait(600), service) == ("Healthy", None)
     pod("predictor2").run(ready=False)
     assert story.wait(600).healths(service) == ["Healthy"]
+
+
+@pytest.mark.parametrize("stops_after", [30, 170])
+def test_a_drained_pod_may_take_long_to_stop(story, stops_after):
+    db, _, (pod,) = story.service("StatefulSet")
+    story.wait(1000)
+    pod.disrupt("EvictionByEvictionAPI").set(deletionTimestamp=at(1180), deletionGracePeriodSeconds=180)
+    story.wait(stops_after)
+    pod.ready(False), db.set(**replicas(1, 0)), pod.delete()
+    story.wait(1).pod("web-0", db, "node-2").pending()
+    assert story.wait(90).healths(db) == ["Healthy", "Progressing"]
+
+
+def test_one_crash_beside_an_outage_does_not_excuse_it(story):
+    service = story.add("RayService", "svc", status={"conditions": [condition("Ready")]})
+    cluster = story.add("RayCluster", "rc", service, status={"state": "ready"})
+    head, worker = (story.pod(name, cluster, spec={"restartPolicy": "Always"}).run() for name in ("head", "worker"))
+    story.wait(1000)
+    head.ready(False), service.set(status={"conditions": [condition("Ready", "False")]})
+    story.wait(30)
+    worker.restart()
+    assert story.wait(300).answer(service) == ["Degraded", "head NotReady"]
+
+
+@pytest.mark.parametrize("is_snapshot", [False, True])
+def test_a_pod_that_was_evicted_last_week_is_not_the_first_cause(story, is_snapshot):
+    web, maker, (pod,) = story.service()
+    evicted = story.wait(10).pod("old", maker).fail(137).set(status={"reason": "Evicted"})
+    story.wait(7 * 86400)
+    pod.ready(False), web.set(**replicas(1, 0))
+    fell = story.now
+    story.wait(600)
+    if is_snapshot:
+        story.events = []
+        evicted.set(), pod.set(), maker.set(), web.set()
+    assert story.answer(web) == ["Degraded", "web-0 NotReady", "old Evicted"]
+    assert story.record(web)["health_since"] == at(fell if is_snapshot else fell + 60)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from statusflow.resolvers.spec_values import values_in
 from tests.diagnosis.story import at, condition, replicas
 
 
@@ -105,3 +106,15 @@ def test_a_timer_is_inventory_if_its_state_began_by_first_sight(story, delay, in
     pod.pending().warn("FailedMount", "no such secret")
     *_, last = story.wait(60).told(web)
     assert (last["causes"][0]["reason"], last["initial"]) == ("FailedMount", initial)
+
+
+@pytest.mark.parametrize(
+    ("uri", "kept"),
+    [
+        ("https://host?sig=a@SECRET", "https://"),
+        ("oci://me:pw@m:1@sha256:ab", "oci://m:1@sha256:ab"),
+        ("oci://m:1@sha256:ab",) * 2,
+    ],
+)
+def test_an_at_sign_that_is_no_users_keeps_neither_secret_nor_half_a_name(uri, kept):
+    assert list(values_in({"storageUri": uri}).values()) == [kept]

@@ -148,3 +148,11 @@ def test_an_exit_soon_after_a_failed_probe_names_it(story, probe, delay, reason,
     assert (
         crash["cause"]["message"] == "exit code 137" + is_named * f", after its {probe.lower()} probe failed: timeout"
     )
+
+
+def test_last_weeks_events_do_not_explain_today(story):
+    db, _, (pod,) = story.service("StatefulSet")
+    db.warn("FailedCreate", QUOTA), pod.warn("Unhealthy", "Startup probe failed: refused", "app")
+    story.wait(7 * 86400)
+    pod.ready(False), db.set(spec={"replicas": 3}, status={"readyReplicas": 0})
+    assert story.wait(90).answer(db) == ["Degraded", "web-0 NotReady"]

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from statusflow.envelopes.marks import EXPLAINS_ONLY, explains_only
+from statusflow.envelopes.explains_only import EXPLAINS_ONLY, explains_only
 from statusflow.envelopes.trim import trimmed
 from statusflow.errors import UsageError
 from statusflow.sources.kubernetes.label_selector import LabelSelector

@@ -5,7 +5,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from statusflow.cli import blame, next_steps, render, wording
+from statusflow.cli import mentions, next_steps, render, wording
 from statusflow.cli.text import printable
 from statusflow.cli.wording import Json
 from statusflow.model.health import Health
@@ -29,10 +29,10 @@ def print_root(record: Json, now: float, top: Json | None = None) -> None:
     _print_other_causes(record)
 
 
-def print_workloads(mentions: Sequence[blame.Mention], now: float) -> None:
+def print_workloads(found: Sequence[mentions.Mention], now: float) -> None:
     """What a Node did to the workloads on it. It is not blamed for one that merely failed there."""
     sections: dict[str, list[list[str]]] = {_TAKEN_DOWN: [], _WEAKENED: [], _HIT_EARLIER: [], _FAILING_THERE: []}
-    for mention in mentions:
+    for mention in found:
         if title := _harm(mention):
             seen_from_here = {**mention.record, "causes": [{**mention.child, "node": None}], "causes_total": 1}
             sections[title].append(render.root_cells(seen_from_here, now))
@@ -42,8 +42,8 @@ def print_workloads(mentions: Sequence[blame.Mention], now: float) -> None:
         print("\nNo workload has a cause on it.")
 
 
-def _harm(mention: blame.Mention) -> str | None:
-    if not blame.is_lost(mention.child):
+def _harm(mention: mentions.Mention) -> str | None:
+    if not mentions.is_lost(mention.child):
         return None if mention.past else _FAILING_THERE
     if mention.past:
         return _HIT_EARLIER

@@ -1,12 +1,12 @@
 """The `kubectl` commands that tell more about a root than its record can."""
 
-import re
 import shlex
 from collections.abc import Iterator
 
 from statusflow.cli.wording import QUIET, Json, is_itself
 from statusflow.envelopes.events import CLOUDPODS
 from statusflow.model.health import Health
+from statusflow.model.reasons import NODE_NOT_READY, unbound_claim_in
 from statusflow.model.times import sortable
 from statusflow.resolvers.registry import BUILT_IN
 
@@ -15,8 +15,6 @@ _UNREADY = ("Unhealthy", "NotReady")
 _NODE_MAY_TELL = ("Evicted", "StuckTerminating", "UnexpectedAdmissionError", "FailedCreatePodSandBox", "Terminated")
 _RESTART_IN_PLACE = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "InferenceService", "Rollout")
 """Kubernetes allows their Pods no restart policy but Always."""
-
-_unbound_claim = re.compile(r"PersistentVolumeClaim (\S+) is not bound").match
 
 Command = list[str]
 
@@ -36,9 +34,20 @@ def commands(record: Json) -> list[str]:
 
 def why_command(resource: Json) -> str:
     """The `statusflow why` of a root. Its target starts with the kind, so a name cannot pass for a flag."""
-    target = "/".join(filter(None, (resource["kind"].lower(), resource["namespace"], resource["name"])))
-    cluster = [] if resource["cluster"] == "default" else [f"--cluster={resource['cluster']}"]
-    return shlex.join(["statusflow", "why", target, *cluster])
+    kind = resource["kind"].lower() + (f".{resource['group']}" if _has_namesake(resource) else "")
+    target = "/".join(filter(None, (kind, resource["namespace"], resource["name"])))
+    try:
+        cluster = [] if resource["cluster"] == "default" else [f"--cluster={_word(resource['cluster'])}"]
+        return shlex.join(["statusflow", "why", _word(target), *cluster])
+    except _NoName:
+        return "statusflow get"
+
+
+def _has_namesake(resource: Json) -> bool:
+    """Volcano has a Job too, and Knative a Service."""
+    return "." in resource["group"] and any(
+        kind == resource["kind"] and group != resource["group"] for group, kind in BUILT_IN
+    )
 
 
 class _NoName(Exception):
@@ -71,7 +80,7 @@ def _crashes(record: Json) -> list[Json]:
 
 def _for_cause(record: Json, cause: Json) -> Iterator[Command]:
     reason, node = cause["reason"], cause.get("node")
-    if reason == "NodeNotReady" and node:
+    if reason == NODE_NOT_READY and node:
         yield ["describe", "node", _word(node)]
         return
     if cause["kind"] == "Pod" and record["resource"]["namespace"]:
@@ -83,8 +92,8 @@ def _for_cause(record: Json, cause: Json) -> Iterator[Command]:
     yield _describe(record, cause["kind"], cause["name"])
     if reason in _NODE_MAY_TELL and node:
         yield ["describe", "node", _word(node)]
-    if claim := _unbound_claim(cause["message"]):
-        yield _describe(record, "PersistentVolumeClaim", claim[1])
+    if claim := unbound_claim_in(cause["message"]):
+        yield _describe(record, "PersistentVolumeClaim", claim)
     if "exceeded quota" in cause["message"]:
         yield ["describe", *_namespace(record), "resourcequota"]
 
@@ -107,7 +116,6 @@ def _was_restarted(record: Json, cause: Json) -> bool:
 def _describe(record: Json, kind: str, name: str) -> Command:
     resource, typed = record["resource"], _word(kind.lower())
     if is_itself(record, {"kind": kind, "name": name}):
-        # Volcano has a Job too, and Knative a Service.
         group = f".{_word(resource['group'])}" if "." in resource["group"] else ""
         return ["describe", *_namespace(record), typed + group, _word(name)]
     if not resource["namespace"]:

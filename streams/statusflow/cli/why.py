@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from statusflow.cli import answer, blame, next_steps, wording
+from statusflow.cli import answer, mentions, next_steps, wording
 from statusflow.cli.get import Output, OutputOption
 from statusflow.cli.options import CONNECTION, with_settings
 from statusflow.cli.selection import Cluster, Name, Namespace, Selection
@@ -69,7 +69,7 @@ def _explain_root(settings: Settings, record: Json) -> None:
     answer.print_root(record, time.time(), top)
     if (resource["group"], resource["kind"]) == NODE:
         fleet = Selection(None, None, None, resource["cluster"]).read(settings)
-        answer.print_workloads(blame.of_node(fleet, resource["name"]), time.time())
+        answer.print_workloads(mentions.of_node(fleet, resource["name"]), time.time())
     answer.print_past(record)
     answer.print_next(record, top)
 
@@ -77,18 +77,18 @@ def _explain_root(settings: Settings, record: Json) -> None:
 def _explain_child(asked: str, selection: Selection, fleet: Sequence[Entry], output: Output) -> None:
     """What has no record of its own may be named in those of others."""
     kind, name = selection.kind, selection.name or ""
-    if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := blame.of_node(fleet, name)):
+    if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(fleet, name)):
         answer.print_text(f"Node {name} has no record: Nodes are not watched, or it is long gone.")
         answer.print_workloads(there, time.time())
         return
-    if not (mentions := blame.of_child(fleet, kind, name)):
+    if not (found := mentions.of_child(fleet, kind, name)):
         raise _not_found(asked, selection, fleet)
 
-    record = _the_one(asked, [mention.record for mention in mentions])
+    record = _the_one(asked, [mention.record for mention in found])
     if output is not Output.TABLE:
         # A program that asked for one object's record must not be handed another's.
         raise StatusflowError(f"no root {asked}. It is found under: {next_steps.why_command(record['resource'])}")
-    mention = next(mention for mention in mentions if mention.record is record)
+    mention = next(mention for mention in found if mention.record is record)
     answer.print_text(f"{mention.child['kind']} {name} {_role(mention)} {wording.title_of(record['resource'])}.")
     print()
     answer.print_root(record, time.time())
@@ -96,7 +96,7 @@ def _explain_child(asked: str, selection: Selection, fleet: Sequence[Entry], out
     answer.print_next(record)
 
 
-def _role(mention: blame.Mention) -> str:
+def _role(mention: mentions.Mention) -> str:
     causes = mention.record["causes"]
     if mention.past:
         return "was a cause in the past of"
@@ -107,7 +107,7 @@ def _role(mention: blame.Mention) -> str:
 
 def _not_found(asked: str, selection: Selection, fleet: Sequence[Entry]) -> StatusflowError:
     kind = selection.kind
-    if (not kind or names_kind(kind, *POD)) and (owner := blame.by_prefix(fleet, selection.name or "")):
+    if (not kind or names_kind(kind, *POD)) and (owner := mentions.by_prefix(fleet, selection.name or "")):
         resource = owner.decode()["resource"]
         guess = f"By its name it belongs to {wording.title_of(resource)}, which is {owner.health}"
         return StatusflowError(f"no root {asked}, and no record blames it. {guess}: {next_steps.why_command(resource)}")

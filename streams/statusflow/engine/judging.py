@@ -186,4 +186,5 @@ def _began(verdict: Verdict, found: Assessment, scene: Scene) -> float | None:
     if (broken := scene.children.first(marks.BROKEN)) and broken.facts.unready:
         since: float | None = broken.facts.unready.since
         return since
-    return parse_time(found.causes[0].time or "") if found.causes else scene.recall.down_since
+    is_outage = scene.recall.is_out or not found.causes
+    return scene.recall.down_since if is_outage else parse_time(found.causes[0].time or "")

@@ -17,7 +17,7 @@ from statusflow.engine.keys import Address
 from statusflow.engine.policy import Policy
 from statusflow.engine.versions import Version, number_of
 from statusflow.envelopes.events import GroupKind, Rejected, WatchEvent
-from statusflow.envelopes.marks import explains_only
+from statusflow.envelopes.explains_only import explains_only
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time, parse_time
@@ -164,7 +164,7 @@ class Router:
     def _read(self, type: type[ChildFacts], event: WatchEvent) -> ChildFacts:
         facts = type.read(event)
         if isinstance(facts, PodFacts):
-            facts.allow_helpers(self._proxies)
+            facts.keep_lingering_only_for(self._proxies)
         return facts
 
     def _version(self, event: WatchEvent, receipt: Receipt) -> Version:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from statusflow.model.health import Health
+from statusflow.model.reasons import NODE_NOT_READY
 from statusflow.model.times import parse_time
 from statusflow.model.wire import Record
 from statusflow.monitoring.labels import OTHER, Labels
@@ -32,7 +33,7 @@ class Loss(NamedTuple):
 def loss_of(top: Record, cluster: str) -> Loss | None:
     """None unless a lost Node is the first thing that is wrong with it. `cluster` is its label."""
     first, owner = top.causes[0] if top.causes else None, top.resource.owner
-    if not (first and first.reason == "NodeNotReady" and first.node and top.health in _HURT):
+    if not (first and first.reason == NODE_NOT_READY and first.node and top.health in _HURT):
         return None
     if owner and owner.kind == "Node":
         return None  # a static Pod, which even an empty Node has

@@ -14,7 +14,7 @@ class Activity(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True,
     """`serving` is only a hint: where its Pods are known, it serves while one of them is ready."""
     rolling: bool = False
     """It is replacing its Pods with those of a new spec."""
-    unready: int | None = None
+    unready_replicas: int | None = None
     """How many of the replicas that it wants are not ready."""
     lacks_pods: bool | None = None
     """It has yet to create some of the Pods that it wants. None if it does not create Pods itself."""
@@ -32,6 +32,6 @@ def replicated(wanted: int, ready: int, *, rolling: bool = False, created: int |
         wants_to_serve=wanted > 0,
         serving=ready > 0,
         rolling=rolling,
-        unready=max(wanted - ready, 0),
+        unready_replicas=max(wanted - ready, 0),
         lacks_pods=None if created is None else created < wanted,
     )

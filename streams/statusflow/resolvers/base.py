@@ -74,6 +74,10 @@ class ChildFacts(msgspec.Struct, array_like=True, gc=False):
         return None
 
 
+# Past a burst, client-go sends one Event about an object in this time, so the latest can be that much too old.
+_THROTTLED_SECONDS = 300
+
+
 class WarningFacts(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """The latest Warning Event of one reason about one object. Stored, field by field in order."""
 
@@ -84,6 +88,10 @@ class WarningFacts(msgspec.Struct, frozen=True, array_like=True, gc=False):
     container: str | None = None
     probe: str | None = None
     """`liveness`, `readiness` or `startup`."""
+
+    def is_about(self, since: float | None) -> bool:
+        """Whether it can explain a state that began then. Its row lasts as long as its object, which may be years."""
+        return since is None or self.last is None or self.last >= since - _THROTTLED_SECONDS
 
     def following(self, earlier: Self) -> Self:
         """A Job's controller makes a new Event at each retry, and the trouble began with the first of them.

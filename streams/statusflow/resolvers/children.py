@@ -7,7 +7,7 @@ from msgspec import structs
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
-from statusflow.resolvers import marks
+from statusflow.resolvers import marks, ranks
 from statusflow.resolvers.base import ChildFacts, Rank, Used, WarningFacts
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.findings import Finding
@@ -50,7 +50,8 @@ class ControllerFacts(CauseFacts, tag="controller"):
     def joined(self, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> Self:
         if not (warnings and self.lacks_pods) or self.causes:
             return self
-        found = (Finding(0, one.reason, one.message, time=self.since or one.first) for one in warnings)
+        present = (one for one in warnings if one.is_about(self.since))
+        found = (Finding(ranks.REFUSED, one.reason, one.message, time=self.since or one.first) for one in present)
         return structs.replace(self, warnings=tuple(found))
 
 
@@ -76,7 +77,9 @@ class ReplicaSetFacts(ControllerFacts, tag="replicaset"):
         status = _status(event.status)
         facts = cls(lacks_pods=status.replicas < _spec(event.spec).replicas)
         if failure := find(status.conditions, "ReplicaFailure", "True"):
-            facts.causes = (Finding(0, failure.reason or failure.type, failure.message, time=failure.since),)
+            facts.causes = (
+                Finding(ranks.REFUSED, failure.reason or failure.type, failure.message, time=failure.since),
+            )
         return facts
 
     def marks(self) -> Iterator[tuple[str, Rank]]:
@@ -98,7 +101,7 @@ class ClaimFacts(CauseFacts, tag="claim"):
     def joined(self, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> Self:
         if not (warnings and self.is_unbound):
             return self
-        found = (Finding(7, one.reason, one.message, time=one.first) for one in warnings)
+        found = (Finding(ranks.WARNING, one.reason, one.message, time=one.first) for one in warnings)
         return structs.replace(self, warnings=tuple(found))
 
 
@@ -123,7 +126,7 @@ class NodeFacts(ChildFacts, tag="node"):
 class SchedulerFacts(CauseFacts):
     """Base for what a queue or a gang scheduler tells the job that waits for it. Subclasses add a tag and `read`.
 
-    There are no causes once the job is let through. Rank 0 puts one before those of the Pods that it holds up.
+    There are no causes once the job is let through. `ranks.HELD` puts one before those of its Pods.
     """
 
     holds: bool = False

@@ -8,6 +8,7 @@ from typing import Self
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.model.health import Health
+from statusflow.resolvers import ranks
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.children import SchedulerFacts
 from statusflow.resolvers.core import judged_by
@@ -55,7 +56,7 @@ class PodGroupFacts(SchedulerFacts, tag="coscheduling pod group"):
         # Every start passes through Pending and Scheduling, but in Pending none of its Pods runs yet.
         status = _status(event.status)
         if status.phase == "Unknown" or (status.phase == "Pending" and status.running):
-            return cls((Finding(0, "GangIncomplete", pod_group(event).message),))
+            return cls((Finding(ranks.HELD, "GangIncomplete", pod_group(event).message),))
         return cls()
 
 

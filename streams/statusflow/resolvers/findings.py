@@ -5,6 +5,7 @@ from enum import IntEnum
 import msgspec
 
 from statusflow.model.times import parse_time
+from statusflow.resolvers import ranks
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.pods import (
     FINISHED,
@@ -42,7 +43,7 @@ class Ending(IntEnum):
 
 
 class Finding(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """A cause before it is given its child's name. A lower rank tells more."""
+    """A cause before it is given its child's name."""
 
     rank: int
     reason: str
@@ -83,7 +84,9 @@ def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
                 if finding := _container_finding(pod, container, init, exit, looping):
                     findings.append(finding)
         if not findings and status.phase == "Failed":
-            findings.append(Finding(11, "PodFailed", status.message, time=_failed_at(pod), ending=Ending.FAILURE))
+            findings.append(
+                Finding(ranks.POD_FAILED, "PodFailed", status.message, time=_failed_at(pod), ending=Ending.FAILURE)
+            )
     whole = _pod_finding(pod)
     return broken and status.phase not in FINISHED, (whole,) if whole else tuple(findings)
 
@@ -101,7 +104,8 @@ def last_crash(pod: Pod) -> Finding | None:
             always = sidecar or (pod.spec.always_restarts and not init)
             if always or (exit.exit_code and (pod.spec.restart_policy != "Never" or not container.state.terminated)):
                 reason = "OOMKilled" if exit.reason == "OOMKilled" else _failure_reason(init, sidecar)
-                crashes.append(_exit_finding(1 if reason == "OOMKilled" else 6, reason, pod, container, exit))
+                rank = ranks.OUT_OF_MEMORY if reason == "OOMKilled" else ranks.EXITED
+                crashes.append(_exit_finding(rank, reason, pod, container, exit))
     return max((crash for crash in crashes if crash.time), key=lambda crash: crash.time or 0, default=None)
 
 
@@ -110,17 +114,18 @@ def _pod_finding(pod: Pod) -> Finding | None:
     disruption = find(status.conditions, "DisruptionTarget", "True")
     if status.reason == "Evicted":
         time = disruption.since if disruption else _failed_at(pod)
-        return Finding(8, "Evicted", status.message, time=time, ending=Ending.DISRUPTION)
+        return Finding(ranks.EVICTED, "Evicted", status.message, time=time, ending=Ending.DISRUPTION)
     if disruption:
-        rank, reason = (9, "Preempted") if disruption.reason.startswith("Preemption") else (10, "DisruptionTarget")
+        is_preempted = disruption.reason.startswith("Preemption")
+        rank, reason = (ranks.PREEMPTED, "Preempted") if is_preempted else (ranks.DISRUPTED, "DisruptionTarget")
         return Finding(rank, reason, disruption.message, time=disruption.since, ending=Ending.DISRUPTION)
     if status.phase == "Failed" and status.reason:
         ending = Ending.DISRUPTION if status.reason in _SHUTDOWNS else Ending.FAILURE
-        return Finding(11, status.reason, status.message, time=_failed_at(pod), ending=ending)
+        return Finding(ranks.POD_FAILED, status.reason, status.message, time=_failed_at(pod), ending=ending)
     if pod.spec.scheduling_gates:
-        return Finding(12, "SchedulingGated", ", ".join(gate.name for gate in pod.spec.scheduling_gates))
+        return Finding(ranks.GATED, "SchedulingGated", ", ".join(gate.name for gate in pod.spec.scheduling_gates))
     if (scheduled := find(status.conditions, "PodScheduled", "False")) and scheduled.reason == "Unschedulable":
-        return Finding(7, "Unschedulable", scheduled.message, time=scheduled.since)
+        return Finding(ranks.UNSCHEDULABLE, "Unschedulable", scheduled.message, time=scheduled.since)
     return None
 
 
@@ -145,18 +150,18 @@ def _container_finding(
     if sidecar and container.state.terminated and pod.status.phase == "Failed":
         return None  # it was just shut down with the Pod
     if exit and exit.reason == "OOMKilled":
-        return _exit_finding(1, "OOMKilled", pod, container, exit)
+        return _exit_finding(ranks.OUT_OF_MEMORY, "OOMKilled", pod, container, exit)
     if waiting in PULL_FAILURES:
-        return Finding(2, waiting, container.waiting_message, name)
+        return Finding(ranks.IMAGE, waiting, container.waiting_message, name)
     if looping:
-        rank, reason = (4, failed) if init else (5, "CrashLoopBackOff")
+        rank, reason = (ranks.INIT_FAILED, failed) if init else (ranks.CRASH_LOOP, "CrashLoopBackOff")
         if exit:
             return _exit_finding(rank, reason, pod, container, exit, "last exit code")
         return Finding(rank, reason, container.waiting_message, name)
     if is_error_reason(waiting):
-        return Finding(3, waiting, container.waiting_message, name)
+        return Finding(ranks.CANNOT_START, waiting, container.waiting_message, name)
     if exit and exit.exit_code:
-        return _exit_finding(4 if init else 6, failed, pod, container, exit)
+        return _exit_finding(ranks.INIT_FAILED if init else ranks.EXITED, failed, pod, container, exit)
     return None
 
 

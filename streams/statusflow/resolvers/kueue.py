@@ -4,6 +4,7 @@ from typing import Self
 
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.envelopes.lenient import Fields, Reader
+from statusflow.resolvers import ranks
 from statusflow.resolvers.children import SchedulerFacts
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.findings import Finding
@@ -45,11 +46,13 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
         if event.metadata.deletion_timestamp or (refused and refused.reason == "OnHold"):
             return cls()
         if not _spec(event.spec).active:
-            return cls(_said(evicted) or (Finding(0, "Deactivated", "The Workload is deactivated"),), holds=True)
+            return cls(
+                _said(evicted) or (Finding(ranks.HELD, "Deactivated", "The Workload is deactivated"),), holds=True
+            )
         if evicted:
             # Until the scheduler has tried it again, QuotaReserved only repeats the eviction.
             again = refused if refused and refused.message != evicted.message else None
-            return cls(_said(evicted) + _said(again, rank=1), holds=True)
+            return cls(_said(evicted) + _said(again, rank=ranks.HELD_AGAIN), holds=True)
         if find(status.conditions, "Admitted", "True"):
             return cls()
         if find(status.conditions, "QuotaReserved", "True"):
@@ -66,7 +69,7 @@ class OwnWorkloadFacts(SchedulerFacts, tag="own kueue workload"):
         return cls(holds=WorkloadFacts.read(event).holds)
 
 
-def _said(condition: Condition | None, rank: int = 0) -> tuple[Finding, ...]:
+def _said(condition: Condition | None, rank: int = ranks.HELD) -> tuple[Finding, ...]:
     if not condition:
         return ()
     return (Finding(rank, condition.reason or "Pending", condition.message, time=condition.since),)
@@ -74,7 +77,7 @@ def _said(condition: Condition | None, rank: int = 0) -> tuple[Finding, ...]:
 
 def _unfinished(checks: list[_Check]) -> tuple[Finding, ...]:
     waiting = [f"{check.name}: {check.message or check.state}" for check in checks if check.state != "Ready"]
-    return (Finding(0, "AwaitingAdmissionChecks", "; ".join(waiting)),) if waiting else ()
+    return (Finding(ranks.HELD, "AwaitingAdmissionChecks", "; ".join(waiting)),) if waiting else ()
 
 
 def workloads_of(owner_kind: GroupKind) -> ChildRule:

@@ -74,7 +74,7 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
             facts.lingering = pod_states.lingering(pod)
         return facts
 
-    def allow_helpers(self, proxies: Container[str]) -> None:
+    def keep_lingering_only_for(self, proxies: Container[str]) -> None:
         """Unless only proxies run on, the work does too."""
         if self.lingering and not all(name in proxies for name in self.lingering.running):
             self.lingering = None

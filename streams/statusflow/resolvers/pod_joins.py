@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import structs
 
+from statusflow.model.reasons import NODE_NOT_READY, unbound
+from statusflow.resolvers import ranks
 from statusflow.resolvers.base import Used, WarningFacts
 from statusflow.resolvers.children import ClaimFacts, NodeFacts
 from statusflow.resolvers.findings import Ending, Finding
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
 
 P = TypeVar("P", bound="PodFacts")
 
-NODE_NOT_READY = "NodeNotReady"
 # How much later than the kubelet's or a controller's act its effect may be dated.
 _SLACK = 30
 
@@ -49,7 +50,7 @@ def _loss(pod: "PodFacts", node: NodeFacts | None, warnings: Sequence[WarningFac
             return None
         said = unready.message or unready.reason
         message, time = f"Node {pod.node} is not ready" + (f": {said}" if said else ""), unready.since
-        return Finding(0, NODE_NOT_READY, message, time=time, ending=Ending.DISRUPTION)
+        return Finding(ranks.LOST_NODE, NODE_NOT_READY, message, time=time, ending=Ending.DISRUPTION)
     for warning in warnings:
         # If it became unready only after the Event, it has been ready in between.
         if (
@@ -58,7 +59,7 @@ def _loss(pod: "PodFacts", node: NodeFacts | None, warnings: Sequence[WarningFac
             and (pod.unready.since or 0) <= (warning.last or 0) + _SLACK
         ):
             message = f"Node {pod.node} is not ready" if pod.node else warning.message
-            return Finding(0, NODE_NOT_READY, message, time=pod.unready.since, ending=Ending.DISRUPTION)
+            return Finding(ranks.LOST_NODE, NODE_NOT_READY, message, time=pod.unready.since, ending=Ending.DISRUPTION)
     return None
 
 
@@ -74,11 +75,17 @@ def _lose(pod: "PodFacts", loss: Finding) -> None:
     elif pod.is_unfinished:
         was_leaving = pod.deletion is not None and pod.deletion.began < (loss.time or 0)
         pod.causes, pod.kept = (loss, *(own if pod.causes else ())), ()
-        pod.lost_at = None if was_leaving else loss.time or 0
+        pod.lost_at = None if was_leaving or _came_later(pod, loss) else loss.time or 0
     elif own != pod.last_causes:
         pod.causes, pod.kept = ((loss, *own), ()) if pod.causes else ((), (loss, *own))
     # No kubelet is there to end it, so that it lingers is no news.
     pod.deletion = pod.lingering = None
+
+
+def _came_later(pod: "PodFacts", loss: Finding) -> bool:
+    """It tolerates a Node that is not ready, such as one that is still joining, and has lost nothing."""
+    unready = pod.unready
+    return bool(unready and pod.phase == "Pending" and loss.time and (unready.since or 0) > loss.time)
 
 
 def _after_probe(finding: Finding, probes: Sequence[WarningFacts], grace: int) -> Finding:
@@ -105,7 +112,7 @@ def _with_claims(finding: Finding, claims: Sequence[tuple[str, ClaimFacts]]) -> 
     for name, claim in claims:
         if claim.warnings or "PersistentVolumeClaim" in finding.message:
             why = "".join(f" ({warning.reason}: {warning.message})" for warning in claim.warnings[:1])
-            return structs.replace(finding, message=f"{_unbound(name)}{why}. {finding.message}")
+            return structs.replace(finding, message=f"{unbound(name)}{why}. {finding.message}")
     return finding
 
 
@@ -115,13 +122,20 @@ def _warnings(
     found: dict[str, Finding] = {}
     for warning in sorted(warnings, key=lambda warning: warning.last or 0):
         if warning.reason == "Unhealthy":
-            if warning.container in unready.running or (warning.container is None and unready.running):
-                found[warning.reason] = Finding(13, warning.reason, warning.message, warning.container, unready.since)
+            still_fails = warning.container in unready.running or (warning.container is None and unready.running)
+            if still_fails and warning.is_about(unready.since):
+                found[warning.reason] = Finding(
+                    ranks.PROBE, warning.reason, warning.message, warning.container, unready.since
+                )
         elif pod.phase == "Pending" and not _is_overcome(pod, unready, warning):
-            found[warning.reason] = Finding(7, warning.reason, warning.message, warning.container, unready.since)
+            found[warning.reason] = Finding(
+                ranks.WARNING, warning.reason, warning.message, warning.container, unready.since
+            )
     for name, claim in claims if pod.phase == "Pending" else ():
         for told in claim.warnings:
-            found[told.reason] = Finding(7, told.reason, f"{_unbound(name)}: {told.message}", time=unready.since)
+            found[told.reason] = Finding(
+                ranks.WARNING, told.reason, f"{unbound(name)}: {told.message}", time=unready.since
+            )
     return (found[reason] for reason in sorted(found))
 
 
@@ -130,7 +144,3 @@ def _is_overcome(pod: "PodFacts", unready: Unready, warning: WarningFacts) -> bo
     if warning.reason == "FailedScheduling":
         return bool(pod.node)
     return warning.reason == NODE_NOT_READY or (unready.progressed_at or 0) > (warning.last or 0)
-
-
-def _unbound(claim: str) -> str:
-    return f"PersistentVolumeClaim {claim} is not bound"

@@ -133,7 +133,7 @@ def cluster_activity(event: WatchEvent) -> Activity:
     return Activity(
         wants_to_serve=not _spec(event.spec).suspend,
         serving=up,
-        unready=max(status.desired_worker_replicas - workers, 0) + (not up),
+        unready_replicas=max(status.desired_worker_replicas - workers, 0) + (not up),
         lacks_pods=find(status.conditions, "ReplicaFailure", "True") is not None,
     )
 

@@ -24,6 +24,7 @@ Values = dict[tuple[str, str], str]
 
 # A password may hold a slash, but a port is all digits.
 _USER = re.compile(r"(?<=://)(?:[^/]*|[^/:]*:(?!\d+/).*)@")
+_DIGEST = re.compile(r"@sha\d+:[0-9a-f]+$")
 
 
 def values_in(spec: Any) -> Values:
@@ -78,4 +79,10 @@ def _own_values(node: dict[str, Any], path: str) -> Iterator[tuple[str, str]]:
 
 
 def _without_secrets(uri: str) -> str:
-    return re.split(r"[?#]", _USER.sub("", uri[:4096], count=1), maxsplit=1)[0]
+    uri, digest = uri[:4096], ""
+    if pinned := _DIGEST.search(uri):
+        uri, digest = uri[: pinned.start()], pinned[0]
+    if (user := _USER.search(uri)) and re.search("[?#]", user[0]):
+        return uri[: user.start()]  # a password with a `?`, or a query with an `@`: either side may be the secret
+    kept, *query = re.split("[?#]", _USER.sub("", uri, count=1), maxsplit=1)
+    return kept if query else kept + digest

@@ -8,6 +8,7 @@ import msgspec
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.model.health import Health
+from statusflow.resolvers import ranks
 from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.children import SchedulerFacts
@@ -116,11 +117,11 @@ def _obstacle(event: WatchEvent, status: _GroupStatus) -> Finding | None:
         return None
     if refused and not (placed and (placed.since or 0) > (refused.since or 0)):
         starting = status.phase == "Inqueue" and _lacks_pods(refused, spec.min_member)
-        return None if starting else Finding(0, "Unschedulable", refused.message)
+        return None if starting else Finding(ranks.HELD, "Unschedulable", refused.message)
     # Recent schedulers write no condition for a group without Pods. Only a Job's group is created without a phase, so
     # only there does Pending show that the scheduler has looked at it and left it out.
     if status.phase == "Pending" and not status.conditions and controlled_by(event, [JOB]):
-        return Finding(0, "NotEnqueued", f"The queue {spec.queue or 'default'} has not admitted the gang")
+        return Finding(ranks.HELD, "NotEnqueued", f"The queue {spec.queue or 'default'} has not admitted the gang")
     return None
 
 

@@ -27,7 +27,11 @@ class Assessment:
 
 
 def assess(scene: Scene, verdict: Verdict) -> Assessment:
-    """Pods tell the truth first: the status stays the system's own, but not the health."""
+    """Pods tell the truth first: the status stays the system's own, but not the health.
+
+    The rules update `scene.recall`, so their order matters. A crash is told only if there was no loop before it. A
+    departure decides whether a round counts, and the rounds decide whether an outage is meant.
+    """
     recall, health = scene.recall, verdict.health
     crash = crashes.in_place(scene)
     outages.note_departures(scene)

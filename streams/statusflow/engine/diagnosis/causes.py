@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from statusflow.engine.diagnosis.recall import Blame, Loss
+from statusflow.engine.diagnosis.recall import Blame, Replacement
 from statusflow.engine.diagnosis.scene import Scene
 from statusflow.model.health import Health
+from statusflow.model.reasons import NODE_NOT_READY
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import causes_in
-from statusflow.resolvers import marks
+from statusflow.resolvers import marks, ranks
 from statusflow.resolvers.base import Cause, Child
 from statusflow.resolvers.findings import Ending, Finding
-from statusflow.resolvers.pod_joins import NODE_NOT_READY
 
 MAX_CAUSES = 10
 
@@ -43,7 +43,7 @@ def gather(scene: Scene, health: Health, recalled: Sequence[Blame]) -> tuple[lis
     if not (recalled or scene.recall.is_out or health is Health.FAILED or scene.children.has_any(_TELLING)):
         return [], 0  # an ordinary rollout
     found = Gathered()
-    _add_present(scene, found)
+    _add_present(scene, health, found)
     if health is Health.FAILED:
         _add_past(scene, found)
     _add_lasting(scene, health, found)
@@ -67,19 +67,37 @@ def cause_of(blame: Blame) -> Cause:
 
 def _order(scene: Scene, blame: Blame) -> tuple[Any, ...]:
     finding = blame.finding
-    is_over = finding.reason == NODE_NOT_READY and scene.recall.loss is Loss.REPLACED
+    is_replaced = finding.reason == NODE_NOT_READY and scene.recall.replacement is Replacement.REPLACED
+    is_over = is_replaced or (finding.ended_at or _NEVER) < _bygone_before(scene)
     ended_at = finding.ended_at if scene.fails_together else None
     return is_over, ended_at or _NEVER, finding.rank, blame.name, finding.container or "", finding.reason
+
+
+def _bygone_before(scene: Scene) -> float:
+    """Failed and evicted Pods linger. One that ended long before the present trouble does not explain it."""
+    recall = scene.recall
+    if recall.is_out and recall.down_since:
+        return recall.down_since - scene.durations.restart_window
+    return recall.rounds[-1].time - scene.durations.restart_window if recall.rounds else 0
 
 
 def _firsts(scene: Scene, mark: str, up_to: int = MAX_CAUSES) -> list[Child]:
     return scene.children.between(mark, 0, min(up_to, MAX_CAUSES))
 
 
-def _add_present(scene: Scene, found: Gathered) -> None:
-    found.total += scene.children.tally(marks.CAUSE_COUNT)
-    for mark in (marks.CAUSES, marks.FAILURES) if scene.fails_together else (marks.CAUSES,):
-        for child in _firsts(scene, mark):
+def _add_present(scene: Scene, health: Health, found: Gathered) -> None:
+    children = scene.children
+    # A lost Pod stays Terminating for as long as its Node is away, however long ago it was replaced.
+    is_replaced = scene.recall.replacement is Replacement.REPLACED and health is not Health.FAILED
+    left_out = {child.uid: len(child.facts.causes) for child in children.marked(marks.LOST)} if is_replaced else {}
+    found.total += children.tally(marks.CAUSE_COUNT) - sum(left_out.values())
+
+    best = children.between(marks.CAUSES, 0, MAX_CAUSES + len(left_out))
+    if scene.fails_together:
+        bygone = children.count(marks.FAILURES, up_to=(_bygone_before(scene), -1))
+        best += children.between(marks.FAILURES, bygone, bygone + MAX_CAUSES + len(left_out))
+    for child in best:
+        if child.uid not in left_out:
             found.add_all(child, child.facts.causes)
 
 
@@ -107,12 +125,12 @@ def _add_lasting(scene: Scene, health: Health, found: Gathered) -> None:
     for child in _firsts(scene, marks.TERMINATING, stuck):
         deadline = child.facts.deletion.deadline
         message = f"The Pod should have ended by {format_time(deadline)}"
-        found.add_all(child, [Finding(9, "StuckTerminating", message, time=deadline)])
+        found.add_all(child, [Finding(ranks.STUCK_TERMINATING, "StuckTerminating", message, time=deadline)])
 
     unexplained = children.count(marks.UNEXPLAINED) if scene.recall.is_out else 0
     for child in _firsts(scene, marks.UNEXPLAINED, unexplained):
         message = f"The Pod is {child.facts.phase or 'Pending'} and not ready"
-        found.add_all(child, [Finding(14, "NotReady", message, time=child.facts.unready.since)])
+        found.add_all(child, [Finding(ranks.NOT_READY, "NotReady", message, time=child.facts.unready.since)])
 
     lingering = scene.lasted(marks.LINGERING, durations.sidecar_after)
     for child in _firsts(scene, marks.LINGERING, lingering):
@@ -123,7 +141,7 @@ def _add_lasting(scene: Scene, health: Health, found: Gathered) -> None:
 def _lingering(child: Child) -> Finding:
     lingering = child.facts.lingering
     message = f"The work has ended, but the Pod is kept running by {', '.join(lingering.running)}"
-    return Finding(6, "SidecarStillRunning", message, lingering.running[0], lingering.since)
+    return Finding(ranks.LINGERING, "SidecarStillRunning", message, lingering.running[0], lingering.since)
 
 
 def _keep_losses(previous: Sequence[Cause], found: Gathered) -> None:
@@ -142,5 +160,5 @@ def _losses(causes: Sequence[Cause]) -> Iterator[Blame]:
     for cause in causes:
         if cause.reason == NODE_NOT_READY:
             time = parse_time(cause.time or "")
-            finding = Finding(0, cause.reason, cause.message, time=time, ending=Ending.DISRUPTION)
+            finding = Finding(ranks.LOST_NODE, cause.reason, cause.message, time=time, ending=Ending.DISRUPTION)
             yield Blame(cause.kind, cause.name, "", "", cause.node, finding)

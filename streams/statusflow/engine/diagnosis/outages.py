@@ -19,6 +19,14 @@ def note_departures(scene: Scene) -> None:
                 recall.struck_at = scene.now
             elif change.is_leaving:
                 recall.stopped_at = scene.now
+        elif _has_wound_down(change) and not _is_struck(change):
+            recall.stopped_at = scene.now
+
+
+def _has_wound_down(change: PodChange) -> bool:
+    """A StatefulSet counts a terminating Pod as ready until it stops, which a model server can take minutes to do."""
+    before, after = change.before, change.after
+    return bool(before and before.ready and before.leaving and before.lost_at is None and not (after and after.ready))
 
 
 def _is_struck(change: PodChange) -> bool:
@@ -83,8 +91,10 @@ def _is_meant(scene: Scene, down_since: float) -> bool:
     def is_related(time: float | None) -> bool:
         return time is not None and time >= down_since - _RELATED_SECONDS
 
+    if scene.children.tally(marks.FALLEN_PODS):
+        return False
     if scene.kind.replaces_pods and (restarts := sum(is_related(round.time) for round in recall.rounds)):
         return restarts == 1
-    if scene.children.tally(marks.FALLEN_PODS) or is_related(recall.struck_at):
+    if is_related(recall.struck_at):
         return False
     return is_related(recall.stopped_at) or is_related(recall.edited_at)

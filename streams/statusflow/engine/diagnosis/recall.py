@@ -38,7 +38,7 @@ class Round(msgspec.Struct, frozen=True, array_like=True, gc=False):
     replaced_at: float | None = None
 
 
-class Loss(IntEnum):
+class Replacement(IntEnum):
     """How far a root has got over the Pods that it lost with a Node."""
 
     OPEN = 0
@@ -58,7 +58,7 @@ class Recall(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """When a serving Pod was last stopped on purpose."""
     struck_at: float | None = None
     """When one was last taken away against the root's will."""
-    loss: Loss = Loss.OPEN
+    replacement: Replacement = Replacement.OPEN
     rounds: tuple[Round, ...] = ()
     """The last three that counted, and the latest of all."""
     loop: Blame | None = None

@@ -32,4 +32,4 @@ def can_become_stuck(scene: Scene, health: Health, reason: str) -> bool:
 def _waits_only_for_nodes(scene: Scene) -> bool:
     """The Node's own record says it, once, rather than that of each DaemonSet."""
     excused = scene.children.tally(marks.EXCUSED_PODS)
-    return excused > 0 and excused >= (scene.root.activity.unready or 0)
+    return excused > 0 and excused >= (scene.root.activity.unready_replicas or 0)

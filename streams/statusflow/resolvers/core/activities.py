@@ -77,7 +77,7 @@ def job(event: WatchEvent) -> Activity:
     else:
         wanted = min(spec.parallelism, spec.completions - status.succeeded)
     return Activity(
-        unready=None if status.ready is None else max(wanted - status.ready, 0),
+        unready_replicas=None if status.ready is None else max(wanted - status.ready, 0),
         lacks_pods=status.active < wanted and not spec.suspend,
         idle=not status.active,
         paused=spec.parallelism == 0,

@@ -14,7 +14,7 @@ import msgspec
 from statusflow.engine import keys
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import GroupKind, Metadata, WatchEvent, group_of
-from statusflow.envelopes.marks import EXPLAINS_ONLY, explains_only
+from statusflow.envelopes.explains_only import EXPLAINS_ONLY, explains_only
 from statusflow.errors import StatusflowError
 from statusflow.resolvers.kinds import NAMESPACE
 

@@ -14,8 +14,8 @@ import msgspec
 
 from statusflow.envelopes.decode import decode, rejection
 from statusflow.envelopes.events import GroupKind, WatchEvent
+from statusflow.envelopes.explains_only import EXPLAINS_ONLY, explains_only
 from statusflow.envelopes.lenient import decode_any
-from statusflow.envelopes.marks import EXPLAINS_ONLY, explains_only
 from statusflow.envelopes.trim import trimmed
 from statusflow.resolvers.registry import Registry
 from statusflow.sources.kubernetes.inventory import Known, deletion

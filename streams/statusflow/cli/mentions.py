@@ -7,6 +7,7 @@ import msgspec
 
 from statusflow.cli.wording import Json
 from statusflow.model.health import Health
+from statusflow.model.reasons import NODE_NOT_READY
 from statusflow.resolvers.kind_names import names_kind
 from statusflow.view.entries import Entry
 
@@ -44,7 +45,7 @@ def of_node(roots: Iterable[Entry], name: str) -> list[Mention]:
 
 def is_lost(cause: Json) -> bool:
     """The Node failed the Pod, which did not just happen to fail there."""
-    return bool(cause["reason"] == "NodeNotReady")
+    return bool(cause["reason"] == NODE_NOT_READY)
 
 
 def by_prefix(roots: Sequence[Entry], name: str) -> Entry | None:
