@@ -179,3 +179,25 @@ def test_a_failure_that_was_retried_hours_ago_does_not_come_first(story):
     story.wait(3)
     retry.fail(), job.set(status={"active": 0, "conditions": [condition("Failed")]})
     assert story.answer(job) == ["Failed", "b OOMKilled", "c ContainerFailed", "a ContainerFailed"]
+
+
+@pytest.mark.parametrize("crashed_yesterday", [False, True])
+def test_ranks_that_loop_in_place_are_explained_by_the_first_exit(story, crashed_yesterday):
+    job, pods = story.training(3, restartPolicy="OnFailure")
+    if crashed_yesterday:
+        story.wait(50), pods[1].restart(), story.wait(86400)
+    story.wait(100), pods[2].restart(134)
+    for _ in range(3):
+        story.wait(10)
+        for pod in pods:
+            pod.restart(ready=False).pending("CrashLoopBackOff")
+    for health in ("Degraded", "Failed"):
+        record = story.record(job)
+        first = record["causes"][0]
+        assert (record["health"], first["name"], first["exit_code"], record["causes_total"]) == (
+            health,
+            "rank-2",
+            134,
+            3,
+        )
+        story.wait(3600), job.set(status={"conditions": [condition("Failed")]})

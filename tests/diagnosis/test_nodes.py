@@ -144,3 +144,12 @@ def test_a_pod_is_stuck_five_minutes_after_it_should_have_ended(story):
     pod.terminate(), db.set(**replicas(1, 0))
     assert story.wait(329).answer(db) == ["Progressing"]
     assert story.wait(1).answer(db) == ["Progressing", "web-0 StuckTerminating"]
+
+
+def test_a_service_whose_every_pod_is_lost_is_never_said_to_serve(story):
+    node = story.node("node-1")
+    web, maker, _ = story.service()
+    story.pod("web-1", maker, "node-1").run(), web.set(**replicas(2, 2))
+    story.wait(100)
+    node.ready("Unknown"), web.set(**replicas(2, 1)), web.set(**replicas(2, 0))
+    assert [data["available"] for data in story.told(web) if data["health"] == "Degraded"] == [False]

@@ -4,7 +4,7 @@ import pytest
 
 from statusflow.model.wire import encode_json
 from tests.diagnosis.story import at, condition, replicas
-from tests.support.objects import START
+from tests.support.objects import START, Replayed
 from tests.support.stages import route
 
 QUOTA = 'pods "x" is forbidden: exceeded quota: gpus'
@@ -156,3 +156,15 @@ def test_last_weeks_events_do_not_explain_today(story):
     story.wait(7 * 86400)
     pod.ready(False), db.set(spec={"replicas": 3}, status={"readyReplicas": 0})
     assert story.wait(90).answer(db) == ["Degraded", "web-0 NotReady"]
+
+
+def test_a_list_from_kubectl_is_explained_as_far_as_its_own_times_prove(story):
+    job, pod, _ = mounting(story)
+    web, _, (server,) = story.service()
+    story.wait(10), server.ready(False), web.set(**replicas(1, 0))
+    for pause, answers in ((30, [[], []]), (60, [["FailedMount"], ["NotReady"]])):
+        story.wait(pause), pod.warn("FailedMount", "again")
+        items = list({one["object"]["metadata"]["uid"]: one["object"] for one in story.events}.values())
+        current = Replayed([{"apiVersion": "v1", "kind": "List", "items": items}]).current.values()
+        causes = {one["resource"]["name"]: [cause["reason"] for cause in one["causes"]] for one in current}
+        assert [causes[job.name], causes[web.name]] == answers

@@ -85,6 +85,12 @@ def test_a_mistake_in_an_indented_document_names_its_own_line(tmp_path):
     assert read(tmp_path, INDENTED.replace('"apps/v1"', "apps/v1", 1))[0] == (4, "Malformed")
 
 
+def test_yaml_that_was_appended_without_a_separator_is_not_cut_to_its_last_part(tmp_path):
+    (tmp_path / "two.yaml").write_text("".join(yaml.safe_dump(event["object"]) for event in EVENTS[:2]))
+    done = statusflow("replay", tmp_path / "two.yaml", check=False)
+    assert (done.returncode, "2 YAML documents run together" in done.stderr) == (1, True)
+
+
 def test_a_broken_yaml_document_costs_only_itself_and_names_its_line(tmp_path):
     found = read(tmp_path, "a: 1\nb: c: d\n---\n" + YAML)
     assert found[0] == (2, "Malformed")

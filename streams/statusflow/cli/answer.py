@@ -15,6 +15,7 @@ _LABEL_WIDTH = 11
 
 _TAKEN_DOWN = "It took down {}"
 _WEAKENED = "{} lost a Pod to it, without going down"
+_UNWELL_BEFORE = "{} lost a Pod to it when already unwell"
 _HIT_EARLIER = "{} lost a Pod to it earlier"
 _FAILING_THERE = "{} with another cause on it"
 
@@ -31,7 +32,8 @@ def print_root(record: Json, now: float, top: Json | None = None) -> None:
 
 def print_workloads(found: Sequence[mentions.Mention], now: float) -> None:
     """What a Node did to the workloads on it. It is not blamed for one that merely failed there."""
-    sections: dict[str, list[list[str]]] = {_TAKEN_DOWN: [], _WEAKENED: [], _HIT_EARLIER: [], _FAILING_THERE: []}
+    titles = _TAKEN_DOWN, _WEAKENED, _UNWELL_BEFORE, _HIT_EARLIER, _FAILING_THERE
+    sections: dict[str, list[list[str]]] = {title: [] for title in titles}
     for mention in found:
         if title := _harm(mention):
             seen_from_here = {**mention.record, "causes": [{**mention.child, "node": None}], "causes_total": 1}
@@ -48,6 +50,8 @@ def _harm(mention: mentions.Mention) -> str | None:
     if mention.past:
         return _HIT_EARLIER
     record = mention.record
+    if mentions.was_unwell_before(record, mention.child):
+        return _UNWELL_BEFORE
     return _TAKEN_DOWN if record["health"] in wording.UNWELL and not record.get("available") else _WEAKENED
 
 
@@ -122,7 +126,7 @@ def _last_change(record: Json, now: float) -> str:
     if not (change := record.get("last_change")):
         return ""
     what, changed = wording.changes_text(change["changes"]), parse_time(change["time"]) or now
-    if record["health"] not in wording.UNWELL:
+    if record["health"] not in wording.UNWELL or any(map(mentions.is_lost, record["causes"][:1])):
         return f"{what}, {wording.spoken(now - changed)} ago"
     # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
     broke = parse_time(wording.health_since(record)) or now

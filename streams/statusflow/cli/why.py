@@ -78,7 +78,7 @@ def _explain_child(asked: str, selection: Selection, fleet: Sequence[Entry], out
     """What has no record of its own may be named in those of others."""
     kind, name = selection.kind, selection.name or ""
     if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(fleet, name)):
-        answer.print_text(f"Node {name} has no record: Nodes are not watched, or it is long gone.")
+        answer.print_text(f"Node {name} has no record: it is not watched or not selected, or is long gone.")
         answer.print_workloads(there, time.time())
         return
     if not (found := mentions.of_child(fleet, kind, name)):

@@ -197,6 +197,13 @@ class Partition(Mapping[str, Row]):
         for status in due:
             self._timers.note(status)
 
+    def hasten_reviews(self, now: float) -> None:
+        """Once all input is in. A list's objects seem to come late, and would be given the time that they had left."""
+        for status in self.statuses.values():
+            if status.review and status.review[0] <= now < status.review[1]:
+                status.review = status.review[0], now
+                self._timers.note(status)
+
     def settle(self, judge: Judge, offset: int) -> Effects:
         """For the end of a recording: wakes each root that waits to be woken, at its own time, under `judge`."""
         self.judge, effects = judge, Effects()

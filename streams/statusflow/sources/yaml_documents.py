@@ -18,6 +18,13 @@ _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 class _Loader(_SafeLoader):  # type: ignore[misc]
     """Times and keys stay text, as they are in JSON."""
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Of outputs that were appended with nothing between them, PyYAML would keep only the last."""
+        keys = [key for key, _ in node.value if key.value == "kind"] if isinstance(node, yaml.MappingNode) else []
+        if len(keys) > 1:
+            raise Rejected("Malformed", f"{len(keys)} YAML documents run together: put a line `---` between them")
+        return super().construct_document(node)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         self.flatten_mapping(node)
         for key, _ in node.value:

@@ -52,7 +52,8 @@ def assess(scene: Scene, verdict: Verdict) -> Assessment:
     found = Assessment(health, available=available, crash=causes.cause_of(crash) if crash else None)
     found.can_become_stuck = waiting.can_become_stuck(scene, health, verdict.reason)
     if health not in _WITHOUT_CAUSES:
-        _explain(scene, found, verdict.causes, recalled if health is Health.DEGRADED else ())
+        recalled = (*(recalled if health is Health.DEGRADED else ()), *rounds.first_in_place(scene, health))
+        _explain(scene, found, verdict.causes, recalled)
     return found
 
 

@@ -28,10 +28,18 @@ class Gathered:
     blamed: dict[tuple[str, str, str | None, str], Blame] = field(default_factory=dict)
     total: int = 0
 
-    def add(self, blame: Blame) -> bool:
-        """False if it is there already."""
+    def add(self, blame: Blame) -> None:
         key = blame.kind, blame.name, blame.finding.container, blame.finding.reason
-        return self.blamed.setdefault(key, blame) is blame
+        self.blamed.setdefault(key, blame)
+
+    def recall(self, blame: Blame) -> None:
+        """It takes the place of whatever the same container shows now."""
+        place = blame.kind, blame.name, blame.finding.container
+        shown = [key for key in self.blamed if key[:3] == place and (place[2] or key[3] == blame.finding.reason)]
+        for key in shown:
+            del self.blamed[key]
+        self.add(blame)
+        self.total += not shown
 
     def add_all(self, child: Child, findings: Sequence[Finding]) -> None:
         for finding in findings:
@@ -48,7 +56,7 @@ def gather(scene: Scene, health: Health, recalled: Sequence[Blame]) -> tuple[lis
         _add_past(scene, found)
     _add_lasting(scene, health, found)
     for blame in recalled:
-        found.total += found.add(blame)
+        found.recall(blame)
     if health is Health.FAILED and scene.previous:
         _keep_losses(causes_in(scene.previous), found)
 

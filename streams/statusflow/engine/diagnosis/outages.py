@@ -62,6 +62,8 @@ def availability(scene: Scene, health: Health) -> bool | None:
 
 def _is_serving(scene: Scene) -> bool | None:
     activity, children = scene.root.activity, scene.children
+    if activity.serving and children.tally(marks.UNEVICTED_PODS) and not children.tally(marks.READY_PODS):
+        return False  # its own count drops one Pod at a time, and would pass a total loss off as a partial one
     if not activity.pods_decide:
         return activity.serving
     if children.tally(marks.READY_PODS):

@@ -36,6 +36,8 @@ class Round(msgspec.Struct, frozen=True, array_like=True, gc=False):
     counts: bool
     """The workload itself is at fault."""
     replaced_at: float | None = None
+    in_place: bool = False
+    """The container is restarted in its Pod, whose status will soon tell only of later exits."""
 
 
 class Replacement(IntEnum):

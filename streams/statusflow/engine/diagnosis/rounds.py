@@ -7,12 +7,16 @@ from msgspec import structs
 
 from statusflow.engine.diagnosis.recall import Blame, Round
 from statusflow.engine.diagnosis.scene import PodChange, Scene
+from statusflow.model.health import Health
+from statusflow.model.times import parse_time
+from statusflow.resolvers import marks
 from statusflow.resolvers.findings import Ending, Finding
 from statusflow.resolvers.pod_facts import PodFacts
 
 ROUNDS_IN_A_LOOP = 3
 # Ranks that lose a peer to a rollout or a scale-down fail within this time.
 _AFTERMATH_SECONDS = 60
+_UNWELL = (Health.DEGRADED, Health.FAILED)
 
 
 def follow(scene: Scene) -> None:
@@ -20,6 +24,8 @@ def follow(scene: Scene) -> None:
     recall, window = scene.recall, scene.durations.restart_window
     found = filter(None, (_as_round(scene, change) for change in (*scene.replaced, *scene.changes)))
     for failure in sorted(found, key=_order):
+        if _is_got_over(scene, failure):
+            recall.rounds = ()
         recall.rounds = _with(recall.rounds, failure, window)
         counted = [round for round in recall.rounds if round.counts]
         is_loop = len(counted) == ROUNDS_IN_A_LOOP and counted[-1].time - counted[0].time <= window
@@ -31,6 +37,27 @@ def follow(scene: Scene) -> None:
         recall.rounds = (*recall.rounds[:-1], structs.replace(latest, replaced_at=scene.now))
     if recall.loop and scene.clock.has_lasted(recall.loop.finding.time or 0, window):
         recall.loop = None
+
+
+def first_in_place(scene: Scene, health: Health) -> tuple[Blame, ...]:
+    """Ranks that restart in place all end up looping on a timeout. Only the first exit tells why."""
+    latest = scene.recall.rounds[-1] if scene.recall.rounds else None
+    if not (latest and latest.in_place and health in _UNWELL) or scene.kind.replaces_pods:
+        return ()
+    previous = scene.previous
+    if previous and previous.health in _UNWELL:
+        is_to_blame = any(parse_time(str(cause.time or "")) == latest.time for cause in previous.causes[:1])
+    else:
+        is_to_blame = scene.now - latest.time <= scene.durations.restart_window
+    return (latest.first,) if is_to_blame and scene.children.first(marks.FAILURES) else ()
+
+
+def _is_got_over(scene: Scene, failure: Round) -> bool:
+    """No replacement ends a round of restarts in place, so a spell of good health does."""
+    rounds, previous = scene.recall.rounds, scene.previous
+    if not (rounds and rounds[-1].in_place and previous) or scene.kind.replaces_pods:
+        return False
+    return previous.health not in _UNWELL and failure.time - rounds[-1].time > scene.durations.restart_window
 
 
 def _order(failure: Round) -> tuple[float, int, str, str]:
@@ -45,7 +72,8 @@ def _as_round(scene: Scene, change: PodChange) -> Round | None:
     created, stopped_at = change.row.fact.created or 0, int(scene.recall.stopped_at or 0)
     is_aftermath = created < stopped_at <= finding.time <= stopped_at + _AFTERMATH_SECONDS
     counts = finding.ending is Ending.FAILURE and not is_aftermath
-    return Round(finding.time, created, Blame.of(change.child, finding), counts)
+    in_place = bool(change.after and change.after.crash and change.after.crash.time == finding.time)
+    return Round(finding.time, created, Blame.of(change.child, finding), counts, in_place=in_place)
 
 
 def _first_ending(pod: PodFacts | None) -> Finding | None:

@@ -21,7 +21,7 @@ _FOR_THE_WHOLE = {Health.FAILED: Health.DEGRADED, Health.SUCCEEDED: Health.HEALT
 
 _STATE_FIELDS = ("phase", "state", "health", "status")
 _NOT_NOW = ("last", "previous", "desired", "target", "next")
-_MESSAGE_FIELDS = ("message", "errorMessage", "reason")
+_MESSAGE_FIELDS = ("message", "errorMessage", "error", "reason")
 _ERROR_FIELDS = ("error", "errorMessage", "failureMessage")
 
 Json = Mapping[str, Any]

@@ -20,7 +20,7 @@ _FAILED = _set("failed failure")
 _BROKEN = _FAILED | _set(
     """fail failing failures error errors errored err fatal invalid misconfigured degraded unhealthy broken corrupt
     corrupted crash crashed backoff stalled terminal rejected denied forbidden unauthorized exceeded timeout timedout
-    unreachable unrecoverable exception expired lost red"""
+    unreachable unrecoverable exception expired lost red oom"""
 )
 _SUSPENDED = _set("paused suspended stopped hibernated hibernating halted cancelled canceled aborted")
 _AT_WORK = _set(
