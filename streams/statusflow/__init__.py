@@ -6,12 +6,12 @@ The names in `__all__` and those of `statusflow.plugin` are the whole public Pyt
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from statusflow.errors import StatusflowError
+from statusflow.errors import StatusflowError, WaitFailed
 from statusflow.model.health import Health
 from statusflow.release import VERSION as __version__
 
 if TYPE_CHECKING:
-    from statusflow.api import replay, subscribe
+    from statusflow.api import replay, subscribe, wait
     from statusflow.model.messages import (
         Cause,
         ContainerFailed,
@@ -36,9 +36,11 @@ __all__ = [
     "StatusFlapping",
     "StatusStuck",
     "StatusflowError",
+    "WaitFailed",
     "__version__",
     "replay",
     "subscribe",
+    "wait",
 ]
 
 
@@ -46,6 +48,5 @@ def __getattr__(name: str) -> Any:
     # On first use, so that the command line starts quickly.
     if name not in __all__:
         raise AttributeError(f"module 'statusflow' has no attribute {name!r}")
-    return getattr(
-        import_module("statusflow.api" if name in ("replay", "subscribe") else "statusflow.model.messages"), name
-    )
+    is_function = name in ("replay", "subscribe", "wait")
+    return getattr(import_module("statusflow.api" if is_function else "statusflow.model.messages"), name)

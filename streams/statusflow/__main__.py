@@ -1,14 +1,20 @@
+import os
 import sys
 
 
-def main() -> None:
+def main(name: str = "statusflow") -> None:
     # The import is in here so that an early Ctrl-C gives no traceback either.
     try:
         from statusflow.cli import main as cli
 
-        cli.main()
+        cli.main(name)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def as_kubectl_plugin() -> None:
+    os.environ.setdefault("STATUSFLOW_DIRECT", "true")
+    main("kubectl statusflow")
 
 
 if __name__ == "__main__":

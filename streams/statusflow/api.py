@@ -12,8 +12,12 @@ from statusflow import rules
 from statusflow.engine import local
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import Decoded, Rejected
-from statusflow.model.messages import EVENT_MODELS, Event
-from statusflow.settings import load
+from statusflow.errors import UsageError, WaitFailed
+from statusflow.model.health import Health
+from statusflow.model.messages import EVENT_MODELS, Event, Record
+from statusflow.settings import load, parse_duration
+from statusflow.view.selection import Selection
+from statusflow.waiting import gate
 
 log = logging.getLogger("statusflow")
 
@@ -93,3 +97,38 @@ async def subscribe(
         async for value in values:
             if event := _parse(value):
                 yield event
+
+
+async def wait(
+    target: str,
+    *,
+    namespace: str | None = None,
+    health: str | Iterable[str] = gate.WELL,
+    generation: int | None = None,
+    timeout: float | str = gate.TIMEOUT,
+    grace: float | str = gate.GRACE,
+    settle: float | str = gate.SETTLE,
+    on_progress: Callable[[str], None] = log.info,
+    config: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Record | None:
+    """Gives the record of `target`, a KIND/NAME, once it has that health at its present generation.
+
+    Raises `WaitFailed` as soon as it is Failed, has been Degraded for `grace`, or `timeout` runs out. Only a wait for
+    Deleted that finds the object gone gives None. `settings` are those of the command line, such as `direct`.
+    """
+    from statusflow.waiting import watching
+
+    try:
+        healths = [Health(word.capitalize()) for word in ([health] if isinstance(health, str) else health)]
+        limit, goal = parse_duration(timeout), gate.Goal(healths, parse_duration(grace), parse_duration(settle))
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    selection = Selection.parse(target, None, namespace, settings.get("cluster"))
+    result = await watching.wait(
+        load(config, **settings), selection, goal, generation=generation, timeout=limit, on_progress=on_progress
+    )
+    record = Record.model_validate_json(result.root.json) if result.root else None
+    if not result.passed:
+        raise WaitFailed(result.words, record)
+    return record

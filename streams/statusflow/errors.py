@@ -1,5 +1,10 @@
 """Errors that a user can act on. The command line prints them in one line, without a traceback."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from statusflow.model.messages import Record
+
 
 class StatusflowError(Exception):
     """The work cannot be done. The message names the cause and, where there is one, the remedy."""
@@ -7,3 +12,20 @@ class StatusflowError(Exception):
 
 class UsageError(StatusflowError):
     """A flag, variable or settings file is wrong."""
+
+
+class BrokerError(StatusflowError):
+    """Kafka cannot be reached, or refuses."""
+
+
+class NoBroker(BrokerError):
+    """Nothing answers at its address."""
+
+
+class WaitFailed(StatusflowError):
+    """The root did not come to the health that was waited for. The message says why."""
+
+    def __init__(self, message: str, record: "Record | None" = None) -> None:
+        super().__init__(message)
+        self.record = record
+        """The last that was seen, if any."""

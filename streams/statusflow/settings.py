@@ -33,6 +33,13 @@ def _seconds(value: Any) -> Any:
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, value))
 
 
+def parse_duration(value: str | float) -> float:
+    """Raises `ValueError`."""
+    if not 0 <= (seconds := float(_seconds(value))) < float("inf"):
+        raise ValueError("a duration cannot be negative or endless")
+    return seconds
+
+
 def _items(value: Any) -> Any:
     """A list, or its items in one text with commas between."""
     if isinstance(value, str) and value.lstrip().startswith('["'):
@@ -132,12 +139,26 @@ class Settings(BaseSettings):
         Durations.crash_interval, description="The least time between one root's container.failed events."
     )
 
+    direct: bool = Field(False, description="Read a cluster through the kubeconfig, in place of Kafka.")
     kubeconfig: Path | None = Field(None, description="Else KUBECONFIG, ~/.kube/config or the Pod's own account.")
     contexts: Items = Field([], description="Kubeconfig contexts to watch; each is a cluster of that name.")
     namespaces: Items = Field([], description="Namespaces to watch. Else all.")
     selector: str | None = Field(None, description="A label selector that chooses roots, as for kubectl.")
     kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all with a resolver or rule.")
     all_kinds: bool = Field(False, description="Watch all with a resolver or rule, and each custom kind with a status.")
+
+    hold: Seconds = Field(60, description="How long trouble must last to be told, and a recovery to be believed.")
+    failure_lasts: Seconds = Field(3600, gt=0, description="How long the alert of a failure lasts.")
+    team_label: str = Field("team", min_length=1, description="The label that names a root's team.")
+    page_url: str | None = Field(
+        None, pattern=r"^https?://[^\s<>|?#@]+$", description="Where people reach the status page, for links."
+    )
+    alertmanagers: Items = Field([], description="Alertmanagers that get every incident, each as a URL.")
+    slack_url: SecretStr | None = Field(None, description="A Slack webhook that gets every incident. There is no flag.")
+    apprise_url: SecretStr | None = Field(None, description="The same for any service that Apprise knows.")
+    receivers: dict[str, dict[str, Any]] = Field({}, description="Who can be told. Only in the file.")
+    routes: list[dict[str, Any]] = Field([], description="Who is told of what. Only in the file.")
+    state: Path | None = Field(None, description="A file that keeps what was told, in place of a topic.")
 
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
@@ -200,6 +221,8 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
         name = str(problem["loc"][0])
         if name == "bootstrap_servers":
             text = "write host:port, with commas between several"
+        if name == "page_url":
+            text = "write an address such as https://status.example.com"
         if name in given:
             raise UsageError(f"--{name.replace('_', '-')}: {text}") from None
         raise UsageError(

@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
-from statusflow.cli import answer, next_steps
+from statusflow.cli import answer
 from statusflow.model.times import format_time
+from statusflow.view import next_steps
 from tests.support.objects import START, Replayed, event
 from tests.view.support import NEW_IMAGE, as_released, cause, node, record, top_of
 

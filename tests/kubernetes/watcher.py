@@ -7,7 +7,8 @@ from contextlib import suppress
 from statusflow import settings
 from statusflow.engine.intake import Rules
 from statusflow.sources.kubernetes.inventory import decode_stub
-from statusflow.sources.kubernetes.source import Source, together
+from statusflow.sources.kubernetes.source import Source
+from statusflow.tasks import together
 from tests.support.programs import wait_for
 
 

@@ -5,11 +5,12 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from statusflow.cli import mentions, next_steps, render, wording
-from statusflow.cli.text import printable
-from statusflow.cli.wording import Json
+from statusflow.cli import mentions, render
 from statusflow.model.health import Health
 from statusflow.model.times import parse_time
+from statusflow.view import next_steps, readings, wording
+from statusflow.view.printable import printable
+from statusflow.view.readings import Json
 
 _LABEL_WIDTH = 11
 
@@ -45,14 +46,14 @@ def print_workloads(found: Sequence[mentions.Mention], now: float) -> None:
 
 
 def _harm(mention: mentions.Mention) -> str | None:
-    if not mentions.is_lost(mention.child):
+    if not readings.is_lost(mention.child):
         return None if mention.past else _FAILING_THERE
     if mention.past:
         return _HIT_EARLIER
     record = mention.record
-    if mentions.was_unwell_before(record, mention.child):
+    if record["health"] in readings.UNWELL and readings.came_before(readings.health_since(record), mention.child):
         return _UNWELL_BEFORE
-    return _TAKEN_DOWN if record["health"] in wording.UNWELL and not record.get("available") else _WEAKENED
+    return _TAKEN_DOWN if record["health"] in readings.UNWELL and not record.get("available") else _WEAKENED
 
 
 def print_past(record: Json) -> None:
@@ -65,10 +66,10 @@ def print_past(record: Json) -> None:
     print_section("History, oldest first", ("TIME", "HEALTH", "WHY"), rows)
 
 
-def print_next(record: Json, top: Json | None = None) -> None:
+def print_next(record: Json, top: Json | None = None, *, direct: bool = False) -> None:
     commands = next_steps.commands(record)
-    if top and top["health"] not in wording.QUIET:
-        commands.append(next_steps.why_command(top["resource"]))
+    if top and top["health"] not in readings.QUIET:
+        commands.append(next_steps.why_command(top["resource"], direct=direct))
     if commands:
         print("\nNext:")
         for command in commands:
@@ -95,17 +96,17 @@ def print_section(title: str, headings: Sequence[str], rows: Sequence[Sequence[s
 
 
 def _facts(record: Json, now: float, top: Json | None) -> dict[str, str]:
-    since = wording.health_since(record)
-    facts = {"Since": f"{'at least ' if wording.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
+    since = readings.health_since(record)
+    facts = {"Since": f"{'at least ' if readings.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
     own_reason = wording.own_reason(record)
     if record["causes"]:
         first = record["causes"][0]
         facts["Cause"] = wording.sentence(first["reason"], first["message"])
-        facts["Where"] = _place(first) if first.get("node") or not wording.is_itself(record, first) else ""
+        facts["Where"] = wording.place_of(first) if first.get("node") or not wording.is_itself(record, first) else ""
         facts["When"] = _moment_and_age(first["time"], now) if first.get("time") else ""
         if first["message"] and first["message"] in own_reason:
             own_reason = ""
-    facts["Change"] = _last_change(record, now)
+    facts["Change"] = wording.last_change_of(record, now)
     facts["Chain"] = _chain(record, top)
     if top:
         why = wording.why_of(top) if top["causes"][:1] != record["causes"][:1] or not top["causes"] else ""
@@ -114,25 +115,6 @@ def _facts(record: Json, now: float, top: Json | None) -> dict[str, str]:
     facts["Spec"] = _unobserved(record)
     facts["Holds"] = wording.counted(record["gpus"], "GPU") if record.get("gpus") else ""
     return facts
-
-
-def _place(cause: Json) -> str:
-    container = f", container {cause['container']}" if cause.get("container") else ""
-    node = f", on Node {cause['node']}" if cause.get("node") else ""
-    return f"{cause['kind']} {cause['name']}{container}{node}"
-
-
-def _last_change(record: Json, now: float) -> str:
-    if not (change := record.get("last_change")):
-        return ""
-    what, changed = wording.changes_text(change["changes"]), parse_time(change["time"]) or now
-    if record["health"] not in wording.UNWELL or any(map(mentions.is_lost, record["causes"][:1])):
-        return f"{what}, {wording.spoken(now - changed)} ago"
-    # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
-    broke = parse_time(wording.health_since(record)) or now
-    if changed > broke:
-        return f"{what}, {wording.spoken(now - changed)} ago, when it was {record['health']} already"
-    return f"{record['health']} {wording.spoken(broke - changed)} after {what}"
 
 
 def _chain(record: Json, top: Json | None) -> str:
@@ -152,7 +134,7 @@ def _link(link: Json) -> str:
 
 
 def _unobserved(record: Json) -> str:
-    generation, observed = record.get("generation"), record.get("observed_generation")
+    generation, observed = record.get("generation"), readings.observed_generation(record)
     if generation is None or observed is None or observed >= generation or record["health"] == Health.DELETED:
         return ""
     return f"at generation {generation}, but its controller has seen only {observed}"

@@ -2,11 +2,10 @@ from typing import Annotated
 
 import typer
 
-from statusflow.cli.options import CONNECTION, NEW_TOPICS, with_settings
+from statusflow.cli.options import CLUSTERS, CONNECTION, NEW_TOPICS, with_settings
 from statusflow.settings import Settings
 
 DEFAULT_PORT = 6067
-CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds")
 
 AllNamespaces = Annotated[
     bool, typer.Option("--all-namespaces", "-A", help="Watch all namespaces, even if a flag or a setting names some.")

@@ -8,10 +8,10 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.text import Text
 
 from statusflow.cli import render
-from statusflow.cli.text import printable
-from statusflow.cli.wording import Json
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.view.entries import Entry
+from statusflow.view.printable import printable
+from statusflow.view.readings import Json
 
 _WHY_WIDTH = 60
 """With less room than this beside the other columns, the reason goes on lines of its own."""

@@ -10,13 +10,14 @@ import msgspec
 import typer
 
 from statusflow.cli import render
-from statusflow.cli.options import CONNECTION, with_settings
-from statusflow.cli.selection import AllNamespaces, Cluster, Name, Namespace, Selection
+from statusflow.cli.options import READING, with_settings
+from statusflow.cli.reading import AllNamespaces, Cluster, Name, Namespace, Reader
 from statusflow.cli.text import say, write_json_lines
 from statusflow.model.health import Health
 from statusflow.settings import Settings
 from statusflow.view.entries import Entry
 from statusflow.view.filters import NOT_DELETED
+from statusflow.view.selection import Selection
 
 
 class Output(StrEnum):
@@ -30,7 +31,7 @@ OutputOption = Annotated[
 ]
 
 
-@with_settings(*CONNECTION)
+@with_settings(*READING)
 def get(
     settings: Settings,
     target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
@@ -50,7 +51,7 @@ def get(
     output: OutputOption = Output.TABLE,
 ) -> None:
     selection = replace(Selection.parse(target, name, None if all_namespaces else namespace, cluster), node=node)
-    roots = selection.read(settings, health or (() if everything else NOT_DELETED))
+    roots = Reader(settings).roots(selection, health or (() if everything else NOT_DELETED))
     if output is not Output.TABLE:
         write_json_lines([msgspec.json.format(root.json, indent=-1) for root in roots])
     elif roots:

@@ -9,8 +9,8 @@ import msgspec
 import typer
 
 from statusflow.cli import render
-from statusflow.cli.collect import CLUSTERS, AllNamespaces, widened
-from statusflow.cli.options import ENGINE, with_settings
+from statusflow.cli.collect import AllNamespaces, widened
+from statusflow.cli.options import CLUSTERS, ENGINE, with_settings
 from statusflow.cli.tail import Output
 from statusflow.cli.text import write_json_lines
 from statusflow.resolvers.kind_names import names_kind
@@ -31,9 +31,9 @@ def live(
 ) -> None:
     from statusflow import rules
     from statusflow.cli.running import until_stopped
-    from statusflow.sources.kubernetes.source import together
     from statusflow.sources.live import Live
     from statusflow.sources.recording import recording
+    from statusflow.tasks import together
 
     @functools.cache
     def asked(group: str, kind: str) -> bool:

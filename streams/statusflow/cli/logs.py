@@ -2,7 +2,7 @@
 
 import logging
 
-from statusflow.cli.text import printable
+from statusflow.view.printable import printable
 
 
 class _Formatter(logging.Formatter):

@@ -40,6 +40,9 @@ COMMANDS = {
         "tail": "Follow the changes, with repeats dropped.",
         "get": "Show the current status of roots, worst first.",
         "why": "Explain a root, a Pod or a Node: the cause, the past, and what to run next.",
+        "incidents": "List what is broken now, with a lost Node as one entry.",
+        "wait": "Wait until a root is well at its present generation. Exit with 1 and the cause if it will not be.",
+        "notify": "Tell each team of its incidents, once. Metrics and probes are on port 6068.",
         "serve": "Serve the status page and a read-only HTTP API, by default on port 8080.",
     },
     "Extend it": {
@@ -72,13 +75,13 @@ def _about(
     """Turn resource-watch events into status changes: what changed, from what, and which Pod is to blame."""
 
 
-def main() -> None:
+def main(name: str = "statusflow") -> None:
     # Names from a cluster must not crash a terminal that cannot show them.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     add_commands(next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None))
     try:
         try:
-            app(prog_name="statusflow")
+            app(prog_name=name)
         finally:
             sys.stdout.flush()
     except StatusflowError as error:

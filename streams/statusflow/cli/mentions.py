@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 import msgspec
 
-from statusflow.cli.wording import UNWELL, Json, health_since
 from statusflow.model.health import Health
-from statusflow.model.reasons import NODE_NOT_READY
-from statusflow.model.times import parse_time
 from statusflow.resolvers.kind_names import names_kind
 from statusflow.view.entries import Entry
+from statusflow.view.readings import Json, is_lost
 
 
 @dataclass(frozen=True)
@@ -42,17 +40,6 @@ def of_node(roots: Iterable[Entry], name: str) -> list[Mention]:
         if there := [mention for mention in _mentions(record) if mention.child.get("node") == name]:
             found.append(min(there, key=lambda mention: (mention.past, not is_lost(mention.child))))
     return found
-
-
-def is_lost(cause: Json) -> bool:
-    """The Node failed the Pod, which did not just happen to fail there."""
-    return bool(cause["reason"] == NODE_NOT_READY)
-
-
-def was_unwell_before(record: Json, loss: Json) -> bool:
-    """Its health had turned before the Node was lost. Peers can notice that a minute before Kubernetes does."""
-    lost_at, since = parse_time(loss.get("time") or ""), parse_time(health_since(record))
-    return record["health"] in UNWELL and bool(lost_at and since and since < lost_at - 60)
 
 
 def by_prefix(roots: Sequence[Entry], name: str) -> Entry | None:

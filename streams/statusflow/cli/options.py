@@ -11,6 +11,7 @@ import typer
 from statusflow import settings
 from statusflow.cli import logs
 from statusflow.cli.text import say
+from statusflow.errors import NoBroker
 from statusflow.settings import Settings
 
 KAFKA = ("bootstrap_servers", "prefix")
@@ -28,13 +29,26 @@ ENGINE = (
     *("cluster", "rules", "labels", "stuck_after", "stuck_after_by_kind", "flapping_count", "flapping_window"),
     *DIAGNOSIS,
 )
+CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds")
+READING = (*CONNECTION, "direct", "kubeconfig", "contexts", "rules")
+"""For a command that answers one question. Its own flags say which namespace and cluster."""
+FOLLOWING = (*CONNECTION, "direct", *CLUSTERS, *ENGINE)
+INCIDENTS = ("hold", "failure_lasts", "team_label")
+NOTIFYING = (*INCIDENTS, "alertmanagers", "page_url", "state")
 
 _PANELS = {
+    **dict.fromkeys(NOTIFYING, "Incidents"),
     **dict.fromkeys((*KAFKA, *NEW_TOPICS), "Kafka"),
     **dict.fromkeys(SECURITY, "Kafka security"),
     **dict.fromkeys(DIAGNOSIS, "Diagnosis"),
 }
-_FLAGS = {"inputs": "--input", "contexts": "--context", "namespaces": "--namespace", "kinds": "--kind"}
+_FLAGS = {
+    "alertmanagers": "--alertmanager",
+    "inputs": "--input",
+    "contexts": "--context",
+    "namespaces": "--namespace",
+    "kinds": "--kind",
+}
 _SHORT_FLAGS = {"namespaces": ["-n"], "selector": ["-l"], "bootstrap_servers": ["-b"]}
 _METAVARS: dict[object, str] = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}
 
@@ -53,7 +67,12 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
             logs.start(loaded.log_level)
             for variable, meant in settings.misspelt_variables().items():
                 say(f"statusflow: {variable} is no setting, and is ignored. Did you mean {meant}?")
-            command(loaded, **arguments)
+            try:
+                command(loaded, **arguments)
+            except NoBroker as error:
+                if "direct" in names and _has_kubeconfig(loaded):
+                    raise NoBroker(f"{error}. Or add --direct, which reads your cluster with no broker") from None
+                raise
 
         config = typer.Option(help="A TOML file of settings.", metavar="FILE", rich_help_panel="Settings")
         own = list(inspect.signature(command).parameters.values())[1:]
@@ -63,6 +82,24 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def duration(help: str) -> Any:
+    """An option of one command that takes a duration as a setting does."""
+
+    def parse(value: str) -> float:
+        try:
+            return settings.parse_duration(value)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(parser=parse, metavar="DURATION", help=help)
+
+
+def _has_kubeconfig(loaded: Settings) -> bool:
+    from statusflow.sources.kubernetes import credentials
+
+    return credentials.exist(loaded)
 
 
 def _flag(name: str) -> inspect.Parameter:

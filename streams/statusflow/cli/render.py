@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from statusflow.cli import wording
-from statusflow.cli.text import printable, say
-from statusflow.cli.wording import Json
+from statusflow.cli.text import say
 from statusflow.model import event_types
-from statusflow.view import overview
+from statusflow.view import overview, wording
+from statusflow.view.printable import printable
+from statusflow.view.readings import Json
 
 if TYPE_CHECKING:
     from rich.table import Table

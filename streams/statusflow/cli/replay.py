@@ -10,12 +10,13 @@ from statusflow import rules
 from statusflow.cli import render
 from statusflow.cli.options import ENGINE, with_settings
 from statusflow.cli.progress import progress
-from statusflow.cli.text import printable, say, write_json_lines
+from statusflow.cli.text import say, write_json_lines
 from statusflow.engine import local
 from statusflow.engine.versions import went_back_warning
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from statusflow.sources import files
+from statusflow.view.printable import printable
 
 Files = Annotated[
     list[str], typer.Argument(metavar="FILE...", help="JSON, JSON Lines or YAML, gzipped or not; - for standard input.")

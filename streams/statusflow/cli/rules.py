@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from statusflow.cli import render, wording
+from statusflow.cli import render
 from statusflow.cli.options import ENGINE, with_settings
 from statusflow.cli.replay import Files
-from statusflow.cli.text import printable, say, write_json_lines
+from statusflow.cli.text import say, write_json_lines
 from statusflow.engine import local
 from statusflow.errors import UsageError
 from statusflow.model import event_types
@@ -16,6 +16,9 @@ from statusflow.rules import find, load, shipped
 from statusflow.rules.found import Found, key_of
 from statusflow.settings import Settings
 from statusflow.sources import files
+from statusflow.view import wording
+from statusflow.view.printable import printable
+from statusflow.view.readings import Json
 
 if TYPE_CHECKING:
     from statusflow.rules.comparing import Difference
@@ -124,7 +127,7 @@ def _print_text(difference: "Difference") -> None:
     print()
 
 
-def _step_text(step: wording.Json) -> str:
+def _step_text(step: Json) -> str:
     when = f"{step['time'][:19]}Z" if step["time"] else "at the end"
     # A difference in the status alone must show, so here it is always given.
     what = step["health"] if step["status"] == step["health"] else f"{step['health']}, status {step['status']}"

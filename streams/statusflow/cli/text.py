@@ -1,18 +1,12 @@
-"""Text from a cluster stays text: it cannot move the cursor, change colours or reorder a line."""
+"""What a command writes, none of which a cluster's text can turn into a terminal's commands."""
 
 import re
 import sys
 
 from statusflow.errors import StatusflowError, UsageError
+from statusflow.view.printable import CONTROLS, printable
 
-_CONTROLS = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
-_UNPRINTABLE = re.compile(f"[\x00-\x1f{_CONTROLS}]")
-_UNESCAPED = re.compile(f"[{_CONTROLS}]")
-
-
-def printable(text: str) -> str:
-    """One line, with each control character written out."""
-    return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\n\r\t" else ascii(found[0])[1:-1], text)
+_UNESCAPED = re.compile(f"[{CONTROLS}]")
 
 
 def write_json_lines(lines: list[bytes], *, flush: bool = True) -> None:

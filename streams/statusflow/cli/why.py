@@ -7,21 +7,23 @@ from typing import Annotated
 
 import typer
 
-from statusflow.cli import answer, mentions, next_steps, wording
+from statusflow.cli import answer, mentions
 from statusflow.cli.get import Output, OutputOption
-from statusflow.cli.options import CONNECTION, with_settings
-from statusflow.cli.selection import Cluster, Name, Namespace, Selection
+from statusflow.cli.options import READING, with_settings
+from statusflow.cli.reading import Cluster, Name, Namespace, Reader
 from statusflow.cli.text import write_json_lines
-from statusflow.cli.wording import Json
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.model.wire import encode_json
 from statusflow.resolvers.kind_names import names_kind
 from statusflow.resolvers.kinds import NODE, POD
 from statusflow.settings import Settings
+from statusflow.view import next_steps, wording
 from statusflow.view.entries import Entry
+from statusflow.view.readings import Json
+from statusflow.view.selection import Selection
 
 
-@with_settings(*CONNECTION)
+@with_settings(*READING)
 def why(
     settings: Settings,
     target: Annotated[
@@ -38,14 +40,15 @@ def why(
     if not selection.name or ("/" in asked and not selection.kind):
         raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
 
-    roots = selection.read(settings)
+    reader = Reader(settings)
+    roots = reader.roots(selection)
     if not selection.kind:
         # A Deployment's Service and autoscaler tend to have its name.
         roots = [root for root in roots if not root.minor] or roots
     if not roots:
-        _explain_child(asked, selection, replace(selection, kind=None, name=None).read(settings), output)
+        _explain_child(reader, asked, selection, output)
     elif output is Output.TABLE:
-        _explain_root(settings, _the_one(asked, [root.decode() for root in roots]))
+        _explain_root(reader, _the_one(asked, [root.decode() for root in roots]))
     else:
         write_json_lines([encode_json(_the_one(asked, [root.decode() for root in roots]))])
 
@@ -61,33 +64,35 @@ def _the_one(asked: str, records: Sequence[Json]) -> Json:
     return max(candidates, key=lambda record: record["first_seen"])
 
 
-def _explain_root(settings: Settings, record: Json) -> None:
+def _explain_root(reader: Reader, record: Json) -> None:
     resource, top = record["resource"], None
     if part_of := resource.get("part_of"):
-        found = Selection(None, resource["namespace"], part_of["uid"], resource["cluster"]).read(settings)
+        found = reader.roots(Selection(None, resource["namespace"], part_of["uid"], resource["cluster"]))
         top = found[0].decode() if found else None
     answer.print_root(record, time.time(), top)
     if (resource["group"], resource["kind"]) == NODE:
-        fleet = Selection(None, None, None, resource["cluster"]).read(settings)
+        fleet = reader.roots(Selection(None, None, None, resource["cluster"]))
         answer.print_workloads(mentions.of_node(fleet, resource["name"]), time.time())
     answer.print_past(record)
-    answer.print_next(record, top)
+    answer.print_next(record, top, direct=reader.settings.direct)
 
 
-def _explain_child(asked: str, selection: Selection, fleet: Sequence[Entry], output: Output) -> None:
+def _explain_child(reader: Reader, asked: str, selection: Selection, output: Output) -> None:
     """What has no record of its own may be named in those of others."""
-    kind, name = selection.kind, selection.name or ""
+    kind, name, direct = selection.kind, selection.name or "", reader.settings.direct
+    fleet = reader.roots(replace(selection, kind=None, name=None))
     if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(fleet, name)):
         answer.print_text(f"Node {name} has no record: it is not watched or not selected, or is long gone.")
         answer.print_workloads(there, time.time())
         return
     if not (found := mentions.of_child(fleet, kind, name)):
-        raise _not_found(asked, selection, fleet)
+        raise _not_found(asked, selection, fleet, direct)
 
     record = _the_one(asked, [mention.record for mention in found])
     if output is not Output.TABLE:
         # A program that asked for one object's record must not be handed another's.
-        raise StatusflowError(f"no root {asked}. It is found under: {next_steps.why_command(record['resource'])}")
+        command = next_steps.why_command(record["resource"], direct=direct)
+        raise StatusflowError(f"no root {asked}. It is found under: {command}")
     mention = next(mention for mention in found if mention.record is record)
     answer.print_text(f"{mention.child['kind']} {name} {_role(mention)} {wording.title_of(record['resource'])}.")
     print()
@@ -105,12 +110,14 @@ def _role(mention: mentions.Mention) -> str:
     return "is the first cause of" if mention.child == causes[0] else "is a cause, but not the first, of"
 
 
-def _not_found(asked: str, selection: Selection, fleet: Sequence[Entry]) -> StatusflowError:
+def _not_found(asked: str, selection: Selection, fleet: Sequence[Entry], direct: bool) -> StatusflowError:
     kind = selection.kind
     if (not kind or names_kind(kind, *POD)) and (owner := mentions.by_prefix(fleet, selection.name or "")):
         resource = owner.decode()["resource"]
         guess = f"By its name it belongs to {wording.title_of(resource)}, which is {owner.health}"
-        return StatusflowError(f"no root {asked}, and no record blames it. {guess}: {next_steps.why_command(resource)}")
+        command = next_steps.why_command(resource, direct=direct)
+        return StatusflowError(f"no root {asked}, and no record blames it. {guess}: {command}")
     if not kind:
         return UsageError(f"nothing is named {asked}. Name the root as KIND/NAME, such as deployment/web")
-    return StatusflowError(f"no root {asked}. `statusflow get` lists them; a Pod is found under its controller")
+    get = "statusflow get --direct" if direct else "statusflow get"
+    return StatusflowError(f"no root {asked}. `{get}` lists them; a Pod is found under its controller")

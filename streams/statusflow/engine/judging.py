@@ -180,6 +180,8 @@ def _judgement(
 
 def _began(verdict: Verdict, found: Assessment, scene: Scene) -> float | None:
     """When the health began, as far as the objects tell."""
+    if found.health is Health.PROGRESSING and scene.root.activity.serving:
+        return None  # a rolling update or a scale-up moves none of its conditions
     if found.health is verdict.health or found.health is not Health.DEGRADED:
         return scene.root.settled_at
     # The root's own conditions say nothing of what its Pods make of it. A loop's last crash is not its start.

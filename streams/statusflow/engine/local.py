@@ -33,6 +33,8 @@ class LocalEngine:
     def __init__(self, policy: Policy, rules: Rules, cluster: str) -> None:
         self.current: dict[str, Record] = {}
         """As the topic would be after compaction."""
+        self.unread: set[str] = set()
+        """The keys of `current` that have changed, for a reader to take out."""
         self.went_back: Counter[str] = Counter()
         """By cluster, the events that were dropped although they were sent later than what is held."""
         self.partition = Partition(Judge(policy, rules.registry))
@@ -44,8 +46,7 @@ class LocalEngine:
     def receive(self, items: list[Decoded], received: float | None = None) -> Published:
         """Takes the events of one document. Without `received`, as in a file, the events' own times are the clock."""
         if received is None:
-            items = [_timed(item) for item in items]
-            received = max((item.time or 0 for item in items if isinstance(item, WatchEvent)), default=0)
+            items, received = timed(items)
         published = self.advance(received)
         for item in self._registry.children_first(items):
             taken = self._intake.take(item, Receipt(self._cluster, self._now, 0, self._next_offset()))
@@ -99,13 +100,15 @@ class LocalEngine:
     def _publish(self, effects: Effects, published: Published) -> None:
         for status in effects.statuses:
             if status.record:
-                self.current[keys.record_key(status.record.resource)] = status.record
+                self.current[key := keys.record_key(status.record.resource)] = status.record
+                self.unread.add(key)
             for message in status.outbox:
                 (published.changes if message.channel is Channel.CHANGES else published.actions).append(message.value)
             status.outbox = []
         for row in effects.removed:
             if isinstance(row, StatusRow) and row.record:
-                del self.current[keys.record_key(row.record.resource)]
+                del self.current[key := keys.record_key(row.record.resource)]
+                self.unread.add(key)
         for fact in effects.facts:
             self._apply(fact, published)
 
@@ -113,6 +116,12 @@ class LocalEngine:
 def for_replay(policy: Policy, rules: Rules, cluster: str) -> LocalEngine:
     """A recording may span any time, and its reader wants all of it: nothing expires."""
     return LocalEngine(replace(policy, retention=NEVER), rules, cluster)
+
+
+def timed(items: list[Decoded]) -> tuple[list[Decoded], float]:
+    """One document's events, each with a time, and the latest of those."""
+    items = [_timed(item) for item in items]
+    return items, max((item.time or 0 for item in items if isinstance(item, WatchEvent)), default=0)
 
 
 def _timed(item: Decoded) -> Decoded:

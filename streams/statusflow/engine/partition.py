@@ -23,6 +23,7 @@ from statusflow.engine.objects import Concerned, Move, Objects
 from statusflow.engine.reporting import INVENTORY_AGE, Trigger
 from statusflow.engine.rows import CHECKPOINT_KEY, Checkpoint, ObjectRow, Row, ShardRow, StatusRow
 from statusflow.engine.schedule import Schedule
+from statusflow.model.times import parse_time
 
 _NOTHING = Nothing()
 
@@ -202,6 +203,14 @@ class Partition(Mapping[str, Row]):
         for status in self.statuses.values():
             if status.review and status.review[0] <= now < status.review[1]:
                 status.review = status.review[0], now
+                self._timers.note(status)
+
+    def backdate_waits(self) -> None:
+        """After a first list. A wait is as old as its cause, so even a new process knows what is stuck."""
+        for status in self.statuses.values():
+            causes = status.record.causes if status.record and status.waiting_since else []
+            if began := min(filter(None, (parse_time(str(cause.time or "")) for cause in causes)), default=None):
+                status.waiting_since = min(began, status.waiting_since or began)
                 self._timers.note(status)
 
     def settle(self, judge: Judge, offset: int) -> Effects:

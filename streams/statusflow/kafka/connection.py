@@ -13,15 +13,11 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
-from statusflow.errors import StatusflowError, UsageError
+from statusflow.errors import BrokerError, NoBroker, UsageError
 from statusflow.settings import Settings, read_secret
 
 CONNECT_SECONDS = 8
 MAX_RECORD_BYTES = 16 * 2**20
-
-
-class BrokerError(StatusflowError):
-    """Kafka cannot be reached, or refuses."""
 
 
 def security(settings: Settings) -> dict[str, Any]:
@@ -65,8 +61,10 @@ async def check_reachable(settings: Settings) -> None:
     finally:
         for task in attempts:
             task.cancel()
-    problem = _explain(attempts[0].result(), settings)
-    raise BrokerError(f"cannot connect to Kafka at {','.join(settings.bootstrap_servers)}: {problem}")
+    error = attempts[0].result()
+    is_absent = isinstance(error, ConnectionRefusedError | TimeoutError | socket.gaierror)
+    text = f"cannot connect to Kafka at {','.join(settings.bootstrap_servers)}: {_explain(error, settings)}"
+    raise NoBroker(text) if is_absent else BrokerError(text)
 
 
 async def _attempt(host: str, port: int, arguments: dict[str, Any]) -> Exception | None:

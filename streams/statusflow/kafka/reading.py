@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
+from statusflow.errors import BrokerError
 from statusflow.kafka import connection, topics
 from statusflow.settings import Settings
 
@@ -28,7 +29,7 @@ def place_of(record: ConsumerRecord) -> str:
     return f"{record.topic}[{record.partition}] at offset {record.offset}"
 
 
-class Stalled(connection.BrokerError):
+class Stalled(BrokerError):
     """A read got nowhere for too long."""
 
 

@@ -15,7 +15,8 @@ from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.partitioner import murmur2
 from aiokafka.producer.message_accumulator import BatchBuilder
 
-from statusflow.kafka.connection import BrokerError, describe
+from statusflow.errors import BrokerError
+from statusflow.kafka.connection import describe
 
 DELIVERY_SECONDS = 120
 

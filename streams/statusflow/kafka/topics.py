@@ -50,6 +50,7 @@ class Topics:
         self.metrics = f"{prefix}.metrics"
         self.dead_letters = f"{prefix}.dead-letters"
         self.inventory = f"{prefix}.inventory"
+        self.notify = f"{prefix}.notify"
 
     @property
     def of_table(self) -> tuple[str, str]:
@@ -68,6 +69,7 @@ class Topics:
             self.dead_letters: _STREAM,
             self.inventory: _COMPACTED | _WHOLE_OBJECTS,
             self.generations: _COMPACTED,
+            self.notify: _COMPACTED,
         }
 
 
@@ -159,7 +161,7 @@ async def _create(
     counts: Mapping[str, int],
 ) -> None:
     table = settings.partitions or DEFAULT_PARTITIONS
-    single = (topics.metrics, topics.dead_letters, topics.inventory, topics.generations)
+    single = (topics.metrics, topics.dead_letters, topics.inventory, topics.generations, topics.notify)
     counts = {topics.events: settings.input_partitions or table, **dict.fromkeys(single, 1), **counts}
     replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
     shared = {"min.insync.replicas": "2" if replication > 2 else "1"}

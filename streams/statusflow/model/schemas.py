@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
-from statusflow.model import messages
+from statusflow.model import incidents, messages
 from statusflow.model.event_types import CONTENT_TYPE
 from statusflow.release import VERSION
 
@@ -39,6 +39,10 @@ CHANNELS: dict[str, tuple[str, str, str, dict[str, type[BaseModel]]]] = {
     "actions": ("send", "delete", _SUBJECT, {"action-requested": messages.ActionRequested}),
     "metrics": ("send", "delete", "The table partition's number.", {"metrics": messages.Metrics}),
     "dead-letters": ("send", "delete", "None.", {"dead-letter": messages.DeadLetter}),
+}
+_BESIDE_KAFKA: dict[str, type[BaseModel]] = {
+    "incident": incidents.ListedIncident,
+    "notification": incidents.Notification,
 }
 
 
@@ -83,7 +87,7 @@ def _asyncapi() -> dict[str, Any]:
 def files() -> dict[str, str]:
     """The contents of `schemas/`, by name."""
     found = {"asyncapi.yaml": yaml.safe_dump(_asyncapi(), sort_keys=False, width=120)}
-    for *_, models in CHANNELS.values():
+    for models in (*(models for *_, models in CHANNELS.values()), _BESIDE_KAFKA):
         for name, model in models.items():
             schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **model.model_json_schema()}
             found[f"{name}.schema.json"] = json.dumps(schema, indent=2) + "\n"

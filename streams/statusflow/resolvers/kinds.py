@@ -88,6 +88,8 @@ class Kind:
     """It answers a failure with new Pods, so no Pod ever shows a crash loop."""
     own_causes_last: bool = False
     """The causes that its resolver gives are mostly consequences, so they follow those of its Pods."""
+    borrows_generation: bool = False
+    """Its `status.observedGeneration` is copied from a child, and says nothing of its own generation."""
     plumbing: bool = False
     """It runs no work of its own, so people care for it only when it is unwell."""
 

@@ -15,13 +15,13 @@ import time
 from contextlib import suppress
 
 from statusflow.envelopes.events import Rejected
-from statusflow.errors import StatusflowError
+from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import feeding, reading, sending, topics
-from statusflow.kafka.connection import BrokerError
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.failures import Backoff
 from statusflow.sources.kubernetes.inventory import Observation, decode_stub
-from statusflow.sources.kubernetes.source import Source, together
+from statusflow.sources.kubernetes.source import Source
+from statusflow.tasks import together
 
 SLOW_SECONDS = 15
 FAREWELL_SECONDS = 10

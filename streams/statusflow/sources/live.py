@@ -12,19 +12,24 @@ from statusflow.envelopes.events import Rejected, WatchEvent
 from statusflow.envelopes.trim import trimmed
 from statusflow.errors import StatusflowError
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes.source import Source, together
+from statusflow.sources.kubernetes.selection import Question
+from statusflow.sources.kubernetes.source import Source
 from statusflow.sources.recording import WriteBatch
+from statusflow.tasks import together
 
 TICK_SECONDS = 0.5
+_LISTING_TICK_SECONDS = 0.02  # the end of the first list wakes nobody, and a command may be waiting for it
 _SLICE = 200  # events between two chances for the screen and the signals
 
 
 class Live:
-    def __init__(self, settings: Settings, rules: Rules) -> None:
-        self.source = Source(settings, rules)
+    def __init__(self, settings: Settings, rules: Rules, question: Question | None = None) -> None:
+        self.source = Source(settings, rules, question)
         self.engine = LocalEngine(settings.policy(), rules, settings.cluster)
         self.has_started = False
-        self._blocks = rules.blocks
+        self.has_listed = False
+        """The engine has taken in all of the first list."""
+        self._blocks, self._backdates = rules.blocks, settings.direct
 
     async def run(self, on_changes: Callable[[list[bytes]], None], record: WriteBatch | None = None) -> None:
         """Until it is cancelled. Fails if nothing can be watched at the start; later trouble is waited out."""
@@ -34,8 +39,9 @@ class Live:
         source = self.source
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(TICK_SECONDS):
+                async with asyncio.timeout(TICK_SECONDS if self.has_listed else _LISTING_TICK_SECONDS):
                     await source.backlog.wait()
+            is_listed = source.settled
             # All that was heard before `now` is in this batch, so no timer fires ahead of an event.
             now, batch = round(time.time(), 3), [observation.event for observation in source.backlog.take()]
             for start in range(0, len(batch), _SLICE):
@@ -47,11 +53,14 @@ class Live:
                     source.states.rejected(event.cluster or "", event.group_kind, why)
                 on_changes(changes)
                 await asyncio.sleep(0)
-            on_changes(self.engine.advance(now).changes)
 
             self.has_started = self.has_started or source.has_prospects
             if source.settled and not self.has_started:
                 raise StatusflowError(self._why_nothing())
+            if is_listed and not self.has_listed and self._backdates:
+                self.engine.partition.backdate_waits()
+            self.has_listed = self.has_listed or is_listed
+            on_changes(self.engine.advance(now).changes)
 
     def _trimmed(self, events: list[WatchEvent]) -> list[tuple[WatchEvent, bytes]]:
         """As `collect` would publish them, so that a rule sees here what it will see in a worker."""

@@ -14,6 +14,7 @@ from aiokafka import TopicPartition, errors
 
 from statusflow.engine import formats
 from statusflow.engine.rows import CHECKPOINT_KEY
+from statusflow.errors import BrokerError
 from statusflow.kafka import connection, reading, topics
 from statusflow.kafka.sending import Outgoing, Sender
 from statusflow.kafka.topics import FIRST_MARKED, Topic, TopicError, Topics
@@ -145,11 +146,10 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
     return await latest(settings) or marker
 
 
-async def with_topics(
-    settings: Settings, marker: Marker, *, create: bool = True, inventory: bool = False
-) -> Generation:
+async def with_topics(settings: Settings, marker: Marker, *, create: bool = True, for_all: bool = False) -> Generation:
+    """`for_all` adds those that only other commands need."""
     names = Topics(settings.prefix, marker.generation)
-    wanted = [name for name in names.configs() if inventory or name != names.inventory]
+    wanted = [name for name in names.configs() if for_all or name not in (names.inventory, names.notify)]
     counts = dict.fromkeys(names.of_table, marker.partitions) | {names.current: marker.current_partitions}
     sized = settings.model_copy(update={"partitions": marker.partitions})
     return Generation(marker, names, await topics.ensure(sized, *wanted, create=create, topics=names, counts=counts))
@@ -169,13 +169,13 @@ async def inspect(settings: Settings, *, create: bool) -> Generation:
     try:
         marker, _ = await _stored_or_first(settings)
         _tell_of_other_generations(settings, marker, await topics.existing(settings))
-    except connection.BrokerError as error:
+    except BrokerError as error:
         if not isinstance(error.__cause__, errors.TopicAuthorizationFailedError):
             raise
         log.warning("This user may not read the markers, so only a worker can tell if the table was grown by hand")
         existing = await topics.existing(settings)
         marker = _first_marker(settings, existing, max(_generations(settings, existing), default=None))
-    return await with_topics(settings, marker, create=create, inventory=True)
+    return await with_topics(settings, marker, create=create, for_all=True)
 
 
 def _tell_of_other_generations(settings: Settings, marker: Marker, existing: dict[str, int]) -> None:

@@ -1,5 +1,6 @@
 """A record or an event as a reader keeps it: the JSON as it came, and the few fields that filters and order need."""
 
+import re
 import sys
 from operator import attrgetter
 from typing import Any
@@ -16,6 +17,7 @@ Order = tuple[int, bool, str, str, str, str, str]
 
 by_order = attrgetter("order")
 
+_unwell = re.compile(rb'"health":\s*"(?:Degraded|Failed)"').search
 _RANKS = {health: rank for rank, health in enumerate(WORST_FIRST)}
 
 
@@ -55,6 +57,8 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     nodes: tuple[str, ...]
     """Those of its causes; for a Node, itself."""
     is_part: bool
+    was_troubled: bool
+    """It is a top that is in trouble, or whose history may say that it was."""
     minor: bool
     """An overview leaves it out."""
     text: str
@@ -115,6 +119,7 @@ def _entry(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Healt
         labels=labels,
         nodes=nodes,
         is_part=is_part,
+        was_troubled=bool(id) and not is_part and (snapshot.stuck or snapshot.flapping or bool(_unwell(json))),
         minor=overview.is_minor(
             resource.group, kind, snapshot.health, is_part=is_part, previous_health=previous_health
         ),

@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from aiokafka import ConsumerRecord
 
+from statusflow.errors import StatusflowError, UsageError
 from statusflow.kafka import reading
 from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
@@ -13,6 +14,9 @@ from statusflow.view.filters import Filter
 from statusflow.view.read_model import ReadModel
 
 CHECK_SECONDS = 5
+RETRY_SECONDS = 2
+
+_EVERYTHING = Filter()
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +36,14 @@ async def read(
     return model
 
 
-async def follow(settings: Settings, model: ReadModel) -> None:
+async def follow(settings: Settings, model: ReadModel, wanted: Filter = _EVERYTHING) -> None:
     """Until Kafka fails. The model keeps what it has until the topic has been read to its end."""
     topic, loop = Topics(settings.prefix).current, asyncio.get_running_loop()
     async with reading.reader(settings, topic) as consumer:
         # On a second reading the tombstones of some roots may have been compacted away, so it starts from nothing.
         fresh = ReadModel()
         async for batch in reading.read_until(consumer):
-            _apply(fresh, batch)
+            _apply(fresh, batch, wanted)
         model.take_roots(fresh)
         model.mark_caught_up()
         log.info("Caught up with %s: %d roots", topic, len(model))
@@ -48,8 +52,20 @@ async def follow(settings: Settings, model: ReadModel) -> None:
             check_at = loop.time() + CHECK_SECONDS
             while loop.time() < check_at:
                 for batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
-                    _apply(model, batch)
+                    _apply(model, batch, wanted)
             report(model, await reading.silence(consumer))
+
+
+async def keep_trying(model: ReadModel, follow: Callable[[], Awaitable[None]]) -> None:
+    """For ever. While Kafka or a topic is missing the model keeps what it has, and says why nothing is new."""
+    while True:
+        try:
+            await follow()
+        except UsageError:
+            raise
+        except StatusflowError as error:
+            report(model, str(error))
+        await asyncio.sleep(RETRY_SECONDS)
 
 
 def report(model: ReadModel, trouble: str | None) -> None:
@@ -61,7 +77,8 @@ def report(model: ReadModel, trouble: str | None) -> None:
     model.mark_trouble(trouble)
 
 
-def _apply(model: ReadModel, batch: Iterable[ConsumerRecord]) -> None:
+def _apply(model: ReadModel, batch: Iterable[ConsumerRecord], wanted: Filter) -> None:
     for message in batch:
-        if message.key and not model.apply_record(message.key.decode(errors="replace"), message.value):
+        key = (message.key or b"").decode(errors="replace")
+        if key and wanted.may_fit(key) and not model.apply_record(key, message.value):
             log.warning("skipped a message in the current topic that is no statusflow record")

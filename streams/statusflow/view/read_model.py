@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from statusflow.resolvers.kinds import NODE
 from statusflow.view import entries
 from statusflow.view.entries import Entry, by_order
 
@@ -17,6 +18,9 @@ class ReadModel:
         """Why nothing new arrives, if that is known."""
         self.revision = 0
         """Grows whenever a list or a summary may have changed."""
+        self.troubled: dict[str, Entry] = {}
+        """By id, the few that incidents are made of."""
+        self._nodes: dict[tuple[str, str], Entry] = {}
         self._roots: dict[str, Entry] = {}
         self._ordered: list[Entry] | None = None
         """Sorted when it is first asked for, so that catching up does not pay for the order."""
@@ -42,6 +46,7 @@ class ReadModel:
         """Until then a reader should not answer: part of a fleet would pass for the whole."""
         self.caught_up = True
         self.mark_trouble(None)
+        self._wake()
 
     def mark_trouble(self, reason: str | None) -> None:
         if reason != self.trouble:
@@ -51,10 +56,15 @@ class ReadModel:
     def take_roots(self, other: "ReadModel") -> None:
         """Swaps in a complete new reading, so that nobody sees a partial one."""
         self._roots, self._ordered = other._roots, None
+        self.troubled, self._nodes = other.troubled, other._nodes
         self._revise()
 
     def root(self, id: str) -> Entry | None:
         return self._roots.get(id)
+
+    def node(self, cluster: str, name: str) -> Entry | None:
+        """The latest of that name."""
+        return self._nodes.get((cluster, name))
 
     def roots(self) -> Sequence[Entry]:
         """Worst first, deleted ones too. Valid until the next record is applied."""
@@ -74,17 +84,36 @@ class ReadModel:
         finally:
             self._listeners.discard(event)
 
+    async def news(self, seconds: float) -> None:
+        """Returns at the next news, or after that long."""
+        with self.listener() as event, suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await event.wait()
+
     def _replace(self, id: str, old: Entry | None, new: Entry | None) -> None:
         if new:
             self._roots[id] = new
         else:
             del self._roots[id]
+        self._index(id, old, new)
         if self._ordered is not None:
             if old:
                 del self._ordered[bisect_left(self._ordered, old.order, key=by_order)]
             if new:
                 insort(self._ordered, new, key=by_order)
         self._revise()
+
+    def _index(self, id: str, old: Entry | None, new: Entry | None) -> None:
+        if new and new.was_troubled:
+            self.troubled[id] = new
+        else:
+            self.troubled.pop(id, None)
+        if (entry := new or old) and (entry.group, entry.kind) == NODE:
+            held = self._nodes.get(place := (entry.cluster, entry.name))
+            if new and (not held or new.recency >= held.recency):
+                self._nodes[place] = new
+            elif not new and held is old:
+                del self._nodes[place]
 
     def _revise(self) -> None:
         self.revision += 1

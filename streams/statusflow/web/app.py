@@ -8,13 +8,18 @@ from pathlib import PurePath
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, disable_created_metrics
+from prometheus_client.registry import Collector
 
 from statusflow.monitoring.endpoints import probes
+from statusflow.settings import Settings
+from statusflow.view.incidents import Terms
 from statusflow.web import access, openapi, problems
 from statusflow.web.board import Board
+from statusflow.web.incidents import Incidents
 from statusflow.web.roots import Roots
 from statusflow.web.stream import Streams
 
+_USUAL_TERMS = Terms.of(Settings.model_construct())
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 _HEADERS = {
@@ -29,7 +34,13 @@ _HEADERS = {
 }
 
 
-def application(board: Board, token: str | None = None, hosts: Collection[str] = ()) -> web.Application:
+def application(
+    board: Board,
+    token: str | None = None,
+    hosts: Collection[str] = (),
+    terms: Terms = _USUAL_TERMS,
+    more_metrics: Collection[Collector] = (),
+) -> web.Application:
     """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
 
     def not_ready() -> str | None:
@@ -49,6 +60,8 @@ def application(board: Board, token: str | None = None, hosts: Collection[str] =
         return web.json_response(document())
 
     registry = _registry(board)
+    for metrics in more_metrics:
+        registry.register(metrics)
     roots, streams = Roots(board), Streams(board, registry)
     app = probes(registry, not_ready)
     app.middlewares.extend([problems.as_json, access.guard(token, hosts)])
@@ -59,6 +72,7 @@ def application(board: Board, token: str | None = None, hosts: Collection[str] =
             web.get("/api/v1/roots", when_ready(roots.page)),
             web.get("/api/v1/roots/{id}", when_ready(roots.one)),
             web.get("/api/v1/summary", when_ready(roots.summary)),
+            web.get("/api/v1/incidents", when_ready(Incidents(board, terms).page)),
             web.get("/api/v1/changes", when_ready(streams.serve), allow_head=False),
             web.get("/openapi.json", describe),
             *_page_files(),
@@ -71,7 +85,9 @@ def _registry(board: Board) -> CollectorRegistry:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    following = Gauge("statusflow_serve_following", "1 while serve is caught up and hears Kafka.", registry=registry)
+    following = Gauge(
+        "statusflow_serve_following", "1 while serve is caught up and hears its source.", registry=registry
+    )
     following.set_function(lambda: board.caught_up and not board.trouble)
     return registry
 

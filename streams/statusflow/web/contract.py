@@ -3,6 +3,7 @@
 from pydantic import AwareDatetime, Field
 
 from statusflow.model.health import Health
+from statusflow.model.incidents import ListedIncident
 from statusflow.model.messages import Message, Record
 from statusflow.view.filters import Filter
 
@@ -15,6 +16,13 @@ class ListQuery(Filter):
     """How many roots a page holds."""
     cursor: str | None = None
     """The `next` of the page before."""
+
+
+class IncidentQuery(Filter):
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+    """How many incidents a page holds."""
+    offset: int = Field(0, ge=0)
+    """How many to skip."""
 
 
 class StreamQuery(Filter):
@@ -43,13 +51,20 @@ class RootList(Message):
     """The cursor of the next page; null on the last."""
 
 
+class IncidentList(Message):
+    """Open incidents, each of the tops that fit the filter. Lost Nodes come first, then what is critical."""
+
+    items: list[ListedIncident]
+    total: int
+
+
 class Summary(Message):
     """Counts of the roots that fit the filter, and the values that a filter can take."""
 
     time: AwareDatetime
     """The server's clock."""
     stale: str | None
-    """Null, or why the server has stopped hearing Kafka. It says nothing of the collector or the workers."""
+    """Null, or why the server has stopped hearing its source. It says nothing of the collector or the workers."""
     health: dict[Health, int]
     """Roots of each health, whatever the `health` parameter says."""
     stuck: int

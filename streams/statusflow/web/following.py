@@ -3,25 +3,14 @@
 import asyncio
 from contextlib import aclosing
 
-from statusflow.errors import StatusflowError, UsageError
 from statusflow.kafka import changes
 from statusflow.settings import Settings
 from statusflow.view import from_kafka
 from statusflow.web.board import Board
 
-RETRY_SECONDS = 2
-
 
 async def follow(settings: Settings, board: Board) -> None:
-    """For ever. While Kafka or a topic is missing the board keeps what it has, and says why nothing is new."""
-    while True:
-        try:
-            await _follow_until_failure(settings, board)
-        except UsageError:
-            raise
-        except StatusflowError as error:
-            from_kafka.report(board, str(error))
-        await asyncio.sleep(RETRY_SECONDS)
+    await from_kafka.keep_trying(board, lambda: _follow_until_failure(settings, board))
 
 
 async def _follow_until_failure(settings: Settings, board: Board) -> None:

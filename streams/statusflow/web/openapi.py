@@ -7,7 +7,16 @@ from pydantic.json_schema import models_json_schema
 from statusflow.model.messages import EVENT_MODELS
 from statusflow.release import VERSION
 from statusflow.view.filters import Filter
-from statusflow.web.contract import ListQuery, Problem, Root, RootList, StreamQuery, Summary
+from statusflow.web.contract import (
+    IncidentList,
+    IncidentQuery,
+    ListQuery,
+    Problem,
+    Root,
+    RootList,
+    StreamQuery,
+    Summary,
+)
 
 Json = dict[str, Any]
 
@@ -18,7 +27,7 @@ A `gap` event means that changes were missed, so read the list again. The data o
 
 
 def document() -> Json:
-    models = (RootList, Root, Summary, Problem, *EVENT_MODELS.values())
+    models = (RootList, Root, IncidentList, Summary, Problem, *EVENT_MODELS.values())
     _, schemas = models_json_schema([(model, "serialization") for model in models], ref_template=_SCHEMA)
     root_id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
     last_event_id = {
@@ -48,6 +57,9 @@ def document() -> Json:
                 {"404": _body(Problem, "There is no such root.")},
             ),
             "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(Filter), _body(Summary)),
+            "/api/v1/incidents": _get(
+                "listIncidents", "List open incidents", _parameters(IncidentQuery), _body(IncidentList)
+            ),
             "/api/v1/changes": _get(
                 "followChanges",
                 "Follow changes as server-sent events",

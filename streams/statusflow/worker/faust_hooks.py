@@ -22,6 +22,7 @@ from faust.stores import memory
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from statusflow.errors import BrokerError
 from statusflow.kafka import connection
 from statusflow.kafka.reading import Batch
 from statusflow.kafka.topics import Topics
@@ -115,7 +116,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         """Runs in this thread. A position that moved without any record is a batch too."""
         consumer = self._ensure_consumer()
         if consumer._fetcher.error_future.done():
-            raise connection.BrokerError("Kafka: the consumer has stopped fetching")
+            raise BrokerError("Kafka: the consumer has stopped fetching")
         consumer.resume(*partitions & consumer.paused())
         records = await consumer.getmany(*partitions, timeout_ms=500)
         assignment = consumer._subscription.subscription.assignment

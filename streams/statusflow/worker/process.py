@@ -15,7 +15,7 @@ from aiokafka import TopicPartition, errors
 
 from statusflow.engine.intake import Rules
 from statusflow.engine.judging import Judge
-from statusflow.errors import StatusflowError, UsageError
+from statusflow.errors import BrokerError, StatusflowError, UsageError
 from statusflow.kafka import connection, topics
 from statusflow.kafka.offsets import Offsets, attempt
 from statusflow.kafka.sending import Sender
@@ -184,7 +184,7 @@ async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowErro
     except StatusflowError as error:
         code = fail(error)
     except errors.KafkaError as error:
-        code = fail(connection.BrokerError(f"Kafka: {connection.describe(error)}"))
+        code = fail(BrokerError(f"Kafka: {connection.describe(error)}"))
     except BaseException:
         log.exception("The worker failed")
     finally:

@@ -22,6 +22,7 @@ REPLY_SECONDS = 75  # the server gives up on a list after 60 s, and says so
 LOGIN_PAUSE = 5.0
 """Between two logins that lead nowhere. Else every watch would run the exec plugin with every try."""
 MAX_LINE_BYTES = 64 * 2**20
+METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 Query = Mapping[str, str | int]
 

@@ -1,15 +1,11 @@
 """Which clusters to watch, and how to log in to each: a kubeconfig's contexts, or the Pod's own account."""
 
 import asyncio
-import ipaddress
 import logging
 import os
 import re
-import urllib.request
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import yaml
 from kubernetes_asyncio.client import Configuration
@@ -19,6 +15,7 @@ from kubernetes_asyncio.config.kube_config import KubeConfigLoader, KubeConfigMe
 
 from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH
 from statusflow.errors import UsageError
+from statusflow.proxies import proxy_for
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.failures import Failure, Reason
 
@@ -37,6 +34,8 @@ class Target:
     """Kubeconfigs. Without any, the Pod's own account is used."""
     context: str = ""
     """Fixed at the start, so that `kubectl config use-context` cannot move a running watch to another cluster."""
+    namespace: str = "default"
+    """The one that kubectl would use."""
 
     async def log_in(self) -> Configuration:
         """Reads the files and runs the exec plugin anew with each call."""
@@ -67,17 +66,22 @@ def targets(settings: Settings) -> list[Target]:
             )
         if not (ACCOUNT_FOLDER / "token").exists():
             raise UsageError("this Pod has no service account token: set automountServiceAccountToken, or --kubeconfig")
-        return [Target(settings.cluster)]
+        own = ACCOUNT_FOLDER / "namespace"
+        return [Target(settings.cluster, namespace=own.read_text().strip() if own.exists() else "default")]
 
     merged = _merge(files)
     contexts = list(dict.fromkeys(settings.contexts)) or [_current_context(merged)]
-    for context in contexts:
-        _loader(merged, context)
+    homes = {context: _namespace(_loader(merged, context)) for context in contexts}
     if len(contexts) == 1 and (not settings.contexts or "cluster" in settings.model_fields_set):
-        return [Target(settings.cluster, files, contexts[0])]
+        return [Target(settings.cluster, files, contexts[0], homes[contexts[0]])]
     if max(map(len, contexts)) > MAX_CLUSTER_LENGTH:
         raise UsageError(f"--context: it names the cluster, and so may have at most {MAX_CLUSTER_LENGTH} characters")
-    return [Target(context, files, context) for context in contexts]
+    return [Target(context, files, context, homes[context]) for context in contexts]
+
+
+def exist(settings: Settings) -> bool:
+    """Whether there is anything to log in with."""
+    return bool(settings.kubeconfig or _files(None) or (ACCOUNT_FOLDER / "token").exists())
 
 
 def _files(named: Path | None) -> tuple[Path, ...]:
@@ -134,6 +138,10 @@ def _loader(merged: KubeConfigMerger, context: str) -> KubeConfigLoader:
         raise UsageError(f"the context {context}: {_describe(error)}") from None
 
 
+def _namespace(loader: KubeConfigLoader) -> str:
+    return str((loader.current_context or {}).get("context", {}).get("namespace") or "default")
+
+
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror)
@@ -141,15 +149,3 @@ def _describe(error: Exception) -> str:
         # The library names an entry by printing all of it.
         return re.sub(r"/\{.*", "", str(error), flags=re.DOTALL)[:500]
     return f"the kubeconfig's entry cannot be used ({type(error).__name__})"
-
-
-def proxy_for(server: str) -> str | None:
-    """HTTPS_PROXY and NO_PROXY as kubectl reads them: loopback is always direct, and NO_PROXY may hold networks."""
-    url, proxies = urlsplit(server), urllib.request.getproxies_environment()
-    if url.hostname == "localhost" or urllib.request.proxy_bypass(url.netloc):
-        return None
-    for entry in ("127.0.0.0/8", "::1", *proxies.get("no", "").split(",")):
-        with suppress(ValueError):
-            if ipaddress.ip_address(url.hostname or "") in ipaddress.ip_network(entry.strip(), strict=False):
-                return None
-    return proxies.get(url.scheme)

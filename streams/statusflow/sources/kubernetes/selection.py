@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statusflow.engine.intake import Rules
 from statusflow.envelopes.events import GroupKind
 from statusflow.errors import UsageError
-from statusflow.resolvers.kinds import EVENT, NAMESPACE
+from statusflow.resolvers.kinds import EVENT, NAMESPACE, NODE
 from statusflow.resolvers.statusless import SECRET, has_no_status
 from statusflow.resolvers.warning_events import EVENTS
 from statusflow.settings import Settings
@@ -50,8 +50,17 @@ class Scope:
     """The user did not ask for it, and a role may lack it."""
 
 
+@dataclass(frozen=True)
+class Question:
+    """Of a command that asks about particular roots. It gets the Nodes even for one namespace, if the role allows."""
+
+    kind: str | None
+    """Watched beside the others, whether or not it has a rule."""
+
+
 class Selection:
-    def __init__(self, settings: Settings, rules: Rules) -> None:
+    def __init__(self, settings: Settings, rules: Rules, question: Question | None = None) -> None:
+        self._question = question
         self.selector = LabelSelector(settings.selector or "")
         self.names = list(dict.fromkeys(settings.kinds))
         self._all_kinds = settings.all_kinds
@@ -86,6 +95,7 @@ class Selection:
         came_later = group_kind in registry.watched and not is_in_every_shipped_role(group_kind)
         beyond_namespaces = bool(self._namespaces) and not resource.namespaced
         optional = came_later and (beyond_namespaces or not ruled) and not self._is_named(resource)
+        optional = optional or bool(self._question and beyond_namespaces and group_kind == NODE)
         fields = "" if ruled else registry.kind(group_kind).field_selector
         return [
             Scope(
@@ -100,11 +110,14 @@ class Selection:
     def choose(self, served: Iterable[ApiResource]) -> tuple[dict[GroupKind, ApiResource], list[str]]:
         """What to watch, and the names from --kind that match nothing."""
         offered = [resource for resource in served if resource.group_kind != SECRET]
-        matches = {name: self._named(name, offered) for name in self.names}
+        matches = {name: self.named(name, offered) for name in self.names}
         chosen = {resource.group_kind: resource for found in matches.values() for resource in found}
         unmatched = [name for name, found in matches.items() if not found]
         if self.has_defaults:
             chosen |= {resource.group_kind: resource for resource in offered if self._is_default(resource)}
+        if self._question:
+            asked = self.named(self._question.kind or "", offered)
+            chosen |= {one.group_kind: one for one in offered if one in asked or one.group_kind == NODE}
         if _INGRESS in chosen:
             chosen.pop(_OLD_INGRESS, None)  # the same objects
         return chosen, unmatched
@@ -123,7 +136,9 @@ class Selection:
         by_convention = self._all_kinds and resource.has_status and _is_custom(resource)
         return by_convention or self._rules.covers(resource.group_kind)
 
-    def _named(self, name: str, offered: list[ApiResource]) -> list[ApiResource]:
+    def named(self, name: str, served: Iterable[ApiResource]) -> list[ApiResource]:
+        """What a user means by a kind's name."""
+        offered = [resource for resource in served if resource.group_kind != SECRET]
         found = [resource for resource in offered if _is_called(resource, name)]
         if found and all(r.group_kind in EVENTS and not self._is_ruled(r.group_kind) for r in found):
             return [resource for resource in offered if resource.group_kind == EVENT]  # both APIs serve the same
@@ -131,5 +146,6 @@ class Selection:
         found = [resource for resource in found if self._rules.covers(resource.group_kind)] or found
         useful = [r for r in found if self._rules.covers(r.group_kind) or not has_no_status(r.group_kind)]
         if found and not useful:
-            raise UsageError(f"--kind: a {found[0].kind} has no status, and none of your rules covers it")
+            flag = "--kind: " if name in self.names else ""
+            raise UsageError(f"{flag}a {found[0].kind} has no status, and none of your rules covers it")
         return useful

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
 from itertools import groupby
-from typing import Any
 
 from statusflow.engine.intake import Rules
 from statusflow.envelopes.events import GroupKind
@@ -16,10 +14,11 @@ from statusflow.sources.kubernetes.backlog import Backlog
 from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Served
 from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
 from statusflow.sources.kubernetes.inventory import Inventory
-from statusflow.sources.kubernetes.selection import Selection
+from statusflow.sources.kubernetes.selection import Question, Selection
 from statusflow.sources.kubernetes.sieve import Sieve
 from statusflow.sources.kubernetes.states import DISCOVERY, State, States
 from statusflow.sources.kubernetes.watching import Cluster, Watch, rounded_now
+from statusflow.tasks import together
 
 ABSENCE_SECONDS = 30.0
 """How long a kind must be missing from discovery for its objects to count as deleted. A server that has just started
@@ -31,11 +30,11 @@ log = logging.getLogger(__name__)
 class Source:
     """Raises `UsageError` when it is made, for a wrong kubeconfig or selection. Read `backlog` while `run` runs."""
 
-    def __init__(self, settings: Settings, rules: Rules) -> None:
+    def __init__(self, settings: Settings, rules: Rules, question: Question | None = None) -> None:
         self.inventory = Inventory()
         self.backlog = Backlog()
         self.states = States()
-        selection = Selection(settings, rules)
+        selection = Selection(settings, rules, question)
         shared = self.inventory, self.backlog, self.states, selection.warnings_only
         self._followers = [
             _Follower(
@@ -60,19 +59,6 @@ class Source:
         return any(follower.unmatched for follower in self._followers) or any(
             map(self.states.is_watching, self.clusters)
         )
-
-
-async def together(*work: Coroutine[Any, Any, None]) -> None:
-    """Until one ends or fails. Unlike a task group it raises that error itself, for the command line to print."""
-    tasks = [asyncio.ensure_future(one) for one in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()
 
 
 class _Follower:

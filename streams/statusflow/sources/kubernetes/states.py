@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from statusflow.envelopes.events import GroupKind, Rejected
-from statusflow.resolvers.kinds import EVENT, NAMESPACE
+from statusflow.resolvers.kinds import EVENT, NAMESPACE, NODE
 from statusflow.sources.kubernetes.failures import Failure, Reason
 
 DISCOVERY = ("", "discovery")
@@ -127,13 +127,20 @@ class States:
         """The same, without what is declined."""
         return _lines(self._expected())
 
+    def outages(self) -> list[str]:
+        """The faults that leave what was heard outdated. A kind that never could be watched leaves nothing."""
+        lasting = (Reason.FORBIDDEN, Reason.NOT_SERVED)
+        return _lines(
+            one for one in self._expected() if one.failure and (one.heard or one.failure.reason not in lasting)
+        )
+
     def _expected(self) -> list[State]:
         return [state for state in self._states if not state.declined]
 
 
 def _gives_roots(state: State) -> bool:
     """Many a role lets anyone list Namespaces, which shows no workload."""
-    return state.group_kind != DISCOVERY and not (state.optional and state.group_kind in (EVENT, NAMESPACE))
+    return state.group_kind != DISCOVERY and not (state.optional and state.group_kind in (EVENT, NAMESPACE, NODE))
 
 
 def _lines(states: Iterable[State]) -> list[str]:

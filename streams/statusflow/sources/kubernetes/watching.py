@@ -14,7 +14,7 @@ from statusflow.engine.routing import check_identity
 from statusflow.envelopes.events import GroupKind, Rejected, WatchEvent
 from statusflow.resolvers.kinds import EVENT
 from statusflow.sources.kubernetes import replies
-from statusflow.sources.kubernetes.api import Api, Query, lines
+from statusflow.sources.kubernetes.api import METADATA_ONLY, Api, Query, lines
 from statusflow.sources.kubernetes.backlog import Backlog
 from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
 from statusflow.sources.kubernetes.inventory import Inventory, Known, Observation, deletion
@@ -33,8 +33,6 @@ SILENCE_SECONDS = 90.0
 """So a connection that is quiet for longer is dead."""
 STEADY_SECONDS = 10.0
 """A watch that lasts this long was a success. One that ends sooner is not repeated at once."""
-
-_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 log = logging.getLogger(__name__)
 
@@ -178,7 +176,7 @@ class Watch:
         """After a restore of etcd our version may lie ahead, and a watch from there would be silent with no error."""
         # A role may allow one Namespace by name. But a field selector on Events would have the server read them all.
         query: Query = {"limit": 1} if self._of_warnings else {**self._selected, "limit": 1}
-        page = parse(await self._cluster.api.get(self._path, query, _METADATA_ONLY), Page)
+        page = parse(await self._cluster.api.get(self._path, query, METADATA_ONLY), Page)
         theirs, ours = page.metadata.resource_version, self._version
         if theirs.isdecimal() and ours.isdecimal() and int(theirs) < int(ours):
             log.warning("%s: %s: etcd seems to have been restored. Listing again", self._cluster.name, self.state.name)

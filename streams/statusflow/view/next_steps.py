@@ -3,12 +3,13 @@
 import shlex
 from collections.abc import Iterator
 
-from statusflow.cli.wording import QUIET, Json, is_itself
 from statusflow.envelopes.events import CLOUDPODS
 from statusflow.model.health import Health
 from statusflow.model.reasons import NODE_NOT_READY, unbound_claim_in
 from statusflow.model.times import sortable
 from statusflow.resolvers.registry import BUILT_IN
+from statusflow.view.readings import QUIET, Json
+from statusflow.view.wording import is_itself
 
 _EXITS = ("OOMKilled", "CrashLoopBackOff", "ContainerFailed", "InitContainerFailed", "SidecarFailed")
 _UNREADY = ("Unhealthy", "NotReady")
@@ -32,13 +33,14 @@ def commands(record: Json) -> list[str]:
         return []
 
 
-def why_command(resource: Json) -> str:
+def why_command(resource: Json, *, direct: bool = False) -> str:
     """The `statusflow why` of a root. Its target starts with the kind, so a name cannot pass for a flag."""
     kind = resource["kind"].lower() + (f".{resource['group']}" if _has_namesake(resource) else "")
     target = "/".join(filter(None, (kind, resource["namespace"], resource["name"])))
+    flag, source = ("--context", ["--direct"]) if direct else ("--cluster", [])
     try:
-        cluster = [] if resource["cluster"] == "default" else [f"--cluster={_word(resource['cluster'])}"]
-        return shlex.join(["statusflow", "why", _word(target), *cluster])
+        cluster = [] if resource["cluster"] == "default" else [f"{flag}={_word(resource['cluster'])}"]
+        return shlex.join(["statusflow", "why", _word(target), *source, *cluster])
     except _NoName:
         return "statusflow get"
 

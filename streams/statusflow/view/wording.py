@@ -4,18 +4,12 @@ Records of release 0.1 lack the later fields, so those are read with `get`.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from statusflow.model import event_types
 from statusflow.model.health import Health
 from statusflow.model.times import parse_time
-
-Json = Mapping[str, Any]
-"""A message as it is on the wire."""
-
-QUIET = (Health.HEALTHY, Health.SUCCEEDED, Health.DELETED)
-UNWELL = (Health.DEGRADED, Health.FAILED)
+from statusflow.view.readings import QUIET, UNWELL, Json, began_unseen, health_since, is_lost
 
 # A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
 _HEALTH_WORDS = {*(health.casefold() for health in Health), "current", "inprogress"}
@@ -130,18 +124,27 @@ def spoken(seconds: float) -> str:
     return f"{short[:-1]} {_SPOKEN_UNITS[short[-1]]}"
 
 
-def health_since(record: Json) -> str:
-    return str(record.get("health_since") or record["since"])
-
-
-def began_unseen(record: Json) -> bool:
-    """It had this health before statusflow first looked, and nothing tells for how long."""
-    first_seen, created = parse_time(record["first_seen"]) or 0, parse_time(record["resource"]["created"] or "") or 0
-    return health_since(record) == record["first_seen"] and first_seen - created > 5
-
-
 def health_age(record: Json, now: float) -> str:
     return f"{'>' if began_unseen(record) else ''}{duration(now - (parse_time(health_since(record)) or now))}"
+
+
+def place_of(cause: Json) -> str:
+    container = f", container {cause['container']}" if cause.get("container") else ""
+    node = f", on Node {cause['node']}" if cause.get("node") else ""
+    return f"{cause['kind']} {cause['name']}{container}{node}"
+
+
+def last_change_of(record: Json, now: float) -> str:
+    if not (change := record.get("last_change")):
+        return ""
+    what, changed = changes_text(change["changes"]), parse_time(change["time"]) or now
+    if record["health"] not in UNWELL or any(map(is_lost, record["causes"][:1])):
+        return f"{what}, {spoken(now - changed)} ago"
+    # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
+    broke = parse_time(health_since(record)) or now
+    if changed > broke:
+        return f"{what}, {spoken(now - changed)} ago, when it was {record['health']} already"
+    return f"{record['health']} {spoken(broke - changed)} after {what}"
 
 
 def what_happened(event: Json) -> str:

@@ -3,8 +3,8 @@
 import pytest
 
 from statusflow.cli.render import ChangePrinter
-from statusflow.cli.wording import changes_text, what_happened, why_of
 from statusflow.model.event_types import CHANGED
+from statusflow.view.wording import changes_text, what_happened, why_of
 from tests.view.support import NEW_IMAGE, cause, change, crashed, edited, node, record, top_of
 
 

@@ -1,0 +1,102 @@
+"""Which tops a receiver hears of together, and the alert that stands for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from statusflow.notify.fleet import Fleet
+from statusflow.notify.rows import Alert
+from statusflow.resolvers.findings import cause_class
+from statusflow.view import incidents, wording
+from statusflow.view.troubles import Trouble
+
+MAX_ROOTS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """One top, or one team's share of a lost Node."""
+
+    key: str
+    node: str | None = None
+
+
+def subject_of(trouble: Trouble, fleet: Fleet, *, by_namespace: bool) -> Subject:
+    """`by_namespace` makes a namespace stand in for the team of tops that name none."""
+    entry = trouble.entry
+    if not (node := incidents.lost_node(trouble, fleet.model)):
+        return Subject(entry.id)
+    team = fleet.terms.team_of(trouble.root)
+    return Subject(
+        incidents.id_of(entry.cluster, node, team, entry.namespace if by_namespace and not team else ""), node
+    )
+
+
+def opened(subject: Subject, members: Sequence[Trouble], fleet: Fleet, now: float) -> Alert:
+    incident, whole = _incident(subject.node, members, fleet)
+    return Alert(subject.key, incident, _labels(subject.node, members), (incident["severity"],), now, whole=whole)
+
+
+def renewed(alert: Alert, members: Sequence[Trouble], fleet: Fleet) -> Alert:
+    """Its labels stay, and its severity only rises."""
+    incident, whole = _incident(alert.incident["node"], members, fleet)
+    incident["since"] = alert.incident["since"]
+    has_risen = incident["severity"] == "critical" and "critical" not in alert.severities
+    severities = (*alert.severities, "critical") if has_risen else alert.severities
+    return msgspec.structs.replace(alert, incident=incident, whole=whole, severities=severities)
+
+
+def differs(alert: Alert, other: Alert) -> bool:
+    """In more than the times and counters that every new version of a record moves."""
+    return _gist(alert) != _gist(other)
+
+
+def _gist(alert: Alert) -> tuple[object, ...]:
+    incident = alert.incident
+    roots = [(root["id"], wording.why_of(root), root.get("last_change")) for root in incident["roots"]]
+    return incident["title"], incident["severity"], roots, alert.expires_at, alert.whole
+
+
+def summary(groups: Sequence[Sequence[Trouble]], fleet: Fleet, now: float) -> Alert:
+    members = [member for group in groups for member in group]
+    key = incidents.id_of("summary", str(now))
+    title = f"Already broken when statusflow first looked: {wording.counted(len(groups), 'incident')}"
+    # Yesterday's failed jobs are no reason to wake anybody.
+    severity = "critical" if any(one.is_critical and not one.is_failure for one in members) else "warning"
+    incident = _cut(incidents.described(key, title, members, fleet.terms)) | {"severity": severity}
+    return Alert(key, incident, {}, (severity,), now, is_summary=True)
+
+
+def state_of(trouble: Trouble) -> str:
+    """What must differ for an update to be worth telling."""
+    root = trouble.root
+    cause = cause_class(root["causes"][0]["reason"]) if root["causes"] else root["reason"]
+    return f"{root['health']}/{cause}/{'critical' if trouble.is_critical else 'warning'}"
+
+
+def _incident(node: str | None, members: Sequence[Trouble], fleet: Fleet) -> tuple[dict[str, Any], str]:
+    if not node:
+        return incidents.of_top(members[0], fleet.terms), ""
+    incident = _cut(incidents.of_node(node, members, fleet.model, fleet.terms))
+    whole = fleet.whole(incident["cluster"], node)
+    return incident, "" if whole == incident["title"] else whole
+
+
+def _cut(incident: dict[str, Any]) -> dict[str, Any]:
+    return incident | {"roots": incident["roots"][:MAX_ROOTS]}
+
+
+def _labels(node: str | None, members: Sequence[Trouble]) -> dict[str, str]:
+    """Of a share, those that all its tops have in common."""
+    each = [_own_labels(member).items() for member in members]
+    common = dict(sorted(set(each[0]).intersection(*each[1:])))
+    return common | {"kind": "Node", "name": node} if node else common
+
+
+def _own_labels(trouble: Trouble) -> dict[str, str]:
+    resource = trouble.root["resource"]
+    identity = {name: resource[name] for name in ("cluster", "namespace", "kind", "name")}
+    taken = (*identity, "alertname", "severity")
+    return {f"label_{name}" if name in taken else name: value for name, value in resource["labels"].items()} | identity

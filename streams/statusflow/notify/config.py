@@ -1,0 +1,165 @@
+"""The receivers and routes of the settings, checked. No error quotes a value that may be a secret."""
+
+import fnmatch
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_origin
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+
+from statusflow.errors import UsageError
+from statusflow.model.health import Health
+from statusflow.notify.routes import Route, Routes
+from statusflow.settings import Items, Settings, read_secret
+from statusflow.view.filters import Filter
+
+_SECRETS: dict[str, dict[str, bool]] = {
+    "alertmanager": {"url": True, "token": False},
+    "slack": {"url": True},
+    "apprise": {"url": True},
+    "pagerduty": {"key": True, "url": False},
+    "webhook": {"url": True, "secret": True},
+}
+"""By type, its values and whether each is required."""
+_PLAIN_URLS = ("alertmanager", "pagerduty", "webhook")
+_TROUBLED = (Health.DEGRADED, Health.FAILED, Health.PROGRESSING)
+
+
+@dataclass(frozen=True)
+class Value:
+    """Where a receiver's URL or secret is to be found. A dry run never looks."""
+
+    given: SecretStr | None = None
+    variable: str | None = None
+    file: Path | None = None
+
+    def read(self) -> str:
+        if self.variable and not os.environ.get(self.variable, "").strip():
+            raise UsageError(f"the variable {self.variable} is not set")
+        return (os.environ[self.variable] if self.variable else read_secret(self.given, self.file) or "").strip()
+
+
+@dataclass(frozen=True)
+class ReceiverConfig:
+    name: str
+    type: str
+    values: dict[str, Value]
+
+    @property
+    def groups_itself(self) -> bool:
+        return self.type == "alertmanager"
+
+
+@dataclass(frozen=True)
+class Config:
+    receivers: list[ReceiverConfig]
+    routes: Routes
+
+
+class _RouteEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    to: Items = Field(min_length=1)
+    match: dict[str, Any] = {}
+    otherwise: bool = False
+
+
+def load(settings: Settings) -> Config:
+    """Raises `UsageError`."""
+    named = [_receiver(name, entry) for name, entry in settings.receivers.items()]
+    quick = _quick_receivers(settings)
+    names = [receiver.name for receiver in (*named, *quick)]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise UsageError(f"there are two receivers called {twice}")
+
+    routes = [_route(f"route {number}", entry, names, settings) for number, entry in enumerate(settings.routes, 1)]
+    routed = {name for route in routes for name in route.to}
+    if routes and (idle := [receiver.name for receiver in named if receiver.name not in routed]):
+        raise UsageError(f"no route leads to the receiver {idle[0]}")
+    return Config([*named, *quick], Routes(routes, frozenset(names) - routed))
+
+
+def _quick_receivers(settings: Settings) -> list[ReceiverConfig]:
+    """Those that need no file."""
+    found = []
+    for url in settings.alertmanagers:
+        try:
+            place = re.sub(r"[^\w.:-]+", "-", urlsplit(url).netloc.rpartition("@")[2])
+        except ValueError:
+            place = ""
+        found.append(
+            ReceiverConfig(f"alertmanager-{place}".rstrip("-"), "alertmanager", {"url": Value(SecretStr(url))})
+        )
+    for type, secret in (("slack", settings.slack_url), ("apprise", settings.apprise_url)):
+        if secret:
+            found.append(ReceiverConfig(type, type, {"url": Value(secret)}))
+    return found
+
+
+def _receiver(name: str, entry: dict[str, Any]) -> ReceiverConfig:
+    where, fields = f"receiver {name}", {key.replace("-", "_"): value for key, value in entry.items()}
+    if not re.fullmatch(r"[\w.-]{1,64}", name):
+        raise UsageError(f"{where}: a name is up to 64 letters, digits, dots and dashes")
+    if not isinstance(type := fields.pop("type", None), str) or type not in _SECRETS:
+        raise UsageError(f"{where}: its type must be one of {', '.join(_SECRETS)}")
+    if wrong := [key for key, value in fields.items() if not isinstance(value, str) or not value]:
+        raise UsageError(f"{where}: {wrong[0]} must be a text")
+
+    values = {}
+    for key, is_required in _SECRETS[type].items():
+        given, variable, file = (fields.pop(form, None) for form in (key, f"{key}_env", f"{key}_file"))
+        if given and not (key == "url" and type in _PLAIN_URLS):
+            raise UsageError(f"{where}: its {key} is a secret. Give {key}_env or {key}_file in its place")
+        if variable and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
+            raise UsageError(f"{where}: {key}_env takes the name of a variable, in capitals, and not the {key} itself")
+        if sum(map(bool, (given, variable, file))) > 1:
+            raise UsageError(f"{where}: give its {key} in one way only")
+        if given or variable or file:
+            values[key] = Value(given and SecretStr(given), variable, file and Path(file).expanduser())
+        elif is_required and not fields:
+            raise UsageError(f"{where}: it needs {key}_env or {key}_file")
+    if fields:
+        takes = ", ".join(f"{key}_env or {key}_file" for key in _SECRETS[type])
+        raise UsageError(f"{where}: {next(iter(fields))}: no such setting. A {type} receiver takes {takes}")
+    return ReceiverConfig(name, type, values)
+
+
+def _route(where: str, entry: dict[str, Any], receivers: list[str], settings: Settings) -> Route:
+    try:
+        route = _RouteEntry.model_validate(entry)
+        match = Filter.model_validate({name: _as_filter(name, value) for name, value in route.match.items()})
+    except ValidationError as error:
+        raise UsageError(f"{where}: {_problem(error)}") from None
+    if unknown := [name for name in route.to if name not in receivers]:
+        raise UsageError(f"{where}: there is no receiver {unknown[0]}. There are: {', '.join(receivers) or 'none'}")
+    if empty := [name for name, value in route.match.items() if value in ([], {})]:
+        raise UsageError(f"{where}: {empty[0]} is empty, and would match everything")
+    if calm := [health for health in match.health if health not in _TROUBLED]:
+        raise UsageError(f"{where}: no incident has the health {calm[0]}")
+    for name in (label.partition("=")[0] for label in match.label):
+        if not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.labels):
+            raise UsageError(f"{where}: records do not carry the label {name}. Add it to `labels`, for the workers too")
+    return Route(match, route.to, route.otherwise)
+
+
+def _as_filter(name: str, value: Any) -> Any:
+    """One value may stand for a list of one, and a table for labels."""
+    if name == "label" and isinstance(value, dict):
+        return [
+            f"{label}={one}" for label, ones in value.items() for one in (ones if isinstance(ones, list) else [ones])
+        ]
+    is_list = name in Filter.model_fields and get_origin(Filter.model_fields[name].annotation) is list
+    values = [value] if is_list and isinstance(value, str) else value
+    return [str(one).capitalize() for one in values] if name == "health" and isinstance(values, list) else values
+
+
+def _problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    name = problem["loc"][0]
+    if problem["type"] == "extra_forbidden":
+        fields = Filter.model_fields if error.title == "Filter" else _RouteEntry.model_fields
+        return f"{name}: no such {'filter' if error.title == 'Filter' else 'setting'}; there are {', '.join(fields)}"
+    return f"{name}: {'write NAME=VALUE' if problem['type'] == 'string_pattern_mismatch' else problem['msg']}"

@@ -1,0 +1,127 @@
+"""Delivers one receiver's notices: the oldest first, each incident's in order, and each until it has arrived."""
+
+import asyncio
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from statusflow.notify.book import Book
+from statusflow.notify.receivers.base import Receiver, Refused, Undelivered
+from statusflow.notify.rows import Alert, Notice, Step
+from statusflow.sources.kubernetes.failures import Backoff
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pace:
+    remind_every: float = 30
+    refused_for: float = 300
+    """How long an incident is set aside whose message the receiver refused. The others go on."""
+    finish_within: float = 5
+    """How long a stop waits for the message in flight, which would otherwise be repeated."""
+
+
+class Courier:
+    def __init__(self, receiver: Receiver, pace: Pace) -> None:
+        self.receiver = receiver
+        self.book = Book(receiver.name, {})
+        self.sent: Counter[Step] = Counter()
+        self.failures = 0
+        self.trouble: str | None = None
+        self._pace = pace
+        self._has_work = asyncio.Event()
+        self._not_before: dict[str, float] = {}
+
+    def wake(self) -> None:
+        self._has_work.set()
+
+    async def run(self, book: Book, save: Callable[[], Awaitable[None]]) -> None:
+        self.book = book
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._remind())
+                await self._deliver_all(save)
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        finally:
+            self.book, self.trouble = Book(self.receiver.name, {}), None
+
+    async def _deliver_all(self, save: Callable[[], Awaitable[None]]) -> None:
+        backoff = Backoff()
+        while True:
+            notice = await self._next()
+            await save()
+            try:
+                await self._unbroken(self._deliver(notice, save))
+            except Refused as refusal:
+                self._failed(f"{refusal} for: {notice.alert.incident['title']}")
+                self._not_before[notice.alert.key] = time.time() + self._pace.refused_for
+            except Undelivered as failure:
+                self._failed(str(failure))
+                await backoff.wait(max(failure.retry_after, 0))
+            else:
+                backoff.reset()
+            await asyncio.sleep(self.receiver.pause)
+
+    async def _next(self) -> Notice:
+        while True:
+            self._has_work.clear()
+            now = time.time()
+            self._not_before = {key: until for key, until in self._not_before.items() if until > now}
+            ready = (notice for notice in self.book.waiting() if notice.alert.key not in self._not_before)
+            if notice := min(ready, key=lambda notice: notice.time, default=None):
+                return notice
+            until = min(self._not_before.values(), default=math.inf)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(until - now, 60)):
+                    await self._has_work.wait()
+
+    async def _deliver(self, notice: Notice, save: Callable[[], Awaitable[None]]) -> None:
+        receiver = self.receiver
+        await receiver.send(notice, self._open() if notice.step is Step.RESOLVED else ())
+        self.book.delivered(notice)
+        await save()
+        self.sent[notice.step] += 1
+        self._works()
+        log.info("%s: %s: %s", receiver.name, notice.step, notice.alert.incident["title"])
+        if notice.step is Step.OPENED and time.time() - notice.time > receiver.needs_time > 0:
+            self._not_before[notice.alert.key] = time.time() + receiver.needs_time
+
+    async def _unbroken(self, work: Awaitable[None]) -> None:
+        task = asyncio.ensure_future(work)
+        try:
+            await asyncio.shield(task)
+        except asyncio.CancelledError:
+            with suppress(Undelivered, TimeoutError):
+                await asyncio.wait_for(task, self._pace.finish_within)
+            raise
+
+    async def _remind(self) -> None:
+        while self.receiver.forgets:
+            try:
+                await self.receiver.remind(self._open())
+            except Undelivered as failure:
+                self._failed(str(failure))
+            else:
+                if not any(self.book.waiting()):
+                    self._works()
+            await asyncio.sleep(self._pace.remind_every)
+
+    def _open(self) -> list[Alert]:
+        return [thread.alert for thread in self.book.open_threads()]
+
+    def _failed(self, trouble: str) -> None:
+        self.failures += 1
+        if trouble != self.trouble:
+            log.warning("%s: %s. Trying again", self.receiver.name, trouble)
+        self.trouble = trouble
+
+    def _works(self) -> None:
+        if self.trouble:
+            log.info("%s works again", self.receiver.name)
+        self.trouble = None

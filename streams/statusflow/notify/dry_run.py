@@ -1,0 +1,75 @@
+"""Who would have been told what: the same ledgers, over a recording and by its clock."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from statusflow import rules
+from statusflow.engine import local
+from statusflow.envelopes.events import Decoded, Rejected
+from statusflow.notify import config, messages
+from statusflow.notify.rows import Notice
+from statusflow.notify.service import STEP_SECONDS, make_ledgers
+from statusflow.settings import Settings
+from statusflow.view.from_engine import EngineFeed
+from statusflow.view.read_model import ReadModel
+
+Told = tuple[str, Notice]
+"""A receiver's name, and a notice for it."""
+
+_ANYONE = config.ReceiverConfig("anyone", "slack", {})
+_CHATS = ("slack", "apprise")
+
+
+class DryRun:
+    def __init__(self, settings: Settings) -> None:
+        self.rejected: list[Rejected] = []
+        """Of the last document."""
+        configured, model = config.load(settings), ReadModel()
+        if not configured.receivers:
+            configured = config.Config([_ANYONE], replace(configured.routes, always=frozenset([_ANYONE.name])))
+        self._chats = {receiver.name for receiver in configured.receivers if receiver.type in _CHATS}
+        self._engine = local.for_replay(settings.policy(), rules.load(settings.rules), settings.cluster)
+        self._feed = EngineFeed(self._engine, model)
+        self._fleet, self._ledgers = make_ledgers(settings, configured, model, {})
+        self._now, self._look_at = 0.0, math.inf
+
+    def receive(self, items: list[Decoded]) -> Iterator[Told]:
+        """One document, and the time before it."""
+        items, time = local.timed(items)
+        yield from self._pass(time, with_engine=True)
+        self.rejected = self._engine.receive(items, time).rejected
+        self._now = max(self._now, time)
+        if self._now and self._engine.unread:
+            self._look_at = min(self._look_at, self._now + STEP_SECONDS)
+
+    def finish(self) -> Iterator[Told]:
+        """What is being held at the end is told, as it would be if nothing changed any more."""
+        self._engine.finish()
+        self._look_at = min(self._look_at, self._now + STEP_SECONDS)
+        longest = max(ledger.longest_hold for ledger in self._ledgers)
+        yield from self._pass(self._look_at + longest + STEP_SECONDS, with_engine=False)
+
+    def _pass(self, until: float, *, with_engine: bool) -> Iterator[Told]:
+        while True:
+            timer = self._engine.partition.next_due(until) if with_engine and self._now else None
+            timer = timer if timer and timer > self._now else math.inf
+            due = min(timer, self._look_at, *(ledger.timers.next_due for ledger in self._ledgers))
+            if due > until:
+                return
+            self._now, self._look_at = max(self._now, due), math.inf
+            if with_engine:
+                self._engine.advance(self._now)
+            yield from self._look()
+
+    def _look(self) -> Iterator[Told]:
+        self._feed.catch_up()
+        self._fleet.refresh()
+        for ledger in self._ledgers:
+            ledger.step(self._now)
+            while notices := list(ledger.book.waiting()):
+                for notice in notices:
+                    ledger.book.delivered(notice)
+                    if ledger.receiver not in self._chats or messages.is_for_people(notice):
+                        yield ledger.receiver, notice
+            ledger.book.take_unsaved()

@@ -1,0 +1,68 @@
+"""The troubled tops as all ledgers see them. Each version of a record is read once."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from statusflow.model.health import Health
+from statusflow.notify.routes import Routes
+from statusflow.view import incidents, troubles
+from statusflow.view.entries import Entry
+from statusflow.view.incidents import Terms
+from statusflow.view.read_model import ReadModel
+from statusflow.view.readings import Json, health_since, seconds
+from statusflow.view.troubles import Trouble
+
+
+@dataclass(frozen=True, slots=True)
+class Top:
+    entry: Entry
+    trouble: Trouble | None
+    """The present one, else the last that is over."""
+    receivers: frozenset[str]
+    updated: float
+
+
+class Fleet:
+    def __init__(self, model: ReadModel, routes: Routes, terms: Terms) -> None:
+        self.model, self.terms = model, terms
+        self.tops: dict[str, Top] = {}
+        self._routes = routes
+        self._revision = -1
+        self._wholes: dict[tuple[str, str], str] = {}
+
+    def refresh(self) -> None:
+        if self._revision == self.model.revision:
+            return
+        self._revision, known = self.model.revision, self.tops
+        self.tops = {
+            id: top if (top := known.get(id)) and top.entry is entry else self._read(entry)
+            for id, entry in self.model.troubled.items()
+        }
+        by_node: defaultdict[tuple[str, str], list[Trouble]] = defaultdict(list)
+        for top in self.tops.values():
+            if top.trouble and not top.trouble.is_over and (node := incidents.lost_node(top.trouble, self.model)):
+                by_node[top.entry.cluster, node].append(top.trouble)
+        self._wholes = {
+            place: incidents.of_node(place[1], members, self.model, self.terms)["title"]
+            for place, members in by_node.items()
+        }
+
+    def whole(self, cluster: str, node: str) -> str:
+        """The title of a lost Node's incident over all teams."""
+        return self._wholes.get((cluster, node), "")
+
+    def _read(self, entry: Entry) -> Top:
+        record = entry.decode()
+        trouble = troubles.present(entry, record) or troubles.past(entry, record, self.terms.hold)
+        receivers = self._routes.receivers_of(trouble) if trouble else frozenset()
+        return Top(entry, trouble, receivers, seconds(record["updated"]))
+
+
+def is_mending(record: Json, opened_at: float, now: float, stuck_after: float) -> bool:
+    """It is in no trouble, but has not recovered either: a fix is rolling out, or the next fall is on its way."""
+    if record["health"] not in (Health.PROGRESSING, Health.UNKNOWN):
+        return False
+    first_seen = seconds(record["first_seen"])
+    # With --direct, a restart forgets for how long a top has waited.
+    is_same_wait = seconds(health_since(record)) <= first_seen and opened_at < first_seen > now - stuck_after
+    return bool(record["causes"]) or record.get("available") is False or is_same_wait

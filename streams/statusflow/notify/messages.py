@@ -1,0 +1,153 @@
+"""A notice in words. They hold a cluster's text as it is: each receiver makes that harmless in its own way."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from statusflow.model.times import format_time
+from statusflow.notify.rows import Alert, Notice, Resolution, Step
+from statusflow.view import next_steps, wording
+from statusflow.view.printable import printable
+from statusflow.view.readings import Json, began_unseen, seconds
+
+_LINE_LENGTH = 700
+_LISTED_LENGTH = 220
+_ENDINGS = {Resolution.RECOVERED: "has recovered", Resolution.DELETED: "was deleted"}
+
+# No escape is common to all chats, so a character that could act gives way to one that only looks like it.
+_ACTIVE = re.compile(r"[@<*`~|#\\]|(?<!\w)_+|_+(?!\w)|\](?=\s*[(\[:])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_LOOKALIKES = str.maketrans(
+    {
+        "@": "\N{FULLWIDTH COMMERCIAL AT}",
+        "<": "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}",
+        "*": "\N{ASTERISK OPERATOR}",
+        "`": "'",
+        "~": "\N{TILDE OPERATOR}",
+        "|": "\N{DIVIDES}",
+        "#": "\N{FULLWIDTH NUMBER SIGN}",
+        "\\": "\N{SET MINUS}",
+        "_": "\N{FULLWIDTH LOW LINE}",
+        "]": "]\N{WORD JOINER}",
+        ":": ":\N{WORD JOINER}",
+        ".": "\N{ONE DOT LEADER}",
+    }
+)
+_HOST_DOT = re.compile(r"(?<=\w)\.(?=[^\W\d]{2})")
+
+
+@dataclass(frozen=True)
+class Message:
+    title: str
+    facts: dict[str, str]
+    """By a heading of one word."""
+    workloads: list[str]
+    link: str | None
+
+    def lines(self) -> list[str]:
+        return [*(f"{name}: {text}" for name, text in self.facts.items()), *(f"• {line}" for line in self.workloads)]
+
+
+def inert(text: str) -> str:
+    """One line that makes no mention, markup or link."""
+    return _ACTIVE.sub(lambda found: found[0].translate(_LOOKALIKES), printable(text))
+
+
+def inert_with_hosts(text: str) -> str:
+    """For a chat that makes a link of a bare `example.com`."""
+    return _HOST_DOT.sub(".".translate(_LOOKALIKES), inert(text))
+
+
+def of_alert(alert: Alert, page_url: str | None) -> Message:
+    incident, link = alert.incident, link_to(alert, page_url)
+    if _is_of_one_top(alert):
+        return Message(incident["title"], _facts(incident["roots"][0], incident, alert.opened_at), [], link)
+    workloads = [shortened(_listed(root, incident), _LISTED_LENGTH) for root in incident["roots"]]
+    if more := incident["total"] - len(workloads):
+        workloads.append(f"and {more:,} more")
+    facts = {"Since": _moment(incident["since"]), "Overall": alert.whole} if incident["node"] else {}
+    if incident["node"]:
+        facts["Next"] = next((line for root in incident["roots"] for line in next_steps.commands(root)), "")
+    return Message(incident["title"], {name: text for name, text in facts.items() if text}, workloads, link)
+
+
+def of_notice(notice: Notice, page_url: str | None) -> Message:
+    message, incident = of_alert(notice.alert, page_url), notice.alert.incident
+    if notice.step is not Step.RESOLVED:
+        lead = "Update" if notice.step is Step.UPDATED else incident["severity"].capitalize()
+        return Message(f"{lead}: {message.title}", message.facts, message.workloads, message.link)
+    if notice.resolution is Resolution.EXPIRED:
+        title = f"Expired: {message.title}"
+    elif incident["node"]:
+        whose = "".join(f" of team {team}" for team in incident["teams"][:1])
+        title = f"Resolved: the loss of {incident['node']} no longer holds up workloads{whose}"
+    else:
+        ending = _ENDINGS[notice.resolution or Resolution.RECOVERED]
+        title = f"Resolved: {wording.title_of(incident['roots'][0]['resource'])} {ending}"
+    facts = {"Began": _moment(incident["since"]), "Was": message.facts.get("Cause", "")}
+    return Message(title, {name: text for name, text in facts.items() if text}, [], message.link)
+
+
+def is_for_people(notice: Notice) -> bool:
+    """An expiry closes an alert in a machine. In a chat it would read as good news."""
+    return notice.resolution is not Resolution.EXPIRED
+
+
+def cloud_event(notice: Notice, page_url: str | None) -> dict[str, Any]:
+    """A `Notification`."""
+    data = {"incident": notice.alert.incident, "link": link_to(notice.alert, page_url), "resolution": notice.resolution}
+    return {
+        "specversion": "1.0",
+        "id": notice.id,
+        "source": "/statusflow/notify",
+        "type": f"io.statusflow.incident.{notice.step}",
+        "subject": notice.alert.key,
+        "time": format_time(notice.time),
+        "datacontenttype": "application/json",
+        "data": data,
+    }
+
+
+def link_to(alert: Alert, page_url: str | None) -> str | None:
+    if not page_url:
+        return None
+    incident = alert.incident
+    if _is_of_one_top(alert):
+        query = [("root", incident["roots"][0]["id"])]
+    elif incident["node"]:
+        query = [("cluster", incident["cluster"]), ("node", incident["node"])]
+    else:
+        query = [("health", "Degraded"), ("health", "Failed")]
+    return f"{page_url.rstrip('/')}/?{urlencode(query)}"
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def _is_of_one_top(alert: Alert) -> bool:
+    return not (alert.incident["node"] or alert.is_summary)
+
+
+def _facts(root: Json, incident: Json, now: float) -> dict[str, str]:
+    first, more = root["causes"][0] if root["causes"] else None, wording.causes_total(root) - 1
+    cause = wording.sentence(first["reason"], first["message"]) if first else wording.own_reason(root)
+    facts = {
+        "Cause": cause + (f" (+{more:,} more)" if more > 0 else ""),
+        "Where": wording.place_of(first) if first and (first.get("node") or not wording.is_itself(root, first)) else "",
+        "Change": wording.last_change_of(root, max(now, seconds(root["updated"]))),
+        "Since": f"{'at least ' if began_unseen(root) else ''}{_moment(incident['since'])}",
+        "Team": ", ".join(incident["teams"]),
+        "Next": next(iter(next_steps.commands(root)), ""),
+    }
+    return {name: shortened(text, _LINE_LENGTH) for name, text in facts.items() if text}
+
+
+def _listed(root: Json, incident: Json) -> str:
+    state = ", ".join([root["health"], *wording.flags_of(root)])
+    why = "".join(map(wording.place_of, root["causes"])) if incident["node"] else wording.why_of(root)
+    return wording.sentence(f"{wording.title_of(root['resource'])} is {state}", why)
+
+
+def _moment(time: str) -> str:
+    return f"{time[:10]} {time[11:19]} UTC"

@@ -1,0 +1,44 @@
+"""The notifier's metrics."""
+
+import time
+from collections.abc import Iterator
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from statusflow.notify.rows import Step
+from statusflow.notify.service import Notifier
+
+_PREFIX = "statusflow_notify_"
+
+
+class Metrics(Collector):
+    def __init__(self, notifier: Notifier) -> None:
+        self._notifier = notifier
+
+    def collect(self) -> Iterator[Metric]:
+        notifier, model, now = self._notifier, self._notifier.model, time.time()
+        is_active = notifier.is_active and not model.trouble
+        yield GaugeMetricFamily(
+            f"{_PREFIX}active", "1 while it is the one that tells, and hears its source.", is_active
+        )
+
+        def gauge(name: str, text: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(_PREFIX + name, text, labels=["receiver"])
+
+        sent = CounterMetricFamily(f"{_PREFIX}sent", "Notifications delivered.", labels=["receiver", "type"])
+        failures = CounterMetricFamily(f"{_PREFIX}failures", "Attempts that failed.", labels=["receiver"])
+        up = gauge("receiver_up", "0 while the last attempt failed.")
+        open = gauge("incidents", "Open incidents that are the receiver's.")
+        waiting = gauge("waiting", "Notifications that are not delivered yet.")
+        oldest = gauge("oldest_waiting_seconds", "The age of the oldest of those.")
+        for courier in notifier.couriers:
+            name, book = [courier.receiver.name], courier.book
+            for step in Step:
+                sent.add_metric([*name, step], courier.sent[step])
+            failures.add_metric(name, courier.failures)
+            up.add_metric(name, not courier.trouble)
+            open.add_metric(name, sum(not thread.alert.is_summary for thread in book.open_threads()))
+            waiting.add_metric(name, sum(len(thread.outbox) for thread in book.threads.values()))
+            oldest.add_metric(name, max((now - notice.time for notice in book.waiting()), default=0))
+        yield from (sent, failures, up, open, waiting, oldest)

@@ -1,0 +1,25 @@
+"""The services that can be told, each in its own words and within its own limits."""
+
+from statusflow.errors import UsageError
+from statusflow.notify.config import ReceiverConfig
+from statusflow.notify.receivers.alertmanager import Alertmanager
+from statusflow.notify.receivers.base import Receiver
+from statusflow.notify.receivers.chats import Apprise, Slack
+from statusflow.notify.receivers.pagerduty import PagerDuty
+from statusflow.notify.receivers.webhook import Webhook
+
+_TYPES: dict[str, type[Receiver]] = {
+    "alertmanager": Alertmanager,
+    "slack": Slack,
+    "apprise": Apprise,
+    "pagerduty": PagerDuty,
+    "webhook": Webhook,
+}
+
+
+def make(config: ReceiverConfig) -> Receiver:
+    """Reads its secrets. Raises `UsageError`."""
+    try:
+        return _TYPES[config.type](config.name, {name: value.read() for name, value in config.values.items()})
+    except UsageError as error:
+        raise UsageError(f"receiver {config.name}: {error}") from None

@@ -1,0 +1,88 @@
+"""Alertmanager's API v2. It keeps nothing over a restart, so what is open is sent again and again."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from statusflow.errors import UsageError
+from statusflow.model.times import format_time
+from statusflow.model.wire import encode_json
+from statusflow.notify import messages
+from statusflow.notify.receivers.base import Receiver, http_url
+from statusflow.notify.rows import Alert, Notice, Step
+from statusflow.view.printable import printable
+
+LEASE_SECONDS = 30 * 60
+"""For so long an alert outlives `notify`. Short, it would be resolved in error whenever that is down."""
+RESOLVED_SECONDS = 5 * 60
+"""For so long its docs ask that a resolved alert be sent again."""
+BATCH = 200
+
+
+class Alertmanager(Receiver):
+    forgets = True
+    needs_time = 60  # twice its default group_wait
+
+    def __init__(self, name: str, values: Mapping[str, str]) -> None:
+        super().__init__(name, values)
+        url = http_url(values["url"])
+        self._url = url.with_path(url.path.rstrip("/").removesuffix("/api/v2/alerts") + "/api/v2/alerts")
+        self._headers = {"Authorization": f"Bearer {values['token']}"} if "token" in values else {}
+        if self._headers and (url.user or not values["token"].isprintable()):
+            raise UsageError("its token must be one line, and its URL then has no user")
+        self._resolved: dict[str, tuple[float, Alert]] = {}
+
+    async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
+        alert, now = notice.alert, time.time()
+        if notice.step is not Step.RESOLVED:
+            await self._put(list(self._postable(alert, self._end(alert, now))))
+            return
+        await self._put(self._ended([(now, alert)], open))
+        self._resolved[alert.key] = now, alert
+
+    async def remind(self, open: Sequence[Alert]) -> None:
+        now = time.time()
+        self._resolved = {key: one for key, one in self._resolved.items() if now - one[0] < RESOLVED_SECONDS}
+        firing = [postable for alert in open for postable in self._postable(alert, self._end(alert, now))]
+        await self._put([*firing, *self._ended(list(self._resolved.values()), open)])
+
+    def _end(self, alert: Alert, now: float) -> float:
+        return max(alert.expires_at, now + self.needs_time) if alert.expires_at else now + LEASE_SECONDS
+
+    def _ended(self, resolved: Sequence[tuple[float, Alert]], open: Sequence[Alert]) -> list[dict[str, Any]]:
+        """A namesake has the same labels, and its alert must go on."""
+        taken = {(severity, *one.labels.items()) for one in open for severity in one.severities}
+        return [
+            postable
+            for end, alert in resolved
+            for postable in self._postable(alert, end)
+            if (postable["labels"]["severity"], *alert.labels.items()) not in taken
+        ]
+
+    def _postable(self, alert: Alert, end: float) -> Iterator[dict[str, Any]]:
+        """A warning that turns critical gains a second alert. To replace it would announce a recovery."""
+        message = messages.of_alert(alert, self.page_url)
+        labels = {_label_name(name): printable(value) for name, value in alert.labels.items() if value}
+        annotations = {name.lower(): messages.inert(text) for name, text in message.facts.items()} | {
+            "summary": messages.inert(message.title),
+            "description": "\n".join(map(messages.inert, message.lines())),
+        }
+        for severity in alert.severities:
+            yield {
+                "labels": labels | {"alertname": "StatusflowIncident", "severity": severity},
+                "annotations": annotations,
+                # Not when the trouble began: an alert that is older than group_wait is not grouped with its peers.
+                "startsAt": format_time(min(alert.opened_at, end)),
+                "endsAt": format_time(end),
+                **({"generatorURL": message.link} if message.link else {}),
+            }
+
+    async def _put(self, alerts: list[dict[str, Any]]) -> None:
+        for start in range(0, len(alerts), BATCH):
+            await self._post(self._url, encode_json(alerts[start : start + BATCH]), self._headers)
+
+
+def _label_name(name: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_]", "_", name)
+    return name if name[:1].isalpha() else f"label_{name}"

@@ -1,0 +1,75 @@
+"""Slack's incoming webhooks, and through Apprise most other chats."""
+
+import asyncio
+import html
+import logging
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from statusflow.errors import UsageError
+from statusflow.model.wire import encode_json
+from statusflow.notify import messages
+from statusflow.notify.receivers.base import Receiver, Undelivered, http_url
+from statusflow.notify.rows import Alert, Notice, Step
+
+_SLACK_HEADER, _SLACK_SECTION = 150, 3000
+
+
+class Slack(Receiver):
+    """Not through Apprise: only Block Kit has text that Slack never parses, and only the reply has Retry-After."""
+
+    pause = 1
+
+    def __init__(self, name: str, values: Mapping[str, str]) -> None:
+        super().__init__(name, values)
+        self._url = http_url(values["url"])
+
+    async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
+        if not messages.is_for_people(notice):
+            return
+        message = messages.of_notice(notice, self.page_url)
+        blocks = [_block("header", messages.inert(message.title), _SLACK_HEADER)]
+        if lines := message.lines():
+            blocks.append(_block("section", "\n".join(map(messages.inert, lines)), _SLACK_SECTION))
+        if message.link:
+            link = f"<{html.escape(message.link, quote=False)}|Open in statusflow>"
+            blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}})
+        # It is what a phone shows, and what Mattermost and others show that take Slack's format without its blocks.
+        fallback = "\n".join(map(messages.inert_with_hosts, [message.title, *lines]))
+        text = html.escape(messages.shortened(fallback, _SLACK_SECTION), quote=False)
+        await self._post(self._url, encode_json({"text": text, "mrkdwn": False, "blocks": blocks}))
+
+
+def _block(type: str, text: str, limit: int) -> dict[str, Any]:
+    return {"type": type, "text": {"type": "plain_text", "text": messages.shortened(text, limit), "emoji": False}}
+
+
+class Apprise(Receiver):
+    def __init__(self, name: str, values: Mapping[str, str]) -> None:
+        import apprise  # slow to import
+
+        super().__init__(name, values)
+        # They quote URLs and replies.
+        for library in ("apprise", "urllib3"):
+            logging.getLogger(library).propagate = False
+            logging.getLogger(library).addHandler(logging.NullHandler())
+        self._apprise = apprise.Apprise()
+        if not self._apprise.add(values["url"]):
+            raise UsageError("Apprise does not take its URL. `apprise --details` lists the forms")
+        if len(self._apprise) > 1:
+            raise UsageError("give each URL a receiver of its own, or a retry for one would repeat to all")
+        # Apprise blocks. In a shared pool, receivers that hang could take every thread.
+        self._thread = ThreadPoolExecutor(1)
+
+    async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
+        if not messages.is_for_people(notice):
+            return
+        message = messages.of_notice(notice, self.page_url)
+        body = "\n".join([*map(messages.inert_with_hosts, message.lines()), *filter(None, [message.link])])
+        is_critical = notice.alert.incident["severity"] == "critical"
+        type = "success" if notice.step is Step.RESOLVED else "failure" if is_critical else "warning"
+        title = messages.inert_with_hosts(message.title)
+        call = self._thread.submit(self._apprise.notify, body, title, type, "text", timeout=self.reply_seconds)
+        if not await asyncio.wrap_future(call):
+            raise Undelivered("Apprise could not deliver. `apprise -vv -b test URL` shows why")

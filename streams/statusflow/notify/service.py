@@ -1,0 +1,103 @@
+"""Runs each receiver's ledger and courier over a read model that someone else fills."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import platformdirs
+
+from statusflow.errors import UsageError
+from statusflow.notify import config, receivers, stores
+from statusflow.notify.book import Book
+from statusflow.notify.courier import Courier, Pace
+from statusflow.notify.fleet import Fleet
+from statusflow.notify.ledger import Ledger, Patience
+from statusflow.notify.receivers.base import Receiver
+from statusflow.settings import Settings
+from statusflow.tasks import together
+from statusflow.view.incidents import Terms, id_of
+from statusflow.view.read_model import ReadModel
+
+STEP_SECONDS = 0.5
+
+
+def make_receivers(settings: Settings, configured: config.Config) -> list[Receiver]:
+    if not configured.receivers:
+        raise UsageError(
+            "there is nobody to tell. Give --alertmanager URL, set STATUSFLOW_SLACK_URL or STATUSFLOW_APPRISE_URL, "
+            "or name receivers in the settings file"
+        )
+    made = [receivers.make(receiver) for receiver in configured.receivers]
+    for receiver in made:
+        receiver.page_url = settings.page_url
+    return made
+
+
+def make_ledgers(
+    settings: Settings, configured: config.Config, model: ReadModel, stored: Mapping[str, bytes]
+) -> tuple[Fleet, list[Ledger]]:
+    fleet = Fleet(model, configured.routes, Terms.of(settings))
+    patience = Patience(settings.flapping_window, max([settings.stuck_after, *settings.stuck_after_by_kind.values()]))
+    return fleet, [
+        Ledger(one.name, Book(one.name, stored), fleet, patience, groups_itself=one.groups_itself)
+        for one in configured.receivers
+    ]
+
+
+class Notifier:
+    """Raises `UsageError` when it is made, for a wrong receiver or route."""
+
+    def __init__(self, settings: Settings, model: ReadModel, pace: Pace | None = None) -> None:
+        self.model = model
+        self.is_active = False
+        self._settings, self._config = settings, config.load(settings)
+        self.couriers = [Courier(receiver, pace or Pace()) for receiver in make_receivers(settings, self._config)]
+
+    def link_to(self, page_url: str) -> None:
+        """Unless the settings name the page."""
+        for courier in self.couriers:
+            courier.receiver.page_url = self._settings.page_url or page_url
+
+    async def run(self) -> None:
+        settings = self._settings
+        if settings.state or settings.direct:
+            await stores.in_file(settings.state.expanduser() if settings.state else _usual_file(settings), self._work)
+        else:
+            await stores.in_kafka(settings, self._work)
+
+    async def _work(self, stored: dict[str, bytes], write: stores.Write) -> None:
+        fleet, ledgers = make_ledgers(self._settings, self._config, self.model, stored)
+        writing = asyncio.Lock()
+
+        async def save() -> None:
+            async with writing:
+                if rows := {key: row for ledger in ledgers for key, row in ledger.book.take_unsaved().items()}:
+                    await write(rows)
+
+        async def decide() -> None:
+            while True:
+                if self.model.caught_up:
+                    fleet.refresh()
+                    now = round(time.time(), 3)
+                    for ledger, courier in zip(ledgers, self.couriers, strict=True):
+                        ledger.step(now)
+                        courier.wake()
+                    await save()
+                    self.is_active = True
+                await asyncio.sleep(STEP_SECONDS)
+
+        try:
+            couriers = (courier.run(ledger.book, save) for ledger, courier in zip(ledgers, self.couriers, strict=True))
+            await together(decide(), *couriers)
+        finally:
+            self.is_active = False
+
+
+def _usual_file(settings: Settings) -> Path:
+    """One for each thing watched: to another's eyes, all its tops would be deleted."""
+    from statusflow.sources.kubernetes import credentials
+
+    clusters = [f"{target.cluster}={target.context}@{target.files}" for target in credentials.targets(settings)]
+    watched = id_of(*clusters, *sorted(settings.namespaces), *sorted(settings.kinds), settings.selector or "")
+    return platformdirs.user_state_path("statusflow") / f"notify-{watched[:8]}.db"

@@ -1,0 +1,111 @@
+"""Single questions to a cluster, which need no watch: where is this object, and may all namespaces be listed?"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import msgspec
+
+from statusflow.engine.intake import Rules
+from statusflow.envelopes.lenient import Fields
+from statusflow.errors import StatusflowError
+from statusflow.model.times import parse_time
+from statusflow.settings import Settings
+from statusflow.sources.kubernetes import credentials
+from statusflow.sources.kubernetes.api import METADATA_ONLY, Api
+from statusflow.sources.kubernetes.credentials import Target
+from statusflow.sources.kubernetes.discovery import ApiResource, Discovery
+from statusflow.sources.kubernetes.failures import Failure, Reason
+from statusflow.sources.kubernetes.replies import parse
+from statusflow.sources.kubernetes.selection import Selection
+
+
+class _Manager(Fields):
+    time: str = ""
+    subresource: str = ""
+
+
+class _Metadata(Fields):
+    namespace: str = ""
+    uid: str = ""
+    generation: int = 0
+    managed_fields: list[_Manager] = []
+
+
+class _Item(msgspec.Struct):
+    metadata: _Metadata
+
+
+class _List(msgspec.Struct):
+    items: list[_Item] | None
+
+
+@dataclass(frozen=True)
+class Found:
+    cluster: str
+    namespace: str
+    uid: str
+    generation: int
+    """0 for a kind that has none."""
+    edited_at: float | None
+    """When anything but its status or its scale was last written."""
+
+
+async def find(settings: Settings, rules: Rules, kind: str, name: str, namespace: str | None) -> list[Found]:
+    """Without a namespace, the context's own is tried first, because that is where `kubectl apply` went."""
+    selection, found = Selection(settings, rules), []
+    for target in credentials.targets(settings):
+        async with _asking(target) as api:
+            resources = selection.named(kind, (await Discovery(api).ask()).resources.values())
+            here = await _named(api, resources, name, namespace or target.namespace, required=bool(namespace))
+            if not (here or namespace):
+                here = await _named(api, resources, name, "", required=False)
+        found += [Found(target.cluster, one.namespace, one.uid, one.generation, _edited_at(one)) for one in here]
+    return found
+
+
+async def widest_namespaces(settings: Settings) -> list[str]:
+    """None, which means all, unless the user may not list beyond the context's own."""
+    targets = credentials.targets(settings)
+    for target in targets:
+        async with _asking(target) as api:
+            if await _list(api, "/api/v1/pods", {"limit": "1"}, required=False) is None:
+                return sorted({each.namespace for each in targets})
+    return []
+
+
+@asynccontextmanager
+async def _asking(target: Target) -> AsyncIterator[Api]:
+    api = Api(target)
+    try:
+        yield api
+    except Failure as failure:
+        raise StatusflowError(f"{target.cluster}: {failure.message}") from None
+    finally:
+        await api.close()
+
+
+async def _named(
+    api: Api, resources: list[ApiResource], name: str, namespace: str, *, required: bool
+) -> list[_Metadata]:
+    escaped = name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
+    found = []
+    for resource in resources:
+        path = resource.path(namespace if resource.namespaced else "")
+        found += await _list(api, path, {"fieldSelector": f"metadata.name={escaped}"}, required=required) or []
+    return found
+
+
+async def _list(api: Api, path: str, query: dict[str, str], *, required: bool) -> list[_Metadata] | None:
+    """None if it is forbidden, and not required."""
+    try:
+        return [item.metadata for item in parse(await api.get(path, query, METADATA_ONLY), _List).items or ()]
+    except Failure as failure:
+        if required or failure.reason is not Reason.FORBIDDEN:
+            raise
+        return None
+
+
+def _edited_at(metadata: _Metadata) -> float | None:
+    times = (parse_time(manager.time) for manager in metadata.managed_fields if not manager.subresource)
+    return max(filter(None, times), default=None)

@@ -1,0 +1,1 @@
+"""`wait`: holds a pipeline until one root has come to a health at its present generation, or cannot."""
