@@ -204,3 +204,28 @@ groups:
           summary: The collector cannot write to Kafka.
           description: "{{ $labels.instance }} has waited {{ $value | humanizeDuration }} for Kafka."
           runbook: docs/runbook.md#statusflowcollectorblocked
+
+  - name: statusflow-notify
+    rules:
+      - alert: StatusflowNotifyStalled
+        expr: max by (receiver) (statusflow_notify_oldest_waiting_seconds > 300 or statusflow_notify_receiver_up == 0)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Notifications are not getting through.
+          description: "The receiver {{ $labels.receiver }} is failing, or far behind."
+          runbook: docs/runbook.md#statusflownotifystalled
+
+      - alert: StatusflowNotifyInactive
+        # The second half fires when the last process is gone, and only where one has run.
+        expr: |
+          max(statusflow_notify_active) == 0
+            or 0 * max(max_over_time(statusflow_notify_active[1d])) unless max(statusflow_notify_active)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Nobody is being told of incidents.
+          description: No notify process is both at work and hearing its source.
+          runbook: docs/runbook.md#statusflownotifyinactive

@@ -401,3 +401,47 @@ tests:
               summary: The collector cannot write to Kafka.
               description: c has waited 3m 0s for Kafka.
               runbook: docs/runbook.md#statusflowcollectorblocked
+
+  - name: a receiver that keeps failing or is far behind, and not one that fails once
+    interval: 1m
+    input_series:
+      - series: statusflow_notify_receiver_up{receiver="down"}
+        values: 0x20
+      - series: statusflow_notify_receiver_up{receiver="blip"}
+        values: 1 0 1x18
+      - series: statusflow_notify_oldest_waiting_seconds{receiver="slow"}
+        values: 0+60x20
+    alert_rule_test:
+      - {alertname: StatusflowNotifyStalled, eval_time: 4m, exp_alerts: []}
+      - alertname: StatusflowNotifyStalled
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, receiver: down}
+            exp_annotations:
+              summary: Notifications are not getting through.
+              description: The receiver down is failing, or far behind.
+              runbook: docs/runbook.md#statusflownotifystalled
+          - exp_labels: {severity: critical, receiver: slow}
+            exp_annotations:
+              summary: Notifications are not getting through.
+              description: The receiver slow is failing, or far behind.
+              runbook: docs/runbook.md#statusflownotifystalled
+
+  - name: one that stands by is no trouble, until it is the only one and then none is left
+    interval: 1m
+    input_series:
+      - series: statusflow_notify_active{instance="a"}
+        values: 1x10 stale
+      - series: statusflow_notify_active{instance="b"}
+        values: 0x20 stale
+    alert_rule_test:
+      - {alertname: StatusflowNotifyInactive, eval_time: 10m, exp_alerts: []}
+      - alertname: StatusflowNotifyInactive
+        eval_time: 18m
+        exp_alerts: &inactive
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Nobody is being told of incidents.
+              description: No notify process is both at work and hearing its source.
+              runbook: docs/runbook.md#statusflownotifyinactive
+      - {alertname: StatusflowNotifyInactive, eval_time: 40m, exp_alerts: *inactive}

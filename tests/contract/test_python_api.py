@@ -14,7 +14,7 @@ def test_the_public_names():
     assert set(statusflow.__all__) == {
         *("replay", "subscribe", "Health", "StatusflowError", "__version__", "Record", "Cause"),
         *("Event", "StatusChanged", "RolloutMilestone", "StatusStuck", "StatusFlapping"),
-        *("SpecChanged", "ContainerFailed"),
+        *("SpecChanged", "ContainerFailed", "wait", "WaitFailed"),
     }
     assert all(getattr(statusflow, name) for name in statusflow.__all__)
 

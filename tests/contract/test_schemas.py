@@ -10,7 +10,8 @@ from cloudevents.core.v1.event import CloudEvent
 
 import statusflow
 from statusflow.model import schemas
-from tests.support.cases import all_case_events, story_events
+from statusflow.model.messages import EVENT_MODELS
+from tests.support.cases import all_case_events, situation_events, story_events
 from tests.support.contract import SCHEMAS, check
 from tests.support.objects import Replayed, deployment, pod
 
@@ -18,7 +19,9 @@ from tests.support.objects import Replayed, deployment, pod
 @pytest.fixture(scope="module")
 def published():
     flapping = [pod(waiting="ErrImagePull" if at % 2 else None, at=200 + at) for at in range(8)]
-    return Replayed([*all_case_events(), deployment(at=200), *flapping, *story_events()])
+    return Replayed(
+        [*all_case_events(), deployment(at=200), *flapping, *story_events(), *situation_events("oom-in-place")]
+    )
 
 
 def test_the_files_have_not_drifted_from_the_models():
@@ -26,7 +29,7 @@ def test_the_files_have_not_drifted_from_the_models():
 
 
 def test_every_message_fits_exactly_one_schema_of_its_channel(published):
-    assert len({change["type"] for change in published.changes}) == 4
+    assert {change["type"] for change in published.changes} == set(EVENT_MODELS)
     check("changes", published.changes)
     check("actions", published.actions)
     check("current", published.current.values())

@@ -119,7 +119,7 @@ def test_an_exec_plugin_runs_again_once_when_its_token_is_refused(watch, namespa
     relay.mend()
     namespace.cron_job("a")
 
-    watcher.hears("ADDED", "a").wait_until(lambda: not watcher.states.problems())
+    watcher.hears("ADDED", "a").wait_until(lambda: not watcher.states.faults())
     assert (tmp_path / "calls").read_text() == "xx"
     assert not watcher.errors("Unauthorized")
 

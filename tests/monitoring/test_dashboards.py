@@ -152,7 +152,7 @@ def test_every_panel_has_data_and_the_sums_survive_a_killed_worker(pipeline, pro
     pipeline.run("topics", "--partitions", 4)
     doomed = pipeline.start("run", "--port", 0, *WORKER)
     survivor = pipeline.start("run", "--port", 0, *WORKER, "--metrics-unhealthy-roots")
-    serve = pipeline.start("serve", "--port", 0)
+    serve = pipeline.start("serve", "--notify", "--alertmanager", "http://127.0.0.1:1", "--port", 0)
     prometheus.scrape(doomed, survivor, serve, collector)
     wait_for(lambda: list(prometheus.query("count by (instance) (statusflow_partition_owned)").values()) == [2, 2])
 

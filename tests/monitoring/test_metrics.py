@@ -91,8 +91,8 @@ def test_inventory_counts_as_roots_but_not_as_news():
     assert exporter.by("transitions_total", "to") == exporter.by("top_transitions_total", "to") == {}
 
     # What changes after that is news, however soon. How long it took is not known.
-    exporter.feed(deployment(at=9002), pod(at=9003))
-    assert exporter.by("transitions_total", "to") == {"Healthy": 1}
+    exporter.feed(pod(at=9002), deployment(at=9003))
+    assert exporter.by("transitions_total", "to") == {"Progressing": 1, "Healthy": 1}
     assert exporter.by("time_to_ready_seconds_count", "kind") == {}
     assert exporter.by("time_to_recover_seconds_count", "kind") == {}
 

@@ -10,7 +10,7 @@ from tests.support.contract import check
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import ROOT, http_get, need, statusflow, wait_for
 
-TIMES = ("first_seen", "since", "updated", "seconds_in_previous", "initial", "history")
+TIMES = ("first_seen", "since", "health_since", "updated", "seconds_in_previous", "initial", "history", "last_change")
 
 
 def by_root(changes, without=()):
@@ -26,7 +26,8 @@ def finals(records):
 
 
 def test_the_stories_give_the_changes_of_a_replay_and_a_restart_announces_nothing(pipeline):
-    worker = pipeline.worker("--input-partitions", 1, "--metrics-interval", 0.5)
+    # To a worker, the deletions of an old recording are long overdue.
+    worker = pipeline.worker("--input-partitions", 1, "--metrics-interval", 0.5, "--terminating-after", 10**9)
     pipeline.run("feed", *STORIES)
     pipeline.drain()
 

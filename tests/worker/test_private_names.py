@@ -16,7 +16,7 @@ SOURCES = sorted((ROOT / "streams").rglob("*.py"))
 
 
 def is_private(name):
-    return name.startswith("_") and not name.endswith("__")
+    return name.startswith("_") and not name.endswith("__") and name not in ("_asdict", "_fields")  # of a named tuple
 
 
 def defined_in(tree):

@@ -175,7 +175,7 @@ class Router:
             received=receipt.received,
             origin=receipt.origin,
             offset=receipt.offset,
-            stamp=self._stamp,
+            stamp=self._stamp ^ explains_only(event.metadata),
             epoch=event.epoch,
         )
 

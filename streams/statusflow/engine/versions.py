@@ -27,7 +27,7 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """Stands for the input topic and partition."""
     offset: int
     stamp: int
-    """Stands for the release and the user's rules."""
+    """Stands for the release, the user's rules, and whether a selector chose the object."""
     epoch: float | None = None
     """When the sender began the list that the event comes from or follows."""
 

@@ -76,6 +76,11 @@ def state_of(trouble: Trouble) -> str:
     return f"{root['health']}/{cause}/{'critical' if trouble.is_critical else 'warning'}"
 
 
+def has_a_cause(trouble: Trouble) -> bool:
+    """That its Pods are not ready is none. It is all that is left to say while a fix starts."""
+    return all(cause["reason"] != "NotReady" for cause in trouble.root["causes"])
+
+
 def _incident(node: str | None, members: Sequence[Trouble], fleet: Fleet) -> tuple[dict[str, Any], str]:
     if not node:
         return incidents.of_top(members[0], fleet.terms), ""

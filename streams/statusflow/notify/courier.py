@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Pace:
+    first_retry: float = 1
+    """It doubles, up to half a minute."""
     remind_every: float = 30
     refused_for: float = 300
     """How long an incident is set aside whose message the receiver refused. The others go on."""
@@ -52,7 +54,7 @@ class Courier:
             self.book, self.trouble = Book(self.receiver.name, {}), None
 
     async def _deliver_all(self, save: Callable[[], Awaitable[None]]) -> None:
-        backoff = Backoff()
+        backoff = Backoff(self._pace.first_retry)
         while True:
             notice = await self._next()
             await save()

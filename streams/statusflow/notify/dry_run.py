@@ -72,4 +72,5 @@ class DryRun:
                     ledger.book.delivered(notice)
                     if ledger.receiver not in self._chats or messages.is_for_people(notice):
                         yield ledger.receiver, notice
-            ledger.book.take_unsaved()
+            if ledger.book.take_unsaved():
+                self._look_at = self._now + STEP_SECONDS

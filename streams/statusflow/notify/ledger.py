@@ -17,6 +17,7 @@ from statusflow.notify.fleet import Fleet, Top, is_mending
 from statusflow.notify.rows import Memo, Resolution, Step, Thread
 from statusflow.notify.timers import Timers
 from statusflow.view import incidents
+from statusflow.view.readings import seconds
 from statusflow.view.troubles import Trouble
 
 Groups = dict[Subject, list[Trouble]]
@@ -88,18 +89,20 @@ class Ledger:
         for id, top in self._fleet.tops.items():
             if self.receiver in top.receivers and id not in known and (trouble := self._untold(top)):
                 news[self._subject(trouble)].append(trouble)
+
+        # A Node whose workloads tell of it needs no word of its own.
+        shared = {(members[0].entry.cluster, subject.node) for subject, members in news.items()}
+        shared |= {(one.alert.incident["cluster"], one.alert.incident["node"]) for one in self.book.open_threads()}
+        for cluster, name in shared:
+            if name and (node := self._fleet.model.node(cluster, name)):
+                news.pop(Subject(node.id), None)
         return news
 
     def _open_due(self, news: Groups) -> None:
-        shared = {(members[0].entry.cluster, subject.node) for subject, members in news.items()}
-        shared |= {(one.alert.incident["cluster"], one.alert.incident["node"]) for one in self.book.open_threads()}
         old: Groups = {}
         old_are_due = True
         for subject, members in news.items():
-            first = members[0]
             is_due = self.timers.reached(min(self._due(member, subject) for member in members))
-            if first.is_node and (first.entry.cluster, first.entry.name) in shared:
-                continue  # its workloads tell of it
             if all(map(self._is_old, members)):
                 old[subject] = members
                 old_are_due &= is_due
@@ -217,10 +220,13 @@ class Ledger:
         alert = msgspec.structs.replace(alert, expires_at=self._expiry(thread, troubled))
         if alert.incident["node"]:
             state, is_failure = alert.severities[-1], False
-            is_news = alert.severities != before.severities
+            is_lost_again = any(one.loss and seconds(one.loss.get("time")) > alert.opened_at for one in troubled)
+            is_revived = bool(is_lost_again and before.expires_at and not alert.expires_at)
+            is_news = is_revived or alert.severities != before.severities
         else:
             state, is_failure = alerts.state_of(troubled[0]), troubled[0].is_failure
-            is_news = state not in thread.said
+            is_worse = is_failure or alert.severities != before.severities
+            is_news = state not in thread.said and (is_worse or alerts.has_a_cause(troubled[0]))
         if not is_news:
             thread.alert = alert if alerts.differs(alert, before) else before
         elif is_failure or self.timers.reached(self.timers.since((alert.key, state)) + self._terms.hold):

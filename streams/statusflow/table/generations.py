@@ -147,9 +147,10 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
 
 
 async def with_topics(settings: Settings, marker: Marker, *, create: bool = True, for_all: bool = False) -> Generation:
-    """`for_all` adds those that only other commands need."""
+    """`for_all` adds those that only other commands need. A check passes over `notify`'s, which many never run."""
     names = Topics(settings.prefix, marker.generation)
-    wanted = [name for name in names.configs() if for_all or name not in (names.inventory, names.notify)]
+    optional = {names.inventory: for_all, names.notify: for_all and create}
+    wanted = [name for name in names.configs() if optional.get(name, True)]
     counts = dict.fromkeys(names.of_table, marker.partitions) | {names.current: marker.current_partitions}
     sized = settings.model_copy(update={"partitions": marker.partitions})
     return Generation(marker, names, await topics.ensure(sized, *wanted, create=create, topics=names, counts=counts))

@@ -105,8 +105,10 @@ def _loss(state: Json, stay: Sequence[Json]) -> Json | None:
     loss = next((cause for cause in causes if cause["reason"] not in _AFTERMATH), None)
     if not (loss and is_lost(loss) and loss.get("node")):
         return None
-    broke = next((change["time"] for change in stay if change["health"] in UNWELL), "")
-    return None if came_before(broke, loss) else loss
+    broke = next((change for change in stay if change["health"] in UNWELL), None)
+    # A Node that is lost again dates the cause anew.
+    began_so = not broke or (broke.get("cause") and is_lost(broke["cause"]))
+    return None if broke and not began_so and came_before(broke["time"], loss) else loss
 
 
 def _is_inventory(record: Json, state: Json) -> bool:

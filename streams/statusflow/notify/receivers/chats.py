@@ -52,8 +52,7 @@ class Apprise(Receiver):
         super().__init__(name, values)
         # They quote URLs and replies.
         for library in ("apprise", "urllib3"):
-            logging.getLogger(library).propagate = False
-            logging.getLogger(library).addHandler(logging.NullHandler())
+            logging.getLogger(library).setLevel(logging.CRITICAL + 1)
         self._apprise = apprise.Apprise()
         if not self._apprise.add(values["url"]):
             raise UsageError("Apprise does not take its URL. `apprise --details` lists the forms")

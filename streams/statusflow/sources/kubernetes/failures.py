@@ -56,14 +56,15 @@ class Failure(Exception):
 class Backoff:
     """Waits that double. The jitter keeps all watches from coming back to a restarted server at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, first_wait: float | None = None) -> None:
         self.tries = 0
+        self._first_wait = first_wait or FIRST_WAIT
 
     def reset(self) -> None:
         self.tries = 0
 
     def next_wait(self, retry_after: float = 0) -> float:
-        ceiling = min(LONGEST_WAIT, FIRST_WAIT * 2 ** min(self.tries, 20))
+        ceiling = min(LONGEST_WAIT, self._first_wait * 2 ** min(self.tries, 20))
         self.tries += 1
         return min(retry_after, LONGEST_RETRY_AFTER) + random.uniform(ceiling / 2, ceiling)
 

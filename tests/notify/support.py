@@ -1,0 +1,82 @@
+"""Outages to tell of, and what a dry run makes of them."""
+
+import copy
+
+from statusflow import settings
+from statusflow.envelopes.decode import decode
+from statusflow.model.wire import encode_json
+from statusflow.notify import messages
+from statusflow.notify.dry_run import DryRun
+from tests.diagnosis.story import condition, replicas
+from tests.support.objects import START
+
+TEAMS = ("ads", "nlp", "vision")
+CHAT = {"type": "slack", "url_env": "UNSET"}
+
+
+def notices(events, **given):
+    """Each with its receiver's name."""
+    run = DryRun(settings.load(**given))
+    found = [told for event in events for told in run.receive(decode(encode_json(event)))]
+    return [*found, *run.finish()]
+
+
+def told(story, **given):
+    """The second and the title of each message."""
+    return [(int(one.time - START), messages.of_notice(one, None).title) for _, one in notices(story.events, **given)]
+
+
+def steps(story, **given):
+    return [(int(one.time - START), one.step) for _, one in notices(story.events, **given)]
+
+
+class Service:
+    """A Deployment that is up, with a Pod on `node` and, if it has two replicas, one elsewhere."""
+
+    def __init__(self, story, name="web", team=None, node="node-1", count=1, namespace="ml"):
+        self.story, self.count = story, count
+        labels = {"team": team} if team else {}
+        self.root = story.add("Deployment", name, **replicas(count, count), labels=labels, namespace=namespace)
+        self.maker = story.add("ReplicaSet", f"{name}-abc", self.root, **replicas(count, count), namespace=namespace)
+        self.pod = self.new_pod(f"{name}-0", node).run()
+        self.others = [self.new_pod(f"{name}-{n}", "elsewhere").run() for n in range(1, count)]
+
+    def new_pod(self, name, node):
+        return self.story.pod(name, self.maker, node, namespace=self.root.metadata["namespace"])
+
+    def fall(self):
+        self.root.set(**replicas(self.count, self.count - 1))
+        return self
+
+    def crash(self, reason="Error"):
+        self.pod.restart(137 if reason == "OOMKilled" else 1, reason, ready=False).pending("CrashLoopBackOff")
+        return self.fall()
+
+    def recover(self):
+        self.pod.run(), self.root.set(**replicas(self.count, self.count))
+        return self
+
+
+def failed_job(story, name="train", **more):
+    job = story.add("Job", name, status={"active": 1}, **more)
+    story.pod(f"{name}-0", job).run().fail(137, "OOMKilled")
+    return job.set(status={"active": 0, "conditions": [condition("Failed", seconds=story.now)]})
+
+
+def on_one_node(story, count=30, teams=TEAMS):
+    """The Node, and its workloads. They lie in several namespaces, and so in several partitions."""
+    node = story.node("gpu-7")
+    return node, [Service(story, f"w{n}", teams[n % len(teams)], "gpu-7", namespace=f"ns{n % 5}") for n in range(count)]
+
+
+def lose(node, services):
+    node.ready("Unknown")
+    for service in services:
+        service.pod.ready(False), service.fall()
+
+
+def take_events(story):
+    """Those since the last call, as a collector would send them now."""
+    fresh = copy.deepcopy(story.events[getattr(story, "taken", 0) :])
+    story.taken = len(story.events)
+    return [{"type": event["type"], "object": event["object"]} for event in fresh]

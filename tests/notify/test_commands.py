@@ -1,0 +1,74 @@
+"""`notify --dry-run`, `notify --test`, and the list of incidents."""
+
+import json
+import re
+
+import pytest
+
+from statusflow import rules, settings
+from statusflow.engine.local import for_replay
+from statusflow.envelopes.decode import decode
+from statusflow.model.wire import encode_json
+from statusflow.view.filters import Filter
+from statusflow.view.from_engine import EngineFeed
+from statusflow.view.incidents import Terms, listed
+from statusflow.view.read_model import ReadModel
+from tests.notify.stand_ins import TOKEN
+from tests.notify.support import Service, failed_job, lose, on_one_node
+from tests.support.objects import START
+from tests.support.programs import DATA, ROOT, statusflow
+
+BAD_ROLLOUT = DATA / "situations" / "bad-rollout.jsonl"
+
+
+def test_a_dry_run_needs_no_secret_and_the_manuals_settings_work(tmp_path):
+    manual = (ROOT / "docs" / "notify.md").read_text()
+    (tmp_path / "settings.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
+    done = statusflow("notify", "--dry-run", BAD_ROLLOUT, "--config", tmp_path / "settings.toml", "-o", "json")
+    assert [json.loads(line)["receiver"] for line in done.stdout.splitlines()] == ["platform-chat"]
+    assert statusflow("notify", "--dry-run", BAD_ROLLOUT).stdout in (ROOT / "README.md").read_text()
+
+
+def test_a_dry_run_says_when_all_is_quiet_and_names_bad_input():
+    done = statusflow(
+        "notify", "--dry-run", DATA / "situations" / "quiet-drain.jsonl", "-", input="junk\n", check=False
+    )
+    assert (done.returncode, done.stdout) == (1, "")
+    assert re.fullmatch(r"<stdin>:1: .*\nNobody would have been told anything.\n", done.stderr)
+
+
+@pytest.mark.parametrize("arguments", [["--dry-run"], [BAD_ROLLOUT], ["--test"], []])
+def test_a_wrong_call(arguments):
+    assert statusflow("notify", *arguments, check=False).returncode == 2
+
+
+def test_a_test_reaches_each_receiver_and_names_the_one_that_fails(services, tmp_path):
+    services.faults["slack"] = [(404, {})]
+    env = services.configured(tmp_path, "slack", "apprise", "pagerduty", "webhook", "alertmanager")
+    done = statusflow("notify", "--test", "--log-level", "debug", env=env, check=False)
+    assert done.returncode == 1
+    assert done.stdout == "slack: failed: HTTP 404\napprise: sent\npagerduty: sent\nwebhook: sent\nalertmanager: sent\n"
+    assert [event["event_action"] for event in services.taken["pagerduty"]] == ["trigger", "resolve"]
+    assert TOKEN not in done.stderr
+
+
+def test_the_list_has_lost_nodes_first_and_says_what_is_held(story):
+    (node, services), serving = on_one_node(story), Service(story, count=2)
+    Service(story, "fine"), failed_job(story), failed_job(story, "gone").delete(), story.node("idle").ready("Unknown")
+    story.wait(100), lose(node, services), story.wait(100), serving.crash()
+    loaded, model = settings.load(), ReadModel()
+    engine = for_replay(loaded.policy(), rules.load([]), "default")
+    for event in story.events:
+        engine.receive(decode(encode_json(event)))
+    EngineFeed(engine, model).catch_up()
+
+    def titles(**wanted):
+        return [(one["title"], one["held"]) for one in listed(model, Filter(**wanted), Terms.of(loaded), START + 210)]
+
+    assert titles() == [
+        ("gpu-7 is NotReady: 30 workloads of 3 teams", False),
+        ("Job ml/train has Failed", False),
+        ("Node idle is Degraded", False),
+        ("Deployment ml/web is Degraded, still serving", True),
+    ]
+    assert titles(namespace=["ns0"], label=["team=ads"]) == [("gpu-7 is NotReady: 2 workloads of team ads", False)]
