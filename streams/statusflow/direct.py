@@ -29,7 +29,7 @@ async def follow(
             feed.catch_up()
             if not model.caught_up:
                 model.mark_caught_up()
-            model.mark_trouble("; ".join(session.source.states.outages()) or None)
+            model.mark_stale("; ".join(session.source.states.outages()) or None)
         for change in changes:
             on_change(change)
 

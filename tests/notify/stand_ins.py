@@ -50,7 +50,7 @@ def _webhook(body, headers):
 
 
 def _mattermost(body, headers):
-    return (200, b"ok") if 0 < len(json.loads(body)["text"]) <= 16383 else (400, b"")
+    return (200, b"ok") if 0 < len(json.loads(body)["text"]) <= 4000 else (400, b"")
 
 
 _SERVICES = {"slack": _slack, "pagerduty": _pagerduty, "webhook": _webhook, "apprise": _mattermost}

@@ -6,6 +6,7 @@ from statusflow.notify import messages
 from tests.diagnosis.story import condition, replicas
 from tests.notify.support import CHAT, TEAMS, Service, failed_job, lose, notices, on_one_node, steps, told
 from tests.support.cases import SITUATIONS, situation_events
+from tests.support.objects import START
 
 HOOK = {"receivers": {"hook": {"type": "webhook", "url_env": "UNSET", "secret_env": "UNSET"}}}
 ALERTMANAGER = {"alertmanagers": ["http://127.0.0.1:1"]}
@@ -218,3 +219,38 @@ def test_a_message_says_what_broke_where_after_which_change_and_links_to_the_pag
     assert message.facts["Where"] == "Pod checkout-model-58fb6d7c9-x5d8r, container server, on Node gpu-a3"
     assert message.facts["Change"].startswith("Degraded 4 s after image registry.example.com/ml/server:1.0 -> ")
     assert message.link == f"https://status.example.com/ml/?root={notice.alert.incident['id']}"
+
+
+def test_a_share_is_resolved_when_all_that_did_not_fail_are_well(story):
+    node, web, (job, _) = story.node("node-1"), Service(story), story.training()
+    story.wait(100), lose(node, [web]), job.set(status={"conditions": [condition("Failed")]}), story.wait(200)
+    node.ready(), web.recover(), story.wait(7200)
+    (_, opened), (_, resolved) = notices(story.events, **HOOK)
+    assert (opened.alert.incident["total"], resolved.resolution, int(resolved.time - START)) == (2, "recovered", 360)
+    assert messages.of_notice(resolved, None).facts["Failed"] == "PyTorchJob ml/sft"
+
+
+def test_the_failures_of_a_second_loss_are_told_and_last_in_their_own_right(story):
+    node = story.node("gpu-7")
+    for name in "ab":
+        job = story.add("PyTorchJob", name, status={"conditions": [condition("Running")]})
+        pod = story.pod(f"{name}-0", job, "gpu-7").run()
+        story.wait(100), node.ready("Unknown"), job.set(status={"conditions": [condition("Failed")]}), story.wait(100)
+        pod.terminate().delete(), node.ready(), story.wait(2000)
+    story.wait(7200)
+    assert steps(story, **HOOK) == [(103, "opened"), (2303, "updated"), (5903, "resolved")]
+
+
+def test_a_cause_that_keeps_changing_does_not_put_off_the_rise_to_critical(story):
+    web = Service(story, count=2)
+    story.wait(100), web.crash(), story.wait(100), web.others[0].pending("CrashLoopBackOff")
+    web.count = 1
+    for reason in 3 * ("OOMKilled", "Error"):
+        web.crash(reason), story.wait(45)
+    assert steps(story)[:2] == [(160, "opened"), (260, "updated")]
+
+
+def test_unknown_is_no_recovery(story):
+    widget = story.add("Widget", "w", status={"conditions": [condition("Degraded")]})
+    story.wait(100), widget.set(status={"conditions": []}), story.wait(3600)
+    assert [notice.resolution for _, notice in notices(story.events, **HOOK)] == [None, "expired"]

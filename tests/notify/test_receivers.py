@@ -109,6 +109,17 @@ def test_a_message_that_is_refused_waits_and_holds_up_only_its_own_incident(stor
     ]
 
 
+def test_one_that_fails_for_no_known_reason_lets_the_others_go_first(story, services):
+    first, second = Service(story, "refused"), Service(story, "fine")
+    story.wait(100), first.crash(), story.wait(5), second.crash(), story.wait(100)
+    services.faults["webhook"] = 3 * [(500, {})]
+    deliver(make("webhook", services), [notice for _, notice in notices(story.events)])
+    assert [one["data"]["incident"]["title"].split()[1] for one in services.taken["webhook"]] == [
+        "ml/fine",
+        "ml/refused",
+    ]
+
+
 def test_pagerduty_resolves_the_alert_that_it_triggered(services, outage):
     deliver(make("pagerduty", services), outage)
     trigger, resolve = services.taken["pagerduty"]

@@ -9,9 +9,9 @@ from statusflow import StatusflowError, rules, settings
 from statusflow.engine.local import LocalEngine
 from statusflow.envelopes.decode import decode
 from statusflow.model.wire import encode_json
-from statusflow.notify import config, messages
+from statusflow.notify import config, ledger, messages
 from statusflow.notify.book import MAX_OUTBOX, Book
-from statusflow.notify.service import make_ledgers
+from statusflow.notify.service import make_desks
 from statusflow.view.from_engine import EngineFeed
 from statusflow.view.read_model import ReadModel
 from tests.notify.support import Service, failed_job, lose, on_one_node, take_events
@@ -27,6 +27,7 @@ class World:
 
     def __init__(self, story):
         self.story, self.stored, self.heard, self.is_listening = story, {}, [], True
+        self.routes = []
         self.new_engine()
 
     def new_engine(self):
@@ -35,7 +36,8 @@ class World:
         self.restart()
 
     def restart(self):
-        self.fleet, (self.ledger,) = make_ledgers(SETTINGS, config.load(SETTINGS), self.model, self.stored)
+        routed = SETTINGS.model_copy(update={"routes": self.routes})
+        self.fleet, (self.desk,) = make_desks(routed, config.load(routed), self.model, self.stored)
 
     def run(self, seconds, *, away=False, crash=lambda rows: None):
         """`crash` gives how many of a step's rows are stored before the process dies, or None."""
@@ -45,20 +47,20 @@ class World:
             self.story.now += 5
             self.engine.advance(START + self.story.now), self.feed.catch_up()
             if not away:
-                self.fleet.refresh(), self.ledger.step(START + self.story.now)
+                self.fleet.refresh(), ledger.step(self.desk, START + self.story.now)
                 self._save(crash) and self._deliver()
         if away:
             self.restart()
 
     def _save(self, crash=lambda rows: None):
-        rows = list(self.ledger.book.take_unsaved().items())
+        rows = list(self.desk.book.take_unsaved().items())
         kept = crash(rows)
         self.stored = {key: row for key, row in (self.stored | dict(rows[:kept])).items() if row}
         return kept is None or self.restart()
 
     def _deliver(self):
-        while self.is_listening and (notice := next(self.ledger.book.waiting(), None)):
-            self.heard.append(notice), self.ledger.book.delivered(notice), self._save()
+        while self.is_listening and (notice := next(self.desk.book.waiting(), None)):
+            self.heard.append(notice), self.desk.book.delivered(notice), self._save()
 
     @property
     def titles(self):
@@ -115,6 +117,29 @@ def test_at_the_first_start_the_past_is_no_news(story, world):
     assert world.titles == []
 
 
+def test_nor_does_a_blip_at_the_first_start_bring_the_past_back(story, world):
+    web = Service(story)
+    web.crash(), world.run(300, away=True), web.recover(), world.run(7200, away=True)
+    web.crash(), world.run(10), web.recover(), world.run(600)
+    assert world.titles == []
+
+
+@pytest.mark.parametrize("by", ["a route", "a label"])
+def test_tops_that_become_a_receivers_own_bring_only_what_is_broken_now(story, world, by):
+    world.routes = [{"match": {"label": "team=ads"}, "to": "hook"}]
+    world.restart()
+    services = [Service(story, f"w{n}", "nlp") for n in range(3)]
+    world.run(10), [one.crash() for one in services], failed_job(story, labels={"team": "nlp"}).delete(), world.run(300)
+    [one.recover() for one in services[1:]], world.run(7200)
+    if by == "a route":
+        world.routes = [{"match": {"label": ["team=ads", "team=nlp"]}, "to": "hook"}]
+        world.restart()
+    else:
+        [one.root.set(labels={"team": "ads"}) for one in services]
+    world.run(600), world.restart(), world.run(600)
+    assert world.titles == ["Critical: Deployment ml/w0 is Degraded, not serving"]
+
+
 def test_a_new_engine_as_with_direct_repeats_nothing_and_notices_what_is_gone(story, world):
     web, gone, job = Service(story), Service(story, "gone"), story.add("Job", "waits", status={"active": 1})
     story.pod("p", job).pending(), world.run(10)
@@ -124,9 +149,9 @@ def test_a_new_engine_as_with_direct_repeats_nothing_and_notices_what_is_gone(st
     latest = {event["object"]["metadata"]["uid"]: event for event in story.events}.values()
     story.events, story.taken = [one for one in reversed(latest) if "gone" not in one["object"]["metadata"]["name"]], 0
     world.new_engine()
-    world.model.mark_trouble("the API server is away"), world.run(100)
+    world.model.mark_stale("the API server is away"), world.run(100)
     assert (before, world.titles[before:]) == (5, [])
-    world.model.mark_trouble(None), world.run(4000)
+    world.model.mark_stale(None), world.run(4000)
     assert world.titles[before:] == ["Resolved: Deployment ml/gone was deleted"]
 
 
@@ -152,7 +177,7 @@ def test_what_format_1_stored_opens_and_is_delivered():
         row["key"]: json.dumps(row["value"]).encode() for row in map(json.loads, FIXTURE.read_text().splitlines())
     }
     book = Book("hook", stored)
-    assert book.has_started
+    assert book.started_under
     assert any(memo.recovered_at for memo in book.memos.values())
     assert sorted(messages.of_notice(notice, None).title for notice in book.waiting()) == [
         "Critical: Deployment ml/web is Degraded, not serving",

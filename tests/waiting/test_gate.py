@@ -40,11 +40,26 @@ def test_degraded_fails_after_a_grace_that_a_recovery_starts_anew(story):
     assert (set(seen), story.wait(59) and outcome(), story.wait(1) and outcome()) == ({"waiting"}, "waiting", "failed")
 
 
-def test_a_fix_is_not_failed_for_the_pod_that_it_replaces_but_for_its_own(story):
-    web, maker, (old,) = story.service()
-    story.wait(10), old.pending("CrashLoopBackOff"), story.wait(600)
-    new, outcome = story.pod("new", maker).pending(), judge(story, web, edited_at=START + 600)
-    assert (outcome(), story.wait(600) and outcome()) == ("waiting", "waiting")
+@pytest.mark.parametrize("flickers", [False, True])
+def test_a_fix_is_not_failed_for_the_pods_that_it_replaces_nor_for_a_slow_start(story, flickers):
+    web, maker, _ = story.service()
+    old = [story.pod(f"web-abc-{n}", maker).run() for n in range(1 if flickers else 30)]
+    story.wait(10), [pod.pending("CrashLoopBackOff") for pod in old], web.set(**replicas(30, 0)), story.wait(300)
+    if flickers:
+        (
+            old[0].run(),
+            web.set(**replicas(30, 1)),
+            story.wait(5),
+            old[0].pending("CrashLoopBackOff"),
+            web.set(**replicas(30, 0)),
+        )
+    outcome, seen = judge(story, web, edited_at=START + 300), set()
+    for number, pod in enumerate(old[:15]):
+        seen.add(outcome())
+        new = story.pod(f"web-def-{number}", maker).run(ready=False)
+        story.wait(100), seen.add(outcome()), story.wait(100), seen.add(outcome()), pod.terminate().delete()
+    assert seen == {"waiting"}
+
     new.pending("ErrImagePull")
     assert (outcome(), story.wait(60) and outcome()) == ("waiting", "failed")
 

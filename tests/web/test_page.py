@@ -188,7 +188,7 @@ def test_the_page_says_when_it_is_not_live_and_recovers(start_site, page):
     expect(page.locator("#notice")).to_contain_text("catching up")
     site.call(site.board.mark_caught_up)
     expect(names(page)).to_have_text(["before"])
-    site.call(site.board.mark_trouble, "Kafka does not answer")
+    site.call(site.board.mark_stale, "Kafka does not answer")
     expect(page.locator("#connection")).to_have_text("Stale")
     expect(page.locator("#connection")).to_have_attribute("title", "")
 

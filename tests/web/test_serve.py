@@ -7,7 +7,6 @@ from aiokafka import errors
 
 from statusflow.kafka import reading
 from statusflow.view import from_kafka
-from statusflow.web import following
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
 from tests.web.site import Client
@@ -76,7 +75,7 @@ def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, sta
 
 def test_after_a_failure_the_board_is_read_anew_and_streams_learn_of_the_gap(pipeline, start_site, monkeypatch):
     monkeypatch.setattr(from_kafka, "CHECK_SECONDS", 0.1)
-    monkeypatch.setattr(following, "RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(from_kafka, "RETRY_SECONDS", 0.1)
     pipeline.run("topics", "--partitions", 1)
     site = start_site(caught_up=False)
     site.follow(pipeline)

@@ -54,5 +54,5 @@ def _cells(incident: Json, now: float) -> list[str]:
         why = ", ".join(named) + (f" (+{more:,} more)" if (more := len(roots) - len(named)) else "")
     else:
         why, age = wording.why_of(roots[0]), wording.health_age(roots[0], now)
-    severity = incident["severity"] + (" (held)" if incident["held"] else "")
+    severity = "expired" if incident["expired"] else incident["severity"] + (" (held)" if incident["held"] else "")
     return [printable(cell) for cell in (severity, age, ",".join(incident["teams"]), incident["title"], why)]

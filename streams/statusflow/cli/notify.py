@@ -62,7 +62,7 @@ def _run(settings: Settings) -> None:
         ProcessCollector(registry=registry)
         await check_source(settings)
         # A receiver's trouble leaves it ready: a restart mends none, and one that stands by must be ready too.
-        app = probes(registry, lambda: model.trouble or (None if model.caught_up else "catching up"))
+        app = probes(registry, lambda: model.stale or (None if model.caught_up else "catching up"))
         async with listening(app, settings.host, DEFAULT_PORT if settings.port is None else settings.port):
             await together(follow_records(settings, model), notifier.run())
 

@@ -38,6 +38,8 @@ class ListedIncident(Incident):
 
     held: bool
     """It has not lasted for the hold, and may be a blip."""
+    expired: bool
+    """A failure that is older than `failure_lasts`. It is listed, last, for as long as its top exists."""
 
 
 class NotificationData(Message):

@@ -17,20 +17,21 @@ class Book:
         self.threads: dict[str, Thread] = {}
         """Open ones, and closed ones until their outbox is empty."""
         self.memos: dict[str, Memo] = {}
-        self.has_started = False
+        self.started_under: str | None = None
+        """The digest of the routes; None before its first start."""
         self._prefix = f"{receiver}/"
         self._unsaved: dict[str, rows.Row | None] = {}
         for key, value in stored.items():
             if key.startswith(self._prefix):
                 self._load(key.removeprefix(self._prefix).partition("/")[2], rows.decode(key, value))
 
-    def _load(self, name: str, row: rows.Row) -> None:
+    def _load(self, name: str, row: Thread | Memo | Started) -> None:
         if isinstance(row, Thread):
             self.threads[name] = row
         elif isinstance(row, Memo):
             self.memos[name] = row
         else:
-            self.has_started = True
+            self.started_under = row.routes
 
     def open_threads(self) -> list[Thread]:
         return [thread for thread in self.threads.values() if thread.is_open]
@@ -39,9 +40,9 @@ class Book:
         """The next notice of each incident."""
         return (thread.outbox[0] for thread in self.threads.values() if thread.outbox)
 
-    def start(self) -> None:
-        self.has_started = True
-        self._note("started", Started())
+    def start(self, routes: str) -> None:
+        self.started_under = routes
+        self._note("started", Started(routes))
 
     def keep(self, thread: Thread) -> None:
         """After any change. A new thread takes over what its predecessor has yet to deliver."""

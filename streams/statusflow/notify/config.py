@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, NamedTuple, get_origin
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
@@ -16,15 +16,22 @@ from statusflow.notify.routes import Route, Routes
 from statusflow.settings import Items, Settings, read_secret
 from statusflow.view.filters import Filter
 
-_SECRETS: dict[str, dict[str, bool]] = {
-    "alertmanager": {"url": True, "token": False},
-    "slack": {"url": True},
-    "apprise": {"url": True},
-    "pagerduty": {"key": True, "url": False},
-    "webhook": {"url": True, "secret": True},
+
+class _Type(NamedTuple):
+    values: dict[str, bool]
+    """With whether each is required."""
+    is_chat: bool = False
+    """Its URL is a secret, and people read what it is sent."""
+    groups_itself: bool = False
+
+
+_TYPES = {
+    "alertmanager": _Type({"url": True, "token": False}, groups_itself=True),
+    "slack": _Type({"url": True}, is_chat=True),
+    "apprise": _Type({"url": True}, is_chat=True),
+    "pagerduty": _Type({"key": True, "url": False}),
+    "webhook": _Type({"url": True, "secret": True}),
 }
-"""By type, its values and whether each is required."""
-_PLAIN_URLS = ("alertmanager", "pagerduty", "webhook")
 _TROUBLED = (Health.DEGRADED, Health.FAILED, Health.PROGRESSING)
 
 
@@ -36,10 +43,16 @@ class Value:
     variable: str | None = None
     file: Path | None = None
 
-    def read(self) -> str:
-        if self.variable and not os.environ.get(self.variable, "").strip():
-            raise UsageError(f"the variable {self.variable} is not set")
-        return (os.environ[self.variable] if self.variable else read_secret(self.given, self.file) or "").strip()
+    def read(self, name: str) -> str:
+        """An error names only the setting: what stands there in place of a variable or a file may be the secret."""
+        if self.variable:
+            if not (value := os.environ.get(self.variable, "").strip()):
+                raise UsageError(f"the variable that {name}_env names is not set")
+            return value
+        try:
+            return (read_secret(self.given, self.file) or "").strip()
+        except UsageError as error:
+            raise UsageError(f"{name}_file: {str(error).removeprefix(f'{self.file}: ')}") from None
 
 
 @dataclass(frozen=True)
@@ -50,7 +63,11 @@ class ReceiverConfig:
 
     @property
     def groups_itself(self) -> bool:
-        return self.type == "alertmanager"
+        return _TYPES[self.type].groups_itself
+
+    @property
+    def is_chat(self) -> bool:
+        return _TYPES[self.type].is_chat
 
 
 @dataclass(frozen=True)
@@ -103,15 +120,15 @@ def _receiver(name: str, entry: dict[str, Any]) -> ReceiverConfig:
     where, fields = f"receiver {name}", {key.replace("-", "_"): value for key, value in entry.items()}
     if not re.fullmatch(r"[\w.-]{1,64}", name):
         raise UsageError(f"{where}: a name is up to 64 letters, digits, dots and dashes")
-    if not isinstance(type := fields.pop("type", None), str) or type not in _SECRETS:
-        raise UsageError(f"{where}: its type must be one of {', '.join(_SECRETS)}")
+    if not isinstance(type := fields.pop("type", None), str) or type not in _TYPES:
+        raise UsageError(f"{where}: its type must be one of {', '.join(_TYPES)}")
     if wrong := [key for key, value in fields.items() if not isinstance(value, str) or not value]:
         raise UsageError(f"{where}: {wrong[0]} must be a text")
 
     values = {}
-    for key, is_required in _SECRETS[type].items():
+    for key, is_required in _TYPES[type].values.items():
         given, variable, file = (fields.pop(form, None) for form in (key, f"{key}_env", f"{key}_file"))
-        if given and not (key == "url" and type in _PLAIN_URLS):
+        if given and (key != "url" or _TYPES[type].is_chat):
             raise UsageError(f"{where}: its {key} is a secret. Give {key}_env or {key}_file in its place")
         if variable and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
             raise UsageError(f"{where}: {key}_env takes the name of a variable, in capitals, and not the {key} itself")
@@ -122,7 +139,7 @@ def _receiver(name: str, entry: dict[str, Any]) -> ReceiverConfig:
         elif is_required and not fields:
             raise UsageError(f"{where}: it needs {key}_env or {key}_file")
     if fields:
-        takes = ", ".join(f"{key}_env or {key}_file" for key in _SECRETS[type])
+        takes = ", ".join(f"{key}_env or {key}_file" for key in _TYPES[type].values)
         raise UsageError(f"{where}: {next(iter(fields))}: no such setting. A {type} receiver takes {takes}")
     return ReceiverConfig(name, type, values)
 

@@ -14,6 +14,8 @@ from statusflow.notify.receivers.base import Receiver, Refused, Undelivered
 from statusflow.notify.rows import Alert, Notice, Step
 from statusflow.sources.kubernetes.failures import Backoff
 
+_TRIES_IN_A_ROW = 3
+
 log = logging.getLogger(__name__)
 
 
@@ -34,10 +36,11 @@ class Courier:
         self.book = Book(receiver.name, {})
         self.sent: Counter[Step] = Counter()
         self.failures = 0
-        self.trouble: str | None = None
+        self.fault: str | None = None
         self._pace = pace
         self._has_work = asyncio.Event()
         self._not_before: dict[str, float] = {}
+        self._tries: Counter[str] = Counter()
 
     def wake(self) -> None:
         self._has_work.set()
@@ -51,7 +54,7 @@ class Courier:
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         finally:
-            self.book, self.trouble = Book(self.receiver.name, {}), None
+            self.book, self.fault = Book(self.receiver.name, {}), None
 
     async def _deliver_all(self, save: Callable[[], Awaitable[None]]) -> None:
         backoff = Backoff(self._pace.first_retry)
@@ -65,9 +68,11 @@ class Courier:
                 self._not_before[notice.alert.key] = time.time() + self._pace.refused_for
             except Undelivered as failure:
                 self._failed(str(failure))
+                self._tries[notice.id] += 1
                 await backoff.wait(max(failure.retry_after, 0))
             else:
                 backoff.reset()
+                self._tries.pop(notice.id, None)
             await asyncio.sleep(self.receiver.pause)
 
     async def _next(self) -> Notice:
@@ -76,12 +81,16 @@ class Courier:
             now = time.time()
             self._not_before = {key: until for key, until in self._not_before.items() if until > now}
             ready = (notice for notice in self.book.waiting() if notice.alert.key not in self._not_before)
-            if notice := min(ready, key=lambda notice: notice.time, default=None):
+            if notice := min(ready, key=self._turn_of, default=None):
                 return notice
             until = min(self._not_before.values(), default=math.inf)
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(until - now, 60)):
                     await self._has_work.wait()
+
+    def _turn_of(self, notice: Notice) -> tuple[int, float]:
+        """Not every failure says whose fault it is, so a message that keeps failing lets the others go first."""
+        return self._tries[notice.id] // _TRIES_IN_A_ROW, notice.time
 
     async def _deliver(self, notice: Notice, save: Callable[[], Awaitable[None]]) -> None:
         receiver = self.receiver
@@ -117,13 +126,13 @@ class Courier:
     def _open(self) -> list[Alert]:
         return [thread.alert for thread in self.book.open_threads()]
 
-    def _failed(self, trouble: str) -> None:
+    def _failed(self, fault: str) -> None:
         self.failures += 1
-        if trouble != self.trouble:
-            log.warning("%s: %s. Trying again", self.receiver.name, trouble)
-        self.trouble = trouble
+        if fault != self.fault:
+            log.warning("%s: %s. Trying again", self.receiver.name, fault)
+        self.fault = fault
 
     def _works(self) -> None:
-        if self.trouble:
+        if self.fault:
             log.info("%s works again", self.receiver.name)
-        self.trouble = None
+        self.fault = None

@@ -7,9 +7,9 @@ from dataclasses import replace
 from statusflow import rules
 from statusflow.engine import local
 from statusflow.envelopes.events import Decoded, Rejected
-from statusflow.notify import config, messages
+from statusflow.notify import config, ledger, messages
 from statusflow.notify.rows import Notice
-from statusflow.notify.service import STEP_SECONDS, make_ledgers
+from statusflow.notify.service import STEP_SECONDS, make_desks
 from statusflow.settings import Settings
 from statusflow.view.from_engine import EngineFeed
 from statusflow.view.read_model import ReadModel
@@ -18,7 +18,6 @@ Told = tuple[str, Notice]
 """A receiver's name, and a notice for it."""
 
 _ANYONE = config.ReceiverConfig("anyone", "slack", {})
-_CHATS = ("slack", "apprise")
 
 
 class DryRun:
@@ -28,10 +27,10 @@ class DryRun:
         configured, model = config.load(settings), ReadModel()
         if not configured.receivers:
             configured = config.Config([_ANYONE], replace(configured.routes, always=frozenset([_ANYONE.name])))
-        self._chats = {receiver.name for receiver in configured.receivers if receiver.type in _CHATS}
+        self._chats = {receiver.name for receiver in configured.receivers if receiver.is_chat}
         self._engine = local.for_replay(settings.policy(), rules.load(settings.rules), settings.cluster)
         self._feed = EngineFeed(self._engine, model)
-        self._fleet, self._ledgers = make_ledgers(settings, configured, model, {})
+        self._fleet, self._desks = make_desks(settings, configured, model, {})
         self._now, self._look_at = 0.0, math.inf
 
     def receive(self, items: list[Decoded]) -> Iterator[Told]:
@@ -47,14 +46,14 @@ class DryRun:
         """What is being held at the end is told, as it would be if nothing changed any more."""
         self._engine.finish()
         self._look_at = min(self._look_at, self._now + STEP_SECONDS)
-        longest = max(ledger.longest_hold for ledger in self._ledgers)
+        longest = max(desk.terms.hold + desk.patience.gather for desk in self._desks)
         yield from self._pass(self._look_at + longest + STEP_SECONDS, with_engine=False)
 
     def _pass(self, until: float, *, with_engine: bool) -> Iterator[Told]:
         while True:
             timer = self._engine.partition.next_due(until) if with_engine and self._now else None
             timer = timer if timer and timer > self._now else math.inf
-            due = min(timer, self._look_at, *(ledger.timers.next_due for ledger in self._ledgers))
+            due = min(timer, self._look_at, *(desk.timers.next_due for desk in self._desks))
             if due > until:
                 return
             self._now, self._look_at = max(self._now, due), math.inf
@@ -65,12 +64,12 @@ class DryRun:
     def _look(self) -> Iterator[Told]:
         self._feed.catch_up()
         self._fleet.refresh()
-        for ledger in self._ledgers:
-            ledger.step(self._now)
-            while notices := list(ledger.book.waiting()):
+        for desk in self._desks:
+            ledger.step(desk, self._now)
+            while notices := list(desk.book.waiting()):
                 for notice in notices:
-                    ledger.book.delivered(notice)
-                    if ledger.receiver not in self._chats or messages.is_for_people(notice):
-                        yield ledger.receiver, notice
-            if ledger.book.take_unsaved():
+                    desk.book.delivered(notice)
+                    if desk.receiver not in self._chats or messages.is_for_people(notice):
+                        yield desk.receiver, notice
+            if desk.book.take_unsaved():
                 self._look_at = self._now + STEP_SECONDS

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from statusflow.model.health import Health
 from statusflow.notify.routes import Routes
 from statusflow.view import incidents, troubles
 from statusflow.view.entries import Entry
 from statusflow.view.incidents import Terms
 from statusflow.view.read_model import ReadModel
-from statusflow.view.readings import Json, health_since, seconds
+from statusflow.view.readings import seconds
 from statusflow.view.troubles import Trouble
 
 
@@ -24,9 +23,8 @@ class Top:
 
 class Fleet:
     def __init__(self, model: ReadModel, routes: Routes, terms: Terms) -> None:
-        self.model, self.terms = model, terms
+        self.model, self.routes, self.terms = model, routes, terms
         self.tops: dict[str, Top] = {}
-        self._routes = routes
         self._revision = -1
         self._wholes: dict[tuple[str, str], str] = {}
 
@@ -54,15 +52,5 @@ class Fleet:
     def _read(self, entry: Entry) -> Top:
         record = entry.decode()
         trouble = troubles.present(entry, record) or troubles.past(entry, record, self.terms.hold)
-        receivers = self._routes.receivers_of(trouble) if trouble else frozenset()
+        receivers = self.routes.receivers_of(entry, trouble)
         return Top(entry, trouble, receivers, seconds(record["updated"]))
-
-
-def is_mending(record: Json, opened_at: float, now: float, stuck_after: float) -> bool:
-    """It is in no trouble, but has not recovered either: a fix is rolling out, or the next fall is on its way."""
-    if record["health"] not in (Health.PROGRESSING, Health.UNKNOWN):
-        return False
-    first_seen = seconds(record["first_seen"])
-    # With --direct, a restart forgets for how long a top has waited.
-    is_same_wait = seconds(health_since(record)) <= first_seen and opened_at < first_seen > now - stuck_after
-    return bool(record["causes"]) or record.get("available") is False or is_same_wait

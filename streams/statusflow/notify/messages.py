@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
+from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.notify.rows import Alert, Notice, Resolution, Step
 from statusflow.view import next_steps, wording
@@ -85,6 +86,9 @@ def of_notice(notice: Notice, page_url: str | None) -> Message:
         ending = _ENDINGS[notice.resolution or Resolution.RECOVERED]
         title = f"Resolved: {wording.title_of(incident['roots'][0]['resource'])} {ending}"
     facts = {"Began": _moment(incident["since"]), "Was": message.facts.get("Cause", "")}
+    if incident["node"]:
+        failed = (wording.title_of(root["resource"]) for root in incident["roots"] if root["health"] == Health.FAILED)
+        facts["Failed"] = ", ".join(failed)
     return Message(title, {name: text for name, text in facts.items() if text}, [], message.link)
 
 

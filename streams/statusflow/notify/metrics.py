@@ -18,7 +18,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         notifier, model, now = self._notifier, self._notifier.model, time.time()
-        is_active = notifier.is_active and not model.trouble
+        is_active = notifier.is_active and not model.stale
         yield GaugeMetricFamily(
             f"{_PREFIX}active", "1 while it is the one that tells, and hears its source.", is_active
         )
@@ -37,7 +37,7 @@ class Metrics(Collector):
             for step in Step:
                 sent.add_metric([*name, step], courier.sent[step])
             failures.add_metric(name, courier.failures)
-            up.add_metric(name, not courier.trouble)
+            up.add_metric(name, not courier.fault)
             open.add_metric(name, sum(not thread.alert.is_summary for thread in book.open_threads()))
             waiting.add_metric(name, sum(len(thread.outbox) for thread in book.threads.values()))
             oldest.add_metric(name, max((now - notice.time for notice in book.waiting()), default=0))

@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 
+from statusflow.view.entries import Entry
 from statusflow.view.filters import Filter
+from statusflow.view.incidents import id_of
 from statusflow.view.troubles import Trouble
 
 
@@ -23,13 +26,21 @@ class Routes:
     always: frozenset[str]
     """The receivers that hear of everything."""
 
-    def receivers_of(self, trouble: Trouble) -> frozenset[str]:
-        """As the top was in its trouble: a Job that failed and is gone still fits `health = "Failed"`."""
-        root = trouble.root
-        nodes = [cause["node"] for cause in (*root["causes"], trouble.loss) if cause and cause.get("node")]
-        entry = msgspec.structs.replace(
-            trouble.entry, health=root["health"], status=root["status"], nodes=(*trouble.entry.nodes, *nodes)
+    @cached_property
+    def digest(self) -> str:
+        matches = (
+            f"{one.match.model_dump_json(exclude_defaults=True)}{sorted(one.to)}{one.otherwise}" for one in self.routes
         )
+        return id_of(*matches)
+
+    def receivers_of(self, entry: Entry, trouble: Trouble | None) -> frozenset[str]:
+        if trouble:
+            # As it was then: a Job that failed and is gone still fits `health = "Failed"`.
+            root = trouble.root
+            nodes = [cause["node"] for cause in (*root["causes"], trouble.loss) if cause and cause.get("node")]
+            entry = msgspec.structs.replace(
+                entry, health=root["health"], status=root["status"], nodes=(*entry.nodes, *nodes)
+            )
         fitting = [route for route in self.routes if route.match.select([entry])]
         chosen = [route for route in fitting if not route.otherwise] or fitting
         return self.always.union(*(route.to for route in chosen))

@@ -60,6 +60,7 @@ class Thread(Row, tag="thread"):
     """The ids of its tops."""
     said: list[str] = []
     """The states that were told. None is told twice."""
+    told_at: float = 0
     calm_since: float | None = None
     is_relapse: bool = False
     summary: str | None = None
@@ -80,6 +81,9 @@ class Memo(Row, tag="memo"):
 
 class Started(Row, tag="started"):
     """The receiver has been told what was broken before it."""
+
+    routes: str
+    """Their digest then."""
 
 
 _decode = msgspec.json.Decoder(Thread | Memo | Started).decode

@@ -8,11 +8,11 @@ from pathlib import Path
 import platformdirs
 
 from statusflow.errors import UsageError
-from statusflow.notify import config, receivers, stores
+from statusflow.notify import config, ledger, receivers, stores
 from statusflow.notify.book import Book
 from statusflow.notify.courier import Courier, Pace
+from statusflow.notify.desk import Desk, Patience
 from statusflow.notify.fleet import Fleet
-from statusflow.notify.ledger import Ledger, Patience
 from statusflow.notify.receivers.base import Receiver
 from statusflow.settings import Settings
 from statusflow.tasks import together
@@ -34,13 +34,13 @@ def make_receivers(settings: Settings, configured: config.Config) -> list[Receiv
     return made
 
 
-def make_ledgers(
+def make_desks(
     settings: Settings, configured: config.Config, model: ReadModel, stored: Mapping[str, bytes]
-) -> tuple[Fleet, list[Ledger]]:
+) -> tuple[Fleet, list[Desk]]:
     fleet = Fleet(model, configured.routes, Terms.of(settings))
     patience = Patience(settings.flapping_window, max([settings.stuck_after, *settings.stuck_after_by_kind.values()]))
     return fleet, [
-        Ledger(one.name, Book(one.name, stored), fleet, patience, groups_itself=one.groups_itself)
+        Desk(one.name, Book(one.name, stored), fleet, patience, groups_itself=one.groups_itself)
         for one in configured.receivers
     ]
 
@@ -67,12 +67,12 @@ class Notifier:
             await stores.in_kafka(settings, self._work)
 
     async def _work(self, stored: dict[str, bytes], write: stores.Write) -> None:
-        fleet, ledgers = make_ledgers(self._settings, self._config, self.model, stored)
+        fleet, desks = make_desks(self._settings, self._config, self.model, stored)
         writing = asyncio.Lock()
 
         async def save() -> None:
             async with writing:
-                if rows := {key: row for ledger in ledgers for key, row in ledger.book.take_unsaved().items()}:
+                if rows := {key: row for desk in desks for key, row in desk.book.take_unsaved().items()}:
                     await write(rows)
 
         async def decide() -> None:
@@ -80,15 +80,15 @@ class Notifier:
                 if self.model.caught_up:
                     fleet.refresh()
                     now = round(time.time(), 3)
-                    for ledger, courier in zip(ledgers, self.couriers, strict=True):
-                        ledger.step(now)
+                    for desk, courier in zip(desks, self.couriers, strict=True):
+                        ledger.step(desk, now)
                         courier.wake()
                     await save()
                     self.is_active = True
                 await asyncio.sleep(STEP_SECONDS)
 
         try:
-            couriers = (courier.run(ledger.book, save) for ledger, courier in zip(ledgers, self.couriers, strict=True))
+            couriers = (courier.run(desk.book, save) for desk, courier in zip(desks, self.couriers, strict=True))
             await together(decide(), *couriers)
         finally:
             self.is_active = False

@@ -70,11 +70,11 @@ async def keep_trying(model: ReadModel, follow: Callable[[], Awaitable[None]]) -
 
 def report(model: ReadModel, trouble: str | None) -> None:
     """Marks the trouble, or its end, and logs it if it is news."""
-    if trouble and trouble != model.trouble:
+    if trouble and trouble != model.stale:
         log.warning("%s. Trying again", trouble)
-    elif model.trouble and not trouble:
+    elif model.stale and not trouble:
         log.info("Kafka answers again")
-    model.mark_trouble(trouble)
+    model.mark_stale(trouble)
 
 
 def _apply(model: ReadModel, batch: Iterable[ConsumerRecord], wanted: Filter) -> None:

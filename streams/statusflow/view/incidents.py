@@ -99,8 +99,7 @@ def listed(model: ReadModel, wanted: Filter, terms: Terms, now: float) -> list[d
     by_node: defaultdict[tuple[str, str], list[Trouble]] = defaultdict(list)
     for trouble in _present(wanted.select(list(model.troubled.values()))):
         # A failure keeps its cause for good, and must not join the Node's next loss.
-        is_history = trouble.is_failure and now - trouble.began > terms.failure_lasts
-        if not is_history and (node := lost_node(trouble, model)):
+        if not _has_expired(trouble, terms, now) and (node := lost_node(trouble, model)):
             by_node[trouble.entry.cluster, node].append(trouble)
         else:
             alone.append(trouble)
@@ -109,8 +108,24 @@ def listed(model: ReadModel, wanted: Filter, terms: Terms, now: float) -> list[d
     for trouble in alone:
         if not (trouble.is_node and (trouble.entry.cluster, trouble.entry.name) in by_node):
             groups.append((of_top(trouble, terms), [trouble]))
-    found = [incident | {"held": all(is_held(one, terms, now) for one in members)} for incident, members in groups]
-    return sorted(found, key=lambda one: (not one["node"], one["severity"], -seconds(one["since"]), one["title"]))
+    for incident, members in groups:
+        incident["held"] = all(is_held(member, terms, now) for member in members)
+        incident["expired"] = all(_has_expired(member, terms, now) for member in members)
+    return sorted((incident for incident, _ in groups), key=_most_pressing_first)
+
+
+def _most_pressing_first(incident: Json) -> tuple[object, ...]:
+    return (
+        incident["expired"],
+        not incident["node"],
+        incident["severity"],
+        -seconds(incident["since"]),
+        incident["title"],
+    )
+
+
+def _has_expired(trouble: Trouble, terms: Terms, now: float) -> bool:
+    return trouble.is_failure and now - trouble.began > terms.failure_lasts
 
 
 def is_held(trouble: Trouble, terms: Terms, now: float) -> bool:

@@ -14,7 +14,7 @@ from statusflow.view.entries import Entry, by_order
 class ReadModel:
     def __init__(self) -> None:
         self.caught_up = False
-        self.trouble: str | None = None
+        self.stale: str | None = None
         """Why nothing new arrives, if that is known."""
         self.revision = 0
         """Grows whenever a list or a summary may have changed."""
@@ -45,12 +45,12 @@ class ReadModel:
     def mark_caught_up(self) -> None:
         """Until then a reader should not answer: part of a fleet would pass for the whole."""
         self.caught_up = True
-        self.mark_trouble(None)
+        self.mark_stale(None)
         self._wake()
 
-    def mark_trouble(self, reason: str | None) -> None:
-        if reason != self.trouble:
-            self.trouble = reason
+    def mark_stale(self, reason: str | None) -> None:
+        if reason != self.stale:
+            self.stale = reason
             self._revise()
 
     def take_roots(self, other: "ReadModel") -> None:

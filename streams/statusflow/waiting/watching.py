@@ -65,6 +65,8 @@ async def _look(settings: Settings, selection: Selection, kind: str, name: str) 
             "jsonpath={.metadata.generation}` prints it, or a kubeconfig. --generation 0 takes any state"
         )
     found = await lookup.find(settings, rules.load(settings.rules), kind, name, selection.namespace)
+    if len(settings.contexts) > 1 and selection.cluster:
+        found = [one for one in found if one.cluster == selection.cluster]
     if len(found) > 1:
         places = ", ".join(f"{one.cluster}/{one.namespace}" for one in found[:10])
         raise UsageError(f"{kind}/{name} is ambiguous: {places}. Add --namespace, or write KIND.GROUP/NAME")
@@ -98,11 +100,13 @@ class _Waiter:
                 record = self.root.decode()
                 outcome, words = gate.judge(record, clock())
                 self.said = f"{wording.title_of(record['resource'])} is {words}"
-            elif sees_all and not model.trouble:
+            elif sees_all and not model.stale and Health.DELETED in gate.goal.healths:
+                outcome, self.said = Outcome.PASSED, f"{self.title} is gone"
+            elif sees_all and not model.stale:
                 raise StatusflowError(f"{self.title} has no record. It is gone, or a part: wait for what owns it")
-            if model.trouble:
+            if model.stale:
                 # What is held may be outdated, so it decides nothing.
-                self.said, outcome = model.trouble, Outcome.WAITING
+                self.said, outcome = model.stale, Outcome.WAITING
             if outcome is not Outcome.WAITING:
                 self.result = Result(outcome is Outcome.PASSED, self.said, self.root)
             elif self.said != said:

@@ -44,7 +44,7 @@ def application(
     """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
 
     def not_ready() -> str | None:
-        return None if board.caught_up else board.trouble or "catching up"
+        return None if board.caught_up else board.stale or "catching up"
 
     def when_ready(handler: Handler) -> Handler:
         async def answer(request: web.Request) -> web.StreamResponse:
@@ -88,7 +88,7 @@ def _registry(board: Board) -> CollectorRegistry:
     following = Gauge(
         "statusflow_serve_following", "1 while serve is caught up and hears its source.", registry=registry
     )
-    following.set_function(lambda: board.caught_up and not board.trouble)
+    following.set_function(lambda: board.caught_up and not board.stale)
     return registry
 
 

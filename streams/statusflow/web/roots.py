@@ -51,7 +51,7 @@ class Roots:
         return _json(
             {
                 "time": format_time(round(time.time(), 3)),
-                "stale": self._board.trouble,
+                "stale": self._board.stale,
                 "health": {health: counts[health] for health in WORST_FIRST},
                 "stuck": sum(entry.stuck for entry in flagged),
                 "flapping": sum(entry.flapping for entry in flagged),

@@ -20,6 +20,6 @@ _TYPES: dict[str, type[Receiver]] = {
 def make(config: ReceiverConfig) -> Receiver:
     """Reads its secrets. Raises `UsageError`."""
     try:
-        return _TYPES[config.type](config.name, {name: value.read() for name, value in config.values.items()})
+        return _TYPES[config.type](config.name, {name: value.read(name) for name, value in config.values.items()})
     except UsageError as error:
         raise UsageError(f"receiver {config.name}: {error}") from None

@@ -65,8 +65,9 @@ class Alertmanager(Receiver):
         message = messages.of_alert(alert, self.page_url)
         labels = {_label_name(name): printable(value) for name, value in alert.labels.items() if value}
         annotations = {name.lower(): messages.inert(text) for name, text in message.facts.items()} | {
-            "summary": messages.inert(message.title),
-            "description": "\n".join(map(messages.inert, message.lines())),
+            # These two are what templates pass on to chats.
+            "summary": messages.inert_with_hosts(message.title),
+            "description": "\n".join(map(messages.inert_with_hosts, message.lines())),
         }
         for severity in alert.severities:
             yield {

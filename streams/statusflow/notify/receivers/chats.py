@@ -14,6 +14,7 @@ from statusflow.notify.receivers.base import Receiver, Undelivered, http_url
 from statusflow.notify.rows import Alert, Notice, Step
 
 _SLACK_HEADER, _SLACK_SECTION = 150, 3000
+_TITLE, _SEPARATORS = 200, 8
 
 
 class Slack(Receiver):
@@ -65,10 +66,13 @@ class Apprise(Receiver):
         if not messages.is_for_people(notice):
             return
         message = messages.of_notice(notice, self.page_url)
-        body = "\n".join([*map(messages.inert_with_hosts, message.lines()), *filter(None, [message.link])])
+        title, link = messages.shortened(messages.inert_with_hosts(message.title), _TITLE), message.link or ""
+        # A service with no titles counts ours as part of the text.
+        room = max(self._apprise[0].body_maxlen - len(title) - len(link) - _SEPARATORS, 1)
+        text = messages.shortened("\n".join(map(messages.inert_with_hosts, message.lines())), room)
+        body = f"{text}\n{link}".strip()
         is_critical = notice.alert.incident["severity"] == "critical"
         type = "success" if notice.step is Step.RESOLVED else "failure" if is_critical else "warning"
-        title = messages.inert_with_hosts(message.title)
         call = self._thread.submit(self._apprise.notify, body, title, type, "text", timeout=self.reply_seconds)
         if not await asyncio.wrap_future(call):
             raise Undelivered("Apprise could not deliver. `apprise -vv -b test URL` shows why")

@@ -59,13 +59,14 @@ async def find(settings: Settings, rules: Rules, kind: str, name: str, namespace
             resources = selection.named(kind, (await Discovery(api).ask()).resources.values())
             here = await _named(api, resources, name, namespace or target.namespace, required=bool(namespace))
             if not (here or namespace):
-                here = await _named(api, resources, name, "", required=False)
-        found += [Found(target.cluster, one.namespace, one.uid, one.generation, _edited_at(one)) for one in here]
+                # Forbidden twice over, it is not known to be absent.
+                here = await _named(api, resources, name, "", required=here is None)
+        found += [Found(target.cluster, one.namespace, one.uid, one.generation, _edited_at(one)) for one in here or ()]
     return found
 
 
 async def widest_namespaces(settings: Settings) -> list[str]:
-    """None, which means all, unless the user may not list beyond the context's own."""
+    """Empty, which means all, unless the user may not list beyond the context's own."""
     targets = credentials.targets(settings)
     for target in targets:
         async with _asking(target) as api:
@@ -87,12 +88,14 @@ async def _asking(target: Target) -> AsyncIterator[Api]:
 
 async def _named(
     api: Api, resources: list[ApiResource], name: str, namespace: str, *, required: bool
-) -> list[_Metadata]:
+) -> list[_Metadata] | None:
     escaped = name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
     found = []
     for resource in resources:
         path = resource.path(namespace if resource.namespaced else "")
-        found += await _list(api, path, {"fieldSelector": f"metadata.name={escaped}"}, required=required) or []
+        if (listed := await _list(api, path, {"fieldSelector": f"metadata.name={escaped}"}, required=required)) is None:
+            return None
+        found += listed
     return found
 
 
