@@ -201,3 +201,10 @@ def test_ranks_that_loop_in_place_are_explained_by_the_first_exit(story, crashed
             3,
         )
         story.wait(3600), job.set(status={"conditions": [condition("Failed")]})
+
+
+def test_a_traceback_gives_its_exception(story):
+    job = story.add("Job", "j", status={"active": 1})
+    frames = 20 * '  File "/app/train.py", line 3, in <module>\n    main()\n'
+    story.pod("p", job).run().fail(message=f"Traceback (most recent call last):\n{frames}KeyError: 'lr'\n")
+    assert story.record(job)["causes"][0]["message"] == "exit code 1: KeyError: 'lr'"

@@ -109,6 +109,15 @@ def test_wait_passes_a_good_rollout_and_fails_a_bad_one_with_its_cause(namespace
     assert "is Degraded, still serving" in bad.stderr.splitlines()[-1]
 
 
+def test_wait_outlasts_an_api_server_that_is_away_at_its_start(namespace, relay, start):
+    namespace.deployment("web"), namespace.roll_out("web")
+    relay.cut()
+    waiting = start("wait", "--direct", f"deploy/{namespace.name}/web", "--kubeconfig", relay.kubeconfig)
+    waiting.wait_until(lambda: "Trying again" in waiting.stderr, "its first try")
+    relay.mend()
+    assert waiting.popen.wait(60) == 0
+
+
 def test_python_waits_too(namespace, plane):
     def wait(target, **more):
         return asyncio.run(api.wait(target, namespace=namespace.name, direct=True, kubeconfig=plane.kubeconfig, **more))

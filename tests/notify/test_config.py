@@ -32,6 +32,8 @@ WRONG = {
     f'{ROUTE}match = {{ label = "owner=ads" }}': "records do not carry the label owner",
     f'{ROUTE}match = {{ health = "healthy" }}': "no incident has the health Healthy",
     f'{ROUTE}match = {{ health = "broken" }}': "route 1: health: Input should be",
+    f'{ROUTE}match = {{ namespace = "ml*" }}': "ml*: values must fit exactly",
+    f'{ROUTE}match = {{ severity = "high" }}': "severity is critical or warning",
     f"{ROUTE}match = {{ namespace = [] }}": "namespace is empty, and would match everything",
     f'{ROUTE}[receivers.idle]\ntype = "slack"\nurl_env = "CHAT"': "no route leads to the receiver idle",
 }
@@ -62,3 +64,8 @@ def test_a_secret_may_be_saved_as_editors_do_and_a_password_is_not_in_a_name(loa
     (tmp_path / "url").write_bytes(b"\xef\xbb\xbfhttps://chat.example.com/x \r\n")
     made = load('alertmanagers = ["http://me:hunter2@am:9093/"]\n[receivers.a]\ntype = "slack"\nurl_file = "url"')
     assert [receiver.name for receiver in made] == ["a", "alertmanager-am:9093"]
+
+
+def test_a_kind_that_may_be_misspelt_is_warned_of(load, caplog):
+    load(f'{ROUTE}match = {{ kind = ["deploy", "Deploymnet"] }}')
+    assert [message.split()[2] for message in caplog.messages] == ["Deploymnet"]

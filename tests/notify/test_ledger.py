@@ -3,6 +3,7 @@
 import pytest
 
 from statusflow.notify import messages
+from statusflow.notify.dry_run import UNROUTED
 from tests.diagnosis.story import condition, replicas
 from tests.notify.support import CHAT, TEAMS, Service, failed_job, lose, notices, on_one_node, steps, told
 from tests.support.cases import SITUATIONS, situation_events
@@ -254,3 +255,26 @@ def test_unknown_is_no_recovery(story):
     widget = story.add("Widget", "w", status={"conditions": [condition("Degraded")]})
     story.wait(100), widget.set(status={"conditions": []}), story.wait(3600)
     assert [notice.resolution for _, notice in notices(story.events, **HOOK)] == [None, "expired"]
+
+
+def test_a_pager_for_what_is_critical_hears_only_once_it_is_and_then_to_the_end(story):
+    web = Service(story, count=2)
+    story.wait(100), web.crash(), story.wait(100)
+    web.others[0].pending("CrashLoopBackOff"), web.root.set(**replicas(2, 0)), story.wait(100)
+    web.others[0].run(), web.recover(), story.wait(100)
+    found = notices(
+        story.events, receivers={"pager": CHAT}, routes=[{"match": {"severity": "critical"}, "to": "pager"}]
+    )
+    heard = [(name, int(notice.time - START), notice.step) for name, notice in found]
+    assert heard[0] == (UNROUTED, 160, "opened")
+    assert [one[1:] for one in heard if one[0] == "pager"] == [(260, "opened"), (360, "resolved")]
+
+
+def test_two_short_falls_do_not_add_up_to_a_hold(story):
+    web = Service(story, count=2)
+    story.wait(100), web.pod.restart(ready=False), web.fall(), story.wait(1)
+    for _ in range(2):
+        web.pod.pending("ErrImagePull"), story.wait(40), web.pod.fail(), story.wait(5)
+        web.pod = web.new_pod(f"web-{story.now}", "node-1")
+    web.recover(), story.wait(600)
+    assert told(story) == []

@@ -102,11 +102,11 @@ def test_what_came_and_went_while_it_was_away_is_told_and_a_blip_is_not(story, w
     node.ready(), web.recover(), [service.recover() for service in services], world.run(300, away=True)
     world.run(600)
     assert sorted(world.titles) == [
-        "Critical: Deployment ml/web was Degraded",
         "Critical: Job ml/train has Failed",
-        "Critical: gpu-7 was NotReady: 6 workloads of team ads",
         "Resolved: Deployment ml/web has recovered",
         "Resolved: the loss of gpu-7 no longer holds up workloads of team ads",
+        "Warning: Deployment ml/web was Degraded",
+        "Warning: gpu-7 was NotReady: 6 workloads of team ads",
     ]
 
 

@@ -14,6 +14,8 @@ from statusflow.cli.options import READING, with_settings
 from statusflow.cli.reading import AllNamespaces, Cluster, Name, Namespace, Reader
 from statusflow.cli.text import say, write_json_lines
 from statusflow.model.health import Health
+from statusflow.resolvers.kind_names import names_kind
+from statusflow.resolvers.kinds import POD, REPLICA_SET
 from statusflow.settings import Settings
 from statusflow.view.entries import Entry
 from statusflow.view.filters import NOT_DELETED
@@ -59,6 +61,8 @@ def get(
         if shown:
             _print_roots(shown)
         render.say_hidden(len(roots) - len(shown), "root")
+    elif selection.kind and any(names_kind(selection.kind, *kind) for kind in (POD, REPLICA_SET)):
+        say("No root matches. What has a controller shows under that: ask for it, or `why pod/NAME`.")
     else:
         say("No root matches." if target or namespace or cluster or health or node else "No roots yet.")
 

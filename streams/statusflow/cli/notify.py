@@ -102,9 +102,15 @@ def _dry_run(settings: Settings, paths: list[str], output: Output) -> None:
 
 def _show(told: "Iterable[Told]", settings: Settings, output: Output) -> int:
     from statusflow.notify import messages
+    from statusflow.notify.dry_run import UNROUTED
+    from statusflow.notify.rows import Step
 
     count = 0
     for receiver, notice in told:
+        if receiver == UNROUTED:
+            if notice.step in (Step.OPENED, Step.SUMMARY):
+                say(f"No route fits: {notice.alert.incident['title']}")
+            continue
         count += 1
         if output is not Output.TABLE:
             # `receiver` is a CloudEvents extension attribute.

@@ -8,6 +8,7 @@ from statusflow.cli.get import Output, OutputOption
 from statusflow.cli.options import READING, duration, with_settings
 from statusflow.cli.reading import Cluster, Name, Namespace, hush
 from statusflow.cli.text import say, write_json_lines
+from statusflow.errors import UsageError
 from statusflow.model.health import Health
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
@@ -42,6 +43,8 @@ def wait(
     def show(words: str) -> None:
         say(f"{time.monotonic() - began:5.0f}s  {words}")
 
+    if name and "/" in target + name:
+        raise UsageError("wait for one root at a time, as KIND/NAME")
     hush(settings)
     began, selection = time.monotonic(), Selection.parse(target, name, namespace, cluster)
     goal = gate.Goal(healths or gate.WELL, grace, settle)

@@ -73,7 +73,7 @@ def state_of(trouble: Trouble) -> str:
     """What must differ for an update to be worth telling."""
     root = trouble.root
     cause = cause_class(root["causes"][0]["reason"]) if root["causes"] else root["reason"]
-    return f"{root['health']}/{cause}/{'critical' if trouble.is_critical else 'warning'}"
+    return f"{root['health']}/{cause}/{trouble.severity}"
 
 
 def has_a_cause(trouble: Trouble) -> bool:

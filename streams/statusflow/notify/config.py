@@ -1,6 +1,7 @@
 """The receivers and routes of the settings, checked. No error quotes a value that may be a secret."""
 
 import fnmatch
+import logging
 import os
 import re
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from statusflow.errors import UsageError
 from statusflow.model.health import Health
-from statusflow.notify.routes import Route, Routes
+from statusflow.notify.routes import SEVERITIES, Route, Routes
+from statusflow.resolvers.kind_names import names_kind
+from statusflow.resolvers.registry import BUILT_IN
 from statusflow.settings import Items, Settings, read_secret
 from statusflow.view.filters import Filter
 
@@ -33,6 +36,8 @@ _TYPES = {
     "webhook": _Type({"url": True, "secret": True}),
 }
 _TROUBLED = (Health.DEGRADED, Health.FAILED, Health.PROGRESSING)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -147,19 +152,32 @@ def _receiver(name: str, entry: dict[str, Any]) -> ReceiverConfig:
 def _route(where: str, entry: dict[str, Any], receivers: list[str], settings: Settings) -> Route:
     try:
         route = _RouteEntry.model_validate(entry)
-        match = Filter.model_validate({name: _as_filter(name, value) for name, value in route.match.items()})
+        filters = {name: _as_filter(name, value) for name, value in route.match.items() if name != "severity"}
+        match = Filter.model_validate(filters)
     except ValidationError as error:
         raise UsageError(f"{where}: {_problem(error)}") from None
     if unknown := [name for name in route.to if name not in receivers]:
         raise UsageError(f"{where}: there is no receiver {unknown[0]}. There are: {', '.join(receivers) or 'none'}")
     if empty := [name for name, value in route.match.items() if value in ([], {})]:
         raise UsageError(f"{where}: {empty[0]} is empty, and would match everything")
+    if (severity := route.match.get("severity")) not in (None, *SEVERITIES):
+        raise UsageError(f"{where}: severity is {' or '.join(SEVERITIES)}")
+    _check_values(where, match, settings)
+    return Route(match, route.to, route.otherwise, (severity,) if severity else SEVERITIES)
+
+
+def _check_values(where: str, match: Filter, settings: Settings) -> None:
+    """A route that can never fit would leave its team untold, and nobody would notice."""
     if calm := [health for health in match.health if health not in _TROUBLED]:
         raise UsageError(f"{where}: no incident has the health {calm[0]}")
     for name in (label.partition("=")[0] for label in match.label):
         if not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.labels):
             raise UsageError(f"{where}: records do not carry the label {name}. Add it to `labels`, for the workers too")
-    return Route(match, route.to, route.otherwise)
+    if patterns := [value for value in (*match.cluster, *match.namespace, *match.name, *match.label) if "*" in value]:
+        raise UsageError(f"{where}: {patterns[0]}: values must fit exactly. List each, or route by a label")
+    for kind in match.kind:
+        if not any(names_kind(kind, *group_kind) for group_kind in BUILT_IN):
+            log.warning("%s: %s is no built-in kind. Unless it is one of your own, the route never fits", where, kind)
 
 
 def _as_filter(name: str, value: Any) -> Any:
@@ -177,6 +195,6 @@ def _problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     name = problem["loc"][0]
     if problem["type"] == "extra_forbidden":
-        fields = Filter.model_fields if error.title == "Filter" else _RouteEntry.model_fields
+        fields = (*Filter.model_fields, "severity") if error.title == "Filter" else _RouteEntry.model_fields
         return f"{name}: no such {'filter' if error.title == 'Filter' else 'setting'}; there are {', '.join(fields)}"
     return f"{name}: {'write NAME=VALUE' if problem['type'] == 'string_pattern_mismatch' else problem['msg']}"

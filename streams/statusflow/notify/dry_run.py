@@ -17,6 +17,9 @@ from statusflow.view.read_model import ReadModel
 Told = tuple[str, Notice]
 """A receiver's name, and a notice for it."""
 
+UNROUTED = "(no route)"
+"""In place of a receiver's name, for what nobody would have been told."""
+
 _ANYONE = config.ReceiverConfig("anyone", "slack", {})
 
 
@@ -27,6 +30,8 @@ class DryRun:
         configured, model = config.load(settings), ReadModel()
         if not configured.receivers:
             configured = config.Config([_ANYONE], replace(configured.routes, always=frozenset([_ANYONE.name])))
+        routes = replace(configured.routes, last_resort=frozenset([UNROUTED]))
+        configured = config.Config([*configured.receivers, replace(_ANYONE, name=UNROUTED)], routes)
         self._chats = {receiver.name for receiver in configured.receivers if receiver.is_chat}
         self._engine = local.for_replay(settings.policy(), rules.load(settings.rules), settings.cluster)
         self._feed = EngineFeed(self._engine, model)

@@ -139,7 +139,9 @@ def _facts(root: Json, incident: Json, now: float) -> dict[str, str]:
     facts = {
         "Cause": cause + (f" (+{more:,} more)" if more > 0 else ""),
         "Where": wording.place_of(first) if first and (first.get("node") or not wording.is_itself(root, first)) else "",
-        "Change": wording.last_change_of(root, max(now, seconds(root["updated"]))),
+        "Change": wording.last_change_of(
+            {**root, "health_since": incident["since"]}, max(now, seconds(root["updated"]))
+        ),
         "Since": f"{'at least ' if began_unseen(root) else ''}{_moment(incident['since'])}",
         "Team": ", ".join(incident["teams"]),
         "Next": next(iter(next_steps.commands(root)), ""),

@@ -11,6 +11,8 @@ from statusflow.view.filters import Filter
 from statusflow.view.incidents import id_of
 from statusflow.view.troubles import Trouble
 
+SEVERITIES = ("critical", "warning")
+
 
 @dataclass(frozen=True)
 class Route:
@@ -18,6 +20,7 @@ class Route:
     to: Collection[str]
     otherwise: bool = False
     """It applies only where no other does."""
+    severities: Collection[str] = SEVERITIES
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,14 @@ class Routes:
     routes: Sequence[Route]
     always: frozenset[str]
     """The receivers that hear of everything."""
+    last_resort: frozenset[str] = frozenset()
+    """Those that hear of what nobody else does."""
 
     @cached_property
     def digest(self) -> str:
         matches = (
-            f"{one.match.model_dump_json(exclude_defaults=True)}{sorted(one.to)}{one.otherwise}" for one in self.routes
+            f"{one.match.model_dump_json(exclude_defaults=True)}{sorted(one.to)}{one.otherwise}{one.severities}"
+            for one in self.routes
         )
         return id_of(*matches)
 
@@ -42,5 +48,6 @@ class Routes:
                 entry, health=root["health"], status=root["status"], nodes=(*entry.nodes, *nodes)
             )
         fitting = [route for route in self.routes if route.match.select([entry])]
+        fitting = [route for route in fitting if not trouble or trouble.severity in route.severities]
         chosen = [route for route in fitting if not route.otherwise] or fitting
-        return self.always.union(*(route.to for route in chosen))
+        return self.always.union(*(route.to for route in chosen)) or self.last_resort

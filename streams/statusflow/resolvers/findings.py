@@ -175,10 +175,15 @@ def _exit_finding(
     message = f"{words} {exit.exit_code}"
     # Under that policy the message may be the end of the log, and logs hold secrets.
     from_logs = pod.spec.container(container.name).termination_message_policy == "FallbackToLogsOnError"
-    if not from_logs and (said := exit.message.strip()[:_TERMINATION_MESSAGE_LENGTH]):
+    if not from_logs and (said := _gist(exit.message.strip())[:_TERMINATION_MESSAGE_LENGTH]):
         message += f": {said}"
     ending = Ending.DISRUPTION if exit.reason in _VANISHED else Ending.FAILURE
     return Finding(rank, reason, message, container.name, parse_time(exit.finished_at or ""), exit.exit_code, ending)
+
+
+def _gist(message: str) -> str:
+    """A Python traceback says what went wrong in its last line."""
+    return message.rpartition("\n")[2] if message.startswith("Traceback (most recent call last):") else message
 
 
 def _exit(pod: Pod, container: ContainerStatus, init: bool) -> Terminated | None:

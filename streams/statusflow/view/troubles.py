@@ -45,7 +45,12 @@ class Trouble:
 
     @property
     def is_critical(self) -> bool:
-        return self.root["health"] in UNWELL and not self.root.get("available")
+        is_down = self.root["health"] in UNWELL and not self.root.get("available")
+        return self.is_failure or (is_down and not self.is_over)
+
+    @property
+    def severity(self) -> str:
+        return "critical" if self.is_critical else "warning"
 
 
 def present(entry: Entry, record: Json) -> Trouble | None:
@@ -66,9 +71,10 @@ def past(entry: Entry, record: Json, hold: float) -> Trouble | None:
         if changes[end]["health"] in UNWELL or changes[end - 1]["health"] not in UNWELL:
             continue
         stay = _stay(changes[:end])
-        failures = [change for change in stay if change["health"] == Health.FAILED]
-        if failures or seconds(changes[end]["time"]) - seconds(stay[0]["time"]) >= hold:
-            state = _as_then(record, (failures or stay)[-1], (failures or stay)[0])
+        unwell = list(takewhile(lambda change: change["health"] in UNWELL, reversed(stay)))[::-1]
+        failures = [change for change in unwell if change["health"] == Health.FAILED]
+        if failures or seconds(changes[end]["time"]) - seconds(unwell[0]["time"]) >= hold:
+            state = _as_then(record, (failures or unwell)[-1], (failures or unwell)[0])
             return _trouble(entry, record, state, stay, is_over=True)
     return None
 

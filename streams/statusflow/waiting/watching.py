@@ -20,6 +20,7 @@ from statusflow.view.selection import Selection
 from statusflow.waiting.gate import Gate, Goal, Outcome
 
 _CHECK_SECONDS = 0.25
+_RETRY_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,9 @@ async def wait(
         async with asyncio.timeout(timeout):
             wanted, goal = selection.filter(), replace(goal, generation=generation or 0)
             if settings.direct or generation is None:
-                if not (found := await _look(settings, selection, selection.kind, selection.name)):
-                    return Result(Health.DELETED in goal.healths, f"{waiter.title} does not exist in the cluster", None)
+                if not (found := await waiter.look(settings, selection, selection.kind, selection.name)):
+                    place = f"the namespace {selection.namespace}" if selection.namespace else "the cluster"
+                    return Result(Health.DELETED in goal.healths, f"{waiter.title} does not exist in {place}", None)
                 # By uid, or the record of a namesake that was deleted a moment ago could pass.
                 wanted = Selection(selection.kind, found.namespace, found.uid, selection.cluster).filter()
                 least = max(goal.generation, found.generation)
@@ -80,6 +82,17 @@ class _Waiter:
         self.root: Entry | None = None
         self.result: Result | None = None
         self._on_progress = on_progress
+
+    async def look(self, settings: Settings, selection: Selection, kind: str, name: str) -> lookup.Found | None:
+        """A server that is away for a moment must not fail a good deploy."""
+        while True:
+            try:
+                return await _look(settings, selection, kind, name)
+            except lookup.Away as error:
+                if self.said != str(error):
+                    self._on_progress(f"{error}. Trying again")
+                self.said = str(error)
+            await asyncio.sleep(_RETRY_SECONDS)
 
     async def follow(self, settings: Settings, selection: Selection, wanted: Filter, gate: Gate) -> None:
         model = ReadModel()

@@ -19,6 +19,12 @@ from statusflow.sources.kubernetes.failures import Failure, Reason
 from statusflow.sources.kubernetes.replies import parse
 from statusflow.sources.kubernetes.selection import Selection
 
+_PASSING = (Reason.CONNECTION, Reason.SILENT, Reason.SERVER_ERROR, Reason.THROTTLED)
+
+
+class Away(StatusflowError):
+    """The API server may well answer later."""
+
 
 class _Manager(Fields):
     time: str = ""
@@ -81,7 +87,9 @@ async def _asking(target: Target) -> AsyncIterator[Api]:
     try:
         yield api
     except Failure as failure:
-        raise StatusflowError(f"{target.cluster}: {failure.message}") from None
+        raise (Away if failure.reason in _PASSING else StatusflowError)(
+            f"{target.cluster}: {failure.message}"
+        ) from None
     finally:
         await api.close()
 
