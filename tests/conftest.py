@@ -1,3 +1,4 @@
+import fcntl
 import os
 
 import hypothesis
@@ -16,7 +17,10 @@ def start_kafka(tmp_path_factory):
 
     def start(**options):
         try:
-            started.append(LocalKafka(tmp_path_factory.mktemp("kafka"), **options))
+            # Tests run in two processes, and two Mavens must not fill one repository at once.
+            with open(__file__) as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                started.append(LocalKafka(tmp_path_factory.mktemp("kafka"), **options))
         except MissingProgram as error:
             missing(error)
         return started[-1].start()

@@ -119,7 +119,9 @@ def test_an_exec_plugin_runs_again_once_when_its_token_is_refused(watch, namespa
     relay.mend()
     namespace.cron_job("a")
 
-    watcher.hears("ADDED", "a").wait_until(lambda: not watcher.states.faults())
+    # The new account may not see its Namespace.
+    only_problem = [f"default: no permission to list and watch namespaces in {namespace.name}"]
+    watcher.hears("ADDED", "a").wait_until(lambda: watcher.states.problems() == only_problem)
     assert (tmp_path / "calls").read_text() == "xx"
     assert not watcher.errors("Unauthorized")
 
