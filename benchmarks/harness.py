@@ -1,8 +1,10 @@
 """What the benchmarks share: a backlog with its known result, and the cost of draining it."""
 
+import copy
 import itertools
 import signal
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -23,9 +25,20 @@ from statusflow.model.wire import encode_json
 from tests.support import release
 from tests.support.objects import deployment
 from tests.support.pipeline import Pipeline
-from tests.support.programs import Process, wait_for
+from tests.support.programs import Process, environment, wait_for
 
 RUNS = 3
+
+_COUNT_CHANGES = """
+import sys, time
+from statusflow.engine import local
+from statusflow.engine.intake import Rules
+from statusflow.engine.policy import Policy
+from statusflow.envelopes.decode import decode
+
+engine, now = local.for_replay(Policy(), Rules(), "default"), time.time()
+print(sum(len(engine.receive(decode(line), now).changes) for line in sys.stdin.buffer))
+"""
 
 
 def say(text: str) -> None:
@@ -60,6 +73,16 @@ class Backlog:
         cost = Cost(time.process_time() - cpu, time.perf_counter() - wall)
         self.finals = {key: (record.status, record.health) for key, record in engine.current.items()}
         return cost
+
+    def as_released(self) -> "Backlog":
+        """With the changes that release 0.1 gives: it knows fewer kinds of event, and would never reach ours."""
+        with tempfile.TemporaryDirectory() as folder:
+            command, env = [sys.executable, "-c", _COUNT_CHANGES], environment(release.unpack(Path(folder)))
+            lines = b"\n".join(value for _, value in self.records)
+            counted = subprocess.run(command, input=lines, env=env, stdout=subprocess.PIPE, check=True)
+        released = copy.copy(self)
+        released.changes = int(counted.stdout)
+        return released
 
     def produce(self, pipeline: Pipeline) -> None:
         producer = confluent_kafka.Producer(pipeline.client | {"enable.idempotence": True, "linger.ms": 20})

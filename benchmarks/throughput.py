@@ -33,10 +33,12 @@ def measure(brokers: str) -> dict[str, list[float]]:
     size = statistics.median(len(value) for _, value in backlog.records)
     say(f"{len(backlog):,} events (median {size:,.0f} bytes) of {ROOTS:,} roots give {backlog.changes:,} changes")
     costs: dict[str, list[Cost]] = {name: [] for name in (*CONTENDERS, "engine alone", "consuming alone")}
+    released = backlog.as_released() if release.is_in_history() else backlog
     for _ in range(harness.RUNS):
         for name, start in CONTENDERS.items():
             with harness.fresh_pipeline(brokers) as pipeline:
-                costs[name].append(harness.drain(pipeline, [start(pipeline)], backlog))
+                expected = released if start is harness.start_release else backlog
+                costs[name].append(harness.drain(pipeline, [start(pipeline)], expected))
         with harness.fresh_pipeline(brokers) as pipeline:
             costs["consuming alone"].append(_bare(pipeline, backlog))
         costs["engine alone"].append(backlog.replay())

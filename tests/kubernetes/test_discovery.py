@@ -33,8 +33,9 @@ def test_every_known_kind_is_watched_children_first(watch, relay, old_discovery)
     assert built_in <= watched(watcher) <= Rules().registry.watched
     assert any(request.path == "/apis/apps/v1" for request in relay.requests) == old_discovery
     assert relay.to("horizontalpodautoscalers")[0].path.startswith("/apis/autoscaling/v2/")
-    first = {plural: relay.to(plural) for plural in ("pods", "deployments", "jobs")}
-    assert first["pods"][1].time < first["deployments"][0].time < first["jobs"][0].time
+    first = {plural: relay.to(plural) for plural in ("pods", "replicasets", "deployments", "jobs")}
+    for child, owner in (("pods", "replicasets"), ("replicasets", "deployments"), ("pods", "jobs")):
+        assert first[child][1].time < first[owner][0].time
 
 
 @pytest.fixture(scope="module")

@@ -54,8 +54,9 @@ def http_get(url):
 
 
 def environment(env=None):
-    """The developer's own STATUSFLOW_* variables must not reach a test."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("STATUSFLOW_")} | (env or {})
+    """The developer's own STATUSFLOW_* variables must not reach a test, nor the size that readline exports."""
+    unwanted = ("STATUSFLOW_", "COLUMNS", "LINES")
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)} | (env or {})
 
 
 def statusflow(*arguments, env=None, input=None, check=True, **options):
