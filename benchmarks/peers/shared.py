@@ -20,7 +20,7 @@ from statusflow.model.wire import encode_json
 BROKER = os.environ["STATUSFLOW_BOOTSTRAP_SERVERS"]
 PREFIX = os.environ["STATUSFLOW_PREFIX"]
 TOPICS = Topics(PREFIX)
-OUTPUTS = (TOPICS.changes, TOPICS.actions, TOPICS.current)
+OUTPUTS = (TOPICS.changes, TOPICS.actions, TOPICS.revisions, TOPICS.current)
 
 _intake = Intake(Policy(), Rules())
 _partitions = [Partition(Judge(Policy(), Rules().registry)) for _ in range(8)]

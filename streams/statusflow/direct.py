@@ -1,17 +1,24 @@
 """`--direct`: a read model that is filled from clusters through the engine in this process, with no broker."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from statusflow import rules
+from statusflow.engine.local import Published
 from statusflow.resolvers.kind_names import names_kind
 from statusflow.resolvers.kinds import NODE
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes import lookup
 from statusflow.sources.kubernetes.selection import Question
 from statusflow.sources.live import Live
+from statusflow.sources.recording import WriteBatch
 from statusflow.tasks import together
+from statusflow.view.freshness import word_of
 from statusflow.view.from_engine import EngineFeed
 from statusflow.view.read_model import ReadModel
+
+if TYPE_CHECKING:
+    from statusflow.history.recorder import Recorder
 
 
 async def follow(
@@ -19,21 +26,46 @@ async def follow(
     model: ReadModel,
     on_change: Callable[[bytes], None] = lambda change: None,
     question: Question | None = None,
+    recorder: "Recorder | None" = None,
 ) -> None:
     """Until it is cancelled. Fails if nothing can be watched at the start; later trouble is marked and waited out."""
     session = Live(settings, rules.load(settings.rules), question)
     feed = EngineFeed(session.engine, model)
 
-    def apply(changes: list[bytes]) -> None:
+    def apply(published: Published) -> None:
         if session.has_listed:
             feed.catch_up()
             if not model.caught_up:
                 model.mark_caught_up()
             model.mark_stale("; ".join(session.source.states.outages()) or None)
-        for change in changes:
+            for beat in session.heartbeats:
+                model.freshness.hear(word_of(beat))
+        for change in published.changes:
             on_change(change)
 
-    await session.run(apply)
+    await run(session, settings, apply, recorder)
+
+
+async def run(
+    session: Live,
+    settings: Settings,
+    on_published: Callable[[Published], None],
+    recorder: "Recorder | None",
+    record: WriteBatch | None = None,
+) -> None:
+    """Runs the session, with its history if it has one."""
+    if not recorder:
+        await session.run(on_published, record)
+        return
+    from statusflow.history.from_engine import LiveRecording  # slow to import, and a question needs none
+
+    recording = LiveRecording(recorder, session, settings.namespaces)
+
+    def publish(published: Published) -> None:
+        recording.take(published)
+        on_published(published)
+
+    await together(session.run(publish, record), recording.run())
 
 
 async def read(settings: Settings, kind: str | None, namespace: str | None, name: str | None) -> ReadModel:

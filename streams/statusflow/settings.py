@@ -21,8 +21,9 @@ from statusflow.resolvers.clock import Durations
 
 MAX_PARTITIONS = 1024
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d|w)\s*"
+_HTTP_ADDRESS = r"^https?://[^\s<>|?#@]+$"
 
 
 def _seconds(value: Any) -> Any:
@@ -151,7 +152,7 @@ class Settings(BaseSettings):
     failure_lasts: Seconds = Field(3600, gt=0, description="How long the alert of a failure lasts.")
     team_label: str = Field("team", min_length=1, description="The label that names a root's team.")
     page_url: str | None = Field(
-        None, pattern=r"^https?://[^\s<>|?#@]+$", description="Where people reach the status page, for links."
+        None, pattern=_HTTP_ADDRESS, description="Where people reach the status page, for links."
     )
     alertmanagers: Items = Field([], description="Alertmanagers that get every incident, each as a URL.")
     slack_url: SecretStr | None = Field(None, description="A Slack webhook that gets every incident. There is no flag.")
@@ -159,6 +160,13 @@ class Settings(BaseSettings):
     receivers: dict[str, dict[str, Any]] = Field({}, description="Who can be told. Only in the file.")
     routes: list[dict[str, Any]] = Field([], description="Who is told of what. Only in the file.")
     state: Path | None = Field(None, description="A file that keeps what was told, in place of a topic.")
+
+    stale_after: Seconds = Field(60, gt=0, description="The age at which a cluster's data counts as out of date.")
+    history: SecretStr | None = Field(None, description="A SQLite file or PostgreSQL URL that keeps every event.")
+    history_retention: Seconds = Field(90 * 86400, gt=0, description="How long the history keeps an event.")
+    server: str | None = Field(
+        None, pattern=_HTTP_ADDRESS, description="A running `serve` to ask about the past. Else 127.0.0.1:8080."
+    )
 
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
@@ -221,7 +229,7 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
         name = str(problem["loc"][0])
         if name == "bootstrap_servers":
             text = "write host:port, with commas between several"
-        if name == "page_url":
+        if name in ("page_url", "server"):
             text = "write an address such as https://status.example.com"
         if name in given:
             raise UsageError(f"--{name.replace('_', '-')}: {text}") from None

@@ -16,7 +16,7 @@ from statusflow.table.recovery import Recovery
 from statusflow.table.resolving import Resolving, resumption
 
 TOPICS = Topics("t")
-LAYOUT = Layout(TOPICS, partitions=1, current=1, changes=1, actions=1, metrics=1)
+LAYOUT = Layout(TOPICS, partitions=1, current=1, changes=1, revisions=1, actions=1, metrics=1)
 FACTS = TopicPartition(TOPICS.facts, 0)
 
 

@@ -1,15 +1,15 @@
 import sys
 import textwrap
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import typer
 
-from statusflow.cli import render
+from statusflow.cli import past, render
+from statusflow.cli.filters import query, with_filters
 from statusflow.cli.options import READING, with_settings
 from statusflow.cli.reading import AllNamespaces, Cluster, Name, Namespace, Reader
 from statusflow.cli.text import say, write_json_lines
@@ -18,7 +18,7 @@ from statusflow.resolvers.kind_names import names_kind
 from statusflow.resolvers.kinds import POD, REPLICA_SET
 from statusflow.settings import Settings
 from statusflow.view.entries import Entry
-from statusflow.view.filters import NOT_DELETED
+from statusflow.view.filters import NOT_DELETED, Filter
 from statusflow.view.selection import Selection
 
 
@@ -33,9 +33,11 @@ OutputOption = Annotated[
 ]
 
 
-@with_settings(*READING)
+@with_settings(*READING, *past.ASKING)
+@with_filters("group", "uid", "status", "label", "stuck", "flapping", "q")
 def get(
     settings: Settings,
+    filters: dict[str, Any],
     target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
     name: Name = None,
     namespace: Namespace = None,
@@ -50,25 +52,29 @@ def get(
     everything: Annotated[
         bool, typer.Option("--all", help="Deleted roots too; in the table, also parts and healthy plumbing.")
     ] = False,
+    at: past.At = None,
+    history: past.History = None,
     output: OutputOption = Output.TABLE,
 ) -> None:
     selection = replace(Selection.parse(target, name, None if all_namespaces else namespace, cluster), node=node)
-    roots = Reader(settings).roots(selection, health or (() if everything else NOT_DELETED))
+    further, reader = query(Filter, **filters), Reader(settings, at, history)
+    roots = further.select(reader.roots(selection, health or (() if everything else NOT_DELETED)))
     if output is not Output.TABLE:
         write_json_lines([msgspec.json.format(root.json, indent=-1) for root in roots])
     elif roots:
-        shown = roots if everything else selection.filter().overview_of(roots)
+        shown = roots if everything else selection.filter().model_copy(update=filters).overview_of(roots)
         if shown:
-            _print_roots(shown)
+            _print_roots(shown, reader.now)
         render.say_hidden(len(roots) - len(shown), "root")
     elif selection.kind and any(names_kind(selection.kind, *kind) for kind in (POD, REPLICA_SET)):
         say("No root matches. What has a controller shows under that: ask for it, or `why pod/NAME`.")
     else:
-        say("No root matches." if target or namespace or cluster or health or node else "No roots yet.")
+        say("No root matches." if target or namespace or cluster or health or node or filters else "No roots yet.")
+    reader.say_age(cluster, even_if_fresh=output is Output.TABLE)
 
 
-def _print_roots(roots: Sequence[Entry]) -> None:
-    now, clusters = time.time(), len({root.cluster for root in roots}) > 1
+def _print_roots(roots: Sequence[Entry], now: float) -> None:
+    clusters = len({root.cluster for root in roots}) > 1
     rows = [render.root_cells(root.decode(), now, cluster=clusters) for root in roots]
     if sys.stdout.isatty():  # `why` has the whole text
         rows = [[*row[:-1], textwrap.shorten(row[-1], 190, placeholder="...")] for row in rows]

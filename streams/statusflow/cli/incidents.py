@@ -1,9 +1,8 @@
-import time
 from typing import Annotated
 
 import typer
 
-from statusflow.cli import render
+from statusflow.cli import past, render
 from statusflow.cli.get import Output
 from statusflow.cli.options import INCIDENTS, READING, with_settings
 from statusflow.cli.reading import AllNamespaces, Cluster, Namespace, Reader
@@ -21,7 +20,7 @@ from statusflow.view.selection import Selection
 _NAMED_WORKLOADS = 3
 
 
-@with_settings(*READING, *INCIDENTS)
+@with_settings(*READING, *INCIDENTS, *past.ASKING)
 def incidents(
     settings: Settings,
     namespace: Namespace = None,
@@ -30,14 +29,17 @@ def incidents(
     label: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only tops with one of these labels; repeatable.")
     ] = None,
+    at: past.At = None,
+    history: past.History = None,
     output: Annotated[Output, typer.Option("--output", "-o", help="For people, or JSON Lines.")] = Output.TABLE,
 ) -> None:
     if any("=" not in one[1:] for one in label or ()):
         raise UsageError("--label: write NAME=VALUE, such as team=vision")
     selection = Selection(None, None if all_namespaces else namespace, None, cluster)
     # The Nodes' records tell whether they are back, and they lie in no namespace.
-    model = Reader(settings).model(selection, Filter())
-    wanted, now = selection.filter().model_copy(update={"label": label or []}), time.time()
+    reader = Reader(settings, at, history)
+    model = reader.model(selection, Filter())
+    wanted, now = selection.filter().model_copy(update={"label": label or []}), reader.now
     found = listed(model, wanted, Terms.of(settings), now)
     if output is not Output.TABLE:
         write_json_lines([encode_json(incident) for incident in found])
@@ -45,6 +47,7 @@ def incidents(
         render.print_table(("SEVERITY", "FOR", "TEAM", "WHAT", "WHY"), [_cells(incident, now) for incident in found])
     else:
         say("No incidents." if len(model) else "No incidents, and no roots yet.")
+    reader.say_age(cluster)
 
 
 def _cells(incident: Json, now: float) -> list[str]:

@@ -1,14 +1,15 @@
 import functools
 import os
 import sys
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
 
-from statusflow.cli import render
+from statusflow.cli import past, render
 from statusflow.cli.collect import AllNamespaces, widened
 from statusflow.cli.options import CLUSTERS, ENGINE, with_settings
 from statusflow.cli.tail import Output
@@ -17,7 +18,7 @@ from statusflow.resolvers.kind_names import names_kind
 from statusflow.settings import Settings
 
 
-@with_settings(*CLUSTERS, *ENGINE)
+@with_settings(*CLUSTERS, *ENGINE, "history_retention")
 def live(
     settings: Settings,
     output: Annotated[
@@ -26,10 +27,11 @@ def live(
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also append the watch events to this file, for `replay`.")
     ] = None,
+    history: past.KeepHistory = None,
     all_namespaces: AllNamespaces = False,
     everything: render.Everything = False,
 ) -> None:
-    from statusflow import rules
+    from statusflow import direct, rules
     from statusflow.cli.running import until_stopped
     from statusflow.sources.live import Live
     from statusflow.sources.recording import recording
@@ -39,21 +41,33 @@ def live(
     def asked(group: str, kind: str) -> bool:
         return everything or any(names_kind(typed, group, kind) for typed in settings.kinds)
 
-    session = Live(widened(settings, all_namespaces), rules.load(settings.rules))
+    settings = widened(settings, all_namespaces)
+    session = Live(settings, rules.load(settings.rules))
     printer = render.ChangePrinter(asked)
 
     def print_lines(changes: list[bytes]) -> None:
         for change in changes:
             printer.show(msgspec.json.decode(change))
 
-    with recording(record) if record else nullcontext() as write:
-        if output is Output.CHANGES:
-            until_stopped(session.run(write_json_lines, write))
+    with ExitStack() as stack:
+        write, recorder = stack.enter_context(recording(record)) if record else None, None
+        if history:
+            from statusflow.history.database import Database
+            from statusflow.history.recorder import Recorder
+
+            database = stack.enter_context(closing(Database.open(history, create=True)))
+            recorder = Recorder(database, settings.history_retention)
+
+        async def watch(show: Callable[[list[bytes]], None]) -> None:
+            await direct.run(session, settings, lambda published: show(published.changes), recorder, write)
+
+        if output is not Output.TABLE:
+            until_stopped(watch(write_json_lines))
         elif not sys.stdout.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
-            until_stopped(session.run(print_lines, write))
+            until_stopped(watch(print_lines))
             render.say_hidden(printer.hidden, "change")
         else:
             from statusflow.cli.screen import Screen
 
             with Screen(session, asked) as screen:
-                until_stopped(together(session.run(lambda changes: None, write), screen.run()))
+                until_stopped(together(watch(lambda changes: None), screen.run()))

@@ -45,6 +45,10 @@ COMMANDS = {
         "notify": "Tell each team of its incidents, once. Metrics and probes are on port 6068.",
         "serve": "Serve the status page and a read-only HTTP API, by default on port 8080.",
     },
+    "Look back": {
+        "history": "Show the events of a root, or of all, in time order. `get --at` and `why --at` show a moment.",
+        "report": "Say what failures cost, by team or anything else: uptime, incidents, causes and GPU-hours.",
+    },
     "Extend it": {
         "rules": "Check your own rules, and see what they would change.",
     },

@@ -30,7 +30,7 @@ ENGINE = (
     *DIAGNOSIS,
 )
 CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds")
-READING = (*CONNECTION, "direct", "kubeconfig", "contexts", "rules")
+READING = (*CONNECTION, "direct", "kubeconfig", "contexts", "rules", "stale_after")
 """For a command that answers one question. Its own flags say which namespace and cluster."""
 FOLLOWING = (*CONNECTION, "direct", *CLUSTERS, *ENGINE)
 INCIDENTS = ("hold", "failure_lasts", "team_label")
@@ -50,6 +50,7 @@ _FLAGS = {
     "kinds": "--kind",
 }
 _SHORT_FLAGS = {"namespaces": ["-n"], "selector": ["-l"], "bootstrap_servers": ["-b"]}
+_PLACES = {"history": "PATH-or-URL", "server": "URL"}
 _METAVARS: dict[object, str] = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}
 
 Command = Callable[..., None]
@@ -76,12 +77,16 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 
         config = typer.Option(help="A TOML file of settings.", metavar="FILE", rich_help_panel="Settings")
         own = list(inspect.signature(command).parameters.values())[1:]
-        parameters = [*own, *map(_flag, offered), _parameter("config", Annotated[Path | None, config])]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        set_parameters(run, [*own, *map(_flag, offered), parameter("config", Annotated[Path | None, config])])
         return run
 
     return decorate
+
+
+def set_parameters(command: Command, parameters: list[inspect.Parameter]) -> None:
+    """These are what Typer makes flags of."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {one.name: one.annotation for one in parameters}
 
 
 def duration(help: str) -> Any:
@@ -111,16 +116,16 @@ def _flag(name: str) -> inspect.Parameter:
         f"{flag}/--no-{flag[2:]}" if switch else flag,
         *_SHORT_FLAGS.get(name, ()),
         help=f"{field.description}{_default(field.default)}",
-        metavar=None if switch else _METAVARS.get(field.annotation, "TEXT"),
+        metavar=None if switch else _PLACES.get(name) or _METAVARS.get(field.annotation, "TEXT"),
         show_default=False,
         rich_help_panel=_PANELS.get(name, "Settings"),
     )
-    return _parameter(name, Annotated[(bool if switch else list[str] if repeatable else str) | None, option])
+    return parameter(name, Annotated[(bool if switch else list[str] if repeatable else str) | None, option])
 
 
 def _default(value: object) -> str:
     return f" Default: {', '.join(value) if isinstance(value, list) else value}." if value else ""
 
 
-def _parameter(name: str, annotation: Any) -> inspect.Parameter:
+def parameter(name: str, annotation: Any) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

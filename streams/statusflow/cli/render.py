@@ -45,8 +45,10 @@ def say_hidden(count: int, noun: str) -> None:
 class ChangePrinter:
     """A line for each event as it comes. On a terminal the cause has a line of its own, to fit 100 columns."""
 
-    def __init__(self, asked: Asked = lambda group, kind: False) -> None:
+    def __init__(self, asked: Asked = lambda group, kind: False, *, dated: bool = False) -> None:
+        """If it is `dated`, a terminal, whose lines have only the time of day, gets a line for each new day."""
         self.hidden = 0
+        self._day = "" if dated else None
         self._asked = asked
         self._console = None
         if sys.stdout.isatty():
@@ -67,6 +69,9 @@ class ChangePrinter:
         from rich.padding import Padding
         from rich.text import Text
 
+        if self._day not in (None, event["time"][:10]):
+            self._day = event["time"][:10]
+            self._console.print(Text(printable(f"{self._day}, in UTC"), "bold"))
         clock = (f"{event['time'][11:19]}  ", "dim")
         style = _EVENT_STYLES.get(event["type"]) or STYLES.get(data["health"], "")
         self._console.print(Text.assemble(clock, f"{who} ", (what, style)))

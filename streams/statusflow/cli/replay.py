@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from enum import StrEnum
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import msgspec
 import typer
 
 from statusflow import rules
-from statusflow.cli import render
+from statusflow.cli import past, render
 from statusflow.cli.options import ENGINE, with_settings
 from statusflow.cli.progress import progress
 from statusflow.cli.text import say, write_json_lines
@@ -37,6 +38,7 @@ def replay(
     output: Annotated[
         Output, typer.Option("--output", "-o", help="A table of the changes, or JSON Lines of one topic.")
     ] = Output.TABLE,
+    history: past.KeepHistory = None,
     everything: render.Everything = False,
 ) -> None:
     engine = local.for_replay(settings.policy(), rules.load(settings.rules), settings.cluster)
@@ -45,7 +47,7 @@ def replay(
     size = files.total_size(paths)
     # A bar would fight with output that streams to the same terminal.
     with progress("Replaying", size, wanted=output is Output.CURRENT or not sys.stdout.isatty()) as advance:
-        for published in run(engine, files.read(paths, advance)):
+        for published in _kept(history, engine, run(engine, files.read(paths, advance))):
             rejected += len(published.rejected)
             if output is Output.TABLE:
                 for change in published.changes:
@@ -63,6 +65,19 @@ def replay(
         say("No root in the input. A Pod with a controller is reported under that controller: include it too.")
     if rejected:
         raise typer.Exit(1)
+
+
+def _kept(
+    history: str | None, engine: local.LocalEngine, outputs: Iterator[local.Published]
+) -> Iterator[local.Published]:
+    if not history:
+        yield from outputs
+        return
+    from statusflow.history.database import Database
+    from statusflow.history.from_engine import replaying
+
+    with closing(Database.open(history, create=True)) as database:
+        yield from replaying(database, engine, outputs)
 
 
 def run(engine: local.LocalEngine, documents: Iterable[files.Document]) -> Iterator[local.Published]:

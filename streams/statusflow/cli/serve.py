@@ -1,3 +1,4 @@
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,9 +9,11 @@ from statusflow.cli.text import say
 from statusflow.settings import Settings
 
 if TYPE_CHECKING:
+    from statusflow.history.recorder import Recorder
     from statusflow.web.board import Board
 
 DEFAULT_PORT = 8080
+_OF_THE_PAST = ("history", "history_retention", "stale_after")
 
 AllowedHosts = Annotated[
     list[str] | None,
@@ -22,7 +25,7 @@ AllowedHosts = Annotated[
 ]
 
 
-@with_settings("host", "port", "token_file", "allow_unauthenticated", *FOLLOWING, *NOTIFYING)
+@with_settings("host", "port", "token_file", "allow_unauthenticated", *_OF_THE_PAST, *FOLLOWING, *NOTIFYING)
 def serve(
     settings: Settings,
     allowed_hosts: AllowedHosts = None,
@@ -31,11 +34,12 @@ def serve(
 ) -> None:
     from statusflow.cli.following import check_source
     from statusflow.cli.running import until_stopped
+    from statusflow.history.database import Database
+    from statusflow.history.recorder import Recorder
     from statusflow.monitoring.endpoints import listening
     from statusflow.notify.metrics import Metrics
     from statusflow.notify.service import Notifier
     from statusflow.tasks import together
-    from statusflow.view.incidents import Terms
     from statusflow.web import access
     from statusflow.web.app import application
     from statusflow.web.board import Board
@@ -47,26 +51,29 @@ def serve(
     port = DEFAULT_PORT if settings.port is None else settings.port
     if settings.alertmanagers and not notify:
         say("statusflow: without --notify, serve tells Alertmanager nothing")
+    place = settings.history and settings.history.get_secret_value()
+    database = Database.open(place, create=True) if place else Database.in_memory()
 
     async def work() -> None:
-        board = Board()
+        board, recorder = Board(), Recorder(database, settings.history_retention)
         notifier = Notifier(settings, board) if notify else None
         await check_source(settings)
-        app = application(board, token, hosts, Terms.of(settings), [Metrics(notifier)] if notifier else [])
+        app = application(board, recorder, token, hosts, settings, [Metrics(notifier)] if notifier else [])
         async with listening(app, settings.host, port) as url:
             if notifier and is_local:
                 notifier.link_to(url)
-            await together(_fill(settings, board), *([notifier.run()] if notifier else []))
+            await together(_fill(settings, board, recorder), *([notifier.run()] if notifier else []))
 
-    until_stopped(work())
+    with closing(database):
+        until_stopped(work())
 
 
-async def _fill(settings: Settings, board: "Board") -> None:
+async def _fill(settings: Settings, board: "Board", recorder: "Recorder") -> None:
     if settings.direct:
         from statusflow import direct
 
-        await direct.follow(settings, board, board.apply_change)
+        await direct.follow(settings, board, board.apply_change, recorder=recorder)
     else:
         from statusflow.web import following
 
-        await following.follow(settings, board)
+        await following.follow(settings, board, recorder)

@@ -4,7 +4,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from statusflow.cli import render
+from statusflow.cli import past, render
 from statusflow.cli.options import CONNECTION, with_settings
 from statusflow.cli.text import say, write_json_lines
 from statusflow.settings import Settings
@@ -13,6 +13,12 @@ from statusflow.settings import Settings
 class Output(StrEnum):
     TABLE = "table"
     CHANGES = "changes"
+    JSON = "json"
+
+
+OutputOption = Annotated[
+    Output, typer.Option("--output", "-o", help="A table, or JSON Lines (changes and json are the same).")
+]
 
 
 @with_settings(*CONNECTION)
@@ -21,27 +27,34 @@ def tail(
     from_start: Annotated[
         bool, typer.Option("--from-start", help="Begin with all that the topic still holds.")
     ] = False,
-    output: Annotated[Output, typer.Option("--output", "-o", help="A table, or JSON Lines.")] = Output.TABLE,
+    since: past.Since = None,
+    output: OutputOption = Output.TABLE,
     everything: render.Everything = False,
 ) -> None:
     from contextlib import aclosing
 
     from statusflow.cli.running import until_stopped
-    from statusflow.kafka.changes import follow
+    from statusflow.kafka.changes import earlier, follow
 
-    printer = render.ChangePrinter(lambda group, kind: everything)
+    printer = render.ChangePrinter(lambda group, kind: everything, dated=since is not None)
 
     def ready() -> None:
-        left_out = "" if everything or output is Output.CHANGES else ", without parts and healthy plumbing (see --all)"
+        left_out = (
+            "" if everything or output is not Output.TABLE else ", without parts and healthy plumbing (see --all)"
+        )
         say(f"Following {settings.prefix}.changes{left_out}. Ctrl-C stops.")
 
-    async def show() -> None:
-        async with aclosing(follow(settings, from_start=from_start, on_ready=ready)) as events:
-            async for event in events:
-                if output is Output.CHANGES:
-                    write_json_lines([event])
-                else:
-                    printer.show(msgspec.json.decode(event))
+    def show(event: bytes) -> None:
+        if output is Output.TABLE:
+            printer.show(msgspec.json.decode(event))
+        else:
+            write_json_lines([event])
 
-    until_stopped(show())
+    async def read() -> None:
+        starts = None if since is None else await earlier(settings, show, since=since)
+        async with aclosing(follow(settings, from_start=from_start, starts=starts, on_ready=ready)) as events:
+            async for event in events:
+                show(event)
+
+    until_stopped(read())
     render.say_hidden(printer.hidden, "change")

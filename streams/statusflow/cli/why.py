@@ -1,13 +1,12 @@
 """Finds the record that answers a question, which may be about a root, a part, a Pod or a Node."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from statusflow.cli import answer, mentions
+from statusflow.cli import answer, mentions, past
 from statusflow.cli.get import Output, OutputOption
 from statusflow.cli.options import READING, with_settings
 from statusflow.cli.reading import Cluster, Name, Namespace, Reader
@@ -23,7 +22,7 @@ from statusflow.view.readings import Json
 from statusflow.view.selection import Selection
 
 
-@with_settings(*READING)
+@with_settings(*READING, *past.ASKING)
 def why(
     settings: Settings,
     target: Annotated[
@@ -32,6 +31,8 @@ def why(
     name: Name = None,
     namespace: Namespace = None,
     cluster: Cluster = None,
+    at: past.At = None,
+    history: past.History = None,
     output: OutputOption = Output.TABLE,
 ) -> None:
     selection, asked = Selection.parse(target, name, namespace, cluster), f"{target}/{name}" if name else target
@@ -40,7 +41,17 @@ def why(
     if not selection.name or ("/" in asked and not selection.kind):
         raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
 
-    reader = Reader(settings)
+    reader = Reader(settings, at, history)
+    try:
+        _explain(reader, asked, selection, output)
+    except StatusflowError:
+        if reader.has_read:
+            reader.say_age(cluster)  # which may be why nothing was found
+        raise
+    reader.say_age(cluster, even_if_fresh=at is not None and output is Output.TABLE)
+
+
+def _explain(reader: Reader, asked: str, selection: Selection, output: Output) -> None:
     roots = reader.roots(selection)
     if not selection.kind:
         # A Deployment's Service and autoscaler tend to have its name.
@@ -69,10 +80,10 @@ def _explain_root(reader: Reader, record: Json) -> None:
     if part_of := resource.get("part_of"):
         found = reader.roots(Selection(None, resource["namespace"], part_of["uid"], resource["cluster"]))
         top = found[0].decode() if found else None
-    answer.print_root(record, time.time(), top)
+    answer.print_root(record, reader.now, top)
     if (resource["group"], resource["kind"]) == NODE:
         fleet = reader.roots(Selection(None, None, None, resource["cluster"]))
-        answer.print_workloads(mentions.of_node(fleet, resource["name"]), time.time())
+        answer.print_workloads(mentions.of_node(fleet, resource["name"]), reader.now)
     answer.print_past(record)
     answer.print_next(record, top, direct=reader.settings.direct)
 
@@ -83,7 +94,7 @@ def _explain_child(reader: Reader, asked: str, selection: Selection, output: Out
     fleet = reader.roots(replace(selection, kind=None, name=None))
     if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(fleet, name)):
         answer.print_text(f"Node {name} has no record: it is not watched or not selected, or is long gone.")
-        answer.print_workloads(there, time.time())
+        answer.print_workloads(there, reader.now)
         return
     if not (found := mentions.of_child(fleet, kind, name)):
         raise _not_found(asked, selection, fleet, direct)
@@ -96,7 +107,7 @@ def _explain_child(reader: Reader, asked: str, selection: Selection, output: Out
     mention = next(mention for mention in found if mention.record is record)
     answer.print_text(f"{mention.child['kind']} {name} {_role(mention)} {wording.title_of(record['resource'])}.")
     print()
-    answer.print_root(record, time.time())
+    answer.print_root(record, reader.now)
     answer.print_past(record)
     answer.print_next(record)
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from statusflow.envelopes.events import GroupKind
-from statusflow.model.wire import Resource
+from statusflow.model.wire import Freshness, Resource
 from statusflow.resolvers.kinds import NAMESPACE, Kind, Sharding
 from statusflow.resolvers.registry import BUILT_IN
 
@@ -95,6 +95,11 @@ def subject(resource: Resource) -> str:
 def record_key(resource: Resource) -> str:
     """The key in `current`."""
     return f"{subject(resource)}/{join(resource.uid)}"
+
+
+def freshness_key(word: Freshness) -> str:
+    """Compaction keeps the end of each unbroken watch, so the gaps between them stay known."""
+    return "/workers" if word.cluster is None else join(word.cluster, str(word.watching_since or ""))
 
 
 def root_of(record_key: str) -> tuple[Address, str] | None:

@@ -27,6 +27,14 @@ class Published:
     changes: list[bytes] = field(default_factory=list)
     actions: list[bytes] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
+    unannounced: list[Record] = field(default_factory=list)
+    """Each version of a record that made no event. A worker sends only some of them."""
+
+    def extend(self, more: "Published") -> None:
+        self.changes += more.changes
+        self.actions += more.actions
+        self.rejected += more.rejected
+        self.unannounced += more.unannounced
 
 
 class LocalEngine:
@@ -40,13 +48,19 @@ class LocalEngine:
         self.partition = Partition(Judge(policy, rules.registry))
         self._registry, self._cluster = rules.registry, cluster
         self._intake = Intake(policy, rules)
-        self._now = 0.0
+        self._first, self._now = NEVER, 0.0
         self._offset = 0
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """Of a recording: the times of its first and its last event so far."""
+        return None if self._first == NEVER else (self._first, self._now)
 
     def receive(self, items: list[Decoded], received: float | None = None) -> Published:
         """Takes the events of one document. Without `received`, as in a file, the events' own times are the clock."""
         if received is None:
             items, received = timed(items)
+            self._first = min([self._first, *(one.time for one in items if isinstance(one, WatchEvent) and one.time)])
         published = self.advance(received)
         for item in self._registry.children_first(items):
             taken = self._intake.take(item, Receipt(self._cluster, self._now, 0, self._next_offset()))
@@ -98,12 +112,18 @@ class LocalEngine:
         self._publish(effects, published)
 
     def _publish(self, effects: Effects, published: Published) -> None:
-        for status in effects.statuses:
-            if status.record:
-                self.current[key := keys.record_key(status.record.resource)] = status.record
-                self.unread.add(key)
+        for status, before in effects.statuses.items():
+            announced = len(published.changes)
             for message in status.outbox:
-                (published.changes if message.channel is Channel.CHANGES else published.actions).append(message.value)
+                if message.channel is Channel.CHANGES:
+                    published.changes.append(message.value)
+                elif message.channel is Channel.ACTIONS:
+                    published.actions.append(message.value)
+            if record := status.record:
+                self.current[key := keys.record_key(record.resource)] = record
+                self.unread.add(key)
+                if record is not before and len(published.changes) == announced:
+                    published.unannounced.append(record)
             status.outbox = []
         for row in effects.removed:
             if isinstance(row, StatusRow) and row.record:

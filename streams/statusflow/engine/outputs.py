@@ -1,4 +1,4 @@
-"""Puts events and actions into a root's outbox, as CloudEvents."""
+"""Puts events, revisions and actions into a root's outbox."""
 
 import hashlib
 from collections.abc import Iterable
@@ -23,6 +23,10 @@ def announce(status: StatusRow, type: str, record: Record, sequence: int, more: 
     data.update(more, sequence=sequence)
     identity = (record.first_seen, sequence)
     status.outbox.append(_cloud_event(Channel.CHANGES, type, record.resource, identity, str(record.updated), data))
+
+
+def revise(status: StatusRow, record: Record) -> None:
+    status.outbox.append(Message(Channel.REVISIONS, keys.subject(record.resource), encode_json(record)))
 
 
 def request(status: StatusRow, resource: Resource, intents: Iterable[Intent], time: float) -> bool:

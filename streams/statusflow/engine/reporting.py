@@ -136,12 +136,21 @@ def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Po
     )
     for number, (type, fields) in enumerate(events, sequence + 1):
         outputs.announce(status, type, record, number, {"initial": initial, **fields})
+    if old and not events and _accounted(old) != _accounted(record):
+        outputs.revise(status, record)
     if not changed:
         return None
     transition = Transition(record, old.health if old else None, initial, trigger.received)
     if moved:
         _move(status, transition, trigger.time)
     return transition
+
+
+def _accounted(record: Record) -> tuple[object, ...]:
+    """What a report counts by. `current` would not do for it: a turn writes only a root's last record."""
+    first = record.causes[0] if record.causes else None
+    why = (cause_class(first.reason), first.node) if first else record.reason
+    return record.available, record.gpus, record.stuck, why, record.resource
 
 
 def _news(judgement: Judgement, old: Record | None) -> list[tuple[str, dict[str, Any]]]:
@@ -154,19 +163,27 @@ def _news(judgement: Judgement, old: Record | None) -> list[tuple[str, dict[str,
     return events
 
 
-def _history(old: Record | None, judgement: Judgement, now: Any, changed: bool) -> list[wire.HistoryEntry]:
-    """The last entry always has the state that was last announced."""
+def _history(old: Record | None, judgement: Judgement, now: str, changed: bool) -> list[wire.HistoryEntry]:
     history, verdict = old.history if old else [], judgement.verdict
-    if judgement.crash and history:
-        last: Any = history[-1]
-        history = [*history, msgspec.structs.replace(last, time=now, cause=_brief(judgement.crash), crash=True)]
-    if changed:
-        cause: Any = _brief(verdict.causes[0]) if verdict.causes else None
-        entry = wire.HistoryEntry(
-            time=now, status=verdict.status, health=verdict.health, reason=verdict.reason, cause=cause
-        )
-        history = [*history, entry]
-    return history[-HISTORY_LENGTH:]
+    if judgement.crash:
+        history = after_crash(history, now, judgement.crash)
+    return after_change(history, now, verdict) if changed else history
+
+
+def after_crash(history: list[wire.HistoryEntry], time: str, crash: wire.Cause) -> list[wire.HistoryEntry]:
+    """The last entry always has the state that was last announced."""
+    replace: Any = msgspec.structs.replace
+    crashes = [replace(last, time=time, cause=_brief(crash), crash=True) for last in history[-1:]]
+    return [*history, *crashes][-HISTORY_LENGTH:]
+
+
+def after_change(
+    history: list[wire.HistoryEntry], time: Any, state: Verdict | wire.Snapshot
+) -> list[wire.HistoryEntry]:
+    causes: Any = state.causes
+    cause: Any = _brief(causes[0]) if causes else None
+    entry = wire.HistoryEntry(time=time, status=state.status, health=state.health, reason=state.reason, cause=cause)
+    return [*history, entry][-HISTORY_LENGTH:]
 
 
 def _health_since(old: Record | None, judgement: Judgement, trigger: Trigger, initial: bool) -> Any:

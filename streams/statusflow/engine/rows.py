@@ -74,6 +74,7 @@ class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
 class Channel(IntEnum):
     CHANGES = 0
     ACTIONS = 1
+    REVISIONS = 2
 
 
 class Message(msgspec.Struct, array_like=True, gc=False):
@@ -97,7 +98,7 @@ class StatusRow(msgspec.Struct, array_like=True, tag=1, eq=False, gc=False):
     record: Record | None = None
     """None only until the first verdict."""
     outbox: list[Message] = []
-    """The latest events and actions, until they are known to be delivered."""
+    """The latest events, actions and revisions, until they are known to be delivered."""
     memory: dict[str, bytes] = {}
     """By resolver, because a Pod can pass from one to another and back."""
     wake_at: float | None = None

@@ -8,12 +8,13 @@ from typing import Any
 import msgspec
 
 from statusflow.envelopes import cloudpods
-from statusflow.envelopes.events import NULL, Decoded, Metadata, Rejected, Skipped, WatchEvent, group_of
+from statusflow.envelopes.events import NULL, Decoded, Heartbeat, Metadata, Rejected, Skipped, WatchEvent, group_of
 from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.model.times import parse_time
 
 MAX_OBJECT_BYTES = 16 * 2**20
 MAX_CLUSTER_LENGTH = 253
+MAX_PROBLEM_LENGTH = 500
 
 _TYPES = {
     **dict.fromkeys(("ADDED", "ADD", "CREATE"), "ADDED"),
@@ -32,6 +33,8 @@ class _Envelope(msgspec.Struct, gc=False):
     cluster: Any = None
     time: Any = None
     epoch: Any = None
+    watching_since: Any = None  # a heartbeat
+    problem: Any = None
     raw_object: msgspec.Raw = NULL  # the Python client, whose `object` is snake_case
     resource: Any = None  # Cloudpods
     event_type: Any = None
@@ -127,14 +130,25 @@ def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw) -> list[Decoded]:
         return [_object("MODIFIED", msgspec.Raw(value))]
     if envelope.event_type is not None:
         return [cloudpods.event(envelope.resource, _type(envelope.event_type), _checked(envelope.object))]
-    if envelope.type in ("BOOKMARK", "ERROR"):
-        return [Skipped(envelope.type.lower())]
+    if envelope.type == "BOOKMARK":
+        return [_heartbeat(envelope)]
+    if envelope.type == "ERROR":
+        return [Skipped("error")]
     if envelope.involved_object != NULL:
         envelope.cluster, envelope.time, envelope.epoch = envelope.cluster_name, None, None
         return [_object("MODIFIED", msgspec.Raw(value), "v1", "Event")]  # kubernetes-event-exporter leaves its kind out
     if envelope.type is None and envelope.object == NULL:
         raise Rejected("UnknownForm", "neither a watch event (type, object) nor an object (apiVersion, kind)")
     return [_object(_type(envelope.type), envelope.object if envelope.raw_object is NULL else envelope.raw_object)]
+
+
+def _heartbeat(envelope: _Envelope) -> Heartbeat:
+    return Heartbeat(
+        cluster=envelope.cluster or None,  # checked with the other stamps
+        time=_seconds("time", envelope.time),
+        watching_since=_seconds("watching_since", envelope.watching_since),
+        problem=envelope.problem[:MAX_PROBLEM_LENGTH] if isinstance(envelope.problem, str) else None,
+    )
 
 
 def _stamped(found: list[Decoded], cluster: object, time: object, epoch: object = None) -> list[Decoded]:

@@ -78,6 +78,16 @@ class Skipped(msgspec.Struct, frozen=True):
     reason: str
 
 
+class Heartbeat(Skipped, frozen=True):
+    """A bookmark. It tells a quiet cluster from a sender that has stopped."""
+
+    reason: str = "bookmark"
+    cluster: str | None = None
+    time: float | None = None
+    watching_since: float | None = None
+    problem: str | None = None
+
+
 class Rejected(Exception):
     """Input that cannot be used. The message never quotes it, because objects hold secrets."""
 

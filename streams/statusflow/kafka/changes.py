@@ -2,17 +2,18 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from contextlib import suppress
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from statusflow.kafka import connection, reading, topics
-from statusflow.model.times import sortable
+from statusflow.model.times import parse_time, sortable
 from statusflow.settings import Settings
 
 MAX_REMEMBERED = 500_000
+SORTED_AT_ONCE = 200_000
 LOOK_BACK = 20_000
 """How many records before its starting point a reader goes over, in each partition, to recognise their repeats."""
 
@@ -32,6 +33,7 @@ class _Data(msgspec.Struct, gc=False):
 
 class _Event(msgspec.Struct, gc=False):
     data: _Data
+    time: str = ""
 
 
 _event = msgspec.json.Decoder(_Event).decode
@@ -63,8 +65,14 @@ class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
     """For each partition, the offset below which every event has been handled."""
 
     def __init__(
-        self, consumer: AIOKafkaConsumer, grouped: bool, from_start: bool, on_ready: Callable[[], None]
+        self,
+        consumer: AIOKafkaConsumer,
+        grouped: bool,
+        from_start: bool,
+        starts: Mapping[TopicPartition, int],
+        on_ready: Callable[[], None],
     ) -> None:
+        self._starts = starts
         self.handled: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
         self._consumer, self._grouped, self._from_start, self._on_ready = consumer, grouped, from_start, on_ready
@@ -79,7 +87,7 @@ class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
             consumer.pause(*partitions)
             first, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
             for where in partitions:
-                committed = await consumer.committed(where) if self._grouped else None
+                committed = await consumer.committed(where) if self._grouped else self._starts.get(where)
                 start = committed if committed is not None else (first if self._from_start else ends)[where]
                 self.handled[where] = min(start, ends[where])
                 consumer.seek(where, max(first[where], self.handled[where] - LOOK_BACK))
@@ -96,11 +104,40 @@ class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._committed = offsets
 
 
+async def earlier(
+    settings: Settings, take: Callable[[bytes], None], *, since: float = 0, last: int | None = None
+) -> dict[TopicPartition, int]:
+    """Hands over what the topic holds from that time on, or about its `last` events. Gives where to `follow` from."""
+    repeats, held = Repeats(), list[tuple[float, bytes]]()
+
+    def hand_over() -> None:
+        for _, event in sorted(held, key=lambda timed: timed[0]):
+            take(event)
+        held.clear()
+
+    async with reading.reader(settings, topics.Topics(settings.prefix).changes) as consumer:
+        partitions = list(consumer.assignment())
+        ends: dict[TopicPartition, int] = await consumer.end_offsets(partitions)
+        # An event is written after it happened, so none is missed.
+        found = await consumer.offsets_for_times(dict.fromkeys(partitions, int(since * 1000)))
+        share = last // len(partitions) if last else max(ends.values())
+        ranges = {where: (max(at.offset, ends[where] - share), ends[where]) for where, at in found.items() if at}
+        async for batch in reading.read_ranges(consumer, ranges):
+            for value in (record.value for record in batch if repeats.is_new(record.value)):
+                if (time := parse_time(_event(value).time) or 0) >= since:
+                    held.append((time, value))
+            if len(held) > SORTED_AT_ONCE:
+                hand_over()
+    hand_over()
+    return ends
+
+
 async def follow(
     settings: Settings,
     *,
     group: str | None = None,
     from_start: bool = False,
+    starts: Mapping[TopicPartition, int] | None = None,
     on_ready: Callable[[], None] = lambda: None,
 ) -> AsyncGenerator[bytes, None]:
     """Events as JSON, for ever. With a group, an event counts as handled once the next one is asked for."""
@@ -108,7 +145,7 @@ async def follow(
     count = (await topics.partition_counts(settings, topic))[topic]
     repeats = Repeats()
     async with connection.consumer(settings, group_id=group, auto_offset_reset="earliest") as consumer:
-        positions = _Positions(consumer, group is not None, from_start, on_ready)
+        positions = _Positions(consumer, group is not None, from_start, starts or {}, on_ready)
         if group is None:
             consumer.assign([TopicPartition(topic, number) for number in range(count)])
             await positions.on_partitions_assigned(consumer.assignment())

@@ -6,9 +6,11 @@ from contextlib import asynccontextmanager
 from statusflow.engine import keys
 from statusflow.engine.routing import check_identity
 from statusflow.envelopes.decode import rejection
-from statusflow.envelopes.events import Rejected, WatchEvent
+from statusflow.envelopes.events import Heartbeat, Rejected, WatchEvent
 from statusflow.envelopes.trim import trimmed
 from statusflow.kafka import connection, sending, topics
+from statusflow.model.times import format_time
+from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 
 _RECORD_OVERHEAD = 4096
@@ -39,6 +41,13 @@ class Feeder:
         key = keys.object_key(event.cluster or "default", event.group_kind, namespace, name, uid).encode()
         self._outgoing.add(self._topic, sending.partition_for(key, self._partitions), key, value)
         self.pending_bytes += len(value)
+
+    def add_heartbeat(self, beat: Heartbeat) -> None:
+        times = {"time": beat.time, "watching_since": beat.watching_since}
+        fields = {name: format_time(time) for name, time in times.items() if time}
+        value = encode_json({"type": "BOOKMARK", "cluster": beat.cluster, **fields, "problem": beat.problem})
+        key = keys.join(beat.cluster or "default").encode()
+        self._outgoing.add(self._topic, sending.partition_for(key, self._partitions), key, value)
 
     async def flush(self) -> None:
         """Returns once all that was added is delivered. Calls must not overlap, or they may overtake each other."""

@@ -42,6 +42,15 @@ class Offsets:
         found = await asyncio.wait_for(self._admin.list_consumer_group_offsets(self._group), _ANSWER_SECONDS)
         return {where: commit.offset for where, commit in found.items() if commit.offset >= 0}
 
+    async def passed(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
+        """Waits until the group has committed all that these hold now, and gives their ends."""
+        ends = await self.ends(partitions)
+        while True:
+            committed = await self.committed()
+            if all(committed.get(where, 0) >= end for where, end in ends.items()):
+                return ends
+            await asyncio.sleep(0.25)
+
     async def members(self) -> int:
         (answer,) = await asyncio.wait_for(self._admin.describe_consumer_groups([self._group]), _ANSWER_SECONDS)
         ((code, _, _, _, _, members, *_),) = answer.groups

@@ -35,6 +35,10 @@ class TopicError(StatusflowError):
     """A topic is missing or set up wrongly."""
 
 
+class MissingTopic(TopicError):
+    """Kafka answers, and does not show it."""
+
+
 class Topics:
     def __init__(self, prefix: str, generation: int = FIRST_MARKED) -> None:
         """Only `facts` and `changelog` depend on the table's generation."""
@@ -46,6 +50,8 @@ class Topics:
         self.generations = f"{prefix}.generations"
         self.changes = f"{prefix}.changes"
         self.current = f"{prefix}.current"
+        self.revisions = f"{prefix}.revisions"
+        self.freshness = f"{prefix}.freshness"
         self.actions = f"{prefix}.actions"
         self.metrics = f"{prefix}.metrics"
         self.dead_letters = f"{prefix}.dead-letters"
@@ -64,6 +70,8 @@ class Topics:
             self.changelog: _REPAIRABLE,
             self.changes: _STREAM,
             self.current: _REPAIRABLE,
+            self.revisions: _STREAM,
+            self.freshness: _COMPACTED,
             self.actions: _STREAM,
             self.metrics: _STREAM,
             self.dead_letters: _STREAM,
@@ -128,7 +136,7 @@ async def partition_counts(settings: Settings, *names: str) -> dict[str, int]:
         remedy = (
             "Check --prefix, or start `statusflow run`, which creates it" if ours else "Create it, or check --input"
         )
-        raise TopicError(f"the topic {missing[0]} does not exist, or this user may not see it. {remedy}")
+        raise MissingTopic(f"the topic {missing[0]} does not exist, or this user may not see it. {remedy}")
     return {name: len(found[name]) for name in names}
 
 
@@ -161,7 +169,14 @@ async def _create(
     counts: Mapping[str, int],
 ) -> None:
     table = settings.partitions or DEFAULT_PARTITIONS
-    single = (topics.metrics, topics.dead_letters, topics.inventory, topics.generations, topics.notify)
+    single = (
+        topics.metrics,
+        topics.dead_letters,
+        topics.inventory,
+        topics.generations,
+        topics.notify,
+        topics.freshness,
+    )
     counts = {topics.events: settings.input_partitions or table, **dict.fromkeys(single, 1), **counts}
     replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
     shared = {"min.insync.replicas": "2" if replication > 2 else "1"}
@@ -204,6 +219,6 @@ def warn_of_risks(topics: Topics, found: dict[str, Topic]) -> None:
     for name in (topics.changelog, topics.current):
         if int(found[name].config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
             log.warning("%s: set min.compaction.lag.ms=%d, or a frozen worker's stale write can win", name, _HOUR_MS)
-    for name in (*topics.of_table, topics.current, topics.changes):
+    for name in (*topics.of_table, topics.current, topics.changes, topics.revisions):
         if found[name].max_bytes < DEFAULT_MAX_BYTES:
             log.warning("%s: set max.message.bytes=%d, or a very large root stops the worker", name, DEFAULT_MAX_BYTES)

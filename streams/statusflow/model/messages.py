@@ -317,6 +317,18 @@ class Metrics(Message):
     counts: list[Count]
 
 
+class Freshness(Message):
+    """All that a cluster told up to `heard` has been resolved and published."""
+
+    cluster: str | None
+    """Null for the workers' own word: they have finished all input that Kafka held at `heard`."""
+    heard: AwareDatetime
+    watching_since: AwareDatetime | None = None
+    """From a heartbeat: its sender has watched without a break since then."""
+    problem: str | None = None
+    """From a heartbeat: what its sender cannot watch now."""
+
+
 class DeadLetter(Message):
     """Where a rejected input record lies, and why. Never its bytes: objects hold secrets."""
 
@@ -340,6 +352,16 @@ class KubernetesEvent(Envelope):
 
     type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"]
     object: dict[str, Any]
+
+
+class Heartbeat(Envelope):
+    """Its sender is watching, and has sent all that happened up to `time`."""
+
+    type: Literal["BOOKMARK"]
+    watching_since: AwareDatetime | None = None
+    """Since when it has watched without a break."""
+    problem: str | None = None
+    """What it cannot watch now."""
 
 
 class CloudpodsEvent(Envelope):

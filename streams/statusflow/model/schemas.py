@@ -20,7 +20,11 @@ CHANNELS: dict[str, tuple[str, str, str, dict[str, type[BaseModel]]]] = {
         "receive",
         "delete",
         "Any that is the same for one object. Without a key, statuses may be skipped on the way to the final one.",
-        {"kubernetes-event": messages.KubernetesEvent, "cloudpods-event": messages.CloudpodsEvent},
+        {
+            "kubernetes-event": messages.KubernetesEvent,
+            "cloudpods-event": messages.CloudpodsEvent,
+            "heartbeat": messages.Heartbeat,
+        },
     ),
     "changes": (
         "send",
@@ -36,6 +40,8 @@ CHANNELS: dict[str, tuple[str, str, str, dict[str, type[BaseModel]]]] = {
         },
     ),
     "current": ("send", "compact", "The subject, a slash and the uid.", {"record": messages.Record}),
+    "revisions": ("send", "delete", _SUBJECT, {"record": messages.Record}),
+    "freshness": ("send", "compact", "Opaque.", {"freshness": messages.Freshness}),
     "actions": ("send", "delete", _SUBJECT, {"action-requested": messages.ActionRequested}),
     "metrics": ("send", "delete", "The table partition's number.", {"metrics": messages.Metrics}),
     "dead-letters": ("send", "delete", "None.", {"dead-letter": messages.DeadLetter}),

@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     Count = messages.Count
     DeadLetter = messages.DeadLetter
     FieldChange = messages.FieldChange
+    Freshness = messages.Freshness
     HistoryEntry = messages.HistoryEntry
     Metrics = messages.Metrics
     Owner = messages.Owner
@@ -72,6 +73,7 @@ else:
     Count = _derive(messages.Count)
     DeadLetter = _derive(messages.DeadLetter)
     FieldChange = _derive(messages.FieldChange)
+    Freshness = _derive(messages.Freshness)
     HistoryEntry = _derive(messages.HistoryEntry)
     Metrics = _derive(messages.Metrics)
     Owner = _derive(messages.Owner)

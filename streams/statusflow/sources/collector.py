@@ -14,7 +14,7 @@ import logging
 import time
 from contextlib import suppress
 
-from statusflow.envelopes.events import Rejected
+from statusflow.envelopes.events import Heartbeat, Rejected
 from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import feeding, reading, sending, topics
 from statusflow.settings import Settings
@@ -23,6 +23,7 @@ from statusflow.sources.kubernetes.inventory import Observation, decode_stub
 from statusflow.sources.kubernetes.source import Source
 from statusflow.tasks import together
 
+HEARTBEAT_SECONDS = 5
 SLOW_SECONDS = 15
 FAREWELL_SECONDS = 10
 
@@ -39,12 +40,14 @@ class Collector:
         self._partitions = 1
         self._batch: list[Observation] = []
         self._batch_since = 0.0
+        self._beats: list[Heartbeat] = []
+        self._beat_at = 0.0
         self._idle = asyncio.Event()
 
     @property
     def waiting_seconds(self) -> float:
         """How long the write that is under way has waited for Kafka."""
-        return time.monotonic() - self._batch_since if self._batch else 0
+        return time.monotonic() - self._batch_since if self._batch or self._beats else 0
 
     def not_ready(self) -> str | None:
         source = self._source
@@ -93,17 +96,24 @@ class Collector:
                         if not self._batch:
                             if not backlog.size:
                                 self._idle.set()
-                            await backlog.wait()
+                            with suppress(TimeoutError):
+                                async with asyncio.timeout(self._beat_at - time.monotonic()):
+                                    await backlog.wait()
                             self._idle.clear()
-                            self._batch, self._batch_since = backlog.take(), time.monotonic()
+                            self._take_batch()
                         await self._deliver(feeder)
-                        self._batch = []
+                        self._batch, self._beats = [], []
                         backoff.reset()
             except BrokerError as error:
                 if not self.published:
                     raise  # it has never worked, so this is a matter of settings or ACLs
                 log.warning("%s. Trying again", error)
                 await backoff.wait()
+
+    def _take_batch(self) -> None:
+        self._batch, self._batch_since = self._source.backlog.take(), time.monotonic()
+        if self._batch_since >= self._beat_at:
+            self._beats, self._beat_at = self._source.heartbeats.take(), self._batch_since + HEARTBEAT_SECONDS
 
     async def _deliver(self, feeder: feeding.Feeder) -> None:
         stubs: dict[bytes, bytes | None] = {}
@@ -126,6 +136,10 @@ class Collector:
         await feeder.flush()
         await feeder.sender.deliver(self._outgoing({key: None for key, gone in deleted.items() if gone}))
         self.published += added
+        # Last, because each says that all before it has been sent.
+        for beat in self._beats:
+            feeder.add_heartbeat(beat)
+        await feeder.flush()
 
     def _outgoing(self, records: dict[bytes, bytes | None]) -> sending.Outgoing:
         outgoing = sending.Outgoing()

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from statusflow.engine.intake import Rules
-from statusflow.engine.local import LocalEngine
+from statusflow.engine.local import LocalEngine, Published
 from statusflow.envelopes.decode import decode, rejection
-from statusflow.envelopes.events import Rejected, WatchEvent
+from statusflow.envelopes.events import Heartbeat, Rejected, WatchEvent
 from statusflow.envelopes.trim import trimmed
 from statusflow.errors import StatusflowError
 from statusflow.settings import Settings
@@ -29,29 +29,31 @@ class Live:
         self.has_started = False
         self.has_listed = False
         """The engine has taken in all of the first list."""
+        self.heartbeats: list[Heartbeat] = []
+        """Of the clusters that are being watched. The engine has taken in all that came before them."""
         self._blocks, self._backdates = rules.blocks, settings.direct
 
-    async def run(self, on_changes: Callable[[list[bytes]], None], record: WriteBatch | None = None) -> None:
+    async def run(self, on_published: Callable[[Published], None], record: WriteBatch | None = None) -> None:
         """Until it is cancelled. Fails if nothing can be watched at the start; later trouble is waited out."""
-        await together(self.source.run(), self._resolve(on_changes, record))
+        await together(self.source.run(), self._resolve(on_published, record))
 
-    async def _resolve(self, on_changes: Callable[[list[bytes]], None], record: WriteBatch | None) -> None:
+    async def _resolve(self, on_published: Callable[[Published], None], record: WriteBatch | None) -> None:
         source = self.source
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(TICK_SECONDS if self.has_listed else _LISTING_TICK_SECONDS):
                     await source.backlog.wait()
-            is_listed = source.settled
+            is_listed, beats = source.settled, source.heartbeats.take()
             # All that was heard before `now` is in this batch, so no timer fires ahead of an event.
             now, batch = round(time.time(), 3), [observation.event for observation in source.backlog.take()]
             for start in range(0, len(batch), _SLICE):
                 events = self._trimmed(batch[start : start + _SLICE])
                 if record:
                     record([line for _, line in events])
-                changes, rejected = await asyncio.to_thread(self._step, events) if self._blocks else self._step(events)
+                made, rejected = await asyncio.to_thread(self._step, events) if self._blocks else self._step(events)
                 for event, why in rejected:
                     source.states.rejected(event.cluster or "", event.group_kind, why)
-                on_changes(changes)
+                on_published(made)
                 await asyncio.sleep(0)
 
             self.has_started = self.has_started or source.has_prospects
@@ -60,7 +62,8 @@ class Live:
             if is_listed and not self.has_listed and self._backdates:
                 self.engine.partition.backdate_waits()
             self.has_listed = self.has_listed or is_listed
-            on_changes(self.engine.advance(now).changes)
+            self.heartbeats = beats
+            on_published(self.engine.advance(now))
 
     def _trimmed(self, events: list[WatchEvent]) -> list[tuple[WatchEvent, bytes]]:
         """As `collect` would publish them, so that a rule sees here what it will see in a worker."""
@@ -72,13 +75,13 @@ class Live:
                 self.source.states.rejected(event.cluster or "", event.group_kind, rejection(error))
         return found
 
-    def _step(self, events: list[tuple[WatchEvent, bytes]]) -> tuple[list[bytes], list[tuple[WatchEvent, Rejected]]]:
-        changes, rejected = [], []
+    def _step(self, events: list[tuple[WatchEvent, bytes]]) -> tuple[Published, list[tuple[WatchEvent, Rejected]]]:
+        made, rejected = Published(), []
         for event, line in events:
             published = self.engine.receive(decode(line), event.time)
-            changes += published.changes
+            made.extend(published)
             rejected += [(event, why) for why in published.rejected]
-        return changes, rejected
+        return made, rejected
 
     def _why_nothing(self) -> str:
         problems = "; ".join(self.source.states.problems())

@@ -50,6 +50,8 @@ class Committer:
         for counts in turn.counts:
             key = str(counts.partition).encode()
             outgoing.add(topics.metrics, partition_for(key, layout.metrics), key, encode_json(counts))
+        for word in turn.freshness:
+            outgoing.add(topics.freshness, 0, keys.freshness_key(word).encode(), encode_json(word))
         for number, row in turn.status_rows:
             outgoing.add(topics.changelog, number, row.key.encode(), formats.encode_row(row))
         # Before its status row goes: that row is all that would remind a replay of it.
@@ -62,13 +64,14 @@ class Committer:
     def _consequences(self, turn: Turn) -> Outgoing:
         layout, topics, outgoing = self.layout, self.layout.topics, Outgoing()
         channels = {
-            Channel.CHANGES: (topics.changes, layout.changes),
-            Channel.ACTIONS: (topics.actions, layout.actions),
+            Channel.CHANGES: (topics.changes, layout.changes, _CLOUD_EVENT),
+            Channel.ACTIONS: (topics.actions, layout.actions, _CLOUD_EVENT),
+            Channel.REVISIONS: (topics.revisions, layout.revisions, []),
         }
         for status in turn.outboxes:
             for message in status.outbox:
-                (topic, count), key = channels[message.channel], message.key.encode()
-                outgoing.add(topic, partition_for(key, count), key, message.value, _CLOUD_EVENT)
+                (topic, count, headers), key = channels[message.channel], message.key.encode()
+                outgoing.add(topic, partition_for(key, count), key, message.value, headers)
         for status in turn.records:
             if record := status.record:
                 key = keys.record_key(record.resource).encode()

@@ -76,6 +76,7 @@ class Generation:
             partitions=self.marker.partitions,
             current=min(self.marker.current_partitions, count[names.current]),
             changes=count[names.changes],
+            revisions=count[names.revisions],
             actions=count[names.actions],
             metrics=count[names.metrics],
         )

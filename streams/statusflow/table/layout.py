@@ -16,6 +16,7 @@ class Layout:
     """Of the table. The following are those of each topic."""
     current: int
     changes: int
+    revisions: int
     actions: int
     metrics: int
 

@@ -20,6 +20,7 @@ class Turn:
     ticks: dict[int, Tick] = field(default_factory=dict)
     dead_letters: list[wire.DeadLetter] = field(default_factory=list)
     counts: list[wire.Metrics] = field(default_factory=list)
+    freshness: list[wire.Freshness] = field(default_factory=list)
     status_rows: list[tuple[int, StatusRow | Checkpoint]] = field(default_factory=list)
     forgotten: list[tuple[str, int | None]] = field(default_factory=list)
     """Keys of `current` to tombstone; with a partition if they lie in another than their own."""

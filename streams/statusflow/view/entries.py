@@ -1,5 +1,6 @@
 """A record or an event as a reader keeps it: the JSON as it came, and the few fields that filters and order need."""
 
+import hashlib
 import re
 import sys
 from operator import attrgetter
@@ -14,6 +15,8 @@ from statusflow.view import overview
 
 Order = tuple[int, bool, str, str, str, str, str]
 """Worst health, stuck first, then kind, cluster, namespace, name and id."""
+
+ID_PATTERN = "^[0-9a-f]{20}$"
 
 by_order = attrgetter("order")
 
@@ -51,6 +54,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     health: Health
     status: str
     since: str
+    health_since: str
     stuck: bool
     flapping: bool
     labels: tuple[str, ...]
@@ -68,11 +72,20 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         return _fields(self.json)
 
 
+def id_of(key: str) -> str:
+    """Of the root under this key of `current`."""
+    return hashlib.blake2b(key.encode(errors="replace"), digest_size=10).hexdigest()
+
+
+def is_id(text: str) -> bool:
+    return bool(re.fullmatch(ID_PATTERN, text))
+
+
 def of_record(id: str, value: bytes) -> Entry | None:
     """None for what is no record."""
     try:
         # As text, because the decoder does not check that the fields which it skips are UTF-8.
-        return _entry(_record(value.decode()), value, id)
+        return of_snapshot(_record(value.decode()), value, id)
     except (ValueError, RecursionError):
         return None
 
@@ -81,12 +94,12 @@ def of_event(value: bytes) -> Entry | None:
     """None for what is no event."""
     try:
         data = _event(value.decode()).data
-        return _entry(data, value, "", data.previous.health if data.previous else None)
+        return of_snapshot(data, value, "", data.previous.health if data.previous else None)
     except (ValueError, RecursionError):
         return None
 
 
-def _entry(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Health | None = None) -> Entry:
+def of_snapshot(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Health | None = None) -> Entry:
     resource = snapshot.resource
     cluster, kind, namespace = sys.intern(resource.cluster), sys.intern(resource.kind), sys.intern(resource.namespace)
     # No generators: this runs for every message of the topic, and most have neither labels nor causes.
@@ -95,7 +108,7 @@ def _entry(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Healt
     words = [path, kind, snapshot.status, snapshot.reason, snapshot.message, *labels]
     nodes: tuple[str, ...] = (resource.name,) if (resource.group, kind) == NODE else ()
     for cause in snapshot.causes:
-        words += cause.name, cause.reason, cause.message
+        words += cause.name, cause.reason, cause.message, cause.container or ""
         if cause.node and cause.node not in nodes:
             nodes += (cause.node,)
     words += nodes
@@ -114,6 +127,7 @@ def _entry(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Healt
         health=snapshot.health,
         status=snapshot.status,
         since=str(snapshot.since),
+        health_since=str(snapshot.health_since or snapshot.since),
         stuck=snapshot.stuck,
         flapping=snapshot.flapping,
         labels=labels,

@@ -9,10 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from statusflow.model.health import Health
 from statusflow.resolvers.kind_names import names_kind
-from statusflow.resolvers.kinds import NODE
+from statusflow.resolvers.kinds import NODE, POD
 from statusflow.view.entries import Entry
 
 NOT_DELETED = tuple(health for health in Health if health is not Health.DELETED)
+
+_HEALTHS = {health.casefold(): health for health in Health}
 
 
 class Filter(BaseModel):
@@ -46,7 +48,8 @@ class Filter(BaseModel):
     flapping: bool | None = None
     """Only roots that are flapping, or that are not."""
     q: str = Field("", max_length=200)
-    """Words that must all occur, in any case, in a root's names, status, reason, message, labels or causes."""
+    """Words that must all fit, in any case: a health, KIND/NAME, or text in a root's names, status, reason, message,
+    labels or causes."""
     overview: bool = False
     """Leave out parts (`resource.part_of`) and healthy plumbing, but for what another parameter asks for by name."""
 
@@ -77,14 +80,14 @@ class Filter(BaseModel):
         if nodes := set(self.node):
             entries = [entry for entry in entries if not nodes.isdisjoint(entry.nodes)]
         for word in set(self.q.casefold().split()):
-            entries = [entry for entry in entries if word in entry.text]
+            entries = _search(entries, word)
         return self.overview_of(entries) if self.overview else entries
 
     def overview_of(self, entries: Sequence[Entry]) -> Sequence[Entry]:
         """Those of the selected entries that an overview shows."""
         if self.kind or self.name or self.uid:
             return entries
-        words = self.q.casefold().split()
+        words = self.names_sought
         if not (words or self.node):
             return [entry for entry in entries if not entry.minor]
         return [
@@ -94,6 +97,11 @@ class Filter(BaseModel):
             or ((entry.group, entry.kind) == NODE and entry.name in self.node)
             or any(word in entry.name.casefold() for word in words)
         ]
+
+    @property
+    def names_sought(self) -> set[str]:
+        """A search puts roots with exactly these names first."""
+        return {word.rpartition("/")[2] for word in self.q.casefold().split()} - {""}
 
     def may_fit(self, key: str) -> bool:
         """False if this key of `current` shows that its record does not fit, which then need not be decoded."""
@@ -126,6 +134,25 @@ class NameFilter(Filter):
         name, uid = _segments(key)[4:6]
         # The key of what can be renamed, as an llm can, holds its uid twice and tells nothing of its name.
         return (self.name_or_uid in (name, uid) or name == uid) and super().may_fit(key)
+
+
+def _search(entries: Sequence[Entry], word: str) -> list[Entry]:
+    if health := _HEALTHS.get(word):
+        # As text, "healthy" would find each Unhealthy probe, and each Degraded root whose own system calls it Healthy.
+        return [entry for entry in entries if entry.health is health or word in entry.name.casefold()]
+    typed, slash, name = word.partition("/")
+    if not slash:
+        return [entry for entry in entries if word in entry.text]
+    kinds = {kind for kind in {(entry.group, entry.kind) for entry in entries} if names_kind(typed, *kind)}
+    is_pod = names_kind(typed, *POD)
+    return [
+        entry
+        for entry in entries
+        if word in entry.text
+        or ((entry.group, entry.kind) in kinds and name in f"{entry.namespace}/{entry.name}".casefold())
+        or (is_pod and f" {name}" in entry.text)
+        or (name in entry.nodes and names_kind(typed, *NODE))
+    ]
 
 
 def _segments(key: str) -> list[str]:

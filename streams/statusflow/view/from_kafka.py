@@ -1,20 +1,24 @@
-"""Fills a read model from the `current` topic."""
+"""Fills a read model from the `current` and `freshness` topics."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 
-from aiokafka import ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from statusflow.errors import StatusflowError, UsageError
-from statusflow.kafka import reading
-from statusflow.kafka.topics import Topics
+from statusflow.errors import BrokerError, NoBroker, StatusflowError, UsageError
+from statusflow.kafka import positions, reading
+from statusflow.kafka.positions import Position, Replaced
+from statusflow.kafka.topics import MissingTopic, Topics
 from statusflow.settings import Settings
+from statusflow.view import freshness
 from statusflow.view.filters import Filter
 from statusflow.view.read_model import ReadModel
 
 CHECK_SECONDS = 5
 RETRY_SECONDS = 2
+REFILL_SECONDS = 300
 
 _EVERYTHING = Filter()
 
@@ -26,6 +30,8 @@ async def read(
 ) -> ReadModel:
     """The topic as it is now. Keys that cannot fit are left out, undecoded; the rest are still to be filtered."""
     model = ReadModel()
+    # First, so that the records are at least as new as it says.
+    await _read_freshness(settings, model)
     async with reading.reader(settings, Topics(settings.prefix).current) as consumer:
         async for batch in reading.read_until(consumer):
             on_progress(len(batch))
@@ -37,27 +43,81 @@ async def read(
 
 
 async def follow(settings: Settings, model: ReadModel, wanted: Filter = _EVERYTHING) -> None:
-    """Until Kafka fails. The model keeps what it has until the topic has been read to its end."""
-    topic, loop = Topics(settings.prefix).current, asyncio.get_running_loop()
-    async with reading.reader(settings, topic) as consumer:
-        # On a second reading the tombstones of some roots may have been compacted away, so it starts from nothing.
-        fresh = ReadModel()
-        async for batch in reading.read_until(consumer):
-            _apply(fresh, batch, wanted)
-        model.take_roots(fresh)
-        model.mark_caught_up()
-        log.info("Caught up with %s: %d roots", topic, len(model))
+    """Until Kafka fails. The model keeps what it has until the topic has been read to its end, or is known lost."""
+    try:
+        async with reading.reader(settings, Topics(settings.prefix).current) as consumer:
+            await _follow(consumer, model, wanted)
+    except (MissingTopic, Replaced):
+        model.drop_roots()
+        raise
 
-        while True:
-            check_at = loop.time() + CHECK_SECONDS
-            while loop.time() < check_at:
-                for batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
-                    _apply(model, batch, wanted)
-            report(model, await reading.silence(consumer))
+
+async def _follow(consumer: AIOKafkaConsumer, model: ReadModel, wanted: Filter) -> None:
+    clock, read = asyncio.get_running_loop().time, defaultdict[TopicPartition, Position](Position)
+    topic = min(consumer.assignment()).topic
+
+    def apply(to: ReadModel, batch: Sequence[ConsumerRecord]) -> None:
+        _apply(to, batch, wanted)
+        where = TopicPartition(topic, batch[0].partition)
+        if batch[0].offset < read[where].offset:
+            raise Replaced(f"{topic} has started anew")
+        read[where] = read[where].after(batch)
+
+    # On a second reading the tombstones of some roots may have been compacted away, so it starts from nothing.
+    fresh = ReadModel()
+    async for batch in reading.read_until(consumer):
+        apply(fresh, batch)
+    model.take_roots(fresh)
+    model.mark_caught_up()
+    log.info("Caught up with %s: %d roots", topic, len(model))
+
+    refilled_at = clock() + REFILL_SECONDS
+    while True:
+        if clock() > refilled_at:
+            model.dropped.clear()
+        # Meanwhile `notify` must not take the roots for deleted.
+        report(model, f"{topic} has lost roots, which may yet be written again" if model.dropped else None)
+        check_at = clock() + CHECK_SECONDS
+        while clock() < check_at:
+            for batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
+                apply(model, batch)
+        # Only a new connection tells a topic that is gone from a broker that is away.
+        if silence := await reading.silence(consumer):
+            raise BrokerError(silence)
+        if await positions.replaced(consumer, read):
+            raise Replaced(f"{topic} has started anew")
+
+
+async def follow_freshness(settings: Settings, model: ReadModel) -> None:
+    """For ever. A reader that cannot have this topic still works, and says that it cannot tell the data's age."""
+    while True:
+        await _read_freshness(settings, model, for_ever=True)
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+async def _read_freshness(settings: Settings, model: ReadModel, *, for_ever: bool = False) -> None:
+    def hear(batch: Iterable[ConsumerRecord]) -> None:
+        for word in filter(None, (freshness.read_word(message.value) for message in batch)):
+            model.freshness.hear(word)
+
+    topic = Topics(settings.prefix).freshness
+    try:
+        async with reading.reader(settings, topic) as consumer:
+            async for batch in reading.read_until(consumer):
+                hear(batch)
+            model.freshness.unknown = None
+            while for_ever:
+                for batch in (await consumer.getmany(timeout_ms=1000)).values():
+                    hear(batch)
+    except NoBroker:
+        if not for_ever:
+            raise
+    except (MissingTopic, BrokerError):
+        model.freshness.unknown = f"{topic} cannot be read, so nothing tells whether it is newer"
 
 
 async def keep_trying(model: ReadModel, follow: Callable[[], Awaitable[None]]) -> None:
-    """For ever. While Kafka or a topic is missing the model keeps what it has, and says why nothing is new."""
+    """For ever. While Kafka is away the model keeps what it has, and says why nothing is new."""
     while True:
         try:
             await follow()

@@ -1,14 +1,15 @@
 """The latest record of each key, worst first. It is fed JSON, knows nothing of Kafka, and belongs to one event loop."""
 
 import asyncio
-import hashlib
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from statusflow.model.health import Health
 from statusflow.resolvers.kinds import NODE
 from statusflow.view import entries
 from statusflow.view.entries import Entry, by_order
+from statusflow.view.freshness import Freshness
 
 
 class ReadModel:
@@ -16,6 +17,9 @@ class ReadModel:
         self.caught_up = False
         self.stale: str | None = None
         """Why nothing new arrives, if that is known."""
+        self.freshness = Freshness()
+        self.dropped: set[str] = set()
+        """The ids of living roots that the source has lost, and that have not come back."""
         self.revision = 0
         """Grows whenever a list or a summary may have changed."""
         self.troubled: dict[str, Entry] = {}
@@ -31,7 +35,10 @@ class ReadModel:
 
         A record that is older than the one held is ignored: a frozen worker may wake.
         """
-        id = hashlib.blake2b(key.encode(errors="replace"), digest_size=10).hexdigest()
+        return self.apply_root(entries.id_of(key), value)
+
+    def apply_root(self, id: str, value: bytes | None) -> bool:
+        """The same, by the root's id."""
         old = self._roots.get(id)
         if value is None:
             if old:
@@ -57,7 +64,14 @@ class ReadModel:
         """Swaps in a complete new reading, so that nobody sees a partial one."""
         self._roots, self._ordered = other._roots, None
         self.troubled, self._nodes = other.troubled, other._nodes
+        self.dropped -= self._roots.keys()
         self._revise()
+
+    def drop_roots(self) -> None:
+        """The source has lost them."""
+        if self._roots:
+            self.dropped |= {id for id, root in self._roots.items() if root.health is not Health.DELETED}
+            self.take_roots(ReadModel())
 
     def root(self, id: str) -> Entry | None:
         return self._roots.get(id)
@@ -93,6 +107,7 @@ class ReadModel:
     def _replace(self, id: str, old: Entry | None, new: Entry | None) -> None:
         if new:
             self._roots[id] = new
+            self.dropped.discard(id)
         else:
             del self._roots[id]
         self._index(id, old, new)

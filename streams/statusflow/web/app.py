@@ -7,19 +7,21 @@ from pathlib import PurePath
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, disable_created_metrics
+from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 from prometheus_client.registry import Collector
 
+from statusflow.history.recorder import Recorder
 from statusflow.monitoring.endpoints import probes
 from statusflow.settings import Settings
 from statusflow.view.incidents import Terms
-from statusflow.web import access, openapi, problems
+from statusflow.web import access, freshness, openapi, problems
 from statusflow.web.board import Board
 from statusflow.web.incidents import Incidents
+from statusflow.web.past import PastRoutes
 from statusflow.web.roots import Roots
 from statusflow.web.stream import Streams
 
-_USUAL_TERMS = Terms.of(Settings.model_construct())
+_USUAL_SETTINGS = Settings.model_construct()
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 _HEADERS = {
@@ -36,9 +38,10 @@ _HEADERS = {
 
 def application(
     board: Board,
+    recorder: Recorder,
     token: str | None = None,
     hosts: Collection[str] = (),
-    terms: Terms = _USUAL_TERMS,
+    settings: Settings = _USUAL_SETTINGS,
     more_metrics: Collection[Collector] = (),
 ) -> web.Application:
     """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
@@ -59,20 +62,23 @@ def application(
     async def describe(request: web.Request) -> web.Response:
         return web.json_response(document())
 
-    registry = _registry(board)
-    for metrics in more_metrics:
-        registry.register(metrics)
-    roots, streams = Roots(board), Streams(board, registry)
+    registry = _registry([freshness.Metrics(board, recorder, settings.stale_after), *more_metrics])
+    past, streams = PastRoutes(recorder, settings.hold), Streams(board, registry)
+    roots, ages = Roots(board, past), freshness.FreshnessRoute(board, recorder, settings.stale_after)
     app = probes(registry, not_ready)
     app.middlewares.extend([problems.as_json, access.guard(token, hosts)])
     app.on_response_prepare.append(_add_headers)
-    app.on_shutdown.append(streams.close)
+    app.on_shutdown.extend([streams.close, past.close])
     app.add_routes(
         [
             web.get("/api/v1/roots", when_ready(roots.page)),
             web.get("/api/v1/roots/{id}", when_ready(roots.one)),
             web.get("/api/v1/summary", when_ready(roots.summary)),
-            web.get("/api/v1/incidents", when_ready(Incidents(board, terms).page)),
+            web.get("/api/v1/incidents", when_ready(Incidents(roots, Terms.of(settings)).page)),
+            web.get("/api/v1/freshness", when_ready(ages.answer)),
+            web.get("/api/v1/history", when_ready(past.events)),
+            web.get("/api/v1/timeline", when_ready(past.timeline)),
+            web.get("/api/v1/report", when_ready(past.report)),
             web.get("/api/v1/changes", when_ready(streams.serve), allow_head=False),
             web.get("/openapi.json", describe),
             *_page_files(),
@@ -81,14 +87,12 @@ def application(
     return app
 
 
-def _registry(board: Board) -> CollectorRegistry:
+def _registry(collectors: Collection[Collector]) -> CollectorRegistry:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    following = Gauge(
-        "statusflow_serve_following", "1 while serve is caught up and hears its source.", registry=registry
-    )
-    following.set_function(lambda: board.caught_up and not board.stale)
+    for collector in collectors:
+        registry.register(collector)
     return registry
 
 

@@ -1,7 +1,10 @@
 """What the API takes and gives. The OpenAPI document is generated from these models."""
 
-from pydantic import AwareDatetime, Field
+from typing import Literal
 
+from pydantic import AwareDatetime, BaseModel, Field
+
+from statusflow.history.contract import Moment
 from statusflow.model.health import Health
 from statusflow.model.incidents import ListedIncident
 from statusflow.model.messages import Message, Record
@@ -11,14 +14,31 @@ MAX_PAGE = 500
 MAX_RECENT = 1000
 
 
-class ListQuery(Filter):
+class RootQuery(BaseModel):
+    model_config = Filter.model_config
+
+    at: Moment | None = None
+    """As it was then, from the history: RFC 3339, or how long ago, such as 8h."""
+
+
+class FleetQuery(RootQuery, Filter):
+    pass
+
+
+class ListQuery(FleetQuery):
+    sort: Literal["health", "name", "kind", "status", "since", "-health", "-name", "-kind", "-status", "-since"] = (
+        "health"
+    )
+    """By health the worst come first, by `since` those that have had their health longest. A minus reverses it."""
+    offset: int = Field(0, ge=0)
+    """How many to skip, in place of a `cursor`."""
     limit: int = Field(100, ge=1, le=MAX_PAGE)
     """How many roots a page holds."""
     cursor: str | None = None
     """The `next` of the page before."""
 
 
-class IncidentQuery(Filter):
+class IncidentQuery(FleetQuery):
     limit: int = Field(100, ge=1, le=MAX_PAGE)
     """How many incidents a page holds."""
     offset: int = Field(0, ge=0)
@@ -48,7 +68,7 @@ class RootList(Message):
     offset: int
     """How many of them come before this page."""
     next: str | None
-    """The cursor of the next page; null on the last."""
+    """The cursor of the next page; null on the last, and with another `sort`."""
 
 
 class IncidentList(Message):
@@ -64,7 +84,7 @@ class Summary(Message):
     time: AwareDatetime
     """The server's clock."""
     stale: str | None
-    """Null, or why the server has stopped hearing its source. It says nothing of the collector or the workers."""
+    """Null, or why the server has stopped hearing its source. /api/v1/freshness tells of collectors and workers."""
     health: dict[Health, int]
     """Roots of each health, whatever the `health` parameter says."""
     stuck: int
@@ -75,6 +95,36 @@ class Summary(Message):
     """Of all roots, whatever the filter. So are `kinds` and `namespaces`."""
     kinds: list[str]
     namespaces: list[str]
+
+
+class ClusterAge(Message):
+    cluster: str
+    heard: AwareDatetime | None
+    """Its statuses hold all that happened up to then."""
+    warning: str | None
+    """Null, or why they may be out of date."""
+
+
+class HistoryState(Message):
+    lasting: bool
+    """It is in a database. Else the server keeps the latest events in memory."""
+    filling: bool
+    """It has yet to catch up after a start."""
+    behind: bool
+    """It cannot be written now. The server's log says why."""
+
+
+class Freshness(Message):
+    """How old the server's data is."""
+
+    time: AwareDatetime
+    """The server's clock."""
+    revision: str
+    """Opaque. It differs once any other answer may."""
+    stale: str | None
+    """Null, or why all of the data may be out of date."""
+    clusters: list[ClusterAge]
+    history: HistoryState
 
 
 class Problem(Message):

@@ -1,36 +1,44 @@
-"""Fills a board from the `current` and `changes` topics."""
+"""Fills a board and its history from Kafka."""
 
-import asyncio
+from collections import deque
 from contextlib import aclosing
 
+from statusflow.history import from_kafka as history
+from statusflow.history.recorder import Recorder
 from statusflow.kafka import changes
+from statusflow.kafka.topics import MissingTopic
 from statusflow.settings import Settings
+from statusflow.tasks import together
 from statusflow.view import from_kafka
+from statusflow.web import journal
 from statusflow.web.board import Board
 
 
-async def follow(settings: Settings, board: Board) -> None:
-    await from_kafka.keep_trying(board, lambda: _follow_until_failure(settings, board))
+async def follow(settings: Settings, board: Board, recorder: Recorder) -> None:
+    await together(
+        from_kafka.keep_trying(board, lambda: _follow_until_failure(settings, board)),
+        from_kafka.follow_freshness(settings, board),
+        history.follow(settings, recorder),
+        recorder.keep_expiring(),
+    )
 
 
 async def _follow_until_failure(settings: Settings, board: Board) -> None:
-    following = asyncio.Event()
+    held: deque[bytes] = deque()
     try:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(_follow_changes(settings, board, following))
-            # Changes first: what happens while `current` is being read must not fall between the two.
-            await following.wait()
-            await from_kafka.follow(settings, board)
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+        # Changes first: what happens while `current` is being read must not fall between the two.
+        starts = await changes.earlier(settings, held.append, last=journal.MAX_CHANGES)
+    except MissingTopic:
+        board.drop_roots()
+        raise
+    if board.caught_up:
+        board.journal.note_gap()
+    while held:
+        board.apply_change(held.popleft())
 
+    async def follow_changes() -> None:
+        async with aclosing(changes.follow(settings, starts=starts)) as events:
+            async for event in events:
+                board.apply_change(event)
 
-async def _follow_changes(settings: Settings, board: Board, following: asyncio.Event) -> None:
-    def ready() -> None:
-        if board.caught_up:
-            board.journal.note_gap()
-        following.set()
-
-    async with aclosing(changes.follow(settings, on_ready=ready)) as events:
-        async for event in events:
-            board.apply_change(event)
+    await together(follow_changes(), from_kafka.follow(settings, board))

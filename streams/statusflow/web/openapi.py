@@ -2,18 +2,22 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from statusflow.history.contract import EventList, EventQuery, Report, ReportQuery, Timeline, TimelineQuery
 from statusflow.model.messages import EVENT_MODELS
 from statusflow.release import VERSION
-from statusflow.view.filters import Filter
 from statusflow.web.contract import (
+    FleetQuery,
+    Freshness,
     IncidentList,
     IncidentQuery,
     ListQuery,
     Problem,
     Root,
     RootList,
+    RootQuery,
     StreamQuery,
     Summary,
 )
@@ -27,7 +31,18 @@ A `gap` event means that changes were missed, so read the list again. The data o
 
 
 def document() -> Json:
-    models = (RootList, Root, IncidentList, Summary, Problem, *EVENT_MODELS.values())
+    models = (
+        RootList,
+        Root,
+        IncidentList,
+        Summary,
+        Freshness,
+        EventList,
+        Timeline,
+        Report,
+        Problem,
+        *EVENT_MODELS.values(),
+    )
     _, schemas = models_json_schema([(model, "serialization") for model in models], ref_template=_SCHEMA)
     root_id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
     last_event_id = {
@@ -52,14 +67,18 @@ def document() -> Json:
             "/api/v1/roots/{id}": _get(
                 "getRoot",
                 "One root, with its causes and history",
-                [root_id],
+                [root_id, *_parameters(RootQuery)],
                 _body(Root),
                 {"404": _body(Problem, "There is no such root.")},
             ),
-            "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(Filter), _body(Summary)),
+            "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(FleetQuery), _body(Summary)),
             "/api/v1/incidents": _get(
                 "listIncidents", "List open incidents", _parameters(IncidentQuery), _body(IncidentList)
             ),
+            "/api/v1/freshness": _get("getFreshness", "How old the data is", [], _body(Freshness)),
+            "/api/v1/history": _get("listEvents", "Past events", _parameters(EventQuery), _body(EventList)),
+            "/api/v1/timeline": _get("getTimeline", "Healths over time", _parameters(TimelineQuery), _body(Timeline)),
+            "/api/v1/report": _get("getReport", "What failures cost", _parameters(ReportQuery), _body(Report)),
             "/api/v1/changes": _get(
                 "followChanges",
                 "Follow changes as server-sent events",
@@ -79,13 +98,14 @@ def _get(name: str, summary: str, parameters: list[Json], answer: Json, more: Js
         "400": "A parameter is unknown or wrong.",
         "401": "The server has a token, and the request does not carry it.",
         "403": "The server has no token, and does not answer to the name in the Host header.",
-        "503": "The server has not caught up yet, or has too many streams open.",
+        "410": "The history has expired at that moment.",
+        "503": "The server has not caught up yet, has too many streams open, or cannot read its history.",
     }
     responses = {"200": answer, **{status: _body(Problem, text) for status, text in refusals.items()}, **(more or {})}
     return {"get": {"operationId": name, "summary": summary, "parameters": parameters, "responses": responses}}
 
 
-def _parameters(model: type[Filter]) -> list[Json]:
+def _parameters(model: type[BaseModel]) -> list[Json]:
     found = []
     for name, field in model.model_json_schema(ref_template=_SCHEMA)["properties"].items():
         # In a query string there is no null: the parameter is left out.

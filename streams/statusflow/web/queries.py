@@ -1,17 +1,18 @@
-"""Reads a query string into one of the contract's models."""
+"""Reads a query string into one of the contract's models, and writes an answer."""
 
 import base64
 from typing import TypeVar, get_origin
 
 import msgspec
 from aiohttp import web
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from statusflow.view.entries import Order
-from statusflow.view.filters import Filter
 from statusflow.web.problems import Refusal
 
-Query = TypeVar("Query", bound=Filter)
+Query = TypeVar("Query", bound=BaseModel)
+
+_FORMS = {"label": "write NAME=VALUE", "cursor": "not the `next` of an earlier page", "root": "not the id of a root"}
 
 
 def parse(request: web.Request, model: type[Query]) -> Query:
@@ -30,8 +31,13 @@ def parse(request: web.Request, model: type[Query]) -> Query:
         return model.model_validate(given)
     except ValidationError as error:
         problem = error.errors()[0]
-        text = "write NAME=VALUE" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
-        raise Refusal(400, f"{problem['loc'][0]}: {text}") from None
+        name = "".join(map(str, problem["loc"][:1]))
+        text = _FORMS[name] if problem["type"] == "string_pattern_mismatch" else problem["msg"]
+        raise Refusal(400, f"{name}{name and ': '}{text.removeprefix('Value error, ')}") from None
+
+
+def answer(body: object) -> web.Response:
+    return web.Response(body=msgspec.json.encode(body), content_type="application/json")
 
 
 def cursor_after(order: Order) -> str:

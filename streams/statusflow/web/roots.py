@@ -9,46 +9,61 @@ from aiohttp import web
 
 from statusflow.model.health import WORST_FIRST
 from statusflow.model.times import format_time
-from statusflow.view.entries import Entry, by_order
+from statusflow.view.entries import Entry, is_id
 from statusflow.view.filters import NOT_DELETED, Filter
-from statusflow.web import queries
+from statusflow.view.read_model import ReadModel
+from statusflow.web import queries, sorting
 from statusflow.web.board import Board
-from statusflow.web.contract import ListQuery
+from statusflow.web.contract import FleetQuery, ListQuery, RootQuery
+from statusflow.web.past import PastRoutes
 from statusflow.web.problems import Refusal
 
 
 class Roots:
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, board: Board, past: PastRoutes) -> None:
+        self._board, self._past = board, past
 
     async def page(self, request: web.Request) -> web.Response:
         query = queries.parse(request, ListQuery)
-        found = query.select(self._board.roots(), () if query.uid else NOT_DELETED)
-        start = bisect_right(found, queries.order_of(query.cursor), key=by_order) if query.cursor else 0
+        if query.at is not None and (query.name or query.uid):
+            model = await self._past.named_at(query.at, query)
+        else:
+            model = await self.fleet(query)
+        found = sorting.in_order(query.select(model.roots(), () if query.uid else NOT_DELETED), query)
+        key, has_cursors = sorting.usual_key(query), query.sort == "health"
+        if query.cursor and not has_cursors:
+            raise Refusal(400, "cursor: with another `sort`, page by `offset`")
+        start = bisect_right(found, queries.order_of(query.cursor), key=key) if query.cursor else query.offset
         page = found[start : start + query.limit]
-        return _json(
+        return queries.answer(
             {
                 "items": [_with_id(entry) for entry in page],
                 "total": len(found),
                 "offset": start,
-                "next": queries.cursor_after(page[-1].order) if start + len(page) < len(found) else None,
+                "next": queries.cursor_after(key(page[-1])) if has_cursors and start + len(page) < len(found) else None,
             }
         )
 
     async def one(self, request: web.Request) -> web.Response:
-        entry = self._board.root(request.match_info["id"])
-        if entry is None:
+        # Any other parameter has always been ignored here.
+        at, id = queries.parse(request, RootQuery).at if "at" in request.query else None, request.match_info["id"]
+        model = await self._past.named_at(at, Filter(), id) if at is not None and is_id(id) else self._board
+        if (entry := model.root(id)) is None:
             raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")
-        return _json(_with_id(entry))
+        return queries.answer(_with_id(entry))
+
+    async def fleet(self, query: FleetQuery) -> ReadModel:
+        return self._board if query.at is None else await self._past.fleet_at(query.at)
 
     async def summary(self, request: web.Request) -> web.Response:
-        query, everything = queries.parse(request, Filter), self._board.roots()
+        query = queries.parse(request, FleetQuery)
+        everything = (await self.fleet(query)).roots()
         fitting = query.model_copy(update={"health": [], "overview": False}).select(everything)
         found = query.overview_of(fitting) if query.overview else fitting
         counts = Counter([entry.health for entry in found])
         left_out = Counter([entry.health for entry in fitting]) - counts if query.overview else Counter()
         flagged = Filter(health=query.health).select([entry for entry in found if entry.stuck or entry.flapping])
-        return _json(
+        return queries.answer(
             {
                 "time": format_time(round(time.time(), 3)),
                 "stale": self._board.stale,
@@ -66,7 +81,3 @@ class Roots:
 def _with_id(entry: Entry) -> msgspec.Raw:
     """Spliced in, so that fields which this release does not know pass through."""
     return msgspec.Raw(b'%b,"id":"%b"}' % (entry.json.rstrip()[:-1], entry.id.encode()))
-
-
-def _json(body: object) -> web.Response:
-    return web.Response(body=msgspec.json.encode(body), content_type="application/json")

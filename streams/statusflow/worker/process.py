@@ -32,6 +32,7 @@ from statusflow.table.turn import Turn
 from statusflow.worker import faust_hooks
 from statusflow.worker.agents import add_agents
 from statusflow.worker.flow import FlowControl
+from statusflow.worker.freshness import FreshnessReporter
 from statusflow.worker.membership import Membership
 from statusflow.worker.partitions import OwnedPartitions
 from statusflow.worker.repair import Repair
@@ -88,7 +89,8 @@ class Worker:
             settings, generation.names, flow, OwnedPartitions(self._judge, self._labeller)
         )
         app.listener = self._membership = Membership(app, generation.marker, offsets, committer, metrics.recovered)
-        add_agents(app, Routing(settings, self._rules, committer, metrics), committer, metrics)
+        freshness = FreshnessReporter(inputs, flow, offsets, committer)
+        add_agents(app, Routing(settings, self._rules, committer, metrics, freshness.note), committer, metrics)
         repair = Repair(app, self._membership, offsets, reader, committer, metrics)
         sender.on_delivery = repair.note_delivery
         self._watchdog = Watchdog(app, self._membership, offsets, committer)
@@ -99,6 +101,7 @@ class Worker:
         self._every(2, self._watchdog.look)
         self._every(settings.tick_interval, Ticker(inputs, flow, app.table, offsets, committer).tick)
         self._every(settings.tick_interval, repair.run)
+        self._every(settings.tick_interval, freshness.report)
         self._every(settings.metrics_interval, self._publish_counts)
 
     async def run_until(self, stop: asyncio.Event) -> None:

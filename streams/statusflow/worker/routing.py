@@ -4,15 +4,16 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord
+from msgspec.structs import replace
 
 from statusflow.engine.intake import Intake, Rules
 from statusflow.engine.routing import Receipt, origin_of
 from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH, decode
-from statusflow.envelopes.events import Decoded, Rejected, Skipped, WatchEvent
+from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
 from statusflow.kafka.reading import Batch
 from statusflow.model import wire
 from statusflow.model.times import format_time
@@ -33,10 +34,22 @@ class _Progress:
     outcomes: Counter[str] = field(default_factory=Counter)
     rejections: Counter[str] = field(default_factory=Counter)
     heard: dict[str, float] = field(default_factory=dict)
+    """By cluster, when its latest event was received."""
+    happened: dict[str, float] = field(default_factory=dict)
+    """The same by the events' own times."""
+    beats: list[Heartbeat] = field(default_factory=list)
 
 
 class Routing:
-    def __init__(self, settings: Settings, rules: Rules, committer: Committer, metrics: WorkerMetrics) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        rules: Rules,
+        committer: Committer,
+        metrics: WorkerMetrics,
+        on_heard: Callable[[Iterable[Heartbeat]], None],
+    ) -> None:
+        self._on_heard = on_heard
         self._intake = Intake(settings.policy(), rules)
         self._registry, self._blocks = rules.registry, rules.blocks
         self._settings = settings
@@ -56,6 +69,7 @@ class Routing:
                         await asyncio.sleep(0)  # a backlog must not keep scrapes and probes waiting
         await self._committer.commit(progress.turn)
         self._metrics.routed(progress.outcomes, progress.rejections, progress.heard)
+        self._on_heard([*(Heartbeat(cluster=name, time=at) for name, at in progress.happened.items()), *progress.beats])
         if progress.rejections:
             topic = self._committer.layout.topics.dead_letters
             log.warning("Rejected input, see %s: %s", topic, dict(progress.rejections))
@@ -87,6 +101,11 @@ class Routing:
                 if isinstance(item, WatchEvent):
                     cluster = item.cluster or receipt.cluster
                     progress.heard[cluster] = max(received, progress.heard.get(cluster, 0))
+                    happened = min(item.time or received, received)
+                    progress.happened[cluster] = max(happened, progress.happened.get(cluster, 0))
+                elif isinstance(item, Heartbeat):
+                    cluster, happened = item.cluster or receipt.cluster, min(item.time or received, received)
+                    progress.beats.append(replace(item, cluster=cluster, time=happened))
 
 
 def _decoded(value: bytes | None, headers: Mapping[str, str]) -> list[Decoded]:

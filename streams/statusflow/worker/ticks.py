@@ -4,7 +4,6 @@ A tick for the time T is sent only once the group has routed all input that exis
 facts, and a backlog cannot make a timer fire early.
 """
 
-import asyncio
 import time
 from collections.abc import Sequence
 
@@ -35,9 +34,7 @@ class Ticker:
         now = time.time()
         if not self._due(now):
             return
-        ends = await self._offsets.ends(self._inputs)
-        while not await self._is_routed(ends):
-            await asyncio.sleep(0.25)
+        ends = await self._offsets.passed(self._inputs)
         input_offsets = {origin_of(*where): end for where, end in ends.items()}
         ticks = {number: rows.make_tick(now, input_offsets) for number, rows in self._due(now).items()}
         await self._committer.commit(Turn(ticks=ticks))
@@ -45,7 +42,3 @@ class Ticker:
     def _due(self, now: float) -> dict[int, Partition]:
         owned = self._table.owned if self._flow.is_open else {}
         return {number: found.rows for number, found in owned.items() if found.rows.next_due(now) is not None}
-
-    async def _is_routed(self, ends: dict[TopicPartition, int]) -> bool:
-        committed = await self._offsets.committed()
-        return all(committed.get(where, 0) >= end for where, end in ends.items())

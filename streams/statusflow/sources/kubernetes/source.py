@@ -13,6 +13,7 @@ from statusflow.sources.kubernetes.api import Api
 from statusflow.sources.kubernetes.backlog import Backlog
 from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Served
 from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
+from statusflow.sources.kubernetes.heartbeats import Heartbeats
 from statusflow.sources.kubernetes.inventory import Inventory
 from statusflow.sources.kubernetes.selection import Question, Selection
 from statusflow.sources.kubernetes.sieve import Sieve
@@ -43,6 +44,7 @@ class Source:
             for target in credentials.targets(settings)
         ]
         self.clusters = [follower.cluster.name for follower in self._followers]
+        self.heartbeats = Heartbeats(self.states, self.clusters)
 
     async def run(self) -> None:
         """Ends only by cancellation, or with `UsageError`."""

@@ -127,12 +127,15 @@ class States:
         """The same, without what is declined."""
         return _lines(self._expected())
 
-    def outages(self) -> list[str]:
+    def last_heard(self, cluster: str) -> float:
+        """Discovery asks every few seconds, so this moves on a quiet cluster too."""
+        return max((state.heard for state in self._states if state.cluster == cluster), default=0)
+
+    def outages(self, cluster: str | None = None) -> list[str]:
         """The faults that leave what was heard outdated. A kind that never could be watched leaves nothing."""
         lasting = (Reason.FORBIDDEN, Reason.NOT_SERVED)
-        return _lines(
-            one for one in self._expected() if one.failure and (one.heard or one.failure.reason not in lasting)
-        )
+        chosen = (one for one in self._expected() if cluster in (None, one.cluster))
+        return _lines(one for one in chosen if one.failure and (one.heard or one.failure.reason not in lasting))
 
     def _expected(self) -> list[State]:
         return [state for state in self._states if not state.declined]

@@ -1,0 +1,87 @@
+"""What the commands that ask about the past share: their flags, their source, and what they say of its gaps."""
+
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from statusflow.cli.text import say
+from statusflow.model.times import format_time
+from statusflow.settings import Settings
+from statusflow.view.readings import Json, seconds
+
+if TYPE_CHECKING:
+    from statusflow.history.past import Past
+
+ASKING = ("server", "token_file")
+_GAPS_NAMED = 10
+
+
+def _moment(help: str) -> Any:
+    def parse(value: str) -> float:
+        from statusflow.view.moments import parse_moment
+
+        try:
+            return parse_moment(value, time.time())
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(parser=parse, metavar="TIME", help=help, show_default=False)
+
+
+Since = Annotated[float | None, _moment("From then on: 8h, 02:15, 'yesterday 22:00' or 2026-03-02T09:00:00Z.")]
+Until = Annotated[float | None, _moment("Up to then.")]
+At = Annotated[float | None, _moment("As it was then, such as 02:15 or 8h ago. It reads --history or --server.")]
+History = Annotated[
+    str | None, typer.Option("--history", metavar="PATH-or-URL", help="Read this SQLite file or PostgreSQL database.")
+]
+KeepHistory = Annotated[
+    str | None,
+    typer.Option(
+        "--history", metavar="PATH-or-URL", help="Keep every event in this SQLite file or PostgreSQL database."
+    ),
+]
+
+
+def open_past(settings: Settings, history: str | None) -> "Past":
+    """`history` is the flag's. The setting of that name, which is meant for `serve`, gives way to a `server`."""
+    if not history and settings.history and not settings.server:
+        history = settings.history.get_secret_value()
+    if not history:
+        from statusflow.history.remote import RemotePast
+
+        return RemotePast(settings)
+    from statusflow.history.database import Database
+    from statusflow.history.past import StoredPast
+
+    return StoredPast(Database.open(history), settings.hold)
+
+
+def say_gaps(coverage: Json) -> None:
+    for gap in coverage["gaps"][-_GAPS_NAMED:]:
+        where = f" in {gap['cluster']}" if gap["cluster"] else ""
+        say(f"statusflow: a gap{where} from {_second(gap['since'])} to {_second(gap['until'])}: {gap['reason']}")
+    if (more := len(coverage["gaps"]) - _GAPS_NAMED) > 0:
+        say(f"statusflow: and {more:,} earlier gaps")
+
+
+def extent(coverage: Json) -> str:
+    if not coverage["until"]:
+        return "The history is empty."
+    return f"The history goes from {_second(coverage['since'])} to {_second(coverage['until'])}."
+
+
+def say_if_uncovered(coverage: Json, since: float | None, until: float | None, slack: float) -> None:
+    """A history that is being written ends a few seconds ago, which is not worth a word."""
+    say_gaps(coverage)
+    begins_later = since is not None and since < seconds(coverage["since"])
+    if begins_later or (until is not None and until > seconds(coverage["until"]) + slack):
+        say(extent(coverage))
+
+
+def moment_text(moment: float) -> str:
+    return _second(format_time(moment))
+
+
+def _second(time: str) -> str:
+    return f"{time[:19]}Z"

@@ -1,0 +1,1 @@
+"""The past, in SQLite or PostgreSQL: writing it, and the questions that it answers."""

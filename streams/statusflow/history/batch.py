@@ -1,0 +1,55 @@
+"""All that one transaction stores."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Heard(NamedTuple):
+    cluster: str
+    until: float
+    watching_since: float | None = None
+
+
+class Loss(NamedTuple):
+    since: float
+    until: float
+    reason: str
+
+
+class Place(NamedTuple):
+    """In a partition."""
+
+    next_offset: int
+    newest: int
+    """As in `kafka.positions.Position`."""
+    read_up_to: float
+    """All that was written before this time has been read."""
+
+
+class Census(NamedTuple):
+    """The source has just been read whole. Roots that the history believes alive, and that it lacks, have vanished."""
+
+    present: Container[str]
+    """By id."""
+    last_heard: Mapping[str, float]
+    """For each cluster that it speaks for, how far the history went before."""
+    namespaces: tuple[str, ...] = ()
+    """Empty for all."""
+
+
+@dataclass
+class Batch:
+    events: list[bytes] = field(default_factory=list)
+    """In their order for each root."""
+    revisions: list[bytes] = field(default_factory=list)
+    """Records that are known to have made no event."""
+    records: list[bytes] = field(default_factory=list)
+    """Of `current`. Only those that tell something new are kept."""
+    heard: list[Heard] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    places: dict[tuple[str, int], Place] = field(default_factory=dict)
+    census: Census | None = None
+
+    def __len__(self) -> int:
+        return len(self.events) + len(self.revisions) + len(self.records)

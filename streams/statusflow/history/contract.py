@@ -1,0 +1,175 @@
+"""The questions that the history takes and the answers that it gives, the same from a database and over HTTP."""
+
+import time
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AwareDatetime, BeforeValidator, Field, PlainSerializer, WithJsonSchema, model_validator
+
+from statusflow.model.health import Health
+from statusflow.model.messages import Event, Message
+from statusflow.model.times import format_time
+from statusflow.view.entries import ID_PATTERN
+from statusflow.view.filters import Filter
+from statusflow.view.moments import parse_moment
+
+MAX_EVENTS = 5000
+MAX_LANES = 200
+RootId = Annotated[str, Field(pattern=ID_PATTERN)]
+
+
+def _moment(value: Any) -> Any:
+    return parse_moment(value, time.time()) if isinstance(value, str) else value
+
+
+Moment = Annotated[float, BeforeValidator(_moment), PlainSerializer(format_time), WithJsonSchema({"type": "string"})]
+
+
+class RangeQuery(Filter):
+    since: Moment | None = None
+    """RFC 3339, or how long ago, such as 8h. Else from the start of the history."""
+    until: Moment | None = None
+    """The same. Else to its end."""
+
+    @model_validator(mode="after")
+    def _runs_forwards(self) -> Self:
+        if self.since is not None and self.until is not None and self.since > self.until:
+            raise ValueError("`since` lies after `until`")
+        return self
+
+
+class EventQuery(RangeQuery):
+    root: RootId | None = None
+    """Only the root with this id."""
+    initial: bool | None = None
+    """With false, leave out what a first listing found to be so already."""
+    recoveries: bool = False
+    """Let `health` also fit the changes that leave that health."""
+    order: Literal["oldest", "newest"] = "oldest"
+    """Which come first."""
+    limit: int = Field(100, ge=1, le=MAX_EVENTS)
+    """How many events a page holds at most."""
+    cursor: Annotated[str, Field(pattern=r"^\d{1,18}-\d{1,18}$")] | None = None
+    """The `next` of the page before."""
+
+
+class ReportQuery(RangeQuery):
+    by: str = Field("team", min_length=1, max_length=320)
+    """name, namespace, kind, cluster, node, cause, or a label. Write label:NAME for a label with one of those names."""
+    parts: bool = False
+    """Also count parts and plumbing. So does naming a `kind`, `name` or `uid`."""
+
+
+class TimelineQuery(RangeQuery):
+    limit: int = Field(50, ge=1, le=MAX_LANES)
+    """How many lanes a page holds."""
+    offset: int = Field(0, ge=0)
+    """How many to skip."""
+
+
+class Gap(Message):
+    """A span whose events may be missing. It counts as not observed."""
+
+    since: AwareDatetime
+    until: AwareDatetime
+    cluster: str | None
+    """Null for all."""
+    reason: str
+
+
+class Coverage(Message):
+    """What the history holds. The times are null while it is empty."""
+
+    since: AwareDatetime | None
+    until: AwareDatetime | None
+    gaps: list[Gap]
+    """Those that touch what was asked for."""
+
+
+class PastEvent(Message):
+    root: str
+    """Its root's id."""
+    event: Event
+
+
+class EventList(Message):
+    """One page of events, in time order."""
+
+    items: list[PastEvent]
+    next: str | None
+    """The cursor of the next page; null on the last. A page that searched long may be short, or empty, before that."""
+    coverage: Coverage
+
+
+class Failures(Message):
+    """Incidents by their first cause."""
+
+    own: dict[str, int]
+    infrastructure: dict[str, int]
+
+
+class ReportRow(Message):
+    """One group, which is named under the key that `by` gives. A figure with nothing to go by is null."""
+
+    roots: int
+    observed_hours: float | None
+    healthy_share: float | None
+    available_share: float | None
+    incidents: int
+    median_seconds_to_recover: float | None
+    longest_seconds_to_recover: float | None
+    queue_hours: float | None
+    median_seconds_in_queue: float | None
+    median_seconds_to_ready: float | None
+    failed_runs: int
+    own_failures: int
+    infrastructure_failures: int
+    failures: Failures
+    gpu_hours: float | None
+    gpu_hours_degraded: float
+    gpu_hours_failed: float
+    gpu_hours_lost: float
+
+
+class Report(Message):
+    """What failures cost, the costliest group first."""
+
+    keys: list[str]
+    """The fields of a row that name its group."""
+    rows: list[ReportRow]
+    coverage: Coverage
+
+
+class Stay(Message):
+    since: AwareDatetime
+    until: AwareDatetime
+    health: Health
+    cause: str | None
+
+
+class Edit(Message):
+    """A `spec.changed` event."""
+
+    time: AwareDatetime
+    changes: list[dict[str, Any]]
+
+
+class Lane(Message):
+    id: str
+    cluster: str
+    kind: str
+    namespace: str
+    name: str
+    stays: list[Stay]
+    """Only observed time. Stays too short to draw are joined, under the worst health among them."""
+    edits: list[Edit]
+    """At most the last 100."""
+
+
+class Timeline(Message):
+    """A lane for each root that existed in the range, the longest in trouble first."""
+
+    since: AwareDatetime
+    until: AwareDatetime
+    lanes: list[Lane]
+    total: int
+    coverage: Coverage

@@ -1,0 +1,98 @@
+"""When each cluster was observed, and the gaps in that."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from statusflow.history import schema
+from statusflow.model.times import format_time
+
+EXPIRED = "the history has expired"
+UNWATCHED = "nothing watched it"
+_LAGGING_MS = 60_000
+
+
+class Gap(NamedTuple):
+    since: int
+    until: int
+    cluster: str | None
+    """None for all."""
+    reason: str
+
+
+class Observed:
+    """The spans in which one cluster was observed, as a clock that stands still in between."""
+
+    def __init__(self, since: int, until: int, gaps: Iterable[Gap] = ()) -> None:
+        spans = []
+        for gap in sorted(gaps, key=lambda gap: gap.since):
+            spans.append((since, min(gap.since, until)))
+            since = max(since, gap.until)
+        self.spans = [(start, end) for start, end in (*spans, (since, until)) if start < end]
+        self._starts = [start for start, _ in self.spans]
+        self._elapsed = list(accumulate((end - start for start, end in self.spans), initial=0))
+
+    def clock(self, time: int) -> int:
+        """How much had been observed by then."""
+        index = bisect_right(self._starts, time) - 1
+        if index < 0:
+            return 0
+        start, end = self.spans[index]
+        return self._elapsed[index] + (time if time < end else end) - start
+
+
+class Coverage:
+    def __init__(self, connection: Connection, only: Collection[str] = ()) -> None:
+        """Of `only` those clusters, or of all."""
+        losses = [Gap(one.since, one.until, None, one.reason) for one in connection.execute(sql.select(schema.losses))]
+        self.expired = max((loss.until for loss in losses if loss.reason == EXPIRED), default=0)
+        """Entries before this time are only kept as the state at it."""
+        known = connection.execute(sql.select(schema.clusters))
+        self.spans = {one.cluster: (one.since, one.until) for one in known if not only or one.cluster in only}
+        self._gaps = sorted([*losses, *self._unwatched(connection)], key=lambda gap: gap.since)
+        self._observed: dict[str, Observed] = {}
+
+    def _unwatched(self, connection: Connection) -> Iterator[Gap]:
+        reached: defaultdict[str, int] = defaultdict(int)
+        for watch in connection.execute(sql.select(schema.watches).order_by(schema.watches.c.since)):
+            if 0 < reached[watch.cluster] < watch.since and watch.cluster in self.spans:
+                yield Gap(reached[watch.cluster], watch.since, watch.cluster, UNWATCHED)
+            reached[watch.cluster] = max(reached[watch.cluster], watch.until)
+
+    def of(self, cluster: str) -> Observed:
+        if cluster not in self._observed:
+            gaps = (gap for gap in self._gaps if gap.cluster in (None, cluster))
+            self._observed[cluster] = Observed(*self.spans.get(cluster, (0, 0)), gaps)
+        return self._observed[cluster]
+
+    @property
+    def since(self) -> int | None:
+        first = min((since for since, _ in self.spans.values()), default=None)
+        return first and max([first, *(gap.until for gap in self._gaps if not gap.since)])
+
+    @property
+    def until(self) -> int | None:
+        return max((until for _, until in self.spans.values()), default=None)
+
+    def described(self, since: int, until: int) -> dict[str, Any]:
+        """A `contract.Coverage`, with the gaps that touch this range."""
+        first, last = self.since, self.until
+        gaps = [gap for gap in self._gaps if gap.since and gap.until > max(since, first or 0) and gap.since < until]
+        # One cluster may end before the others.
+        for cluster, (_, heard) in sorted(self.spans.items()):
+            if last and min(last, until) - heard > _LAGGING_MS and last > since:
+                gaps.append(Gap(heard, last, cluster, "nothing has been heard of it since"))
+        return {
+            "since": first and _text(first),
+            "until": last and _text(last),
+            "gaps": [{**gap._asdict(), "since": _text(gap.since), "until": _text(gap.until)} for gap in gaps],
+        }
+
+
+def _text(time: int) -> str:
+    return format_time(time / 1000)

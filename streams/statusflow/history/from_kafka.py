@@ -1,0 +1,176 @@
+"""Fills the history from Kafka.
+
+`changes` and `revisions` are read from the places that were stored with their last entries. `current` and `freshness`
+are compacted, and are read whole at each start: they give the state of roots that have been quiet, and the gaps.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from statusflow.errors import BrokerError, StatusflowError, UsageError
+from statusflow.history import expiry
+from statusflow.history.batch import Batch, Census, Heard, Loss, Place
+from statusflow.history.recorder import RETRY_SECONDS, Recorder
+from statusflow.kafka import connection, positions, reading, topics
+from statusflow.kafka.positions import Position, Replaced
+from statusflow.settings import Settings
+from statusflow.view import freshness
+from statusflow.view.entries import id_of
+from statusflow.view.readings import seconds
+
+CHECK_SECONDS = 5
+PAUSE_SECONDS = 0.2
+RECORDS_AT_ONCE = 4000
+
+EXPIRED_UNREAD = "Kafka no longer held its changes"
+STARTED_ANEW = "Kafka lost its changes"
+
+
+async def follow(settings: Settings, recorder: Recorder) -> None:
+    """For ever."""
+    while True:
+        try:
+            await _follow_until_failure(settings, recorder)
+        except UsageError:
+            raise
+        except StatusflowError as error:
+            recorder.report(str(error))
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+async def _follow_until_failure(settings: Settings, recorder: Recorder) -> None:
+    names = topics.Topics(settings.prefix)
+    counts = await topics.partition_counts(settings, names.changes, names.current)
+    # Without them a history in memory still has the feed, as a reader with the ACLs of release 0.1 needs.
+    with suppress(*([topics.MissingTopic] if recorder.database.is_in_memory else [])):
+        counts |= await topics.partition_counts(settings, names.revisions, names.freshness)
+    # A position that no longer exists must be an error, and not a silent skip.
+    async with connection.consumer(settings, auto_offset_reset="none") as consumer:
+        consumer.assign([TopicPartition(name, number) for name, count in counts.items() for number in range(count)])
+        await _Reader(consumer, names, recorder).run()
+
+
+class _Reader:
+    def __init__(self, consumer: AIOKafkaConsumer, names: topics.Topics, recorder: Recorder) -> None:
+        self._consumer, self._names, self._recorder = consumer, names, recorder
+        self._all: list[TopicPartition] = sorted(consumer.assignment())
+        self._streams = [where for where in self._all if where.topic in (names.changes, names.revisions)]
+        self._positions = {where: Position() for where in self._all}
+        self._present: set[str] = set()
+
+    async def run(self) -> None:
+        last_heard = await self._recorder.last_heard()
+        await self._resume(max(last_heard.values(), default=0))
+        # The events first: a record that came before its event would be stored beside it.
+        await self._catch_up(self._streams)
+        await self._catch_up(self._all)
+        self._recorder.is_filling = False
+
+        census: Census | None = Census(self._present, last_heard)
+        while True:
+            check_at = time.monotonic() + CHECK_SECONDS
+            while time.monotonic() < check_at:
+                if await self._take(self._all) < RECORDS_AT_ONCE:
+                    await asyncio.sleep(PAUSE_SECONDS)  # or a trickle would take a transaction for each event
+            await self._check(census)
+            census = None
+
+    async def _resume(self, last_heard: float) -> None:
+        """Seeks, and records what can no longer be read."""
+        consumer, now = self._consumer, time.time()
+        stored = {TopicPartition(*where): place for where, place in (await self._recorder.places()).items()}
+        known = {where: Position(*stored[where][:2]) for where in self._streams if where in stored}
+        replaced = await positions.replaced(consumer, known)
+        starts, ends = await consumer.beginning_offsets(self._all), await consumer.end_offsets(self._all)
+        oldest = await consumer.offsets_for_times(dict.fromkeys(self._streams, 0))
+        resumed_at = {where: first.timestamp / 1000 for where, first in oldest.items() if first}
+
+        lost: dict[str, list[TopicPartition]] = {EXPIRED_UNREAD: [], STARTED_ANEW: []}
+        for where in self._all:
+            position = known.get(where, Position())
+            if where in replaced or (where in self._streams and position.offset < starts[where]):
+                lost[STARTED_ANEW if where in replaced else EXPIRED_UNREAD].append(where)
+            if where in replaced or position.offset < starts[where]:
+                position = Position(starts[where])
+            self._positions[where] = position
+            consumer.seek(where, position.offset)
+
+        losses = []
+        for reason, partitions in lost.items():
+            if partitions:
+                since = min(stored[where].read_up_to if where in stored else last_heard for where in partitions)
+                # Retention cuts all partitions at about one time, which a quiet one's first record may lie far past.
+                until = min((resumed_at[where] for where in partitions if where in resumed_at), default=now)
+                losses.append(Loss(since, max(since, until), reason))
+        if self._recorder.database.is_in_memory and not stored:
+            losses += await self._skip_what_would_not_fit(ends)
+        await self._recorder.store(Batch(losses=losses, places=self._places(lost[STARTED_ANEW], now)))
+
+    async def _skip_what_would_not_fit(self, ends: Mapping[TopicPartition, int]) -> list[Loss]:
+        """Gives up the oldest hours, the same ones in every partition."""
+        since, span = 0.0, 128 * 86400.0
+        starts = {where: self._positions[where].offset for where in self._streams}
+        while sum(ends[where] - start for where, start in starts.items()) > expiry.MOST_IN_MEMORY and span > 1:
+            since, span = time.time() - span, span / 1.5
+            found = await self._consumer.offsets_for_times(dict.fromkeys(self._streams, int(since * 1000)))
+            starts = {where: first.offset if first else ends[where] for where, first in found.items()}
+        for where, start in starts.items():
+            self._positions[where] = Position(start)
+            self._consumer.seek(where, start)
+        return [Loss(0, since, "it is more than is kept in memory")] if since else []
+
+    async def _catch_up(self, partitions: Sequence[TopicPartition]) -> None:
+        ends, moved = await self._consumer.end_offsets(partitions), time.monotonic()
+        while behind := [where for where in partitions if await self._consumer.position(where) < ends[where]]:
+            if await self._take(behind):
+                moved = time.monotonic()
+            elif time.monotonic() - moved > reading.STALL_SECONDS:
+                raise reading.Stalled(f"Kafka sent nothing of {behind[0].topic} for {reading.STALL_SECONDS} s")
+
+    async def _take(self, partitions: Sequence[TopicPartition]) -> int:
+        """Stores one fetch with its places, and gives its size."""
+        fetched = await self._consumer.getmany(*partitions, timeout_ms=500, max_records=RECORDS_AT_ONCE)
+        batch = Batch()
+        for where, records in fetched.items():
+            self._add(batch, where.topic, records)
+            position = self._positions[where] = self._positions[where].after(records)
+            if where in self._streams:
+                batch.places[where] = Place(position.offset, position.newest, position.newest / 1000)
+        if fetched:
+            await self._recorder.store(batch)
+        return sum(map(len, fetched.values()))
+
+    def _add(self, batch: Batch, topic: str, records: Sequence[ConsumerRecord]) -> None:
+        names, values = self._names, [record.value for record in records if record.value]
+        if topic == names.changes:
+            batch.events += values
+        elif topic == names.revisions:
+            batch.revisions += values
+        elif topic == names.current:
+            batch.records += values
+            for record in records:
+                id = id_of((record.key or b"").decode(errors="replace"))
+                (self._present.add if record.value else self._present.discard)(id)
+        else:
+            for word in filter(None, map(freshness.read_word, values)):
+                if word.cluster is not None and (heard := seconds(str(word.heard))):
+                    batch.heard.append(Heard(word.cluster, heard, seconds(str(word.watching_since or "")) or None))
+
+    async def _check(self, census: Census | None) -> None:
+        """Also notes how far quiet partitions have been read, so that a later loss is not dated back too far."""
+        now = time.time()
+        if silence := await reading.silence(self._consumer):
+            raise BrokerError(silence)
+        if replaced := await positions.replaced(self._consumer, self._positions):
+            raise Replaced(f"{min(replaced).topic} has started anew")
+        ends = await self._consumer.end_offsets(self._streams)
+        at_end = [where for where in self._streams if self._positions[where].offset >= ends[where]]
+        await self._recorder.store(Batch(places=self._places(at_end, now), census=census))
+
+    def _places(self, partitions: Iterable[TopicPartition], read_up_to: float) -> dict[tuple[str, int], Place]:
+        found = ((where, self._positions[where]) for where in partitions)
+        return {where: Place(position.offset, position.newest, read_up_to) for where, position in found}

@@ -1,0 +1,100 @@
+"""Asks a running `serve` about the past."""
+
+import urllib.error
+import urllib.request
+from http.client import HTTPException
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+
+from statusflow.errors import StatusflowError, UsageError
+from statusflow.history.contract import EventQuery, ReportQuery
+from statusflow.model.health import Health
+from statusflow.model.times import format_time
+from statusflow.model.wire import encode_json
+from statusflow.settings import Settings, read_secret
+from statusflow.view.filters import Filter
+from statusflow.view.read_model import ReadModel
+
+USUAL_SERVER = "http://127.0.0.1:8080"
+ANSWER_SECONDS = 300
+
+Json = dict[str, Any]
+
+
+class _Item(msgspec.Struct):
+    root: str
+    event: msgspec.Raw
+
+
+class _Events(msgspec.Struct):
+    items: list[_Item]
+    next: str | None
+    coverage: Json
+
+
+class RemotePast:
+    def __init__(self, settings: Settings) -> None:
+        self._url = (settings.server or USUAL_SERVER).rstrip("/")
+        self._token = read_secret(settings.token, settings.token_file)
+        is_local = urlsplit(self._url).hostname in ("127.0.0.1", "localhost", "::1")
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if is_local else None))
+
+    def events(self, query: EventQuery) -> Json:
+        page = self._get("history", _parameters(query), _Events)
+        items = [msgspec.structs.asdict(item) for item in page.items]
+        return {"items": items, "next": page.next, "coverage": page.coverage}
+
+    def report(self, query: ReportQuery) -> Json:
+        answer: Json = self._get("report", _parameters(query))
+        return answer
+
+    def model_at(self, moment: float, wanted: Filter) -> ReadModel:
+        model = ReadModel()
+        asked = {"health": list(Health), **_parameters(wanted), "at": format_time(moment), "limit": 500}
+        while True:
+            page = self._get("roots", asked)
+            for root in page["items"]:
+                model.apply_root(root.pop("id"), encode_json(root))
+            if not page["next"]:
+                return model
+            asked["cursor"] = page["next"]
+
+    def coverage_at(self, moment: float, wanted: Filter) -> Json:
+        coverage: Json = self.events(EventQuery(since=moment, until=moment, cluster=wanted.cluster, limit=1))[
+            "coverage"
+        ]
+        return coverage
+
+    def _get(self, route: str, parameters: Json, type: Any = Json) -> Any:
+        request = urllib.request.Request(f"{self._url}/api/v1/{route}?{urlencode(parameters, doseq=True)}")
+        if self._token:
+            request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+        try:
+            with self._opener.open(request, timeout=ANSWER_SECONDS) as response:
+                return msgspec.json.decode(response.read(), type=type)
+        except urllib.error.HTTPError as refusal:
+            raise self._refused(refusal) from None
+        except OSError as error:
+            cause = getattr(error, "reason", error)
+            remedy = "Name a running `statusflow serve` with --server URL, or its database with --history"
+            raise StatusflowError(f"{self._url}: {getattr(cause, 'strerror', None) or cause}. {remedy}") from None
+        except (ValueError, HTTPException):
+            raise StatusflowError(f"{self._url} does not answer as `statusflow serve` does") from None
+
+    def _refused(self, refusal: urllib.error.HTTPError) -> StatusflowError:
+        if refusal.code == 401:
+            return UsageError(f"{self._url} asks for its token: set STATUSFLOW_TOKEN or --token-file to it")
+        if refusal.code == 404:
+            return StatusflowError(f"{self._url} is no `statusflow serve`, or one of a release without a history")
+        try:
+            reason = msgspec.json.decode(refusal.read(), type=dict[str, str])["error"]
+        except (ValueError, KeyError):
+            reason = f"it answered {refusal.code}"
+        return (UsageError if refusal.code == 400 else StatusflowError)(f"{self._url}: {reason}")
+
+
+def _parameters(query: Filter) -> Json:
+    given = query.model_dump(mode="json", exclude_defaults=True)
+    return {name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()}

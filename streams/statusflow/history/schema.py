@@ -1,0 +1,123 @@
+"""The tables as this release has them. A change needs a migration. Times are milliseconds since the epoch."""
+
+from enum import IntEnum
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, MetaData, SmallInteger, Table, Text
+
+VERSION = "1"
+VERSION_TABLE = "statusflow_version"
+
+metadata = MetaData()
+
+
+class Form(IntEnum):
+    """What an entry is. Of those with one version, the higher came later."""
+
+    EVENT = 0
+    REVISION = 1
+    """A version of the record that made no event."""
+    VANISHED = 2
+    """The source no longer has the root, and never reported it deleted."""
+
+
+roots = Table(
+    "statusflow_roots",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("id", Text, nullable=False),
+    Column("cluster", Text, nullable=False),
+    Column("api_group", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("namespace", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("uid", Text, nullable=False),
+    Column("is_part", Boolean, nullable=False),
+    Column("created", BigInteger),
+    Column("began", BigInteger, nullable=False),
+    Column("ended", BigInteger),
+)
+
+label_sets = Table(
+    "statusflow_label_sets",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("labels", Text, nullable=False),
+)
+
+entries = Table(
+    "statusflow_entries",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("root", BigInteger, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("first_seen", BigInteger, nullable=False),
+    Column("sequence", BigInteger, nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("form", SmallInteger, nullable=False),
+    Column("type", Text),
+    Column("initial", Boolean, nullable=False),
+    Column("health", Text, nullable=False),
+    Column("previous_health", Text),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("available", Boolean),
+    Column("gpus", BigInteger, nullable=False),
+    Column("stuck", Boolean, nullable=False),
+    Column("flapping", Boolean, nullable=False),
+    Column("cause", Text),
+    Column("cause_kind", Text),
+    Column("node", Text),
+    Column("infrastructure", Boolean, nullable=False),
+    Column("label_set", BigInteger, nullable=False),
+    Column("body", LargeBinary),
+)
+# The engine never lets a root's time run backwards, so this is the order in which its entries came about.
+ROOT_ORDER = tuple(entries.c[name] for name in ("time", "first_seen", "sequence", "version", "form"))
+Index("statusflow_entries_by_root", entries.c.root, *ROOT_ORDER, unique=True)
+Index("statusflow_entries_by_time", entries.c.time)
+
+clusters = Table(
+    "statusflow_clusters",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("since", BigInteger, nullable=False),
+    Column("until", BigInteger, nullable=False),
+)
+"""From the first that was heard of each to the last."""
+
+watches = Table(
+    "statusflow_watches",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("since", BigInteger, primary_key=True, autoincrement=False),
+    Column("until", BigInteger, nullable=False),
+)
+"""Spans in which a cluster was watched without a break. What lies between two of them is a gap."""
+
+losses = Table(
+    "statusflow_losses",
+    metadata,
+    Column("since", BigInteger, primary_key=True, autoincrement=False),
+    Column("reason", Text, primary_key=True),
+    Column("until", BigInteger, nullable=False),
+)
+"""Spans whose events were made, but are not all here."""
+
+positions = Table(
+    "statusflow_positions",
+    metadata,
+    Column("topic", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True, autoincrement=False),
+    Column("next_offset", BigInteger, nullable=False),
+    Column("newest", BigInteger, nullable=False),
+    Column("read_up_to", BigInteger, nullable=False),
+)
+
+
+def number_of(id: str) -> int:
+    """A hash as a key, so that no writer has to look one up. Among a million, two collide once in two million times."""
+    return int(id[:15], 16)
+
+
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)

@@ -1,0 +1,37 @@
+"""The records as they were at one moment."""
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from statusflow.engine.policy import Policy
+from statusflow.errors import StatusflowError
+from statusflow.history import bodies
+from statusflow.history.coverage import Coverage
+from statusflow.history.schema import entries, milliseconds, number_of, roots
+from statusflow.history.selecting import alive_within, latest_entry, roots_that_fit
+from statusflow.model.times import format_time
+from statusflow.view.filters import Filter
+from statusflow.view.read_model import ReadModel
+
+
+class Forgotten(StatusflowError):
+    """The moment lies before what the history has kept."""
+
+
+def model_at(connection: Connection, moment: float, wanted: Filter, id: str | None = None) -> ReadModel:
+    """It holds at least the roots that fit. Unless they are named, deleted ones stay as long as a worker keeps them."""
+    time = milliseconds(moment)
+    if time < (expired := Coverage(connection).expired):
+        raise Forgotten(f"the history before {format_time(expired / 1000)} has expired")
+    conditions = roots_that_fit(connection, wanted)
+    if id:
+        conditions.append(roots.c.number == number_of(id))
+    elif not (wanted.name or wanted.uid):
+        conditions += alive_within(time - milliseconds(Policy.retention), time)
+    latest = roots.join(entries, entries.c.number == latest_entry(before=time + 1))
+    model = ReadModel()
+    for root, body in connection.execute(sql.select(roots.c.id, entries.c.body).select_from(latest).where(*conditions)):
+        if body:
+            model.apply_root(root, bodies.unpack(body).record)
+    model.mark_caught_up()
+    return model

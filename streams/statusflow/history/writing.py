@@ -1,0 +1,223 @@
+"""Stores a batch in one transaction: each event once, however often it comes and whichever replica brings it."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from statusflow.history import drafts, schema
+from statusflow.history.batch import Batch, Census, Heard, Place
+from statusflow.history.database import Database, insert
+from statusflow.history.drafts import Draft, storable
+from statusflow.history.schema import Form, entries, milliseconds, roots
+from statusflow.history.selecting import chunks, latest_entry
+from statusflow.model import wire
+from statusflow.model.health import Health
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Head:
+    """The last that is stored of a root since one first sight of it."""
+
+    announced: int = 0
+    """The sequence of its last event. An event at or below it is a repeat."""
+    sequence: int = 0
+    version: int = 0
+    history: list[wire.HistoryEntry] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Root:
+    row: dict[str, Any]
+    stored: dict[str, Any] | None = None
+    time: int = -1
+    """Of its latest entry that is known here."""
+    heads: dict[int, _Head] = field(default_factory=dict)
+    """By `first_seen`."""
+
+
+def store(database: Database, batch: Batch) -> float | None:
+    """Gives the earliest time of which it told, if any."""
+    events = _drafts(batch.events, drafts.of_event)
+    revisions, records = _drafts(batch.revisions, drafts.of_record), _drafts(batch.records, drafts.of_record)
+    with database.writing() as connection:
+        writer = _Writer(connection, [*events, *revisions, *records])
+        writer.write(events, revisions, records)
+        _note_heard(connection, batch.heard, writer.spans)
+        losses = [(milliseconds(since), milliseconds(until), reason) for since, until, reason in batch.losses]
+        _widen(
+            connection, schema.losses, [dict(zip(("since", "until", "reason"), loss, strict=True)) for loss in losses]
+        )
+        _note_places(connection, batch.places)
+        if batch.census:
+            _note_vanished(connection, batch.census)
+    times = [draft.time / 1000 for draft in (*events, *revisions, *records)] + [loss.since for loss in batch.losses]
+    return min([*times, *(batch.census.last_heard.values() if batch.census else ())], default=None)
+
+
+def _drafts(values: Sequence[bytes], read: Callable[[bytes], Draft | None]) -> list[Draft]:
+    found = [draft for draft in map(read, values) if draft]
+    if len(found) < len(values):
+        log.warning("The history skipped %d messages that statusflow did not write", len(values) - len(found))
+    return found
+
+
+class _Writer:
+    def __init__(self, connection: Connection, concerned: Sequence[Draft]) -> None:
+        self.rows: list[dict[str, Any]] = []
+        self.spans: dict[str, tuple[int, int]] = {}
+        """Of the rows, by cluster."""
+        self._connection = connection
+        self._label_sets: dict[int, str] = {}
+        self._roots: dict[int, _Root] = {}
+        # A root that was quiet when the history began has a revision only.
+        head = sql.func.coalesce(latest_entry(forms=[Form.EVENT]), latest_entry(forms=[Form.REVISION]))
+        columns = (entries.c[name] for name in ("time", "first_seen", "sequence", "version", "form", "body"))
+        query = sql.select(roots, *columns).select_from(roots.join(entries, entries.c.number == head))
+        for numbers in chunks({draft.root for draft in concerned}):
+            for found in connection.execute(query.where(roots.c.number.in_(numbers))):
+                stored = dict(zip(roots.c.keys(), found, strict=False))
+                time = max(found.time, found.ended or 0)
+                self._roots[found.number] = _Root(dict(stored), stored, time, {found.first_seen: _head_of(found)})
+
+    def write(self, events: Sequence[Draft], revisions: Sequence[Draft], records: Sequence[Draft]) -> None:
+        announced = {(draft.root, draft.first_seen, draft.snapshot.version) for draft in events}
+        unannounced = [
+            draft
+            for draft in records
+            if draft.snapshot.version > self._head(draft).version
+            and (draft.root, draft.first_seen, draft.snapshot.version) not in announced
+        ]
+        for draft in events:
+            head, sequence = self._head(draft), draft.snapshot.sequence
+            if sequence > head.announced:
+                head.history = draft.history_after(head.history if head.sequence < sequence else [])
+                head.announced = head.sequence = sequence
+                self._add(draft, head.history)
+        for draft in (*revisions, *unannounced):
+            self._add(draft, [])  # the index drops its repeats
+        self._insert()
+
+    def _root(self, draft: Draft) -> _Root:
+        if not (root := self._roots.get(draft.root)):
+            root = self._roots[draft.root] = _Root({"began": draft.time, "ended": None})
+        return root
+
+    def _head(self, draft: Draft) -> _Head:
+        root = self._root(draft)
+        if draft.first_seen not in root.heads:
+            found = None
+            if root.stored and draft.time <= root.time:
+                same = entries.c.root == draft.root, entries.c.first_seen == draft.first_seen
+                earlier = sql.select(entries).where(*same, entries.c.form == Form.EVENT)
+                found = self._connection.execute(earlier.order_by(entries.c.sequence.desc()).limit(1)).first()
+            root.heads[draft.first_seen] = _head_of(found) if found else _Head()
+        return root.heads[draft.first_seen]
+
+    def _add(self, draft: Draft, history: list[wire.HistoryEntry]) -> None:
+        self.rows.append(draft.entry_row(history))
+        self._label_sets.update([draft.label_set()])
+        root, time, is_deleted = self._root(draft), draft.time, draft.snapshot.health is Health.DELETED
+        row = root.row
+        # A revision can be of the same moment as the deletion that followed it.
+        if time > root.time or (time == root.time and (draft.event or is_deleted or row["ended"] is None)):
+            row.update(draft.root_row(), ended=(row["ended"] or time) if is_deleted else None)
+            root.time = time
+        row["began"] = min(row["began"], time)
+        if time:  # a file may hold no times at all
+            since, until = self.spans.get(row["cluster"], (time, time))
+            self.spans[row["cluster"]] = min(since, time), max(until, time)
+
+    def _insert(self) -> None:
+        if not self.rows:
+            return
+        connection = self._connection
+        connection.execute(insert(connection, entries).on_conflict_do_nothing(), self.rows)
+        label_sets = [{"number": number, "labels": labels} for number, labels in self._label_sets.items()]
+        connection.execute(insert(connection, schema.label_sets).on_conflict_do_nothing(), label_sets)
+        _replace(
+            connection, roots, [root.row for root in self._roots.values() if root.time >= 0 and root.row != root.stored]
+        )
+
+
+def _head_of(entry: sql.Row[Any]) -> _Head:
+    announced = entry.sequence if entry.form == Form.EVENT else 0
+    return _Head(announced, entry.sequence, entry.version, drafts.history_in(entry.body))
+
+
+def _note_heard(connection: Connection, heard: Iterable[Heard], spans: dict[str, tuple[int, int]]) -> None:
+    watches: dict[tuple[str, int], int] = {}
+    for one in heard:
+        cluster, since, until = (
+            storable(one.cluster),
+            milliseconds(one.watching_since or one.until),
+            milliseconds(one.until),
+        )
+        known = spans.get(cluster, (since, until))
+        spans[cluster] = min(known[0], since), max(known[1], until)
+        if one.watching_since:
+            watches[cluster, since] = max(until, watches.get((cluster, since), 0))
+    rows = [{"cluster": cluster, "since": since, "until": until} for cluster, (since, until) in spans.items()]
+    _widen(connection, schema.clusters, rows)
+    rows = [{"cluster": cluster, "since": since, "until": until} for (cluster, since), until in watches.items()]
+    _widen(connection, schema.watches, rows)
+
+
+def _note_places(connection: Connection, places: dict[tuple[str, int], Place]) -> None:
+    """Any replica's place will do, even if it lies before another's: all below it is stored."""
+    rows = [
+        {"topic": topic, "partition": partition, **place._asdict(), "read_up_to": milliseconds(place.read_up_to)}
+        for (topic, partition), place in places.items()
+    ]
+    _replace(connection, schema.positions, rows)
+
+
+def _note_vanished(connection: Connection, census: Census) -> None:
+    columns = [column for column in entries.c if column.name not in ("number", "body")]
+    marks = []
+    for cluster, heard in census.last_heard.items():
+        known = [roots.c.cluster == cluster, roots.c.ended.is_(None), roots.c.began <= milliseconds(heard)]
+        if census.namespaces:
+            known.append(roots.c.namespace.in_(census.namespaces))
+        alive = connection.execute(sql.select(roots.c.number, roots.c.id).where(*known))
+        for numbers in chunks([number for number, id in alive if id not in census.present]):
+            last = sql.select(*columns).select_from(roots.join(entries, entries.c.number == latest_entry()))
+            for entry in connection.execute(last.where(roots.c.number.in_(numbers))).mappings():
+                marks.append({**entry, **_VANISHED, "time": max(entry["time"], milliseconds(heard))})
+    if marks:
+        connection.execute(insert(connection, entries).on_conflict_do_nothing(), marks)
+        ending = roots.update().where(roots.c.number == sql.bindparam("root")).values(ended=sql.bindparam("time"))
+        connection.execute(ending, [{"root": mark["root"], "time": mark["time"]} for mark in marks])
+
+
+_VANISHED = {
+    "form": int(Form.VANISHED),
+    "health": Health.DELETED.value,
+    "status": "Deleted",
+    "reason": "Vanished",
+    "gpus": 0,
+    **dict.fromkeys(("type", "previous_health", "available", "cause", "cause_kind", "node")),
+    **dict.fromkeys(("initial", "stuck", "flapping", "infrastructure"), False),
+}
+
+
+def _replace(connection: Connection, table: sql.Table, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        new = insert(connection, table)
+        values = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
+        connection.execute(new.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows)
+
+
+def _widen(connection: Connection, table: sql.Table, spans: Sequence[dict[str, Any]]) -> None:
+    if spans:
+        new, old = insert(connection, table), table.c
+        values = {
+            "since": sql.case((new.excluded.since < old.since, new.excluded.since), else_=old.since),
+            "until": sql.case((new.excluded.until > old.until, new.excluded.until), else_=old.until),
+        }
+        connection.execute(new.on_conflict_do_update(index_elements=table.primary_key, set_=values), spans)

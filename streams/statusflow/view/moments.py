@@ -1,0 +1,61 @@
+"""A moment as people type it."""
+
+import re
+import warnings
+from datetime import datetime, timedelta
+
+from dateutil import parser
+
+from statusflow.settings import parse_duration
+
+_FORMS = "write 2026-03-02T09:15:00Z, a local time such as 02:15 or 2026-03-02 02:15, or how long ago, such as 8h"
+_DAYS_BACK = {"today": 0, "yesterday": 1}
+_UNIT = re.compile(r"(?<=[\d ])(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay|(w)eek)s?\b")
+# Unless its first or second number is over 12, nothing tells the day from the month.
+_DAY_OR_MONTH_FIRST = re.compile(r"(?<![\d:./-])(0?[1-9]|1[0-2])[/.-](?!\1\b)(0?[1-9]|1[0-2])(?![\d:])")
+
+
+def parse_moment(text: str, now: float) -> float:
+    """Raises `ValueError`. Without a zone it is this machine's time; without a date, the last time that it was so."""
+    typed = " ".join(text.casefold().split())
+    if typed == "now":
+        return now
+    if not typed or len(typed) > 64 or (re.fullmatch(r"[\d.]+", typed) and typed.count(".") < 2):
+        raise ValueError(_FORMS)
+    try:
+        ago = _UNIT.sub(lambda unit: unit[unit.lastindex or 0], typed.removesuffix("ago")).lstrip("-")
+        return max(0, now - parse_duration(ago))
+    except ValueError:
+        pass
+    if _DAY_OR_MONTH_FIRST.search(typed):
+        raise ValueError("the day cannot be told from the month; write the year first, as in 2026-03-02")
+    try:
+        with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
+            return max(0, _date_and_time(typed, datetime.fromtimestamp(now)).timestamp())  # noqa: DTZ006
+    except parser.UnknownTimezoneWarning:
+        raise ValueError("write the zone as an offset, such as +01:00") from None
+    except (ValueError, OverflowError):
+        raise ValueError(_FORMS) from None
+
+
+def _date_and_time(typed: str, now: datetime) -> datetime:
+    """Times without a zone stay so, which makes them local by the rules of their own day."""
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    day, _, rest = typed.partition(" ")
+    if day in _DAYS_BACK:
+        midnight -= timedelta(days=_DAYS_BACK[day])
+        return _read(rest, midnight) if rest else midnight
+    found = _read(typed, midnight)
+    if found.timestamp() <= now.timestamp():
+        return found
+    for earlier in (midnight - timedelta(days=1), midnight - timedelta(days=7), midnight - timedelta(days=366)):
+        if (before := _read(typed, earlier)).timestamp() <= now.timestamp():
+            return before
+    return found
+
+
+def _read(typed: str, default: datetime) -> datetime:
+    # A + that was not encoded in an address arrives as a space. dateutil would read UTC+2 as two hours behind.
+    typed = re.sub(r"(t\d\d:\d\d\S*) (\d\d:\d\d)$", r"\1+\2", typed)
+    found: datetime = parser.parse(re.sub(r"(?:utc|gmt)(?=[+-])", "", typed).upper(), default=default)
+    return found

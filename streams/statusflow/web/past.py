@@ -1,0 +1,68 @@
+"""The routes of the history, and the fleet at a moment for those that take `at`."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from aiohttp import web
+
+from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
+from statusflow.history.database import DatabaseError
+from statusflow.history.past import StoredPast
+from statusflow.history.recorder import Recorder
+from statusflow.history.states import Forgotten
+from statusflow.view.filters import Filter
+from statusflow.view.read_model import ReadModel
+from statusflow.web import queries
+from statusflow.web.problems import Refusal
+
+T = TypeVar("T")
+
+
+class PastRoutes:
+    def __init__(self, recorder: Recorder, hold: float) -> None:
+        self._past = StoredPast(recorder.database, hold)
+        # Apart, so that reports hold up neither a page of events nor the writer.
+        self._light, self._heavy = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
+        self._fleet: tuple[float, asyncio.Future[ReadModel]] | None = None
+        """The last that was asked for. A page makes several requests of one moment, and so does paging."""
+        recorder.on_stored = self._forget_from
+
+    async def events(self, request: web.Request) -> web.Response:
+        query = queries.parse(request, EventQuery)
+        return queries.answer(await self._ask(self._light, lambda: self._past.events(query)))
+
+    async def report(self, request: web.Request) -> web.Response:
+        query = queries.parse(request, ReportQuery)
+        return queries.answer(await self._ask(self._heavy, lambda: self._past.report(query)))
+
+    async def timeline(self, request: web.Request) -> web.Response:
+        query = queries.parse(request, TimelineQuery)
+        return queries.answer(await self._ask(self._heavy, lambda: self._past.timeline(query)))
+
+    async def fleet_at(self, moment: float) -> ReadModel:
+        if not self._fleet or self._fleet[0] != moment or (self._fleet[1].done() and self._fleet[1].exception()):
+            reading = self._ask(self._heavy, lambda: self._past.model_at(moment, Filter()))
+            self._fleet = moment, asyncio.ensure_future(reading)
+        return await asyncio.shield(self._fleet[1])
+
+    async def named_at(self, moment: float, wanted: Filter, id: str | None = None) -> ReadModel:
+        return await self._ask(self._light, lambda: self._past.model_at(moment, wanted, id))
+
+    async def close(self, app: web.Application) -> None:
+        for threads in (self._light, self._heavy):
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def _forget_from(self, earliest: float) -> None:
+        if self._fleet and self._fleet[0] >= earliest:
+            self._fleet = None
+
+    async def _ask(self, threads: ThreadPoolExecutor, question: Callable[[], T]) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(threads, question)
+        except Forgotten as error:
+            raise Refusal(410, str(error)) from None
+        except DatabaseError:
+            # Its text names the host and the user, which are not every reader's to know.
+            raise Refusal(503, "the history's database does not answer", {"Retry-After": "5"}) from None

@@ -1,0 +1,44 @@
+"""Tells readers how old their data is.
+
+What this worker has heard of a cluster is published only once the whole group has routed and resolved all input from
+before it. So a worker that is stopped or behind holds back every cluster's word, whichever partitions it owns.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from aiokafka import TopicPartition
+
+from statusflow.envelopes.events import Heartbeat
+from statusflow.kafka.offsets import Offsets
+from statusflow.model import wire
+from statusflow.model.times import format_time
+from statusflow.table.commit import Committer
+from statusflow.table.turn import Turn
+from statusflow.view.freshness import word_of
+from statusflow.worker.flow import FlowControl
+
+
+class FreshnessReporter:
+    def __init__(
+        self, inputs: Sequence[TopicPartition], flow: FlowControl, offsets: Offsets, committer: Committer
+    ) -> None:
+        self._inputs, self._flow, self._offsets, self._committer = inputs, flow, offsets, committer
+        self._facts = [TopicPartition(committer.layout.topics.facts, n) for n in range(committer.layout.partitions)]
+        self._unreported: dict[tuple[str | None, float | None], Heartbeat] = {}
+
+    def note(self, beats: Iterable[Heartbeat]) -> None:
+        for beat in beats:
+            held = self._unreported.get(key := (beat.cluster, beat.watching_since))
+            if not held or (beat.time or 0) >= (held.time or 0):
+                self._unreported[key] = beat
+
+    async def report(self) -> None:
+        if not self._flow.is_open:
+            return
+        now, beats = time.time(), dict(self._unreported)
+        await self._offsets.passed(self._inputs)
+        await self._offsets.passed(self._facts)
+        own = wire.Freshness(cluster=None, heard=format_time(now))
+        await self._committer.commit(Turn(freshness=[*map(word_of, beats.values()), own]))
+        self._unreported = {key: beat for key, beat in self._unreported.items() if beats.get(key) is not beat}
