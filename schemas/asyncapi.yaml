@@ -42,6 +42,18 @@ channels:
               type: string
               description: Any that is the same for one object. Without a key, statuses may be skipped on the way to the final
                 one.
+      heartbeat:
+        name: heartbeat
+        summary: Its sender is watching, and has sent all that happened up to `time`.
+        contentType: application/json
+        payload:
+          $ref: ./heartbeat.schema.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: Any that is the same for one object. Without a key, statuses may be skipped on the way to the final
+                one.
     bindings:
       kafka:
         topicConfiguration:
@@ -148,6 +160,52 @@ channels:
         topicConfiguration:
           cleanup.policy:
           - compact
+  revisions:
+    address: '{prefix}.revisions'
+    parameters:
+      prefix:
+        default: statusflow
+        description: The `prefix` setting.
+    messages:
+      record:
+        name: record
+        summary: The value in the `current` topic.
+        contentType: application/json
+        payload:
+          $ref: ./record.schema.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: cluster/group/kind/namespace/name, percent-encoded. Treat it as opaque.
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - delete
+  freshness:
+    address: '{prefix}.freshness'
+    parameters:
+      prefix:
+        default: statusflow
+        description: The `prefix` setting.
+    messages:
+      freshness:
+        name: freshness
+        summary: All that a cluster told up to `heard` has been resolved and published.
+        contentType: application/json
+        payload:
+          $ref: ./freshness.schema.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: Opaque.
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - compact
   actions:
     address: '{prefix}.actions'
     parameters:
@@ -230,6 +288,14 @@ operations:
     action: send
     channel:
       $ref: '#/channels/current'
+  send-revisions:
+    action: send
+    channel:
+      $ref: '#/channels/revisions'
+  send-freshness:
+    action: send
+    channel:
+      $ref: '#/channels/freshness'
   send-actions:
     action: send
     channel:

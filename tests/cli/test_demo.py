@@ -1,3 +1,4 @@
+import json
 import re
 import signal
 import subprocess
@@ -33,13 +34,18 @@ def untold(output):
 def test_the_story_flows_through_kafka_and_ctrl_c_leaves_no_process(kafka, tmp_path):
     demo = Process(tmp_path, "demo", env={"STATUSFLOW_PREFIX": "meant for another cluster"})
     try:
-        demo.wait_until(lambda: demo.stderr.count("Try: ") == 3, "the end of the story")
+        demo.wait_until(lambda: demo.stderr.count("Try: ") == 4, "the end of the story")
         family = psutil.Process(demo.popen.pid).children(recursive=True)
         assert "java" in [process.name() for process in family]
         assert http_get(demo.url)[0] == 200
-        rank, image, node = (
+        report, rank, image, node = (
             statusflow(*hint.split()).stdout for hint in re.findall("Try: statusflow (.*)", demo.stderr)
         )
+        assert re.search(r"nlp .*ContainerFailed \(infra\)", report)
+        week = json.loads(http_get(f"{demo.url}/api/v1/timeline?since=8d")[1])
+        assert week["coverage"]["gaps"] == []
+        [embedder] = [lane for lane in week["lanes"] if lane["name"] == "embedder"]
+        assert [stay["health"] for stay in embedder["stays"]] == ["Healthy", "Degraded"] * 3 + ["Healthy"]
         assert rank.index("pretrain-worker-7") < rank.index("pretrain-worker-0")
         assert "transcriber:1.4" in image
         assert set(re.findall(r"\w+/\w+", node)) == {"ads/clicks", "vision/detector", "search/vectors"}

@@ -8,6 +8,7 @@ from statusflow.engine.judging import Judge
 from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
 from statusflow.engine.routing import Receipt
+from statusflow.engine.rows import Channel
 from statusflow.envelopes.decode import decode
 from tests.support.objects import START
 
@@ -30,7 +31,7 @@ def step(partition, stored, offset):
     else:
         partition.apply(fact, offset, effects)
         statuses = effects.statuses
-    messages = [message for status in statuses for message in status.outbox]
+    messages = [message for status in statuses for message in status.outbox if message.channel is not Channel.REVISIONS]
     for status in statuses:
         status.outbox = []
     return messages

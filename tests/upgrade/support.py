@@ -2,6 +2,7 @@ import base64
 
 from statusflow.engine import formats
 from statusflow.engine.partition import Partition
+from statusflow.engine.rows import Channel
 from statusflow.upgrade.from_format1 import FromFormat1
 from tests.support.stages import JUDGE
 from tests.table.twin import LAYOUT
@@ -15,5 +16,6 @@ def converted(rows, facts, *, first_offset=0, committed=0, input_offsets=ALL_ROU
     stored = {key: base64.b64decode(row) for key, row in rows.items()}
     unapplied = [(key, offset, base64.b64decode(fact)) for offset, (key, fact) in enumerate(facts, first_offset)]
     turns = [conversion.take(stored, unapplied, committed), conversion.finish()]
-    sent = [message.value for turn in turns for status in turn.outputs_alone().outboxes for message in status.outbox]
+    outboxes = [status.outbox for turn in turns for status in turn.outputs_alone().outboxes]
+    sent = [message.value for outbox in outboxes for message in outbox if message.channel is not Channel.REVISIONS]
     return sent, Partition(JUDGE, (formats.decode_row(formats.encode_row(row)) for row in conversion.rows(0)))

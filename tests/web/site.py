@@ -12,8 +12,14 @@ from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
+from statusflow.envelopes.events import Heartbeat
+from statusflow.history.batch import Batch, Heard
+from statusflow.history.database import Database
+from statusflow.history.recorder import Recorder
+from statusflow.model.wire import encode_json
 from statusflow.monitoring.endpoints import listening
 from statusflow.settings import load
+from statusflow.view.freshness import word_of
 from statusflow.view.from_engine import EngineFeed
 from statusflow.web.app import application
 from statusflow.web.board import Board
@@ -79,13 +85,15 @@ class Stream:
 
 
 class Site(Client):
-    def __init__(self, *, caught_up=True, port=0, **options):
+    def __init__(self, *, caught_up=True, port=0, database=None, **options):
+        self.recorder = Recorder(database or Database.in_memory(), 90 * 86400)
+        self.recorder.is_filling = False
         self.board, self.engine = Board(), LocalEngine(Policy(), Rules(), "default")
         self._feed = EngineFeed(self.engine, self.board)
         self._loop, self._stack = asyncio.new_event_loop(), AsyncExitStack()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        server = listening(application(self.board, **options), "127.0.0.1", port)
+        server = listening(application(self.board, self.recorder, **options), "127.0.0.1", port)
         super().__init__(self._run(self._stack.enter_async_context(server)))
         if caught_up:
             self.call(self.board.mark_caught_up)
@@ -113,6 +121,16 @@ class Site(Client):
         for change in changes:
             self.call(self.board.apply_change, json.dumps(change).encode())
 
+    def store(self, **batch):
+        self._run(self.recorder.store(Batch(**batch)))
+
+    def hear(self, cluster="default", *, ago=0, watched=7200, problem=None):
+        """A heartbeat of a watch that began `watched` seconds ago."""
+        now = time.time()
+        beat = Heartbeat(cluster=cluster, time=now - ago, watching_since=now - watched, problem=problem)
+        self.call(self.board.freshness.hear, word_of(beat))
+        self.store(heard=[Heard(cluster, beat.time, beat.watching_since)])
+
     def follow(self, pipeline):
         """Fills the board from Kafka instead, and returns once it has caught up."""
 
@@ -121,7 +139,9 @@ class Site(Client):
             await asyncio.wait([task])
 
         settings = load(bootstrap_servers=pipeline.bootstrap_servers, prefix=pipeline.prefix)
-        self._stack.push_async_callback(stop, self.call(asyncio.create_task, follow(settings, self.board)))
+        self._stack.push_async_callback(
+            stop, self.call(asyncio.create_task, follow(settings, self.board, self.recorder))
+        )
         wait_for(lambda: self.board.caught_up)
 
     def _show(self, published):
@@ -131,6 +151,10 @@ class Site(Client):
                 for change in part.changes:
                     self.board.apply_change(change)
 
+        self.store(
+            events=[change for part in published for change in part.changes],
+            revisions=[encode_json(record) for part in published for record in part.unannounced],
+        )
         self.call(apply)
 
     def close(self):

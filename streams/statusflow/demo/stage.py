@@ -1,6 +1,7 @@
 """Plays the story: through Apache Kafka and a worker process, or through the engine in this process."""
 
 import asyncio
+import itertools
 import os
 import subprocess
 import sys
@@ -9,48 +10,88 @@ from collections.abc import Callable, Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 
+from statusflow.demo.author import Beat
 from statusflow.demo.story import story
+from statusflow.demo.week import Week
 from statusflow.engine.intake import Rules
-from statusflow.engine.local import LocalEngine
+from statusflow.engine.local import LocalEngine, Published
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
-from statusflow.envelopes.events import Decoded, WatchEvent
+from statusflow.envelopes.events import Decoded, Heartbeat, WatchEvent
 from statusflow.errors import StatusflowError
+from statusflow.history import writing
+from statusflow.history.batch import Batch, Heard
+from statusflow.history.recorder import Recorder
 from statusflow.kafka import changes, feeding
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from statusflow.table import generations
+from statusflow.tasks import together
+from statusflow.view.freshness import word_of
 from statusflow.view.from_engine import EngineFeed
 from statusflow.web import following
 from statusflow.web.board import Board
 
+CLUSTER = "default"
+HEARTBEAT_SECONDS = 2
+
 Show = Callable[[bytes], None]
 
 
-def _beats() -> Iterator[list[Decoded]]:
-    return ([item for event in beat for item in decode(encode_json(event))] for beat in story())
+def _decoded(beat: Beat) -> list[Decoded]:
+    return [item for event in beat for item in decode(encode_json(event))]
 
 
-async def play_in_process(board: Board, show: Show, pace: float) -> None:
-    engine = LocalEngine(Policy(), Rules(), "default")
-    feed = EngineFeed(engine, board)
-    board.mark_caught_up()
-    for beat in _beats():
-        published = engine.receive(beat, time.time())
-        feed.catch_up()
-        for change in published.changes:
-            board.apply_change(change)
-            show(change)
-        await asyncio.sleep(pace)
+def _store(recorder: Recorder, published: Published) -> None:
+    writing.store(recorder.database, Batch(published.changes, list(map(encode_json, published.unannounced))))
+    recorder.revision += 1
+
+
+def remember(week: Week, recorder: Recorder) -> None:
+    engine, published = LocalEngine(Policy(), Rules(), CLUSTER), Published()
+    for at, beat in week.beats:
+        published.extend(engine.receive(_decoded(beat), at))
+    _store(recorder, published)
+
+
+def _heartbeat(week: Week) -> Heartbeat:
+    return Heartbeat(cluster=CLUSTER, time=time.time(), watching_since=week.start)
+
+
+class LocalStage:
+    def __init__(self, week: Week, board: Board, recorder: Recorder, show: Show) -> None:
+        self._week, self._board, self._recorder, self._show = week, board, recorder, show
+
+    async def watch(self) -> None:
+        """For ever."""
+        self._recorder.is_filling = False
+        while True:
+            self._board.freshness.hear(word_of(beat := _heartbeat(self._week)))
+            await self._recorder.store(Batch(heard=[Heard(CLUSTER, beat.time or 0, beat.watching_since)]))
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+
+    async def play(self, pace: float) -> None:
+        engine = LocalEngine(Policy(), Rules(), CLUSTER)
+        feed = EngineFeed(engine, self._board)
+        _store(self._recorder, engine.receive(_decoded(self._week.survivors()), time.time()))
+        self._board.mark_caught_up()
+        for beat in story():
+            _store(self._recorder, published := engine.receive(_decoded(beat), time.time()))
+            feed.catch_up()
+            for change in published.changes:
+                self._board.apply_change(change)
+                self._show(change)
+            await asyncio.sleep(pace)
 
 
 class KafkaStage:
-    def __init__(self, bootstrap_servers: str, folder: Path) -> None:
+    def __init__(self, bootstrap_servers: str, folder: Path, week: Week) -> None:
         # Built without the environment: the user's own STATUSFLOW_* settings are meant for another cluster.
         # One input partition keeps the story in its order.
         self.settings = Settings.model_construct(bootstrap_servers=[bootstrap_servers], input_partitions=1)
-        self._log = folder / "worker.log"
+        self._week, self._log = week, folder / "worker.log"
         self._told = asyncio.Semaphore(0)
+        self._has_begun = False
         asyncio.run(generations.find(self.settings))
 
     @contextmanager
@@ -68,13 +109,14 @@ class KafkaStage:
             process.kill()  # its broker is about to be thrown away, so there is nothing to drain for
             process.wait()
 
-    async def watch(self, worker: subprocess.Popen[bytes], board: Board, show: Show) -> None:
+    async def watch(self, worker: subprocess.Popen[bytes], board: Board, recorder: Recorder, show: Show) -> None:
         """Shows what comes out of Kafka, for ever."""
 
         async def print_changes() -> None:
             async with aclosing(changes.follow(self.settings, from_start=True)) as events:
                 async for event in events:
-                    show(event)
+                    if self._has_begun:
+                        show(event)
                     self._told.release()
 
         async def mind_worker() -> None:
@@ -82,13 +124,21 @@ class KafkaStage:
                 await asyncio.sleep(0.2)
             raise StatusflowError(f"the worker stopped: {self._log.read_text(errors='replace').strip()[-300:]}")
 
-        await asyncio.gather(print_changes(), mind_worker(), following.follow(self.settings, board))
+        async def send_heartbeats() -> None:
+            async with feeding.feeder(self.settings) as feeder:
+                while True:
+                    feeder.add_heartbeat(_heartbeat(self._week))
+                    await feeder.flush()
+                    await asyncio.sleep(HEARTBEAT_SECONDS)
+
+        following_kafka = following.follow(self.settings, board, recorder)
+        await together(print_changes(), mind_worker(), send_heartbeats(), following_kafka)
 
     async def play(self, pace: float) -> None:
         """Each beat waits for its changes to come back out. A rehearsal in this process tells how many to wait for."""
-        rehearsal = LocalEngine(Policy(), Rules(), "default")
+        rehearsal = LocalEngine(Policy(), Rules(), CLUSTER)
         async with feeding.feeder(self.settings) as feeder:
-            for beat in _beats():
+            for beat in map(_decoded, itertools.chain([self._week.survivors()], story())):
                 expected = rehearsal.receive(beat, time.time()).changes
                 for item in beat:
                     if isinstance(item, WatchEvent):
@@ -96,4 +146,5 @@ class KafkaStage:
                 await feeder.flush()
                 for _ in expected:
                     await self._told.acquire()
+                self._has_begun = True
                 await asyncio.sleep(pace)
