@@ -1,12 +1,20 @@
-// Ages, by the server's clock: the browser's may be off.
+// Times and ages, by the server's clock: the browser's may be off.
 
 import { element } from "./elements.js";
 
 const UNITS = [["d", 86400], ["h", 3600], ["m", 60], ["s", 1]];
+const MOMENT = new Intl.DateTimeFormat(undefined, {
+  ...{ year: "numeric", month: "short", day: "numeric" },
+  ...{ hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZoneName: "short" },
+});
 
 let offset = 0;
+let stoppedAt = null;
 
 export const now = () => Date.now() + offset;
+// Now, or the moment of the past that is looked at.
+export const viewed = () => stoppedAt ?? now();
+export const stopClockAt = (time) => (stoppedAt = time);
 
 export function setClock(serverTime) {
   const measured = Date.parse(serverTime) - Date.now();
@@ -26,17 +34,29 @@ export function duration(milliseconds, parts = 2) {
   return words.join(" ").trim();
 }
 
-export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (time) => MOMENT.format(new Date(time));
+export const zone = () => MOMENT.formatToParts(now()).find(({ type }) => type === "timeZoneName").value;
 
-// An element that goes on counting by itself.
-export function age(time, parts = 1) {
-  const attributes = { datetime: time, title: moment(time), "data-parts": parts };
-  return element("time", attributes, duration(now() - Date.parse(time), parts));
+// As a datetime-local field holds it, to the minute or the second.
+export function localText(time, { seconds = false } = {}) {
+  const date = new Date(time);
+  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, seconds ? 19 : 16);
 }
 
-setInterval(() => {
-  for (const shown of document.querySelectorAll("time[data-parts]")) {
-    const text = duration(now() - Date.parse(shown.dateTime), Number(shown.dataset.parts));
-    if (shown.textContent !== text) shown.textContent = text;
-  }
-}, 1000);
+// An element that goes on counting by itself: up to the moment that is looked at, or with `untilNow` up to now.
+export function age(time, parts = 1, { untilNow = false } = {}) {
+  const shown = element("time", { datetime: time, title: moment(time), "data-parts": parts });
+  shown.toggleAttribute("data-until-now", untilNow);
+  count(shown);
+  return shown;
+}
+
+export const countAges = () => document.querySelectorAll("time[data-parts]").forEach(count);
+
+function count(shown) {
+  const until = "untilNow" in shown.dataset ? now() : viewed();
+  const text = duration(until - Date.parse(shown.dateTime), Number(shown.dataset.parts));
+  if (shown.textContent !== text) shown.textContent = text;
+}
+
+setInterval(countAges, 1000);

@@ -1,63 +1,84 @@
-// One root: its causes and its timeline.
+// One root: its causes, its chain and its past.
 
-import { NO_FILTERS, addressWith, go, openRoot } from "./address.js";
-import { age, duration, moment, now } from "./clock.js";
+import { NO_FILTERS, asOf, go, linkTo, openRoot } from "./address.js";
+import { get } from "./api.js";
+import { age, duration, moment } from "./clock.js";
 import { badge, element, find, flags, number } from "./elements.js";
-import { causesTotal, culpritOf, editsOf, healthSince, isUnwell, messageOf, ownWord } from "./words.js";
+import { EventLog } from "./events.js";
+import { pastOf } from "./root-past.js";
+import { beganUnseen, causesTotal, editsOf, healthSince, isUnwell, messageOf, ownWord } from "./words.js";
 
 const dialog = find("#root");
 const article = dialog.querySelector("article");
+const log = new EventLog();
+const older = element("button", { class: "plain" }, "Older");
 let shown = null;
+let pressed = null;
 
 find("#close").addEventListener("click", () => dialog.close());
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-dialog.addEventListener("close", () => !dialog.open && openRoot() && go({ root: [] }));
+older.addEventListener("click", () => log.wantOlder());
+// A selection that is dragged out onto the backdrop ends in a click on it, too.
+dialog.addEventListener("pointerdown", (event) => (pressed = event.target));
+dialog.addEventListener("pointerup", (event) => (pressed = event.target === pressed ? pressed : null));
+dialog.addEventListener("click", () => pressed === dialog && dialog.close());
+dialog.addEventListener("close", () => !dialog.open && shown !== null && openRoot() && go({ root: [] }));
 
 export function closeRoot() {
   shown = null;
   dialog.close();
 }
 
-// `root` is null if the server does not know it.
-export function showRoot(root) {
-  const state = root ? `${root.id} ${root.first_seen} ${root.version}` : "unknown";
-  if (state !== shown) article.replaceChildren(...(root ? describe(root) : unknown()).filter(Boolean));
-  if (shown === null) dialog.showModal();
-  shown = state;
+export async function loadRoot(signal) {
+  const id = openRoot();
+  const recordAt = (at) => get(`roots/${encodeURIComponent(id)}`, at, signal).catch(nullIfUnknown);
+  // The history still has a root that the workers have forgotten.
+  const current = await recordAt(asOf("at"));
+  const root = current ?? (asOf("at").length ? null : await recordAt([["at", "now"]]));
+  const past = root && (await log.load([["root", id], ...asOf("until")], signal));
+  return () => {
+    const state = JSON.stringify(root && [id, root.first_seen, root.version, past.items.length, past.items[0]?.event.id, asOf("at")]);
+    const hadFocus = document.activeElement === older;
+    if (state !== shown) article.replaceChildren(...(root ? describe(root, past) : unknown()).filter(Boolean));
+    if (hadFocus) older.focus({ preventScroll: true });
+    if (shown === null) dialog.showModal();
+    shown = state;
+  };
 }
 
+const nullIfUnknown = (error) => (error.status === 404 ? null : Promise.reject(error));
+
 function unknown() {
-  const why = "There is no such root. One that was deleted is forgotten after the retention.";
+  const why = asOf("at").length ? "No such root is known at this moment." : "There is no such root, and none in the history.";
   return [element("h2", { id: "root-name" }, "Not found"), element("p", {}, why)];
 }
 
-function describe(root) {
+function describe(root, past) {
   const { resource } = root;
   const message = messageOf(root);
   const repeated = root.causes.some((cause) => cause.message === message);
   const unlisted = causesTotal(root) - root.causes.length;
   return [
-    element("small", {}, resource.kind),
+    element("small", {}, resource.kind, asOf("at").map(([, at]) => `, as it was at ${moment(at)}`)),
     element("h2", { id: "root-name" }, resource.name),
     element(
       "p",
       { class: "state" },
       badge(root.health),
-      element("span", {}, "for ", age(healthSince(root), 2)),
+      element("span", {}, beganUnseen(root) ? "for at least " : "for ", age(healthSince(root), 2)),
       flags(root),
     ),
     facts([
       ["Status", ownWord(root)],
       ["Reason", root.reason],
       ["Part of", resource.part_of && linkToTop(resource)],
-      ["Chain", chainOf(root)],
       ["Last change", root.last_change && lastChange(root)],
     ]),
     message && !repeated && element("p", { class: "message" }, message),
-    root.causes.length && section("Causes", element("ul", { class: "causes" }, root.causes.map(causeOf))),
+    root.causes.length && section("Chain", chainOf(root)),
+    root.causes.length && section(unlisted ? `Causes: the first ${root.causes.length} of ${number(causesTotal(root))}` : "Causes", element("ul", { class: "causes" }, root.causes.map(causeOf))),
     unlisted > 0 && element("p", {}, `And ${number(unlisted)} more.`),
     root.truncated && element("p", {}, "This root has more children than are kept, so causes may be missing."),
-    section("Timeline", ...timeline(root.history)),
+    section("Past", ...pastOf(root, past), past.next && older),
     Object.keys(root.details).length && section("Details", facts(flatten(root.details))),
     section(
       "Resource",
@@ -80,14 +101,18 @@ function describe(root) {
 const section = (title, ...content) => element("section", {}, element("h3", {}, title), content);
 
 function linkToTop({ cluster, part_of: top }) {
-  const href = addressWith({ ...NO_FILTERS, root: [], cluster: [cluster], uid: [top.uid] });
-  return element("a", { href, class: "link" }, `${top.kind} ${top.name}`);
+  const changes = { ...NO_FILTERS, view: [], root: [], cluster: [cluster], uid: [top.uid] };
+  return linkTo(changes, element("a", { class: "link" }, `${top.kind} ${top.name}`));
 }
 
-function chainOf({ resource, chain, causes }) {
-  if (!chain?.length) return "";
-  const links = [resource, ...chain, ...causes.slice(0, 1)].map(({ kind, name }) => `${kind} ${name}`);
-  return [...new Set(links)].join("\n› ");
+// From the root down to its first cause, each link within the one that owns it.
+function chainOf({ resource, chain, causes: [cause] }) {
+  const links = new Map([resource, ...(chain ?? []), cause].map((link) => [`${link.kind} ${link.name}`, link]));
+  return [...links.values()].reduceRight((inner, { kind, name, container, node }) => {
+    const where = [container && `container ${container}`, node && `on Node ${node}`].filter(Boolean).join(", ");
+    const item = element("li", {}, element("small", {}, kind), ` ${name} `, where && element("small", {}, where), inner);
+    return element("ul", { class: "chain" }, item);
+  }, null);
 }
 
 function lastChange(root) {
@@ -112,38 +137,6 @@ function causeOf(cause) {
   ].filter(Boolean).join(", ");
   const message = cause.message && element("p", { class: "message" }, cause.message);
   return element("li", {}, element("b", {}, cause.reason), element("small", {}, where), message);
-}
-
-// A bar with each stay to scale, and the same as a list, newest first. A crash is listed, but ends no stay.
-function timeline(history) {
-  const entries = history.map((change, index) => {
-    const next = history.slice(index + 1).find((later) => !later.crash);
-    return { ...change, ended: Boolean(next), length: (next ? Date.parse(next.time) : now()) - Date.parse(change.time) };
-  });
-  // Where crashes have pushed the change before them out of the history, the oldest stands for it.
-  const stays = entries.filter((entry, index) => !entry.crash || index === 0);
-  const whole = stays.reduce((sum, stay) => sum + stay.length, 0);
-  const shares = stays.map((stay) => {
-    const share = element("i", { "data-health": stay.health, title: `${stay.health}, ${duration(stay.length)}` });
-    share.style.flexGrow = whole > 0 ? (1000 * Math.max(stay.length, 0)) / whole : 1;
-    return share;
-  });
-  const items = entries.toReversed().map(entryOf);
-  return [element("div", { class: "bar", "aria-hidden": true }, shares), element("ol", { class: "timeline" }, items)];
-}
-
-function entryOf(entry) {
-  const { cause, crash } = entry;
-  const length = entry.ended ? duration(entry.length) : [age(entry.time, 2), " so far"];
-  const state = [element("b", {}, entry.health), ownWord(entry) && ` (${entry.status})`];
-  const why = cause ? `${cause.reason}: ${culpritOf(cause)}` : entry.reason;
-  return element(
-    "li",
-    crash ? { class: "crash" } : { "data-health": entry.health },
-    element("span", {}, crash ? "Container crashed" : state),
-    element("span", { class: "length" }, !crash && length),
-    element("small", {}, [moment(entry.time), why].filter(Boolean).join(" · ")),
-  );
 }
 
 function flatten(value, path = []) {

@@ -1,80 +1,43 @@
-// The latest changes, newest first.
+// The fleet's changes, newest first.
 
-import { go } from "./address.js";
-import { get } from "./api.js";
-import { age, duration } from "./clock.js";
-import { element, find } from "./elements.js";
-import { culpritOf, editsOf, ownWord, placeOf, stateOf, whyOf } from "./words.js";
+import { asOf, linkTo, query } from "./address.js";
+import { age } from "./clock.js";
+import { gapText, showCoverage, showMoment } from "./coverage.js";
+import { element, fill, find } from "./elements.js";
+import { EventLog, detailOf, whatHappened } from "./events.js";
+import { placeOf } from "./words.js";
 
-export const FEED_LENGTH = 30;
+const log = new EventLog();
+const older = find("#older-changes");
 
-const list = find("#changes");
-let waiting = [];
-let frame = null;
+older.addEventListener("click", () => log.wantOlder());
 
-export function clearChanges() {
-  waiting = [];
-  list.replaceChildren();
+export async function loadChanges(signal) {
+  const asked = [...query(), ...asOf("until"), ["initial", false], ["recoveries", true]];
+  const { items, next, coverage } = await log.load(asked, signal);
+  return () => {
+    const oldest = next && items.length ? Date.parse(items.at(-1).event.time) : 0;
+    const gaps = coverage.gaps.filter((gap) => Date.parse(gap.until) > oldest).map((gap) => ({ gap }));
+    const timeOf = ({ event, gap }) => Date.parse(event?.time ?? gap.since);
+    const entries = [...items, ...gaps].sort((one, other) => timeOf(other) - timeOf(one));
+    fill(find("#changes"), entries, ({ event, gap }) => event?.id ?? JSON.stringify(gap), itemOf);
+    older.hidden = !next;
+    showCoverage({ ...coverage, gaps: [] });
+    showMoment(coverage);
+  };
 }
 
-// Thousands may come in a second, so only those that will be seen become elements.
-export function showChange(event) {
-  waiting = [...waiting.slice(1 - FEED_LENGTH), event];
-  frame ??= requestAnimationFrame(() => {
-    frame = null;
-    list.prepend(...waiting.splice(0).map(itemOf).reverse());
-    while (list.children.length > FEED_LENGTH) list.lastChild.remove();
-  });
-}
-
-function whatHappened({ type, data }) {
-  switch (type) {
-    case "io.statusflow.status.stuck":
-      return `Stuck: ${data.health} for ${duration(data.seconds * 1000)}`;
-    case "io.statusflow.status.flapping":
-      return `Flapping: Degraded ${data.count} times`;
-    case "io.statusflow.rollout.milestone":
-      return `${data.milestone}: ${data.revision} at ${data.percent}%`;
-    case "io.statusflow.spec.changed":
-      return "Spec changed";
-    case "io.statusflow.container.failed":
-      return "Container crashed";
-  }
-  const { previous } = data;
-  if (!previous) return stateOf(data);
-  if (previous.health !== data.health) return `${previous.health} → ${stateOf(data)}`;
-  const moved = ownWord(previous) && ownWord(data) && previous.status !== data.status;
-  return moved ? `${data.health} (${previous.status} → ${data.status})` : `Still ${stateOf(data)}`;
-}
-
-function detailOf({ type, data }) {
-  switch (type) {
-    case "io.statusflow.spec.changed":
-      return editsOf(data.changes);
-    case "io.statusflow.container.failed":
-      return `${data.cause.reason}: ${culpritOf(data.cause)}`;
-  }
-  return whyOf(data).reason;
-}
-
-function itemOf(event) {
+function itemOf({ root, event, gap }) {
+  if (gap) return element("li", { class: "missing" }, gapText(gap));
   const { resource, health } = event.data;
   const detail = detailOf(event);
-  const button = element(
-    "button",
-    { "data-health": health, "data-type": event.type },
-    element("b", { class: "line" }, resource.name),
-    age(event.time),
-    element("small", { class: "line" }, placeOf(resource, resource.cluster !== "default")),
-    element("span", { class: "line" }, whatHappened(event)),
+  const link = element(
+    "a",
+    { class: "entry", "data-health": health, "data-type": event.type },
+    element("b", { class: "name" }, whatHappened(event)),
+    element("span", { class: "for" }, age(event.time)),
+    element("span", { class: "name" }, resource.name, " ", element("small", {}, placeOf(resource, resource.cluster !== "default"))),
     detail && element("small", { class: "detail" }, detail),
   );
-  button.addEventListener("click", () => open(event.data));
-  return element("li", {}, button);
-}
-
-// An event does not carry the root's id.
-async function open({ resource }) {
-  const { items } = await get("roots", { cluster: resource.cluster, kind: resource.kind, uid: resource.uid });
-  go({ root: [items[0]?.id ?? "forgotten"] });
+  return element("li", {}, linkTo({ root: [root] }, link));
 }

@@ -1,47 +1,82 @@
 // One page of roots.
 
-import { addressWith, filters, go, showsAll } from "./address.js";
+import { asOf, filters, go, linkTo, parameters, query, showsAll } from "./address.js";
+import { get } from "./api.js";
 import { age } from "./clock.js";
-import { arrange, badge, element, find, flags, number } from "./elements.js";
-import { healthSince, ownWord, placeOf, whyOf } from "./words.js";
+import { badge, element, fill, find, flags, number } from "./elements.js";
+import { isStale } from "./freshness.js";
+import { pagerOf, paging } from "./pager.js";
+import { HEALTHS, beganUnseen, healthSince, ownWord, placeOf, whyOf } from "./words.js";
 
 const body = find("#roots");
-let rows = new Map();
+const showPager = pagerOf(find("#list"), body);
+const sorters = document.querySelectorAll("[data-sort]");
+let shown = new Map();
+
+const order = () => parameters().get("sort") ?? "health";
 
 body.addEventListener("click", (event) => {
   const row = event.target.closest("tr");
-  const modified = event.ctrlKey || event.metaKey || event.shiftKey;
-  if (!row || modified || (!event.target.closest("a") && String(getSelection()))) return;
-  event.preventDefault();
-  go({ root: [row.dataset.id] });
+  if (row && !event.target.closest("a") && !String(getSelection())) go({ root: [row.dataset.id] });
 });
-
 find("#left-out button").addEventListener("click", () => go({ all: showsAll() ? [] : ["true"] }));
+for (const button of sorters) {
+  const by = button.dataset.sort;
+  button.addEventListener("click", () => go({ sort: [order() === by ? `-${by}` : by] }));
+}
 
-// `live` says that this is the same view as before, so what differs is news.
-export function showRoots(page, { withCluster, live, hidden }) {
+// Who searches for a root wants to hear that it was deleted, not that there is none.
+export function withDeleted(asked) {
+  const isSearch = parameters().get("q") && !parameters().has("health");
+  return isSearch ? [...asked, ...HEALTHS.map((health) => ["health", health])] : asked;
+}
+
+export async function loadRoots(signal) {
+  const page = await get("roots", [...withDeleted(query()), ...asOf("at"), ...paging(), ["sort", order()]], signal);
+  return ({ summary, isNew }) => {
+    showRows(page.items, summary.clusters.length > 1, isNew);
+    body.parentElement.hidden = !page.total;
+    Object.assign(find("#no-roots"), { hidden: page.total + summary.hidden > 0, textContent: whyNone() });
+    showOrder();
+    showLeftOut(summary.hidden);
+    showPager(page.total);
+  };
+}
+
+function whyNone() {
+  if (parameters().get("q")) return "No root fits these filters. The timeline also has those that are long deleted.";
+  if (filters().length) return "No root fits these filters.";
+  return parameters().has("at") ? "No root is known at this moment." : "No roots yet. They appear as events arrive.";
+}
+
+function showRows(roots, withCluster, isNew) {
   const focused = document.activeElement?.closest("tr")?.dataset.id;
-  const before = rows;
-  rows = new Map();
-  for (const root of page.items) {
-    const state = `${root.first_seen} ${root.version} ${withCluster}`;
-    const old = before.get(root.id);
-    const row = old?.state === state ? old.row : rowOf(root, withCluster);
-    if (live && old?.sequence !== root.sequence && (old || isRecent(root, before))) row.classList.add("news");
-    row.querySelector("a").href = addressWith({ root: [root.id] });
-    rows.set(root.id, { row, state, sequence: root.sequence, updated: Date.parse(root.updated) });
+  const before = shown;
+  shown = new Map(roots.map((root) => [root.id, root]));
+  fill(body, roots, (root) => `${root.id} ${root.first_seen} ${root.version} ${withCluster}`, (root) => {
+    const row = rowOf(root, withCluster);
+    row.classList.toggle("news", !isNew && isNews(root, before));
+    return row;
+  });
+  for (const row of body.children) {
+    row.classList.toggle("stale", !parameters().has("at") && isStale(shown.get(row.dataset.id).resource.cluster));
+    if (row.dataset.id === focused) row.querySelector("a").focus({ preventScroll: true });
   }
-  arrange(body, [...rows.values()].map(({ row }) => row));
-  rows.get(focused)?.row.querySelector("a").focus({ preventScroll: true });
+}
 
-  const none = filters().length ? "No root fits these filters." : "No roots yet. They appear as events arrive.";
-  Object.assign(find("#no-roots"), { hidden: page.total + hidden > 0, textContent: none });
-  showLeftOut(hidden);
-  find("#pager").hidden = body.parentElement.hidden = !page.total;
-  const last = page.offset + page.items.length;
-  find("#range").textContent = `${number(page.offset + 1)}–${number(last)} of ${number(page.total)}`;
-  find("#previous").disabled = !page.offset;
-  find("#next").disabled = !page.next;
+function isNews(root, before) {
+  if (before.has(root.id)) return before.get(root.id).sequence !== root.sequence;
+  // A row may also be new to the page because one above it left.
+  return [...before.values()].every(({ updated }) => Date.parse(root.updated) >= Date.parse(updated));
+}
+
+function showOrder() {
+  for (const header of find("#list thead tr").children) header.ariaSort = null;
+  for (const button of sorters) {
+    const direction = { [button.dataset.sort]: "ascending", [`-${button.dataset.sort}`]: "descending" }[order()];
+    button.dataset.direction = direction ?? "";
+    if (direction) button.parentElement.ariaSort = direction;
+  }
 }
 
 function showLeftOut(hidden) {
@@ -51,11 +86,6 @@ function showLeftOut(hidden) {
   find("#left-out").hidden = !hidden && !showsAll();
   find("#left-out span").textContent = text;
   find("#left-out button").textContent = action;
-}
-
-// A row may also be new to the page because one above it left.
-function isRecent(root, shown) {
-  return [...shown.values()].every(({ updated }) => Date.parse(root.updated) >= updated);
 }
 
 function rowOf(root, withCluster) {
@@ -68,7 +98,7 @@ function rowOf(root, withCluster) {
     element(
       "td",
       { class: "root" },
-      element("a", { class: "line", title: root.resource.name }, root.resource.name),
+      linkTo({ root: [root.id] }, element("a", { class: "name" }, root.resource.name)),
       element("small", { class: "line" }, placeOf(root.resource, withCluster)),
     ),
     element("td", { class: "status" }, element("span", { class: "line", title: word }, word), flags(root)),
@@ -78,7 +108,7 @@ function rowOf(root, withCluster) {
       why.reason && element("span", { class: "line" }, why.reason, " ", element("small", {}, why.culprit)),
       why.message && element("small", { class: "line" }, why.message),
     ),
-    element("td", { class: "for" }, age(healthSince(root))),
+    element("td", { class: "for" }, beganUnseen(root) && ">", age(healthSince(root))),
   );
   row.addEventListener("animationend", () => row.classList.remove("news"));
   return row;

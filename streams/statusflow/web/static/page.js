@@ -1,155 +1,134 @@
 // Keeps the page in step with the server, which filters, sorts and counts: the page never holds the whole fleet.
+// It polls. A browser allows six connections to a server, and a stream for each window would use them up.
 
-import { openRoot, query } from "./address.js";
-import { Refusal, events, get, hasToken, setToken } from "./api.js";
-import { setClock } from "./clock.js";
-import { closeRoot, showRoot } from "./detail.js";
+import { onSignIn, showLocked, showUnlocked } from "./access.js";
+import { addressWith, asOf, linkTo, openRoot, pickedMoment, query, renewLinks, view } from "./address.js";
+import { Refusal, get } from "./api.js";
+import { countAges, setClock, stopClockAt } from "./clock.js";
+import { showCounts } from "./counts.js";
+import { noteHistory, showMoment } from "./coverage.js";
+import { closeRoot, loadRoot } from "./detail.js";
 import { find } from "./elements.js";
-import { FEED_LENGTH, clearChanges, showChange } from "./feed.js";
-import { showRoots } from "./list.js";
-import { showFilters, showSummary } from "./summary.js";
+import { loadChanges } from "./feed.js";
+import { offerChoices, showFilters } from "./filters.js";
+import { showConnection, showFreshness } from "./freshness.js";
+import { loadIncidents } from "./incidents.js";
+import { loadRoots, withDeleted } from "./list.js";
+import { loadReport } from "./report.js";
+import { loadTimeline } from "./timeline.js";
 
-const PAGE_SIZE = 50;
-const RETRY_MS = 2000;
-const HIDDEN_REFRESH_MS = 30_000;
+const POLL_MS = 1000;
+const HIDDEN_POLL_MS = 30_000; // for the count in the tab's title
+const SILENCE_MS = 10_000;
+const AGING_MS = 10_000; // some answers change with time alone, as an incident's hold ends
 
-let cursors = []; // one for each page that was turned
-let nextCursor = null;
-let followed = null; // the query of the open stream
-let lastView = null;
-let stream = new AbortController();
-let streaming = false;
-let retry = null;
-let loading = false;
-let outdated = false;
+// A loader asks the server, and gives a function that shows the answer. What reads a whole range is renewed seldom.
+const VIEWS = {
+  fleet: { loaders: [loadIncidents, loadRoots, loadChanges], restMs: 0 },
+  changes: { loaders: [loadChanges], restMs: 0 },
+  timeline: { loaders: [loadTimeline], restMs: 30_000 },
+  report: { loaders: [loadReport], restMs: 120_000 },
+};
 
-const view = () => JSON.stringify([query(), cursors]);
+let nextPoll = null;
+let revision = null;
+let loading = null; // the AbortController of the load that is under way
+let loaded = { address: null, time: 0, revision: null };
 
-const LIVE_MEANS =
-  "This page hears the server, and the server hears Kafka. It does not show that the collector and the workers are running.";
-
-function showConnection(state, label, notice = "") {
-  const title = state === "live" ? LIVE_MEANS : "";
-  Object.assign(find("#connection"), { textContent: label, title }).dataset.state = state;
-  Object.assign(find("#notice"), { textContent: notice, hidden: !notice });
+async function poll() {
+  clearTimeout(nextPoll);
+  try {
+    const freshness = await get("freshness", [], AbortSignal.timeout(SILENCE_MS));
+    setClock(freshness.time);
+    showUnlocked();
+    showFreshness(freshness);
+    noteHistory(freshness.history);
+    revision = JSON.stringify([freshness.revision, freshness.history, freshness.clusters.map((one) => !one.warning)]);
+    if (!loading && (revision !== loaded.revision || Date.now() - loaded.time > AGING_MS)) load();
+  } catch (error) {
+    if (error.status === 401) return lock();
+    if (error.status === 503) showConnection("waiting", "Waiting", `The server is not ready: ${error.message}`);
+    else if (error instanceof Refusal) showConnection("down", "Refused", `The server refuses: ${error.message}`);
+    else showConnection("down", "Offline", "The server cannot be reached, so what you see may be out of date.");
+  }
+  clearTimeout(nextPoll);
+  nextPoll = setTimeout(poll, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
 }
 
-// One load at a time, however often it is asked for.
-async function refresh() {
-  outdated = true;
-  if (loading) return;
-  loading = true;
-  try {
-    while (outdated) {
-      outdated = false;
-      await load();
-    }
-  } catch (error) {
-    fail(error);
-  } finally {
-    loading = false;
-  }
+function lock() {
+  loading?.abort();
+  [loading, revision, loaded] = [null, null, { address: null, time: 0, revision: null }];
+  showConnection("waiting", "Locked");
+  closeRoot();
+  showLocked();
 }
 
 async function load() {
-  const [asked, id] = [view(), openRoot()];
-  const paging = [["limit", PAGE_SIZE], ...cursors.slice(-1).map((cursor) => ["cursor", cursor])];
-  const [summary, page, root] = await Promise.all([
-    get("summary", query()),
-    get("roots", [...query(), ...paging]),
-    id && get(`roots/${encodeURIComponent(id)}`).catch((error) => (error.status === 404 ? null : Promise.reject(error))),
-  ]);
-  if (asked !== view() || id !== openRoot()) return;
-  if (!page.items.length && cursors.length) {
-    cursors.pop();
-    outdated = true;
-    return;
-  }
-  setClock(summary.time);
-  showSummary(summary);
-  showRoots(page, { withCluster: summary.clusters.length > 1, live: asked === lastView, hidden: summary.hidden });
-  [lastView, nextCursor] = [asked, page.next];
-  find("main").hidden = false;
-  find("#sign-in").hidden = true;
-  if (id) showRoot(root);
-  if (!streaming) return;
-  if (summary.stale) showConnection("down", "Stale", `What you see may be out of date: ${summary.stale}`);
-  else showConnection("live", "Live");
-}
-
-function stopFollowing() {
-  streaming = false;
-  stream.abort();
-  clearTimeout(retry);
-}
-
-async function follow() {
-  // The list need not wait for a stream that may not come.
-  if (!streaming) refresh();
-  stopFollowing();
-  // A browser allows six connections to a server, which forgotten tabs would use up.
-  if (document.hidden) return;
-  const { signal } = (stream = new AbortController());
+  loading?.abort();
+  const { signal } = (loading = new AbortController());
+  const asked = { address: addressWith({ root: [] }), time: Date.now(), revision };
+  const isNew = asked.address !== loaded.address;
+  const rests = !isNew && asked.time - loaded.viewTime < VIEWS[view()].restMs;
   try {
-    for await (const { name, data } of events([...query(), ["recent", FEED_LENGTH], ["refresh", true]], signal)) {
-      if (signal.aborted) return;
-      streaming = true;
-      if (name === "open") clearChanges();
-      if (name === "change") showChange(data);
-      else refresh();
-    }
-    throw new Error("the stream ended");
+    const loaders = [...(rests ? [] : VIEWS[view()].loaders), ...(openRoot() ? [loadRoot] : [])];
+    const [summary, ...shows] = await Promise.all([
+      get("summary", [...withDeleted(query()), ...asOf("at")], signal),
+      ...loaders.map((loader) => loader(signal)),
+    ]);
+    if (signal.aborted) return;
+    showView(summary);
+    for (const show of shows) show({ summary, isNew });
+    loaded = { ...asked, viewTime: rests ? loaded.viewTime : asked.time };
   } catch (error) {
-    if (!signal.aborted) fail(error);
+    if (!signal.aborted) showFailure(error, asked);
+  } finally {
+    if (!signal.aborted) loading = null;
   }
 }
 
-function fail(error) {
-  stopFollowing();
-  if (error.status === 401) {
-    showConnection("waiting", "Locked");
-    closeRoot();
-    find("main").hidden = true;
-    find("#sign-in").hidden = false;
-    find("#wrong-token").hidden = !hasToken();
-    find("#token").select();
-    return;
-  }
-  if (error.status === 400) {
-    showConnection("down", "Stopped", `This address has a wrong filter. ${error.message}`);
-    return;
-  }
-  if (error.status === 503) showConnection("waiting", "Waiting", `The server is not ready: ${error.message}`);
-  else if (error instanceof Refusal) showConnection("down", "Refused", `The server refuses: ${error.message}`);
-  else showConnection("down", "Offline", "The server cannot be reached, so what you see may be out of date.");
-  retry = setTimeout(follow, RETRY_MS);
+function showView(summary) {
+  find("#refusal").hidden = true;
+  Object.assign(find("main"), { hidden: false, ariaBusy: false }).dataset.view = view();
+  for (const part of document.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(view());
+  stopClockAt(pickedMoment());
+  countAges();
+  showMoment();
+  showCounts(summary);
+  offerChoices(summary);
+}
+
+// That the server is away is for the header to say. The next poll that it answers tries again.
+function showFailure(error, asked) {
+  if (!(error instanceof Refusal) && !["TypeError", "TimeoutError"].includes(error.name)) throw error;
+  const isLasting = error.status === 400 || error.status === 410;
+  if (isLasting) loaded = { ...asked, address: null };
+  if (!(error instanceof Refusal) || error.status === 401) return;
+  find("#refusal span").textContent = `${isLasting ? "This address cannot be shown" : "No answer"}: ${error.message}.`;
+  find("#refusal").hidden = false;
+  find("main").hidden ||= isLasting;
 }
 
 function navigate() {
+  renewLinks();
   showFilters();
+  for (const tab of find("#views").children) tab.ariaCurrent = tab.dataset.view === view() ? "page" : null;
   if (!openRoot()) closeRoot();
-  const wanted = JSON.stringify(query());
-  if (wanted === followed) return refresh();
-  [followed, cursors] = [wanted, []];
-  return follow();
+  find("main").ariaBusy = addressWith({ root: [] }) !== loaded.address;
+  loaded.revision = null;
+  if (revision) load();
 }
 
-function turn(changed) {
-  // A second click before the page has come would use the same cursor again.
-  if (view() !== lastView) return;
-  cursors = changed;
-  scrollTo(0, 0);
-  refresh();
+for (const tab of find("#views").children) {
+  const name = tab.dataset.view;
+  const keepsMoment = name === "fleet" || name === "changes";
+  linkTo({ view: name === "fleet" ? [] : [name], root: [], ...(keepsMoment ? {} : { at: [] }) }, tab);
 }
-
-find("#next").addEventListener("click", () => turn([...cursors, nextCursor]));
-find("#previous").addEventListener("click", () => turn(cursors.slice(0, -1)));
-find("#sign-in").addEventListener("submit", (event) => {
-  event.preventDefault();
-  setToken(find("#token").value.trim());
-  follow();
-});
-document.addEventListener("visibilitychange", follow);
-setInterval(() => document.hidden && lastView && refresh(), HIDDEN_REFRESH_MS); // for the count in the tab's title
+// What is scrolled into view must not end up under the header, whose height varies.
+new ResizeObserver(([{ target }]) => {
+  document.documentElement.style.setProperty("--header", `${target.offsetHeight}px`);
+}).observe(find("header"));
+onSignIn(poll);
+document.addEventListener("visibilitychange", () => !document.hidden && find("#sign-in").hidden && poll());
 addEventListener("popstate", navigate);
 navigate();
+poll();

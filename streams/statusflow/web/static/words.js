@@ -1,11 +1,9 @@
 // How a root is put into words, the same in the list and among the changes. Records of release 0.1 lack some fields.
 
-const QUIET = ["Healthy", "Succeeded", "Deleted"];
+export const HEALTHS = ["Failed", "Degraded", "Unknown", "Progressing", "Suspended", "Healthy", "Succeeded", "Deleted"];
+export const QUIET = ["Healthy", "Succeeded", "Deleted"];
 // A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
-const HEALTH_WORDS = [
-  ...["healthy", "progressing", "degraded", "suspended", "succeeded", "failed", "unknown", "deleted"],
-  ...["current", "inprogress"],
-];
+const HEALTH_WORDS = [...HEALTHS.map((health) => health.toLowerCase()), "current", "inprogress"];
 const SYNONYMS = ["Healthy ready", "Succeeded complete", "Succeeded completed"];
 const FIELDS = new Map([["storage_uri", "model"], ["gpus", "GPUs"], ["memory_limit", "memory limit"]]);
 
@@ -22,6 +20,12 @@ export const stateOf = (state) => (ownWord(state) ? `${state.health} (${state.st
 export const messageOf = (record) => record.message.replace(/^[ |]+|[ |]+$/g, "");
 
 export const healthSince = (record) => record.health_since ?? record.since;
+
+// It had this health before statusflow first looked, and nothing tells for how long.
+export function beganUnseen(record) {
+  const age = Date.parse(record.first_seen) - Date.parse(record.resource.created ?? 0);
+  return healthSince(record) === record.first_seen && age > 5000;
+}
 
 export const causesTotal = (record) => Math.max(record.causes_total ?? 0, record.causes.length);
 
@@ -44,7 +48,7 @@ export function whyOf(record) {
     const more = causesTotal(record) - 1;
     // The Node comes before the Pod's long name, which a narrow column cuts off.
     const reason = cause.node ? `${cause.reason} on ${cause.node}` : cause.reason;
-    return { reason, culprit: `${cause.kind} ${cause.name}${more ? ` +${more}` : ""}`, message: cause.message };
+    return { reason, culprit: `${cause.kind} ${cause.name}${more ? ` and ${more} more` : ""}`, message: cause.message };
   }
   return QUIET.includes(record.health) ? {} : { reason: record.reason, message: messageOf(record) };
 }

@@ -1,0 +1,60 @@
+// The open incidents. A lost Node is one entry, which opens to its workloads.
+
+import { asOf, filters, linkTo } from "./address.js";
+import { get } from "./api.js";
+import { age } from "./clock.js";
+import { badge, element, fill, find, flags, number } from "./elements.js";
+import { beganUnseen, editsOf, placeOf, whyOf } from "./words.js";
+
+const FEW = 4;
+const MANY = 500;
+
+const more = find("#incidents > button");
+const opened = new Set();
+let showsMany = false;
+
+more.addEventListener("click", () => {
+  showsMany = !showsMany;
+  dispatchEvent(new PopStateEvent("popstate"));
+});
+
+export async function loadIncidents(signal) {
+  const { items, total } = await get("incidents", [...filters(), ...asOf("at"), ["limit", showsMany ? MANY : FEW]], signal);
+  return () => {
+    const count = total === 1 ? "1 incident" : `${total ? number(total) : "No"} incidents`;
+    find("#incidents-title").textContent = filters().length ? `${count} among the roots that fit` : count;
+    fill(find("#incidents ol"), items, JSON.stringify, itemOf);
+    more.hidden = total <= FEW;
+    more.textContent = showsMany ? "Show fewer" : `Show ${number(Math.min(total, MANY) - FEW)} more`;
+  };
+}
+
+function itemOf(incident) {
+  const [first] = incident.roots;
+  const attributes = { "data-severity": incident.expired ? "over" : incident.severity };
+  const heading = [
+    element("b", { class: "name" }, incident.title),
+    element("span", { class: "for" }, beganUnseen(first) && ">", age(incident.since)),
+    element("small", { class: "detail" }, incident.node ? teamsOf(incident) : explanationOf(first, incident)),
+  ];
+  if (!incident.node) return element("li", attributes, linkTo({ root: [first.id] }, element("a", { class: "entry" }, heading)));
+
+  const summary = element("summary", { class: "entry" }, heading);
+  const details = element("details", {}, summary, element("ul", {}, incident.roots.map(workloadOf)));
+  details.open = opened.has(incident.id);
+  details.addEventListener("toggle", () => opened[details.open ? "add" : "delete"](incident.id));
+  return element("li", attributes, details);
+}
+
+const teamsOf = ({ teams }) => (teams.length ? `${teams.length > 1 ? "Teams" : "Team"} ${teams.join(", ")}` : "");
+
+function explanationOf(root, incident) {
+  const { reason, culprit, message } = whyOf(root);
+  const edit = root.last_change && `Last change: ${editsOf(root.last_change.changes)}`;
+  return [teamsOf(incident), reason, culprit, message, edit].filter(Boolean).join(" · ");
+}
+
+function workloadOf(root) {
+  const name = linkTo({ root: [root.id] }, element("a", { class: "name" }, root.resource.name));
+  return element("li", {}, badge(root.health), name, element("small", {}, placeOf(root.resource)), flags(root));
+}
