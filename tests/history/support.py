@@ -1,0 +1,67 @@
+"""Recordings into a history, and the answers out of it as plain JSON."""
+
+import json
+from contextlib import closing
+
+from statusflow.engine import local
+from statusflow.engine.policy import Policy
+from statusflow.envelopes.decode import decode
+from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
+from statusflow.history.database import Database
+from statusflow.history.from_engine import replaying
+from statusflow.history.past import StoredPast
+from statusflow.view.filters import Filter
+from tests.diagnosis.story import RULES
+from tests.support.objects import START
+
+HOLD = 60
+
+
+def keep(database, events):
+    """Replays them into it. Gives the changes, as they were published."""
+    engine = local.for_replay(Policy(), RULES, "default")
+    outputs = (engine.receive(decode(json.dumps(event).encode())) for event in events)
+    return [change for published in replaying(database, engine, outputs) for change in published.changes]
+
+
+def pages(database, **query):
+    past, cursor = StoredPast(database, HOLD), None
+    while True:
+        yield (page := past.events(EventQuery(**{"limit": 5000} | query, cursor=cursor)))
+        if not (cursor := page["next"]):
+            return
+
+
+def events_in(database, **query):
+    """As bytes."""
+    return [bytes(item["event"]) for page in pages(database, **query) for item in page["items"]]
+
+
+def events_at(place, **query):
+    with closing(Database.open(place)) as database:
+        return events_in(database, **query)
+
+
+def gaps_in(database, **query):
+    return next(pages(database, limit=1, **query))["coverage"]["gaps"]
+
+
+def records_at(database, moment, **wanted):
+    """By uid."""
+    roots = StoredPast(database, HOLD).model_at(moment, Filter(**wanted)).roots()
+    return {root.uid: root.decode() for root in roots}
+
+
+def in_story(query):
+    """`since` and `until` are given in seconds of a story."""
+    return query | {name: START + query[name] for name in ("since", "until") if name in query}
+
+
+def report_of(database, by="name", **query):
+    """The rows, by their group."""
+    rows = StoredPast(database, HOLD).report(ReportQuery(by=by, **in_story(query)))["rows"]
+    return {row[by]: row for row in rows}
+
+
+def lanes_of(database, **query):
+    return StoredPast(database, HOLD).timeline(TimelineQuery(**in_story(query)))["lanes"]

@@ -1,0 +1,92 @@
+"""The state at any moment is what a replay that is cut there ends with."""
+
+import json
+import random
+
+import pytest
+
+from statusflow.engine import local
+from statusflow.engine.policy import Policy
+from statusflow.envelopes.decode import decode
+from statusflow.history import expiry
+from statusflow.history.states import Forgotten
+from statusflow.model.times import parse_time
+from statusflow.model.wire import encode_json
+from tests.diagnosis.story import RULES, Story, replicas
+from tests.history.support import events_in, keep, lanes_of, records_at, report_of
+from tests.support.cases import SITUATIONS, situation_events
+from tests.support.objects import START
+
+DAY = 86400
+
+
+def cut_replay(events, moment):
+    engine = local.for_replay(Policy(), RULES, "default")
+    for event in events:
+        if parse_time(event["time"]) <= moment:
+            engine.receive(decode(json.dumps(event).encode()))
+    engine.advance(moment)
+    return {record.resource.uid: json.loads(encode_json(record)) for record in engine.current.values()}
+
+
+def test_every_situation_at_many_moments(database):
+    chance, compared = random.Random(1), 0
+    for name in SITUATIONS:
+        events = sorted(situation_events(name), key=lambda event: parse_time(event["time"]))
+        events = [event | {"cluster": name} for event in events]
+        keep(database, events)
+        times = sorted({parse_time(event["time"]) for event in events})
+        exact = chance.sample(times, min(len(times), 8))
+        for moment in (
+            *exact,
+            *(time - 0.001 for time in exact),
+            *(chance.uniform(times[0], times[-1]) for _ in "abcd"),
+        ):
+            expected = cut_replay(events, moment)
+            assert records_at(database, moment, cluster=[name]) == expected, (name, moment)
+            compared += bool(expected)
+    assert compared > 400
+
+
+def test_what_moves_without_an_event_is_remembered(database):
+    story = Story()
+    job, _ = story.training(1, containers=[{"name": "app", "resources": {"limits": {"nvidia.com/gpu": "8"}}}])
+    story.wait(100).pod(
+        "rank-1", job, spec={"containers": [{"name": "app", "resources": {"limits": {"nvidia.com/gpu": "4"}}}]}
+    ).run()
+    story.wait(100)
+    keep(database, story.events)
+
+    assert [records_at(database, START + at)[job.metadata["uid"]]["gpus"] for at in (99, 100)] == [8, 12]
+    assert events_in(database, name=["sft"], since=START + 1) == []
+
+
+def test_expiry_keeps_the_state_at_the_start_of_what_is_left(database):
+    story = Story()
+    web, _, [pod] = story.service()
+    gone = story.add("Deployment", "gone", **replicas(1, 1))
+    for _ in range(3):
+        story.wait(3600)
+        pod.pending("ErrImagePull")
+        story.wait(3600)
+        pod.run()
+    gone.delete()
+    pod.pending("ErrImagePull")
+    story.wait(100 * DAY)
+    pod.run()
+    changes = keep(database, story.events)
+    horizon = START + story.now - 90 * DAY
+    before = records_at(database, horizon), report_of(database, since=story.now - 90 * DAY)["web"]
+
+    expiry.expire(database, 90 * DAY)
+
+    assert records_at(database, horizon) == before[0]
+    assert before[0][web.metadata["uid"]]["health"] == "Degraded"
+    assert report_of(database)["web"]["observed_hours"] == before[1]["observed_hours"] == 90 * 24
+    assert [stay["health"] for stay in lanes_of(database, name=["web"])[0]["stays"]] == ["Degraded", "Healthy"]
+    assert events_in(database, name=["web"]) == changes[-1:]
+    with pytest.raises(Forgotten):
+        records_at(database, horizon - 1)
+    with database.reading() as connection:
+        kept = connection.exec_driver_sql("SELECT name FROM statusflow_history WHERE name IN ('web', 'gone')").all()
+    assert kept == [("web",)] * 2

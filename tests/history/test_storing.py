@@ -1,0 +1,164 @@
+import json
+import random
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from statusflow.errors import StatusflowError, UsageError
+from statusflow.history import schema
+from statusflow.history.batch import Batch, Census, Place
+from statusflow.history.database import Database, DatabaseError
+from statusflow.history.writing import store
+from statusflow.model.times import parse_time
+from tests.history.support import events_in, keep, pages, records_at, report_of
+from tests.support.cases import all_case_events, json_lines
+from tests.support.objects import START, Replayed, deployment, pod
+from tests.support.programs import DATA, statusflow
+from tests.view.support import as_released
+
+FIXTURE = DATA / "formats" / "history-1"
+
+
+@pytest.fixture(scope="module")
+def changes():
+    with closing(Database.in_memory()) as database:
+        return keep(database, all_case_events())
+
+
+def in_time_order(changes):
+    return sorted(changes, key=lambda change: parse_time(json.loads(change)["time"]))
+
+
+def test_events_come_back_byte_for_byte_in_time_order_whatever_the_page(database, changes):
+    store(database, Batch(changes))
+
+    assert events_in(database) == events_in(database, limit=97) == in_time_order(changes)
+    assert events_in(database, order="newest", limit=97) == in_time_order(changes)[::-1]
+
+
+def test_repeats_are_stored_once_however_they_are_cut(database, changes):
+    chance, start = random.Random(2), 0
+    while start < len(changes):
+        end = start + chance.randrange(1, 60)
+        store(database, Batch(changes[max(0, start - chance.randrange(80)) : end] * 2))
+        start = end
+    store(database, Batch(changes))
+
+    assert events_in(database) == in_time_order(changes)
+
+
+def test_replicas_that_start_and_write_at_once_store_each_event_once(place, changes):
+    def replica(size):
+        with closing(Database.open(place, create=True)) as database:
+            for start in range(0, len(changes), size):
+                store(database, Batch(changes[start : start + size]))
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(replica, (23, 40, 71)))
+
+    with closing(Database.open(place)) as database:
+        assert events_in(database) == in_time_order(changes)
+
+
+def test_the_position_is_stored_with_the_events_or_not_at_all(database, changes):
+    with pytest.raises((DatabaseError, OverflowError)):
+        store(database, Batch(changes, places={("changes", 0): Place(2**70, 0, 0)}))
+
+    assert events_in(database) == []
+
+
+def test_what_is_no_event_is_skipped_and_any_text_is_kept(database, caplog):
+    nasty = "nul\0 ' \" ; -- \U0001f4a5" + "x" * 3000
+    changes = Replayed([deployment(labels={"team": nasty}), pod(waiting="ErrImagePull", message=nasty)]).changes
+    values = [json.dumps(change).encode() for change in changes]
+
+    store(database, Batch([b"", b"\xff", b"{}", b'{"type": "x", "data": {}}', *values]))
+
+    assert events_in(database) == values
+    assert "skipped 4 messages" in caplog.text
+
+
+def test_a_record_of_release_0_1_is_the_state_of_a_quiet_root_until_it_vanishes(database):
+    [record] = map(as_released, Replayed([deployment(at=0)]).current.values())
+    store(database, Batch(records=[json.dumps(record).encode()] * 2))
+    store(database, Batch(census=Census(present=set(), last_heard={"default": START + 50})))
+
+    assert records_at(database, START + 49) == {"uid-web": record}
+    assert records_at(database, START + 50) == {}
+
+
+def test_filters_choose_among_events(database):
+    labels = {"labels": {"team": "nlp"}}
+    keep(
+        database,
+        [deployment("api", at=0), deployment(at=0, **labels), pod(waiting="ErrImagePull", at=100), pod(at=200)],
+    )
+
+    def healths(**query):
+        return [json.loads(event)["data"]["health"] for event in events_in(database, **query)]
+
+    assert healths(label=["team=nlp"]) == healths(kind=["deploy"], name=["web"]) == ["Healthy", "Degraded", "Healthy"]
+    assert healths(health=["Degraded"]) == healths(q="errimagepull") == ["Degraded"]
+    assert healths(health=["Degraded"], recoveries=True) == healths(since=START + 100) == ["Degraded", "Healthy"]
+    assert healths(name=["web"], until=START + 100) == ["Healthy", "Degraded"]
+    assert healths(root=next(pages(database, name=["api"]))["items"][0]["root"]) == ["Healthy"]
+    assert healths(kind=["job"]) == []
+
+
+def test_the_migrations_give_the_tables_that_the_code_expects(database):
+    with database.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        assert compare_metadata(context, schema.metadata) == []
+
+
+def test_a_newer_format_is_refused(place, database):
+    with database.writing() as connection:
+        connection.exec_driver_sql("UPDATE statusflow_version SET version_num = '999'")
+
+    with pytest.raises(UsageError, match=r"has format 999.*Run a newer one"):
+        Database.open(place, create=True)
+
+
+def test_format_1_opens_whole(tmp_path):
+    """The fixture is what `replay --history` made of two situations, and the events that it printed."""
+    shutil.copy(FIXTURE.with_suffix(".sqlite"), tmp_path / "history.db")
+    printed = json_lines(FIXTURE.with_suffix(".jsonl").read_text())
+
+    with closing(Database.open(str(tmp_path / "history.db"), create=True)) as database:
+        assert list(map(json.loads, events_in(database))) == printed
+        last = {event["data"]["resource"]["uid"]: event["data"]["health"] for event in printed}
+        found = records_at(database, parse_time(printed[-1]["time"]))
+        assert {uid: record["health"] for uid, record in found.items()} == last
+        assert set(report_of(database, by="cause")) == {"NodeNotReady", "ImagePullBackOff"}
+
+
+def test_a_wrong_place_is_named_and_left_as_it_was(tmp_path):
+    (text := tmp_path / "notes.txt").write_text("not a database\n" * 100)
+    with closing(sqlite3.connect(foreign := tmp_path / "other.db")) as connection:
+        connection.execute("CREATE TABLE mine (x)")
+    wrong = {
+        text: "is not a database",
+        foreign: "the database of something else",
+        tmp_path: "is a folder",
+        tmp_path / "no" / "history.db": "No such file",
+        "mysql://127.0.0.1/history": "postgresql://",
+    }
+    for place, cause in wrong.items():
+        with pytest.raises(StatusflowError, match=cause):
+            Database.open(str(place), create=True)
+    assert text.read_text() == "not a database\n" * 100
+
+    asked = statusflow("history", "--history", tmp_path / "typo.db", check=False)
+    assert (asked.returncode, "No such file" in asked.stderr, (tmp_path / "typo.db").exists()) == (2, True, False)
+
+
+def test_a_password_is_in_no_error(postgresql):
+    done = statusflow("history", "--history", postgresql.url("none").replace("@", ":hunter2@"), check=False)
+
+    assert 'database "none" does not exist' in done.stderr
+    assert "hunter2" not in done.stderr
