@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import direct, harness, latency, rules, scale, startup, throughput
+from benchmarks import direct, harness, history, latency, rules, scale, startup, throughput
 from statusflow.cli.running import interrupt_on_signals
 from statusflow.kafka.broker import LocalKafka
 
@@ -22,7 +22,13 @@ WITH_BROKER = {
     "churn": scale.churn,
     "workers": scale.second_worker,
 }
-WITHOUT_BROKER = {"startup": startup.measure, "direct": direct.measure, "rules": rules.main}
+WITHOUT_BROKER = {
+    "startup": startup.measure,
+    "direct": direct.measure,
+    "rules": rules.main,
+    "history": history.on_sqlite,
+    "history-postgresql": history.on_postgresql,
+}
 
 
 def main() -> None:

@@ -7,13 +7,13 @@ The cases take turns, and the best round of each counts, so that a busy machine 
 import json
 import runpy
 import time
-from dataclasses import replace
 
 from statusflow import rules
 from statusflow.engine import local
 from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
+from statusflow.resolvers.registry import Registry
 from statusflow.rules.guard import guarded
 from tests.support.objects import deployment, event, pod
 from tests.support.programs import ROOT
@@ -78,7 +78,7 @@ def main():
     examples, default = ROOT / "examples", rules.load([])
     lua, cel = (rules.load([str(examples / "rules" / form)]) for form in ("lua", "cel"))
     plugin = runpy.run_path(str(examples / "plugin" / "vector_index_plugin.py"))["PLUGIN"]
-    plugged = Rules(replace(default.catalog, plugins=dict.fromkeys(plugin.kinds, guarded(plugin.resolver))))
+    plugged = Rules(Registry(plugins=dict.fromkeys(plugin.kinds, guarded(plugin.resolver))))
     indexes, others = stream(index), stream(core)
     cases = {
         "Custom kind, no rule": (default, indexes),
