@@ -42,18 +42,6 @@ channels:
               type: string
               description: Any that is the same for one object. Without a key, statuses may be skipped on the way to the final
                 one.
-      heartbeat:
-        name: heartbeat
-        summary: Its sender is watching, and has sent all that happened up to `time`.
-        contentType: application/json
-        payload:
-          $ref: ./heartbeat.schema.json
-        bindings:
-          kafka:
-            key:
-              type: string
-              description: Any that is the same for one object. Without a key, statuses may be skipped on the way to the final
-                one.
     bindings:
       kafka:
         topicConfiguration:

@@ -161,6 +161,16 @@ groups:
           description: "{{ $labels.instance }} has not caught up, or no longer hears Kafka."
           runbook: docs/runbook.md#statusflowservestale
 
+      - alert: StatusflowHistoryBehind
+        expr: statusflow_serve_history_writing == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The history is not being written.
+          description: "{{ $labels.instance }} cannot write to its database, or cannot read Kafka."
+          runbook: docs/runbook.md#statusflowhistorybehind
+
   - name: statusflow-collector
     rules:
       - alert: StatusflowWatchDown

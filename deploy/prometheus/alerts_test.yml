@@ -328,6 +328,22 @@ tests:
               description: s has not caught up, or no longer hears Kafka.
               runbook: docs/runbook.md#statusflowservestale
 
+  - name: the history's database restarts, then fills up
+    interval: 1m
+    input_series:
+      - series: statusflow_serve_history_writing{instance="s"}
+        values: 1 0x3 1x5 0x15
+    alert_rule_test:
+      - {alertname: StatusflowHistoryBehind, eval_time: 15m, exp_alerts: []}
+      - alertname: StatusflowHistoryBehind
+        eval_time: 23m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: s}
+            exp_annotations:
+              summary: The history is not being written.
+              description: s cannot write to its database, or cannot read Kafka.
+              runbook: docs/runbook.md#statusflowhistorybehind
+
   - name: a watch that stays down, and not one that reconnects
     interval: 1m
     input_series:

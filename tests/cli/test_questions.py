@@ -42,7 +42,8 @@ def test_questions(pipeline):
     assert "(still serving) Pod search-1 on gpu-1: NodeNotReady" in table.stdout
     assert [name in table.stdout for name in ("ml/chat", "ml/engine", "gpu-2")] == [True, False, False]
     assert table.stderr.startswith("2 roots hidden")
-    assert (len(everything.stdout.splitlines()), everything.stderr) == (1 + len(FLEET), "")
+    assert (len(everything.stdout.splitlines()), "hidden" in everything.stderr) == (1 + len(FLEET), False)
+    assert "freshness cannot be read, so nothing tells whether it is newer" in everything.stderr
     found = [root["resource"]["name"] for root in json_lines(on_node.stdout)]
     assert found == ["engine", "greedy", "search", "chat", "gpu-1"]
 

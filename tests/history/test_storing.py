@@ -16,7 +16,7 @@ from statusflow.history.database import Database, DatabaseError
 from statusflow.history.writing import store
 from statusflow.model.times import parse_time
 from tests.history.support import events_in, keep, pages, records_at, report_of
-from tests.support.cases import all_case_events, json_lines
+from tests.support.cases import all_case_events
 from tests.support.objects import START, Replayed, deployment, pod
 from tests.support.programs import DATA, statusflow
 from tests.view.support import as_released
@@ -127,7 +127,7 @@ def test_a_newer_format_is_refused(place, database):
 def test_format_1_opens_whole(tmp_path):
     """The fixture is what `replay --history` made of two situations, and the events that it printed."""
     shutil.copy(FIXTURE.with_suffix(".sqlite"), tmp_path / "history.db")
-    printed = json_lines(FIXTURE.with_suffix(".jsonl").read_text())
+    printed = list(map(json.loads, in_time_order(FIXTURE.with_suffix(".jsonl").read_text().splitlines())))
 
     with closing(Database.open(str(tmp_path / "history.db"), create=True)) as database:
         assert list(map(json.loads, events_in(database))) == printed

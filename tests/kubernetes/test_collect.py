@@ -12,9 +12,11 @@ import yaml
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from statusflow import rules
+from statusflow.model.times import parse_time
 from statusflow.sources.kubernetes.permissions import is_in_every_shipped_role
 from tests.kubernetes.metrics import samples
 from tests.kubernetes.namespace import PASSWORD
+from tests.support.contract import check
 from tests.support.programs import DATA, ROOT, STATUSFLOW, environment, http_get, need, wait_for
 
 FIRST_ROLE = yaml.safe_load((ROOT / "tests/kubernetes/first_role.yaml").read_text())
@@ -42,6 +44,11 @@ def test_topics_metrics_and_probes_with_one_kind_forbidden(collect, pipeline, na
     process.wait_until(lambda: values(process, "published_events_total") == {(): 3}, "three events")
 
     key, events, stubs = f"eu/batch/CronJob/{namespace.name}/nightly", *map(pipeline.records, ("events", "inventory"))
+    check("events", pipeline.messages("events"))
+    [beat, *_] = wait_for(lambda: [one for one in pipeline.messages("events") if one.get("problem")], "a heartbeat")
+    assert (beat["type"], beat["cluster"], "pods" in beat["problem"]) == ("BOOKMARK", "eu", True)
+    assert started < parse_time(beat["watching_since"]) <= parse_time(beat["time"])
+    events = [record for record in events if record.key() != b"eu"]
     assert [(record.key().decode(), json.loads(record.value())["type"]) for record in events] == [
         (key, type) for type in ("ADDED", "MODIFIED", "DELETED")
     ]
@@ -88,7 +95,9 @@ def test_nothing_is_lost_while_kafka_is_away(collect, pipeline, kafka, namespace
             broker.wait_until_up()
 
     process.wait_until(lambda: values(process, "published_events_total") == {(): 4}, "the rest")
-    during = [event["type"] for event in pipeline.messages("events") if event["object"]["metadata"]["name"] == "during"]
+    during = [
+        event["type"] for event in pipeline.messages("events") if event["object"]["metadata"].get("name") == "during"
+    ]
     assert during == ["ADDED", "MODIFIED", "DELETED"]
 
 
@@ -191,7 +200,7 @@ def test_a_role_must_allow_just_the_kinds_of_the_first_release():
 
 def test_warnings_of_both_apis_are_fed_and_collected_alike(collect, pipeline, namespace, plane):
     def messages():
-        events = [found["object"] for found in pipeline.messages("events") if found["object"]["kind"] == "Event"]
+        events = [found["object"] for found in pipeline.messages("events") if found["object"].get("kind") == "Event"]
         return sorted((event["apiVersion"], event.get("message") or event["note"]) for event in events)
 
     namespace.event("long", {"name": "web"}, message="x" * 100_000)

@@ -6,11 +6,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 import statusflow as api
+from statusflow.model.times import format_time
 from tests.notify.stand_ins import StandIns
 from tests.support.programs import Process, environment, http_get, need, statusflow, wait_for
 
@@ -184,3 +186,27 @@ def test_one_process_serves_the_page_and_notifies_and_a_restart_repeats_nothing(
     namespace.set_pod(pod)
     wait_for(lambda: len(services.taken["webhook"]) > 1)
     assert [event["type"].rpartition(".")[2] for event in services.taken["webhook"]] == ["opened", "resolved"]
+
+
+@pytest.mark.parametrize("command", [("serve", "--direct", "--port", 0), ("live",)], ids=["serve", "live"])
+def test_the_history_goes_on_after_a_restart_and_shows_the_gap(namespace, start, tmp_path, command):
+    path = tmp_path / "history.db"
+
+    def healths(*arguments):
+        lines = statusflow(*arguments, "--history", path, "-o", "json", check=False).stdout.splitlines()
+        records = [found.get("data", found) for found in map(json.loads, lines)]
+        return {record["resource"]["name"]: record["health"] for record in records}
+
+    broken(namespace, "web")
+    first = start(*command, "-n", namespace.name, "--history", path)
+    first.wait_until(lambda: healths("history", "deploy") == {"web": "Degraded"}, "the first event")
+    while_broken = format_time(time.time())
+    first.kill()
+    namespace.delete("deployments", "web")
+    broken(namespace, "api")
+    second = start(*command, "-n", namespace.name, "--history", path)
+
+    second.wait_until(lambda: healths("get", "deploy", "--at", "now") == {"api": "Degraded"}, "the new state")
+    assert healths("history", "deploy") == {"web": "Degraded", "api": "Degraded"}
+    assert "api" not in healths("get", "deploy", "--at", while_broken)
+    assert "nothing watched it" in statusflow("history", "--history", path).stderr

@@ -40,5 +40,5 @@ def test_get_and_the_api_agree(pipeline):
         items = api.get("/api/v1/roots", **query)["items"]
         assert items
         assert json_lines(done.stdout) == [{k: v for k, v in item.items() if k != "id"} for item in items]
-        assert not done.stderr
+        assert all("may be stale" in line for line in done.stderr.splitlines())
     assert json.loads(pipeline.run("why", "deploy/a", "-o", "json").stdout) == written[1]

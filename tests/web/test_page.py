@@ -1,82 +1,55 @@
+"""The fleet, a root's detail and the header, in Chromium."""
+
 import json
 import re
 from urllib.parse import urlsplit
 
-import pytest
-from playwright.sync_api import expect
-
 from tests.support.objects import Replayed, deployment, pod
 from tests.view.support import NEW_IMAGE, as_released, cause, change, crashed, edited, node, record, top_of
-from tests.web.browser import chromium
+from tests.web.browser import PHONE, expect, names, tile
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b> &amp;'
 
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser):
-    """Fails a test in which a script fails, or the page asks another host for anything."""
-    opened, faults = browser.new_page(viewport={"width": 1400, "height": 900}), []
-    opened.set_default_timeout(60_000)
-    opened.on("pageerror", lambda error: faults.append(error.message))
-    opened.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    opened.on("request", lambda request: urlsplit(request.url).hostname != "127.0.0.1" and faults.append(request.url))
-    yield opened
-    opened.close()
-    assert faults == []
-
-
-def names(page):
-    return page.locator("#roots a")
-
-
-def tile(page, health):
-    return page.locator(f".tile[data-health={health}]")
-
 
 def test_a_change_arrives_live_and_markup_in_it_stays_text(site, page):
-    site.feed(deployment("api"), deployment("web"))
+    site.feed(deployment("api"), deployment("web"), ago=600)
+    site.hear()
     page.goto(site.url)
     expect(names(page)).to_have_text(["api", "web"])
     expect(page.locator("#connection")).to_have_text("Live")
-    assert "does not show that the collector" in page.locator("#connection").get_attribute("title")
 
     site.feed(pod(waiting="ErrImagePull", message=MARKUP + "\u202e"))
     expect(names(page)).to_have_text(["web", "api"])
     expect(tile(page, "Degraded").locator("b")).to_have_text("1")
     expect(page.locator("#roots .why").first).to_contain_text(MARKUP)
     expect(page.locator("#changes li").first).to_contain_text("ErrImagePull")
-    expect(page.locator("#changes li").first).to_contain_text("Healthy → Degraded")
+    expect(page.locator("#changes li").first).to_contain_text("Degraded, was Healthy")
     expect(page.locator("#roots .status .line").first).to_be_empty()  # its own Healthy would contradict the badge
 
     names(page).first.click()
-    expect(page.locator(".causes small")).to_have_text("Pod web-1, container app")
+    expect(page.locator(".causes small")).to_contain_text("Pod web-1, container app")
     expect(page.locator(".causes .message")).to_have_text(MARKUP + "\\u202e")
-    expect(page.locator(".timeline li")).to_have_count(2)
+    expect(page.locator(".past li")).to_have_count(2)
     assert page.locator("main img, main script, dialog img, dialog script").count() == 0
     assert page.evaluate("window.ran") is None
 
     site.feed(pod())
-    expect(page.locator(".timeline li")).to_have_count(3)
+    expect(page.locator(".past li")).to_have_count(3)
     expect(page.locator("dialog .badge")).to_have_text("Healthy")
     expect(page.locator(".causes")).to_have_count(0)
+    expect(page.locator(".past li").nth(1)).to_contain_text(re.compile("^Degraded.*ErrImagePull: Pod web-1"))
     page.keyboard.press("Escape")
     expect(page).to_have_url(f"{site.url}/")
 
 
 def test_markup_in_any_other_field_stays_text(site, page):
-    site.feed(deployment(MARKUP, namespace=MARKUP, labels={"team": MARKUP}) | {"cluster": MARKUP})
+    for available, ago in ((1, 600), (0, 0)):
+        made = deployment(MARKUP, available=available, namespace=MARKUP, labels={"team": MARKUP})
+        site.feed(made | {"cluster": MARKUP}, ago=ago)
     page.goto(site.url)
     page.get_by_label("Namespace").select_option(index=1)
     expect(names(page)).to_have_text([MARKUP])
-    page.locator("#changes button").click()
+    page.locator("#changes a").click()
     expect(page.locator("#root-name")).to_have_text(MARKUP)
     assert page.locator("main img, dialog img").count() == 0
 
@@ -106,7 +79,7 @@ def test_filters_are_kept_in_the_address(site, page):
     page.get_by_role("searchbox").press_sequentially("errimage web-1")
     expect(names(page)).to_have_text(["web"])
     page.get_by_label("Namespace").select_option("search")
-    expect(page.locator("#no-roots")).to_have_text("No root fits these filters.")
+    expect(page.locator("#no-roots")).to_contain_text("No root fits these filters.")
 
 
 def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
@@ -128,20 +101,23 @@ def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
     )
     part = record("engine", part_of=top_of(top), **broken)
     site.put(top, part, node("gpu-1"), as_released(record("old")))
-    site.announce(edited(top), crashed(top), change(part), change(top))
+    events = [edited(top), crashed(top), change(part), change(top)]
+    for number, event in enumerate(events, 1):
+        event["id"], event["data"]["sequence"] = str(number), number
+    site.store(events=[json.dumps(event).encode() for event in events])
     page.goto(site.url)
     expect(names(page)).to_have_text(["chat", "old"])
     expect(tile(page, "Degraded").locator("b")).to_have_text("1")
-    expect(page.locator("#roots tr").first).to_contain_text(f"still servingOOMKilled on {MARKUP} Pod web-1 +11")
+    expect(page.locator("#roots tr").first).to_contain_text(f"still servingOOMKilled on {MARKUP} Pod web-1 and 11 more")
     expect(page.locator("#changes .detail")).to_have_text(
-        [f"OOMKilled on {MARKUP}", "OOMKilled: Pod web-1 on gpu-1", "image server:1 → server:2"]
+        [f"OOMKilled on {MARKUP}: Pod web-1 and 11 more", "OOMKilled: Pod web-1 on gpu-1", "image server:1 → server:2"]
     )
 
     names(page).first.click()
     for text in ("Deployment engine", "server:2 2m before it was Degraded", f"on Node {MARKUP}", "And 11 more"):
         expect(page.locator("dialog")).to_contain_text(text)
-    expect(page.locator(".timeline .crash")).to_contain_text("OOMKilled: Pod web-1")
-    expect(page.locator(".timeline .length").last).to_have_text("12m")
+    expect(page.locator(".chain").last).to_contain_text("Pod web-1 container app")
+    expect(page.locator(".past [data-type$='container.failed']").first).to_contain_text("OOMKilled: Pod web-1")
     page.keyboard.press("Escape")
 
     expect(page.locator("#left-out")).to_contain_text("2 hidden")
@@ -154,7 +130,7 @@ def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
 
 def test_wrong_addresses_say_what_is_wrong(site, page):
     page.goto(f"{site.url}/?health=Sick")
-    expect(page.locator("#notice")).to_contain_text("health: Input should be")
+    expect(page.locator("#refusal")).to_contain_text("health: Input should be")
     page.goto(f"{site.url}/?root=none")
     expect(page.locator("#root-name")).to_have_text("Not found")
 
@@ -169,13 +145,17 @@ def test_ten_thousand_roots_come_a_page_at_a_time_and_fit_a_phone(site, page):
             site.board.apply_record(str(n), json.dumps(record | {"resource": resource, "health": health}).encode())
 
     site.call(fill)
-    page.set_viewport_size({"width": 360, "height": 740})
+    page.set_viewport_size(PHONE)
     page.goto(site.url)
     expect(page.locator("#range")).to_have_text(re.compile("^1.50 of 10,000"))
     expect(names(page)).to_have_count(50)
     expect(names(page).first).to_contain_text("app-9999")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.get_by_role("button", name="Next").click()
+    expect(names(page).first).to_contain_text("app-0049")
+    expect(names(page).first).to_be_focused()
+    expect(names(page).first).to_be_in_viewport()
+    page.reload()
     expect(names(page).first).to_contain_text("app-0049")
     page.get_by_role("button", name="Previous").click()
     expect(names(page).first).to_contain_text("app-9999")
@@ -190,10 +170,11 @@ def test_the_page_says_when_it_is_not_live_and_recovers(start_site, page):
     expect(names(page)).to_have_text(["before"])
     site.call(site.board.mark_stale, "Kafka does not answer")
     expect(page.locator("#connection")).to_have_text("Stale")
-    expect(page.locator("#connection")).to_have_attribute("title", "")
 
     site.close()
     expect(page.locator("#connection")).to_have_text("Offline")
+    names(page).first.click()  # which must not throw
+    page.go_back()
     start_site(port=urlsplit(site.url).port).feed(deployment("after"))
     expect(names(page)).to_have_text(["after"])
     expect(page.locator("#notice")).to_be_hidden()
@@ -206,8 +187,106 @@ def test_the_page_asks_for_the_token(start_site, page):
     page.keyboard.press("Enter")
     expect(page.locator("#wrong-token")).to_be_visible()
     page.locator("#token").fill("s3cret")
+    expect(page.locator("#wrong-token")).to_be_hidden()
     page.keyboard.press("Enter")
     expect(page.locator("#no-roots")).to_be_visible()
     site.feed(deployment())
     expect(names(page)).to_have_text(["web"])
     assert "s3cret" not in page.url
+
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.locator("#sign-in")).to_be_visible()
+    expect(names(page)).to_have_count(0)
+
+
+def test_each_clusters_age_stays_in_sight_on_a_scrolled_phone(site, page):
+    site.feed(*(deployment(f"app-{n}") | {"cluster": ("east", "west")[n % 2]} for n in range(40)), ago=3600)
+    site.hear("east"), site.hear("west", ago=600)
+    page.set_viewport_size(PHONE)
+    page.goto(site.url)
+    names(page).last.scroll_into_view_if_needed()
+
+    expect(page.locator("#notice")).to_have_text(re.compile("^The data of west is 10m old: what watches it has stop"))
+    for part in ("#connection", "#notice", "#ages li.stale"):
+        expect(page.locator(part)).to_be_in_viewport()
+    expect(page.locator("#roots tr.stale")).to_have_count(20)
+    site.hear("west")
+    expect(page.locator("#connection")).to_have_text("Live")
+    expect(page.locator("#ages li")).to_have_text([re.compile(rf"^{name}: \d+s old") for name in ("east", "west")])
+
+
+def test_an_age_is_that_of_the_health_and_a_time_has_its_zone(site, page):
+    site.feed(deployment(), ago=7200)
+    site.feed(pod(waiting="ErrImagePull"), ago=3600)
+    site.put(record("found", health="Degraded") | dict.fromkeys(("first_seen", "health_since"), "2026-03-03T09:00:00Z"))
+    site.feed(deployment(available=0))
+    page.goto(site.url)
+
+    expect(page.locator("#roots .for")).to_have_text(["1h", re.compile(r"^>\d+d$")])
+    expect(page.locator("#roots .for time").last).to_have_attribute("title", "Mar 3, 2026, 10:00:00 GMT+1")
+
+
+def test_back_after_a_search_keeps_the_filter_before_it(site, page):
+    site.feed(deployment("api"), deployment("web"), deployment("work", namespace="search"))
+    page.goto(site.url)
+    page.get_by_label("Namespace").select_option("ml")
+    page.get_by_role("searchbox").press_sequentially("web", delay=200)
+    expect(names(page)).to_have_text(["web"])
+
+    page.go_back()
+    expect(names(page)).to_have_text(["api", "web"])
+    expect(page.get_by_role("searchbox")).to_be_empty()
+
+
+def test_what_is_typed_into_the_address_is_shown_and_columns_sort(site, page):
+    spaces = {"api": "ml", "web": "search", "zoo": "other"}
+    site.feed(*(deployment(name, namespace=space, labels={"team": "nlp"}) for name, space in spaces.items()))
+    page.goto(f"{site.url}/?namespace=ml&namespace=search&label=team=nlp&health=healthy")
+    expect(page.locator("#chips button")).to_contain_text(["namespace: ml", "namespace: search", "label: team=nlp"])
+    expect(tile(page, "Healthy")).to_have_attribute("aria-pressed", "true")
+
+    for order in (["api", "web"], ["web", "api"]):
+        page.locator("[data-sort=name]").click()
+        expect(names(page)).to_have_text(order)
+    page.locator("#chips button").first.click()
+    expect(names(page)).to_have_text(["web"])
+
+
+def test_a_search_finds_what_people_type(site, page):
+    broken = {"health": "Degraded", "causes": [cause(node="gpu-7", container="trainer")]}
+    site.put(record("a-web", **broken), record("web"), record("export", kind="Job"), record("gone", health="Deleted"))
+    page.goto(site.url)
+    found = {
+        "degraded": ["a-web"],
+        "job/export": ["export"],
+        "trainer": ["a-web"],
+        "gone": ["gone"],
+        "gpu-7": ["a-web"],
+        "web": ["web", "a-web"],
+    }
+    for typed, expected in found.items():
+        page.get_by_role("searchbox").fill(typed)
+        expect(names(page)).to_have_text(expected)
+
+
+def test_a_selection_dragged_out_of_the_detail_leaves_it_open(site, page):
+    site.feed(deployment())
+    page.goto(site.url)
+    names(page).click()
+    page.locator("#root-name").hover()
+    page.mouse.down()
+    page.mouse.move(5, 400)
+    page.mouse.up()
+    expect(page.locator("dialog")).to_be_visible()
+
+    page.mouse.click(5, 400)
+    expect(page.locator("dialog")).to_be_hidden()
+
+
+def test_eight_windows_all_follow(site, page):
+    windows = [page, *(page.context.new_page() for _ in range(7))]
+    for window in windows:
+        window.goto(site.url)
+    site.feed(deployment())
+    for window in windows:
+        expect(names(window)).to_have_text(["web"])

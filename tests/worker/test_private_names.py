@@ -12,11 +12,12 @@ from statusflow.worker.private_names import PRIVATE_NAMES
 from tests.support.programs import ROOT
 
 LISTED = [(owner, name) for owner, names in PRIVATE_NAMES.items() for name in names]
+OF_NAMED_TUPLES = ("_asdict", "_fields", "_make", "_replace")
 SOURCES = sorted((ROOT / "streams").rglob("*.py"))
 
 
 def is_private(name):
-    return name.startswith("_") and not name.endswith("__") and name not in ("_asdict", "_fields")  # of a named tuple
+    return name.startswith("_") and not name.endswith("__") and name not in OF_NAMED_TUPLES
 
 
 def defined_in(tree):

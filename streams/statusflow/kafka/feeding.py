@@ -45,7 +45,8 @@ class Feeder:
     def add_heartbeat(self, beat: Heartbeat) -> None:
         times = {"time": beat.time, "watching_since": beat.watching_since}
         fields = {name: format_time(time) for name, time in times.items() if time}
-        value = encode_json({"type": "BOOKMARK", "cluster": beat.cluster, **fields, "problem": beat.problem})
+        bookmark = {"type": "BOOKMARK", "object": {"metadata": {}}}  # the topic's schema asks for an object
+        value = encode_json({**bookmark, "cluster": beat.cluster, **fields, "problem": beat.problem})
         key = keys.join(beat.cluster or "default").encode()
         self._outgoing.add(self._topic, sending.partition_for(key, self._partitions), key, value)
 

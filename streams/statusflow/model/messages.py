@@ -352,16 +352,10 @@ class KubernetesEvent(Envelope):
 
     type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"]
     object: dict[str, Any]
-
-
-class Heartbeat(Envelope):
-    """Its sender is watching, and has sent all that happened up to `time`."""
-
-    type: Literal["BOOKMARK"]
     watching_since: AwareDatetime | None = None
-    """Since when it has watched without a break."""
+    """Of a BOOKMARK, which is a heartbeat: since when its sender has watched without a break."""
     problem: str | None = None
-    """What it cannot watch now."""
+    """Of a BOOKMARK: what its sender cannot watch now."""
 
 
 class CloudpodsEvent(Envelope):

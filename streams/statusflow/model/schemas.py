@@ -20,11 +20,7 @@ CHANNELS: dict[str, tuple[str, str, str, dict[str, type[BaseModel]]]] = {
         "receive",
         "delete",
         "Any that is the same for one object. Without a key, statuses may be skipped on the way to the final one.",
-        {
-            "kubernetes-event": messages.KubernetesEvent,
-            "cloudpods-event": messages.CloudpodsEvent,
-            "heartbeat": messages.Heartbeat,
-        },
+        {"kubernetes-event": messages.KubernetesEvent, "cloudpods-event": messages.CloudpodsEvent},
     ),
     "changes": (
         "send",

@@ -1,0 +1,125 @@
+"""Incidents, the feed, the timeline and the report, in Chromium."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from statusflow.history.batch import Loss
+from statusflow.model.times import parse_time
+from tests.diagnosis.story import Story, replicas
+from tests.history.support import keep
+from tests.support.objects import START, deployment, pod
+from tests.web.browser import PHONE, expect, names
+
+HOUR = 3600
+THAT_DAY = "since=2026-03-02T09:00:00Z&until=2026-03-02T19:00:00Z"
+
+
+@pytest.fixture
+def bad_deploy(site):
+    """Of ten hours, `web` is Degraded from the fourth to the sixth, after an edit. The ninth is a gap."""
+    story = Story()
+    story.add("Deployment", "calm", labels={"team": "ads"}, **replicas(1, 1))
+    root, _, [its_pod] = story.service()
+    root.metadata["labels"] = {"team": "nlp"}
+    for image, wait in (("server:1", 4 * HOUR), ("server:2", 0)):
+        root.set(spec={"replicas": 1, "template": {"spec": {"containers": [{"name": "app", "image": image}]}}})
+        story.wait(wait)
+    its_pod.pending("ErrImagePull")
+    story.wait(2 * HOUR)
+    its_pod.run()
+    story.wait(4 * HOUR)
+    keep(site.recorder.database, story.events)
+    site.store(losses=[Loss(START + 8 * HOUR, START + 9 * HOUR, "Kafka lost its changes")])
+    return site
+
+
+def test_a_lost_node_is_one_incident_that_opens_to_its_workloads(site, page):
+    story = Story()
+    node = story.node("node-1")
+    services = [story.service(name=name) for name in ("api", "web")]
+    node.ready("Unknown")
+    for root, _, [its_pod] in services:
+        its_pod.ready(False), root.set(**replicas(1, 0))
+    site.feed(*story.events, deployment("other"), pod("other-1", of="other", waiting="ErrImagePull"), ago=600)
+    page.goto(site.url)
+
+    expect(page.locator("#incidents-title")).to_have_text("2 incidents")
+    lost = page.locator("#incidents > ol > li").first
+    expect(lost.locator("summary")).to_contain_text("node-1 is NotReady: 2 workloads")
+    lost.locator("summary").click()
+    lost.get_by_role("link", name="web").click()
+    expect(page.locator(".causes")).to_contain_text("NodeNotReady")
+
+
+def test_a_press_on_a_lane_shows_the_fleet_as_it_was(bad_deploy, page):
+    page.goto(f"{bad_deploy.url}/?view=timeline&{THAT_DAY}")
+    expect(page.locator("#lanes a")).to_have_text(["web", "calm", "clock"])
+    track = page.locator(".track").first
+    expect(track.locator(".edit")).to_have_attribute("title", re.compile("image server:1 → server:2"))
+    expect(page.locator("#coverage")).to_contain_text("Kafka lost its changes")
+    whole = track.bounding_box()
+    for part, place in (("[data-health=Degraded]", (0.4, 0.2)), (".gap", (0.8, 0.1))):
+        box = track.locator(part).bounding_box()
+        found = (box["x"] - whole["x"]) / whole["width"], box["width"] / whole["width"]
+        assert found == pytest.approx(place, abs=0.01)
+
+    track.locator("[data-health=Degraded]").click()
+    expect(page.locator("#moment")).to_contain_text("As it was at Mar 2, 2026")
+    expect(page.locator("#roots .badge")).to_contain_text(["Degraded", "Healthy"])
+    expect(page.locator("#incidents-title")).to_have_text("1 incident")
+    names(page).first.click()
+    expect(page.locator("dialog")).to_contain_text("server:1 → server:2")
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Back to now").click()
+    expect(names(page)).to_have_count(0)
+
+
+def test_a_drag_narrows_the_range_and_a_moment_in_a_gap_says_so(bad_deploy, page):
+    page.goto(f"{bad_deploy.url}/?view=timeline&{THAT_DAY}")
+    box = page.locator(".track").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.1, box["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.3, box["y"] + 5)
+    page.mouse.up()
+
+    expect(page.locator(".track [data-health=Degraded]")).to_have_count(0)
+    asked = parse_qs(urlsplit(page.url).query)
+    hours = [(parse_time(asked[end][0]) - START) / HOUR for end in ("since", "until")]
+    assert hours == pytest.approx([1, 3], abs=0.05)
+
+    page.get_by_label("Moment").fill("2026-03-02T18:30:01")
+    page.get_by_role("button", name="Show the fleet").click()
+    expect(page.locator("#moment")).to_contain_text("This may be out of date. Gap from")
+
+
+def test_the_report_has_charts_and_figures_by_any_group(bad_deploy, page):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{bad_deploy.url}/?view=report&{THAT_DAY}")
+
+    expect(page.locator("#report tbody tr").first).to_have_text(re.compile(r"^nlp177\.77%"))
+    expect(page.locator(".chart", has_text="First causes").locator("ol li")).to_have_text(["ImagePullBackOff1"])
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.get_by_role("link", name="By node").click()
+    expect(page.locator("#report tbody th")).to_have_text(["node-1"])
+
+
+def test_the_feed_goes_back_in_time_and_shows_recoveries_under_a_filter(site, page):
+    site.feed(deployment("listed") | {"time": "2026-03-03T09:00:00Z"}, ago=4 * HOUR)
+    site.feed(deployment(at=0), ago=4 * HOUR)
+    for number in range(50):
+        site.feed(pod(waiting=None if number % 2 else "ErrImagePull"), ago=3 * HOUR - 200 * number)
+    page.set_viewport_size(PHONE)
+    page.goto(f"{site.url}/?health=Degraded")
+    page.locator("#views").get_by_role("link", name="Changes").click()
+
+    expect(page.locator("#changes li").first).to_be_in_viewport()
+    expect(page.locator("#changes li")).to_have_count(40)
+    page.get_by_role("button", name="Older changes").click()
+    expect(page.locator("#older-changes")).to_be_hidden()
+    moves = page.locator("#changes [data-type$='status.changed'] b")
+    expect(moves).to_have_text(["Healthy, was Degraded", "Degraded, was Healthy"] * 25)
+
+    page.goto(f"{site.url}/?view=changes&name=listed")
+    expect(page.locator("#feed .empty")).to_be_visible()
