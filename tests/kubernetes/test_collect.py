@@ -45,8 +45,9 @@ def test_topics_metrics_and_probes_with_one_kind_forbidden(collect, pipeline, na
 
     key, events, stubs = f"eu/batch/CronJob/{namespace.name}/nightly", *map(pipeline.records, ("events", "inventory"))
     check("events", pipeline.messages("events"))
-    [beat, *_] = wait_for(lambda: [one for one in pipeline.messages("events") if one.get("problem")], "a heartbeat")
-    assert (beat["type"], beat["cluster"], "pods" in beat["problem"]) == ("BOOKMARK", "eu", True)
+    [beat, *_] = wait_for(lambda: [one for one in pipeline.messages("events") if "watching_since" in one], "a beat")
+    # A kind that never could be watched leaves nothing outdated.
+    assert (beat["type"], beat["cluster"], beat.get("problem")) == ("BOOKMARK", "eu", None)
     assert started < parse_time(beat["watching_since"]) <= parse_time(beat["time"])
     events = [record for record in events if record.key() != b"eu"]
     assert [(record.key().decode(), json.loads(record.value())["type"]) for record in events] == [
@@ -95,9 +96,8 @@ def test_nothing_is_lost_while_kafka_is_away(collect, pipeline, kafka, namespace
             broker.wait_until_up()
 
     process.wait_until(lambda: values(process, "published_events_total") == {(): 4}, "the rest")
-    during = [
-        event["type"] for event in pipeline.messages("events") if event["object"]["metadata"].get("name") == "during"
-    ]
+    events = pipeline.messages("events")
+    during = [event["type"] for event in events if event["object"]["metadata"].get("name") == "during"]
     assert during == ["ADDED", "MODIFIED", "DELETED"]
 
 

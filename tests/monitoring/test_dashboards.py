@@ -148,11 +148,12 @@ def check_that_queries_name_real_metrics(exported):
     assert names <= set(exported)
 
 
-def test_every_panel_has_data_and_the_sums_survive_a_killed_worker(pipeline, prometheus, collector):
+def test_every_panel_has_data_and_the_sums_survive_a_killed_worker(pipeline, prometheus, collector, tmp_path):
     pipeline.run("topics", "--partitions", 4)
     doomed = pipeline.start("run", "--port", 0, *WORKER)
     survivor = pipeline.start("run", "--port", 0, *WORKER, "--metrics-unhealthy-roots")
-    serve = pipeline.start("serve", "--notify", "--alertmanager", "http://127.0.0.1:1", "--port", 0)
+    everything = "--notify", "--alertmanager", "http://127.0.0.1:1", "--history", tmp_path / "history.db"
+    serve = pipeline.start("serve", *everything, "--port", 0)
     prometheus.scrape(doomed, survivor, serve, collector)
     wait_for(lambda: list(prometheus.query("count by (instance) (statusflow_partition_owned)").values()) == [2, 2])
 

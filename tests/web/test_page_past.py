@@ -57,7 +57,7 @@ def test_a_press_on_a_lane_shows_the_fleet_as_it_was(bad_deploy, page):
     page.goto(f"{bad_deploy.url}/?view=timeline&{THAT_DAY}")
     expect(page.locator("#lanes a")).to_have_text(["web", "calm", "clock"])
     track = page.locator(".track").first
-    expect(track.locator(".edit")).to_have_attribute("title", re.compile("image server:1 → server:2"))
+    expect(track.locator(".edit").last).to_have_attribute("title", re.compile("image server:1 → server:2"))
     expect(page.locator("#coverage")).to_contain_text("Kafka lost its changes")
     whole = track.bounding_box()
     for part, place in (("[data-health=Degraded]", (0.4, 0.2)), (".gap", (0.8, 0.1))):

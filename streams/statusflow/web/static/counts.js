@@ -5,7 +5,12 @@ import { element, find, number } from "./elements.js";
 import { HEALTHS } from "./words.js";
 
 // An address may hold them in any case.
-const chosenHealths = () => HEALTHS.filter((health) => parameters().getAll("health").some((typed) => isSame(typed, health)));
+const chosenHealths = () =>
+  HEALTHS.filter((health) =>
+    parameters()
+      .getAll("health")
+      .some((typed) => isSame(typed, health)),
+  );
 const isSame = (one, other) => one.toLowerCase() === other.toLowerCase();
 
 const parts = HEALTHS.map((health) => {

@@ -19,7 +19,8 @@ export function gapText({ since, until, cluster, reason }) {
 // `from` is where the range that is shown begins, in milliseconds.
 export function showCoverage({ since, gaps }, from = Infinity) {
   const notes = [
-    history.behind && "The history cannot be written now, so the latest changes are missing. The server's log says why.",
+    history.behind &&
+      "The history cannot be written now, so the latest changes are missing. The server's log says why.",
     history.filling && "The history is still catching up.",
     since && Date.parse(since) > from && `The history begins at ${moment(since)}.`,
     !history.lasting && "The server keeps only the latest events, in memory. With --history it keeps all.",

@@ -36,7 +36,9 @@ export async function loadRoot(signal) {
   const root = current ?? (asOf("at").length ? null : await recordAt([["at", "now"]]));
   const past = root && (await log.load([["root", id], ...asOf("until")], signal));
   return () => {
-    const state = JSON.stringify(root && [id, root.first_seen, root.version, past.items.length, past.items[0]?.event.id, asOf("at")]);
+    const state = JSON.stringify(
+      root && [id, root.first_seen, root.version, past.items.length, past.items[0]?.event.id, asOf("at")],
+    );
     const hadFocus = document.activeElement === older;
     if (state !== shown) article.replaceChildren(...(root ? describe(root, past) : unknown()).filter(Boolean));
     if (hadFocus) older.focus({ preventScroll: true });
@@ -48,7 +50,9 @@ export async function loadRoot(signal) {
 const nullIfUnknown = (error) => (error.status === 404 ? null : Promise.reject(error));
 
 function unknown() {
-  const why = asOf("at").length ? "No such root is known at this moment." : "There is no such root, and none in the history.";
+  const why = asOf("at").length
+    ? "No such root is known at this moment."
+    : "There is no such root, and none in the history.";
   return [element("h2", { id: "root-name" }, "Not found"), element("p", {}, why)];
 }
 
@@ -58,7 +62,12 @@ function describe(root, past) {
   const repeated = root.causes.some((cause) => cause.message === message);
   const unlisted = causesTotal(root) - root.causes.length;
   return [
-    element("small", {}, resource.kind, asOf("at").map(([, at]) => `, as it was at ${moment(at)}`)),
+    element(
+      "small",
+      {},
+      resource.kind,
+      asOf("at").map(([, at]) => `, as it was at ${moment(at)}`),
+    ),
     element("h2", { id: "root-name" }, resource.name),
     element(
       "p",
@@ -75,7 +84,11 @@ function describe(root, past) {
     ]),
     message && !repeated && element("p", { class: "message" }, message),
     root.causes.length && section("Chain", chainOf(root)),
-    root.causes.length && section(unlisted ? `Causes: the first ${root.causes.length} of ${number(causesTotal(root))}` : "Causes", element("ul", { class: "causes" }, root.causes.map(causeOf))),
+    root.causes.length &&
+      section(
+        unlisted ? `Causes: the first ${root.causes.length} of ${number(causesTotal(root))}` : "Causes",
+        element("ul", { class: "causes" }, root.causes.map(causeOf)),
+      ),
     unlisted > 0 && element("p", {}, `And ${number(unlisted)} more.`),
     root.truncated && element("p", {}, "This root has more children than are kept, so causes may be missing."),
     section("Past", ...pastOf(root, past), past.next && older),
@@ -87,7 +100,12 @@ function describe(root, past) {
         ["Namespace", resource.namespace],
         ["API group", resource.group],
         ["Owner", resource.owner && `${resource.owner.kind} ${resource.owner.name}`],
-        ["Labels", Object.entries(resource.labels).map((label) => label.join("=")).join("\n")],
+        [
+          "Labels",
+          Object.entries(resource.labels)
+            .map((label) => label.join("="))
+            .join("\n"),
+        ],
         ["Generation", generationOf(root)],
         ["GPUs", root.gpus && number(root.gpus)],
         ["Created", resource.created && moment(resource.created)],
@@ -110,7 +128,14 @@ function chainOf({ resource, chain, causes: [cause] }) {
   const links = new Map([resource, ...(chain ?? []), cause].map((link) => [`${link.kind} ${link.name}`, link]));
   return [...links.values()].reduceRight((inner, { kind, name, container, node }) => {
     const where = [container && `container ${container}`, node && `on Node ${node}`].filter(Boolean).join(", ");
-    const item = element("li", {}, element("small", {}, kind), ` ${name} `, where && element("small", {}, where), inner);
+    const item = element(
+      "li",
+      {},
+      element("small", {}, kind),
+      ` ${name} `,
+      where && element("small", {}, where),
+      inner,
+    );
     return element("ul", { class: "chain" }, item);
   }, null);
 }
@@ -134,7 +159,9 @@ function causeOf(cause) {
     cause.container && `container ${cause.container}`,
     cause.node && `on Node ${cause.node}`,
     cause.time && moment(cause.time),
-  ].filter(Boolean).join(", ");
+  ]
+    .filter(Boolean)
+    .join(", ");
   const message = cause.message && element("p", { class: "message" }, cause.message);
   return element("li", {}, element("b", {}, cause.reason), element("small", {}, where), message);
 }
@@ -148,5 +175,9 @@ function flatten(value, path = []) {
 
 function facts(pairs) {
   const given = pairs.filter(([, value]) => value);
-  return element("dl", {}, given.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+  return element(
+    "dl",
+    {},
+    given.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+  );
 }

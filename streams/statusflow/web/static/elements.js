@@ -18,7 +18,12 @@ export function printable(text) {
 export function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children.flat().filter(Boolean).map((child) => (child instanceof Node ? child : printable(child))));
+  made.append(
+    ...children
+      .flat()
+      .filter(Boolean)
+      .map((child) => (child instanceof Node ? child : printable(child))),
+  );
   return made;
 }
 

@@ -36,7 +36,13 @@ function itemOf({ root, event, gap }) {
     { class: "entry", "data-health": health, "data-type": event.type },
     element("b", { class: "name" }, whatHappened(event)),
     element("span", { class: "for" }, age(event.time)),
-    element("span", { class: "name" }, resource.name, " ", element("small", {}, placeOf(resource, resource.cluster !== "default"))),
+    element(
+      "span",
+      { class: "name" },
+      resource.name,
+      " ",
+      element("small", {}, placeOf(resource, resource.cluster !== "default")),
+    ),
     detail && element("small", { class: "detail" }, detail),
   );
   return element("li", {}, linkTo({ root: [root] }, link));

@@ -39,7 +39,11 @@ export function showFilters() {
   const sought = parameters().get("q") ?? "";
   if (!typing && fields.q.value !== sought) fields.q.value = sought;
   for (const flag of FLAGS) fields[flag].ariaPressed = isOn(flag);
-  find("#chips").replaceChildren(...filters().filter(([name]) => !hasField(name)).map(chipOf));
+  find("#chips").replaceChildren(
+    ...filters()
+      .filter(([name]) => !hasField(name))
+      .map(chipOf),
+  );
   find("#clear").hidden = !filters().length;
 }
 
@@ -49,8 +53,18 @@ function hasField(name) {
 }
 
 function chipOf([name, value]) {
-  const chip = element("button", { type: "button", "aria-pressed": true, title: "Remove this filter" }, `${name}: ${value} ×`);
-  chip.addEventListener("click", () => go({ [name]: parameters().getAll(name).filter((other) => other !== value) }));
+  const chip = element(
+    "button",
+    { type: "button", "aria-pressed": true, title: "Remove this filter" },
+    `${name}: ${value} ×`,
+  );
+  chip.addEventListener("click", () =>
+    go({
+      [name]: parameters()
+        .getAll(name)
+        .filter((other) => other !== value),
+    }),
+  );
   return chip;
 }
 

@@ -24,7 +24,8 @@ export function showFreshness({ stale, clusters }) {
   staleClusters = new Set(doubtful.map(({ cluster }) => cluster));
   fill(find("#ages"), [...new Set([...doubtful, ...clusters])], (one) => JSON.stringify([one, stale]), ageOf);
   if (stale) showConnection("down", "Stale", `What you see may be out of date: ${stale}.`);
-  else if (doubtful.length) showConnection(doubtful.length < clusters.length ? "partly" : "down", "Stale", warn(doubtful));
+  else if (doubtful.length)
+    showConnection(doubtful.length < clusters.length ? "partly" : "down", "Stale", warn(doubtful));
   else if (clusters.length) showConnection("live", "Live");
   else showConnection("waiting", "No data yet");
 }

@@ -19,7 +19,11 @@ more.addEventListener("click", () => {
 });
 
 export async function loadIncidents(signal) {
-  const { items, total } = await get("incidents", [...filters(), ...asOf("at"), ["limit", showsMany ? MANY : FEW]], signal);
+  const { items, total } = await get(
+    "incidents",
+    [...filters(), ...asOf("at"), ["limit", showsMany ? MANY : FEW]],
+    signal,
+  );
   return () => {
     const count = total === 1 ? "1 incident" : `${total ? number(total) : "No"} incidents`;
     find("#incidents-title").textContent = filters().length ? `${count} among the roots that fit` : count;
@@ -37,7 +41,8 @@ function itemOf(incident) {
     element("span", { class: "for" }, beganUnseen(first) && ">", age(incident.since)),
     element("small", { class: "detail" }, incident.node ? teamsOf(incident) : explanationOf(first, incident)),
   ];
-  if (!incident.node) return element("li", attributes, linkTo({ root: [first.id] }, element("a", { class: "entry" }, heading)));
+  if (!incident.node)
+    return element("li", attributes, linkTo({ root: [first.id] }, element("a", { class: "entry" }, heading)));
 
   const summary = element("summary", { class: "entry" }, heading);
   const details = element("details", {}, summary, element("ul", {}, incident.roots.map(workloadOf)));

@@ -53,11 +53,16 @@ function showRows(roots, withCluster, isNew) {
   const focused = document.activeElement?.closest("tr")?.dataset.id;
   const before = shown;
   shown = new Map(roots.map((root) => [root.id, root]));
-  fill(body, roots, (root) => `${root.id} ${root.first_seen} ${root.version} ${withCluster}`, (root) => {
-    const row = rowOf(root, withCluster);
-    row.classList.toggle("news", !isNew && isNews(root, before));
-    return row;
-  });
+  fill(
+    body,
+    roots,
+    (root) => `${root.id} ${root.first_seen} ${root.version} ${withCluster}`,
+    (root) => {
+      const row = rowOf(root, withCluster);
+      row.classList.toggle("news", !isNew && isNews(root, before));
+      return row;
+    },
+  );
   for (const row of body.children) {
     row.classList.toggle("stale", !parameters().has("at") && isStale(shown.get(row.dataset.id).resource.cluster));
     if (row.dataset.id === focused) row.querySelector("a").focus({ preventScroll: true });

@@ -5,7 +5,10 @@ import { number } from "./elements.js";
 
 const PAGE_SIZE = 50;
 
-export const paging = () => [["limit", PAGE_SIZE], ["offset", (pageNumber() - 1) * PAGE_SIZE]];
+export const paging = () => [
+  ["limit", PAGE_SIZE],
+  ["offset", (pageNumber() - 1) * PAGE_SIZE],
+];
 
 const toPage = (page, options) => go({ page: page > 1 ? [page] : [] }, options);
 
@@ -14,7 +17,10 @@ export function pagerOf(section, list) {
   const pager = section.querySelector(".pager");
   const [range, previous, next] = pager.children;
   let isTurning = false;
-  for (const [button, step] of [[previous, -1], [next, 1]]) {
+  for (const [button, step] of [
+    [previous, -1],
+    [next, 1],
+  ]) {
     button.addEventListener("click", () => {
       isTurning = true;
       toPage(pageNumber() + step);

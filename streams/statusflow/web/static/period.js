@@ -5,13 +5,22 @@ import { localText, now, zone } from "./clock.js";
 import { element, find } from "./elements.js";
 
 const HOUR = 3_600_000;
-const PRESETS = { "1h": HOUR, "8h": 8 * HOUR, "24h": 24 * HOUR, "7d": 168 * HOUR, "30d": 720 * HOUR, "90d": 2160 * HOUR };
+const PRESETS = {
+  "1h": HOUR,
+  "8h": 8 * HOUR,
+  "24h": 24 * HOUR,
+  "7d": 168 * HOUR,
+  "30d": 720 * HOUR,
+  "90d": 2160 * HOUR,
+};
 
 const form = find("#period");
 let shown = null;
 
 find("#presets").append(
-  ...Object.keys(PRESETS).map((since) => linkTo({ since: [since], until: [] }, element("a", { class: "choice" }, since))),
+  ...Object.keys(PRESETS).map((since) =>
+    linkTo({ since: [since], until: [] }, element("a", { class: "choice" }, since)),
+  ),
 );
 form.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -21,7 +30,10 @@ form.addEventListener("submit", (event) => {
 
 // As parameters of a request. `usual` is the preset for an address that names none.
 export function period(usual) {
-  return [["since", parameters().get("since") ?? usual], ["until", parameters().get("until") ?? "now"]];
+  return [
+    ["since", parameters().get("since") ?? usual],
+    ["until", parameters().get("until") ?? "now"],
+  ];
 }
 
 // Gives where the range begins, in milliseconds; NaN if only the server can tell.

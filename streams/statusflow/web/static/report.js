@@ -33,7 +33,9 @@ const COLUMNS = [
 const grouping = () => parameters().get("by") ?? GROUPS[0];
 const form = find("#grouping");
 
-find("#groups").append(...GROUPS.map((by) => linkTo({ by: [by] }, element("a", { class: "choice", "data-by": by }, `By ${by}`))));
+find("#groups").append(
+  ...GROUPS.map((by) => linkTo({ by: [by] }, element("a", { class: "choice", "data-by": by }, `By ${by}`))),
+);
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   go({ by: [`label:${form.elements.label.value.trim()}`] });
@@ -55,19 +57,39 @@ export async function loadReport(signal) {
   };
 }
 
-const nameOf = (row, keys) => keys.map((key) => row[key]).filter(Boolean).join(" · ") || "(none)";
+const nameOf = (row, keys) =>
+  keys
+    .map((key) => row[key])
+    .filter(Boolean)
+    .join(" · ") || "(none)";
 
 function chartsOf(named) {
   const bars = (partsOf) => named.map(({ group, row }) => ({ name: group, parts: partsOf(row) }));
   const hasShares = named.some(({ row }) => row.healthy_share !== null);
   return [
-    chart("GPU-hours lost", { failed: "By runs that failed", degraded: "While Degraded, besides" }, hours, bars((row) => {
-      return { failed: row.gpu_hours_failed, degraded: row.gpu_hours_lost - row.gpu_hours_failed };
-    })),
-    chart("Incidents", BY_FAULT, number, bars((row) => ({ own: row.own_failures, infrastructure: row.infrastructure_failures }))),
-    hasShares && chart("Time not healthy", { unwell: "Of the observed time" }, (share) => `${(100 * share).toFixed(2)}%`, bars((row) => {
-      return { unwell: 1 - (row.healthy_share ?? 1) };
-    })),
+    chart(
+      "GPU-hours lost",
+      { failed: "By runs that failed", degraded: "While Degraded, besides" },
+      hours,
+      bars((row) => {
+        return { failed: row.gpu_hours_failed, degraded: row.gpu_hours_lost - row.gpu_hours_failed };
+      }),
+    ),
+    chart(
+      "Incidents",
+      BY_FAULT,
+      number,
+      bars((row) => ({ own: row.own_failures, infrastructure: row.infrastructure_failures })),
+    ),
+    hasShares &&
+      chart(
+        "Time not healthy",
+        { unwell: "Of the observed time" },
+        (share) => `${(100 * share).toFixed(2)}%`,
+        bars((row) => {
+          return { unwell: 1 - (row.healthy_share ?? 1) };
+        }),
+      ),
     grouping() !== "cause" && chart("First causes", BY_FAULT, number, causesOf(named)),
   ].filter(Boolean);
 }
@@ -92,12 +114,20 @@ function chart(title, series, format, bars) {
     .filter(({ sum }) => sum > 0)
     .sort((one, other) => other.sum - one.sum);
   const rows = ranked.slice(0, MOST_BARS).map(({ name, parts, sum }) => {
-    const pieces = Object.entries(parts).filter(([, value]) => value > 0).map(([key, value]) => {
-      const piece = element("i", { "data-series": key, title: `${series[key]}: ${format(value)}` });
-      piece.style.width = `${(100 * value) / ranked[0].sum}%`;
-      return piece;
-    });
-    return element("li", {}, element("span", { class: "name" }, name), element("div", {}, pieces), element("b", {}, format(sum)));
+    const pieces = Object.entries(parts)
+      .filter(([, value]) => value > 0)
+      .map(([key, value]) => {
+        const piece = element("i", { "data-series": key, title: `${series[key]}: ${format(value)}` });
+        piece.style.width = `${(100 * value) / ranked[0].sum}%`;
+        return piece;
+      });
+    return element(
+      "li",
+      {},
+      element("span", { class: "name" }, name),
+      element("div", {}, pieces),
+      element("b", {}, format(sum)),
+    );
   });
   const legend = Object.entries(series).map(([key, text]) => element("li", { "data-series": key }, text));
   return element(

@@ -39,12 +39,23 @@ function ofEvent(event) {
   const more = causesTotal(data) > 1 ? ` and ${number(causesTotal(data) - 1)} more` : "";
   const why = cause ? `${cause.reason}: ${culpritOf(cause)}${more}` : data.reason;
   const message = cause?.message ?? (QUIET.includes(data.health) ? "" : messageOf(data));
-  return { time, isChange: true, health: data.health, title: titleOf(data), why: data.initial ? `First seen · ${why}` : why, message };
+  return {
+    time,
+    isChange: true,
+    health: data.health,
+    title: titleOf(data),
+    why: data.initial ? `First seen · ${why}` : why,
+    message,
+  };
 }
 
 function ofRecord(entry) {
   const { cause, crash, health } = entry;
-  const known = { time: Date.parse(entry.time), health, why: cause ? `${cause.reason}: ${culpritOf(cause)}` : entry.reason };
+  const known = {
+    time: Date.parse(entry.time),
+    health,
+    why: cause ? `${cause.reason}: ${culpritOf(cause)}` : entry.reason,
+  };
   if (crash) return { ...known, type: "container.failed", title: "Container crashed" };
   // Release 0.1 kept no cause, and a reason such as Available would contradict a Degraded.
   return { ...known, isChange: true, title: titleOf(entry), why: cause || entry.status !== "Healthy" ? known.why : "" };
@@ -53,7 +64,8 @@ function ofRecord(entry) {
 const titleOf = (state) => [element("b", {}, state.health), ownWord(state) && ` (${state.status})`];
 
 function missingBetween(later, earlier) {
-  const count = later.data.first_seen === earlier?.data.first_seen ? later.data.sequence - earlier.data.sequence - 1 : 0;
+  const count =
+    later.data.first_seen === earlier?.data.first_seen ? later.data.sequence - earlier.data.sequence - 1 : 0;
   return count > 0 ? [{ time: Date.parse(later.time), missing: `Events missing here: ${number(count)}.` }] : [];
 }
 

@@ -39,14 +39,26 @@ find("#pick").addEventListener("submit", (event) => {
 });
 
 export async function loadTimeline(signal) {
-  const { since, until, lanes, total, coverage } = await get("timeline", [...query(), ...period(USUAL_RANGE), ...paging()], signal);
+  const { since, until, lanes, total, coverage } = await get(
+    "timeline",
+    [...query(), ...period(USUAL_RANGE), ...paging()],
+    signal,
+  );
   return ({ summary }) => {
     const focused = document.activeElement?.closest(".lane")?.dataset.id;
     range = { since: Date.parse(since), until: Date.parse(until) };
     showPeriod(USUAL_RANGE);
     showCoverage(coverage, range.since);
-    fill(list, lanes, (lane) => `${lane.id} ${since} ${until} ${JSON.stringify(lane)}`, (lane) => laneOf(lane, coverage.gaps, summary));
-    [...list.children].find((lane) => lane.dataset.id === focused)?.querySelector("a").focus({ preventScroll: true });
+    fill(
+      list,
+      lanes,
+      (lane) => `${lane.id} ${since} ${until} ${JSON.stringify(lane)}`,
+      (lane) => laneOf(lane, coverage.gaps, summary),
+    );
+    [...list.children]
+      .find((lane) => lane.dataset.id === focused)
+      ?.querySelector("a")
+      .focus({ preventScroll: true });
     showAxis();
     picker.value ||= localText(range.until, { seconds: true });
     showPager(total);
@@ -59,7 +71,9 @@ function laneOf(lane, gaps, { clusters }) {
   const track = element(
     "div",
     { class: "track", role: "img", "aria-label": unwell.slice(0, 5).join("; ") || "Never Degraded or Failed" },
-    gaps.filter((gap) => [null, lane.cluster].includes(gap.cluster)).map((gap) => mark({ class: "gap" }, gapText(gap), gap)),
+    gaps
+      .filter((gap) => [null, lane.cluster].includes(gap.cluster))
+      .map((gap) => mark({ class: "gap" }, gapText(gap), gap)),
     lane.stays.map((stay) => mark({ "data-health": stay.health }, stayText(stay), stay)),
     lane.edits.map(({ time, changes }) => {
       return mark({ class: "edit" }, `${moment(time)}: ${editsOf(changes)}`, { since: time, until: time });
@@ -97,7 +111,8 @@ function showAxis() {
   for (let local = Math.ceil((range.since - shift(range.since)) / step) * step; ; local += step) {
     const time = local + shift(local + shift(local));
     if (time > range.until - finest / 3) break;
-    const format = local % DAY ? { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } : { month: "short", day: "numeric" };
+    const format =
+      local % DAY ? { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } : { month: "short", day: "numeric" };
     ticks.push(placed(element("span", {}, new Date(time).toLocaleString(undefined, format)), time));
   }
   axis.replaceChildren(...ticks);
@@ -122,7 +137,8 @@ list.addEventListener("pointerdown", (event) => {
   track.setPointerCapture(event.pointerId);
 });
 list.addEventListener("pointermove", (event) => {
-  if (drag && Math.abs(event.clientX - drag.x) >= DRAG_PIXELS) drag.track.append(placed(drag.band, ...draggedSpan(event.clientX)));
+  if (drag && Math.abs(event.clientX - drag.x) >= DRAG_PIXELS)
+    drag.track.append(placed(drag.band, ...draggedSpan(event.clientX)));
 });
 list.addEventListener("pointercancel", endDrag);
 list.addEventListener("pointerup", (event) => {

@@ -5,7 +5,11 @@ export const QUIET = ["Healthy", "Succeeded", "Deleted"];
 // A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
 const HEALTH_WORDS = [...HEALTHS.map((health) => health.toLowerCase()), "current", "inprogress"];
 const SYNONYMS = ["Healthy ready", "Succeeded complete", "Succeeded completed"];
-const FIELDS = new Map([["storage_uri", "model"], ["gpus", "GPUs"], ["memory_limit", "memory limit"]]);
+const FIELDS = new Map([
+  ["storage_uri", "model"],
+  ["gpus", "GPUs"],
+  ["memory_limit", "memory limit"],
+]);
 
 export const isUnwell = ({ health }) => health === "Degraded" || health === "Failed";
 
