@@ -27,6 +27,8 @@ def recorded(tmp_path_factory):
     events = [
         deployment(at=0, labels={"team": "nlp"}),
         *(deployment(f"odd-{n}", at=0, namespace="odd", labels={"team": team}) for n, team in enumerate(FORMULAS)),
+        pod("blip", of="odd-0", namespace="odd", waiting="ErrImagePull", at=100),
+        pod("blip", of="odd-0", namespace="odd", at=130),
         pod(waiting="ErrImagePull", at=3600),
         pod(at=7200),
         deployment("last", at=14400),
@@ -70,6 +72,9 @@ def test_a_report_in_each_form(ask):
     [row] = json_lines(ask("report", "--by", "team", "--label", "team=nlp", "-o", "json").stdout)
     assert (row["team"], row["healthy_share"], row["incidents"]) == ("nlp", 0.75, 1)
     assert ask("report").stdout.splitlines()[1].split()[:3] == ["nlp", "1", "75.00%"]
+
+    strict = ask("report", "-n", "odd", "--by", "namespace", "--hold", "10s", "-o", "json")
+    assert (json_lines(strict.stdout)[0]["incidents"], "The history goes from" in strict.stderr) == (1, True)
 
     sheet = ask("report", "-n", "odd", "-o", "csv").stdout
     assert len(list(csv.DictReader(io.StringIO(sheet)))) == len(FORMULAS)
@@ -121,7 +126,9 @@ def test_times_as_people_type_them(in_berlin, typed, meant):
     assert f"{datetime.fromtimestamp(parse_moment(typed, in_berlin), UTC):%m-%d %H:%M}" == meant
 
 
-@pytest.mark.parametrize("typed", ["", "8", "03/04/2026", "25:00", "10:00 XYZ", "2026-02-30", "9" * 100])
+@pytest.mark.parametrize(
+    "typed", ["", "8", "03/04/2026", "25:00", "10:00 XYZ", "2026-02-30", "9" * 100, "1h30", "2 hours 30", "1M"]
+)
 def test_a_time_that_could_mean_several_or_none_is_refused(in_berlin, typed):
     with pytest.raises(ValueError, match="write"):
         parse_moment(typed, in_berlin)

@@ -1,13 +1,15 @@
 """A worked case for each figure of the report, as docs/history.md defines it."""
 
+import json
+
 import pytest
 
-from statusflow.history.batch import Batch, Loss
+from statusflow.history.batch import Batch, Heard, Loss
 from statusflow.history.writing import store
 from tests.diagnosis.story import Story, condition, replicas
-from tests.history.support import keep, lanes_of, report_of
+from tests.history.support import gaps_in, keep, lanes_of, report_of
 from tests.support.cases import subset
-from tests.support.objects import START, deployment, pod
+from tests.support.objects import START, Replayed, deployment, pod
 
 HOUR = 3600
 EIGHT_GPUS = {"containers": [{"name": "app", "resources": {"limits": {"nvidia.com/gpu": "8"}}}]}
@@ -178,3 +180,18 @@ def test_time_goes_to_the_label_that_a_root_had_then(database):
 
     hours = {team: row["observed_hours"] for team, row in report_of(database, by="team").items()}
     assert hours == {"ads": 1, "nlp": 3, None: 2}
+
+
+def test_a_range_that_nobody_observed_has_no_incident(database):
+    keep(database, [deployment(at=0), pod(waiting="ErrImagePull", at=100), deployment("last", at=HOUR)])
+
+    assert report_of(database, since=HOUR / 2)["web"]["incidents"] == 1
+    assert report_of(database, since=2 * HOUR, until=3 * HOUR) == {}
+
+
+def test_an_event_after_the_watch_has_stopped_is_no_observation(database):
+    changes = Replayed([deployment(at=0), pod(waiting="ErrImagePull", at=2 * HOUR)]).changes
+    store(database, Batch([json.dumps(one).encode() for one in changes], heard=[Heard("default", START + HOUR, START)]))
+
+    assert report_of(database)["web"]["observed_hours"] == 1
+    assert [gap["reason"] for gap in gaps_in(database)] == ["nothing watched it"]

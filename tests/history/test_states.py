@@ -64,7 +64,7 @@ def test_what_moves_without_an_event_is_remembered(database):
 def test_expiry_keeps_the_state_at_the_start_of_what_is_left(database):
     story = Story()
     web, _, [pod] = story.service()
-    gone = story.add("Deployment", "gone", **replicas(1, 1))
+    gone = story.add("Deployment", "gone", labels={"team": "disbanded"}, **replicas(1, 1))
     for _ in range(3):
         story.wait(3600)
         pod.pending("ErrImagePull")
@@ -89,4 +89,6 @@ def test_expiry_keeps_the_state_at_the_start_of_what_is_left(database):
         records_at(database, horizon - 1)
     with database.reading() as connection:
         kept = connection.exec_driver_sql("SELECT name FROM statusflow_history WHERE name IN ('web', 'gone')").all()
+        labels = connection.exec_driver_sql("SELECT labels FROM statusflow_label_sets").scalars().all()
+    assert "disbanded" not in str(labels)
     assert kept == [("web",)] * 2

@@ -110,6 +110,12 @@ def test_filters_choose_among_events(database):
     assert healths(kind=["job"]) == []
 
 
+def test_a_health_word_in_a_search_is_text_too(database):
+    keep(database, [deployment(at=0), pod(waiting="ErrImagePull", message="failed to pull the image", at=100)])
+
+    assert len(events_in(database, q="failed to pull")) == 1
+
+
 def test_the_migrations_give_the_tables_that_the_code_expects(database):
     with database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
@@ -162,3 +168,25 @@ def test_a_password_is_in_no_error(postgresql):
 
     assert 'database "none" does not exist' in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_a_root_that_is_back_unchanged_never_vanished(database):
+    keep(database, [deployment(at=0)])
+    id = next(pages(database))["items"][0]["root"]
+    store(database, Batch(census=Census(present=set(), last_heard={"default": START + 50})))
+    assert records_at(database, START + 60) == {}
+
+    store(database, Batch(appeared=[id]))
+
+    assert records_at(database, START + 10**6)["uid-web"]["health"] == "Healthy"
+
+
+def test_a_record_that_is_read_before_its_event_gives_way_to_it(database):
+    for change in Replayed([deployment(at=0), pod(waiting="ErrImagePull", at=100)]).changes:
+        record = {name: value for name, value in change["data"].items() if name not in ("previous", "initial")}
+        store(database, Batch(records=[json.dumps(record | {"history": []}).encode()]))
+        store(database, Batch([json.dumps(change).encode()]))
+
+    with database.reading() as connection:
+        forms = connection.exec_driver_sql("SELECT form FROM statusflow_entries").scalars().all()
+    assert forms == [schema.Form.EVENT] * 2

@@ -123,3 +123,15 @@ def test_the_feed_goes_back_in_time_and_shows_recoveries_under_a_filter(site, pa
 
     page.goto(f"{site.url}/?view=changes&name=listed")
     expect(page.locator("#feed .empty")).to_be_visible()
+
+
+def test_the_present_is_shown_while_the_database_is_away(site, page):
+    site.feed(deployment())
+    with site.recorder.database.writing() as connection:
+        connection.exec_driver_sql("DROP TABLE statusflow_entries")
+    page.goto(site.url)
+
+    expect(page.locator("#changes")).to_have_text("The history cannot be read just now.")
+    expect(names(page)).to_have_text(["web"])
+    names(page).click()
+    expect(page.locator("#root")).to_contain_text("The history cannot be read just now.")

@@ -75,7 +75,7 @@ def say_if_uncovered(coverage: Json, since: float | None, until: float | None, s
     """A history that is being written ends a few seconds ago, which is not worth a word."""
     say_gaps(coverage)
     begins_later = since is not None and since < seconds(coverage["since"])
-    if begins_later or (until is not None and until > seconds(coverage["until"]) + slack):
+    if begins_later or (time.time() if until is None else until) > seconds(coverage["until"]) + slack:
         say(extent(coverage))
 
 

@@ -46,7 +46,8 @@ def report(
     from statusflow.history.contract import ReportQuery
 
     by = by or settings.team_label
-    query = flags.query(ReportQuery, **filters, by=by, since=since, until=until, parts=everything)
+    hold = settings.hold if "hold" in settings.model_fields_set else None
+    query = flags.query(ReportQuery, **filters, by=by, since=since, until=until, parts=everything, hold=hold)
     answer = past.open_past(settings, history).report(query)
     keys, rows, coverage = answer["keys"], answer["rows"], answer["coverage"]
     if output is Output.JSON:

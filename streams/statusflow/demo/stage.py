@@ -44,7 +44,7 @@ def _decoded(beat: Beat) -> list[Decoded]:
 
 def _store(recorder: Recorder, published: Published) -> None:
     writing.store(recorder.database, Batch(published.changes, list(map(encode_json, published.unannounced))))
-    recorder.revision += 1
+    recorder.writes += 1
 
 
 def remember(week: Week, recorder: Recorder) -> None:

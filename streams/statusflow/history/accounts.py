@@ -51,6 +51,8 @@ class Spell:
     ended: int | None = None
     has_recovered: bool = False
     is_failed_run: bool = False
+    was_found_over: bool = False
+    """A first listing found the run failed. It did so at some earlier time, and may have been counted then."""
     gpu_degraded: int = 0
     gpu_failed: int = 0
     gpu_lost: int = 0
@@ -174,8 +176,7 @@ class Account:
         if not spell.blamed.cause or (has_failed and step.cause):
             spell.blamed = step
         if has_failed and self._is_run:
-            # One that a first listing finds failed did so at some earlier time, and may have been counted then.
-            spell.is_failed_run, spell.ended = True, -1 if step.initial and not before else step.time
+            spell.is_failed_run, spell.ended, spell.was_found_over = True, step.time, step.initial and not before
             spell.gpu_failed = self._gpu_of_run
             spell.gpu_lost += self._gpu_of_run - self._gpu_lost_of_run
             self._gpu_of_run = self._gpu_lost_of_run = 0
@@ -185,9 +186,15 @@ class Account:
         if spell.has_recovered or step.health in ("Suspended", "Deleted"):
             spell.ended = step.time
 
+    def _is_in_range(self, spell: Spell) -> bool:
+        since, until = self._terms.since, self._terms.until
+        if spell.ended is not None:
+            return spell.ended >= since
+        return spell.first.time >= since or self._clock(until) > self._clock(since)
+
     def _book_spell(self) -> None:
         spell, self._spell, terms = self._spell, None, self._terms
-        if not spell or (spell.ended is not None and spell.ended < terms.since):
+        if not spell or spell.was_found_over or not self._is_in_range(spell):
             return
         if not (totals := terms.totals_of_spell(self._root, spell)):
             return

@@ -1,6 +1,6 @@
 """All that one transaction stores."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,6 +50,8 @@ class Batch:
     losses: list[Loss] = field(default_factory=list)
     places: dict[tuple[str, int], Place] = field(default_factory=dict)
     census: Census | None = None
+    appeared: Collection[str] = ()
+    """The ids of roots that have come into `current`, and are still there."""
 
     def __len__(self) -> int:
         return len(self.events) + len(self.revisions) + len(self.records)

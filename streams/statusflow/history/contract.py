@@ -57,6 +57,8 @@ class ReportQuery(RangeQuery):
     """name, namespace, kind, cluster, node, cause, or a label. Write label:NAME for a label with one of those names."""
     parts: bool = False
     """Also count parts and plumbing. So does naming a `kind`, `name` or `uid`."""
+    hold: float | None = Field(None, ge=0, le=10**9)
+    """The seconds that trouble must last to be an incident. Else the server's --hold."""
 
 
 class TimelineQuery(RangeQuery):

@@ -19,6 +19,7 @@ _LAGGING_MS = 60_000
 
 class Gap(NamedTuple):
     since: int
+    """0 for what has expired or was left out: the history then begins at its end."""
     until: int
     cluster: str | None
     """None for all."""
@@ -63,6 +64,10 @@ class Coverage:
             if 0 < reached[watch.cluster] < watch.since and watch.cluster in self.spans:
                 yield Gap(reached[watch.cluster], watch.since, watch.cluster, UNWATCHED)
             reached[watch.cluster] = max(reached[watch.cluster], watch.until)
+        # Timers make events after the watch has stopped.
+        for cluster, (_, heard) in self.spans.items():
+            if 0 < reached[cluster] < heard - _LAGGING_MS:
+                yield Gap(reached[cluster], heard, cluster, UNWATCHED)
 
     def of(self, cluster: str) -> Observed:
         if cluster not in self._observed:

@@ -30,6 +30,8 @@ def expire(database: Database, retention: float) -> None:
             _remove(connection, numbers, horizon)
     with database.writing() as connection:
         _remove_spans(connection, horizon)
+        used = sql.select(entries.c.label_set).distinct()
+        connection.execute(schema.label_sets.delete().where(schema.label_sets.c.number.not_in(used)))
 
 
 def _horizon(connection: Connection, retention: float, most: int | None) -> int:

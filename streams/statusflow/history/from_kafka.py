@@ -61,6 +61,7 @@ class _Reader:
         self._streams = [where for where in self._all if where.topic in (names.changes, names.revisions)]
         self._positions = {where: Position() for where in self._all}
         self._present: set[str] = set()
+        self._present_at_check: frozenset[str] = frozenset()
 
     async def run(self) -> None:
         last_heard = await self._recorder.last_heard()
@@ -169,7 +170,8 @@ class _Reader:
             raise Replaced(f"{min(replaced).topic} has started anew")
         ends = await self._consumer.end_offsets(self._streams)
         at_end = [where for where in self._streams if self._positions[where].offset >= ends[where]]
-        await self._recorder.store(Batch(places=self._places(at_end, now), census=census))
+        appeared, self._present_at_check = self._present - self._present_at_check, frozenset(self._present)
+        await self._recorder.store(Batch(places=self._places(at_end, now), census=census, appeared=appeared))
 
     def _places(self, partitions: Iterable[TopicPartition], read_up_to: float) -> dict[tuple[str, int], Place]:
         found = ((where, self._positions[where]) for where in partitions)

@@ -38,7 +38,7 @@ class StoredPast:
 
     def report(self, query: ReportQuery) -> Answer:
         with self.database.reading() as connection:
-            return report.report(connection, query, self._hold)
+            return report.report(connection, query, self._hold if query.hold is None else query.hold)
 
     def timeline(self, query: TimelineQuery) -> Answer:
         with self.database.reading() as connection:

@@ -27,7 +27,7 @@ class Recorder:
         """Why the history is falling behind."""
         self.is_filling = True
         """It has yet to catch up with its source."""
-        self.revision = 0
+        self.writes = 0
         """Grows whenever an answer may have changed."""
         self.on_stored: Callable[[float], None] = lambda earliest: None
         self._retention = retention
@@ -36,7 +36,7 @@ class Recorder:
         """Tries until it is stored."""
         # Also for repeats: another replica may just have stored them.
         if (earliest := await self._patiently(lambda: writing.store(self.database, batch))) is not None:
-            self.revision += 1
+            self.writes += 1
             self.on_stored(earliest)
 
     async def places(self) -> dict[tuple[str, int], Place]:

@@ -17,7 +17,7 @@ class Form(IntEnum):
     REVISION = 1
     """A version of the record that made no event."""
     VANISHED = 2
-    """The source no longer has the root, and never reported it deleted."""
+    """The source no longer has the root, and never reported it deleted. Such an entry has no body."""
 
 
 roots = Table(

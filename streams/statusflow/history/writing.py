@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from statusflow.history import drafts, schema
-from statusflow.history.batch import Batch, Census, Heard, Place
+from statusflow.history import drafts, schema, vanishing
+from statusflow.history.batch import Batch, Heard, Place
 from statusflow.history.database import Database, insert
 from statusflow.history.drafts import Draft, storable
 from statusflow.history.schema import Form, entries, milliseconds, roots
@@ -39,6 +39,8 @@ class _Root:
     """Of its latest entry that is known here."""
     heads: dict[int, _Head] = field(default_factory=dict)
     """By `first_seen`."""
+    ends_unannounced: bool = False
+    """Its latest entry is no event."""
 
 
 def store(database: Database, batch: Batch) -> float | None:
@@ -55,7 +57,8 @@ def store(database: Database, batch: Batch) -> float | None:
         )
         _note_places(connection, batch.places)
         if batch.census:
-            _note_vanished(connection, batch.census)
+            vanishing.mark(connection, batch.census)
+        vanishing.unmark(connection, batch.appeared)
     times = [draft.time / 1000 for draft in (*events, *revisions, *records)] + [loss.since for loss in batch.losses]
     return min([*times, *(batch.census.last_heard.values() if batch.census else ())], default=None)
 
@@ -78,12 +81,15 @@ class _Writer:
         # A root that was quiet when the history began has a revision only.
         head = sql.func.coalesce(latest_entry(forms=[Form.EVENT]), latest_entry(forms=[Form.REVISION]))
         columns = (entries.c[name] for name in ("time", "first_seen", "sequence", "version", "form", "body"))
-        query = sql.select(roots, *columns).select_from(roots.join(entries, entries.c.number == head))
+        is_latest = (entries.c.number == latest_entry()).label("is_latest")
+        query = sql.select(roots, *columns, is_latest).select_from(roots.join(entries, entries.c.number == head))
         for numbers in chunks({draft.root for draft in concerned}):
             for found in connection.execute(query.where(roots.c.number.in_(numbers))):
                 stored = dict(zip(roots.c.keys(), found, strict=False))
                 time = max(found.time, found.ended or 0)
-                self._roots[found.number] = _Root(dict(stored), stored, time, {found.first_seen: _head_of(found)})
+                root = self._roots[found.number] = _Root(dict(stored), stored, time)
+                root.heads[found.first_seen] = _head_of(found)
+                root.ends_unannounced = found.form != Form.EVENT or not found.is_latest
 
     def write(self, events: Sequence[Draft], revisions: Sequence[Draft], records: Sequence[Draft]) -> None:
         announced = {(draft.root, draft.first_seen, draft.snapshot.version) for draft in events}
@@ -99,9 +105,16 @@ class _Writer:
                 head.history = draft.history_after(head.history if head.sequence < sequence else [])
                 head.announced = head.sequence = sequence
                 self._add(draft, head.history)
+        self._drop_forerunners()
         for draft in (*revisions, *unannounced):
             self._add(draft, [])  # the index drops its repeats
         self._insert()
+
+    def _drop_forerunners(self) -> None:
+        """A record that was read before its event has been stored as a revision, which the event replaces."""
+        if events := [row for row in self.rows if self._roots[row["root"]].ends_unannounced]:
+            same = (entries.c[name] == sql.bindparam(name) for name in ("root", "time", "first_seen", "version"))
+            self._connection.execute(entries.delete().where(*same, entries.c.form == Form.REVISION), events)
 
     def _root(self, draft: Draft) -> _Root:
         if not (root := self._roots.get(draft.root)):
@@ -175,35 +188,6 @@ def _note_places(connection: Connection, places: dict[tuple[str, int], Place]) -
         for (topic, partition), place in places.items()
     ]
     _replace(connection, schema.positions, rows)
-
-
-def _note_vanished(connection: Connection, census: Census) -> None:
-    columns = [column for column in entries.c if column.name not in ("number", "body")]
-    marks = []
-    for cluster, heard in census.last_heard.items():
-        known = [roots.c.cluster == cluster, roots.c.ended.is_(None), roots.c.began <= milliseconds(heard)]
-        if census.namespaces:
-            known.append(roots.c.namespace.in_(census.namespaces))
-        alive = connection.execute(sql.select(roots.c.number, roots.c.id).where(*known))
-        for numbers in chunks([number for number, id in alive if id not in census.present]):
-            last = sql.select(*columns).select_from(roots.join(entries, entries.c.number == latest_entry()))
-            for entry in connection.execute(last.where(roots.c.number.in_(numbers))).mappings():
-                marks.append({**entry, **_VANISHED, "time": max(entry["time"], milliseconds(heard))})
-    if marks:
-        connection.execute(insert(connection, entries).on_conflict_do_nothing(), marks)
-        ending = roots.update().where(roots.c.number == sql.bindparam("root")).values(ended=sql.bindparam("time"))
-        connection.execute(ending, [{"root": mark["root"], "time": mark["time"]} for mark in marks])
-
-
-_VANISHED = {
-    "form": int(Form.VANISHED),
-    "health": Health.DELETED.value,
-    "status": "Deleted",
-    "reason": "Vanished",
-    "gpus": 0,
-    **dict.fromkeys(("type", "previous_health", "available", "cause", "cause_kind", "node")),
-    **dict.fromkeys(("initial", "stuck", "flapping", "infrastructure"), False),
-}
 
 
 def _replace(connection: Connection, table: sql.Table, rows: Sequence[dict[str, Any]]) -> None:

@@ -137,9 +137,12 @@ class NameFilter(Filter):
 
 
 def _search(entries: Sequence[Entry], word: str) -> list[Entry]:
-    if health := _HEALTHS.get(word):
-        # As text, "healthy" would find each Unhealthy probe, and each Degraded root whose own system calls it Healthy.
+    health = _HEALTHS.get(word)
+    if health is Health.HEALTHY:
+        # As text it would find each Unhealthy probe, and each Degraded root whose own system calls it Healthy.
         return [entry for entry in entries if entry.health is health or word in entry.name.casefold()]
+    if health:
+        return [entry for entry in entries if entry.health is health or word in entry.text]
     typed, slash, name = word.partition("/")
     if not slash:
         return [entry for entry in entries if word in entry.text]

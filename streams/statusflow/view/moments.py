@@ -20,6 +20,9 @@ def parse_moment(text: str, now: float) -> float:
     typed = " ".join(text.casefold().split())
     if typed == "now":
         return now
+    # dateutil would take 1h30 for a time of day, and 1M may be meant as a month.
+    if re.search(r"\d ?M\b", text) or re.fullmatch(r"[\d.]+ ?(h|hrs?|hours?|m|mins?|minutes?) ?[\d.]+( ago)?", typed):
+        raise ValueError("write each number with its unit (s, m, h, d or w), as in 1h30m")
     if not typed or len(typed) > 64 or (re.fullmatch(r"[\d.]+", typed) and typed.count(".") < 2):
         raise ValueError(_FORMS)
     try:

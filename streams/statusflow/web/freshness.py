@@ -28,7 +28,7 @@ class FreshnessRoute:
         return queries.answer(
             {
                 "time": format_time(now),
-                "revision": f"{self._run}-{model.revision}-{recorder.revision}",
+                "revision": f"{self._run}-{model.revision}-{recorder.writes}",
                 "stale": model.stale or model.freshness.workers_warning(now, self._stale_after),
                 "clusters": clusters,
                 "history": {

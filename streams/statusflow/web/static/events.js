@@ -6,6 +6,7 @@ import { culpritOf, editsOf, ownWord, stateOf, whyOf } from "./words.js";
 
 const PAGE_SIZE = 40;
 const MOST_REQUESTS = 5; // a page that searched long comes back short
+const UNREADABLE = "The history cannot be read just now.";
 
 export const CHANGED = "io.statusflow.status.changed";
 export const EDITED = "io.statusflow.spec.changed";
@@ -22,8 +23,18 @@ export class EventLog {
     dispatchEvent(new PopStateEvent("popstate"));
   }
 
-  // Gives {items, next, coverage}. Only the newest page is asked for again; the older ones are kept.
+  // Gives {items, next, coverage}, and a `failure` if the database is away: the present must still be shown then.
   async load(parameters, signal) {
+    try {
+      return await this.#renewed(parameters, signal);
+    } catch (error) {
+      if (error.status !== 503) throw error;
+      return { items: [], next: null, coverage: { since: null, until: null, gaps: [] }, failure: UNREADABLE };
+    }
+  }
+
+  // Only the newest page is asked for again; the older ones are kept.
+  async #renewed(parameters, signal) {
     const newest = await pageOf(parameters, null, signal);
     if (JSON.stringify(parameters) !== this.#asked) [this.#asked, this.#pages] = [JSON.stringify(parameters), 1];
     const seam = this.#held.items.findIndex(({ event }) => event.id === newest.items.at(-1)?.event.id);

@@ -14,21 +14,22 @@ older.addEventListener("click", () => log.wantOlder());
 
 export async function loadChanges(signal) {
   const asked = [...query(), ...asOf("until"), ["initial", false], ["recoveries", true]];
-  const { items, next, coverage } = await log.load(asked, signal);
+  const { items, next, coverage, failure } = await log.load(asked, signal);
   return () => {
     const oldest = next && items.length ? Date.parse(items.at(-1).event.time) : 0;
     const gaps = coverage.gaps.filter((gap) => Date.parse(gap.until) > oldest).map((gap) => ({ gap }));
     const timeOf = ({ event, gap }) => Date.parse(event?.time ?? gap.since);
     const entries = [...items, ...gaps].sort((one, other) => timeOf(other) - timeOf(one));
-    fill(find("#changes"), entries, ({ event, gap }) => event?.id ?? JSON.stringify(gap), itemOf);
+    if (failure) entries.push({ failure });
+    fill(find("#changes"), entries, (entry) => entry.event?.id ?? JSON.stringify(entry), itemOf);
     older.hidden = !next;
     showCoverage({ ...coverage, gaps: [] });
     showMoment(coverage);
   };
 }
 
-function itemOf({ root, event, gap }) {
-  if (gap) return element("li", { class: "missing" }, gapText(gap));
+function itemOf({ root, event, gap, failure }) {
+  if (!event) return element("li", { class: "missing" }, failure ?? gapText(gap));
   const { resource, health } = event.data;
   const detail = detailOf(event);
   const link = element(

@@ -24,10 +24,11 @@ export function pastOf(root, log) {
   const all = [...entries, ...gaps].sort((one, other) => other.time - one.time);
   const stays = measured(all.filter(({ isChange }) => isChange));
   const beginning = events.at(-1)?.data.sequence ?? root.sequence;
+  const isCut = !log.next && beginning > entries.length;
   return [
     element("div", { class: "bar", "aria-hidden": true }, stays.toReversed().map(shareOf)),
     element("ol", { class: "past" }, all.map(itemOf)),
-    !log.next && beginning > entries.length && element("small", {}, "What came before is not in the history."),
+    (log.failure || isCut) && element("small", {}, log.failure ?? "What came before is not in the history."),
   ];
 }
 

@@ -1,0 +1,52 @@
+"""Roots that the source no longer has, although it never reported them deleted."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from statusflow.history.batch import Census
+from statusflow.history.database import insert
+from statusflow.history.schema import Form, entries, milliseconds, number_of, roots
+from statusflow.history.selecting import chunks, latest_entry
+from statusflow.model.health import Health
+
+_VANISHED = {
+    "form": int(Form.VANISHED),
+    "health": Health.DELETED.value,
+    "status": "Deleted",
+    "reason": "Vanished",
+    "gpus": 0,
+    **dict.fromkeys(("type", "previous_health", "available", "cause", "cause_kind", "node")),
+    **dict.fromkeys(("initial", "stuck", "flapping", "infrastructure"), False),
+}
+
+
+def mark(connection: Connection, census: Census) -> None:
+    columns = [column for column in entries.c if column.name not in ("number", "body")]
+    marks = []
+    for cluster, heard in census.last_heard.items():
+        known = [roots.c.cluster == cluster, roots.c.ended.is_(None), roots.c.began <= milliseconds(heard)]
+        if census.namespaces:
+            known.append(roots.c.namespace.in_(census.namespaces))
+        alive = connection.execute(sql.select(roots.c.number, roots.c.id).where(*known))
+        for numbers in chunks([number for number, id in alive if id not in census.present]):
+            last = sql.select(*columns).select_from(roots.join(entries, entries.c.number == latest_entry()))
+            for entry in connection.execute(last.where(roots.c.number.in_(numbers))).mappings():
+                marks.append({**entry, **_VANISHED, "time": max(entry["time"], milliseconds(heard))})
+    if marks:
+        connection.execute(insert(connection, entries).on_conflict_do_nothing(), marks)
+        ending = roots.update().where(roots.c.number == sql.bindparam("root")).values(ended=sql.bindparam("time"))
+        connection.execute(ending, [{"root": mark["root"], "time": mark["time"]} for mark in marks])
+
+
+def unmark(connection: Connection, ids: Iterable[str]) -> None:
+    """Those that are back as they were had never gone: `current` was being written again when it was counted."""
+    last = sql.select(entries.c.number, entries.c.root).select_from(
+        roots.join(entries, entries.c.number == latest_entry())
+    )
+    for numbers in chunks(map(number_of, ids)):
+        ended = last.where(roots.c.number.in_(numbers), roots.c.ended.is_not(None), entries.c.form == Form.VANISHED)
+        if marks := connection.execute(ended).all():
+            connection.execute(entries.delete().where(entries.c.number.in_([one.number for one in marks])))
+            connection.execute(roots.update().where(roots.c.number.in_([one.root for one in marks])).values(ended=None))
