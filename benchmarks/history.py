@@ -15,6 +15,7 @@ import msgspec
 from benchmarks import workload
 from benchmarks.harness import say, spread
 from benchmarks.workload import Json
+from statusflow import garbage
 from statusflow.engine import local
 from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
@@ -53,6 +54,7 @@ def on_postgresql() -> None:
 
 
 def _measure(name: str, place: str, size_of: Callable[[Database], int]) -> None:
+    garbage.collect_seldom()  # as every command does
     with closing(Database.open(place, create=True)) as database:
         events, seconds, raw = _events(), [], 0
         while batch := list(islice(events, RECORDS_AT_ONCE)):

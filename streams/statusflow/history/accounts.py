@@ -81,13 +81,6 @@ def is_at_work(step: Step) -> bool:
     return step.health == "Progressing" and step.reason == "Running" and not (step.cause or step.stuck)
 
 
-def needs_its_past(root: Root, opening: Step) -> bool:
-    """It is amid something that began before the range: a start, a spell of trouble or a run."""
-    if is_run(root.api_group, root.kind):
-        return opening.health not in ("Succeeded", "Failed", "Deleted")
-    return opening.health not in ("Healthy", "Deleted")
-
-
 class Account:
     """Takes a root's steps in order, and must be closed."""
 

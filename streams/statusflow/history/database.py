@@ -3,8 +3,9 @@
 import os
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from statusflow.history.schema import VERSION, VERSION_TABLE
 
 BUSY_SECONDS = 30
 _WRITERS_LOCK = 0x73746174666C6F77
+_NO_JIT = "SET LOCAL jit = off"  # compiling would take longer than any of our statements
 _FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@host/database"
 
 
@@ -62,7 +64,9 @@ class Database:
 
     def reading(self) -> AbstractContextManager[Connection]:
         """One snapshot."""
-        return self._transaction("BEGIN" if self._is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        if self._is_sqlite:
+            return self._transaction("BEGIN")
+        return self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", _NO_JIT)
 
     def writing(self) -> AbstractContextManager[Connection]:
         """One writer at a time, so that each sees all that the others have stored."""
@@ -70,7 +74,9 @@ class Database:
             return self._transaction("BEGIN IMMEDIATE")
         # A replica that freezes here must not hold up the others for good.
         patience = f"SET LOCAL idle_in_transaction_session_timeout = '{BUSY_SECONDS}s'"
-        return self._transaction(patience, f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+        # A writer looks rows up by their keys. While the tables are small, the planner would rather read them whole.
+        by_index = (f"SET LOCAL enable_{way} = off" for way in ("hashjoin", "mergejoin"))
+        return self._transaction(patience, *by_index, _NO_JIT, f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
 
     @contextmanager
     def _transaction(self, *opening: str) -> Iterator[Connection]:
@@ -114,6 +120,19 @@ class Database:
 def insert(connection: Connection, table: sql.Table) -> postgresql.Insert | sqlite.Insert:
     """One that can say what to do on a conflict."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def insert_new(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Skips those that are there. The rows go straight to the driver: binding each value took a tenth of the time."""
+    names = list(rows[0])
+    into, values = f"INSERT INTO {table.name} ({', '.join(names)})", map(itemgetter(*names), rows)
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"{into} VALUES ({', '.join('?' * len(names))}) ON CONFLICT DO NOTHING", [*values])
+    else:
+        # One statement, with a binary array for each column.
+        arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in names)
+        columns = tuple(map(list, zip(*values, strict=True)))
+        connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays}) ON CONFLICT DO NOTHING", columns)
 
 
 def _sqlite_file(path: Path, create: bool) -> Engine:

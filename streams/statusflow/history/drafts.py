@@ -50,6 +50,12 @@ class Draft:
     time: int
     first_seen: int
 
+    def may_differ_from(self, row: dict[str, Any]) -> bool:
+        """All else in a root's row is part of its id."""
+        resource = self.snapshot.resource
+        known = row.get("name"), row.get("is_part"), row.get("created") is None
+        return known != (resource.name, resource.part_of is not None, resource.created is None)
+
     def root_row(self) -> dict[str, Any]:
         resource, created = self.snapshot.resource, parse_time(str(self.snapshot.resource.created or ""))
         names = {name: storable(getattr(resource, name)) for name in ("cluster", "kind", "namespace", "name", "uid")}
@@ -79,8 +85,11 @@ class Draft:
         data: Any = self.snapshot
         event, cause = self.event, data.causes[0] if data.causes else None
         if event:
-            record = {name: value for name, value in _fields(event.data).items() if name in _RECORD_FIELDS}
-            body = bodies.pack(wire.encode_json({**record, "history": history}), self.value)
+            record: dict[str, Any] = _fields(event.data)
+            for name in record.keys() - _RECORD_FIELDS:
+                del record[name]
+            record["history"] = history
+            body = bodies.pack(wire.encode_json(record), self.value)
         else:
             body = bodies.pack(self.value)
         return {

@@ -13,6 +13,7 @@ from statusflow.history.contract import EventQuery, ReportQuery
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
+from statusflow.proxies import is_loopback
 from statusflow.settings import Settings, read_secret
 from statusflow.view.filters import Filter
 from statusflow.view.read_model import ReadModel
@@ -38,7 +39,7 @@ class RemotePast:
     def __init__(self, settings: Settings) -> None:
         self._url = (settings.server or USUAL_SERVER).rstrip("/")
         self._token = read_secret(settings.token, settings.token_file)
-        is_local = urlsplit(self._url).hostname in ("127.0.0.1", "localhost", "::1")
+        is_local = is_loopback(urlsplit(self._url).hostname)
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if is_local else None))
 
     def events(self, query: EventQuery) -> Json:

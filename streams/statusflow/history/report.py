@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from statusflow.history import accounts
+from statusflow.history import accounts, steps
 from statusflow.history.accounts import Account, Spell, Totals
 from statusflow.history.contract import ReportQuery, ReportRow
 from statusflow.history.coverage import Coverage
@@ -36,13 +36,26 @@ def report(connection: Connection, query: ReportQuery, hold: float) -> dict[str,
     terms = accounts.Terms(max(since, coverage.expired), until, milliseconds(hold), groups.of_time, groups.of_spell)
     books = {number: Account(root, coverage.of(root.cluster), terms) for number, root in found.roots.items()}
 
-    amid = {number for number, step in found.openings.items() if accounts.needs_its_past(found.roots[number], step)}
-    settled = (step for number, step in found.openings.items() if number not in amid)
-    for step in chain(settled, found.earlier_steps(amid), found.steps()):
+    # A run that fails is charged all that it ever held. Any other root's past matters only while it is amid something.
+    opened = {number: found.roots[number] for number in found.openings}
+    runs = {number for number, root in opened.items() if accounts.is_run(root.api_group, root.kind)}
+    failing = runs & found.failing()
+    calm = {number for number, step in found.openings.items() if _is_calm(step, is_run=number in runs)} - failing
+    for step in chain(
+        (found.openings[number] for number in calm),
+        found.earlier_steps(failing, back_to=steps.is_over),
+        found.earlier_steps(runs - calm - failing, back_to=lambda step: steps.is_settled(step) | steps.is_over(step)),
+        found.earlier_steps(opened.keys() - calm - runs, back_to=steps.is_settled),
+        found.steps(),
+    ):
         books[step.root].take(step)
     for account in books.values():
         account.close()
     return {"keys": groups.keys, "rows": groups.rows(), "coverage": coverage.described(since, until)}
+
+
+def _is_calm(step: Step, *, is_run: bool) -> bool:
+    return step.health in ("Healthy", "Succeeded", "Deleted") or (is_run and step.health == "Failed")
 
 
 def _is_minor(root: Root) -> bool:

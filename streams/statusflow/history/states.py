@@ -30,7 +30,8 @@ def model_at(connection: Connection, moment: float, wanted: Filter, id: str | No
         conditions += alive_within(time - milliseconds(Policy.retention), time)
     latest = roots.join(entries, entries.c.number == latest_entry(before=time + 1))
     model = ReadModel()
-    for root, body in connection.execute(sql.select(roots.c.id, entries.c.body).select_from(latest).where(*conditions)):
+    query = sql.select(roots.c.id, entries.c.body).select_from(latest).where(*conditions)
+    for root, body in connection.execute(query).all():
         if body:
             model.apply_root(root, bodies.unpack(body).record)
     model.mark_caught_up()

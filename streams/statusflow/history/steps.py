@@ -1,6 +1,7 @@
 """The roots of a range and the states that they went through, read from columns alone: no body is unpacked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,7 +16,6 @@ from statusflow.view import entries as view_entries
 from statusflow.view.filters import Filter
 
 _ROWS_AT_ONCE = 5000
-_FEW_ROOTS = 500
 _BY_STATE = ("health", "status", "label", "node", "stuck", "flapping", "q")
 _UNFILTERED: dict[str, Any] = {
     **dict.fromkeys(("message", "first_seen", "since", "updated"), ""),
@@ -60,9 +60,26 @@ class Step(NamedTuple):
     label_set: int
 
 
-_STEP = [entries.c[name] for name in Step._fields]
+# Untyped, so that no value passes through a converter. A switch from SQLite is then 0 or 1.
+_STEP = [sql.type_coerce(entries.c[name], sql.types.NullType()) for name in Step._fields]
 _FILTERED = [entries.c[name] for name in ("root", "health", "status", "reason", "stuck", "flapping", "cause", "node")]
+_step: Callable[[Iterable[Any]], Step] = partial(tuple.__new__, Step)
 _labels = msgspec.json.Decoder(dict[str, str]).decode
+
+
+StepTest = Callable[[Any], sql.ColumnElement[bool]]
+"""Given an entry's columns."""
+
+
+def is_settled(step: Any) -> sql.ColumnElement[bool]:
+    """No start and no spell of trouble reaches back past it."""
+    runs = (step.health == "Progressing") & (step.reason == "Running") & step.cause.is_(None) & (step.gpus > 0)
+    return sql.and_(~step.stuck, step.health.in_(("Healthy", "Succeeded", "Deleted")) | runs)
+
+
+def is_over(step: Any) -> sql.ColumnElement[bool]:
+    """No run reaches back past it."""
+    return sql.and_(step.health.in_(("Succeeded", "Failed", "Deleted")))
 
 
 class Range:
@@ -76,7 +93,7 @@ class Range:
         """The last step before the range, of those that had one."""
 
         query = sql.select(*(roots.c[name] for name in Root._fields), *_STEP).select_from(self._with_openings)
-        for row in connection.execute(query.where(*self._conditions)):
+        for row in connection.execute(query.where(*self._conditions)).all():
             self.roots[row[0]] = Root._make(row[: len(Root._fields)])
             if (step := Step._make(row[len(Root._fields) :])).root is not None:
                 self.openings[step.root] = step
@@ -98,31 +115,31 @@ class Range:
         return self._label_sets[label_set]
 
     def steps(self) -> Iterator[Step]:
-        """Within the range, in order for each root."""
-        within = entries.c.time.between(self._since, self._until)
-        if len(self.roots) <= _FEW_ROOTS:
-            yield from self._steps_of(self.roots, within)
-            return
-        # One pass along the time index. Within a millisecond a revision may have been stored after what followed it.
-        last: dict[int, Step] = {}
-        for step in self._read(sql.select(*_STEP).where(within).order_by(entries.c.time, entries.c.number)):
-            before = last.get(step.root)
-            if step.root in self.roots and not (before and before.time == step.time and before.version > step.version):
-                last[step.root] = step
-                yield step
-
-    def earlier_steps(self, numbers: Iterable[int]) -> Iterator[Step]:
-        """All of these roots' steps before the range."""
-        return self._steps_of(numbers, entries.c.time < self._since)
-
-    def _steps_of(self, numbers: Iterable[int], when: sql.ColumnElement[bool]) -> Iterator[Step]:
-        for chunk in chunks(numbers):
-            query = sql.select(*_STEP).where(entries.c.root.in_(chunk), when)
+        """Within the range, a root at a time: in time order each step would miss the processor's cache."""
+        for chunk in chunks(self.roots):
+            query = sql.select(*_STEP).where(
+                entries.c.root.in_(chunk), entries.c.time.between(self._since, self._until)
+            )
             yield from self._read(query.order_by(entries.c.root, *ROOT_ORDER))
 
-    def _read(self, query: sql.Select[Any]) -> Iterator[Step]:
+    def failing(self) -> set[int]:
+        """The roots that are Failed at some step within the range."""
+        within = entries.c.time.between(self._since, self._until), entries.c.health == "Failed"
+        return self.roots.keys() & set(self._connection.scalars(sql.select(entries.c.root).where(*within)))
+
+    def earlier_steps(self, numbers: Iterable[int], back_to: StepTest) -> Iterator[Step]:
+        """These roots' steps before the range, from the last one that passes the test."""
+        passed = entries.alias().c
+        last = sql.select(passed.time).where(passed.root == roots.c.number, passed.time < self._since, back_to(passed))
+        start = sql.func.coalesce(last.order_by(passed.time.desc()).limit(1).correlate(roots).scalar_subquery(), 0)
+        of_root = (entries.c.root == roots.c.number) & (entries.c.time >= start) & (entries.c.time < self._since)
+        for chunk in chunks(numbers):
+            query = sql.select(*_STEP).select_from(roots.join(entries, of_root)).where(roots.c.number.in_(chunk))
+            yield from self._read(query.order_by(roots.c.number, *ROOT_ORDER))
+
+    def _read(self, query: sql.Executable) -> Iterator[Step]:
         for rows in self._connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)).partitions():
-            yield from map(Step._make, rows)
+            yield from map(_step, rows)
 
     def _fitting(self, wanted: Filter) -> set[int]:
         """Of the causes it knows only the first one's reason and Node."""

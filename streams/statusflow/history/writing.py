@@ -10,12 +10,14 @@ from sqlalchemy import Connection
 
 from statusflow.history import drafts, schema, vanishing
 from statusflow.history.batch import Batch, Heard, Place
-from statusflow.history.database import Database, insert
+from statusflow.history.database import Database, insert, insert_new
 from statusflow.history.drafts import Draft, storable
 from statusflow.history.schema import Form, entries, milliseconds, roots
 from statusflow.history.selecting import chunks, latest_entry
 from statusflow.model import wire
 from statusflow.model.health import Health
+
+_HEAD = (entries.c.form, entries.c.sequence, entries.c.version, entries.c.body)
 
 log = logging.getLogger(__name__)
 
@@ -80,16 +82,16 @@ class _Writer:
         self._roots: dict[int, _Root] = {}
         # A root that was quiet when the history began has a revision only.
         head = sql.func.coalesce(latest_entry(forms=[Form.EVENT]), latest_entry(forms=[Form.REVISION]))
-        columns = (entries.c[name] for name in ("time", "first_seen", "sequence", "version", "form", "body"))
-        is_latest = (entries.c.number == latest_entry()).label("is_latest")
-        query = sql.select(roots, *columns, is_latest).select_from(roots.join(entries, entries.c.number == head))
+        columns = entries.c.time, entries.c.first_seen, entries.c.number == latest_entry(), *_HEAD
+        query = sql.select(*columns, roots).select_from(roots.join(entries, entries.c.number == head))
+        names = roots.c.keys()
         for numbers in chunks({draft.root for draft in concerned}):
-            for found in connection.execute(query.where(roots.c.number.in_(numbers))):
-                stored = dict(zip(roots.c.keys(), found, strict=False))
-                time = max(found.time, found.ended or 0)
-                root = self._roots[found.number] = _Root(dict(stored), stored, time)
-                root.heads[found.first_seen] = _head_of(found)
-                root.ends_unannounced = found.form != Form.EVENT or not found.is_latest
+            for time, first_seen, is_latest, *rest in connection.execute(
+                query.where(roots.c.number.in_(numbers))
+            ).all():
+                stored, last = dict(zip(names, rest[len(_HEAD) :], strict=True)), _head_of(*rest[: len(_HEAD)])
+                root = self._roots[stored["number"]] = _Root(dict(stored), stored, max(time, stored["ended"] or 0))
+                root.heads[first_seen], root.ends_unannounced = last, not (last.announced and is_latest)
 
     def write(self, events: Sequence[Draft], revisions: Sequence[Draft], records: Sequence[Draft]) -> None:
         announced = {(draft.root, draft.first_seen, draft.snapshot.version) for draft in events}
@@ -127,9 +129,9 @@ class _Writer:
             found = None
             if root.stored and draft.time <= root.time:
                 same = entries.c.root == draft.root, entries.c.first_seen == draft.first_seen
-                earlier = sql.select(entries).where(*same, entries.c.form == Form.EVENT)
+                earlier = sql.select(*_HEAD).where(*same, entries.c.form == Form.EVENT)
                 found = self._connection.execute(earlier.order_by(entries.c.sequence.desc()).limit(1)).first()
-            root.heads[draft.first_seen] = _head_of(found) if found else _Head()
+            root.heads[draft.first_seen] = _head_of(*found) if found else _Head()
         return root.heads[draft.first_seen]
 
     def _add(self, draft: Draft, history: list[wire.HistoryEntry]) -> None:
@@ -139,8 +141,9 @@ class _Writer:
         row = root.row
         # A revision can be of the same moment as the deletion that followed it.
         if time > root.time or (time == root.time and (draft.event or is_deleted or row["ended"] is None)):
-            row.update(draft.root_row(), ended=(row["ended"] or time) if is_deleted else None)
-            root.time = time
+            if draft.may_differ_from(row):
+                row.update(draft.root_row())
+            root.time, row["ended"] = time, (row["ended"] or time) if is_deleted else None
         row["began"] = min(row["began"], time)
         if time:  # a file may hold no times at all
             since, until = self.spans.get(row["cluster"], (time, time))
@@ -150,17 +153,16 @@ class _Writer:
         if not self.rows:
             return
         connection = self._connection
-        connection.execute(insert(connection, entries).on_conflict_do_nothing(), self.rows)
+        insert_new(connection, entries, self.rows)
         label_sets = [{"number": number, "labels": labels} for number, labels in self._label_sets.items()]
-        connection.execute(insert(connection, schema.label_sets).on_conflict_do_nothing(), label_sets)
+        insert_new(connection, schema.label_sets, label_sets)
         _replace(
             connection, roots, [root.row for root in self._roots.values() if root.time >= 0 and root.row != root.stored]
         )
 
 
-def _head_of(entry: sql.Row[Any]) -> _Head:
-    announced = entry.sequence if entry.form == Form.EVENT else 0
-    return _Head(announced, entry.sequence, entry.version, drafts.history_in(entry.body))
+def _head_of(form: int, sequence: int, version: int, body: bytes) -> _Head:
+    return _Head(sequence if form == Form.EVENT else 0, sequence, version, drafts.history_in(body))
 
 
 def _note_heard(connection: Connection, heard: Iterable[Heard], spans: dict[str, tuple[int, int]]) -> None:
