@@ -11,6 +11,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -39,6 +40,14 @@ def wait_for(condition, what="the condition", seconds=90):
             raise TimeoutError(f"waited {seconds} s for {what() if callable(what) else what}")
         time.sleep(0.05)
     return result
+
+
+def has_ended(process):
+    """Of a `psutil.Process`. In a container nobody may reap an orphan."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def http_get(url):
@@ -72,7 +81,7 @@ def statusflow(*arguments, env=None, input=None, check=True, **options):
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
-    assert not check or done.returncode == 0, done.stderr
+    assert not check or done.returncode == 0, done.stderr or done.stdout
     return done
 
 
@@ -116,8 +125,12 @@ class Process:
 
     @property
     def url(self):
-        """The address that the process logged."""
-        return self.wait_until(lambda: re.search(r"http://127\.0\.0\.1:\d+", self.stderr), "an address")[0]
+        """The address that the process logged, since it last started again."""
+
+        def logged():
+            return re.search(r"http://127\.0\.0\.1:\d+", self.stderr.rpartition("Starting again")[2])
+
+        return self.wait_until(logged, "an address")[0]
 
     def wait_until_ready(self):
         self.wait_until(lambda: http_get(f"{self.url}/readyz")[0] == 200, "readiness")

@@ -6,6 +6,7 @@ import typer
 from statusflow.cli.collect import AllNamespaces, widened
 from statusflow.cli.options import FOLLOWING, NOTIFYING, with_settings
 from statusflow.cli.text import say
+from statusflow.proxies import is_loopback
 from statusflow.settings import Settings
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def serve(
 
     settings, token = widened(settings, all_namespaces), access.token_of(settings)
     # Whoever opens the server to a network reaches it by names that we cannot know.
-    is_local = access.is_loopback(settings.host)
+    is_local = is_loopback(settings.host)
     hosts = allowed_hosts or ([] if is_local else [access.ANY_HOST])
     port = DEFAULT_PORT if settings.port is None else settings.port
     if settings.alertmanagers and not notify:

@@ -9,19 +9,13 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from statusflow.errors import UsageError
+from statusflow.proxies import is_loopback
 from statusflow.settings import Settings, read_secret
 from statusflow.web.problems import Refusal
 
 ANY_HOST = "*"
 
 _HOST = re.compile(r"(?:\[(?P<address>[^\]]+)\]|(?P<name>[^:]+?)\.?)(?::\d*)?")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def token_of(settings: Settings) -> str | None:

@@ -1,20 +1,20 @@
-"""GET requests to one API server. kubernetes-asyncio gives the credentials and the transport; the bytes stay raw."""
+"""GET requests to one API server. kubernetes-asyncio reads the credentials; the bytes stay raw."""
 
 import asyncio
 import os
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import cast
+from urllib.parse import urlencode
 
 import aiohttp
+import aiohttp_socks
 from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.client.rest import RESTClientObject
 
 from statusflow.release import VERSION
 from statusflow.sources.kubernetes import replies
-from statusflow.sources.kubernetes.credentials import Target
+from statusflow.sources.kubernetes.credentials import Credentials, Target
 from statusflow.sources.kubernetes.failures import Failure, Reason
 
 CONNECT_SECONDS = 10
@@ -23,6 +23,7 @@ LOGIN_PAUSE = 5.0
 """Between two logins that lead nowhere. Else every watch would run the exec plugin with every try."""
 MAX_LINE_BYTES = 64 * 2**20
 METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+_SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
 
 Query = Mapping[str, str | int]
 
@@ -31,8 +32,8 @@ Query = Mapping[str, str | int]
 class _Login:
     """One set of credentials. Its connections stay open until the last watch that uses them ends."""
 
-    configuration: Configuration
-    transport: RESTClientObject
+    credentials: Credentials
+    transport: aiohttp.ClientSession
     made: float
     accepted: bool = False
     users: int = 0
@@ -74,7 +75,7 @@ class Api:
                         raise replies.refusal(response.status, await response.read(), retry_after)
                     yield response
                     return
-            except (aiohttp.ClientError, OSError) as error:
+            except (aiohttp.ClientError, OSError, *_SOCKS_ERRORS) as error:
                 raise _explain(error, self.server, patience) from None
             finally:
                 login.users -= 1
@@ -89,12 +90,12 @@ class Api:
             if self._refusal and clock() < self._refusal[0]:
                 raise Failure(Reason.CREDENTIALS, self._refusal[1].message)
             try:
-                configuration = await self._target.log_in()
-                self._login = _Login(configuration, _transport(configuration), clock())
+                credentials = await self._target.log_in()
+                self._login = _Login(credentials, _transport(credentials.configuration), clock())
             except Failure as failure:
                 self._refusal = clock() + LOGIN_PAUSE, failure
                 raise
-            self.server = str(configuration.host)
+            self.server = str(credentials.configuration.host)
             if held:
                 await self._retire(held)
             return self._login
@@ -104,46 +105,78 @@ class Api:
             await login.transport.close()
 
 
-def _transport(configuration: Configuration) -> RESTClientObject:
-    # Python 3.13 would refuse the certificates that many clusters make for themselves, which kubectl takes.
-    configuration.disable_strict_ssl_verification = True
+def _transport(configuration: Configuration) -> aiohttp.ClientSession:
+    """The library's own would obey HTTPS_PROXY in spite of NO_PROXY, send a .netrc's login, and speak no SOCKS."""
+    tls, (scheme, _, address) = _tls(configuration), (configuration.proxy or "").partition("://")
     try:
-        return RESTClientObject(configuration)
+        if scheme in ("socks5", "socks5h"):
+            if name := configuration.tls_server_name:
+                _always_expect(tls, name)
+            # As in kubectl, the proxy looks up the server's name.
+            socks = aiohttp_socks.ProxyConnector.from_url(f"socks5://{address}", rdns=True, ssl=tls, limit=0)
+            return aiohttp.ClientSession(connector=socks)
+        if configuration.proxy and scheme not in ("http", "https"):
+            raise ValueError
+    except ValueError:
+        raise Failure(
+            Reason.CREDENTIALS, "a proxy is written as http://, https:// or socks5://, host and port"
+        ) from None
+    # No limit: each watch holds a connection.
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(ssl=tls, limit=0), proxy=configuration.proxy)
+
+
+def _tls(configuration: Configuration) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+        if configuration.cert_file:
+            context.load_cert_chain(configuration.cert_file, configuration.key_file)
     except OSError:
         raise Failure(
             Reason.CREDENTIALS, "a certificate or key in the kubeconfig is not PEM, or does not fit"
         ) from None
+    # Python 3.13 would refuse the certificates that many clusters make for themselves, which kubectl takes.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if not configuration.verify_ssl:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+def _always_expect(tls: ssl.SSLContext, name: str) -> None:
+    """The SOCKS connector passes over a request's `server_hostname`."""
+    wrap: Callable[..., ssl.SSLObject] = tls.wrap_bio
+    vars(tls)["wrap_bio"] = lambda *ends, **options: wrap(*ends, **options | {"server_hostname": name})
 
 
 async def _request(
     login: _Login, path: str, query: Query | None, headers: Mapping[str, str], patience: float
 ) -> aiohttp.ClientResponse:
+    configuration = login.credentials.configuration
     headers = {"Accept": "application/json", "User-Agent": f"statusflow/{VERSION}", **headers}
     try:
         # In a Pod this reads the token's file again once a minute.
-        if token := await login.configuration.get_api_key_with_prefix("BearerToken"):
+        if token := await configuration.get_api_key_with_prefix("BearerToken"):
             headers["Authorization"] = token.strip()
     except Exception:
         raise Failure(Reason.CREDENTIALS, "the service account's token cannot be read") from None
     try:
-        response = await login.transport.GET(
-            f"{login.configuration.host}{path}",
-            headers=headers,
-            query_params=dict(query or {}),
-            _preload_content=False,
-            _request_timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=patience),
+        return await login.transport.get(
+            f"{configuration.host}{path}{f'?{urlencode(query)}' if query else ''}",
+            headers=[*headers.items(), *login.credentials.acting_as],
+            server_hostname=configuration.tls_server_name,
+            timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=patience),
         )
     except ValueError as error:
         if isinstance(error, aiohttp.ClientError):
             raise
         raise Failure(Reason.CREDENTIALS, "the token holds a line break or another control character") from None
-    return cast(aiohttp.ClientResponse, response)
 
 
 def _explain(error: Exception, server: str, patience: float) -> Failure:
     match error:
         case aiohttp.ConnectionTimeoutError():
             problem = f"no answer within {CONNECT_SECONDS} s"
+        case _ if isinstance(error, _SOCKS_ERRORS):
+            problem = "the SOCKS proxy is down, refuses, or cannot reach it"
         case TimeoutError():
             return Failure(Reason.SILENT, f"{server} sent nothing for {patience:.0f} s")
         case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as cause):

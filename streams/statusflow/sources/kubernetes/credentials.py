@@ -6,6 +6,8 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 import yaml
 from kubernetes_asyncio.client import Configuration
@@ -17,13 +19,21 @@ from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH
 from statusflow.errors import UsageError
 from statusflow.proxies import proxy_for
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes.failures import Failure, Reason
+from statusflow.sources.kubernetes import exec_plugin, oidc
+from statusflow.sources.kubernetes.failures import Failure, LoginError, Reason
 
 ACCOUNT_FOLDER = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 LOGIN_SECONDS = 180  # an exec plugin may wait for someone in a browser
 
 # It logs what it then raises, and its texts quote a kubeconfig's entries, tokens included.
 logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL + 1)
+
+
+@dataclass(frozen=True)
+class Credentials:
+    configuration: Configuration
+    acting_as: list[tuple[str, str]]
+    """The headers of impersonation."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +47,13 @@ class Target:
     namespace: str = "default"
     """The one that kubectl would use."""
 
-    async def log_in(self) -> Configuration:
+    async def log_in(self) -> Credentials:
         """Reads the files and runs the exec plugin anew with each call."""
-        configuration = Configuration()
-        configuration.connection_pool_maxsize = 0  # no limit: each watch holds a connection
+        configuration, acting_as = Configuration(), []
         try:
             async with asyncio.timeout(LOGIN_SECONDS):
                 if self.files:
-                    await _loader(_merge(self.files), self.context).load_and_set(configuration)
+                    acting_as = await self._from_kubeconfig(configuration)
                 else:
                     token, authority = str(ACCOUNT_FOLDER / "token"), str(ACCOUNT_FOLDER / "ca.crt")
                     InClusterConfigLoader(token, authority).load_and_set(configuration)
@@ -53,7 +62,39 @@ class Target:
         except Exception as error:
             raise Failure(Reason.CREDENTIALS, f"cannot get credentials: {_describe(error)}") from None
         configuration.proxy = configuration.proxy or proxy_for(str(configuration.host))
-        return configuration
+        return Credentials(configuration, acting_as)
+
+    async def _from_kubeconfig(self, configuration: Configuration) -> list[tuple[str, str]]:
+        """What a plugin or an issuer gives is put into the user's entry, in memory, for the library to read."""
+        merged = _merge(self.files)
+        context = (_loader(merged, self.context).current_context or {})["context"]
+        file, user = _entry(merged, "user", context.get("user"))
+        if plugin := user.pop("exec", None):
+            user.update(await exec_plugin.credentials(plugin, _entry(merged, "cluster", context["cluster"])[1]))
+        elif (user.get("auth-provider") or {}).get("name") == "oidc":
+            del user["auth-provider"]
+            user["token"] = await asyncio.to_thread(oidc.id_token, file, context["user"])
+        await _loader(merged, self.context).load_and_set(configuration)
+        return _impersonation(user)
+
+
+def _entry(merged: KubeConfigMerger, what: str, name: str | None) -> tuple[Path, dict[str, Any]]:
+    """With the file that holds it."""
+    for file, config in merged.config_files.items():
+        for entry in config.get(f"{what}s") or ():
+            if entry["name"] == name:
+                return Path(file), entry[what] or {}
+    return Path(), {}
+
+
+def _impersonation(user: dict[str, Any]) -> list[tuple[str, str]]:
+    headers = [(f"Impersonate-{name}", user[key]) for key, name in (("as", "User"), ("as-uid", "Uid")) if user.get(key)]
+    headers += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
+    for name, values in (user.get("as-user-extra") or {}).items():
+        headers += [(f"Impersonate-Extra-{quote(name, safe='')}", value) for value in values]
+    if headers and not user.get("as"):
+        raise LoginError("the kubeconfig's user has as-groups, as-uid or as-user-extra, and no `as`")
+    return [(name, str(value)) for name, value in headers]
 
 
 def targets(settings: Settings) -> list[Target]:
@@ -145,6 +186,8 @@ def _namespace(loader: KubeConfigLoader) -> str:
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror)
+    if isinstance(error, LoginError):
+        return str(error)[:500]
     if isinstance(error, ConfigException | UsageError):
         # The library names an entry by printing all of it.
         return re.sub(r"/\{.*", "", str(error), flags=re.DOTALL)[:500]

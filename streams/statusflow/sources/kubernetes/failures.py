@@ -53,6 +53,10 @@ class Failure(Exception):
         return cls(_BY_CODE.get(code, Reason.SERVER_ERROR), text, retry_after)
 
 
+class LoginError(Exception):
+    """No credentials can be had. The message names the cause, and quotes no secret."""
+
+
 class Backoff:
     """Waits that double. The jitter keeps all watches from coming back to a restarted server at once."""
 

@@ -1,0 +1,36 @@
+"""Child processes that end with this one, even if it is killed."""
+
+import subprocess
+from collections.abc import Sequence
+from typing import Any
+
+RELEASE = b"\n"
+"""Written to a tied child's standard input, it lets that child's own children live on."""
+
+# The pipe closes when we die. Its reader then kills its own process group, which is the child's.
+_TIED = 'exec 3<&0; (read -r _ <&3 || kill -s KILL 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
+
+
+def tied(command: Sequence[str]) -> list[str]:
+    """To be started in a session of its own, with a pipe as its standard input."""
+    return ["sh", "-c", _TIED, "sh", *command]
+
+
+def start_tied(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Ctrl-C reaches us alone, so that we choose who stops first. End it with `end`."""
+    return subprocess.Popen(tied(command), stdin=subprocess.PIPE, start_new_session=True, **options)
+
+
+def end(process: "subprocess.Popen[bytes]", patience: float) -> None:
+    """Asks it to stop, and kills it after that many seconds."""
+    try:
+        if patience:
+            process.terminate()
+            process.wait(patience)
+    except subprocess.TimeoutExpired:
+        pass
+    finally:
+        process.kill()
+        process.wait()
+        if process.stdin:
+            process.stdin.close()

@@ -1,0 +1,81 @@
+"""A kubeconfig's `auth-provider: oidc`. The client library checks no issuer's certificate, and saves no new token."""
+
+import base64
+import logging
+import os
+import shutil
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from statusflow import oauth
+from statusflow.sources.kubernetes.failures import LoginError
+
+_EARLY_SECONDS = 10
+
+# An issuer may take each refresh token only once, and several contexts may share one.
+_refreshing = threading.Lock()
+_unsaved: dict[str, dict[str, str]] = {}
+"""By the refresh token that the file still holds."""
+
+log = logging.getLogger(__name__)
+
+
+def id_token(file: Path, user: str) -> str:
+    """It blocks. Run on a thread, it also saves what it got if the command is stopped meanwhile."""
+    with _refreshing:
+        stored = _settings_of(yaml.safe_load(file.read_bytes()), user)
+        provider = stored | _unsaved.get(stored.get("refresh-token", ""), {})
+        if (oauth.expiry_of(provider.get("id-token", "")) or 0) > time.time() + _EARLY_SECONDS:
+            return str(provider["id-token"])
+        tokens = _refreshed(provider, file.parent)
+        try:
+            _save(file, user, tokens)
+        except OSError as error:
+            _unsaved[stored["refresh-token"]] = tokens
+            log.warning(
+                "%s: %s. The new OIDC tokens are not saved, so kubectl may have to log in", file, error.strerror
+            )
+        return tokens["id-token"]
+
+
+def _settings_of(kubeconfig: dict[str, Any], user: str) -> dict[str, Any]:
+    entry = next(entry for entry in kubeconfig["users"] if entry["name"] == user)
+    provider: dict[str, Any] = entry["user"]["auth-provider"]["config"]
+    return provider
+
+
+def _refreshed(provider: dict[str, Any], folder: Path) -> dict[str, str]:
+    if missing := [name for name in ("refresh-token", "idp-issuer-url", "client-id") if not provider.get(name)]:
+        raise LoginError(f"the OIDC id-token has run out, and there is no {missing[0]}. Log in again")
+    ca_file, ca_data = provider.get("idp-certificate-authority"), provider.get("idp-certificate-authority-data")
+    try:
+        issuer = oauth.Issuer(ca_file and folder / ca_file, ca_data and base64.b64decode(ca_data).decode())
+        client = str(provider["client-id"]), provider.get("client-secret", "")
+        fields = {"grant_type": "refresh_token", "refresh_token": provider["refresh-token"]}
+        grant = issuer.grant(issuer.token_url(provider["idp-issuer-url"]), client, fields)
+    except oauth.IssuerError as error:
+        raise LoginError(f"the OIDC token cannot be refreshed: {error}") from None
+    if not grant.id_token:
+        raise LoginError("the OIDC issuer gave no id_token. Log in again, with the scope openid")
+    return {"id-token": grant.id_token, "refresh-token": grant.refresh_token or provider["refresh-token"]}
+
+
+def _save(file: Path, user: str, tokens: dict[str, str]) -> None:
+    """Under kubectl's own lock, and whole or not at all."""
+    lock, real = Path(f"{file}.lock"), file.resolve()
+    lock.touch(0, exist_ok=False)
+    try:
+        kubeconfig = yaml.safe_load(real.read_bytes())
+        _settings_of(kubeconfig, user).update(tokens)
+        with tempfile.TemporaryDirectory(dir=real.parent) as folder:
+            draft = Path(folder, real.name)
+            draft.write_text(yaml.safe_dump(kubeconfig, sort_keys=False))
+            shutil.copymode(real, draft)
+            os.replace(draft, real)
+    finally:
+        lock.unlink()
