@@ -115,6 +115,20 @@ groups:
           description: "Events were rejected as {{ $labels.reason }} in the last 15 minutes."
           runbook: docs/runbook.md#statusflowinputrejected
 
+      - alert: StatusflowInputExpired
+        # A worker finds out as it starts, so the first sample may be above 0, which increase() would miss.
+        expr: |
+          sum by (topic) (
+            (statusflow_expired_records_total unless last_over_time(statusflow_expired_records_total[5m] offset 1h))
+              or increase(statusflow_expired_records_total[1h])
+          ) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Input expired before it was read.
+          description: "Kafka removed records of {{ $labels.topic }} that no worker had read. Statuses may be wrong."
+          runbook: docs/runbook.md#statusflowinputexpired
+
       - alert: StatusflowVersionsWentBack
         expr: sum by (cluster) (increase(statusflow_versions_went_back_total[5m])) > 0
         for: 15m

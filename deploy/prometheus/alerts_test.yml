@@ -249,6 +249,33 @@ tests:
               runbook: docs/runbook.md#statusflowinputrejected
       - {alertname: StatusflowInputRejected, eval_time: 25m, exp_alerts: []}
 
+  - name: expired input fires, also if the first sample already has it, and ends after an hour
+    interval: 1m
+    input_series:
+      - series: statusflow_expired_records_total{topic="at-the-start"}
+        values: 7x80
+      - series: statusflow_expired_records_total{topic="never"}
+        values: 0x80
+      - series: statusflow_expired_records_total{topic="later"}
+        values: 0x69 3x10
+    alert_rule_test:
+      - alertname: StatusflowInputExpired
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: at-the-start}
+            exp_annotations:
+              summary: Input expired before it was read.
+              description: Kafka removed records of at-the-start that no worker had read. Statuses may be wrong.
+              runbook: docs/runbook.md#statusflowinputexpired
+      - alertname: StatusflowInputExpired
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: later}
+            exp_annotations:
+              summary: Input expired before it was read.
+              description: Kafka removed records of later that no worker had read. Statuses may be wrong.
+              runbook: docs/runbook.md#statusflowinputexpired
+
   - name: versions that stay behind fire, and one recording that is fed again does not
     interval: 1m
     input_series:

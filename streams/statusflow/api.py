@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
 from contextlib import aclosing
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import msgspec
 
 from statusflow import rules
-from statusflow.engine import local
+from statusflow.engine import dates, local
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import Decoded, Rejected
 from statusflow.errors import UsageError, WaitFailed
@@ -36,6 +37,10 @@ def _warn(position: int, message: str) -> None:
     log.warning("event %d was rejected: %s", position, message)
 
 
+def _warn_of_date(position: int, message: str) -> None:
+    log.warning("event %d: %s", position, message)
+
+
 def replay(
     events: Iterable[Mapping[str, Any] | str | bytes],
     *,
@@ -54,8 +59,8 @@ def replay(
     engine = local.for_replay(loaded.policy(), rules.load(loaded.rules), loaded.cluster)
 
     def changes() -> Iterator[bytes]:
-        for position, event in enumerate(events, 1):
-            published = engine.receive(_decoded(event))
+        for position, items in dates.believable(enumerate(map(_decoded, events), 1), time.time(), _warn_of_date):
+            published = engine.receive(items)
             for rejected in published.rejected:
                 on_reject(position, rejected.message)
             yield from published.changes
@@ -91,9 +96,10 @@ async def subscribe(
     position yet. `settings` are those of the command line, such as `prefix`.
     """
     from statusflow.kafka.changes import follow
+    from statusflow.tasks import in_own_thread
 
     loaded = load(config, bootstrap_servers=bootstrap_servers, **settings)
-    async with aclosing(follow(loaded, group=group, from_start=from_start)) as values:
+    async with aclosing(in_own_thread(follow(loaded, group=group, from_start=from_start))) as values:
         async for value in values:
             if event := _parse(value):
                 yield event

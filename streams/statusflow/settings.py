@@ -66,6 +66,7 @@ def _upper(value: Any) -> Any:
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)]
 Items = Annotated[list[str], BeforeValidator(_items)]
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
 Address = Annotated[str, Field(pattern=r"^(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d{1,5})?$")]
 
 
@@ -85,12 +86,20 @@ class Settings(BaseSettings):
     security_protocol: Annotated[Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], BeforeValidator(_upper)] = (
         Field("PLAINTEXT", description="PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.")
     )
-    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], BeforeValidator(_upper)] = Field(
-        "PLAIN", description="PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."
+    sasl_mechanism: Annotated[Mechanism, BeforeValidator(_upper)] = Field(
+        "PLAIN", description="PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM."
     )
-    sasl_username: str | None = Field(None, description="The SASL user.")
+    sasl_username: str | None = Field(None, description="The SASL user; with OAUTHBEARER, the client id.")
     sasl_password: SecretStr | None = Field(None, description="Its password. There is no flag, which `ps` would show.")
     sasl_password_file: Path | None = Field(None, description="A file that holds the password.")
+    sasl_extensions: Annotated[dict[str, str], BeforeValidator(_pairs)] = Field(
+        {}, description="With OAUTHBEARER, what to send beside the token, as NAME=VALUE."
+    )
+    oauth_token_url: str | None = Field(None, pattern=r"^https?://\S+$", description="The issuer's token endpoint.")
+    oauth_scope: str | None = Field(None, description="The scopes to ask it for, with spaces between.")
+    oauth_audience: str | None = Field(None, description="The audience to ask it for.")
+    oauth_ca_file: Path | None = Field(None, description="The CA that signed it, if the system does not trust it.")
+    aws_region: str | None = Field(None, description="With AWS_MSK_IAM, the region of the brokers.")
     ssl_ca_file: Path | None = Field(
         None, description="The CA that signed the brokers, if the system does not trust it."
     )
@@ -172,6 +181,9 @@ class Settings(BaseSettings):
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     session_timeout: Seconds = Field(10, ge=6, le=300, description="How long the group waits for a silent worker.")
     tick_interval: Seconds = Field(5, ge=0.1, description="How often timers are checked.")
+    max_internal_errors: int = Field(
+        100, ge=0, description="A worker stops once it has itself failed on more objects in 10 minutes; 0 for never."
+    )
     metrics_interval: Seconds = Field(30, ge=0.1, description="How often counts go to the metrics topic.")
     metrics_namespaces: bool = Field(False, description="Add a namespace label to the fleet's gauges.")
     metrics_unhealthy_roots: bool = Field(False, description="Export a series for each unhealthy root.")
@@ -186,7 +198,14 @@ class Settings(BaseSettings):
     def _credentials_are_used(self) -> Self:
         """Credentials that are silently ignored would let a user believe in a protection that is off."""
         sasl, tls = self.security_protocol.startswith("SASL"), self.security_protocol.endswith("SSL")
-        if sasl and not (self.sasl_username and (self.sasl_password or self.sasl_password_file)):
+        is_oauth, is_msk = (self.sasl_mechanism == name for name in ("OAUTHBEARER", "AWS_MSK_IAM"))
+        if is_msk and not (sasl and tls and self.aws_region and not self.sasl_username):
+            raise ValueError("AWS_MSK_IAM needs --security-protocol SASL_SSL and --aws-region, and takes no user")
+        if is_oauth and not (sasl and self.oauth_token_url):
+            raise ValueError("OAUTHBEARER needs --security-protocol SASL_SSL or SASL_PLAINTEXT, and --oauth-token-url")
+        if (self.oauth_token_url or self.oauth_scope or self.oauth_audience or self.sasl_extensions) and not is_oauth:
+            raise ValueError("the --oauth flags and --sasl-extensions need --sasl-mechanism OAUTHBEARER")
+        if sasl and not is_msk and not (self.sasl_username and (self.sasl_password or self.sasl_password_file)):
             raise ValueError("SASL needs --sasl-username, and STATUSFLOW_SASL_PASSWORD or --sasl-password-file")
         if self.sasl_username and not sasl:
             raise ValueError("--sasl-username needs --security-protocol SASL_SSL or SASL_PLAINTEXT")
@@ -195,6 +214,10 @@ class Settings(BaseSettings):
         if self.ssl_key_file and not self.ssl_cert_file:
             raise ValueError("--ssl-key-file needs --ssl-cert-file")
         return self
+
+    @property
+    def logs_in_by_token(self) -> bool:
+        return self.sasl_mechanism in ("OAUTHBEARER", "AWS_MSK_IAM")
 
     def policy(self) -> Policy:
         return Policy(
@@ -229,7 +252,7 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
         name = str(problem["loc"][0])
         if name == "bootstrap_servers":
             text = "write host:port, with commas between several"
-        if name in ("page_url", "server"):
+        if name in ("page_url", "server", "oauth_token_url"):
             text = "write an address such as https://status.example.com"
         if name in given:
             raise UsageError(f"--{name.replace('_', '-')}: {text}") from None

@@ -7,7 +7,7 @@ import zipfile
 
 import psutil
 
-from tests.support.programs import ROOT, Process, http_get, statusflow
+from tests.support.programs import ROOT, Process, has_ended, http_get, statusflow, wait_for
 
 TOLD = (
     "Insufficient nvidia.com/gpu",
@@ -71,3 +71,14 @@ def test_from_a_wheel_and_without_java_the_story_runs_in_process(tmp_path):
 
     assert "needs Java" in done.stderr.splitlines()[0]
     assert untold(done.stdout) == []
+
+
+def test_a_broker_that_is_killed_takes_its_java_along(kafka, tmp_path):
+    broker = Process(tmp_path, "broker", "--port", 0, "--dir", tmp_path / "data")
+    broker.wait_until(lambda: "is ready" in broker.stderr, "Kafka")
+    family = psutil.Process(broker.popen.pid).children(recursive=True)
+    assert "java" in [process.name() for process in family]
+
+    broker.kill()
+
+    wait_for(lambda: all(map(has_ended, family)), "Java to end")

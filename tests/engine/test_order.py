@@ -162,3 +162,10 @@ def test_only_the_named_labels_are_copied():
         [deployment(labels={"team": "a", "app.kubernetes.io/name": "b", "teamster": "c"})]
     ).current.values()
     assert record["resource"]["labels"] == {"app.kubernetes.io/name": "b", "team": "a"}
+
+
+def test_without_a_version_a_lower_offset_is_newer_only_in_a_topic_that_was_made_again():
+    held = Version(None, False, 0, received=1000, origin=1, offset=50, stamp=0)
+
+    assert not Version(None, False, 0, received=1001, origin=1, offset=3, stamp=0).supersedes(held)
+    assert Version(None, False, 0, received=2000, origin=1, offset=3, stamp=0).supersedes(held)

@@ -7,6 +7,7 @@ from contextlib import suppress
 import confluent_kafka
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
 
+from statusflow import settings
 from tests.support.programs import Process, statusflow, wait_for
 
 
@@ -127,12 +128,22 @@ class Pipeline:
 
     def create(self, name, partitions=1, **config):
         config = {key.replace("_", "."): value for key, value in config.items()}
-        self.admin.create_topics([NewTopic(self.topic(name), partitions, 1, config=config)])[self.topic(name)].result()
+        copies = min(3, len(self.admin.list_topics(timeout=30).brokers))
+        new = NewTopic(self.topic(name), partitions, copies, config=config)
+        self.admin.create_topics([new])[self.topic(name)].result()
         wait_for(lambda: self.topic(name) in self.admin.list_topics(timeout=30).topics)
 
     def delete(self, name):
         self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()
         wait_for(lambda: self.topic(name) not in self.admin.list_topics(timeout=30).topics)
+
+    def recreate(self, name, partitions, **config):
+        self.delete(name)
+        self.create(name, partitions, **config)
+
+    def settings(self):
+        """For the product's functions, called in the test's own process."""
+        return settings.load(bootstrap_servers=self.bootstrap_servers, prefix=self.prefix)
 
     def configure(self, name, config):
         entries = [

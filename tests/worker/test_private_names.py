@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from statusflow.worker import faust_hooks
+from statusflow.worker import faust_hooks, fetching
 from statusflow.worker.private_names import PRIVATE_NAMES
 from tests.support.programs import ROOT
 
@@ -48,12 +48,14 @@ def test_the_list_is_what_the_source_uses():
     for path in SOURCES:
         tree = ast.parse(path.read_text())
         # Elsewhere `self` is an instance of our own classes alone.
-        known = ("os", "self") if path.name != "faust_hooks.py" else ()
+        known = ("os", "self") if path.stem not in ("faust_hooks", "fetching") else ()
         reached = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute))
         used |= {node.attr for node in reached if ast.unparse(node.value) not in known} - defined_in(tree)
 
-    for _, ours in inspect.getmembers(faust_hooks, inspect.isclass):
-        if ours.__module__ == faust_hooks.__name__:
-            used |= defined_in(ast.parse(inspect.getsource(ours))) & names_of(ours)  # overridden, or by mistake
+    for module in (faust_hooks, fetching):
+        for _, ours in inspect.getmembers(module, inspect.isclass):
+            if ours.__module__ == module.__name__:
+                used |= defined_in(ast.parse(inspect.getsource(ours))) & names_of(ours)  # overridden, or by mistake
+    used -= {owner.partition(":")[2] for owner in PRIVATE_NAMES}
 
     assert set(filter(is_private, used)) == {name for _, name in LISTED}

@@ -21,8 +21,10 @@ def widened(settings: Settings, all_namespaces: bool) -> Settings:
 def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
     from statusflow import rules
     from statusflow.cli.running import until_stopped
+    from statusflow.kafka.topic_watch import TopicChanged
     from statusflow.monitoring.collector import application
     from statusflow.monitoring.endpoints import listening
+    from statusflow.restarting import restart
     from statusflow.sources.collector import Collector
     from statusflow.sources.kubernetes.source import Source
 
@@ -34,4 +36,7 @@ def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
         async with listening(app, settings.host, DEFAULT_PORT if settings.port is None else settings.port):
             await collector.run()
 
-    until_stopped(work())
+    try:
+        until_stopped(work())
+    except TopicChanged as change:
+        restart(change)

@@ -89,7 +89,7 @@ def _dry_run(settings: Settings, paths: list[str], output: Output) -> None:
 
     run, told, rejected = DryRun(settings), 0, 0
     files.total_size(paths)  # a file that is missing is named before any output
-    for document in files.read(paths):
+    for document in files.replayable(files.read(paths), say):
         told += _show(run.receive(document.items), settings, output)
         rejected += len(run.rejected)
         for one in run.rejected:

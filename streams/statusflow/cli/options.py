@@ -16,7 +16,8 @@ from statusflow.settings import Settings
 
 KAFKA = ("bootstrap_servers", "prefix")
 SECURITY = (
-    *("security_protocol", "sasl_mechanism", "sasl_username", "sasl_password_file"),
+    *("security_protocol", "sasl_mechanism", "sasl_username", "sasl_password_file", "sasl_extensions"),
+    *("oauth_token_url", "oauth_scope", "oauth_audience", "oauth_ca_file", "aws_region"),
     *("ssl_ca_file", "ssl_cert_file", "ssl_key_file"),
 )
 CONNECTION = (*KAFKA, *SECURITY)

@@ -14,6 +14,7 @@ from statusflow.cli.progress import progress
 from statusflow.cli.text import say, write_json_lines
 from statusflow.engine import local
 from statusflow.engine.versions import went_back_warning
+from statusflow.envelopes.decode import abridged
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from statusflow.sources import files
@@ -82,9 +83,9 @@ def _kept(
 
 def run(engine: local.LocalEngine, documents: Iterable[files.Document]) -> Iterator[local.Published]:
     """Replays to the end, and complains of each rejected event on the way."""
-    for document in documents:
+    for document in files.replayable(documents, say):
         published = engine.receive(document.items)
-        for rejected in published.rejected:
+        for rejected in abridged(published.rejected):
             say(document.complaint(rejected))
         yield published
     for cluster in engine.went_back:

@@ -93,7 +93,7 @@ def diff(
     old, new = (Run(local.for_replay(settings.policy(), load(p), settings.cluster)) for p in (bases, settings.rules))
 
     rejected = False
-    for document in files.read(paths):
+    for document in files.replayable(files.read(paths), say):
         old.note(old.engine.receive(document.items))
         new.note(after := new.engine.receive(document.items))
         # What only the base rejects shows as a new root.

@@ -2,7 +2,7 @@ from statusflow.cli.options import CONNECTION, ENGINE, NEW_TOPICS, with_settings
 from statusflow.cli.text import report
 from statusflow.settings import Settings
 
-_WORKER = ("host", "port", "inputs", "retention", "session_timeout", "tick_interval")
+_WORKER = ("host", "port", "inputs", "retention", "session_timeout", "tick_interval", "max_internal_errors")
 _METRICS = ("metrics_interval", "metrics_namespaces", "metrics_unhealthy_roots")
 
 

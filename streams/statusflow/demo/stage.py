@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 
+from statusflow import children
 from statusflow.demo.author import Beat
 from statusflow.demo.story import story
 from statusflow.demo.week import Week
@@ -99,15 +100,11 @@ class KafkaStage:
         environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("STATUSFLOW_")}
         command = [sys.executable, "-m", "statusflow", "run", "--port=0", "-b", self.settings.bootstrap_servers[0]]
         with self._log.open("wb") as log:
-            # In a session of its own, so that Ctrl-C does not look like the worker's failure.
-            process = subprocess.Popen(
-                command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-            )
+            process = children.start_tied(command, env=environment, stdout=log, stderr=log)
         try:
             yield process
         finally:
-            process.kill()  # its broker is about to be thrown away, so there is nothing to drain for
-            process.wait()
+            children.end(process, patience=0)  # its broker is about to be thrown away, so nothing is to be drained
 
     async def watch(self, worker: subprocess.Popen[bytes], board: Board, recorder: Recorder, show: Show) -> None:
         """Shows what comes out of Kafka, for ever."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
+import msgspec
+
 from statusflow.engine.policy import Policy
 from statusflow.engine.routing import Receipt, Routed, Router, resolver_error
 from statusflow.envelopes.decode import rejection
@@ -11,6 +13,7 @@ from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.registry import Registry
 from statusflow.resolvers.statusless import SECRET
 
+INTERNAL_ERROR = "InternalError"
 _NO_STATUS = Skipped("no_status")
 
 
@@ -49,6 +52,16 @@ class Intake:
     def _routed(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None) -> list[Routed]:
         try:
             return self._route(event, receipt, ruling)
-        except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
+        except (msgspec.MsgspecError, UnicodeError):
+            raise
+        except (
+            ArithmeticError,
+            AssertionError,
+            AttributeError,
+            LookupError,
+            NameError,
+            TypeError,
+            ValueError,
+        ) as error:
             # A mistake of ours in reading a child. Raised, it would end each owner of the partition in turn.
-            raise Rejected("InternalError", resolver_error(error).message) from None
+            raise Rejected(INTERNAL_ERROR, resolver_error(error).message) from None

@@ -47,7 +47,7 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         theirs: tuple[Any, ...]
         if self.number is not None and held.number is not None:
             mine, theirs = _magnitude(self.number), _magnitude(held.number)
-        elif self.origin == held.origin:
+        elif self.origin == held.origin and not self._is_of_a_new_log(held):
             mine, theirs = (self.offset,), (held.offset,)
         else:
             mine, theirs = (self.received, self.origin), (held.received, held.origin)
@@ -67,6 +67,10 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         else:
             later = self.received > held.received + _REORDERING_SECONDS
         return later and _magnitude(self.number) < _magnitude(held.number)
+
+    def _is_of_a_new_log(self, held: "Version") -> bool:
+        """The topic was deleted and made again in between."""
+        return self.offset <= held.offset and self.received > held.received + _REORDERING_SECONDS
 
     def _listed_after(self, other: "Version") -> bool:
         if self.epoch is None or other.listed_at > self.epoch:

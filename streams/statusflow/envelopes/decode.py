@@ -15,6 +15,11 @@ from statusflow.model.times import parse_time
 MAX_OBJECT_BYTES = 16 * 2**20
 MAX_CLUSTER_LENGTH = 253
 MAX_PROBLEM_LENGTH = 500
+MAX_REJECTIONS = 10
+"""That are told one by one, of one record or document."""
+_SMALLEST_ENTRY = 64
+"""In bytes. No object with a name and a uid is shorter."""
+_FEW_ENTRIES = 1000
 
 _TYPES = {
     **dict.fromkeys(("ADDED", "ADD", "CREATE"), "ADDED"),
@@ -68,10 +73,15 @@ class _Parts(Fields):
     final_state: msgspec.Raw = msgspec.field(default=NULL, name="Obj")  # client-go's wrapper for a missed delete
 
 
+class _Unread(msgspec.Struct, gc=False):
+    """Any object, in the least memory."""
+
+
 _envelope = msgspec.json.Decoder(_Envelope).decode
 _payload = msgspec.json.Decoder(_Payload).decode
 _parts = msgspec.json.Decoder(_Parts).decode
-_entries = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
+_raw_entries = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
+_unread_entries = msgspec.json.Decoder(list[_Unread | int | float | str | bool | None] | None).decode
 _metadata = Reader(Metadata)
 
 
@@ -109,9 +119,29 @@ def _decode_unusual(value: bytes) -> list[Decoded]:
     if not text:
         raise Rejected("Malformed", "the record is empty")
     if text.startswith(b"["):
-        return [item for entry in _entries(text) or () for item in _decode_entry(entry)]
+        return [item for entry in _entries(text) for item in _decode_entry(entry)]
     envelope = _envelope(text)
     return _stamped(_unwrap(envelope, text), envelope.cluster, envelope.time, envelope.epoch)
+
+
+def _entries(array: bytes | msgspec.Raw) -> list[msgspec.Raw]:
+    """Each entry takes some hundred bytes to judge, so a great many short ones are refused after a mere count."""
+    if len(array) > 2 * _FEW_ENTRIES:
+        try:
+            count = len(_unread_entries(array) or ())
+        except msgspec.ValidationError:  # an array among them, or a number out of range
+            count = bytes(array).count(b",") - bytes(array).count(b":")
+        if count > max(_FEW_ENTRIES, len(array) // _SMALLEST_ENTRY):
+            raise Rejected("UnknownForm", f"a list of {count:,} entries, which are too short to be objects")
+    return _raw_entries(array) or []
+
+
+def abridged(rejections: list[Rejected]) -> list[Rejected]:
+    """Of one record or document: the first ones, and one for all the rest."""
+    if len(rest := rejections[MAX_REJECTIONS:]) < 2:
+        return rejections
+    summary = Rejected(rest[0].reason, f"{len(rest):,} more entries are rejected; the first of them: {rest[0].message}")
+    return [*rejections[:MAX_REJECTIONS], summary]
 
 
 def _decode_entry(entry: msgspec.Raw) -> list[Decoded]:
@@ -124,7 +154,7 @@ def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw) -> list[Decoded]:
     if isinstance(envelope.kind, str):
         if envelope.kind.endswith("List") and envelope.items is not msgspec.UNSET:
             kind = envelope.kind.removesuffix("List")
-            return [_item(item, envelope.api_version, kind) for item in _entries(envelope.items) or ()]
+            return [_item(item, envelope.api_version, kind) for item in _entries(envelope.items)]
         # Beside `kind` these are the object's own fields, not an envelope's.
         envelope.cluster = envelope.time = envelope.epoch = None
         return [_object("MODIFIED", msgspec.Raw(value))]

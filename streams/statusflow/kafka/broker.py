@@ -1,6 +1,7 @@
 """A real Apache Kafka on loopback, in KRaft mode, for development and tests."""
 
 import base64
+import os
 import socket
 import subprocess
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from statusflow import children
 from statusflow.errors import StatusflowError
 from statusflow.kafka import distribution
 
@@ -40,13 +42,11 @@ class Node:
 
     def run(self, *arguments: str) -> subprocess.Popen[bytes]:
         with self.log.open("ab") as log:
-            # In a session of its own, so that Ctrl-C reaches us alone and the workers can stop before the broker does.
-            self.process = subprocess.Popen(
-                [*self._java, *arguments], stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-            )
+            self.process = children.start_tied([*self._java, *arguments], stdout=log, stderr=log)
         return self.process
 
     def start(self) -> None:
+        self.stop(kill=True)
         self.run("kafka.Kafka", str(self.properties))
 
     def wait_until_up(self) -> None:
@@ -57,16 +57,8 @@ class Node:
             time.sleep(0.1)
 
     def stop(self, *, kill: bool = False) -> None:
-        if process := self.process:
-            if not kill:
-                process.terminate()
-            try:
-                process.wait(0 if kill else 30)
-            except subprocess.TimeoutExpired:
-                pass
-            finally:
-                process.kill()
-                process.wait()
+        if self.process:
+            children.end(self.process, patience=0 if kill else 30)
 
     def failure(self, what: str) -> StatusflowError:
         lines = self.log.read_text(errors="replace").splitlines()
@@ -95,10 +87,12 @@ class LocalKafka:
         properties: Mapping[str, str] | None = None,
         listeners: Mapping[str, tuple[str, int]] | None = None,
         format_arguments: Sequence[str] = (),
+        class_path: Sequence[Path] = (),
         on_fetch: Callable[[str], None] = lambda _: None,
     ) -> None:
         """`listeners` are further ones of a single node: name -> (security protocol, port)."""
-        java = [distribution.java(), "-cp", f"{distribution.libraries(on_fetch)}/*", "-Xmx1g", "-XX:+UseSerialGC"]
+        classes = os.pathsep.join([f"{distribution.libraries(on_fetch)}/*", *map(str, class_path)])
+        java = [distribution.java(), "-cp", classes, "-Xmx1g", "-XX:+UseSerialGC"]
         # Without the optimising compiler the broker starts sooner, and leaves more of a small machine to the workers.
         java += [
             "-XX:TieredStopAtLevel=1",

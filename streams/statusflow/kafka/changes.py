@@ -1,14 +1,20 @@
 """The `changes` topic, as a subscriber sees it: each event once, in order for each root."""
 
+import asyncio
 import logging
+import time
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from statusflow.kafka import connection, reading, topics
+from statusflow.kafka.offsets import Offsets, attempt, retrying
+from statusflow.kafka.topic_watch import LOOK_SECONDS, TopicChanged, TopicWatch
 from statusflow.model.times import parse_time, sortable
 from statusflow.settings import Settings
 
@@ -16,6 +22,8 @@ MAX_REMEMBERED = 500_000
 SORTED_AT_ONCE = 200_000
 LOOK_BACK = 20_000
 """How many records before its starting point a reader goes over, in each partition, to recognise their repeats."""
+_COMMIT_SECONDS = 5
+_ANEW = "Changes that had not been read are lost. Following the new topic from its start"
 
 log = logging.getLogger(__name__)
 
@@ -61,46 +69,67 @@ class Repeats:
         return True
 
 
+@dataclass
+class _Start:
+    from_start: bool
+    """For a partition without a position."""
+    offsets: Mapping[TopicPartition, int]
+    """The positions of a reader without a group."""
+    ignores_commits: bool = False
+    """The topic is new, and a commit may be of the old one."""
+
+
 class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
     """For each partition, the offset below which every event has been handled."""
 
     def __init__(
-        self,
-        consumer: AIOKafkaConsumer,
-        grouped: bool,
-        from_start: bool,
-        starts: Mapping[TopicPartition, int],
-        on_ready: Callable[[], None],
+        self, consumer: AIOKafkaConsumer, group: str | None, start: _Start, on_ready: Callable[[], None]
     ) -> None:
-        self._starts = starts
         self.handled: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
-        self._consumer, self._grouped, self._from_start, self._on_ready = consumer, grouped, from_start, on_ready
+        self._consumer, self._group, self._start, self._on_ready = consumer, group, start, on_ready
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self.commit()
         self.handled = {}
 
     async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        partitions, consumer = list(assigned), self._consumer
-        if partitions:
-            consumer.pause(*partitions)
-            first, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
-            for where in partitions:
-                committed = await consumer.committed(where) if self._grouped else self._starts.get(where)
-                start = committed if committed is not None else (first if self._from_start else ends)[where]
-                self.handled[where] = min(start, ends[where])
-                consumer.seek(where, max(first[where], self.handled[where] - LOOK_BACK))
+        if partitions := list(assigned):
+            self._consumer.pause(*partitions)
+            await self._seek(partitions)
             # At once, or a new group that stops before its first event would skip what comes meanwhile.
             await self.commit()
-            consumer.resume(*partitions)
+            self._consumer.resume(*partitions)
         self._on_ready()
 
+    async def _seek(self, partitions: list[TopicPartition]) -> None:
+        consumer, start, passed_over = self._consumer, self._start, 0
+        first, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+        for where in partitions:
+            offset = await consumer.committed(where) if self._group else start.offsets.get(where)
+            if start.ignores_commits or (offset is None and start.from_start) or (offset or 0) > ends[where]:
+                offset = first[where]
+            elif offset is None:
+                offset, passed_over = ends[where], passed_over + ends[where] - first[where]
+            self.handled[where] = offset
+            self.skip_to(where, first[where])
+            consumer.seek(where, max(first[where], offset - LOOK_BACK))
+        # From now on a partition without a position is a new one, and all that it holds is news.
+        start.from_start, start.ignores_commits = True, False
+        if self._group and passed_over:
+            text = "The group %s is new, or its offsets have expired. It passes over %d earlier changes; see from_start"
+            log.warning(text, self._group, passed_over)
+
+    def skip_to(self, where: TopicPartition, offset: int) -> None:
+        if (gone := offset - self.handled[where]) > 0:
+            log.warning("%s[%d]: %d changes expired before they were read", *where, gone)
+            self.handled[where] = offset
+
     async def commit(self) -> None:
-        if self._grouped and self.handled and self.handled != self._committed:
+        if self._group and self.handled and self.handled != self._committed:
             # A commit that loses to a rebalance costs repeats, never events.
-            with suppress(errors.CommitFailedError, errors.IllegalStateError):
-                await self._consumer.commit(offsets := dict(self.handled))
+            with suppress(errors.CommitFailedError, errors.IllegalStateError, TimeoutError):
+                await asyncio.wait_for(self._consumer.commit(offsets := dict(self.handled)), _COMMIT_SECONDS)
                 self._committed = offsets
 
 
@@ -124,8 +153,8 @@ async def earlier(
         ranges = {where: (max(at.offset, ends[where] - share), ends[where]) for where, at in found.items() if at}
         async for batch in reading.read_ranges(consumer, ranges):
             for value in (record.value for record in batch if repeats.is_new(record.value)):
-                if (time := parse_time(_event(value).time) or 0) >= since:
-                    held.append((time, value))
+                if (happened := parse_time(_event(value).time) or 0) >= since:
+                    held.append((happened, value))
             if len(held) > SORTED_AT_ONCE:
                 hand_over()
     hand_over()
@@ -143,31 +172,61 @@ async def follow(
     """Events as JSON, for ever. With a group, an event counts as handled once the next one is asked for."""
     topic = topics.Topics(settings.prefix).changes
     count = (await topics.partition_counts(settings, topic))[topic]
-    repeats = Repeats()
-    async with connection.consumer(settings, group_id=group, auto_offset_reset="earliest") as consumer:
-        positions = _Positions(consumer, group is not None, from_start, starts or {}, on_ready)
-        if group is None:
-            consumer.assign([TopicPartition(topic, number) for number in range(count)])
-            await positions.on_partitions_assigned(consumer.assignment())
-        else:
-            consumer.subscribe([topic], listener=positions)
-        try:
-            trouble = None
-            while True:
-                batches = await consumer.getmany(timeout_ms=5000, max_records=2000)
-                if (now := None if batches else await reading.silence(consumer)) != trouble:
-                    log.warning(
-                        "%s", f"{now}, so no changes can come. Trying again" if now else "Changes can come again"
-                    )
-                    trouble = now
-                for where, batch in batches.items():
-                    handled = positions.handled
-                    for record in batch:
-                        if handled is not positions.handled or where not in handled:
-                            break  # a rebalance: the partition's owner reads on from the commit
-                        if repeats.is_new(record.value) and record.offset >= handled[where]:
-                            yield record.value
-                        handled[where] = max(handled[where], record.offset + 1)
-                await positions.commit()
-        finally:
-            await positions.commit()
+    repeats, start = Repeats(), _Start(from_start, starts or {})
+    async with Offsets.connect(settings) as offsets:
+        while True:
+            watch = TopicWatch(offsets, {topic: count}, read=[topic])
+            await retrying(watch.look)
+            async with connection.consumer(settings, group_id=group, auto_offset_reset="earliest") as consumer:
+                positions = _Positions(consumer, group, start, on_ready)
+                if group is None:
+                    consumer.assign([TopicPartition(topic, number) for number in range(count)])
+                    await positions.on_partitions_assigned(consumer.assignment())
+                else:
+                    consumer.subscribe([topic], listener=positions)
+                try:
+                    async with aclosing(_new_events(consumer, positions, watch, repeats)) as events:
+                        async for event in events:
+                            yield event
+                except TopicChanged as change:
+                    log.warning("%s. %s", change, _ANEW if change.is_new else "Following them all")
+                    start = _Start(True, dict(positions.handled), ignores_commits=change.is_new)
+                    positions.handled = {} if change.is_new else positions.handled
+                finally:
+                    await positions.commit()
+            count = await _partitions_once_there(offsets, topic)
+
+
+async def _new_events(
+    consumer: AIOKafkaConsumer, positions: _Positions, watch: TopicWatch, repeats: Repeats
+) -> AsyncGenerator[bytes, None]:
+    trouble, look_at = None, 0.0
+    while True:
+        if time.monotonic() >= look_at:
+            if (now := None if await attempt(watch.look) else "Kafka does not answer") != trouble:
+                log.warning("%s", f"{now}, so no changes can come. Trying again" if now else "Changes can come again")
+            trouble, look_at = now, time.monotonic() + LOOK_SECONDS
+        batches = await consumer.getmany(timeout_ms=LOOK_SECONDS * 1000, max_records=2000)
+        handled = positions.handled
+        # Read at the positions of an old topic, a new one's records would be skipped, or make others look like repeats.
+        await retrying(partial(watch.check, batches))
+        for where, batch in batches.items():
+            for record in batch:
+                if handled is not positions.handled or where not in handled:
+                    break  # a rebalance: the partition's owner reads on from the commit
+                positions.skip_to(where, record.offset)
+                if repeats.is_new(record.value) and record.offset >= handled[where]:
+                    yield record.value
+                handled[where] = max(handled[where], record.offset + 1)
+        await positions.commit()
+
+
+async def _partitions_once_there(offsets: Offsets, topic: str) -> int:
+    counts: dict[str, int] = {}
+
+    async def ask() -> None:
+        counts.update(await offsets.partition_counts(topic))
+
+    while not (await attempt(ask) and counts):
+        await asyncio.sleep(1)
+    return counts[topic]

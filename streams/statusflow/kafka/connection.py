@@ -14,6 +14,7 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
 from statusflow.errors import BrokerError, NoBroker, UsageError
+from statusflow.kafka import tokens
 from statusflow.settings import Settings, read_secret
 
 CONNECT_SECONDS = 8
@@ -25,7 +26,9 @@ def security(settings: Settings) -> dict[str, Any]:
     found: dict[str, Any] = {"security_protocol": settings.security_protocol}
     if settings.security_protocol.endswith("SSL"):
         found["ssl_context"] = _ssl_context(settings)
-    if settings.security_protocol.startswith("SASL"):
+    if settings.logs_in_by_token:
+        found |= {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": tokens.provider(settings)}
+    elif settings.security_protocol.startswith("SASL"):
         found["sasl_mechanism"] = settings.sasl_mechanism
         found["sasl_plain_username"] = settings.sasl_username
         found["sasl_plain_password"] = read_secret(settings.sasl_password, settings.sasl_password_file)
@@ -72,7 +75,12 @@ async def _attempt(host: str, port: int, arguments: dict[str, Any]) -> Exception
         async with asyncio.timeout(CONNECT_SECONDS):
             connection = await create_conn(host, port, client_id="statusflow", **arguments)
             try:
-                await connection.send(MetadataRequest([]))
+                # aiokafka takes the refusal of a token for a welcome. The broker then tells nothing, and hangs up.
+                if (
+                    not (await connection.send(MetadataRequest([]))).brokers
+                    and "sasl_oauth_token_provider" in arguments
+                ):
+                    raise errors.AuthenticationFailedError
             finally:
                 connection.close()
     except Exception as error:
@@ -81,7 +89,14 @@ async def _attempt(host: str, port: int, arguments: dict[str, Any]) -> Exception
 
 
 def _explain(error: Exception | None, settings: Settings) -> str:
+    refused = errors.SaslAuthenticationFailed, errors.AuthenticationFailedError
+    if settings.logs_in_by_token and (isinstance(error, refused) or type(error) is errors.KafkaConnectionError):
+        if settings.sasl_mechanism == "AWS_MSK_IAM":
+            return "it refuses the token. Check --aws-region, the IAM port, and that the role has kafka-cluster:Connect"
+        return "it refuses the token. Check --oauth-scope, --oauth-audience, --sasl-extensions and --security-protocol"
     match error:
+        case tokens.NoToken():
+            return f"no token: {error.args[0]}"
         case errors.SaslAuthenticationFailed() | errors.AuthenticationFailedError():
             return f"the user {settings.sasl_username} or its password is wrong"
         case errors.UnsupportedSaslMechanismError():
@@ -109,7 +124,12 @@ def describe(error: BaseException) -> str:
     if isinstance(error, errors.InconsistentGroupProtocolError):
         return "the group holds workers of another table, such as those of release 0.1. Stop the outdated ones"
     text = str(error) or type(error).__name__
-    return f"{text}. The ACLs needed are in docs/guarantees.md" if "Authorization" in type(error).__name__ else text
+    return f"{text}. The ACLs needed are in docs/kafka.md" if is_refusal(error) else text
+
+
+def is_refusal(error: BaseException | None) -> bool:
+    """By an ACL."""
+    return "Authorization" in type(error).__name__
 
 
 @asynccontextmanager

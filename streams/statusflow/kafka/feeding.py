@@ -8,7 +8,7 @@ from statusflow.engine.routing import check_identity
 from statusflow.envelopes.decode import rejection
 from statusflow.envelopes.events import Heartbeat, Rejected, WatchEvent
 from statusflow.envelopes.trim import trimmed
-from statusflow.kafka import connection, sending, topics
+from statusflow.kafka import sending, topics
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
@@ -61,5 +61,5 @@ async def feeder(settings: Settings, patience: float | None = sending.DELIVERY_S
     """Creates the input topic if it is missing."""
     topic = topics.Topics(settings.prefix).events
     described = (await topics.ensure(settings, topic))[topic]
-    async with connection.producer(settings, described.max_bytes) as producer:
-        yield Feeder(sending.Sender(producer, patience=patience), topic, described)
+    async with sending.sender(settings, described.max_bytes, patience) as sender:
+        yield Feeder(sender, topic, described)

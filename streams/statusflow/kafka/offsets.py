@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
+from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
@@ -15,6 +16,19 @@ from statusflow.settings import Settings
 _ANSWER_SECONDS = 10
 
 log = logging.getLogger(__name__)
+
+
+class LogStart(NamedTuple):
+    """A partition's first record; in an empty one, its end. aiokafka knows no topic ids, so this stands in."""
+
+    offset: int
+    timestamp: int | None
+
+    def can_follow(self, earlier: "LogStart") -> bool:
+        """Retention and compaction only move it on."""
+        return self.offset > earlier.offset or (
+            self.offset == earlier.offset and earlier.timestamp in (None, self.timestamp)
+        )
 
 
 class Offsets:
@@ -37,6 +51,17 @@ class Offsets:
         if not partitions:
             return {}
         return dict(await asyncio.wait_for(self._consumer.beginning_offsets(list(partitions)), _ANSWER_SECONDS))
+
+    async def log_starts(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, LogStart]:
+        # The ends first: a record may come in between.
+        if not (ends := await self.ends(partitions)):
+            return {}
+        firsts = await asyncio.wait_for(self._consumer.offsets_for_times(dict.fromkeys(ends, 0)), _ANSWER_SECONDS)
+        return {where: LogStart(*(firsts[where] or (end, None))) for where, end in ends.items()}
+
+    async def count_since(self, where: TopicPartition, time: float) -> int:
+        found = await asyncio.wait_for(self._consumer.offsets_for_times({where: int(time * 1000)}), _ANSWER_SECONDS)
+        return (await self.ends([where]))[where] - int(found[where].offset) if found[where] else 0
 
     async def committed(self) -> dict[TopicPartition, int]:
         found = await asyncio.wait_for(self._admin.list_consumer_group_offsets(self._group), _ANSWER_SECONDS)
@@ -68,7 +93,7 @@ async def attempt(job: Callable[[], Awaitable[None]]) -> bool:
     try:
         await job()
     except (errors.KafkaError, TimeoutError, OSError, Stalled) as error:
-        if "Authorization" in type(error).__name__:
+        if connection.is_refusal(error):
             raise
         log.debug("Kafka did not answer: %r", error)
         return False

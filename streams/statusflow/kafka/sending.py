@@ -6,8 +6,9 @@ once for each partition.
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -16,12 +17,19 @@ from aiokafka.partitioner import murmur2
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from statusflow.errors import BrokerError
-from statusflow.kafka.connection import describe
+from statusflow.kafka import connection
+from statusflow.settings import Settings
 
 DELIVERY_SECONDS = 120
+RECORDS_PER_PRODUCER = 2**30
+"""After 2^31 records in one partition, aiokafka's sequence number turns negative, which a broker refuses."""
+_FORGOTTEN = (errors.UnknownProducerId, errors.OutOfOrderSequenceNumber, errors.ProducerFenced)
+"""The broker has lost track of the producer, as when its last records expired. The batch was not written."""
+_PRODUCERS_TRIED = 3
 
 Headers = Sequence[tuple[str, bytes]]
 _Unsent = tuple[bytes | None, bytes | None, Headers]
+_ByPartition = dict[tuple[str, int], list[_Unsent]]
 OnDelivery = Callable[[TopicPartition, int, int], None]
 """Told of each delivered batch: where, its first offset, and how many records."""
 
@@ -40,7 +48,7 @@ class Outgoing:
     """Records to be delivered together. Those of one partition keep their order."""
 
     def __init__(self) -> None:
-        self.records: dict[tuple[str, int], list[_Unsent]] = {}
+        self.records: _ByPartition = {}
 
     def add(self, topic: str, partition: int, key: bytes | None, value: bytes | None, headers: Headers = ()) -> None:
         try:
@@ -49,49 +57,122 @@ class Outgoing:
             self.records[topic, partition] = [(key, value, headers)]
 
 
+@dataclass(eq=False)
+class _Producer:
+    """One producer id. It is closed once it is spent and its last delivery has ended."""
+
+    client: AIOKafkaProducer
+    close: Callable[[], Awaitable[None]]
+    records_left: int
+    users: int = 0
+
+
 class Sender:
-    def __init__(self, producer: AIOKafkaProducer, patience: float | None = DELIVERY_SECONDS) -> None:
+    """Takes a new producer id where aiokafka would fail for good: see `RECORDS_PER_PRODUCER` and `_FORGOTTEN`."""
+
+    def __init__(self, settings: Settings, limit: int, patience: float | None, records_per_producer: int) -> None:
         self.on_delivery: OnDelivery | None = None
-        self._producer = producer
-        self._patience = patience
+        self._settings, self._limit, self._patience = settings, limit, patience
+        self._records_per_producer = records_per_producer
+        self._producer: _Producer | None = None
+        self._renewing = asyncio.Lock()
 
     async def deliver(self, outgoing: Outgoing) -> None:
         """Returns once the brokers have acknowledged every record. After an error, any part may have arrived."""
-        if not outgoing.records:
-            return
-        topic = ""
+        records = outgoing.records
         try:
-            async with asyncio.timeout(self._patience):
-                # All is queued before anything is awaited, so that one request to each broker can carry it.
-                queued = []
-                for (topic, partition), records in outgoing.records.items():
-                    for batch in self._batches(records):
-                        queued.append((topic, await self._queue(batch, topic, partition), batch.record_count()))
-                results = await asyncio.gather(*(delivery for _, delivery, _ in queued), return_exceptions=True)
-            for (topic, _, count), result in zip(queued, results, strict=True):  # noqa: B007
-                if isinstance(result, BaseException):
-                    raise result
-                if self.on_delivery:
-                    self.on_delivery(result.topic_partition, result.offset, count)
+            async with asyncio.timeout(self._patience if records else None):
+                for tries_left in reversed(range(_PRODUCERS_TRIED)):
+                    if records:
+                        async with self.producer() as producer:
+                            records = await self._send(producer, records, may_retry=bool(tries_left))
         except TimeoutError:
-            names = ", ".join(sorted({name for name, _ in outgoing.records}))
+            names = ", ".join(sorted({name for name, _ in records}))
             raise BrokerError(f"Kafka did not acknowledge a write to {names} within {self._patience} s") from None
+
+    @asynccontextmanager
+    async def producer(self) -> AsyncIterator[_Producer]:
+        async with self._renewing:
+            if not self._producer or self._producer.records_left <= 0:
+                stack, spent = AsyncExitStack(), self._producer
+                client = await stack.enter_async_context(connection.producer(self._settings, self._limit))
+                self._producer = _Producer(client, stack.aclose, self._records_per_producer)
+                if spent and not spent.users:
+                    await spent.close()
+            producer = self._producer
+        producer.users += 1
+        try:
+            yield producer
+        finally:
+            producer.users -= 1
+            if producer is not self._producer and not producer.users:
+                await producer.close()
+
+    async def aclose(self) -> None:
+        if self._producer:
+            await self._producer.close()
+
+    async def _send(self, producer: _Producer, records: _ByPartition, *, may_retry: bool) -> _ByPartition:
+        """Gives what must be sent again, by another producer: of a partition, all from its first failed batch on."""
+        # All is queued before anything is awaited, so that one request to each broker can carry it.
+        queued = []
+        for where, unsent in records.items():
+            producer.records_left -= len(unsent)
+            start = 0
+            for batch in _batches(producer.client, unsent):
+                queued.append((where, start, batch.record_count(), await _queue(producer.client, batch, *where)))
+                start += batch.record_count()
+        results = await asyncio.gather(*(delivery for *_, delivery in queued), return_exceptions=True)
+
+        again: _ByPartition = {}
+        for (where, start, count, _), result in zip(queued, results, strict=True):
+            if isinstance(result, _FORGOTTEN) and may_retry:
+                producer.records_left = 0
+                again.setdefault(where, records[where][start:])
+            elif isinstance(result, errors.KafkaError):
+                raise _refusal(where[0], result) from result
+            elif isinstance(result, BaseException):
+                raise result
+            elif self.on_delivery:
+                self.on_delivery(result.topic_partition, result.offset, count)
+        return again
+
+
+@asynccontextmanager
+async def sender(
+    settings: Settings,
+    limit: int = connection.MAX_RECORD_BYTES,
+    patience: float | None = DELIVERY_SECONDS,
+    records_per_producer: int = RECORDS_PER_PRODUCER,
+) -> AsyncIterator[Sender]:
+    """`limit` is the lowest max.message.bytes of its topics."""
+    async with aclosing(Sender(settings, limit, patience, records_per_producer)) as made:
+        async with made.producer():
+            pass  # a broker that refuses is named now
+        yield made
+
+
+def _batches(client: AIOKafkaProducer, records: list[_Unsent]) -> Iterator[BatchBuilder]:
+    now = int(time.time() * 1000)
+    batch = client.create_batch()
+    for key, value, headers in records:
+        if batch.append(timestamp=now, key=key, value=value, headers=list(headers)) is None:
+            yield batch
+            batch = client.create_batch()
+            batch.append(timestamp=now, key=key, value=value, headers=list(headers))
+    yield batch
+
+
+async def _queue(client: AIOKafkaProducer, batch: BatchBuilder, topic: str, partition: int) -> Any:
+    """The future of the batch's delivery."""
+    while True:
+        try:
+            return await client.send_batch(batch, topic, partition=partition)
+        except (errors.KafkaTimeoutError, errors.UnknownTopicOrPartitionError):
+            pass  # not queued: an earlier batch still waits for a broker, or none has yet told us where the topic is
         except errors.KafkaError as error:
-            raise BrokerError(f"cannot write to {topic}: {describe(error)}") from error
+            raise _refusal(topic, error) from error
 
-    def _batches(self, records: list[_Unsent]) -> Iterator[BatchBuilder]:
-        now = int(time.time() * 1000)
-        batch = self._producer.create_batch()
-        for key, value, headers in records:
-            if batch.append(timestamp=now, key=key, value=value, headers=list(headers)) is None:
-                yield batch
-                batch = self._producer.create_batch()
-                batch.append(timestamp=now, key=key, value=value, headers=list(headers))
-        yield batch
 
-    async def _queue(self, batch: BatchBuilder, topic: str, partition: int) -> Any:
-        """The future of the batch's delivery."""
-        while True:
-            # Not queued: an earlier batch still waits for a broker, or none has yet told us where the topic is.
-            with suppress(errors.KafkaTimeoutError, errors.UnknownTopicOrPartitionError):
-                return await self._producer.send_batch(batch, topic, partition=partition)
+def _refusal(topic: str, error: Exception) -> BrokerError:
+    return BrokerError(f"cannot write to {topic}: {connection.describe(error)}")

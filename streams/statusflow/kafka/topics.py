@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from aiokafka import errors
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.protocol.metadata import MetadataRequest
 
-from statusflow.errors import StatusflowError
-from statusflow.kafka import connection
+from statusflow.kafka import connection, creating
+from statusflow.kafka.creating import Plan
+from statusflow.kafka.creating import TopicError as TopicError
 from statusflow.settings import Settings
 
 DEFAULT_PARTITIONS = 8
@@ -29,10 +31,6 @@ _COMPACTED = {"cleanup.policy": "compact", "segment.ms": str(_HOUR_MS)}
 _REPAIRABLE = {**_COMPACTED, "min.compaction.lag.ms": str(_HOUR_MS)}
 # These hold text of a size that the cluster chooses. All else fits Kafka's default limit.
 _WHOLE_OBJECTS = {"max.message.bytes": str(connection.MAX_RECORD_BYTES)}
-
-
-class TopicError(StatusflowError):
-    """A topic is missing or set up wrongly."""
 
 
 class MissingTopic(TopicError):
@@ -86,12 +84,13 @@ class Topic:
     partitions: int
     replication: int
     config: Mapping[str, str] = field(default_factory=dict)
+    """A managed Kafka may leave any setting out."""
     created: bool = False
 
     @property
     def max_bytes(self) -> int:
         """Of a record, and of a batch of them."""
-        return min(int(self.config["max.message.bytes"]), connection.MAX_RECORD_BYTES)
+        return min(int(self.config.get("max.message.bytes", DEFAULT_MAX_BYTES)), connection.MAX_RECORD_BYTES)
 
 
 async def ensure(
@@ -103,15 +102,16 @@ async def ensure(
 ) -> dict[str, Topic]:
     """Creates those of `names` that are missing, and refuses any that is wrong. `counts` are for new ones."""
     topics = topics or Topics(settings.prefix)
-    wanted = {name: config for name, config in topics.configs().items() if name in names}
+    wanted = [name for name in topics.configs() if name in names]
     async with connection.admin(settings) as admin:
-        found = await _describe(admin, list(wanted))
+        found = await _describe(admin, wanted)
         _check(settings, topics, found)
         if missing := [name for name in wanted if name not in found]:
             if not create:
                 raise TopicError(f"missing: {', '.join(missing)}. `statusflow topics` creates them")
-            await _create(admin, settings, topics, {name: wanted[name] for name in missing}, counts or {})
-            found = await _await_leaders(admin, list(wanted))
+            replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
+            await creating.create(admin, plans(settings, topics, missing, replication, counts or {}))
+            found = await _await_leaders(admin, wanted)
             # Another process may have been quicker, with other settings.
             _check(settings, topics, found)
     return {
@@ -140,9 +140,10 @@ async def partition_counts(settings: Settings, *names: str) -> dict[str, int]:
     return {name: len(found[name]) for name in names}
 
 
-async def partitions_of(admin: AIOKafkaAdminClient, names: Container[str] | None) -> dict[str, list[dict[str, Any]]]:
-    # Asking by name would make a broker with auto.create.topics.enable create the topic, with the wrong settings.
-    listed = (topic for topic in await admin.describe_topics() if names is None or topic["topic"] in names)
+async def partitions_of(admin: AIOKafkaAdminClient, names: Collection[str] | None) -> dict[str, list[dict[str, Any]]]:
+    # `describe_topics` would make a broker with auto.create.topics.enable create them, with the wrong settings.
+    request = MetadataRequest(None if names is None else list(names), allow_auto_topic_creation=False)
+    listed = (await admin._send_request(request)).to_object()["topics"]
     return {topic["topic"]: topic["partitions"] for topic in listed if topic["partitions"]}
 
 
@@ -156,18 +157,14 @@ async def _describe(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, T
                 continue  # just created, and this broker has yet to hear of it
             if code:
                 raise errors.for_code(code)(name)
-            config = {entry[0]: entry[1] for entry in entries}
+            config = {entry[0]: entry[1] for entry in entries if entry[1] is not None}
             found[name] = Topic(len(partitions[name]), len(partitions[name][0]["replicas"]), config)
     return found
 
 
-async def _create(
-    admin: AIOKafkaAdminClient,
-    settings: Settings,
-    topics: Topics,
-    missing: dict[str, dict[str, str]],
-    counts: Mapping[str, int],
-) -> None:
+def plans(
+    settings: Settings, topics: Topics, names: Iterable[str], replication: int, counts: Mapping[str, int]
+) -> list[Plan]:
     table = settings.partitions or DEFAULT_PARTITIONS
     single = (
         topics.metrics,
@@ -178,16 +175,8 @@ async def _create(
         topics.freshness,
     )
     counts = {topics.events: settings.input_partitions or table, **dict.fromkeys(single, 1), **counts}
-    replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
     shared = {"min.insync.replicas": "2" if replication > 2 else "1"}
-
-    new = [
-        NewTopic(name, counts.get(name, table), replication, topic_configs=config | shared)
-        for name, config in missing.items()
-    ]
-    for name, code, *message in (await admin.create_topics(new)).topic_errors:
-        if code and code != errors.TopicAlreadyExistsError.errno:
-            raise TopicError(f"cannot create {name}: {connection.describe(errors.for_code(code)(*message))}")
+    return [Plan(name, counts.get(name, table), replication, topics.configs()[name] | shared) for name in names]
 
 
 async def _await_leaders(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, Topic]:
@@ -202,7 +191,8 @@ async def _await_leaders(admin: AIOKafkaAdminClient, names: list[str]) -> dict[s
 def _check(settings: Settings, topics: Topics, found: dict[str, Topic]) -> None:
     problems = []
     for name, topic in found.items():
-        wanted, policy = topics.configs()[name]["cleanup.policy"], topic.config.get("cleanup.policy", "")
+        wanted = topics.configs()[name]["cleanup.policy"]
+        policy = topic.config.get("cleanup.policy", wanted)
         # Only the latest message of a partition matters in `metrics`, so either policy will do.
         if policy != wanted and name != topics.metrics:
             harm = "would lose rows as they age" if wanted == "compact" else "would lose all but a key's last record"
@@ -214,11 +204,20 @@ def _check(settings: Settings, topics: Topics, found: dict[str, Topic]) -> None:
         raise TopicError("; ".join(problems))
 
 
-def warn_of_risks(topics: Topics, found: dict[str, Topic]) -> None:
+def risks(topics: Topics, found: dict[str, Topic]) -> list[str]:
     """Settings of topics that someone else made, which work until an unusual day."""
+    lines = []
+    if untold := [name for name, topic in found.items() if "cleanup.policy" not in topic.config]:
+        lines.append(f"Kafka does not tell the cleanup.policy of {', '.join(untold)}: compare with `topics --print`")
     for name in (topics.changelog, topics.current):
-        if int(found[name].config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
-            log.warning("%s: set min.compaction.lag.ms=%d, or a frozen worker's stale write can win", name, _HOUR_MS)
+        if int(found[name].config.get("min.compaction.lag.ms", _HOUR_MS)) < _HOUR_MS:
+            lines.append(f"{name}: set min.compaction.lag.ms={_HOUR_MS}, or a frozen worker's stale write can win")
     for name in (*topics.of_table, topics.current, topics.changes, topics.revisions):
         if found[name].max_bytes < DEFAULT_MAX_BYTES:
-            log.warning("%s: set max.message.bytes=%d, or a very large root stops the worker", name, DEFAULT_MAX_BYTES)
+            lines.append(f"{name}: set max.message.bytes={DEFAULT_MAX_BYTES}, or a very large root stops the worker")
+    return lines
+
+
+def warn_of_risks(topics: Topics, found: dict[str, Topic]) -> None:
+    for line in risks(topics, found):
+        log.warning("%s", line)

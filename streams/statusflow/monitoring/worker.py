@@ -63,6 +63,7 @@ class WorkerMetrics:
         self._dead_letters = counter("dead_letters", "Rejected input events.", "reason")
         self._facts = counter("facts", "Facts and ticks: applied, dropped as not newer, or replayed.", "outcome")
         self._went_back = counter("versions_went_back", "Events dropped for a lower version than before.", "cluster")
+        self._expired = counter("expired_records", "Records that Kafka removed before they were read.", "topic")
         self._warned: dict[str, float] = {}
         self._repairs = counter("repairs", "Records written again after another worker's stale write.", "topic")
         self._transitions = counter("transitions", "Announced changes, initial ones aside.", *_KIND, "from", "to")
@@ -125,6 +126,9 @@ class WorkerMetrics:
 
     def recovered(self, seconds: float) -> None:
         self._recovery.set(seconds)
+
+    def expired(self, topic: str, count: int) -> None:
+        self._expired.labels(topic).inc(count)
 
     def repaired(self, topic: str, count: int) -> None:
         self._repairs.labels(topic).inc(count)

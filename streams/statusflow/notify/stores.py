@@ -11,8 +11,8 @@ from typing import Any
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 
 from statusflow.errors import StatusflowError
-from statusflow.kafka import connection, reading, topics
-from statusflow.kafka.sending import Outgoing, Sender
+from statusflow.kafka import connection, reading, sending, topics
+from statusflow.kafka.sending import Outgoing
 from statusflow.settings import Settings
 from statusflow.tasks import together
 
@@ -75,8 +75,7 @@ async def _lead(settings: Settings, topic: str, limit: int, work: Work) -> None:
     async with reading.reader(settings, topic) as consumer:
         async for batch in reading.read_until(consumer):
             latest.update((record.key, record.value) for record in batch)
-    async with connection.producer(settings, limit) as producer:
-        sender = Sender(producer, patience=None)
+    async with sending.sender(settings, limit, patience=None) as sender:
 
         async def write(rows: Mapping[str, bytes | None]) -> None:
             outgoing = Outgoing()

@@ -17,6 +17,8 @@ from contextlib import suppress
 from statusflow.envelopes.events import Heartbeat, Rejected
 from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import feeding, reading, sending, topics
+from statusflow.kafka.offsets import Offsets, retrying
+from statusflow.kafka.topic_watch import TopicChanged, TopicWatch
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.failures import Backoff
 from statusflow.sources.kubernetes.inventory import Observation, decode_stub
@@ -60,15 +62,23 @@ class Collector:
         return None
 
     async def run(self) -> None:
-        """Until it is cancelled. Kafka must be there at the start; later it is waited for."""
+        """Until it is cancelled, or raises `TopicChanged`. Kafka must be there at the start; later it is waited for."""
         events = topics.Topics(self._settings.prefix).events
-        self._partitions = (await topics.ensure(self._settings, events, self._topic))[self._topic].partitions
-        await self._restore()
-        publishing = asyncio.ensure_future(self._publish())
-        try:
-            await together(self._source.run(), _outcome(publishing), self._warn_when_slow())
-        finally:
-            await self._finish(publishing)
+        found = await topics.ensure(self._settings, events, self._topic)
+        self._partitions = found[self._topic].partitions
+        async with Offsets.connect(self._settings) as offsets:
+            # What a deleted topic held unread is lost, and only a fresh list makes up for it.
+            watch = TopicWatch(offsets, {name: topic.partitions for name, topic in found.items()}, read=found)
+            await retrying(watch.look)
+            await self._restore()
+            publishing = asyncio.ensure_future(self._publish())
+            try:
+                await together(self._source.run(), _outcome(publishing), self._warn_when_slow(), watch.keep_looking())
+            except TopicChanged:
+                publishing.cancel()
+                raise
+            finally:
+                await self._finish(publishing)
 
     async def _restore(self) -> None:
         latest: dict[bytes, bytes] = {}
@@ -159,9 +169,9 @@ class Collector:
                 log.info("Kafka takes writes again")
             warned = slow
 
-    async def _finish(self, publishing: "asyncio.Future[None]") -> None:
+    async def _finish(self, publishing: "asyncio.Task[None]") -> None:
         """The watches have stopped. What they heard still goes out, if Kafka is quick about it."""
-        if not publishing.done():
+        if not (publishing.done() or publishing.cancelling()):
             if self._source.backlog.size:
                 self._idle.clear()
             with suppress(TimeoutError):

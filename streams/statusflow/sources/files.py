@@ -6,12 +6,14 @@ import io
 import json
 import re
 import sys
+import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from statusflow.engine import dates
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import Decoded, Rejected
 from statusflow.errors import UsageError
@@ -39,6 +41,13 @@ def total_size(paths: Sequence[str]) -> int | None:
             raise UsageError(f"{path}: {'is a folder; name the files in it' if file.is_dir() else 'no such file'}")
         sizes.append(file.stat().st_size if path != "-" and file.is_file() else None)
     return None if None in sizes else sum(filter(None, sizes))
+
+
+def replayable(documents: Iterable[Document], warn: Callable[[str], None]) -> Iterator[Document]:
+    """For a reader whose clock is the events' own times."""
+    placed = (((document.file, document.line), document.items) for document in documents)
+    for place, items in dates.believable(placed, time.time(), lambda at, text: warn(f"{at[0]}:{at[1]}: {text}")):
+        yield Document(*place, items)
 
 
 def read(paths: Sequence[str], on_progress: Callable[[int], None] = lambda _: None) -> Iterator[Document]:

@@ -15,8 +15,8 @@ from aiokafka import TopicPartition, errors
 from statusflow.engine import formats
 from statusflow.engine.rows import CHECKPOINT_KEY
 from statusflow.errors import BrokerError
-from statusflow.kafka import connection, reading, topics
-from statusflow.kafka.sending import Outgoing, Sender
+from statusflow.kafka import connection, reading, sending, topics
+from statusflow.kafka.sending import Outgoing
 from statusflow.kafka.topics import FIRST_MARKED, Topic, TopicError, Topics
 from statusflow.settings import Settings
 from statusflow.table.layout import Layout
@@ -142,8 +142,8 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
     outgoing = Outgoing()
     # Under a key of its own, so that compaction keeps them all.
     outgoing.add(Topics(settings.prefix).generations, 0, uuid.uuid4().hex.encode(), msgspec.json.encode(marker))
-    async with connection.producer(settings) as producer:
-        await Sender(producer).deliver(outgoing)
+    async with sending.sender(settings) as sender:
+        await sender.deliver(outgoing)
     return await latest(settings) or marker
 
 
@@ -166,7 +166,7 @@ async def find(settings: Settings) -> Generation:
     return await with_topics(settings, winner)
 
 
-async def inspect(settings: Settings, *, create: bool) -> Generation:
+async def inspect(settings: Settings, *, create: bool, for_all: bool = True) -> Generation:
     """For an administrator, who may create topics but need not be allowed to read or write them."""
     try:
         marker, _ = await _stored_or_first(settings)
@@ -177,7 +177,12 @@ async def inspect(settings: Settings, *, create: bool) -> Generation:
         log.warning("This user may not read the markers, so only a worker can tell if the table was grown by hand")
         existing = await topics.existing(settings)
         marker = _first_marker(settings, existing, max(_generations(settings, existing), default=None))
-    return await with_topics(settings, marker, create=create, for_all=True)
+    return await with_topics(settings, marker, create=create, for_all=for_all)
+
+
+def likely_topics(settings: Settings, existing: dict[str, int]) -> Topics:
+    """By their names alone, for one who may not be allowed to read the markers."""
+    return Topics(settings.prefix, max(_generations(settings, existing), default=FIRST_MARKED))
 
 
 def _tell_of_other_generations(settings: Settings, marker: Marker, existing: dict[str, int]) -> None:

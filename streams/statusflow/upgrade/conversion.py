@@ -24,7 +24,7 @@ from statusflow.engine.judging import Judge
 from statusflow.engine.partition import Partition
 from statusflow.engine.routing import origin_of
 from statusflow.engine.rows import Checkpoint, ShardRow, StatusRow
-from statusflow.kafka import connection, reading, topics
+from statusflow.kafka import connection, reading, sending, topics
 from statusflow.kafka.offsets import Offsets, attempt
 from statusflow.kafka.reading import Batch
 from statusflow.kafka.sending import Outgoing, Sender
@@ -52,16 +52,16 @@ async def make_ready(settings: Settings, judge: Judge, generation: Generation) -
         _check_source(settings, generation.marker, await topics.existing(settings))
         async with AsyncExitStack() as stack:
             offsets = await stack.enter_async_context(Offsets.connect(settings))
-            producer = await stack.enter_async_context(connection.producer(settings, generation.max_batch_bytes))
+            sender = await stack.enter_async_context(sending.sender(settings, generation.max_batch_bytes))
             if generation.marker.seal:
                 reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
-                committer = Committer(generation.layout, Sender(producer).deliver)
+                committer = Committer(generation.layout, sender.deliver)
                 await _Conversion(settings, judge, generation.marker, generation.marker.seal, reader, committer).run()
                 ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
                 marker = await generations.propose(settings, ready)
                 log.info("%s", generations.no_longer_used(ready.source_topics(settings.prefix)))
             else:
-                marker = await _seal(settings, generation.marker, offsets, Sender(producer))
+                marker = await _seal(settings, generation.marker, offsets, sender)
         generation = await generations.with_topics(settings, marker)
     return generation
 

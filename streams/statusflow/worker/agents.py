@@ -8,11 +8,14 @@ from statusflow.monitoring.worker import WorkerMetrics
 from statusflow.table.commit import Committer
 from statusflow.table.resolving import Resolving
 from statusflow.worker import faust_hooks
+from statusflow.worker.expired import ExpiredRecords
 from statusflow.worker.flow import Work
 from statusflow.worker.routing import Routing
 
 
-def add_agents(app: faust_hooks.App, routing: Routing, committer: Committer, metrics: WorkerMetrics) -> None:
+def add_agents(
+    app: faust_hooks.App, routing: Routing, committer: Committer, expired: ExpiredRecords, metrics: WorkerMetrics
+) -> None:
     """Faust would acknowledge an event even when its agent fails, and restart the agent.
 
     So the committer keeps the positions instead, and a failure goes to the listener, which ends the process.
@@ -28,11 +31,13 @@ def add_agents(app: faust_hooks.App, routing: Routing, committer: Committer, met
     async def route(stream: AsyncIterable[Work]) -> None:
         async for work in stream:
             async with app.listener.guarded(), flow.admit(work, flow.input_lock) as batches:
+                expired.note(batches)
                 await routing.handle(batches)
 
     async def resolve(stream: AsyncIterable[Work]) -> None:
         async for work in stream:
             async with app.listener.guarded(), flow.admit(work, flow.table_lock) as batches:
+                expired.note(batches)
                 outcomes = await resolving.handle(batches)
                 metrics.resolved(outcomes.facts, outcomes.went_back)
 

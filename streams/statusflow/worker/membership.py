@@ -10,9 +10,12 @@ from aiokafka import TopicPartition, errors
 
 from statusflow.errors import StatusflowError
 from statusflow.kafka.offsets import Offsets, retrying
+from statusflow.kafka.reading import Stalled
+from statusflow.kafka.topic_watch import TopicWatch
+from statusflow.kafka.topics import Topics
 from statusflow.table.commit import Committer
-from statusflow.table.generations import Marker, check_partitions
 from statusflow.table.resolving import resumption
+from statusflow.worker.expired import ExpiredRecords
 from statusflow.worker.faust_hooks import App
 
 _COMMIT_SECONDS = 10
@@ -24,12 +27,19 @@ class Membership:
     """Implements `faust_hooks.Listener`."""
 
     def __init__(
-        self, app: App, marker: Marker, offsets: Offsets, committer: Committer, on_recovery: Callable[[float], None]
+        self,
+        app: App,
+        offsets: Offsets,
+        committer: Committer,
+        watch: TopicWatch,
+        expired: ExpiredRecords,
+        on_recovery: Callable[[float], None],
     ) -> None:
         self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self.partitions: set[TopicPartition] = set()
         self._app, self._flow, self._table, self._topics = app, app.flow, app.table, app.topic_names
-        self._marker, self._offsets, self._committer, self._on_recovery = marker, offsets, committer, on_recovery
+        self._offsets, self._committer, self._on_recovery = offsets, committer, on_recovery
+        self._watch, self._expired = watch, expired
         self._committed: dict[TopicPartition, int] = {}
         self._taking_over: asyncio.Task[None] | None = None
         self._assigned_at = 0.0
@@ -72,7 +82,10 @@ class Membership:
             if self.failure.done() or not positions or (positions == committed and not even_if_unchanged):
                 return False
             try:
-                await asyncio.wait_for(self._app.commit_positions(positions), _COMMIT_SECONDS)
+                async with asyncio.timeout(_COMMIT_SECONDS):
+                    # A position in a log that was replaced would skip the new one's first records, for good.
+                    await self._watch.check(positions)
+                    await self._app.commit_positions(positions)
             except (errors.GroupAuthorizationFailedError, errors.TopicAuthorizationFailedError):
                 raise
             except (errors.KafkaError, errors.IllegalStateError, TimeoutError) as error:
@@ -90,28 +103,32 @@ class Membership:
             log.info("Ready: partitions %s, %d rows, recovered in %.1f s", owned, len(self._table), seconds)
 
     async def _finish_restoring(self) -> None:
-        # Growing a topic rebalances the group, so a running worker gets here too.
-        check_partitions(self._marker, await self._offsets.partition_counts(*self._topics.of_table))
+        # Growing or deleting a topic rebalances the group, so a running worker gets here too.
+        await self._watch.look()
+        if self._watch.missing:
+            raise Stalled(f"{self._watch.missing} is missing")
         commits = await self._offsets.committed()
         replay_from = {n: commits.get(TopicPartition(self._topics.facts, n), 0) for n in self._table.owned}
         for number, owned in self._table.owned.items():
             await owned.finish_restoring(replay_from[number])
-        await self._check_topics(commits)
+        await self._check_facts()
+        # A table with rows has read before, even if the group's offsets are gone.
+        unknown = dict.fromkeys(self.partitions if len(self._table) else (), 0)
+        self._expired.resume(unknown | commits)
         async with self._flow.table_lock:
             for number, owned in self._table.owned.items():
                 await self._committer.commit(resumption(owned.rows.statuses.values(), replay_from[number]))
 
-    async def _check_topics(self, commits: dict[TopicPartition, int]) -> None:
-        """Two accidents that would otherwise lose changes without a word."""
-        streams = [where for where in self.partitions if where.topic != self._topics.changelog]
-        ends, beginnings = await self._offsets.ends(streams), await self._offsets.beginnings(streams)
-        for number, owned in self._table.owned.items():
-            end = ends[TopicPartition(self._topics.facts, number)]
-            if any(row.offset >= end for row in owned.rows.rows()):
-                raise StatusflowError(
-                    f"{self._topics.changelog} holds rows that are ahead of {self._topics.facts}, which must have been "
-                    "deleted or truncated. Stop the workers and delete both topics, then feed or list everything again"
-                )
-        for where, beginning in beginnings.items():
-            if (gone := beginning - commits.get(where, beginning)) > 0:
-                log.error("%s[%d]: %d records expired unread. Feed or list everything again", *where, gone)
+    async def _check_facts(self) -> None:
+        ends = await self._offsets.ends([TopicPartition(self._topics.facts, number) for number in self._table.owned])
+        for where, end in ends.items():
+            if any(row.offset >= end for row in self._table.owned[where.partition].rows.rows()):
+                raise facts_lost(self._topics)
+
+
+def facts_lost(topics: Topics) -> StatusflowError:
+    """Rows hold offsets, so new facts would pass for old ones and be dropped."""
+    return StatusflowError(
+        f"{topics.changelog} holds rows that are ahead of {topics.facts}, which must have been deleted or truncated. "
+        "Stop the workers and delete both topics, then feed or list everything again"
+    )

@@ -1,7 +1,8 @@
 """Every private name of Faust and aiokafka that statusflow reads, sets or overrides.
 
 They are why both are pinned exactly. A test fails if one of them goes, or if the source uses one that is not listed.
-All are used in `faust_hooks`, but for the producer's, which `kafka.connection` needs without Faust.
+They are used in `faust_hooks` and `fetching`; the producer's in `kafka.connection`, and the admin's in `kafka.topics`
+and `doctor.acls`.
 """
 
 PRIVATE_NAMES: dict[str, tuple[str, ...]] = {
@@ -18,4 +19,9 @@ PRIVATE_NAMES: dict[str, tuple[str, ...]] = {
     "aiokafka.consumer.group_coordinator:GroupCoordinator": ("_pending_exception",),
     "aiokafka.producer.producer:AIOKafkaProducer": ("_message_accumulator",),
     "aiokafka.producer.message_accumulator:MessageAccumulator": ("_batch_ttl",),
+    "aiokafka.admin.client:AIOKafkaAdminClient": ("_send_request",),
+    "aiokafka.consumer.fetcher:FetchResult": ("_partition_records", "_topic_partition", "_update_position"),
+    "aiokafka.consumer.fetcher:PartitionRecords": ("_records", "_tp", "_unpack_records"),
+    "aiokafka.record.default_records:_DefaultRecordBatchPy": ("_buffer", "_maybe_uncompress"),
+    "aiokafka.record.memory_records:_MemoryRecordsPy": ("_next_slice",),
 }

@@ -16,24 +16,26 @@ from aiokafka import TopicPartition, errors
 from statusflow.engine.intake import Rules
 from statusflow.engine.judging import Judge
 from statusflow.errors import BrokerError, StatusflowError, UsageError
-from statusflow.kafka import connection, topics
-from statusflow.kafka.offsets import Offsets, attempt
-from statusflow.kafka.sending import Sender
+from statusflow.kafka import connection, sending, topics
+from statusflow.kafka.offsets import Offsets, attempt, retrying
+from statusflow.kafka.topic_watch import TopicChanged, TopicWatch
 from statusflow.model import wire
 from statusflow.model.times import format_time
 from statusflow.monitoring import endpoints
 from statusflow.monitoring.labels import Labeller
 from statusflow.monitoring.worker import WorkerMetrics, WorkerState
+from statusflow.restarting import restart
 from statusflow.settings import Settings
 from statusflow.table import generations
 from statusflow.table.commit import Committer
 from statusflow.table.generations import Generation, Stage
 from statusflow.table.turn import Turn
-from statusflow.worker import faust_hooks
+from statusflow.worker import faust_hooks, fetching
 from statusflow.worker.agents import add_agents
+from statusflow.worker.expired import ExpiredRecords
 from statusflow.worker.flow import FlowControl
 from statusflow.worker.freshness import FreshnessReporter
-from statusflow.worker.membership import Membership
+from statusflow.worker.membership import Membership, facts_lost
 from statusflow.worker.partitions import OwnedPartitions
 from statusflow.worker.repair import Repair
 from statusflow.worker.routing import Routing
@@ -69,7 +71,7 @@ class Worker:
             from statusflow.upgrade.conversion import make_ready
 
             generation = self._generation = await make_ready(settings, self._judge, generation)
-        await self._join(generation, [TopicPartition(name, n) for name, count in counts.items() for n in range(count)])
+        await self._join(generation, counts)
 
     def _not_ready(self) -> str | None:
         if self._watchdog:
@@ -77,25 +79,34 @@ class Worker:
         # A rolling update stops the old workers only once the new are ready, and the conversion waits for that.
         return "joining the group" if self._generation.marker.stage is Stage.READY else None
 
-    async def _join(self, generation: Generation, inputs: list[TopicPartition]) -> None:
-        settings, metrics, stack = self._settings, self._metrics, self._clients
+    async def _join(self, generation: Generation, input_counts: dict[str, int]) -> None:
+        settings, metrics, stack, names = self._settings, self._metrics, self._clients, generation.names
+        inputs = [TopicPartition(name, number) for name, count in input_counts.items() for number in range(count)]
         offsets = await stack.enter_async_context(Offsets.connect(settings))
+        counts = {name: topic.partitions for name, topic in generation.found.items()} | input_counts
+        watch = TopicWatch(offsets, counts, read=[*input_counts, *names.of_table, names.current])
+        await retrying(watch.look)
+        expired = ExpiredRecords(offsets, metrics.expired)
+        for name in (*input_counts, names.facts):
+            metrics.expired(name, 0)
         reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
-        sender = Sender(await stack.enter_async_context(connection.producer(settings, generation.max_batch_bytes)))
+        sender = await stack.enter_async_context(sending.sender(settings, generation.max_batch_bytes))
         committer = self._committer = Committer(generation.layout, sender.deliver)
 
         flow = FlowControl()
         app = self._app = faust_hooks.App(
             settings, generation.names, flow, OwnedPartitions(self._judge, self._labeller)
         )
-        app.listener = self._membership = Membership(app, generation.marker, offsets, committer, metrics.recovered)
+        app.listener = self._membership = Membership(app, offsets, committer, watch, expired, metrics.recovered)
         freshness = FreshnessReporter(inputs, flow, offsets, committer)
-        add_agents(app, Routing(settings, self._rules, committer, metrics, freshness.note), committer, metrics)
+        add_agents(app, Routing(settings, self._rules, committer, metrics, freshness.note), committer, expired, metrics)
         repair = Repair(app, self._membership, offsets, reader, committer, metrics)
         sender.on_delivery = repair.note_delivery
-        self._watchdog = Watchdog(app, self._membership, offsets, committer)
+        self._watchdog = Watchdog(app, self._membership, offsets, committer, watch)
 
         self._once(app.start)
+        self._once(watch.keep_looking)
+        self._every(1, expired.tell)
         self._every(0.5, self._check_app)
         self._every(1, self._commit)
         self._every(2, self._watchdog.look)
@@ -119,6 +130,8 @@ class Worker:
             task.cancel()
         # Whatever comes of it: without a goodbye the group only takes longer to notice.
         await asyncio.wait([asyncio.gather(self._app.leave_group(), return_exceptions=True)], timeout=5)
+        if isinstance(error, TopicChanged) and error.is_new and error.topic == self._generation.names.facts:
+            raise facts_lost(self._generation.names)
         if error:
             raise error
 
@@ -184,6 +197,10 @@ async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowErro
             starting.result()
             await worker.run_until(stop)
         code = 0
+    except TopicChanged as change:
+        if not stop.is_set():
+            restart(change)  # as after a crash, for which all is made
+        code = 0
     except StatusflowError as error:
         code = fail(error)
     except errors.KafkaError as error:
@@ -202,4 +219,5 @@ def run_worker(settings: Settings, rules: Rules, fail: Callable[[StatusflowError
     # The table is many long-lived objects, and rows form no cycles. By default they would be walked again and again.
     gc.freeze()
     gc.set_threshold(50_000, 20, 50)
+    fetching.mend()
     asyncio.run(_main(settings, rules, fail))

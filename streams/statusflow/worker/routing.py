@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
-from statusflow.engine.intake import Intake, Rules
+from statusflow.engine.intake import INTERNAL_ERROR, Intake, Rules
 from statusflow.engine.routing import Receipt, origin_of
-from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH, decode
+from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH, abridged, decode
 from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
 from statusflow.kafka.reading import Batch
 from statusflow.model import wire
@@ -21,6 +21,8 @@ from statusflow.monitoring.worker import WorkerMetrics
 from statusflow.settings import Settings
 from statusflow.table.commit import Committer
 from statusflow.table.turn import Turn
+from statusflow.worker.fetching import MAX_BATCH_BYTES, UNREADABLE
+from statusflow.worker.mistakes import Mistakes
 
 _LOG_APPEND_TIME = 1
 _RECORDS_AT_ONCE = 500
@@ -53,6 +55,7 @@ class Routing:
         self._intake = Intake(settings.policy(), rules)
         self._registry, self._blocks = rules.registry, rules.blocks
         self._settings = settings
+        self._mistakes = Mistakes(settings.max_internal_errors)
         self._committer = committer
         self._metrics = metrics
 
@@ -87,6 +90,7 @@ class Routing:
             headers = {name.lower(): (value or b"").decode(errors="replace") for name, value in record.headers}
             receipt = Receipt(headers.get("cluster") or default_cluster, received, origin, record.offset)
 
+            rejections: list[Rejected] = []
             for item in self._registry.children_first(_decoded(record.value, headers)):
                 taken = self._intake.take(item, receipt)
                 if isinstance(taken, list):
@@ -95,7 +99,9 @@ class Routing:
                 elif isinstance(taken, Rejected):
                     progress.outcomes["rejected"] += 1
                     progress.rejections[taken.reason] += 1
-                    progress.turn.dead_letters.append(_dead_letter(record, received, taken))
+                    rejections.append(taken)
+                    if taken.reason == INTERNAL_ERROR and isinstance(item, WatchEvent):
+                        self._mistakes.note(item, taken, now)
                 else:
                     progress.outcomes["skipped"] += 1
                 if isinstance(item, WatchEvent):
@@ -106,11 +112,16 @@ class Routing:
                 elif isinstance(item, Heartbeat):
                     cluster, happened = item.cluster or receipt.cluster, min(item.time or received, received)
                     progress.beats.append(replace(item, cluster=cluster, time=happened))
+            if rejections:
+                progress.turn.dead_letters += (_dead_letter(record, received, one) for one in abridged(rejections))
 
 
 def _decoded(value: bytes | None, headers: Mapping[str, str]) -> list[Decoded]:
     if value is None:
         return [Skipped("tombstone")]
+    if UNREADABLE in headers:
+        size = f"{MAX_BATCH_BYTES >> 20} MiB"
+        return [Rejected("TooLarge", f"the batch that ends here is damaged, or unpacks to more than {size}")]
     if len(headers.get("cluster", "")) > MAX_CLUSTER_LENGTH:
         return [Rejected("InvalidField", f"the header `cluster` is longer than {MAX_CLUSTER_LENGTH} characters")]
     return decode(value, headers)

@@ -8,6 +8,7 @@ from aiokafka import TopicPartition
 
 from statusflow.errors import StatusflowError
 from statusflow.kafka.offsets import Offsets, attempt
+from statusflow.kafka.topic_watch import TopicWatch
 from statusflow.table.commit import Committer
 from statusflow.worker.faust_hooks import App
 from statusflow.worker.membership import Membership
@@ -19,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 class Watchdog:
-    def __init__(self, app: App, membership: Membership, offsets: Offsets, committer: Committer) -> None:
+    def __init__(
+        self, app: App, membership: Membership, offsets: Offsets, committer: Committer, watch: TopicWatch
+    ) -> None:
+        self._watch = watch
         self._topics, self._flow, self._table = app.topic_names, app.flow, app.table
         self._membership, self._offsets, self._handled = membership, offsets, committer.handled
         self._ends: dict[TopicPartition, int] = {}
@@ -29,6 +33,8 @@ class Watchdog:
 
     def not_ready(self) -> str | None:
         now = time.monotonic()
+        if self._watch.missing:
+            return f"the topic {self._watch.missing} is missing"
         if now - self._answered > NOT_READY_AFTER:
             return "Kafka does not answer"
         if not self._flow.is_open:

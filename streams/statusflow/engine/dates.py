@@ -1,0 +1,67 @@
+"""Keeps one wrongly dated object from being a recording's clock, which would fire every other root's timers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from statusflow.engine.local import timed
+from statusflow.envelopes.events import Decoded, WatchEvent
+from statusflow.model.times import format_time
+
+LEAP_SECONDS = 86400
+_MOST_HELD = 100
+
+Place = TypeVar("Place")
+
+
+def believable(
+    documents: Iterable[tuple[Place, list[Decoded]]], now: float, warn: Callable[[Place, str], None]
+) -> Iterator[tuple[Place, list[Decoded]]]:
+    """The same documents. An event that is over a day ahead of the rest gets their time, with a warning.
+
+    An envelope's time may leap, as after a pause in the recording, so the next object decides. The times within
+    objects come in any order, as a list gives them, and are only known to be wrong if they lie in the future.
+    """
+    clock, future = 0.0, now + LEAP_SECONDS
+    held: list[tuple[Place, list[Decoded]]] = []
+
+    def set_back(place: Place, items: list[Decoded], beyond: float, to: float) -> None:
+        for event in _events(items):
+            if event.time and event.time > beyond:
+                name = f"{event.group_kind[1]} {event.metadata.name}"
+                warn(place, f"{name} is dated {format_time(event.time)}, far ahead of the rest; it is given their time")
+                event.time = to
+
+    def release(rest: float | None) -> Iterator[tuple[Place, list[Decoded]]]:
+        """`rest` is where the other events stand."""
+        nonlocal clock
+        for place, items in held:
+            if rest:
+                set_back(place, items, max(clock, rest) + LEAP_SECONDS, clock or rest)
+            clock = max(clock, _latest(items))
+            yield place, items
+        held.clear()
+
+    for place, items in documents:
+        is_stamped = any(event.time for event in _events(items))
+        items, _ = timed(items)
+        if held and _latest(items) and (_names(items) != _names(held[0][1]) or len(held) >= _MOST_HELD):
+            yield from release(_latest(items))
+        if not is_stamped and 0 < (rest := max(clock, _latest(items, before=future))) <= future:
+            set_back(place, items, future, rest)
+        leaps = _latest(items) > clock + LEAP_SECONDS and is_stamped if clock else _latest(items) > future
+        held.append((place, items))
+        if (len(held) == 1 and not leaps) or len(held) > _MOST_HELD:
+            yield from release(None)
+    yield from release(clock if held and clock <= future < _latest(held[0][1]) else None)
+
+
+def _events(items: list[Decoded]) -> Iterator[WatchEvent]:
+    return (item for item in items if isinstance(item, WatchEvent))
+
+
+def _latest(items: list[Decoded], before: float = float("inf")) -> float:
+    return max((event.time for event in _events(items) if event.time and event.time <= before), default=0)
+
+
+def _names(items: list[Decoded]) -> set[tuple[str | None, str | None]]:
+    return {(event.metadata.name, event.metadata.uid) for event in _events(items)}

@@ -1,0 +1,104 @@
+"""Tokens for SASL OAUTHBEARER: from an OIDC issuer by client credentials, or signed for Amazon MSK.
+
+aiokafka asks for one with each new connection. A broker ends a connection whose token has run out, and the client then
+makes another.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from aiokafka import errors
+from aiokafka.abc import AbstractTokenProvider
+
+from statusflow import oauth
+from statusflow.errors import UsageError
+from statusflow.settings import Settings, read_secret
+
+_RENEW_AT = 0.75
+"""Of a token's life."""
+_UNSTATED_SECONDS = 60
+_PAUSE_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+class NoToken(errors.KafkaConnectionError):  # type: ignore[misc]
+    """To aiokafka a broker that cannot be reached, which it tries again."""
+
+
+class Tokens(AbstractTokenProvider):  # type: ignore[misc]
+    """Serves all clients of a process, on whichever thread they run."""
+
+    def __init__(self, fetch: Callable[[], tuple[str, float]], extensions: dict[str, str]) -> None:
+        """`fetch` blocks, and gives a token with the seconds that it lasts."""
+        self._fetch, self._extensions = fetch, extensions
+        self._lock = threading.Lock()
+        self._token = self._trouble = ""
+        self._renew_at = self._ends_at = 0.0
+
+    async def token(self) -> str:
+        return await asyncio.to_thread(self._current)
+
+    def extensions(self) -> dict[str, str]:
+        return self._extensions
+
+    def _current(self) -> str:
+        with self._lock:
+            if time.time() >= self._renew_at:
+                self._renew()
+            if time.time() >= self._ends_at:
+                raise NoToken(self._trouble or "the token had run out when it came")
+            return self._token
+
+    def _renew(self) -> None:
+        now = time.time()
+        try:
+            self._token, seconds = self._fetch()
+        except (oauth.IssuerError, UsageError) as error:
+            if self._token and str(error) != self._trouble:
+                log.warning("Kafka's token cannot be renewed: %s", error)
+            self._trouble, self._renew_at = str(error), time.time() + _PAUSE_SECONDS
+        else:
+            self._trouble, self._renew_at, self._ends_at = "", now + seconds * _RENEW_AT, now + seconds
+
+
+_shared: dict[str, Tokens] = {}
+
+
+def provider(settings: Settings) -> Tokens:
+    secret = settings.sasl_password and settings.sasl_password.get_secret_value()
+    key = repr((secret, [value for name, value in settings if name.startswith(("sasl_", "oauth_", "aws_"))]))
+    if key not in _shared:
+        fetch = _of_msk(settings) if settings.sasl_mechanism == "AWS_MSK_IAM" else partial(_of_issuer, settings)
+        _shared[key] = Tokens(fetch, settings.sasl_extensions)
+    return _shared[key]
+
+
+def _of_issuer(settings: Settings) -> tuple[str, float]:
+    client = settings.sasl_username or "", read_secret(settings.sasl_password, settings.sasl_password_file) or ""
+    grant = {"grant_type": "client_credentials", "scope": settings.oauth_scope, "audience": settings.oauth_audience}
+    answer = oauth.Issuer(settings.oauth_ca_file).grant(settings.oauth_token_url or "", client, grant)
+    if not answer.access_token:
+        raise oauth.IssuerError("the issuer's answer holds no access_token")
+    stated = answer.expires_in or ((end := oauth.expiry_of(answer.access_token)) and end - time.time())
+    return answer.access_token, stated or _UNSTATED_SECONDS
+
+
+def _of_msk(settings: Settings) -> Callable[[], tuple[str, float]]:
+    try:
+        from aws_msk_iam_sasl_signer import MSKAuthTokenProvider as signer
+    except ImportError:
+        raise UsageError("AWS_MSK_IAM needs AWS's signer: pip install 'statusflow[msk]'") from None
+
+    def sign() -> tuple[str, float]:
+        try:
+            token, ends_at_ms = signer.generate_auth_token(settings.aws_region)
+        except Exception as error:  # botocore has many, and the signer adds an AttributeError for none at all
+            raise oauth.IssuerError(f"AWS's SDK gives no credentials to sign with ({type(error).__name__})") from None
+        return token, ends_at_ms / 1000 - time.time()
+
+    return sign

@@ -1,0 +1,14 @@
+"""Starts this process again in its own place, so that a supervisor sees no failure and none is needed."""
+
+import logging
+import os
+import sys
+from typing import NoReturn
+
+log = logging.getLogger(__name__)
+
+
+def restart(reason: object) -> NoReturn:
+    log.warning("%s. Starting again", reason)
+    sys.stderr.flush()
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
