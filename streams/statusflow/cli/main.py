@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from statusflow import garbage
 from statusflow.cli.text import report
 from statusflow.errors import StatusflowError
 from statusflow.release import VERSION
@@ -33,6 +34,7 @@ COMMANDS = {
         "collect": "Watch clusters, and send their events to the input topic. Metrics and probes are on port 6067.",
         "feed": "Send events to the input topic, keyed by object and without what may hold a secret.",
         "topics": "Create the topics that are missing, and check the others.",
+        "doctor": "Check a set-up from end to end, and give the remedy for each problem.",
         "repartition": "Give the table another number of partitions, once the workers have stopped.",
         "broker": "Run a local Apache Kafka for development. It needs Java 17+, and KAFKA_HOME or Maven.",
     },
@@ -82,6 +84,7 @@ def _about(
 def main(name: str = "statusflow") -> None:
     # Names from a cluster must not crash a terminal that cannot show them.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    garbage.collect_seldom()
     add_commands(next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None))
     try:
         try:

@@ -1,0 +1,79 @@
+"""Logs in to each cluster, and tries a list and a watch of each kind that `collect` or --direct would watch."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+
+from statusflow import rules
+from statusflow.doctor.findings import Finding, ok, problem, skipped, warning
+from statusflow.settings import Settings
+from statusflow.sources.kubernetes import credentials
+from statusflow.sources.kubernetes.api import METADATA_ONLY, Api
+from statusflow.sources.kubernetes.discovery import Discovery
+from statusflow.sources.kubernetes.failures import Failure, Reason
+from statusflow.sources.kubernetes.selection import Scope, Selection
+
+_AT_ONCE = 8
+_LOG_IN = "Log in so that `kubectl get namespaces` works, or choose other credentials with --kubeconfig or --context"
+_REACH = "Check the kubeconfig's server, CA and proxy-url, and HTTPS_PROXY and NO_PROXY"
+_GRANT = "Allow the verbs list and watch on them; in the Helm chart, with rbac.extraRules"
+
+
+async def check(settings: Settings) -> AsyncIterator[Finding]:
+    if not (settings.direct or settings.contexts or credentials.exist(settings)):
+        yield skipped("there is no kubeconfig or service account here. Run doctor also where `collect` runs")
+        return
+    selection = Selection(settings, rules.load(settings.rules))
+    for target in credentials.targets(settings):
+        api = Api(target)
+        try:
+            async for finding in _check_one(target.cluster, api, selection):
+                yield finding
+        finally:
+            await api.close()
+
+
+async def _check_one(name: str, api: Api, selection: Selection) -> AsyncIterator[Finding]:
+    try:
+        served = await Discovery(api).ask()
+    except Failure as failure:
+        is_login = failure.reason in (Reason.CREDENTIALS, Reason.UNAUTHORIZED, Reason.FORBIDDEN)
+        yield problem(f"{name}: {failure.message}", _LOG_IN if is_login else _REACH)
+        return
+    yield ok(f"{name}: logged in to {api.server}")
+    chosen, unmatched = selection.choose(served.resources.values())
+    for kind in unmatched:
+        yield problem(f"{name} serves no {kind}", "Install its CRD, or correct --kind")
+    if unsure := sorted(served.unsure & selection.known_groups):
+        yield warning(f"{name} cannot tell the kinds of {', '.join(unsure)}", "See `kubectl get apiservices`")
+
+    scopes = [scope for resource in chosen.values() for scope in selection.scopes(resource)]
+    turns = asyncio.Semaphore(_AT_ONCE)
+    failures = await asyncio.gather(*(_try(api, scope, turns) for scope in scopes))
+    forbidden: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
+    for scope, failed in zip(scopes, failures, strict=True):
+        where = f" in {scope.namespace}" if scope.namespace else ""
+        if failed and failed.reason is Reason.FORBIDDEN:
+            forbidden[where, scope.optional].append(scope.resource.name)
+        elif failed:
+            remedy = f"Find why `kubectl get {scope.resource.name} --watch` fails, as when a conversion webhook is down"
+            yield problem(f"{name}: {scope.resource.name}{where}: {failed.message}", remedy)
+    for (where, is_optional), kinds in forbidden.items():
+        text = f"{name}: may not list and watch {', '.join(sorted(kinds))}{where}"
+        yield warning(f"{text}. The rest works without them", _GRANT) if is_optional else problem(text, _GRANT)
+    if working := {scope.resource.name for scope, failed in zip(scopes, failures, strict=True) if not failed}:
+        yield ok(f"{name}: can list and watch {', '.join(sorted(working))}")
+
+
+async def _try(api: Api, scope: Scope, turns: asyncio.Semaphore) -> Failure | None:
+    """An access review would be a write, and would not show a kind that is allowed and broken."""
+    path, fields = scope.resource.path(scope.namespace if scope.resource.namespaced else ""), scope.field_selector
+    try:
+        async with turns:
+            await api.get(path, {"fieldSelector": fields, "limit": 1}, METADATA_ONLY)
+            # Of a name that nothing has, so that the server sends no object.
+            named = fields if "metadata.name" in fields else "metadata.name=statusflow-doctor"
+            async with api.open(path, {"fieldSelector": named, "watch": "true", "timeoutSeconds": 1}, {}):
+                return None
+    except Failure as failure:
+        return failure

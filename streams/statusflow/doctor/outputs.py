@@ -1,0 +1,41 @@
+"""Where the results go: the receivers of `notify`, and the history's database."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import closing
+
+from statusflow.doctor.findings import Finding, ok, problem, skipped
+from statusflow.errors import StatusflowError, UsageError
+from statusflow.history.coverage import Coverage
+from statusflow.history.database import Database
+from statusflow.notify import config, receivers
+from statusflow.settings import Settings
+
+
+async def check_receivers(settings: Settings) -> AsyncIterator[Finding]:
+    configured = config.load(settings)
+    if not configured.receivers:
+        yield skipped("none is set up, so nobody is told of incidents")
+    for receiver in configured.receivers:
+        try:
+            receivers.make(receiver)
+        except UsageError as error:
+            yield problem(str(error), "Correct it where `notify` runs: docs/notify.md has each type's settings")
+        else:
+            yield ok(f"{receiver.name} has all its settings. `statusflow notify --test` sends it a sample")
+
+
+async def check_history(settings: Settings) -> AsyncIterator[Finding]:
+    if not settings.history:
+        yield skipped("no database is named")
+        return
+    try:
+        yield ok(await asyncio.to_thread(_extent, settings.history.get_secret_value()))
+    except StatusflowError as error:
+        yield problem(str(error), "Check --history and the database's login. `statusflow serve` creates the tables")
+
+
+def _extent(place: str) -> str:
+    with closing(Database.open(place)) as database, database.reading() as connection:
+        until = Coverage(connection).described(0, 0)["until"]
+        return f"{database.name} {f'goes up to {until[:19]}Z' if until else 'is empty'}"

@@ -1,0 +1,136 @@
+"""Kafka: the login, the topics and their ACLs; then the workers, and each cluster's last word."""
+
+import time
+from collections.abc import AsyncIterator, Iterator
+
+from aiokafka import TopicPartition
+
+from statusflow.doctor import acls
+from statusflow.doctor.findings import Finding, ok, problem, skipped, warning
+from statusflow.errors import BrokerError
+from statusflow.kafka import connection, topics
+from statusflow.kafka.offsets import Offsets
+from statusflow.settings import Settings
+from statusflow.table import generations
+from statusflow.table.generations import Generation, Stage
+from statusflow.view import from_kafka, wording
+from statusflow.view.filters import Filter
+
+LAG_RECORDS = 10_000
+"""As the shipped alert."""
+_REJECTED_SECONDS = 3600
+
+
+async def check(settings: Settings) -> AsyncIterator[Finding]:
+    if settings.direct:
+        yield skipped("--direct needs no Kafka")
+        return
+    try:
+        await connection.check_reachable(settings)
+    except BrokerError as error:
+        yield problem(str(error), "Correct Kafka's address or login. If you run without Kafka, give --direct")
+        return
+    yield ok(f"logged in to {','.join(settings.bootstrap_servers)}")
+
+    existing = await topics.existing(settings)
+    names = generations.likely_topics(settings, existing)
+    async with connection.admin(settings) as admin:
+        granted = await acls.allowed(admin, [*names.configs(), *settings.inputs])
+    for finding in _check_acls(settings, names, granted):
+        yield finding
+
+    looking = {acls.Operation.Read, acls.Operation.DescribeConfigs}
+    if acls.lacking(dict.fromkeys(acls.needs(names, ())["run"], looking), granted):
+        yield skipped("this user may not read all topics and their settings, so they and the workers are not checked")
+    else:
+        async for finding in _check_table(settings):
+            yield finding
+    if names.current in existing and not acls.lacking({names.current: {acls.Operation.Read}}, granted):
+        async for finding in _check_clusters(settings):
+            yield finding
+
+
+def _check_acls(settings: Settings, names: topics.Topics, granted: acls.Needs) -> Iterator[Finding]:
+    by_command = {
+        command: acls.lacking(needed, granted) for command, needed in acls.needs(names, settings.inputs).items()
+    }
+    if granted and (able := [command for command, lacks in by_command.items() if not lacks]):
+        yield ok(f"the topics' ACLs let this user do {', '.join(able)}")
+    # One user for each command is good practice, so it is a problem only if there is nothing that this one can do.
+    tell = problem if all(by_command.values()) else warning
+    for command, lacks in by_command.items():
+        if lacks:
+            operations = [operation.name for operation in sorted(set().union(*lacks.values()))]
+            remedy = (
+                f"If it should: kafka-acls.sh --bootstrap-server {settings.bootstrap_servers[0]} --add "
+                f"--allow-principal User:{settings.sasl_username or 'NAME'} "
+                + " ".join([*(f"--operation {name}" for name in operations), *(f"--topic {name}" for name in lacks)])
+            )
+            yield tell(f"this user cannot do {command}: it lacks {', '.join(operations)} on {', '.join(lacks)}", remedy)
+
+
+async def _check_table(settings: Settings) -> AsyncIterator[Finding]:
+    try:
+        generation = await generations.inspect(settings, create=False, for_all=False)
+        generation.check(settings.partitions)
+        inputs = await topics.partition_counts(settings, generation.names.events, *settings.inputs)
+    except topics.TopicError as error:
+        yield problem(str(error), "Check --prefix. `statusflow topics --print` gives the topics as they must be")
+        return
+    yield ok(
+        f"{len(generation.found)} topics are as they must be; the table has {generation.marker.partitions} partitions"
+    )
+    for risk in topics.risks(generation.names, generation.found):
+        yield warning(risk, "Change it with kafka-configs.sh --alter, if your Kafka lets you")
+    if generation.marker.stage is not Stage.READY:
+        yield warning("the table has yet to be converted", "Stop the outdated workers, and start `statusflow run`")
+    async for finding in _check_workers(settings, generation, inputs):
+        yield finding
+
+
+async def _check_workers(settings: Settings, generation: Generation, inputs: dict[str, int]) -> AsyncIterator[Finding]:
+    names = generation.names
+    counts = inputs | {names.facts: generation.marker.partitions}
+    partitions = [TopicPartition(name, number) for name, count in counts.items() for number in range(count)]
+    try:
+        async with Offsets.connect(settings) as offsets:
+            members, committed = await offsets.members(), await offsets.committed()
+            beginnings, ends = await offsets.beginnings(partitions), await offsets.ends(partitions)
+            rejected = await offsets.count_since(TopicPartition(names.dead_letters, 0), time.time() - _REJECTED_SECONDS)
+    except BrokerError as error:
+        if not connection.is_refusal(error.__cause__):
+            raise
+        remedy = f"A worker needs Read on it: kafka-acls.sh --add --operation Read --group {settings.prefix}"
+        yield warning(f"this user may not see the group {settings.prefix}, so the workers are not checked", remedy)
+        return
+
+    lag = sum(ends[where] - max(committed.get(where, 0), beginnings[where]) for where in partitions)
+    state = f"workers: {members}; records that wait: {max(lag, 0):,}"
+    if not members:
+        yield problem(state, "Start `statusflow run`. If one keeps ending, its last line says why")
+    elif lag > LAG_RECORDS:
+        yield warning(state, "If that does not fall, start more workers, up to one for each partition")
+    else:
+        yield ok(state)
+    if gone := sum(max(0, beginnings[where] - committed[where]) for where in partitions if where in committed):
+        yield problem(
+            f"{gone:,} records expired unread", "Start the workers, then restart `collect` or feed a fresh list"
+        )
+    if rejected:
+        yield warning(f"input rejected in the last hour: {rejected:,}", f"{names.dead_letters} has each one's reason")
+
+
+async def _check_clusters(settings: Settings) -> AsyncIterator[Finding]:
+    model, now = await from_kafka.read(settings, Filter()), time.time()
+    if not (ages := model.freshness.ages(model.roots(), now, settings.stale_after)):
+        yield problem("no cluster has been heard of", "Start `statusflow collect`, or feed events, with this --prefix")
+    for age in ages:
+        when = f"{wording.spoken(now - age.heard)} ago" if age.heard else "at an unknown time"
+        heard = f"{age.cluster} was last heard {when}"
+        if not age.warning:
+            yield ok(heard)
+        elif model.freshness.workers_warning(now, settings.stale_after):
+            yield problem(f"{heard}: {age.warning}", "Look at each worker's /readyz and log")
+        else:
+            remedy = "Run doctor where its `collect` runs. If the cluster is gone, retire its name: docs/clusters.md"
+            yield problem(f"{heard}: {age.warning}", remedy)
