@@ -59,11 +59,27 @@ services:
 
   serve:
     <<: *statusflow
-    command: [serve, --host, 0.0.0.0, --allow-unauthenticated, --allowed-host, serve]
+    command: [serve, --host, 0.0.0.0, --allow-unauthenticated, --allowed-host, serve, --history, /var/lib/statusflow/history.db]
+    volumes: ["history:/var/lib/statusflow"]
     ports: ["127.0.0.1:8080:8080"]
     healthcheck:
       <<: *probe
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
+
+  notify:
+    <<: *statusflow
+    command: [notify, --host, 0.0.0.0, --alertmanager, "http://alertmanager:9093", --page-url, "http://127.0.0.1:8080"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:6068/readyz')"]
+
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    ports: ["127.0.0.1:9093:9093"]
+    volumes:
+      - ./deploy/prometheus/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro
+      - alertmanager:/alertmanager
+    restart: unless-stopped
 
   prometheus:
     image: prom/prometheus:v3.5.0
@@ -89,5 +105,7 @@ services:
     restart: unless-stopped
 
 volumes:
+  alertmanager:
+  history:
   kafka:
   prometheus:

@@ -1,4 +1,4 @@
-# The collector, two workers and the status page. Set the image and settings here or in an overlay: docs/clusters.md.
+# The collector, two workers and the status page. Set the image and settings here or in an overlay: docs/install.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -10,6 +10,8 @@ resources:
   - collector.yaml
   - worker.yaml
   - serve.yaml
+  # Once there is a receiver, such as STATUSFLOW_SLACK_URL in the Secret named statusflow:
+  # - notify.yaml
 
 images:
   - name: statusflow

@@ -5,6 +5,11 @@ global:
 
 rule_files: [alerts.yml]
 
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["alertmanager:9093"]
+
 scrape_configs:
   - job_name: statusflow-worker
     # The service's name has an address for each replica.
@@ -17,3 +22,7 @@ scrape_configs:
   - job_name: statusflow-serve
     static_configs:
       - targets: ["serve:8080"]
+
+  - job_name: statusflow-notify
+    static_configs:
+      - targets: ["notify:6068"]

@@ -3,11 +3,11 @@ import re
 import pytest
 import typer
 
-from deploy import role
+from deploy import generate
 from statusflow import rules, settings
 from statusflow.cli.main import add_commands, app
 from tests.kubernetes import manifests
-from tests.support.programs import ROOT, wait_for
+from tests.support.programs import ROOT, need, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +19,17 @@ def of_kind(rendered, kind):
     return [manifest for manifest in rendered if manifest["kind"] == kind]
 
 
-def test_the_role_has_not_drifted_from_the_declared_kinds():
-    assert role.FILE.read_text() == role.manifest(), "run ./dev role"
+def test_nothing_has_drifted_from_its_source():
+    derived = generate.chart_files() | generate.manifests(need("helm"))
+    assert [path.name for path, text in derived.items() if path.read_text() != text] == [], "run ./dev manifests"
+
+
+def test_the_selectors_are_those_of_release_0_1(rendered):
+    """Kubernetes refuses to change one."""
+    for deployment in of_kind(rendered, "Deployment"):
+        component = deployment["metadata"]["name"].removeprefix("statusflow-")
+        released = {"app.kubernetes.io/component": component, "app.kubernetes.io/name": "statusflow"}
+        assert deployment["spec"]["selector"] == {"matchLabels": released}
 
 
 def test_the_role_reads_the_known_kinds_and_no_more(rendered):
@@ -61,9 +70,7 @@ def test_each_service_and_probe_reaches_its_container(rendered):
 def test_the_status_page_needs_the_secret_that_the_docs_create(rendered):
     (serve,) = [found for found in of_kind(rendered, "Deployment") if found["metadata"]["name"] == "statusflow-serve"]
     (container,) = serve["spec"]["template"]["spec"]["containers"]
-    name, key = re.search(
-        r"secret generic (\S+) --from-literal=(\w+)", (ROOT / "docs/clusters.md").read_text()
-    ).groups()
+    name, key = re.search(r"secret generic (\S+) --from-literal=(\w+)", (ROOT / "docs/install.md").read_text()).groups()
     assert container["env"] == [{"name": "STATUSFLOW_TOKEN", "valueFrom": {"secretKeyRef": {"name": name, "key": key}}}]
     assert "--allow-unauthenticated" not in container["args"]
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from deploy.grafana import generate
+from statusflow.cli.notify import DEFAULT_PORT as NOTIFY_PORT
 from statusflow.cli.serve import DEFAULT_PORT as SERVE_PORT
 from statusflow.kafka.distribution import KAFKA_VERSION
 from statusflow.worker.process import DEFAULT_PORT as WORKER_PORT
@@ -53,13 +54,13 @@ def test_ports_are_published_on_loopback_only(services):
     published = {
         (name, port["host_ip"], port["published"]) for name in services for port in services[name].get("ports", ())
     }
-    ports = {"kafka": "9092", "serve": "8080", "prometheus": "9090", "grafana": "3000"}
+    ports = {"kafka": "9092", "serve": "8080", "prometheus": "9090", "grafana": "3000", "alertmanager": "9093"}
     assert published == {(name, "127.0.0.1", port) for name, port in ports.items()}
 
 
 def test_the_commands_exist_with_these_flags(services):
     assert services["worker"]["deploy"]["replicas"] == 2
-    for name in ("worker", "serve"):
+    for name in ("worker", "serve", "notify"):
         # Flags are parsed before --help takes effect, so an unknown one is still an error.
         statusflow(*services[name]["command"], "--help")
     assert statusflow(*services["serve"]["command"], "--no-such-flag", "--help", check=False).returncode == 2
@@ -68,12 +69,14 @@ def test_the_commands_exist_with_these_flags(services):
 def test_the_services_find_each_other(services):
     assert services["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
     advertised = re.findall(r"://([^,]+)", services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"])
-    for name in ("worker", "serve"):
+    for name in ("worker", "serve", "notify"):
         assert advertised == [services[name]["environment"]["STATUSFLOW_BOOTSTRAP_SERVERS"], "127.0.0.1:9092"]
 
-    workers, serve = load("prometheus/prometheus.yml")["scrape_configs"]
+    workers, serve, notify = load("prometheus/prometheus.yml")["scrape_configs"]
     assert [(found["names"], found["port"]) for found in workers["dns_sd_configs"]] == [(["worker"], WORKER_PORT)]
     assert serve["static_configs"] == [{"targets": [f"serve:{SERVE_PORT}"]}]
+    assert notify["static_configs"] == [{"targets": [f"notify:{NOTIFY_PORT}"]}]
+    assert f"http://alertmanager:{services['alertmanager']['ports'][0]['target']}" in services["notify"]["command"]
     [source] = load("grafana/provisioning/datasources/prometheus.yml")["datasources"]
     assert source["url"] == f"http://prometheus:{services['prometheus']['ports'][0]['target']}"
 
@@ -85,6 +88,8 @@ def test_what_is_mounted_and_copied_exists(services):
     home = Path(services["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"])
     assert str(home.parent) == provider["options"]["path"]
     assert (mounts[str(home.parent)] / home.name).is_file()
+    amtool = [need("amtool"), "check-config", mounts["/etc/alertmanager/alertmanager.yml"]]
+    assert subprocess.run(amtool, capture_output=True).returncode == 0
     assert (mounts["/etc/prometheus"] / "prometheus.yml").is_file()
     assert (mounts["/etc/grafana/provisioning"] / "datasources").is_dir()
 

@@ -34,10 +34,10 @@ def test_the_kind_in_the_manual_needs_only_its_one_file(tmp_path):
     assert [subset(*pair) for pair in zip(want["changes"], changes, strict=True)] == want["changes"]
 
     derived = """
-from deploy import role
+from deploy import generate
 from statusflow.resolvers.kind_names import names_kind
 from statusflow.resolvers.registry import Registry
-assert "resources: [indexshards, vectorindices]" in role.manifest()
+assert "resources: [indexshards, vectorindices]" in generate.chart_files()[generate.CHART / "files" / "kinds.yaml"]
 assert names_kind("vi", "example.com", "VectorIndex") and names_kind("vectorindices", "example.com", "VectorIndex")
 assert Registry().height(("example.com", "VectorIndex")) > Registry().height(("example.com", "IndexShard"))
 """

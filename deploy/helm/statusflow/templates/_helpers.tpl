@@ -1,0 +1,44 @@
+{{- define "statusflow.name" -}}
+{{- $name := ternary .Release.Name (printf "%s-statusflow" .Release.Name) (contains "statusflow" .Release.Name) -}}
+{{- $name | trunc 52 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "statusflow.selector" -}}
+app.kubernetes.io/name: statusflow
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "statusflow.labels" -}}
+{{ include "statusflow.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* A name and labels. It takes the root and the name's end, which may be empty. */}}
+{{- define "statusflow.metadata" -}}
+{{- $root := first . -}}
+name: {{ printf "%s-%s" (include "statusflow.name" $root) (last .) | trimSuffix "-" }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "statusflow.labels" $root | nindent 2 }}
+{{- end -}}
+
+{{/* Not empty if some Pod watches the cluster. */}}
+{{- define "statusflow.watches" -}}
+{{- if or (eq .Values.mode "direct") .Values.collector.enabled }}yes{{ end -}}
+{{- end -}}
+
+{{/* Not empty if the page's Pod has the volume. */}}
+{{- define "statusflow.persists" -}}
+{{- $isNeeded := or (eq .Values.mode "direct") (not .Values.history.postgresqlSecret) -}}
+{{- if and .Values.persistence.enabled .Values.serve.enabled $isNeeded }}yes{{ end -}}
+{{- end -}}
+
+{{/* The settings file, if there is anything in it. */}}
+{{- define "statusflow.settings" -}}
+{{- $settings := deepCopy .Values.settings -}}
+{{- if .Values.rules.configMap -}}
+{{- $_ := set $settings "rules" (list "/etc/statusflow/rules") -}}
+{{- end -}}
+{{- if $settings }}{{ toToml $settings }}{{ end -}}
+{{- end -}}

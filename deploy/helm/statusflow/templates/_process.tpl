@@ -1,0 +1,165 @@
+{{/*
+A Deployment and its Service. It takes:
+  root, name, args, port, portName, replicas, resources
+  watches  it gets the token of the account that may watch
+  alone    two must never run at once
+  env, data (a volume's source), grace (seconds)
+*/}}
+{{- define "statusflow.process" -}}
+{{- $values := .root.Values -}}
+{{- $name := include "statusflow.name" .root -}}
+{{- $settings := include "statusflow.settings" .root -}}
+{{- $selector := printf "%s\napp.kubernetes.io/component: %s" (include "statusflow.selector" .root) .name -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "statusflow.metadata" (list .root .name) | nindent 2 }}
+    app.kubernetes.io/component: {{ .name }}
+spec:
+  replicas: {{ .replicas }}
+  {{- if .alone }}
+  strategy:
+    type: Recreate
+  {{- end }}
+  selector:
+    matchLabels:
+      {{- $selector | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (fromYaml $selector) $values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- if not $values.monitoring.serviceMonitor }}
+        prometheus.io/scrape: "true"
+        prometheus.io/port: {{ .port | quote }}
+        {{- end }}
+        {{- with $settings }}
+        checksum/settings: {{ sha256sum . | quote }}
+        {{- end }}
+        {{- with $values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      {{- if .watches }}
+      serviceAccountName: {{ $name }}-collector
+      {{- else }}
+      automountServiceAccountToken: false
+      {{- if $values.serviceAccount.annotations }}
+      serviceAccountName: {{ $name }}
+      {{- end }}
+      {{- end }}
+      {{- if not .alone }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- $selector | nindent 14 }}
+      {{- end }}
+      {{- /* A Service named statusflow would set STATUSFLOW_PORT to a URL. */}}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: {{ .grace | default 30 }}
+      securityContext:
+        {{- toYaml $values.podSecurityContext | nindent 8 }}
+      {{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- with get $values $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- with $values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: {{ .name }}
+          image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
+          args: {{ concat .args (list "--host" "0.0.0.0" "--port" (toString .port)) | toJson }}
+          {{- $config := ternary (list (dict "name" "STATUSFLOW_CONFIG" "value" "/etc/statusflow/settings/statusflow.toml")) list (ne $settings "") }}
+          {{- with concat $config (.env | default list) $values.env }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- with $values.envFrom }}
+          envFrom:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - name: {{ .portName }}
+              containerPort: {{ .port }}
+          startupProbe:
+            httpGet: {path: /healthz, port: {{ .portName }}}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: {{ .portName }}}
+            periodSeconds: 15
+            timeoutSeconds: 10
+            failureThreshold: 4
+          readinessProbe:
+            httpGet: {path: /readyz, port: {{ .portName }}}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if $settings }}
+            - {name: settings, mountPath: /etc/statusflow/settings, readOnly: true}
+            {{- end }}
+            {{- if $values.rules.configMap }}
+            - {name: rules, mountPath: /etc/statusflow/rules, readOnly: true}
+            {{- end }}
+            {{- range $number, $secret := $values.secretFiles }}
+            - {name: secret-{{ $number }}, mountPath: /etc/statusflow/secrets/{{ $secret }}, readOnly: true}
+            {{- end }}
+            {{- if .data }}
+            - {name: data, mountPath: /var/lib/statusflow}
+            {{- end }}
+      volumes:
+        - name: tmp
+          emptyDir: {sizeLimit: 64Mi}
+        {{- if $settings }}
+        - name: settings
+          configMap: {name: {{ $name }}-settings}
+        {{- end }}
+        {{- with $values.rules.configMap }}
+        - name: rules
+          configMap: {name: {{ quote . }}, items: {{ toJson $values.rules.items }}}
+        {{- end }}
+        {{- range $number, $secret := $values.secretFiles }}
+        - name: secret-{{ $number }}
+          secret: {secretName: {{ quote $secret }}}
+        {{- end }}
+        {{- with .data }}
+        - name: data
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "statusflow.metadata" (list .root .name) | nindent 2 }}
+    app.kubernetes.io/component: {{ .name }}
+spec:
+  {{- if eq .portName "metrics" }}
+  {{- /* Only for finding /metrics, which matters most when a Pod is not ready. */}}
+  clusterIP: None
+  publishNotReadyAddresses: true
+  {{- end }}
+  selector:
+    {{- $selector | nindent 4 }}
+  ports:
+    - name: {{ .portName }}
+      port: {{ .port }}
+      targetPort: {{ .portName }}
+{{- end -}}

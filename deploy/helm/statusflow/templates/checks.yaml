@@ -1,0 +1,31 @@
+{{- /* What the schema cannot say in words. */ -}}
+{{- $isDirect := eq .Values.mode "direct" }}
+{{- $settings := .Values.settings }}
+{{- $variables := toJson .Values.env }}
+{{- if and (not $isDirect) (not (or $settings.bootstrap_servers .Values.envFrom (contains "STATUSFLOW_BOOTSTRAP_SERVERS" $variables))) }}
+{{- fail "mode pipeline needs Kafka: set settings.bootstrap_servers" }}
+{{- end }}
+{{- if and $isDirect $settings.bootstrap_servers }}
+{{- fail "settings.bootstrap_servers is set, but mode direct uses no Kafka: set mode to pipeline" }}
+{{- end }}
+{{- if and $isDirect (not .Values.serve.enabled) }}
+{{- fail "in mode direct, serve is the one process: set serve.enabled" }}
+{{- end }}
+{{- if and (gt (int .Values.serve.replicas) 1) (or $isDirect (include "statusflow.persists" .)) }}
+{{- fail "serve.replicas over 1 needs mode pipeline, and history.postgresqlSecret in place of persistence" }}
+{{- end }}
+{{- $hasReceiver := or $settings.receivers $settings.alertmanagers (regexMatch "STATUSFLOW_(SLACK_URL|APPRISE_URL|ALERTMANAGERS)" $variables) }}
+{{- if and .Values.notify.enabled (not (or $hasReceiver .Values.envFrom)) }}
+{{- fail "notify has nobody to tell: set settings.receivers or settings.alertmanagers, or STATUSFLOW_SLACK_URL in env" }}
+{{- end }}
+{{- if and $isDirect $hasReceiver (not .Values.notify.enabled) }}
+{{- fail "a receiver is set, but nobody would be told: set notify.enabled" }}
+{{- end }}
+{{- if and $isDirect .Values.monitoring.dashboards }}
+{{- fail "monitoring.dashboards show the workers' metrics, and mode direct has no workers" }}
+{{- end }}
+{{- range .Values.rbac.extraRules }}
+{{- if and (or (has "" .apiGroups) (has "*" .apiGroups)) (or (has "secrets" .resources) (has "*" .resources)) }}
+{{- fail "rbac.extraRules would allow Secrets, which statusflow never reads" }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,52 @@
+{{- $name := printf "%s-collector" (include "statusflow.name" .) }}
+{{- $accounts := ternary (list "collector") list (ne (include "statusflow.watches" .) "") }}
+{{- if and (eq .Values.mode "pipeline") .Values.serviceAccount.annotations }}
+{{- $accounts = append $accounts "" }}
+{{- end }}
+{{- range $accounts }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "statusflow.metadata" (list $ .) | nindent 2 }}
+  {{- with $.Values.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+
+{{- if and .Values.rbac.create (include "statusflow.watches" .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "statusflow.labels" . | nindent 4 }}
+rules:
+  {{- range concat (.Files.Get "files/kinds.yaml" | fromYamlArray) .Values.rbac.extraRules }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: {{ toJson .resources }}
+    verbs: [list, watch]
+  {{- end }}
+{{- range .Values.settings.namespaces | default (list "") | uniq }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ empty . | ternary "ClusterRoleBinding" "RoleBinding" }}
+metadata:
+  name: {{ $name }}
+  {{- with . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "statusflow.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,9 @@
+{{- with include "statusflow.settings" . }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "statusflow.metadata" (list $ "settings") | nindent 2 }}
+data:
+  statusflow.toml: |
+    {{- . | nindent 4 }}
+{{- end }}

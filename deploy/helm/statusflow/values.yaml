@@ -1,0 +1,107 @@
+# docs/install.md explains these.
+
+# direct: one process watches this cluster, serves the page and notifies. It needs no Kafka.
+# pipeline: workers, a collector, the page and a notifier, around your Kafka.
+mode: direct
+
+# Build it from the Dockerfile, and push it where the cluster can pull it.
+image:
+  repository: statusflow
+  # Else the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The settings file, for every process: docs/settings.md. Such as bootstrap_servers, cluster, receivers and routes.
+# With `namespaces`, the role is bound in those alone. Put no secret here.
+settings: {}
+
+# For every process. Secrets come by reference: as variables, or as files under /etc/statusflow/secrets/NAME/KEY.
+env: []
+envFrom: []
+secretFiles: []
+
+rules:
+  # A ConfigMap of your own rules. Restart the Pods after changing it.
+  configMap: ""
+  # Where each key goes, for Lua's folders: [{key: index.lua, path: example.com/VectorIndex/health.lua}]
+  items: []
+
+rbac:
+  create: true
+  # The kinds of your own rules: [{apiGroups: [example.com], resources: [vectorindexes]}]
+  extraRules: []
+
+serviceAccount:
+  # Such as eks.amazonaws.com/role-arn, for MSK IAM. Every process then gets an account that has them.
+  annotations: {}
+
+serve:
+  enabled: true
+  # More than one needs the pipeline, and PostgreSQL or no history.
+  replicas: 1
+  # A Secret whose key `token` the page asks for. Without one the chart makes it, and keeps it across upgrades.
+  tokenSecret: ""
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
+notify:
+  # It needs a receiver: in `settings`, or STATUSFLOW_SLACK_URL in `env`.
+  enabled: false
+  # In the pipeline a second one stands by.
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 192Mi}
+    limits: {memory: 1Gi}
+
+worker:
+  enabled: true
+  # Up to the number of partitions, 8 by default.
+  replicas: 2
+  resources:
+    requests: {cpu: 250m, memory: 384Mi}
+    limits: {memory: 1Gi}
+
+collector:
+  enabled: true
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
+history:
+  # A Secret whose key `url` is a PostgreSQL URL. Without one the history is in SQLite if there is a volume, else in memory.
+  postgresqlSecret: ""
+
+# A volume for that SQLite file and, in direct mode, for what was told.
+persistence:
+  enabled: false
+  size: 10Gi
+  storageClass: ""
+  existingClaim: ""
+
+monitoring:
+  # These two need the Prometheus Operator. `labels` are those by which your Prometheus selects them.
+  serviceMonitor: false
+  prometheusRule: false
+  labels: {}
+  # A ConfigMap for Grafana's sidecar. They show the workers' metrics, so they need the pipeline.
+  dashboards: false
+  dashboardLabels:
+    grafana_dashboard: "1"
+
+# For every Pod.
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+# OpenShift assigns the ids itself: set the three to null there.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  seccompProfile:
+    type: RuntimeDefault

@@ -1,0 +1,7 @@
+# For docker-compose.yml. It shows the incidents and tells nobody: add your own receivers.
+route:
+  receiver: nobody
+  group_by: [cluster, team]
+
+receivers:
+  - name: nobody

@@ -1,0 +1,78 @@
+"""The chart's values.schema.json. A misspelt value or setting is refused at the install, not ignored."""
+
+from typing import Any
+
+from statusflow.settings import Settings
+
+Schema = dict[str, Any]
+
+_TEXT: Schema = {"type": "string"}
+_SWITCH: Schema = {"type": "boolean"}
+_ANY_OBJECT: Schema = {"type": "object"}
+_TEXTS_BY_NAME: Schema = {"type": "object", "additionalProperties": _TEXT}
+_REPLICAS: Schema = {"type": "integer", "minimum": 1}
+
+_SECRETS = ("sasl_password", "ssl_key_password", "slack_url", "apprise_url", "token", "history")
+_SET_BY_THE_CHART = ("host", "port", "direct", "rules", "state", "token_file", "allow_unauthenticated")
+
+
+def _object(*required: str, **properties: Schema) -> Schema:
+    needed = {"required": list(required)} if required else {}
+    return {"type": "object", "additionalProperties": False, "properties": properties, **needed}
+
+
+def _list(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _process(**more: Schema) -> Schema:
+    return _object("enabled", enabled=_SWITCH, resources=_ANY_OBJECT, **more)
+
+
+def _settings() -> Schema:
+    """Only their names. The processes check the values, and take several forms of most."""
+    offered = (item for item in Settings.model_fields.items() if item[0] not in (*_SECRETS, *_SET_BY_THE_CHART))
+    described = {name: {"description": field.description} for name, field in offered}
+    return _object(**described | {"namespaces": described["namespaces"] | _list(_TEXT)})
+
+
+def schema() -> Schema:
+    policy = {"enum": ["Always", "IfNotPresent", "Never"]}
+    kinds = _object("apiGroups", "resources", apiGroups=_list(_TEXT), resources=_list(_TEXT))
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        **_object(
+            "mode",
+            mode={"enum": ["direct", "pipeline"]},
+            image=_object("repository", repository=_TEXT, tag=_TEXT, pullPolicy=policy, pullSecrets=_list(_TEXT)),
+            settings=_settings(),
+            env=_list(_object("name", name=_TEXT, value=_TEXT, valueFrom=_ANY_OBJECT)),
+            envFrom=_list(_ANY_OBJECT),
+            secretFiles=_list({"type": "string", "pattern": "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"}),
+            rules=_object(configMap=_TEXT, items=_list(_object("key", "path", key=_TEXT, path=_TEXT))),
+            rbac=_object(create=_SWITCH, extraRules=_list(kinds)),
+            serviceAccount=_object(annotations=_TEXTS_BY_NAME),
+            serve=_process(replicas=_REPLICAS, tokenSecret=_TEXT),
+            notify=_process(replicas=_REPLICAS),
+            worker=_process(replicas={**_REPLICAS, "minimum": 0}),  # none while the table is repartitioned
+            collector=_process(),
+            history=_object(postgresqlSecret=_TEXT),
+            persistence=_object(enabled=_SWITCH, size=_TEXT, storageClass=_TEXT, existingClaim=_TEXT),
+            monitoring=_object(
+                serviceMonitor=_SWITCH,
+                prometheusRule=_SWITCH,
+                labels=_TEXTS_BY_NAME,
+                dashboards=_SWITCH,
+                dashboardLabels=_TEXTS_BY_NAME,
+            ),
+            podAnnotations=_TEXTS_BY_NAME,
+            podLabels=_TEXTS_BY_NAME,
+            nodeSelector=_TEXTS_BY_NAME,
+            tolerations=_list(_ANY_OBJECT),
+            affinity=_ANY_OBJECT,
+            priorityClassName=_TEXT,
+            podSecurityContext=_ANY_OBJECT,
+            # Helm adds the first, and a parent chart may use the second as its condition.
+            **{"global": _ANY_OBJECT, "enabled": _SWITCH},
+        ),
+    }
