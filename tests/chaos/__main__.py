@@ -6,18 +6,19 @@ import shutil
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from statusflow.cli.running import interrupt_on_signals
 from statusflow.kafka.broker import LocalKafka
 from tests.chaos import verifier
-from tests.chaos.run import WORKER_FAULTS, Chaos
+from tests.chaos.run import OPERATIONS, READER_FAULTS, WORKER_FAULTS, Chaos
 from tests.support.pipeline import Pipeline
 
 
 def plan(count, seed):
-    faults = ["all_brokers_away", *["kill_a_broker"] * (count // 12)]
-    faults += [*WORKER_FAULTS, "kill", "kill_between_row_and_outputs"] * count
+    faults = ["all_brokers_away", *["kill_a_broker"] * (count // 25)]
+    faults += [*WORKER_FAULTS, *OPERATIONS, *READER_FAULTS * 2, "kill", "kill_between_row_and_outputs"] * count
     faults = faults[:count]
     random.Random(seed).shuffle(faults)
     return faults
@@ -25,9 +26,9 @@ def plan(count, seed):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev chaos", description=__doc__)
-    parser.add_argument("--faults", type=int, default=52)
+    parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rate", type=int, default=300, help="events a second")
+    parser.add_argument("--rate", type=int, default=100, help="events a second")
     options = parser.parse_args()
 
     interrupt_on_signals()
@@ -39,7 +40,8 @@ def main():
             pipeline.run("topics")
             # So that recoveries late in the run read a changelog that has really been compacted.
             pipeline.configure("changelog", {"segment.ms": 30_000, "min.compaction.lag.ms": 180_000})
-            chaos = Chaos(pipeline, kafka, options.seed, rate=options.rate, log=lambda line: print(line, flush=True))
+            history, log = str(folder / "history.db"), partial(print, flush=True)
+            chaos = Chaos(pipeline, kafka, options.seed, rate=options.rate, history=history, log=log)
             counts = chaos.run(plan(options.faults, options.seed), overlap=0.3)
             written, kept = sum(end for _, end in pipeline.offsets("changelog")), len(pipeline.records("changelog"))
         finally:
@@ -49,7 +51,7 @@ def main():
     for fault, count in sorted(chaos.faults.items()):
         slowest = f"caught up within {chaos.slowest[fault]:.0f} s" if fault in chaos.slowest else ""
         print(f"  {count:3} {fault:30} {slowest}")
-    print(f"Compaction kept {kept} of {written} changelog records. {len(chaos.exits)} workers exited by themselves.")
+    print(f"Compaction kept {kept} of {written} changelog records. {len(chaos.exits)} processes exited by themselves.")
     for name, count in counts.items():
         print(f"{count:9} {name}")
     if verifier.violations(counts):

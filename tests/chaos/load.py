@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from contextlib import contextmanager
 
 import confluent_kafka
 
@@ -24,14 +25,21 @@ class Load(threading.Thread):
         self.failures = []
         self._pipeline, self._rate = pipeline, rate
         self._events = workload.events(roots, seed, workload.Shape(pods=1, padded=False, trouble=0.8))
-        self._stopping = threading.Event()
+        self._stopping, self._turn, self._is_paused = threading.Event(), threading.Lock(), False
 
     def run(self):
+        while not self._stopping.wait(0.05):
+            with self._turn:
+                if not self._is_paused:
+                    self._send_until_paused()
+
+    def _send_until_paused(self):
+        """With a new producer, which knows the topic as it is now."""
         topic = self._pipeline.topic("events")
         patient = {"enable.idempotence": True, "message.timeout.ms": 0, "queue.buffering.max.messages": 10**6}
         producer = confluent_kafka.Producer(self._pipeline.client | patient)
-        began = time.monotonic()
-        while not self._stopping.wait(0.05):
+        began = time.monotonic() - len(self.sent) / self._rate
+        while not (self._stopping.wait(0.05) or self._is_paused):
             while len(self.sent) < (time.monotonic() - began) * self._rate:
                 key, event = next(self._events)
                 # A time of its own makes each output independent of when the event was received, byte for byte.
@@ -43,6 +51,14 @@ class Load(threading.Thread):
             producer.poll(0)
         if producer.flush(120):
             self.failures.append("not all input was delivered")
+
+    @contextmanager
+    def paused(self):
+        """All that was sent has been delivered."""
+        self._is_paused = True
+        with self._turn:
+            yield
+            self._is_paused = False
 
     def transact(self):
         producer = confluent_kafka.Producer(self._pipeline.client | {"transactional.id": self._pipeline.prefix})

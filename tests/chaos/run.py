@@ -6,11 +6,15 @@ import signal
 import sys
 import time
 from collections import Counter
+from contextlib import closing, contextmanager
 
+from statusflow.kafka.topics import Topics
 from statusflow.resolvers.clock import Durations
 from statusflow.settings import Settings
 from tests.chaos import verifier
 from tests.chaos.load import Load
+from tests.chaos.readers import Readers
+from tests.support import poison
 from tests.support.programs import http_get, wait_for
 
 WORKERS = 3
@@ -23,6 +27,8 @@ TIMELESS = {
     **dict.fromkeys((field.name for field in dataclasses.fields(Durations) if field.name != "crash_interval"), 10**9),
 }
 
+INPUT_CONFIG = Topics("").configs()[".events"]
+
 WORKER_FAULTS = (
     "kill",
     "kill_between_row_and_outputs",
@@ -31,11 +37,22 @@ WORKER_FAULTS = (
     "scale_down_and_up",
     "transactions",
 )
+READER_FAULTS = ("kill_notify", "kill_serve")
+OPERATIONS = ("poison", "recreate_current", "recreate_events", "grow_events", "recreate_changes")
 BROKER_FAULTS = ("kill_a_broker", "all_brokers_away")
 
 
+def _is_listening(worker):
+    return "Listening" in worker.stderr.rpartition("Starting again")[2]
+
+
+def _is_ready(worker):
+    return _is_listening(worker) and http_get(f"{worker.url}/readyz")[0] == 200
+
+
 class Chaos:
-    def __init__(self, pipeline, kafka, seed, *, rate=300, roots=400, env=None, log=lambda line: None):
+    def __init__(self, pipeline, kafka, seed, *, rate=300, roots=400, env=None, history=None, log=lambda line: None):
+        """With a `history`, there are readers too."""
         self.pipeline, self.kafka, self.log = pipeline, kafka, log
         self.chance = random.Random(seed)
         self.load = Load(pipeline, seed, rate, roots)
@@ -45,6 +62,8 @@ class Chaos:
         """For each fault that came alone: the most seconds from its start until the workers had caught up."""
         self.exits = []
         """The last words of workers that ended by themselves."""
+        self.readers = None
+        self._history, self._deleted_changes, self._poisoned = history, [], 0
         self._env = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()} | (env or {})
 
     def run(self, faults, overlap=0.0):
@@ -52,6 +71,9 @@ class Chaos:
         self.pipeline.run("topics")
         self._fill()
         self._catch_up()
+        if self._history:
+            self.readers = Readers(self.pipeline, self._history, self.log)
+            self.readers.wait_until_at_work()
         self.load.start()
         wait_for(lambda: self.load.sent)
         alone = True
@@ -78,10 +100,18 @@ class Chaos:
             wait_for(lambda: not verifier.wrong_records(self.pipeline.current(), current), seconds=30)
         except TimeoutError:
             self.log("current has not converged")
-        return verifier.verify(self.pipeline, changes, actions, current)
+        earlier = {"deleted": self._deleted_changes, "poisoned": self._poisoned}
+        counts = verifier.verify(self.pipeline, changes, actions, current, **earlier)
+        if self.readers:
+            with closing(self.readers):
+                counts.update(self.readers.verify(changes))
+            self.exits += self.readers.exits
+        return counts
 
     def _fill(self, size=WORKERS):
         """What a supervisor would do."""
+        if self.readers:
+            self.readers.supervise()
         for worker in [worker for worker in self.workers if not worker.alive]:
             self.workers.remove(worker)
             self.exits.append(worker.stderr.strip().splitlines()[-1])
@@ -96,7 +126,7 @@ class Chaos:
         def supervised(condition):
             wait_for(lambda: self._fill(size) or condition(), "the workers to catch up", 300)
 
-        supervised(lambda: all("Listening" in w.stderr and http_get(f"{w.url}/readyz")[0] == 200 for w in self.workers))
+        supervised(lambda: all(map(_is_ready, self.workers)))
         for topic in ("events", "facts"):
             ends = [end for _, end in self.pipeline.offsets(topic)]
             supervised(lambda topic=topic, ends=ends: self.pipeline.has_committed(topic, ends))
@@ -104,7 +134,7 @@ class Chaos:
     def _victim(self):
         """One that has set up its signal handlers."""
         worker = self.workers.pop(self.chance.randrange(len(self.workers)))
-        wait_for(lambda: "Listening" in worker.stderr or not worker.alive)
+        wait_for(lambda: _is_listening(worker) or not worker.alive)
         return worker
 
     def kill(self):
@@ -125,7 +155,7 @@ class Chaos:
 
     def rolling_restart(self):
         for worker in list(self.workers):
-            wait_for(lambda worker=worker: "Listening" in worker.stderr)
+            wait_for(lambda worker=worker: _is_listening(worker))
             self.workers.remove(worker)
             assert worker.stop() == 0, worker.stderr
             self._fill()
@@ -137,6 +167,55 @@ class Chaos:
 
     def transactions(self):
         self.load.transact()
+
+    def kill_notify(self):
+        time.sleep(self.chance.random())
+        self.readers.kill("notify")
+
+    def kill_serve(self):
+        time.sleep(self.chance.random())
+        self.readers.kill("serve")
+
+    def poison(self):
+        poison.with_unreadable_header(self.pipeline, self.load.sent[0])
+        self.pipeline.produce([poison.numbers(500_000)])
+        self._poisoned += 1
+
+    def recreate_current(self):
+        self._catch_up()
+        with self._workers_start_again():
+            self.pipeline.recreate("current", 8, cleanup_policy="compact", min_compaction_lag_ms=3_600_000)
+
+    def recreate_events(self):
+        with self._at_rest(), self._workers_start_again():
+            self.pipeline.recreate("events", self.chance.randint(8, 10), **INPUT_CONFIG)
+
+    def grow_events(self):
+        with self._at_rest(), self._workers_start_again():
+            self.pipeline.grow("events", len(self.pipeline.offsets("events")) + 1)
+
+    def recreate_changes(self):
+        with self._at_rest():
+            self._deleted_changes += self.pipeline.records("changes")
+            self.readers.wait_until_read({record.value() for record in self._deleted_changes})
+            self.pipeline.recreate("changes", 8)
+
+    @contextmanager
+    def _at_rest(self):
+        """What a deleted topic holds unread is lost to anyone, and keys that move would overtake each other."""
+        with self.load.paused():
+            self._catch_up()
+            self.pipeline.drain(seconds=300)
+            yield
+
+    @contextmanager
+    def _workers_start_again(self):
+        before = {worker: worker.stderr.count("Starting again") for worker in self.workers}
+        yield
+        for worker, count in before.items():
+            wait_for(
+                lambda worker=worker, count=count: worker.stderr.count("Starting again") > count or not worker.alive
+            )
 
     def kill_a_broker(self):
         self._without([self.chance.choice(self.kafka.nodes)], seconds=15)

@@ -3,17 +3,17 @@
 import pytest
 
 from tests.chaos import verifier
-from tests.chaos.run import WORKER_FAULTS, Chaos
+from tests.chaos.run import READER_FAULTS, WORKER_FAULTS, Chaos
 
 
 @pytest.mark.timeout(500)
 def test_nothing_is_lost_or_invented(pipeline, kafka):
-    chaos = Chaos(pipeline, kafka, seed=1, rate=100, roots=100)
+    chaos = Chaos(pipeline, kafka, seed=1, rate=100, roots=100, history=str(pipeline.folder / "history.db"))
 
-    counts = chaos.run(WORKER_FAULTS)
+    counts = chaos.run([*WORKER_FAULTS, *READER_FAULTS, "poison", "recreate_changes"])
 
     assert (verifier.violations(counts), chaos.exits) == ({}, [])
-    assert min(counts["changes"], counts["actions"]) > 0
+    assert min(counts["changes"], counts["actions"], counts["notifications"]) > 0
 
 
 def test_the_verifier_catches_a_worker_that_forgets_its_outbox(pipeline, kafka):

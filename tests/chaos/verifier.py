@@ -46,21 +46,23 @@ def wrong_records(current, expected, view=None):
     return sum(current.get(key) != expected.get(key) for key in current.keys() | expected.keys())
 
 
-COUNTS = ("changes", "actions", "repeats")
+COUNTS = ("changes", "actions", "repeats", "notifications", "repeated notifications")
 
 
-def verify(pipeline, changes, actions, current, view=None):
+def verify(pipeline, changes, actions, current, view=None, *, deleted=(), poisoned=0):
     """`changes` and `actions` are the replay's bytes. Every count but those in COUNTS must be 0.
 
     With a `view`, only what that makes of a record or an event's data is compared, rather than every byte.
+    `deleted` are the records of earlier topics of changes, and `poisoned` is how many inputs were sent to be rejected.
     """
     faults = Counter()
-    found = first_copies(pipeline.records("changes"), faults)
+    found = first_copies([*deleted, *pipeline.records("changes")], faults)
     compare(found, changes, "changes", faults, view)
     check_order((event for _, event in found.values()), faults)
     compare(first_copies(pipeline.records("actions"), faults), actions, "actions", faults, view)
     faults["wrong records"] += wrong_records(pipeline.current(), current, view)
-    faults["dead letters"] += len(pipeline.records("dead-letters"))
+    rejected = {(letter["time"], letter["partition"], letter["offset"]) for letter in pipeline.messages("dead-letters")}
+    faults["dead letters too many or too few"] += abs(len(rejected) - poisoned)
     return faults
 
 
