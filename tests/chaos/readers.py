@@ -82,11 +82,13 @@ class Readers:
         believed = {
             _roots(event["data"]["incident"]) for event in last.values() if not event["type"].endswith(".resolved")
         }
+        # The alert of a failure ends by itself, while the failure stays.
+        expired = {_roots(one["data"]["incident"]) for one in last.values() if one["data"]["resolution"] == "expired"}
         status, body = http_get(f"{self._running['serve'].url}/api/v1/incidents?limit=500")
         if status != 200:
             return {"unanswered": 1}
         open = set(map(_roots, json.loads(body)["items"]))
-        return {"incidents untold": len(open - believed), "incidents left open": len(believed - open)}
+        return {"incidents untold": len(open - believed - expired), "incidents left open": len(believed - open)}
 
     def close(self):
         self._receiver.close()
