@@ -53,7 +53,8 @@ def chart_files() -> dict[Path, str]:
 def manifests(helm: str) -> dict[Path, str]:
     files = {}
     for name in ("rbac", "collector", "worker", "serve", "notify"):
-        command = [helm, "template", "statusflow", CHART, "--values", "-", "--show-only", f"templates/{name}.yaml"]
+        release = ["statusflow", CHART, "--namespace", "statusflow", "--values", "-"]
+        command = [helm, "template", *release, "--show-only", f"templates/{name}.yaml"]
         rendered = subprocess.check_output([*map(str, command)], input=json.dumps(_KUSTOMIZED), text=True)
         documents = [_without_helm(document) for document in yaml.safe_load_all(rendered) if document]
         files[DEPLOY / "kubernetes" / f"{name}.yaml"] = _HEADER + _yaml(documents)

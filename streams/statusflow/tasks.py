@@ -7,6 +7,8 @@ from concurrent.futures import Future
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar, cast
 
+from statusflow.errors import StatusflowError
+
 CLOSING_SECONDS = 15
 
 T = TypeVar("T")
@@ -43,6 +45,10 @@ async def in_own_thread(source: AsyncGenerator[T, None]) -> AsyncGenerator[T, No
                         wish.set_result(await anext(source))
                     except Exception as error:
                         wish.set_exception(error)
+                    except asyncio.CancelledError:
+                        # Ours, or that of a client's own future, which aiokafka lets escape.
+                        wish.set_exception(StatusflowError("the connection was broken off"))
+                        raise
                 await asyncio.Event().wait()
 
     thread = threading.Thread(target=lambda: asyncio.run(serve()), name="statusflow", daemon=True)
@@ -58,6 +64,7 @@ async def in_own_thread(source: AsyncGenerator[T, None]) -> AsyncGenerator[T, No
                 return
             yield found
     finally:
-        loop.call_soon_threadsafe(task.cancel)
+        with suppress(RuntimeError):  # it has ended by itself
+            loop.call_soon_threadsafe(task.cancel)
         # It blocks, for two round trips as a rule: an await here could be cancelled too.
         thread.join(CLOSING_SECONDS)

@@ -29,8 +29,8 @@ def undated(event, created):
 @pytest.mark.parametrize("is_stamped", [True, False])
 def test_the_other_roots_fare_as_without_it(place, is_stamped, caplog):
     ahead = time.time() + YEAR
-    odd = pod("odd", of=None, at=ahead - START)
-    events = [*WAITING[:place], *[odd if is_stamped else undated(odd, ahead)] * 2, *WAITING[place:]]
+    odd = [pod(name, of=None, at=ahead - START) for name in ("odd", "odd", "its-twin" if place else "odd")]
+    events = [*WAITING[:place], *(one if is_stamped else undated(one, ahead) for one in odd), *WAITING[place:]]
 
     assert story(events) == story(WAITING) == [("Progressing", False, 0), ("Healthy", False, 200)]
     assert "Pod odd is dated" in caplog.text

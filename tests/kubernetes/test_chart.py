@@ -14,6 +14,7 @@ from tests.web.site import Client
 
 PIPELINE = {"mode": "pipeline", "settings": {"bootstrap_servers": "kafka:9092"}}
 MONITORED = {"serviceMonitor": True, "prometheusRule": True, "labels": {"release": "prometheus"}}
+NOTIFYING = {"notify": {"enabled": True}}
 RULE = "healthCheckExprs:\n- {apiVersion: chart.example.org/v1, kind: Index, failed: 'true', current: 'false'}\n"
 
 
@@ -75,6 +76,11 @@ def test_it_lints_and_prometheus_takes_its_alerts(values, tmp_path):
         ({"wroker": {}}, "wroker"),
         ({"settings": {"stuck_afetr": "5m"}}, "stuck_afetr"),
         ({"settings": {"sasl_password": "hunter2"}}, "sasl_password"),
+        (
+            {"settings": {"receivers": {"chat": {"type": "slack", "url": "https://chat"}}}, **NOTIFYING},
+            "holds a secret",
+        ),
+        ({"settings": {"alertmanagers": ["http://me:hunter2@alerts"]}, **NOTIFYING}, "holds a password"),
         ({"mode": "pipeline"}, "set settings.bootstrap_servers"),
         ({"settings": PIPELINE["settings"]}, "set mode to pipeline"),
         ({"notify": {"enabled": True}}, "nobody to tell"),

@@ -147,12 +147,17 @@ def test_a_refresh_token_goes_to_no_issuer_that_is_not_trusted(oidc):
 
 def test_refreshed_tokens_are_saved_for_kubectl(oidc, plane):
     issuer, write = oidc
-    path = write(**{"idp-certificate-authority": str(plane.certificate)})
+    odd = {"account": "012345678901", "answer": "y", "size": "1e3", "flag": "no"}
+    path = write(**{"idp-certificate-authority": str(plane.certificate)}, **odd)
 
     assert log_in(path) == (token := log_in(path))
     saved = yaml.safe_load(path.read_text())["users"][0]["user"]["auth-provider"]["config"]
     assert (f"Bearer {saved['id-token']}", saved["refresh-token"]) == (token, issuer.refresh_token)
     assert (len(issuer.issued), path.stat().st_mode & 0o777) == (2, 0o600)
+    as_kubectl_reads_it = json.loads(
+        plane.kubectl("config", "view", "--raw", "-o", "json", "--kubeconfig", path).stdout
+    )
+    assert as_kubectl_reads_it["users"][0]["user"]["auth-provider"]["config"] == saved
 
 
 def test_tokens_that_cannot_be_saved_are_kept_and_that_is_said(oidc, plane, caplog):

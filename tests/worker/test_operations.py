@@ -11,7 +11,10 @@ import pytest
 from aiokafka import TopicPartition, errors
 
 from statusflow import settings
+from statusflow.errors import StatusflowError
 from statusflow.kafka import sending
+from statusflow.kafka.offsets import LogStart
+from statusflow.tasks import in_own_thread
 from tests.support.objects import deployment
 from tests.support.programs import http_get, wait_for
 
@@ -173,3 +176,32 @@ def test_a_sender_outlives_its_producer_id(pipeline, monkeypatch, refusal):
     assert [number for number, _ in pipeline.messages("out")] == list(range(50))
     # One was forgotten, and one had sent its share.
     assert [sorted(set(ids)).index(id) for id in ids] == [0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_the_same_log"),
+    [
+        ((5, 100, 9), (7, 150, 9), True),  # retention
+        ((5, 100, 9), (2, 50, 9), True),  # a new leader that has compacted less
+        ((9, 200, 9), (2, 50, 9), True),
+        ((9, 200, 9), (9, 300, 12), True),
+        ((5, 100, 9), (0, 300, 20), False),
+        ((0, 100, 9), (0, 300, 20), False),
+        ((0, 100, 9), (0, 300, 0), False),
+        ((9, 200, 9), (0, 300, 0), False),
+    ],
+)
+def test_what_tells_a_new_log(earlier, later, is_the_same_log):
+    assert LogStart(*later).can_follow(LogStart(*earlier)) == is_the_same_log
+
+
+def test_a_cancellation_that_escapes_a_client_ends_its_subscriber():
+    async def source():
+        yield 1
+        raise asyncio.CancelledError
+
+    async def read():
+        return [value async for value in in_own_thread(source())]
+
+    with pytest.raises(StatusflowError, match="broken off"):
+        asyncio.run(read())

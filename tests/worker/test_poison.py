@@ -8,6 +8,7 @@ from pathlib import Path
 import confluent_kafka
 import pytest
 
+from statusflow.envelopes.decode import decode
 from tests.support import poison
 from tests.support.objects import deployment, pod
 
@@ -97,3 +98,10 @@ def test_a_release_with_a_bug_stops_and_leaves_the_input(pipeline):
     pipeline.worker()
     pipeline.drain()
     assert len(names(pipeline)) == 10
+
+
+def test_lists_within_an_array_share_its_allowance():
+    of_lists = json.dumps([{"kind": "List", "apiVersion": "v1", "items": [0] * 990}] * 500).encode()
+    with_an_array = json.dumps([[], *[{"a": 0}] * 30_000]).encode()
+
+    assert [len(decode(record)) for record in (of_lists, with_an_array)] == [500, 1]

@@ -1,3 +1,4 @@
+import atexit
 from typing import Annotated
 
 import typer
@@ -28,6 +29,9 @@ def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
     from statusflow.sources.collector import Collector
     from statusflow.sources.kubernetes.source import Source
 
+    # First in, so that it runs last: the client library removes its copies of keys at exit.
+    changes: list[TopicChanged] = []
+    atexit.register(lambda: changes and restart(changes[0]))
     source = Source(widened(settings, all_namespaces), rules.load(settings.rules))
     collector = Collector(settings, source)
 
@@ -39,4 +43,4 @@ def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
     try:
         until_stopped(work())
     except TopicChanged as change:
-        restart(change)
+        changes.append(change)

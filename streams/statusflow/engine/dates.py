@@ -45,7 +45,10 @@ def believable(
         is_stamped = any(event.time for event in _events(items))
         items, _ = timed(items)
         if held and _latest(items) and (_names(items) != _names(held[0][1]) or len(held) >= _MOST_HELD):
-            yield from release(_latest(items))
+            # One sender with a wrong clock may send many, so what lies in the future vouches for nothing.
+            yield from release(
+                clock if 0 < clock <= future < min(_latest(items), _latest(held[0][1])) else _latest(items)
+            )
         if not is_stamped and 0 < (rest := max(clock, _latest(items, before=future))) <= future:
             set_back(place, items, future, rest)
         leaps = _latest(items) > clock + LEAP_SECONDS and is_stamped if clock else _latest(items) > future

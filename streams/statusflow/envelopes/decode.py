@@ -87,6 +87,11 @@ _metadata = Reader(Metadata)
 
 def decode(value: bytes | msgspec.Raw, headers: Mapping[str, str] | None = None) -> list[Decoded]:
     """Everything in one record or document. Never raises: a bad item of a list costs only that item."""
+    return _decode(value, headers, _FEW_ENTRIES)
+
+
+def _decode(value: bytes | msgspec.Raw, headers: Mapping[str, str] | None, few: int) -> list[Decoded]:
+    """A list may have a `few` entries however short it is."""
     try:
         if headers and "ce_type" in headers and "cloudevents" not in headers.get("content-type", "").lower():
             found = [_cloud_event(headers["ce_type"], msgspec.Raw(value))]
@@ -95,9 +100,9 @@ def decode(value: bytes | msgspec.Raw, headers: Mapping[str, str] | None = None)
             envelope = _envelope(value)
         except msgspec.DecodeError:
             return _decode_unusual(bytes(value))
-        return _stamped(_unwrap(envelope, value), envelope.cluster, envelope.time, envelope.epoch)
+        return _stamped(_unwrap(envelope, value, few), envelope.cluster, envelope.time, envelope.epoch)
     except (Rejected, ValueError, RecursionError) as error:
-        return [rejection(error)]
+        return [rejection(error).with_traceback(None)]  # a traceback would keep its frames, and all that they hold
 
 
 def rejection(error: Exception) -> Rejected:
@@ -119,21 +124,24 @@ def _decode_unusual(value: bytes) -> list[Decoded]:
     if not text:
         raise Rejected("Malformed", "the record is empty")
     if text.startswith(b"["):
-        return [item for entry in _entries(text) for item in _decode_entry(entry)]
+        return [item for entry in _entries(text, _FEW_ENTRIES) for item in _decode_entry(entry)]
     envelope = _envelope(text)
-    return _stamped(_unwrap(envelope, text), envelope.cluster, envelope.time, envelope.epoch)
+    return _stamped(_unwrap(envelope, text, _FEW_ENTRIES), envelope.cluster, envelope.time, envelope.epoch)
 
 
-def _entries(array: bytes | msgspec.Raw) -> list[msgspec.Raw]:
+def _entries(array: bytes | msgspec.Raw, few: int) -> list[msgspec.Raw]:
     """Each entry takes some hundred bytes to judge, so a great many short ones are refused after a mere count."""
-    if len(array) > 2 * _FEW_ENTRIES:
-        try:
-            count = len(_unread_entries(array) or ())
-        except msgspec.ValidationError:  # an array among them, or a number out of range
-            count = bytes(array).count(b",") - bytes(array).count(b":")
-        if count > max(_FEW_ENTRIES, len(array) // _SMALLEST_ENTRY):
+
+    def check(count: int) -> None:
+        if count > max(few, len(array) // _SMALLEST_ENTRY):
             raise Rejected("UnknownForm", f"a list of {count:,} entries, which are too short to be objects")
-    return _raw_entries(array) or []
+
+    try:
+        check(len(_unread_entries(array) or ()))
+    except msgspec.ValidationError:  # an array among them, or a number out of range
+        check(bytes(array).count(b",") - bytes(array).count(b":"))
+    check(len(entries := _raw_entries(array) or []))
+    return entries
 
 
 def abridged(rejections: list[Rejected]) -> list[Rejected]:
@@ -145,16 +153,18 @@ def abridged(rejections: list[Rejected]) -> list[Rejected]:
 
 
 def _decode_entry(entry: msgspec.Raw) -> list[Decoded]:
-    return decode(entry) if _is_object(entry) else [Rejected("UnknownForm", "an array entry is no JSON object")]
+    if not _is_object(entry):
+        return [Rejected("UnknownForm", "an array entry is no JSON object")]
+    return _decode(entry, None, few=1)  # the array has had the allowance for the whole record
 
 
-def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw) -> list[Decoded]:
+def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw, few: int) -> list[Decoded]:
     if envelope.specversion is not None:
         return [_cloud_event(envelope.type, _data(envelope))]
     if isinstance(envelope.kind, str):
         if envelope.kind.endswith("List") and envelope.items is not msgspec.UNSET:
             kind = envelope.kind.removesuffix("List")
-            return [_item(item, envelope.api_version, kind) for item in _entries(envelope.items)]
+            return [_item(item, envelope.api_version, kind) for item in _entries(envelope.items, few)]
         # Beside `kind` these are the object's own fields, not an envelope's.
         envelope.cluster = envelope.time = envelope.epoch = None
         return [_object("MODIFIED", msgspec.Raw(value))]

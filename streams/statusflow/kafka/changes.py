@@ -176,7 +176,11 @@ async def follow(
     async with Offsets.connect(settings) as offsets:
         while True:
             watch = TopicWatch(offsets, {topic: count}, read=[topic])
-            await retrying(watch.look)
+            try:
+                await retrying(watch.look)
+            except TopicChanged:
+                count = await _partitions_once_there(offsets, topic)
+                continue
             async with connection.consumer(settings, group_id=group, auto_offset_reset="earliest") as consumer:
                 positions = _Positions(consumer, group, start, on_ready)
                 if group is None:

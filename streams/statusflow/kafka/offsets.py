@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -19,16 +20,18 @@ log = logging.getLogger(__name__)
 
 
 class LogStart(NamedTuple):
-    """A partition's first record; in an empty one, its end. aiokafka knows no topic ids, so this stands in."""
+    """A partition's first record. aiokafka knows no topic ids, so this stands in."""
 
     offset: int
-    timestamp: int | None
+    timestamp: int
+    """In an empty partition, the time of asking."""
+    end: int
 
     def can_follow(self, earlier: "LogStart") -> bool:
-        """Retention and compaction only move it on."""
-        return self.offset > earlier.offset or (
-            self.offset == earlier.offset and earlier.timestamp in (None, self.timestamp)
-        )
+        """Retention and compaction move it on. A new leader may have removed less, but then shows an older record."""
+        if self.offset == earlier.offset:
+            return earlier.offset == earlier.end or (self.offset < self.end and self.timestamp == earlier.timestamp)
+        return self.offset > earlier.offset or (self.end >= earlier.offset and self.timestamp <= earlier.timestamp)
 
 
 class Offsets:
@@ -57,10 +60,15 @@ class Offsets:
         if not (ends := await self.ends(partitions)):
             return {}
         firsts = await asyncio.wait_for(self._consumer.offsets_for_times(dict.fromkeys(ends, 0)), _ANSWER_SECONDS)
-        return {where: LogStart(*(firsts[where] or (end, None))) for where, end in ends.items()}
+        now = int(time.time() * 1000)
+        starts = ((where, *(firsts[where] or (end, now)), end) for where, end in ends.items())
+        return {
+            where: LogStart(offset, timestamp, max(end, offset + 1) if firsts[where] else end)
+            for where, offset, timestamp, end in starts
+        }
 
-    async def count_since(self, where: TopicPartition, time: float) -> int:
-        found = await asyncio.wait_for(self._consumer.offsets_for_times({where: int(time * 1000)}), _ANSWER_SECONDS)
+    async def count_since(self, where: TopicPartition, since: float) -> int:
+        found = await asyncio.wait_for(self._consumer.offsets_for_times({where: int(since * 1000)}), _ANSWER_SECONDS)
         return (await self.ends([where]))[where] - int(found[where].offset) if found[where] else 0
 
     async def committed(self) -> dict[TopicPartition, int]:

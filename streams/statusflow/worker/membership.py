@@ -113,8 +113,7 @@ class Membership:
             await owned.finish_restoring(replay_from[number])
         await self._check_facts()
         # A table with rows has read before, even if the group's offsets are gone.
-        unknown = dict.fromkeys(self.partitions if len(self._table) else (), 0)
-        self._expired.resume(unknown | commits)
+        self._expired.resume(commits or dict.fromkeys(self.partitions if len(self._table) else (), 0))
         async with self._flow.table_lock:
             for number, owned in self._table.owned.items():
                 await self._committer.commit(resumption(owned.rows.statuses.values(), replay_from[number]))

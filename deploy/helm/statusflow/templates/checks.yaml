@@ -24,6 +24,15 @@
 {{- if and $isDirect .Values.monitoring.dashboards }}
 {{- fail "monitoring.dashboards show the workers' metrics, and mode direct has no workers" }}
 {{- end }}
+{{- range $name, $receiver := $settings.receivers }}
+{{- $isChat := has $receiver.type (list "slack" "apprise") }}
+{{- if or $receiver.key $receiver.secret $receiver.token (and $isChat $receiver.url) }}
+{{- fail (printf "the receiver %v holds a secret, which would be in a ConfigMap: give it as NAME_env or NAME_file" $name) }}
+{{- end }}
+{{- end }}
+{{- if regexMatch "://[^/\"]*@" (toJson $settings) }}
+{{- fail "an address in settings holds a password, which would be in a ConfigMap: give it in env, or as url_env" }}
+{{- end }}
 {{- range .Values.rbac.extraRules }}
 {{- if and (or (has "" .apiGroups) (has "*" .apiGroups)) (or (has "secrets" .resources) (has "*" .resources)) }}
 {{- fail "rbac.extraRules would allow Secrets, which statusflow never reads" }}

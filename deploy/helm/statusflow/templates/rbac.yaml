@@ -1,4 +1,6 @@
 {{- $name := printf "%s-collector" (include "statusflow.name" .) }}
+{{- /* A release's name is unique only in its namespace. */}}
+{{- $role := ternary $name (printf "%s-%s" $name .Release.Namespace) (eq .Release.Namespace "statusflow") }}
 {{- $accounts := ternary (list "collector") list (ne (include "statusflow.watches" .) "") }}
 {{- if and (eq .Values.mode "pipeline") .Values.serviceAccount.annotations }}
 {{- $accounts = append $accounts "" }}
@@ -20,7 +22,7 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}
+  name: {{ $role }}
   labels:
     {{- include "statusflow.labels" . | nindent 4 }}
 rules:
@@ -34,7 +36,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ empty . | ternary "ClusterRoleBinding" "RoleBinding" }}
 metadata:
-  name: {{ $name }}
+  name: {{ $role }}
   {{- with . }}
   namespace: {{ quote . }}
   {{- end }}
@@ -43,7 +45,7 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: {{ $name }}
+  name: {{ $role }}
 subjects:
   - kind: ServiceAccount
     name: {{ $name }}
