@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import sys
+from types import SimpleNamespace
 
 import confluent_kafka
 import pytest
@@ -14,7 +15,11 @@ from statusflow import settings
 from statusflow.errors import StatusflowError
 from statusflow.kafka import sending
 from statusflow.kafka.offsets import LogStart
+from statusflow.kafka.topics import Topics
 from statusflow.tasks import in_own_thread
+from statusflow.worker.faust_hooks import App
+from statusflow.worker.flow import FlowControl
+from statusflow.worker.partitions import OwnedPartitions
 from tests.support.objects import deployment
 from tests.support.programs import http_get, wait_for
 
@@ -205,3 +210,15 @@ def test_a_cancellation_that_escapes_a_client_ends_its_subscriber():
 
     with pytest.raises(StatusflowError, match="broken off"):
         asyncio.run(read())
+
+
+def test_the_group_can_be_assigned_a_topic_that_has_fewer_partitions_than_its_members_had():
+    async def assign():
+        assignor = App(settings.load(), Topics("p"), FlowControl(), OwnedPartitions(None, None)).assignor
+        for count in (12, 9):
+            cluster = SimpleNamespace(partitions_for_topic=lambda _, count=count: set(range(count)))
+            assigned = assignor.assign(cluster, {"member": assignor.metadata({"p.events"})})["member"]
+            assignor.on_assignment(assigned)
+        return sorted(where.partition for where in assigned.partitions())
+
+    assert asyncio.run(assign()) == list(range(9))

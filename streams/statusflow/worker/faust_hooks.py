@@ -6,7 +6,7 @@ Faust provides the group, the assignment, the agents and the course of table rec
 2. A fetch becomes one message for each agent. Faust spends four asyncio tasks on every message.
 3. The table's store holds indexed partitions, in which the highest offset wins, and drops one that is revoked.
 4. The worker is told when recovery is complete and when anything in Faust crashes.
-5. The group's protocol is named after the table's generation.
+5. The group's protocol is named after the table's generation, and its assignor outlasts a topic that has shrunk.
 """
 
 import asyncio
@@ -17,6 +17,7 @@ from typing import Any, Protocol, TypeVar, cast
 import aiokafka
 import faust
 from aiokafka import TopicPartition
+from faust.assignor.client_assignment import ClientAssignment, ClientMetadata
 from faust.assignor.partition_assignor import PartitionAssignor
 from faust.stores import memory
 from faust.transport.drivers import aiokafka as driver
@@ -92,6 +93,19 @@ class _Assignor(PartitionAssignor):
     def name(self) -> str:
         """Kafka admits no member whose protocol the others lack, so a worker of another table cannot take our input."""
         return f"statusflow-{self.app.topic_names.generation}"
+
+    def assign(self, cluster: Any, member_metadata: Mapping[str, Any]) -> Any:
+        try:
+            return super().assign(cluster, member_metadata)
+        except AssertionError:
+            # Faust keeps what each member had, and fails if that no longer fits, as when a topic has fewer partitions.
+            return super().assign(cluster, {member: _as_new(said) for member, said in member_metadata.items()})
+
+
+def _as_new(member: Any) -> Any:
+    metadata = ClientMetadata.loads(member.user_data)
+    metadata.assignment = ClientAssignment(actives={}, standbys={})
+    return type(member)(member.version, member.subscription, metadata.dumps())
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
