@@ -1,6 +1,8 @@
 """The chart's values.schema.json. A misspelt value or setting is refused at the install, not ignored."""
 
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
 
 from statusflow.settings import Settings
 
@@ -12,8 +14,9 @@ _ANY_OBJECT: Schema = {"type": "object"}
 _TEXTS_BY_NAME: Schema = {"type": "object", "additionalProperties": _TEXT}
 _REPLICAS: Schema = {"type": "integer", "minimum": 1}
 
-_SECRETS = ("sasl_password", "ssl_key_password", "slack_url", "apprise_url", "token", "history")
-_SET_BY_THE_CHART = ("host", "port", "direct", "rules", "state", "token_file", "allow_unauthenticated")
+_DURATION: Schema = {"type": ["number", "string"], "pattern": r"^[0-9.]+$|^([0-9.]+ *(ms|s|m|h|d|w) *)+$"}
+
+_SET_BY_THE_CHART = ("token", "host", "port", "direct", "rules", "state", "token_file", "allow_unauthenticated")
 
 
 def _object(*required: str, **properties: Schema) -> Schema:
@@ -29,10 +32,17 @@ def _process(**more: Schema) -> Schema:
     return _object("enabled", enabled=_SWITCH, resources=_ANY_OBJECT, **more)
 
 
+def _value(field: FieldInfo) -> Schema:
+    """Only words and durations are checked here. The processes check the rest, and take several forms of it."""
+    if get_origin(field.annotation) is Literal:
+        return {"enum": [form for word in get_args(field.annotation) for form in (word, word.lower())]}
+    return _DURATION if field.annotation is float else {}
+
+
 def _settings() -> Schema:
-    """Only their names. The processes check the values, and take several forms of most."""
-    offered = (item for item in Settings.model_fields.items() if item[0] not in (*_SECRETS, *_SET_BY_THE_CHART))
-    described = {name: {"description": field.description} for name, field in offered}
+    """Secrets pass, for templates/checks.yaml to say where they belong."""
+    offered = (item for item in Settings.model_fields.items() if item[0] not in _SET_BY_THE_CHART)
+    described = {name: {"description": field.description, **_value(field)} for name, field in offered}
     return _object(**described | {"namespaces": described["namespaces"] | _list(_TEXT)})
 
 
@@ -44,7 +54,14 @@ def schema() -> Schema:
         **_object(
             "mode",
             mode={"enum": ["direct", "pipeline"]},
-            image=_object("repository", repository=_TEXT, tag=_TEXT, pullPolicy=policy, pullSecrets=_list(_TEXT)),
+            image=_object(
+                "repository",
+                repository=_TEXT,
+                tag=_TEXT,
+                digest=_TEXT,
+                pullPolicy=policy,
+                pullSecrets=_list(_object("name", name=_TEXT)),
+            ),
             settings=_settings(),
             env=_list(_object("name", name=_TEXT, value=_TEXT, valueFrom=_ANY_OBJECT)),
             envFrom=_list(_ANY_OBJECT),

@@ -201,8 +201,10 @@ class Settings(BaseSettings):
         is_oauth, is_msk = (self.sasl_mechanism == name for name in ("OAUTHBEARER", "AWS_MSK_IAM"))
         if is_msk and not (sasl and tls and self.aws_region and not self.sasl_username):
             raise ValueError("AWS_MSK_IAM needs --security-protocol SASL_SSL and --aws-region, and takes no user")
-        if is_oauth and not (sasl and self.oauth_token_url):
-            raise ValueError("OAUTHBEARER needs --security-protocol SASL_SSL or SASL_PLAINTEXT, and --oauth-token-url")
+        if is_oauth and not sasl:
+            raise ValueError("OAUTHBEARER needs --security-protocol SASL_SSL or SASL_PLAINTEXT")
+        if is_oauth and not self.oauth_token_url:
+            raise ValueError("OAUTHBEARER needs --oauth-token-url")
         if (self.oauth_token_url or self.oauth_scope or self.oauth_audience or self.sasl_extensions) and not is_oauth:
             raise ValueError("the --oauth flags and --sasl-extensions need --sasl-mechanism OAUTHBEARER")
         if sasl and not is_msk and not (self.sasl_username and (self.sasl_password or self.sasl_password_file)):
@@ -250,6 +252,8 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
         if not problem["loc"]:
             raise UsageError(text) from None
         name = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden" and (near := difflib.get_close_matches(name, Settings.model_fields, 1)):
+            text += f". Did you mean {near[0]}?"
         if name == "bootstrap_servers":
             text = "write host:port, with commas between several"
         if name in ("page_url", "server", "oauth_token_url"):

@@ -20,7 +20,7 @@ def test_it_follows_a_set_up_from_nothing_to_health_and_to_a_stopped_sender(pipe
         return troubles(pipeline.run("doctor", "-o", "json", *flags, env=NO_CLUSTER, check=False))
 
     [(missing, remedy)] = doctor().items()
-    assert ("missing: " in missing, "topics --print" in remedy) == (True, True)
+    assert ("missing: " in missing, "`statusflow topics`" in remedy) == (True, True)
 
     pipeline.run("topics", "--partitions", 2)
     pipeline.feed([deployment()])

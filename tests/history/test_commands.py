@@ -68,6 +68,13 @@ def test_get_why_and_incidents_at_a_moment(ask):
     assert "The history goes from" in ask("get", "--at", "2026-03-05T10:10:00Z").stderr
 
 
+def test_a_day_as_both_ends_is_that_whole_day(ask, recorded):
+    done = ask("history", "--since", "2026-03-02", "--until", "2026-03-02", "-o", "json")
+
+    assert len(json_lines(done.stdout)) == len(json_lines(recorded[1]))
+    assert "From 2026-03-01T23:00:00Z to 2026-03-02T22:59:59Z" in done.stderr
+
+
 def test_a_report_in_each_form(ask):
     [row] = json_lines(ask("report", "--by", "team", "--label", "team=nlp", "-o", "json").stdout)
     assert (row["team"], row["healthy_share"], row["incidents"]) == ("nlp", 0.75, 1)

@@ -18,7 +18,7 @@ from statusflow.model.times import parse_time
 from tests.history.support import events_in, keep, pages, records_at, report_of
 from tests.support.cases import all_case_events
 from tests.support.objects import START, Replayed, deployment, pod
-from tests.support.programs import DATA, statusflow
+from tests.support.programs import DATA, ROOT, statusflow
 from tests.view.support import as_released
 
 FIXTURE = DATA / "formats" / "history-1"
@@ -190,3 +190,11 @@ def test_a_record_that_is_read_before_its_event_gives_way_to_it(database):
     with database.reading() as connection:
         forms = connection.exec_driver_sql("SELECT form FROM statusflow_entries").scalars().all()
     assert forms == [schema.Form.EVENT] * 2
+
+
+def test_the_sql_of_the_docs(database):
+    keep(database, [pod(waiting="ErrImagePull", at=0), deployment(at=0, labels={"team": "nlp"})])
+    query = (ROOT / "docs/history.md").read_text().partition("```sql")[2].partition("```")[0]
+
+    with database.reading() as connection:
+        assert connection.exec_driver_sql(query).all() == [("nlp", "ErrImagePull", 1)]

@@ -75,7 +75,11 @@ def test_it_lints_and_prometheus_takes_its_alerts(values, tmp_path):
     [
         ({"wroker": {}}, "wroker"),
         ({"settings": {"stuck_afetr": "5m"}}, "stuck_afetr"),
-        ({"settings": {"sasl_password": "hunter2"}}, "sasl_password"),
+        ({"settings": {"sasl_password": "hunter2"}}, "STATUSFLOW_SASL_PASSWORD in env"),
+        ({"settings": {"stuck_after": "banana"}}, "stuck_after"),
+        ({"settings": {"sasl_mechanism": "SCRAM-SHA512"}}, "sasl_mechanism"),
+        ({"settings": {"ssl_ca_file": "/etc/statusflow/secrets/kafka/ca"}}, "add kafka to secretFiles"),
+        ({"image": {"repository": "registry.example.com:5000/statusflow:1"}}, "image.tag"),
         (
             {"settings": {"receivers": {"chat": {"type": "slack", "url": "https://chat"}}}, **NOTIFYING},
             "holds a secret",

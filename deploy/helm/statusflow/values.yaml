@@ -6,10 +6,14 @@ mode: direct
 
 # Build it from the Dockerfile, and push it where the cluster can pull it.
 image:
+  # Without a tag.
   repository: statusflow
   # Else the chart's appVersion.
   tag: ""
+  # sha256:...
+  digest: ""
   pullPolicy: IfNotPresent
+  # [{name: registry}]
   pullSecrets: []
 
 # The settings file, for every process: docs/settings.md. Such as bootstrap_servers, cluster, receivers and routes.

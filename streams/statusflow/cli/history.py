@@ -11,6 +11,8 @@ from statusflow.cli.options import with_settings
 from statusflow.cli.reading import AllNamespaces, Name
 from statusflow.cli.tail import Output, OutputOption
 from statusflow.cli.text import say, write_json_lines
+from statusflow.resolvers.kind_names import names_kind
+from statusflow.resolvers.kinds import POD
 from statusflow.settings import Settings
 from statusflow.view.selection import Selection
 
@@ -56,12 +58,14 @@ def history(
         if count:
             break
 
+    past.say_range(since, until)
     render.say_hidden(printer.hidden, "change")
     if count:
         past.say_if_uncovered(page["coverage"], since, until, settings.stale_after)
     else:
         past.say_gaps(page["coverage"])
-        hint = " A Pod's events are those of its controller." if selection.name else ""
+        may_be_a_pod = selection.name and (not selection.kind or names_kind(selection.kind, *POD))
+        hint = " A Pod's events are those of its controller." if may_be_a_pod else ""
         say(f"No event matches. {past.extent(page['coverage'])}{hint}")
 
 

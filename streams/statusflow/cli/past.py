@@ -17,12 +17,12 @@ ASKING = ("server", "token_file")
 _GAPS_NAMED = 10
 
 
-def _moment(help: str) -> Any:
+def _moment(help: str, *, ends: bool = False) -> Any:
     def parse(value: str) -> float:
-        from statusflow.view.moments import parse_moment
+        from statusflow.view.moments import parse_end, parse_moment
 
         try:
-            return parse_moment(value, time.time())
+            return (parse_end if ends else parse_moment)(value, time.time())
         except ValueError as error:
             raise typer.BadParameter(str(error)) from None
 
@@ -30,7 +30,7 @@ def _moment(help: str) -> Any:
 
 
 Since = Annotated[float | None, _moment("From then on: 8h, 02:15, 'yesterday 22:00' or 2026-03-02T09:00:00Z.")]
-Until = Annotated[float | None, _moment("Up to then.")]
+Until = Annotated[float | None, _moment("Up to then; with a date alone, to the end of that day.", ends=True)]
 At = Annotated[float | None, _moment("As it was then, such as 02:15 or 8h ago. It reads --history or --server.")]
 History = Annotated[
     str | None, typer.Option("--history", metavar="PATH-or-URL", help="Read this SQLite file or PostgreSQL database.")
@@ -77,6 +77,12 @@ def say_if_uncovered(coverage: Json, since: float | None, until: float | None, s
     begins_later = since is not None and since < seconds(coverage["since"])
     if begins_later or (time.time() if until is None else until) > seconds(coverage["until"]) + slack:
         say(extent(coverage))
+
+
+def say_range(since: float | None, until: float | None) -> None:
+    """Each end is read by itself, so 09:20 is today's even after a --since on another day."""
+    if since is not None and until is not None:
+        say(f"From {moment_text(since)} to {moment_text(until)}.")
 
 
 def moment_text(moment: float) -> str:

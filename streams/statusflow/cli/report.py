@@ -1,4 +1,5 @@
 import csv
+import difflib
 import sys
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -12,6 +13,7 @@ from statusflow.cli.filters import with_filters
 from statusflow.cli.options import with_settings
 from statusflow.cli.reading import AllNamespaces
 from statusflow.cli.text import say, write_json_lines
+from statusflow.errors import UsageError
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from statusflow.view import wording
@@ -19,6 +21,8 @@ from statusflow.view.printable import printable
 from statusflow.view.readings import Json
 
 _CAUSES_NAMED = 3
+
+_GROUPS = ("name", "namespace", "kind", "cluster", "node", "cause")
 
 
 class Output(StrEnum):
@@ -45,7 +49,8 @@ def report(
 ) -> None:
     from statusflow.history.contract import ReportQuery
 
-    by = by or settings.team_label
+    if "," in (by := by or settings.team_label):
+        raise UsageError("--by takes one group. To see a part of it, add a filter such as --label team=nlp")
     hold = settings.hold if "hold" in settings.model_fields_set else None
     query = flags.query(ReportQuery, **filters, by=by, since=since, until=until, parts=everything, hold=hold)
     answer = past.open_past(settings, history).report(query)
@@ -58,13 +63,16 @@ def report(
         _print_table(keys, rows)
     sys.stdout.flush()
 
+    past.say_range(since, until)
     if not rows:
         past.say_gaps(coverage)
         say(f"Nothing to report. {past.extent(coverage)}")
         return
     past.say_if_uncovered(coverage, since, until, settings.stale_after)
     if all(row[keys[0]] is None for row in rows):
-        say(f"No root has the label {by}. Records hold only those that --labels names, where the engine runs.")
+        near = difflib.get_close_matches(by, _GROUPS, 1, 0.8)
+        advice = "Records hold only those that --labels names, where the engine runs."
+        say(f"No root has the label {by}. {f'Did you mean --by {near[0]}?' if near else advice}")
 
 
 def _write_csv(keys: Sequence[str], rows: Sequence[Json]) -> None:

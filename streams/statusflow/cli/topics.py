@@ -46,6 +46,8 @@ def _print_script(settings: Settings) -> None:
 
     names = Topics(settings.prefix)
     print(f"# {' and '.join(names.of_table)} must have the same number of partitions, for good.")
+    if not settings.replication:
+        print("# This is for three brokers or more. With fewer, give --replication.")
     print(f"# {creating.NEEDED} is needed. Leave out any other setting that your Kafka refuses:")
     for setting, consequence in creating.WITHOUT.items():
         print(f"#   {setting}: {consequence}")

@@ -75,7 +75,9 @@ async def _check_table(settings: Settings) -> AsyncIterator[Finding]:
         generation.check(settings.partitions)
         inputs = await topics.partition_counts(settings, generation.names.events, *settings.inputs)
     except topics.TopicError as error:
-        yield problem(str(error), "Check --prefix. `statusflow topics --print` gives the topics as they must be")
+        cause, _, remedy = str(error).partition(". ")  # each of these errors ends in its remedy
+        yield problem(cause, remedy)
+        yield skipped("the workers are not checked: none can start until that is mended")
         return
     yield ok(
         f"{len(generation.found)} topics are as they must be; the table has {generation.marker.partitions} partitions"

@@ -10,7 +10,7 @@ from statusflow.model.messages import Event, Message
 from statusflow.model.times import format_time
 from statusflow.view.entries import ID_PATTERN
 from statusflow.view.filters import Filter
-from statusflow.view.moments import parse_moment
+from statusflow.view.moments import parse_end, parse_moment
 
 MAX_EVENTS = 5000
 MAX_LANES = 200
@@ -21,14 +21,19 @@ def _moment(value: Any) -> Any:
     return parse_moment(value, time.time()) if isinstance(value, str) else value
 
 
+def _end(value: Any) -> Any:
+    return parse_end(value, time.time()) if isinstance(value, str) else value
+
+
 Moment = Annotated[float, BeforeValidator(_moment), PlainSerializer(format_time), WithJsonSchema({"type": "string"})]
+End = Annotated[float, BeforeValidator(_end), PlainSerializer(format_time), WithJsonSchema({"type": "string"})]
 
 
 class RangeQuery(Filter):
     since: Moment | None = None
     """RFC 3339, or how long ago, such as 8h. Else from the start of the history."""
-    until: Moment | None = None
-    """The same. Else to its end."""
+    until: End | None = None
+    """The same; a date alone means the end of that day. Else to the end of the history."""
 
     @model_validator(mode="after")
     def _runs_forwards(self) -> Self:

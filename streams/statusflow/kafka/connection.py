@@ -43,7 +43,8 @@ def _ssl_context(settings: Settings) -> ssl.SSLContext:
             # An empty password, so that OpenSSL does not ask for one on the terminal.
             context.load_cert_chain(file, settings.ssl_key_file, read_secret(settings.ssl_key_password, None) or "")
     except ssl.SSLError:
-        raise UsageError(f"{file}: not a PEM certificate, or its key or key password does not fit") from None
+        also = ", or its key or key password does not fit" if file == settings.ssl_cert_file else ""
+        raise UsageError(f"{file}: not a PEM certificate{also}") from None
     except OSError as error:
         also = f" or {settings.ssl_key_file}" if file == settings.ssl_cert_file and settings.ssl_key_file else ""
         raise UsageError(f"{file}{also}: {error.strerror}") from None

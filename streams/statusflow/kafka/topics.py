@@ -108,7 +108,9 @@ async def ensure(
         _check(settings, topics, found)
         if missing := [name for name in wanted if name not in found]:
             if not create:
-                raise TopicError(f"missing: {', '.join(missing)}. `statusflow topics` creates them")
+                raise TopicError(
+                    f"missing: {', '.join(missing)}. Check --prefix, or create them with `statusflow topics`"
+                )
             replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
             await creating.create(admin, plans(settings, topics, missing, replication, counts or {}))
             found = await _await_leaders(admin, wanted)

@@ -41,6 +41,13 @@ def parse_moment(text: str, now: float) -> float:
         raise ValueError(_FORMS) from None
 
 
+def parse_end(text: str, now: float) -> float:
+    """The same, but a day without a time means all of that day."""
+    if text.strip().casefold() in _DAYS_BACK or re.fullmatch(r"\s*\d{4}-\d\d?-\d\d?\s*", text):
+        return parse_moment(f"{text} 23:59:59.999", now)
+    return parse_moment(text, now)
+
+
 def _date_and_time(typed: str, now: datetime) -> datetime:
     """Times without a zone stay so, which makes them local by the rules of their own day."""
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)

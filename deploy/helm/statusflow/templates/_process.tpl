@@ -69,13 +69,12 @@ spec:
       {{- end }}
       {{- with $values.image.pullSecrets }}
       imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
+        {{- toYaml . | nindent 8 }}
       {{- end }}
       containers:
         - name: {{ .name }}
-          image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion) | quote }}
+          {{- $tagged := printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion) }}
+          image: {{ list $tagged $values.image.digest | compact | join "@" | quote }}
           imagePullPolicy: {{ $values.image.pullPolicy }}
           args: {{ concat .args (list "--host" "0.0.0.0" "--port" (toString .port)) | toJson }}
           {{- $config := ternary (list (dict "name" "STATUSFLOW_CONFIG" "value" "/etc/statusflow/settings/statusflow.toml")) list (ne $settings "") }}

@@ -24,6 +24,22 @@
 {{- if and $isDirect .Values.monitoring.dashboards }}
 {{- fail "monitoring.dashboards show the workers' metrics, and mode direct has no workers" }}
 {{- end }}
+{{- if regexMatch "[:@][^/]*$" .Values.image.repository }}
+{{- fail "image.repository ends in a tag or a digest: give that as image.tag or image.digest" }}
+{{- end }}
+{{- range list "sasl_password" "ssl_key_password" "slack_url" "apprise_url" }}
+{{- if hasKey $settings . }}
+{{- fail (printf "settings.%s is a secret, and would be in a ConfigMap: give STATUSFLOW_%s in env" . (upper .)) }}
+{{- end }}
+{{- end }}
+{{- if hasKey $settings "history" }}
+{{- fail "in place of settings.history, set persistence.enabled or history.postgresqlSecret" }}
+{{- end }}
+{{- range regexFindAll "/etc/statusflow/secrets/[^/\"]+" (toJson $settings) -1 }}
+{{- if not (has (base .) ($.Values.secretFiles | default list)) }}
+{{- fail (printf "settings name a file in %s: add %s to secretFiles" . (base .)) }}
+{{- end }}
+{{- end }}
 {{- range $name, $receiver := $settings.receivers }}
 {{- $isChat := has $receiver.type (list "slack" "apprise") }}
 {{- if or $receiver.key $receiver.secret $receiver.token (and $isChat $receiver.url) }}

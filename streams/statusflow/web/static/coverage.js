@@ -17,12 +17,13 @@ export function gapText({ since, until, cluster, reason }) {
 }
 
 // `from` is where the range that is shown begins, in milliseconds.
-export function showCoverage({ since, gaps }, from = Infinity) {
+export function showCoverage({ since, until, gaps }, from = Infinity) {
   const notes = [
     history.behind &&
       "The history cannot be written now, so the latest changes are missing. The server's log says why.",
     history.filling && "The history is still catching up.",
     since && Date.parse(since) > from && `The history begins at ${moment(since)}.`,
+    from !== Infinity && Date.parse(until) < from && `The history goes from ${moment(since)} to ${moment(until)}.`,
     !history.lasting && "The server keeps only the latest events, in memory. With --history it keeps all.",
     ...gaps.slice(-MOST_GAPS).map(gapText),
     gaps.length > MOST_GAPS && `Earlier gaps in this range: ${number(gaps.length - MOST_GAPS)}.`,
