@@ -52,7 +52,8 @@ def test_the_story_flows_through_kafka_and_ctrl_c_leaves_no_process(kafka, tmp_p
     finally:
         code = demo.stop(signal.SIGINT)
 
-    assert (code, [process for process in family if process.is_running()]) == (0, [])
+    assert code == 0
+    wait_for(lambda: all(map(has_ended, family)), "its processes to end")
     assert untold(demo.stdout) == []
     assert "Traceback" not in demo.stderr
 
