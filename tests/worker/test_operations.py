@@ -12,10 +12,11 @@ import pytest
 from aiokafka import TopicPartition, errors
 
 from statusflow import settings
-from statusflow.errors import StatusflowError
-from statusflow.kafka import sending
-from statusflow.kafka.offsets import LogStart
-from statusflow.kafka.topics import Topics
+from statusflow.cli.running import until_stopped
+from statusflow.errors import BrokerError, StatusflowError
+from statusflow.kafka import connection, sending
+from statusflow.kafka.offsets import LogStart, attempt
+from statusflow.kafka.topics import Topics, partitions_of
 from statusflow.tasks import in_own_thread
 from statusflow.worker.faust_hooks import App
 from statusflow.worker.flow import FlowControl
@@ -222,3 +223,30 @@ def test_the_group_can_be_assigned_a_topic_that_has_fewer_partitions_than_its_me
         return sorted(where.partition for where in assigned.partitions())
 
     assert asyncio.run(assign()) == list(range(9))
+
+
+def test_a_cancellation_that_escapes_a_client_is_kafka_trouble_and_never_a_clean_exit(pipeline):
+    async def escape():
+        raise asyncio.CancelledError
+
+    async def read():
+        assert not await attempt(escape)
+        async with connection.consumer(pipeline.settings()):
+            await escape()
+
+    with pytest.raises(BrokerError, match="broken off"):
+        asyncio.run(read())
+    with pytest.raises(StatusflowError, match="nobody asked it to stop"):
+        until_stopped(escape())
+
+
+def test_a_question_for_any_broker_passes_over_one_that_is_down(pipeline, monkeypatch):
+    pipeline.create("there")
+
+    async def ask():
+        async with connection.admin(pipeline.settings()) as admin:
+            choices = iter([99, 99, 0])
+            monkeypatch.setattr(admin._client, "get_random_node", lambda: next(choices))
+            return await partitions_of(admin, [pipeline.topic("there")])
+
+    assert list(asyncio.run(ask())) == [pipeline.topic("there")]

@@ -5,6 +5,8 @@ import signal
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+from statusflow.errors import StatusflowError
+
 T = TypeVar("T")
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -19,6 +21,8 @@ def until_stopped(work: Coroutine[Any, Any, T]) -> T | None:
             # A second cancellation would break off the clean-up.
             asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
         await asyncio.wait([task])
+        if task.cancelled() and not task.cancelling():
+            raise StatusflowError("the work was broken off, although nobody asked it to stop")
         return None if task.cancelled() else task.result()
 
     return asyncio.run(main())

@@ -19,6 +19,7 @@ from statusflow.settings import Settings, read_secret
 
 CONNECT_SECONDS = 8
 MAX_RECORD_BYTES = 16 * 2**20
+_BROKERS_TRIED = 15
 
 
 def security(settings: Settings) -> dict[str, Any]:
@@ -133,6 +134,21 @@ def is_refusal(error: BaseException | None) -> bool:
     return "Authorization" in type(error).__name__
 
 
+def is_stopping() -> bool:
+    """When a connection closes, aiokafka lets the cancellation of its own futures escape. That is no wish to stop."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
+
+
+class _Admin(AIOKafkaAdminClient):  # type: ignore[misc]
+    async def _send_request(self, request: Any, node_id: int | None = None) -> Any:
+        """aiokafka asks one broker at random, which may be the one that is down."""
+        for _ in range(_BROKERS_TRIED if node_id is None else 0):
+            with suppress(errors.NodeNotReadyError):
+                return await super()._send_request(request)
+        return await super()._send_request(request, node_id)
+
+
 @asynccontextmanager
 async def _started(client: Any, stop: Any) -> AsyncIterator[Any]:
     try:
@@ -140,6 +156,10 @@ async def _started(client: Any, stop: Any) -> AsyncIterator[Any]:
         yield client
     except errors.KafkaError as error:
         raise BrokerError(f"Kafka: {describe(error)}") from error
+    except asyncio.CancelledError:
+        if is_stopping():
+            raise
+        raise BrokerError("Kafka: the connection was broken off") from None
     finally:
         # With the brokers gone a client would try to say goodbye for ever.
         with suppress(TimeoutError, errors.KafkaError):
@@ -153,7 +173,7 @@ def client_arguments(settings: Settings) -> dict[str, Any]:
 @asynccontextmanager
 async def admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
     await check_reachable(settings)
-    client = AIOKafkaAdminClient(**client_arguments(settings), request_timeout_ms=15_000)
+    client = _Admin(**client_arguments(settings), request_timeout_ms=15_000)
     async with _started(client, client.close):
         yield client
 

@@ -105,6 +105,10 @@ async def attempt(job: Callable[[], Awaitable[None]]) -> bool:
             raise
         log.debug("Kafka did not answer: %r", error)
         return False
+    except asyncio.CancelledError:
+        if connection.is_stopping():
+            raise
+        return False
     return True
 
 

@@ -10,11 +10,13 @@ from typing import Any
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 
-from statusflow.errors import StatusflowError
+from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import connection, reading, sending, topics
 from statusflow.kafka.sending import Outgoing
 from statusflow.settings import Settings
 from statusflow.tasks import together
+
+RETRY_SECONDS = 2
 
 Write = Callable[[Mapping[str, bytes | None]], Awaitable[None]]
 """None removes a row. After a crash, the rows that are there are a first part of those given."""
@@ -54,6 +56,17 @@ async def in_kafka(settings: Settings, work: Work) -> None:
     """The member of the group that holds the topic's first partition works, and any other stands by."""
     topic = topics.Topics(settings.prefix).notify
     limit = (await topics.ensure(settings, topic))[topic].max_bytes
+    while True:
+        try:
+            await _take_part(settings, topic, limit, work)
+        except BrokerError as error:
+            if connection.is_refusal(error.__cause__):
+                raise
+            log.warning("%s. Trying again", error)
+            await asyncio.sleep(RETRY_SECONDS)
+
+
+async def _take_part(settings: Settings, topic: str, limit: int, work: Work) -> None:
     turn = _Turn(TopicPartition(topic, 0), lambda: _lead(settings, topic, limit, work))
     session_ms = int(settings.session_timeout * 1000)
     options = {"group_id": topic, "session_timeout_ms": session_ms, "heartbeat_interval_ms": session_ms // 10}

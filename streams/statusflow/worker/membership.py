@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from aiokafka import TopicPartition, errors
 
 from statusflow.errors import StatusflowError
+from statusflow.kafka import connection
 from statusflow.kafka.offsets import Offsets, retrying
 from statusflow.kafka.reading import Stalled
 from statusflow.kafka.topic_watch import TopicWatch
@@ -50,8 +51,7 @@ class Membership:
         try:
             yield
         except (Exception, asyncio.CancelledError) as error:
-            # aiokafka lets the cancellation of its own futures escape. Only one meant for this task is no fault.
-            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+            if isinstance(error, asyncio.CancelledError) and connection.is_stopping():
                 raise
             # Rows in memory may now be ahead of the changelog, so nothing more may be done with them.
             self._flow.is_open = False
