@@ -17,7 +17,7 @@ def start_kafka(tmp_path_factory):
 
     def start(**options):
         try:
-            # Tests run in two processes, and two Mavens must not fill one repository at once.
+            # Tests run in several processes, and two Mavens must not fill one repository at once.
             with open(__file__) as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 started.append(LocalKafka(tmp_path_factory.mktemp("kafka"), **options))
