@@ -162,8 +162,13 @@ async def _started(client: Any, stop: Any) -> AsyncIterator[Any]:
         raise BrokerError("Kafka: the connection was broken off") from None
     finally:
         # With the brokers gone a client would try to say goodbye for ever.
-        with suppress(TimeoutError, errors.KafkaError):
+        try:
             await asyncio.wait_for(stop(), 5)
+        except (TimeoutError, errors.KafkaError):
+            pass
+        except asyncio.CancelledError:
+            if is_stopping():
+                raise
 
 
 def client_arguments(settings: Settings) -> dict[str, Any]:
