@@ -1,6 +1,5 @@
-"""From handing an event to a producer until a consumer has its change, at a steady rate and on default settings."""
+"""At a steady rate: a worker's CPU, and the time from when an event is due until a consumer has its change."""
 
-import itertools
 import json
 import statistics
 import threading
@@ -14,11 +13,16 @@ from benchmarks.harness import say, spread
 from statusflow.model.times import format_time, parse_time
 from tests.support.pipeline import Pipeline
 
-RATE = 1000
-SECONDS = 15
+SECONDS = 20
+SETUPS: dict[str, tuple[int, tuple[object, ...]]] = {
+    "2 events/s, each alone": (2, ()),
+    "200 events/s": (200, ()),
+    "1,000 events/s": (1000, ()),
+    "1,000 events/s, --turn-interval 0": (1000, ("--turn-interval", 0)),
+}
 
 
-def send_steadily(pipeline: Pipeline, records: list[tuple[str, bytes]]) -> None:
+def send_steadily(pipeline: Pipeline, records: list[tuple[str, bytes]], rate: int) -> None:
     """Each event carries the time at which it was due, so a stalled sender counts against the result too."""
     producer = confluent_kafka.Producer(pipeline.client | {"enable.idempotence": True})
     # The sender's own start, half a second of asking for a producer id, is no part of the measure.
@@ -26,7 +30,7 @@ def send_steadily(pipeline: Pipeline, records: list[tuple[str, bytes]]) -> None:
     producer.flush(60)
     began = time.time()
     for number, (key, value) in enumerate(records):
-        due = began + number / RATE
+        due = began + number / rate
         time.sleep(max(0, due - time.time()))
         producer.produce(pipeline.topic("events"), b'{"time":"%s",%s' % (format_time(due).encode(), value[1:]), key)
     producer.flush(60)
@@ -41,19 +45,27 @@ def _delays(pipeline: Pipeline, count: int) -> Iterator[float]:
     consumer.close()
 
 
+def _run(pipeline: Pipeline, backlog: harness.Backlog, rate: int, flags: tuple[object, ...]) -> tuple[float, ...]:
+    worker = pipeline.worker(*flags)
+    sender = threading.Thread(target=send_steadily, args=(pipeline, backlog.records, rate))
+    sender.start()
+    delays = _delays(pipeline, backlog.changes)
+    # From the first change to the last, so that neither start-up nor idle time waters the CPU figure down.
+    first = next(delays)
+    cpu, began = harness.cpu_seconds([worker]), time.perf_counter()
+    percentiles = statistics.quantiles([first, *delays], n=100, method="inclusive")
+    cores = (harness.cpu_seconds([worker]) - cpu) / (time.perf_counter() - began)
+    sender.join()
+    return 1000 * percentiles[49], 1000 * percentiles[98], cores
+
+
 def measure(brokers: str) -> None:
-    events = itertools.islice(workload.events(1000), RATE * SECONDS)
-    backlog = harness.Backlog(events)
-    p50, p99, load = [], [], []
-    for _ in range(harness.RUNS):
-        with harness.fresh_pipeline(brokers) as pipeline:
-            worker = pipeline.worker()
-            sender = threading.Thread(target=send_steadily, args=(pipeline, backlog.records))
-            cpu = harness.cpu_seconds([worker])
-            sender.start()
-            percentiles = statistics.quantiles(_delays(pipeline, backlog.changes), n=100)
-            sender.join()
-            p50.append(1000 * percentiles[49])
-            p99.append(1000 * percentiles[98])
-            load.append(100 * (harness.cpu_seconds([worker]) - cpu) / SECONDS)
-    say(f"Latency at {RATE:,} events/s: p50 {spread(p50)} ms, p99 {spread(p99)} ms, with {spread(load)} % of a core")
+    for name, (rate, flags) in SETUPS.items():
+        # As many roots as make the same share of the events a change.
+        backlog = harness.Backlog(workload.events(rate), rate * SECONDS)
+        runs = []
+        for _ in range(harness.RUNS):
+            with harness.fresh_pipeline(brokers) as pipeline:
+                runs.append(_run(pipeline, backlog, rate, flags))
+        p50, p99, cores = zip(*runs, strict=True)
+        say(f"{name:34} p50 {spread(p50)} ms, p99 {spread(p99)} ms, {spread(cores, 2)} of a core")

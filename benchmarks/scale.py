@@ -143,7 +143,7 @@ def _microseconds(brokers: str, backlog: Backlog, steady: bool) -> dict[str, lis
                     for key, value in backlog.records[-5000:]
                 ]
                 cpu = harness.cpu_seconds([worker])
-                latency.send_steadily(pipeline, more)
+                latency.send_steadily(pipeline, more, 1000)
                 found.setdefault("Kafka at 1,000/s", []).append(1e6 * (harness.cpu_seconds([worker]) - cpu) / len(more))
     return found
 

@@ -180,6 +180,11 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     session_timeout: Seconds = Field(10, ge=6, le=300, description="How long the group waits for a silent worker.")
+    turn_interval: Seconds = Field(
+        0.15,
+        le=5,
+        description="How often a worker that has caught up takes input. Lower is quicker and costs more CPU.",
+    )
     tick_interval: Seconds = Field(5, ge=0.1, description="How often timers are checked.")
     max_internal_errors: int = Field(
         100, ge=0, description="A worker stops once it has itself failed on more objects in 10 minutes; 0 for never."

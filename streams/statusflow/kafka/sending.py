@@ -71,7 +71,7 @@ class Sender:
     """Takes a new producer id where aiokafka would fail for good: see `RECORDS_PER_PRODUCER` and `_FORGOTTEN`."""
 
     def __init__(self, settings: Settings, limit: int, patience: float | None, records_per_producer: int) -> None:
-        self.on_delivery: OnDelivery | None = None
+        self.on_delivery: list[OnDelivery] = []
         self._settings, self._limit, self._patience = settings, limit, patience
         self._records_per_producer = records_per_producer
         self._producer: _Producer | None = None
@@ -133,8 +133,9 @@ class Sender:
                 raise _refusal(where[0], result) from result
             elif isinstance(result, BaseException):
                 raise result
-            elif self.on_delivery:
-                self.on_delivery(result.topic_partition, result.offset, count)
+            else:
+                for tell in self.on_delivery:
+                    tell(result.topic_partition, result.offset, count)
         return again
 
 

@@ -10,6 +10,7 @@ Faust provides the group, the assignment, the agents and the course of table rec
 """
 
 import asyncio
+import time
 from collections.abc import Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol, TypeVar, cast
@@ -29,6 +30,7 @@ from statusflow.kafka.reading import Batch
 from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
 from statusflow.worker.flow import FlowControl
+from statusflow.worker.pacing import Pace, Plan
 from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
 
 T = TypeVar("T")
@@ -126,12 +128,14 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             request_timeout_ms=int(max(settings.session_timeout + 5, 35) * 1000),
         )
 
-    async def fetch(self, partitions: set[TopicPartition], reported: dict[TopicPartition, int]) -> list[Batch]:
-        """Runs in this thread. A position that moved without any record is a batch too."""
-        consumer = self._ensure_consumer()
+    async def fetch(self, plan: Plan, reported: dict[TopicPartition, int]) -> tuple[list[Batch], bool]:
+        """Runs in this thread. Also tells whether Kafka holds more. A position that moved is a batch, even if empty."""
+        await asyncio.sleep(plan.rest)
+        consumer, partitions = self._ensure_consumer(), plan.partitions
         if consumer._fetcher.error_future.done():
             raise BrokerError("Kafka: the consumer has stopped fetching")
         consumer.resume(*partitions & consumer.paused())
+        await asyncio.sleep(plan.gather)
         records = await consumer.getmany(*partitions, timeout_ms=500)
         assignment = consumer._subscription.subscription.assignment
         # aiokafka fetches ahead at once. In a backlog that saves time. Otherwise what it gets is a whole batch old by
@@ -144,11 +148,11 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             if state.has_valid_position and (where in records or state.position != reported.get(where)):
                 reported[where] = state.position
                 batches.append(Batch(where, records.get(where, []), state.position))
-        return batches
+        return batches, behind
 
 
 class _Consumer(driver.Consumer):
-    _fetching: asyncio.Future[list[Batch]] | None = None
+    _fetching: asyncio.Future[tuple[list[Batch], bool]] | None = None
     _reported: dict[TopicPartition, int]
     is_assigned = False
 
@@ -182,21 +186,25 @@ class _Consumer(driver.Consumer):
     async def _getmany(self, active_partitions: set[TP], timeout: float) -> Mapping[TP, list[Any]] | None:
         app: App = self.app
         changelog = app.topic_names.changelog
-        await app.flow.next_turn()
+        await app.flow.finish()
         wanted = {TopicPartition(*tp) for tp in active_partitions if (tp.topic == changelog) != app.flow.is_open}
         if not (wanted and self.is_assigned):
             await asyncio.sleep(0.02)
             return None
 
         async with app.listener.guarded():
-            fetching = self._fetching = self.in_thread(self._thread.fetch(wanted, self._reported))
+            plan = app.pace.plan(wanted, time.monotonic()) if app.flow.is_open else Plan(wanted)
+            fetching = self._fetching = self.in_thread(self._thread.fetch(plan, self._reported))
             await asyncio.wait([fetching])
             if fetching.cancelled() or not self.is_assigned:
                 return None
+            fetched, is_behind = fetching.result()
+            if app.flow.is_open:
+                app.pace.note_fetch(fetched, is_behind=is_behind, now=time.monotonic())
             messages: dict[TP, list[Any]] = {}
             facts: list[Batch] = []
             events: list[Batch] = []
-            for batch in fetching.result():
+            for batch in fetched:
                 if batch.where.topic != changelog:
                     (facts if batch.where.topic == app.topic_names.facts else events).append(batch)
                 elif batch.end:
@@ -239,6 +247,7 @@ class App(faust.App):
             web_enabled=False,
         )
         self.settings, self.topic_names, self.flow = settings, topics, flow
+        self.pace = Pace(settings.turn_interval, topics.facts)
         self.listener: Listener
         """To be set before the app starts."""
         self.group_generation = -1

@@ -1,15 +1,11 @@
 """Flow control between the consumer and the agents."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from statusflow.kafka.reading import Batch
-
-# A turn has a fixed cost, in the worker and the broker. Under a steady load, quicker turns would only be emptier.
-MIN_TURN_SECONDS = 0.008
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +30,6 @@ class FlowControl:
         """Held while rows are changed or written."""
         self.input_lock = asyncio.Lock()
         self._outstanding: list[Work] = []
-        self._handed_out_at = 0.0
 
     @property
     def is_waiting(self) -> bool:
@@ -42,18 +37,15 @@ class FlowControl:
 
     def hand_out(self, batches: list[Batch]) -> Work:
         self._outstanding.append(work := Work(batches, asyncio.Event()))
-        self._handed_out_at = time.monotonic()
         return work
 
-    async def next_turn(self) -> None:
-        """Waits until there may be another fetch."""
+    async def finish(self) -> None:
+        """Waits until all that was handed out is finished with."""
         while self._outstanding:
             work = self._outstanding[0]
             await work.finished.wait()
             if self._outstanding and self._outstanding[0] is work:
                 self._outstanding.pop(0)
-        if (rest := self._handed_out_at + MIN_TURN_SECONDS - time.monotonic()) > 0:
-            await asyncio.sleep(rest)
 
     @asynccontextmanager
     async def admit(self, work: Work, lock: asyncio.Lock) -> AsyncIterator[list[Batch]]:

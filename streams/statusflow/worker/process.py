@@ -101,7 +101,7 @@ class Worker:
         freshness = FreshnessReporter(inputs, flow, offsets, committer)
         add_agents(app, Routing(settings, self._rules, committer, metrics, freshness.note), committer, expired, metrics)
         repair = Repair(app, self._membership, offsets, reader, committer, metrics)
-        sender.on_delivery = repair.note_delivery
+        sender.on_delivery += repair.note_delivery, app.pace.note_delivery
         self._watchdog = Watchdog(app, self._membership, offsets, committer, watch)
 
         self._once(app.start)

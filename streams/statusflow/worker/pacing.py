@@ -1,0 +1,55 @@
+"""When to fetch, and what.
+
+A turn costs several requests to Kafka however little it carries. So a worker that has caught up takes input once in an
+interval. It never waits when it is behind, when it was idle, or for the facts that it has just routed to itself.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from aiokafka import TopicPartition
+
+from statusflow.kafka.reading import Batch
+
+_GATHERING = 0.05
+"""Of the interval."""
+
+
+class Plan(NamedTuple):
+    partitions: set[TopicPartition]
+    rest: float = 0
+    """How long to wait before asking."""
+    gather: float = 0
+    """How long to wait after asking, so that the answers of several brokers share one turn."""
+
+
+class Pace:
+    def __init__(self, interval: float, facts_topic: str) -> None:
+        self._interval, self._facts_topic = interval, facts_topic
+        self._rested_at = 0.0
+        self._is_behind = self._is_following_up = False
+        self._positions: dict[TopicPartition, int] = {}
+        self._routed: dict[TopicPartition, int] = {}
+        """Where the facts that this worker wrote end."""
+
+    def note_delivery(self, where: TopicPartition, offset: int, count: int) -> None:
+        if where.topic == self._facts_topic:
+            self._routed[where] = offset + count
+
+    def plan(self, assigned: set[TopicPartition], now: float) -> Plan:
+        # Only where they are known to be, since a broker holds a fetch that finds nothing.
+        unread = {where for where in assigned if self._routed.get(where, 0) > self._positions.get(where, 0)}
+        self._is_following_up = bool(unread) and not self._is_behind
+        if self._is_behind:
+            return Plan(assigned)
+        gather = self._interval * _GATHERING
+        return Plan(unread, gather=gather) if unread else Plan(assigned, max(self._rested_at - now, 0), gather)
+
+    def note_fetch(self, batches: Sequence[Batch], *, is_behind: bool, now: float) -> None:
+        """What came of the last plan."""
+        self._is_behind = is_behind
+        self._positions.update((batch.where, batch.end) for batch in batches)
+        if not any(batch.records for batch in batches):
+            self._routed.clear()  # their broker may be away, and must not hold up the other partitions
+        elif not self._is_following_up:
+            self._rested_at = now + self._interval
