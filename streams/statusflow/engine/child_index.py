@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from statusflow.engine import keys
@@ -14,9 +15,10 @@ REMEMBERED = 10
 """A deleted child is kept while it is among this many first of a mark."""
 
 Member = tuple[ObjectRow, AnyChildFacts]
-_Place = tuple[Any, str, str, str]
-_Entry = tuple[_Place, Child, ObjectRow]
+_Entry = tuple[Any, str, str, str, ObjectRow, AnyChildFacts]
+"""Rank, name, uid and address, by which entries sort; then the child."""
 _UNKNOWN: Any = object()
+_rank_of = itemgetter(0)
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
@@ -45,27 +47,30 @@ class ChildIndex:
         return (child_of(*member) for member in alive)
 
     def marked(self, mark: str) -> Iterator[Child]:
-        return (child for _, child, _ in self._marks.get(mark, ()))
+        return map(_child_in, self._marks.get(mark, ()))
 
     def first(self, mark: str) -> Child | None:
         entries = self._marks.get(mark)
-        return entries[0][1] if entries else None
+        return _child_in(entries[0]) if entries else None
+
+    def has(self, mark: str) -> bool:
+        return mark in self._marks
 
     def has_any(self, marks: frozenset[str]) -> bool:
         return not marks.isdisjoint(self._marks)
 
     def between(self, mark: str, start: int, stop: int) -> list[Child]:
         """Those at these positions of the mark's order."""
-        return [child for _, child, _ in self._marks.get(mark, [])[start:stop]]
+        return list(map(_child_in, self._marks.get(mark, [])[start:stop]))
 
     def rank_at(self, mark: str, position: int) -> Any:
         """None if nothing stands there."""
         entries = self._marks.get(mark, ())
-        return entries[position][0][0] if 0 <= position < len(entries) else None
+        return entries[position][0] if 0 <= position < len(entries) else None
 
     def count(self, mark: str, up_to: Rank | None = None) -> int:
         entries = self._marks.get(mark, ())
-        return len(entries) if up_to is None else bisect.bisect_right(entries, up_to, key=lambda entry: entry[0][0])
+        return len(entries) if up_to is None else bisect.bisect_right(entries, up_to, key=_rank_of)
 
     def tally(self, name: str) -> int:
         return self._tallies.get(name, 0)
@@ -79,7 +84,7 @@ class ChildIndex:
 
     def remembers(self, row: ObjectRow, facts: AnyChildFacts) -> bool:
         firsts = (entry for mark, _ in facts.marks() for entry in islice(self._marks[mark], REMEMBERED))
-        return any(other is row for _, _, other in firsts)
+        return any(entry[4] is row for entry in firsts)
 
     def note_time(self, row: ObjectRow) -> None:
         if self._newest is None or (self._newest is not _UNKNOWN and row.time >= self._newest.time):
@@ -91,31 +96,26 @@ class ChildIndex:
 
     def add(self, row: ObjectRow, facts: AnyChildFacts) -> list[ObjectRow]:
         """Gives the rows that it may have pushed out of the first of a mark."""
-        pushed, child = [], None
+        pushed, fact = [], row.fact
         for mark, rank in facts.marks():
-            child = child or child_of(row, facts)
             entries = self._marks.setdefault(mark, [])
-            bisect.insort(entries, (_place(rank, child.name, row), child, row), key=_place_of)
+            bisect.insort(entries, (rank, keys.name_of(fact.address), fact.uid, fact.address, row, facts))
             if len(entries) > REMEMBERED:
-                pushed.append(entries[REMEMBERED][2])
+                pushed.append(entries[REMEMBERED][4])
         for name, amount in facts.tallies():
             self._tallies[name] = self._tallies.get(name, 0) + amount
         return pushed
 
     def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
+        fact = row.fact
         for mark, rank in facts.marks():
             entries = self._marks[mark]
-            place = _place(rank, keys.path_of(row.fact.address)[3], row)
-            del entries[bisect.bisect_left(entries, place, key=_place_of)]
+            del entries[bisect.bisect_left(entries, (rank, keys.name_of(fact.address), fact.uid, fact.address))]
             if not entries:
                 del self._marks[mark]
         for name, amount in facts.tallies():
             self._tallies[name] -= amount
 
 
-def _place(rank: Rank, name: str, row: ObjectRow) -> _Place:
-    return rank, name, row.fact.uid, row.fact.address
-
-
-def _place_of(entry: _Entry) -> _Place:
-    return entry[0]
+def _child_in(entry: _Entry) -> Child:
+    return child_of(entry[4], entry[5])

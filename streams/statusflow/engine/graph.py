@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from sys import intern
 
 from statusflow.engine import keys
-from statusflow.engine.facts import AnyChildFacts, Link, Role
+from statusflow.engine.facts import AnyChildFacts, Fact, Link, Role
 from statusflow.engine.keys import Address
 from statusflow.engine.rows import ObjectRow
 from statusflow.resolvers.base import Used, WarningFacts
@@ -18,16 +18,11 @@ MAX_DEPTH = 8
 MAX_WARNINGS = 10
 """Of one object. The latest count."""
 
+_CONTROLLER, _NAMED = Role.CONTROLLER, Role.NAMED  # an enum is slow to look into, and each event needs these
+
 Roots = dict[ObjectRow, AnyChildFacts]
 """The live roots that one object explains, with what it tells each."""
 _Index = dict[str, dict[ObjectRow, None]]  # a set of five takes three times the memory
-
-
-def counts_for(row: ObjectRow, link: Link, owner: ObjectRow) -> bool:
-    """The children of an earlier namesake never touch a re-created root."""
-    if link.uid:
-        return link.uid == owner.fact.uid
-    return row.fact.created is None or owner.fact.created is None or row.fact.created >= owner.fact.created
 
 
 class Graph:
@@ -69,16 +64,27 @@ class Graph:
         """A namesake that lost to it is still held, and would come back to life without it."""
         return row.fact.address in self._losers and not self.is_replaced(row)
 
+    def is_leaf(self, fact: Fact) -> bool:
+        """As nearly every Pod: it is no root, and no other row depends on it, is about it or has its name."""
+        address, held = fact.address, self._winners.get(fact.address)
+        if fact.root or fact.warning or (held and (held.fact.root or held.fact.uid != fact.uid)):
+            return False
+        is_referred_to = address in self._linked or address in self._users or address in self._losers
+        return not (is_referred_to or address in self._warnings or fact.uid in self._warnings)
+
     def is_live_root(self, row: ObjectRow) -> bool:
         fact = row.fact
         return fact.root is not None and not fact.version.deleted and self._winners.get(fact.address) is row
 
     def target(self, row: ObjectRow, link: Link) -> ObjectRow | None:
         """Even if it is deleted or replaced: a chain outlasts the objects in its middle."""
+        if not (owner := self._winners.get(link.target)):
+            return None
         if link.uid:
-            return self.get(link.target, link.uid)
-        owner = self._winners.get(link.target)
-        return owner if owner and counts_for(row, link, owner) else None
+            return owner if owner.fact.uid == link.uid else self.get(link.target, link.uid)
+        # The children of an earlier namesake never touch a re-created root.
+        created, owner_created = row.fact.created, owner.fact.created
+        return owner if created is None or owner_created is None or created >= owner_created else None
 
     def owners(self, row: ObjectRow) -> list[tuple[ObjectRow, Link]]:
         """The objects, live or deleted, that its links lead to, and the users of those that it tells."""
@@ -93,7 +99,7 @@ class Graph:
     def controllers(self, row: ObjectRow, *, past_schedules: bool = False) -> list[ObjectRow]:
         """Its controller, that one's, and so on, as far as they have been seen. In a cycle it ends with itself."""
         chain: list[ObjectRow] = []
-        while (link := row.fact.controller) and (past_schedules or link.role is Role.CONTROLLER):
+        while (link := row.fact.controller) and (past_schedules or link.role is _CONTROLLER):
             if not (owner := self.target(row, link)) or owner in chain or len(chain) == MAX_DEPTH:
                 break
             chain.append(row := owner)
@@ -109,20 +115,24 @@ class Graph:
 
     def _reached(self, row: ObjectRow) -> Roots:
         found: Roots = {}
-        owners, rising = self.owners(row), None
-        for owner, link in owners:
-            if link.facts and self.is_live_root(owner) and owner not in found:
-                found[owner] = link.facts
+        rising, leading_up = None, []
         for link in row.fact.links:
-            if link.facts and link.facts.rises:
-                rising = link.facts
-                break
+            facts, owner = link.facts, self.target(row, link)
+            if facts and facts.rises and not rising:
+                rising = facts
+            owners = [owner] if owner else []
+            if facts and facts.tells_users:
+                owners += self.users_of(link.target)
+            for owner in owners:
+                if facts and self.is_live_root(owner):
+                    found.setdefault(owner, facts)
+                if link.role is _CONTROLLER or (facts and link.role is _NAMED):
+                    leading_up.append(owner)
         if rising:
-            for owner, link in owners:
-                if link.role is Role.CONTROLLER or (link.facts and link.role is Role.NAMED):
-                    for above in (owner, *self.controllers(owner)):
-                        if above not in found and self.is_live_root(above):
-                            found[above] = rising
+            for owner in leading_up:
+                for above in (owner, *self.controllers(owner)) if owner.fact.links else (owner,):
+                    if above not in found and self.is_live_root(above):
+                        found[above] = rising
         return self._joined(row, found) if found else found
 
     def _joined(self, row: ObjectRow, found: Roots) -> Roots:
@@ -132,16 +142,12 @@ class Graph:
                 found[root] = facts.joined(warnings, used)
         return found
 
-    def _events_about(self, row: ObjectRow) -> list[ObjectRow]:
+    def _warnings_about(self, row: ObjectRow) -> list[WarningFacts]:
         fact = row.fact
         if fact.uid not in self._warnings and fact.address not in self._warnings:
             return []
-        events = (*self._warnings.get(fact.uid, ()), *self._warnings.get(fact.address, ()))
-        return [event for event in events if self.target(event, event.fact.links[0]) is row]
-
-    def _warnings_about(self, row: ObjectRow) -> list[WarningFacts]:
-        if not (events := self._events_about(row)):
-            return []
+        named = (*self._warnings.get(fact.uid, ()), *self._warnings.get(fact.address, ()))
+        events = [event for event in named if self.target(event, event.fact.links[0]) is row]
         events.sort(key=lambda event: (event.fact.created or 0, event.fact.uid))
         return [event.fact.warning for event in events[-MAX_WARNINGS:] if event.fact.warning]
 
@@ -171,7 +177,7 @@ class Graph:
         """At least the rows whose chains lead through it."""
         found: dict[ObjectRow, None] = {}
         if not (row.fact.root or row.fact.address in self._linked):
-            return found  # as for nearly every Pod
+            return found
         level = [row]
         for _ in range(MAX_DEPTH + 1):
             below = (self.dependents(one) for one in level if one.fact.address in self._linked or one is row)

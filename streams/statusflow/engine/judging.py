@@ -1,8 +1,9 @@
 """Runs a root's resolver and then the rules that all kinds share, and has the judgement reported."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -23,13 +24,14 @@ from statusflow.model.health import Health
 from statusflow.model.times import parse_time
 from statusflow.model.wire import Resource, causes_in
 from statusflow.resolvers import marks
-from statusflow.resolvers.base import Context, Verdict
+from statusflow.resolvers.base import Child, Context, Verdict
 from statusflow.resolvers.clock import Clock
 from statusflow.resolvers.pod_facts import PodFacts
 from statusflow.resolvers.registry import Registry
 
 MAX_WORD_BYTES = 256
 
+_words = attrgetter("status", "reason", "message", "details")
 
 _decoder: Callable[[Any], Callable[[bytes], Any]] = cache(lambda stored: msgspec.msgpack.Decoder(stored).decode)
 
@@ -51,10 +53,9 @@ class Judge:
         trigger: Trigger,
     ) -> Transition | None:
         scene = self._scene(status, root, row, objects, moves, trigger)
-        touched = (child_of(child, told) for child, _, told in moves if told and not child.fact.version.deleted)
         context: Context[Any] = Context(
             scene.children,
-            scene.children if trigger.is_own or status.ask_more_at is not None else list(touched),
+            scene.children if trigger.is_own or status.ask_more_at is not None else _Touched(moves),
             trigger.received,
             trigger.ticked,
             None,
@@ -73,6 +74,9 @@ class Judge:
         if trigger.ticked and status.review and status.review[1] <= trigger.received:
             trigger.evidence, trigger.due = scene.clock.began, status.review[1]
         _plan_review(status, scene.clock, trigger)
+        has_news = context.milestones or context.intents or status.ask_more_at is not None
+        if trigger.is_leaf and not has_news and _is_as_recorded(status, verdict, found, scene):
+            return None
         resource = lineage.placed(objects, row, root.resource)
         judgement = _judgement(resource, verdict, found, scene, row, objects)
         judgement.milestones = context.milestones
@@ -109,16 +113,20 @@ class Judge:
         before = max(status.first_seen, status.reviewed_at)
         if trigger.ticked:
             status.reviewed_at = max(status.reviewed_at, trigger.received)
-        changes = [PodChange(child, _pod(old), _pod(new)) for child, old, new in moves]
+        changes, replaced = [], []
+        for child, old, new in moves:
+            if isinstance(old, PodFacts) or isinstance(new, PodFacts):
+                changes.append(PodChange(child, _pod(old), _pod(new)))
         kind = self.registry.kind((root.resource.group, root.resource.kind))
-        replaced = objects.replaced_children(row) if kind.replaces_pods and not status.record else ()
+        if kind.replaces_pods and not status.record:
+            replaced = [PodChange(child, None, _pod(facts)) for child, facts in objects.replaced_children(row)]
         return Scene(
             kind=kind,
             root=root,
             root_time=row.time,
             children=objects.children(row),
-            changes=[change for change in changes if change.before or change.after],
-            replaced=[PodChange(child, None, _pod(facts)) for child, facts in replaced],
+            changes=changes,
+            replaced=replaced,
             previous=status.record,
             first_seen=status.first_seen,
             recall=status.recall,
@@ -142,6 +150,28 @@ class Judge:
         elif remembered:
             status.memory = {name: packed for name, packed in status.memory.items() if name != resolver.name}
         return verdict
+
+
+class _Touched(msgspec.Struct, gc=False):
+    """The children that changed and still exist. Few resolvers ask, so they are only looked at then."""
+
+    moves: Sequence[Move]
+
+    def __iter__(self) -> Iterator[Child]:
+        return (child_of(row, told) for row, _, told in self.moves if told and not row.fact.version.deleted)
+
+
+def _is_as_recorded(status: StatusRow, verdict: Verdict, found: Assessment, scene: Scene) -> bool:
+    """Most events of a Pod change nothing, which is quick to see while its root has no causes to compare."""
+    record = status.record
+    if not record or record.causes or record.truncated or status.truncated or found.causes or found.crash:
+        return False
+    return (
+        _words(record) == _words(verdict)
+        and (record.health, record.available, record.causes_total) == (found.health, found.available, 0)
+        and record.gpus == scene.children.tally(marks.GPUS)
+        and found.can_become_stuck == (status.waiting_since is not None)
+    )
 
 
 def _pod(facts: AnyChildFacts | None) -> PodFacts | None:

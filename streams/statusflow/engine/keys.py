@@ -12,6 +12,8 @@ from statusflow.resolvers.registry import BUILT_IN
 Address = str
 """`shard:group/kind/namespace/name`: how one object refers to another. Namesakes share it."""
 
+MAX_NAME_LENGTH = 512
+
 _is_plain = re.compile(r"[A-Za-z0-9_.~-]*").fullmatch
 _ORDINARY = Kind(("", ""))
 _EVERY_PARTITION = "/*"  # no segment can be this
@@ -29,11 +31,11 @@ def split(key: str) -> list[str]:
 
 
 def address(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid: str) -> Address:
+    if start := _within(cluster, group_kind, namespace):
+        return start + (name if _is_plain(name) else join(name))
     kind = BUILT_IN.get(group_kind, _ORDINARY)
     if kind.named_by_uid:
         namespace, name = "", uid
-    if kind.sharding is Sharding.BY_NAMESPACE and namespace:
-        return _within(cluster, group_kind, namespace) + (name if _is_plain(name) else join(name))
     if kind.sharding is Sharding.AS_NAMESPACE:
         shard = join(cluster, name)
     elif kind.sharding is Sharding.BY_GROUP:
@@ -44,8 +46,11 @@ def address(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid:
 
 
 @lru_cache(maxsize=4096)
-def _within(cluster: str, group_kind: GroupKind, namespace: str) -> str:
-    """How the addresses of a kind in a namespace start. A Pod's event needs several."""
+def _within(cluster: str, group_kind: GroupKind, namespace: str) -> str | None:
+    """How the addresses of a kind start, if it is kept with its namespace as most are."""
+    kind = BUILT_IN.get(group_kind, _ORDINARY)
+    if kind.named_by_uid or kind.sharding is not Sharding.BY_NAMESPACE or not namespace:
+        return None
     return f"{join(cluster, namespace)}:{join(*group_kind, namespace)}/"
 
 
@@ -66,6 +71,11 @@ def shard_of(address: Address) -> str:
 def path_of(address: Address) -> list[str]:
     """Group, kind, namespace and name."""
     return split(address.partition(":")[2])
+
+
+def name_of(address: Address) -> str:
+    name = address.rpartition("/")[2]
+    return unquote(name) if "%" in name else name
 
 
 def moved(address: Address, shard: str) -> Address:

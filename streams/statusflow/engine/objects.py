@@ -6,6 +6,7 @@ the graph, and move each by the difference. The usual event reaches no row but i
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from operator import attrgetter
 
 from statusflow.engine import keys
 from statusflow.engine.child_index import ChildIndex, Member
@@ -13,6 +14,8 @@ from statusflow.engine.facts import AnyChildFacts, Fact
 from statusflow.engine.graph import Graph, Roots
 from statusflow.engine.rows import ObjectRow
 from statusflow.resolvers.kinds import NAMESPACE
+
+_way_of = attrgetter("target", "uid", "role")
 
 Move = tuple[ObjectRow, AnyChildFacts | None, AnyChildFacts | None]
 """A child, what it told a root before, and what it tells it now. None where it was or is no child of that root."""
@@ -49,23 +52,26 @@ class Objects(Graph):
         self._rank(row)
 
     def add(self, row: ObjectRow) -> Concerned:
+        if self.is_leaf(row.fact):
+            self.load(row)
+            concerned, pushed = self._move({row: {}})
+            self._note([row, *pushed])
+            return concerned
         rival = self.at(row.fact.address)
         return self._restructure([row, rival] if rival else [row], row.fact, partial(self.load, row))
 
     def update(self, row: ObjectRow, fact: Fact) -> Concerned:
         row.time = max(row.time, fact.version.time)
         held, winner = row.fact, self._winners[fact.address]
-        may_change_places = fact.address in self._losers and held.version.epoch != fact.version.epoch
-        if may_change_places or not _is_placed_alike(held, fact):
+        if not (_has_same_links(held, fact) and (self.is_leaf(fact) or self._is_alike_to_others(held, fact))):
             # The best of the others is all that it can pass, or be passed by.
             losers = self._losers.get(fact.address, {}).values()
             rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
             return self._restructure([row, rival] if rival else [row], fact, partial(self._replace, row, fact))
-
-        # The usual event. Only what it tells can be new, so it keeps the texts that it shares with its siblings.
         before = {row: self.roots(row)}
         if (fact.warning or fact.address in self._users) and _tells(held) != _tells(fact):
             before |= self._snapshot(self._joiners(row, fact))
+        # Only what it tells is new, so it keeps the texts that it shares with its siblings.
         for link, new in zip(held.links, fact.links, strict=True):
             link.facts = new.facts
         held.version, held.root, held.copies = fact.version, fact.root, fact.copies
@@ -77,6 +83,14 @@ class Objects(Graph):
     def remove(self, row: ObjectRow) -> None:
         """It must not have replaced a namesake that is still held."""
         self._restructure([row], row.fact, partial(self._drop, row))
+
+    def _is_alike_to_others(self, held: Fact, new: Fact) -> bool:
+        """It keeps its place among its namesakes, has the same children, and passes the same labels down."""
+        if held.version.deleted != new.version.deleted:
+            return False
+        if new.address in self._losers and held.version.epoch != new.version.epoch:
+            return False
+        return (held.root and held.root.resource.labels) == (new.root and new.root.resource.labels)
 
     def _restructure(self, rows: list[ObjectRow], fact: Fact, change: Callable[[], None]) -> Concerned:
         """`rows` are the one that takes `fact`, then the namesake with which it may change places."""
@@ -187,19 +201,10 @@ def _tells(fact: Fact) -> object:
     return fact.warning, fact.created, [link.facts for link in fact.links]
 
 
-def _is_placed_alike(held: Fact, new: Fact) -> bool:
-    """Both stand in the same indexes, have the same children and owners, and pass the same labels down."""
-    return _place(held) == _place(new)
-
-
-def _place(fact: Fact) -> tuple[object, ...]:
-    links = [(link.target, link.uid, link.role) for link in fact.links]
-    labels = fact.root.resource.labels if fact.root else None
-    return (
-        links,
-        labels,
-        fact.version.deleted,
-        fact.warning is not None or fact.created,
-        fact.uses,
-        fact.is_conventional,
-    )
+def _has_same_links(held: Fact, new: Fact) -> bool:
+    """Both stand in the same indexes, under the same owners."""
+    if (held.uses, held.is_conventional, not held.warning) != (new.uses, new.is_conventional, not new.warning):
+        return False
+    # An Event's time is that of its last repeat, and no owner is chosen by it.
+    is_as_old = held.created == new.created or new.warning is not None
+    return is_as_old and list(map(_way_of, held.links)) == list(map(_way_of, new.links))

@@ -11,10 +11,10 @@ object row of a turn has survived, every status row of that turn has. The rules 
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-
-import msgspec
+from operator import attrgetter
 
 from statusflow.engine import expiry, keys, lineage, outline, reporting
+from statusflow.engine.diagnosis.recall import Recall
 from statusflow.engine.effects import MAX_OUTBOX_BYTES, Effects
 from statusflow.engine.facts import Fact, Nothing, Tick
 from statusflow.engine.judging import Judge
@@ -26,6 +26,11 @@ from statusflow.engine.schedule import Schedule
 from statusflow.model.times import parse_time
 
 _NOTHING = Nothing()
+_state = attrgetter(
+    *("wake_at", "waiting_since", "calm_at", "deleted_at", "ask_more_at", "review", "reviewed_at"),
+    *("memory", "degradations", "asked", *(f"recall.{name}" for name in Recall.__struct_fields__)),
+)
+"""All that can change in a status row while its record stays."""
 
 
 class Outcome(StrEnum):
@@ -143,8 +148,10 @@ class Partition(Mapping[str, Row]):
     ) -> None:
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
         fact, own_moves = row.fact, concerned.pop(row, ())
+        is_leaf = self.objects.is_leaf(fact)
         for root, moves in concerned.items():
-            self._judge(root, moves, Trigger(row.time, fact.version.received, evidence=evidence), offset, effects)
+            trigger = Trigger(row.time, fact.version.received, evidence=evidence, is_leaf=is_leaf)
+            self._judge(root, moves, trigger, offset, effects)
         if fact.root or (fact.address, fact.uid) in self.statuses:
             trigger = Trigger(row.time, fact.version.received, is_own=True, evidence=evidence)
             self._judge(row, own_moves, trigger, offset, effects)
@@ -311,17 +318,10 @@ def _inherit(fact: Fact, held: Fact | None) -> None:
         outline.follow(fact.root, held.root, fact.version.time)
     if held and held.warning and fact.warning:
         fact.warning = fact.warning.following(held.warning)
-    earlier = {link.target: link.facts for link in held.links} if held else {}
     for link in fact.links:
         if link.facts:
-            if type(before := earlier.get(link.target)) is type(link.facts):
-                link.facts = link.facts.following(before, fact.version.time)
+            for earlier in held.links if held else ():
+                if earlier.target == link.target and type(earlier.facts) is type(link.facts):
+                    link.facts = link.facts.following(earlier.facts, fact.version.time)
             if fact.version.deleted:
                 link.facts = link.facts.remains() or _NOTHING
-
-
-def _state(status: StatusRow) -> tuple[object, ...]:
-    """All that can change while the record stays."""
-    timers = status.wake_at, status.waiting_since, status.calm_at, status.deleted_at, status.ask_more_at
-    diagnosis = status.review, status.reviewed_at, msgspec.structs.astuple(status.recall)
-    return *timers, *diagnosis, status.memory, status.degradations, status.asked

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -31,8 +30,7 @@ _WELL = (Health.HEALTHY, Health.SUCCEEDED)
 _UNWELL = (Health.DEGRADED, Health.FAILED, Health.UNKNOWN)
 
 
-@dataclass(slots=True)
-class Trigger:
+class Trigger(msgspec.Struct, gc=False):
     """The fact or tick for which a root is judged."""
 
     time: float
@@ -42,6 +40,8 @@ class Trigger:
     ticked: bool = False
     is_own: bool = False
     """It is a fact of the root itself."""
+    is_leaf: bool = False
+    """It is a fact of an object that owns nothing, so no root's top or labels can have changed."""
     evidence: float | None = None
     """When what it tells came about, if that is known."""
     due: float | None = None
@@ -60,8 +60,7 @@ class Particulars(NamedTuple):
     gpus: int | None = 0
 
 
-@dataclass(slots=True)
-class Judgement:
+class Judgement(msgspec.Struct, gc=False):
     """All that one judgement has to report."""
 
     resource: Resource
@@ -71,7 +70,7 @@ class Judgement:
     began: float | None = None
     """When the health began, by the objects' own times."""
     crash: wire.Cause | None = None
-    milestones: Sequence[dict[str, Any]] = field(default_factory=tuple)
+    milestones: Sequence[dict[str, Any]] = ()
 
 
 _particulars_of = operator.attrgetter(*Particulars._fields)

@@ -5,15 +5,15 @@ import hashlib
 import re
 import traceback
 import zlib
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
 import msgspec
 
 from statusflow.engine import formats, keys, outline
-from statusflow.engine.facts import Fact, Link, Role, RootFacts
-from statusflow.engine.keys import Address
+from statusflow.engine.facts import Fact, Link, RootFacts
+from statusflow.engine.keys import MAX_NAME_LENGTH, Address
+from statusflow.engine.ownership import Owner, Ownerships
 from statusflow.engine.policy import Policy
 from statusflow.engine.versions import Version, number_of
 from statusflow.envelopes.events import GroupKind, Rejected, WatchEvent
@@ -25,14 +25,13 @@ from statusflow.release import VERSION
 from statusflow.resolvers import core
 from statusflow.resolvers.base import ChildFacts, Verdict
 from statusflow.resolvers.children import ControllerFacts
-from statusflow.resolvers.kinds import EVENT, starts_runs
+from statusflow.resolvers.kinds import EVENT
 from statusflow.resolvers.pod_facts import PodFacts
 from statusflow.resolvers.registry import AnyResolver, Registry
 from statusflow.resolvers.statusless import SECRET, has_no_status
-from statusflow.resolvers.warning_events import read_warning
+from statusflow.resolvers.warning_events import EVENTS, read_warning
 
 MAX_FACT_BYTES = 256 * 1024
-MAX_NAME_LENGTH = 512
 MAX_LABELS = 64
 MAX_WARNING_BYTES = 1024
 
@@ -84,8 +83,9 @@ def _identified(event: WatchEvent) -> WatchEvent:
 class Router:
     def __init__(self, policy: Policy, registry: Registry) -> None:
         self._registry = registry
+        self._ownerships = Ownerships(registry)
         self._is_kept_label = re.compile("|".join(map(fnmatch.translate, policy.labels)) or "(?!)").match
-        self._proxies = policy.proxies
+        self._proxies = frozenset(policy.proxies)
         self._stamp = zlib.crc32(repr((VERSION, registry.fingerprint, policy.labels, policy.proxies)).encode())
 
     def route(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None = None) -> list[Routed]:
@@ -100,9 +100,9 @@ class Router:
             facts = []
         else:
             facts = self._object_facts(event, receipt, ruling, ruled=False)
-        if warning := self._warning(event, receipt):
+        if event.group_kind in EVENTS and (warning := self._warning(event, receipt)):
             facts.append(warning)
-        return [_stored(fact) for fact in facts]
+        return list(map(_stored, facts))
 
     def _object_facts(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None, *, ruled: bool) -> list[Fact]:
         check_identity(event)
@@ -110,35 +110,36 @@ class Router:
         kind = self._registry.kind(event.group_kind)
         address = keys.address(cluster, event.group_kind, metadata.namespace, metadata.name, metadata.uid)
         fact = Fact(address, metadata.uid, parse_time(metadata.creation_timestamp), self._version(event, receipt))
-        links = self._links(event, cluster)
-        facts = [fact]
+        ownership = self._ownerships.of(event, cluster, ruled)
+        links = self._links(event, ownership.owners)
+        facts, home = [fact], keys.shard_of(address)
         fact.is_conventional = not (ruled or kind.resolver)
         activity = kind.activity(event) if kind.activity else None
         if activity and ruled:
             activity = msgspec.structs.replace(activity, idle=False)  # the user's rule has read that status too
-
-        if not explains_only(metadata) and (resolver := self._registry.root_resolver(event, ruled=ruled)):
-            fact.root = self._root(event, cluster, fact.created, resolver, ruling)
+        if ownership.resolver and not explains_only(metadata):
+            fact.root = self._root(event, cluster, fact.created, ownership.resolver, ruling)
             outline.fill(fact.root, event, activity)
+
+        own_facts: ChildFacts | None = None
         if fact.root and kind.own_facts:
-            links[address] = Link(address, metadata.uid, self._read(kind.own_facts, event))
+            own_facts = self._read(kind.own_facts, event)
         elif activity and activity.lacks_pods is not None:
-            links[address] = Link(address, metadata.uid, ControllerFacts(lacks_pods=activity.lacks_pods))
+            own_facts = ControllerFacts(lacks_pods=activity.lacks_pods)
+        if own_facts:
+            links.setdefault(home, {})[address] = Link(address, metadata.uid, own_facts)
         if kind.shared_facts:
             shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
             facts.append(_copy(fact, shared, [Link(shared, metadata.uid, kind.shared_facts.read(event))]))
         if kind.uses:
             fact.uses = self._uses(kind.uses(event), cluster, metadata.namespace)
 
-        home, abroad = keys.shard_of(address), defaultdict[str, list[Link]](list)
-        for link in links.values():
-            if (shard := keys.shard_of(link.target)) == home:
-                fact.links += (link,)
-            elif link.facts:
-                abroad[shard].append(link)
-        for shard, found in abroad.items():
-            fact.copies += (shard,)
-            facts.append(_copy(fact, keys.moved(address, shard), found, filter(keys.is_shared, fact.uses)))
+        for shard, found in links.items():
+            if shard == home:
+                fact.links = tuple(found.values())
+            elif telling := [link for link in found.values() if link.facts]:
+                fact.copies += (shard,)
+                facts.append(_copy(fact, keys.moved(address, shard), telling, filter(keys.is_shared, fact.uses)))
         return facts
 
     def _warning(self, event: WatchEvent, receipt: Receipt) -> Fact | None:
@@ -163,50 +164,36 @@ class Router:
 
     def _read(self, type: type[ChildFacts], event: WatchEvent) -> ChildFacts:
         facts = type.read(event)
-        if isinstance(facts, PodFacts):
-            facts.keep_lingering_only_for(self._proxies)
+        if isinstance(facts, PodFacts) and facts.lingering and not self._proxies.issuperset(facts.lingering.running):
+            facts.lingering = None  # its work runs on too
         return facts
 
     def _version(self, event: WatchEvent, receipt: Receipt) -> Version:
-        return Version(
-            number=number_of(event.metadata.resource_version),
-            deleted=event.deleted,
-            time=receipt.received if event.time is None else min(event.time, receipt.received),
-            received=receipt.received,
-            origin=receipt.origin,
-            offset=receipt.offset,
-            stamp=self._stamp ^ explains_only(event.metadata),
-            epoch=event.epoch,
-        )
+        number, received = number_of(event.metadata.resource_version), receipt.received
+        time = received if event.time is None else min(event.time, received)
+        stamp = self._stamp ^ explains_only(event.metadata)
+        return Version(number, event.deleted, time, received, receipt.origin, receipt.offset, stamp, event.epoch)
 
-    def _links(self, event: WatchEvent, cluster: str) -> dict[Address, Link]:
-        links: dict[Address, Link] = {}
-        read: dict[type[ChildFacts], ChildFacts] = {}
-        for parent in self._registry.parents(event):
-            group_kind, name, uid, facts = parent.group_kind, parent.name, parent.uid, parent.facts
-            if max(len(name), len(uid), len(group_kind[0]), len(group_kind[1])) > MAX_NAME_LENGTH:
-                continue  # no object that we accept has such a name
-            if not uid and self._registry.kind(group_kind).named_by_uid:
-                uid = name
-            target = keys.address(cluster, group_kind, event.metadata.namespace, name, uid)
-            if target not in links or not links[target].facts:
-                if facts and facts not in read:
-                    read[facts] = self._read(facts, event)
-                if parent.is_controller:
-                    role = Role.SCHEDULE if starts_runs(group_kind[1]) else Role.CONTROLLER
-                else:
-                    role = links[target].role if target in links else Role.NAMED
-                links[target] = Link(target, uid, read[facts] if facts else None, role)
+    def _links(self, event: WatchEvent, owners: Iterable[Owner]) -> dict[str, dict[Address, Link]]:
+        """By shard and target."""
+        links: dict[str, dict[Address, Link]] = {}
+        read: dict[type[ChildFacts] | None, ChildFacts] = {}
+        for owner in owners:
+            if owner.facts and owner.facts not in read:
+                read[owner.facts] = self._read(owner.facts, event)
+            link = Link(owner.target, owner.uid, read.get(owner.facts), owner.role)
+            links.setdefault(owner.shard, {})[owner.target] = link
         return links
 
     def _uses(self, used: Iterable[tuple[GroupKind, str]], cluster: str, namespace: str) -> tuple[Address, ...]:
-        found = {
-            keys.address_in_every_partition(cluster, group_kind, name)
-            if self._registry.kind(group_kind).shared_facts
-            else keys.address(cluster, group_kind, namespace, name, name): None
-            for group_kind, name in used
-            if 0 < len(name) <= MAX_NAME_LENGTH
-        }
+        found: dict[Address, None] = {}
+        for group_kind, name in used:
+            if not 0 < len(name) <= MAX_NAME_LENGTH:
+                continue
+            if self._registry.kind(group_kind).shared_facts:
+                found[keys.address_in_every_partition(cluster, group_kind, name)] = None
+            else:
+                found[keys.address(cluster, group_kind, namespace, name, name)] = None
         return tuple(found)
 
     def _root(

@@ -67,10 +67,16 @@ class _Payload(Fields):
 class _Parts(Fields):
     api_version: Any = None
     kind: Any = None
-    metadata: msgspec.Raw = NULL
+    metadata: Metadata | None = None
     spec: msgspec.Raw = NULL
     status: msgspec.Raw = NULL
     final_state: msgspec.Raw = msgspec.field(default=NULL, name="Obj")  # client-go's wrapper for a missed delete
+
+
+class _OddParts(_Parts):
+    """Of an object whose metadata holds a value of the wrong type."""
+
+    metadata: Any = None
 
 
 class _Unread(msgspec.Struct, gc=False):
@@ -80,18 +86,19 @@ class _Unread(msgspec.Struct, gc=False):
 _envelope = msgspec.json.Decoder(_Envelope).decode
 _payload = msgspec.json.Decoder(_Payload).decode
 _parts = msgspec.json.Decoder(_Parts).decode
+_odd_parts = msgspec.json.Decoder(_OddParts, float_hook=float).decode
 _raw_entries = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
 _unread_entries = msgspec.json.Decoder(list[_Unread | int | float | str | bool | None] | None).decode
 _metadata = Reader(Metadata)
 
 
-def decode(value: bytes | msgspec.Raw, headers: Mapping[str, str] | None = None) -> list[Decoded]:
-    """Everything in one record or document. Never raises: a bad item of a list costs only that item."""
-    return _decode(value, headers, _FEW_ENTRIES)
+def decode(
+    value: bytes | msgspec.Raw, headers: Mapping[str, str] | None = None, few: int = _FEW_ENTRIES
+) -> list[Decoded]:
+    """Everything in one record or document. Never raises: a bad item of a list costs only that item.
 
-
-def _decode(value: bytes | msgspec.Raw, headers: Mapping[str, str] | None, few: int) -> list[Decoded]:
-    """A list may have a `few` entries however short it is."""
+    A list may have a `few` entries however short it is.
+    """
     try:
         if headers and "ce_type" in headers and "cloudevents" not in headers.get("content-type", "").lower():
             found = [_cloud_event(headers["ce_type"], msgspec.Raw(value))]
@@ -155,7 +162,7 @@ def abridged(rejections: list[Rejected]) -> list[Rejected]:
 def _decode_entry(entry: msgspec.Raw) -> list[Decoded]:
     if not _is_object(entry):
         return [Rejected("UnknownForm", "an array entry is no JSON object")]
-    return _decode(entry, None, few=1)  # the array has had the allowance for the whole record
+    return decode(entry, few=1)  # the array has had the allowance for the whole record
 
 
 def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw, few: int) -> list[Decoded]:
@@ -266,7 +273,7 @@ def _item(raw: msgspec.Raw, api_version: object, kind: str) -> Decoded:
 
 def _object(event_type: str, raw: msgspec.Raw, api_version: object = None, kind: object = None) -> Decoded:
     """`api_version` and `kind` stand in where the sender leaves them out of the object."""
-    parts = _parts(_checked(raw))
+    parts = _parts_of(raw)
     if parts.final_state is not NULL and parts.kind is None:
         return _object(event_type, parts.final_state, api_version, kind)
     api_version, kind = parts.api_version or api_version, parts.kind or kind
@@ -280,4 +287,14 @@ def _object(event_type: str, raw: msgspec.Raw, api_version: object = None, kind:
         )
     if kind == "Status" and not group:
         return Skipped("error")
-    return WatchEvent(event_type, api_version, (group, kind), _metadata(parts.metadata), parts.spec, parts.status, raw)
+    metadata = parts.metadata or Metadata()
+    return WatchEvent(event_type, api_version, (group, kind), metadata, parts.spec, parts.status, raw)
+
+
+def _parts_of(raw: msgspec.Raw) -> _Parts:
+    try:
+        return _parts(raw if len(raw) <= MAX_OBJECT_BYTES else NULL)
+    except msgspec.DecodeError:
+        parts = _odd_parts(_checked(raw))
+        parts.metadata = _metadata.convert(parts.metadata)
+        return parts

@@ -1,5 +1,7 @@
 """What an input record turns out to be: a watch event, something to skip, or something to reject."""
 
+from typing import Any
+
 import msgspec
 
 from statusflow.envelopes.lenient import Fields, Int
@@ -66,6 +68,8 @@ class WatchEvent(msgspec.Struct, gc=False):
     """It is an item of a list, whose order says nothing."""
     epoch: float | None = None
     """When its sender began the list that it comes from or follows."""
+    parsed_spec: Any = None
+    """Private. A Pod's spec is read for several ends, and parsed for the first."""
 
     @property
     def deleted(self) -> bool:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+import msgspec
 
-@dataclass(slots=True)
-class Clock:
+
+class Clock(msgspec.Struct, gc=False):
     """For one verdict. The engine judges the root again when the earliest answer that was no turns to yes."""
 
     proven: float = 0.0

@@ -9,6 +9,7 @@ from statusflow.resolvers import ranks
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.pods import (
     FINISHED,
+    ORDINARY_WAITS,
     PULL_ERRORS,
     PULL_FAILURES,
     ContainerStatus,
@@ -75,7 +76,7 @@ def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
     if not pod.leaving:
         for init, containers in ((True, status.init_container_statuses), (False, status.container_statuses)):
             for container in containers:
-                if container.ready and container.state.running:
+                if not _may_be_at_fault(container):
                     continue
                 exit = _exit(pod, container, init)
                 looping = _is_looping(pod, container, exit)
@@ -91,11 +92,20 @@ def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
     return broken and status.phase not in FINISHED, (whole,) if whole else tuple(findings)
 
 
+def _may_be_at_fault(container: ContainerStatus) -> bool:
+    """False for nearly every container: it is ready, or on its first start."""
+    state = container.state
+    if container.ready and state.running:
+        return False
+    is_starting = not state.waiting or state.waiting.reason in ORDINARY_WAITS
+    return not is_starting or bool(state.terminated or container.last_state.terminated)
+
+
 def last_crash(pod: Pod) -> Finding | None:
     """The latest end of a container that is restarted in place. It may be a clean exit, after a probe's SIGTERM."""
     if pod.leaving or pod.status.phase in FINISHED:
         return None
-    crashes = []
+    latest = None
     for init, containers in ((True, pod.status.init_container_statuses), (False, pod.status.container_statuses)):
         for container in containers:
             if not (exit := container.state.terminated or container.last_state.terminated):
@@ -105,8 +115,10 @@ def last_crash(pod: Pod) -> Finding | None:
             if always or (exit.exit_code and (pod.spec.restart_policy != "Never" or not container.state.terminated)):
                 reason = "OOMKilled" if exit.reason == "OOMKilled" else _failure_reason(init, sidecar)
                 rank = ranks.OUT_OF_MEMORY if reason == "OOMKilled" else ranks.EXITED
-                crashes.append(_exit_finding(rank, reason, pod, container, exit))
-    return max((crash for crash in crashes if crash.time), key=lambda crash: crash.time or 0, default=None)
+                crash = _exit_finding(rank, reason, pod, container, exit)
+                if (crash.time or 0) > (latest.time or 0 if latest else 0):
+                    latest = crash
+    return latest
 
 
 def _pod_finding(pod: Pod) -> Finding | None:

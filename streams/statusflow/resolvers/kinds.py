@@ -32,7 +32,10 @@ class Sharding(Enum):
 
 @dataclass(frozen=True)
 class ChildRule:
-    """Which objects of one kind explain a root of the declaring kind."""
+    """Which objects of one kind explain a root of the declaring kind.
+
+    Of a Pod, `parent`, `when` and the tests of a `Kind` see only the namespace, the labels and the owners.
+    """
 
     kind: GroupKind
     _: KW_ONLY

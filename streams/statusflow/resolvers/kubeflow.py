@@ -16,7 +16,7 @@ from statusflow.resolvers.base import Children, Context, Rank, Resolver, Verdict
 from statusflow.resolvers.conditions import Condition
 from statusflow.resolvers.kinds import JOB, POD, ChildRule, Kind, controlled_by
 from statusflow.resolvers.pod_facts import PodFacts
-from statusflow.resolvers.pods import FINISHED, Pod, PodStatus, read_pod
+from statusflow.resolvers.pods import FINISHED, ORDINARY_WAITS, Pod, PodStatus, read_pod
 
 TRAIN_JOB = ("trainer.kubeflow.org", "TrainJob")
 MPI_JOB = ("kubeflow.org", "MPIJob")
@@ -127,7 +127,7 @@ def _issue(status: PodStatus) -> Issue | None:
 
 def _unusual_wait(status: PodStatus) -> str | None:
     reasons = (container.waiting_reason for container in status.init_container_statuses + status.container_statuses)
-    return next((reason for reason in reasons if reason not in ("", "ContainerCreating", "PodInitializing")), None)
+    return next((reason for reason in reasons if reason not in ORDINARY_WAITS), None)
 
 
 def _failure(status: PodStatus) -> Failure:

@@ -1,6 +1,6 @@
 """What a Pod tells each root above it."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from sys import intern
 from typing import Any, ClassVar, Self
@@ -58,26 +58,23 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
 
     @classmethod
     def of(cls, pod: Pod) -> Self:
+        spec, status, ready = pod.spec, pod.status, pod_states.is_ready(pod)
         broken, causes = diagnose(pod)
-        facts = cls(pod.status.phase, broken, pod.leaving, causes, (), pod.spec.node_name, pod_states.is_ready(pod))
-        facts.grace = pod.spec.termination_grace_period_seconds
+        facts = cls(status.phase, broken, pod.leaving, causes, (), spec.node_name, ready)
+        facts.grace = spec.termination_grace_period_seconds
         controller = pod.metadata.controller
         facts.belongs_to_node = controller is not None and controller.kind in ("DaemonSet", "Node")
-        if causes and (disruption := find(pod.status.conditions, "DisruptionTarget", "True")):
+        if causes and (disruption := find(status.conditions, "DisruptionTarget", "True")):
             facts.is_drained = disruption.reason == "EvictionByEvictionAPI"
-        if facts.is_unfinished:
+        if status.phase not in FINISHED:
             facts.gpus, facts.crash = pod_states.gpus_held(pod), last_crash(pod)
             if pod.leaving:
                 facts.deletion = pod_states.deletion(pod)
-            if not facts.ready:
+            if not ready:
                 facts.unready = pod_states.unready(pod)
-            facts.lingering = pod_states.lingering(pod)
+            if not spec.always_restarts:
+                facts.lingering = pod_states.lingering(pod)
         return facts
-
-    def keep_lingering_only_for(self, proxies: Container[str]) -> None:
-        """Unless only proxies run on, the work does too."""
-        if self.lingering and not all(name in proxies for name in self.lingering.running):
-            self.lingering = None
 
     @property
     def is_unfinished(self) -> bool:
@@ -99,7 +96,7 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     def marks(self) -> Iterator[tuple[str, Rank]]:
         if self.broken:
             yield marks.BROKEN, 0
-        if last := self.last_causes:
+        if last := self.causes or self.kept:
             yield from self._marks_of_causes(last)
         elif self.unready and not (self.warnings or self.leaving or self.is_excused):
             yield marks.UNEXPLAINED, 0
@@ -124,8 +121,8 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
             yield marks.FAILURES, min(endings)
 
     def tallies(self) -> Iterator[tuple[str, int]]:
-        if self.last_causes:
-            yield marks.CAUSE_COUNT if self.causes else marks.PAST_CAUSE_COUNT, len(self.last_causes)
+        if last := self.causes or self.kept:
+            yield marks.CAUSE_COUNT if self.causes else marks.PAST_CAUSE_COUNT, len(last)
         if self.gpus:
             yield marks.GPUS, self.gpus
         if self.is_excused:
@@ -141,10 +138,8 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
             yield marks.FALLEN_PODS, 1
 
     def following(self, earlier: Self, time: float) -> Self:
-        if self.leaving and not self.causes:
-            self.kept = earlier.last_causes
         if self.leaving:
-            self.crash = earlier.crash
+            self.kept, self.crash = () if self.causes else earlier.last_causes, earlier.crash
         if self.unready and earlier.ready is not None:
             # What was seen counts for more than what its times and restarts suggest.
             seen = earlier.unready or Unready(None, has_served=earlier.ready)

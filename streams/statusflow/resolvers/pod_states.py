@@ -1,11 +1,15 @@
 """The states of a Pod that are no fault yet, and become one if they last. Stored, field by field in order."""
 
+from operator import attrgetter
+
 import msgspec
 
 from statusflow.model.times import parse_time
-from statusflow.resolvers.conditions import Condition, find
+from statusflow.resolvers.conditions import find
 from statusflow.resolvers.pods import Pod
 from statusflow.resolvers.quantities import gpus_in
+
+_restart_count, _is_sidecar = attrgetter("restart_count"), attrgetter("is_sidecar")
 
 
 class Unready(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -39,19 +43,22 @@ def is_ready(pod: Pod) -> bool:
 
 
 def unready(pod: Pod) -> Unready:
-    status = pod.status
-    containers = status.init_container_statuses + status.container_statuses
-    states = (state for one in containers for state in (one.state.running, one.state.terminated) if state)
-    starts = [time for state in states if (time := parse_time(state.started_at or ""))]
-    since = _since(find(status.conditions, "Ready"))
-    sandbox = _since(find(status.conditions, "PodReadyToStartContainers", "True"))
+    status, starts, running = pod.status, [], []
+    for container in status.init_container_statuses + status.container_statuses:
+        for state in (container.state.running, container.state.terminated):
+            if state and (started := parse_time(state.started_at or "")):
+                starts.append(started)
+        if container.state.running and not container.ready:
+            running.append(container.name)
+    ready, sandbox = find(status.conditions, "Ready"), find(status.conditions, "PodReadyToStartContainers", "True")
+    since = ready.since if ready else None
     return Unready(
         since=since or parse_time(pod.metadata.creation_timestamp),
         # The condition's time moves only when its status does, so it was True after the containers started.
         has_served=status.phase == "Running" and bool(since and starts and since > min(starts)),
-        may_have_served=any(container.restart_count for container in status.container_statuses),
-        running=tuple(container.name for container in containers if container.state.running and not container.ready),
-        progressed_at=max([*starts, sandbox or 0]) or None,
+        may_have_served=any(map(_restart_count, status.container_statuses)),
+        running=tuple(running),
+        progressed_at=max([*starts, (sandbox and sandbox.since) or 0]) or None,
     )
 
 
@@ -63,7 +70,8 @@ def deletion(pod: Pod) -> Deletion | None:
 
 
 def lingering(pod: Pod) -> Lingering | None:
-    if pod.spec.always_restarts or pod.leaving or pod.status.phase != "Running":
+    """For a Pod that does not always restart."""
+    if pod.leaving or pod.status.phase != "Running":
         return None
     ends, running = [], []
     for container in pod.status.container_statuses:
@@ -79,9 +87,8 @@ def gpus_held(pod: Pod) -> int:
     """An extended resource must have a limit, and its request equals that."""
     if pod.status.phase != "Running":
         return 0
-    running = pod.spec.containers + [container for container in pod.spec.init_containers if container.is_sidecar]
-    return sum(gpus_in(container.resources.limits) for container in running if container.resources)
-
-
-def _since(condition: Condition | None) -> float | None:
-    return condition.since if condition else None
+    gpus = 0
+    for container in (*pod.spec.containers, *filter(_is_sidecar, pod.spec.init_containers)):
+        if container.resources:
+            gpus += gpus_in(container.resources.limits)
+    return gpus

@@ -9,6 +9,7 @@ from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.resolvers.conditions import Condition
 
 FINISHED = ("Succeeded", "Failed")
+ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
 PULL_ERRORS = ("ErrImagePull", "RegistryUnavailable", "SignatureValidationFailed")
 """What the kubelet makes of a pull that failed. Between its tries it says ImagePullBackOff."""
 PULL_FAILURES = (*PULL_ERRORS, "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
@@ -72,6 +73,14 @@ class Container(Named):
         return self.restart_policy == "Always"
 
 
+class Claim(Fields):
+    claim_name: str = ""
+
+
+class Volume(Fields):
+    persistent_volume_claim: Claim | None = None
+
+
 class PodSpec(Fields):
     node_name: str = ""
     restart_policy: str = ""
@@ -79,6 +88,7 @@ class PodSpec(Fields):
     containers: list[Container] = []
     init_containers: list[Container] = []
     scheduling_gates: list[Named] = []
+    volumes: list[Volume] = []
 
     @property
     def always_restarts(self) -> bool:
@@ -111,7 +121,13 @@ _status = Reader(PodStatus)
 
 def read_pod(event: WatchEvent) -> Pod:
     leaving = event.deleted or bool(event.metadata.deletion_timestamp)
-    return Pod(_spec(event.spec), _status(event.status), event.metadata, leaving)
+    return Pod(read_spec(event), _status(event.status), event.metadata, leaving)
+
+
+def read_spec(event: WatchEvent) -> PodSpec:
+    spec: PodSpec = event.parsed_spec or _spec(event.spec)
+    event.parsed_spec = spec
+    return spec
 
 
 def is_error_reason(reason: str) -> bool:

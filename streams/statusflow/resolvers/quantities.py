@@ -10,6 +10,7 @@ _FACTORS = {
 }
 _quantity = re.compile(r"([+-]?(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})(?:[eE][+-]?\d{1,2})?)([A-Za-z]{0,2})").fullmatch
 _MAX_GPUS = 2**20
+_INTEL_GPUS = ("gpu.intel.com/i915", "gpu.intel.com/xe")
 
 
 def value_of(quantity: object) -> Decimal | None:
@@ -19,9 +20,9 @@ def value_of(quantity: object) -> Decimal | None:
 
 def gpus_in(resources: Mapping[str, object]) -> int:
     """Whole devices of any maker. Slices of one, such as MIG's, are not counted."""
-    amounts = (value_of(amount) for name, amount in resources.items() if _is_gpu(name))
-    return sum(int(amount) for amount in amounts if amount and 0 < amount < _MAX_GPUS)
-
-
-def _is_gpu(resource: str) -> bool:
-    return resource.endswith("/gpu") or resource in ("gpu.intel.com/i915", "gpu.intel.com/xe")
+    gpus = 0
+    for name, quantity in resources.items():
+        is_gpu = name.endswith("/gpu") or name in _INTEL_GPUS
+        if is_gpu and (amount := value_of(quantity)) and 0 < amount < _MAX_GPUS:
+            gpus += int(amount)
+    return gpus

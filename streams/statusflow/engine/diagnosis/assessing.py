@@ -1,7 +1,8 @@
 """Runs the shared rules over one verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from statusflow.engine.diagnosis import causes, crashes, lost_pods, outages, rounds, waiting
 from statusflow.engine.diagnosis.recall import Blame
@@ -10,11 +11,12 @@ from statusflow.model.health import Health
 from statusflow.resolvers import marks
 from statusflow.resolvers.base import Cause, Verdict
 
+_BREAKING = frozenset((marks.BROKEN, marks.LINGERING, marks.LINGERING_FAILED))
+_OVERRULED = (Health.HEALTHY, Health.PROGRESSING)
 _WITHOUT_CAUSES = (Health.HEALTHY, Health.SUCCEEDED, Health.DELETED)
 
 
-@dataclass(slots=True)
-class Assessment:
+class Assessment(msgspec.Struct, gc=False):
     health: Health
     causes: tuple[Cause, ...] = ()
     causes_total: int = 0
@@ -37,11 +39,13 @@ def assess(scene: Scene, verdict: Verdict) -> Assessment:
     outages.note_departures(scene)
     if scene.fails_together:
         rounds.follow(scene)
-    recalled = (*filter(None, [recall.loop]), *crashes.deleted_failure(scene, health))
+    recalled = crashes.deleted_failure(scene, health)
+    if recall.loop:
+        recalled = (recall.loop, *recalled)
     available = outages.availability(scene, health)
     has_lost_pods = lost_pods.break_root(scene)
 
-    if health in (Health.HEALTHY, Health.PROGRESSING):
+    if health in _OVERRULED:
         if has_lost_pods or recall.is_out or recalled or _has_broken_pods(scene):
             health = Health.DEGRADED
         elif scene.kind.is_job and waiting.is_held(scene):
@@ -58,13 +62,18 @@ def assess(scene: Scene, verdict: Verdict) -> Assessment:
 
 
 def _has_broken_pods(scene: Scene) -> bool:
-    if scene.children.first(marks.BROKEN):
+    if not scene.children.has_any(_BREAKING):
+        return False
+    if scene.children.has(marks.BROKEN):
         return True
     return any(scene.lasted(mark, scene.durations.sidecar_after) for mark in (marks.LINGERING, marks.LINGERING_FAILED))
 
 
 def _explain(scene: Scene, found: Assessment, own: tuple[Cause, ...], recalled: Sequence[Blame]) -> None:
     blamed, total = causes.gather(scene, found.health, recalled)
+    if not (blamed or own):
+        found.causes_total = total
+        return
     below = tuple(map(causes.cause_of, blamed))
     found.causes = (below + own if scene.kind.own_causes_last else own + below)[: causes.MAX_CAUSES]
     found.causes_total = total + len(own)

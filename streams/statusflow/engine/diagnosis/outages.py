@@ -6,6 +6,7 @@ from statusflow.resolvers import marks
 
 # A root's counts follow its Pods, and a Pod's deletion follows its root's edit, within this time.
 _RELATED_SECONDS = 60
+_AT_REST = (Health.SUSPENDED, Health.SUCCEEDED)
 
 
 def note_departures(scene: Scene) -> None:
@@ -37,14 +38,14 @@ def _is_struck(change: PodChange) -> bool:
 def availability(scene: Scene, health: Health) -> bool | None:
     """Also brings `recall.is_out` up to date."""
     recall, serving = scene.recall, _is_serving(scene)
-    if not scene.root.activity.wants_to_serve or health in (Health.SUSPENDED, Health.SUCCEEDED) or _sleeps(scene):
+    if not scene.root.activity.wants_to_serve or health in _AT_REST or _sleeps(scene):
         recall.has_been_up, recall.down_since, recall.is_out = False, None, False
         return None
     if serving:
         recall.has_been_up, recall.down_since, recall.is_out = True, None, False
         return True
 
-    fell_at = _fell_before_first_sight(scene)
+    fell_at = _fell_before_first_sight(scene) if recall.down_since is None or not recall.has_been_up else None
     recall.has_been_up = recall.has_been_up or fell_at is not None
     if serving is None or not recall.has_been_up:
         recall.down_since, recall.is_out = None, False
@@ -81,10 +82,14 @@ def _sleeps(scene: Scene) -> bool:
 
 def _fell_before_first_sight(scene: Scene) -> float | None:
     """A root's own conditions do not tell whether it has been up: a Deployment can be Available without a Pod."""
-    found = (change for change in scene.changes if not change.before and not change.is_leaving)
-    older = (change.after for change in found if (change.row.fact.created or 0) <= scene.first_seen)
-    states = (pod.unready for pod in older if pod and pod.serves and pod.unready)
-    return max((one.since or scene.now for one in states if one.has_served or one.may_have_served), default=None)
+    falls = []
+    for change in scene.changes:
+        pod, is_older = change.after, (change.row.fact.created or 0) <= scene.first_seen
+        if change.before or change.is_leaving or not (is_older and pod and pod.serves and pod.unready):
+            continue
+        if pod.unready.has_served or pod.unready.may_have_served:
+            falls.append(pod.unready.since or scene.now)
+    return max(falls, default=None)
 
 
 def _is_meant(scene: Scene, down_since: float) -> bool:

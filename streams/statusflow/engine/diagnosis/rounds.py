@@ -49,7 +49,7 @@ def first_in_place(scene: Scene, health: Health) -> tuple[Blame, ...]:
         is_to_blame = any(parse_time(str(cause.time or "")) == latest.time for cause in previous.causes[:1])
     else:
         is_to_blame = scene.now - latest.time <= scene.durations.restart_window
-    return (latest.first,) if is_to_blame and scene.children.first(marks.FAILURES) else ()
+    return (latest.first,) if is_to_blame and scene.children.has(marks.FAILURES) else ()
 
 
 def _is_got_over(scene: Scene, failure: Round) -> bool:

@@ -1,7 +1,6 @@
 """All that a rule may look at for one verdict."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import msgspec
 
 from statusflow.engine.child_index import ChildIndex, child_of
 from statusflow.engine.diagnosis.recall import Recall
@@ -14,7 +13,7 @@ from statusflow.resolvers.kinds import Kind
 from statusflow.resolvers.pod_facts import PodFacts
 
 
-class PodChange(NamedTuple):
+class PodChange(msgspec.Struct, frozen=True, gc=False):
     row: ObjectRow
     before: PodFacts | None
     """None if it is new to this root."""
@@ -30,8 +29,7 @@ class PodChange(NamedTuple):
         return self.row.fact.version.deleted or bool(self.after and self.after.leaving)
 
 
-@dataclass(slots=True)
-class Scene:
+class Scene(msgspec.Struct, gc=False):
     kind: Kind
     root: RootFacts
     root_time: float
@@ -56,7 +54,7 @@ class Scene:
 
     def lasted(self, mark: str, seconds: float) -> int:
         """For a mark that is ranked by the start of a state: how many have been in it for that long."""
-        if not self.children.first(mark):
+        if not self.children.has(mark):
             return 0
         count = self.children.count(mark, up_to=self.clock.proven - seconds)
         # The clock is to know of the last that has, and of the next that will.

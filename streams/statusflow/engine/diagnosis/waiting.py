@@ -8,7 +8,7 @@ from statusflow.resolvers import marks
 def is_held(scene: Scene) -> bool:
     """A queue keeps it waiting on purpose. A service that lacks replicas lacks them whatever the reason."""
     children = scene.children
-    if not children.first(marks.HELD):
+    if not children.has(marks.HELD):
         return False
     return not (scene.root.activity.wants_to_serve or children.tally(marks.STARTED_PODS))
 

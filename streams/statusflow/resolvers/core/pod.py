@@ -3,33 +3,16 @@
 from collections.abc import Iterator
 
 from statusflow.envelopes.events import GroupKind, WatchEvent
-from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.core.words import degraded, detailed, healthy, progressing, unknown_phase
 from statusflow.resolvers.kinds import CLAIM, NODE
-from statusflow.resolvers.pods import PodStatus, is_error_reason, read_pod
-
-
-class _Claim(Fields):
-    claim_name: str = ""
-
-
-class _Volume(Fields):
-    persistent_volume_claim: _Claim | None = None
-
-
-class _Placement(Fields):
-    node_name: str = ""
-    volumes: list[_Volume] = []
-
-
-_placement = Reader(_Placement)
+from statusflow.resolvers.pods import PodStatus, is_error_reason, read_pod, read_spec
 
 
 def node_and_claims(event: WatchEvent) -> Iterator[tuple[GroupKind, str]]:
-    spec = _placement(event.spec)
+    spec = read_spec(event)
     yield NODE, spec.node_name
     for volume in spec.volumes:
         if claim := volume.persistent_volume_claim:
