@@ -62,10 +62,10 @@ class Objects(Graph):
 
     def update(self, row: ObjectRow, fact: Fact) -> Concerned:
         row.time = max(row.time, fact.version.time)
-        held, winner = row.fact, self._winners[fact.address]
+        held = row.fact
         if not (_has_same_links(held, fact) and (self.is_leaf(fact) or self._is_alike_to_others(held, fact))):
             # The best of the others is all that it can pass, or be passed by.
-            losers = self._losers.get(fact.address, {}).values()
+            winner, losers = self._winners[fact.address], self._losers.get(fact.address, {}).values()
             rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
             return self._restructure([row, rival] if rival else [row], fact, partial(self._replace, row, fact))
         before = {row: self.roots(row)}
@@ -77,7 +77,9 @@ class Objects(Graph):
         held.version, held.root, held.copies = fact.version, fact.root, fact.copies
         held.created, held.warning = fact.created, fact.warning
         concerned, pushed = self._move(before)
-        self._note([*pushed, row] if fact.version.deleted or not before[row] else pushed)
+        if fact.version.deleted or not before[row]:
+            pushed.append(row)
+        self._note(pushed)
         return concerned
 
     def remove(self, row: ObjectRow) -> None:
@@ -132,7 +134,7 @@ class Objects(Graph):
         departures = []
         for row, earlier in before.items():
             later = self.roots(row)
-            for root in {**earlier, **later}:
+            for root in earlier | later:
                 old, new, index = earlier.get(root), later.get(root), self._children.get(root)
                 if differs := old != new:
                     concerned.setdefault(root, []).append((row, old, new))

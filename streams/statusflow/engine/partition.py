@@ -238,9 +238,9 @@ class Partition(Mapping[str, Row]):
         effects: Effects,
         truncated: bool = False,
     ) -> None:
-        fact, replaced = row.fact, self.objects.is_replaced(row)
+        fact = row.fact
         status = self.statuses.get((fact.address, fact.uid))
-        root = None if replaced else fact.root
+        root = None if self.objects.is_replaced(row) else fact.root
         if status and status.offset >= offset:
             return
         is_reported_gone = not status or status.deleted_at is not None

@@ -5,6 +5,8 @@ import time
 from collections import Counter as Counts
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily
@@ -114,15 +116,15 @@ class WorkerMetrics:
                 continue
             kind = self._labeller.kind(transition.record)
             change = (*kind, transition.previous or "None", transition.record.health)
-            self._transitions.labels(*change).inc()
+            _series(self._transitions, change).inc()
             if not transition.record.resource.part_of:
-                self._top_transitions.labels(*change).inc()
+                _series(self._top_transitions, change).inc()
             if transition.seconds_in_previous is not None:
-                self._in_state.labels(*kind, transition.previous).observe(transition.seconds_in_previous)
+                _series(self._in_state, (*kind, transition.previous)).observe(transition.seconds_in_previous)
             if transition.seconds_to_ready is not None:
-                self._to_ready.labels(*kind).observe(transition.seconds_to_ready)
+                _series(self._to_ready, kind).observe(transition.seconds_to_ready)
             if transition.seconds_to_recover is not None:
-                self._to_recover.labels(*kind).observe(transition.seconds_to_recover)
+                _series(self._to_recover, kind).observe(transition.seconds_to_recover)
 
     def recovered(self, seconds: float) -> None:
         self._recovery.set(seconds)
@@ -144,6 +146,12 @@ class WorkerMetrics:
             self._in_state.labels(*kind, health)
             self._to_ready.labels(*kind)
             self._to_recover.labels(*kind)
+
+
+@lru_cache(maxsize=4096)
+def _series(metric: Counter | Histogram, labels: tuple[str | None, ...]) -> Any:
+    """The client checks and converts the labels each time, which costs more than counting."""
+    return metric.labels(*labels)
 
 
 class _StateCollector(Collector):

@@ -49,9 +49,6 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     rises: ClassVar[bool] = True
     serves: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
-        self.phase, self.node = intern(self.phase), intern(self.node)  # a table holds Pods by the hundred thousand
-
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
         return cls.of(read_pod(event))
@@ -153,10 +150,12 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
 
     def shared(self) -> Self:
         """Most Pods are just ready, and those on one Node say the same."""
-        if not self.ready or type(self) is not PodFacts:
-            return self
-        usual: Self = _ready_pod(self.node, self.grace, self.gpus, self.belongs_to_node)
-        return usual if usual == self else self
+        if self.ready and not self.leaving and type(self) is PodFacts:
+            usual: Self = _ready_pod(self.node, self.grace, self.gpus, self.belongs_to_node)
+            if usual == self:
+                return usual
+        self.phase, self.node = intern(self.phase), intern(self.node)
+        return self
 
     def remains(self) -> Self | None:
         if not (self.last_causes or self.crash):

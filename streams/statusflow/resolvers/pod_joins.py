@@ -23,9 +23,13 @@ _SLACK = 30
 
 
 def joined(pod: P, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> P:
-    node = next((facts for _, facts in used if isinstance(facts, NodeFacts)), None)
+    node, claims = None, []
+    for name, facts in used:
+        if isinstance(facts, NodeFacts):
+            node = facts
+        elif isinstance(facts, ClaimFacts) and facts.is_unbound:
+            claims.append((name, facts))
     loss = _loss(pod, node, warnings)
-    claims = [(name, facts) for name, facts in used if isinstance(facts, ClaimFacts) and facts.is_unbound]
     if not (loss or warnings or claims):
         return pod
 

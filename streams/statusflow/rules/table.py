@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from statusflow.engine.routing import MAX_NAME_LENGTH
+from statusflow.engine.keys import MAX_NAME_LENGTH
 from statusflow.envelopes.events import CLOUDPODS, GroupKind
 from statusflow.resolvers.statusless import SECRET
 from statusflow.rules.found import Form, Rule, key_of

@@ -4,14 +4,14 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
 from statusflow.engine.intake import INTERNAL_ERROR, Intake, Rules
-from statusflow.engine.routing import Receipt, origin_of
+from statusflow.engine.routing import Receipt, Routed, origin_of
 from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH, abridged, decode
 from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
 from statusflow.kafka.reading import Batch
@@ -26,6 +26,7 @@ from statusflow.worker.mistakes import Mistakes
 
 _LOG_APPEND_TIME = 1
 _RECORDS_AT_ONCE = 500
+_FROM_A_CLUSTER = (WatchEvent, Heartbeat)
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,27 @@ class _Progress:
     happened: dict[str, float] = field(default_factory=dict)
     """The same by the events' own times."""
     beats: list[Heartbeat] = field(default_factory=list)
+
+    def note(self, item: Decoded, taken: list[Routed] | Skipped | Rejected, receipt: Receipt) -> None:
+        if isinstance(taken, list):
+            self.outcomes["routed"] += 1
+            self.turn.facts += taken
+        elif isinstance(taken, Rejected):
+            self.outcomes["rejected"] += 1
+            self.rejections[taken.reason] += 1
+        else:
+            self.outcomes["skipped"] += 1
+        if not isinstance(item, _FROM_A_CLUSTER):
+            return
+        cluster, received = item.cluster or receipt.cluster, receipt.received
+        happened = item.time if item.time and item.time < received else received
+        if isinstance(item, Heartbeat):
+            self.beats.append(replace(item, cluster=cluster, time=happened))
+            return
+        if received > self.heard.get(cluster, 0):
+            self.heard[cluster] = received
+        if happened > self.happened.get(cluster, 0):
+            self.happened[cluster] = happened
 
 
 class Routing:
@@ -87,44 +109,33 @@ class Routing:
             received = record.timestamp / 1000
             if record.timestamp_type != _LOG_APPEND_TIME and not 0 < received <= now:
                 received = now  # the producer's clock, which may be anything
-            headers = {name.lower(): (value or b"").decode(errors="replace") for name, value in record.headers}
-            receipt = Receipt(headers.get("cluster") or default_cluster, received, origin, record.offset)
-
+            cluster, items = _decoded(record)
+            receipt = Receipt(cluster or default_cluster, received, origin, record.offset)
             rejections: list[Rejected] = []
-            for item in self._registry.children_first(_decoded(record.value, headers)):
+            for item in self._registry.children_first(items):
                 taken = self._intake.take(item, receipt)
-                if isinstance(taken, list):
-                    progress.outcomes["routed"] += 1
-                    progress.turn.facts += taken
-                elif isinstance(taken, Rejected):
-                    progress.outcomes["rejected"] += 1
-                    progress.rejections[taken.reason] += 1
+                progress.note(item, taken, receipt)
+                if isinstance(taken, Rejected):
                     rejections.append(taken)
                     if taken.reason == INTERNAL_ERROR and isinstance(item, WatchEvent):
                         self._mistakes.note(item, taken, now)
-                else:
-                    progress.outcomes["skipped"] += 1
-                if isinstance(item, WatchEvent):
-                    cluster = item.cluster or receipt.cluster
-                    progress.heard[cluster] = max(received, progress.heard.get(cluster, 0))
-                    happened = min(item.time or received, received)
-                    progress.happened[cluster] = max(happened, progress.happened.get(cluster, 0))
-                elif isinstance(item, Heartbeat):
-                    cluster, happened = item.cluster or receipt.cluster, min(item.time or received, received)
-                    progress.beats.append(replace(item, cluster=cluster, time=happened))
             if rejections:
                 progress.turn.dead_letters += (_dead_letter(record, received, one) for one in abridged(rejections))
 
 
-def _decoded(value: bytes | None, headers: Mapping[str, str]) -> list[Decoded]:
-    if value is None:
-        return [Skipped("tombstone")]
+def _decoded(record: ConsumerRecord) -> tuple[str | None, list[Decoded]]:
+    """The cluster that a header names, and what the record holds."""
+    if record.value is None:
+        return None, [Skipped("tombstone")]
+    if not record.headers:
+        return None, decode(record.value)
+    headers = {name.lower(): (value or b"").decode(errors="replace") for name, value in record.headers}
     if UNREADABLE in headers:
         size = f"{MAX_BATCH_BYTES >> 20} MiB"
-        return [Rejected("TooLarge", f"the batch that ends here is damaged, or unpacks to more than {size}")]
+        return None, [Rejected("TooLarge", f"the batch that ends here is damaged, or unpacks to more than {size}")]
     if len(headers.get("cluster", "")) > MAX_CLUSTER_LENGTH:
-        return [Rejected("InvalidField", f"the header `cluster` is longer than {MAX_CLUSTER_LENGTH} characters")]
-    return decode(value, headers)
+        return None, [Rejected("InvalidField", f"the header `cluster` is longer than {MAX_CLUSTER_LENGTH} characters")]
+    return headers.get("cluster"), decode(record.value, headers)
 
 
 def _dead_letter(record: ConsumerRecord, received: float, rejected: Rejected) -> wire.DeadLetter:

@@ -59,7 +59,8 @@ class Llm(msgspec.Struct, array_like=True, gc=False):
     deployment_id: str
 
 
-def _gather(rows: Children) -> _ServerView:
+def _gather(children: Children) -> _ServerView:
+    rows = list(children)
     server = next((row.facts for row in rows if row.kind == "Server"), None)
     ordered = sorted(
         (row for row in rows if row.kind == "Container"), key=lambda c: (c.created or 0, c.facts.name, c.uid)
