@@ -1,20 +1,20 @@
 """One root's children in the order of their marks, so that an event costs the same however many there are."""
 
 import bisect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from operator import itemgetter
 from typing import Any
 
 from statusflow.engine import keys
 from statusflow.engine.facts import AnyChildFacts
+from statusflow.engine.graph import Graph
 from statusflow.engine.rows import ObjectRow
 from statusflow.resolvers.base import Child, Rank
 
 REMEMBERED = 10
 """A deleted child is kept while it is among this many first of a mark."""
 
-Member = tuple[ObjectRow, AnyChildFacts]
 _Entry = tuple[Any, str, str, str, ObjectRow, AnyChildFacts]
 """Rank, name, uid and address, by which entries sort; then the child."""
 _UNKNOWN: Any = object()
@@ -30,19 +30,20 @@ def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
 class ChildIndex:
     """Implements `resolvers.base.Children`. It follows from the rows alone, so it is the same after a recovery."""
 
-    __slots__ = ("_marks", "_members", "_newest", "_tallies")
+    __slots__ = ("_graph", "_marks", "_newest", "_root", "_tallies")
 
-    def __init__(self, members: Callable[[], Iterable[Member]]) -> None:
-        self._members = members
+    def __init__(self, graph: Graph, root: ObjectRow) -> None:
+        self._graph, self._root = graph, root
         self._marks: dict[str, list[_Entry]] = {}
         self._tallies: dict[str, int] = {}
         self._newest: ObjectRow | None = None
-        for row, facts in members():
+        for row, facts in graph.members(root):
             self.add(row, facts)
             self.note_time(row)
 
     def __iter__(self) -> Iterator[Child]:
-        alive = [(row, facts) for row, facts in self._members() if facts.is_listed and not row.fact.version.deleted]
+        members = self._graph.members(self._root)
+        alive = [(row, facts) for row, facts in members if facts.is_listed and not row.fact.version.deleted]
         alive.sort(key=lambda member: member[0].arrival)
         return (child_of(*member) for member in alive)
 
@@ -79,7 +80,8 @@ class ChildIndex:
     def newest(self) -> float:
         """The latest report time of any child."""
         if self._newest is _UNKNOWN:
-            self._newest = max((row for row, _ in self._members()), key=lambda row: row.time, default=None)
+            rows = (row for row, _ in self._graph.members(self._root))
+            self._newest = max(rows, key=lambda row: row.time, default=None)
         return self._newest.time if self._newest else 0.0
 
     def remembers(self, row: ObjectRow, facts: AnyChildFacts) -> bool:

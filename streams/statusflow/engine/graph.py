@@ -5,10 +5,10 @@ No index is stored. Each follows from the rows alone, so a recovered partition b
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from sys import intern
 
-from statusflow.engine import keys
+from statusflow.engine import keys, sharing
 from statusflow.engine.facts import AnyChildFacts, Fact, Link, Role
+from statusflow.engine.index import Index
 from statusflow.engine.keys import Address
 from statusflow.engine.rows import ObjectRow
 from statusflow.resolvers.base import Used, WarningFacts
@@ -22,7 +22,6 @@ _CONTROLLER, _NAMED = Role.CONTROLLER, Role.NAMED  # an enum is slow to look int
 
 Roots = dict[ObjectRow, AnyChildFacts]
 """The live roots that one object explains, with what it tells each."""
-_Index = dict[str, dict[ObjectRow, None]]  # a set of five takes three times the memory
 
 
 class Graph:
@@ -33,11 +32,11 @@ class Graph:
         """By shard, the rows that are no roots."""
         self._winners: dict[Address, ObjectRow] = {}
         self._losers: dict[Address, dict[str, ObjectRow]] = {}
-        self._linked: _Index = {}
-        self._users: _Index = {}
-        self._warnings: _Index = {}
+        self._linked = Index[ObjectRow]()
+        self._users = Index[ObjectRow]()
+        self._warnings = Index[ObjectRow]()
         """By the uid of what they are about, or its address if they name no uid."""
-        self._roots_by_shard: _Index = {}
+        self._roots_by_shard = Index[ObjectRow]()
 
     def __iter__(self) -> Iterator[ObjectRow]:
         yield from self._winners.values()
@@ -107,6 +106,12 @@ class Graph:
 
     def roots(self, row: ObjectRow) -> Roots:
         return self._reached(row) if self._winners.get(row.fact.address) is row else {}
+
+    def members(self, root: ObjectRow) -> Iterator[tuple[ObjectRow, AnyChildFacts]]:
+        """Its children, each with what it tells."""
+        for row in self.descendants(root):
+            if facts := self.roots(row).get(root):
+                yield row, facts
 
     def replaced_children(self, root: ObjectRow) -> list[tuple[ObjectRow, AnyChildFacts]]:
         """They count for nothing any more, but what they last told is the root's past."""
@@ -188,28 +193,22 @@ class Graph:
         return found
 
     def _file(self, row: ObjectRow) -> None:
-        # Siblings have these texts in common, and a table holds them by the hundred thousand.
-        row.fact.uses = tuple(map(intern, row.fact.uses))
-        for link in row.fact.links:
-            link.target, link.uid = intern(link.target), intern(link.uid)
+        sharing.share_names(row.fact)
         for index, key in self._places(row):
-            index.setdefault(key, {})[row] = None
+            index.file(key, row)
         if not row.fact.root:
             self.non_roots[keys.shard_of(row.fact.address)] += 1
 
     def _unfile(self, row: ObjectRow) -> None:
         for index, key in self._places(row):
-            rows = index[key]
-            del rows[row]
-            if not rows:
-                del index[key]
+            index.unfile(key, row)
         if not row.fact.root:
             shard = keys.shard_of(row.fact.address)
             self.non_roots[shard] -= 1
             if not self.non_roots[shard]:
                 del self.non_roots[shard]
 
-    def _places(self, row: ObjectRow) -> Iterator[tuple[_Index, str]]:
+    def _places(self, row: ObjectRow) -> Iterator[tuple[Index[ObjectRow], str]]:
         fact = row.fact
         for link in fact.links:
             yield (self._warnings, link.uid or link.target) if fact.warning else (self._linked, link.target)

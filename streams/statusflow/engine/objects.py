@@ -4,12 +4,12 @@ Every change goes the same way: find the rows whose roots or joined facts it can
 the graph, and move each by the difference. The usual event reaches no row but its own.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from operator import attrgetter
 
 from statusflow.engine import keys
-from statusflow.engine.child_index import ChildIndex, Member
+from statusflow.engine.child_index import ChildIndex
 from statusflow.engine.facts import AnyChildFacts, Fact
 from statusflow.engine.graph import Graph, Roots
 from statusflow.engine.rows import ObjectRow
@@ -37,13 +37,8 @@ class Objects(Graph):
 
     def children(self, root: ObjectRow) -> ChildIndex:
         if (index := self._children.get(root)) is None:
-            index = self._children[root] = ChildIndex(partial(self._members, root))
+            index = self._children[root] = ChildIndex(self, root)
         return index
-
-    def _members(self, root: ObjectRow) -> Iterator[Member]:
-        for row in self.descendants(root):
-            if facts := self.roots(row).get(root):
-                yield row, facts
 
     def load(self, row: ObjectRow) -> None:
         """As `add`, before any root's children have been asked for."""

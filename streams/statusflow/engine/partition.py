@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from operator import attrgetter
 
-from statusflow.engine import expiry, keys, lineage, outline, reporting
+from statusflow.engine import expiry, keys, lineage, outline, reporting, sharing
 from statusflow.engine.diagnosis.recall import Recall
 from statusflow.engine.effects import MAX_OUTBOX_BYTES, Effects
 from statusflow.engine.facts import Fact, Nothing, Tick
@@ -62,13 +62,12 @@ class Partition(Mapping[str, Row]):
         """A stored row, in any order, and under a key that is not held yet. `finish_loading` must follow."""
         self._is_loading = True
         if isinstance(row, ObjectRow):
-            row.share_values()
+            sharing.share_values(row)
             self.objects.load(row)
             self._highest = max(self._highest, row.offset)
-            self._share(row.fact.address, row.fact.uid)
         elif isinstance(row, StatusRow):
+            sharing.share_stored(row)
             self.statuses[row.address, row.uid] = row
-            self._share(row.address, row.uid)
             self._timers.note(row)
             self._expiries.note(row)
         else:
@@ -80,12 +79,10 @@ class Partition(Mapping[str, Row]):
             self._is_loading = False
             for row in self.objects:
                 self._expiries.note(row)
-
-    def _share(self, address: Address, uid: str) -> None:
-        """A root's two rows hold one copy of its resource, as they did before they were stored."""
-        status, row = self.statuses.get((address, uid)), self.objects.get(address, uid)
-        if status and status.record and row and row.fact.root and row.fact.root.resource == status.record.resource:
-            row.fact.root.resource = status.record.resource
+            for status in self.statuses.values():
+                if root := self.objects.get(status.address, status.uid):
+                    sharing.share_between(status, root)
+            self.statuses = {(status.address, status.uid): status for status in self.statuses.values()}
 
     def __getitem__(self, key: str) -> Row:
         row: Row | None = None
@@ -135,7 +132,7 @@ class Partition(Mapping[str, Row]):
             born = version.received if fact.created is None else fact.created
             row = ObjectRow(offset, fact, version.time, offset, born, not version.deleted)
             concerned = self.objects.add(row)
-        row.share_values()
+        sharing.share_values(row)
         effects.objects[row] = None
 
         if offset > self._highest:

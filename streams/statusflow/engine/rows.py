@@ -4,8 +4,6 @@ Each row has the `offset` of the last fact or tick that changed it; -1 if that w
 """
 
 from enum import IntEnum
-from functools import lru_cache
-from typing import TypeVar
 
 import msgspec
 
@@ -16,13 +14,6 @@ from statusflow.engine.keys import Address
 from statusflow.model.wire import Record
 
 CHECKPOINT_KEY = "checkpoint"
-
-T = TypeVar("T")
-
-
-@lru_cache(maxsize=1024)
-def _one_copy(value: T) -> T:
-    return value
 
 
 class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
@@ -42,23 +33,6 @@ class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
     @property
     def key(self) -> str:
         return f"o:{self.fact.address}:{keys.join(self.fact.uid)}"
-
-    def share_values(self) -> None:
-        """Decoding makes an object of each value. In a large table the equal ones take tens of megabytes."""
-        version = self.fact.version
-        version.origin, version.stamp = _one_copy(version.origin), _one_copy(version.stamp)
-        for link in self.fact.links:
-            link.facts = link.facts and link.facts.shared()
-        if root := self.fact.root:
-            root.activity = _one_copy(root.activity)
-        if self.born == self.fact.created:
-            self.fact.created = self.born
-        if version.time == version.received:
-            version.time = version.received
-        if self.time == version.time:
-            self.time = version.time
-        if self.arrival == self.offset:
-            self.arrival = self.offset
 
     @property
     def rank(self) -> tuple[float, float, bool, int, str]:

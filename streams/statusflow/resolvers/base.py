@@ -7,6 +7,7 @@ causes and change detection are the engine's work, the same for every kind.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from sys import intern
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import msgspec
@@ -92,6 +93,11 @@ class WarningFacts(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def is_about(self, since: float | None) -> bool:
         """Whether it can explain a state that began then. Its row lasts as long as its object, which may be years."""
         return since is None or self.last is None or self.last >= since - _THROTTLED_SECONDS
+
+    def shared(self) -> Self:
+        """An equal value, whose words other rows may hold too."""
+        words = {name: intern(word) for name in ("reason", "container", "probe") if (word := getattr(self, name))}
+        return msgspec.structs.replace(self, **words)
 
     def following(self, earlier: Self) -> Self:
         """A Job's controller makes a new Event at each retry, and the trouble began with the first of them.

@@ -1,7 +1,9 @@
 """What controllers, claims and schedulers tell a root of any kind. Pods have a module of their own."""
 
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, Self
+from functools import lru_cache
+from sys import intern
+from typing import Any, ClassVar, Self
 
 from msgspec import structs
 
@@ -118,9 +120,19 @@ class NodeFacts(ChildFacts, tag="node"):
     def unready(self) -> Condition | None:
         return self.ready if self.ready and self.ready.status != "True" else None
 
+    def shared(self) -> Self:
+        """Each partition has a copy of each Node."""
+        usual: Self = _node(structs.astuple(self.ready)) if self.ready else self
+        return usual
+
     def remains(self) -> Self | None:
         """Its Pods outlast it, and a job that they took down is still to be explained."""
         return self if self.unready else None
+
+
+@lru_cache(maxsize=1024)
+def _node(ready: tuple[str, ...]) -> Any:
+    return NodeFacts(Condition(*map(intern, ready)))
 
 
 class SchedulerFacts(CauseFacts):

@@ -1,0 +1,26 @@
+"""The rows that are filed under each key."""
+
+from typing import Generic, TypeVar
+
+R = TypeVar("R")
+_FEW = 16
+
+
+class Index(dict[str, tuple[R, ...] | dict[R, None]], Generic[R]):
+    """Most keys have a few rows, for which a tuple takes a third of the memory. Many need a dictionary to leave."""
+
+    def file(self, key: str, row: R) -> None:
+        rows = self.get(key, ())
+        if isinstance(rows, dict):
+            rows[row] = None
+        elif row not in rows:
+            self[key] = (*rows, row) if len(rows) < _FEW else dict.fromkeys((*rows, row))
+
+    def unfile(self, key: str, row: R) -> None:
+        rows = self[key]
+        if isinstance(rows, dict):
+            del rows[row]
+        else:
+            rows = self[key] = tuple([other for other in rows if other is not row])
+        if not rows:
+            del self[key]
