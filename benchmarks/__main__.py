@@ -8,14 +8,15 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import direct, harness, history, latency, rules, scale, startup, throughput
+from benchmarks import direct, harness, history, largest, latency, rules, scale, startup, throughput
 from statusflow.cli.running import interrupt_on_signals
 from statusflow.kafka.broker import LocalKafka
 
 WITH_BROKER = {
     "throughput": throughput.measure,
     "latency": latency.measure,
-    "largest": scale.largest_cluster,
+    "largest": largest.measure,
+    "one-namespace": largest.in_one_namespace,
     "conversion": scale.conversion,
     "writes": scale.bytes_written,
     "growth": scale.growth,

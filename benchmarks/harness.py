@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import re
 import signal
 import statistics
 import subprocess
@@ -25,7 +26,7 @@ from statusflow.model.wire import encode_json
 from tests.support import release
 from tests.support.objects import deployment
 from tests.support.pipeline import Pipeline
-from tests.support.programs import Process, environment, wait_for
+from tests.support.programs import Process, environment, http_get, wait_for
 
 RUNS = 3
 
@@ -47,6 +48,22 @@ def say(text: str) -> None:
 
 def spread(values: Sequence[float], digits: int = 0) -> str:
     return f"{statistics.median(values):,.{digits}f} ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
+
+
+def say_spreads(found: dict[str, list[float]], digits: int = 1) -> None:
+    for name, runs in found.items():
+        say(f"  {name:44} {spread(runs, digits)}")
+
+
+def metric(process: Process, series: str) -> float:
+    """The sum over all labels."""
+    found = re.findall(rf"^statusflow_{series}\S* (\S+)$", http_get(f"{process.url}/metrics")[1], re.M)
+    return sum(map(float, found))
+
+
+def peak_megabytes(process: Process) -> float:
+    """Linux only."""
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.popen.pid}/status").read_text())[0]) * 1024 / 10**6
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
-"""How cost follows size: the largest cluster, more roots, more Pods under one root, and a second worker."""
+"""How cost follows size: more roots, Pods under one root, Events or Nodes; an upgrade; a second worker."""
 
-import re
 import resource
 import statistics
 import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from pathlib import Path
+from collections.abc import Iterator
 
 import psutil
 
@@ -15,61 +14,7 @@ from benchmarks import harness, latency, workload
 from benchmarks.harness import Backlog, say, spread
 from benchmarks.workload import Shape
 from tests.support.objects import deployment, pod
-from tests.support.programs import STATUSFLOW, Process, http_get, wait_for
-
-
-def _metric(worker: Process, series: str) -> float:
-    found = re.findall(rf"^statusflow_{series}\S* (\S+)$", http_get(f"{worker.url}/metrics")[1], re.M)
-    return sum(map(float, found))
-
-
-def _peak_megabytes(worker: Process) -> float:
-    """Linux only."""
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.popen.pid}/status").read_text())[0]) * 1024 / 10**6
-
-
-def _scrape_milliseconds(worker: Process) -> float:
-    began = time.perf_counter()
-    http_get(f"{worker.url}/metrics")
-    return 1000 * (time.perf_counter() - began)
-
-
-def _say_spreads(found: dict[str, list[float]]) -> None:
-    for name, runs in found.items():
-        say(f"  {name:30} {spread(runs, 1)}")
-
-
-def largest_cluster(brokers: str) -> None:
-    for namespaces in (40, 1):
-        backlog = Backlog(workload.listing(30_000, shape=Shape(namespaces=namespaces)))
-        say(f"150,000 Pods and {len(backlog.finals):,} roots in {namespaces} namespace(s): {len(backlog):,} events")
-        _load_and_recover(brokers, backlog)
-
-
-def _load_and_recover(brokers: str, backlog: Backlog) -> None:
-    found: dict[str, list[float]] = {}
-    for _ in range(harness.RUNS):
-        with harness.fresh_pipeline(brokers) as pipeline:
-            worker = harness.start_statusflow(pipeline)
-            figures = {
-                "first load, s": harness.drain(pipeline, [worker], backlog).wall,
-                "peak memory, MB": _peak_megabytes(worker),
-            }
-            figures["slowest of 20 scrapes, ms"] = max(_scrape_milliseconds(worker) for _ in range(20))
-            pipeline.drain()
-            rows = _metric(worker, "table_rows")
-            worker.stop()
-
-            began = time.perf_counter()
-            worker = pipeline.worker()
-            figures["restart until ready, s"] = time.perf_counter() - began
-            figures["of that, recovery, s"] = _metric(worker, "recovery_duration_seconds")
-            figures["peak memory in recovery, MB"] = _peak_megabytes(worker)
-            if _metric(worker, "table_rows") != rows or rows < len(backlog) + len(backlog.finals):
-                raise RuntimeError("the table was not recovered whole")
-            for name, figure in figures.items():
-                found.setdefault(name, []).append(figure)
-    _say_spreads(found)
+from tests.support.programs import STATUSFLOW, wait_for
 
 
 def conversion(brokers: str) -> None:
@@ -86,13 +31,13 @@ def conversion(brokers: str) -> None:
             began, new = time.perf_counter(), pipeline.start("run", "--port", 0)
             wait_for(lambda new=new: "Ready: partitions" in new.stderr, "the takeover", 600)
             found["upgrade, until it works, s"].append(time.perf_counter() - began)
-            found["its peak memory, MB"].append(_peak_megabytes(new))
+            found["its peak memory, MB"].append(harness.peak_megabytes(new))
             new.stop()
 
             began = time.perf_counter()
             pipeline.run("repartition", "--partitions", 12)
             found["repartition, 8 to 12, s"].append(time.perf_counter() - began)
-    _say_spreads(found)
+    harness.say_spreads(found)
 
 
 def bytes_written(brokers: str) -> None:
@@ -149,9 +94,14 @@ def _microseconds(brokers: str, backlog: Backlog, steady: bool) -> dict[str, lis
 
 
 def growth(brokers: str) -> None:
+    def among(nodes: int = 500, warned: float = 0.02) -> tuple[Iterator[tuple[str, workload.Json]], int]:
+        return workload.cluster(workload.events(1000, shape=Shape(nodes=nodes)), nodes, warned), 30_000 + nodes
+
     pairs = {
         "1,000 and 10,000 roots": [(workload.events(roots), 15 * roots) for roots in (1000, 10_000)],
         "500 and 5,000 Pods under one root": [(workload.events(1, shape=Shape(pods=n)), 30_000) for n in (500, 5000)],
+        "about 500 and 5,000 Events": [among(warned=share) for share in (0.022, 0.25)],
+        "500 and 5,000 Nodes": [among(nodes=count) for count in (500, 5000)],
     }
     for name, workloads in pairs.items():
         small, large = (_microseconds(brokers, Backlog(*arguments), steady="Pods" in name) for arguments in workloads)
@@ -181,10 +131,10 @@ def second_worker(brokers: str) -> None:
         for count, runs in costs.items():
             with harness.fresh_pipeline(brokers) as pipeline:
                 workers = [harness.start_statusflow(pipeline) for _ in range(count)]
-                wait_for(lambda workers=workers: all(_metric(w, "partition_owned") for w in workers))
+                wait_for(lambda workers=workers: all(harness.metric(w, "partition_owned") for w in workers))
                 runs.append(1e6 * harness.drain(pipeline, workers, backlog).cpu / len(backlog))
                 if count == 2:
-                    facts = [_metric(worker, "facts_total") for worker in workers]
+                    facts = [harness.metric(worker, "facts_total") for worker in workers]
                     shares.append(100 * max(facts) / sum(facts))
     ratio = statistics.median(costs[2]) / statistics.median(costs[1])
     say(f"CPU microseconds per event: one worker {spread(costs[1])}, two {spread(costs[2])}: {ratio:.2f} times")

@@ -7,7 +7,7 @@ import itertools
 import json
 import random
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -50,6 +50,7 @@ class Shape:
     trouble: float = 0.3
     """How often the next thing to happen to a root is a crash rather than a rollout."""
     namespaces: int = 40
+    nodes: int = 5000
 
 
 class Plot:
@@ -115,7 +116,7 @@ class Plot:
             ],
             "containerStatuses": [real["containerStatuses"][0] | {"ready": ready, "state": state, "lastState": {}}],
         }
-        spec = {"nodeName": f"node-{zlib.crc32(name.encode()) % 5000}"}
+        spec = {"nodeName": f"node-{zlib.crc32(name.encode()) % self._shape.nodes}"}
         return self._event("v1/Pod", name, spec, status, **belongs, **more)
 
     def _start_pods(self, belongs: Json) -> tuple[list[str], Iterator[Json]]:
@@ -242,7 +243,9 @@ class Plot:
             yield party("bob", "Failed" if self._chance.random() < 0.5 else "Reserved")
 
 
-_MIX = [
+Life = Callable[[Plot], Iterator[Json]]
+
+_MIX: list[Life] = [
     *[Plot.deployment] * 12,
     *[Plot.inference_service] * 3,
     *[Plot.training_job] * 3,
@@ -251,14 +254,60 @@ _MIX = [
 ]
 
 
-def listing(roots: int, seed: int = 1, shape: Shape | None = None) -> Iterator[tuple[str, Json]]:
-    """A running cluster as a first list shows it: roots that have Pods, and each object once."""
+def listing(
+    roots: int, seed: int = 1, shape: Shape | None = None, lives: Sequence[Life] = _MIX[:-2]
+) -> Iterator[tuple[str, Json]]:
+    """A running cluster's workloads as a first list shows them: roots that have Pods, and each object once."""
     shape = shape or Shape()
-    for number, life in zip(range(roots), itertools.cycle(_MIX[:-2]), strict=False):
+    for number, life in zip(range(roots), itertools.cycle(lives), strict=False):
         plot = Plot(number, seed, shape)
         until_running = 3 * shape.pods + (4 if life is Plot.inference_service else 2)
         latest = {event["object"]["metadata"]["uid"]: event for event in itertools.islice(life(plot), until_running)}
         yield from ((plot.name, event) for event in latest.values())
+
+
+def node(name: str, *, ready: bool = True, version: int = 1, since: str = CREATED) -> Json:
+    """With the list of images that makes up most of a real one."""
+    metadata = {"name": name, "uid": f"uid-of-{name}", "creationTimestamp": CREATED, "resourceVersion": str(version)}
+    pressures = [_condition(f"{what}Pressure", False) for what in ("Memory", "Disk", "PID")]
+    state = _condition("Ready", True) if ready else _condition("Ready", None, "NodeStatusUnknown", "No word from it")
+    status = {
+        "conditions": [one | {"lastTransitionTime": since} for one in (*pressures, state)],
+        "images": [{"names": [f"registry.example/image-{n}@sha256:{n:064x}"], "sizeBytes": 10**8} for n in range(30)],
+    }
+    body = {"kind": "Node", "apiVersion": "v1", "metadata": metadata, "spec": {}, "status": status}
+    return {"type": "MODIFIED", "object": body}
+
+
+def warning(pod: Json, number: int = 0) -> Json:
+    """Of a readiness probe that has failed now and then."""
+    about = {key: pod["metadata"][key] for key in ("namespace", "name", "uid")}
+    name = f"{about['name']}.{number:x}"
+    metadata = {"name": name, "namespace": about["namespace"], "uid": f"uid-of-{name}", "creationTimestamp": CREATED}
+    body = {
+        "kind": "Event",
+        "apiVersion": "v1",
+        "metadata": metadata | {"resourceVersion": str(number + 1)},
+        "involvedObject": about | {"apiVersion": "v1", "kind": "Pod", "fieldPath": "spec.containers{api}"},
+        "type": "Warning",
+        "reason": "Unhealthy",
+        "message": f'Readiness probe failed: Get "http://10.0.{zlib.crc32(name.encode()) % 65536}:8080/ready": timeout',
+        "firstTimestamp": CREATED,
+        "lastTimestamp": CREATED,
+    }
+    return {"type": "MODIFIED", "object": body}
+
+
+def cluster(workloads: Iterable[tuple[str, Json]], nodes: int, warned: float) -> Iterator[tuple[str, Json]]:
+    """The Nodes, then the workloads, with a Warning Event after that share of the events of their Pods."""
+    yield from ((name := f"node-{number}", node(name)) for number in range(nodes))
+    pods = warnings = 0
+    for key, event in workloads:
+        yield key, event
+        pods += event["object"].get("kind") == "Pod"
+        if warnings < int(pods * warned):
+            yield key, warning(event["object"], warnings)
+            warnings += 1
 
 
 def events(roots: int, seed: int = 1, shape: Shape | None = None) -> Iterator[tuple[str, Json]]:
