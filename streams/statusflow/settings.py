@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
+from statusflow.decoding import NOT_TEXT, text_of
 from statusflow.engine.policy import Policy
 from statusflow.errors import UsageError
 from statusflow.resolvers.clock import Durations
@@ -280,12 +281,12 @@ def misspelt_variables() -> dict[str, str]:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        stored = path.read_bytes()
-        table = tomllib.loads(stored.decode(json.detect_encoding(stored)))
+        table = tomllib.loads(text_of(path.read_bytes()))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except (UnicodeError, tomllib.TOMLDecodeError) as error:
-        raise UsageError(f"{path}: not a TOML file: {error}") from None
+        cause = NOT_TEXT if isinstance(error, UnicodeError) else error
+        raise UsageError(f"{path}: not a TOML file: {cause}") from None
     return {name.replace("-", "_"): value for name, value in table.items()}
 
 
@@ -294,6 +295,6 @@ def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
     if file is None:
         return value.get_secret_value() if value else None
     try:
-        return file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+        return text_of(file.read_bytes()).rstrip("\n")
     except (OSError, UnicodeError) as error:
-        raise UsageError(f"{file}: {error.strerror if isinstance(error, OSError) else 'not UTF-8 text'}") from None
+        raise UsageError(f"{file}: {error.strerror if isinstance(error, OSError) else NOT_TEXT}") from None

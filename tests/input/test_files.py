@@ -97,6 +97,20 @@ def test_a_broken_yaml_document_costs_only_itself_and_names_its_line(tmp_path):
     assert [name for _, name in found[1:]] == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize(("encoding", "damage"), [("utf-8", b"\xe9"), ("utf-16-le", b"\x00\xd8")])
+@pytest.mark.parametrize("text", [JSONL, INDENTED, YAML], ids=["lines", "indented", "yaml"])
+def test_what_is_no_text_costs_its_document_and_names_its_line(tmp_path, text, encoding, damage):
+    at = text.index("note", text.index("note") + 1)
+    found = read(tmp_path, text[:at].encode(encoding) + damage + text[at:].encode(encoding))
+    assert [name for _, name in found] == ["a", "Malformed", "c"]
+    assert found[1][0] == text[:at].count("\n") + 1
+
+
+def test_line_numbers_hold_wherever_a_read_ends_between_cr_and_lf(tmp_path):
+    for start in ("", " "):
+        assert read(tmp_path, start + "\r\n" * 300_000 + LINES[0]) == [(300_001, "a")]
+
+
 def test_cut_off_gzip_keeps_what_came_before(tmp_path):
     found = read(tmp_path, gzip.compress(JSONL.encode())[:-6])
     assert [name for _, name in found] == ["a", "b", "c", "Malformed"]

@@ -1,12 +1,12 @@
 """Recognises each sender's envelope, and takes the objects out of it."""
 
 import base64
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
+from statusflow.decoding import NOT_TEXT, text_of
 from statusflow.envelopes import cloudpods
 from statusflow.envelopes.events import NULL, Decoded, Heartbeat, Metadata, Rejected, Skipped, WatchEvent, group_of
 from statusflow.envelopes.lenient import Fields, Reader
@@ -119,7 +119,7 @@ def rejection(error: Exception) -> Rejected:
     if isinstance(error, RecursionError):
         return Rejected("TooDeep", "the JSON is nested too deeply")
     if isinstance(error, UnicodeError) or "UTF-8" in str(error):
-        return Rejected("Malformed", "the text is not UTF-8")
+        return Rejected("Malformed", NOT_TEXT)
     if isinstance(error, msgspec.ValidationError):
         return Rejected("UnknownForm", f"not a watch event: {error}")
     return Rejected("Malformed", f"not JSON: {str(error).removeprefix('JSON is malformed: ')}")
@@ -127,7 +127,7 @@ def rejection(error: Exception) -> Rejected:
 
 def _decode_unusual(value: bytes) -> list[Decoded]:
     """A record with a byte order mark, in UTF-16, or holding an array of events. Else raises why it is none."""
-    text = value.decode(json.detect_encoding(value)).encode().strip()
+    text = text_of(value).encode().strip()
     if not text:
         raise Rejected("Malformed", "the record is empty")
     if text.startswith(b"["):

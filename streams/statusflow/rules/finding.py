@@ -1,11 +1,10 @@
 """Finds the rules in the files and folders that the user names, and recognises each form by itself."""
 
-import codecs
-import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from statusflow.decoding import NOT_TEXT, text_of
 from statusflow.envelopes.events import CLOUDPODS
 from statusflow.errors import UsageError
 from statusflow.resolvers.statusless import SECRET
@@ -69,18 +68,19 @@ def _read_file(file: Path, folder: Path | None, found: Found) -> bool:
         content = stream.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         found.mistake(Place(str(file)), f"is larger than {MAX_FILE_BYTES >> 20} MiB")
-    elif file.name == _SCRIPT:
-        _read_script(file, _key_of_script(file, folder), content.removeprefix(codecs.BOM_UTF8), found)
-    else:
-        from statusflow.rules import documents
+        return True
+    try:
+        # Lua takes any bytes, such as a comment in Latin-1.
+        text = text_of(content, "surrogateescape" if file.name == _SCRIPT else "strict")
+    except UnicodeDecodeError as error:
+        found.mistake(Place(str(file), content.count(b"\n", 0, error.start) + 1), NOT_TEXT)
+        return True
+    if file.name == _SCRIPT:
+        _read_script(file, _key_of_script(file, folder), text.encode(errors="surrogateescape"), found)
+        return True
+    from statusflow.rules import documents
 
-        try:
-            text = content.decode(json.detect_encoding(content))
-        except UnicodeDecodeError as error:
-            found.mistake(Place(str(file), content.count(b"\n", 0, error.start) + 1), "not UTF-8 text")
-        else:
-            return documents.read(str(file), text, found)
-    return True
+    return documents.read(str(file), text, found)
 
 
 def _key_of_script(file: Path, folder: Path | None) -> str:

@@ -3,12 +3,12 @@
 It works line by line so that a broken line or document costs only itself. A JSON or YAML parser would stop there.
 """
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from statusflow.decoding import DAMAGE, NOT_TEXT
 from statusflow.envelopes.events import Rejected
 
 MAX_DOCUMENT_BYTES = 128 * 2**20
@@ -22,6 +22,8 @@ _YAML_START = re.compile(rb"---|%YAML|- |[\"']?[\w.-]+[\"']?:(\s|$)")
 _YAML_MARKER = re.compile(rb"(---|\.\.\.)(\s|$)")
 _TOO_LARGE = Rejected("TooLarge", f"the document is larger than {MAX_DOCUMENT_BYTES >> 20} MiB")
 _TOO_DEEP = Rejected("TooDeep", f"the JSON is nested more than {MAX_DEPTH} levels deep")
+_NOT_TEXT = Rejected("Malformed", NOT_TEXT)
+_NOT_JSON = Rejected("Malformed", "not JSON: an event starts with `{`")
 _CUT_OFF = Rejected("Malformed", "the JSON is cut off")
 
 _validate = msgspec.json.Decoder(msgspec.Raw).decode
@@ -35,7 +37,6 @@ def split(lines: Iterable[bytes | None]) -> Iterator[Found]:
             yield from reader.end()
             yield number, _TOO_LARGE
             continue
-        line = line.removeprefix(codecs.BOM_UTF8)  # files that were joined with cat keep theirs
         if reader.gives_way_to(line):
             yield from reader.end()
             reader = _Yaml() if isinstance(reader, _Json) else _Json()
@@ -56,6 +57,8 @@ class _Pending:
         return self.text[-16:].rstrip().endswith((b"[", b",", b":"))
 
     def add(self, part: bytes) -> None:
+        if not self.problem and DAMAGE in part:
+            self.problem, self.line = _NOT_TEXT, self.line + self.text.count(b"\n")
         if not self.problem and len(self.text) + len(part) > MAX_DOCUMENT_BYTES:
             self.problem, self.text = _TOO_LARGE, bytearray()
         if not self.problem:
@@ -86,7 +89,7 @@ class _Json:
             line = line.strip(b" \t\r\x1e\x00\x1a")
             if not line or line.startswith((b"#", b"//")):
                 return
-            if line.startswith(b"{") and line.endswith(b"}") and _is_json(line):
+            if line.startswith(b"{") and line.endswith(b"}") and DAMAGE not in line and _is_json(line):
                 self._seen_json = True
                 yield number, line
                 return
@@ -100,7 +103,7 @@ class _Json:
                 if not line:
                     return
                 if not line.startswith((b"{", b"[")):
-                    yield number, Rejected("Malformed", "not JSON: an event starts with `{`")
+                    yield number, _NOT_TEXT if DAMAGE in line else _NOT_JSON
                     return
                 self._pending, self._depth, self._seen_json = _Pending(number), 0, True
                 self._flat = line.rstrip() == b"[" or line.startswith(b"[{")

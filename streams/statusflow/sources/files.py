@@ -1,9 +1,7 @@
 """Files and pipes, read as a stream of decoded documents."""
 
-import codecs
 import gzip
 import io
-import json
 import re
 import sys
 import time
@@ -13,13 +11,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from statusflow import decoding
 from statusflow.engine import dates
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import Decoded, Rejected
 from statusflow.errors import UsageError
 from statusflow.sources import documents
-
-_CHUNK = 256 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +57,8 @@ def read(paths: Sequence[str], on_progress: Callable[[int], None] = lambda _: No
                 source = stack.enter_context(
                     io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
                 )
-                for line, found in documents.split(_lines(_utf8(_unzipped(source, on_progress)))):
+                lines = decoding.lines_of(_unzipped(source, on_progress), documents.MAX_DOCUMENT_BYTES)
+                for line, found in documents.split(lines):
                     yield Document(name, line, [found]) if isinstance(found, Rejected) else _decoded(name, line, found)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             yield Document(name, line + 1, [Rejected("Malformed", "the gzip data is cut off or damaged")])
@@ -94,46 +92,6 @@ class _Counted(io.RawIOBase):
         return len(chunk)
 
 
-def _unzipped(source: io.FileIO, on_progress: Callable[[int], None]) -> Iterator[bytes]:
-    """Chunks as they arrive: `read1` does not wait for a pipe to fill."""
-    plain = io.BufferedReader(_Counted(source, on_progress), _CHUNK)
-    stream = gzip.GzipFile(fileobj=plain) if plain.peek(1)[:1] == b"\x1f" else plain
-    while chunk := stream.read1(_CHUNK):
-        yield chunk
-
-
-def _utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    head = b""
-    while len(head) < 4 and (chunk := next(chunks, b"")):
-        head += chunk
-    encoding = json.detect_encoding(head)
-    if encoding == "utf-8":
-        yield head
-        yield from chunks
-    else:
-        decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-        yield decoder.decode(head).encode()
-        yield from (decoder.decode(chunk).encode() for chunk in chunks)
-
-
-def _lines(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
-    """Lines without their ends; None for one past the limit, which is skipped and never held in memory."""
-    parts: list[bytes] = []
-    size = 0
-    for chunk in chunks:
-        # bytes.splitlines knows only CR and LF. The API server sends U+0085 unescaped, which str's would split at.
-        pieces = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk[:-1] else chunk
-        *ended, rest = pieces.split(b"\n")
-        for piece in ended:
-            if size:
-                yield b"".join([*parts, piece]) if size <= documents.MAX_DOCUMENT_BYTES else None
-                parts, size = [], 0
-            else:
-                yield piece
-        size += len(rest)
-        if size <= documents.MAX_DOCUMENT_BYTES:
-            parts.append(rest)
-        else:
-            parts.clear()
-    if size:
-        yield b"".join(parts) if size <= documents.MAX_DOCUMENT_BYTES else None
+def _unzipped(source: io.FileIO, on_progress: Callable[[int], None]) -> io.BufferedIOBase:
+    plain = io.BufferedReader(_Counted(source, on_progress))
+    return gzip.GzipFile(fileobj=plain) if plain.peek(1)[:1] == b"\x1f" else plain
