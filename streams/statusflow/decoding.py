@@ -12,7 +12,7 @@ DAMAGE = b"\xff"
 
 _PIECE = 2**20
 
-codecs.register_error("statusflow.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("statusflow.mark", lambda error: ("\udcff", error.end))
 
 
 def _as_text(stream: Any, errors: str) -> io.TextIOWrapper:

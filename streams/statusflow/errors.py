@@ -29,3 +29,8 @@ class WaitFailed(StatusflowError):
         super().__init__(message)
         self.record = record
         """The last that was seen, if any."""
+
+
+def may_pass(error: BaseException) -> bool:
+    """Whether a command that runs for ever should wait it out."""
+    return isinstance(error, StatusflowError) and not isinstance(error, UsageError)

@@ -11,10 +11,11 @@ from contextlib import suppress
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from statusflow.errors import BrokerError, StatusflowError, UsageError
+from statusflow import retries
+from statusflow.errors import BrokerError, may_pass
 from statusflow.history import expiry
 from statusflow.history.batch import Batch, Census, Heard, Loss, Place
-from statusflow.history.recorder import RETRY_SECONDS, Recorder
+from statusflow.history.recorder import Recorder
 from statusflow.kafka import connection, positions, reading, topics
 from statusflow.kafka.positions import Position, Replaced
 from statusflow.settings import Settings
@@ -32,14 +33,11 @@ STARTED_ANEW = "Kafka lost its changes"
 
 async def follow(settings: Settings, recorder: Recorder) -> None:
     """For ever."""
-    while True:
-        try:
-            await _follow_until_failure(settings, recorder)
-        except UsageError:
-            raise
-        except StatusflowError as error:
-            recorder.report(str(error))
-        await asyncio.sleep(RETRY_SECONDS)
+    await retries.until_done(
+        lambda: _follow_until_failure(settings, recorder),
+        outlast=may_pass,
+        tell=lambda error: recorder.report(str(error)),
+    )
 
 
 async def _follow_until_failure(settings: Settings, recorder: Recorder) -> None:

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sql
 
+from statusflow import retries
 from statusflow.history import expiry, schema, writing
 from statusflow.history.batch import Batch, Place
 from statusflow.history.database import Database, DatabaseError
 
-RETRY_SECONDS = 2
 EXPIRY_SECONDS = 3600
 EXPIRY_SECONDS_IN_MEMORY = 30
 
@@ -72,12 +72,10 @@ class Recorder:
         return await self._patiently(read)
 
     async def _patiently(self, work: Callable[[], T]) -> T:
-        while True:
-            try:
-                result = await asyncio.to_thread(work)
-            except DatabaseError as error:
-                self.report(str(error))
-                await asyncio.sleep(RETRY_SECONDS)
-            else:
-                self.report(None)
-                return result
+        result = await retries.until_done(
+            lambda: asyncio.to_thread(work),
+            outlast=lambda error: isinstance(error, DatabaseError),
+            tell=lambda error: self.report(str(error)),
+        )
+        self.report(None)
+        return result

@@ -89,6 +89,13 @@ class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
         self._committed: dict[TopicPartition, int] = {}
         self._consumer, self._group, self._start, self._on_ready = consumer, group, start, on_ready
 
+    async def join(self, partitions: list[TopicPartition]) -> None:
+        if self._group is None:
+            self._consumer.assign(partitions)
+            await self.on_partitions_assigned(partitions)
+        else:
+            self._consumer.subscribe([partitions[0].topic], listener=self)
+
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self.commit()
         self.handled = {}
@@ -171,23 +178,14 @@ async def follow(
 ) -> AsyncGenerator[bytes, None]:
     """Events as JSON, for ever. With a group, an event counts as handled once the next one is asked for."""
     topic = topics.Topics(settings.prefix).changes
-    count = (await topics.partition_counts(settings, topic))[topic]
+    await topics.partition_counts(settings, topic)  # at the start, a missing topic is a mistake
     repeats, start = Repeats(), _Start(from_start, starts or {})
     async with Offsets.connect(settings) as offsets:
         while True:
-            watch = TopicWatch(offsets, {topic: count}, read=[topic])
-            try:
-                await retrying(watch.look)
-            except TopicChanged:
-                count = await _partitions_once_there(offsets, topic)
-                continue
+            watch, partitions = await retrying(partial(_watch, offsets, topic))
             async with connection.consumer(settings, group_id=group, auto_offset_reset="earliest") as consumer:
                 positions = _Positions(consumer, group, start, on_ready)
-                if group is None:
-                    consumer.assign([TopicPartition(topic, number) for number in range(count)])
-                    await positions.on_partitions_assigned(consumer.assignment())
-                else:
-                    consumer.subscribe([topic], listener=positions)
+                await positions.join(partitions)
                 try:
                     async with aclosing(_new_events(consumer, positions, watch, repeats)) as events:
                         async for event in events:
@@ -198,7 +196,15 @@ async def follow(
                     positions.handled = {} if change.is_new else positions.handled
                 finally:
                     await positions.commit()
-            count = await _partitions_once_there(offsets, topic)
+
+
+async def _watch(offsets: Offsets, topic: str) -> tuple[TopicWatch, list[TopicPartition]]:
+    """Raises `Stalled` while the topic is missing, or still changing."""
+    with suppress(TopicChanged):
+        if counts := await offsets.partition_counts(topic):
+            await (watch := TopicWatch(offsets, counts, read=[topic])).look()
+            return watch, [TopicPartition(topic, number) for number in range(counts[topic])]
+    raise reading.Stalled(f"{topic} is missing")
 
 
 async def _new_events(
@@ -223,14 +229,3 @@ async def _new_events(
                     yield record.value
                 handled[where] = max(handled[where], record.offset + 1)
         await positions.commit()
-
-
-async def _partitions_once_there(offsets: Offsets, topic: str) -> int:
-    counts: dict[str, int] = {}
-
-    async def ask() -> None:
-        counts.update(await offsets.partition_counts(topic))
-
-    while not (await attempt(ask) and counts):
-        await asyncio.sleep(1)
-    return counts[topic]

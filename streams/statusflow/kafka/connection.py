@@ -4,8 +4,8 @@ import asyncio
 import os
 import socket
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
@@ -134,10 +134,15 @@ def is_refusal(error: BaseException | None) -> bool:
     return "Authorization" in type(error).__name__
 
 
-def is_stopping() -> bool:
+@contextmanager
+def noticing_breaks() -> Iterator[None]:
     """When a connection closes, aiokafka lets the cancellation of its own futures escape. That is no wish to stop."""
-    task = asyncio.current_task()
-    return bool(task and task.cancelling())
+    try:
+        yield
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise errors.KafkaConnectionError("the connection was broken off") from None
 
 
 class _Admin(AIOKafkaAdminClient):  # type: ignore[misc]
@@ -152,23 +157,15 @@ class _Admin(AIOKafkaAdminClient):  # type: ignore[misc]
 @asynccontextmanager
 async def _started(client: Any, stop: Any) -> AsyncIterator[Any]:
     try:
-        await client.start()
-        yield client
+        with noticing_breaks():
+            await client.start()
+            yield client
     except errors.KafkaError as error:
         raise BrokerError(f"Kafka: {describe(error)}") from error
-    except asyncio.CancelledError:
-        if is_stopping():
-            raise
-        raise BrokerError("Kafka: the connection was broken off") from None
     finally:
         # With the brokers gone a client would try to say goodbye for ever.
-        try:
+        with suppress(TimeoutError, errors.KafkaError), noticing_breaks():
             await asyncio.wait_for(stop(), 5)
-        except (TimeoutError, errors.KafkaError):
-            pass
-        except asyncio.CancelledError:
-            if is_stopping():
-                raise
 
 
 def client_arguments(settings: Settings) -> dict[str, Any]:

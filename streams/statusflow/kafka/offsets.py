@@ -5,16 +5,19 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
+from statusflow import retries
 from statusflow.kafka import connection, topics
 from statusflow.kafka.reading import Stalled
 from statusflow.settings import Settings
 
 _ANSWER_SECONDS = 10
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -96,22 +99,27 @@ class Offsets:
         return {name: len(partitions) for name, partitions in found.items()}
 
 
-async def attempt(job: Callable[[], Awaitable[None]]) -> bool:
-    """False if a broker is away or a leader is moving, which a later try may outlast. A refusal is raised."""
+async def attempt(job: Callable[[], Awaitable[object]]) -> bool:
+    """False if it met trouble that a later try may outlast."""
     try:
-        await job()
-    except (errors.KafkaError, TimeoutError, OSError, Stalled) as error:
-        if connection.is_refusal(error):
+        with connection.noticing_breaks():
+            await job()
+    except Exception as error:
+        if not _is_passing(error):
             raise
         log.debug("Kafka did not answer: %r", error)
-        return False
-    except asyncio.CancelledError:
-        if connection.is_stopping():
-            raise
         return False
     return True
 
 
-async def retrying(job: Callable[[], Awaitable[None]]) -> None:
-    while not await attempt(job):
-        await asyncio.sleep(0.5)
+async def retrying(job: Callable[[], Awaitable[T]]) -> T:
+    async def run() -> T:
+        with connection.noticing_breaks():
+            return await job()
+
+    return await retries.until_done(run, outlast=_is_passing, pause=0.5)
+
+
+def _is_passing(error: BaseException) -> bool:
+    """A broker is away, or a leader is moving."""
+    return isinstance(error, errors.KafkaError | OSError | Stalled) and not connection.is_refusal(error)

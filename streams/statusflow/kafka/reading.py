@@ -85,10 +85,10 @@ async def read_ranges(
         consumer.unsubscribe()
 
 
-async def silence(consumer: AIOKafkaConsumer) -> str | None:
+async def silence(consumer: AIOKafkaConsumer, seconds: float = SILENCE_SECONDS) -> str | None:
     """Why Kafka is silent, if it is. A consumer reconnects quietly, so a dead broker looks like a quiet fleet."""
     try:
-        async with asyncio.timeout(SILENCE_SECONDS):
+        async with asyncio.timeout(seconds):
             await consumer.end_offsets(list(consumer.assignment()))
     except TimeoutError:
         return "Kafka does not answer"

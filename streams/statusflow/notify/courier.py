@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from statusflow.notify.book import Book
 from statusflow.notify.receivers.base import Receiver, Refused, Undelivered
 from statusflow.notify.rows import Alert, Notice, Step
-from statusflow.sources.kubernetes.failures import Backoff
+from statusflow.retries import Backoff
 
 _TRIES_IN_A_ROW = 3
 

@@ -10,13 +10,12 @@ from typing import Any
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 
+from statusflow import retries
 from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import connection, reading, sending, topics
 from statusflow.kafka.sending import Outgoing
 from statusflow.settings import Settings
 from statusflow.tasks import together
-
-RETRY_SECONDS = 2
 
 Write = Callable[[Mapping[str, bytes | None]], Awaitable[None]]
 """None removes a row. After a crash, the rows that are there are a first part of those given."""
@@ -56,14 +55,11 @@ async def in_kafka(settings: Settings, work: Work) -> None:
     """The member of the group that holds the topic's first partition works, and any other stands by."""
     topic = topics.Topics(settings.prefix).notify
     limit = (await topics.ensure(settings, topic))[topic].max_bytes
-    while True:
-        try:
-            await _take_part(settings, topic, limit, work)
-        except BrokerError as error:
-            if connection.is_refusal(error.__cause__):
-                raise
-            log.warning("%s. Trying again", error)
-            await asyncio.sleep(RETRY_SECONDS)
+    await retries.until_done(
+        lambda: _take_part(settings, topic, limit, work),
+        outlast=lambda error: isinstance(error, BrokerError) and not connection.is_refusal(error.__cause__),
+        tell=lambda error: log.warning("%s. Trying again", error),
+    )
 
 
 async def _take_part(settings: Settings, topic: str, limit: int, work: Work) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from statusflow import direct, rules
+from statusflow import direct, retries, rules
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.model.health import Health
 from statusflow.settings import Settings
@@ -20,7 +20,6 @@ from statusflow.view.selection import Selection
 from statusflow.waiting.gate import Gate, Goal, Outcome
 
 _CHECK_SECONDS = 0.25
-_RETRY_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -85,14 +84,17 @@ class _Waiter:
 
     async def look(self, settings: Settings, selection: Selection, kind: str, name: str) -> lookup.Found | None:
         """A server that is away for a moment must not fail a good deploy."""
-        while True:
-            try:
-                return await _look(settings, selection, kind, name)
-            except lookup.Away as error:
-                if self.said != str(error):
-                    self._on_progress(f"{error}. Trying again")
-                self.said = str(error)
-            await asyncio.sleep(_RETRY_SECONDS)
+
+        def tell(error: object) -> None:
+            if self.said != str(error):
+                self._on_progress(f"{error}. Trying again")
+            self.said = str(error)
+
+        return await retries.until_done(
+            lambda: _look(settings, selection, kind, name),
+            outlast=lambda error: isinstance(error, lookup.Away),
+            tell=tell,
+        )
 
     async def follow(self, settings: Settings, selection: Selection, wanted: Filter, gate: Gate) -> None:
         model = ReadModel()

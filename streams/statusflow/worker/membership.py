@@ -49,10 +49,9 @@ class Membership:
     @asynccontextmanager
     async def guarded(self) -> AsyncIterator[None]:
         try:
-            yield
-        except (Exception, asyncio.CancelledError) as error:
-            if isinstance(error, asyncio.CancelledError) and connection.is_stopping():
-                raise
+            with connection.noticing_breaks():
+                yield
+        except Exception as error:
             # Rows in memory may now be ahead of the changelog, so nothing more may be done with them.
             self._flow.is_open = False
             if not self.failure.done():
