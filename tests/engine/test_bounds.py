@@ -3,8 +3,8 @@
 import json
 from dataclasses import replace
 
-from statusflow.engine import expiry
 from statusflow.engine.intake import Rules
+from statusflow.engine.policy import Policy
 from statusflow.resolvers import core, pod_facts
 from statusflow.resolvers.registry import Registry
 from tests.support.objects import Clocked, Replayed, deployment, event, owned_by, pod
@@ -89,9 +89,8 @@ def test_a_cloudpods_server_lasts_as_long_as_its_llm():
     assert engine.names == []
 
 
-def test_in_a_crowded_shard_deleted_versions_go_before_anything_is_truncated(monkeypatch):
-    monkeypatch.setattr(expiry, "MAX_SHARD_OBJECTS", 50)
-    engine = Clocked()
+def test_in_a_crowded_shard_deleted_versions_go_before_anything_is_truncated():
+    engine = Clocked(max_shard_objects=50)
     engine.at(0, deployment(), pod("well"), pod("bad", waiting="ErrImagePull"))
     engine.at(1, *(pod(f"old-{n}", type="DELETED") for n in range(200)))
     engine.at(2)
@@ -102,12 +101,11 @@ def test_in_a_crowded_shard_deleted_versions_go_before_anything_is_truncated(mon
     assert len(engine.partition._expiries._heap) < 50, "what was let go must not wait in memory for its retention"
 
 
-def test_past_the_cap_a_root_is_truncated_and_still_names_a_broken_pod(monkeypatch):
-    monkeypatch.setattr(expiry, "MAX_SHARD_OBJECTS", 50)
+def test_past_the_cap_a_root_is_truncated_and_still_names_a_broken_pod():
     crowd = [pod("early", waiting="ErrImagePull"), *(pod(f"web-{n}") for n in range(200))]
     elsewhere = [deployment(namespace="quiet"), pod(namespace="quiet")]
 
-    crowded, quiet = Replayed([deployment(), *elsewhere, *crowd]).current.values()
+    crowded, quiet = Replayed([deployment(), *elsewhere, *crowd], Policy(max_shard_objects=50)).current.values()
 
     assert (crowded["truncated"], [cause["name"] for cause in crowded["causes"]]) == (True, ["early"])
     assert not quiet["truncated"]

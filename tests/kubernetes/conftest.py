@@ -1,6 +1,5 @@
 import pytest
 
-from statusflow.sources.kubernetes import api, discovery, failures
 from tests.kubernetes.control_plane import ControlPlane
 from tests.kubernetes.namespace import Namespace
 from tests.kubernetes.relay import Relay
@@ -36,13 +35,8 @@ def relay(plane, tmp_path):
 
 
 @pytest.fixture
-def watch(namespace, relay, monkeypatch):
+def watch(namespace, relay):
     """Starts a watcher: by default of the test's CronJobs, through the relay, and quick to try again."""
-    monkeypatch.setattr(failures, "FIRST_WAIT", 0.05)
-    monkeypatch.setattr(failures, "LONGEST_WAIT", 0.3)
-    monkeypatch.setattr(discovery, "POLL_SECONDS", 0.2)
-    monkeypatch.setattr(discovery, "LEGACY_POLL_SECONDS", 0.2)
-    monkeypatch.setattr(api, "LOGIN_PAUSE", 0.2)
     started = []
 
     def start(**options):

@@ -8,7 +8,7 @@ import pytest
 
 from statusflow import settings
 from statusflow.errors import UsageError
-from statusflow.sources.kubernetes import api, credentials
+from statusflow.sources.kubernetes import credentials
 
 PLUGIN = """#!{python}
 import json, pathlib
@@ -100,10 +100,9 @@ def plugin(tmp_path):
     (tmp_path / "plugin").chmod(0o700)
 
 
-def test_an_exec_plugin_whose_tokens_never_work_is_not_run_for_every_try(watch, plane, plugin, tmp_path, monkeypatch):
-    monkeypatch.setattr(api, "LOGIN_PAUSE", 600)
+def test_an_exec_plugin_whose_tokens_never_work_is_not_run_for_every_try(watch, plane, plugin, tmp_path):
     (tmp_path / "token").write_text("wrong")
-    watcher = watch(kubeconfig=plane.write_kubeconfig(tmp_path / "exec", EXEC))
+    watcher = watch(tuning={"login_pause": 600}, kubeconfig=plane.write_kubeconfig(tmp_path / "exec", EXEC))
     watcher.wait_until(lambda: watcher.errors("Unauthorized") >= 3)
     assert (tmp_path / "calls").read_text() == "x"
 
@@ -134,13 +133,12 @@ def test_a_missing_exec_plugin_is_named(watch, plane, tmp_path):
 
 
 def test_in_a_pod_a_rotated_token_is_read_at_the_first_401(watch, namespace, plane, tmp_path, monkeypatch):
-    monkeypatch.setattr(credentials, "ACCOUNT_FOLDER", tmp_path)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(plane.port))
     shutil.copy(plane.certificate, tmp_path / "ca.crt")
     (tmp_path / "token").write_text("expired")
     namespace.cron_job("a")
-    watcher = watch(kubeconfig=None).settled()
+    watcher = watch(tuning={"account_folder": tmp_path}, kubeconfig=None).settled()
     assert "401" in watcher.states.problems()[0]
 
     (tmp_path / "token").write_text(namespace.account("pod", "cronjobs") + "\n")

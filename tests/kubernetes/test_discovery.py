@@ -5,7 +5,6 @@ from aiohttp import web
 
 from statusflow.engine.intake import Rules
 from statusflow.errors import UsageError
-from statusflow.sources.kubernetes import source
 from statusflow.sources.kubernetes.states import DISCOVERY
 
 OWN_GROUPS = ("networking.k8s.io", "apiregistration.k8s.io")
@@ -106,26 +105,24 @@ def test_a_crd_comes_and_goes(watch, namespace, plane):
     watcher.hears("DELETED", "train").wait_until(lambda: ("kubeflow.org", "TFJob") not in watched(watcher))
 
 
-def test_a_crd_that_was_removed_unseen_takes_its_objects_along(watch, namespace, plane, monkeypatch):
+def test_a_crd_that_was_removed_unseen_takes_its_objects_along(watch, namespace, plane):
     definition = plane.install("kubeflow.org", "PyTorchJob")
     namespace.custom("PyTorchJob", "train")
     earlier = watch(kinds=None).hears("ADDED", "train").stop()
     plane.delete(definition)
 
-    watcher = watch(after=earlier, kinds=None)
-    watcher.wait_until(lambda: ("kubeflow.org", "PyTorchJob") not in watched(watcher.settled()))
-    monkeypatch.setattr(source, "ABSENCE_SECONDS", 0.5)
-    watcher.hears("DELETED", "train")
+    patient = watch(after=earlier, kinds=None)
+    patient.wait_until(lambda: ("kubeflow.org", "PyTorchJob") not in watched(patient.settled()))
+    watch(after=patient.stop(), kinds=None, tuning={"absence": 0.5}).hears("DELETED", "train")
 
 
-def test_a_group_that_does_not_answer_is_not_taken_for_removed(watch, namespace, relay, monkeypatch):
-    monkeypatch.setattr(source, "ABSENCE_SECONDS", 0)
+def test_a_group_that_does_not_answer_is_not_taken_for_removed(watch, namespace, relay):
     namespace.cron_job("kept")
-    earlier = watch().settled().stop()
+    earlier = watch(tuning={"absence": 0}).settled().stop()
     relay.old_discovery = True
     relay.answer = lambda request: web.Response(status=503) if request.path == "/apis/batch/v1" else None
 
-    watcher = watch(after=earlier, kinds=None).settled()
+    watcher = watch(tuning={"absence": 0}, after=earlier, kinds=None).settled()
     assert watcher.states.problems() == ["default: the server cannot tell the kinds of batch"]
     assert watcher.heard == [("ADDED", namespace.name)]
 

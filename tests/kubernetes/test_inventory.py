@@ -8,7 +8,7 @@ from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.trim import trimmed
 from statusflow.errors import StatusflowError
-from statusflow.sources.kubernetes.failures import LONGEST_WAIT, Backoff
+from statusflow.retries import Backoff
 from statusflow.sources.kubernetes.inventory import Inventory, decode_stub, deletion
 from tests.support import objects
 from tests.support.programs import DATA
@@ -80,4 +80,4 @@ def test_waits_double_up_to_a_limit_and_differ():
     backoff = Backoff()
     waits = [backoff.next_wait() for _ in range(2000)]
     assert waits[0] <= 0.5 <= waits[1] <= 1 <= waits[2] <= 2
-    assert LONGEST_WAIT / 2 <= min(waits[7:]) < max(waits[7:]) <= LONGEST_WAIT
+    assert 15 <= min(waits[7:]) < max(waits[7:]) <= 30

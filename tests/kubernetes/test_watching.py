@@ -5,7 +5,6 @@ import json
 import pytest
 from aiohttp import web
 
-from statusflow.sources.kubernetes import backlog, watching
 from tests.kubernetes.namespace import Namespace
 
 
@@ -13,11 +12,10 @@ def deleted(watcher):
     return [name for type, name in watcher.heard if type == "DELETED"]
 
 
-def test_a_paged_list_then_a_watch(watch, namespace, relay, monkeypatch):
-    monkeypatch.setattr(watching, "PAGE_SIZE", 2)
+def test_a_paged_list_then_a_watch(watch, namespace, relay):
     for name in "abcde":
         namespace.cron_job(name)
-    watcher = watch().settled()
+    watcher = watch(tuning={"page_size": 2}).settled()
     namespace.patch("cronjobs", "a", {"spec": {"suspend": True}})
     namespace.delete("cronjobs", "b")
 
@@ -56,13 +54,12 @@ def test_a_bookmark_moves_the_place_to_resume_from(watch, namespace, relay):
     assert watcher.events == []
 
 
-def test_a_version_from_the_future_leads_to_a_list(watch, namespace, relay, monkeypatch):
+def test_a_version_from_the_future_leads_to_a_list(watch, namespace, relay):
     """As after a restore of etcd. The server answers such a watch with silence, not with an error."""
-    monkeypatch.setattr(watching, "WATCH_SECONDS", (1, 1))
     ahead = {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "900000000"}}}
     answers = [web.Response(text=json.dumps(ahead) + "\n")]
     relay.answer = lambda request: answers.pop() if request.is_watch and answers else None
-    watcher = watch().settled()
+    watcher = watch(tuning={"watch_lasts": (1, 1)}).settled()
     namespace.cron_job("a")
 
     watcher.hears("ADDED", "a")
@@ -87,12 +84,10 @@ def test_after_a_410_the_list_tells_what_changed_and_what_is_gone(watch, namespa
     assert watcher.errors("Expired") == 1
 
 
-def test_a_full_backlog_stops_the_list_and_an_expired_continue_starts_it_again(watch, namespace, relay, monkeypatch):
-    monkeypatch.setattr(watching, "PAGE_SIZE", 2)
-    monkeypatch.setattr(backlog, "LIMIT_BYTES", 1)
+def test_a_full_backlog_stops_the_list_and_an_expired_continue_starts_it_again(watch, namespace, relay):
     for name in "abcde":
         namespace.cron_job(name)
-    watcher = watch(reading=False)
+    watcher = watch(tuning={"page_size": 2, "backlog_bytes": 1}, reading=False)
     watcher.wait_until(lambda: watcher.source.backlog.size)
     namespace.delete("cronjobs", "a")
     namespace.plane.compact()
@@ -115,9 +110,8 @@ def test_retry_after_is_obeyed(watch, namespace, relay):
     assert watcher.errors("TooManyRequests") == 1
 
 
-def test_a_silent_connection_is_replaced(watch, namespace, relay, monkeypatch):
-    monkeypatch.setattr(watching, "SILENCE_SECONDS", 1)
-    watcher = watch().settled()
+def test_a_silent_connection_is_replaced(watch, namespace, relay):
+    watcher = watch(tuning={"silence": 1}).settled()
     relay.mute()
     namespace.cron_job("a")
 
@@ -138,13 +132,12 @@ FAILED_PAGES = {
 
 
 @pytest.mark.parametrize("page", FAILED_PAGES.values(), ids=FAILED_PAGES)
-def test_a_failed_list_invents_no_deletion(watch, namespace, relay, monkeypatch, page):
-    monkeypatch.setattr(watching, "PAGE_SIZE", 2)
+def test_a_failed_list_invents_no_deletion(watch, namespace, relay, page):
     for name in "abc":
         namespace.cron_job(name)
-    earlier = watch().settled().stop()
+    earlier = watch(tuning={"page_size": 2}).settled().stop()
     relay.answer = lambda request: page() if "continue" in request.query else None
-    watcher = watch(after=earlier)
+    watcher = watch(tuning={"page_size": 2}, after=earlier)
     watcher.wait_until(lambda: watcher.states.errors.copy().total() >= 2)
     assert watcher.states.problems()
     relay.answer = lambda request: None

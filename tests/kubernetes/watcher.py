@@ -3,19 +3,25 @@
 import asyncio
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 from statusflow import settings
 from statusflow.engine.intake import Rules
 from statusflow.sources.kubernetes.inventory import decode_stub
 from statusflow.sources.kubernetes.source import Source
+from statusflow.sources.kubernetes.tuning import Tuning
 from statusflow.tasks import together
 from tests.support.programs import wait_for
 
+QUICK = Tuning(
+    first_wait=0.05, longest_wait=0.3, login_pause=0.2, discovery_interval=0.2, legacy_discovery_interval=0.2
+)
+
 
 class Watcher:
-    def __init__(self, *, after=None, rules=None, reading=True, **flags):
+    def __init__(self, *, after=None, rules=None, reading=True, tuning=None, **flags):
         """`after` is an earlier watcher, whose stubs this one starts with."""
-        self.source = Source(settings.load(**flags), rules or Rules())
+        self.source = Source(settings.load(**flags), rules or Rules(), tuning=replace(QUICK, **tuning or {}))
         self.states = self.source.states
         self.events = []
         self.stubs = dict(after.stubs) if after else {}

@@ -14,7 +14,7 @@ from statusflow.engine.partition import Partition
 from statusflow.model.health import Health
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import Owner, Top, encode_json
-from statusflow.monitoring import fleet, lost_nodes, worker
+from statusflow.monitoring import lost_nodes, worker
 from statusflow.monitoring.fleet import RootCounts
 from statusflow.monitoring.labels import Labeller
 from statusflow.monitoring.worker import WorkerMetrics, WorkerState
@@ -165,21 +165,21 @@ def test_a_failed_top_counts_against_its_node_for_a_while_though_its_record_stay
     assert lost_nodes.tops_by_node([exporter.counts[0].losses], now + 16 * 60) == {}
 
 
-def test_the_nodes_with_the_most_tops_are_named_and_one_that_is_back_frees_its_place(monkeypatch):
-    monkeypatch.setattr(lost_nodes, "MAX_NODES", 2)
+def test_the_nodes_with_the_most_tops_are_named_and_one_that_is_back_frees_its_place():
     exporter = Exporter()
-    exporter.add(records := [record(n, causes=[on(node)]) for n, node in enumerate("abbbccde")])
-    assert exporter.by("tops_on_lost_node", "node") == {"b": 3, "c": 2, "Other": 3}
+    crowd = {f"node-{n}": 4 for n in range(lost_nodes.MAX_NODES - 2)}
+    nodes = [*"abbbccde", *Counter(crowd).elements()]
+    exporter.add(records := [record(n, causes=[on(node)]) for n, node in enumerate(nodes)])
+    assert exporter.by("tops_on_lost_node", "node") == crowd | {"b": 3, "c": 2, "Other": 3}
     for n in (1, 2, 3):
         exporter.counts[n % 2].replace(records[n], record(n, health=Health.HEALTHY, causes=[]))
-    assert exporter.by("tops_on_lost_node", "node") == {"c": 2, "a": 1, "Other": 2}
+    assert exporter.by("tops_on_lost_node", "node") == crowd | {"c": 2, "a": 1, "Other": 2}
 
 
-def test_counts_that_outgrow_a_message_are_folded_and_keep_their_sum(monkeypatch):
-    monkeypatch.setattr(fleet, "MAX_COUNTS_BYTES", 1000)
+def test_counts_that_outgrow_a_message_are_folded_and_keep_their_sum():
     exporter = Exporter()
     exporter.add(record(n, kind=f"Kind{n}") for n in range(80))
-    counts = exporter.counts[0].for_topic()
+    counts = exporter.counts[0].for_topic(room=1000)
     assert (len(encode_json(counts)) < 1200, sum(count.roots for count in counts)) == (True, 40)
 
 
@@ -229,15 +229,15 @@ def test_a_noisy_kind_folds_neither_other_kinds_nor_known_words():
     assert exporter.by("causes", "reason")["OOMKilled"] == 1
 
 
-def test_the_largest_namespaces_are_named_and_dead_ones_free_their_place(monkeypatch):
-    monkeypatch.setattr(worker, "MAX_NAMESPACES", 2)
+def test_the_largest_namespaces_are_named_and_dead_ones_free_their_place():
     exporter, tally = Exporter(namespaces=True), lambda: exporter.counts[0]
-    for n in range(10):
+    for n in range(worker.MAX_NAMESPACES + 1):
         tally().replace(None, passing := record(namespace=f"ci-{n}"))
         assert exporter.by("roots", "namespace") == {f"ci-{n}": 1}
         tally().replace(passing, None)
-    exporter.add(record(n, namespace=namespace) for n, namespace in enumerate("abbbccd"))
-    assert exporter.by("roots", "namespace") == {"b": 3, "c": 2, "Other": 2}
+    crowd = {f"team-{n}": 4 for n in range(worker.MAX_NAMESPACES - 2)}
+    exporter.add(record(n, namespace=name) for n, name in enumerate([*"abbbccd", *Counter(crowd).elements()]))
+    assert exporter.by("roots", "namespace") == crowd | {"b": 3, "c": 2, "Other": 2}
 
 
 def test_counts_that_are_kept_equal_a_recount_and_the_metrics_topic():

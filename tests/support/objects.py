@@ -65,8 +65,8 @@ class Replayed:
 class Clocked(local.LocalEngine):
     """The engine as `live` runs it, with a short retention."""
 
-    def __init__(self):
-        super().__init__(Policy(retention=100), Rules(), "default")
+    def __init__(self, **policy):
+        super().__init__(Policy(retention=100, **policy), Rules(), "default")
 
     def at(self, seconds, *events):
         items = [item for event in events for item in decode(json.dumps(event).encode())]

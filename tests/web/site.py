@@ -21,6 +21,7 @@ from statusflow.monitoring.endpoints import listening
 from statusflow.settings import load
 from statusflow.view.freshness import word_of
 from statusflow.view.from_engine import EngineFeed
+from statusflow.view.from_kafka import Timing
 from statusflow.web.app import application
 from statusflow.web.board import Board
 from statusflow.web.following import follow
@@ -131,7 +132,7 @@ class Site(Client):
         self.call(self.board.freshness.hear, word_of(beat))
         self.store(heard=[Heard(cluster, beat.time, beat.watching_since)])
 
-    def follow(self, pipeline):
+    def follow(self, pipeline, **timing):
         """Fills the board from Kafka instead, and returns once it has caught up."""
 
         async def stop(task):
@@ -140,7 +141,7 @@ class Site(Client):
 
         settings = load(bootstrap_servers=pipeline.bootstrap_servers, prefix=pipeline.prefix)
         self._stack.push_async_callback(
-            stop, self.call(asyncio.create_task, follow(settings, self.board, self.recorder))
+            stop, self.call(asyncio.create_task, follow(settings, self.board, self.recorder, Timing(**timing)))
         )
         wait_for(lambda: self.board.caught_up)
 

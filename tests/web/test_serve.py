@@ -6,7 +6,6 @@ import signal
 from aiokafka import errors
 
 from statusflow.kafka import reading
-from statusflow.view import from_kafka
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
 from tests.web.site import Client
@@ -53,14 +52,12 @@ def test_the_first_answer_is_complete_and_repeats_are_dropped(pipeline):
         assert [events.name(), events.name()] == ["a", "b"]
 
 
-def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, start_site, monkeypatch):
-    monkeypatch.setattr(from_kafka, "CHECK_SECONDS", 0.1)
-    monkeypatch.setattr(reading, "SILENCE_SECONDS", 1)
+def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, start_site):
     pipeline.run("topics", "--partitions", 1)
     (a, first), (b, second) = Replayed([deployment("a"), deployment("b")]).current.items()
     pipeline.produce([first], "current", key=a)
     site = start_site(caught_up=False)
-    site.follow(pipeline)
+    site.follow(pipeline, check=0.1, silence=1)
 
     kafka.nodes[0].process.send_signal(signal.SIGSTOP)
     try:
@@ -74,14 +71,12 @@ def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, sta
 
 
 def test_after_a_failure_the_board_is_read_anew_and_streams_learn_of_the_gap(pipeline, start_site, monkeypatch):
-    monkeypatch.setattr(from_kafka, "CHECK_SECONDS", 0.1)
-    monkeypatch.setattr(from_kafka, "RETRY_SECONDS", 0.1)
     pipeline.run("topics", "--partitions", 1)
     site = start_site(caught_up=False)
-    site.follow(pipeline)
+    site.follow(pipeline, check=0.1, retry=0.1)
     site.feed(deployment("no-longer-in-the-topic"))
 
-    async def fail_once(consumer):
+    async def fail_once(*_):
         monkeypatch.setattr(reading, "silence", silence)
         raise errors.KafkaConnectionError
 

@@ -77,15 +77,15 @@ def test_a_record_that_changes_without_an_event_gives_a_refresh(site):
             assert events.next() == ("refresh", {})
 
 
-def test_a_keep_alive_moves_the_id_past_what_was_filtered_out(site, monkeypatch):
-    monkeypatch.setattr(stream, "KEEP_ALIVE_SECONDS", 0.05)
+def test_a_keep_alive_moves_the_id_past_what_was_filtered_out(start_site):
+    site = start_site(stream_limits=stream.Limits(keep_alive_seconds=0.05))
     with site.stream(kind="Pod") as events:
         site.feed(deployment())
         wait_for(lambda: events.block()["id"].endswith("-1"))
 
 
-def test_a_client_that_does_not_read_costs_no_memory_and_learns_of_the_gap(site, monkeypatch):
-    monkeypatch.setattr(journal, "MAX_BYTES", 2**20)
+def test_a_client_that_does_not_read_costs_no_memory_and_learns_of_the_gap(site):
+    site.board.journal = journal.Journal(max_bytes=2**20)
     with site.stream() as slow, site.stream() as quick:
         tracemalloc.start()
         try:
@@ -102,8 +102,8 @@ def test_a_client_that_does_not_read_costs_no_memory_and_learns_of_the_gap(site,
         assert slow.name() == "later"
 
 
-def test_a_client_that_never_reads_is_dropped(site, monkeypatch):
-    monkeypatch.setattr(stream, "STALL_SECONDS", 0.2)
+def test_a_client_that_never_reads_is_dropped(start_site):
+    site = start_site(stream_limits=stream.Limits(stall_seconds=0.2))
     with socket.create_connection(("127.0.0.1", urlsplit(site.url).port)) as client:
         client.sendall(b"GET /api/v1/changes HTTP/1.1\r\nHost: localhost\r\n\r\n")
         wait_for(lambda: open_streams(site, 1))
@@ -116,8 +116,8 @@ def test_a_client_that_never_reads_is_dropped(site, monkeypatch):
         wait_for(dropped)
 
 
-def test_streams_are_limited_and_a_closed_one_frees_its_place(site, monkeypatch):
-    monkeypatch.setattr(stream, "MAX_STREAMS", 1)
+def test_streams_are_limited_and_a_closed_one_frees_its_place(start_site):
+    site = start_site(stream_limits=stream.Limits(streams=1))
     with site.stream():
         assert "open already" in site.get("/api/v1/changes", expect=503)["error"]
     wait_for(lambda: open_streams(site, 0))

@@ -9,9 +9,6 @@ from statusflow.engine.objects import Objects
 from statusflow.engine.rows import ObjectRow
 from statusflow.resolvers.marks import UNEXPLAINED
 
-MAX_SHARD_OBJECTS = 500_000
-"""Roots aside. It is over three times the Pods of the largest cluster that Kubernetes supports."""
-
 
 def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
     """The received time from which the row's retention runs, or None while it is needed.
@@ -38,20 +35,20 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
     return since
 
 
-def is_crowded(objects: Objects) -> bool:
-    return len(objects) > MAX_SHARD_OBJECTS and max(objects.non_roots.values(), default=0) > MAX_SHARD_OBJECTS
+def is_crowded(objects: Objects, limit: int) -> bool:
+    return len(objects) > limit and max(objects.non_roots.values(), default=0) > limit
 
 
-def cutoffs(objects: Objects) -> dict[str, Worth]:
+def cutoffs(objects: Objects, limit: int) -> dict[str, Worth]:
     """For each crowded shard, the worth up to which it must let objects go.
 
     It makes room for a tenth more, so that a shard at its limit does not pay for a search with every event.
     """
     found = {}
-    for shard, count in objects.non_roots.items() if is_crowded(objects) else ():
-        if count > MAX_SHARD_OBJECTS:
+    for shard, count in objects.non_roots.items() if is_crowded(objects, limit) else ():
+        if count > limit:
             worths = [_worth(row, objects) for row in _non_roots(objects, shard)]
-            found[shard] = heapq.nsmallest(count - MAX_SHARD_OBJECTS * 9 // 10, worths)[-1]
+            found[shard] = heapq.nsmallest(count - limit * 9 // 10, worths)[-1]
     return found
 
 

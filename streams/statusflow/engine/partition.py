@@ -156,12 +156,12 @@ class Partition(Mapping[str, Row]):
     def next_due(self, until: float) -> float | None:
         """The first received time, up to `until`, at which a tick has work to do."""
         times = [self._timers.first(until), self._expiries.first(until)]
-        if expiry.is_crowded(self.objects):
+        if expiry.is_crowded(self.objects, self.judge.policy.max_shard_objects):
             times.append(until)
         return min([time for time in times if time is not None], default=None)
 
     def make_tick(self, time: float, input_offsets: dict[int, int]) -> Tick:
-        return Tick(time, input_offsets, expiry.cutoffs(self.objects))
+        return Tick(time, input_offsets, expiry.cutoffs(self.objects, self.judge.policy.max_shard_objects))
 
     def tick(self, tick: Tick, offset: int) -> Iterator[Effects]:
         """Each yield must be written in full before the next is asked for, and all earlier effects before the first.

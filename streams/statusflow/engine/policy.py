@@ -19,6 +19,8 @@ class Policy:
     flapping_window: float = 10 * 60
     durations: Durations = field(default_factory=Durations)
     proxies: tuple[str, ...] = ("istio-proxy", "linkerd-proxy", "cloud-sql-proxy", "vault-agent")
+    max_shard_objects: int = 500_000
+    """Roots aside. It is over three times the Pods of the largest cluster that Kubernetes supports."""
 
     def stuck_limit(self, group: str, kind: str) -> float:
         by_kind = self.stuck_after_by_kind

@@ -46,7 +46,7 @@ class RootCounts:
             self._count(before, -1)
             self._count(after, 1)
 
-    def for_topic(self) -> list[wire.Count]:
+    def for_topic(self, room: int = MAX_COUNTS_BYTES) -> list[wire.Count]:
         """The metrics topic knows no namespaces. If one message cannot hold all, the smallest are counted as Other."""
         roots: Counter[Labels] = Counter()
         stuck: Counter[Labels] = Counter()
@@ -59,7 +59,6 @@ class RootCounts:
             names = dict(zip(("cluster", "group", "kind", "health", "status"), key, strict=True))
             return wire.Count(**names, roots=roots[key], stuck=stuck[key])
 
-        room = MAX_COUNTS_BYTES
         for key, _ in roots.most_common():
             room -= len(wire.encode_json(count_of(key))) + 1
             if room < 0:

@@ -19,8 +19,8 @@ from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import feeding, reading, sending, topics
 from statusflow.kafka.offsets import Offsets, retrying
 from statusflow.kafka.topic_watch import TopicChanged, TopicWatch
+from statusflow.retries import Backoff
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes.failures import Backoff
 from statusflow.sources.kubernetes.inventory import Observation, decode_stub
 from statusflow.sources.kubernetes.source import Source
 from statusflow.tasks import together

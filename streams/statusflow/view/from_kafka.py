@@ -4,10 +4,12 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from statusflow.errors import BrokerError, NoBroker, StatusflowError, UsageError
+from statusflow import retries
+from statusflow.errors import BrokerError, NoBroker, may_pass
 from statusflow.kafka import positions, reading
 from statusflow.kafka.positions import Position, Replaced
 from statusflow.kafka.topics import MissingTopic, Topics
@@ -16,10 +18,20 @@ from statusflow.view import freshness
 from statusflow.view.filters import Filter
 from statusflow.view.read_model import ReadModel
 
-CHECK_SECONDS = 5
-RETRY_SECONDS = 2
-REFILL_SECONDS = 300
 
+@dataclass(frozen=True)
+class Timing:
+    """In seconds."""
+
+    check: float = 5
+    """Between two looks at whether Kafka still answers, and still has the same topic."""
+    silence: float = reading.SILENCE_SECONDS
+    retry: float = retries.PAUSE_SECONDS
+    refill: float = 300
+    """How long roots that the topic has lost may take to be written again."""
+
+
+USUAL = Timing()
 _EVERYTHING = Filter()
 
 log = logging.getLogger(__name__)
@@ -42,17 +54,17 @@ async def read(
     return model
 
 
-async def follow(settings: Settings, model: ReadModel, wanted: Filter = _EVERYTHING) -> None:
+async def follow(settings: Settings, model: ReadModel, wanted: Filter = _EVERYTHING, timing: Timing = USUAL) -> None:
     """Until Kafka fails. The model keeps what it has until the topic has been read to its end, or is known lost."""
     try:
         async with reading.reader(settings, Topics(settings.prefix).current) as consumer:
-            await _follow(consumer, model, wanted)
+            await _follow(consumer, model, wanted, timing)
     except (MissingTopic, Replaced):
         model.drop_roots()
         raise
 
 
-async def _follow(consumer: AIOKafkaConsumer, model: ReadModel, wanted: Filter) -> None:
+async def _follow(consumer: AIOKafkaConsumer, model: ReadModel, wanted: Filter, timing: Timing) -> None:
     clock, read = asyncio.get_running_loop().time, defaultdict[TopicPartition, Position](Position)
     topic = min(consumer.assignment()).topic
 
@@ -71,18 +83,18 @@ async def _follow(consumer: AIOKafkaConsumer, model: ReadModel, wanted: Filter) 
     model.mark_caught_up()
     log.info("Caught up with %s: %d roots", topic, len(model))
 
-    refilled_at = clock() + REFILL_SECONDS
+    refilled_at = clock() + timing.refill
     while True:
         if clock() > refilled_at:
             model.dropped.clear()
         # Meanwhile `notify` must not take the roots for deleted.
         report(model, f"{topic} has lost roots, which may yet be written again" if model.dropped else None)
-        check_at = clock() + CHECK_SECONDS
+        check_at = clock() + timing.check
         while clock() < check_at:
             for batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
                 apply(model, batch)
         # Only a new connection tells a topic that is gone from a broker that is away.
-        if silence := await reading.silence(consumer):
+        if silence := await reading.silence(consumer, timing.silence):
             raise BrokerError(silence)
         if await positions.replaced(consumer, read):
             raise Replaced(f"{topic} has started anew")
@@ -92,7 +104,7 @@ async def follow_freshness(settings: Settings, model: ReadModel) -> None:
     """For ever. A reader that cannot have this topic still works, and says that it cannot tell the data's age."""
     while True:
         await _read_freshness(settings, model, for_ever=True)
-        await asyncio.sleep(RETRY_SECONDS)
+        await asyncio.sleep(retries.PAUSE_SECONDS)
 
 
 async def _read_freshness(settings: Settings, model: ReadModel, *, for_ever: bool = False) -> None:
@@ -116,16 +128,9 @@ async def _read_freshness(settings: Settings, model: ReadModel, *, for_ever: boo
         model.freshness.unknown = f"{topic} cannot be read, so nothing tells whether it is newer"
 
 
-async def keep_trying(model: ReadModel, follow: Callable[[], Awaitable[None]]) -> None:
+async def keep_trying(model: ReadModel, follow: Callable[[], Awaitable[None]], timing: Timing = USUAL) -> None:
     """For ever. While Kafka is away the model keeps what it has, and says why nothing is new."""
-    while True:
-        try:
-            await follow()
-        except UsageError:
-            raise
-        except StatusflowError as error:
-            report(model, str(error))
-        await asyncio.sleep(RETRY_SECONDS)
+    await retries.until_done(follow, outlast=may_pass, tell=lambda error: report(model, str(error)), pause=timing.retry)
 
 
 def report(model: ReadModel, trouble: str | None) -> None:

@@ -19,7 +19,7 @@ from statusflow.web.board import Board
 from statusflow.web.incidents import Incidents
 from statusflow.web.past import PastRoutes
 from statusflow.web.roots import Roots
-from statusflow.web.stream import Streams
+from statusflow.web.stream import USUAL_LIMITS, Limits, Streams
 
 _USUAL_SETTINGS = Settings.model_construct()
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -43,6 +43,7 @@ def application(
     hosts: Collection[str] = (),
     settings: Settings = _USUAL_SETTINGS,
     more_metrics: Collection[Collector] = (),
+    stream_limits: Limits = USUAL_LIMITS,
 ) -> web.Application:
     """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
 
@@ -63,7 +64,7 @@ def application(
         return web.json_response(document())
 
     registry = _registry([freshness.Metrics(board, recorder, settings.stale_after), *more_metrics])
-    past, streams = PastRoutes(recorder, settings.hold), Streams(board, registry)
+    past, streams = PastRoutes(recorder, settings.hold), Streams(board, registry, stream_limits)
     roots, ages = Roots(board, past), freshness.FreshnessRoute(board, recorder, settings.stale_after)
     app = probes(registry, not_ready)
     app.middlewares.extend([problems.as_json, access.guard(token, hosts)])

@@ -10,20 +10,21 @@ from statusflow.kafka.topics import MissingTopic
 from statusflow.settings import Settings
 from statusflow.tasks import together
 from statusflow.view import from_kafka
+from statusflow.view.from_kafka import Timing
 from statusflow.web import journal
 from statusflow.web.board import Board
 
 
-async def follow(settings: Settings, board: Board, recorder: Recorder) -> None:
+async def follow(settings: Settings, board: Board, recorder: Recorder, timing: Timing = from_kafka.USUAL) -> None:
     await together(
-        from_kafka.keep_trying(board, lambda: _follow_until_failure(settings, board)),
+        from_kafka.keep_trying(board, lambda: _follow_until_failure(settings, board, timing), timing),
         from_kafka.follow_freshness(settings, board),
         history.follow(settings, recorder),
         recorder.keep_expiring(),
     )
 
 
-async def _follow_until_failure(settings: Settings, board: Board) -> None:
+async def _follow_until_failure(settings: Settings, board: Board, timing: Timing) -> None:
     held: deque[bytes] = deque()
     try:
         # Changes first: what happens while `current` is being read must not fall between the two.
@@ -41,4 +42,4 @@ async def _follow_until_failure(settings: Settings, board: Board) -> None:
             async for event in events:
                 board.apply_change(event)
 
-    await together(follow_changes(), from_kafka.follow(settings, board))
+    await together(follow_changes(), from_kafka.follow(settings, board, timing=timing))

@@ -17,8 +17,9 @@ MAX_BYTES = 16 * 2**20
 class Journal:
     """A position counts the changes before it, since the server started."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self.end = 0
+        self._max_bytes = max_bytes
         self._entries: deque[Entry] = deque()
         self._bytes = 0
         self._run = secrets.token_hex(4)
@@ -31,7 +32,7 @@ class Journal:
         self._entries.append(entry)
         self._bytes += len(entry.json)
         self.end += 1
-        while len(self._entries) > MAX_CHANGES or (self._bytes > MAX_BYTES and len(self._entries) > 1):
+        while len(self._entries) > MAX_CHANGES or (self._bytes > self._max_bytes and len(self._entries) > 1):
             self._bytes -= len(self._entries.popleft().json)
 
     def note_gap(self) -> None:

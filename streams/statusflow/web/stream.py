@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from dataclasses import dataclass
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge
@@ -12,18 +13,26 @@ from statusflow.web.board import Board
 from statusflow.web.contract import StreamQuery
 from statusflow.web.problems import Refusal
 
-MAX_STREAMS = 256
 CHUNK_BYTES = 64 * 1024
-KEEP_ALIVE_SECONDS = 15
 REFRESH_SECONDS = 0.5
-STALL_SECONDS = 60
 
 _HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}  # or nginx would hold events back
 
 
+@dataclass(frozen=True)
+class Limits:
+    streams: int = 256
+    keep_alive_seconds: float = 15
+    stall_seconds: float = 60
+    """A client that reads nothing for this long is dropped."""
+
+
+USUAL_LIMITS = Limits()
+
+
 class Streams:
-    def __init__(self, board: Board, registry: CollectorRegistry) -> None:
-        self._board = board
+    def __init__(self, board: Board, registry: CollectorRegistry, limits: Limits) -> None:
+        self._board, self._limits = board, limits
         self._open: set[asyncio.Transport] = set()
         self._gaps = Counter(
             "statusflow_serve_stream_gaps", "Times that a client was told that it missed changes.", registry=registry
@@ -33,8 +42,8 @@ class Streams:
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
         query, transport = queries.parse(request, StreamQuery), request.transport
-        if len(self._open) >= MAX_STREAMS or transport is None:
-            raise Refusal(503, f"{MAX_STREAMS} streams are open already", {"Retry-After": "10"})
+        if len(self._open) >= self._limits.streams or transport is None:
+            raise Refusal(503, f"{self._limits.streams} streams are open already", {"Retry-After": "10"})
         journal, resumed = self._board.journal, request.headers.get("Last-Event-ID")
         position = journal.position_of(resumed) if resumed else self._first_position(query)
         response = web.StreamResponse(headers=_HEADERS)
@@ -44,7 +53,7 @@ class Streams:
             async with aclosing(self._chunks(query, position)) as chunks:
                 async for chunk in chunks:
                     # This waits while the socket is full, so a client never has more than a chunk or two in memory.
-                    async with asyncio.timeout(STALL_SECONDS):
+                    async with asyncio.timeout(self._limits.stall_seconds):
                         await response.write(chunk)
         except (TimeoutError, ConnectionError):
             transport.abort()
@@ -80,13 +89,13 @@ class Streams:
                 elif position < journal.end:
                     chunk, position = self._changes(query, position)
 
-                wake_at = written + KEEP_ALIVE_SECONDS
+                wake_at = written + self._limits.keep_alive_seconds
                 if query.refresh and revision != board.revision:
                     if loop.time() >= refreshed + REFRESH_SECONDS:
                         revision, refreshed = board.revision, loop.time()
                         chunk += b"event: refresh\ndata: {}\n\n"
                     wake_at = refreshed + REFRESH_SECONDS
-                if not chunk and loop.time() >= written + KEEP_ALIVE_SECONDS:
+                if not chunk and loop.time() >= written + self._limits.keep_alive_seconds:
                     # With the id, so that a client whose filter lets little through can still resume.
                     chunk = b": keep-alive\n%b\n" % self._id(position)
 

@@ -16,11 +16,10 @@ from statusflow.release import VERSION
 from statusflow.sources.kubernetes import replies
 from statusflow.sources.kubernetes.credentials import Credentials, Target
 from statusflow.sources.kubernetes.failures import Failure, Reason
+from statusflow.sources.kubernetes.tuning import USUAL, Tuning
 
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 75  # the server gives up on a list after 60 s, and says so
-LOGIN_PAUSE = 5.0
-"""Between two logins that lead nowhere. Else every watch would run the exec plugin with every try."""
 MAX_LINE_BYTES = 64 * 2**20
 METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
@@ -40,8 +39,9 @@ class _Login:
 
 
 class Api:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, tuning: Tuning = USUAL) -> None:
         self.server = ""
+        self.tuning = tuning
         self._target = target
         self._login: _Login | None = None
         self._logging_in = asyncio.Lock()
@@ -85,7 +85,7 @@ class Api:
         """Many watches meet the same 401. Only the first runs the exec plugin, and all share its outcome."""
         async with self._logging_in:
             clock, held = asyncio.get_running_loop().time, self._login
-            if held and (held is not refused or (not held.accepted and clock() < held.made + LOGIN_PAUSE)):
+            if held and (held is not refused or (not held.accepted and clock() < held.made + self.tuning.login_pause)):
                 return held
             if self._refusal and clock() < self._refusal[0]:
                 raise Failure(Reason.CREDENTIALS, self._refusal[1].message)
@@ -93,7 +93,7 @@ class Api:
                 credentials = await self._target.log_in()
                 self._login = _Login(credentials, _transport(credentials.configuration), clock())
             except Failure as failure:
-                self._refusal = clock() + LOGIN_PAUSE, failure
+                self._refusal = clock() + self.tuning.login_pause, failure
                 raise
             self.server = str(credentials.configuration.host)
             if held:

@@ -4,12 +4,11 @@ import asyncio
 
 from statusflow.sources.kubernetes.inventory import Observation
 
-LIMIT_BYTES = 8 * 2**20
-
 
 class Backlog:
-    def __init__(self) -> None:
+    def __init__(self, limit: int) -> None:
         self.size = 0
+        self._limit = limit
         self._waiting: list[Observation] = []
         self._has_room, self._has_work = asyncio.Event(), asyncio.Event()
         self._has_room.set()
@@ -23,7 +22,7 @@ class Backlog:
         self._waiting.append(observation)
         self.size += len(observation.event.raw)
         self._has_work.set()
-        if self.size >= LIMIT_BYTES:
+        if self.size >= self._limit:
             self._has_room.clear()
 
     async def wait(self) -> None:

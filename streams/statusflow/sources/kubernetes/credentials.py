@@ -21,8 +21,8 @@ from statusflow.proxies import proxy_for
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes import exec_plugin, oidc
 from statusflow.sources.kubernetes.failures import Failure, LoginError, Reason
+from statusflow.sources.kubernetes.tuning import USUAL
 
-ACCOUNT_FOLDER = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 LOGIN_SECONDS = 180  # an exec plugin may wait for someone in a browser
 
 # It logs what it then raises, and its texts quote a kubeconfig's entries, tokens included.
@@ -46,6 +46,7 @@ class Target:
     """Fixed at the start, so that `kubectl config use-context` cannot move a running watch to another cluster."""
     namespace: str = "default"
     """The one that kubectl would use."""
+    account: Path = USUAL.account_folder
 
     async def log_in(self) -> Credentials:
         """Reads the files and runs the exec plugin anew with each call."""
@@ -55,7 +56,7 @@ class Target:
                 if self.files:
                     acting_as = await self._from_kubeconfig(configuration)
                 else:
-                    token, authority = str(ACCOUNT_FOLDER / "token"), str(ACCOUNT_FOLDER / "ca.crt")
+                    token, authority = str(self.account / "token"), str(self.account / "ca.crt")
                     InClusterConfigLoader(token, authority).load_and_set(configuration)
         except TimeoutError:
             raise Failure(Reason.CREDENTIALS, f"the exec plugin did not end within {LOGIN_SECONDS} s") from None
@@ -97,7 +98,7 @@ def _impersonation(user: dict[str, Any]) -> list[tuple[str, str]]:
     return [(name, str(value)) for name, value in headers]
 
 
-def targets(settings: Settings) -> list[Target]:
+def targets(settings: Settings, account: Path = USUAL.account_folder) -> list[Target]:
     """Raises `UsageError` for what no retry will cure."""
     files = _files(settings.kubeconfig)
     if not files:
@@ -105,10 +106,12 @@ def targets(settings: Settings) -> list[Target]:
             raise UsageError(
                 f"no kubeconfig at {os.environ.get('KUBECONFIG') or '~/.kube/config'}. Name one with --kubeconfig"
             )
-        if not (ACCOUNT_FOLDER / "token").exists():
+        if not (account / "token").exists():
             raise UsageError("this Pod has no service account token: set automountServiceAccountToken, or --kubeconfig")
-        own = ACCOUNT_FOLDER / "namespace"
-        return [Target(settings.cluster, namespace=own.read_text().strip() if own.exists() else "default")]
+        own = account / "namespace"
+        return [
+            Target(settings.cluster, namespace=own.read_text().strip() if own.exists() else "default", account=account)
+        ]
 
     merged = _merge(files)
     contexts = list(dict.fromkeys(settings.contexts)) or [_current_context(merged)]
@@ -122,7 +125,7 @@ def targets(settings: Settings) -> list[Target]:
 
 def exist(settings: Settings) -> bool:
     """Whether there is anything to log in with."""
-    return bool(settings.kubeconfig or _files(None) or (ACCOUNT_FOLDER / "token").exists())
+    return bool(settings.kubeconfig or _files(None) or (USUAL.account_folder / "token").exists())
 
 
 def _files(named: Path | None) -> tuple[Path, ...]:

@@ -13,8 +13,6 @@ from statusflow.sources.kubernetes.api import Api
 from statusflow.sources.kubernetes.failures import Failure, Reason
 from statusflow.sources.kubernetes.replies import parse
 
-POLL_SECONDS = 5.0
-LEGACY_POLL_SECONDS = 30.0
 REPLY_SECONDS = 20.0
 GROUPS_AT_ONCE = 8
 
@@ -121,14 +119,14 @@ class Discovery:
     """Aggregated discovery costs two requests, and no body while nothing changes. Before 1.27 each group costs one."""
 
     def __init__(self, api: Api) -> None:
-        self.interval = POLL_SECONDS
+        self.interval = api.tuning.discovery_interval
         self._api = api
         self._asking = asyncio.Semaphore(GROUPS_AT_ONCE)
         self._held: dict[str, tuple[str, _Index]] = {}
 
     async def ask(self) -> Served:
         served = Served()
-        self.interval = POLL_SECONDS
+        self.interval = self._api.tuning.discovery_interval
         for root in ("/api", "/apis"):
             index = await self._index(root)
             if index.kind == "APIGroupDiscoveryList":
@@ -136,7 +134,7 @@ class Discovery:
                     for version in group.versions:
                         _note(served, group.metadata.name, version)
             else:
-                self.interval = LEGACY_POLL_SECONDS
+                self.interval = self._api.tuning.legacy_discovery_interval
                 groups = index.groups if root == "/apis" else [_Group(versions=[_Version("v1")])]
                 await asyncio.gather(*(self._ask_group(served, group) for group in groups))
         return served

@@ -1,12 +1,7 @@
-"""Why a request to an API server failed, and how long to wait before the next."""
+"""Why a request to an API server failed."""
 
-import asyncio
-import random
 from enum import StrEnum
 
-FIRST_WAIT = 0.5
-LONGEST_WAIT = 30.0
-LONGEST_RETRY_AFTER = 300.0
 ROUTINE_TRIES = 3
 """So many 410s or 429s in a row are part of the protocol. More are trouble."""
 
@@ -55,22 +50,3 @@ class Failure(Exception):
 
 class LoginError(Exception):
     """No credentials can be had. The message names the cause, and quotes no secret."""
-
-
-class Backoff:
-    """Waits that double. The jitter keeps all watches from coming back to a restarted server at once."""
-
-    def __init__(self, first_wait: float | None = None) -> None:
-        self.tries = 0
-        self._first_wait = first_wait or FIRST_WAIT
-
-    def reset(self) -> None:
-        self.tries = 0
-
-    def next_wait(self, retry_after: float = 0) -> float:
-        ceiling = min(LONGEST_WAIT, self._first_wait * 2 ** min(self.tries, 20))
-        self.tries += 1
-        return min(retry_after, LONGEST_RETRY_AFTER) + random.uniform(ceiling / 2, ceiling)
-
-    async def wait(self, retry_after: float = 0) -> None:
-        await asyncio.sleep(self.next_wait(retry_after))

@@ -12,18 +12,15 @@ from statusflow.sources.kubernetes import credentials
 from statusflow.sources.kubernetes.api import Api
 from statusflow.sources.kubernetes.backlog import Backlog
 from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Served
-from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
+from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Failure, Reason
 from statusflow.sources.kubernetes.heartbeats import Heartbeats
 from statusflow.sources.kubernetes.inventory import Inventory
 from statusflow.sources.kubernetes.selection import Question, Selection
 from statusflow.sources.kubernetes.sieve import Sieve
 from statusflow.sources.kubernetes.states import DISCOVERY, State, States
+from statusflow.sources.kubernetes.tuning import USUAL, Tuning
 from statusflow.sources.kubernetes.watching import Cluster, Watch, rounded_now
 from statusflow.tasks import together
-
-ABSENCE_SECONDS = 30.0
-"""How long a kind must be missing from discovery for its objects to count as deleted. A server that has just started
-does not yet tell of its CRDs."""
 
 log = logging.getLogger(__name__)
 
@@ -31,18 +28,19 @@ log = logging.getLogger(__name__)
 class Source:
     """Raises `UsageError` when it is made, for a wrong kubeconfig or selection. Read `backlog` while `run` runs."""
 
-    def __init__(self, settings: Settings, rules: Rules, question: Question | None = None) -> None:
+    def __init__(
+        self, settings: Settings, rules: Rules, question: Question | None = None, tuning: Tuning = USUAL
+    ) -> None:
         self.inventory = Inventory()
-        self.backlog = Backlog()
+        self.backlog = Backlog(tuning.backlog_bytes)
         self.states = States()
         selection = Selection(settings, rules, question)
         shared = self.inventory, self.backlog, self.states, selection.warnings_only
-        self._followers = [
-            _Follower(
-                Cluster(target.cluster, Api(target), Sieve(selection.selector, rules.registry), *shared), selection
-            )
-            for target in credentials.targets(settings)
-        ]
+        clusters = (
+            Cluster(target.cluster, Api(target, tuning), Sieve(selection.selector, rules.registry), *shared)
+            for target in credentials.targets(settings, tuning.account_folder)
+        )
+        self._followers = [_Follower(cluster, selection) for cluster in clusters]
         self.clusters = [follower.cluster.name for follower in self._followers]
         self.heartbeats = Heartbeats(self.states, self.clusters)
 
@@ -84,7 +82,7 @@ class _Follower:
             await self.cluster.api.close()
 
     async def _follow(self, tasks: asyncio.TaskGroup) -> None:
-        discovery, backoff = Discovery(self.cluster.api), Backoff()
+        discovery, backoff = Discovery(self.cluster.api), self.cluster.api.tuning.backoff()
         while True:
             try:
                 served = await discovery.ask()
@@ -177,7 +175,7 @@ class _Follower:
         for (group, kind), since in self._absent_since.items():
             likeness = ApiResource(group, "", kind, f"{kind.lower()}s", namespaced=True, has_status=True)
             wanted = (group, kind) in self._watched or self._selection.choose([likeness])[0]
-            if wanted and now - since >= ABSENCE_SECONDS:
+            if wanted and now - since >= cluster.api.tuning.absence:
                 for namespace in self._selection.namespaces(likeness):
                     cluster.sieve.keep_only((group, kind), namespace, ())
                     gone = cluster.inventory.missing(cluster.name, (group, kind), namespace, ())

@@ -16,7 +16,7 @@ from statusflow.resolvers.kinds import EVENT
 from statusflow.sources.kubernetes import replies
 from statusflow.sources.kubernetes.api import METADATA_ONLY, Api, Query, lines
 from statusflow.sources.kubernetes.backlog import Backlog
-from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Backoff, Failure, Reason
+from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Failure, Reason
 from statusflow.sources.kubernetes.inventory import Inventory, Known, Observation, deletion
 from statusflow.sources.kubernetes.replies import Identified, Line, Page, parse
 from statusflow.sources.kubernetes.selection import Scope
@@ -24,13 +24,8 @@ from statusflow.sources.kubernetes.sieve import Sieve
 from statusflow.sources.kubernetes.states import States
 from statusflow.sources.warnings import subject_of
 
-PAGE_SIZE = 500
 LISTS_AT_ONCE = 4
 
-WATCH_SECONDS = (65, 80)
-"""The server ends a watch after a time in this range: long enough for a bookmark, which comes once a minute."""
-SILENCE_SECONDS = 90.0
-"""So a connection that is quiet for longer is dead."""
 STEADY_SECONDS = 10.0
 """A watch that lasts this long was a success. One that ends sooner is not repeated at once."""
 
@@ -91,7 +86,7 @@ class Watch:
         resource, namespace = scope.resource, scope.namespace
         name = f"{resource.name} in {namespace}" if namespace else resource.name
         self.state = cluster.states.add(cluster.name, resource.group_kind, name, optional=scope.optional)
-        self._cluster = cluster
+        self._cluster, self._tuning = cluster, cluster.api.tuning
         self._resource = resource
         self._namespace = namespace
         self._path = resource.path(namespace if resource.namespaced else "")
@@ -106,7 +101,7 @@ class Watch:
 
     async def run(self) -> None:
         """Ends only by cancellation."""
-        backoff, clock = Backoff(), asyncio.get_running_loop().time
+        backoff, clock = self._tuning.backoff(), asyncio.get_running_loop().time
         doubtful = False
         while True:
             started, retry_after, failure = None, 0.0, None
@@ -138,7 +133,7 @@ class Watch:
 
     async def _pages(self) -> AsyncIterator[Page]:
         """One snapshot. An expired `continue` is a failure like any other: its new token would mix two snapshots."""
-        query = {**self._selected, "limit": PAGE_SIZE}
+        query = {**self._selected, "limit": self._tuning.page_size}
         while True:
             async with self._cluster.listing:
                 body = await self._cluster.api.get(self._path, query)
@@ -189,11 +184,11 @@ class Watch:
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": self._version,
-            "timeoutSeconds": random.randint(*WATCH_SECONDS),
+            "timeoutSeconds": random.randint(*self._tuning.watch_lasts),
         }
         heard = False
         async with (
-            self._cluster.api.open(self._path, query, {}, SILENCE_SECONDS) as response,
+            self._cluster.api.open(self._path, query, {}, self._tuning.silence) as response,
             aclosing(lines(response)) as stream,
         ):
             self._cluster.states.works(self.state)
