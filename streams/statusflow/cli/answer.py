@@ -23,12 +23,16 @@ _FAILING_THERE = "{} with another cause on it"
 
 def print_root(record: Json, now: float, top: Json | None = None) -> None:
     """`top` is the record of what it is part of, if that is known."""
-    state = ", ".join([wording.state_of(record), *wording.flags_of(record)])
-    print_text(f"{wording.title_of(record['resource'])} is {state}")
-    for label, text in _facts(record, now, top).items():
+    print_text(headline(record))
+    for label, text in facts(record, now, top).items():
         if text:
             print_text(text, f"  {label}:".ljust(_LABEL_WIDTH))
     _print_other_causes(record)
+
+
+def headline(record: Json) -> str:
+    state = ", ".join([wording.state_of(record), *wording.flags_of(record)])
+    return f"{wording.title_of(record['resource'])} is {state}"
 
 
 def print_workloads(found: Sequence[mentions.Mention], now: float) -> None:
@@ -57,13 +61,17 @@ def _harm(mention: mentions.Mention) -> str | None:
 
 
 def print_past(record: Json) -> None:
+    print_section("History, oldest first", ("TIME", "HEALTH", "WHY"), past_rows(record))
+
+
+def past_rows(record: Json) -> list[list[str]]:
     rows = []
     for entry in record["history"]:
         cause = entry.get("cause")
         state = "crash" if entry.get("crash") else wording.state_of(entry)
         why = wording.cause_in(record, cause) if cause else wording.own_reason(entry)
         rows.append([_moment(entry["time"]), state, why])
-    print_section("History, oldest first", ("TIME", "HEALTH", "WHY"), rows)
+    return rows
 
 
 def print_next(record: Json, top: Json | None = None, *, direct: bool = False) -> None:
@@ -95,26 +103,26 @@ def print_section(title: str, headings: Sequence[str], rows: Sequence[Sequence[s
         render.print_table(headings, [list(map(printable, row)) for row in rows])
 
 
-def _facts(record: Json, now: float, top: Json | None) -> dict[str, str]:
+def facts(record: Json, now: float, top: Json | None = None) -> dict[str, str]:
     since = readings.health_since(record)
-    facts = {"Since": f"{'at least ' if readings.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
+    found = {"Since": f"{'at least ' if readings.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
     own_reason = wording.own_reason(record)
     if record["causes"]:
         first = record["causes"][0]
-        facts["Cause"] = wording.sentence(first["reason"], first["message"])
-        facts["Where"] = wording.place_of(first) if first.get("node") or not wording.is_itself(record, first) else ""
-        facts["When"] = _moment_and_age(first["time"], now) if first.get("time") else ""
+        found["Cause"] = wording.sentence(first["reason"], first["message"])
+        found["Where"] = wording.place_of(first) if first.get("node") or not wording.is_itself(record, first) else ""
+        found["When"] = _moment_and_age(first["time"], now) if first.get("time") else ""
         if first["message"] and first["message"] in own_reason:
             own_reason = ""
-    facts["Change"] = wording.last_change_of(record, now)
-    facts["Chain"] = _chain(record, top)
+    found["Change"] = wording.last_change_of(record, now)
+    found["Chain"] = _chain(record, top)
     if top:
         why = wording.why_of(top) if top["causes"][:1] != record["causes"][:1] or not top["causes"] else ""
-        facts["Part of"] = wording.sentence(f"{wording.title_of(top['resource'])}, which is {top['health']}", why)
-    facts["It says"] = own_reason
-    facts["Spec"] = _unobserved(record)
-    facts["Holds"] = wording.counted(record["gpus"], "GPU") if record.get("gpus") else ""
-    return facts
+        found["Part of"] = wording.sentence(f"{wording.title_of(top['resource'])}, which is {top['health']}", why)
+    found["It says"] = own_reason
+    found["Spec"] = _unobserved(record)
+    found["Holds"] = wording.counted(record["gpus"], "GPU") if record.get("gpus") else ""
+    return found
 
 
 def _chain(record: Json, top: Json | None) -> str:

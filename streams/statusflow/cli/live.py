@@ -67,7 +67,7 @@ def live(
             until_stopped(watch(print_lines))
             render.say_hidden(printer.hidden, "change")
         else:
-            from statusflow.cli.screen import Screen
+            from statusflow.cli.terminal.screen import Screen
 
             with Screen(session, asked) as screen:
                 until_stopped(together(watch(lambda changes: None), screen.run()))
