@@ -42,6 +42,12 @@ def parse_duration(value: str | float) -> float:
     return seconds
 
 
+def written_duration(seconds: float) -> str:
+    """In the largest unit that holds it whole."""
+    unit = next((unit for unit in "dhms" if seconds % _UNITS[unit] == 0), "ms")
+    return f"{seconds / _UNITS[unit]:g}{unit}"
+
+
 def _items(value: Any) -> Any:
     """A list, or its items in one text with commas between."""
     if isinstance(value, str) and value.lstrip().startswith('["'):
@@ -238,6 +244,16 @@ class Settings(BaseSettings):
             durations=Durations(**{field.name: getattr(self, field.name) for field in fields(Durations)}),
             proxies=tuple(self.proxies),
         )
+
+
+def written_default(name: str) -> str:
+    """As a user would type it. Empty if there is none."""
+    field = Settings.model_fields[name]
+    if field.annotation is float:
+        return written_duration(field.default)
+    if isinstance(field.default, list | dict):
+        return ", ".join(field.default)
+    return "" if field.default is None else json.dumps(field.default).strip('"')
 
 
 def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:

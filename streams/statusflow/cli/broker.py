@@ -9,9 +9,12 @@ from statusflow.cli.text import say
 
 
 def broker(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = 9092,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="On 127.0.0.1; 0 takes a free one. Default: 9092.")
+    ] = 9092,
     directory: Annotated[
-        Path | None, typer.Option("--dir", help="Keep the data here. By default it goes when the broker stops.")
+        Path | None,
+        typer.Option("--dir", metavar="FOLDER", help="Keep the data here. By default it goes when the broker stops."),
     ] = None,
 ) -> None:
     from statusflow.cli.running import interrupt_on_signals

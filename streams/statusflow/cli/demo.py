@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def demo(
     once: Annotated[bool, typer.Option("--once", help="End with the story.")] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="Of the status page; 0 takes a free one.")] = 0,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="Of the status page. Else a free one.")] = 0,
 ) -> None:
     from statusflow.cli.running import interrupt_on_signals, until_stopped
     from statusflow.demo.stage import KafkaStage

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from statusflow.cli.get import Output
-from statusflow.cli.options import CLUSTERS, CONNECTION, with_settings
+from statusflow.cli.options import CLUSTERS, CONNECTION, output_option, with_settings
 from statusflow.cli.reading import hush
 from statusflow.cli.text import write_json_lines
 from statusflow.doctor.findings import Finding, Result, problem
@@ -34,7 +34,7 @@ def doctor(
         list[Part] | None,
         typer.Option(metavar="PART", help="Check only clusters, kafka, receivers or history; repeatable."),
     ] = None,
-    output: Annotated[Output, typer.Option("--output", "-o", help="For people, or JSON Lines.")] = Output.TABLE,
+    output: Annotated[Output, output_option(Output, "For people, or JSON Lines.")] = Output.TABLE,
 ) -> None:
     from statusflow.cli.running import until_stopped
     from statusflow.doctor import clusters, outputs, pipeline

@@ -68,8 +68,6 @@ def _flag(name: str) -> inspect.Parameter:
     flags = (
         [_flag_of(name), *{"namespace": ["-n"], "q": ["-q"]}.get(name, ())] if metavar else [f"--{name}/--no-{name}"]
     )
-    option = typer.Option(
-        *flags, metavar=metavar or None, help=help, case_sensitive=False, show_default=False, rich_help_panel="Filters"
-    )
+    option = typer.Option(*flags, metavar=metavar or None, help=help, case_sensitive=False, rich_help_panel="Filters")
     type: Any = {"health": list[Health], "q": str}.get(name, list[str] if metavar else bool)
     return parameter(f"only_{name}", Annotated[type | None, option])

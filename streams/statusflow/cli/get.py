@@ -10,7 +10,7 @@ import typer
 
 from statusflow.cli import past, render
 from statusflow.cli.filters import query, with_filters
-from statusflow.cli.options import READING, with_settings
+from statusflow.cli.options import READING, output_option, with_settings
 from statusflow.cli.reading import AllNamespaces, Cluster, Name, Namespace, Reader
 from statusflow.cli.text import say, write_json_lines
 from statusflow.model.health import Health
@@ -29,7 +29,7 @@ class Output(StrEnum):
 
 
 OutputOption = Annotated[
-    Output, typer.Option("--output", "-o", help="For people, or records as JSON Lines (current and json are the same).")
+    Output, output_option(Output, "For people, or records as JSON Lines (current and json are the same).")
 ]
 
 
@@ -38,13 +38,14 @@ OutputOption = Annotated[
 def get(
     settings: Settings,
     filters: dict[str, Any],
-    target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
+    target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", help="As in kubectl. Else all.")] = None,
     name: Name = None,
     namespace: Namespace = None,
     all_namespaces: AllNamespaces = False,
     cluster: Cluster = None,
     health: Annotated[
-        list[Health] | None, typer.Option(case_sensitive=False, help="Only this health; repeatable.")
+        list[Health] | None,
+        typer.Option(case_sensitive=False, metavar="HEALTH", help="Only this health, such as degraded; repeatable."),
     ] = None,
     node: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only roots with a cause on this Node, and the Node itself.")

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def history(
     settings: Settings,
     filters: dict[str, Any],
-    target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
+    target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", help="As in kubectl. Else all.")] = None,
     name: Name = None,
     since: past.Since = None,
     until: past.Until = None,

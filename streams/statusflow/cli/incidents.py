@@ -4,7 +4,7 @@ import typer
 
 from statusflow.cli import past, render
 from statusflow.cli.get import Output
-from statusflow.cli.options import INCIDENTS, READING, with_settings
+from statusflow.cli.options import INCIDENTS, READING, output_option, with_settings
 from statusflow.cli.reading import AllNamespaces, Cluster, Namespace, Reader
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
@@ -31,7 +31,7 @@ def incidents(
     ] = None,
     at: past.At = None,
     history: past.History = None,
-    output: Annotated[Output, typer.Option("--output", "-o", help="For people, or JSON Lines.")] = Output.TABLE,
+    output: Annotated[Output, output_option(Output, "For people, or JSON Lines.")] = Output.TABLE,
 ) -> None:
     if any("=" not in one[1:] for one in label or ()):
         raise UsageError("--label: write NAME=VALUE, such as team=vision")

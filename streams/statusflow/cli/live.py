@@ -11,7 +11,7 @@ import typer
 
 from statusflow.cli import past, render
 from statusflow.cli.collect import AllNamespaces, widened
-from statusflow.cli.options import CLUSTERS, ENGINE, with_settings
+from statusflow.cli.options import CLUSTERS, ENGINE, output_option, with_settings
 from statusflow.cli.tail import Output
 from statusflow.cli.text import write_json_lines
 from statusflow.resolvers.kind_names import names_kind
@@ -22,7 +22,7 @@ from statusflow.settings import Settings
 def live(
     settings: Settings,
     output: Annotated[
-        Output, typer.Option("--output", "-o", help="A live table (in a pipe, a line per change), or JSON Lines.")
+        Output, output_option(Output, "A live table (in a pipe, a line per change), or JSON Lines.")
     ] = Output.TABLE,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also append the watch events to this file, for `replay`.")

@@ -12,15 +12,17 @@ from typing import Annotated
 import typer
 
 from statusflow import garbage
+from statusflow.cli.help import Command, Group
 from statusflow.cli.text import report
 from statusflow.errors import StatusflowError
 from statusflow.release import VERSION
 
 app = typer.Typer(
-    add_completion=False,
+    cls=Group,
+    rich_markup_mode=None,
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would show local variables, which may hold secrets
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
 COMMANDS = {
@@ -65,7 +67,7 @@ def add_commands(called: str | None) -> None:
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, help=summary, rich_help_panel=panel)
             else:
-                app.command(name, help=summary, rich_help_panel=panel)(command)
+                app.command(name, cls=Command, help=summary, rich_help_panel=panel)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -81,11 +83,18 @@ def _about(
     """Turn resource-watch events into status changes: what changed, from what, and which Pod is to blame."""
 
 
+def _typed() -> list[str]:
+    """A shell that asks for completions passes the words so far in a variable."""
+    if "_STATUSFLOW_COMPLETE" in os.environ:
+        return (os.environ.get("_TYPER_COMPLETE_ARGS") or os.environ.get("COMP_WORDS", "")).split()[1:]
+    return sys.argv[1:]
+
+
 def main(name: str = "statusflow") -> None:
     # Names from a cluster must not crash a terminal that cannot show them.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     garbage.collect_seldom()
-    add_commands(next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None))
+    add_commands(next((word for word in _typed() if not word.startswith("-")), None))
     try:
         try:
             app(prog_name=name)

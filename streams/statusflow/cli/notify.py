@@ -6,7 +6,7 @@ import typer
 
 from statusflow.cli.collect import AllNamespaces, widened
 from statusflow.cli.get import Output
-from statusflow.cli.options import FOLLOWING, NOTIFYING, with_settings
+from statusflow.cli.options import FOLLOWING, NOTIFYING, output_option, with_settings
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
 from statusflow.model.times import format_time
@@ -23,16 +23,12 @@ DEFAULT_PORT = 6068
 @with_settings(*NOTIFYING, *FOLLOWING, "host", "port", "session_timeout", "replication")
 def notify(
     settings: Settings,
-    paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[FILE...]", help="With --dry-run, a recording.", show_default=False)
-    ] = None,
+    paths: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="With --dry-run, a recording.")] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print who would have been told what, and send nothing.")
     ] = False,
     test: Annotated[bool, typer.Option("--test", help="Send one sample to each receiver, and end.")] = False,
-    output: Annotated[
-        Output, typer.Option("--output", "-o", help="Of a dry run: for people, or JSON Lines.")
-    ] = Output.TABLE,
+    output: Annotated[Output, output_option(Output, "Of a dry run: for people, or JSON Lines.")] = Output.TABLE,
     all_namespaces: AllNamespaces = False,
 ) -> None:
     if dry_run != bool(paths) or (dry_run and test):

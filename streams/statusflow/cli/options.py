@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -51,8 +52,24 @@ _FLAGS = {
     "kinds": "--kind",
 }
 _SHORT_FLAGS = {"namespaces": ["-n"], "selector": ["-l"], "bootstrap_servers": ["-b"]}
-_PLACES = {"history": "PATH-or-URL", "server": "URL"}
 _METAVARS: dict[object, str] = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}
+"""By type, for the settings that are not named below."""
+_OWN_METAVARS = {
+    **dict.fromkeys(("prefix", "cluster", "contexts", "namespaces", "proxies", "sasl_username"), "NAME"),
+    **dict.fromkeys(("server", "page_url", "alertmanagers", "oauth_token_url"), "URL"),
+    **dict.fromkeys(("labels", "team_label"), "LABEL"),
+    **dict.fromkeys(("security_protocol", "sasl_mechanism", "aws_region"), "NAME"),
+    "bootstrap_servers": "HOST:PORT",
+    "history": "PATH-or-URL",
+    "host": "ADDRESS",
+    "inputs": "TOPIC",
+    "kinds": "KIND",
+    "log_level": "LEVEL",
+    "rules": "PATH",
+    "sasl_extensions": "NAME=VALUE",
+    "selector": "SELECTOR",
+    "stuck_after_by_kind": "KIND=DURATION",
+}
 
 Command = Callable[..., None]
 
@@ -90,7 +107,12 @@ def set_parameters(command: Command, parameters: list[inspect.Parameter]) -> Non
     command.__annotations__ = {one.name: one.annotation for one in parameters}
 
 
-def duration(help: str) -> Any:
+def output_option(forms: type[StrEnum], help: str) -> Any:
+    """The first form is the default."""
+    return typer.Option("--output", "-o", metavar="|".join(forms), help=help)
+
+
+def duration(help: str, default: float) -> Any:
     """An option of one command that takes a duration as a setting does."""
 
     def parse(value: str) -> float:
@@ -99,7 +121,7 @@ def duration(help: str) -> Any:
         except ValueError as error:
             raise typer.BadParameter(str(error)) from None
 
-    return typer.Option(parser=parse, metavar="DURATION", help=help)
+    return typer.Option(parser=parse, metavar="DURATION", help=f"{help} Default: {settings.written_duration(default)}.")
 
 
 def _has_kubeconfig(loaded: Settings) -> bool:
@@ -113,19 +135,15 @@ def _flag(name: str) -> inspect.Parameter:
     field = Settings.model_fields[name]
     flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
     switch, repeatable = field.annotation is bool, get_origin(field.annotation) in (list, dict)
+    default = field.default and settings.written_default(name)
     option = typer.Option(
         f"{flag}/--no-{flag[2:]}" if switch else flag,
         *_SHORT_FLAGS.get(name, ()),
-        help=f"{field.description}{_default(field.default)}",
-        metavar=None if switch else _PLACES.get(name) or _METAVARS.get(field.annotation, "TEXT"),
-        show_default=False,
+        help=f"{field.description} Default: {default}." if default else field.description,
+        metavar=None if switch else _OWN_METAVARS.get(name) or _METAVARS.get(field.annotation, "TEXT"),
         rich_help_panel=_PANELS.get(name, "Settings"),
     )
     return parameter(name, Annotated[(bool if switch else list[str] if repeatable else str) | None, option])
-
-
-def _default(value: object) -> str:
-    return f" Default: {', '.join(value) if isinstance(value, list) else value}." if value else ""
 
 
 def parameter(name: str, annotation: Any) -> inspect.Parameter:

@@ -26,7 +26,7 @@ def _moment(help: str, *, ends: bool = False) -> Any:
         except ValueError as error:
             raise typer.BadParameter(str(error)) from None
 
-    return typer.Option(parser=parse, metavar="TIME", help=help, show_default=False)
+    return typer.Option(parser=parse, metavar="TIME", help=help)
 
 
 Since = Annotated[float | None, _moment("From then on: 8h, 02:15, 'yesterday 22:00' or 2026-03-02T09:00:00Z.")]

@@ -20,11 +20,9 @@ from statusflow.view.freshness import Age
 from statusflow.view.read_model import ReadModel
 from statusflow.view.selection import Selection
 
-Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Only this namespace.")]
-Cluster = Annotated[str | None, typer.Option("--cluster", help="Only this cluster.")]
-Name = Annotated[
-    str | None, typer.Argument(metavar="[NAME]", help="As in kubectl, it may stand apart.", show_default=False)
-]
+Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only this namespace.")]
+Cluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster.")]
+Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="As in kubectl, it may stand apart.")]
 AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="As in kubectl; here it is the default.")]
 
 

@@ -14,7 +14,7 @@ _JUDGING = (*(name for name in ENGINE if name not in ("cluster", "labels", "rule
 def repartition(
     settings: Settings,
     partitions: Annotated[
-        int, typer.Option(min=1, max=MAX_PARTITIONS, metavar="N", help="How many the table is to have.")
+        int, typer.Option(min=1, max=MAX_PARTITIONS, metavar="N", help="How many the table is to have. Required.")
     ],
 ) -> None:
     from statusflow import rules

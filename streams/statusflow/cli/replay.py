@@ -9,7 +9,7 @@ import typer
 
 from statusflow import rules
 from statusflow.cli import past, render
-from statusflow.cli.options import ENGINE, with_settings
+from statusflow.cli.options import ENGINE, output_option, with_settings
 from statusflow.cli.progress import progress
 from statusflow.cli.text import say, write_json_lines
 from statusflow.engine import local
@@ -37,7 +37,7 @@ def replay(
     settings: Settings,
     paths: Files,
     output: Annotated[
-        Output, typer.Option("--output", "-o", help="A table of the changes, or JSON Lines of one topic.")
+        Output, output_option(Output, "A table of the changes, or JSON Lines of one topic.")
     ] = Output.TABLE,
     history: past.KeepHistory = None,
     everything: render.Everything = False,

@@ -10,7 +10,7 @@ import typer
 from statusflow.cli import filters as flags
 from statusflow.cli import past, render
 from statusflow.cli.filters import with_filters
-from statusflow.cli.options import with_settings
+from statusflow.cli.options import output_option, with_settings
 from statusflow.cli.reading import AllNamespaces
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
@@ -43,7 +43,7 @@ def report(
     since: past.Since = None,
     until: past.Until = None,
     history: past.History = None,
-    output: Annotated[Output, typer.Option("--output", "-o", help="For people, JSON Lines or CSV.")] = Output.TABLE,
+    output: Annotated[Output, output_option(Output, "For people, JSON Lines or CSV.")] = Output.TABLE,
     everything: Annotated[bool, typer.Option("--all", help="Also count parts and plumbing.")] = False,
     all_namespaces: AllNamespaces = False,
 ) -> None:

@@ -6,7 +6,8 @@ import msgspec
 import typer
 
 from statusflow.cli import render
-from statusflow.cli.options import ENGINE, with_settings
+from statusflow.cli.help import Command, Group
+from statusflow.cli.options import ENGINE, output_option, with_settings
 from statusflow.cli.replay import Files
 from statusflow.cli.text import say, write_json_lines
 from statusflow.engine import local
@@ -23,7 +24,7 @@ from statusflow.view.readings import Json
 if TYPE_CHECKING:
     from statusflow.rules.comparing import Difference
 
-rules = typer.Typer(no_args_is_help=True)
+rules = typer.Typer(cls=Group, no_args_is_help=True, rich_markup_mode=None)
 
 _COLOURS = {"-": "red", "+": "green"}
 
@@ -33,7 +34,7 @@ class Output(StrEnum):
     JSON = "json"
 
 
-@rules.command()
+@rules.command(cls=Command)
 @with_settings("rules")
 def check(
     settings: Settings,
@@ -71,7 +72,7 @@ def _listing(found: Found) -> list[tuple[str, str, str]]:
     ]
 
 
-@rules.command()
+@rules.command(cls=Command)
 @with_settings(*ENGINE)
 def diff(
     settings: Settings,
@@ -80,7 +81,7 @@ def diff(
         list[str] | None, typer.Option(metavar="PATH", help="The rules to compare with. Else none of your own.")
     ] = None,
     output: Annotated[
-        Output, typer.Option("--output", "-o", help="Text, or a line of JSON for each root that differs.")
+        Output, output_option(Output, "Text, or a line of JSON for each root that differs.")
     ] = Output.TEXT,
 ) -> None:
     """Replay a recording under --base and under --rules, and show the roots that differ. Exit 1 if any do."""

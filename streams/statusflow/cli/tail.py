@@ -5,7 +5,7 @@ import msgspec
 import typer
 
 from statusflow.cli import past, render
-from statusflow.cli.options import CONNECTION, with_settings
+from statusflow.cli.options import CONNECTION, output_option, with_settings
 from statusflow.cli.text import say, write_json_lines
 from statusflow.settings import Settings
 
@@ -16,9 +16,7 @@ class Output(StrEnum):
     JSON = "json"
 
 
-OutputOption = Annotated[
-    Output, typer.Option("--output", "-o", help="A table, or JSON Lines (changes and json are the same).")
-]
+OutputOption = Annotated[Output, output_option(Output, "A table, or JSON Lines (changes and json are the same).")]
 
 
 @with_settings(*CONNECTION)

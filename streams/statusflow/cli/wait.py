@@ -32,9 +32,11 @@ def wait(
     generation: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="The least that counts. Else the cluster is asked.")
     ] = None,
-    timeout: Annotated[float, duration("When to give up.")] = gate.TIMEOUT,
-    grace: Annotated[float, duration("How long it may be Degraded.")] = gate.GRACE,
-    settle: Annotated[float, duration("How long a controller that tells no generation has to react.")] = gate.SETTLE,
+    timeout: Annotated[float, duration("When to give up.", gate.TIMEOUT)] = gate.TIMEOUT,
+    grace: Annotated[float, duration("How long it may be Degraded.", gate.GRACE)] = gate.GRACE,
+    settle: Annotated[
+        float, duration("How long a controller that tells no generation has to react.", gate.SETTLE)
+    ] = gate.SETTLE,
     output: OutputOption = Output.TABLE,
 ) -> None:
     from statusflow.cli.running import until_stopped
