@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import direct, harness, history, largest, latency, rules, scale, startup, throughput
+from benchmarks import collect, direct, harness, history, largest, latency, rules, scale, startup, throughput
 from statusflow.cli.running import interrupt_on_signals
 from statusflow.kafka.broker import LocalKafka
 
@@ -17,6 +17,7 @@ WITH_BROKER = {
     "latency": latency.measure,
     "largest": largest.measure,
     "one-namespace": largest.in_one_namespace,
+    "collect": collect.measure,
     "conversion": scale.conversion,
     "writes": scale.bytes_written,
     "growth": scale.growth,

@@ -61,6 +61,14 @@ def metric(process: Process, series: str) -> float:
     return sum(map(float, found))
 
 
+def wait_for_metric(process: Process, series: str, least: float) -> None:
+    """Seldom, since a scrape costs the process that is being measured."""
+    while metric(process, series) < least:
+        if not process.alive:
+            raise RuntimeError(f"it stopped:\n{process.stderr}")
+        time.sleep(0.5)
+
+
 def peak_megabytes(process: Process) -> float:
     """Linux only."""
     return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.popen.pid}/status").read_text())[0]) * 1024 / 10**6
@@ -101,10 +109,10 @@ class Backlog:
         released.changes = int(counted.stdout)
         return released
 
-    def produce(self, pipeline: Pipeline) -> None:
+    def produce(self, pipeline: Pipeline, cluster: str | None = None) -> None:
         producer = confluent_kafka.Producer(pipeline.client | {"enable.idempotence": True, "linger.ms": 20})
         for number, (key, value) in enumerate(self.records):
-            producer.produce(pipeline.topic("events"), value, key)
+            producer.produce(pipeline.topic("events"), value, key, headers={"cluster": cluster} if cluster else {})
             if number % 20_000 == 0:
                 producer.flush()
         if producer.flush(120):

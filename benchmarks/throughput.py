@@ -1,9 +1,10 @@
-"""statusflow beside plain Faust and Quix Streams, which run the same two stages, and beside release 0.1."""
+"""statusflow beside release 0.1, plain Faust and Quix Streams, which run its two stages, and Kafka Streams."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Callable
 
-from benchmarks import harness, workload
+from benchmarks import harness, kafka_streams, workload
 from benchmarks.harness import Backlog, Cost, say, spread
 from tests.support import release
 from tests.support.pipeline import Pipeline
@@ -32,13 +33,16 @@ def measure(brokers: str) -> dict[str, list[float]]:
     backlog = Backlog(workload.events(ROOTS), EVENTS)
     size = statistics.median(len(value) for _, value in backlog.records)
     say(f"{len(backlog):,} events (median {size:,.0f} bytes) of {ROOTS:,} roots give {backlog.changes:,} changes")
-    costs: dict[str, list[Cost]] = {name: [] for name in (*CONTENDERS, "engine alone", "consuming alone")}
+    costs: defaultdict[str, list[Cost]] = defaultdict(list)
     released = backlog.as_released() if release.is_in_history() else backlog
     for _ in range(harness.RUNS):
         for name, start in CONTENDERS.items():
             with harness.fresh_pipeline(brokers) as pipeline:
                 expected = released if start is harness.start_release else backlog
                 costs[name].append(harness.drain(pipeline, [start(pipeline)], expected))
+        if kafka_streams.can_be_built():
+            with harness.fresh_pipeline(brokers) as pipeline:
+                costs["kafka streams"].append(kafka_streams.cost(pipeline, backlog))
         with harness.fresh_pipeline(brokers) as pipeline:
             costs["consuming alone"].append(_bare(pipeline, backlog))
         costs["engine alone"].append(backlog.replay())
@@ -48,6 +52,8 @@ def measure(brokers: str) -> dict[str, list[float]]:
         by_wall = [len(backlog) / cost.wall for cost in runs]
         say(f"  {name:16} {spread(rates[name]):>28} per CPU second {spread(by_wall):>28} per second")
     medians = {name: statistics.median(runs) for name, runs in rates.items()}
-    for peer in list(CONTENDERS)[1:]:
+    if "kafka streams" not in costs:
+        say("  Kafka Streams is left out: it needs Maven and a JDK")
+    for peer in [name for name in costs if name != "statusflow" and not name.endswith("alone")]:
         say(f"  statusflow is {medians['statusflow'] / medians[peer]:.2f} times {peer}")
     return rates

@@ -23,6 +23,7 @@ class ControlPlane:
         self._programs = {name: need(name) for name in _PROGRAMS}
         self._running = {}
         self._etcd_port, self._peer_port, self.port = free_ports(3)
+        self.etcd_address = f"127.0.0.1:{self._etcd_port}"
         self.server = f"https://127.0.0.1:{self.port}"
         self.certificate = folder / "server.crt"
         self.token = secrets.token_hex(16)
