@@ -20,6 +20,7 @@ from statusflow.notify.courier import Courier, Pace
 from statusflow.notify.rows import Thread
 from tests.notify.stand_ins import DROP, HANG, ROUTING_KEY, SECRET, TOKEN
 from tests.notify.support import Service, lose, notices, on_one_node
+from tests.support.cases import all_case_events
 from tests.support.contract import SCHEMAS
 
 TYPES = ("slack", "apprise", "pagerduty", "webhook")
@@ -163,6 +164,19 @@ def test_a_clusters_text_stays_text_and_within_the_limits(story, services, type)
     assert "channel" in said
     assert re.findall(r"[<@*`~|\x1b\u202e]|://|\]\(|www\.|\b_it|^#", said, re.MULTILINE) == []
     assert type != "apprise" or "evil.example" not in said
+
+
+def test_every_trouble_in_the_cases_can_be_put_into_words():
+    """An incident's roots hold less than a record does."""
+    found = [messages.of_notice(notice, None) for _, notice in notices(all_case_events())]
+    assert sum(message.facts.get("Next", "").startswith("kubectl") for message in found) > 20
+
+
+def test_a_job_that_goes_on_after_a_pod_was_killed_points_to_its_log(story):
+    _, (rank, _) = story.training()
+    story.wait(100), rank.fail(137, "OOMKilled"), story.wait(100)
+    (_, notice), *_ = notices(story.events)
+    assert messages.of_notice(notice, None).facts["Next"].endswith("logs -n ml rank-0 -c app")
 
 
 def test_ordinary_text_is_left_as_it_is():

@@ -74,10 +74,13 @@ def _for_root(record: Json) -> Iterator[Command]:
 
 
 def _crashes(record: Json) -> list[Json]:
-    """Since the last edit of the spec, which has replaced the Pods that crashed before it."""
+    """Since the last edit of the spec, which has replaced the Pods that crashed before it.
+
+    The root of an incident has no history, so none is known of it.
+    """
     edited = sortable(record["last_change"]["time"]) if record.get("last_change") else ""
-    entries = (entry for entry in record["history"] if entry.get("crash") and sortable(entry["time"]) >= edited)
-    return [entry["cause"] for entry in entries if entry.get("cause")]
+    crashes = (entry for entry in record.get("history", ()) if entry.get("crash") and entry.get("cause"))
+    return [entry["cause"] for entry in crashes if sortable(entry["time"]) >= edited]
 
 
 def _for_cause(record: Json, cause: Json) -> Iterator[Command]:
