@@ -1,8 +1,15 @@
-"""Python's cycle collector, set for a process that handles records in batches of thousands."""
+"""Memory, for a process that handles records in batches of thousands."""
 
+import ctypes
 import gc
 
 
 def collect_seldom() -> None:
     """By default it walks each batch again and again, although none holds a cycle: a third of the history's time."""
     gc.set_threshold(50_000)
+
+
+def give_back() -> None:
+    """glibc keeps large blocks that were freed, and Python's small objects cannot use them. Other systems do not."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -62,8 +62,8 @@ class Partition(Mapping[str, Row]):
         """A stored row, in any order, and under a key that is not held yet. `finish_loading` must follow."""
         self._is_loading = True
         if isinstance(row, ObjectRow):
-            sharing.share_values(row)
             self.objects.load(row)
+            sharing.share_values(row)
             self._highest = max(self._highest, row.offset)
         elif isinstance(row, StatusRow):
             sharing.share_stored(row)

@@ -8,6 +8,7 @@ from sys import intern
 from typing import Any, TypeVar
 
 from statusflow.engine.facts import Fact, RootFacts
+from statusflow.engine.keys import Address
 from statusflow.engine.rows import ObjectRow, StatusRow
 
 T = TypeVar("T")
@@ -19,9 +20,14 @@ def _one_copy(value: T) -> T:
     return value
 
 
+@lru_cache(maxsize=8192)  # most Pods use only their Node, and a cluster has at most 5,000
+def _used(addresses: tuple[Address, ...]) -> tuple[Address, ...]:
+    return tuple(map(intern, addresses))
+
+
 def share_names(fact: Fact) -> None:
     """Of what it refers to, which its siblings do too."""
-    fact.uses = tuple(map(intern, fact.uses))
+    fact.uses = _used(fact.uses)
     for link in fact.links:
         link.target, link.uid = intern(link.target), intern(link.uid)
         if link.target == fact.address and link.uid == fact.uid:

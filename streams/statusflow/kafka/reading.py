@@ -13,6 +13,8 @@ from statusflow.settings import Settings
 
 STALL_SECONDS = 30
 SILENCE_SECONDS = 10
+_RECORDS_AT_ONCE = 2000
+"""Else all that was fetched is unpacked at once, which takes tens of megabytes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +61,7 @@ async def read_until(
                 left = {where: end for where, end in left.items() if await consumer.position(where) < end}
                 if not left:
                     return
-                batches = await consumer.getmany(*left, timeout_ms=200)
+                batches = await consumer.getmany(*left, timeout_ms=200, max_records=_RECORDS_AT_ONCE)
         except TimeoutError:
             raise Stalled(f"Kafka sent nothing of {min(left).topic} for {STALL_SECONDS} s") from None
         for batch in batches.values():

@@ -4,6 +4,7 @@ import asyncio
 import gc
 from collections.abc import Iterable, Iterator, Mapping
 
+from statusflow import garbage
 from statusflow.engine.effects import Effects
 from statusflow.engine.judging import Judge
 from statusflow.engine.partition import Partition
@@ -39,6 +40,7 @@ class OwnedPartition:
             if count % 1000 == 0:
                 await asyncio.sleep(0)  # probes must be answered meanwhile
         self.rows.finish_loading()
+        garbage.give_back()
 
     def clear(self) -> None:
         self.rows, self.counts = Partition(self.rows.judge), RootCounts(self._labeller)
