@@ -16,7 +16,7 @@ from aiokafka import ConsumerRecord
 from aiokafka.consumer import fetcher
 from aiokafka.record import default_records, memory_records
 
-UNPACKED_AT_ONCE = 2 * 2**20
+UNPACKED_AT_ONCE = 2**20
 MAX_BATCH_BYTES = 128 * 2**20
 UNREADABLE = "statusflow-unreadable"
 _RECORD_OVERHEAD = 100
