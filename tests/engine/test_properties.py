@@ -6,10 +6,11 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statusflow.engine import formats
+from statusflow.engine import formats, judging
+from statusflow.engine.index import Index
 from statusflow.engine.partition import Partition
 from statusflow.model.messages import EVENT_MODELS, Record
-from tests.support.cases import CASES, story_events, timed
+from tests.support.cases import CASES, all_case_events, story_events, timed
 from tests.support.objects import START, Replayed
 from tests.support.stages import JUDGE, recovered, route, step, stored_rows
 
@@ -49,6 +50,32 @@ def stepped(case, is_boundary):
 @given(cases(), st.randoms())
 def test_a_recovery_changes_no_byte(case, chance):
     assert stepped(case, lambda: chance.random() < 0.5) == stepped(case, lambda: False)
+
+
+def test_the_shortcut_for_a_pod_that_changes_nothing_changes_no_byte(monkeypatch):
+    events, taken, check = [*all_case_events(), *story_events()], [], judging._is_as_recorded
+
+    def never(*arguments):
+        taken.append(check(*arguments))
+        return False
+
+    quick = Replayed(events)
+    monkeypatch.setattr(judging, "_is_as_recorded", never)
+    thorough = Replayed(events)
+    assert any(taken)
+    assert (quick.changes, quick.actions, quick.current) == (thorough.changes, thorough.actions, thorough.current)
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 40), st.booleans()), min_size=60))
+def test_an_index_keeps_its_rows_in_the_order_filed_however_many_a_key_has(steps):
+    rows, index, expected = [object() for _ in range(41)], Index(), {}
+    for key, number, may_leave in [*(("a", number, False) for number in range(15)), *steps]:
+        row, held = rows[number], expected.setdefault(key, {})
+        if may_leave and row in held:
+            index.unfile(key, row), held.pop(row)
+        else:
+            index.file(key, row), held.setdefault(row)
+    assert {key: list(held) for key, held in index.items()} == {k: list(held) for k, held in expected.items() if held}
 
 
 def has_no_history(case):

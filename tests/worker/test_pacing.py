@@ -1,0 +1,63 @@
+"""When a worker fetches. The time is passed in, so nothing here waits."""
+
+import pytest
+from aiokafka import TopicPartition
+
+from statusflow.kafka.reading import Batch
+from statusflow.worker.pacing import Pacer, Plan
+
+EVENTS, FACTS, ELSEWHERE = TopicPartition("events", 0), TopicPartition("facts", 0), TopicPartition("facts", 1)
+ASSIGNED = {EVENTS, FACTS}
+
+
+@pytest.fixture
+def pacer():
+    return Pacer(2, "facts")
+
+
+def turn(pacer, now, found=None, end=1, is_behind=False):
+    plan = pacer.plan(ASSIGNED, now)
+    pacer.note_fetch([Batch(found, ["a record"], end)] if found else [], is_behind=is_behind, now=now + plan.rest)
+    return plan
+
+
+def test_a_trickle_is_taken_once_in_an_interval_of_which_the_work_is_a_part(pacer):
+    turn(pacer, 100, EVENTS)
+    assert turn(pacer, 100.5, EVENTS).rest == 1.5
+    assert turn(pacer, 103, EVENTS).rest == 1
+
+
+def test_an_idle_worker_waits_for_nothing_but_the_next_event(pacer):
+    turn(pacer, 100, EVENTS)
+    assert turn(pacer, 100).rest == 2
+    assert turn(pacer, 102.5).rest == 0
+
+
+def test_a_backlog_is_never_paced(pacer):
+    turn(pacer, 100, EVENTS, is_behind=True)
+    pacer.note_delivery(FACTS, 0, 5)
+    assert turn(pacer, 100) == Plan(ASSIGNED)
+
+
+def test_its_own_facts_are_fetched_at_once_and_do_not_put_off_the_next_input(pacer):
+    turn(pacer, 100, EVENTS)
+    pacer.note_delivery(FACTS, 0, 5)
+    assert turn(pacer, 100.5, FACTS, end=5)[:2] == ({FACTS}, 0)
+    assert turn(pacer, 101)[:2] == (ASSIGNED, 1)
+
+
+def test_facts_for_another_worker_are_not_waited_for(pacer):
+    turn(pacer, 100, EVENTS)
+    pacer.note_delivery(ELSEWHERE, 0, 5)
+    assert turn(pacer, 101)[:2] == (ASSIGNED, 1)
+
+
+def test_facts_that_do_not_come_hold_up_the_input_only_once(pacer):
+    turn(pacer, 100, EVENTS)
+    pacer.note_delivery(FACTS, 0, 5)
+    assert [turn(pacer, 101).partitions for _ in range(2)] == [{FACTS}, ASSIGNED]
+
+
+def test_an_interval_of_zero_never_waits():
+    pacer = Pacer(0, "facts")
+    assert [turn(pacer, 100, EVENTS) for _ in range(2)] == [Plan(ASSIGNED)] * 2
