@@ -3,7 +3,7 @@ import re
 import pytest
 
 from statusflow.errors import UsageError
-from statusflow.settings import Settings, load, misspelt_variables
+from statusflow.settings import Settings, load, misspelt_variables, written_default
 from tests.support.programs import ROOT
 
 
@@ -68,8 +68,10 @@ def test_a_mistake_is_named_and_no_value_is_quoted(config, text, mention):
     assert "hunter2" not in str(raised.value)
 
 
-def test_the_docs_list_every_setting():
-    listed = set(
-        re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text().partition("## Settings")[2], re.M)
-    )
-    assert listed == set(Settings.model_fields)
+def test_the_docs_list_every_setting_with_its_default():
+    page = (ROOT / "docs/settings.md").read_text().partition("## Settings")[2]
+    listed = dict(re.findall(r"^\| `(\w+)` \|([^|]*)\|", page, re.M))
+    assert set(listed) == set(Settings.model_fields)
+    for name, default in listed.items():
+        if written := written_default(name):
+            assert default.strip().replace("`", "") == {"false": "off"}.get(written, written), name
