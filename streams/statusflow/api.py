@@ -14,7 +14,7 @@ from statusflow.engine import dates, local
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import Decoded, Rejected
 from statusflow.errors import UsageError, WaitFailed
-from statusflow.model.health import Health
+from statusflow.model.health import WELL, Health
 from statusflow.model.messages import EVENT_MODELS, Event, Record
 from statusflow.settings import load, parse_duration
 from statusflow.view.selection import Selection
@@ -109,7 +109,7 @@ async def wait(
     target: str,
     *,
     namespace: str | None = None,
-    health: str | Iterable[str] = gate.WELL,
+    health: str | Iterable[str] = WELL,
     generation: int | None = None,
     timeout: float | str = gate.TIMEOUT,
     grace: float | str = gate.GRACE,

@@ -233,6 +233,10 @@ class Settings(BaseSettings):
     def logs_in_by_token(self) -> bool:
         return self.sasl_mechanism in ("OAUTHBEARER", "AWS_MSK_IAM")
 
+    def port_or(self, default: int) -> int:
+        """Each command that listens has a default of its own."""
+        return default if self.port is None else self.port
+
     def policy(self) -> Policy:
         return Policy(
             labels=tuple(self.labels),

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from statusflow.cli import mentions, render
-from statusflow.model.health import Health
+from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
 from statusflow.view import next_steps, readings, wording
 from statusflow.view.printable import printable
@@ -55,9 +55,9 @@ def _harm(mention: mentions.Mention) -> str | None:
     if mention.past:
         return _HIT_EARLIER
     record = mention.record
-    if record["health"] in readings.UNWELL and readings.came_before(readings.health_since(record), mention.child):
+    if record["health"] in UNWELL and readings.came_before(readings.health_since(record), mention.child):
         return _UNWELL_BEFORE
-    return _TAKEN_DOWN if record["health"] in readings.UNWELL and not record.get("available") else _WEAKENED
+    return _TAKEN_DOWN if record["health"] in UNWELL and not record.get("available") else _WEAKENED
 
 
 def print_past(record: Json) -> None:
@@ -76,7 +76,7 @@ def past_rows(record: Json) -> list[list[str]]:
 
 def print_next(record: Json, top: Json | None = None, *, direct: bool = False) -> None:
     commands = next_steps.commands(record)
-    if top and top["health"] not in readings.QUIET:
+    if top and top["health"] not in QUIET:
         commands.append(next_steps.why_command(top["resource"], direct=direct))
     if commands:
         print("\nNext:")

@@ -37,7 +37,7 @@ def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
 
     async def work() -> None:
         app = application(source.states, collector, lambda: len(source.inventory))
-        async with listening(app, settings.host, DEFAULT_PORT if settings.port is None else settings.port):
+        async with listening(app, settings.host, settings.port_or(DEFAULT_PORT)):
             await collector.run()
 
     try:

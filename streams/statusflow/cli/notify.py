@@ -59,7 +59,7 @@ def _run(settings: Settings) -> None:
         await check_source(settings)
         # A receiver's trouble leaves it ready: a restart mends none, and one that stands by must be ready too.
         app = probes(registry, lambda: model.stale or (None if model.caught_up else "catching up"))
-        async with listening(app, settings.host, DEFAULT_PORT if settings.port is None else settings.port):
+        async with listening(app, settings.host, settings.port_or(DEFAULT_PORT)):
             await together(follow_records(settings, model), notifier.run())
 
     until_stopped(work())

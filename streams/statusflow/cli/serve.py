@@ -49,7 +49,7 @@ def serve(
     # Whoever opens the server to a network reaches it by names that we cannot know.
     is_local = is_loopback(settings.host)
     hosts = allowed_hosts or ([] if is_local else [access.ANY_HOST])
-    port = DEFAULT_PORT if settings.port is None else settings.port
+    port = settings.port_or(DEFAULT_PORT)
     if settings.alertmanagers and not notify:
         say("statusflow: without --notify, serve tells Alertmanager nothing")
     place = settings.history and settings.history.get_secret_value()

@@ -9,7 +9,7 @@ from statusflow.cli.options import READING, duration, with_settings
 from statusflow.cli.reading import Cluster, Name, Namespace, hush
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
-from statusflow.model.health import Health
+from statusflow.model.health import WELL, Health
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from statusflow.view.selection import Selection
@@ -49,7 +49,7 @@ def wait(
         raise UsageError("wait for one root at a time, as KIND/NAME")
     hush(settings)
     began, selection = time.monotonic(), Selection.parse(target, name, namespace, cluster)
-    goal = gate.Goal(healths or gate.WELL, grace, settle)
+    goal = gate.Goal(healths or WELL, grace, settle)
     work = watching.wait(settings, selection, goal, generation=generation, timeout=timeout, on_progress=show)
     if not (result := until_stopped(work)):
         raise typer.Exit(130)  # a pipeline must not take a wait that was stopped for one that passed

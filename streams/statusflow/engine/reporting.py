@@ -12,7 +12,7 @@ from statusflow.engine.effects import Transition
 from statusflow.engine.policy import Policy
 from statusflow.engine.rows import StatusRow
 from statusflow.model import event_types, wire
-from statusflow.model.health import Health
+from statusflow.model.health import UNHEALTHY, WELL, Health
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import Record, Resource
 from statusflow.resolvers.base import Verdict
@@ -25,9 +25,6 @@ MAX_RECORD_BYTES = 96 * 1024
 _CUT_DOWN_BYTES = 200
 
 DELETED = Verdict("Deleted", Health.DELETED, "Deleted")
-
-_WELL = (Health.HEALTHY, Health.SUCCEEDED)
-_UNWELL = (Health.DEGRADED, Health.FAILED, Health.UNKNOWN)
 
 
 class Trigger(msgspec.Struct, gc=False):
@@ -247,7 +244,7 @@ def _explanation_changed(old: Record, verdict: Verdict) -> bool:
     """While there are causes they stand in for the reason, which follows the kubelet's cycle in some kinds."""
     if old.causes or verdict.causes:
         return {cause_class(c.reason) for c in old.causes} != {cause_class(c.reason) for c in verdict.causes}
-    return old.reason != verdict.reason and verdict.health in _UNWELL
+    return old.reason != verdict.reason and verdict.health in UNHEALTHY
 
 
 def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str, Any]:
@@ -255,7 +252,7 @@ def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str
     return {
         "previous": wire.State(status=last.status, health=last.health, reason=last.reason) if last else None,
         "seconds_in_previous": round(time - status.since, 3) if last else None,
-        "recovered": verdict.health in _WELL and status.degraded_at is not None,
+        "recovered": verdict.health in WELL and status.degraded_at is not None,
     }
 
 
@@ -266,7 +263,7 @@ def _move(status: StatusRow, transition: Transition, time: float) -> None:
         transition.seconds_in_previous = time - status.since
     status.since = time
 
-    if health in _WELL:
+    if health in WELL:
         created = parse_time(str(transition.record.resource.created or ""))
         if transition.previous and not (status.was_ready or status.inventory) and created is not None:
             transition.seconds_to_ready = max(0, time - created)

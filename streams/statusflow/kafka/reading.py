@@ -69,6 +69,19 @@ async def read_until(
             deadline = loop.time() + STALL_SECONDS
 
 
+async def latest_values(settings: Settings, topic: str) -> dict[bytes, bytes]:
+    """What a compacted topic holds now, by key."""
+    latest = {}
+    async with reader(settings, topic) as consumer:
+        async for batch in read_until(consumer):
+            for record in batch:
+                if record.key and record.value:
+                    latest[record.key] = record.value
+                else:
+                    latest.pop(record.key, None)
+    return latest
+
+
 async def read_ranges(
     consumer: AIOKafkaConsumer, ranges: Mapping[TopicPartition, tuple[int, int]]
 ) -> AsyncIterator[list[ConsumerRecord]]:

@@ -16,6 +16,12 @@ class Health(StrEnum):
     DELETED = "Deleted"
 
 
+WELL = (Health.HEALTHY, Health.SUCCEEDED)
+UNWELL = (Health.DEGRADED, Health.FAILED)
+QUIET = (*WELL, Health.DELETED)
+"""There is nothing to explain."""
+UNHEALTHY = (*UNWELL, Health.UNKNOWN)
+
 WORST_FIRST = (
     Health.FAILED,
     Health.DEGRADED,

@@ -4,14 +4,13 @@ from collections import Counter
 from typing import TypeVar
 
 from statusflow.model import wire
-from statusflow.model.health import Health
+from statusflow.model.health import UNHEALTHY, Health
 from statusflow.model.wire import Record
 from statusflow.monitoring.labels import OTHER, Labeller, Labels
 from statusflow.monitoring.lost_nodes import Loss, loss_of
 
 MAX_COUNTS_BYTES = 900_000
 
-_UNHEALTHY = (Health.DEGRADED, Health.FAILED, Health.UNKNOWN)
 _Key = TypeVar("_Key")
 
 
@@ -86,7 +85,7 @@ class RootCounts:
             _add(tally.truncated, where, amount)
         for reason in {labeller.reason(kind, cause.reason) for cause in record.causes}:
             _add(tally.causes, (*where, reason), amount)
-        if labeller.unhealthy_roots and record.health in _UNHEALTHY:
+        if labeller.unhealthy_roots and record.health in UNHEALTHY:
             reason = labeller.reason(kind, record.causes[0].reason if record.causes else record.reason)
             root = (resource.cluster, resource.group, resource.kind, resource.namespace, resource.name)
             _add(tally.unhealthy, (*root, record.health, reason), amount)

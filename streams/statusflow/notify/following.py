@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from statusflow.model.health import Health
+from statusflow.model.health import UNWELL, Health
 from statusflow.notify import alerts
 from statusflow.notify.desk import Desk
 from statusflow.notify.rows import Alert, Resolution, Step, Thread
 from statusflow.view.entries import Entry
-from statusflow.view.readings import UNWELL, health_since, seconds
+from statusflow.view.readings import health_since, seconds
 from statusflow.view.troubles import Trouble
 
 

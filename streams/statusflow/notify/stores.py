@@ -80,10 +80,7 @@ async def _take_part(settings: Settings, topic: str, limit: int, work: Work) -> 
 
 
 async def _lead(settings: Settings, topic: str, limit: int, work: Work) -> None:
-    latest: dict[bytes | None, bytes | None] = {}
-    async with reading.reader(settings, topic) as consumer:
-        async for batch in reading.read_until(consumer):
-            latest.update((record.key, record.value) for record in batch)
+    latest = await reading.latest_values(settings, topic)
     async with sending.sender(settings, limit, patience=None) as sender:
 
         async def write(rows: Mapping[str, bytes | None]) -> None:
@@ -92,7 +89,7 @@ async def _lead(settings: Settings, topic: str, limit: int, work: Work) -> None:
                 outgoing.add(topic, 0, key.encode(), value)
             await sender.deliver(outgoing)
 
-        await work({key.decode(errors="replace"): value for key, value in latest.items() if key and value}, write)
+        await work({key.decode(errors="replace"): value for key, value in latest.items()}, write)
 
 
 class _Turn(ConsumerRebalanceListener):  # type: ignore[misc]

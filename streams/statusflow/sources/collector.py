@@ -81,14 +81,7 @@ class Collector:
                 await self._finish(publishing)
 
     async def _restore(self) -> None:
-        latest: dict[bytes, bytes] = {}
-        async with reading.reader(self._settings, self._topic) as consumer:
-            async for batch in reading.read_until(consumer):
-                for record in batch:
-                    if record.value is None:
-                        latest.pop(record.key, None)
-                    else:
-                        latest[record.key] = record.value
+        latest = await reading.latest_values(self._settings, self._topic)
         try:
             for stub in map(decode_stub, latest.values()):
                 if stub.cluster in self._source.clusters:

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator
 
 from statusflow.envelopes.events import CLOUDPODS
-from statusflow.model.health import Health
+from statusflow.model.health import QUIET, Health
 from statusflow.model.reasons import NODE_NOT_READY, unbound_claim_in
 from statusflow.model.times import sortable
 from statusflow.resolvers.registry import BUILT_IN
-from statusflow.view.readings import QUIET, Json
+from statusflow.view.readings import Json
 from statusflow.view.wording import is_itself
 
 _EXITS = ("OOMKilled", "CrashLoopBackOff", "ContainerFailed", "InitContainerFailed", "SidecarFailed")

@@ -1,12 +1,11 @@
 """What an overview for people leaves out, so that one failure is one row and nothing routine buries it."""
 
-from statusflow.model.health import Health
+from statusflow.model.health import WELL
 from statusflow.resolvers.registry import BUILT_IN
 
 _PLUMBING = frozenset(group_kind for group_kind, kind in BUILT_IN.items() if kind.plumbing)
-_WELL = (Health.HEALTHY, Health.SUCCEEDED)
 
 
 def is_minor(group: str, kind: str, health: str, *, is_part: bool, previous_health: str | None = None) -> bool:
     """A part, whose top tells the same, or plumbing that is well. The change by which plumbing recovers is news."""
-    return is_part or ((group, kind) in _PLUMBING and health in _WELL and (previous_health or health) in _WELL)
+    return is_part or ((group, kind) in _PLUMBING and health in WELL and (previous_health or health) in WELL)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from statusflow.model.health import Health
 from statusflow.model.reasons import NODE_NOT_READY
 from statusflow.model.times import parse_time
 from statusflow.resolvers.registry import BUILT_IN
@@ -11,8 +10,6 @@ from statusflow.resolvers.registry import BUILT_IN
 Json = Mapping[str, Any]
 """A message as it is on the wire."""
 
-QUIET = (Health.HEALTHY, Health.SUCCEEDED, Health.DELETED)
-UNWELL = (Health.DEGRADED, Health.FAILED)
 
 # A Node is marked up to this long after it died, and peers may notice sooner.
 _MARKING_SECONDS = 60

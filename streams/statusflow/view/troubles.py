@@ -6,10 +6,11 @@ from itertools import takewhile
 
 from statusflow.engine.formats import clip
 from statusflow.engine.reporting import INVENTORY_AGE
-from statusflow.model.health import Health
+from statusflow.model.health import UNWELL, Health
 from statusflow.resolvers.kinds import NODE
 from statusflow.view.entries import Entry
-from statusflow.view.readings import UNWELL, Json, came_before, health_since, is_lost, seconds
+from statusflow.view.readings import Json, came_before, health_since, is_lost, seconds
+from statusflow.view.wording import causes_total
 
 _MAX_TEXT_BYTES = 600
 _GOING = (Health.HEALTHY, Health.PROGRESSING)
@@ -99,8 +100,7 @@ def _as_then(record: Json, last: Json, first: Json) -> Json:
 def _trouble(entry: Entry, record: Json, state: Json, stay: Sequence[Json], *, is_over: bool = False) -> Trouble:
     root = {name: value for name, value in state.items() if name != "history"}
     causes = [{**cause, "message": clip(cause["message"], _MAX_TEXT_BYTES)} for cause in state["causes"][:1]]
-    total = max(state.get("causes_total") or 0, len(state["causes"]))
-    root |= {"id": entry.id, "causes": causes, "causes_total": total, "details": {}}
+    root |= {"id": entry.id, "causes": causes, "causes_total": causes_total(state), "details": {}}
     root["message"] = clip(state["message"], _MAX_TEXT_BYTES)
     return Trouble(entry, root, _loss(state, stay), _is_inventory(record, state), is_over)
 

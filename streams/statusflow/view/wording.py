@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from statusflow.model import event_types
-from statusflow.model.health import Health
+from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
-from statusflow.view.readings import QUIET, UNWELL, Json, began_unseen, health_since, is_lost
+from statusflow.view.readings import Json, began_unseen, health_since, is_lost
 
 # A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
 _HEALTH_WORDS = {*(health.casefold() for health in Health), "current", "inprogress"}

@@ -4,11 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum
 
-from statusflow.model.health import Health
+from statusflow.model.health import WELL, Health
 from statusflow.view import wording
 from statusflow.view.readings import Json, health_since, observed_generation, seconds
 
-WELL = (Health.HEALTHY, Health.SUCCEEDED)
 TIMEOUT, GRACE, SETTLE = 20 * 60, 60, 15
 
 _STARTING = ("NotReady", "Unhealthy")

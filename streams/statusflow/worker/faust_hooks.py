@@ -30,7 +30,7 @@ from statusflow.kafka.reading import Batch
 from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
 from statusflow.worker.flow import FlowControl
-from statusflow.worker.pacing import Pace, Plan
+from statusflow.worker.pacing import Pacer, Plan
 from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
 
 T = TypeVar("T")
@@ -193,14 +193,14 @@ class _Consumer(driver.Consumer):
             return None
 
         async with app.listener.guarded():
-            plan = app.pace.plan(wanted, time.monotonic()) if app.flow.is_open else Plan(wanted)
+            plan = app.pacer.plan(wanted, time.monotonic()) if app.flow.is_open else Plan(wanted)
             fetching = self._fetching = self.in_thread(self._thread.fetch(plan, self._reported))
             await asyncio.wait([fetching])
             if fetching.cancelled() or not self.is_assigned:
                 return None
             fetched, is_behind = fetching.result()
             if app.flow.is_open:
-                app.pace.note_fetch(fetched, is_behind=is_behind, now=time.monotonic())
+                app.pacer.note_fetch(fetched, is_behind=is_behind, now=time.monotonic())
             messages: dict[TP, list[Any]] = {}
             facts: list[Batch] = []
             events: list[Batch] = []
@@ -247,7 +247,7 @@ class App(faust.App):
             web_enabled=False,
         )
         self.settings, self.topic_names, self.flow = settings, topics, flow
-        self.pace = Pace(settings.turn_interval, topics.facts)
+        self.pacer = Pacer(settings.turn_interval, topics.facts)
         self.listener: Listener
         """To be set before the app starts."""
         self.group_generation = -1

@@ -23,7 +23,7 @@ class Plan(NamedTuple):
     """How long to wait after asking, so that the answers of several brokers share one turn."""
 
 
-class Pace:
+class Pacer:
     def __init__(self, interval: float, facts_topic: str) -> None:
         self._interval, self._facts_topic = interval, facts_topic
         self._rested_at = 0.0

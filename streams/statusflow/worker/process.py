@@ -1,7 +1,6 @@
 """One worker, from start to exit."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -13,6 +12,7 @@ from typing import Any, NoReturn
 
 from aiokafka import TopicPartition, errors
 
+from statusflow import garbage
 from statusflow.engine.intake import Rules
 from statusflow.engine.judging import Judge
 from statusflow.errors import BrokerError, StatusflowError, UsageError
@@ -64,7 +64,7 @@ class Worker:
         settings = self._settings
         generation = self._generation = await _find_generation(settings)
         counts = await topics.partition_counts(settings, generation.names.events, *settings.inputs)
-        port = DEFAULT_PORT if settings.port is None else settings.port
+        port = settings.port_or(DEFAULT_PORT)
         probes = endpoints.probes(self._metrics.registry, self._not_ready)
         await self._clients.enter_async_context(endpoints.listening(probes, settings.host, port))
         if generation.marker.stage is not Stage.READY:
@@ -101,7 +101,7 @@ class Worker:
         freshness = FreshnessReporter(inputs, flow, offsets, committer)
         add_agents(app, Routing(settings, self._rules, committer, metrics, freshness.note), committer, expired, metrics)
         repair = Repair(app, self._membership, offsets, reader, committer, metrics)
-        sender.on_delivery += repair.note_delivery, app.pace.note_delivery
+        sender.on_delivery += repair.note_delivery, app.pacer.note_delivery
         self._watchdog = Watchdog(app, self._membership, offsets, committer, watch)
 
         self._once(app.start)
@@ -216,8 +216,6 @@ async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowErro
 
 def run_worker(settings: Settings, rules: Rules, fail: Callable[[StatusflowError], int]) -> NoReturn:
     """`fail` reports an error and gives the exit code."""
-    # The table is many long-lived objects, and rows form no cycles. By default they would be walked again and again.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 50)
+    garbage.spare_the_table()
     fetching.mend()
     asyncio.run(_main(settings, rules, fail))

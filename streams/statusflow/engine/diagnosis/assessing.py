@@ -7,13 +7,12 @@ import msgspec
 from statusflow.engine.diagnosis import causes, crashes, lost_pods, outages, rounds, waiting
 from statusflow.engine.diagnosis.recall import Blame
 from statusflow.engine.diagnosis.scene import Scene
-from statusflow.model.health import Health
+from statusflow.model.health import QUIET, Health
 from statusflow.resolvers import marks
 from statusflow.resolvers.base import Cause, Verdict
 
 _BREAKING = frozenset((marks.BROKEN, marks.LINGERING, marks.LINGERING_FAILED))
 _OVERRULED = (Health.HEALTHY, Health.PROGRESSING)
-_WITHOUT_CAUSES = (Health.HEALTHY, Health.SUCCEEDED, Health.DELETED)
 
 
 class Assessment(msgspec.Struct, gc=False):
@@ -55,7 +54,7 @@ def assess(scene: Scene, verdict: Verdict) -> Assessment:
 
     found = Assessment(health, available=available, crash=causes.cause_of(crash) if crash else None)
     found.can_become_stuck = waiting.can_become_stuck(scene, health, verdict.reason)
-    if health not in _WITHOUT_CAUSES:
+    if health not in QUIET:
         recalled = (*(recalled if health is Health.DEGRADED else ()), *rounds.first_in_place(scene, health))
         _explain(scene, found, verdict.causes, recalled)
     return found

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from statusflow.engine.diagnosis.recall import Blame, Round
 from statusflow.engine.diagnosis.scene import PodChange, Scene
-from statusflow.model.health import Health
+from statusflow.model.health import UNWELL, Health
 from statusflow.model.times import parse_time
 from statusflow.resolvers import marks
 from statusflow.resolvers.findings import Ending, Finding
@@ -16,7 +16,6 @@ from statusflow.resolvers.pod_facts import PodFacts
 ROUNDS_IN_A_LOOP = 3
 # Ranks that lose a peer to a rollout or a scale-down fail within this time.
 _AFTERMATH_SECONDS = 60
-_UNWELL = (Health.DEGRADED, Health.FAILED)
 
 
 def follow(scene: Scene) -> None:
@@ -42,10 +41,10 @@ def follow(scene: Scene) -> None:
 def first_in_place(scene: Scene, health: Health) -> tuple[Blame, ...]:
     """Ranks that restart in place all end up looping on a timeout. Only the first exit tells why."""
     latest = scene.recall.rounds[-1] if scene.recall.rounds else None
-    if not (latest and latest.in_place and health in _UNWELL) or scene.kind.replaces_pods:
+    if not (latest and latest.in_place and health in UNWELL) or scene.kind.replaces_pods:
         return ()
     previous = scene.previous
-    if previous and previous.health in _UNWELL:
+    if previous and previous.health in UNWELL:
         is_to_blame = any(parse_time(str(cause.time or "")) == latest.time for cause in previous.causes[:1])
     else:
         is_to_blame = scene.now - latest.time <= scene.durations.restart_window
@@ -57,7 +56,7 @@ def _is_got_over(scene: Scene, failure: Round) -> bool:
     rounds, previous = scene.recall.rounds, scene.previous
     if not (rounds and rounds[-1].in_place and previous) or scene.kind.replaces_pods:
         return False
-    return previous.health not in _UNWELL and failure.time - rounds[-1].time > scene.durations.restart_window
+    return previous.health not in UNWELL and failure.time - rounds[-1].time > scene.durations.restart_window
 
 
 def _order(failure: Round) -> tuple[float, int, str, str]:
