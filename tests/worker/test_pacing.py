@@ -1,9 +1,13 @@
 """When a worker fetches. The time is passed in, so nothing here waits."""
 
+import asyncio
+
+import confluent_kafka
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from statusflow.kafka.reading import Batch
+from statusflow.worker.fetching import has_more
 from statusflow.worker.pacing import Pacer, Plan
 
 EVENTS, FACTS, ELSEWHERE = TopicPartition("events", 0), TopicPartition("facts", 0), TopicPartition("facts", 1)
@@ -61,3 +65,27 @@ def test_facts_that_do_not_come_hold_up_the_input_only_once(pacer):
 def test_an_interval_of_zero_never_waits():
     pacer = Pacer(0, "facts")
     assert [turn(pacer, 100, EVENTS) for _ in range(2)] == [Plan(ASSIGNED)] * 2
+
+
+def test_a_transactions_marker_or_an_open_one_is_no_backlog(pipeline):
+    pipeline.create("raw")
+    where = TopicPartition(pipeline.topic("raw"), 0)
+    producer = confluent_kafka.Producer(pipeline.client | {"transactional.id": pipeline.prefix})
+    producer.init_transactions(60)
+    for end in (producer.commit_transaction, producer.flush):
+        producer.begin_transaction()
+        for value in (b"1", b"2"):
+            producer.produce(where.topic, value)
+        end(60)
+
+    async def read():
+        consumer = AIOKafkaConsumer(bootstrap_servers=pipeline.bootstrap_servers, isolation_level="read_committed")
+        async with consumer:
+            consumer.assign([where])
+            consumer.seek(where, 0)
+            await consumer.getmany(timeout_ms=60_000, max_records=1)
+            amid = has_more(consumer, where)
+            await consumer.getmany(timeout_ms=60_000)
+            return amid, has_more(consumer, where)
+
+    assert asyncio.run(read()) == (True, False)

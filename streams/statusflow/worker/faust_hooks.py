@@ -29,6 +29,7 @@ from statusflow.kafka import connection
 from statusflow.kafka.reading import Batch
 from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
+from statusflow.worker import fetching
 from statusflow.worker.flow import FlowControl
 from statusflow.worker.pacing import Pacer, Plan
 from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
@@ -138,9 +139,9 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         await asyncio.sleep(plan.gather)
         records = await consumer.getmany(*partitions, timeout_ms=500)
         assignment = consumer._subscription.subscription.assignment
+        behind = any(fetching.has_more(consumer, where) for where in records)
         # aiokafka fetches ahead at once. In a backlog that saves time. Otherwise what it gets is a whole batch old by
         # the time it is wanted, and holds back what has come since.
-        behind = any((consumer.highwater(where) or 0) > found[-1].offset + 1 for where, found in records.items())
         consumer.pause(*assignment.tps - partitions if behind or not records else assignment.tps)
         batches = []
         for where in partitions & assignment.tps:

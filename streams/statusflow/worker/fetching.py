@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import cramjam
-from aiokafka import ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.consumer import fetcher
 from aiokafka.record import default_records, memory_records
 
@@ -105,6 +105,12 @@ class _Result(fetcher.FetchResult):
         if not is_left:
             self._partition_records = None
         return found
+
+
+def has_more(consumer: AIOKafkaConsumer, where: TopicPartition) -> bool:
+    """As of the last fetch. A transaction's marker is no record, and one that is still open cannot be read."""
+    state = consumer._subscription.subscription.assignment.state_value(where)
+    return bool(state.has_valid_position and (state.lso or 0) > state.position)
 
 
 def mend() -> None:
