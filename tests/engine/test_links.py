@@ -161,3 +161,18 @@ def test_a_pod_and_its_node_and_claim_are_found_from_each_other():
     engine.at(10_001, event("v1", "Node", "gpu-7", namespace="", type="DELETED"))
     engine.at(10_101)
     assert "gpu-7" not in engine.names
+
+
+def test_a_pods_event_tells_a_root_that_its_deleted_owner_has_expired():
+    def owner(**more):
+        return event("example.com/v1", "Thing", "top", labels={"team": "a"}, **more)
+
+    def labels():
+        return [record.resource.labels for record in engine.current.values() if record.resource.name == "db"]
+
+    engine, part = Clocked(labels=("team",)), stateful_set(ownerReferences=owned_by("example.com/v1", "Thing", "top"))
+    engine.at(0, owner(), part, pod("db-0", **controlled("StatefulSet")), owner(type="DELETED"))
+    assert labels() == [{"team": "a"}]
+    engine.at(1000), engine.at(2000)
+    engine.at(2001, pod("db-1", **controlled("StatefulSet")))
+    assert labels() == [{}]

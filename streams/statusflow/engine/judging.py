@@ -75,9 +75,9 @@ class Judge:
             trigger.evidence, trigger.due = scene.clock.began, status.review[1]
         _plan_review(status, scene.clock, trigger)
         has_news = context.milestones or context.intents or status.ask_more_at is not None
-        if trigger.is_leaf and not has_news and _is_as_recorded(status, verdict, found, scene):
-            return None
         resource = lineage.placed(objects, row, root.resource)
+        if trigger.is_leaf and not has_news and _is_as_recorded(status, resource, verdict, found, scene):
+            return None
         judgement = _judgement(resource, verdict, found, scene, row, objects)
         judgement.milestones = context.milestones
         transition = reporting.report(status, judgement, trigger, self.policy)
@@ -161,13 +161,16 @@ class _Touched(msgspec.Struct, gc=False):
         return (child_of(row, told) for row, _, told in self.moves if told and not row.fact.version.deleted)
 
 
-def _is_as_recorded(status: StatusRow, verdict: Verdict, found: Assessment, scene: Scene) -> bool:
+def _is_as_recorded(status: StatusRow, resource: Resource, verdict: Verdict, found: Assessment, scene: Scene) -> bool:
     """Most events of a Pod change nothing, which is quick to see while its root has no causes to compare."""
     record = status.record
-    if not record or record.causes or record.truncated or status.truncated or found.causes or found.crash:
+    if not record or record.causes or record.truncated or status.truncated:
+        return False
+    if found.causes or found.causes_total or found.crash:
         return False
     return (
         _words(record) == _words(verdict)
+        and record.resource == resource
         and (record.health, record.available, record.causes_total) == (found.health, found.available, 0)
         and record.gpus == scene.children.tally(marks.GPUS)
         and found.can_become_stuck == (status.waiting_since is not None)
