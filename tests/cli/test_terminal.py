@@ -121,3 +121,14 @@ def test_a_clusters_text_stays_text_at_any_size(size):
     text = "".join(screens(Sight(fleet, [HOSTILE]), size=size)[0])
     assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", text)
     assert size[0] < 200 or text.count("[bold red]x[/] [@click=app.quit]y") >= 4
+
+
+def test_a_fault_in_drawing_is_told_without_the_values_at_hand(capsys):
+    def look():
+        token = "hunter" + "2"
+        raise KeyError(len(token))
+
+    app = Roots(look, lambda group, kind: False)
+    app.run(headless=True)
+    told = capsys.readouterr().err
+    assert (app.return_code, "KeyError" in told, "hunter2" in told) == (1, True, False)

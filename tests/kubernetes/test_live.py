@@ -134,35 +134,59 @@ def test_the_kubectl_line_of_the_docs_prints(plane, namespace, tmp_path):
             replay.wait(60)
 
 
-def test_the_table_in_a_terminal(live, namespace, tmp_path):
-    def tmux(*arguments):
+class Tmux:
+    def __init__(self, folder):
+        self._folder = folder
+
+    def run(self, *arguments):
         command = [need("tmux"), "-u", "-S", "socket", "-f", "/dev/null", *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True).stdout
+        return subprocess.run(command, cwd=self._folder, env=environment(), capture_output=True, text=True).stdout
 
-    def screen_with(text):
-        return wait_for(lambda: text in (shown := tmux("capture-pane", "-p")) and shown.splitlines(), text)
+    def screen_with(self, text):
+        return wait_for(lambda: text in (shown := self.run("capture-pane", "-p")) and shown.splitlines(), text)
 
+
+def test_the_table_in_a_terminal(live, namespace, tmp_path):
+    tmux = Tmux(tmp_path)
     for number in range(30):
         namespace.cron_job(f"job-{number:02}")
     namespace.create("pods", "zebra", spec=pod_spec())
     namespace.set_pod("zebra", "ImagePullBackOff", "no such \x1b]0;title\x07[red]image")
     script = f"{shlex.join([*STATUSFLOW, *live])}; echo ended $?; stty -a | grep -o '.icanon'; read line"
-    tmux("new-session", "-d", "-x", 80, "-y", 24, "sh", "-c", script)
+    tmux.run("new-session", "-d", "-x", 80, "-y", 24, "sh", "-c", script)
     try:
-        screen_with("31 roots")
-        lines = screen_with("1 Degraded")
+        tmux.screen_with("31 roots")
+        lines = tmux.screen_with("1 Degraded")
         assert lines[2].split()[:3] == ["Degraded", "Pod", f"{namespace.name}/zebra"]
-        assert "ImagePullBackOff: no such \\x1b]0;title\\x07[red]image" in lines[3]
+        tmux.screen_with("ImagePullBackOff: no such \\x1b]0;title\\x07[red]image")
 
-        tmux("send-keys", "G")
-        screen_with("31 of 31")
-        tmux("send-keys", "g")
-        tmux("resize-window", "-x", 160, "-y", 50)
-        assert "ImagePullBackOff" in screen_with("WHY")[2]
+        tmux.run("send-keys", "G")
+        tmux.screen_with("job-29 is Healthy")
+        tmux.run("send-keys", "/", "pod/zebra", "Enter")
+        tmux.screen_with("1 root ")
+        tmux.run("resize-window", "-x", 160, "-y", 50)
+        wait_for(lambda: "[red]image" in tmux.screen_with("WHY")[3])
 
-        tmux("send-keys", "q")
-        left = screen_with("icanon")
+        tmux.run("send-keys", "q")
+        left = tmux.screen_with("icanon")
         assert {"ended 0", " icanon"} <= set(left)
         assert any("zebra" in line for line in left)
     finally:
-        tmux("kill-server")
+        tmux.run("kill-server")
+
+
+def test_ctrl_z_gives_the_shell_back_until_fg(live, namespace, tmp_path):
+    tmux = Tmux(tmp_path)
+    namespace.cron_job("nightly")
+    tmux.run("new-session", "-d", "-x", 100, "-y", 24, need("bash"), "--norc")
+    try:
+        tmux.run("send-keys", shlex.join([*STATUSFLOW, *live]), "Enter")
+        tmux.screen_with("q quit")
+        tmux.run("send-keys", "C-z")
+        tmux.screen_with("Stopped")
+        tmux.run("send-keys", "fg", "Enter")
+        tmux.screen_with("q quit")
+        tmux.run("send-keys", "/", "other")
+        tmux.screen_with("none matches")
+    finally:
+        tmux.run("kill-server")

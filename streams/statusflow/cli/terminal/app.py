@@ -1,10 +1,12 @@
 """The screen and its keys."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rich.text import Text
+from rich.traceback import Traceback
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
@@ -45,12 +47,13 @@ class Roots(App[None]):
     #pane:focus { border-top: heavy ansi_blue; }
     """
     BINDINGS = [
-        Binding("slash", "search", "search"),
+        Binding("slash", "search", "search", priority=True),  # else letters that follow at once would be lost
         Binding("h", "health", "health"),
         Binding("w,enter", "why", "why"),
         Binding("a", "all", "all"),
         Binding("escape", "clear", "clear"),
         Binding("q", "quit", "quit"),
+        Binding("ctrl+z", "suspend_process", show=False, priority=True),
         Binding("ctrl+c", "quit", show=False, priority=True),
     ]
 
@@ -72,8 +75,15 @@ class Roots(App[None]):
         yield from (self._counts, self._problems, self._search, self._headings, self._table, self._pane, Footer())
 
     def on_mount(self) -> None:
+        # From Python 3.12 on, Textual makes tasks start eagerly, and the watches share this loop.
+        asyncio.get_running_loop().set_task_factory(None)
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         self.set_interval(FRAME_SECONDS, self.draw)
         self.call_after_refresh(self.draw)
+
+    def _fatal_error(self) -> None:
+        """Textual would print each frame's variables, which may hold a token."""
+        self.panic(Traceback())
 
     def draw(self) -> None:
         sight, horizon = self._look(), format_time(time.time() - DELETED_SECONDS)
@@ -122,6 +132,10 @@ class Roots(App[None]):
     def on_input_submitted(self) -> None:
         self._search.display = bool(self._search.value)
         self._table.focus()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A slash is also part of KIND/NAME."""
+        return action != "search" or self.focused is not self._search
 
     def action_search(self) -> None:
         self._search.display = True
