@@ -18,7 +18,7 @@ REMEMBERED = 10
 _Entry = tuple[Any, str, str, str, ObjectRow, AnyChildFacts]
 """Rank, name, uid and address, by which entries sort; then the child."""
 _UNKNOWN: Any = object()
-_rank_of = itemgetter(0)
+_rank_of, _row_in = itemgetter(0), itemgetter(4)
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
@@ -86,7 +86,7 @@ class ChildIndex:
 
     def remembers(self, row: ObjectRow, facts: AnyChildFacts) -> bool:
         firsts = (entry for mark, _ in facts.marks() for entry in islice(self._marks[mark], REMEMBERED))
-        return any(entry[4] is row for entry in firsts)
+        return any(_row_in(entry) is row for entry in firsts)
 
     def note_time(self, row: ObjectRow) -> None:
         if self._newest is None or (self._newest is not _UNKNOWN and row.time >= self._newest.time):
@@ -98,26 +98,31 @@ class ChildIndex:
 
     def add(self, row: ObjectRow, facts: AnyChildFacts) -> list[ObjectRow]:
         """Gives the rows that it may have pushed out of the first of a mark."""
-        pushed, fact = [], row.fact
+        pushed = []
         for mark, rank in facts.marks():
             entries = self._marks.setdefault(mark, [])
-            bisect.insort(entries, (rank, keys.name_of(fact.address), fact.uid, fact.address, row, facts))
+            bisect.insort(entries, (*_place(row, rank), row, facts))
             if len(entries) > REMEMBERED:
-                pushed.append(entries[REMEMBERED][4])
+                pushed.append(_row_in(entries[REMEMBERED]))
         for name, amount in facts.tallies():
             self._tallies[name] = self._tallies.get(name, 0) + amount
         return pushed
 
     def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
-        fact = row.fact
         for mark, rank in facts.marks():
             entries = self._marks[mark]
-            del entries[bisect.bisect_left(entries, (rank, keys.name_of(fact.address), fact.uid, fact.address))]
+            del entries[bisect.bisect_left(entries, _place(row, rank))]
             if not entries:
                 del self._marks[mark]
         for name, amount in facts.tallies():
             self._tallies[name] -= amount
 
 
+def _place(row: ObjectRow, rank: Rank) -> tuple[Any, str, str, str]:
+    fact = row.fact
+    return rank, keys.name_of(fact.address), fact.uid, fact.address
+
+
 def _child_in(entry: _Entry) -> Child:
-    return child_of(entry[4], entry[5])
+    *_, row, facts = entry
+    return child_of(row, facts)

@@ -253,9 +253,13 @@ def _is_object(raw: msgspec.Raw) -> bool:
     return bytes(memoryview(raw)[:64]).lstrip()[:1] == b"{"
 
 
+def _too_large() -> Rejected:
+    return Rejected("TooLarge", f"the object is larger than {MAX_OBJECT_BYTES >> 20} MiB")
+
+
 def _checked(raw: msgspec.Raw) -> msgspec.Raw:
     if len(raw) > MAX_OBJECT_BYTES:
-        raise Rejected("TooLarge", f"the object is larger than {MAX_OBJECT_BYTES >> 20} MiB")
+        raise _too_large()
     if not _is_object(raw):
         raise Rejected("MissingField", "the event has no `object`, or it is no JSON object")
     return raw
@@ -292,8 +296,10 @@ def _object(event_type: str, raw: msgspec.Raw, api_version: object = None, kind:
 
 
 def _parts_of(raw: msgspec.Raw) -> _Parts:
+    if len(raw) > MAX_OBJECT_BYTES:
+        raise _too_large()
     try:
-        return _parts(raw if len(raw) <= MAX_OBJECT_BYTES else NULL)
+        return _parts(raw)
     except msgspec.DecodeError:
         parts = _odd_parts(_checked(raw))
         parts.metadata = _metadata.convert(parts.metadata)

@@ -93,7 +93,7 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     def marks(self) -> Iterator[tuple[str, Rank]]:
         if self.broken:
             yield marks.BROKEN, 0
-        if last := self.causes or self.kept:
+        if last := self.last_causes:
             yield from self._marks_of_causes(last)
         elif self.unready and not (self.warnings or self.leaving or self.is_excused):
             yield marks.UNEXPLAINED, 0
@@ -118,7 +118,7 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
             yield marks.FAILURES, min(endings)
 
     def tallies(self) -> Iterator[tuple[str, int]]:
-        if last := self.causes or self.kept:
+        if last := self.last_causes:
             yield marks.CAUSE_COUNT if self.causes else marks.PAST_CAUSE_COUNT, len(last)
         if self.gpus:
             yield marks.GPUS, self.gpus
