@@ -76,6 +76,11 @@ def test_a_broken_first_line_does_not_hide_the_rest(tmp_path, junk):
     assert found[1:] == [(2, "a"), (3, "b"), (4, "c")]
 
 
+def test_kubectls_warning_does_not_hide_an_indented_document(tmp_path):
+    found = read(tmp_path, f"Warning: v1 Endpoints is deprecated\n{INDENTED}")
+    assert (found[0][0], [name for _, name in found[1:]]) == (1, ["a", "b", "c"])
+
+
 def test_a_cut_off_indented_document_costs_only_itself(tmp_path):
     found = read(tmp_path, INDENTED[:200] + "\n" + INDENTED)
     assert [name for _, name in found] == ["Malformed", "a", "b", "c"]

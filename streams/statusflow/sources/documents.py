@@ -22,7 +22,7 @@ _YAML_START = re.compile(rb"---|%YAML|- |[\"']?[\w.-]+[\"']?:(\s|$)")
 _YAML_MARKER = re.compile(rb"(---|\.\.\.)(\s|$)")
 _TOO_LARGE = Rejected("TooLarge", f"the document is larger than {MAX_DOCUMENT_BYTES >> 20} MiB")
 _TOO_DEEP = Rejected("TooDeep", f"the JSON is nested more than {MAX_DEPTH} levels deep")
-_NOT_TEXT = Rejected("Malformed", NOT_TEXT)
+_NOT_TEXT = Rejected("Malformed", f"{NOT_TEXT}: save it as UTF-8, and unpack any archive but one gzip")
 _NOT_JSON = Rejected("Malformed", "not JSON: an event starts with `{`")
 _CUT_OFF = Rejected("Malformed", "the JSON is cut off")
 
@@ -148,8 +148,8 @@ class _Yaml:
         self._pending: _Pending | None = None
 
     def gives_way_to(self, line: bytes) -> bool:
-        """A warning such as `error: ...` ahead of JSON Lines looks like YAML at first."""
-        return line.startswith(b'{"') and self._pending is not None
+        """A warning such as `error: ...` ahead of JSON looks like YAML at first."""
+        return self._pending is not None and (line.startswith(b'{"') or line.rstrip() == b"{")
 
     def take(self, number: int, line: bytes) -> Iterator[Found]:
         if _YAML_MARKER.match(line):
