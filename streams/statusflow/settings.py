@@ -31,7 +31,7 @@ def _seconds(value: Any) -> Any:
     if not isinstance(value, str) or re.fullmatch(r"\s*\d+(\.\d+)?\s*", value):
         return value
     if not re.fullmatch(f"(?:{_PART})+", value.strip()):
-        raise ValueError("write seconds, or a duration such as 90s, 15m, 1h30m or 2d")
+        raise ValueError("write seconds, or a duration such as 150ms, 90s, 1h30m or 2d")
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, value))
 
 
@@ -190,7 +190,7 @@ class Settings(BaseSettings):
     turn_interval: Seconds = Field(
         0.15,
         le=5,
-        description="How often a worker that has caught up takes input. Lower is quicker and costs more CPU.",
+        description="How often a worker that has caught up takes input, up to 5s. Less is quicker, for more CPU.",
     )
     tick_interval: Seconds = Field(5, ge=0.1, description="How often timers are checked.")
     max_internal_errors: int = Field(
@@ -200,7 +200,7 @@ class Settings(BaseSettings):
     metrics_namespaces: bool = Field(False, description="Add a namespace label to the fleet's gauges.")
     metrics_unhealthy_roots: bool = Field(False, description="Export a series for each unhealthy root.")
     token: SecretStr | None = Field(None, description="The bearer token that `serve` asks for. There is no flag.")
-    token_file: Path | None = Field(None, description="A file that holds that token.")
+    token_file: Path | None = Field(None, description="A file that holds the bearer token of `serve`.")
     allow_unauthenticated: bool = Field(False, description="Let `serve` listen beyond loopback without a token.")
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(_upper)] = Field(
         "INFO", description="DEBUG, INFO, WARNING or ERROR."
@@ -280,6 +280,8 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
         name = str(problem["loc"][0])
         if problem["type"] == "extra_forbidden" and (near := difflib.get_close_matches(name, Settings.model_fields, 1)):
             text += f". Did you mean {near[0]}?"
+        if problem["type"] == "less_than_equal" and Settings.model_fields[name].annotation is float:
+            text = f"at most {written_duration(problem['ctx']['le'])}. A number with no unit is seconds"
         if name == "bootstrap_servers":
             text = "write host:port, with commas between several"
         if name in ("page_url", "server", "oauth_token_url"):
@@ -304,9 +306,10 @@ def _read_toml(path: Path) -> dict[str, Any]:
         table = tomllib.loads(text_of(path.read_bytes()))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
-    except (UnicodeError, tomllib.TOMLDecodeError) as error:
-        cause = NOT_TEXT if isinstance(error, UnicodeError) else error
-        raise UsageError(f"{path}: not a TOML file: {cause}") from None
+    except UnicodeError:
+        raise UsageError(f"{path}: not a TOML file: {NOT_TEXT}: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: not a TOML file: {error}") from None
     return {name.replace("-", "_"): value for name, value in table.items()}
 
 

@@ -54,6 +54,7 @@ def test_a_file_saved_on_windows(config, encoding):
     [
         ("prefx = 'a'", "prefx: no such setting"),
         ("retention = 'long'", "retention: write seconds"),
+        ("turn_interval = 150", "at most 5s. A number with no unit is seconds"),
         ("prefix = 'a b'", "prefix"),
         ("bootstrap_servers = 'kafka://a:1'", "host:port"),
         ("prefix = ", "not a TOML file"),

@@ -34,7 +34,7 @@ def doctor(
         list[Part] | None,
         typer.Option(metavar="PART", help="Check only clusters, kafka, receivers or history; repeatable."),
     ] = None,
-    output: Annotated[Output, output_option(Output, "For people, or JSON Lines.")] = Output.TABLE,
+    output: Annotated[Output, output_option(Output, "For people, or JSON Lines (json or current).")] = Output.TABLE,
 ) -> None:
     from statusflow.cli.running import until_stopped
     from statusflow.doctor import clusters, outputs, pipeline
@@ -71,7 +71,7 @@ async def _findings(check: Check, settings: Settings) -> AsyncIterator[Finding]:
 
 
 def _show(part: Part, finding: Finding, output: Output) -> None:
-    if output is Output.JSON:
+    if output is not Output.TABLE:
         write_json_lines([encode_json({"part": part, **asdict(finding)})])
         return
     print(f"{finding.result:8} {part:10} {printable(finding.text)}", flush=True)

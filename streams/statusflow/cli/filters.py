@@ -26,8 +26,8 @@ _FLAGS = {
     "status": ("WORD", "Only this status."),
     "label": ("NAME=VALUE", "Only with this label."),
     "node": ("NAME", "Only with a cause on this Node, and the Node itself."),
-    "stuck": ("", "Only what is stuck, or is not."),
-    "flapping": ("", "Only what is flapping, or is not."),
+    "stuck": ("", "Only what is stuck; with --no-stuck, only the rest."),
+    "flapping": ("", "Only what is flapping; with --no-flapping, only the rest."),
     "q": ("WORDS", "Only what a search for these words finds."),
 }
 ALL = tuple(_FLAGS)

@@ -27,11 +27,12 @@ def incidents(
     all_namespaces: AllNamespaces = False,
     cluster: Cluster = None,
     label: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only tops with one of these labels; repeatable.")
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Only workloads with one of these labels; repeatable."),
     ] = None,
     at: past.At = None,
     history: past.History = None,
-    output: Annotated[Output, output_option(Output, "For people, or JSON Lines.")] = Output.TABLE,
+    output: Annotated[Output, output_option(Output, "For people, or JSON Lines (json or current).")] = Output.TABLE,
 ) -> None:
     if any("=" not in one[1:] for one in label or ()):
         raise UsageError("--label: write NAME=VALUE, such as team=vision")

@@ -80,7 +80,11 @@ def _show_version(wanted: bool) -> None:
 def _about(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the release.")] = False,
 ) -> None:
-    """Turn resource-watch events into status changes: what changed, from what, and which Pod is to blame."""
+    """Turn resource-watch events into status changes: what broke, why, and what changed before it.
+
+    A root is what people run, such as a Deployment or a training job. One that belongs to another is a part, and
+    plumbing is what runs no work of its own, such as a Service.
+    """
 
 
 def _typed() -> list[str]:

@@ -28,7 +28,9 @@ def notify(
         bool, typer.Option("--dry-run", help="Print who would have been told what, and send nothing.")
     ] = False,
     test: Annotated[bool, typer.Option("--test", help="Send one sample to each receiver, and end.")] = False,
-    output: Annotated[Output, output_option(Output, "Of a dry run: for people, or JSON Lines.")] = Output.TABLE,
+    output: Annotated[
+        Output, output_option(Output, "Of a dry run: for people, or JSON Lines (json or current).")
+    ] = Output.TABLE,
     all_namespaces: AllNamespaces = False,
 ) -> None:
     if dry_run != bool(paths) or (dry_run and test):

@@ -32,9 +32,9 @@ ENGINE = (
     *DIAGNOSIS,
 )
 CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds")
-READING = (*CONNECTION, "direct", "kubeconfig", "contexts", "rules", "stale_after")
+READING = ("direct", "kubeconfig", "contexts", "rules", "stale_after", *CONNECTION)
 """For a command that answers one question. Its own flags say which namespace and cluster."""
-FOLLOWING = (*CONNECTION, "direct", *CLUSTERS, *ENGINE)
+FOLLOWING = ("direct", *CLUSTERS, *CONNECTION, *ENGINE)
 INCIDENTS = ("hold", "failure_lasts", "team_label")
 NOTIFYING = (*INCIDENTS, "alertmanagers", "page_url", "state")
 

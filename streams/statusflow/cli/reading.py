@@ -22,7 +22,7 @@ from statusflow.view.selection import Selection
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only this namespace.")]
 Cluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster.")]
-Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="As in kubectl, it may stand apart.")]
+Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The name as a word of its own: `deploy web`.")]
 AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="As in kubectl; here it is the default.")]
 
 

@@ -62,7 +62,9 @@ def replay(
         for record in engine.current.values():
             write_json_lines([encode_json(record)], flush=False)
     render.say_hidden(printer.hidden, "change")
-    if not engine.current and not rejected and output is Output.TABLE:
+    if size == 0:
+        say("The input is empty.")
+    elif not engine.current and not rejected and output is Output.TABLE:
         say("No root in the input. A Pod with a controller is reported under that controller: include it too.")
     if rejected:
         raise typer.Exit(1)
