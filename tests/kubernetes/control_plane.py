@@ -76,7 +76,7 @@ class ControlPlane:
         self._start_etcd()
         self.start_api_server()
 
-    def start_api_server(self):
+    def start_api_server(self, seconds=180):
         self._run(
             *("kube-apiserver", f"--etcd-servers=http://127.0.0.1:{self._etcd_port}", f"--secure-port={self.port}"),
             *("--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"),
@@ -97,7 +97,7 @@ class ControlPlane:
             except (OSError, AssertionError):
                 return False
 
-        wait_for(ready, "the API server", 180)
+        wait_for(ready, "the API server", seconds)
 
     def _run(self, name, *flags):
         with open(self.folder / f"{name}.log", "ab") as log:
