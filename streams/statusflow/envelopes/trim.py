@@ -14,6 +14,8 @@ _CLOUDPODS_RESOURCES = {kind: resource for resource, kind in cloudpods.KINDS.ite
 
 # Annotations in which deployment tools keep a copy of the whole manifest, `env` values included.
 _COPY_MARKS = ("last-applied", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied")
+_ENVIRONMENTS = ("env", "envs", "envVars", "extraEnv")
+_SCRUBBED = frozenset(("managedFields", "annotations", *_ENVIRONMENTS))
 
 _EVENTS = (("", "Event"), ("events.k8s.io", "Event"))
 MAX_EVENT_TEXT_BYTES = 4096
@@ -47,19 +49,24 @@ def trimmed(event: WatchEvent) -> bytes:
 
 def _scrub(whole: dict[str, Any]) -> None:
     """Goes everywhere, because custom kinds keep Pod templates at any depth."""
-    pending: list[Any] = [whole]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, dict):
-            node.pop("managedFields", None)
-            if isinstance(annotations := node.get("annotations"), dict):
-                for name in [name for name in annotations if any(mark in name for mark in _COPY_MARKS)]:
-                    del annotations[name]
-            for name in ("env", "envs", "envVars", "extraEnv"):
-                if name in node:
-                    node[name] = _without_values(node[name])
-            node = node.values()
-        pending.extend([child for child in node if isinstance(child, dict | list)])
+    nodes: list[Any] = [whole]
+    for node in nodes:  # which grows
+        is_mapping = type(node) is dict
+        if is_mapping and not _SCRUBBED.isdisjoint(node):
+            _scrub_fields(node)
+        for child in node.values() if is_mapping else node:
+            if type(child) is dict or type(child) is list:
+                nodes.append(child)
+
+
+def _scrub_fields(node: dict[str, Any]) -> None:
+    node.pop("managedFields", None)
+    if isinstance(annotations := node.get("annotations"), dict):
+        for name in [name for name in annotations if any(mark in name for mark in _COPY_MARKS)]:
+            del annotations[name]
+    for name in _ENVIRONMENTS:
+        if name in node:
+            node[name] = _without_values(node[name])
 
 
 def _cut_text(whole: dict[str, Any]) -> None:

@@ -52,7 +52,7 @@ def _walk(node: Any, path: str, depth: int) -> Iterator[tuple[str, str, str]]:
     elif isinstance(node, dict):
         yield from ((path, field, value) for field, value in _own_values(node, path))
         for key, child in node.items():
-            if isinstance(child, dict | list) and key not in _NOT_ENTERED:
+            if isinstance(child, (dict, list)) and key not in _NOT_ENTERED:
                 yield from _walk(child, f"{path}.{key[:64]}" if path else key[:64], depth + 1)
 
 
