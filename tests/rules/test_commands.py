@@ -26,7 +26,7 @@ MISTAKES = {
     ),
     "bad key": ("r.yaml", f"{CONFIG_MAP}  resource.customizations.health.a_b_C: x = 1", "3: write the key as"),
     "YAML": ("r.yaml", f"{HEAD}  current: a ? b : c", "3: not valid YAML"),
-    "not UTF-8": ("r.yaml", b"a: 1\nb: \xff\n", "2: not UTF-8"),
+    "not UTF-8": ("r.yaml", b"a: 1\nb: \xff\n", "2: the text is not valid UTF-8"),
     "leading !": ("r.yaml", f"{HEAD}  current: !has(status.x)", "3: YAML reads a leading `!`"),
     "leading ! and space": ("r.yaml", f"{HEAD}  current: ! status.x", "3: YAML "),
     "CEL syntax": ("r.yaml", f"{HEAD}  current: |\n    status.a &&\n    status.b = 1\n", "5: `current`: Syntax error"),
