@@ -9,7 +9,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from confluent_kafka import OFFSET_END, TopicPartition
 
 from statusflow.history.database import Database
 from statusflow.model.times import parse_time
@@ -135,9 +134,7 @@ def test_what_kafka_dropped_unread_is_a_gap(pipeline, tmp_path):
 
     began = time.time()
     publish(pipeline, changes[200:300])
-    ends = [TopicPartition(pipeline.topic("changes"), number, OFFSET_END) for number in (0, 1)]
-    for deleted in pipeline.admin.delete_records(ends).values():
-        deleted.result()
+    pipeline.expire("changes")
     ended = time.time()
     publish(pipeline, changes[300:])
     server = serve(pipeline, place)

@@ -1,10 +1,13 @@
 """statusflow on a real broker, under a prefix of its own. Topics are read with librdkafka, not the product's client."""
 
+import asyncio
 import json
 import uuid
 from contextlib import suppress
 
 import confluent_kafka
+from aiokafka import TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
 
 from statusflow import settings
@@ -136,6 +139,23 @@ class Pipeline:
     def delete(self, name):
         self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()
         wait_for(lambda: self.topic(name) not in self.admin.list_topics(timeout=30).topics)
+
+    def expire(self, name):
+        """As retention would. confluent-kafka 2.12's `delete_records` frees its argument, and Python crashes later."""
+        ends = {
+            TopicPartition(self.topic(name), number): RecordsToDelete(end)
+            for number, (_, end) in enumerate(self.offsets(name))
+        }
+
+        async def delete():
+            admin = AIOKafkaAdminClient(bootstrap_servers=self.bootstrap_servers)
+            try:
+                await admin.start()
+                await admin.delete_records(ends)
+            finally:
+                await admin.close()
+
+        asyncio.run(delete())
 
     def recreate(self, name, partitions, **config):
         self.delete(name)

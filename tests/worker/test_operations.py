@@ -7,7 +7,6 @@ import signal
 import sys
 from types import SimpleNamespace
 
-import confluent_kafka
 import pytest
 from aiokafka import TopicPartition, errors
 
@@ -45,16 +44,6 @@ def deployments(prefix, count):
 
 def names(pipeline):
     return {record["resource"]["name"] for record in pipeline.current().values()}
-
-
-def expire(pipeline, name):
-    """As retention would."""
-    ends = [
-        confluent_kafka.TopicPartition(pipeline.topic(name), n, end)
-        for n, (_, end) in enumerate(pipeline.offsets(name))
-    ]
-    for done in pipeline.admin.delete_records(ends).values():
-        done.result()
 
 
 def subscriber(pipeline, *arguments):
@@ -114,7 +103,7 @@ def test_input_that_expires_unread_is_counted(pipeline, worker):
     # The fetch that is under way may still bring the first.
     for _ in range(2):
         pipeline.produce(deployments("unread", 5), partition=0)
-        expire(pipeline, "events")
+        pipeline.expire("events")
     worker.popen.send_signal(signal.SIGCONT)
     worker.wait_until(lambda: expired_count(worker) >= 5, "the count")
     pipeline.drain()
@@ -152,7 +141,7 @@ def test_a_subscriber_leaves_cleanly_and_is_told_what_it_missed(pipeline, worker
 
     pipeline.produce(deployments("unread", 3))
     pipeline.drain()
-    expire(pipeline, "changes")
+    pipeline.expire("changes")
     second = subscriber(pipeline)
     second.wait_until(lambda: sum(map(int, re.findall(r"(\d+) changes expired", second.stderr))) == 4, "the warnings")
 
