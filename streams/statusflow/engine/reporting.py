@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from statusflow.engine import formats, outputs
+from statusflow.engine import formats, outputs, sharing
 from statusflow.engine.effects import Transition
 from statusflow.engine.policy import Policy
 from statusflow.engine.rows import StatusRow
@@ -117,7 +117,7 @@ def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Po
         reason=verdict.reason,
         message=verdict.message,
         causes=list(verdict.causes),
-        details=verdict.details,
+        details=sharing.shared_details(verdict.details),
         stuck=stuck,
         flapping=flapping,
         truncated=truncated,

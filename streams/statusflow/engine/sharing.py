@@ -7,11 +7,17 @@ from functools import lru_cache
 from sys import intern
 from typing import Any, TypeVar
 
+import msgspec
+
 from statusflow.engine.facts import Fact, RootFacts
 from statusflow.engine.keys import Address
 from statusflow.engine.rows import ObjectRow, StatusRow
+from statusflow.model.wire import encode_json
 
 T = TypeVar("T")
+
+_SHARED_DETAILS_BYTES = 512
+_details = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Any]).decode)
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -37,6 +43,8 @@ def share_names(fact: Fact) -> None:
 def share_values(row: ObjectRow) -> None:
     fact, version = row.fact, row.fact.version
     version.origin, version.stamp = _one_copy(version.origin), _one_copy(version.stamp)
+    # A list arrives many to a millisecond, and siblings are created in the same second.
+    version.received, row.born = _one_copy(version.received), _one_copy(row.born)
     for link in fact.links:
         link.facts = link.facts and link.facts.shared()
     if fact.root:
@@ -60,6 +68,13 @@ def _share_root(root: RootFacts, uid: str) -> None:
     root.activity, root.resolver = _one_copy(root.activity), intern(root.resolver)
     if len(root.packed) < 256:
         root.packed = _one_copy(root.packed)
+
+
+def shared_details(details: dict[str, Any]) -> dict[str, Any]:
+    """Those of most roots are a few counts, such as 3 replicas of 3."""
+    text = encode_json(details)
+    shared = _details(text) if len(text) <= _SHARED_DETAILS_BYTES else details
+    return shared if shared == details else details  # a plugin's tuple comes back as a list
 
 
 def share_stored(status: StatusRow) -> None:

@@ -34,7 +34,7 @@ OnDelivery = Callable[[TopicPartition, int, int], None]
 """Told of each delivered batch: where, its first offset, and how many records."""
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**14)
 def _hash(key: bytes) -> int:
     return int(murmur2(key)) & 0x7FFFFFFF
 
