@@ -29,6 +29,8 @@ def measure(brokers: str) -> None:
             plane.start().kill("kube-scheduler", "kube-controller-manager", "kube-apiserver")
             objects, pods = _fill(plane)
             plane.start_api_server(seconds=900)  # it first reads every object
+            for namespace in {pod["namespace"] for pod in pods}:  # it lets nothing be edited outside one
+                plane.create("/api/v1/namespaces", {"metadata": {"name": namespace}})
             say(f"collect, of {objects:,} objects: 150,000 Pods, 30,000 Deployments, 5,000 Nodes and 30,000 Events")
             found: defaultdict[str, list[float]] = defaultdict(list)
             for _ in range(harness.RUNS):
