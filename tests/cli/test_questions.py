@@ -18,6 +18,7 @@ FLEET = [
     record("search", **lost("search-1", available=True)),
     record("moved", history=[FIRST_SIGHT | {"cause": cause("NodeNotReady", "moved-1", node="gpu-1")}, FIRST_SIGHT]),
     record("greedy", health="Degraded", causes=[cause("OOMKilled", "greedy-1", node="gpu-1")]),
+    record("forgotten", version=2),
     record("far", **lost("far-1", "gpu-9")),
     record("abroad", cluster="eu", **lost("abroad-1")),
     node("gpu-1", health="Degraded"),
@@ -27,7 +28,8 @@ FLEET = [
 
 def test_questions(pipeline):
     pipeline.create("current")
-    for each in FLEET:
+    # It was on the Node once, but its latest record says nothing of that.
+    for each in (record("forgotten", **lost("forgotten-1")), *FLEET):
         pipeline.produce([each], "current", key=key_of(each))
 
     def ask(*questions):

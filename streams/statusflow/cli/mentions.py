@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
 from statusflow.model.health import Health
 from statusflow.resolvers.kind_names import names_kind
-from statusflow.view.entries import Entry
+from statusflow.view.entries import Entry, as_json
 from statusflow.view.readings import Json, is_lost
 
 
@@ -49,8 +47,7 @@ def by_prefix(roots: Sequence[Entry], name: str) -> Entry | None:
 
 
 def _holding(roots: Iterable[Entry], name: str) -> Iterator[Json]:
-    """Looking through the bytes first spares decoding a whole fleet."""
-    text = msgspec.json.encode(name.encode(errors="replace").decode())
+    text = as_json(name)
     return (root.decode() for root in roots if text in root.json)
 
 

@@ -29,9 +29,11 @@ AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="As 
 class Reader:
     """For one question, which may take several readings. A cluster is listed only for the first."""
 
-    def __init__(self, settings: Settings, at: float | None = None, history: str | None = None) -> None:
-        """With `at` or `history` it reads the past."""
-        self.settings, self._at = settings, at
+    def __init__(
+        self, settings: Settings, at: float | None = None, history: str | None = None, about: str = ""
+    ) -> None:
+        """With `at` or `history` it reads the past. `about` is the name that `roots_naming` is likely to get."""
+        self.settings, self._at, self._about = settings, at, about
         self._past = past.open_past(settings, history) if history or at is not None else None
         self._last: ReadModel | None = None
         hush(settings)
@@ -50,6 +52,12 @@ class Reader:
         wanted = selection.filter(health)
         return wanted.select(self.model(selection, wanted).roots())
 
+    def roots_naming(self, name: str, selection: Selection) -> Sequence[Entry]:
+        """Of those that fit, at least the ones whose records hold the name. Kafka need not be read again for them."""
+        if name == self._about and self._last is not None and not (self._past or self.settings.direct):
+            return selection.filter().select(self._last.roots())
+        return self.roots(selection)
+
     def model(self, selection: Selection, wanted: Filter) -> ReadModel:
         """It holds at least the roots that fit both."""
         import asyncio
@@ -63,7 +71,7 @@ class Reader:
             from statusflow.view import from_kafka
 
             with progress("Reading", None) as advance:
-                self._last = asyncio.run(from_kafka.read(self.settings, wanted, advance))
+                self._last = asyncio.run(from_kafka.read(self.settings, wanted, advance, self._about))
         elif self._last is None:
             from statusflow import direct
 

@@ -41,7 +41,7 @@ def why(
     if not selection.name or ("/" in asked and not selection.kind):
         raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
 
-    reader = Reader(settings, at, history)
+    reader = Reader(settings, at, history, about=selection.name)
     try:
         _explain(reader, asked, selection, output)
     except StatusflowError:
@@ -82,7 +82,7 @@ def _explain_root(reader: Reader, record: Json) -> None:
         top = found[0].decode() if found else None
     answer.print_root(record, reader.now, top)
     if (resource["group"], resource["kind"]) == NODE:
-        fleet = reader.roots(Selection(None, None, None, resource["cluster"]))
+        fleet = reader.roots_naming(resource["name"], Selection(None, None, None, resource["cluster"]))
         answer.print_workloads(mentions.of_node(fleet, resource["name"]), reader.now)
     answer.print_past(record)
     answer.print_next(record, top, direct=reader.settings.direct)
@@ -91,13 +91,14 @@ def _explain_root(reader: Reader, record: Json) -> None:
 def _explain_child(reader: Reader, asked: str, selection: Selection, output: Output) -> None:
     """What has no record of its own may be named in those of others."""
     kind, name, direct = selection.kind, selection.name or "", reader.settings.direct
-    fleet = reader.roots(replace(selection, kind=None, name=None))
+    anywhere = replace(selection, kind=None, name=None)
+    fleet = reader.roots_naming(name, anywhere)
     if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(fleet, name)):
         answer.print_text(f"Node {name} has no record: it is not watched or not selected, or is long gone.")
         answer.print_workloads(there, reader.now)
         return
     if not (found := mentions.of_child(fleet, kind, name)):
-        raise _not_found(asked, selection, fleet, direct)
+        raise _not_found(asked, selection, reader.roots(anywhere), direct)
 
     record = _the_one(asked, [mention.record for mention in found])
     if output is not Output.TABLE:

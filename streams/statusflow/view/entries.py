@@ -81,6 +81,11 @@ def is_id(text: str) -> bool:
     return bool(re.fullmatch(ID_PATTERN, text))
 
 
+def as_json(name: str) -> bytes:
+    """As a record would hold it. Looking through the bytes first spares decoding a whole fleet."""
+    return msgspec.json.encode(name.encode(errors="replace").decode())
+
+
 def of_record(id: str, value: bytes) -> Entry | None:
     """None for what is no record."""
     try:
