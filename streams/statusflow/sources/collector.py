@@ -26,6 +26,8 @@ from statusflow.sources.kubernetes.source import Source
 from statusflow.tasks import together
 
 HEARTBEAT_SECONDS = 5
+WRITE_INTERVAL_SECONDS = 0.1
+"""A write costs several times what an event does, so those that come close together share one."""
 SLOW_SECONDS = 15
 FAREWELL_SECONDS = 10
 
@@ -107,6 +109,7 @@ class Collector:
                         await self._deliver(feeder)
                         self._batch, self._beats = [], []
                         backoff.reset()
+                        await asyncio.sleep(self._batch_since + WRITE_INTERVAL_SECONDS - time.monotonic())
             except BrokerError as error:
                 if not self.published:
                     raise  # it has never worked, so this is a matter of settings or ACLs
