@@ -41,6 +41,7 @@ def test_a_new_list_sends_only_new_events_and_is_no_error(watch, namespace, rela
     namespace.delete("events", "expired")
     namespace.patch("events", "repeated", {"count": 2})
     namespace.plane.compact()
+    watcher.wait_until(lambda: len(relay.to("events")) > 6)  # tries that failed for another reason do not count
     relay.mend()
 
     watcher.wait_until(lambda: len(relay.lists("events")) == 2 and not watcher.states.problems())

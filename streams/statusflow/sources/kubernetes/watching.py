@@ -4,6 +4,7 @@ import asyncio
 import logging
 import random
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -102,7 +103,7 @@ class Watch:
     async def run(self) -> None:
         """Ends only by cancellation."""
         backoff, clock = self._tuning.backoff(), asyncio.get_running_loop().time
-        doubtful = False
+        doubtful, failures = False, Counter[Reason]()
         while True:
             started, retry_after, failure = None, 0.0, None
             try:
@@ -117,12 +118,15 @@ class Watch:
             steady = started is not None and clock() - started >= STEADY_SECONDS
             if steady:
                 backoff.reset()
+                failures.clear()
             if failure:
-                self._failed(failure, backoff.tries)
+                self._failed(failure, failures[failure.reason])
+                failures[failure.reason] += 1
             if failure or not steady:
                 await backoff.wait(retry_after)
 
     def _failed(self, failure: Failure, tries: int) -> None:
+        """`tries` failed for this same reason: a 410 is routine after an outage, however long that took."""
         if failure.reason in (Reason.EXPIRED, Reason.MALFORMED):
             self._version = ""
         # A new CRD's first watch gets a 429, and any watch may get a 410.
