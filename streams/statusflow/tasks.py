@@ -14,7 +14,7 @@ CLOSING_SECONDS = 15
 T = TypeVar("T")
 
 
-async def together(*work: Coroutine[Any, Any, None]) -> None:
+async def together(*work: Coroutine[Any, Any, None], closing_seconds: float = CLOSING_SECONDS) -> None:
     """Until one ends or fails. Unlike a task group it raises that error itself, for the command line to print."""
     tasks = [asyncio.ensure_future(one) for one in work]
     try:
@@ -22,7 +22,10 @@ async def together(*work: Coroutine[Any, Any, None]) -> None:
     finally:
         for task in tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        # The timeout cancels them again: a client can swallow a cancellation that comes as it connects or closes.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(closing_seconds):
+                await asyncio.gather(*tasks, return_exceptions=True)
     for task in done:
         task.result()
 
