@@ -58,8 +58,8 @@ def present(entry: Entry, record: Json) -> Trouble | None:
     """A flapping top is in trouble between its falls too, as it was in the last of them."""
     if entry.health in UNWELL or entry.stuck:
         return _trouble(entry, record, record, _stay(record["history"]))
-    falls = [past for past in _changes(record) if past["health"] == Health.DEGRADED]
-    if entry.flapping and entry.health in _GOING and falls:
+    if entry.flapping and entry.health in _GOING:
+        falls = _falls(record)
         state = {**_as_then(record, falls[-1], falls[0]), "available": record.get("available")}
         return _trouble(entry, record, state, [])
     return None
@@ -82,6 +82,12 @@ def past(entry: Entry, record: Json, hold: float) -> Trouble | None:
 
 def _changes(record: Json) -> list[Json]:
     return [entry for entry in record["history"] if not entry.get("crash")]
+
+
+def _falls(record: Json) -> list[Json]:
+    """Of a flapping top. Later changes may have pushed them all out of its history, and then one stands in for them."""
+    falls = [past for past in _changes(record) if past["health"] == Health.DEGRADED]
+    return falls or [{**record["history"][0], "health": Health.DEGRADED.value, "reason": "Flapping", "cause": None}]
 
 
 def _stay(history: Sequence[Json]) -> list[Json]:

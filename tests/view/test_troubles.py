@@ -1,0 +1,20 @@
+"""What a record says is wrong with its top."""
+
+import json
+
+import pytest
+
+from statusflow.view import incidents
+from statusflow.view.filters import Filter
+from statusflow.view.read_model import ReadModel
+from tests.view.support import key_of, record
+
+
+@pytest.mark.parametrize("health", ["Healthy", "Progressing"])
+def test_a_flapping_top_is_an_incident_even_once_its_history_holds_no_fall(health):
+    model, flapping = ReadModel(), record(health=health, flapping=True)
+    model.apply_record(key_of(flapping), json.dumps(flapping).encode())
+
+    [incident] = incidents.listed(model, Filter(), incidents.Terms(60, 3600, "team"), now=0)
+    assert (incident["title"], incident["severity"]) == ("Deployment ml/web is flapping", "warning")
+    assert [(root["reason"], root["causes"]) for root in incident["roots"]] == [("Flapping", [])]
