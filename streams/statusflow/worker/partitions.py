@@ -39,6 +39,8 @@ class OwnedPartition:
             self._load(row)
             if count % 1000 == 0:
                 await asyncio.sleep(0)  # probes must be answered meanwhile
+            if count % 20_000 == 0:
+                garbage.give_back()  # or a large partition is held twice, encoded and decoded
         self.rows.finish_loading()
         garbage.give_back()
 
