@@ -91,6 +91,16 @@ def test_a_flapping_root_is_one_incident(story, down, up):
     assert [step for _, step in steps(story)] == [*believed, "opened", "resolved"]
 
 
+@pytest.mark.parametrize("end", ["Complete", "Suspended"])
+def test_a_flapping_job_that_comes_to_rest_is_resolved_after_a_hold(story, end):
+    job = story.add("Job", "train", status={"active": 1})
+    pod = story.pod("p", job).run()
+    for _ in range(5):
+        story.wait(10), pod.pending("CrashLoopBackOff"), story.wait(70), pod.run()
+    job.set(spec={"suspend": end == "Suspended"}, status={"conditions": [condition(end)]}), story.wait(3600)
+    assert steps(story) == [(70, "opened"), (460, "resolved")]
+
+
 def test_only_the_top_is_told_of(story):
     service = story.add("RayService", "svc", status={"conditions": [condition("Ready")]})
     cluster = story.add("RayCluster", "rc", service, status={"state": "ready"})

@@ -10,7 +10,7 @@ from statusflow.notify.desk import Desk
 from statusflow.notify.rows import Alert, Resolution, Step, Thread
 from statusflow.view.entries import Entry
 from statusflow.view.readings import health_since, seconds
-from statusflow.view.troubles import Trouble
+from statusflow.view.troubles import Trouble, is_between_falls
 
 
 def top(desk: Desk, thread: Thread) -> None:
@@ -117,7 +117,7 @@ def _is_mending(desk: Desk, thread: Thread, entry: Entry) -> bool:
 
 def _resolution(desk: Desk, thread: Thread, living: Sequence[Entry]) -> Resolution | None:
     """`living` are the members that could recover: neither failed nor deleted."""
-    if thread.calm_since is None or any(entry.flapping for entry in living):
+    if thread.calm_since is None or any(map(is_between_falls, living)):
         return None
     if not living and thread.alert.expires_at:
         resolution, due = Resolution.EXPIRED, thread.alert.expires_at

@@ -13,7 +13,6 @@ from statusflow.view.readings import Json, came_before, health_since, is_lost, s
 from statusflow.view.wording import causes_total
 
 _MAX_TEXT_BYTES = 600
-_GOING = (Health.HEALTHY, Health.PROGRESSING)
 # What the Pods of a lost Node are followed by, until their replacements have a place and have started.
 _AFTERMATH = frozenset(
     ("Unschedulable", "NotReady", "Unhealthy", "FailedAttachVolume", "FailedMount", "StuckTerminating")
@@ -54,11 +53,16 @@ class Trouble:
         return "critical" if self.is_critical else "warning"
 
 
+def is_between_falls(entry: Entry) -> bool:
+    """A flapping top that has succeeded or was suspended has no next fall to wait for."""
+    return entry.flapping and entry.health in (Health.HEALTHY, Health.PROGRESSING)
+
+
 def present(entry: Entry, record: Json) -> Trouble | None:
     """A flapping top is in trouble between its falls too, as it was in the last of them."""
     if entry.health in UNWELL or entry.stuck:
         return _trouble(entry, record, record, _stay(record["history"]))
-    if entry.flapping and entry.health in _GOING:
+    if is_between_falls(entry):
         falls = _falls(record)
         state = {**_as_then(record, falls[-1], falls[0]), "available": record.get("available")}
         return _trouble(entry, record, state, [])
