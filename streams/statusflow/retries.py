@@ -36,15 +36,15 @@ class Backoff:
     """For work that never ends, and so resets its waits by itself. The jitter keeps many from coming back at once."""
 
     def __init__(self, first_wait: float = 0.5, longest_wait: float = 30) -> None:
-        self.tries = 0
+        self._tries = 0
         self._first_wait, self._longest_wait = first_wait, longest_wait
 
     def reset(self) -> None:
-        self.tries = 0
+        self._tries = 0
 
     def next_wait(self, retry_after: float = 0) -> float:
-        ceiling = min(self._longest_wait, self._first_wait * 2 ** min(self.tries, 20))
-        self.tries += 1
+        ceiling = min(self._longest_wait, self._first_wait * 2 ** min(self._tries, 20))
+        self._tries += 1
         return min(retry_after, LONGEST_RETRY_AFTER) + random.uniform(ceiling / 2, ceiling)
 
     async def wait(self, retry_after: float = 0) -> None:

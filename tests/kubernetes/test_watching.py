@@ -110,6 +110,18 @@ def test_retry_after_is_obeyed(watch, namespace, relay):
     assert watcher.errors("TooManyRequests") == 1
 
 
+@pytest.mark.parametrize("path", ["/api", "/cronjobs"])
+def test_a_429_after_an_outage_is_routine(watch, namespace, relay, caplog, path):
+    namespace.cron_job("a")
+    answers = [web.Response(status=status) for status in (429, 503, 503, 503)]
+    relay.answer = lambda request: answers.pop() if request.path.endswith(path) and answers else None
+
+    watcher = watch().hears("ADDED", "a")
+    assert watcher.errors("TooManyRequests") == 1
+    warnings = " ".join(record.getMessage() for record in caplog.records if record.levelname == "WARNING")
+    assert ("HTTP 503" in warnings, "HTTP 429" in warnings) == (True, False)
+
+
 def test_a_silent_connection_is_replaced(watch, namespace, relay):
     watcher = watch(tuning={"silence": 1}).settled()
     relay.mute()

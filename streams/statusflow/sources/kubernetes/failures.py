@@ -1,9 +1,9 @@
 """Why a request to an API server failed."""
 
+from collections import Counter
 from enum import StrEnum
 
-ROUTINE_TRIES = 3
-"""So many 410s or 429s in a row are part of the protocol. More are trouble."""
+_ROUTINE_TRIES = 3
 
 
 class Reason(StrEnum):
@@ -46,6 +46,23 @@ class Failure(Exception):
     def of_status(cls, code: int, message: str, retry_after: float = 0) -> "Failure":
         text = f"HTTP {code}: {message[:500]}" if message else f"HTTP {code}"
         return cls(_BY_CODE.get(code, Reason.SERVER_ERROR), text, retry_after)
+
+
+class Streak:
+    """The failures since the last success, by reason: a 410 is routine after an outage, however long that took."""
+
+    def __init__(self) -> None:
+        self._counts = Counter[Reason]()
+
+    def add(self, failure: Failure) -> None:
+        self._counts[failure.reason] += 1
+
+    def end(self) -> None:
+        self._counts.clear()
+
+    def is_routine(self, failure: Failure) -> bool:
+        """A new CRD's first watch gets a 429, and any watch may get a 410. More than a few are trouble."""
+        return failure.reason in (Reason.EXPIRED, Reason.THROTTLED) and self._counts[failure.reason] <= _ROUTINE_TRIES
 
 
 class LoginError(Exception):

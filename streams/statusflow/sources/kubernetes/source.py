@@ -12,7 +12,7 @@ from statusflow.sources.kubernetes import credentials
 from statusflow.sources.kubernetes.api import Api
 from statusflow.sources.kubernetes.backlog import Backlog
 from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Served
-from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Failure, Reason
+from statusflow.sources.kubernetes.failures import Failure, Reason, Streak
 from statusflow.sources.kubernetes.heartbeats import Heartbeats
 from statusflow.sources.kubernetes.inventory import Inventory
 from statusflow.sources.kubernetes.selection import Question, Selection
@@ -82,18 +82,20 @@ class _Follower:
             await self.cluster.api.close()
 
     async def _follow(self, tasks: asyncio.TaskGroup) -> None:
-        discovery, backoff = Discovery(self.cluster.api), self.cluster.api.tuning.backoff()
+        discovery, backoff, streak = Discovery(self.cluster.api), self.cluster.api.tuning.backoff(), Streak()
         while True:
             try:
                 served = await discovery.ask()
             except Failure as failure:
-                routine = failure.reason is Reason.THROTTLED and backoff.tries < ROUTINE_TRIES
+                streak.add(failure)
+                routine = streak.is_routine(failure)
                 self.cluster.states.failed(self._state, failure, routine=routine)
                 self._absent_since.clear()
                 self.settled = self.settled or not routine
                 await backoff.wait(failure.retry_after)
                 continue
             backoff.reset()
+            streak.end()
             self._note_answer(served)
             chosen, unmatched = self._selection.choose(served.resources.values())
             self._note_unmatched(unmatched)

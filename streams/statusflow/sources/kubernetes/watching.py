@@ -4,7 +4,6 @@ import asyncio
 import logging
 import random
 import time
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from statusflow.resolvers.kinds import EVENT
 from statusflow.sources.kubernetes import replies
 from statusflow.sources.kubernetes.api import METADATA_ONLY, Api, Query, lines
 from statusflow.sources.kubernetes.backlog import Backlog
-from statusflow.sources.kubernetes.failures import ROUTINE_TRIES, Failure, Reason
+from statusflow.sources.kubernetes.failures import Failure, Reason, Streak
 from statusflow.sources.kubernetes.inventory import Inventory, Known, Observation, deletion
 from statusflow.sources.kubernetes.replies import Identified, Line, Page, parse
 from statusflow.sources.kubernetes.selection import Scope
@@ -103,7 +102,7 @@ class Watch:
     async def run(self) -> None:
         """Ends only by cancellation."""
         backoff, clock = self._tuning.backoff(), asyncio.get_running_loop().time
-        doubtful, failures = False, Counter[Reason]()
+        doubtful, streak = False, Streak()
         while True:
             started, retry_after, failure = None, 0.0, None
             try:
@@ -118,19 +117,16 @@ class Watch:
             steady = started is not None and clock() - started >= STEADY_SECONDS
             if steady:
                 backoff.reset()
-                failures.clear()
+                streak.end()
             if failure:
-                self._failed(failure, failures[failure.reason])
-                failures[failure.reason] += 1
+                streak.add(failure)
+                self._failed(failure, routine=streak.is_routine(failure))
             if failure or not steady:
                 await backoff.wait(retry_after)
 
-    def _failed(self, failure: Failure, tries: int) -> None:
-        """`tries` failed for this same reason: a 410 is routine after an outage, however long that took."""
+    def _failed(self, failure: Failure, *, routine: bool) -> None:
         if failure.reason in (Reason.EXPIRED, Reason.MALFORMED):
             self._version = ""
-        # A new CRD's first watch gets a 429, and any watch may get a 410.
-        routine = failure.reason in (Reason.EXPIRED, Reason.THROTTLED) and tries < ROUTINE_TRIES
         if routine and failure.reason is Reason.EXPIRED and self._of_warnings:
             return  # the server keeps no cache of Events and sends no bookmarks, so each quiet spell ends like this
         self._cluster.states.failed(self.state, failure, routine=routine)
