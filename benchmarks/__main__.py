@@ -1,7 +1,6 @@
 """./dev bench: the benchmarks, on a local Apache Kafka. They want a quiet machine."""
 
 import argparse
-import gc
 import json
 import statistics
 import tempfile
@@ -9,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import collect, direct, harness, history, largest, latency, rules, scale, startup, throughput
+from statusflow import garbage
 from statusflow.cli.running import interrupt_on_signals
 from statusflow.kafka.broker import LocalKafka
 
@@ -48,7 +48,7 @@ def main() -> None:
         parser.error("--json and --chart need the part throughput")
 
     interrupt_on_signals()
-    gc.set_threshold(50_000, 20, 50)  # as in a worker, for the engine that runs in this process
+    garbage.spare_the_table()  # as in a worker, for the engine that runs in this process
     results = {}
     with ExitStack() as stack:
         if set(parts) & set(WITH_BROKER):
