@@ -188,7 +188,7 @@ class Settings(BaseSettings):
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     session_timeout: Seconds = Field(10, ge=6, le=300, description="How long the group waits for a silent worker.")
     turn_interval: Seconds = Field(
-        0.15,
+        0.2,
         le=5,
         description="How often a worker that has caught up takes input, up to 5s. Less is quicker, for more CPU.",
     )
