@@ -117,6 +117,31 @@ def test_one_alert_for_the_team_through_a_change_of_cause_kills_and_a_lost_node(
     assert not any(TOKEN in process.stderr or "Traceback" in process.stderr for process in pipeline.processes)
 
 
+@pytest.mark.parametrize("is_made_again", [False, True])
+def test_the_loss_of_what_was_told_is_a_first_start(pipeline, story, services, is_made_again):
+    story.now = int(time.time() - START)
+    env = services.configured(pipeline.folder, "webhook", more='hold = "1s"')
+    pipeline.worker()
+    Service(story).crash(), Service(story, "api").crash(), pipeline.produce(take_events(story), key="in order")
+    pipeline.drain()
+
+    def start():
+        notify = pipeline.start("notify", "--port", 0, env=env).wait_until_ready()
+        wait_for(lambda: services.taken["webhook"] and metric(notify, "active"))
+        wait_for(lambda: metric(notify, 'waiting{receiver="webhook"}') == 0)
+        return notify
+
+    start().stop()  # a topic is known by its first record, which the next process sees from its start
+    notify, told = start(), len(services.taken["webhook"])
+    if is_made_again:
+        pipeline.recreate("notify", 1, cleanup_policy="compact")
+    else:
+        pipeline.delete("notify")
+    notify.wait_until(lambda: len(services.taken["webhook"]) > told, "a summary")
+    assert services.taken["webhook"][told]["type"].endswith(".summary")
+    assert pipeline.records("notify")
+
+
 def alerts_of(story):
     """As if each were told now."""
     now = time.time()

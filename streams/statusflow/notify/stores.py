@@ -13,7 +13,9 @@ from aiokafka import ConsumerRebalanceListener, TopicPartition
 from statusflow import retries
 from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import connection, reading, sending, topics
+from statusflow.kafka.offsets import Offsets
 from statusflow.kafka.sending import Outgoing
+from statusflow.kafka.topic_watch import TopicWatch
 from statusflow.settings import Settings
 from statusflow.tasks import together
 
@@ -54,19 +56,22 @@ async def in_file(path: Path, work: Work) -> None:
 async def in_kafka(settings: Settings, work: Work) -> None:
     """The member of the group that holds the topic's first partition works, and any other stands by."""
     topic = topics.Topics(settings.prefix).notify
-    limit = (await topics.ensure(settings, topic))[topic].max_bytes
+    await topics.ensure(settings, topic)  # at the start, a broker that is away is a mistake
     await retries.until_done(
-        lambda: _take_part(settings, topic, limit, work),
+        lambda: _take_part(settings, topic, work),
         outlast=lambda error: isinstance(error, BrokerError) and not connection.is_refusal(error.__cause__),
         tell=lambda error: log.warning("%s. Trying again", error),
     )
 
 
-async def _take_part(settings: Settings, topic: str, limit: int, work: Work) -> None:
-    turn = _Turn(TopicPartition(topic, 0), lambda: _lead(settings, topic, limit, work))
+async def _take_part(settings: Settings, topic: str, work: Work) -> None:
+    """Until the topic is deleted or replaced: a write to none would wait for ever, and a new one lacks the rows."""
+    found = (await topics.ensure(settings, topic))[topic]
+    turn = _Turn(TopicPartition(topic, 0), lambda: _lead(settings, topic, found.max_bytes, work))
     session_ms = int(settings.session_timeout * 1000)
     options = {"group_id": topic, "session_timeout_ms": session_ms, "heartbeat_interval_ms": session_ms // 10}
-    async with connection.consumer(settings, **options) as member:
+    async with Offsets.connect(settings) as offsets, connection.consumer(settings, **options) as member:
+        watch = TopicWatch(offsets, {topic: found.partitions}, read=[topic])
         member.subscribe([topic], listener=turn)
 
         async def stay_in_the_group() -> None:
@@ -74,7 +79,7 @@ async def _take_part(settings: Settings, topic: str, limit: int, work: Work) -> 
                 await member.getmany(timeout_ms=1000)
 
         try:
-            await together(stay_in_the_group(), turn.until_failure())
+            await together(stay_in_the_group(), turn.until_failure(), watch.keep_looking())
         finally:
             await turn.end()
 
