@@ -19,6 +19,7 @@ FLEET = [
     record("moved", history=[FIRST_SIGHT | {"cause": cause("NodeNotReady", "moved-1", node="gpu-1")}, FIRST_SIGHT]),
     record("greedy", health="Degraded", causes=[cause("OOMKilled", "greedy-1", node="gpu-1")]),
     record("forgotten", version=2),
+    record("outdated", version=2),
     record("far", **lost("far-1", "gpu-9")),
     record("abroad", cluster="eu", **lost("abroad-1")),
     node("gpu-1", health="Degraded"),
@@ -28,8 +29,8 @@ FLEET = [
 
 def test_questions(pipeline):
     pipeline.create("current")
-    # It was on the Node once, but its latest record says nothing of that.
-    for each in (record("forgotten", **lost("forgotten-1")), *FLEET):
+    # They were on the Node once, but their newest records say nothing of that. A frozen worker wrote the last one.
+    for each in (record("forgotten", **lost("forgotten-1")), *FLEET, record("outdated", **lost("outdated-1"))):
         pipeline.produce([each], "current", key=key_of(each))
 
     def ask(*questions):
@@ -66,3 +67,12 @@ def test_questions(pipeline):
         "1 workload with another cause on it": ["greedy"],
     }
     assert (unwatched.stdout.startswith("Node gpu-9 has no record"), names(unwatched.stdout)) == (True, ["far"])
+
+
+def test_why_warns_only_of_the_cluster_that_it_answers_from(pipeline):
+    pipeline.create("current")
+    for each in (record("web"), record("other", cluster="eu", labels={"app": "web"})):
+        pipeline.produce([each], "current", key=key_of(each))
+
+    warnings = pipeline.run("why", "deploy/web").stderr
+    assert ("data of default" in warnings, "data of eu" in warnings) == (True, False)

@@ -17,6 +17,7 @@ from statusflow.view import wording
 from statusflow.view.entries import Entry
 from statusflow.view.filters import Filter
 from statusflow.view.freshness import Age
+from statusflow.view.passed_over import PassedOver
 from statusflow.view.read_model import ReadModel
 from statusflow.view.selection import Selection
 
@@ -36,6 +37,7 @@ class Reader:
         self.settings, self._at, self._about = settings, at, about
         self._past = past.open_past(settings, history) if history or at is not None else None
         self._last: ReadModel | None = None
+        self._passed_over: PassedOver | None = None
         hush(settings)
 
     @property
@@ -54,7 +56,8 @@ class Reader:
 
     def roots_naming(self, name: str, selection: Selection) -> Sequence[Entry]:
         """Of those that fit, at least the ones whose records hold the name. Kafka need not be read again for them."""
-        if name == self._about and self._last is not None and not (self._past or self.settings.direct):
+        if self._last is not None and self._passed_over and self._passed_over.name == name:
+            self._passed_over.add_those_naming_it(self._last)
             return selection.filter().select(self._last.roots())
         return self.roots(selection)
 
@@ -70,8 +73,10 @@ class Reader:
         elif not self.settings.direct:
             from statusflow.view import from_kafka
 
+            self._passed_over = PassedOver(self._about) if self._about else None
+            keep = self._passed_over.keep if self._passed_over else None
             with progress("Reading", None) as advance:
-                self._last = asyncio.run(from_kafka.read(self.settings, wanted, advance, self._about))
+                self._last = asyncio.run(from_kafka.read(self.settings, wanted, advance, keep))
         elif self._last is None:
             from statusflow import direct
 

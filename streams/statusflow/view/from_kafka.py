@@ -14,7 +14,7 @@ from statusflow.kafka import positions, reading
 from statusflow.kafka.positions import Position, Replaced
 from statusflow.kafka.topics import MissingTopic, Topics
 from statusflow.settings import Settings
-from statusflow.view import entries, freshness
+from statusflow.view import freshness
 from statusflow.view.filters import Filter
 from statusflow.view.read_model import ReadModel
 
@@ -38,13 +38,13 @@ log = logging.getLogger(__name__)
 
 
 async def read(
-    settings: Settings, wanted: Filter, on_progress: Callable[[int], None] = lambda count: None, naming: str = ""
+    settings: Settings,
+    wanted: Filter,
+    on_progress: Callable[[int], None] = lambda count: None,
+    on_left_out: Callable[[str, bytes | None], None] | None = None,
 ) -> ReadModel:
-    """The topic as it is now, still to be filtered. Keys that cannot fit are left out, undecoded.
-
-    With `naming` it also has every record that holds that name.
-    """
-    model, name, named = ReadModel(), entries.as_json(naming), set[str]()
+    """The topic as it is now, still to be filtered. Keys that cannot fit are left out, undecoded."""
+    model = ReadModel()
     # First, so that the records are at least as new as it says.
     await _read_freshness(settings, model)
     async with reading.reader(settings, Topics(settings.prefix).current) as consumer:
@@ -52,10 +52,10 @@ async def read(
             on_progress(len(batch))
             for message in batch:
                 key = (message.key or b"").decode(errors="replace")
-                if naming and name in (message.value or b""):
-                    named.add(key)  # for good, since its next record may no longer hold the name
-                if key and (key in named or wanted.may_fit(key)):
+                if key and wanted.may_fit(key):
                     model.apply_record(key, message.value)
+                elif key and on_left_out:
+                    on_left_out(key, message.value)
     model.mark_caught_up()
     return model
 
