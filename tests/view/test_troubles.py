@@ -11,10 +11,12 @@ from tests.view.support import key_of, record
 
 
 @pytest.mark.parametrize("health", ["Healthy", "Progressing"])
-def test_a_flapping_top_is_an_incident_even_once_its_history_holds_no_fall(health):
-    model, flapping = ReadModel(), record(health=health, flapping=True)
+@pytest.mark.parametrize("fields", [{}, {"history": []}])
+def test_a_flapping_top_is_an_incident_even_once_its_history_holds_no_fall(health, fields):
+    model, flapping = ReadModel(), record(health=health, flapping=True) | fields
     model.apply_record(key_of(flapping), json.dumps(flapping).encode())
 
     [incident] = incidents.listed(model, Filter(), incidents.Terms(60, 3600, "team"), now=0)
     assert (incident["title"], incident["severity"]) == ("Deployment ml/web is flapping", "warning")
-    assert [(root["reason"], root["causes"]) for root in incident["roots"]] == [("Flapping", [])]
+    [root] = incident["roots"]
+    assert (root["status"], root["reason"], root["causes"]) == ("Degraded", "Flapping", [])

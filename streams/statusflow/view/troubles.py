@@ -91,7 +91,8 @@ def _changes(record: Json) -> list[Json]:
 def _falls(record: Json) -> list[Json]:
     """Of a flapping top. Later changes may have pushed them all out of its history, and then one stands in for them."""
     falls = [past for past in _changes(record) if past["health"] == Health.DEGRADED]
-    return falls or [{**record["history"][0], "health": Health.DEGRADED.value, "reason": "Flapping", "cause": None}]
+    time = record["history"][0]["time"] if record["history"] else record["since"]
+    return falls or [{"status": "Degraded", "health": Health.DEGRADED.value, "reason": "Flapping", "time": time}]
 
 
 def _stay(history: Sequence[Json]) -> list[Json]:
