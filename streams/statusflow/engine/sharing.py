@@ -71,15 +71,19 @@ def _share_root(root: RootFacts, uid: str) -> None:
 
 
 def shared_details(details: dict[str, Any]) -> dict[str, Any]:
-    """Those of most roots are a few counts, such as 3 replicas of 3."""
+    """Those of most roots are a few counts, such as 3 replicas of 3. Nobody may change the result."""
     text = encode_json(details)
-    shared = _details(text) if len(text) <= _SHARED_DETAILS_BYTES else details
-    return shared if shared == details else details  # a plugin's tuple comes back as a list
+    if len(text) > _SHARED_DETAILS_BYTES:
+        return details
+    shared = _details(text)
+    return shared if shared == details else details  # a tuple comes back as a list
 
 
 def share_stored(status: StatusRow) -> None:
     """A record that is made here shares its texts from the start."""
-    if record := status.record:
+    record: Any = status.record
+    if record:
+        record.details = shared_details(record.details)
         _share_texts(record, "status", "reason", "first_seen", "since", "updated", "health_since")
         for entry in record.history:
             _share_texts(entry, "status", "reason", "time")
