@@ -3,10 +3,13 @@
 import asyncio
 from contextlib import suppress
 
+import pytest
+
 from statusflow.tasks import together
 
 
-def test_work_that_swallows_a_cancellation_is_cancelled_again():
+@pytest.mark.parametrize("ended_by", ["a sibling", "a signal"])
+def test_work_that_swallows_a_cancellation_is_cancelled_again(ended_by):
     steps = []
 
     async def stubborn():
@@ -19,7 +22,9 @@ def test_work_that_swallows_a_cancellation_is_cancelled_again():
             steps.append("ended")
 
     async def main():
-        ending = asyncio.ensure_future(together(stubborn(), asyncio.sleep(0), closing_seconds=0.01))
+        sibling_ends = asyncio.Event()
+        ending = asyncio.ensure_future(together(stubborn(), sibling_ends.wait(), closing_seconds=0.01))
+        asyncio.get_running_loop().call_soon(sibling_ends.set if ended_by == "a sibling" else ending.cancel)
         await asyncio.wait([ending], timeout=30)
         return ending.done(), list(steps)
 

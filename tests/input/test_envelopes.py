@@ -119,15 +119,16 @@ def test_a_number_may_be_written_another_way(replicas):
     assert (change["data"]["reason"], change["data"]["details"]["desired"]) == ("Updating", 2)
 
 
-def test_trimming_removes_what_may_hold_a_secret_and_keeps_the_verdict():
+@pytest.mark.parametrize("env", ["env", "envs", "envVars", "extraEnv"])
+def test_trimming_removes_what_may_hold_a_secret_and_keeps_the_verdict(env):
     plain = pod(of=None, labels={"env": "prod"}, managedFields=[{"manager": "hunter2"}])
     plain["object"]["metadata"]["annotations"] = {
         "kubectl.kubernetes.io/last-applied-configuration": "hunter2",
         "a": "b",
     }
     plain["object"]["spec"]["deep"] = [
-        {"template": {"env": [{"name": "TOKEN", "value": "hunter2"}]}},
-        {"env": {"A": "hunter2"}},
+        {"template": {env: [{"name": "TOKEN", "value": "hunter2"}]}},
+        {env: {"A": "hunter2"}},
     ]
 
     fed = as_fed(plain)

@@ -49,7 +49,7 @@ class Failure(Exception):
 
 
 class Streak:
-    """The failures since the last success, by reason: a 410 is routine after an outage, however long that took."""
+    """Failures in a row, counted by reason: a 410 is routine after an outage, however long that took."""
 
     def __init__(self) -> None:
         self._counts = Counter[Reason]()
