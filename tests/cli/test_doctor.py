@@ -1,7 +1,11 @@
 import json
+from contextlib import closing
+
+import pytest
 
 from statusflow.kafka.broker import free_ports
 from tests.support.objects import deployment
+from tests.support.pipeline import Pipeline
 from tests.support.programs import statusflow
 
 NO_CLUSTER = {"KUBECONFIG": "absent"}
@@ -15,7 +19,18 @@ def troubles(done):
     return {one["text"]: one["remedy"] for one in findings if one["remedy"]}
 
 
-def test_it_follows_a_set_up_from_nothing_to_health_and_to_a_stopped_sender(pipeline):
+@pytest.fixture
+def new_pipeline(start_kafka, tmp_path):
+    """On a broker that no group has used, and that makes its topic of offsets only when it is first asked."""
+    kafka = start_kafka()
+    with closing(Pipeline(kafka.bootstrap_servers, tmp_path)) as made:
+        yield made
+    kafka.kill()
+
+
+def test_it_follows_a_set_up_from_nothing_to_health_and_to_a_stopped_sender(new_pipeline):
+    pipeline = new_pipeline
+
     def doctor(*flags):
         return troubles(pipeline.run("doctor", "-o", "json", *flags, env=NO_CLUSTER, check=False))
 

@@ -4,7 +4,9 @@ import time
 from collections.abc import AsyncIterator, Iterator
 
 from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
 
+from statusflow import retries
 from statusflow.doctor import acls
 from statusflow.doctor.findings import Finding, ok, problem, skipped, warning
 from statusflow.errors import BrokerError
@@ -19,6 +21,7 @@ from statusflow.view.filters import Filter
 LAG_RECORDS = 10_000
 """As the shipped alert."""
 _REJECTED_SECONDS = 3600
+_COORDINATOR_SECONDS = 15
 
 
 async def check(settings: Settings) -> AsyncIterator[Finding]:
@@ -96,7 +99,7 @@ async def _check_workers(settings: Settings, generation: Generation, inputs: dic
     partitions = [TopicPartition(name, number) for name, count in counts.items() for number in range(count)]
     try:
         async with Offsets.connect(settings) as offsets:
-            members, committed = await offsets.members(), await offsets.committed()
+            members, committed = await _group(offsets)
             beginnings, ends = await offsets.beginnings(partitions), await offsets.ends(partitions)
             rejected = await offsets.count_since(TopicPartition(names.dead_letters, 0), time.time() - _REJECTED_SECONDS)
     except BrokerError as error:
@@ -120,6 +123,19 @@ async def _check_workers(settings: Settings, generation: Generation, inputs: dic
         )
     if rejected:
         yield warning(f"input rejected in the last hour: {rejected:,}", f"{names.dead_letters} has each one's reason")
+
+
+async def _group(offsets: Offsets) -> tuple[int, dict[TopicPartition, int]]:
+    """Its members and commits. A Kafka that has had no group yet sets up its coordinators when it is first asked."""
+    deadline = time.monotonic() + _COORDINATOR_SECONDS
+
+    async def ask() -> tuple[int, dict[TopicPartition, int]]:
+        return await offsets.members(), await offsets.committed()
+
+    def is_worth_waiting(error: BaseException) -> bool:
+        return isinstance(error, KafkaError) and error.retriable and time.monotonic() < deadline
+
+    return await retries.until_done(ask, outlast=is_worth_waiting, pause=0.5)
 
 
 async def _check_clusters(settings: Settings) -> AsyncIterator[Finding]:
