@@ -51,6 +51,16 @@ def test_it_follows_a_set_up_from_nothing_to_health_and_to_a_stopped_sender(new_
     assert (rejected, silent.startswith("default was last heard")) == ("input rejected in the last hour: 1", True)
 
 
+@pytest.mark.parametrize("name", ["inventory", "notify"])
+def test_a_topic_that_only_another_command_needs_is_checked_too(pipeline, name):
+    pipeline.run("topics", "--partitions", 1)
+    pipeline.recreate(name, 1, cleanup_policy="delete")
+
+    wrong = f"{pipeline.topic(name)} has cleanup.policy=delete and would lose rows as they age"
+    assert wrong in troubles(pipeline.run("doctor", "-o", "json", env=NO_CLUSTER, check=False))
+    assert wrong in pipeline.run("topics", "--check", check=False).stderr
+
+
 def test_one_part_that_fails_hides_no_other(tmp_path):
     (tmp_path / "settings.toml").write_text('[receivers.pager]\ntype = "pagerduty"\nkey_env = "PAGER_KEY"\n')
     flags = (

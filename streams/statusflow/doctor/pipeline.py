@@ -48,9 +48,20 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
     else:
         async for finding in _check_table(settings):
             yield finding
+    for name in (names.inventory, names.notify):  # no worker needs them, and their commands make them
+        if name in existing and not acls.lacking({name: {acls.Operation.DescribeConfigs}}, granted):
+            try:
+                await topics.ensure(settings, name, create=False)
+            except topics.TopicError as error:
+                yield _as_problem(error)
     if names.current in existing and not acls.lacking({names.current: {acls.Operation.Read}}, granted):
         async for finding in _check_clusters(settings):
             yield finding
+
+
+def _as_problem(error: topics.TopicError) -> Finding:
+    cause, _, remedy = str(error).partition(". ")  # each of these errors ends in its remedy
+    return problem(cause, remedy)
 
 
 def _check_acls(settings: Settings, names: topics.Topics, granted: acls.Needs) -> Iterator[Finding]:
@@ -78,9 +89,8 @@ async def _check_table(settings: Settings) -> AsyncIterator[Finding]:
         generation.check(settings.partitions)
         inputs = await topics.partition_counts(settings, generation.names.events, *settings.inputs)
     except topics.TopicError as error:
-        cause, _, remedy = str(error).partition(". ")  # each of these errors ends in its remedy
-        yield problem(cause, remedy)
-        yield skipped("the workers are not checked: none can start until that is mended")
+        yield _as_problem(error)
+        yield skipped("the workers are not checked until that is mended")
         return
     yield ok(
         f"{len(generation.found)} topics are as they must be; the table has {generation.marker.partitions} partitions"

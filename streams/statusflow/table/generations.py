@@ -148,9 +148,10 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
 
 
 async def with_topics(settings: Settings, marker: Marker, *, create: bool = True, for_all: bool = False) -> Generation:
-    """`for_all` adds those that only other commands need. A check passes over `notify`'s, which many never run."""
+    """`for_all` adds those that only other commands need. A check does not miss `notify`'s: many never run it."""
     names = Topics(settings.prefix, marker.generation)
-    optional = {names.inventory: for_all, names.notify: for_all and create}
+    with_notify = for_all and (create or names.notify in await topics.existing(settings))
+    optional = {names.inventory: for_all, names.notify: with_notify}
     wanted = [name for name in names.configs() if optional.get(name, True)]
     counts = dict.fromkeys(names.of_table, marker.partitions) | {names.current: marker.current_partitions}
     sized = settings.model_copy(update={"partitions": marker.partitions})
