@@ -59,7 +59,8 @@ def test_questions(pipeline):
     for done, pointer in ((as_json, "llminferenceservice/ml/chat"), (well, "deployment/ml/search")):
         assert (done.returncode, done.stdout, done.stderr.endswith(f"statusflow why {pointer}\n")) == (1, "", True)
 
-    dead, unwatched = ask("why node/gpu-1", "why node/gpu-9")
+    dead, unwatched, unknown = ask("why node/gpu-1", "why node/gpu-9", "why node/nope")
+    assert "`statusflow get node` lists the Nodes" in unknown.stderr
     assert {section.partition(":")[0]: names(section) for section in dead.stdout.split("\n\n") if names(section)} == {
         "It took down 1 workload": ["chat"],
         "1 workload lost a Pod to it, without going down": ["search"],

@@ -132,4 +132,6 @@ def _not_found(asked: str, selection: Selection, fleet: Sequence[Entry], direct:
     if not kind:
         return UsageError(f"nothing is named {asked}. Name the root as KIND/NAME, such as deployment/web")
     get = "statusflow get --direct" if direct else "statusflow get"
+    if names_kind(kind, *NODE):
+        return StatusflowError(f"no root {asked}. `{get} node` lists the Nodes")
     return StatusflowError(f"no root {asked}. `{get}` lists them; a Pod is found under its controller")
