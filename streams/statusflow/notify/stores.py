@@ -13,9 +13,9 @@ from aiokafka import ConsumerRebalanceListener, TopicPartition
 from statusflow import retries
 from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import connection, reading, sending, topics
-from statusflow.kafka.offsets import Offsets
+from statusflow.kafka.offsets import Offsets, retrying
 from statusflow.kafka.sending import Outgoing
-from statusflow.kafka.topic_watch import TopicWatch
+from statusflow.kafka.topic_watch import LOOK_SECONDS, TopicWatch
 from statusflow.settings import Settings
 from statusflow.tasks import together
 
@@ -70,8 +70,10 @@ async def _take_part(settings: Settings, topic: str, work: Work) -> None:
     turn = _Turn(TopicPartition(topic, 0), lambda: _lead(settings, topic, found.max_bytes, work))
     session_ms = int(settings.session_timeout * 1000)
     options = {"group_id": topic, "session_timeout_ms": session_ms, "heartbeat_interval_ms": session_ms // 10}
+    options["metadata_max_age_ms"] = LOOK_SECONDS * 1000  # a group that saw no topic rejoins only once it sees one
     async with Offsets.connect(settings) as offsets, connection.consumer(settings, **options) as member:
         watch = TopicWatch(offsets, {topic: found.partitions}, read=[topic])
+        await retrying(watch.look)
         member.subscribe([topic], listener=turn)
 
         async def stay_in_the_group() -> None:
@@ -113,7 +115,7 @@ class _Turn(ConsumerRebalanceListener):  # type: ignore[misc]
             self._leading = asyncio.ensure_future(self._lead())
             self._leading.add_done_callback(self._ended)
         else:
-            log.info("Another notify is at work. Standing by")
+            log.info("Standing by: another notify is at work, or %s is missing", self._token.topic)
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self.end()
