@@ -164,7 +164,12 @@ class ChangeCounter:
             for worker in self._workers:
                 if not worker.alive:
                     raise RuntimeError(f"a worker stopped:\n{worker.stdout}{worker.stderr}")
-            return sum(end.result().offset for end in self._admin.list_offsets(dict(self._ends)).values()) >= count
+            try:
+                return sum(end.result().offset for end in self._admin.list_offsets(dict(self._ends)).values()) >= count
+            except confluent_kafka.KafkaException as error:
+                if error.args[0].code() != confluent_kafka.KafkaError.NOT_LEADER_FOR_PARTITION:
+                    raise
+                return False  # the topic has only just been made
 
         wait_for(reached, f"{count} changes", 1200)
 
