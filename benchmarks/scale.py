@@ -70,7 +70,9 @@ def _replay_cpu(records: list[tuple[str, bytes]]) -> float:
         file.writelines(value + b"\n" for _, value in records)
         file.flush()
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run([*STATUSFLOW, "replay", file.name, "-o", "changes"], stdout=subprocess.DEVNULL, check=True)
+        errors = None if records else subprocess.DEVNULL  # it would say that the input is empty
+        command = [*STATUSFLOW, "replay", file.name, "-o", "changes"]
+        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=errors, check=True)
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
