@@ -148,7 +148,7 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
 
 
 async def with_topics(settings: Settings, marker: Marker, *, create: bool = True, for_all: bool = False) -> Generation:
-    """`for_all` adds those that only other commands need. A check does not miss `notify`'s: many never run it."""
+    """`for_all` adds those that only other commands need. In a check `notify`'s may be absent: many never run it."""
     names = Topics(settings.prefix, marker.generation)
     with_notify = for_all and (create or names.notify in await topics.existing(settings))
     optional = {names.inventory: for_all, names.notify: with_notify}
