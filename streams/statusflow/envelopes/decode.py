@@ -11,10 +11,12 @@ from statusflow.envelopes import cloudpods
 from statusflow.envelopes.events import NULL, Decoded, Heartbeat, Metadata, Rejected, Skipped, WatchEvent, group_of
 from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.model.times import parse_time
+from statusflow.model.wire import Watches
 
 MAX_OBJECT_BYTES = 16 * 2**20
 MAX_CLUSTER_LENGTH = 253
 MAX_PROBLEM_LENGTH = 500
+MAX_WATCHES_BYTES = 256 * 1024
 MAX_REJECTIONS = 10
 """That are told one by one, of one record or document."""
 _SMALLEST_ENTRY = 64
@@ -40,6 +42,7 @@ class _Envelope(msgspec.Struct, gc=False):
     epoch: Any = None
     watching_since: Any = None  # a heartbeat
     problem: Any = None
+    watches: msgspec.Raw = NULL
     raw_object: msgspec.Raw = NULL  # the Python client, whose `object` is snake_case
     resource: Any = None  # Cloudpods
     event_type: Any = None
@@ -195,7 +198,17 @@ def _heartbeat(envelope: _Envelope) -> Heartbeat:
         time=_seconds("time", envelope.time),
         watching_since=_seconds("watching_since", envelope.watching_since),
         problem=envelope.problem[:MAX_PROBLEM_LENGTH] if isinstance(envelope.problem, str) else None,
+        watches=_watches(envelope.watches),
     )
+
+
+def _watches(value: msgspec.Raw) -> list[Watches] | None:
+    if len(value) > MAX_WATCHES_BYTES:  # a worker passes it on, to a topic that takes only small messages
+        raise Rejected("TooLarge", f"`watches` takes more than {MAX_WATCHES_BYTES >> 10} KiB")
+    try:
+        return None if value == NULL else msgspec.json.decode(value, type=list[Watches])
+    except msgspec.ValidationError:
+        raise Rejected("InvalidField", "`watches` must be a list of {namespaces, selector, current, behind}") from None
 
 
 def _stamped(found: list[Decoded], cluster: object, time: object, epoch: object = None) -> list[Decoded]:

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from statusflow.envelopes.lenient import Fields, Int
+from statusflow.model.wire import Watches
 
 GroupKind = tuple[str, str]
 
@@ -90,6 +91,8 @@ class Heartbeat(Skipped, frozen=True):
     time: float | None = None
     watching_since: float | None = None
     problem: str | None = None
+    watches: list[Watches] | None = None
+    """What it speaks for. None means the whole cluster."""
 
 
 class Rejected(Exception):

@@ -46,7 +46,8 @@ class Feeder:
         times = {"time": beat.time, "watching_since": beat.watching_since}
         fields = {name: format_time(time) for name, time in times.items() if time}
         bookmark = {"type": "BOOKMARK", "object": {"metadata": {}}}  # the topic's schema asks for an object
-        value = encode_json({**bookmark, "cluster": beat.cluster, **fields, "problem": beat.problem})
+        state = {"problem": beat.problem, "watches": beat.watches}
+        value = encode_json({**bookmark, "cluster": beat.cluster, **fields, **state})
         key = keys.join(beat.cluster or "default").encode()
         self._outgoing.add(self._topic, sending.partition_for(key, self._partitions), key, value)
 

@@ -317,6 +317,19 @@ class Metrics(Message):
     counts: list[Count]
 
 
+class Watches(Message):
+    """The kinds that a heartbeat's sender watches in some namespaces. Each is written as KIND or KIND.GROUP."""
+
+    namespaces: list[str] = []
+    """Empty for the whole cluster."""
+    selector: str = ""
+    """The label selector that chooses the roots, if there is one."""
+    current: list[str] = []
+    """The kinds whose changes have all been sent."""
+    behind: list[str] = []
+    """The kinds that are still being listed, or whose watch fails."""
+
+
 class Freshness(Message):
     """All that a cluster told up to `heard` has been resolved and published."""
 
@@ -327,6 +340,8 @@ class Freshness(Message):
     """From a heartbeat: its sender has watched without a break since then."""
     problem: str | None = None
     """From a heartbeat: what its sender cannot watch now."""
+    watches: list[Watches] | None = None
+    """From a heartbeat: what it speaks for. Null means the whole cluster."""
 
 
 class DeadLetter(Message):
@@ -356,6 +371,8 @@ class KubernetesEvent(Envelope):
     """Of a BOOKMARK, which is a heartbeat: since when its sender has watched without a break."""
     problem: str | None = None
     """Of a BOOKMARK: what its sender cannot watch now."""
+    watches: list[Watches] | None = None
+    """Of a BOOKMARK: what it speaks for. Null means the whole cluster."""
 
 
 class CloudpodsEvent(Envelope):

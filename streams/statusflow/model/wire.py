@@ -69,6 +69,7 @@ if TYPE_CHECKING:
     State = messages.State
     Target = messages.Target
     Top = messages.Top
+    Watches = messages.Watches
 else:
     Count = _derive(messages.Count)
     DeadLetter = _derive(messages.DeadLetter)
@@ -84,6 +85,7 @@ else:
     State = _derive(messages.State)
     Target = _derive(messages.Target)
     Top = _derive(messages.Top)
+    Watches = _derive(messages.Watches)
 
 CLOUD_EVENTS: dict[str, tuple[Any, Any]] = {
     type: (_derive(model), _derive(model.model_fields["data"].annotation))

@@ -19,7 +19,9 @@ _word = msgspec.json.Decoder(wire.Freshness).decode
 def word_of(beat: Heartbeat) -> wire.Freshness:
     since = format_time(beat.watching_since) if beat.watching_since else None
     heard = format_time(beat.time or 0)
-    return wire.Freshness(cluster=beat.cluster, heard=heard, watching_since=since, problem=beat.problem)
+    return wire.Freshness(
+        cluster=beat.cluster, heard=heard, watching_since=since, problem=beat.problem, watches=beat.watches
+    )
 
 
 def read_word(value: bytes | None) -> wire.Freshness | None:
