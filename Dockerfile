@@ -1,6 +1,6 @@
 FROM python:3.11-slim AS build
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY pyproject.toml hatch_build.py constraints.txt README.md LICENSE ./
 COPY streams streams
 RUN python -m venv /opt/statusflow && /opt/statusflow/bin/pip install --no-cache-dir --constraint constraints.txt ".[msk]"
 

@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from statusflow import rules
 from statusflow.rules import shipped
@@ -17,6 +19,7 @@ VERSIONS = {
     "JobSet": "jobset.x-k8s.io/v1alpha2",
     "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1",
 }
+IN_CEL = EXAMPLES / "rules" / "shipped"
 UP = conditions(HeadPodReady=True, RayClusterProvisioned=True) | {"desiredWorkerReplicas": 2, "readyWorkerReplicas": 2}
 ADMITTED = {"QuotaReserved": (True, "QuotaReserved", "reserved"), "Admitted": True}
 
@@ -103,10 +106,10 @@ CASES = {
 @pytest.mark.parametrize(("kind", "situation"), [(kind, situation) for kind in CASES for situation in CASES[kind]])
 def test_decision_tables(kind, situation):
     spec, status, expected = CASES[kind][situation]
-    given = event(VERSIONS[kind], kind, "x", spec=spec, status=status, generation=2)
+    one = event(VERSIONS[kind], kind, "x", spec=spec, status=status, generation=2)
     if not status:
-        del given["object"]["status"]
-    assert " ".join(verdict(records([given], rules.load([]))["x"])[1:]).strip() == expected
+        del one["object"]["status"]
+    assert " ".join(verdict(records([one], rules.load([]))["x"])[1:]).strip() == expected
 
 
 @pytest.mark.parametrize(
@@ -131,11 +134,64 @@ def test_only_the_users_rule_makes_a_root_of_a_train_jobs_job_set(folder):
     assert folder.lua(HEALTHY, "jobset.x-k8s.io/JobSet").records(job_set)["x"]["health"] == "Healthy"
 
 
-def test_the_files_are_valid_and_agree_with_their_index():
-    found = rules.find([str(shipped.FOLDER)])
+def test_the_copies_in_cel_are_valid_and_cover_the_same_kinds():
+    found = rules.find([str(IN_CEL)])
     assert found.mistakes == found.notes == []
     assert {tuple(rule.key.split("/")) for rule in found.rules} == set(shipped.RULES)
     assert set(found.pod_labels) == set(shipped.POD_LABELS)
+
+
+def spoken(*types, reasons=("Why",)):
+    """Conditions as Kubernetes has them: each type once, with a reason."""
+    one = st.tuples(st.sampled_from([True, False, "Unknown"]), st.sampled_from(reasons), st.sampled_from("abc"))
+    return st.dictionaries(st.sampled_from(types), one).map(lambda found: conditions(**found)["conditions"])
+
+
+def some_of(**fields):
+    return st.fixed_dictionaries({}, optional=fields)
+
+
+COUNT = st.integers(0, 2)
+OBJECTS = {
+    "RayCluster": some_of(
+        conditions=spoken("ReplicaFailure", "RayClusterProvisioned", "HeadPodReady"),
+        state=st.sampled_from(["ready", "failed", "suspended"]),
+        reason=st.just("why"),
+        **dict.fromkeys(("desiredWorkerReplicas", "readyWorkerReplicas", "availableWorkerReplicas"), COUNT),
+    ),
+    "RayJob": some_of(
+        jobDeploymentStatus=st.sampled_from(
+            ["", "Running", "Suspending", "Suspended", "Complete", "Failed", "ValidationFailed"]
+        ),
+        jobStatus=st.sampled_from(["RUNNING", "SUCCEEDED", "FAILED", "STOPPED"]),
+        reason=st.just("Why"),
+        message=st.just("said"),
+    ),
+    "Workload": some_of(
+        conditions=spoken(
+            "Finished", "Evicted", "Admitted", "QuotaReserved", reasons=("Why", "JobFinished", "WorkloadSliceReplaced")
+        )
+    ),
+    "JobSet": some_of(
+        conditions=spoken("Completed", "Suspended") | spoken("Failed", "Suspended"),
+        replicatedJobsStatus=st.lists(some_of(ready=COUNT, succeeded=COUNT), max_size=2),
+    ),
+    "LeaderWorkerSet": some_of(conditions=spoken("UpdateInProgress", "UpgradeInProgress"), readyReplicas=COUNT),
+}
+
+
+@pytest.mark.parametrize("kind", OBJECTS)
+def test_the_copy_in_cel_gives_the_same_verdicts(kind):
+    in_python, in_cel = rules.load([]), rules.load([str(IN_CEL / f"{kind}.yaml")])
+    spec = some_of(suspend=st.booleans(), active=st.booleans(), replicas=COUNT)
+
+    @given(spec, OBJECTS[kind], some_of(observedGeneration=st.integers(1, 2)))
+    def compare(spec, status, observed):
+        one = event(VERSIONS[kind], kind, "x", generation=2)
+        one["object"] |= {"spec": spec, "status": status | observed}
+        assert verdict(records([one], in_python)["x"]) == verdict(records([one], in_cel)["x"])
+
+    compare()
 
 
 def test_they_are_covered_and_need_no_thread():

@@ -1,4 +1,4 @@
-"""Rules beyond the built-in resolvers: the user's Lua and CEL, plugins, and the CEL rules that we ship.
+"""Rules beyond the built-in resolvers: the user's Lua and CEL, plugins, and the rules that we ship.
 
 `finding` reads the user's files, and `table` says which rule a kind gets. `scripts` runs that rule on an event before
 it is routed, in the process of `child`. Plugins and shipped rules are resolvers, which join the registry.

@@ -17,6 +17,10 @@ _CUSTOMIZATIONS = "resource.customizations"
 _HEALTH_KEY = "resource.customizations.health."
 _CONDITIONS = ("suspended", "succeeded", "inProgress", "failed", "current")
 _TEXTS = ("reason", "message")
+_WHERE_CEL_RUNS = (
+    "It is not built for every Python and system: see docs/install.md. "
+    "Try `pip install cel-expr-python`, use the image, or write the rule in Lua"
+)
 
 
 class CelEntry(BaseModel):
@@ -152,8 +156,6 @@ def _validated(node: Node, found: Found) -> CelEntry | None:
 
 
 def _read_entry(entry: CelEntry, node: Node, found: Found) -> None:
-    from statusflow.rules import cel
-
     kind, fields = (group_of(entry.api_version), entry.kind or "*"), node.fields()
     key, values = key_of(kind), entry.model_dump(by_alias=True)
     sources = {name: values[name].strip() for name in (*_CONDITIONS, *_TEXTS) if values[name].strip()}
@@ -167,6 +169,11 @@ def _read_entry(entry: CelEntry, node: Node, found: Found) -> None:
             return  # it only lends Pods to a kind that something else judges
     if not sources.keys() & {"current", "succeeded"}:
         found.mistake(node.place, "the rule has no `current`")
+    try:
+        from statusflow.rules import cel
+    except ImportError as error:
+        found.mistake(node.place, f"CEL needs the package cel-expr-python ({error}). {_WHERE_CEL_RUNS}")
+        return
     for name in sources:
         try:
             cel.check(values[name], gives_text=name in _TEXTS)

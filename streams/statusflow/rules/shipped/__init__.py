@@ -1,12 +1,11 @@
-"""CEL rules that are on by default. Each is read and compiled when the first object of its kind comes.
+"""Rules that are on by default, for Ray, Kueue, JobSet and LeaderWorkerSet.
 
-They run in this process, unlike the user's: they are tested, and loop only over an object's conditions.
+They are Python, because the CEL interpreter cannot be installed everywhere. `examples/rules/shipped` has each of them
+in CEL, for users who want to change one, and a test holds the two to the same verdicts.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import partial
 
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.resolvers.base import Verdict
@@ -14,40 +13,29 @@ from statusflow.resolvers.job_set import JOB_SET
 from statusflow.resolvers.kueue import WORKLOAD
 from statusflow.resolvers.leader_worker_set import LEADER_WORKER_SET
 from statusflow.resolvers.ray import RAY_CLUSTER, RAY_JOB
-from statusflow.rules.found import Found
-from statusflow.rules.verdicts import TERMINATING, Subject
+from statusflow.rules.shipped import job_set, kueue, leader_worker_set, ray
+from statusflow.rules.verdicts import TERMINATING
 
-if TYPE_CHECKING:
-    from statusflow.rules.cel import Program
+Judge = Callable[[WatchEvent], Verdict]
 
-FOLDER = Path(__file__).parent
-
-_KINDS = (RAY_CLUSTER, RAY_JOB, WORKLOAD, JOB_SET, LEADER_WORKER_SET)
-
-# As in the files. A Pod can come before its root does, and reading them for it would slow every start.
 POD_LABELS = (
     ("jobset.sigs.k8s.io/jobset-name", JOB_SET),
     ("leaderworkerset.sigs.k8s.io/name", LEADER_WORKER_SET),
+    # On the submitter's Pods in recent releases. The cluster's Pods belong to its RayCluster.
     ("ray.io/originated-from-cr-name", RAY_JOB),
 )
 
-
-@cache
-def _program(kind: str) -> "Program":
-    from statusflow.rules import cel, documents
-
-    found, file = Found(), FOLDER / f"{kind}.yaml"
-    documents.read(file.name, file.read_text(encoding="utf-8"), found)
-    return cel.Program(found.rules[0].script)
-
-
-def _judge(kind: str, event: WatchEvent) -> Verdict:
-    if event.metadata.deletion_timestamp:
-        return TERMINATING
-    program = _program(kind)
-    fields = program.prepare(Subject.of(event))
-    # CEL cannot ask whether a top-level field exists, and a new object has no status.
-    return program.run(fields | {name: fields.get(name) or {} for name in ("spec", "status")})
+_JUDGES: dict[GroupKind, Judge] = {
+    RAY_CLUSTER: ray.ray_cluster,
+    RAY_JOB: ray.ray_job,
+    WORKLOAD: kueue.workload,
+    JOB_SET: job_set.job_set,
+    LEADER_WORKER_SET: leader_worker_set.leader_worker_set,
+}
 
 
-RULES: dict[GroupKind, Callable[[WatchEvent], Verdict]] = {kind: partial(_judge, kind[1]) for kind in _KINDS}
+def _unless_deleted(judge: Judge, event: WatchEvent) -> Verdict:
+    return TERMINATING if event.metadata.deletion_timestamp else judge(event)
+
+
+RULES: dict[GroupKind, Judge] = {kind: partial(_unless_deleted, judge) for kind, judge in _JUDGES.items()}
