@@ -97,6 +97,7 @@ def test_one_root_is_its_record_with_an_id(fleet):
     assert root == listed == json.loads(encode_json(record)) | {"id": listed["id"]}
     assert [change["health"] for change in root["history"]] == ["Healthy", "Degraded"]
     assert "no such root" in fleet.get("/api/v1/roots/0123", expect=404)["error"]
+    assert "no such parameter" in fleet.get(f"/api/v1/roots/{listed['id']}", when="1h", expect=400)["error"]
 
 
 def test_the_summary_counts_every_health_under_the_other_filters(fleet):

@@ -68,15 +68,6 @@ def test_a_client_is_told_when_it_cannot_resume(site, start_site):
             assert events.name() == "web"
 
 
-def test_a_record_that_changes_without_an_event_gives_a_refresh(site):
-    site.feed(deployment(), pod(waiting="ErrImagePull", message="one"))
-    with site.stream(refresh="true") as events:
-        events.block()
-        for message in ("two", "three"):
-            site.feed(pod(waiting="ErrImagePull", message=message))
-            assert events.next() == ("refresh", {})
-
-
 def test_a_keep_alive_moves_the_id_past_what_was_filtered_out(start_site):
     site = start_site(stream_limits=stream.Limits(keep_alive_seconds=0.05))
     with site.stream(kind="Pod") as events:

@@ -7,7 +7,6 @@ are compacted, and are read whole at each start: they give the state of roots th
 import asyncio
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
@@ -42,10 +41,7 @@ async def follow(settings: Settings, recorder: Recorder) -> None:
 
 async def _follow_until_failure(settings: Settings, recorder: Recorder) -> None:
     names = topics.Topics(settings.prefix)
-    counts = await topics.partition_counts(settings, names.changes, names.current)
-    # Without them a history in memory still has the feed, as a reader with the ACLs of release 0.1 needs.
-    with suppress(*([topics.MissingTopic] if recorder.database.is_in_memory else [])):
-        counts |= await topics.partition_counts(settings, names.revisions, names.freshness)
+    counts = await topics.partition_counts(settings, names.changes, names.current, names.revisions, names.freshness)
     # A position that no longer exists must be an error, and not a silent skip.
     async with connection.consumer(settings, auto_offset_reset="none") as consumer:
         consumer.assign([TopicPartition(name, number) for name, count in counts.items() for number in range(count)])

@@ -88,7 +88,7 @@ class RemotePast:
         if refusal.code == 401:
             return UsageError(f"{self._url} asks for its token: set STATUSFLOW_TOKEN or --token-file to it")
         if refusal.code == 404:
-            return StatusflowError(f"{self._url} is no `statusflow serve`, or one of a release without a history")
+            return StatusflowError(f"{self._url} does not answer as `statusflow serve` does")
         try:
             reason = msgspec.json.decode(refusal.read(), type=dict[str, str])["error"]
         except (ValueError, KeyError):

@@ -48,8 +48,6 @@ class IncidentQuery(FleetQuery):
 class StreamQuery(Filter):
     recent: int = Field(0, ge=0, le=MAX_RECENT)
     """Begin with up to this many changes that the server still holds. Last-Event-ID overrides it."""
-    refresh: bool = False
-    """Also send a `refresh` event, at most twice a second, when any record has changed."""
 
 
 class Root(Record):

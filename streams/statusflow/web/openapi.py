@@ -27,7 +27,7 @@ Json = dict[str, Any]
 _SCHEMA = "#/components/schemas/{model}"
 
 _STREAM = """An event without a name is a change: its data is the CloudEvent of the `changes` topic.
-A `gap` event means that changes were missed, so read the list again. The data of `gap` and `refresh` is `{}`."""
+A `gap` event means that changes were missed, so read the list again. Its data is `{}`."""
 
 
 def document() -> Json:

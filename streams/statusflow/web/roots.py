@@ -45,8 +45,7 @@ class Roots:
         )
 
     async def one(self, request: web.Request) -> web.Response:
-        # Any other parameter has always been ignored here.
-        at, id = queries.parse(request, RootQuery).at if "at" in request.query else None, request.match_info["id"]
+        at, id = queries.parse(request, RootQuery).at, request.match_info["id"]
         model = await self._past.named_at(at, Filter(), id) if at is not None and is_id(id) else self._board
         if (entry := model.root(id)) is None:
             raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")

@@ -14,7 +14,6 @@ from statusflow.web.contract import StreamQuery
 from statusflow.web.problems import Refusal
 
 CHUNK_BYTES = 64 * 1024
-REFRESH_SECONDS = 0.5
 
 _HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}  # or nginx would hold events back
 
@@ -76,7 +75,7 @@ class Streams:
 
     async def _chunks(self, query: StreamQuery, position: int | None) -> AsyncGenerator[bytes, None]:
         board, journal, loop = self._board, self._board.journal, asyncio.get_running_loop()
-        revision, refreshed, written = board.revision, -REFRESH_SECONDS, loop.time()
+        written = loop.time()
         yield b"retry: 2000\n\n" if position is None else b"retry: 2000\n%b\n" % self._id(position)
         with board.listener() as news:
             while True:
@@ -90,12 +89,7 @@ class Streams:
                     chunk, position = self._changes(query, position)
 
                 wake_at = written + self._limits.keep_alive_seconds
-                if query.refresh and revision != board.revision:
-                    if loop.time() >= refreshed + REFRESH_SECONDS:
-                        revision, refreshed = board.revision, loop.time()
-                        chunk += b"event: refresh\ndata: {}\n\n"
-                    wake_at = refreshed + REFRESH_SECONDS
-                if not chunk and loop.time() >= written + self._limits.keep_alive_seconds:
+                if not chunk and loop.time() >= wake_at:
                     # With the id, so that a client whose filter lets little through can still resume.
                     chunk = b": keep-alive\n%b\n" % self._id(position)
 
