@@ -17,9 +17,11 @@ from statusflow.view.incidents import Terms
 from statusflow.web import access, freshness, openapi, problems
 from statusflow.web.board import Board
 from statusflow.web.incidents import Incidents
+from statusflow.web.limits import USUAL_LIMITS, Limits
 from statusflow.web.past import PastRoutes
+from statusflow.web.replies import LargeReplies
 from statusflow.web.roots import Roots
-from statusflow.web.stream import USUAL_LIMITS, Limits, Streams
+from statusflow.web.stream import Streams
 
 _USUAL_SETTINGS = Settings.model_construct()
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -43,7 +45,7 @@ def application(
     hosts: Collection[str] = (),
     settings: Settings = _USUAL_SETTINGS,
     more_metrics: Collection[Collector] = (),
-    stream_limits: Limits = USUAL_LIMITS,
+    limits: Limits = USUAL_LIMITS,
 ) -> web.Application:
     """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
 
@@ -64,10 +66,10 @@ def application(
         return web.json_response(document())
 
     registry = _registry([freshness.Metrics(board, recorder, settings.stale_after), *more_metrics])
-    past, streams = PastRoutes(recorder, settings.hold), Streams(board, registry, stream_limits)
+    past, streams = PastRoutes(recorder, settings.hold), Streams(board, registry, limits)
     roots, ages = Roots(board, past), freshness.FreshnessRoute(board, recorder, settings.stale_after)
     app = probes(registry, not_ready)
-    app.middlewares.extend([problems.as_json, access.guard(token, hosts)])
+    app.middlewares.extend([problems.as_json, access.guard(token, hosts), LargeReplies(limits).send])
     app.on_response_prepare.append(_add_headers)
     app.on_shutdown.extend([streams.close, past.close])
     app.add_routes(

@@ -99,7 +99,7 @@ def _get(name: str, summary: str, parameters: list[Json], answer: Json, more: Js
         "401": "The server has a token, and the request does not carry it.",
         "403": "The server has no token, and does not answer to the name in the Host header.",
         "410": "The history has expired at that moment.",
-        "503": "The server has not caught up yet, has too many streams open, or cannot read its history.",
+        "503": "The server has not caught up yet, is sending too much at once, or cannot read its history.",
     }
     responses = {"200": answer, **{status: _body(Problem, text) for status, text in refusals.items()}, **(more or {})}
     return {"get": {"operationId": name, "summary": summary, "parameters": parameters, "responses": responses}}

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge
@@ -11,22 +10,10 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 from statusflow.web import queries
 from statusflow.web.board import Board
 from statusflow.web.contract import StreamQuery
+from statusflow.web.limits import CHUNK_BYTES, Limits
 from statusflow.web.problems import Refusal
 
-CHUNK_BYTES = 64 * 1024
-
 _HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}  # or nginx would hold events back
-
-
-@dataclass(frozen=True)
-class Limits:
-    streams: int = 256
-    keep_alive_seconds: float = 15
-    stall_seconds: float = 60
-    """A client that reads nothing for this long is dropped."""
-
-
-USUAL_LIMITS = Limits()
 
 
 class Streams:

@@ -1,0 +1,68 @@
+"""Sends large replies, so that clients which read slowly or not at all can hold only so much memory, for so long.
+
+Left to itself, aiohttp copies a whole body into the connection's buffer and waits without a limit. It also keeps a
+connection's last reply until the next request.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from typing import NamedTuple
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from statusflow.web.limits import CHUNK_BYTES, Limits
+from statusflow.web.problems import Refusal
+
+
+class _Reply(NamedTuple):
+    size: int
+    began: float
+
+
+class LargeReplies:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._under_way: dict[asyncio.Transport, _Reply] = {}
+        """The oldest first."""
+
+    @web.middleware
+    async def send(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        whole, transport = await handler(request), request.transport
+        if not (transport and isinstance(whole, web.Response) and isinstance(whole.body, bytes)):
+            return whole
+        if (size := len(whole.body)) <= CHUNK_BYTES:
+            return whole
+        response = web.StreamResponse(status=whole.status, headers=whole.headers)
+        response.content_length = size
+        if request.method == "HEAD":
+            return response
+        # Closing it frees the bytes at once. A cancelled handler's variables live on until a garbage collection.
+        body, whole.body = BytesIO(whole.body), None
+        with body, self._room_for(transport, size):
+            try:
+                await response.prepare(request)
+                while chunk := body.read(CHUNK_BYTES):
+                    async with asyncio.timeout(self._limits.stall_seconds):
+                        await response.write(chunk)
+            except (TimeoutError, ConnectionError):
+                transport.abort()
+        return response
+
+    @contextmanager
+    def _room_for(self, transport: asyncio.Transport, size: int) -> Iterator[None]:
+        """Slow clients give way, or a few of them could keep all others out. One reply fits, whatever its size."""
+        while self._under_way and size + sum(one.size for one in self._under_way.values()) > self._limits.reply_bytes:
+            oldest, reply = next(iter(self._under_way.items()))
+            if time.monotonic() - reply.began < self._limits.slow_seconds:
+                raise Refusal(503, "too many large replies are being sent", {"Retry-After": "5"})
+            oldest.abort()
+            del self._under_way[oldest]
+        self._under_way[transport] = _Reply(size, time.monotonic())
+        try:
+            yield
+        finally:
+            self._under_way.pop(transport, None)
