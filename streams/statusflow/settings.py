@@ -163,6 +163,9 @@ class Settings(BaseSettings):
     selector: str | None = Field(None, description="A label selector that chooses roots, as for kubectl.")
     kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all with a resolver or rule.")
     all_kinds: bool = Field(False, description="Watch all with a resolver or rule, and each custom kind with a status.")
+    replace_cluster: Items = Field(
+        [], description="Lets a new cluster take over a name. The refusal gives the code, which works only once."
+    )
 
     hold: Seconds = Field(60, description="How long trouble must last to be told, and a recovery to be believed.")
     failure_lasts: Seconds = Field(3600, gt=0, description="How long the alert of a failure lasts.")

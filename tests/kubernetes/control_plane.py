@@ -16,7 +16,7 @@ _CONTROLLERS = "deployment,replicaset,serviceaccount,garbagecollector"
 
 
 class ControlPlane:
-    def __init__(self, folder, controllers=(), flags=()):
+    def __init__(self, folder, controllers=(), flags=(), token=None):
         """`controllers` run beside the usual ones, and `flags` are for their manager."""
         self.folder = folder
         self._manager_flags = (f"--controllers={','.join((_CONTROLLERS, *controllers))}", *flags)
@@ -26,7 +26,7 @@ class ControlPlane:
         self.etcd_address = f"127.0.0.1:{self._etcd_port}"
         self.server = f"https://127.0.0.1:{self.port}"
         self.certificate = folder / "server.crt"
-        self.token = secrets.token_hex(16)
+        self.token = token or secrets.token_hex(16)
         self.kubeconfig = self.write_kubeconfig(folder / "admin.kubeconfig")
 
     def start(self):

@@ -26,9 +26,9 @@ def pod_spec(image="app:1", **container):
 
 
 class Namespace:
-    def __init__(self, plane):
+    def __init__(self, plane, name=None):
         self.plane = plane
-        self.name = f"n{uuid.uuid4().hex[:8]}"
+        self.name = name or f"n{uuid.uuid4().hex[:8]}"
         plane.create("/api/v1/namespaces", {"metadata": {"name": self.name}})
         # Pods are refused until it is there.
         wait_for(lambda: self.list("serviceaccounts"), "the default account")
@@ -126,3 +126,10 @@ class Namespace:
         self.create("roles", role, rules=[{"apiGroups": ["*"], "resources": resources, "verbs": ["list", "watch"]}])
         subject = {"kind": "ServiceAccount", "name": account, "namespace": self.name}
         self.create("rolebindings", role, roleRef={"kind": "Role", "name": role}, subjects=[subject])
+
+    def grant_everywhere(self, account, *rules):
+        rbac, name = "/apis/rbac.authorization.k8s.io/v1", {"name": f"{self.name}-{account}"}
+        self.plane.create(f"{rbac}/clusterroles", {"metadata": name, "rules": rules})
+        subjects = [{"kind": "ServiceAccount", "name": account, "namespace": self.name}]
+        binding = {"metadata": name, "roleRef": name | {"kind": "ClusterRole"}, "subjects": subjects}
+        self.plane.create(f"{rbac}/clusterrolebindings", binding)

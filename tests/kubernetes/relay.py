@@ -42,7 +42,7 @@ class Relay:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(60)
 
     async def _start(self):
-        connector = aiohttp.TCPConnector(ssl=self._plane.tls, limit=0)
+        connector = aiohttp.TCPConnector(limit=0)
         self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())
         self._runner = web.ServerRunner(web.Server(self._handle, handler_cancellation=True), shutdown_timeout=0.1)
         await self._runner.setup()
@@ -64,7 +64,8 @@ class Relay:
         response, transport = web.StreamResponse(), request.transport
         self._open.add(transport)
         try:
-            async with self._session.get(self._plane.server + request.raw_path, headers=headers) as upstream:
+            url = self._plane.server + request.raw_path
+            async with self._session.get(url, headers=headers, ssl=self._plane.tls) as upstream:
                 noted.status = upstream.status
                 response.set_status(upstream.status)
                 response.headers.update(
@@ -94,6 +95,12 @@ class Relay:
 
     def mend(self):
         self._down = False
+
+    def lead_to(self, plane):
+        """Another cluster takes over the URL."""
+        self.cut()
+        self._plane = plane
+        self.mend()
 
     def mute(self):
         """The connections that are open stay so, but nothing more comes through them."""

@@ -30,6 +30,10 @@ def collect(pipeline, namespace, plane):
     return start
 
 
+def stubs_in(pipeline):
+    return [record for record in pipeline.records("inventory") if not record.key().startswith(b"/claims/")]
+
+
 def values(process, name, *labels):
     return {tuple(found.labels[label] for label in labels): found.value for found in samples(process, name)}
 
@@ -43,7 +47,7 @@ def test_topics_metrics_and_probes_with_one_kind_forbidden(collect, pipeline, na
     namespace.delete("cronjobs", "nightly")
     process.wait_until(lambda: values(process, "published_events_total") == {(): 3}, "three events")
 
-    key, events, stubs = f"eu/batch/CronJob/{namespace.name}/nightly", *map(pipeline.records, ("events", "inventory"))
+    key, events, stubs = f"eu/batch/CronJob/{namespace.name}/nightly", pipeline.records("events"), stubs_in(pipeline)
     check("events", pipeline.messages("events"))
     [beat, *_] = wait_for(lambda: [one for one in pipeline.messages("events") if "watching_since" in one], "a beat")
     # A kind that never could be watched leaves nothing outdated.
@@ -210,7 +214,7 @@ def test_warnings_of_both_apis_are_fed_and_collected_alike(collect, pipeline, na
     process = collect().wait_until_ready()
     process.wait_until(lambda: values(process, "published_events_total") == {(): 2}, "the Event and the Namespace")
     assert messages() == [("v1", cut)]
-    assert [record.key().split(b"/")[2] for record in pipeline.records("inventory")] == [b"Namespace"]
+    assert [record.key().split(b"/")[2] for record in stubs_in(pipeline)] == [b"Namespace"]
 
     lists = (plane.get(f"{api}/namespaces/{namespace.name}/events") for api in ("/api/v1", "/apis/events.k8s.io/v1"))
     nameless = {"type": "Warning", "reason": "Failed", "message": "x", "involvedObject": {"kind": "Pod", "name": "web"}}

@@ -63,7 +63,7 @@ def test_kinds_that_leave_out_events_are_obeyed_with_a_warning(watch, relay, cap
     watch(kinds=kinds).settled()
     assert caplog.text.count("--kind leaves out events") == told
     assert bool(relay.to("events")) != told
-    assert relay.to("namespaces") == []
+    assert relay.lists("namespaces") == []
 
 
 def test_a_rule_for_events_gets_them_all_as_objects(watch, namespace):

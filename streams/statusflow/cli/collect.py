@@ -18,7 +18,7 @@ def widened(settings: Settings, all_namespaces: bool) -> Settings:
     return settings.model_copy(update={"namespaces": []}) if all_namespaces else settings
 
 
-@with_settings(*CLUSTERS, "cluster", "rules", "host", "port", *CONNECTION, *NEW_TOPICS)
+@with_settings(*CLUSTERS, "cluster", "replace_cluster", "rules", "host", "port", *CONNECTION, *NEW_TOPICS)
 def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
     from statusflow import rules
     from statusflow.cli.running import until_stopped

@@ -26,7 +26,8 @@ class Part(StrEnum):
 
 
 @with_settings(
-    *CONNECTION, "inputs", "direct", *CLUSTERS, "cluster", "rules", "alertmanagers", "history", "stale_after"
+    *(*CONNECTION, "inputs", "direct", *CLUSTERS, "cluster", "replace_cluster"),
+    *("rules", "alertmanagers", "history", "stale_after"),
 )
 def doctor(
     settings: Settings,

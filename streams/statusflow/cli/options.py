@@ -65,6 +65,7 @@ _OWN_METAVARS = {
     "inputs": "TOPIC",
     "kinds": "KIND",
     "log_level": "LEVEL",
+    "replace_cluster": "CODE",
     "rules": "PATH",
     "sasl_extensions": "NAME=VALUE",
     "selector": "SELECTOR",

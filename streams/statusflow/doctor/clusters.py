@@ -67,7 +67,7 @@ async def _check_one(name: str, api: Api, selection: Selection) -> AsyncIterator
 
 async def _try(api: Api, scope: Scope, turns: asyncio.Semaphore) -> Failure | None:
     """An access review would be a write, and would not show a kind that is allowed and broken."""
-    path, fields = scope.resource.path(scope.namespace if scope.resource.namespaced else ""), scope.field_selector
+    path, fields = scope.path, scope.field_selector
     try:
         async with turns:
             await api.get(path, {"fieldSelector": fields, "limit": 1}, METADATA_ONLY)

@@ -1,4 +1,4 @@
-"""Kafka: the login, the topics and their ACLs; then the workers, and each cluster's last word."""
+"""Kafka: the login, the topics and their ACLs; then the workers, and each cluster's last word and name."""
 
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -7,7 +7,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from statusflow import retries
-from statusflow.doctor import acls
+from statusflow.doctor import acls, cluster_names
 from statusflow.doctor.findings import Finding, ok, problem, skipped, warning
 from statusflow.errors import BrokerError
 from statusflow.kafka import connection, topics
@@ -56,6 +56,9 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
                 yield _as_problem(error)
     if names.current in existing and not acls.lacking({names.current: {acls.Operation.Read}}, granted):
         async for finding in _check_clusters(settings):
+            yield finding
+    if names.inventory in existing and not acls.lacking({names.inventory: {acls.Operation.Read}}, granted):
+        async for finding in cluster_names.check(settings):
             yield finding
 
 

@@ -15,13 +15,14 @@ import time
 from contextlib import suppress
 
 from statusflow.envelopes.events import Heartbeat, Rejected
-from statusflow.errors import BrokerError, StatusflowError
-from statusflow.kafka import feeding, reading, sending, topics
+from statusflow.errors import BrokerError
+from statusflow.kafka import feeding, sending, topics
 from statusflow.kafka.offsets import Offsets, retrying
 from statusflow.kafka.topic_watch import TopicChanged, TopicWatch
 from statusflow.retries import Backoff
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes.inventory import Observation, decode_stub
+from statusflow.sources.kubernetes.inventory import Observation
+from statusflow.sources.kubernetes.inventory_topic import InventoryTopic
 from statusflow.sources.kubernetes.source import Source
 from statusflow.tasks import together
 
@@ -72,25 +73,22 @@ class Collector:
             # What a deleted topic held unread is lost, and only a fresh list makes up for it.
             watch = TopicWatch(offsets, {name: topic.partitions for name, topic in found.items()}, read=found)
             await retrying(watch.look)
-            await self._restore()
-            publishing = asyncio.ensure_future(self._publish())
-            try:
-                await together(self._source.run(), _outcome(publishing), self._warn_when_slow(), watch.keep_looking())
-            except TopicChanged:
-                publishing.cancel()
-                raise
-            finally:
-                await self._finish(publishing)
+            async with InventoryTopic.open(self._settings) as stored:
+                await stored.restore(self._source.inventory, self._source.clusters)
+                log.info("%d objects are known from earlier runs", len(self._source.inventory))
+                self._source.keep_claims_in(stored)
+                await self._collect(stored, watch)
 
-    async def _restore(self) -> None:
-        latest = await reading.latest_values(self._settings, self._topic)
+    async def _collect(self, stored: InventoryTopic, watch: TopicWatch) -> None:
+        publishing = asyncio.ensure_future(self._publish())
+        looking = stored.follow(), watch.keep_looking(), self._warn_when_slow()
         try:
-            for stub in map(decode_stub, latest.values()):
-                if stub.cluster in self._source.clusters:
-                    self._source.inventory.restore(stub)
-        except StatusflowError as error:
-            raise StatusflowError(f"{self._topic}: {error}") from None
-        log.info("%d objects are known from earlier runs", len(self._source.inventory))
+            await together(self._source.run(), _outcome(publishing), *looking)
+        except TopicChanged:
+            publishing.cancel()
+            raise
+        finally:
+            await self._finish(publishing)
 
     async def _publish(self) -> None:
         backlog, backoff = self._source.backlog, Backoff()

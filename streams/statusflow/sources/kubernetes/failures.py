@@ -21,6 +21,7 @@ class Reason(StrEnum):
     SILENT = "Silent"
     MALFORMED = "Malformed"
     REJECTED = "Rejected"
+    OTHER_CLUSTER = "OtherCluster"
 
 
 _BY_CODE = {

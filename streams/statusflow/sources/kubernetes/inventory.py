@@ -19,6 +19,7 @@ from statusflow.errors import StatusflowError
 from statusflow.resolvers.kinds import NAMESPACE
 
 STUB_FORMAT = 1
+DAMAGED = "a record is damaged; nothing else may write to statusflow's private topics"
 
 
 class Stub(msgspec.Struct, rename="camel", gc=False):
@@ -60,7 +61,7 @@ def decode_stub(stored: bytes) -> Stub:
         if version == STUB_FORMAT:
             return _stub(stored)
     except (ValueError, RecursionError):
-        raise StatusflowError("a record is damaged; nothing else may write to statusflow's private topics") from None
+        raise StatusflowError(DAMAGED) from None
     raise StatusflowError(
         f"a record has format version {version}, and this release reads {STUB_FORMAT}. "
         "Run the release that wrote it, or a newer one"
@@ -104,6 +105,10 @@ class Inventory:
 
     def get(self, cluster: str, group_kind: GroupKind, uid: str) -> Known | None:
         return self._known[cluster, group_kind].get(uid)
+
+    def uids(self, cluster: str, group_kind: GroupKind, namespace: str) -> set[str]:
+        """Of what is known in that namespace, or in any if it is empty."""
+        return set(self.missing(cluster, group_kind, namespace, ()))
 
     def missing(self, cluster: str, group_kind: GroupKind, namespace: str, listed: Collection[str]) -> dict[str, Known]:
         """By uid, what is known in that namespace (or in any, if it is empty) and was not listed."""

@@ -49,6 +49,10 @@ class Scope:
     optional: bool
     """The user did not ask for it, and a role may lack it."""
 
+    @property
+    def path(self) -> str:
+        return self.resource.path(self.namespace if self.resource.namespaced else "")
+
 
 @dataclass(frozen=True)
 class Question:

@@ -2,18 +2,21 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from itertools import groupby
 
 from statusflow.engine.intake import Rules
 from statusflow.envelopes.events import GroupKind
+from statusflow.errors import StatusflowError
 from statusflow.resolvers.kinds import EVENT, NODE, POD
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes import credentials
-from statusflow.sources.kubernetes.api import Api
 from statusflow.sources.kubernetes.backlog import Backlog
+from statusflow.sources.kubernetes.claims import Claims, NameGuard, OtherCluster
 from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Served
 from statusflow.sources.kubernetes.failures import Failure, Reason, Streak
 from statusflow.sources.kubernetes.heartbeats import Heartbeats
+from statusflow.sources.kubernetes.identity import IdentifiedApi, Identity
 from statusflow.sources.kubernetes.inventory import Inventory
 from statusflow.sources.kubernetes.selection import Question, Selection
 from statusflow.sources.kubernetes.sieve import Sieve
@@ -36,17 +39,37 @@ class Source:
         self.states = States()
         selection = Selection(settings, rules, question)
         shared = self.inventory, self.backlog, self.states, selection.warnings_only
-        clusters = (
-            Cluster(target.cluster, Api(target, tuning), Sieve(selection.selector, rules.registry), *shared)
-            for target in credentials.targets(settings, tuning.account_folder)
-        )
-        self._followers = [_Follower(cluster, selection) for cluster in clusters]
+        self._followers: list[_Follower] = []
+        for target in credentials.targets(settings, tuning.account_folder):
+            api = IdentifiedApi(target, tuning)
+            guard = NameGuard(target.cluster, api, selection, self.inventory, settings.replace_cluster)
+            cluster = Cluster(target.cluster, api, guard, Sieve(selection.selector, rules.registry), *shared)
+            self._followers.append(_Follower(cluster, selection, self._end_if_all_are_refused))
         self.clusters = [follower.cluster.name for follower in self._followers]
         self.heartbeats = Heartbeats(self.states, self.clusters)
 
+    def keep_claims_in(self, claims: Claims) -> None:
+        """Call it before `run`, so that a name stands for the same real cluster as in earlier runs.
+
+        Nothing of a cluster reaches `backlog` until its claim is stored. Without this call, claims last for one run.
+        """
+        for follower in self._followers:
+            follower.cluster.guard.claims = claims
+
+    @property
+    def identities(self) -> dict[str, Identity]:
+        """By name, the real clusters that have answered and were accepted."""
+        clusters = (follower.cluster for follower in self._followers)
+        return {cluster.name: cluster.guard.identity for cluster in clusters if cluster.guard.identity}
+
     async def run(self) -> None:
-        """Ends only by cancellation, or with `UsageError`."""
+        """Ends by cancellation, with `UsageError`, or with `StatusflowError` once every cluster is refused its name."""
         await together(*(follower.run() for follower in self._followers))
+
+    def _end_if_all_are_refused(self) -> None:
+        refusals = [follower.refusal.message for follower in self._followers if follower.refusal]
+        if len(refusals) == len(self._followers):
+            raise StatusflowError("; ".join(refusals))
 
     @property
     def settled(self) -> bool:
@@ -62,9 +85,11 @@ class Source:
 
 
 class _Follower:
-    def __init__(self, cluster: Cluster, selection: Selection) -> None:
+    def __init__(self, cluster: Cluster, selection: Selection, on_refusal: Callable[[], None]) -> None:
         self.cluster = cluster
         self.settled = False
+        self.refusal: OtherCluster | None = None
+        self._on_refusal = on_refusal
         self._selection = selection
         self._state = cluster.states.add(cluster.name, DISCOVERY, DISCOVERY[1])
         self._running: dict[ApiResource, list[tuple[Watch, asyncio.Task[None]]]] = {}
@@ -86,7 +111,12 @@ class _Follower:
         while True:
             try:
                 served = await discovery.ask()
+                await self.cluster.guard.confirm()
             except Failure as failure:
+                if isinstance(failure, OtherCluster):
+                    self.refusal = failure
+                    self._on_refusal()
+                    await self._stop({}, Served())
                 streak.add(failure)
                 routine = streak.is_routine(failure)
                 self.cluster.states.failed(self._state, failure, routine=routine)
@@ -96,6 +126,7 @@ class _Follower:
                 continue
             backoff.reset()
             streak.end()
+            self.refusal = None
             self._note_answer(served)
             chosen, unmatched = self._selection.choose(served.resources.values())
             self._note_unmatched(unmatched)

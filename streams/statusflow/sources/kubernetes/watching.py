@@ -16,6 +16,7 @@ from statusflow.resolvers.kinds import EVENT
 from statusflow.sources.kubernetes import replies
 from statusflow.sources.kubernetes.api import METADATA_ONLY, Api, Query, lines
 from statusflow.sources.kubernetes.backlog import Backlog
+from statusflow.sources.kubernetes.claims import NameGuard
 from statusflow.sources.kubernetes.failures import Failure, Reason, Streak
 from statusflow.sources.kubernetes.inventory import Inventory, Known, Observation, deletion
 from statusflow.sources.kubernetes.replies import Identified, Line, Page, parse
@@ -43,6 +44,7 @@ class Cluster:
 
     name: str
     api: Api
+    guard: NameGuard
     sieve: Sieve
     inventory: Inventory
     backlog: Backlog
@@ -89,7 +91,7 @@ class Watch:
         self._cluster, self._tuning = cluster, cluster.api.tuning
         self._resource = resource
         self._namespace = namespace
-        self._path = resource.path(namespace if resource.namespaced else "")
+        self._path = scope.path
         self._selected: Query = {"fieldSelector": scope.field_selector} if scope.field_selector else {}
         self._of_warnings = resource.group_kind == EVENT and cluster.warnings_only
         self._warnings: dict[str, str] = {}
@@ -138,6 +140,7 @@ class Watch:
             async with self._cluster.listing:
                 body = await self._cluster.api.get(self._path, query)
             page = parse(body, Page)
+            await self._cluster.guard.confirm()
             self.state.heard = time.time()
             yield page
             if not page.metadata.continue_token:
@@ -191,6 +194,7 @@ class Watch:
             self._cluster.api.open(self._path, query, {}, self._tuning.silence) as response,
             aclosing(lines(response)) as stream,
         ):
+            await self._cluster.guard.confirm()  # each new connection may lead to another cluster
             self._cluster.states.works(self.state)
             async for text in stream:
                 line = parse(text, Line)
