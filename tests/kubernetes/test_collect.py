@@ -8,18 +8,13 @@ import subprocess
 import time
 
 import pytest
-import yaml
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
-from statusflow import rules
 from statusflow.model.times import parse_time
-from statusflow.sources.kubernetes.permissions import is_in_every_shipped_role
 from tests.kubernetes.metrics import samples
 from tests.kubernetes.namespace import PASSWORD
 from tests.support.contract import check
 from tests.support.programs import DATA, ROOT, STATUSFLOW, environment, http_get, need, wait_for
-
-FIRST_ROLE = yaml.safe_load((ROOT / "tests/kubernetes/first_role.yaml").read_text())
 
 
 @pytest.fixture
@@ -171,35 +166,15 @@ def test_an_inventory_from_a_newer_release_stops_it(collect, pipeline):
     assert "Traceback" not in process.stderr
 
 
-def test_the_role_of_the_first_release_still_works(pipeline, plane, namespace, relay, tmp_path):
-    rbac, name = "/apis/rbac.authorization.k8s.io/v1", {"name": namespace.name}
-    plane.create(f"{rbac}/clusterroles", {"metadata": name, "rules": FIRST_ROLE})
-    subjects = [{"kind": "ServiceAccount", "name": "old", "namespace": namespace.name}]
-    binding = {"metadata": name, "roleRef": name | {"kind": "ClusterRole"}, "subjects": subjects}
-    plane.create(f"{rbac}/clusterrolebindings", binding)
-    kubeconfig = plane.write_kubeconfig(tmp_path / "old", {"token": namespace.account("old")}, local=relay.url)
-    definition = plane.install("argoproj.io", "Rollout")
-    try:
-        process = pipeline.start("collect", "--port", 0, "--kubeconfig", kubeconfig).wait_until_ready()
-        process.wait_until(lambda: len(relay.to("events")) > 1, "another try")
-        assert http_get(f"{process.url}/readyz") == (200, "ok\n")
-        assert set(values(process, "watch_up", "kind").values()) == {1}
-        assert ("Forbidden",) not in values(process, "errors_total", "reason")
-        (warning,) = [line for line in process.stderr.splitlines() if "WARNING" in line]
-        assert all(missing in warning for missing in ("events", "namespaces", "rollouts.argoproj.io"))
-        assert process.stop() == 0
-    finally:
-        plane.delete(definition)
-
-
-def test_a_role_must_allow_just_the_kinds_of_the_first_release():
-    registry = rules.load([]).registry
-    required = {
-        (kind[0], registry.kind(kind).resource_name) for kind in registry.watched if is_in_every_shipped_role(kind)
-    }
-    assert required == {
-        (group, name) for rule in FIRST_ROLE for group in rule["apiGroups"] for name in rule["resources"]
-    }
+def test_a_role_for_one_namespace_is_no_fault(collect, plane, namespace, relay, tmp_path):
+    kubeconfig = plane.write_kubeconfig(tmp_path / "own", {"token": namespace.account("own", "*")}, local=relay.url)
+    process = collect(kubeconfig=kubeconfig).wait_until_ready()
+    process.wait_until(lambda: len(relay.lists("namespaces")) > 1, "another try")
+    assert http_get(f"{process.url}/readyz") == (200, "ok\n")
+    assert set(values(process, "watch_up", "kind").values()) == {1}
+    assert ("Forbidden",) not in values(process, "errors_total", "reason")
+    (warning,) = [line for line in process.stderr.splitlines() if "WARNING" in line]
+    assert f"no permission to list and watch namespaces in {namespace.name}" in warning
 
 
 def test_warnings_of_both_apis_are_fed_and_collected_alike(collect, pipeline, namespace, plane):

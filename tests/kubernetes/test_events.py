@@ -6,6 +6,7 @@ import pytest
 
 from statusflow.engine.intake import Rules
 from statusflow.resolvers.kinds import EVENT, NAMESPACE
+from statusflow.sources.kubernetes.selection import Question
 from tests.kubernetes.namespace import Namespace
 
 WEB = {"name": "web"}
@@ -81,31 +82,30 @@ def test_only_the_named_namespaces_are_watched_and_the_others_are_not_deleted(wa
     assert sorted(watcher.heard) == [("ADDED", namespace.name), ("MODIFIED", second.name)]
 
 
-def test_what_the_role_lacks_is_said_once_and_starts_with_the_grant(watch, namespace, relay, tmp_path, caplog):
+def test_a_question_takes_what_the_role_allows_and_says_once_what_it_lacks(watch, namespace, relay, tmp_path, caplog):
     caplog.set_level(logging.INFO)
     user = {"token": namespace.account("reader", "pods")}
     kubeconfig = namespace.plane.write_kubeconfig(tmp_path / "reader", user, local=relay.url)
     namespace.event("warning", WEB)
-    watcher = watch(kubeconfig=kubeconfig, kinds=None).settled()
+    watcher = watch(kubeconfig=kubeconfig, kinds=None, question=Question("deploy")).settled()
     watcher.wait_until(lambda: len(relay.to("events")) > 3 and len(relay.to("apis")) > 3)
 
     assert caplog.text.count("The rest is watched without them") == 1
     assert 'cannot list resource "events"' not in caplog.text
-    assert "events" in watcher.states.problems()[0]
-    for reported in (watcher.states.kinds(), watcher.states.errors.copy()):
-        kinds = {key[2] for key in reported}
-        assert "Deployment" in kinds
-        assert not kinds & {"Event", "Namespace"}
+    assert all(kind in watcher.states.problems()[0] for kind in ("events", "nodes", "jobs.batch"))
+    assert watcher.states.faults() == [f"default: no permission to list and watch deployments.apps in {namespace.name}"]
+    assert {key[2] for key in watcher.states.errors.copy()} == {"Deployment"}
 
     namespace.grant("reader", "events")
     watcher.hears("ADDED", "warning").wait_until(lambda: "now allows events" in caplog.text)
     assert watcher.states.kinds()["default", *EVENT][0]
 
 
-def test_events_that_were_asked_for_and_are_refused_are_a_fault(watch, namespace, tmp_path):
+@pytest.mark.parametrize("kinds", [["pods", "events"], None], ids=["named", "by default"])
+def test_a_kind_that_a_role_could_allow_and_refuses_is_a_fault(watch, namespace, tmp_path, kinds):
     kubeconfig = namespace.plane.write_kubeconfig(tmp_path / "reader", {"token": namespace.account("reader", "pods")})
-    watcher = watch(kubeconfig=kubeconfig, kinds=["pods", "events"]).settled()
-    assert watcher.states.faults() == [f"default: no permission to list and watch events in {namespace.name}"]
+    (fault,) = watch(kubeconfig=kubeconfig, kinds=kinds).settled().states.faults()
+    assert ("no permission" in fault, "events" in fault, "namespaces" in fault) == (True, True, False)
 
 
 def test_events_alone_are_not_watching(watch, namespace, tmp_path):

@@ -19,9 +19,9 @@ QUICK = Tuning(
 
 
 class Watcher:
-    def __init__(self, *, after=None, claims=None, rules=None, reading=True, tuning=None, **flags):
+    def __init__(self, *, after=None, claims=None, rules=None, question=None, reading=True, tuning=None, **flags):
         """`after` is an earlier watcher, whose stubs this one starts with."""
-        self.source = Source(settings.load(**flags), rules or Rules(), tuning=replace(QUICK, **tuning or {}))
+        self.source = Source(settings.load(**flags), rules or Rules(), question, replace(QUICK, **tuning or {}))
         if claims:
             self.source.keep_claims_in(claims)
         self.states = self.source.states

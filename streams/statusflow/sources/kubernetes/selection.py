@@ -13,7 +13,6 @@ from statusflow.resolvers.warning_events import EVENTS
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.discovery import ApiResource
 from statusflow.sources.kubernetes.label_selector import LabelSelector
-from statusflow.sources.kubernetes.permissions import is_in_every_shipped_role
 
 _OLD_INGRESS, _INGRESS = ("extensions", "Ingress"), ("networking.k8s.io", "Ingress")
 
@@ -47,7 +46,9 @@ class Scope:
     """The empty name stands for the whole cluster."""
     field_selector: str
     optional: bool
-    """The user did not ask for it, and a role may lack it."""
+    """The user did not ask for it, and it is no fault if the role lacks it."""
+    shows_workloads: bool
+    """Many a role lets anyone list Namespaces, and a cluster of which no more is seen is not being watched."""
 
     @property
     def path(self) -> str:
@@ -56,7 +57,7 @@ class Scope:
 
 @dataclass(frozen=True)
 class Question:
-    """Of a command that asks about particular roots. It gets the Nodes even for one namespace, if the role allows."""
+    """Of a command that asks about particular roots. It takes what the role allows, Nodes included."""
 
     kind: str | None
     """Watched beside the others, whether or not it has a rule."""
@@ -94,19 +95,21 @@ class Selection:
         return (resource.namespaced and self._namespaces) or [""]
 
     def scopes(self, resource: ApiResource) -> list[Scope]:
-        group_kind, registry = resource.group_kind, self._rules.registry
-        ruled = self._is_ruled(group_kind)
-        came_later = group_kind in registry.watched and not is_in_every_shipped_role(group_kind)
-        beyond_namespaces = bool(self._namespaces) and not resource.namespaced
-        optional = came_later and (beyond_namespaces or not ruled) and not self._is_named(resource)
-        optional = optional or bool(self._question and beyond_namespaces and group_kind == NODE)
-        fields = "" if ruled else registry.kind(group_kind).field_selector
+        group_kind = resource.group_kind
+        is_named, is_ruled = self._is_named(resource), self._is_ruled(group_kind)
+        if self._question:
+            is_named = is_named or _is_called(resource, self._question.kind or "")
+        # A Role cannot allow a cluster-wide kind, and whoever asks a question uses the rights that they happen to have.
+        optional = not is_named and bool(self._question or (self._namespaces and not resource.namespaced))
+        only_explains = group_kind in (EVENT, NAMESPACE) or (group_kind == NODE and optional)
+        fields = "" if is_ruled else self._rules.registry.kind(group_kind).field_selector
         return [
             Scope(
                 resource,
                 namespace,
                 f"metadata.name={namespace}" if namespace and group_kind == NAMESPACE else fields,
                 optional,
+                shows_workloads=is_named or is_ruled or not only_explains,
             )
             for namespace in self.namespaces(resource)
         ]

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from statusflow.envelopes.events import GroupKind, Rejected
-from statusflow.resolvers.kinds import EVENT, NAMESPACE, NODE
 from statusflow.sources.kubernetes.failures import Failure, Reason
 
 DISCOVERY = ("", "discovery")
@@ -26,6 +25,7 @@ class State:
     name: str
     """For people."""
     optional: bool = False
+    shows_workloads: bool = False
     up: bool = False
     heard: float = 0
     failure: Failure | None = None
@@ -47,8 +47,10 @@ class States:
     def __iter__(self) -> Iterator[State]:
         return iter(self._states)
 
-    def add(self, cluster: str, group_kind: GroupKind, name: str, *, optional: bool = False) -> State:
-        self._states.append(State(cluster, group_kind, name, optional))
+    def add(
+        self, cluster: str, group_kind: GroupKind, name: str, *, optional: bool = False, shows_workloads: bool = False
+    ) -> State:
+        self._states.append(State(cluster, group_kind, name, optional, shows_workloads))
         # A counter that appears at 1 hides its first step from Prometheus.
         for type in ("ADDED", "MODIFIED", "DELETED") if group_kind != DISCOVERY else ():
             self.events[cluster, *group_kind, type] += 0
@@ -117,7 +119,7 @@ class States:
         return found
 
     def is_watching(self, cluster: str) -> bool:
-        return any(state.up and _gives_roots(state) for state in self._states if state.cluster == cluster)
+        return any(state.up and state.shows_workloads for state in self._states if state.cluster == cluster)
 
     def problems(self) -> list[str]:
         """All that is not being watched: a line for each cluster and reason."""
@@ -139,11 +141,6 @@ class States:
 
     def _expected(self) -> list[State]:
         return [state for state in self._states if not state.declined]
-
-
-def _gives_roots(state: State) -> bool:
-    """Many a role lets anyone list Namespaces, which shows no workload."""
-    return state.group_kind != DISCOVERY and not (state.optional and state.group_kind in (EVENT, NAMESPACE, NODE))
 
 
 def _lines(states: Iterable[State]) -> list[str]:

@@ -87,7 +87,9 @@ class Watch:
     def __init__(self, cluster: Cluster, scope: Scope) -> None:
         resource, namespace = scope.resource, scope.namespace
         name = f"{resource.name} in {namespace}" if namespace else resource.name
-        self.state = cluster.states.add(cluster.name, resource.group_kind, name, optional=scope.optional)
+        self.state = cluster.states.add(
+            cluster.name, resource.group_kind, name, optional=scope.optional, shows_workloads=scope.shows_workloads
+        )
         self._cluster, self._tuning = cluster, cluster.api.tuning
         self._resource = resource
         self._namespace = namespace
