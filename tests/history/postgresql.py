@@ -1,4 +1,4 @@
-"""A real PostgreSQL on loopback, in a folder of its own."""
+"""A real PostgreSQL on loopback, in a folder of its own; its streaming replica; and a PgBouncer in front of it."""
 
 import itertools
 import os
@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -25,14 +25,17 @@ def program(name):
 
 
 class PostgreSQL:
-    def __init__(self, **settings):
-        initdb = program("initdb")
+    def __init__(self, replica_of=None, **settings):
+        maker = program("pg_basebackup" if replica_of else "initdb")
         self.folder, [self.port] = Path(tempfile.mkdtemp(prefix="statusflow-pg-")), free_ports(1)
         self._numbers, self._process = itertools.count(), None
         self._settings = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": ""} | settings
         self.own(self.folder)
         arguments = ["--no-sync", "--auth=trust", "--username=statusflow", "--encoding=UTF8", "--locale=C", "data"]
-        subprocess.run([initdb, *arguments], user=USER, cwd=self.folder, check=True, capture_output=True)
+        if replica_of:
+            source = f"--dbname={replica_of.url('postgres')}"
+            arguments = ["--no-sync", "--checkpoint=fast", "--write-recovery-conf", source, "--pgdata=data"]
+        subprocess.run([maker, *arguments], user=USER, cwd=self.folder, check=True, capture_output=True)
 
     def own(self, folder):
         if USER:
@@ -56,7 +59,17 @@ class PostgreSQL:
 
     def execute(self, statement):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(statement)
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def stop_replicating(self):
+        """Of a replica. What the primary commits from now on does not reach it."""
+        self.execute("ALTER SYSTEM SET primary_conninfo = ''")
+        self.execute("SELECT pg_reload_conf()")
+        wait_for(lambda: not self.execute("SELECT pid FROM pg_stat_wal_receiver"), "the end of the replication")
+
+    def promote(self):
+        assert self.execute("SELECT pg_promote()") == [(True,)]
 
     def new_database(self, folder=None):
         """Its URL. Its tables lie in `folder`, if one is given."""
@@ -85,6 +98,44 @@ class PostgreSQL:
             self._process.send_signal(signal.SIGQUIT)
             self._process.wait()
         shutil.rmtree(self.folder)
+
+
+@contextmanager
+def replicated():
+    """A primary, its streaming replica, and the URL of a database on the primary."""
+    with closing(PostgreSQL()) as primary:
+        place = primary.start().new_database()
+        with closing(PostgreSQL(replica_of=primary)) as replica:
+            yield primary, replica.start(), place
+
+
+@contextmanager
+def pgbouncer(server):
+    """Its port. It pools by transaction, and hands out its sessions in turn."""
+    path = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin") or missing("pgbouncer")
+    [port] = free_ports(1)
+    (settings := server.folder / f"pgbouncer-{port}.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port} user=statusflow\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+    )
+
+    def answers():
+        with suppress(psycopg.OperationalError), psycopg.connect(f"postgresql://statusflow@127.0.0.1:{port}/postgres"):
+            return True
+
+    with subprocess.Popen([path, "--quiet", settings], user=USER, cwd=server.folder) as process:
+        try:
+            wait_for(answers, "PgBouncer")
+            yield port
+        finally:
+            process.kill()
+
+
+def url_of(database, *servers):
+    """One that names several servers. `database` is its URL on any."""
+    hosts = ",".join(f"127.0.0.1:{server.port}" for server in servers)
+    return f"postgresql://statusflow@{hosts}/{database.rpartition('/')[2]}"
 
 
 def _is_alive(process):

@@ -26,12 +26,18 @@ class DatabaseError(StatusflowError):
     """It is away, full or refuses. The transaction was not made, and may be tried again."""
 
 
+class OtherCopy(StatusflowError):
+    """Another copy of the database answers, which may lack the last commits. The transaction was not made."""
+
+
 class Database:
     """Its calls block. Any thread may make them."""
 
     def __init__(self, engine: Engine, name: str, *, is_in_memory: bool = False) -> None:
         self.name, self.is_in_memory = name, is_in_memory
         self._engine, self._is_sqlite = engine, engine.dialect.name == "sqlite"
+        self.can_lose_commits = not self._is_sqlite
+        """While this process runs. See `copy_of`."""
         # In memory all share one connection.
         self._turn: AbstractContextManager[Any] = threading.Lock() if is_in_memory else nullcontext()
 
@@ -42,11 +48,7 @@ class Database:
             path = Path(place.removeprefix("sqlite:///")).expanduser()
             database = cls(_sqlite_file(path, create), str(path))
         else:
-            url = _postgresql_url(place)
-            shown = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
-            timeouts = {"connect_timeout": 10, "tcp_user_timeout": BUSY_SECONDS * 1000}
-            unset = {name: value for name, value in timeouts.items() if name not in url.query}
-            database = cls(sql.create_engine(url, pool_pre_ping=True, connect_args=unset), shown)
+            database = cls(*_postgresql_server(place, create))
         database._check_version(may_migrate=create)
         return database
 
@@ -117,6 +119,18 @@ class Database:
             command.upgrade(settings, VERSION)
 
 
+def copy_of(connection: Connection) -> str:
+    """Names the copy of the database that answers. While the name stays the same, no commit has been lost.
+
+    A failover, a crash and a restore from a base backup all lead to another server process. Loading a dump makes the
+    tables anew. A SQLite file loses commits only when the machine fails, and this process with it.
+    """
+    if connection.dialect.name == "sqlite":
+        return ""
+    query = f"SELECT extract(epoch FROM pg_postmaster_start_time()) || '/' || '{VERSION_TABLE}'::regclass::oid"
+    return str(connection.exec_driver_sql(query).scalar_one())
+
+
 def insert(connection: Connection, table: sql.Table) -> postgresql.Insert | sqlite.Insert:
     """One that can say what to do on a conflict."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
@@ -157,13 +171,9 @@ def _sqlite_file(path: Path, create: bool) -> Engine:
     return engine
 
 
-def _postgresql_url(place: str) -> sql.URL:
-    try:
-        url = sql.make_url(place)
-    except (exc.ArgumentError, ValueError):
-        raise UsageError(f"--history: {_FORMS}") from None
-    if url.get_backend_name() not in ("postgresql", "postgres"):
+def _postgresql_server(place: str, writes: bool) -> tuple[Engine, str]:
+    from statusflow.history.postgresql import engine_for, name_of, parameters_of  # the driver is slow to import
+
+    if (parameters := parameters_of(place)) is None:
         raise UsageError(f"--history: {_FORMS}")
-    if "@" in (url.host or ""):
-        raise UsageError("--history: write an @ in the password as %40")  # or its end would show, as the host
-    return url.set(drivername="postgresql+psycopg")
+    return engine_for(parameters, writes=writes, silence=BUSY_SECONDS), name_of(parameters)

@@ -1,0 +1,61 @@
+"""Connections to PostgreSQL that outlast a failover, and work behind a pooler."""
+
+import re
+from typing import Any
+from urllib.parse import unquote
+
+import psycopg
+import sqlalchemy as sql
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy.engine import ExceptionContext
+
+from statusflow.errors import UsageError
+
+# The login is taken off first. libpq refuses a / in a password, and quotes what it refuses.
+_URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/]*)(?::(?P<password>[^@]*))?@)?(?P<rest>.*)", re.DOTALL)
+
+
+def parameters_of(url: str) -> dict[str, Any] | None:
+    """As libpq reads them. None if it is no URL of PostgreSQL."""
+    if not (parts := _URL.fullmatch(url)):
+        return None
+    if "@" in parts["rest"].partition("?")[0]:
+        raise UsageError("--history: write an @ in the password as %40")  # or its end would show, as the host
+    login = {name: unquote(parts[name]) for name in ("user", "password") if parts[name]}
+    try:
+        return login | conninfo_to_dict(f"postgresql://{parts['rest']}")
+    except (psycopg.ProgrammingError, UnicodeError):
+        raise UsageError("--history: the URL is malformed, or has a parameter that PostgreSQL does not know") from None
+
+
+def name_of(parameters: dict[str, Any]) -> str:
+    """A URL without the password."""
+    hosts, ports = (parameters.get(name, "").split(",") for name in ("host", "port"))
+    hosts = [f"[{host}]" if ":" in host else host for host in hosts]
+    ports = ports if len(ports) == len(hosts) else ports[:1] * len(hosts)
+    servers = ",".join(f"{host}:{port}" if port else host for host, port in zip(hosts, ports, strict=True))
+    user = f"{parameters['user']}@" if "user" in parameters else ""
+    return f"postgresql://{user}{servers}/{parameters.get('dbname', '')}"
+
+
+def engine_for(parameters: dict[str, Any], *, writes: bool, silence: int) -> sql.Engine:
+    """A connection is given up once the server has not acknowledged anything for `silence` seconds."""
+    defaults = {
+        "connect_timeout": 10,
+        "tcp_user_timeout": silence * 1000,
+        # A server that is lost while it works on a statement leaves nothing unacknowledged, unless it is probed.
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        **({"target_session_attrs": "read-write"} if writes else {}),
+    }
+    # Behind a pooler each transaction may get another session, which lacks the statements that were prepared.
+    arguments = defaults | parameters | {"prepare_threshold": None}
+    engine = sql.create_engine("postgresql+psycopg://", pool_pre_ping=True, connect_args=arguments)
+
+    @sql.event.listens_for(engine, "handle_error")
+    def leave_a_standby(context: ExceptionContext) -> None:
+        """This drops all connections of the pool, and new ones look for the primary again."""
+        if isinstance(context.original_exception, psycopg.errors.ReadOnlySqlTransaction):
+            context.is_disconnect = True
+
+    return engine
