@@ -6,10 +6,13 @@ from contextlib import closing
 from statusflow.engine import local
 from statusflow.engine.policy import Policy
 from statusflow.envelopes.decode import decode
+from statusflow.history.batch import Batch, Heard
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
 from statusflow.history.database import Database
 from statusflow.history.from_engine import replaying
 from statusflow.history.past import StoredPast
+from statusflow.history.writing import store
+from statusflow.model.wire import encode_json
 from statusflow.view.filters import Filter
 from tests.diagnosis.story import RULES
 from tests.support.objects import START
@@ -22,6 +25,22 @@ def keep(database, events):
     engine = local.for_replay(Policy(), RULES, "default")
     outputs = (engine.receive(decode(json.dumps(event).encode())) for event in events)
     return [change for published in replaying(database, engine, outputs) for change in published.changes]
+
+
+class Run:
+    """One run of the engine, stored as `serve --direct` stores it. Times are in seconds of a story."""
+
+    def __init__(self, database, at, *first_list):
+        self.database, self.began = database, START + at
+        self.engine = local.LocalEngine(Policy(), RULES, "default")
+        self.at(at, *first_list)
+
+    def at(self, seconds, *events):
+        items = [item for event in events for item in decode(json.dumps(event).encode())]
+        published, heard = self.engine.receive(items, START + seconds), Heard("default", START + seconds, self.began)
+        revisions = list(map(encode_json, published.unannounced))
+        store(self.database, Batch(published.changes, revisions, heard=[heard], follows_restart=True))
+        return self
 
 
 def pages(database, **query):

@@ -89,7 +89,7 @@ def test_a_record_of_release_0_1_is_the_state_of_a_quiet_root_until_it_vanishes(
     store(database, Batch(census=Census(present=set(), last_heard={"default": START + 50})))
 
     assert records_at(database, START + 49) == {"uid-web": record}
-    assert records_at(database, START + 50) == {}
+    assert records_at(database, START + 50)["uid-web"]["reason"] == "Vanished"
 
 
 def test_filters_choose_among_events(database):
@@ -174,7 +174,7 @@ def test_a_root_that_is_back_unchanged_never_vanished(database):
     keep(database, [deployment(at=0)])
     id = next(pages(database))["items"][0]["root"]
     store(database, Batch(census=Census(present=set(), last_heard={"default": START + 50})))
-    assert records_at(database, START + 60) == {}
+    assert records_at(database, START + 60)["uid-web"]["health"] == "Deleted"
 
     store(database, Batch(appeared=[id]))
 

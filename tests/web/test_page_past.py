@@ -5,10 +5,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from statusflow.history.batch import Loss
+from statusflow.history.batch import Census, Loss
 from statusflow.model.times import parse_time
 from tests.diagnosis.story import Story, replicas
-from tests.history.support import keep
+from tests.history.support import Run, keep, pages
 from tests.support.objects import START, deployment, pod
 from tests.web.browser import PHONE, expect, names
 
@@ -135,3 +135,26 @@ def test_the_present_is_shown_while_the_database_is_away(site, page):
     expect(names(page)).to_have_text(["web"])
     names(page).click()
     expect(page.locator("#root")).to_contain_text("The history cannot be read just now.")
+
+
+def test_a_roots_past_leaves_out_a_gap_and_the_second_sight_after_it(site, page):
+    Run(site.recorder.database, 0, deployment(), pod()).at(HOUR)
+    second = Run(site.recorder.database, 4 * HOUR, deployment(), pod()).at(5 * HOUR)
+    [id] = {item["root"] for item in next(pages(site.recorder.database))["items"]}
+    assert len(second.engine.current) == 1
+    page.goto(f"{site.url}/?root={id}&at=2026-03-02T14:00:00Z")
+
+    expect(page.locator(".past li")).to_have_text([re.compile("^Gap in default"), re.compile("^Healthy2h so far")])
+    titles = page.locator("#root .bar i").evaluate_all("shares => shares.map(share => share.title)")
+    assert titles == ["Healthy, 1h", "Not observed, 3h", "Healthy, 1h"]
+
+
+def test_a_root_that_was_deleted_in_a_gap_opens(site, page):
+    Run(site.recorder.database, 0, deployment(), pod()).at(HOUR)
+    site.store(census=Census(present=set(), last_heard={"default": START + HOUR}))
+    page.goto(f"{site.url}/?view=timeline&{THAT_DAY}")
+
+    page.locator("#lanes").get_by_role("link", name="web").click()
+
+    expect(page.locator("#root .message")).to_contain_text("its deletion was not seen")
+    expect(page.locator(".past li")).to_have_text([re.compile("^Deleted"), re.compile("^Healthy1h")])

@@ -91,13 +91,15 @@ class Account:
         self._step: Step | None = None
         self._now = 0
         self._spell: Spell | None = None
-        self._is_starting = False
+        self._is_starting = self._is_found_down = False
         self._gpu_of_run = self._gpu_lost_of_run = 0
 
     def take(self, step: Step) -> None:
         before, now = self._step, self._clock(step.time)
         if before:
             self._spend(before, now)
+            if step.version == 1 or self._is_found_down:
+                step = self._after_restart(step, before)
         else:
             self._is_starting = step.sequence == 1 and not step.initial and step.health != "Healthy"
         if not before or before.label_set != step.label_set:
@@ -117,6 +119,16 @@ class Account:
         if self._step:
             self._spend(self._step, self._clock(self._terms.until))
         self._book_spell()
+
+    def _after_restart(self, step: Step, before: Step) -> Step:
+        """An engine that sees a known root anew does not know when its state began, nor that it has served before.
+
+        It therefore leaves `available` unknown until the root serves again.
+        """
+        is_unknown = step.available is None and step.health in ("Progressing", "Degraded", "Failed")
+        self._is_found_down = is_unknown and before.available is not None
+        available = False if self._is_found_down else step.available
+        return step._replace(available=available, initial=step.initial or step.version == 1)
 
     def _spend(self, step: Step, now: int) -> None:
         """Books the observed time from `step` until now."""

@@ -1,8 +1,10 @@
 """All that one transaction stores."""
 
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from statusflow.envelopes.events import GroupKind
 
 
 class Heard(NamedTuple):
@@ -28,14 +30,14 @@ class Place(NamedTuple):
 
 
 class Census(NamedTuple):
-    """The source has just been read whole. Roots that the history believes alive, and that it lacks, have vanished."""
+    """The source has just been read. Roots that the history believes alive, and that it lacks, have vanished."""
 
     present: Container[str]
     """By id."""
     last_heard: Mapping[str, float]
     """For each cluster that it speaks for, how far the history went before."""
-    namespaces: tuple[str, ...] = ()
-    """Empty for all."""
+    covers: Callable[[GroupKind, str], bool] = lambda group_kind, namespace: True
+    """Whether a kind in a namespace was read whole. Of the others nothing is known."""
 
 
 @dataclass
@@ -52,6 +54,8 @@ class Batch:
     census: Census | None = None
     appeared: Collection[str] = ()
     """The ids of roots that have come into `current`, and are still there."""
+    follows_restart: bool = False
+    """It is from an engine that started empty, and so announces roots that the history may know already."""
 
     def __len__(self) -> int:
         return len(self.events) + len(self.revisions) + len(self.records)

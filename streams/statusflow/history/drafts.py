@@ -80,18 +80,21 @@ class Draft:
             return reporting.after_crash(history, data.updated, data.cause)
         return history
 
+    def record(self, history: list[wire.HistoryEntry]) -> bytes:
+        """As it was after the event, or as it came if it is no event."""
+        if not self.event:
+            return self.value
+        record: dict[str, Any] = _fields(self.event.data)
+        for name in record.keys() - _RECORD_FIELDS:
+            del record[name]
+        record["history"] = history
+        return wire.encode_json(record)
+
     def entry_row(self, history: list[wire.HistoryEntry]) -> dict[str, Any]:
         """`history` is for an event."""
         data: Any = self.snapshot
         event, cause = self.event, data.causes[0] if data.causes else None
-        if event:
-            record: dict[str, Any] = _fields(event.data)
-            for name in record.keys() - _RECORD_FIELDS:
-                del record[name]
-            record["history"] = history
-            body = bodies.pack(wire.encode_json(record), self.value)
-        else:
-            body = bodies.pack(self.value)
+        body = bodies.pack(self.record(history), self.value if event else b"")
         return {
             "root": self.root,
             "time": self.time,
@@ -138,6 +141,10 @@ def of_record(value: bytes) -> Draft | None:
 
 def history_in(body: bytes) -> list[wire.HistoryEntry]:
     return _past(bodies.unpack(body).record).history
+
+
+def snapshot_in(body: bytes) -> wire.Snapshot:
+    return _record(bodies.unpack(body).record)
 
 
 def storable(text: str) -> str:

@@ -5,23 +5,27 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.history import writing
-from statusflow.history.batch import Batch, Census, Heard, Loss
-from statusflow.history.database import Database, DatabaseError
+from statusflow.history.batch import Batch, Heard, Loss
+from statusflow.history.census import Censuses
+from statusflow.history.database import Database, DatabaseError, OtherCopy
 from statusflow.history.recorder import Recorder
 from statusflow.model.wire import encode_json
 from statusflow.sources.live import Live
 from statusflow.tasks import together
-from statusflow.view.entries import id_of
 
 BATCH_SIZE = 4000
 MAX_WAITING_BYTES = 64 * 2**20
+MAX_KEPT_BYTES = 16 * 2**20
+MAX_KEPT_BATCHES = 1000
 PAUSE_SECONDS = 0.2
 HEARD_SECONDS = 5
 
 NO_ROOM = "the history could not be written"
+LOST_COMMITS = "the database lost its changes"
 
 log = logging.getLogger(__name__)
 
@@ -41,15 +45,28 @@ def replaying(database: Database, engine: LocalEngine, outputs: Iterable[Publish
     writing.store(database, batch)
 
 
+class _Stored(NamedTuple):
+    batch: Batch
+    time: float
+    """Nothing in the batch is later."""
+
+
 class LiveRecording:
-    """No topic holds what the database cannot take. It waits in memory; past a limit it is dropped, as a gap."""
+    """No topic holds what the database cannot take. It waits in memory; past a limit it is dropped, as a gap.
+
+    The last batches stay in memory after they are stored, since a database that fails over can lose them.
+    """
 
     def __init__(self, recorder: Recorder, session: Live, namespaces: Iterable[str]) -> None:
-        self._recorder, self._session, self._namespaces = recorder, session, tuple(namespaces)
-        self._waiting = deque([Batch()])
+        self._recorder, self._session, self._censuses = recorder, session, Censuses(session, namespaces)
+        self._waiting = deque([_live_batch()])
         self._waiting_bytes = 0
         self._dropping_since: float | None = None
         self._heard_at = 0.0
+        self._kept: deque[_Stored] = deque()
+        self._kept_bytes = 0
+        self._kept_since = 0.0
+        """The time of the last batch that is no longer kept."""
 
     def take(self, published: Published) -> None:
         if self._waiting_bytes > MAX_WAITING_BYTES and self._dropping_since is None:
@@ -71,36 +88,62 @@ class LiveRecording:
                 log.warning("The history lacks the last events: %s", error)
 
     async def _keep_storing(self) -> None:
-        recorder, session = self._recorder, self._session
-        last_heard = await recorder.last_heard()
-        unchecked = {cluster: heard for cluster, heard in last_heard.items() if cluster in session.source.clusters}
+        self._censuses.begin(await self._resume())
         while True:
             await asyncio.sleep(PAUSE_SECONDS)
-            if any(map(len, self._waiting)) or time.monotonic() - self._heard_at >= HEARD_SECONDS:
+            censuses = [Batch(census=census) for census in self._censuses.due()]
+            if censuses or any(map(len, self._waiting)) or time.monotonic() - self._heard_at >= HEARD_SECONDS:
                 self._note_heard()
-                await self._store_waiting()
-            if session.has_listed:
-                # What a cluster that does not answer holds is unknown, not gone.
-                listed = {beat.cluster for beat in session.heartbeats if not beat.problem}
-                if checked := {name: unchecked.pop(name) for name in list(unchecked) if name in listed}:
-                    await recorder.store(Batch(census=self._census(checked)))
-                recorder.is_filling = False
-            if self._dropping_since is not None:
-                self._end_gap(self._dropping_since)
+                self._waiting += censuses
+                try:
+                    await self._store_waiting()
+                except OtherCopy as news:
+                    log.warning("%s. What it lacks is stored again", news)
+                    self._bring_again(max((await self._resume()).values(), default=0))
+                    continue
+            if self._session.has_listed:
+                self._recorder.is_filling = False
+            if (since := self._dropping_since) is not None:
+                self._dropping_since = None
+                self._end_gap(Loss(since, time.time(), NO_ROOM))
+
+    async def _resume(self) -> dict[str, float]:
+        """How far the history of each of our clusters goes."""
+        last_heard = (await self._recorder.resume()).last_heard
+        return {name: heard for name, heard in last_heard.items() if name in self._session.source.clusters}
 
     async def _store_waiting(self) -> None:
-        self._waiting.append(Batch())
+        self._waiting.append(_live_batch())
         for _ in range(len(self._waiting) - 1):
             await self._recorder.store(batch := self._waiting[0])
             self._waiting.popleft()
-            self._waiting_bytes -= sum(map(len, (*batch.events, *batch.revisions)))
+            self._waiting_bytes -= _size(batch)
+            self._keep(batch)
 
-    def _end_gap(self, since: float) -> None:
+    def _keep(self, batch: Batch) -> None:
+        if not (self._recorder.database.can_lose_commits and (len(batch) or batch.heard or batch.census)):
+            return
+        self._kept.append(_Stored(batch, time.time()))
+        self._kept_bytes += _size(batch)
+        while self._kept_bytes > MAX_KEPT_BYTES or len(self._kept) > MAX_KEPT_BATCHES:
+            oldest, self._kept_since = self._kept.popleft()
+            self._kept_bytes -= _size(oldest)
+
+    def _bring_again(self, reached: float) -> None:
+        """The database has all that was stored before it `reached` that time, and may lack the rest."""
+        while self._kept and self._kept[-1].time >= reached:
+            self._waiting.appendleft(batch := self._kept.pop().batch)
+            self._kept_bytes -= _size(batch)
+            self._waiting_bytes += _size(batch)
+        if self._kept_since > reached:
+            self._end_gap(Loss(reached, self._kept_since, LOST_COMMITS))
+
+    def _end_gap(self, loss: Loss) -> None:
         """The present records make the state right again."""
-        batch, self._dropping_since = self._open_batch(), None
-        batch.losses.append(Loss(since, time.time(), NO_ROOM))
+        batch = self._open_batch()
+        batch.losses.append(loss)
         batch.records += map(encode_json, list(self._session.engine.current.values()))
-        batch.census = self._census(dict.fromkeys(self._session.source.clusters, since))
+        self._censuses.begin(dict.fromkeys(self._session.source.clusters, loss.since))
 
     def _note_heard(self) -> None:
         self._heard_at = time.monotonic()
@@ -108,13 +151,18 @@ class LiveRecording:
             beats = self._session.heartbeats
             self._open_batch().heard += [Heard(one.cluster or "", one.time or 0, one.watching_since) for one in beats]
 
-    def _census(self, last_heard: dict[str, float]) -> Census:
-        return Census({id_of(key) for key in list(self._session.engine.current)}, last_heard, self._namespaces)
-
     def _open_batch(self) -> Batch:
         if len(self._waiting[-1]) >= BATCH_SIZE:
-            self._waiting.append(Batch())
+            self._waiting.append(_live_batch())
         return self._waiting[-1]
+
+
+def _live_batch() -> Batch:
+    return Batch(follows_restart=True)
+
+
+def _size(batch: Batch) -> int:
+    return sum(map(len, (*batch.events, *batch.revisions)))
 
 
 def _add(batch: Batch, published: Published) -> int:

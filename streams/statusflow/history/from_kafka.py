@@ -2,6 +2,7 @@
 
 `changes` and `revisions` are read from the places that were stored with their last entries. `current` and `freshness`
 are compacted, and are read whole at each start: they give the state of roots that have been quiet, and the gaps.
+Any failure leads to a new start. So does a database that may have lost its last commits, and those places with them.
 """
 
 import asyncio
@@ -58,8 +59,8 @@ class _Reader:
         self._present_at_check: frozenset[str] = frozenset()
 
     async def run(self) -> None:
-        last_heard = await self._recorder.last_heard()
-        await self._resume(max(last_heard.values(), default=0))
+        places, last_heard = await self._recorder.resume()
+        await self._resume(places, max(last_heard.values(), default=0))
         # The events first: a record that came before its event would be stored beside it.
         await self._catch_up(self._streams)
         await self._catch_up(self._all)
@@ -74,10 +75,10 @@ class _Reader:
             await self._check(census)
             census = None
 
-    async def _resume(self, last_heard: float) -> None:
+    async def _resume(self, places: Mapping[tuple[str, int], Place], last_heard: float) -> None:
         """Seeks, and records what can no longer be read."""
         consumer, now = self._consumer, time.time()
-        stored = {TopicPartition(*where): place for where, place in (await self._recorder.places()).items()}
+        stored = {TopicPartition(*where): place for where, place in places.items()}
         known = {where: Position(*stored[where][:2]) for where in self._streams if where in stored}
         replaced = await positions.replaced(consumer, known)
         starts, ends = await consumer.beginning_offsets(self._all), await consumer.end_offsets(self._all)

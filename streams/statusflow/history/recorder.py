@@ -3,14 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-import sqlalchemy as sql
+from typing import NamedTuple, TypeVar
 
 from statusflow import retries
 from statusflow.history import expiry, schema, writing
 from statusflow.history.batch import Batch, Place
-from statusflow.history.database import Database, DatabaseError
+from statusflow.history.database import Database, DatabaseError, copy_of
 
 EXPIRY_SECONDS = 3600
 EXPIRY_SECONDS_IN_MEMORY = 30
@@ -18,6 +16,12 @@ EXPIRY_SECONDS_IN_MEMORY = 30
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+
+
+class Progress(NamedTuple):
+    places: dict[tuple[str, int], Place]
+    last_heard: dict[str, float]
+    """By cluster."""
 
 
 class Recorder:
@@ -31,20 +35,31 @@ class Recorder:
         """Grows whenever an answer may have changed."""
         self.on_stored: Callable[[float], None] = lambda earliest: None
         self._retention = retention
+        self._copy: str | None = None
+
+    async def resume(self) -> Progress:
+        """Reads how far the history goes. From then on, only the copy of the database that said so is written to."""
+
+        def read() -> tuple[str, Progress]:
+            with self.database.reading() as connection:
+                places = {
+                    (one.topic, one.partition): Place(one.next_offset, one.newest, one.read_up_to / 1000)
+                    for one in connection.execute(schema.positions.select())
+                }
+                last_heard = {one.cluster: one.until / 1000 for one in connection.execute(schema.clusters.select())}
+                return copy_of(connection), Progress(places, last_heard)
+
+        self._copy, progress = await self._patiently(read)
+        self.writes += 1
+        self.on_stored(0)
+        return progress
 
     async def store(self, batch: Batch) -> None:
-        """Tries until it is stored."""
+        """Tries until it is stored. After `OtherCopy` the caller must resume, and bring again what is missing."""
         # Also for repeats: another replica may just have stored them.
-        if (earliest := await self._patiently(lambda: writing.store(self.database, batch))) is not None:
+        if (earliest := await self._patiently(lambda: writing.store(self.database, batch, self._copy))) is not None:
             self.writes += 1
             self.on_stored(earliest)
-
-    async def places(self) -> dict[tuple[str, int], Place]:
-        found = await self._rows(schema.positions)
-        return {(one.topic, one.partition): Place(one.next_offset, one.newest, one.read_up_to / 1000) for one in found}
-
-    async def last_heard(self) -> dict[str, float]:
-        return {one.cluster: one.until / 1000 for one in await self._rows(schema.clusters)}
 
     async def keep_expiring(self) -> None:
         """For ever. It begins soon, since a process may be restarted more often than it would come round."""
@@ -63,13 +78,6 @@ class Recorder:
         elif self.trouble and not trouble:
             log.info("The history is being written again")
         self.trouble = trouble
-
-    async def _rows(self, table: sql.Table) -> list[Any]:
-        def read() -> list[Any]:
-            with self.database.reading() as connection:
-                return list(connection.execute(table.select()))
-
-        return await self._patiently(read)
 
     async def _patiently(self, work: Callable[[], T]) -> T:
         result = await retries.until_done(

@@ -5,9 +5,9 @@ from sqlalchemy import Connection
 
 from statusflow.engine.policy import Policy
 from statusflow.errors import StatusflowError
-from statusflow.history import bodies
+from statusflow.history import bodies, vanishing
 from statusflow.history.coverage import Coverage
-from statusflow.history.schema import entries, milliseconds, number_of, roots
+from statusflow.history.schema import Form, entries, milliseconds, number_of, roots
 from statusflow.history.selecting import alive_within, latest_entry, roots_that_fit
 from statusflow.model.times import format_time
 from statusflow.view.filters import Filter
@@ -30,9 +30,15 @@ def model_at(connection: Connection, moment: float, wanted: Filter, id: str | No
         conditions += alive_within(time - milliseconds(Policy.retention), time)
     latest = roots.join(entries, entries.c.number == latest_entry(before=time + 1))
     model = ReadModel()
-    query = sql.select(roots.c.id, entries.c.body).select_from(latest).where(*conditions)
-    for root, body in connection.execute(query).all():
-        if body:
-            model.apply_root(root, bodies.unpack(body).record)
+    # The entry of a root that vanished has no body.
+    earlier = entries.alias().c
+    last_with_body = latest_entry(before=time + 1, forms=[Form.EVENT, Form.REVISION])
+    body = sql.func.coalesce(
+        entries.c.body, sql.select(earlier.body).where(earlier.number == last_with_body).scalar_subquery()
+    )
+    query = sql.select(roots.c.id, entries.c.form, entries.c.time, body).select_from(latest).where(*conditions)
+    for root, form, since, stored in connection.execute(query).all():
+        record = bodies.unpack(stored).record
+        model.apply_root(root, vanishing.record_after(record, since) if form == Form.VANISHED else record)
     model.mark_caught_up()
     return model

@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from statusflow.history import drafts, schema, vanishing
+from statusflow.history import drafts, restarts, schema, vanishing
 from statusflow.history.batch import Batch, Heard, Place
-from statusflow.history.database import Database, insert, insert_new
+from statusflow.history.database import Database, OtherCopy, copy_of, insert, insert_new
 from statusflow.history.drafts import Draft, storable
 from statusflow.history.schema import Form, entries, milliseconds, roots
 from statusflow.history.selecting import chunks, latest_entry
@@ -43,15 +43,19 @@ class _Root:
     """By `first_seen`."""
     ends_unannounced: bool = False
     """Its latest entry is no event."""
+    last_told: tuple[int, bytes] | None = None
+    """The `first_seen` and the body of its last stored event, unless it has ended or the batch has added an event."""
 
 
-def store(database: Database, batch: Batch) -> float | None:
-    """Gives the earliest time of which it told, if any."""
+def store(database: Database, batch: Batch, copy: str | None = None) -> float | None:
+    """Gives the earliest time of which it told, if any. `copy` is the one that holds all earlier batches."""
     events = _drafts(batch.events, drafts.of_event)
     revisions, records = _drafts(batch.revisions, drafts.of_record), _drafts(batch.records, drafts.of_record)
     with database.writing() as connection:
+        if copy is not None and copy_of(connection) != copy:
+            raise OtherCopy(f"{database.name} has restarted, failed over or been restored")
         writer = _Writer(connection, [*events, *revisions, *records])
-        writer.write(events, revisions, records)
+        writer.write(events, revisions, records, follows_restart=batch.follows_restart)
         _note_heard(connection, batch.heard, writer.spans)
         losses = [(milliseconds(since), milliseconds(until), reason) for since, until, reason in batch.losses]
         _widen(
@@ -92,8 +96,11 @@ class _Writer:
                 stored, last = dict(zip(names, rest[len(_HEAD) :], strict=True)), _head_of(*rest[: len(_HEAD)])
                 root = self._roots[stored["number"]] = _Root(dict(stored), stored, max(time, stored["ended"] or 0))
                 root.heads[first_seen], root.ends_unannounced = last, not (last.announced and is_latest)
+                root.last_told = (first_seen, rest[len(_HEAD) - 1]) if stored["ended"] is None else None
 
-    def write(self, events: Sequence[Draft], revisions: Sequence[Draft], records: Sequence[Draft]) -> None:
+    def write(
+        self, events: Sequence[Draft], revisions: Sequence[Draft], records: Sequence[Draft], *, follows_restart: bool
+    ) -> None:
         announced = {(draft.root, draft.first_seen, draft.snapshot.version) for draft in events}
         unannounced = [
             draft
@@ -106,15 +113,24 @@ class _Writer:
             if sequence > head.announced:
                 head.history = draft.history_after(head.history if head.sequence < sequence else [])
                 head.announced = head.sequence = sequence
-                self._add(draft, head.history)
+                self._add(self._continued(draft, head.history) if follows_restart else draft, head.history)
         self._drop_forerunners()
         for draft in (*revisions, *unannounced):
             self._add(draft, [])  # the index drops its repeats
         self._insert()
 
+    def _continued(self, draft: Draft, history: list[wire.HistoryEntry]) -> Draft:
+        root = self._root(draft)
+        if not root.last_told or root.last_told[0] == draft.first_seen:
+            return draft
+        if restarts.is_repeat(draft, known := drafts.snapshot_in(root.last_told[1])):
+            return restarts.as_revision(draft, history)
+        root.last_told = None
+        return restarts.as_change(draft, known)
+
     def _drop_forerunners(self) -> None:
         """A record that was read before its event has been stored as a revision, which the event replaces."""
-        if events := [row for row in self.rows if self._roots[row["root"]].ends_unannounced]:
+        if events := [row for row in self.rows if row["type"] and self._roots[row["root"]].ends_unannounced]:
             same = (entries.c[name] == sql.bindparam(name) for name in ("root", "time", "first_seen", "version"))
             self._connection.execute(entries.delete().where(*same, entries.c.form == Form.REVISION), events)
 
@@ -127,10 +143,13 @@ class _Writer:
         root = self._root(draft)
         if draft.first_seen not in root.heads:
             found = None
-            if root.stored and draft.time <= root.time:
-                same = entries.c.root == draft.root, entries.c.first_seen == draft.first_seen
-                earlier = sql.select(*_HEAD).where(*same, entries.c.form == Form.EVENT)
-                found = self._connection.execute(earlier.order_by(entries.c.sequence.desc()).limit(1)).first()
+            # After a restart that found a root unchanged, its entries since that first sight are all revisions.
+            if root.stored and (draft.time <= root.time or (root.ends_unannounced and draft.snapshot.version > 1)):
+                entry = entries.c
+                same = entry.root == draft.root, entry.first_seen == draft.first_seen, entry.form != Form.VANISHED
+                last_event_first = entry.form, entry.sequence.desc(), entry.version.desc()
+                earlier = sql.select(*_HEAD).where(*same).order_by(*last_event_first).limit(1)
+                found = self._connection.execute(earlier).first()
             root.heads[draft.first_seen] = _head_of(*found) if found else _Head()
         return root.heads[draft.first_seen]
 

@@ -11,7 +11,12 @@ export function pastOf(root, log) {
   const events = log.items.map(({ event }) => event);
   // The record holds its last ten changes, which may be older than the history or newer than what it has stored yet.
   const [newest, oldest] = [events[0], events.at(-1)].map((event) => Date.parse(event?.time));
-  const recorded = root.history.toReversed().map(ofRecord);
+  // After a restart without Kafka it begins anew, with a first sight that the history has only if it was a change.
+  const isSeenAgain = ({ time }) => time === root.first_seen && oldest < Date.parse(time);
+  const recorded = root.history
+    .filter((entry) => !isSeenAgain(entry))
+    .toReversed()
+    .map(ofRecord);
   const entries = [
     ...recorded.filter(({ time }) => !(time <= newest)),
     ...events.flatMap((event, index) => [ofEvent(event), ...missingBetween(event, events[index + 1])]),
@@ -20,13 +25,14 @@ export function pastOf(root, log) {
   const first = entries.at(-1)?.time;
   const gaps = log.coverage.gaps
     .filter((gap) => [null, root.resource.cluster].includes(gap.cluster) && Date.parse(gap.until) > first)
-    .map((gap) => ({ time: Date.parse(gap.since), missing: gapText(gap) }));
+    .map((gap) => ({ time: Date.parse(gap.since), until: Date.parse(gap.until), missing: gapText(gap) }));
   const all = [...entries, ...gaps].sort((one, other) => other.time - one.time);
-  const stays = measured(all.filter(({ isChange }) => isChange));
+  const changes = all.filter(({ isChange }) => isChange);
+  measure(changes, gaps);
   const beginning = events.at(-1)?.data.sequence ?? root.sequence;
   const isCut = !log.next && beginning > entries.length;
   return [
-    element("div", { class: "bar", "aria-hidden": true }, stays.toReversed().map(shareOf)),
+    element("div", { class: "bar", "aria-hidden": true }, changes.toReversed().flatMap(sharesOf)),
     element("ol", { class: "past" }, all.map(itemOf)),
     (log.failure || isCut) && element("small", {}, log.failure ?? "What came before is not in the history."),
   ];
@@ -70,24 +76,44 @@ function missingBetween(later, earlier) {
   return count > 0 ? [{ time: Date.parse(later.time), missing: `Events missing here: ${number(count)}.` }] : [];
 }
 
-// Each change lasts until the next. What is no change, such as a crash, ends no stay.
-function measured(changes) {
+// Each change lasts until the next, but for the gaps. What is no change, such as a crash, ends no stay.
+function measure(changes, gaps) {
+  const sum = (pieces) => pieces.reduce((total, { length }) => total + length, 0);
   changes.forEach((change, index) => {
     change.isLatest = !index;
-    change.length = Math.max(0, (changes[index - 1]?.time ?? viewed()) - change.time);
+    change.pieces = cutAtGaps(change.time, Math.max(change.time, changes[index - 1]?.time ?? viewed()), gaps);
+    change.length = sum(change.pieces.filter(({ isGap }) => !isGap));
+    change.unobserved = sum(change.pieces) - change.length;
   });
-  return changes;
 }
 
-function shareOf({ health, length }) {
-  const share = element("i", { "data-health": health, title: `${health}, ${duration(length)}` });
-  share.style.flexGrow = 1 + length;
-  return share;
+// Gaps may overlap. A stay of no length still gives one piece.
+function cutAtGaps(since, until, gaps) {
+  const edges = gaps.flatMap((gap) => [gap.time, gap.until]).filter((time) => since < time && time < until);
+  const starts = [since, ...new Set(edges)].sort((one, other) => one - other);
+  return starts.map((start, index) => ({
+    length: (starts[index + 1] ?? until) - start,
+    isGap: gaps.some((gap) => gap.time <= start && start < gap.until),
+  }));
+}
+
+function sharesOf({ health, pieces }) {
+  return pieces.map(({ length, isGap }) => {
+    const title = `${isGap ? "Not observed" : health}, ${duration(length)}`;
+    const share = element("i", isGap ? { class: "gap", title } : { "data-health": health, title });
+    share.style.flexGrow = 1 + length;
+    return share;
+  });
+}
+
+// It counts from a later start, by as much as was not observed. That start is no time to show.
+function observedAge({ time, unobserved }) {
+  return Object.assign(age(new Date(time + unobserved).toISOString(), 2), { title: moment(time) });
 }
 
 function itemOf(entry) {
   if (entry.missing) return element("li", { class: "missing" }, entry.missing);
-  const length = entry.isLatest ? [age(new Date(entry.time).toISOString(), 2), " so far"] : duration(entry.length);
+  const length = entry.isLatest ? [observedAge(entry), " so far"] : duration(entry.length);
   return element(
     "li",
     { "data-health": entry.health, "data-type": entry.type ?? CHANGED },
