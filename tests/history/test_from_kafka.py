@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from statusflow.history.database import Database
-from statusflow.model.times import parse_time
+from statusflow.model.times import format_time, parse_time
 from tests.diagnosis.story import Story
 from tests.history.postgresql import PostgreSQL
-from tests.history.support import events_at, gaps_in, records_at
+from tests.history.support import YEAR, events_at, gaps_in, records_at
 from tests.support.cases import json_lines
-from tests.support.objects import Replayed, deployment, pod
+from tests.support.objects import START, Clocked, Replayed, deployment, pod
 from tests.support.programs import http_get, missing, wait_for
 from tests.web.site import Client
 
@@ -180,3 +180,25 @@ def test_without_a_database_serve_shows_what_the_topic_holds_and_tail_goes_back(
     tail = pipeline.start("tail", "--since", "2026-03-02T09:10:00Z", "-o", "json")
     tail.wait_until(lambda: len(json_lines(tail.stdout)) >= ROOTS, "the last round")
     assert {event["time"] for event in json_lines(tail.stdout)} == {"2026-03-02T09:10:00Z"}
+
+
+def test_what_a_clock_that_was_ahead_wrote_to_kafka_is_set_back(pipeline, tmp_path):
+    pipeline.run("topics", "--partitions", 1)
+    began, place = time.time() - 3600, str(tmp_path / "history.db")
+    engine = Clocked()
+    engine.at(began - START, deployment())
+    early = engine.published.changes
+    engine.at(began - START + YEAR, pod(waiting="ErrImagePull"))
+    pipeline.produce(early, "changes")
+    pipeline.produce(engine.published.changes, "changes")
+    word = {"cluster": "default", "heard": format_time(began + YEAR), "watching_since": format_time(began + YEAR - 9)}
+    pipeline.produce([word], "freshness", key="default/ahead")
+    client = Client(serve(pipeline, place).url)
+
+    def is_set_back():
+        pipeline.produce([{"cluster": None, "heard": format_time(time.time())}], "freshness", key="/workers")
+        return client.names(at="now", health="Degraded") == ["web"]
+
+    wait_for(is_set_back)
+    assert events_at(place, until=time.time()) == [*early, *engine.published.changes]
+    assert parse_time(client.get("/api/v1/history")["coverage"]["until"]) <= time.time()

@@ -1,6 +1,7 @@
 """The history of `serve --direct`, on a real control plane."""
 
 import json
+import time
 from contextlib import closing, suppress
 
 import pytest
@@ -8,8 +9,9 @@ import pytest
 from statusflow.errors import StatusflowError
 from statusflow.history.database import Database
 from statusflow.kafka.broker import free_ports
+from statusflow.model.times import parse_time
 from tests.history.postgresql import replicated, url_of
-from tests.history.support import events_at, gaps_in
+from tests.history.support import events_at, gaps_in, with_clock_ahead
 from tests.kubernetes.namespace import Namespace
 from tests.support.programs import STATUSFLOW, Process, wait_for
 from tests.web.site import Client
@@ -116,3 +118,25 @@ def test_what_a_failover_loses_is_stored_again_or_else_is_a_gap(plane, namespace
         for database, reasons in ((place, []), (other, ["the database lost its changes"])):
             with closing(Database.open(url_of(database, replica))) as opened:
                 assert [gap["reason"] for gap in gaps_in(opened)] == reasons
+
+
+def test_a_start_with_the_clock_a_year_ahead_costs_no_event(namespace, serve, tmp_path):
+    place, ahead, chosen = tmp_path / "history.db", tmp_path / "ahead", ("-n", namespace.name, "--kind", "CronJob")
+    namespace.cron_job("before")
+    first = serve(place, *chosen)
+    first.wait_until(lambda: names_in(place) == ["before"], "the first event")
+    first.stop()
+
+    ahead.touch()
+    namespace.cron_job("during")
+    second = serve(place, *chosen, command=with_clock_ahead(ahead)).wait_until_ready()
+    client = Client(second.url)
+    second.wait_until(lambda: "during" in names_in(place), "an event in the future")
+    stored = client.get("/api/v1/history")["coverage"]["until"]
+    second.wait_until(lambda: client.get("/api/v1/history")["coverage"]["until"] != stored, "some rounds of expiry")
+    ahead.unlink()
+    namespace.cron_job("later")
+
+    second.wait_until(lambda: living(second) == ["before", "during", "later"], "all roots in the present")
+    assert names_in(place) == ["before", "during", "later"]
+    assert parse_time(client.get("/api/v1/history")["coverage"]["until"]) <= time.time()

@@ -54,6 +54,8 @@ class Batch:
     census: Census | None = None
     appeared: Collection[str] = ()
     """The ids of roots that have come into `current`, and are still there."""
+    trusts_clock: bool = False
+    """This process's clock agrees with the source's. What the history has from after the present is then set back."""
     follows_restart: bool = False
     """It is from an engine that started empty, and so announces roots that the history may know already."""
 

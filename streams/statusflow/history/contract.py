@@ -95,6 +95,8 @@ class Coverage(Message):
 class PastEvent(Message):
     root: str
     """Its root's id."""
+    time: AwareDatetime
+    """The event's own, unless that came from a clock that was ahead."""
     event: Event
 
 

@@ -11,6 +11,7 @@ from statusflow.history.contract import EventQuery
 from statusflow.history.coverage import Coverage
 from statusflow.history.schema import Form, entries, number_of, roots
 from statusflow.history.selecting import Conditions, range_of, roots_that_fit
+from statusflow.model.times import format_time
 from statusflow.view.entries import of_event
 from statusflow.view.filters import Filter
 
@@ -40,7 +41,7 @@ def page(connection: Connection, query: EventQuery) -> dict[str, Any]:
                 break
             event, cursor, searched = bodies.unpack(body).event, f"{time}-{number}", searched + 1
             if (entry := of_event(event)) and rest.select([entry]):
-                items.append({"root": root, "event": msgspec.Raw(event)})
+                items.append({"root": root, "time": format_time(time / 1000), "event": msgspec.Raw(event)})
         else:
             if len(rows) < wanted:
                 cursor = None

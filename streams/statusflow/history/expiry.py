@@ -1,5 +1,6 @@
 """Removes old entries. Each root keeps its last one before the horizon, which is its state at the start of the rest."""
 
+import math
 import time
 
 import sqlalchemy as sql
@@ -14,6 +15,7 @@ from statusflow.history.selecting import chunks, latest_entry
 from statusflow.history.writing import store
 
 MOST_IN_MEMORY = 100_000
+_STEPS = 100
 
 
 def expire(database: Database, retention: float) -> None:
@@ -36,11 +38,25 @@ def expire(database: Database, retention: float) -> None:
 
 def _horizon(connection: Connection, retention: float, most: int | None) -> int:
     newest = connection.scalar(sql.select(sql.func.max(entries.c.time))) or 0
-    horizon = min(newest, milliseconds(time.time())) - milliseconds(retention)
+    horizon = min(newest, milliseconds(time.time()))
+    # A leap of the clock looks like a long silence, and must not age the history. So a silence counts as one step.
+    for _ in range(_STEPS):
+        horizon = _last_known(connection, horizon - math.ceil(milliseconds(retention) / _STEPS))
     if most:
         times = sql.select(entries.c.time).order_by(entries.c.time.desc())
         horizon = max(horizon, connection.scalar(times.offset(most).limit(1)) or 0)
     return int(horizon)
+
+
+def _last_known(connection: Connection, moment: int) -> int:
+    """That moment if a cluster was being watched. Else the last before it at which one was, or something happened."""
+    watches = schema.watches.c
+    watched = connection.scalar(sql.select(sql.func.max(watches.until)).where(watches.since <= moment)) or 0
+    if watched >= moment:
+        return moment
+    return max(
+        watched, connection.scalar(sql.select(sql.func.max(entries.c.time)).where(entries.c.time <= moment)) or 0
+    )
 
 
 def _remove(connection: Connection, numbers: list[int], horizon: int) -> None:

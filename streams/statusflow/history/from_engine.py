@@ -158,7 +158,7 @@ class LiveRecording:
 
 
 def _live_batch() -> Batch:
-    return Batch(follows_restart=True)
+    return Batch(trusts_clock=True, follows_restart=True)
 
 
 def _size(batch: Batch) -> int:

@@ -13,7 +13,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from statusflow import retries
 from statusflow.errors import BrokerError, may_pass
-from statusflow.history import expiry
+from statusflow.history import clocks, expiry
 from statusflow.history.batch import Batch, Census, Heard, Loss, Place
 from statusflow.history.recorder import Recorder
 from statusflow.kafka import connection, positions, reading, topics
@@ -57,6 +57,7 @@ class _Reader:
         self._positions = {where: Position() for where in self._all}
         self._present: set[str] = set()
         self._present_at_check: frozenset[str] = frozenset()
+        self._has_caught_up = False
 
     async def run(self) -> None:
         places, last_heard = await self._recorder.resume()
@@ -64,7 +65,7 @@ class _Reader:
         # The events first: a record that came before its event would be stored beside it.
         await self._catch_up(self._streams)
         await self._catch_up(self._all)
-        self._recorder.is_filling = False
+        self._recorder.is_filling, self._has_caught_up = False, True
 
         census: Census | None = Census(self._present, last_heard)
         while True:
@@ -98,10 +99,11 @@ class _Reader:
         losses = []
         for reason, partitions in lost.items():
             if partitions:
-                since = min(stored[where].read_up_to if where in stored else last_heard for where in partitions)
+                read = (stored[where].read_up_to if where in stored else last_heard for where in partitions)
+                since = min(moment if moment <= now else last_heard for moment in read)  # a clock may have been ahead
                 # Retention cuts all partitions at about one time, which a quiet one's first record may lie far past.
                 until = min((resumed_at[where] for where in partitions if where in resumed_at), default=now)
-                losses.append(Loss(since, max(since, until), reason))
+                losses.append(Loss(since, max(since, min(until, now)), reason))
         if self._recorder.database.is_in_memory and not stored:
             losses += await self._skip_what_would_not_fit(ends)
         await self._recorder.store(Batch(losses=losses, places=self._places(lost[STARTED_ANEW], now)))
@@ -130,12 +132,14 @@ class _Reader:
     async def _take(self, partitions: Sequence[TopicPartition]) -> int:
         """Stores one fetch with its places, and gives its size."""
         fetched = await self._consumer.getmany(*partitions, timeout_ms=500, max_records=RECORDS_AT_ONCE)
-        batch = Batch()
+        # A worker writes at least every few seconds, and stamps each record by its own clock.
+        ages = (time.time() - records[-1].timestamp / 1000 for records in fetched.values())
+        batch = Batch(trusts_clock=self._has_caught_up and any(abs(age) <= clocks.TOLERANCE_SECONDS for age in ages))
         for where, records in fetched.items():
             self._add(batch, where.topic, records)
             position = self._positions[where] = self._positions[where].after(records)
             if where in self._streams:
-                batch.places[where] = Place(position.offset, position.newest, position.newest / 1000)
+                batch.places[where] = Place(position.offset, position.newest, records[-1].timestamp / 1000)
         if fetched:
             await self._recorder.store(batch)
         return sum(map(len, fetched.values()))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -46,7 +47,8 @@ class Recorder:
                     (one.topic, one.partition): Place(one.next_offset, one.newest, one.read_up_to / 1000)
                     for one in connection.execute(schema.positions.select())
                 }
-                last_heard = {one.cluster: one.until / 1000 for one in connection.execute(schema.clusters.select())}
+                heard = connection.execute(schema.clusters.select())
+                last_heard = {one.cluster: min(one.until / 1000, time.time()) for one in heard}
                 return copy_of(connection), Progress(places, last_heard)
 
         self._copy, progress = await self._patiently(read)

@@ -71,7 +71,7 @@ entries = Table(
     Column("label_set", BigInteger, nullable=False),
     Column("body", LargeBinary),
 )
-# The engine never lets a root's time run backwards, so this is the order in which its entries came about.
+# A root's time runs backwards only after a wrong clock, which `clocks` mends. So its entries came about in this order.
 ROOT_ORDER = tuple(entries.c[name] for name in ("time", "first_seen", "sequence", "version", "form"))
 Index("statusflow_entries_by_root", entries.c.root, *ROOT_ORDER, unique=True)
 Index("statusflow_entries_by_time", entries.c.time)

@@ -1,6 +1,7 @@
 """Stores a batch in one transaction: each event once, however often it comes and whichever replica brings it."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from statusflow.history import drafts, restarts, schema, vanishing
+from statusflow.history import clocks, drafts, restarts, schema, vanishing
 from statusflow.history.batch import Batch, Heard, Place
 from statusflow.history.database import Database, OtherCopy, copy_of, insert, insert_new
 from statusflow.history.drafts import Draft, storable
@@ -17,7 +18,7 @@ from statusflow.history.selecting import chunks, latest_entry
 from statusflow.model import wire
 from statusflow.model.health import Health
 
-_HEAD = (entries.c.form, entries.c.sequence, entries.c.version, entries.c.body)
+_HEAD = (entries.c.time, entries.c.form, entries.c.sequence, entries.c.version, entries.c.body)
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class _Head:
     sequence: int = 0
     version: int = 0
     history: list[wire.HistoryEntry] = field(default_factory=list)
+    time: int = 0
 
 
 @dataclass(slots=True)
@@ -56,7 +58,8 @@ def store(database: Database, batch: Batch, copy: str | None = None) -> float | 
             raise OtherCopy(f"{database.name} has restarted, failed over or been restored")
         writer = _Writer(connection, [*events, *revisions, *records])
         writer.write(events, revisions, records, follows_restart=batch.follows_restart)
-        _note_heard(connection, batch.heard, writer.spans)
+        now = time.time() if batch.trusts_clock else None
+        _note_heard(connection, [clocks.corrected(connection, heard, now) for heard in batch.heard], writer.spans)
         losses = [(milliseconds(since), milliseconds(until), reason) for since, until, reason in batch.losses]
         _widen(
             connection, schema.losses, [dict(zip(("since", "until", "reason"), loss, strict=True)) for loss in losses]
@@ -65,8 +68,10 @@ def store(database: Database, batch: Batch, copy: str | None = None) -> float | 
         if batch.census:
             vanishing.mark(connection, batch.census)
         vanishing.unmark(connection, batch.appeared)
+        set_back = now and clocks.set_back(connection, milliseconds(now))
     times = [draft.time / 1000 for draft in (*events, *revisions, *records)] + [loss.since for loss in batch.losses]
-    return min([*times, *(batch.census.last_heard.values() if batch.census else ())], default=None)
+    times += [*(batch.census.last_heard.values() if batch.census else ()), *([set_back / 1000] if set_back else ())]
+    return min(times, default=None)
 
 
 def _drafts(values: Sequence[bytes], read: Callable[[bytes], Draft | None]) -> list[Draft]:
@@ -86,15 +91,13 @@ class _Writer:
         self._roots: dict[int, _Root] = {}
         # A root that was quiet when the history began has a revision only.
         head = sql.func.coalesce(latest_entry(forms=[Form.EVENT]), latest_entry(forms=[Form.REVISION]))
-        columns = entries.c.time, entries.c.first_seen, entries.c.number == latest_entry(), *_HEAD
+        columns = entries.c.first_seen, entries.c.number == latest_entry(), *_HEAD
         query = sql.select(*columns, roots).select_from(roots.join(entries, entries.c.number == head))
         names = roots.c.keys()
         for numbers in chunks({draft.root for draft in concerned}):
-            for time, first_seen, is_latest, *rest in connection.execute(
-                query.where(roots.c.number.in_(numbers))
-            ).all():
+            for first_seen, is_latest, *rest in connection.execute(query.where(roots.c.number.in_(numbers))).all():
                 stored, last = dict(zip(names, rest[len(_HEAD) :], strict=True)), _head_of(*rest[: len(_HEAD)])
-                root = self._roots[stored["number"]] = _Root(dict(stored), stored, max(time, stored["ended"] or 0))
+                root = self._roots[stored["number"]] = _Root(dict(stored), stored, max(last.time, stored["ended"] or 0))
                 root.heads[first_seen], root.ends_unannounced = last, not (last.announced and is_latest)
                 root.last_told = (first_seen, rest[len(_HEAD) - 1]) if stored["ended"] is None else None
 
@@ -113,6 +116,10 @@ class _Writer:
             if sequence > head.announced:
                 head.history = draft.history_after(head.history if head.sequence < sequence else [])
                 head.announced = head.sequence = sequence
+                # An entry that was set back has only an estimated time, and its successor must not come before it.
+                if 0 < head.time - draft.time <= milliseconds(clocks.TOLERANCE_SECONDS):
+                    draft.time = head.time
+                head.time = draft.time
                 self._add(self._continued(draft, head.history) if follows_restart else draft, head.history)
         self._drop_forerunners()
         for draft in (*revisions, *unannounced):
@@ -180,8 +187,8 @@ class _Writer:
         )
 
 
-def _head_of(form: int, sequence: int, version: int, body: bytes) -> _Head:
-    return _Head(sequence if form == Form.EVENT else 0, sequence, version, drafts.history_in(body))
+def _head_of(time: int, form: int, sequence: int, version: int, body: bytes) -> _Head:
+    return _Head(sequence if form == Form.EVENT else 0, sequence, version, drafts.history_in(body), time)
 
 
 def _note_heard(connection: Connection, heard: Iterable[Heard], spans: dict[str, tuple[int, int]]) -> None:

@@ -55,7 +55,8 @@ async function pageOf(parameters, cursor, signal) {
   for (let requests = 1; ; requests += 1) {
     const paging = [["order", "newest"], ["limit", PAGE_SIZE - items.length], ...(cursor ? [["cursor", cursor]] : [])];
     const page = await get("history", [...parameters, ...paging], signal);
-    items.push(...page.items);
+    // The history's time, since the event's own may be from a clock that was ahead.
+    items.push(...page.items.map(({ root, time, event }) => ({ root, event: { ...event, time } })));
     cursor = page.next;
     if (!cursor || items.length === PAGE_SIZE || requests === MOST_REQUESTS) return { ...page, items };
   }

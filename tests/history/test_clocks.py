@@ -1,0 +1,153 @@
+"""Clocks that are wrong for a while. Times are in seconds of a story."""
+
+import json
+import time
+
+import pytest
+
+from statusflow.history import expiry, writing
+from statusflow.history.batch import Batch, Heard, Loss
+from statusflow.history.coverage import EXPIRED
+from statusflow.model.times import format_time, parse_time
+from tests.history.support import YEAR, events_in, gaps_in, pages, records_at, report_of
+from tests.support.objects import START, Replayed, deployment, pod
+
+HOUR, DAY = 3600, 86400
+NOW = 10 * DAY
+
+
+def life(*times, name="web"):
+    """The events of a root that is first seen at the first time, and breaks or recovers at each other."""
+    pods = [pod(f"{name}-1", of=name, waiting=None if n % 2 else "ErrImagePull", at=300 * n + 300) for n in range(9)]
+    changes = Replayed([deployment(name, at=0), *pods[: len(times) - 1]]).changes
+    changes = [change for change in changes if change["type"].endswith("status.changed")]
+    for change, at in zip(changes, times, strict=True):
+        change["data"]["first_seen"] = format_time(START + times[0])
+        change["time"] = change["data"]["updated"] = format_time(START + at)
+    return [json.dumps(change).encode() for change in changes]
+
+
+def watch(since, until):
+    return Heard("default", START + until, START + since)
+
+
+@pytest.fixture
+def store_at(database, monkeypatch):
+    """Stores a batch, and lets the expiry run, with this machine's clock at that time."""
+
+    def store(clock, *events, **batch):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: START + clock)
+            writing.store(database, Batch(list(events), **{"trusts_clock": True} | batch))
+            expiry.expire(database, 90 * DAY)
+
+    return store
+
+
+def times_in(database, **query):
+    return [parse_time(item["time"]) - START for page in pages(database, **query) for item in page["items"]]
+
+
+def span_of(gap):
+    return parse_time(gap["since"]) - START, parse_time(gap["until"]) - START
+
+
+def health_at(database, at):
+    return records_at(database, START + at)["uid-web"]["health"]
+
+
+def test_forty_seconds_a_year_ahead_lose_and_block_nothing(database, store_at):
+    events = life(0, DAY, 2 * DAY, YEAR + NOW + 10, YEAR + NOW + 40, NOW + HOUR)
+    store_at(NOW, *events[:3], heard=[watch(0, NOW)])
+    store_at(YEAR + NOW + 40, *events[3:5], heard=[watch(YEAR + NOW, YEAR + NOW + 40)])
+    assert events_in(database) == events[:5]
+
+    # The sender still says that its watch began in a year.
+    for at in (NOW + 41, NOW + 90):
+        store_at(at, heard=[watch(YEAR + NOW, at)])
+    store_at(NOW + HOUR, events[5])
+
+    assert events_in(database) == events
+    assert times_in(database) == [0, DAY, 2 * DAY, NOW + 11, NOW + 41, NOW + HOUR]
+    assert [health_at(database, at) for at in (NOW + 20, NOW + 50, 2 * YEAR)] == ["Degraded", "Healthy", "Degraded"]
+    assert list(map(span_of, gaps_in(database))) == [(NOW + 90, NOW + HOUR)]
+
+
+def test_a_backlog_keeps_its_order_and_a_repeat_is_stored_once(database, store_at):
+    events = life(0, YEAR, 2 * DAY)
+    revision = json.loads(events[1])["data"] | {"history": [], "version": 3, "gpus": 8}
+    events[2] = events[2].replace(b'"version": 3', b'"version": 4')
+    store_at(NOW, *events, revisions=[json.dumps(revision).encode()], trusts_clock=False)
+    assert times_in(database)[-1] == YEAR
+
+    store_at(NOW)
+    store_at(NOW + 5, *events, revisions=[json.dumps(revision).encode()])
+
+    assert events_in(database, until=START + 2 * DAY) == events
+    assert health_at(database, 2 * YEAR) == "Healthy"
+    with database.reading() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM statusflow_history").scalar() == 4
+
+
+def test_an_event_that_comes_late_stays_after_one_that_was_set_back(database, store_at):
+    events = life(0, YEAR, NOW - 5)
+    store_at(NOW, *events[:2])
+    store_at(NOW + 1, events[2])
+
+    assert events_in(database) == events
+
+
+def test_a_root_that_came_and_went_under_a_wrong_clock_is_found_in_the_past(database, store_at):
+    brief = Replayed([deployment("brief", at=YEAR), deployment("brief", type="DELETED", at=YEAR + 30)]).changes
+    store_at(NOW, *life(0), *(json.dumps(change).encode() for change in brief), heard=[watch(0, NOW)])
+
+    assert report_of(database)["brief"]["observed_hours"] == round(30 / HOUR, 4)
+    assert "uid-brief" not in records_at(database, START + NOW + 30 * DAY)
+
+
+def test_a_collector_whose_clock_stays_ahead_counts_as_watching_now(database, store_at):
+    store_at(NOW, *life(0), heard=[watch(0, NOW)])
+    for at in range(NOW + 30, NOW + 361, 30):
+        store_at(at, heard=[watch(YEAR, YEAR + at)])
+
+    assert gaps_in(database) == []
+    assert report_of(database)["web"]["observed_hours"] == 240.1
+
+
+@pytest.mark.parametrize("behind", [HOUR, 3 * DAY, YEAR])
+def test_a_clock_that_is_behind_moves_nothing(database, store_at, behind):
+    times = [0, DAY, NOW - 2 * DAY, NOW - 3000, NOW - 10]
+    store_at(NOW, *life(*times), heard=[watch(0, NOW)])
+
+    for seconds in (0, 20, 40):
+        store_at(NOW - behind + seconds, heard=[watch(NOW - behind, NOW - behind + seconds)])
+
+    assert times_in(database) == times
+    assert report_of(database)["web"]["observed_hours"] == 240
+
+
+def test_a_short_history_is_not_moved_by_a_clock_that_is_far_behind(database, store_at):
+    store_at(HOUR, *life(0), heard=[watch(0, HOUR)])
+
+    for seconds in (0, 40):
+        store_at(seconds - YEAR, heard=[watch(-YEAR, seconds - YEAR)])
+
+    assert times_in(database) == [0]
+
+
+def test_events_show_again_in_a_history_that_expired_into_the_future(database, store_at):
+    events = life(0, NOW + HOUR)
+    expired = Loss(0, START + NOW + YEAR - 90 * DAY, EXPIRED)
+    store_at(NOW, *events, heard=[watch(0, NOW)], losses=[expired], trusts_clock=False)
+    assert events_in(database) == []
+
+    store_at(NOW + DAY)
+
+    assert events_in(database) == events[1:]
+
+
+def test_a_history_without_heartbeats_expires_too(database, store_at):
+    events = [event for n in range(500) for event in life(n * 8 * HOUR, name=f"app-{n}")]
+    store_at(200 * DAY, *events)
+
+    assert 90 * DAY <= 499 * 8 * HOUR - times_in(database)[0] <= 100 * DAY
