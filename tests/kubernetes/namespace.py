@@ -58,6 +58,10 @@ class Namespace:
         template = {"spec": {"template": {"spec": pod_spec() | {"restartPolicy": "Never"}}}}
         return self.create("cronjobs", name, labels, spec={"schedule": "0 0 1 1 *", "jobTemplate": template})
 
+    def job(self, name, **spec):
+        template = {"spec": pod_spec() | {"restartPolicy": "Never"}}
+        return self.create("jobs", name, spec={"template": template, "backoffLimit": 0, **spec})
+
     def deployment(self, name, replicas=1, labels=None, **pod):
         """Its Pods lack its `labels`."""
         template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec() | pod}

@@ -4,7 +4,7 @@ import pytest
 
 from statusflow.model.health import Health
 from statusflow.waiting.gate import Gate, Goal
-from tests.diagnosis.story import Story, condition, replicas
+from tests.diagnosis.story import Story, at, condition, replicas
 from tests.support.objects import START
 
 
@@ -97,3 +97,54 @@ def test_a_deletion_fails_it_unless_that_was_an_earlier_namesake(story):
     job.delete()
     assert [watching(), judge(story, job)(), judge(story, job, is_by_uid=True)()] == ["failed", "waiting", "failed"]
     assert judge(story, job, healths=[Health.DELETED])() == "passed"
+
+
+@pytest.mark.parametrize("foreground", [False, True])
+@pytest.mark.parametrize(
+    ("type", "expected"), [("Complete", ("passed", "Succeeded", [])), ("Failed", ("failed", "Failed", ["OOMKilled"]))]
+)
+def test_a_job_that_is_removed_at_once_keeps_its_outcome(story, type, expected, foreground):
+    job = story.add("Job", "train", status={"active": 1}, generation=1)
+    if type == "Failed":
+        story.pod("train-0", job).fail(137, "OOMKilled")
+    job.set(status={"active": 0, "conditions": [condition(type)]})
+    job.set(deletionTimestamp=at(0), generation=2) if foreground else job.delete()
+
+    outcome, _, record, _ = Gate(Goal(generation=1, is_by_uid=True)).judge(story.record(job), story.now)
+    assert (outcome.value, record["health"], [cause["reason"] for cause in record["causes"]]) == expected
+
+
+def test_the_outcome_of_an_earlier_run_or_generation_does_not_count(story):
+    job = story.add("Job", "train", status={"conditions": [condition("Complete")]}, generation=1)
+    story.wait(10), job.delete()
+    assert judge(story, job, started_at=START + 5)() == "passed"
+    assert judge(story, job, started_at=START + 11)() == "waiting"
+    assert judge(story, job, is_by_uid=True, generation=2)() == "failed"
+
+
+@pytest.mark.parametrize(
+    ("then", "started", "steady", "expected"),
+    [
+        ("scaled", 0, 0, "passed"),
+        ("deleted", 0, 0, "passed"),
+        ("broken", 0, 0, "waiting"),
+        ("scaled", 6, 0, "waiting"),
+        ("scaled", 0, 6, "waiting"),
+    ],
+)
+def test_health_that_came_and_went_between_two_looks(story, then, started, steady, expected):
+    web = story.add("Deployment", "web", **replicas(1, 0), generation=1)
+    gate = Gate(Goal(started_at=START + started))
+    assert gate.judge(story.record(web), story.now).outcome.value == "waiting"
+    story.wait(5), web.set(**replicas(1, 1)), story.wait(5)
+    web.delete() if then == "deleted" else web.set(**replicas(2, 1))
+    if then == "broken":
+        story.pod("web-1", story.add("ReplicaSet", "web-abc", web, **replicas(2, 1))).pending("ErrImagePull")
+    assert gate.judge(story.record(web), story.now, START + steady).outcome.value == expected
+
+
+def test_a_decision_by_the_clock_says_when_its_time_was_over(story):
+    model = story.add("InferenceService", "iris", status={"conditions": [condition("Ready")]}, generation=4)
+    gate = Gate(Goal(generation=4))
+    gate.judge(story.record(model), 100)
+    assert gate.judge(story.record(model), 130).due == 115

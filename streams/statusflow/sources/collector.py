@@ -117,7 +117,9 @@ class Collector:
     def _take_batch(self) -> None:
         self._batch, self._batch_since = self._source.backlog.take(), time.monotonic()
         if self._batch_since >= self._beat_at:
-            self._beats, self._beat_at = self._source.heartbeats.take(), self._batch_since + HEARTBEAT_SECONDS
+            self._beats = self._source.heartbeats.take()
+            # The first is due at once: until it comes, readers take the events for those of a sender that has none.
+            self._beat_at = self._batch_since + (HEARTBEAT_SECONDS if self._beats else WRITE_INTERVAL_SECONDS)
 
     async def _deliver(self, feeder: feeding.Feeder) -> None:
         stubs: dict[bytes, bytes | None] = {}

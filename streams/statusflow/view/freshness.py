@@ -1,5 +1,6 @@
 """How old the data of each cluster is."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from statusflow.model.times import format_time
 from statusflow.view import wording
 from statusflow.view.entries import Entry
 from statusflow.view.readings import seconds
+from statusflow.view.senders import Assurance, Senders, Subject
 
 _word = msgspec.json.Decoder(wire.Freshness).decode
 
@@ -47,6 +49,12 @@ class Freshness:
         self._heard: dict[str | None, float] = {}
         """By cluster; under None, the workers."""
         self._heartbeats: dict[str | None, wire.Freshness] = {}
+        self._senders: defaultdict[str | None, Senders] = defaultdict(Senders)
+
+    @property
+    def workers_heard(self) -> float:
+        """The workers have finished all input that Kafka held at this time."""
+        return self._heard.get(None, 0)
 
     def hear(self, word: wire.Freshness) -> None:
         heard = seconds(str(word.heard))
@@ -54,6 +62,16 @@ class Freshness:
         last = self._heartbeats.get(word.cluster)
         if word.watching_since and (not last or heard >= seconds(str(last.heard))):
             self._heartbeats[word.cluster] = word
+        self._senders[word.cluster].hear(word)
+
+    def assurance(self, subject: Subject, since: float) -> Assurance:
+        """Whether the subject's record holds all that happened up to `since`."""
+        if by_heartbeats := self._senders[subject.cluster].assurance(subject, since):
+            return by_heartbeats
+        # Without heartbeats, the most that can be known is that all which was sent has been resolved.
+        return Assurance(
+            None if self.workers_heard >= since else "the workers have yet to say that they have caught up"
+        )
 
     def ages(self, roots: Iterable[Entry], now: float, stale_after: float) -> list[Age]:
         """Of the clusters of these roots; if there are none, of all that were ever heard."""

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -60,17 +61,33 @@ async def read(
     return model
 
 
-async def follow(settings: Settings, model: ReadModel, wanted: Filter = _EVERYTHING, timing: Timing = USUAL) -> None:
-    """Until Kafka fails. The model keeps what it has until the topic has been read to its end, or is known lost."""
+async def follow(
+    settings: Settings,
+    model: ReadModel,
+    wanted: Filter = _EVERYTHING,
+    timing: Timing = USUAL,
+    *,
+    with_freshness: bool = False,
+) -> None:
+    """Until Kafka fails. The model keeps what it has until the topic has been read to its end, or is known lost.
+
+    `with_freshness` follows that topic too, in step: the model hears a word only once it has the records before it.
+    """
+    names = Topics(settings.prefix)
     try:
-        async with reading.reader(settings, Topics(settings.prefix).current) as consumer:
-            await _follow(consumer, model, wanted, timing)
+        async with (
+            reading.reader(settings, names.current) as consumer,
+            reading.reader(settings, names.freshness) if with_freshness else nullcontext() as words,
+        ):
+            await _follow(consumer, words, model, wanted, timing)
     except (MissingTopic, Replaced):
         model.drop_roots()
         raise
 
 
-async def _follow(consumer: AIOKafkaConsumer, model: ReadModel, wanted: Filter, timing: Timing) -> None:
+async def _follow(
+    consumer: AIOKafkaConsumer, words: AIOKafkaConsumer | None, model: ReadModel, wanted: Filter, timing: Timing
+) -> None:
     clock, read = asyncio.get_running_loop().time, defaultdict[TopicPartition, Position](Position)
     topic = min(consumer.assignment()).topic
 
@@ -81,6 +98,9 @@ async def _follow(consumer: AIOKafkaConsumer, model: ReadModel, wanted: Filter, 
             raise Replaced(f"{topic} has started anew")
         read[where] = read[where].after(batch)
 
+    if words:
+        async for batch in reading.read_until(words):
+            _hear(model, batch)
     # On a second reading the tombstones of some roots may have been compacted away, so it starts from nothing.
     fresh = ReadModel()
     async for batch in reading.read_until(consumer):
@@ -99,6 +119,10 @@ async def _follow(consumer: AIOKafkaConsumer, model: ReadModel, wanted: Filter, 
         while clock() < check_at:
             for batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
                 apply(model, batch)
+            for heard in (await words.getmany()).values() if words else ():
+                async for batch in reading.read_until(consumer):
+                    apply(model, batch)
+                _hear(model, heard)
         # Only a new connection tells a topic that is gone from a broker that is away.
         if silence := await reading.silence(consumer, timing.silence):
             raise BrokerError(silence)
@@ -114,19 +138,15 @@ async def follow_freshness(settings: Settings, model: ReadModel) -> None:
 
 
 async def _read_freshness(settings: Settings, model: ReadModel, *, for_ever: bool = False) -> None:
-    def hear(batch: Iterable[ConsumerRecord]) -> None:
-        for word in filter(None, (freshness.read_word(message.value) for message in batch)):
-            model.freshness.hear(word)
-
     topic = Topics(settings.prefix).freshness
     try:
         async with reading.reader(settings, topic) as consumer:
             async for batch in reading.read_until(consumer):
-                hear(batch)
+                _hear(model, batch)
             model.freshness.unknown = None
             while for_ever:
                 for batch in (await consumer.getmany(timeout_ms=1000)).values():
-                    hear(batch)
+                    _hear(model, batch)
     except NoBroker:
         if not for_ever:
             raise
@@ -146,6 +166,11 @@ def report(model: ReadModel, trouble: str | None) -> None:
     elif model.stale and not trouble:
         log.info("Kafka answers again")
     model.mark_stale(trouble)
+
+
+def _hear(model: ReadModel, batch: Iterable[ConsumerRecord]) -> None:
+    for word in filter(None, (freshness.read_word(message.value) for message in batch)):
+        model.freshness.hear(word)
 
 
 def _apply(model: ReadModel, batch: Iterable[ConsumerRecord], wanted: Filter) -> None:

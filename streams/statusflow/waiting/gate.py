@@ -1,12 +1,15 @@
 """Whether a root's record ends a wait. It reads no clock and does no I/O."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from statusflow.model.health import WELL, Health
 from statusflow.view import wording
 from statusflow.view.readings import Json, health_since, observed_generation, seconds
+from statusflow.waiting import past
 
 TIMEOUT, GRACE, SETTLE = 20 * 60, 60, 15
 
@@ -33,6 +36,17 @@ class Goal:
     edited_at: float | None = None
     is_by_uid: bool = False
     """The record cannot be a namesake's."""
+    started_at: float = math.inf
+    """Of the wait. What a root did before then is not its outcome."""
+
+
+class Decision(NamedTuple):
+    outcome: Outcome
+    words: str
+    record: Json
+    """As it was in the state that decides, which the root may have left since."""
+    due: float = 0
+    """If it rests on a time having passed, when that was over."""
 
 
 class Gate:
@@ -43,32 +57,70 @@ class Gate:
         self._degraded_at: float | None = None
         self._has_lived = False
         self._inherited: set[str] | None = None
+        self._current_from: float | None = None
+        """When the first state began that was seen to follow the edit."""
+        self._settled_at = 0.0
+        self._finish: Json | None = None
+        """The last record that showed it finished, which tells more than the history does."""
 
-    def judge(self, record: Json, now: float) -> tuple[Outcome, str]:
-        """With the record in words."""
-        health, words = record["health"], _state(record)
+    def judge(self, record: Json, now: float, steady_since: float = 0) -> Decision:
+        """States that the root has left count too, if they began after `steady_since` and after the wait did."""
+        self._has_lived = self._has_lived or record["health"] != Health.DELETED
+        if record["health"] in past.FINISHED:
+            self._finish = record
+        if finish := self._finish_before_removal(record):
+            return self.judge_finish(finish)
         if behind := self._why_behind(record, now):
             self._degraded_at = None
-            return Outcome.WAITING, behind
-        if health in self.goal.healths:
-            return Outcome.PASSED, words
+            return Decision(Outcome.WAITING, behind, record)
+        if self._current_from is None:
+            self._current_from = seconds(record["since"])
+
+        if record["health"] in self.goal.healths:
+            return Decision(Outcome.PASSED, _state(record), record, self._settled_at)
+        for state in past.states_since(record, max(self._current_from, self.goal.started_at, steady_since)):
+            if state["health"] in self.goal.healths or state["health"] in past.FINISHED:
+                return self.judge_finish(state)
+        return self._judge_unwanted(record, now)
+
+    def judge_finish(self, record: Json) -> Decision:
+        """Of a state that ends the wait one way or the other."""
+        outcome = Outcome.PASSED if record["health"] in self.goal.healths else Outcome.FAILED
+        return Decision(outcome, _state(record), record)
+
+    def _judge_unwanted(self, record: Json, now: float) -> Decision:
+        health, words = record["health"], _state(record)
         if health in _ENDS:
-            return Outcome.FAILED, words
+            return Decision(Outcome.FAILED, words, record, self._settled_at)
         if health != Health.DEGRADED:
             self._degraded_at = None
-            return Outcome.WAITING, words
+            return Decision(Outcome.WAITING, words, record)
         if self._is_inherited(record):
-            return Outcome.WAITING, f"{words} (as before the edit)"
+            return Decision(Outcome.WAITING, f"{words} (as before the edit)", record)
         if self._degraded_at is None:
             self._degraded_at = now
-        return Outcome.FAILED if now - self._degraded_at >= self.goal.grace else Outcome.WAITING, words
+        due = self._degraded_at + self.goal.grace
+        return Decision(Outcome.FAILED if now >= due else Outcome.WAITING, words, record, due)
+
+    def _finish_before_removal(self, record: Json) -> Json | None:
+        """A Job that has succeeded or failed has done so for good, however soon it is cleaned up."""
+        if Health.DELETED in self.goal.healths or not self._is_meant(record) or not (finish := past.finish_of(record)):
+            return None
+        generations = record.get("generation") or 0, observed_generation(record)
+        if any(generation is not None and generation < self.goal.generation for generation in generations):
+            return None
+        return self._finish if self._finish and self._finish["health"] == finish["health"] else finish
+
+    def _is_meant(self, record: Json) -> bool:
+        """False for what may be an earlier root of that name, which was deleted before the wait began."""
+        return self._has_lived or self.goal.is_by_uid or seconds(record["since"]) >= self.goal.started_at
 
     def _why_behind(self, record: Json, now: float) -> str | None:
         """Why the record may still show the state from before the edit."""
         generation, observed = record.get("generation") or 0, observed_generation(record)
-        self._has_lived = self._has_lived or record["health"] != Health.DELETED
+        self._settled_at = 0
         if record["health"] == Health.DELETED:
-            is_meant = self._has_lived or self.goal.is_by_uid or Health.DELETED in self.goal.healths
+            is_meant = self._is_meant(record) or Health.DELETED in self.goal.healths
             return None if is_meant else "known only as an earlier one of that name, which was deleted"
         if generation < self.goal.generation:
             return f"known at generation {generation} only, not yet {self.goal.generation}"
@@ -82,8 +134,11 @@ class Gate:
         if not self._edit or self._edit[0] != generation:
             self._edit = generation, now, record["since"]
         _, seen_at, since = self._edit
-        has_reacted = generation <= 1 or record["since"] != since or now - seen_at >= self.goal.settle
-        return None if has_reacted else f"{record['health']}, but its controller may not have seen the edit yet"
+        if generation <= 1 or record["since"] != since:
+            return None
+        self._settled_at = seen_at + self.goal.settle
+        is_over = now >= self._settled_at
+        return None if is_over else f"{record['health']}, but its controller may not have seen the edit yet"
 
     def _is_inherited(self, record: Json) -> bool:
         """A fix must not fail for the Pods that it is about to replace, nor for its own while they start."""

@@ -1,23 +1,30 @@
 """Finds the root that a wait is for, and shows its record to the gate until that decides or time runs out."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from statusflow import direct, retries, rules
+from statusflow.envelopes.events import GroupKind
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.model.health import Health
+from statusflow.model.health import WELL, Health
+from statusflow.resolvers.kinds import NAMESPACE
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes import credentials, lookup
+from statusflow.sources.kubernetes.label_selector import LabelSelector
 from statusflow.sources.kubernetes.selection import Question
 from statusflow.tasks import together
 from statusflow.view import from_kafka, wording
 from statusflow.view.entries import Entry
 from statusflow.view.filters import Filter
 from statusflow.view.read_model import ReadModel
+from statusflow.view.readings import Json, seconds
 from statusflow.view.selection import Selection
-from statusflow.waiting.gate import Gate, Goal, Outcome
+from statusflow.view.senders import Subject
+from statusflow.waiting import bearing, removed
+from statusflow.waiting.gate import Decision, Gate, Goal, Outcome
 
 _CHECK_SECONDS = 0.25
 
@@ -26,7 +33,8 @@ _CHECK_SECONDS = 0.25
 class Result:
     passed: bool
     words: str
-    root: Entry | None
+    record: Json | None
+    """As it was when it decided the wait; else the last that was seen."""
 
 
 async def wait(
@@ -41,96 +49,170 @@ async def wait(
     """Without `generation`, the cluster is asked for it. Raises only if the wait cannot begin, or Kafka fails."""
     if not (selection.kind and selection.name):
         raise UsageError("name the root as KIND/NAME, such as deployment/web")
-    waiter = _Waiter(f"{selection.kind}/{selection.name}", on_progress)
+    goal = replace(goal, generation=generation or 0, started_at=time.time())
+    waiter = _Waiter(settings, selection, goal, on_progress)
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout):
-            wanted, goal = selection.filter(), replace(goal, generation=generation or 0)
             if settings.direct or generation is None:
-                if not (found := await waiter.look(settings, selection, selection.kind, selection.name)):
-                    place = f"the namespace {selection.namespace}" if selection.namespace else "the cluster"
-                    return Result(Health.DELETED in goal.healths, f"{waiter.title} does not exist in {place}", None)
-                # By uid, or the record of a namesake that was deleted a moment ago could pass.
-                wanted = Selection(selection.kind, found.namespace, found.uid, selection.cluster).filter()
-                least = max(goal.generation, found.generation)
-                goal = replace(goal, generation=least, edited_at=found.edited_at, is_by_uid=True)
-                namespaces = [found.namespace] if found.namespace else []
-                settings = settings.model_copy(update={"namespaces": namespaces, "selector": None})
-            await waiter.follow(settings, selection, wanted, Gate(goal))
-    return waiter.result or Result(False, f"time ran out after {wording.spoken(timeout)}: {waiter.said}", waiter.root)
-
-
-async def _look(settings: Settings, selection: Selection, kind: str, name: str) -> lookup.Found | None:
-    if not (settings.direct or credentials.exist(settings)):
-        raise UsageError(
-            "Kafka may still hold the state from before your edit. Give --generation N, as `kubectl apply -o "
-            "jsonpath={.metadata.generation}` prints it, or a kubeconfig. --generation 0 takes any state"
-        )
-    found = await lookup.find(settings, rules.load(settings.rules), kind, name, selection.namespace)
-    if len(settings.contexts) > 1 and selection.cluster:
-        found = [one for one in found if one.cluster == selection.cluster]
-    if len(found) > 1:
-        places = ", ".join(f"{one.cluster}/{one.namespace}" for one in found[:10])
-        raise UsageError(f"{kind}/{name} is ambiguous: {places}. Add --namespace, or write KIND.GROUP/NAME")
-    return found[0] if found else None
+                await waiter.find(selection.kind, selection.name)
+            if not waiter.result:
+                await waiter.follow()
+    ran_out = f"time ran out after {wording.spoken(timeout)}: {waiter.said}"
+    return waiter.result or Result(False, ran_out, waiter.record)
 
 
 class _Waiter:
-    def __init__(self, title: str, on_progress: Callable[[str], None]) -> None:
-        self.title = title
-        self.said = f"nothing is known of {title} yet"
-        self.root: Entry | None = None
+    def __init__(
+        self, settings: Settings, selection: Selection, goal: Goal, on_progress: Callable[[str], None]
+    ) -> None:
+        self._settings, self._selection, self._goal, self._on_progress = settings, selection, goal, on_progress
+        self._rules = rules.load(settings.rules)
+        self._title = f"{selection.kind}/{selection.name}"
+        self._wanted: Filter = selection.filter()
+        self._found: lookup.Found | None = None
+        self._model = ReadModel()
+        self._gates: dict[str, Gate] = {}
+        """By uid, so that nothing that a namesake did counts."""
+        self.said = f"nothing is known of {self._title} yet"
+        self.record: Json | None = None
         self.result: Result | None = None
-        self._on_progress = on_progress
 
-    async def look(self, settings: Settings, selection: Selection, kind: str, name: str) -> lookup.Found | None:
-        """A server that is away for a moment must not fail a good deploy."""
+    async def find(self, kind: str, name: str) -> None:
+        """Asks the cluster which object is meant. A server that is away for a moment must not fail a good deploy."""
 
         def tell(error: object) -> None:
             if self.said != str(error):
                 self._on_progress(f"{error}. Trying again")
             self.said = str(error)
 
-        return await retries.until_done(
-            lambda: _look(settings, selection, kind, name),
-            outlast=lambda error: isinstance(error, lookup.Away),
-            tell=tell,
+        found = self._found = await retries.until_done(
+            lambda: self._look(kind, name), outlast=lambda error: isinstance(error, lookup.Away), tell=tell
         )
-
-    async def follow(self, settings: Settings, selection: Selection, wanted: Filter, gate: Gate) -> None:
-        model = ReadModel()
-        if settings.direct:
-            feeding = direct.follow(settings, model, question=Question(selection.kind))
+        selection, wants_deleted = self._selection, Health.DELETED in self._goal.healths
+        if found:
+            least = max(self._goal.generation, found.generation)
+            self._goal = replace(self._goal, generation=least, edited_at=found.edited_at)
+            self._take_only(replace(selection, namespace=found.namespace, name=found.uid))
+        elif not (self._settings.direct or wants_deleted) and (
+            uid := await removed.recent_uid(self._settings, selection)
+        ):
+            self._take_only(replace(selection, name=uid))
         else:
-            feeding = from_kafka.follow(settings, model, wanted)
-        await together(feeding, self._judge(model, wanted, gate, settings.direct))
+            place = f"the namespace {selection.namespace}" if selection.namespace else "the cluster"
+            self.result = Result(wants_deleted, f"{self._title} does not exist in {place}", None)
 
-    async def _judge(self, model: ReadModel, wanted: Filter, gate: Gate, sees_all: bool) -> None:
-        clock, said = asyncio.get_running_loop().time, None
-        while not self.result:
-            await model.news(_CHECK_SECONDS)
-            if not model.caught_up:
-                continue
-            self.root, outcome = self._the_root(model, wanted), Outcome.WAITING
-            if self.root:
-                record = self.root.decode()
-                outcome, words = gate.judge(record, clock())
-                self.said = f"{wording.title_of(record['resource'])} is {words}"
-            elif sees_all and not model.stale and Health.DELETED in gate.goal.healths:
-                outcome, self.said = Outcome.PASSED, f"{self.title} is gone"
-            elif sees_all and not model.stale:
-                raise StatusflowError(f"{self.title} has no record. It is gone, or a part: wait for what owns it")
-            if model.stale:
-                # What is held may be outdated, so it decides nothing.
-                self.said, outcome = model.stale, Outcome.WAITING
-            if outcome is not Outcome.WAITING:
-                self.result = Result(outcome is Outcome.PASSED, self.said, self.root)
-            elif self.said != said:
+    def _take_only(self, by_uid: Selection) -> None:
+        """Or the record of a namesake that was deleted a moment ago could pass."""
+        self._wanted, self._goal = by_uid.filter(), replace(self._goal, is_by_uid=True)
+
+    async def _look(self, kind: str, name: str) -> lookup.Found | None:
+        settings, selection = self._settings, self._selection
+        if not (settings.direct or credentials.exist(settings)):
+            raise UsageError(
+                "Kafka may still hold the state from before your edit. Give --generation N, as `kubectl apply -o "
+                "jsonpath={.metadata.generation}` prints it, or a kubeconfig. --generation 0 takes any state"
+            )
+        found = await lookup.find(settings, self._rules, kind, name, selection.namespace)
+        if len(settings.contexts) > 1 and selection.cluster:
+            found = [one for one in found if one.cluster == selection.cluster]
+        if len(found) > 1:
+            places = ", ".join(f"{one.cluster}/{one.namespace}" for one in found[:10])
+            raise UsageError(f"{kind}/{name} is ambiguous: {places}. Add --namespace, or write KIND.GROUP/NAME")
+        return found[0] if found else None
+
+    async def follow(self) -> None:
+        if self._settings.direct and (found := self._found):
+            narrowed: dict[str, object] = {"namespaces": [found.namespace] if found.namespace else [], "selector": None}
+            if len(self._settings.contexts) > 1:
+                narrowed |= {"contexts": [found.cluster], "cluster": found.cluster}
+            question = Question(self._selection.kind, self._explaining(found.resource.group_kind, is_well=True))
+            feeding = direct.follow(self._settings.model_copy(update=narrowed), self._model, question=question)
+        else:
+            feeding = from_kafka.follow(self._settings, self._model, self._wanted, with_freshness=True)
+        await together(feeding, self._judge_until_decided())
+
+    async def _judge_until_decided(self) -> None:
+        while not self._model.caught_up:
+            await self._model.news(_CHECK_SECONDS)
+        # If this machine's clock is slow, the workers' last word is nearer to the time at which the wait began.
+        began, said = max(self._goal.started_at, self._model.freshness.workers_heard + 0.001), None
+        while not (result := await self._judge(began)):
+            if self.said != said:
                 self._on_progress(said := self.said)
+            await self._model.news(_CHECK_SECONDS)
+        self.result = result
 
-    def _the_root(self, model: ReadModel, wanted: Filter) -> Entry | None:
+    async def _judge(self, began: float) -> Result | None:
+        if not (root := self._the_root()):
+            return await self._judge_absence(began)
+        record, freshness = root.decode(), self._model.freshness
+        subject = self._subject(root.cluster, (root.group, root.kind), root.namespace, root.name, record)
+        decision = self._gate(root.uid).judge(record, time.time(), freshness.assurance(subject, began).steady_since)
+        self._note(decision)
+        if decision.outcome is Outcome.WAITING:
+            self._is_in_doubt(freshness.assurance(subject, time.time() - self._settings.stale_after).doubt)
+            return None
+
+        # What may be outdated decides nothing. Nor has a time passed in which nobody was watching.
+        if self._is_in_doubt(freshness.assurance(subject, max(began, decision.due)).doubt):
+            return None
+        if decision.outcome is Outcome.FAILED and decision.record["health"] == Health.DELETED:
+            decision = await self._ask_how_it_ended() or decision
+        return self._result(decision)
+
+    def _is_in_doubt(self, doubt: str | None) -> bool:
+        """If so, the progress says why. With --direct the model is also stale for kinds that do not matter."""
+        if reason := doubt if self._settings.direct else self._model.stale or doubt:
+            self.said += f", but that may be outdated: {self._model.stale or reason}"
+        return bool(reason)
+
+    async def _judge_absence(self, began: float) -> Result | None:
+        """With --direct the cluster has been listed, so a root without a record will get none."""
+        if not (self._settings.direct and (found := self._found)):
+            self.said = self._model.stale or self.said
+            return None
+        subject = self._subject(found.cluster, found.resource.group_kind, found.namespace, found.name, None)
+        if doubt := self._model.freshness.assurance(subject, began).doubt:
+            self.said = self._model.stale or doubt
+            return None
+        if Health.DELETED in self._goal.healths:
+            return Result(True, f"{self._title} is gone", None)
+        if decision := await self._ask_how_it_ended():
+            return self._result(decision)
+        raise StatusflowError(f"{self._title} has no record. It is gone, or a part: wait for what owns it")
+
+    async def _ask_how_it_ended(self) -> Decision | None:
+        record = self._found and await removed.last_state(self._settings, self._rules, self._found)
+        return Gate(self._goal).judge_finish(record) if record else None
+
+    def _gate(self, uid: str) -> Gate:
+        is_by_uid = self._goal.is_by_uid or uid == self._selection.name
+        return self._gates.setdefault(uid, Gate(replace(self._goal, is_by_uid=is_by_uid)))
+
+    def _note(self, decision: Decision) -> None:
+        self.record = decision.record
+        self.said = f"{wording.title_of(decision.record['resource'])} is {decision.words}"
+
+    def _result(self, decision: Decision) -> Result:
+        self._note(decision)
+        return Result(decision.outcome is Outcome.PASSED, self.said, decision.record)
+
+    def _subject(self, cluster: str, kind: GroupKind, namespace: str, name: str, record: Json | None) -> Subject:
+        def is_selected_by(selector: str) -> bool:
+            return not self._found or LabelSelector(selector).matches(self._found.labels)
+
+        is_well = not record or record["health"] in (*WELL, Health.DELETED)
+        place = name if kind == NAMESPACE else namespace
+        updated = seconds(record["updated"]) if record else 0
+        return Subject(cluster, kind, place, self._explaining(kind, is_well=is_well), is_selected_by, updated)
+
+    def _explaining(self, kind: GroupKind, *, is_well: bool) -> set[GroupKind]:
+        return bearing.kinds_that_explain(kind, self._rules.registry, is_well=is_well)
+
+    def _the_root(self) -> Entry | None:
         """The latest of that name."""
-        fitting = wanted.select(model.roots())
+        fitting = self._wanted.select(self._model.roots())
         live = [root for root in fitting if root.health is not Health.DELETED]
         if len(places := sorted({f"{root.cluster}/{root.namespace}/{root.group}" for root in live})) > 1:
-            raise UsageError(f"{self.title} is ambiguous: {', '.join(places[:10])}. Add --namespace or --cluster")
+            raise UsageError(f"{self._title} is ambiguous: {', '.join(places[:10])}. Add --namespace or --cluster")
         return max(live or fitting, key=lambda root: root.recency, default=None)

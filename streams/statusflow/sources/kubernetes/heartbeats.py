@@ -1,18 +1,25 @@
 """Word that a cluster is still being watched, without which a quiet one could not be told from a lost one."""
 
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 
 from statusflow.envelopes.decode import MAX_PROBLEM_LENGTH
 from statusflow.envelopes.events import Heartbeat
-from statusflow.sources.kubernetes.states import States
+from statusflow.model.wire import Watches
+from statusflow.sources.kubernetes.backlog import Backlog
+from statusflow.sources.kubernetes.states import State, States
 
 BREAK_SECONDS = 60
 """After a shorter silence the watches resume where they were, and little is dated wrongly."""
 
+CATCH_UP_SECONDS = 1
+"""A watch that resumes first gets what it missed, and the server does not say where that ends."""
+
 
 class Heartbeats:
-    def __init__(self, states: States, clusters: Sequence[str]) -> None:
-        self._states, self._clusters = states, clusters
+    def __init__(self, states: States, backlog: Backlog, clusters: Sequence[str], selector: str) -> None:
+        self._states, self._backlog, self._clusters, self._selector = states, backlog, clusters, selector
         self._unbroken: dict[str, tuple[float, float]] = {}
 
     def take(self) -> list[Heartbeat]:
@@ -27,5 +34,34 @@ class Heartbeats:
         self._unbroken[cluster] = since, heard
         problem = "; ".join(line.removeprefix(f"{cluster}: ") for line in self._states.outages(cluster))
         return Heartbeat(
-            cluster=cluster, time=heard, watching_since=since, problem=problem[:MAX_PROBLEM_LENGTH] or None
+            cluster=cluster,
+            time=heard,
+            watching_since=since,
+            problem=problem[:MAX_PROBLEM_LENGTH] or None,
+            watches=self._watches(cluster),
         )
+
+    def _watches(self, cluster: str) -> list[Watches]:
+        """Namespaces whose watches are in the same state share an entry, so that many of them take little room."""
+        by_namespace: defaultdict[str, list[State]] = defaultdict(list)
+        for state in self._states.watches(cluster):
+            by_namespace[state.namespace].append(state)
+
+        alike: dict[object, Watches] = {}
+        for namespace, states in by_namespace.items():
+            current = sorted(_name(one) for one in states if self._is_current(one))
+            behind = sorted({_name(one) for one in states}.difference(current))
+            entry = Watches(namespaces=[], selector=self._selector, current=current, behind=behind)
+            entry = alike.setdefault((bool(namespace), tuple(current), tuple(behind)), entry)
+            entry.namespaces.extend([namespace] if namespace else [])
+        return list(alike.values())
+
+    def _is_current(self, state: State) -> bool:
+        """While the backlog is full, the watches do not read."""
+        resumed_at = max(state.resumed_at, self._backlog.relieved_at)
+        return state.is_streaming and not self._backlog.is_full and time.monotonic() - resumed_at > CATCH_UP_SECONDS
+
+
+def _name(state: State) -> str:
+    group, kind = state.group_kind
+    return f"{kind}.{group}".rstrip(".")

@@ -1,22 +1,23 @@
 """Single questions to a cluster, which need no watch: where is this object, and may all namespaces be listed?"""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 import msgspec
 
 from statusflow.engine.intake import Rules
+from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields
 from statusflow.errors import StatusflowError
 from statusflow.model.times import parse_time
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes import credentials
-from statusflow.sources.kubernetes.api import METADATA_ONLY, Api
+from statusflow.sources.kubernetes.api import METADATA_ONLY, Api, lines
 from statusflow.sources.kubernetes.credentials import Target
 from statusflow.sources.kubernetes.discovery import ApiResource, Discovery
 from statusflow.sources.kubernetes.failures import Failure, Reason
-from statusflow.sources.kubernetes.replies import parse
+from statusflow.sources.kubernetes.replies import Line, Position, event_of, parse
 from statusflow.sources.kubernetes.selection import Selection
 
 _PASSING = (Reason.CONNECTION, Reason.SILENT, Reason.SERVER_ERROR, Reason.THROTTLED)
@@ -32,9 +33,11 @@ class _Manager(Fields):
 
 
 class _Metadata(Fields):
+    name: str = ""
     namespace: str = ""
     uid: str = ""
     generation: int = 0
+    labels: dict[str, str] = {}
     managed_fields: list[_Manager] = []
 
 
@@ -44,13 +47,19 @@ class _Item(msgspec.Struct):
 
 class _List(msgspec.Struct):
     items: list[_Item] | None
+    metadata: Position = msgspec.field(default_factory=Position)
 
 
 @dataclass(frozen=True)
 class Found:
     cluster: str
+    resource: ApiResource
     namespace: str
+    name: str
     uid: str
+    labels: dict[str, str]
+    version: str
+    """Of the list that had it. A watch from there misses nothing."""
     generation: int
     """0 for a kind that has none."""
     edited_at: float | None
@@ -59,16 +68,34 @@ class Found:
 
 async def find(settings: Settings, rules: Rules, kind: str, name: str, namespace: str | None) -> list[Found]:
     """Without a namespace, the context's own is tried first, because that is where `kubectl apply` went."""
-    selection, found = Selection(settings, rules), []
+    selection, found = Selection(settings, rules), list[Found]()
     for target in credentials.targets(settings):
         async with _asking(target) as api:
             resources = selection.named(kind, (await Discovery(api).ask()).resources.values())
-            here = await _named(api, resources, name, namespace or target.namespace, required=bool(namespace))
+            here = await _named(api, target, resources, name, namespace or target.namespace, required=bool(namespace))
             if not (here or namespace):
                 # Forbidden twice over, it is not known to be absent.
-                here = await _named(api, resources, name, "", required=here is None)
-        found += [Found(target.cluster, one.namespace, one.uid, one.generation, _edited_at(one)) for one in here or ()]
+                here = await _named(api, target, resources, name, "", required=here is None)
+        found += here or ()
     return found
+
+
+async def last_version(settings: Settings, found: Found) -> WatchEvent | None:
+    """Of an object that was deleted after it was found. None if the server does not tell, or no longer remembers."""
+    (target,) = (target for target in credentials.targets(settings) if target.cluster == found.cluster)
+    resource = found.resource
+    query = {**_by_name(found.name), "watch": "true", "resourceVersion": found.version, "timeoutSeconds": "2"}
+    with suppress(StatusflowError):
+        async with (
+            _asking(target) as api,
+            api.open(resource.path(found.namespace), query, {}) as response,
+            aclosing(lines(response)) as stream,
+        ):
+            async for text in stream:
+                if (line := parse(text, Line)).type == "DELETED":
+                    event = event_of(line.object, resource.api_version, resource.kind)
+                    return event if isinstance(event, WatchEvent) else None
+    return None
 
 
 async def widest_namespaces(settings: Settings) -> list[str]:
@@ -94,23 +121,40 @@ async def _asking(target: Target) -> AsyncIterator[Api]:
         await api.close()
 
 
-async def _named(
-    api: Api, resources: list[ApiResource], name: str, namespace: str, *, required: bool
-) -> list[_Metadata] | None:
+def _by_name(name: str) -> dict[str, str]:
     escaped = name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
+    return {"fieldSelector": f"metadata.name={escaped}"}
+
+
+async def _named(
+    api: Api, target: Target, resources: list[ApiResource], name: str, namespace: str, *, required: bool
+) -> list[Found] | None:
     found = []
     for resource in resources:
         path = resource.path(namespace if resource.namespaced else "")
-        if (listed := await _list(api, path, {"fieldSelector": f"metadata.name={escaped}"}, required=required)) is None:
+        if (listed := await _list(api, path, _by_name(name), required=required)) is None:
             return None
-        found += listed
+        found += [
+            Found(
+                cluster=target.cluster,
+                resource=resource,
+                namespace=one.namespace,
+                name=one.name,
+                uid=one.uid,
+                labels=one.labels,
+                version=listed.metadata.resource_version,
+                generation=one.generation,
+                edited_at=_edited_at(one),
+            )
+            for one in (item.metadata for item in listed.items or ())
+        ]
     return found
 
 
-async def _list(api: Api, path: str, query: dict[str, str], *, required: bool) -> list[_Metadata] | None:
+async def _list(api: Api, path: str, query: dict[str, str], *, required: bool) -> _List | None:
     """None if it is forbidden, and not required."""
     try:
-        return [item.metadata for item in parse(await api.get(path, query, METADATA_ONLY), _List).items or ()]
+        return parse(await api.get(path, query, METADATA_ONLY), _List)
     except Failure as failure:
         if required or failure.reason is not Reason.FORBIDDEN:
             raise

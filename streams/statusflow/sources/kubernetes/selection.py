@@ -1,7 +1,8 @@
 """What to watch, of all that a cluster serves."""
 
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from statusflow.engine.intake import Rules
@@ -61,6 +62,8 @@ class Question:
 
     kind: str | None
     """Watched beside the others, whether or not it has a rule."""
+    needs: Container[GroupKind] | None = None
+    """If it is given, the answer does not wait long for the list of any other kind."""
 
 
 class Selection:
@@ -85,8 +88,11 @@ class Selection:
                 raise UsageError("--kind: statusflow never reads Secrets")
 
     def round_of(self, resource: ApiResource) -> int:
-        """Children are listed first, so that a root's first status already has its causes."""
-        return self._rules.registry.height(resource.group_kind)
+        """Children are listed first, so that a root's first status has its causes. What is not needed comes last."""
+        return self._rules.registry.height(resource.group_kind) if self.is_needed(resource.group_kind) else sys.maxsize
+
+    def is_needed(self, group_kind: GroupKind) -> bool:
+        return not self._question or self._question.needs is None or group_kind in self._question.needs
 
     def namespaces(self, resource: ApiResource) -> list[str]:
         """One watch for each. The empty name stands for the whole cluster."""

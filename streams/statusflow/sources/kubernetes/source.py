@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import groupby
 
 from statusflow.engine.intake import Rules
@@ -46,7 +48,7 @@ class Source:
             cluster = Cluster(target.cluster, api, guard, Sieve(selection.selector, rules.registry), *shared)
             self._followers.append(_Follower(cluster, selection, self._end_if_all_are_refused))
         self.clusters = [follower.cluster.name for follower in self._followers]
-        self.heartbeats = Heartbeats(self.states, self.clusters)
+        self.heartbeats = Heartbeats(self.states, self.backlog, self.clusters, settings.selector or "")
 
     def keep_claims_in(self, claims: Claims) -> None:
         """Call it before `run`, so that a name stands for the same real cluster as in earlier runs.
@@ -131,11 +133,21 @@ class _Follower:
             chosen, unmatched = self._selection.choose(served.resources.values())
             self._note_unmatched(unmatched)
             await self._stop(chosen, served)
-            await self._start(tasks, [resource for resource in chosen.values() if resource not in self._running])
+            if new := [resource for resource in chosen.values() if resource not in self._running]:
+                await together(self._start(tasks, new), self._keep_hearing(discovery))
             await self._report_vanished(served)
             self.cluster.states.tell_of_declined(self.cluster.name)
             self.settled = True
             await asyncio.sleep(discovery.interval)
+
+    async def _keep_hearing(self, discovery: Discovery) -> None:
+        """A first list may hang for a minute, and meanwhile the heartbeats must go on for the kinds that work."""
+        while True:
+            await asyncio.sleep(discovery.interval)
+            with suppress(Failure):
+                await discovery.ask()
+                await self.cluster.guard.confirm()
+                self._state.heard = time.time()
 
     def _note_answer(self, served: Served) -> None:
         # A broken metrics API is common, and none of our concern. With --kind, a name without a match tells of this.
@@ -169,8 +181,6 @@ class _Follower:
                 self.cluster.states.remove(watch.state)
 
     async def _start(self, tasks: asyncio.TaskGroup, new: list[ApiResource]) -> None:
-        if not new:
-            return
         cluster, first = self.cluster, not self._watched
         self.settled = self.settled and not first
         self._watched.update(resource.group_kind for resource in new)
@@ -179,14 +189,23 @@ class _Follower:
             self._tell_of_left_out()
 
         new.sort(key=self._selection.round_of)
+        # All are made now, so that the heartbeats name those that wait for their round as behind.
+        watches = {one: [Watch(cluster, scope) for scope in self._selection.scopes(one)] for one in new}
         for _, resources in groupby(new, key=self._selection.round_of):
             started = []
             for resource in resources:
-                watches = [Watch(cluster, scope) for scope in self._selection.scopes(resource)]
-                self._running[resource] = [(watch, tasks.create_task(watch.run())) for watch in watches]
-                started += watches
-            for watch in started:
-                await watch.state.settled.wait()
+                self._running[resource] = [(watch, tasks.create_task(watch.run())) for watch in watches[resource]]
+                started += [watch.state for watch in watches[resource]]
+            await self._await_first_lists(started)
+
+    async def _await_first_lists(self, states: list[State]) -> None:
+        for state in states:
+            if self._selection.is_needed(state.group_kind):
+                await state.settled.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.cluster.api.tuning.patience):
+                for state in states:
+                    await state.settled.wait()
 
     def _tell_of_left_out(self) -> None:
         name = self.cluster.name

@@ -35,6 +35,17 @@ class State:
     """It is optional, and the role has never allowed it. That is a choice and no fault, so no alert may fire."""
     told: bool = False
     """The log has said that it is declined."""
+    namespace: str = ""
+    is_streaming: bool = False
+    """Its list is complete and its watch runs. Unlike `up`, a routine failure ends this too."""
+    resumed_at: float = float("-inf")
+    """When its watch last resumed after a failure, by the monotonic clock."""
+
+    @property
+    def is_unwatchable(self) -> bool:
+        """It never could be watched, so nothing that is known of it can be outdated."""
+        lasting = (Reason.FORBIDDEN, Reason.NOT_SERVED)
+        return self.failure is not None and self.failure.reason in lasting and not self.heard
 
 
 class States:
@@ -135,9 +146,13 @@ class States:
 
     def outages(self, cluster: str | None = None) -> list[str]:
         """The faults that leave what was heard outdated. A kind that never could be watched leaves nothing."""
-        lasting = (Reason.FORBIDDEN, Reason.NOT_SERVED)
         chosen = (one for one in self._expected() if cluster in (None, one.cluster))
-        return _lines(one for one in chosen if one.failure and (one.heard or one.failure.reason not in lasting))
+        return _lines(one for one in chosen if not one.is_unwatchable)
+
+    def watches(self, cluster: str) -> list[State]:
+        """Those that work or should work."""
+        of_kinds = (state for state in self._states if state.cluster == cluster and state.group_kind != DISCOVERY)
+        return [state for state in of_kinds if not state.is_unwatchable]
 
     def _expected(self) -> list[State]:
         return [state for state in self._states if not state.declined]

@@ -27,6 +27,9 @@ class Tuning:
     """How long a kind must be missing from discovery for its objects to count as deleted. A server that has just
     started does not yet tell of its CRDs."""
 
+    patience: float = 2
+    """How long a question waits for the first list of a kind that it does not need."""
+
     account_folder: Path = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
     def backoff(self) -> Backoff:

@@ -90,6 +90,7 @@ class Watch:
         self.state = cluster.states.add(
             cluster.name, resource.group_kind, name, optional=scope.optional, shows_workloads=scope.shows_workloads
         )
+        self.state.namespace = namespace
         self._cluster, self._tuning = cluster, cluster.api.tuning
         self._resource = resource
         self._namespace = namespace
@@ -112,12 +113,14 @@ class Watch:
             try:
                 if self._version and doubtful:
                     await self._check_version()
+                is_resuming = bool(self._version) and not self.state.is_streaming
                 if not self._version:
                     await self._list()
                 started = clock()
-                doubtful = not await self._watch()
+                doubtful = not await self._watch(is_resuming=is_resuming)
             except Failure as caught:
                 failure, doubtful, retry_after = caught, True, caught.retry_after
+                self.state.is_streaming = False
             steady = started is not None and clock() - started >= STEADY_SECONDS
             if steady:
                 backoff.reset()
@@ -182,7 +185,7 @@ class Watch:
             log.warning("%s: %s: etcd seems to have been restored. Listing again", self._cluster.name, self.state.name)
             raise Failure(Reason.EXPIRED, f"the server has gone back from version {ours} to {theirs}")
 
-    async def _watch(self) -> bool:
+    async def _watch(self, *, is_resuming: bool) -> bool:
         """Until the server ends it. True if anything came."""
         query: Query = {
             **self._selected,
@@ -198,6 +201,9 @@ class Watch:
         ):
             await self._cluster.guard.confirm()  # each new connection may lead to another cluster
             self._cluster.states.works(self.state)
+            self.state.is_streaming = True
+            if is_resuming:
+                self.state.resumed_at = time.monotonic()
             async for text in stream:
                 line = parse(text, Line)
                 if line.type == "ERROR":

@@ -1,0 +1,27 @@
+"""Which kinds can bear on a root's health. Trouble with any other kind must not hold a wait back."""
+
+from statusflow.envelopes.events import GroupKind
+from statusflow.resolvers.kinds import CLAIM, DEPLOYMENT, EVENT, JOB, NODE, POD, REPLICA_SET
+from statusflow.resolvers.registry import Registry
+
+_OF_PODS = {POD, CLAIM, NODE, EVENT}
+_MAKE_PODS = {DEPLOYMENT, REPLICA_SET, ("apps", "StatefulSet"), ("apps", "DaemonSet"), JOB}
+
+
+def kinds_that_explain(root: GroupKind, registry: Registry, *, is_well: bool) -> set[GroupKind]:
+    """The root's own kind is among them."""
+    found = {root, *_OF_PODS}
+    if root == DEPLOYMENT:
+        found.add(REPLICA_SET)
+    elif root not in _MAKE_PODS and not registry.kind(root).plumbing and root != POD:
+        found |= _MAKE_PODS  # any controller may reach its Pods through these
+
+    pending = [root]
+    while pending:
+        children = {rule.kind for rule in registry.kind(pending.pop()).children} - found
+        found |= children
+        pending += children
+
+    # A queue's object, such as a Workload or a PodGroup, may belong to any root, but only tells why that waits.
+    queued = {kind.group_kind for kind in registry.kinds.values() if kind.tells_controller} - {POD, REPLICA_SET, root}
+    return found - queued if is_well else found | queued

@@ -1,0 +1,46 @@
+"""How a root ended that was removed before the wait could see it finish, as a Job with a short time to live is."""
+
+import time
+
+import msgspec
+
+from statusflow.engine.intake import Rules
+from statusflow.engine.local import LocalEngine
+from statusflow.model.health import Health
+from statusflow.model.wire import encode_json
+from statusflow.settings import Settings
+from statusflow.sources.kubernetes import credentials, lookup
+from statusflow.view import from_kafka
+from statusflow.view.readings import Json, seconds
+from statusflow.view.selection import Selection
+from statusflow.waiting import past
+
+RECENT_SECONDS = 300
+"""A root of that name which finished earlier than this is taken for an earlier run."""
+
+
+async def last_state(settings: Settings, rules: Rules, found: lookup.Found) -> Json | None:
+    """From the API server, which tells an object's last version with its deletion. None unless it had finished."""
+    if not (event := await lookup.last_version(settings, found)):
+        return None
+    event.type, event.metadata.deletion_timestamp = "MODIFIED", ""
+    engine = LocalEngine(settings.policy(), rules, found.cluster)
+    engine.receive([event], time.time())
+    finished = [record for record in engine.current.values() if record.health in past.FINISHED]
+    return msgspec.json.decode(encode_json(finished[0]), type=dict) if finished else None
+
+
+async def recent_uid(settings: Settings, selection: Selection) -> str | None:
+    """From Kafka, for a name that the cluster no longer has: the root of that name, if it has only just finished."""
+    places = {
+        (selection.cluster or target.cluster, selection.namespace or target.namespace)
+        for target in credentials.targets(settings)
+    }
+    wanted = selection.filter()
+    roots = wanted.select((await from_kafka.read(settings, wanted)).roots())
+    last = max(
+        (one for one in roots if (one.cluster, one.namespace) in places), key=lambda one: one.recency, default=None
+    )
+    if not (last and last.health is Health.DELETED and (finish := past.finish_of(last.decode()))):
+        return None
+    return last.uid if time.time() - seconds(finish["since"]) < RECENT_SECONDS else None
