@@ -160,6 +160,12 @@ def test_refreshed_tokens_are_saved_for_kubectl(oidc, plane):
     assert as_kubectl_reads_it["users"][0]["user"]["auth-provider"]["config"] == saved
 
 
+def test_a_login_expires_with_its_id_token(oidc, plane):
+    issuer, write = oidc
+    target = credentials.Target("default", (write(**{"idp-certificate-authority": str(plane.certificate)}),), "local")
+    assert asyncio.run(target.log_in()).expires_at == issuer.issued[-1]["exp"]
+
+
 def test_tokens_that_cannot_be_saved_are_kept_and_that_is_said(oidc, plane, caplog):
     issuer, write = oidc
     issuer.lifetime = 1

@@ -2,15 +2,15 @@
 
 import asyncio
 import os
+import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 import aiohttp
 import aiohttp_socks
-from kubernetes_asyncio.client import Configuration
 
 from statusflow.release import VERSION
 from statusflow.sources.kubernetes import replies
@@ -23,6 +23,7 @@ REPLY_SECONDS = 75  # the server gives up on a list after 60 s, and says so
 MAX_LINE_BYTES = 64 * 2**20
 METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
+_CERTIFICATE_ALERT = re.compile(r"ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|ACCESS_DENIED)")
 
 Query = Mapping[str, str | int]
 
@@ -65,10 +66,17 @@ class Api:
             login = await self._logged_in(refused)
             login.users += 1
             try:
-                async with await _request(login, path, query, headers, patience) as response:
+                try:
+                    response = await _request(login, path, query, headers, patience)
+                except aiohttp.ClientError as error:
+                    if refused or not _refuses_certificate(error):
+                        raise
+                    refused = login
+                    continue
+                async with response:
                     login.accepted = login.accepted or response.status != 401
                     if response.status == 401 and not refused:
-                        refused = login  # a token was rotated, or an exec plugin's has run out
+                        refused = login
                         continue
                     if response.status >= 400:
                         retry_after = response.headers.get("Retry-After", "")
@@ -82,32 +90,47 @@ class Api:
                 await self._retire(login)
 
     async def _logged_in(self, refused: _Login | None) -> _Login:
-        """Many watches meet the same 401. Only the first runs the exec plugin, and all share its outcome."""
+        """Many watches meet the same expiry or refusal. Only the first logs in again, and all share its outcome."""
         async with self._logging_in:
-            clock, held = asyncio.get_running_loop().time, self._login
-            if held and (held is not refused or (not held.accepted and clock() < held.made + self.tuning.login_pause)):
+            if not (held := self._login):
+                return await self._log_in()
+            is_new = asyncio.get_running_loop().time() < held.made + self.tuning.login_pause
+            if held is refused and (held.accepted or not is_new):
+                return await self._log_in()
+            if is_new:
                 return held
-            if self._refusal and clock() < self._refusal[0]:
-                raise Failure(Reason.CREDENTIALS, self._refusal[1].message)
-            try:
-                credentials = await self._target.log_in()
-                self._login = _Login(credentials, _transport(credentials.configuration), clock())
-            except Failure as failure:
-                self._refusal = clock() + self.tuning.login_pause, failure
-                raise
-            self.server = str(credentials.configuration.host)
-            if held:
-                await self._retire(held)
-            return self._login
+            if held.credentials.have_expired():
+                return await self._log_in()
+            if held.credentials.were_rotated():
+                # A certificate may be written before its key. Until both are there, the old ones still work.
+                with suppress(Failure):
+                    return await self._log_in()
+            return held
+
+    async def _log_in(self) -> _Login:
+        clock, held = asyncio.get_running_loop().time, self._login
+        if self._refusal and clock() < self._refusal[0]:
+            raise Failure(Reason.CREDENTIALS, self._refusal[1].message)
+        try:
+            credentials = await self._target.log_in()
+            self._login = _Login(credentials, _transport(credentials), clock())
+        except Failure as failure:
+            self._refusal = clock() + self.tuning.login_pause, failure
+            raise
+        self.server = str(credentials.configuration.host)
+        if held:
+            await self._retire(held)
+        return self._login
 
     async def _retire(self, login: _Login) -> None:
         if login is not self._login and not login.users:
             await login.transport.close()
 
 
-def _transport(configuration: Configuration) -> aiohttp.ClientSession:
+def _transport(credentials: Credentials) -> aiohttp.ClientSession:
     """The library's own would obey HTTPS_PROXY in spite of NO_PROXY, send a .netrc's login, and speak no SOCKS."""
-    tls, (scheme, _, address) = _tls(configuration), (configuration.proxy or "").partition("://")
+    configuration, tls = credentials.configuration, credentials.tls
+    scheme, _, address = (configuration.proxy or "").partition("://")
     try:
         if scheme in ("socks5", "socks5h"):
             if name := configuration.tls_server_name:
@@ -125,22 +148,6 @@ def _transport(configuration: Configuration) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(connector=aiohttp.TCPConnector(ssl=tls, limit=0), proxy=configuration.proxy)
 
 
-def _tls(configuration: Configuration) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
-        if configuration.cert_file:
-            context.load_cert_chain(configuration.cert_file, configuration.key_file)
-    except OSError:
-        raise Failure(
-            Reason.CREDENTIALS, "a certificate or key in the kubeconfig is not PEM, or does not fit"
-        ) from None
-    # Python 3.13 would refuse the certificates that many clusters make for themselves, which kubectl takes.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if not configuration.verify_ssl:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
-
-
 def _always_expect(tls: ssl.SSLContext, name: str) -> None:
     """The SOCKS connector passes over a request's `server_hostname`."""
     wrap: Callable[..., ssl.SSLObject] = tls.wrap_bio
@@ -152,12 +159,8 @@ async def _request(
 ) -> aiohttp.ClientResponse:
     configuration = login.credentials.configuration
     headers = {"Accept": "application/json", "User-Agent": f"statusflow/{VERSION}", **headers}
-    try:
-        # In a Pod this reads the token's file again once a minute.
-        if token := await configuration.get_api_key_with_prefix("BearerToken"):
-            headers["Authorization"] = token.strip()
-    except Exception:
-        raise Failure(Reason.CREDENTIALS, "the service account's token cannot be read") from None
+    if token := configuration.api_key.get("BearerToken"):
+        headers["Authorization"] = token.strip()
     try:
         return await login.transport.get(
             f"{configuration.host}{path}{f'?{urlencode(query)}' if query else ''}",
@@ -171,6 +174,14 @@ async def _request(
         raise Failure(Reason.CREDENTIALS, "the token holds a line break or another control character") from None
 
 
+def _refuses_certificate(error: Exception) -> bool:
+    """The API server would answer 401, but a proxy before it refuses in the TLS handshake.
+
+    In TLS 1.3 that alert comes only with the first read, where aiohttp keeps nothing of it but its text.
+    """
+    return bool(_CERTIFICATE_ALERT.search(str(error)))
+
+
 def _explain(error: Exception, server: str, patience: float) -> Failure:
     match error:
         case aiohttp.ConnectionTimeoutError():
@@ -181,6 +192,8 @@ def _explain(error: Exception, server: str, patience: float) -> Failure:
             return Failure(Reason.SILENT, f"{server} sent nothing for {patience:.0f} s")
         case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as cause):
             problem = f"its certificate is not trusted ({cause.verify_message})"
+        case _ if _refuses_certificate(error):
+            problem = "it refuses the client certificate, or wants one"
         case aiohttp.ClientSSLError():
             problem = "TLS failed"
         case aiohttp.ClientConnectorDNSError():

@@ -1,10 +1,15 @@
 """Which clusters to watch, and how to log in to each: a kubeconfig's contexts, or the Pod's own account."""
 
 import asyncio
+import base64
 import logging
 import os
 import re
-from dataclasses import dataclass
+import ssl
+import tempfile
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -15,6 +20,7 @@ from kubernetes_asyncio.config import ConfigException
 from kubernetes_asyncio.config.incluster_config import InClusterConfigLoader
 from kubernetes_asyncio.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
+from statusflow import oauth
 from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH
 from statusflow.errors import UsageError
 from statusflow.proxies import proxy_for
@@ -29,11 +35,33 @@ LOGIN_SECONDS = 180  # an exec plugin may wait for someone in a browser
 logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL + 1)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Credentials:
-    configuration: Configuration
-    acting_as: list[tuple[str, str]]
+    configuration: Configuration = field(default_factory=Configuration)
+    tls: ssl.SSLContext = field(init=False)
+    acting_as: list[tuple[str, str]] = field(default_factory=list)
     """The headers of impersonation."""
+    expires_at: float | None = None
+    _files: dict[Path, object] = field(default_factory=dict)
+
+    def depend_on(self, file: Path) -> None:
+        """Call it before the file is read, so that no write goes unnoticed."""
+        self._files[file] = _version(file)
+
+    def have_expired(self) -> bool:
+        return self.expires_at is not None and time.time() >= self.expires_at
+
+    def were_rotated(self) -> bool:
+        """Whether the file of a token, certificate, key or CA has changed since it was read."""
+        return any(_version(file) != version for file, version in self._files.items())
+
+
+def _version(file: Path) -> object:
+    try:
+        found = file.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
 
 
 @dataclass(frozen=True)
@@ -50,33 +78,81 @@ class Target:
 
     async def log_in(self) -> Credentials:
         """Reads the files and runs the exec plugin anew with each call."""
-        configuration, acting_as = Configuration(), []
+        credentials = Credentials()
+        configuration = credentials.configuration
         try:
-            async with asyncio.timeout(LOGIN_SECONDS):
-                if self.files:
-                    acting_as = await self._from_kubeconfig(configuration)
-                else:
-                    token, authority = str(self.account / "token"), str(self.account / "ca.crt")
-                    InClusterConfigLoader(token, authority).load_and_set(configuration)
+            with ExitStack() as temporary_files:
+                async with asyncio.timeout(LOGIN_SECONDS):
+                    if self.files:
+                        await self._from_kubeconfig(credentials, temporary_files)
+                    else:
+                        self._from_account(credentials)
+                credentials.tls = _tls(configuration)
         except TimeoutError:
             raise Failure(Reason.CREDENTIALS, f"the exec plugin did not end within {LOGIN_SECONDS} s") from None
         except Exception as error:
             raise Failure(Reason.CREDENTIALS, f"cannot get credentials: {_describe(error)}") from None
         configuration.proxy = configuration.proxy or proxy_for(str(configuration.host))
-        return Credentials(configuration, acting_as)
+        return credentials
 
-    async def _from_kubeconfig(self, configuration: Configuration) -> list[tuple[str, str]]:
+    def _from_account(self, credentials: Credentials) -> None:
+        token, authority = self.account / "token", self.account / "ca.crt"
+        credentials.depend_on(token)
+        credentials.depend_on(authority)
+        loader = InClusterConfigLoader(str(token), str(authority), try_refresh_token=False)
+        loader.load_and_set(credentials.configuration)
+
+    async def _from_kubeconfig(self, credentials: Credentials, temporary_files: ExitStack) -> None:
         """What a plugin or an issuer gives is put into the user's entry, in memory, for the library to read."""
         merged = _merge(self.files)
         context = (_loader(merged, self.context).current_context or {})["context"]
-        file, user = _entry(merged, "user", context.get("user"))
+        user_file, user = _entry(merged, "user", context.get("user"))
+        cluster_file, cluster = _entry(merged, "cluster", context["cluster"])
         if plugin := user.pop("exec", None):
-            user.update(await exec_plugin.credentials(plugin, _entry(merged, "cluster", context["cluster"])[1]))
+            given, credentials.expires_at = await exec_plugin.credentials(plugin, cluster)
+            user.update(given)
         elif (user.get("auth-provider") or {}).get("name") == "oidc":
             del user["auth-provider"]
-            user["token"] = await asyncio.to_thread(oidc.id_token, file, context["user"])
-        await _loader(merged, self.context).load_and_set(configuration)
-        return _impersonation(user)
+            user["token"] = await asyncio.to_thread(oidc.id_token, user_file, context["user"])
+            credentials.expires_at = oauth.expiry_of(user["token"])
+        elif name := user.get("tokenFile"):
+            credentials.depend_on(user_file.parent / name)
+            user["token"] = _token_in(user_file.parent / name, otherwise=user.get("token"))
+
+        for file, entry, key in (
+            (cluster_file, cluster, "certificate-authority"),
+            (user_file, user, "client-certificate"),
+            (user_file, user, "client-key"),
+        ):
+            # OpenSSL needs files. The library's own would stay, and stay open, for each certificate that we ever had.
+            if data := entry.pop(f"{key}-data", None):
+                entry[key] = temporary_files.enter_context(tempfile.NamedTemporaryFile()).name  # noqa: SIM115
+                Path(entry[key]).write_bytes(base64.b64decode(data))
+            elif entry.get(key):
+                credentials.depend_on(file.parent / entry[key])
+        await _loader(merged, self.context).load_and_set(credentials.configuration)
+        credentials.acting_as = _impersonation(user)
+
+
+def _token_in(file: Path, otherwise: str | None) -> str:
+    """As in kubectl, the file comes before a token in the kubeconfig itself."""
+    if token := (file.read_text().strip() if file.exists() else "") or otherwise:
+        return token
+    raise LoginError(f"{file}: the token's file is missing or empty")
+
+
+def _tls(configuration: Configuration) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+        if configuration.cert_file:
+            context.load_cert_chain(configuration.cert_file, configuration.key_file)
+    except OSError:
+        raise LoginError("a certificate or key is not PEM, or the two do not fit") from None
+    # Python 3.13 would refuse the certificates that many clusters make for themselves, which kubectl takes.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if not configuration.verify_ssl:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 def _entry(merged: KubeConfigMerger, what: str, name: str | None) -> tuple[Path, dict[str, Any]]:

@@ -13,6 +13,7 @@ import msgspec
 
 from statusflow import children
 from statusflow.envelopes.lenient import Fields
+from statusflow.model.times import parse_time
 from statusflow.sources.kubernetes.failures import LoginError
 
 _OF_THE_CLUSTER = ("server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority-data", "proxy-url")
@@ -22,6 +23,7 @@ class _Status(Fields):
     token: str = ""
     client_certificate_data: str = ""
     client_key_data: str = ""
+    expiration_timestamp: str | None = None
 
 
 class _Credential(Fields):
@@ -29,8 +31,8 @@ class _Credential(Fields):
     status: _Status
 
 
-async def credentials(plugin: Mapping[str, Any], cluster: Mapping[str, Any]) -> dict[str, str]:
-    """What it gives, as the fields of a kubeconfig's user."""
+async def credentials(plugin: Mapping[str, Any], cluster: Mapping[str, Any]) -> tuple[dict[str, str], float | None]:
+    """What it gives, as the fields of a kubeconfig's user, and when that expires if the plugin says so."""
     command, version, mode = plugin["command"], plugin["apiVersion"], plugin.get("interactiveMode")
     if not shutil.which(command):
         hint = " ".join(str(plugin.get("installHint") or "").split())
@@ -60,7 +62,7 @@ async def credentials(plugin: Mapping[str, Any], cluster: Mapping[str, Any]) -> 
     found = {name: base64.b64encode(pem.encode()).decode() for name, pem in pems.items()} if all(pems.values()) else {}
     if not (found or status.token):
         raise LoginError(f"{command} gave neither a token nor a certificate with its key")
-    return found | ({"token": status.token} if status.token else {})
+    return found | ({"token": status.token} if status.token else {}), parse_time(status.expiration_timestamp or "")
 
 
 async def _run(command: list[str], environment: dict[str, str], is_interactive: bool) -> bytes:
