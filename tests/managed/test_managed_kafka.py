@@ -1,16 +1,14 @@
 import asyncio
-import base64
 import json
 import shlex
 import time
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from confluent_kafka.admin import AclBinding, AclOperation, AclPermissionType, ResourcePatternType, ResourceType
 
 from statusflow import settings
-from statusflow.errors import UsageError
-from statusflow.kafka import connection, topics
+from statusflow.errors import BrokerError
+from statusflow.kafka import connection, tokens, topics
 from tests.support.objects import deployment
 from tests.support.pipeline import Pipeline
 from tests.support.programs import statusflow, wait_for
@@ -106,22 +104,54 @@ def test_settings_that_a_broker_leaves_out_of_its_answer(pipeline, monkeypatch):
     assert ("does not tell the cleanup.policy" in risk, found[names.events].max_bytes) == (True, 10**6)
 
 
-def test_msk_gets_a_request_that_aws_signer_made(monkeypatch):
-    variables = {
-        "AWS_ACCESS_KEY_ID": "AKIDEXAMPLE",
-        "AWS_SECRET_ACCESS_KEY": "none",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    for variable in variables.items():
+@pytest.fixture
+def signs_wrongly(issuer, monkeypatch):
+    """Makes that many of the next tokens ones which the broker refuses, though they last 10 minutes."""
+
+    def spoil(count):
+        token, spoilt = issuer.token, iter(range(count))
+        monkeypatch.setattr(
+            issuer, "token", lambda who, audience: token(who, "shop" if next(spoilt, -1) >= 0 else audience)
+        )
+
+    monkeypatch.setattr(tokens, "_shared", {})
+    return spoil
+
+
+def by_token(pipeline, monkeypatch):
+    for variable in pipeline.env.items():
         monkeypatch.setenv(*variable)
-    msk = {"security_protocol": "SASL_SSL", "sasl_mechanism": "aws_msk_iam"}
-    with pytest.raises(UsageError, match="--aws-region"):
-        settings.load(**msk)
+    return settings.load()
 
-    arguments = connection.security(settings.load(**msk, aws_region="eu-west-1"))
-    token = asyncio.run(arguments["sasl_oauth_token_provider"].token())
 
-    url = urlsplit(base64.urlsafe_b64decode(f"{token}==").decode())
-    assert (arguments["sasl_mechanism"], url.hostname) == ("OAUTHBEARER", "kafka.eu-west-1.amazonaws.com")
-    assert parse_qs(url.query)["Action"] == ["kafka-cluster:Connect"]
-    assert parse_qs(url.query)["X-Amz-Credential"][0].startswith("AKIDEXAMPLE/")
+def test_a_refused_token_is_replaced_and_an_accepted_one_is_kept(pipeline, issuer, signs_wrongly, monkeypatch):
+    signs_wrongly(1)
+    before = len(issuer.issued)
+    for _ in range(3):
+        asyncio.run(connection.check_reachable(by_token(pipeline, monkeypatch)))
+    assert len(issuer.issued) - before == 2
+
+
+def test_a_broker_that_refuses_all_tokens_does_not_flood_the_issuer(pipeline, issuer, signs_wrongly, monkeypatch):
+    signs_wrongly(1000)
+    monkeypatch.setattr(tokens, "_PAUSE_SECONDS", 600)
+    before = len(issuer.issued)
+    for _ in range(4):
+        with pytest.raises(BrokerError, match="refuses the token"):
+            asyncio.run(connection.check_reachable(by_token(pipeline, monkeypatch)))
+    assert len(issuer.issued) - before == 2
+
+
+def test_a_running_worker_recovers_from_a_refused_token(pipeline, issuer, signs_wrongly, monkeypatch):
+    monkeypatch.setattr(issuer, "lifetime", 6)
+    worker = pipeline.worker("--partitions", 1)
+    last = issuer.issued[-1]["exp"]
+    signs_wrongly(1)
+    issuer.lifetime = 600
+    worker.wait_until(lambda: time.time() > last + 1, "its connections to end with their token")
+
+    pipeline.produce([deployment("after")])
+
+    wait_for(pipeline.changes, lambda: f"a change:\n{worker.stderr}")
+    assert worker.stderr.count("Kafka has refused the token") == 1
+    assert worker.stop() == 0

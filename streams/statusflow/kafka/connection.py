@@ -6,6 +6,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
@@ -14,7 +15,7 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
 from statusflow.errors import BrokerError, NoBroker, UsageError
-from statusflow.kafka import tokens
+from statusflow.kafka import token_login, tokens
 from statusflow.settings import Settings, read_secret
 
 CONNECT_SECONDS = 8
@@ -28,6 +29,7 @@ def security(settings: Settings) -> dict[str, Any]:
     if settings.security_protocol.endswith("SSL"):
         found["ssl_context"] = _ssl_context(settings)
     if settings.logs_in_by_token:
+        token_login.install()
         found |= {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": tokens.provider(settings)}
     elif settings.security_protocol.startswith("SASL"):
         found["sasl_mechanism"] = settings.sasl_mechanism
@@ -75,14 +77,13 @@ async def check_reachable(settings: Settings) -> None:
 async def _attempt(host: str, port: int, arguments: dict[str, Any]) -> Exception | None:
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
-            connection = await create_conn(host, port, client_id="statusflow", **arguments)
+            connect = partial(create_conn, host, port, client_id="statusflow", **arguments)
             try:
-                # aiokafka takes the refusal of a token for a welcome. The broker then tells nothing, and hangs up.
-                if (
-                    not (await connection.send(MetadataRequest([]))).brokers
-                    and "sasl_oauth_token_provider" in arguments
-                ):
-                    raise errors.AuthenticationFailedError
+                connection = await connect()
+            except token_login.TokenRefused:
+                connection = await connect()  # with a new token, for this process may have had that one for long
+            try:
+                await connection.send(MetadataRequest([]))
             finally:
                 connection.close()
     except Exception as error:
@@ -91,8 +92,7 @@ async def _attempt(host: str, port: int, arguments: dict[str, Any]) -> Exception
 
 
 def _explain(error: Exception | None, settings: Settings) -> str:
-    refused = errors.SaslAuthenticationFailed, errors.AuthenticationFailedError
-    if settings.logs_in_by_token and (isinstance(error, refused) or type(error) is errors.KafkaConnectionError):
+    if settings.logs_in_by_token and type(error) in (token_login.TokenRefused, errors.KafkaConnectionError):
         if settings.sasl_mechanism == "AWS_MSK_IAM":
             return "it refuses the token. Check --aws-region, the IAM port, and that the role has kafka-cluster:Connect"
         return "it refuses the token. Check --oauth-scope, --oauth-audience, --sasl-extensions and --security-protocol"
