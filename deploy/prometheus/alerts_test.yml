@@ -70,12 +70,6 @@ tests:
     input_series:
       - series: statusflow_roots{cluster="eu",kind="Job",health="Degraded"}
         values: 16x10
-      - series: statusflow_roots_stuck{cluster="eu",kind="Job",health="Degraded"}
-        values: 16x10
-      - series: statusflow_roots_flapping{cluster="eu",kind="Job",health="Degraded"}
-        values: 16x10
-      - series: statusflow_roots_stuck{cluster="eu",kind="JobSet",health="Degraded"}
-        values: 1x10
       - series: statusflow_tops{cluster="eu",kind="JobSet",health="Degraded"}
         values: 1x10
       - series: statusflow_tops_stuck{cluster="eu",kind="JobSet",health="Degraded"}

@@ -164,7 +164,7 @@ def test_every_panel_has_data_and_the_sums_survive_a_killed_worker(pipeline, pro
     assert len(prometheus.query("sum by (instance) (statusflow_roots)")) == 2
     stuck = 'ALERTS{alertname="StatusflowRootsStuck", alertstate="firing", health="Degraded"}'
     wait_for(lambda: prometheus.query(f"count({stuck})") == {(): 2})
-    assert prometheus.query('sum(statusflow_transitions_total{to="Degraded"})') == {(): 2 * 2 * (3 + 4)}
+    assert prometheus.query('sum(statusflow_top_transitions_total{to="Degraded"})') == {(): 2 * 2 * (3 + 4)}
 
     # Each worker has a share of the lost Node's tops, and the other two dark Nodes have none.
     outage = [event | {"cluster": "eu"} for event in (*lost_node.before(), *lost_node.outage())]
@@ -187,9 +187,9 @@ def test_every_panel_has_data_and_the_sums_survive_a_killed_worker(pipeline, pro
     wait_until_the_sums_agree(pipeline, prometheus, roots=48)
     assert prometheus.query("statusflow_tops_on_lost_node") == {}
     assert prometheus.query("sum(statusflow_tops)") == {(): 48}
-    wait_for(lambda: prometheus.query("sum(statusflow_roots_stuck)") == {(): 12})
-    assert prometheus.query("sum(statusflow_root_unhealthy)") == {(): 12}
-    assert prometheus.query("sum(statusflow_roots_flapping)") == {(): 4}
+    wait_for(lambda: prometheus.query("sum(statusflow_tops_stuck)") == {(): 12})
+    assert prometheus.query("sum(statusflow_top_unhealthy)") == {(): 12}
+    assert prometheus.query("sum(statusflow_tops_flapping)") == {(): 4}
 
     exported = {}
     for text in (held, *(http_get(f"{process.url}/metrics")[1] for process in (serve, collector))):

@@ -80,7 +80,7 @@ def test_durations_are_measured_between_events():
     assert exporter.value("time_to_ready_seconds_sum") == 40
     assert exporter.value("time_to_recover_seconds_sum") == 3
     assert exporter.by("time_in_state_seconds_sum", "health") == {"Progressing": 39, "Healthy": 60, "Degraded": 3}
-    assert exporter.by("transitions_total", "to") == {"Progressing": 1, "Healthy": 2, "Degraded": 1}
+    assert exporter.by("top_transitions_total", "to") == {"Progressing": 1, "Healthy": 2, "Degraded": 1}
     assert exporter.samples("change_latency_seconds_sum")[0].value == pytest.approx(0.8, abs=0.01)
 
 
@@ -88,11 +88,11 @@ def test_inventory_counts_as_roots_but_not_as_news():
     exporter = Exporter()
     exporter.feed(deployment(available=0, at=9000), pod(waiting="ErrImagePull", at=9001))
     assert exporter.by("roots", "health") == {"Degraded": 1}
-    assert exporter.by("transitions_total", "to") == exporter.by("top_transitions_total", "to") == {}
+    assert exporter.by("top_transitions_total", "to") == {}
 
     # What changes after that is news, however soon. How long it took is not known.
     exporter.feed(pod(at=9002), deployment(at=9003))
-    assert exporter.by("transitions_total", "to") == {"Progressing": 1, "Healthy": 1}
+    assert exporter.by("top_transitions_total", "to") == {"Progressing": 1, "Healthy": 1}
     assert exporter.by("time_to_ready_seconds_count", "kind") == {}
     assert exporter.by("time_to_recover_seconds_count", "kind") == {}
 
@@ -100,7 +100,6 @@ def test_inventory_counts_as_roots_but_not_as_news():
 def test_a_counter_is_0_before_its_first_increase():
     exporter = Exporter()
     exporter.feed(deployment(at=9000))
-    assert exporter.value("transitions_total", **{"from": "Healthy", "to": "Degraded"}) == 0
     assert exporter.value("top_transitions_total", **{"from": "Healthy", "to": "Degraded"}) == 0
     assert exporter.value("time_to_recover_seconds_count") == 0
     assert exporter.metrics.registry.get_sample_value("statusflow_dead_letters_total", {"reason": "Malformed"}) == 0
@@ -109,9 +108,9 @@ def test_a_counter_is_0_before_its_first_increase():
 def test_a_deleted_root_leaves_every_gauge():
     exporter = Exporter(namespaces=True, unhealthy_roots=True)
     exporter.feed(deployment(), pod(waiting="ErrImagePull"), pod("web-2", waiting="ErrImagePull"))
-    assert exporter.by("causes", "reason") == exporter.by("root_unhealthy", "reason") == {"ErrImagePull": 1}
+    assert exporter.by("top_causes", "reason") == exporter.by("top_unhealthy", "reason") == {"ErrImagePull": 1}
     exporter.feed(deployment(type="DELETED"))
-    for name in ("roots", "causes", "root_unhealthy", "tops", "top_causes", "top_unhealthy"):
+    for name in ("roots", "tops", "top_causes", "top_unhealthy"):
         assert exporter.samples(name) == []
 
 
@@ -123,8 +122,10 @@ def test_one_failure_counts_once_among_tops_and_for_each_record_among_roots():
 
     for name in ("tops", "tops_stuck", "tops_flapping", "top_causes", "top_unhealthy", "top_transitions_total"):
         assert exporter.by(name, "kind") == {"JobSet": 1}, name
-    for name in ("roots", "roots_stuck", "roots_flapping", "causes", "root_unhealthy", "transitions_total"):
-        assert exporter.by(name, "kind") == {"JobSet": 1, "Job": 2}, name
+    counting_parts = {
+        sample.name for sample in exporter.samples() if sample.labels.get("kind") == "Job" and sample.value
+    }
+    assert (counting_parts, exporter.by("roots", "kind")) == ({"statusflow_roots"}, {"JobSet": 1, "Job": 2})
     published = [(count.kind, count.roots, count.stuck) for count in exporter.counts[0].for_topic()]
     assert published == [("Job", 1, 1), ("JobSet", 1, 1)]
 
@@ -162,7 +163,7 @@ def test_a_failed_top_counts_against_its_node_for_a_while_though_its_record_stay
     exporter, now = Exporter(), time.time()
     exporter.add([record(health=Health.FAILED, health_since=format_time(now), causes=[on("gpu-1")])])
     assert exporter.by("tops_on_lost_node", "node") == {"gpu-1": 1}
-    assert lost_nodes.tops_by_node([exporter.counts[0].losses], now + 16 * 60) == {}
+    assert lost_nodes.tops_by_node([exporter.counts[0].tops.losses], now + 16 * 60) == {}
 
 
 def test_the_nodes_with_the_most_tops_are_named_and_one_that_is_back_frees_its_place():
@@ -208,7 +209,7 @@ def test_words_from_a_cluster_stop_adding_series_and_sums_stay_right(fields):
     series = len(exporter.samples())
     exporter.add(record(n, **fields(n)) for n in range(300, 900))
     assert len(exporter.samples()) == series
-    assert exporter.by("roots", "health").total() == exporter.by("causes", "reason").total() == 900
+    assert exporter.by("roots", "health").total() == exporter.by("top_causes", "reason").total() == 900
 
 
 def test_combinations_of_words_are_bounded_too():
@@ -226,7 +227,7 @@ def test_a_noisy_kind_folds_neither_other_kinds_nor_known_words():
     exporter.add([record(kind="Job", status="Queued"), record(kind="Job", status="x" * 65)])
     statuses = exporter.by("roots", "status")
     assert (statuses["Degraded"], statuses["Queued"], statuses["Other"]) == (1, 1, 461)
-    assert exporter.by("causes", "reason")["OOMKilled"] == 1
+    assert exporter.by("top_causes", "reason")["OOMKilled"] == 1
 
 
 def test_the_largest_namespaces_are_named_and_dead_ones_free_their_place():
@@ -251,11 +252,13 @@ def test_counts_that_are_kept_equal_a_recount_and_the_metrics_topic():
         held[n] = new
     live = [one for one in held.values() if one.health is not Health.DELETED]
     counts = [count for tally in exporter.counts.values() for count in tally.for_topic()]
-    for name, field, records in (("roots", "roots", live), ("roots_stuck", "stuck", [r for r in live if r.stuck])):
+    for field, records in (("roots", live), ("stuck", [one for one in live if one.stuck])):
         published = sum((Counter({count.health: getattr(count, field)}) for count in counts), Counter())
-        assert exporter.by(name, "health") == published == Counter(one.health for one in records)
+        assert published == Counter(one.health for one in records)
+    assert exporter.by("roots", "health") == Counter(one.health for one in live)
     tops = [one for one in live if not one.resource.part_of]
     assert exporter.by("tops", "health") == Counter(one.health for one in tops)
+    assert exporter.by("tops_stuck", "health") == Counter(one.health for one in tops if one.stuck)
     assert exporter.by("tops_unavailable", "health") == Counter(one.health for one in tops if one.available is False)
 
     del exporter.counts[1]

@@ -40,7 +40,7 @@ def test_stuck_fires_once_on_an_idle_topic_across_restarts_and_clears(pipeline):
     assert second.stop() == 0
 
     third = pipeline.worker(*impatient)
-    assert 'statusflow_roots_stuck{cluster="default",group="apps"' in http_get(f"{third.url}/metrics")[1]
+    assert 'statusflow_tops_stuck{cluster="default",group="apps"' in http_get(f"{third.url}/metrics")[1]
     # Once a later root is stuck, this worker's timers have had every chance to fire again.
     pipeline.feed([deployment("later", available=0)])
     wait_for(lambda: sent(pipeline, event_types.STUCK, "later"))
@@ -48,7 +48,7 @@ def test_stuck_fires_once_on_an_idle_topic_across_restarts_and_clears(pipeline):
     assert flags(pipeline, "alone") == set()
 
     pipeline.feed([pod(), deployment("later")])
-    wait_for(lambda: "statusflow_roots_stuck{" not in http_get(f"{third.url}/metrics")[1])
+    wait_for(lambda: "statusflow_tops_stuck{" not in http_get(f"{third.url}/metrics")[1])
     wait_for(lambda: flags(pipeline) == set())
 
 

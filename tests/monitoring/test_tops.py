@@ -41,9 +41,10 @@ def kinds(counter):
 def test_a_root_stops_being_a_top_once_its_owner_is_seen():
     counted = Counted()
     for counts in counted.after(deployment("chat-kserve", ownerReferences=owned_by(*MODEL))):
-        assert (kinds(counts.tops.live), kinds(counts.parts.live)) == (["Deployment"], [])
+        assert (kinds(counts.tops.live), kinds(counts.live - counts.tops.live)) == (["Deployment"], [])
     for counts in counted.after(event(*MODEL)):
-        assert (kinds(counts.tops.live), kinds(counts.parts.live)) == (["LLMInferenceService"], ["Deployment"])
+        assert kinds(counts.tops.live) == ["LLMInferenceService"]
+        assert kinds(counts.live) == ["Deployment", "LLMInferenceService"]
 
 
 def test_a_degraded_top_is_unavailable_only_while_nothing_of_it_is_ready():

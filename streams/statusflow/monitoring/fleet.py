@@ -14,8 +14,8 @@ MAX_COUNTS_BYTES = 900_000
 _Key = TypeVar("_Key")
 
 
-class Tally:
-    """Counts of some roots. Keys start with cluster, group, kind and namespace (if opted in)."""
+class TopCounts:
+    """What is wrong is counted for tops alone, so that one failure counts once."""
 
     def __init__(self) -> None:
         self.live: Counter[Labels] = Counter()
@@ -23,22 +23,23 @@ class Tally:
         self.stuck: Counter[Labels] = Counter()
         self.flapping: Counter[Labels] = Counter()
         self.unavailable: Counter[Labels] = Counter()
-        self.truncated: Counter[Labels] = Counter()
         self.causes: Counter[Labels] = Counter()
-        """Then a reason: the roots that list at least one cause with it."""
+        """Then a reason: the tops that list at least one cause with it."""
         self.unhealthy: Counter[Labels] = Counter()
         """If opted in: cluster, group, kind, namespace and name, none of them folded; then health and reason."""
+        self.losses: Counter[Loss] = Counter()
 
 
 class RootCounts:
-    """The live roots of one table partition. Each is in one tally: it is a top, or part of one."""
+    """The live roots of one table partition. Keys start with cluster, group, kind and namespace (if opted in)."""
 
     def __init__(self, labeller: Labeller) -> None:
         self._labeller = labeller
-        self.tops = Tally()
-        self.parts = Tally()
-        self.losses: Counter[Loss] = Counter()
-        """Of tops."""
+        self.live: Counter[Labels] = Counter()
+        """Then health and status, as in `stuck`, which only the metrics topic reports."""
+        self.stuck: Counter[Labels] = Counter()
+        self.truncated: Counter[Labels] = Counter()
+        self.tops = TopCounts()
 
     def replace(self, before: Record | None, after: Record | None) -> None:
         if before is not after:
@@ -49,10 +50,9 @@ class RootCounts:
         """The metrics topic knows no namespaces. If one message cannot hold all, the smallest are counted as Other."""
         roots: Counter[Labels] = Counter()
         stuck: Counter[Labels] = Counter()
-        for tally in (self.tops, self.parts):
-            for key, count in tally.live.items():
-                roots[*key[:3], *key[4:]] += count
-                stuck[*key[:3], *key[4:]] += tally.stuck[key]
+        for key, count in self.live.items():
+            roots[*key[:3], *key[4:]] += count
+            stuck[*key[:3], *key[4:]] += self.stuck[key]
 
         def count_of(key: Labels) -> wire.Count:
             names = dict(zip(("cluster", "group", "kind", "health", "status"), key, strict=True))
@@ -73,24 +73,30 @@ class RootCounts:
         kind = labeller.kind(record)
         where = (*kind, resource.namespace if labeller.namespaces else "")
         state = (*where, record.health, labeller.status(kind, record.status))
-        tally = self.parts if resource.part_of else self.tops
-        _add(tally.live, state, amount)
+        _add(self.live, state, amount)
         if record.stuck:
-            _add(tally.stuck, state, amount)
-        if record.flapping:
-            _add(tally.flapping, state, amount)
-        if record.available is False:
-            _add(tally.unavailable, state, amount)
+            _add(self.stuck, state, amount)
         if record.truncated:
-            _add(tally.truncated, where, amount)
+            _add(self.truncated, where, amount)
+        if resource.part_of:
+            return
+
+        tops = self.tops
+        _add(tops.live, state, amount)
+        if record.stuck:
+            _add(tops.stuck, state, amount)
+        if record.flapping:
+            _add(tops.flapping, state, amount)
+        if record.available is False:
+            _add(tops.unavailable, state, amount)
         for reason in {labeller.reason(kind, cause.reason) for cause in record.causes}:
-            _add(tally.causes, (*where, reason), amount)
+            _add(tops.causes, (*where, reason), amount)
         if labeller.unhealthy_roots and record.health in UNHEALTHY:
             reason = labeller.reason(kind, record.causes[0].reason if record.causes else record.reason)
             root = (resource.cluster, resource.group, resource.kind, resource.namespace, resource.name)
-            _add(tally.unhealthy, (*root, record.health, reason), amount)
-        if not resource.part_of and (loss := loss_of(record, kind[0])):
-            _add(self.losses, loss, amount)
+            _add(tops.unhealthy, (*root, record.health, reason), amount)
+        if loss := loss_of(record, kind[0]):
+            _add(tops.losses, loss, amount)
 
 
 def _add(counter: Counter[_Key], key: _Key, amount: int) -> None:

@@ -68,8 +68,7 @@ class WorkerMetrics:
         self._expired = counter("expired_records", "Records that Kafka removed before they were read.", "topic")
         self._warned: dict[str, float] = {}
         self._repairs = counter("repairs", "Records written again after another worker's stale write.", "topic")
-        self._transitions = counter("transitions", "Announced changes, initial ones aside.", *_KIND, "from", "to")
-        self._top_transitions = counter("top_transitions", "Announced changes of tops.", *_KIND, "from", "to")
+        self._transitions = counter("top_transitions", "Announced changes of tops.", *_KIND, "from", "to")
         self._to_ready = histogram("time_to_ready", "From creation to first Healthy or Succeeded.", *_KIND)
         self._in_state = histogram("time_in_state", "How long a status and health lasted.", *_KIND, "health")
         self._to_recover = histogram("time_to_recover", "From Degraded to Healthy or Succeeded.", *_KIND)
@@ -115,10 +114,8 @@ class WorkerMetrics:
             if transition.initial:
                 continue
             kind = self._labeller.kind(transition.record)
-            change = (*kind, transition.previous or "None", transition.record.health)
-            _series(self._transitions, change).inc()
             if not transition.record.resource.part_of:
-                _series(self._top_transitions, change).inc()
+                _series(self._transitions, (*kind, transition.previous or "None", transition.record.health)).inc()
             if transition.seconds_in_previous is not None:
                 _series(self._in_state, (*kind, transition.previous)).observe(transition.seconds_in_previous)
             if transition.seconds_to_ready is not None:
@@ -139,10 +136,9 @@ class WorkerMetrics:
         """Starts at 0 what a root in this state can lead to. rate() would miss a kind's first change to Degraded."""
         if (*kind, health) not in self._foreseen:
             self._foreseen.add((*kind, health))
-            for transitions in (self._transitions, self._top_transitions):
-                for to in Health:
-                    transitions.labels(*kind, health, to)
-                transitions.labels(*kind, "None", health)
+            for to in Health:
+                self._transitions.labels(*kind, health, to)
+            self._transitions.labels(*kind, "None", health)
             self._in_state.labels(*kind, health)
             self._to_ready.labels(*kind)
             self._to_recover.labels(*kind)
@@ -174,12 +170,11 @@ class _StateCollector(Collector):
         lag: dict[Labels, int] = {(topic,): records for topic, records in state.lag.items()}
         yield _gauge("lag_records", "Records still to be handled.", ("topic",), lag)
 
-    def _fleet(self, counts: list[RootCounts]) -> Iterator[GaugeMetricFamily]:
-        tops = [partition.tops for partition in counts]
-        roots = [*tops, *(partition.parts for partition in counts)]
+    def _fleet(self, roots: list[RootCounts]) -> Iterator[GaugeMetricFamily]:
+        tops = [partition.tops for partition in roots]
         sizes: Counts[str] = Counts()
-        for tally in roots:
-            for (cluster, group, kind, namespace, health, _), count in tally.live.items():
+        for partition in roots:
+            for (cluster, group, kind, namespace, health, _), count in partition.live.items():
                 self._foresee((cluster, group, kind), health)
                 sizes[namespace] += count
         # Chosen anew for each scrape: namespaces come and go, and dead ones must not use up the places.
@@ -195,20 +190,18 @@ class _StateCollector(Collector):
             return _gauge(name, text, (*_KIND, *(("namespace",) if by_namespace else ()), *more), total)
 
         state = ("health", "status")
-        for noun, prefix, tallies in (("root", "", roots), ("top", "top_", tops)):
-            yield summed(f"{noun}s", f"Live {noun}s.", state, (t.live for t in tallies))
-            yield summed(f"{noun}s_stuck", f"The {noun}s that are stuck.", state, (t.stuck for t in tallies))
-            yield summed(f"{noun}s_flapping", f"The {noun}s that are flapping.", state, (t.flapping for t in tallies))
-            text = f"The {noun}s that list a cause with this reason."
-            yield summed(f"{prefix}causes", text, ("reason",), (t.causes for t in tallies))
-            if self._labeller.unhealthy_roots:
-                labels = (*_KIND, "namespace", "name", "health", "reason")
-                unhealthy = {key: 1 for tally in tallies for key in tally.unhealthy}
-                yield _gauge(f"{noun}_unhealthy", f"1 for each unhealthy {noun}.", labels, unhealthy)
-        text = "Roots whose record is incomplete, because of a limit."
-        yield summed("roots_truncated", text, (), (t.truncated for t in roots))
+        yield summed("roots", "Live roots: tops and their parts.", state, (r.live for r in roots))
+        yield summed("roots_truncated", "Roots whose record a limit has cut short.", (), (r.truncated for r in roots))
+        yield summed("tops", "Live tops.", state, (t.live for t in tops))
+        yield summed("tops_stuck", "Tops that are stuck.", state, (t.stuck for t in tops))
+        yield summed("tops_flapping", "Tops that are flapping.", state, (t.flapping for t in tops))
         yield summed("tops_unavailable", "Tops that cannot serve.", state, (t.unavailable for t in tops))
-        by_node = lost_nodes.tops_by_node((partition.losses for partition in counts), time.time())
+        yield summed("top_causes", "Tops that list a cause with this reason.", ("reason",), (t.causes for t in tops))
+        if self._labeller.unhealthy_roots:
+            labels = (*_KIND, "namespace", "name", "health", "reason")
+            unhealthy = {key: 1 for t in tops for key in t.unhealthy}
+            yield _gauge("top_unhealthy", "1 for each unhealthy top.", labels, unhealthy)
+        by_node = lost_nodes.tops_by_node((t.losses for t in tops), time.time())
         yield _gauge("tops_on_lost_node", "Tops that a lost Node took down.", ("cluster", "node"), by_node)
 
 
