@@ -68,7 +68,7 @@ def schema() -> Schema:
             secretFiles=_list({"type": "string", "pattern": "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"}),
             rules=_object(configMap=_TEXT, items=_list(_object("key", "path", key=_TEXT, path=_TEXT))),
             rbac=_object(create=_SWITCH, extraRules=_list(kinds)),
-            serviceAccount=_object(annotations=_TEXTS_BY_NAME),
+            serviceAccount=_object(name=_TEXT, annotations=_TEXTS_BY_NAME),
             serve=_process(replicas=_REPLICAS, tokenSecret=_TEXT),
             notify=_process(replicas=_REPLICAS),
             worker=_process(replicas={**_REPLICAS, "minimum": 0}),  # none while the table is repartitioned
@@ -89,6 +89,7 @@ def schema() -> Schema:
             affinity=_ANY_OBJECT,
             priorityClassName=_TEXT,
             podSecurityContext=_ANY_OBJECT,
+            openShift={"enum": ["auto", True, False]},
             # Helm adds the first, and a parent chart may use the second as its condition.
             **{"global": _ANY_OBJECT, "enabled": _SWITCH},
         ),

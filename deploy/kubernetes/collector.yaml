@@ -38,7 +38,7 @@ spec:
       containers:
       - name: collector
         image: statusflow:latest
-        args: [collect, --host, 0.0.0.0, --port, '6067']
+        args: [collect, --host, '', --port, '6067']
         envFrom:
         - configMapRef: {name: statusflow}
         - secretRef: {name: statusflow, optional: true}

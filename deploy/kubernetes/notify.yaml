@@ -43,7 +43,7 @@ spec:
       containers:
       - name: notify
         image: statusflow:latest
-        args: [notify, --host, 0.0.0.0, --port, '6068']
+        args: [notify, --host, '', --port, '6068']
         envFrom:
         - configMapRef: {name: statusflow}
         - secretRef: {name: statusflow, optional: true}

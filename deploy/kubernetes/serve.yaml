@@ -41,7 +41,7 @@ spec:
       containers:
       - name: serve
         image: statusflow:latest
-        args: [serve, --host, 0.0.0.0, --port, '8080']
+        args: [serve, --host, '', --port, '8080']
         env:
         - name: STATUSFLOW_TOKEN
           valueFrom:

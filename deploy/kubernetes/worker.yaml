@@ -51,7 +51,7 @@ spec:
       containers:
       - name: worker
         image: statusflow:latest
-        args: [run, --host, 0.0.0.0, --port, '6066']
+        args: [run, --host, '', --port, '6066']
         envFrom:
         - configMapRef: {name: statusflow}
         - secretRef: {name: statusflow, optional: true}

@@ -66,7 +66,7 @@ class Release:
                 files = {path: moved(text) for path, text in self._files_of(volume).items()}
                 _project(root / mount["mountPath"].lstrip("/"), files)
         *arguments, host_flag, host, port_flag, port = map(moved, container["args"])
-        assert (host, int(port)) == ("0.0.0.0", container["ports"][0]["containerPort"])
+        assert (host, int(port)) == ("", container["ports"][0]["containerPort"])
         return [*arguments, host_flag, "127.0.0.1", port_flag, "0"], env
 
     def start(self, component):

@@ -1,4 +1,5 @@
 import json
+import shutil
 from contextlib import closing
 
 import pytest
@@ -90,11 +91,51 @@ def test_it_lints_and_prometheus_takes_its_alerts(values, tmp_path):
         ({"notify": {"enabled": True}}, "nobody to tell"),
         ({"serve": {"replicas": 2}}, "needs mode pipeline"),
         ({"rbac": {"extraRules": [{"apiGroups": ["*"], "resources": ["*"]}]}}, "would allow Secrets"),
+        ({"serviceAccount": {"name": "ours", "annotations": {"a": "b"}}}, "on it yourself"),
     ],
 )
 def test_values_that_cannot_work_are_refused(values, cause):
     done = helm("template", CHART, values=values, check=False)
     assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+
+
+IDS = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), 10001)
+OPENSHIFT = ["--api-versions", "security.openshift.io/v1"]
+
+
+@pytest.mark.parametrize("is_subchart", [False, True])
+@pytest.mark.parametrize(
+    ("cluster", "values", "ids"),
+    [
+        ([], {}, IDS),
+        ([], {"openShift": True}, {}),
+        (OPENSHIFT, {}, {}),
+        (OPENSHIFT, {"podSecurityContext": dict.fromkeys(IDS)}, {}),
+        (OPENSHIFT, {"podSecurityContext": {"runAsUser": 1000680000}}, {"runAsUser": 1000680000}),
+        (OPENSHIFT, {"openShift": False}, IDS),
+    ],
+)
+def test_openshift_assigns_the_ids(tmp_path, is_subchart, cluster, values, ids):
+    if is_subchart:
+        shutil.copytree(CHART, tmp_path / "charts" / "statusflow")
+        (tmp_path / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "parent", "version": "1.0.0"}))
+        (tmp_path / "values.yaml").write_text(json.dumps({"statusflow": values}))
+    done = helm("template", tmp_path, *cluster) if is_subchart else helm("template", CHART, *cluster, values=values)
+
+    [pod] = (one["spec"]["template"] for one in yaml.safe_load_all(done.stdout) if one["kind"] == "Deployment")
+    assert pod["spec"]["securityContext"] == {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}} | ids
+
+
+def test_an_existing_account_serves_all_and_only_the_collector_gets_its_token(release, pipeline):
+    release.namespace.create("serviceaccounts", "ours", automountServiceAccountToken=False)
+    release.install(PIPELINE | {"serviceAccount": {"name": "ours"}})
+
+    components = ("collector", "worker", "serve")
+    assert {release.pod(name)["spec"]["serviceAccountName"] for name in components} == {"ours"}
+    assert {one["metadata"]["name"] for one in release.namespace.list("serviceaccounts")} - {"default"} == {"ours"}
+    variables = {name: release.command(name)[1] for name in components}
+    assert [name for name in components if "KUBECONFIG" in variables[name]] == ["collector"]
+    assert "logged in" in pipeline.run("doctor", "--only", "clusters", env=variables["collector"]).stdout
 
 
 def test_the_defaults_run_without_kafka_and_an_upgrade_keeps_the_token(release, broken, receiver):

@@ -50,7 +50,7 @@ def test_the_commands_take_their_arguments_and_settings(rendered):
         name, *arguments = container["args"]
         add_commands(name)
         parsed = typer.main.get_command(app).commands[name].make_context(name, arguments).params
-        assert (parsed["host"], int(parsed["port"])) == ("0.0.0.0", container["ports"][0]["containerPort"])
+        assert (parsed["host"], int(parsed["port"])) == ("", container["ports"][0]["containerPort"])
     (config,) = of_kind(rendered, "ConfigMap")
     settings.load(**{name.removeprefix("STATUSFLOW_").lower(): value for name, value in config["data"].items()})
 

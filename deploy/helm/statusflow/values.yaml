@@ -37,6 +37,8 @@ rbac:
   extraRules: []
 
 serviceAccount:
+  # An existing account in the release's namespace, for every process. The chart then makes none, and binds its role to this.
+  name: ""
   # Such as eks.amazonaws.com/role-arn, for MSK IAM. Every process then gets an account that has them.
   annotations: {}
 
@@ -101,7 +103,6 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
-# OpenShift assigns the ids itself: set the three to null there.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 10001
@@ -109,3 +110,6 @@ podSecurityContext:
   fsGroup: 10001
   seccompProfile:
     type: RuntimeDefault
+# OpenShift assigns the ids itself, so there the three 10001 above are left out. auto asks the cluster whether it is
+# OpenShift. Set true where the chart is rendered without the cluster.
+openShift: auto

@@ -35,7 +35,11 @@ def probes(registry: CollectorRegistry, not_ready: Callable[[], str | None]) -> 
 
 @asynccontextmanager
 async def listening(app: web.Application, host: str, port: int) -> AsyncIterator[str]:
-    """Serves `app`, and yields its address. Port 0 takes a free one."""
+    """Serves `app`, and yields its address. Port 0 takes a free one.
+
+    An empty host is every address of IPv4 and IPv6, as far as the system has them. `::` is not, because
+    asyncio sets IPV6_V6ONLY on it.
+    """
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, handler_cancellation=True)
     await runner.setup()
     try:
@@ -44,8 +48,12 @@ async def listening(app: web.Application, host: str, port: int) -> AsyncIterator
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise StatusflowError(f"cannot listen on {host}:{port}: {cause}. Check --host and --port") from None
-        url = f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
-        log.info("Listening on %s", url)
-        yield url
+        urls = [_url(host or address, port) for address, port, *_ in sorted(runner.addresses)]
+        log.info("Listening on %s", " and ".join(dict.fromkeys(urls)))
+        yield urls[0]
     finally:
         await runner.cleanup()
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"

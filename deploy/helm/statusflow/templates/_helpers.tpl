@@ -28,6 +28,26 @@ labels:
 {{- if or (eq .Values.mode "direct") .Values.collector.enabled }}yes{{ end -}}
 {{- end -}}
 
+{{/* The account of that Pod. */}}
+{{- define "statusflow.watchingAccount" -}}
+{{- .Values.serviceAccount.name | default (printf "%s-collector" (include "statusflow.name" .)) | quote -}}
+{{- end -}}
+
+{{/*
+OpenShift gives each namespace its own range of ids, and refuses a Pod that asks for others. A parent chart cannot remove
+the image's ids with null, because Helm puts a subchart's defaults back. Ids that the user chose are kept.
+*/}}
+{{- define "statusflow.podSecurityContext" -}}
+{{- $context := deepCopy (.Values.podSecurityContext | default dict) -}}
+{{- $isFound := and (eq (toString .Values.openShift) "auto") (.Capabilities.APIVersions.Has "security.openshift.io/v1") -}}
+{{- if or $isFound (eq (toString .Values.openShift) "true") -}}
+{{- range list "runAsUser" "runAsGroup" "fsGroup" -}}
+{{- if eq (int (get $context .)) 10001 }}{{ $_ := unset $context . }}{{ end -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $context -}}
+{{- end -}}
+
 {{/* Not empty if the page's Pod has the volume. */}}
 {{- define "statusflow.persists" -}}
 {{- $isNeeded := or (eq .Values.mode "direct") (not .Values.history.postgresqlSecret) -}}

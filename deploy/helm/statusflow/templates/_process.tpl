@@ -41,10 +41,16 @@ spec:
         {{- end }}
     spec:
       {{- if .watches }}
-      serviceAccountName: {{ $name }}-collector
+      {{- if $values.serviceAccount.name }}
+      {{- /* Your account may turn this off. */}}
+      automountServiceAccountToken: true
+      {{- end }}
+      serviceAccountName: {{ include "statusflow.watchingAccount" .root }}
       {{- else }}
       automountServiceAccountToken: false
-      {{- if $values.serviceAccount.annotations }}
+      {{- if $values.serviceAccount.name }}
+      serviceAccountName: {{ quote $values.serviceAccount.name }}
+      {{- else if $values.serviceAccount.annotations }}
       serviceAccountName: {{ $name }}
       {{- end }}
       {{- end }}
@@ -61,7 +67,7 @@ spec:
       enableServiceLinks: false
       terminationGracePeriodSeconds: {{ .grace | default 30 }}
       securityContext:
-        {{- toYaml $values.podSecurityContext | nindent 8 }}
+        {{- include "statusflow.podSecurityContext" .root | nindent 8 }}
       {{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
@@ -76,7 +82,8 @@ spec:
           {{- $tagged := printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion) }}
           image: {{ list $tagged $values.image.digest | compact | join "@" | quote }}
           imagePullPolicy: {{ $values.image.pullPolicy }}
-          args: {{ concat .args (list "--host" "0.0.0.0" "--port" (toString .port)) | toJson }}
+          {{- /* An empty host is every address, of IPv4 and IPv6. 0.0.0.0 and :: are each only one of them. */}}
+          args: {{ concat .args (list "--host" "" "--port" (toString .port)) | toJson }}
           {{- $config := ternary (list (dict "name" "STATUSFLOW_CONFIG" "value" "/etc/statusflow/settings/statusflow.toml")) list (ne $settings "") }}
           {{- with concat $config (.env | default list) $values.env }}
           env:

@@ -49,6 +49,9 @@
 {{- if regexMatch "://[^/\"]*@" (toJson $settings) }}
 {{- fail "an address in settings holds a password, which would be in a ConfigMap: give it in env, or as url_env" }}
 {{- end }}
+{{- if and .Values.serviceAccount.name .Values.serviceAccount.annotations }}
+{{- fail "serviceAccount.name is an account of yours, which the chart does not change: put serviceAccount.annotations on it yourself" }}
+{{- end }}
 {{- range .Values.rbac.extraRules }}
 {{- if and (or (has "" .apiGroups) (has "*" .apiGroups)) (or (has "secrets" .resources) (has "*" .resources)) }}
 {{- fail "rbac.extraRules would allow Secrets, which statusflow never reads" }}

@@ -5,7 +5,7 @@
 {{- if and (eq .Values.mode "pipeline") .Values.serviceAccount.annotations }}
 {{- $accounts = append $accounts "" }}
 {{- end }}
-{{- range $accounts }}
+{{- range empty .Values.serviceAccount.name | ternary $accounts list }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -48,7 +48,7 @@ roleRef:
   name: {{ $role }}
 subjects:
   - kind: ServiceAccount
-    name: {{ $name }}
+    name: {{ include "statusflow.watchingAccount" $ }}
     namespace: {{ $.Release.Namespace | quote }}
 {{- end }}
 {{- end }}
