@@ -1,7 +1,6 @@
 """Recordings into a history, and the answers out of it as plain JSON."""
 
 import json
-import sys
 from contextlib import closing
 
 from statusflow.engine import local
@@ -43,18 +42,6 @@ class Run:
         revisions = list(map(encode_json, published.unannounced))
         store(self.database, Batch(published.changes, revisions, heard=[heard], follows_restart=True))
         return self
-
-
-def with_clock_ahead(file):
-    """A command for `Process`: statusflow, with a clock that is a year ahead for as long as that file exists."""
-    program = (
-        "import os, runpy, time\n"
-        f"time.time = lambda true=time.time: true() + {YEAR} * os.path.exists({str(file)!r})\n"
-        "import statusflow.history.recorder as recorder\n"
-        "recorder.EXPIRY_SECONDS = recorder.EXPIRY_SECONDS_IN_MEMORY = 0.2\n"
-        "runpy.run_module('statusflow', run_name='__main__')"
-    )
-    return [sys.executable, "-c", program]
 
 
 def pages(database, **query):

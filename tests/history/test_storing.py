@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -12,9 +13,11 @@ from alembic.migration import MigrationContext
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.history import schema
 from statusflow.history.batch import Batch, Census, Place
+from statusflow.history.claims import DatabaseClaims
 from statusflow.history.database import Database, DatabaseError
 from statusflow.history.writing import store
 from statusflow.model.times import parse_time
+from statusflow.sources.kubernetes.inventory import Inventory
 from tests.history.support import events_in, keep, pages, records_at, report_of
 from tests.support.cases import all_case_events
 from tests.support.objects import START, Replayed, deployment, pod
@@ -116,10 +119,35 @@ def test_a_health_word_in_a_search_is_text_too(database):
     assert len(events_in(database, q="failed to pull")) == 1
 
 
-def test_the_migrations_give_the_tables_that_the_code_expects(database):
+def differences_from_schema(database):
     with database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
-        assert compare_metadata(context, schema.metadata) == []
+        return compare_metadata(context, schema.metadata)
+
+
+def test_the_migrations_give_the_tables_that_the_code_expects(database):
+    assert differences_from_schema(database) == []
+
+
+def test_a_database_of_format_1_is_migrated_with_its_events(place, changes, monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr("statusflow.history.database.VERSION", "1")
+        with closing(Database.open(place, create=True)) as database:
+            store(database, Batch(changes))
+            assert differences_from_schema(database) != []
+
+    with closing(Database.open(place, create=True)) as database:
+        assert (differences_from_schema(database), events_in(database)) == ([], in_time_order(changes))
+
+
+def test_the_claim_of_format_2_is_read(tmp_path):
+    shutil.copy(FIXTURE.with_name("history-2.sqlite"), tmp_path / "history.db")
+    source = SimpleNamespace(clusters=["default"], inventory=Inventory())
+
+    with closing(Database.open(str(tmp_path / "history.db"), create=True)) as database:
+        claim = DatabaseClaims(database, source, print).get("default")
+
+    assert (claim.revision, claim.identity.uid) == (1, "5d1c0e52-7a40-4c0b-9a53-0b6a4f6e2c11")
 
 
 def test_a_newer_format_is_refused(place, database):
@@ -130,12 +158,15 @@ def test_a_newer_format_is_refused(place, database):
         Database.open(place, create=True)
 
 
-def test_format_1_opens_whole(tmp_path):
-    """The fixture is what `replay --history` made of two situations, and the events that it printed."""
-    shutil.copy(FIXTURE.with_suffix(".sqlite"), tmp_path / "history.db")
+@pytest.mark.parametrize("writes", [False, True], ids=["reader", "writer"])
+@pytest.mark.parametrize("format", range(1, int(schema.VERSION) + 1))
+def test_each_format_opens_whole(tmp_path, format, writes):
+    """The first fixture is what `replay --history` made of two situations. All hold the events that it printed."""
+    shutil.copy(FIXTURE.with_name(f"history-{format}.sqlite"), tmp_path / "history.db")
     printed = list(map(json.loads, in_time_order(FIXTURE.with_suffix(".jsonl").read_text().splitlines())))
 
-    with closing(Database.open(str(tmp_path / "history.db"), create=True)) as database:
+    with closing(Database.open(str(tmp_path / "history.db"), create=writes)) as database:
+        assert not writes or differences_from_schema(database) == []
         assert list(map(json.loads, events_in(database))) == printed
         last = {event["data"]["resource"]["uid"]: event["data"]["health"] for event in printed}
         found = records_at(database, parse_time(printed[-1]["time"]))

@@ -1,6 +1,9 @@
 """The history of `serve --direct`, on a real control plane."""
 
 import json
+import re
+import sqlite3
+import sys
 import time
 from contextlib import closing, suppress
 
@@ -11,17 +14,31 @@ from statusflow.history.database import Database
 from statusflow.kafka.broker import free_ports
 from statusflow.model.times import parse_time
 from tests.history.postgresql import replicated, url_of
-from tests.history.support import events_at, gaps_in, with_clock_ahead
+from tests.history.support import YEAR, events_at, gaps_in
+from tests.kubernetes.control_plane import ControlPlane
 from tests.kubernetes.namespace import Namespace
-from tests.support.programs import STATUSFLOW, Process, wait_for
+from tests.support.programs import Process, wait_for
 from tests.web.site import Client
+
+QUICK = """
+import os, runpy, time
+from statusflow.history import from_engine, recorder
+from statusflow.sources.kubernetes.tuning import USUAL
+for name in ("discovery_interval", "longest_wait"):
+    object.__setattr__(USUAL, name, 0.3)
+from_engine.HEARD_SECONDS = recorder.EXPIRY_SECONDS = recorder.EXPIRY_SECONDS_IN_MEMORY = 0.2
+{change}
+runpy.run_module("statusflow", run_name="__main__")
+"""
+"""statusflow, with shorter waits."""
 
 
 @pytest.fixture
 def serve(plane, tmp_path):
     started = []
 
-    def serve(place, *arguments, kubeconfig=plane.kubeconfig, command=STATUSFLOW):
+    def serve(place, *arguments, kubeconfig=plane.kubeconfig, change=""):
+        command = [sys.executable, "-c", QUICK.format(change=change)]
         arguments = "serve", "--direct", "--port", 0, "--history", place, *arguments
         started.append(Process(tmp_path, *arguments, env={"KUBECONFIG": str(kubeconfig)}, command=command))
         return started[-1]
@@ -89,21 +106,12 @@ def test_a_namespace_that_cannot_be_listed_is_not_taken_for_empty(plane, namespa
     assert living(second) == ["unknown"]
 
 
-KEEPING_NOTHING = [
-    *STATUSFLOW[:1],
-    "-c",
-    "import runpy, statusflow.history.from_engine as module\n"
-    "module.MAX_KEPT_BATCHES = 0\n"
-    "runpy.run_module('statusflow', run_name='__main__')",
-]
-
-
 def test_what_a_failover_loses_is_stored_again_or_else_is_a_gap(plane, namespace, serve):
     with replicated() as (primary, replica, place):
         other, chosen = primary.new_database(), ("-n", namespace.name, "--kind", "CronJob")
         namespace.cron_job("early")
         serve(url_of(place, primary, replica), *chosen)
-        forgetful = serve(url_of(other, primary, replica), *chosen, command=KEEPING_NOTHING)
+        forgetful = serve(url_of(other, primary, replica), *chosen, change="from_engine.MAX_KEPT_BATCHES = 0")
         wait_for(lambda: names_in(url_of(place, replica)) == names_in(url_of(other, replica)) == ["early"])
         replica.stop_replicating()
         namespace.cron_job("lost")
@@ -127,9 +135,10 @@ def test_a_start_with_the_clock_a_year_ahead_costs_no_event(namespace, serve, tm
     first.wait_until(lambda: names_in(place) == ["before"], "the first event")
     first.stop()
 
+    clock = f"time.time = lambda true=time.time: true() + {YEAR} * os.path.exists({str(ahead)!r})"
     ahead.touch()
     namespace.cron_job("during")
-    second = serve(place, *chosen, command=with_clock_ahead(ahead)).wait_until_ready()
+    second = serve(place, *chosen, change=clock).wait_until_ready()
     client = Client(second.url)
     second.wait_until(lambda: "during" in names_in(place), "an event in the future")
     stored = client.get("/api/v1/history")["coverage"]["until"]
@@ -140,3 +149,39 @@ def test_a_start_with_the_clock_a_year_ahead_costs_no_event(namespace, serve, tm
     second.wait_until(lambda: living(second) == ["before", "during", "later"], "all roots in the present")
     assert names_in(place) == ["before", "during", "later"]
     assert parse_time(client.get("/api/v1/history")["coverage"]["until"]) <= time.time()
+
+
+def test_another_cluster_is_refused_until_it_is_said_to_replace_the_first(plane, namespace, serve, tmp_path):
+    place, chosen = tmp_path / "history.db", ("-n", namespace.name, "--kind", "CronJob")
+
+    def code_from(process):
+        assert process.popen.wait(90) == 1
+        assert "the name default stands for" in process.stderr
+        return re.search(r"own with --cluster.*--replace-cluster (\w+)", process.stderr)[1]
+
+    (folder := tmp_path / "other").mkdir()
+    other = ControlPlane(folder)
+    try:
+        Namespace(other.start(), namespace.name).cron_job("second")
+        namespace.cron_job("first"), namespace.cron_job("gone")
+        first = serve(place, *chosen)
+        first.wait_until(lambda: names_in(place) == ["first", "gone"], "the first events")
+        first.stop()
+        live = "live", "--kubeconfig", other.kubeconfig, "--history", place, *chosen
+        code_from(Process(tmp_path, *live))
+
+        # As a database of format 1 is after its migration.
+        with closing(sqlite3.connect(place)) as connection, connection:
+            assert connection.execute("DELETE FROM statusflow_claims").rowcount == 1
+        code_from(serve(place, *chosen, kubeconfig=other.kubeconfig))
+        namespace.delete("cronjobs", "gone")
+        first = serve(place, *chosen).wait_until_ready()
+        first.wait_until(lambda: living(first) == ["first"], "the census")
+        assert names_in(place) == ["first", "gone"]
+
+        code = code_from(serve(place, *chosen, kubeconfig=other.kubeconfig))
+        second = serve(place, *chosen, "--replace-cluster", code, kubeconfig=other.kubeconfig).wait_until_ready()
+        second.wait_until(lambda: living(second) == ["second"], "the new cluster alone")
+        code_from(first)
+    finally:
+        other.kill()

@@ -18,7 +18,7 @@ from statusflow.resolvers.kind_names import names_kind
 from statusflow.settings import Settings
 
 
-@with_settings(*CLUSTERS, *ENGINE, "history_retention")
+@with_settings(*CLUSTERS, *ENGINE, "history_retention", "replace_cluster")
 def live(
     settings: Settings,
     output: Annotated[

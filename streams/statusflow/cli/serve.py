@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from statusflow.web.board import Board
 
 DEFAULT_PORT = 8080
-_OF_THE_PAST = ("history", "history_retention", "stale_after")
+_OF_THE_PAST = ("history", "history_retention", "replace_cluster", "stale_after")
 
 AllowedHosts = Annotated[
     list[str] | None,

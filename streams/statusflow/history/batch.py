@@ -29,6 +29,12 @@ class Place(NamedTuple):
     """All that was written before this time has been read."""
 
 
+class StoredClaim(NamedTuple):
+    cluster: str
+    revision: int
+    claim: str
+
+
 class Census(NamedTuple):
     """The source has just been read. Roots that the history believes alive, and that it lacks, have vanished."""
 
@@ -51,6 +57,7 @@ class Batch:
     heard: list[Heard] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     places: dict[tuple[str, int], Place] = field(default_factory=dict)
+    claims: list[StoredClaim] = field(default_factory=list)
     census: Census | None = None
     appeared: Collection[str] = ()
     """The ids of roots that have come into `current`, and are still there."""

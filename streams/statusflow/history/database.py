@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Engine, exc
 from sqlalchemy.dialects import postgresql, sqlite
 
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.history.schema import VERSION, VERSION_TABLE
+from statusflow.history.schema import READABLE, VERSION, VERSION_TABLE
 
 BUSY_SECONDS = 30
 _WRITERS_LOCK = 0x73746174666C6F77
@@ -97,7 +97,7 @@ class Database:
             tables = sql.inspect(connection).get_table_names()
             stored = sql.select(sql.column("version_num", sql.Text)).select_from(sql.table(VERSION_TABLE))
             version = connection.scalar(stored) if VERSION_TABLE in tables else None
-        if version == VERSION:
+        if version == VERSION or (version in READABLE and not may_migrate):
             return
         if version and int(version) > int(VERSION):
             raise UsageError(f"{self.name} has format {version}, and this release reads {VERSION}. Run a newer one")

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.history import writing
-from statusflow.history.batch import Batch, Heard, Loss
+from statusflow.history.batch import Batch, Heard, Loss, StoredClaim
 from statusflow.history.census import Censuses
+from statusflow.history.claims import DatabaseClaims
 from statusflow.history.database import Database, DatabaseError, OtherCopy
 from statusflow.history.recorder import Recorder
 from statusflow.model.wire import encode_json
@@ -55,6 +56,7 @@ class LiveRecording:
     """No topic holds what the database cannot take. It waits in memory; past a limit it is dropped, as a gap.
 
     The last batches stay in memory after they are stored, since a database that fails over can lose them.
+    Make it before the session runs, so that no cluster is watched under another one's name.
     """
 
     def __init__(self, recorder: Recorder, session: Live, namespaces: Iterable[str]) -> None:
@@ -67,6 +69,10 @@ class LiveRecording:
         self._kept_bytes = 0
         self._kept_since = 0.0
         """The time of the last batch that is no longer kept."""
+        self._claims: DatabaseClaims | None = None
+        if not recorder.database.is_in_memory:
+            self._claims = DatabaseClaims(recorder.database, session.source, self._add_claim)
+            session.source.keep_claims_in(self._claims)
 
     def take(self, published: Published) -> None:
         if self._waiting_bytes > MAX_WAITING_BYTES and self._dropping_since is None:
@@ -78,7 +84,8 @@ class LiveRecording:
     async def run(self) -> None:
         """Until it is cancelled. What is waiting then gets one more try."""
         try:
-            await together(self._keep_storing(), self._recorder.keep_expiring())
+            following = [self._claims.follow()] if self._claims else []
+            await together(self._keep_storing(), self._recorder.keep_expiring(), *following)
         finally:
             self._note_heard()
             try:
@@ -121,7 +128,9 @@ class LiveRecording:
             self._keep(batch)
 
     def _keep(self, batch: Batch) -> None:
-        if not (self._recorder.database.can_lose_commits and (len(batch) or batch.heard or batch.census)):
+        if not (
+            self._recorder.database.can_lose_commits and (len(batch) or batch.heard or batch.census or batch.claims)
+        ):
             return
         self._kept.append(_Stored(batch, time.time()))
         self._kept_bytes += _size(batch)
@@ -144,6 +153,9 @@ class LiveRecording:
         batch.losses.append(loss)
         batch.records += map(encode_json, list(self._session.engine.current.values()))
         self._censuses.begin(dict.fromkeys(self._session.source.clusters, loss.since))
+
+    def _add_claim(self, claim: StoredClaim) -> None:
+        self._open_batch().claims.append(claim)
 
     def _note_heard(self) -> None:
         self._heard_at = time.monotonic()

@@ -4,7 +4,9 @@ from enum import IntEnum
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, MetaData, SmallInteger, Table, Text
 
-VERSION = "1"
+VERSION = "2"
+READABLE = ("1", VERSION)
+"""The formats that a command which only reads can take as they are."""
 VERSION_TABLE = "statusflow_version"
 
 metadata = MetaData()
@@ -112,6 +114,15 @@ positions = Table(
     Column("newest", BigInteger, nullable=False),
     Column("read_up_to", BigInteger, nullable=False),
 )
+
+claims = Table(
+    "statusflow_claims",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True, autoincrement=False),
+    Column("claim", Text, nullable=False),
+)
+"""Which real cluster a name stands for, as JSON. The highest revision holds. Only writers without Kafka use it."""
 
 
 def number_of(id: str) -> int:

@@ -65,6 +65,8 @@ def store(database: Database, batch: Batch, copy: str | None = None) -> float | 
             connection, schema.losses, [dict(zip(("since", "until", "reason"), loss, strict=True)) for loss in losses]
         )
         _note_places(connection, batch.places)
+        if batch.claims:
+            insert_new(connection, schema.claims, [claim._asdict() for claim in batch.claims])
         if batch.census:
             vanishing.mark(connection, batch.census)
         vanishing.unmark(connection, batch.appeared)
