@@ -1,9 +1,9 @@
 """Decides when the engine in this process can tell which stored roots are gone: a kind and a namespace at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from statusflow.envelopes.events import GroupKind
+from statusflow.envelopes.events import GroupKind, Heartbeat
 from statusflow.history.batch import Census
 from statusflow.sources.kubernetes.failures import Reason
 from statusflow.sources.kubernetes.states import DISCOVERY
@@ -18,9 +18,9 @@ Scope = tuple[GroupKind, str]
 class _Listing:
     """How far the watches of one cluster had come at one moment."""
 
-    heard: float = 0
     watched: frozenset[Scope] = frozenset()
     listed: frozenset[Scope] = frozenset()
+    """The engine has taken in all of their objects."""
     knows_kinds: bool = False
     """No more watches are about to start, so a kind without one has been removed or is no longer chosen."""
     namespaces: tuple[str, ...] = ()
@@ -41,8 +41,8 @@ class _Listing:
 class _Cluster:
     last_heard: float
     checked: _Listing = field(default_factory=_Listing)
-    awaited: _Listing | None = None
-    """The engine may not yet have taken in its objects."""
+    seen: _Listing = field(default_factory=_Listing)
+    """At the last look."""
 
 
 class Censuses:
@@ -57,33 +57,36 @@ class Censuses:
 
     def due(self) -> Iterator[Census]:
         """Call it often. It gives one whenever more of a cluster has been listed."""
-        taken_in = {beat.cluster: beat.time or 0 for beat in self._session.heartbeats}
         for name, cluster in list(self._unfinished.items()):
-            now, awaited = self._listing(name), cluster.awaited
-            if not awaited or now.heard < awaited.heard:  # the clock can be set back
-                cluster.awaited = now if now.adds_to(cluster.checked) else None
-            elif awaited.heard < taken_in.get(name, 0):
-                # Watches start in rounds, and the look may have fallen between two.
-                done = replace(awaited, knows_kinds=awaited.knows_kinds and now.watched == awaited.watched)
-                cluster.checked, cluster.awaited = done, None
-                if done.knows_kinds and done.listed == done.watched:
-                    del self._unfinished[name]
-                present = {id_of(key) for key in list(self._session.engine.current)}
-                yield Census(present, {name: cluster.last_heard}, done.covers)
+            before, cluster.seen = cluster.seen, (now := self._listing(name))
+            # A single look may fall between the answer of discovery and the start of the watches.
+            if now != before or not now.adds_to(cluster.checked):
+                continue
+            cluster.checked = now
+            if now.knows_kinds and now.watched <= now.listed:
+                del self._unfinished[name]
+            present = {id_of(key) for key in list(self._session.engine.current)}
+            yield Census(present, {name: cluster.last_heard}, now.covers)
 
     def _listing(self, cluster: str) -> _Listing:
         source = self._session.source
         states = {
-            (state.group_kind, state.name.partition(" in ")[2]): state
+            (state.group_kind, state.namespace): state
             for state in source.states
             if state.cluster == cluster and not (state.failure and state.failure.reason is Reason.NOT_SERVED)
         }
         discovery = states.pop((DISCOVERY, ""), None)
-        have_answered = all(state.up or state.failure for state in states.values())
+        beats = (beat for beat in self._session.heartbeats if beat.cluster == cluster)
         return _Listing(
-            heard=round(source.states.last_heard(cluster), 3),  # as in a heartbeat
             watched=frozenset(states),
-            listed=frozenset(scope for scope, state in states.items() if state.up),
-            knows_kinds=bool(source.settled and discovery and discovery.up and have_answered),
+            listed=frozenset(scope for beat in beats for scope in _current(beat)),
+            knows_kinds=bool(source.settled and discovery and discovery.up),
             namespaces=self._namespaces,
         )
+
+
+def _current(beat: Heartbeat) -> Iterator[Scope]:
+    for watches in beat.watches or ():
+        for name in watches.current:
+            kind, _, group = name.partition(".")
+            yield from (((group, kind), namespace) for namespace in watches.namespaces or [""])
