@@ -1,5 +1,6 @@
 import fcntl
 import os
+from importlib.util import find_spec
 
 import hypothesis
 import pytest
@@ -33,6 +34,12 @@ def start_kafka(tmp_path_factory):
 @pytest.fixture(scope="session")
 def kafka(start_kafka):
     return start_kafka(properties={"log.cleaner.backoff.ms": "500"})
+
+
+@pytest.fixture(scope="session")
+def cel():
+    if not find_spec("cel_expr_python"):
+        missing("cel-expr-python, which is not built for this Python or system")
 
 
 @pytest.fixture

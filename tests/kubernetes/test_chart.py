@@ -162,7 +162,7 @@ def test_direct_with_a_volume_a_receiver_and_one_namespace(release, broken, rece
     assert (beyond.returncode, "rbac.extraRules" in beyond.stdout) == (1, True)
 
 
-def test_the_whole_pipeline(release, broken, receiver, pipeline, plane):
+def test_the_whole_pipeline(cel, release, broken, receiver, pipeline, plane):
     for kind in ("ServiceMonitor", "PrometheusRule"):
         plane.install("monitoring.coreos.com", kind)
     plane.install("chart.example.org", "Index")

@@ -3,7 +3,7 @@
 from tests.support.programs import wait_for
 
 
-def test_a_rule_chooses_the_kind_and_a_restart_applies_its_change(plane, namespace, pipeline, tmp_path):
+def test_a_rule_chooses_the_kind_and_a_restart_applies_its_change(cel, plane, namespace, pipeline, tmp_path):
     plane.install("example.net", "Gadget")
     gadget = {"apiVersion": "example.net/v1", "kind": "Gadget", "metadata": {"name": "g"}, "status": {"level": 1}}
     plane.create(f"/apis/example.net/v1/namespaces/{namespace.name}/gadgets", gadget)

@@ -134,7 +134,7 @@ def test_only_the_users_rule_makes_a_root_of_a_train_jobs_job_set(folder):
     assert folder.lua(HEALTHY, "jobset.x-k8s.io/JobSet").records(job_set)["x"]["health"] == "Healthy"
 
 
-def test_the_copies_in_cel_are_valid_and_cover_the_same_kinds():
+def test_the_copies_in_cel_are_valid_and_cover_the_same_kinds(cel):
     found = rules.find([str(IN_CEL)])
     assert found.mistakes == found.notes == []
     assert {tuple(rule.key.split("/")) for rule in found.rules} == set(shipped.RULES)
@@ -181,7 +181,7 @@ OBJECTS = {
 
 
 @pytest.mark.parametrize("kind", OBJECTS)
-def test_the_copy_in_cel_gives_the_same_verdicts(kind):
+def test_the_copy_in_cel_gives_the_same_verdicts(cel, kind):
     in_python, in_cel = rules.load([]), rules.load([str(IN_CEL / f"{kind}.yaml")])
     spec = some_of(suspend=st.booleans(), active=st.booleans(), replicas=COUNT)
 

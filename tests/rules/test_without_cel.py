@@ -40,7 +40,7 @@ def test_it_is_required_just_where_it_has_a_wheel(abi, platforms, has_wheel):
     assert added == ({CONFIG["cel"]["requirement"]} if has_wheel else set())
 
 
-def test_the_wheel_that_pip_chose_here_is_among_those_that_we_name():
+def test_the_wheel_that_pip_chose_here_is_among_those_that_we_name(cel):
     lines = metadata.distribution("cel-expr-python").read_text("WHEEL").splitlines()
     installed = [tag for line in lines if line.startswith("Tag: ") for tag in tags.parse_tag(line[5:])]
     assert CONFIG["cel"]["requirement"] in hatch_build.dependencies(CONFIG, installed)
