@@ -137,16 +137,30 @@ def insert(connection: Connection, table: sql.Table) -> postgresql.Insert | sqli
 
 
 def insert_new(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Skips those that are there. The rows go straight to the driver: binding each value took a tenth of the time."""
+    """Skips those that are there."""
+    _insert_many(connection, table, rows, "ON CONFLICT DO NOTHING")
+
+
+def insert_or_replace(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """No two of the rows may have the same primary key."""
+    key = ", ".join(column.name for column in table.primary_key)
+    values = ", ".join(f"{column.name} = excluded.{column.name}" for column in table.c if not column.primary_key)
+    _insert_many(connection, table, rows, f"ON CONFLICT ({key}) DO UPDATE SET {values}")
+
+
+def _insert_many(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]], ending: str) -> None:
+    """The rows go straight to the driver: binding each value took a tenth of the time."""
+    if not rows:
+        return
     names = list(rows[0])
     into, values = f"INSERT INTO {table.name} ({', '.join(names)})", map(itemgetter(*names), rows)
     if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(f"{into} VALUES ({', '.join('?' * len(names))}) ON CONFLICT DO NOTHING", [*values])
+        connection.exec_driver_sql(f"{into} VALUES ({', '.join('?' * len(names))}) {ending}", [*values])
     else:
-        # One statement, with a binary array for each column.
+        # One statement, with a binary array for each column. None is prepared, so one for each row would be slow.
         arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in names)
         columns = tuple(map(list, zip(*values, strict=True)))
-        connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays}) ON CONFLICT DO NOTHING", columns)
+        connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays}) {ending}", columns)
 
 
 def _sqlite_file(path: Path, create: bool) -> Engine:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from statusflow.history import clocks, drafts, restarts, schema, vanishing
 from statusflow.history.batch import Batch, Heard, Place
-from statusflow.history.database import Database, OtherCopy, copy_of, insert, insert_new
+from statusflow.history.database import Database, OtherCopy, copy_of, insert, insert_new, insert_or_replace
 from statusflow.history.drafts import Draft, storable
 from statusflow.history.schema import Form, entries, milliseconds, roots
 from statusflow.history.selecting import chunks, latest_entry
@@ -65,8 +65,7 @@ def store(database: Database, batch: Batch, copy: str | None = None) -> float | 
             connection, schema.losses, [dict(zip(("since", "until", "reason"), loss, strict=True)) for loss in losses]
         )
         _note_places(connection, batch.places)
-        if batch.claims:
-            insert_new(connection, schema.claims, [claim._asdict() for claim in batch.claims])
+        insert_new(connection, schema.claims, [claim._asdict() for claim in batch.claims])
         if batch.census:
             vanishing.mark(connection, batch.census)
         vanishing.unmark(connection, batch.appeared)
@@ -184,9 +183,8 @@ class _Writer:
         insert_new(connection, entries, self.rows)
         label_sets = [{"number": number, "labels": labels} for number, labels in self._label_sets.items()]
         insert_new(connection, schema.label_sets, label_sets)
-        _replace(
-            connection, roots, [root.row for root in self._roots.values() if root.time >= 0 and root.row != root.stored]
-        )
+        changed = [root.row for root in self._roots.values() if root.time >= 0 and root.row != root.stored]
+        insert_or_replace(connection, roots, changed)
 
 
 def _head_of(time: int, form: int, sequence: int, version: int, body: bytes) -> _Head:
@@ -217,14 +215,7 @@ def _note_places(connection: Connection, places: dict[tuple[str, int], Place]) -
         {"topic": topic, "partition": partition, **place._asdict(), "read_up_to": milliseconds(place.read_up_to)}
         for (topic, partition), place in places.items()
     ]
-    _replace(connection, schema.positions, rows)
-
-
-def _replace(connection: Connection, table: sql.Table, rows: Sequence[dict[str, Any]]) -> None:
-    if rows:
-        new = insert(connection, table)
-        values = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
-        connection.execute(new.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows)
+    insert_or_replace(connection, schema.positions, rows)
 
 
 def _widen(connection: Connection, table: sql.Table, spans: Sequence[dict[str, Any]]) -> None:
