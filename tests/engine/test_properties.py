@@ -79,9 +79,12 @@ def test_an_index_keeps_its_rows_in_the_order_filed_however_many_a_key_has(steps
 
 
 def has_no_history(case):
-    """Kuscia holds verdicts and an LLM its status, and namesakes of the same second are told apart by order alone."""
+    """Kuscia holds verdicts and an LLM its status, and namesakes of the same second are told apart by order alone.
+
+    A failure keeps the cause that it had when it came, even if that is cleared later.
+    """
     objects = [event["object"] for event in case["events"]]
-    if case["name"].startswith(("kuscia", "llm")):
+    if case["name"].startswith(("kuscia", "llm", "core-cleared-cause")):
         return False
     names = {(o["kind"], o["metadata"]["name"]) for o in objects}
     return len(names) == len({(o["kind"], o["metadata"]["uid"]) for o in objects})

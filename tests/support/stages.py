@@ -15,9 +15,9 @@ from tests.support.objects import START
 INTAKE, JUDGE = Intake(Policy(), Rules()), Judge(Policy(), Rules().registry)
 
 
-def route(value, offset=0, received=None):
+def route(value, offset=0, received=None, clock=None):
     """Each fact, in its stored form and with its shard."""
-    receipt = Receipt("default", START + offset if received is None else received, 0, offset)
+    receipt = Receipt("default", START + offset if received is None else received, 0, offset, clock)
     taken = [INTAKE.take(item, receipt) for item in decode(value)]
     assert all(getattr(item, "reason", "") != "InternalError" for item in taken), taken
     return [fact for facts in taken if isinstance(facts, list) for fact in facts]

@@ -86,12 +86,14 @@ def tangle(chance, count):
 
 
 def story(chance):
-    """A second apart, with ticks between them."""
+    """A second apart, with ticks between them. Most facts fire timers themselves; those of older releases do not."""
     (make,) = chance.choices([churn, tangle, lambda *_: timed(chance.choice(CASES))[:16]], [5, 3, 2])
     events = make(chance, chance.randrange(4, 16))
     log = MemoryLog()
     for number, one in enumerate(events):
-        for shard, fact in route(json.dumps(one).encode(), number):
+        for shard, fact in route(
+            json.dumps(one).encode(), number, clock=START + number if chance.random() < 0.8 else None
+        ):
             log.append(TOPICS.facts, shard.encode(), fact)
         if chance.random() < 0.3:
             crowded = (
@@ -100,6 +102,8 @@ def story(chance):
                 else {}
             )
             log.append(TOPICS.facts, None, formats.encode_fact(Tick(START + number + 0.5, {0: number + 1}, crowded)))
+        if chance.random() < 0.05:
+            log.append(TOPICS.facts, None, formats.encode_fact(Tick(START + number - 3, rewinds=True)))
     if chance.random() < 0.3:
         log.append(TOPICS.facts, None, formats.encode_fact(Tick(START + 1000, {0: len(events)})))
     return log

@@ -1,5 +1,3 @@
-from collections import Counter
-
 import typer
 
 from statusflow.cli.options import CONNECTION, NEW_TOPICS, with_settings
@@ -8,17 +6,25 @@ from statusflow.cli.replay import Files
 from statusflow.cli.text import say
 from statusflow.settings import Settings
 from statusflow.sources import files
+from statusflow.view.printable import printable
 
 
 @with_settings("cluster", *CONNECTION, *NEW_TOPICS)
 def feed(settings: Settings, paths: Files) -> None:
     from statusflow.cli.running import until_stopped
-    from statusflow.sources.feed import feed_documents
+    from statusflow.sources.feed import Counts, feed_documents
 
-    counts: Counter[str] = Counter()
-    with progress("Feeding", files.total_size(paths), wanted="-" not in paths) as advance:
-        finished = until_stopped(feed_documents(settings, files.read(paths, advance), counts, say))
-    others = "".join(f", {counts[outcome]} {outcome}" for outcome in ("skipped", "rejected") if counts[outcome])
-    say(f"{'' if finished else 'Stopped early: '}{counts['sent']} sent to {settings.prefix}.events{others}")
-    if counts["rejected"] or not (finished or "-" in paths):
+    counts, size = Counts(), files.total_size(paths)
+    with progress("Feeding", size, wanted="-" not in paths) as advance:
+        documents = files.read(paths, advance)
+        if size is not None:  # in a pipe, an event after a long silence would have to wait for the next
+            documents = files.replayable(documents, say, by_objects=False)
+        finished = until_stopped(feed_documents(settings, documents, counts, say))
+    for reason, count in counts.skipped.most_common():
+        say(f"{count} skipped: {printable(reason)}")
+    beats = f" with {counts.heartbeats} heartbeat{'s' * (counts.heartbeats > 1)}" if counts.heartbeats else ""
+    left_out = {"skipped": counts.skipped.total(), "rejected": counts.rejected}
+    others = "".join(f", {count} {outcome}" for outcome, count in left_out.items() if count)
+    say(f"{'' if finished else 'Stopped early: '}{counts.sent} sent to {settings.prefix}.events{beats}{others}")
+    if counts.rejected or not (finished or "-" in paths):
         raise typer.Exit(1)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from statusflow.engine.local import timed
-from statusflow.envelopes.events import Decoded, WatchEvent
+from msgspec.structs import replace
+
+from statusflow.engine.local import latest_time, timed
+from statusflow.envelopes.events import Decoded, Heartbeat, WatchEvent
 from statusflow.model.times import format_time
 
 LEAP_SECONDS = 86400
@@ -14,22 +16,27 @@ Place = TypeVar("Place")
 
 
 def believable(
-    documents: Iterable[tuple[Place, list[Decoded]]], now: float, warn: Callable[[Place, str], None]
+    documents: Iterable[tuple[Place, list[Decoded]]],
+    now: float,
+    warn: Callable[[Place, str], None],
+    *,
+    by_objects: bool = True,
 ) -> Iterator[tuple[Place, list[Decoded]]]:
     """The same documents. An event that is over a day ahead of the rest gets their time, with a warning.
 
     An envelope's time may leap, as after a pause in the recording, so the next object decides. The times within
     objects come in any order, as a list gives them, and are only known to be wrong if they lie in the future.
+    Without `by_objects`, an event whose envelope tells no time is left without one.
     """
     clock, future = 0.0, now + LEAP_SECONDS
     held: list[tuple[Place, list[Decoded]]] = []
 
     def set_back(place: Place, items: list[Decoded], beyond: float, to: float) -> None:
-        for event in _events(items):
-            if event.time and event.time > beyond:
-                name = f"{event.group_kind[1]} {event.metadata.name}"
-                warn(place, f"{name} is dated {format_time(event.time)}, far ahead of the rest; it is given their time")
-                event.time = to
+        for number, item in enumerate(items):
+            if isinstance(item, WatchEvent | Heartbeat) and item.time and item.time > beyond:
+                name = f"{item.group_kind[1]} {item.metadata.name}" if isinstance(item, WatchEvent) else "A heartbeat"
+                warn(place, f"{name} is dated {format_time(item.time)}, far ahead of the rest; it is given their time")
+                items[number] = replace(item, time=to)
 
     def release(rest: float | None) -> Iterator[tuple[Place, list[Decoded]]]:
         """`rest` is where the other events stand."""
@@ -37,34 +44,26 @@ def believable(
         for place, items in held:
             if rest:
                 set_back(place, items, max(clock, rest) + LEAP_SECONDS, clock or rest)
-            clock = max(clock, _latest(items))
+            clock = max(clock, latest_time(items))
             yield place, items
         held.clear()
 
     for place, items in documents:
-        is_stamped = any(event.time for event in _events(items))
-        items, _ = timed(items)
-        if held and _latest(items) and (_names(items) != _names(held[0][1]) or len(held) >= _MOST_HELD):
+        is_stamped = bool(latest_time(items))
+        items = timed(items) if by_objects else items
+        if held and latest_time(items) and (_names(items) != _names(held[0][1]) or len(held) >= _MOST_HELD):
             # One sender with a wrong clock may send many, so what lies in the future vouches for nothing.
             yield from release(
-                clock if 0 < clock <= future < min(_latest(items), _latest(held[0][1])) else _latest(items)
+                clock if 0 < clock <= future < min(latest_time(items), latest_time(held[0][1])) else latest_time(items)
             )
-        if not is_stamped and 0 < (rest := max(clock, _latest(items, before=future))) <= future:
+        if not is_stamped and 0 < (rest := max(clock, latest_time(items, before=future))) <= future:
             set_back(place, items, future, rest)
-        leaps = _latest(items) > clock + LEAP_SECONDS and is_stamped if clock else _latest(items) > future
+        leaps = latest_time(items) > clock + LEAP_SECONDS and is_stamped if clock else latest_time(items) > future
         held.append((place, items))
         if (len(held) == 1 and not leaps) or len(held) > _MOST_HELD:
             yield from release(None)
-    yield from release(clock if held and clock <= future < _latest(held[0][1]) else None)
-
-
-def _events(items: list[Decoded]) -> Iterator[WatchEvent]:
-    return (item for item in items if isinstance(item, WatchEvent))
-
-
-def _latest(items: list[Decoded], before: float = float("inf")) -> float:
-    return max((event.time for event in _events(items) if event.time and event.time <= before), default=0)
+    yield from release(clock if held and clock <= future < latest_time(held[0][1]) else None)
 
 
 def _names(items: list[Decoded]) -> set[tuple[str | None, str | None]]:
-    return {(event.metadata.name, event.metadata.uid) for event in _events(items)}
+    return {(event.metadata.name, event.metadata.uid) for event in items if isinstance(event, WatchEvent)}

@@ -84,6 +84,8 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
     """Its kind has no resolver or rule, so it is no object's top."""
     warning: WarningFacts | None = None
     """Of an Event, whose one link is to what it is about."""
+    clock: float | None = None
+    """The time that its cluster had reached with this event. Rows do not keep it, and older facts lack it."""
 
     @property
     def controller(self) -> Link | None:
@@ -98,10 +100,17 @@ Worth = tuple[bool, bool, float, str, str]
 
 
 class Tick(msgspec.Struct, array_like=True, tag=1, gc=False):
-    """Every event that was received before `time` has reached the partition."""
+    """Every event that was received before `time` has reached the partition.
+
+    A tick fires the timers that are due and expires old rows, unless `crowded` or `rewinds` gives it another job.
+    """
 
     time: float
     input_offsets: dict[int, int] = {}
     """By origin, the offset below which that is."""
     crowded: dict[str, Worth] = {}
     """Shards that hold too many objects, each with the worth up to which it is to let them go."""
+    clocks: dict[str, float] = {}
+    """The time that each cluster has reached. The timers of any other cluster go by `time`."""
+    rewinds: bool = False
+    """A clock was ahead and has been corrected, so every later time in the table is set back to `time`."""

@@ -56,7 +56,7 @@ class Judge:
         context: Context[Any] = Context(
             scene.children,
             scene.children if trigger.is_own or status.ask_more_at is not None else _Touched(moves),
-            trigger.received,
+            trigger.clock,
             trigger.ticked,
             None,
             clock=scene.clock,
@@ -69,9 +69,9 @@ class Judge:
         found = assess(scene, verdict)
 
         # A wake-up that is already due would be ticked for ever.
-        status.wake_at = None if trigger.ticked and (context.wake_at or 0) <= trigger.received else context.wake_at
+        status.wake_at = None if trigger.ticked and (context.wake_at or 0) <= trigger.clock else context.wake_at
         status.deleted_at = None
-        if trigger.ticked and status.review and status.review[1] <= trigger.received:
+        if trigger.ticked and status.review and status.review[1] <= trigger.clock:
             trigger.evidence, trigger.due = scene.clock.began, status.review[1]
         _plan_review(status, scene.clock, trigger)
         has_news = context.milestones or context.intents or status.ask_more_at is not None
@@ -82,7 +82,7 @@ class Judge:
         judgement.milestones = context.milestones
         transition = reporting.report(status, judgement, trigger, self.policy)
         asked_all = outputs.request(status, resource, context.intents, trigger.time)
-        status.ask_more_at = None if asked_all else trigger.received
+        status.ask_more_at = None if asked_all else trigger.clock
         return transition
 
     def gone(self, status: StatusRow, resource: Resource, trigger: Trigger) -> Transition | None:
@@ -95,7 +95,7 @@ class Judge:
         return reporting.report(status, Judgement(resource, reporting.DELETED, last), trigger, self.policy)
 
     def due(self, status: StatusRow) -> float | None:
-        """The received time of the root's next timer."""
+        """When the root's next timer is due, by its cluster's clock."""
         review_at = status.review[1] if status.review else None
         times = (status.wake_at, review_at, status.calm_at, status.ask_more_at, reporting.stuck_at(status, self.policy))
         return min([time for time in times if time is not None], default=None)
@@ -112,7 +112,7 @@ class Judge:
         # What had lasted long enough at first sight needs no tick to prove it.
         before = max(status.first_seen, status.reviewed_at)
         if trigger.ticked:
-            status.reviewed_at = max(status.reviewed_at, trigger.received)
+            status.reviewed_at = max(status.reviewed_at, trigger.clock)
         changes, replaced = [], []
         for child, old, new in moves:
             if isinstance(old, PodFacts) or isinstance(new, PodFacts):
@@ -182,12 +182,12 @@ def _pod(facts: AnyChildFacts | None) -> PodFacts | None:
 
 
 def _plan_review(status: StatusRow, clock: Clock, trigger: Trigger) -> None:
-    """Events that were received late are given the time that was left when they happened."""
+    """Events that come after later ones are given the time that was left when they happened."""
     due = clock.next_due
     if due is None:
         status.review = None
     elif not status.review or status.review[0] != due:
-        status.review = due, max(trigger.received, due + max(trigger.received - trigger.time, 0))
+        status.review = due, max(trigger.clock, due + max(trigger.clock - trigger.time, 0))
 
 
 def _judgement(

@@ -56,7 +56,11 @@ def _within(cluster: str, group_kind: GroupKind, namespace: str) -> str | None:
 
 @lru_cache(maxsize=8192)
 def address_in_every_partition(cluster: str, group_kind: GroupKind, name: str) -> Address:
-    return f"{join(cluster)}{_EVERY_PARTITION}:{join(*group_kind, '', name)}"
+    return f"{shard_in_every_partition(cluster)}:{join(*group_kind, '', name)}"
+
+
+def shard_in_every_partition(cluster: str) -> str:
+    return join(cluster) + _EVERY_PARTITION
 
 
 @lru_cache(maxsize=4096)
@@ -93,7 +97,7 @@ def is_shared(address: Address) -> bool:
 
 
 def object_key(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid: str) -> str:
-    """The key in `events`, `changes` and `actions`. It goes by name, so that a namesake follows the one before."""
+    """The key in `changes` and `actions`. It goes by name, so that a namesake follows the one before."""
     return join(cluster, *group_kind, namespace, uid if BUILT_IN.get(group_kind, _ORDINARY).renamable else name)
 
 
@@ -121,7 +125,8 @@ def root_of(record_key: str) -> tuple[Address, str] | None:
 
 
 def cluster_of(address: Address) -> str:
-    return split(shard_of(address))[0]
+    name = address.partition("/")[0]
+    return unquote(name) if "%" in name else name
 
 
 def placement(address: Address) -> str:

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 
 from statusflow.engine import formats, keys
 from statusflow.engine.effects import Effects
-from statusflow.engine.facts import Fact
+from statusflow.engine.facts import Fact, Tick
 from statusflow.engine.intake import Intake, Rules
 from statusflow.engine.judging import Judge
 from statusflow.engine.partition import Outcome, Partition
 from statusflow.engine.policy import Policy
+from statusflow.engine.rewinding import TOLERANCE_SECONDS
 from statusflow.engine.routing import Receipt
 from statusflow.engine.rows import Channel, StatusRow
 from statusflow.envelopes.decode import rejection
-from statusflow.envelopes.events import Decoded, Rejected, WatchEvent
+from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, WatchEvent
 from statusflow.envelopes.object_time import newest_time
 from statusflow.model.wire import Record
 
@@ -49,6 +50,8 @@ class LocalEngine:
         self._registry, self._cluster = rules.registry, cluster
         self._intake = Intake(policy, rules)
         self._first, self._now = NEVER, 0.0
+        self._clocks: dict[str, float] = {}
+        """In a recording, the latest time of each cluster."""
         self._offset = 0
 
     @property
@@ -58,12 +61,11 @@ class LocalEngine:
 
     def receive(self, items: list[Decoded], received: float | None = None) -> Published:
         """Takes the events of one document. Without `received`, as in a file, the events' own times are the clock."""
-        if received is None:
-            items, received = timed(items)
-            self._first = min([self._first, *(one.time for one in items if isinstance(one, WatchEvent) and one.time)])
-        published = self.advance(received)
+        published = self._follow_times(items := timed(items)) if received is None else self.advance(received)
         for item in self._registry.children_first(items):
-            taken = self._intake.take(item, Receipt(self._cluster, self._now, 0, self._next_offset()))
+            cluster = (item.cluster if isinstance(item, WatchEvent) else None) or self._cluster
+            clock = self._clocks.get(cluster, self._now)
+            taken = self._intake.take(item, Receipt(cluster, self._now, 0, self._next_offset(), clock))
             if isinstance(taken, Rejected):
                 published.rejected.append(taken)
             elif isinstance(taken, list):
@@ -73,19 +75,38 @@ class LocalEngine:
         return published
 
     def advance(self, now: float) -> Published:
-        """Lets time pass. Each timer fires at its own time."""
+        """Tells the present time of all clusters. Each timer that is due by then fires at its own time."""
         published = Published()
-        if now and not self._now:
-            self._start_timers(now)
-        self._now = max(self._now, now)
-        while (due := self.partition.next_due(self._now)) is not None:
-            rounds = 0
-            for effects in self.partition.tick(self.partition.make_tick(due, {}), self._next_offset()):
-                self._publish(effects, published)
-                rounds += 1
-            if not rounds and due == self._now:
-                break  # a crowded shard with nothing that it may let go
+        if now < self._now - TOLERANCE_SECONDS:
+            self._now = now
+            self._tick(Tick(now, rewinds=True), published)
+        self._clocks.clear()
+        self._pass_time(max(now, self._now), published)
         return published
+
+    def _follow_times(self, items: list[Decoded]) -> Published:
+        """Each cluster has its own clock, because a recording may hold one cluster's day after another's."""
+        published = Published()
+        for item in items:
+            if isinstance(item, WatchEvent | Heartbeat) and item.time:
+                cluster = item.cluster or self._cluster
+                self._clocks[cluster] = max(item.time, self._clocks.get(cluster, 0))
+                self._first = min(item.time, self._first)
+        self._pass_time(latest_time(items), published)
+        return published
+
+    def _pass_time(self, until: float, published: Published) -> None:
+        if until and not self._now:
+            self._start_timers(until)
+        self._now = max(self._now, until)
+        while (due := self.partition.next_due(until)) is not None:
+            self._tick(Tick(due), published)
+        if self.partition.is_crowded:
+            self._tick(Tick(self._now, crowded=self.partition.cutoffs()), published)
+
+    def _tick(self, tick: Tick, published: Published) -> None:
+        for effects in self.partition.tick(tick, self._next_offset()):
+            self._publish(effects, published)
 
     def finish(self) -> Published:
         """The end of the input: what waits to settle does, but nothing becomes stuck: no time is known to pass."""
@@ -138,10 +159,15 @@ def for_replay(policy: Policy, rules: Rules, cluster: str) -> LocalEngine:
     return LocalEngine(replace(policy, retention=NEVER), rules, cluster)
 
 
-def timed(items: list[Decoded]) -> tuple[list[Decoded], float]:
-    """One document's events, each with a time, and the latest of those."""
-    items = [_timed(item) for item in items]
-    return items, max((item.time or 0 for item in items if isinstance(item, WatchEvent)), default=0)
+def timed(items: list[Decoded]) -> list[Decoded]:
+    """One document's items. An event whose envelope tells no time is given the newest time in its object."""
+    return [_timed(item) for item in items]
+
+
+def latest_time(items: list[Decoded], before: float = NEVER) -> float:
+    """Of the events and heartbeats among these; 0 if none tells a time."""
+    times = (item.time for item in items if isinstance(item, WatchEvent | Heartbeat))
+    return max((time for time in times if time and time <= before), default=0)
 
 
 def _timed(item: Decoded) -> Decoded:

@@ -7,16 +7,20 @@ object row of a turn has survived, every status row of that turn has. The rules 
 - Facts up to the highest object row's offset bring the other objects up to date, and judge nothing: their verdicts are
   in the status rows, and they would see a mix of past and future.
 - Facts below the checkpoint are skipped, because rows that they made may have been removed since.
+
+Each fact and each tick tells how far a cluster's clock has come. The timers that are due by then fire first, each at
+its own time. So what they announce does not depend on when, or how fast, the facts are read.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from operator import attrgetter
 
-from statusflow.engine import expiry, keys, lineage, outline, reporting, sharing
+from statusflow.engine import expiry, keys, lineage, outline, reporting, rewinding, sharing
 from statusflow.engine.diagnosis.recall import Recall
 from statusflow.engine.effects import MAX_OUTBOX_BYTES, Effects
-from statusflow.engine.facts import Fact, Nothing, Tick
+from statusflow.engine.facts import Fact, Nothing, Tick, Worth
 from statusflow.engine.judging import Judge
 from statusflow.engine.keys import Address
 from statusflow.engine.objects import Concerned, Move, Objects
@@ -24,6 +28,9 @@ from statusflow.engine.reporting import INVENTORY_AGE, Trigger
 from statusflow.engine.rows import CHECKPOINT_KEY, Checkpoint, ObjectRow, Row, ShardRow, StatusRow
 from statusflow.engine.schedule import Schedule
 from statusflow.model.times import parse_time
+
+MAX_WAKES = 1000
+"""Of one root for one fact or tick. A plugin may ask to be woken every second, and a clock may move on by months."""
 
 _NOTHING = Nothing()
 _state = attrgetter(
@@ -50,7 +57,10 @@ class Partition(Mapping[str, Row]):
         self.statuses: dict[tuple[Address, str], StatusRow] = {}
         self.checkpoint = Checkpoint()
         self._highest = -1
-        self._timers = Schedule(self._timer_of)
+        self._timers: defaultdict[str, Schedule[StatusRow]] = defaultdict(lambda: Schedule(self._timer_of))
+        """By cluster."""
+        self._woken: Container[StatusRow] = ()
+        """The rows whose timers the fact or tick in hand has fired. They have its offset, but are not done with it."""
         self._expiries = Schedule(self._expiry_of)
         self._is_loading = False
         self.objects = Objects(self._note_need)
@@ -68,7 +78,7 @@ class Partition(Mapping[str, Row]):
         elif isinstance(row, StatusRow):
             sharing.share_stored(row)
             self.statuses[row.address, row.uid] = row
-            self._timers.note(row)
+            self._note_timer(row)
             self._expiries.note(row)
         else:
             self.checkpoint = row
@@ -114,6 +124,9 @@ class Partition(Mapping[str, Row]):
         row, version = self.objects.get(fact.address, fact.uid), fact.version
         if offset < self.checkpoint.offset or (row and offset <= row.offset):
             return Outcome.REPLAYED
+        clock, fact.clock, self._woken = fact.clock, None, ()
+        if clock is not None and offset > self._highest:
+            self._fire_timers(keys.cluster_of(fact.address), clock, version.received, offset, effects)
         if row and not version.supersedes(row.fact.version):
             return Outcome.WENT_BACK if version.went_back(row.fact.version) else Outcome.DROPPED
         if not row and self.checkpoint.covers(fact):
@@ -125,7 +138,8 @@ class Partition(Mapping[str, Row]):
         if row:
             for shard in row.fact.copies:
                 if shard not in fact.copies:
-                    effects.facts.append(Fact(keys.moved(fact.address, shard), fact.uid, fact.created, version))
+                    departure = Fact(keys.moved(fact.address, shard), fact.uid, fact.created, version, clock=clock)
+                    effects.facts.append(departure)
             fact.address, fact.uid, row.offset = row.fact.address, row.fact.uid, offset  # one copy of each text
             concerned = self.objects.update(row, fact)
         else:
@@ -137,31 +151,34 @@ class Partition(Mapping[str, Row]):
 
         if offset > self._highest:
             self._highest = offset
-            self._judge_all(row, concerned, evidence, offset, effects)
+            self._judge_all(row, concerned, version.received if clock is None else clock, evidence, offset, effects)
         return Outcome.APPLIED
 
     def _judge_all(
-        self, row: ObjectRow, concerned: Concerned, evidence: float | None, offset: int, effects: Effects
+        self, row: ObjectRow, concerned: Concerned, clock: float, evidence: float | None, offset: int, effects: Effects
     ) -> None:
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
         fact, own_moves = row.fact, concerned.pop(row, ())
         is_leaf = self.objects.is_leaf(fact)
         for root, moves in concerned.items():
-            trigger = Trigger(row.time, fact.version.received, evidence=evidence, is_leaf=is_leaf)
+            trigger = Trigger(row.time, clock, fact.version.received, evidence=evidence, is_leaf=is_leaf)
             self._judge(root, moves, trigger, offset, effects)
         if fact.root or (fact.address, fact.uid) in self.statuses:
-            trigger = Trigger(row.time, fact.version.received, is_own=True, evidence=evidence)
+            trigger = Trigger(row.time, clock, fact.version.received, is_own=True, evidence=evidence)
             self._judge(row, own_moves, trigger, offset, effects)
 
     def next_due(self, until: float) -> float | None:
-        """The first received time, up to `until`, at which a tick has work to do."""
-        times = [self._timers.first(until), self._expiries.first(until)]
-        if expiry.is_crowded(self.objects, self.judge.policy.max_shard_objects):
-            times.append(until)
+        """The first time, up to `until`, at which a timer of any cluster is due or a row expires."""
+        times = [self._expiries.first(until), *(timers.first(until) for timers in self._timers.values())]
         return min([time for time in times if time is not None], default=None)
 
-    def make_tick(self, time: float, input_offsets: dict[int, int]) -> Tick:
-        return Tick(time, input_offsets, expiry.cutoffs(self.objects, self.judge.policy.max_shard_objects))
+    @property
+    def is_crowded(self) -> bool:
+        return expiry.is_crowded(self.objects, self.judge.policy.max_shard_objects)
+
+    def cutoffs(self) -> dict[str, Worth]:
+        """What a tick needs as its `crowded`."""
+        return expiry.cutoffs(self.objects, self.judge.policy.max_shard_objects)
 
     def tick(self, tick: Tick, offset: int) -> Iterator[Effects]:
         """Each yield must be written in full before the next is asked for, and all earlier effects before the first.
@@ -169,10 +186,20 @@ class Partition(Mapping[str, Row]):
         Whether a row expires depends on others. Removed in rounds, the rows that a crash leaves still make sense, and
         a replay of the tick goes on to the same end.
         """
-        if offset < self.checkpoint.offset or offset <= self._highest:
+        if offset < self.checkpoint.offset:
             return
-        effects = Effects()
-        self._fire_timers(tick, offset, effects)
+        effects, self._woken = Effects(), ()
+        if tick.rewinds:
+            self._rewind(tick.time, offset, effects)
+            yield effects
+            return
+        if offset <= self._highest:
+            return
+        if tick.crowded:
+            self._mark_truncated(tick, offset, effects)
+        else:
+            for cluster in list(self._timers):
+                self._fire_timers(cluster, tick.clocks.get(cluster, tick.time), tick.time, offset, effects)
         while removals := self._removable_surplus(tick) or self._expired(tick.time, offset):
             if self.checkpoint.offset != offset:
                 self.checkpoint = effects.checkpoint = Checkpoint(offset, tick.time, tick.input_offsets)
@@ -190,24 +217,55 @@ class Partition(Mapping[str, Row]):
         if effects.statuses:
             yield effects
 
-    def _fire_timers(self, tick: Tick, offset: int, effects: Effects) -> None:
-        living = (row for row in expiry.surplus(self.objects, tick.crowded) if not row.fact.version.deleted)
-        losing = {root: None for row in living for root in self.objects.roots(row)}
-        due = self._timers.take(tick.time)
-        roots = [self.objects.get(status.address, status.uid) for status in due]
-        for root in dict.fromkeys([*roots, *losing]):
-            if root:
-                trigger = Trigger(tick.time, tick.time, ticked=True)
-                self._judge(root, (), trigger, offset, effects, truncated=root in losing)
+    def _fire_timers(self, cluster: str, until: float, received: float, offset: int, effects: Effects) -> None:
+        if not (due := self._timers[cluster].take(until)):
+            return
+        self._woken = woken = {status for status in due if status.offset < offset}
         for status in due:
-            self._timers.note(status)
+            if status in woken and (root := self.objects.get(status.address, status.uid)):
+                self._wake(root, status, until, received, offset, effects)
+            self._note_timer(status)
+
+    def _wake(
+        self, root: ObjectRow, status: StatusRow, until: float, received: float, offset: int, effects: Effects
+    ) -> None:
+        """One timer may set the next. Those that would overfill the outbox wait for the next fact or tick."""
+        limit = _outbox_bytes(status) + MAX_OUTBOX_BYTES
+        for wakes_left in reversed(range(MAX_WAKES)):
+            due = self.judge.due(status)
+            if due is None or due > until or _outbox_bytes(status) > limit:
+                return
+            time = due if wakes_left else until
+            self._judge(root, (), Trigger(time, time, received, ticked=True), offset, effects)
+
+    def _mark_truncated(self, tick: Tick, offset: int, effects: Effects) -> None:
+        living = (row for row in expiry.surplus(self.objects, tick.crowded) if not row.fact.version.deleted)
+        for root in {root: None for row in living for root in self.objects.roots(row)}:
+            status = self.statuses.get((root.fact.address, root.fact.uid))
+            # A replay of the tick finds some of the children gone, and must not judge their root by that.
+            if not (status and status.truncated):
+                self._judge(root, (), Trigger(root.time, root.time, tick.time), offset, effects, truncated=True)
+
+    def _rewind(self, now: float, offset: int, effects: Effects) -> None:
+        if offset > self._highest:
+            for status in self.statuses.values():
+                if status.offset < offset and rewinding.rewind_status(status, now, self.judge.policy):
+                    status.offset = offset
+                    effects.statuses[status] = status.record
+                    self._note_timer(status)
+                    self._expiries.note(status)
+        for row in self.objects:
+            if row.offset < offset and rewinding.rewind_object(row, now):
+                row.offset, self._highest = offset, max(offset, self._highest)
+                effects.objects[row] = None
+                self._expiries.note(row)
 
     def hasten_reviews(self, now: float) -> None:
         """Once all input is in. A list's objects seem to come late, and would be given the time that they had left."""
         for status in self.statuses.values():
             if status.review and status.review[0] <= now < status.review[1]:
                 status.review = status.review[0], now
-                self._timers.note(status)
+                self._note_timer(status)
 
     def backdate_waits(self) -> None:
         """After a first list. A wait is as old as its cause, so even a new process knows what is stuck."""
@@ -215,7 +273,7 @@ class Partition(Mapping[str, Row]):
             causes = status.record.causes if status.record and status.waiting_since else []
             if began := min(filter(None, (parse_time(str(cause.time or "")) for cause in causes)), default=None):
                 status.waiting_since = min(began, status.waiting_since or began)
-                self._timers.note(status)
+                self._note_timer(status)
 
     def settle(self, judge: Judge, offset: int) -> Effects:
         """For the end of a recording: wakes each root that waits to be woken, at its own time, under `judge`."""
@@ -223,7 +281,7 @@ class Partition(Mapping[str, Row]):
         waiting = [(status.wake_at, *key) for key, status in self.statuses.items() if status.wake_at]
         for due, address, uid in sorted(waiting):
             if root := self.objects.get(address, uid):
-                self._judge(root, (), Trigger(due, due, ticked=True), offset, effects)
+                self._judge(root, (), Trigger(due, due, due, ticked=True), offset, effects)
         return effects
 
     def _judge(
@@ -238,7 +296,7 @@ class Partition(Mapping[str, Row]):
         fact = row.fact
         status = self.statuses.get((fact.address, fact.uid))
         root = None if self.objects.is_replaced(row) else fact.root
-        if status and status.offset >= offset:
+        if status and status.offset >= offset and status not in self._woken:
             return
         is_reported_gone = not status or status.deleted_at is not None
         if is_reported_gone and not (self.objects.is_live_root(row) or (root and trigger.is_own)):
@@ -270,8 +328,8 @@ class Partition(Mapping[str, Row]):
         effects.statuses.setdefault(status, record)
         if transition:
             effects.transitions.append(transition)
-        effects.is_full = effects.is_full or sum(len(message.value) for message in status.outbox) > MAX_OUTBOX_BYTES
-        self._timers.note(status)
+        effects.is_full = effects.is_full or _outbox_bytes(status) > MAX_OUTBOX_BYTES
+        self._note_timer(status)
         self._expiries.note(status)
 
     def _give_top(self, status: StatusRow, row: ObjectRow, offset: int, effects: Effects) -> None:
@@ -295,6 +353,9 @@ class Partition(Mapping[str, Row]):
         if not self._is_loading:
             self._expiries.note(row)
 
+    def _note_timer(self, status: StatusRow) -> None:
+        self._timers[keys.cluster_of(status.address)].note(status)
+
     def _timer_of(self, status: StatusRow) -> float | None:
         return self.judge.due(status) if self.statuses.get((status.address, status.uid)) is status else None
 
@@ -305,6 +366,10 @@ class Partition(Mapping[str, Row]):
             held = self.objects.get(row.fact.address, row.fact.uid) is row
             since = expiry.unneeded_since(row, self.objects) if held else None
         return None if since is None else since + self.judge.policy.retention
+
+
+def _outbox_bytes(status: StatusRow) -> int:
+    return sum(len(message.value) for message in status.outbox)
 
 
 def _inherit(fact: Fact, held: Fact | None) -> None:

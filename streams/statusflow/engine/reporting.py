@@ -32,8 +32,10 @@ class Trigger(msgspec.Struct, gc=False):
 
     time: float
     """For reports."""
+    clock: float
+    """The time that the root's cluster has reached. Timers are set and fired by it."""
     received: float
-    """For timers."""
+    """For expiry."""
     ticked: bool = False
     is_own: bool = False
     """It is a fact of the root itself."""
@@ -42,7 +44,7 @@ class Trigger(msgspec.Struct, gc=False):
     evidence: float | None = None
     """When what it tells came about, if that is known."""
     due: float | None = None
-    """The received time at which the tick's review was due. After a backlog that can be long ago."""
+    """When the review that woke the root was due."""
 
 
 class Particulars(NamedTuple):
@@ -104,7 +106,7 @@ def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Po
         events.append((event_types.CHANGED, _change_fields(status, verdict, trigger.time)))
     events += [(event_types.MILESTONE, milestone) for milestone in judgement.milestones]
     if stuck and not (old and old.stuck) and status.waiting_since is not None:
-        seconds = round(trigger.received - status.waiting_since, 3)
+        seconds = round(trigger.clock - status.waiting_since, 3)
         events.append((event_types.STUCK, {"seconds": seconds, "initial": status.waiting_is_initial}))
     if flapping and not (old and old.flapping):
         events.append((event_types.FLAPPING, {"count": len(status.degradations)}))
@@ -283,11 +285,11 @@ def _follow_stay(status: StatusRow, judgement: Judgement, trigger: Trigger, poli
         status.waiting_since = None
         return False
     if not old or old.health != health or status.waiting_since is None:
-        # In a backlog, a child's later event can come before this one. The stay is no older than either.
-        status.waiting_since, status.waiting_is_initial = trigger.due or max(trigger.received, trigger.time), initial
+        # A child's later event can come before this one. The stay is no older than either.
+        status.waiting_since, status.waiting_is_initial = trigger.due or max(trigger.clock, trigger.time), initial
         return False
     due = stuck_at(status, policy) if trigger.ticked else None
-    return old.stuck or (due is not None and trigger.received >= due)
+    return old.stuck or (due is not None and trigger.clock >= due)
 
 
 def _follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, policy: Policy, initial: bool) -> bool:
@@ -297,7 +299,7 @@ def _follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, poli
         recent = [time for time in status.degradations if trigger.time - time <= policy.flapping_window]
         status.degradations = [*recent, trigger.time][-policy.flapping_count :]
         if status.calm_at is not None or len(status.degradations) >= policy.flapping_count:
-            status.calm_at = trigger.received + policy.flapping_window
-    elif verdict.health is Health.DELETED or (trigger.ticked and status.calm_at and trigger.received >= status.calm_at):
+            status.calm_at = trigger.clock + policy.flapping_window
+    elif verdict.health is Health.DELETED or (trigger.ticked and status.calm_at and trigger.clock >= status.calm_at):
         status.degradations, status.calm_at = [], None
     return status.calm_at is not None

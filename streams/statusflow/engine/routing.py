@@ -47,6 +47,8 @@ class Receipt(msgspec.Struct, frozen=True, gc=False):
     received: float
     origin: int = 0
     offset: int = 0
+    clock: float | None = None
+    """The time that the event's cluster has reached with it."""
 
 
 def origin_of(topic: str, partition: int) -> int:
@@ -102,6 +104,8 @@ class Router:
             facts = self._object_facts(event, receipt, ruling, ruled=False)
         if event.group_kind in EVENTS and (warning := self._warning(event, receipt)):
             facts.append(warning)
+        for fact in facts:
+            fact.clock = receipt.clock
         return list(map(_stored, facts))
 
     def _object_facts(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None, *, ruled: bool) -> list[Fact]:

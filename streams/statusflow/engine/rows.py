@@ -76,16 +76,16 @@ class StatusRow(msgspec.Struct, array_like=True, tag=1, eq=False, gc=False):
     memory: dict[str, bytes] = {}
     """By resolver, because a Pod can pass from one to another and back."""
     wake_at: float | None = None
-    """Received time."""
+    """By the cluster's clock, as all timers are."""
     waiting_since: float | None = None
-    """Received time at which the stay began that may become stuck."""
+    """When, by the cluster's clock, the stay began that may become stuck."""
     waiting_is_initial: bool = False
     was_ready: bool = False
     degraded_at: float | None = None
     """When it first was Degraded since it was last Healthy or Succeeded."""
     degradations: list[float] = []
     calm_at: float | None = None
-    """Received time at which a flapping episode ends."""
+    """When, by the cluster's clock, a flapping episode ends."""
     deleted_at: float | None = None
     """Received time from which its retention runs."""
     truncated: bool = False
@@ -93,12 +93,12 @@ class StatusRow(msgspec.Struct, array_like=True, tag=1, eq=False, gc=False):
     asked: dict[str, tuple[int, int]] = {}
     """For each action: the round, and the arrival of the last child for which it was requested."""
     ask_more_at: float | None = None
-    """Received time. Set while more actions are due than one outbox holds."""
+    """By the cluster's clock. Set while more actions are due than one outbox holds."""
     recall: Recall = msgspec.field(default_factory=Recall)
     reviewed_at: float = 0.0
-    """The last tick for which it was judged."""
+    """When a timer last woke it."""
     review: tuple[float, float] | None = None
-    """When a state will have lasted long enough to count, and the received time at which to look."""
+    """When a state will have lasted long enough to count, and when to look by the cluster's clock."""
 
     @property
     def key(self) -> str:

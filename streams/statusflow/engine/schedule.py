@@ -1,4 +1,4 @@
-"""Which rows want a tick, earliest first."""
+"""Which rows have work to do as time passes, earliest first."""
 
 import heapq
 import itertools

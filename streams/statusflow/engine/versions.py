@@ -22,7 +22,7 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     time: float
     """For reports."""
     received: float
-    """For timers and expiry."""
+    """For expiry."""
     origin: int
     """Stands for the input topic and partition."""
     offset: int

@@ -1,4 +1,8 @@
-"""Writes watch events to the input topic."""
+"""Writes watch events to the input topic.
+
+The key is the cluster's name, so one partition holds all events and heartbeats of a cluster in the order in which they
+happened. A cause and its effect are different objects, and keys for each object would let them overtake each other.
+"""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -37,19 +41,19 @@ class Feeder:
             raise rejection(error) from None
         if len(value) > self._limit:
             raise Rejected("TooLarge", f"the event has {len(value)} bytes, and {self._topic} takes {self._limit}")
-        namespace, name, uid = event.metadata.namespace, event.metadata.name, event.metadata.uid
-        key = keys.object_key(event.cluster or "default", event.group_kind, namespace, name, uid).encode()
-        self._outgoing.add(self._topic, sending.partition_for(key, self._partitions), key, value)
-        self.pending_bytes += len(value)
+        self._append(event.cluster, value)
 
     def add_heartbeat(self, beat: Heartbeat) -> None:
         times = {"time": beat.time, "watching_since": beat.watching_since}
         fields = {name: format_time(time) for name, time in times.items() if time}
         bookmark = {"type": "BOOKMARK", "object": {"metadata": {}}}  # the topic's schema asks for an object
         state = {"problem": beat.problem, "watches": beat.watches}
-        value = encode_json({**bookmark, "cluster": beat.cluster, **fields, **state})
-        key = keys.join(beat.cluster or "default").encode()
+        self._append(beat.cluster, encode_json({**bookmark, "cluster": beat.cluster, **fields, **state}))
+
+    def _append(self, cluster: str | None, value: bytes) -> None:
+        key = keys.join(cluster or "default").encode()
         self._outgoing.add(self._topic, sending.partition_for(key, self._partitions), key, value)
+        self.pending_bytes += len(value)
 
     async def flush(self) -> None:
         """Returns once all that was added is delivered. Calls must not overlap, or they may overtake each other."""

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from typing import NamedTuple, TypeVar
 
-from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
 from statusflow import retries
@@ -75,8 +75,11 @@ class Offsets:
         return (await self.ends([where]))[where] - int(found[where].offset) if found[where] else 0
 
     async def committed(self) -> dict[TopicPartition, int]:
+        return {where: commit.offset for where, commit in (await self.commits()).items()}
+
+    async def commits(self) -> dict[TopicPartition, OffsetAndMetadata]:
         found = await asyncio.wait_for(self._admin.list_consumer_group_offsets(self._group), _ANSWER_SECONDS)
-        return {where: commit.offset for where, commit in found.items() if commit.offset >= 0}
+        return {where: commit for where, commit in found.items() if commit.offset >= 0}
 
     async def passed(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
         """Waits until the group has committed all that these hold now, and gives their ends."""

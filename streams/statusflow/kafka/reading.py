@@ -25,6 +25,8 @@ class Batch:
     records: list[ConsumerRecord]
     end: int
     """The offset to go on from."""
+    drained_at: float = 0
+    """When the broker last said that it had nothing beyond `end`. 0 if it has more, or has not said."""
 
 
 def place_of(record: ConsumerRecord) -> str:

@@ -40,10 +40,11 @@ class DryRun:
 
     def receive(self, items: list[Decoded]) -> Iterator[Told]:
         """One document, and the time before it."""
-        items, time = local.timed(items)
+        items = local.timed(items)
+        time = max(self._now, local.latest_time(items))
         yield from self._pass(time, with_engine=True)
         self.rejected = self._engine.receive(items, time).rejected
-        self._now = max(self._now, time)
+        self._now = time
         if self._now and self._engine.unread:
             self._look_at = min(self._look_at, self._now + STEP_SECONDS)
 

@@ -5,11 +5,16 @@ import threading
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 
-from statusflow.envelopes.events import Rejected, WatchEvent
+from msgspec.structs import replace
+
+from statusflow.engine.keys import MAX_NAME_LENGTH
+from statusflow.envelopes.events import Heartbeat, Rejected, Skipped, WatchEvent
 from statusflow.kafka import feeding
 from statusflow.resolvers.registry import Registry
-from statusflow.resolvers.statusless import has_no_status
+from statusflow.resolvers.statusless import SECRET, has_no_status
+from statusflow.resolvers.warning_events import EVENTS
 from statusflow.settings import Settings
 from statusflow.sources.files import Document
 from statusflow.sources.warnings import subject_of
@@ -18,43 +23,69 @@ _FLUSH_BYTES = 4 * 2**20
 _READ_AHEAD = 500
 
 
+@dataclass
+class Counts:
+    """What became of the input. An event or a heartbeat counts once Kafka has acknowledged it."""
+
+    sent: int = 0
+    heartbeats: int = 0
+    rejected: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    """By the reason, in words."""
+
+
 async def feed_documents(
-    settings: Settings, documents: Iterator[Document], counts: Counter[str], complain: Callable[[str], None]
+    settings: Settings, documents: Iterator[Document], counts: Counts, complain: Callable[[str], None]
 ) -> bool:
-    """Counts events as sent (acknowledged), skipped or rejected. True once the input has ended."""
+    """Returns True once the input has ended."""
     # Unless the user named a cluster, the worker's setting decides.
     cluster = settings.cluster if "cluster" in settings.model_fields_set else None
     registry = Registry()
     async with feeding.feeder(settings) as feeder:
-        added = 0
+        events = heartbeats = 0
         async for batch in _batches(documents):
             for document in batch:
                 for item in registry.children_first(document.items):
                     try:
                         if isinstance(item, Rejected):
                             raise item
-                        if isinstance(item, WatchEvent) and _is_of_use(item):
+                        if isinstance(item, Heartbeat):
+                            feeder.add_heartbeat(replace(item, cluster=item.cluster or cluster))
+                            heartbeats += 1
+                        elif isinstance(item, WatchEvent) and _is_of_use(item):
                             feeder.add(item, cluster)
-                            added += 1
+                            events += 1
                         else:
-                            counts["skipped"] += 1
+                            counts.skipped[_why_skipped(item)] += 1
                     except Rejected as rejected:
-                        counts["rejected"] += 1
+                        counts.rejected += 1
                         complain(document.complaint(rejected))
                     if feeder.pending_bytes > _FLUSH_BYTES:
                         await feeder.flush()
             await feeder.flush()
-            counts["sent"] = added
+            counts.sent, counts.heartbeats = events, heartbeats
     return True
 
 
 def _is_of_use(event: WatchEvent) -> bool:
     if subject := subject_of(event):
-        # Some exporters leave out an Event's own name and uid. Only its key in the topic needs them.
+        # Some exporters leave out an Event's own name and uid, which every record in the topic has.
         metadata = event.metadata
         metadata.name, metadata.uid = metadata.name or subject.name, metadata.uid or subject.name
         return True
     return not has_no_status(event.group_kind)
+
+
+def _why_skipped(item: WatchEvent | Skipped) -> str:
+    if isinstance(item, Skipped):
+        return "an error that the watch reported" if item.reason == "error" else "a Cloudpods resource that is not read"
+    if item.group_kind == SECRET:
+        return "a Secret is never sent"
+    if item.group_kind not in EVENTS:
+        return f"the kind {item.group_kind[1][:MAX_NAME_LENGTH]} has no status"
+    if item.deleted:
+        return "an Event's deletion says nothing about its cause"
+    return "an Event is used only if it is a Warning about a Pod, a claim or the creation of a Pod"
 
 
 async def _batches(documents: Iterator[Document]) -> AsyncIterator[list[Document]]:

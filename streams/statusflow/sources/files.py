@@ -40,10 +40,15 @@ def total_size(paths: Sequence[str]) -> int | None:
     return None if None in sizes else sum(filter(None, sizes))
 
 
-def replayable(documents: Iterable[Document], warn: Callable[[str], None]) -> Iterator[Document]:
-    """For a reader whose clock is the events' own times."""
+def replayable(
+    documents: Iterable[Document], warn: Callable[[str], None], *, by_objects: bool = True
+) -> Iterator[Document]:
+    """For a reader whose clock is the events' own times. See `dates.believable`."""
     placed = (((document.file, document.line), document.items) for document in documents)
-    for place, items in dates.believable(placed, time.time(), lambda at, text: warn(f"{at[0]}:{at[1]}: {text}")):
+    checked = dates.believable(
+        placed, time.time(), lambda at, text: warn(f"{at[0]}:{at[1]}: {text}"), by_objects=by_objects
+    )
+    for place, items in checked:
         yield Document(*place, items)
 
 

@@ -1,10 +1,10 @@
 """Clusters into the in-process engine, with the wall clock for its timers."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from statusflow import clock
 from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.envelopes.decode import decode, rejection
@@ -45,7 +45,7 @@ class Live:
                     await source.backlog.wait()
             is_listed, beats = source.settled, source.heartbeats.take()
             # All that was heard before `now` is in this batch, so no timer fires ahead of an event.
-            now, batch = round(time.time(), 3), [observation.event for observation in source.backlog.take()]
+            now, batch = round(clock.now(), 3), [observation.event for observation in source.backlog.take()]
             for start in range(0, len(batch), _SLICE):
                 events = self._trimmed(batch[start : start + _SLICE])
                 if record:

@@ -24,6 +24,8 @@ class Committer:
         self.layout = layout
         self.handled: dict[TopicPartition, int] = {}
         """Everything below these offsets has had all of its effects delivered, so the group may commit them."""
+        self.notes: dict[TopicPartition, str] = {}
+        """To be committed beside those offsets."""
         self._deliver = deliver
 
     async def commit(self, turn: Turn) -> None:
@@ -37,6 +39,7 @@ class Committer:
         for status in turn.outboxes:
             status.outbox = []
         self.handled.update(turn.positions)
+        self.notes.update(turn.notes)
 
     def _decisions(self, turn: Turn) -> Outgoing:
         layout, topics, outgoing = self.layout, self.layout.topics, Outgoing()

@@ -34,6 +34,8 @@ class Turn:
     """Each with its row's key and offset."""
 
     positions: dict[TopicPartition, int] = field(default_factory=dict)
+    notes: dict[TopicPartition, str] = field(default_factory=dict)
+    """What the next owner must know as it goes on from these positions."""
 
     def add_row(self, number: int, row: Row) -> None:
         if isinstance(row, ObjectRow):

@@ -1,17 +1,19 @@
 """Every place where statusflow reaches into Faust and its consumer. `private_names` lists what that relies on.
 
-Faust provides the group, the assignment, the agents and the course of table recovery. Five things are changed:
+Faust provides the group, the assignment, the agents and the course of table recovery. Six things are changed:
 
 1. The consumer is made with our options: read_committed, our credentials, a short fetch wait.
 2. A fetch becomes one message for each agent. Faust spends four asyncio tasks on every message.
 3. The table's store holds indexed partitions, in which the highest offset wins, and drops one that is revoked.
 4. The worker is told when recovery is complete and when anything in Faust crashes.
 5. The group's protocol is named after the table's generation, and its assignor outlasts a topic that has shrunk.
+6. One member is assigned all partitions of the input topics.
 """
 
 import asyncio
 import time
-from collections.abc import Coroutine, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Container, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol, TypeVar, cast
 
@@ -24,6 +26,7 @@ from faust.stores import memory
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from statusflow import clock
 from statusflow.errors import BrokerError
 from statusflow.kafka import connection
 from statusflow.kafka.reading import Batch
@@ -45,6 +48,9 @@ class Listener(Protocol):
         """The group waits for this before it rebalances."""
 
     def assigned(self, partitions: set[TopicPartition]) -> None: ...
+
+    def saturated(self) -> set[TopicPartition]:
+        """The partitions of which enough is waiting in memory."""
 
     def recovered(self) -> None:
         """The partitions hold all that their changelog did at the assignment."""
@@ -98,11 +104,35 @@ class _Assignor(PartitionAssignor):
         return f"statusflow-{self.app.topic_names.generation}"
 
     def assign(self, cluster: Any, member_metadata: Mapping[str, Any]) -> Any:
+        """Faust shares out the table. The input stays together, because only one reader can put it in order."""
+        table = self.app.topic_names.of_table
+        self._inputs: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
+        for member in sorted(member_metadata, key=lambda member: -_inputs_held(member_metadata[member], table)):
+            for topic in member_metadata[member].subscription:
+                partitions = cluster.partitions_for_topic(topic)
+                if partitions and topic not in table and not any(topic in taken for taken in self._inputs.values()):
+                    self._inputs[member][topic] = sorted(partitions)
+        sharing = {member: _subscribed_to(said, table) for member, said in member_metadata.items()}
         try:
-            return super().assign(cluster, member_metadata)
+            return super().assign(cluster, sharing)
         except AssertionError:
             # Faust keeps what each member had, and fails if that no longer fits, as when a topic has fewer partitions.
-            return super().assign(cluster, {member: _as_new(said) for member, said in member_metadata.items()})
+            return super().assign(cluster, {member: _as_new(said) for member, said in sharing.items()})
+
+    def _protocol_assignments(self, assignments: Mapping[str, ClientAssignment], *more: Any) -> Any:
+        for member, inputs in self._inputs.items():
+            assignments[member].actives.update(inputs)
+        return super()._protocol_assignments(assignments, *more)
+
+
+def _inputs_held(member: Any, table: Container[str]) -> int:
+    """The member that has the input keeps it."""
+    actives = ClientMetadata.loads(member.user_data).assignment.actives
+    return sum(len(partitions) for topic, partitions in actives.items() if topic not in table)
+
+
+def _subscribed_to(member: Any, topics: Container[str]) -> Any:
+    return type(member)(member.version, [topic for topic in member.subscription if topic in topics], member.user_data)
 
 
 def _as_new(member: Any) -> Any:
@@ -130,7 +160,10 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         )
 
     async def fetch(self, plan: Plan, reported: dict[TopicPartition, int]) -> tuple[list[Batch], bool]:
-        """Runs in this thread. Also tells whether Kafka holds more. A position that moved is a batch, even if empty."""
+        """Runs in this thread. Also tells whether Kafka holds more.
+
+        A position that moved is a batch, even if empty. So is that of each input, which tells that nothing has come.
+        """
         await asyncio.sleep(plan.rest)
         consumer, partitions = self._ensure_consumer(), plan.partitions
         if consumer._fetcher.error_future.done():
@@ -143,13 +176,20 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         # aiokafka fetches ahead at once. In a backlog that saves time. Otherwise what it gets is a whole batch old by
         # the time it is wanted, and holds back what has come since.
         consumer.pause(*assignment.tps - partitions if behind or not records else assignment.tps)
-        batches = []
+        batches, table = [], self.app.topic_names.of_table
         for where in partitions & assignment.tps:
             state = assignment.state_value(where)
-            if state.has_valid_position and (where in records or state.position != reported.get(where)):
+            if state.has_valid_position and (where.topic not in table or state.position != reported.get(where)):
                 reported[where] = state.position
-                batches.append(Batch(where, records.get(where, []), state.position))
+                batches.append(Batch(where, records.get(where, []), state.position, _drained_at(state)))
         return batches, behind
+
+
+def _drained_at(state: Any) -> float:
+    """Records in a transaction that is still open count as not yet sent."""
+    if state.lso is None or state.lso > state.position:
+        return 0
+    return clock.now() - abs(time.time() - float(state.timestamp) / 1000)
 
 
 class _Consumer(driver.Consumer):
@@ -189,6 +229,7 @@ class _Consumer(driver.Consumer):
         changelog = app.topic_names.changelog
         await app.flow.finish()
         wanted = {TopicPartition(*tp) for tp in active_partitions if (tp.topic == changelog) != app.flow.is_open}
+        wanted = wanted - app.listener.saturated() or wanted
         if not (wanted and self.is_assigned):
             await asyncio.sleep(0.02)
             return None
@@ -281,9 +322,12 @@ class App(faust.App):
         services: Iterable[Any] = (self, self.consumer, self.consumer._thread, self._fetcher, self.tables.recovery)
         return next((service.crash_reason or RuntimeError("crashed") for service in services if service.crashed), None)
 
-    async def commit_positions(self, positions: Mapping[TopicPartition, int]) -> None:
+    async def commit_positions(
+        self, positions: Mapping[TopicPartition, int], notes: Mapping[TopicPartition, str]
+    ) -> None:
         """Raises if the group has gone on without this worker. Faust's own commit would crash the app."""
-        await self.consumer.in_thread(self.consumer._thread._ensure_consumer().commit(dict(positions)))
+        commits = {where: (offset, notes.get(where, "")) for where, offset in positions.items()}
+        await self.consumer.in_thread(self.consumer._thread._ensure_consumer().commit(commits))
 
     def stop_fetching(self) -> None:
         """For good, even if a rebalance is under way."""

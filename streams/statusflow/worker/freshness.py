@@ -4,11 +4,11 @@ What this worker has heard of a cluster is published only once the whole group h
 before it. So a worker that is stopped or behind holds back every cluster's word, whichever partitions it owns.
 """
 
-import time
 from collections.abc import Iterable, Sequence
 
 from aiokafka import TopicPartition
 
+from statusflow import clock
 from statusflow.envelopes.events import Heartbeat
 from statusflow.kafka.offsets import Offsets
 from statusflow.model import wire
@@ -36,7 +36,7 @@ class FreshnessReporter:
     async def report(self) -> None:
         if not self._flow.is_open:
             return
-        now, beats = time.time(), dict(self._unreported)
+        now, beats = clock.now(), dict(self._unreported)
         await self._offsets.passed(self._inputs)
         await self._offsets.passed(self._facts)
         own = wire.Freshness(cluster=None, heard=format_time(now))

@@ -18,6 +18,7 @@ from statusflow.table.commit import Committer
 from statusflow.table.resolving import resumption
 from statusflow.worker.expired import ExpiredRecords
 from statusflow.worker.faust_hooks import App
+from statusflow.worker.routing import Routing
 
 _COMMIT_SECONDS = 10
 
@@ -34,17 +35,19 @@ class Membership:
         committer: Committer,
         watch: TopicWatch,
         expired: ExpiredRecords,
+        routing: Routing,
         on_recovery: Callable[[float], None],
     ) -> None:
         self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self.partitions: set[TopicPartition] = set()
         self._app, self._flow, self._table, self._topics = app, app.flow, app.table, app.topic_names
         self._offsets, self._committer, self._on_recovery = offsets, committer, on_recovery
-        self._watch, self._expired = watch, expired
+        self._watch, self._expired, self._routing = watch, expired, routing
         self._committed: dict[TopicPartition, int] = {}
         self._taking_over: asyncio.Task[None] | None = None
         self._assigned_at = 0.0
         self._committing = asyncio.Lock()
+        self._takes_notes = True
 
     @asynccontextmanager
     async def guarded(self) -> AsyncIterator[None]:
@@ -65,9 +68,13 @@ class Membership:
         await self.commit()
         self.partitions, self._committed = set(), {}
         self._committer.handled.clear()
+        self._committer.notes.clear()
 
     def assigned(self, partitions: set[TopicPartition]) -> None:
         self.partitions, self._assigned_at = partitions, time.monotonic()
+
+    def saturated(self) -> set[TopicPartition]:
+        return self._routing.saturated()
 
     def recovered(self) -> None:
         if self._taking_over:
@@ -78,15 +85,20 @@ class Membership:
         """True if the group accepted it, which also proves that these partitions are still ours."""
         async with self._committing:
             positions, committed = dict(self._committer.handled), self._committed
+            notes = dict(self._committer.notes) if self._takes_notes else {}
             if self.failure.done() or not positions or (positions == committed and not even_if_unchanged):
                 return False
             try:
                 async with asyncio.timeout(_COMMIT_SECONDS):
                     # A position in a log that was replaced would skip the new one's first records, for good.
                     await self._watch.check(positions)
-                    await self._app.commit_positions(positions)
+                    await self._app.commit_positions(positions, notes)
             except (errors.GroupAuthorizationFailedError, errors.TopicAuthorizationFailedError):
                 raise
+            except errors.OffsetMetadataTooLargeError:
+                log.warning("Kafka's offset.metadata.max.bytes is too low to keep the clusters' clocks over a restart")
+                self._takes_notes = False
+                return False
             except (errors.KafkaError, errors.IllegalStateError, TimeoutError) as error:
                 log.debug("A commit failed, which costs repeats at most: %r", error)
                 return False
@@ -106,7 +118,9 @@ class Membership:
         await self._watch.look()
         if self._watch.missing:
             raise Stalled(f"{self._watch.missing} is missing")
-        commits = await self._offsets.committed()
+        noted = await self._offsets.commits()
+        commits = {where: commit.offset for where, commit in noted.items()}
+        self._routing.resume(self.partitions, {where: commit.metadata or "" for where, commit in noted.items()})
         replay_from = {n: commits.get(TopicPartition(self._topics.facts, n), 0) for n in self._table.owned}
         for number, owned in self._table.owned.items():
             await owned.finish_restoring(replay_from[number])

@@ -7,6 +7,7 @@ and `doctor.acls`.
 
 PRIVATE_NAMES: dict[str, tuple[str, ...]] = {
     "faust.app.base:App": ("_fetcher",),
+    "faust.assignor.partition_assignor:PartitionAssignor": ("_protocol_assignments",),
     "faust.tables.recovery:Recovery": ("_generation_id",),
     "faust.tables.table:Table": ("_new_store",),
     "faust.transport.drivers.aiokafka:Consumer": ("_getmany", "_new_consumer_thread", "_thread"),

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any, NoReturn
 
 from aiokafka import TopicPartition, errors
@@ -30,7 +31,7 @@ from statusflow.table import generations
 from statusflow.table.commit import Committer
 from statusflow.table.generations import Generation, Stage
 from statusflow.table.turn import Turn
-from statusflow.worker import faust_hooks, fetching
+from statusflow.worker import crowding, faust_hooks, fetching
 from statusflow.worker.agents import add_agents
 from statusflow.worker.expired import ExpiredRecords
 from statusflow.worker.flow import FlowControl
@@ -39,7 +40,6 @@ from statusflow.worker.membership import Membership, facts_lost
 from statusflow.worker.partitions import OwnedPartitions
 from statusflow.worker.repair import Repair
 from statusflow.worker.routing import Routing
-from statusflow.worker.ticks import Ticker
 from statusflow.worker.watchdog import Watchdog
 
 DEFAULT_PORT = 6066
@@ -97,9 +97,11 @@ class Worker:
         app = self._app = faust_hooks.App(
             settings, generation.names, flow, OwnedPartitions(self._judge, self._labeller)
         )
-        app.listener = self._membership = Membership(app, offsets, committer, watch, expired, metrics.recovered)
         freshness = FreshnessReporter(inputs, flow, offsets, committer)
-        add_agents(app, Routing(settings, self._rules, committer, metrics, freshness.note), committer, expired, metrics)
+        routing = Routing(settings, self._rules, inputs, committer, metrics, freshness.note)
+        self._membership = Membership(app, offsets, committer, watch, expired, routing, metrics.recovered)
+        app.listener = self._membership
+        add_agents(app, routing, committer, expired, metrics)
         repair = Repair(app, self._membership, offsets, reader, committer, metrics)
         sender.on_delivery += repair.note_delivery, app.pacer.note_delivery
         self._watchdog = Watchdog(app, self._membership, offsets, committer, watch)
@@ -110,7 +112,7 @@ class Worker:
         self._every(0.5, self._check_app)
         self._every(1, self._commit)
         self._every(2, self._watchdog.look)
-        self._every(settings.tick_interval, Ticker(inputs, flow, app.table, offsets, committer).tick)
+        self._every(settings.tick_interval, partial(crowding.relieve, app, inputs, offsets, committer))
         self._every(settings.tick_interval, repair.run)
         self._every(settings.tick_interval, freshness.report)
         self._every(settings.metrics_interval, self._publish_counts)

@@ -1,18 +1,25 @@
-"""The route agent's work: decode, route, commit. After a crash it repeats itself, and the table drops the repeats."""
+"""The route agent's work: put the input in order, cut it into facts, and tell the table how far time has come.
+
+One worker of the group is assigned all the input, so the facts of each partition of the table are in one order. After
+a crash it repeats itself, and the table drops the repeats.
+"""
 
 import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from aiokafka import ConsumerRecord
+from aiokafka import TopicPartition
 from msgspec.structs import replace
 
+from statusflow import clock
+from statusflow.engine import formats, keys
+from statusflow.engine.facts import Tick
 from statusflow.engine.intake import INTERNAL_ERROR, Intake, Rules
 from statusflow.engine.routing import Receipt, Routed, origin_of
-from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH, abridged, decode
+from statusflow.envelopes.decode import abridged
 from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
 from statusflow.kafka.reading import Batch
 from statusflow.model import wire
@@ -21,10 +28,12 @@ from statusflow.monitoring.worker import WorkerMetrics
 from statusflow.settings import Settings
 from statusflow.table.commit import Committer
 from statusflow.table.turn import Turn
-from statusflow.worker.fetching import MAX_BATCH_BYTES, UNREADABLE
+from statusflow.worker import inputs
+from statusflow.worker.clocks import ClusterClocks
+from statusflow.worker.inputs import Input
+from statusflow.worker.merging import InputMerge
 from statusflow.worker.mistakes import Mistakes
 
-_LOG_APPEND_TIME = 1
 _RECORDS_AT_ONCE = 500
 _FROM_A_CLUSTER = (WatchEvent, Heartbeat)
 
@@ -54,7 +63,7 @@ class _Progress:
         if not isinstance(item, _FROM_A_CLUSTER):
             return
         cluster, received = item.cluster or receipt.cluster, receipt.received
-        happened = item.time if item.time and item.time < received else received
+        happened = inputs.time_of(item, received)
         if isinstance(item, Heartbeat):
             self.beats.append(replace(item, cluster=cluster, time=happened))
             return
@@ -69,10 +78,12 @@ class Routing:
         self,
         settings: Settings,
         rules: Rules,
+        partitions: Collection[TopicPartition],
         committer: Committer,
         metrics: WorkerMetrics,
         on_heard: Callable[[Iterable[Heartbeat]], None],
     ) -> None:
+        """`partitions` are those of all the input topics."""
         self._on_heard = on_heard
         self._intake = Intake(settings.policy(), rules)
         self._registry, self._blocks = rules.registry, rules.blocks
@@ -80,70 +91,97 @@ class Routing:
         self._mistakes = Mistakes(settings.max_internal_errors)
         self._committer = committer
         self._metrics = metrics
+        self._origins = {where: origin_of(*where) for where in partitions}
+        self._keeper = TopicPartition(committer.layout.topics.events, 0)
+        """The clocks are committed as the note beside this partition's offset."""
+        self.resume((), {})
+
+    def resume(self, assigned: Collection[TopicPartition], notes: Mapping[TopicPartition, str]) -> None:
+        """Reading goes on from the group's commits, which have these notes."""
+        mine = [where for where in self._origins if where in assigned]
+        self._merge = InputMerge(mine, self._settings.turn_interval)
+        self._clocks = ClusterClocks(notes.get(self._keeper, ""))
+        # A worker of an older release may lead the group, and share the input out.
+        self._has_all_input = len(mine) == len(self._origins)
+        self._ticked_at = time.monotonic()
+
+    def saturated(self) -> set[TopicPartition]:
+        """The partitions that are not to be fetched for now."""
+        return self._merge.full
 
     async def handle(self, batches: list[Batch]) -> None:
-        progress = _Progress(Turn(positions={batch.where: batch.end for batch in batches}))
+        if not batches:
+            return
+        now = clock.now()
         for batch in batches:
-            for start in range(0, len(batch.records), _RECORDS_AT_ONCE):
-                records = batch.records[start : start + _RECORDS_AT_ONCE]
-                if self._blocks:
-                    await asyncio.to_thread(self._route, records, progress)
-                else:
-                    self._route(records, progress)
-                    if len(records) > 100:
-                        await asyncio.sleep(0)  # a backlog must not keep scrapes and probes waiting
-        await self._committer.commit(progress.turn)
+            cluster = self._settings.inputs.get(batch.where.topic) or self._settings.cluster
+            self._merge.add(batch, [inputs.read(record, cluster, now) for record in batch.records])
+            if len(batch.records) > 100:
+                await asyncio.sleep(0)
+        ready = self._merge.take(now)
+        progress = _Progress(turn := Turn(positions=self._merge.positions))
+        if ready and self._clocks.rewind(present := max(now, *(found.received for found in ready))):
+            log.warning("A clock was ahead and has been corrected. Timers go on from %s", format_time(present))
+            turn.facts.append((keys.shard_in_every_partition(""), formats.encode_fact(Tick(present, rewinds=True))))
+
+        for start in range(0, len(ready), _RECORDS_AT_ONCE):
+            some = ready[start : start + _RECORDS_AT_ONCE]
+            if self._blocks:
+                await asyncio.to_thread(self._route, some, progress)
+            else:
+                self._route(some, progress)
+                if len(some) > 100:
+                    await asyncio.sleep(0)  # a backlog must not keep scrapes and probes waiting
+        if tick := self._tick():
+            turn.ticks = dict.fromkeys(range(self._committer.layout.partitions), tick)
+        turn.notes = {self._keeper: self._clocks.save()}
+        await self._committer.commit(turn)
+
         self._metrics.routed(progress.outcomes, progress.rejections, progress.heard)
         self._on_heard([*(Heartbeat(cluster=name, time=at) for name, at in progress.happened.items()), *progress.beats])
         if progress.rejections:
             topic = self._committer.layout.topics.dead_letters
             log.warning("Rejected input, see %s: %s", topic, dict(progress.rejections))
 
-    def _route(self, records: list[ConsumerRecord], progress: _Progress) -> None:
-        """`records` are of one partition."""
-        topic, partition, now = records[0].topic, records[0].partition, time.time()
-        origin = origin_of(topic, partition)
-        default_cluster = self._settings.inputs.get(topic) or self._settings.cluster
-
-        for record in records:
-            received = record.timestamp / 1000
-            if record.timestamp_type != _LOG_APPEND_TIME and not 0 < received <= now:
-                received = now  # the producer's clock, which may be anything
-            cluster, items = _decoded(record)
-            receipt = Receipt(cluster or default_cluster, received, origin, record.offset)
+    def _route(self, ready: list[Input], progress: _Progress) -> None:
+        for found in ready:
+            record, received = found.record, found.received
+            origin = self._origins[record.topic, record.partition]
             rejections: list[Rejected] = []
-            for item in self._registry.children_first(items):
+            for item in self._registry.children_first(found.items):
+                receipt = Receipt(found.cluster, received, origin, record.offset, self._hear(item, found))
                 taken = self._intake.take(item, receipt)
                 progress.note(item, taken, receipt)
                 if isinstance(taken, Rejected):
                     rejections.append(taken)
                     if taken.reason == INTERNAL_ERROR and isinstance(item, WatchEvent):
-                        self._mistakes.note(item, taken, now)
+                        self._mistakes.note(item, taken, time.time())
             if rejections:
-                progress.turn.dead_letters += (_dead_letter(record, received, one) for one in abridged(rejections))
+                progress.turn.dead_letters += (_dead_letter(found, one) for one in abridged(rejections))
+
+    def _hear(self, item: Decoded, found: Input) -> float | None:
+        if not inputs.tells_time(item):
+            return None
+        is_heartbeat = isinstance(item, Heartbeat) and item.watching_since is not None
+        happened = inputs.time_of(item, found.received)
+        return self._clocks.hear(item.cluster or found.cluster, happened, found.received, is_heartbeat=is_heartbeat)
+
+    def _tick(self) -> Tick | None:
+        """Facts fire the timers of the partition that they reach. A tick fires those of the quiet ones."""
+        until = self._merge.complete_until
+        if not (until and self._has_all_input) or time.monotonic() - self._ticked_at < self._settings.tick_interval:
+            return None
+        self._ticked_at = time.monotonic()
+        offsets = {self._origins[where]: offset for where, offset in self._merge.positions.items()}
+        return Tick(until, offsets, clocks=self._clocks.readings(until))
 
 
-def _decoded(record: ConsumerRecord) -> tuple[str | None, list[Decoded]]:
-    """The cluster that a header names, and what the record holds."""
-    if record.value is None:
-        return None, [Skipped("tombstone")]
-    if not record.headers:
-        return None, decode(record.value)
-    headers = {name.lower(): (value or b"").decode(errors="replace") for name, value in record.headers}
-    if UNREADABLE in headers:
-        size = f"{MAX_BATCH_BYTES >> 20} MiB"
-        return None, [Rejected("TooLarge", f"the batch that ends here is damaged, or unpacks to more than {size}")]
-    if len(headers.get("cluster", "")) > MAX_CLUSTER_LENGTH:
-        return None, [Rejected("InvalidField", f"the header `cluster` is longer than {MAX_CLUSTER_LENGTH} characters")]
-    return headers.get("cluster"), decode(record.value, headers)
-
-
-def _dead_letter(record: ConsumerRecord, received: float, rejected: Rejected) -> wire.DeadLetter:
+def _dead_letter(found: Input, rejected: Rejected) -> wire.DeadLetter:
     return wire.DeadLetter(
-        topic=record.topic,
-        partition=record.partition,
-        offset=record.offset,
-        time=format_time(received),
+        topic=found.record.topic,
+        partition=found.record.partition,
+        offset=found.record.offset,
+        time=format_time(found.received),
         reason=rejected.reason,
         message=rejected.message,
     )

@@ -1,0 +1,32 @@
+"""Has a shard that holds too many objects let some go.
+
+Only the partition's owner knows which those are. It still touches no row here: its choice travels through the facts
+topic as a tick, so that a successor repeats the same choice after a crash.
+"""
+
+from collections.abc import Sequence
+
+from aiokafka import TopicPartition
+
+from statusflow import clock
+from statusflow.engine.facts import Tick
+from statusflow.engine.partition import Partition
+from statusflow.engine.routing import origin_of
+from statusflow.kafka.offsets import Offsets
+from statusflow.table.commit import Committer
+from statusflow.table.turn import Turn
+from statusflow.worker.faust_hooks import App
+
+
+async def relieve(app: App, inputs: Sequence[TopicPartition], offsets: Offsets, committer: Committer) -> None:
+    if not _crowded(app):
+        return
+    now, ends = clock.now(), await offsets.passed(inputs)
+    routed = {origin_of(*where): end for where, end in ends.items()}
+    ticks = {number: Tick(now, routed, rows.cutoffs()) for number, rows in _crowded(app).items()}
+    await committer.commit(Turn(ticks=ticks))
+
+
+def _crowded(app: App) -> dict[int, Partition]:
+    owned = app.table.owned if app.flow.is_open else {}
+    return {number: found.rows for number, found in owned.items() if found.rows.is_crowded}

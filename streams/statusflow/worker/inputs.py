@@ -1,0 +1,60 @@
+"""The records of the input topics, decoded and dated."""
+
+from typing import TypeGuard
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH, decode
+from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
+from statusflow.worker.fetching import MAX_BATCH_BYTES, UNREADABLE
+
+_LOG_APPEND_TIME = 1
+
+
+class Input(msgspec.Struct, gc=False):
+    """One record of an input topic."""
+
+    record: ConsumerRecord
+    items: list[Decoded]
+    cluster: str
+    """For the items that name none."""
+    received: float
+    time: float
+    """When it happened, which is no later than it was received. 0 if it tells nothing of a cluster."""
+
+
+def read(record: ConsumerRecord, default_cluster: str, now: float) -> Input:
+    received = record.timestamp / 1000
+    if record.timestamp_type != _LOG_APPEND_TIME and not 0 < received <= now:
+        received = now  # the producer's clock, which may be anything
+    header, items = _decoded(record)
+    found = Input(record, items, header or default_cluster, received, 0)
+    for item in items:
+        if tells_time(item):
+            found.time = max(found.time, time_of(item, received))
+    return found
+
+
+def tells_time(item: Decoded) -> TypeGuard[WatchEvent | Heartbeat]:
+    """The API server's own bookmarks do not. In a recording that is fed later, they would pass for the present."""
+    return isinstance(item, WatchEvent) or (isinstance(item, Heartbeat) and bool(item.time or item.watching_since))
+
+
+def time_of(item: WatchEvent | Heartbeat, received: float) -> float:
+    return item.time if item.time and item.time < received else received
+
+
+def _decoded(record: ConsumerRecord) -> tuple[str | None, list[Decoded]]:
+    """The cluster that a header names, and what the record holds."""
+    if record.value is None:
+        return None, [Skipped("tombstone")]
+    if not record.headers:
+        return None, decode(record.value)
+    headers = {name.lower(): (value or b"").decode(errors="replace") for name, value in record.headers}
+    if UNREADABLE in headers:
+        size = f"{MAX_BATCH_BYTES >> 20} MiB"
+        return None, [Rejected("TooLarge", f"the batch that ends here is damaged, or unpacks to more than {size}")]
+    if len(headers.get("cluster", "")) > MAX_CLUSTER_LENGTH:
+        return None, [Rejected("InvalidField", f"the header `cluster` is longer than {MAX_CLUSTER_LENGTH} characters")]
+    return headers.get("cluster"), decode(record.value, headers)

@@ -1,0 +1,110 @@
+"""Timers go by each cluster's own time, however its facts are shared out and whenever ticks come."""
+
+import itertools
+import json
+import zlib
+
+import pytest
+
+from statusflow.engine import formats, keys, partition
+from statusflow.engine.facts import Tick
+from statusflow.engine.intake import Intake
+from statusflow.engine.judging import Judge
+from statusflow.engine.partition import Partition
+from statusflow.engine.policy import Policy
+from statusflow.engine.routing import Receipt
+from statusflow.envelopes.decode import decode
+from statusflow.model.health import Health
+from statusflow.model.times import parse_time
+from statusflow.resolvers.base import Verdict
+from tests.diagnosis.story import RULES, Story, at, replicas
+from tests.support import night
+from tests.support.cases import SITUATIONS, situation_events
+from tests.support.objects import START, Clocked, Replayed, deployment
+from tests.support.stages import JUDGE, route, step
+
+HOUR = 3600
+YEAR = 365 * 24 * HOUR
+
+
+def in_a_backlog(events):
+    """By id, the changes of three partitions that receive everything a year late, and have no tick until the end."""
+    intake, offsets, clock, told = Intake(Policy(), RULES), itertools.count(), 0, []
+    table = [Partition(Judge(Policy(retention=9 * YEAR), RULES.registry)) for _ in range(3)]
+    for (item,) in (decode(json.dumps(event).encode()) for event in events):
+        clock = max(clock, item.time)
+        taken = intake.take(item, Receipt("default", START + YEAR, 0, next(offsets), clock))
+        for shard, fact in taken if isinstance(taken, list) else ():
+            for rows in table if keys.is_in_every_partition(shard) else [table[zlib.crc32(shard.encode()) % 3]]:
+                told += step(rows, fact, next(offsets))
+    for rows in table:
+        told += step(rows, formats.encode_fact(Tick(START + YEAR, clocks={"default": clock})), next(offsets))
+    return {change["id"]: change for change in (json.loads(message.value) for message in told)}
+
+
+@pytest.mark.parametrize("name", [*SITUATIONS, "night"])
+def test_a_backlog_announces_what_a_replay_does(name):
+    events = night.night(heartbeats=True) if name == "night" else situation_events(name)
+    assert in_a_backlog(events) == {change["id"]: change for change in Replayed(events, rules=RULES).changes}
+
+
+def stuck(changes):
+    found = (change for change in changes if change["type"].endswith("stuck"))
+    return [(change["data"]["resource"]["cluster"], parse_time(change["time"]) - START) for change in found]
+
+
+def test_a_heartbeat_moves_a_recordings_time():
+    beat = {"type": "BOOKMARK", "object": {}, "time": at(1000), "watching_since": at(0)}
+    assert stuck(Replayed([deployment(available=0, at=0), beat]).changes) == [("default", 900)]
+
+
+def test_one_clusters_day_may_follow_anothers_in_a_recording():
+    days = [one | {"cluster": name} for name in "ab" for one in (deployment(available=0, at=0), deployment(at=HOUR))]
+    assert stuck(Replayed(days).changes) == [("a", 900), ("b", 900)]
+
+
+def test_a_fact_fires_no_timer_of_another_cluster():
+    rows, told = Partition(JUDGE), []
+    events = [deployment(available=0, at=0) | {"cluster": "a"}, deployment(at=HOUR) | {"cluster": "b"}]
+    for offset, one in enumerate(events):
+        ((_, fact),) = route(json.dumps(one).encode(), offset, START + HOUR, parse_time(one["time"]))
+        told += step(rows, fact, offset)
+    assert stuck(json.loads(message.value) for message in told) == []
+
+
+def test_a_root_that_always_asks_to_be_woken_does_not_hold_up_a_leap_in_time(monkeypatch):
+    wakes = []
+
+    def resolve(judge, status, root, context):
+        wakes.append(context.now - START)
+        context.wake_at = context.now + 1
+        return Verdict("Ready", Health.HEALTHY, "Ready")
+
+    monkeypatch.setattr(Judge, "_resolve", resolve)
+    rows = Partition(JUDGE)
+    step(rows, route(json.dumps(deployment(at=0)).encode(), clock=START)[0][1], 0)
+    step(rows, formats.encode_fact(Tick(START + YEAR)), 1)
+
+    assert wakes == [*range(partition.MAX_WAKES), YEAR]
+
+
+@pytest.mark.parametrize("ahead", [2 * HOUR, YEAR])
+def test_timers_and_dates_are_right_again_once_a_clock_that_was_ahead_is_corrected(ahead):
+    story, engine = Story(), Clocked()
+    root, _, (pod,) = story.service("StatefulSet")
+
+    def told(seconds):
+        events, story.events = story.events, []
+        changes = engine.at(seconds, *({name: one[name] for name in ("type", "object")} for one in events))
+        return [(one["resource"]["name"], one["health"], one["stuck"], one["updated"]) for one in changes]
+
+    told(0)
+    pod.ready(False), root.set(**replicas(1, 0))
+    story.events.append(deployment("new", available=0))
+    told(ahead)
+
+    assert told(7) == []
+    assert told(100) == [("web", "Degraded", False, at(67))]
+    assert told(1000) == [("new", "Progressing", True, at(907)), ("web", "Degraded", True, at(967))]
+    pod.ready(), root.set(**replicas(1, 1))
+    assert told(1100)[-1] == ("web", "Healthy", False, at(1100))
