@@ -1,6 +1,8 @@
 """Steady input from a thread, and the offline replay of it."""
 
+import itertools
 import json
+import random
 import threading
 import time
 from contextlib import contextmanager
@@ -15,16 +17,47 @@ from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
 from tests.support.objects import START, pod
 
+CLUSTERS = ("eu", "us")
+NODES = 40
+
+
+def keyed_by_root(seed, roots):
+    """Keys and events, for workers of any release. A time of its own makes each output the same in every run."""
+    events = workload.events(roots, seed, workload.Shape(pods=1, padded=False, trouble=0.8))
+    for number, (key, event) in enumerate(events):
+        yield key, event | {"time": format_time(START + number / 1000)}
+
+
+def as_collected(seed, roots):
+    """As `collect` sends them: keyed by cluster, dated as they happen, and with heartbeats. Nodes fail now and then."""
+    chance, shape = random.Random(seed), workload.Shape(pods=1, padded=False, trouble=0.8, nodes=NODES)
+    lives = {
+        name: workload.cluster(workload.events(roots // len(CLUSTERS), seed + number, shape), NODES, warned=0.05)
+        for number, name in enumerate(CLUSTERS)
+    }
+    lost, began = {}, format_time(time.time() - 1)
+    for number in itertools.count():
+        # A little early, because an event is dated no later than the broker took it.
+        cluster, now = CLUSTERS[number % len(CLUSTERS)], format_time(time.time() - 0.01)
+        if number % 50 in (2, 3):
+            event = {"type": "BOOKMARK", "object": {}, "watching_since": began}
+        elif number > 5 * NODES and number % 500 in (4, 5):
+            name = lost.pop(cluster, None) or lost.setdefault(cluster, f"node-{chance.randrange(NODES)}")
+            event = workload.node(name, ready=cluster not in lost, version=number, since=now)
+        else:
+            _, event = next(lives[cluster])
+        yield cluster, event | {"cluster": cluster, "time": now}
+
 
 class Load(threading.Thread):
     """Sends a tenth of the input twice. Beside it, a transactional producer commits some repeats and aborts poison."""
 
-    def __init__(self, pipeline, seed, rate, roots):
+    def __init__(self, pipeline, rate, events):
         super().__init__(daemon=True)
         self.sent = []
         self.failures = []
         self._pipeline, self._rate = pipeline, rate
-        self._events = workload.events(roots, seed, workload.Shape(pods=1, padded=False, trouble=0.8))
+        self._events = events
         self._stopping, self._turn, self._is_paused = threading.Event(), threading.Lock(), False
 
     def run(self):
@@ -42,8 +75,7 @@ class Load(threading.Thread):
         while not (self._stopping.wait(0.05) or self._is_paused):
             while len(self.sent) < (time.monotonic() - began) * self._rate:
                 key, event = next(self._events)
-                # A time of its own makes each output independent of when the event was received, byte for byte.
-                self.sent.append(value := encode_json(event | {"time": format_time(START + len(self.sent) / 1000)}))
+                self.sent.append(value := encode_json(event))
                 for _ in range(2 if len(self.sent) % 10 == 0 else 1):
                     producer.produce(
                         topic, value, key, on_delivery=lambda error, _: error and self.failures.append(error)
@@ -76,10 +108,18 @@ class Load(threading.Thread):
     def stop(self):
         self._stopping.set()
         self.join()
+        self._send_last_word()
         assert not self.failures, self.failures[:3]
 
+    def _send_last_word(self):
+        """Each cluster with heartbeats is watched to the very end, so that its timers stop where a replay's do."""
+        beats = (json.loads(value) for value in reversed(self.sent[-200:]) if b"BOOKMARK" in value)
+        for cluster, beat in {beat["cluster"]: beat for beat in beats}.items():
+            self.sent.append(value := encode_json(beat | {"time": json.loads(self.sent[-1])["time"]}))
+            self._pipeline.produce([value], key=cluster)
+
     def replay(self, policy):
-        """Changes and actions as bytes, and the records of `current`."""
+        """Of all that was sent, in the order in which it happened: changes and actions as bytes, and `current`."""
         engine, changes, actions = LocalEngine(policy, Rules(), "default"), [], []
         for value in self.sent:
             published = engine.receive(decode(value))

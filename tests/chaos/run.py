@@ -9,10 +9,11 @@ from collections import Counter
 from contextlib import closing, contextmanager
 
 from statusflow.kafka.topics import Topics
+from statusflow.model.event_types import STUCK
 from statusflow.resolvers.clock import Durations
 from statusflow.settings import Settings
 from tests.chaos import verifier
-from tests.chaos.load import Load
+from tests.chaos.load import Load, as_collected
 from tests.chaos.readers import Readers
 from tests.support import poison
 from tests.support.programs import http_get, wait_for
@@ -20,11 +21,11 @@ from tests.support.programs import http_get, wait_for
 WORKERS = 3
 SESSION_TIMEOUT = Settings.model_fields["session_timeout"].default
 
-# Timers go by the clock, and so would differ from the replay's.
-TIMELESS = {
-    "stuck_after": 0,
-    "flapping_window": 86400,
-    **dict.fromkeys((field.name for field in dataclasses.fields(Durations) if field.name != "crash_interval"), 10**9),
+# So short that timers fire all through the run, and all through each fault.
+BRIEF = {
+    "stuck_after": 8,
+    "flapping_window": 40,
+    **dict.fromkeys((field.name for field in dataclasses.fields(Durations)), 3),
 }
 
 INPUT_CONFIG = Topics("").configs()[".events"]
@@ -55,7 +56,7 @@ class Chaos:
         """With a `history`, there are readers too."""
         self.pipeline, self.kafka, self.log = pipeline, kafka, log
         self.chance = random.Random(seed)
-        self.load = Load(pipeline, seed, rate, roots)
+        self.load = Load(pipeline, rate, as_collected(seed, roots))
         self.workers = []
         self.faults = Counter()
         self.slowest = {}
@@ -64,7 +65,7 @@ class Chaos:
         """The last words of workers that ended by themselves."""
         self.readers = None
         self._history, self._deleted_changes, self._poisoned = history, [], 0
-        self._env = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()} | (env or {})
+        self._env = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in BRIEF.items()} | (env or {})
 
     def run(self, faults, overlap=0.0):
         """With the chance `overlap`, a fault comes before the workers are over the last."""
@@ -94,14 +95,15 @@ class Chaos:
         self._catch_up()
         self.pipeline.drain(seconds=300)
 
-        changes, actions, current = self.load.replay(Settings(**TIMELESS).policy())
+        changes, actions, current = self.load.replay(Settings(**BRIEF).policy())
         try:
-            # A stale write to `current` is repaired within a tick.
-            wait_for(lambda: not verifier.wrong_records(self.pipeline.current(), current), seconds=30)
+            # The next tick fires the last timers, and repairs a stale write to `current`.
+            wait_for(lambda: not verifier.wrong_records(self.pipeline.current(), current), seconds=60)
         except TimeoutError:
             self.log("current has not converged")
         earlier = {"deleted": self._deleted_changes, "poisoned": self._poisoned}
         counts = verifier.verify(self.pipeline, changes, actions, current, **earlier)
+        counts["stuck events"] = sum(STUCK.encode() in change for change in changes)
         if self.readers:
             with closing(self.readers):
                 counts.update(self.readers.verify(changes))
@@ -202,7 +204,7 @@ class Chaos:
 
     @contextmanager
     def _at_rest(self):
-        """What a deleted topic holds unread is lost to anyone, and keys that move would overtake each other."""
+        """What a deleted topic holds unread is lost to anyone, and a producer must learn of new partitions."""
         with self.load.paused():
             self._catch_up()
             self.pipeline.drain(seconds=300)

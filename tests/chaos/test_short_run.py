@@ -13,7 +13,7 @@ def test_nothing_is_lost_or_invented(pipeline, kafka):
     counts = chaos.run([*WORKER_FAULTS, *READER_FAULTS, "poison", "recreate_changes"])
 
     assert (verifier.violations(counts), chaos.exits) == ({}, [])
-    assert min(counts["changes"], counts["actions"], counts["notifications"]) > 0
+    assert min(counts["changes"], counts["actions"], counts["stuck events"], counts["notifications"]) > 0
 
 
 def test_the_verifier_catches_a_worker_that_forgets_its_outbox(pipeline, kafka):

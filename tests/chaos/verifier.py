@@ -46,7 +46,7 @@ def wrong_records(current, expected, view=None):
     return sum(current.get(key) != expected.get(key) for key in current.keys() | expected.keys())
 
 
-COUNTS = ("changes", "actions", "repeats", "notifications", "repeated notifications")
+COUNTS = ("changes", "actions", "stuck events", "repeats", "notifications", "repeated notifications")
 
 
 def verify(pipeline, changes, actions, current, view=None, *, deleted=(), poisoned=0):

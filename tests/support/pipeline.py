@@ -4,6 +4,7 @@ import asyncio
 import json
 import uuid
 from contextlib import suppress
+from functools import partial
 
 import confluent_kafka
 from aiokafka import TopicPartition
@@ -173,14 +174,15 @@ class Pipeline:
         self.admin.incremental_alter_configs([resource])[resource].result()
 
     def drain(self, *inputs, seconds=90):
-        """Waits until the workers have committed all input, and all the facts that came of it."""
+        """Waits until the workers have committed all input so far, and all the facts that came of it."""
 
-        def drained():
-            return all(
-                committed >= end for name in (*inputs, "events", "facts") for committed, end in self.offsets(name)
-            )
+        def logs():
+            return "the backlog:\n" + "\n".join(process.stderr for process in self.processes)
 
-        wait_for(drained, lambda: "the backlog:\n" + "\n".join(process.stderr for process in self.processes), seconds)
+        # Ticks never stop coming, so the ends are taken once. A fact may make one more, for another shard.
+        for name in (*inputs, "events", "facts", "facts"):
+            ends = [end for _, end in self.offsets(name)]
+            wait_for(partial(self.has_committed, name, ends), logs, seconds)
 
     def close(self):
         for process in self.processes:

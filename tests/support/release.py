@@ -1,4 +1,4 @@
-"""Release 0.1, taken from git, to run beside today's code."""
+"""Earlier releases, taken from git, to run beside today's code."""
 
 import shutil
 import subprocess
@@ -7,6 +7,8 @@ import tarfile
 from tests.support.programs import ROOT, missing, need
 
 COMMIT = "14c6bc4"
+"""Of release 0.1."""
+LATEST = "1b866b2"
 
 
 def is_in_history():
@@ -14,11 +16,11 @@ def is_in_history():
     return bool(shutil.which("git")) and not subprocess.run(command, cwd=ROOT, capture_output=True).returncode
 
 
-def unpack(folder):
+def unpack(folder, commit=COMMIT):
     """Gives the variables under which Python imports that release as `statusflow`."""
     archive = folder / "release.tar"
-    if subprocess.run([need("git"), "archive", "-o", archive, COMMIT, "streams"], cwd=ROOT).returncode:
-        missing(f"the commit {COMMIT}; a shallow clone needs `git fetch --unshallow`")
+    if subprocess.run([need("git"), "archive", "-o", archive, commit, "streams"], cwd=ROOT).returncode:
+        missing(f"the commit {commit}; a shallow clone needs `git fetch --unshallow`")
     with tarfile.open(archive) as tar:
         tar.extractall(folder, filter="data")
     return {"PYTHONPATH": str(folder / "streams")}

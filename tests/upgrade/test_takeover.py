@@ -1,26 +1,34 @@
 """Release 0.1 writes to Apache Kafka, and today's code carries on. The fault run's verifier judges the whole."""
 
+import dataclasses
 import signal
 import sys
 
 import pytest
 
+from statusflow.resolvers.clock import Durations
 from statusflow.settings import Settings
 from tests.chaos import verifier
-from tests.chaos.load import Load
-from tests.chaos.run import TIMELESS
+from tests.chaos.load import Load, keyed_by_root
 from tests.support.objects import deployment, pod
 from tests.support.programs import http_get, wait_for
-from tests.support.release import across_releases
+from tests.support.release import LATEST, across_releases, unpack
 
 SABOTEUR = [sys.executable, "-m", "tests.chaos.saboteur"]
+
+# The timers of earlier releases go by the worker's clock, and so would differ from the replay's.
+TIMELESS = {
+    "stuck_after": 0,
+    "flapping_window": 86400,
+    **dict.fromkeys((field.name for field in dataclasses.fields(Durations) if field.name != "crash_interval"), 10**9),
+}
 
 
 class Fleet:
     def __init__(self, pipeline, released):
         self.pipeline, self.released = pipeline, released
         self.view = None
-        self.load = Load(pipeline, seed=1, rate=150, roots=100)
+        self.load = Load(pipeline, 150, keyed_by_root(seed=1, roots=100))
         pipeline.env |= {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()}
         pipeline.env |= {"STATUSFLOW_SESSION_TIMEOUT": "6", "STATUSFLOW_TICK_INTERVAL": "1"}
 
@@ -111,6 +119,21 @@ def test_a_rolling_update_and_a_released_worker_that_comes_back(fleet, pipeline)
     unsealed.wait_until(lambda: "InconsistentGroupProtocol" in unsealed.stderr, "the group's refusal")
     fleet.verify()
     assert new.alive
+
+
+def test_workers_of_the_latest_release_and_of_today_share_one_table(fleet, pipeline, tmp_path):
+    """Each leads the group for a while, and reads the facts and ticks that the other writes."""
+    latest = unpack(tmp_path, LATEST)
+    old = fleet.start(env=latest).wait_until_ready()
+    fleet.load.start()
+    new = fleet.start().wait_until_ready()
+    fleet.wait_for_changes()
+
+    assert old.stop() == 0
+    old = fleet.start(env=latest).wait_until_ready()
+
+    fleet.verify()
+    assert (old.alive, new.alive) == (True, True)
 
 
 def test_a_worker_does_not_share_its_input_with_one_of_the_release(pipeline, released):

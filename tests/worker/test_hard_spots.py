@@ -25,12 +25,13 @@ def table(pipeline):
 
 
 def test_a_backlog_fires_no_timer_early(pipeline):
-    """The root is overdue the moment its first event is read, but its second waits at the end of a long backlog."""
+    """The root is overdue by the time that its first event is read, and its second ends a long backlog."""
     pipeline.run("topics", "--input-partitions", 1)
-    filler = [pod(f"filler-{n % 50}", of="filler", annotations={"x": "x" * 2000}) for n in range(20_000)]
-    pipeline.produce([deployment("late", available=0), deployment("never", available=0), *filler, deployment("late")])
+    waiting = [deployment(name, available=0, at=0) for name in ("late", "never")]
+    filler = [pod(f"filler-{n % 50}", of="filler", at=n / 20_000, annotations={"x": "x" * 2000}) for n in range(20_000)]
+    pipeline.produce([*waiting, *filler, deployment("late", at=1)])
 
-    pipeline.worker("--stuck-after", "1ms", "--tick-interval", 0.1)
+    pipeline.worker("--stuck-after", 1.5, "--tick-interval", 0.1)
 
     wait_for(lambda: any(change["type"] == STUCK for change in pipeline.changes()))
     pipeline.drain()
@@ -104,7 +105,7 @@ def test_stale_writes_are_repaired(pipeline, owner):
     for available in (0, 1):
         pipeline.feed([deployment(available=available)])
         pipeline.drain()
-    right = pipeline.current(), table(pipeline).keys()
+    right, offsets = (pipeline.current(), table(pipeline).keys()), [row.offset for row in table(pipeline).values()]
     if owner != "running":
         worker.stop()
 
@@ -118,7 +119,7 @@ def test_stale_writes_are_repaired(pipeline, owner):
         pipeline.worker(*QUICK)
 
     wait_for(lambda: (pipeline.current(), table(pipeline).keys()) == right)
-    wait_for(lambda: [row.offset for row in table(pipeline).values()] == [1, 1])
+    wait_for(lambda: [row.offset for row in table(pipeline).values()] == offsets)
     assert len(pipeline.records("changes")) == 2
 
 

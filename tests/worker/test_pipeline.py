@@ -4,10 +4,10 @@ import json
 import re
 import subprocess
 
-from statusflow.engine.policy import Policy
-from tests.support.cases import RECORDINGS, STORIES, all_case_events, json_lines, story_events
+from statusflow.model.times import format_time
+from tests.support.cases import CASES, RECORDINGS, STORIES, all_case_events, json_lines, story_events
 from tests.support.contract import check
-from tests.support.objects import Replayed, deployment, pod
+from tests.support.objects import CREATED, START, Replayed, deployment, pod
 from tests.support.programs import ROOT, http_get, need, statusflow, wait_for
 
 TIMES = ("first_seen", "since", "health_since", "updated", "seconds_in_previous", "initial", "history", "last_change")
@@ -79,16 +79,18 @@ def test_two_workers_share_eight_partitions_and_reach_the_final_statuses_keyed_o
 
 
 def test_every_case_gives_the_bytes_of_a_replay(pipeline):
-    """Timers aside: over Kafka a case's minutes pass in an instant."""
-    events = [event for event in all_case_events() if not event["cluster"].startswith("kuscia")]
-    events += [
-        event for event in all_case_events() if event["cluster"] in ("kuscia-all-failed", "kuscia-pods-annotated")
-    ]
-    pipeline.worker("--input-partitions", 1)
+    """Each case is a cluster of its own, and its minutes pass in an instant. A heartbeat tells where they end."""
+    events = all_case_events()
+    end = {"type": "BOOKMARK", "object": {}, "time": format_time(START + 86000), "watching_since": CREATED}
+    events += [end | {"cluster": case["name"]} for case in CASES]
+    expected = Replayed(events)
+    pipeline.run("topics")
     pipeline.feed(events)
-    pipeline.drain()
 
-    expected = Replayed(events, Policy(stuck_after=0))
+    pipeline.worker("--tick-interval", 0.5)
+
+    wait_for(lambda: len(pipeline.changes()) >= len(expected.changes))
+    pipeline.drain()
     assert by_root(pipeline.messages("changes")) == by_root(expected.changes)
     assert sorted(pipeline.messages("actions"), key=str) == sorted(expected.actions, key=str) != []
 
