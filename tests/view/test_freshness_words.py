@@ -1,12 +1,14 @@
 """What a heartbeat says reaches the readers of the `freshness` topic."""
 
 import json
+import time
 
 import pytest
 
 from statusflow.envelopes.decode import decode
+from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
-from statusflow.view.freshness import read_word, word_of
+from statusflow.view.freshness import Age, Freshness, read_word, word_of
 
 
 def heartbeat(**fields):
@@ -28,3 +30,13 @@ def test_a_heartbeat_tells_what_it_speaks_for():
 def test_wrong_watches_are_rejected(watches, reason):
     rejected = heartbeat(watches=watches)
     assert (rejected.reason, "`watches`" in rejected.message) == (reason, True)
+
+
+def test_a_word_from_a_clock_that_was_ahead_gives_way_to_the_next():
+    freshness, now = Freshness(), round(time.time())
+    for heard in (now + 7200, now - 600):
+        freshness.hear(word_of(heartbeat(time=format_time(heard), watching_since=format_time(heard))))
+
+    assert freshness.ages([], now, stale_after=60) == [
+        Age("eu", now - 600, "what watches it has stopped, or cannot reach it")
+    ]

@@ -5,7 +5,6 @@ once for each partition.
 """
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.partitioner import murmur2
 from aiokafka.producer.message_accumulator import BatchBuilder
 
+from statusflow import clock
 from statusflow.errors import BrokerError
 from statusflow.kafka import connection
 from statusflow.settings import Settings
@@ -154,7 +154,7 @@ async def sender(
 
 
 def _batches(client: AIOKafkaProducer, records: list[_Unsent]) -> Iterator[BatchBuilder]:
-    now = int(time.time() * 1000)
+    now = int(clock.now() * 1000)
     batch = client.create_batch()
     for key, value, headers in records:
         if batch.append(timestamp=now, key=key, value=value, headers=list(headers)) is None:

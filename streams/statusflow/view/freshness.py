@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import msgspec
 
+from statusflow import clock
+from statusflow.engine.rewinding import TOLERANCE_SECONDS
 from statusflow.envelopes.events import Heartbeat
 from statusflow.model import wire
 from statusflow.model.health import Health
@@ -58,6 +60,10 @@ class Freshness:
 
     def hear(self, word: wire.Freshness) -> None:
         heard = seconds(str(word.heard))
+        if self._heard.get(word.cluster, 0) > clock.now() + TOLERANCE_SECONDS:
+            # It came from a clock that was ahead, and would pass for the latest word until its time had come.
+            for known in (self._heard, self._heartbeats, self._senders):
+                known.pop(word.cluster, None)
         self._heard[word.cluster] = max(heard, self._heard.get(word.cluster, 0))
         last = self._heartbeats.get(word.cluster)
         if word.watching_since and (not last or heard >= seconds(str(last.heard))):

@@ -29,7 +29,7 @@ class Heartbeats:
     def _of(self, cluster: str) -> Heartbeat:
         heard = round(self._states.last_heard(cluster), 3)
         since, until = self._unbroken.get(cluster, (0, 0))
-        if heard - until > BREAK_SECONDS:
+        if abs(heard - until) > BREAK_SECONDS:
             since = heard
         self._unbroken[cluster] = since, heard
         problem = "; ".join(line.removeprefix(f"{cluster}: ") for line in self._states.outages(cluster))

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from statusflow import clock
 from statusflow.envelopes.events import GroupKind, Rejected
 from statusflow.sources.kubernetes.failures import Failure, Reason
 
@@ -72,7 +73,7 @@ class States:
 
     def works(self, state: State) -> None:
         mended, state.failure = state.failure, None
-        state.up, state.heard = True, time.time()
+        state.up, state.heard = True, clock.now()
         state.settled.set()
         if state.declined:
             state.declined = False

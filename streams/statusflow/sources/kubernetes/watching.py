@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from statusflow import clock
 from statusflow.engine.routing import check_identity
 from statusflow.envelopes.events import GroupKind, Rejected, WatchEvent
 from statusflow.resolvers.kinds import EVENT
@@ -35,7 +36,7 @@ log = logging.getLogger(__name__)
 
 def rounded_now() -> float:
     """Now, to the millisecond as it is written, so that a recording replays to the same changes."""
-    return round(time.time(), 3)
+    return round(clock.now(), 3)
 
 
 @dataclass
@@ -106,7 +107,7 @@ class Watch:
 
     async def run(self) -> None:
         """Ends only by cancellation."""
-        backoff, clock = self._tuning.backoff(), asyncio.get_running_loop().time
+        backoff, elapsed = self._tuning.backoff(), asyncio.get_running_loop().time
         doubtful, streak = False, Streak()
         while True:
             started, retry_after, failure = None, 0.0, None
@@ -116,12 +117,12 @@ class Watch:
                 is_resuming = bool(self._version) and not self.state.is_streaming
                 if not self._version:
                     await self._list()
-                started = clock()
+                started = elapsed()
                 doubtful = not await self._watch(is_resuming=is_resuming)
             except Failure as caught:
                 failure, doubtful, retry_after = caught, True, caught.retry_after
                 self.state.is_streaming = False
-            steady = started is not None and clock() - started >= STEADY_SECONDS
+            steady = started is not None and elapsed() - started >= STEADY_SECONDS
             if steady:
                 backoff.reset()
                 streak.end()
@@ -146,7 +147,7 @@ class Watch:
                 body = await self._cluster.api.get(self._path, query)
             page = parse(body, Page)
             await self._cluster.guard.confirm()
-            self.state.heard = time.time()
+            self.state.heard = clock.now()
             yield page
             if not page.metadata.continue_token:
                 return
@@ -211,7 +212,7 @@ class Watch:
                     if failure.reason is not Reason.THROTTLED:
                         self._version = ""  # resuming would meet the same error
                     raise failure
-                heard, self.state.heard = True, time.time()
+                heard, self.state.heard = True, clock.now()
                 version = parse(line.object, Identified).metadata.resource_version
                 if line.type in ("ADDED", "MODIFIED", "DELETED"):
                     await self._announce(line.type, line.object)
