@@ -85,7 +85,7 @@ def main():
         "Custom kind, Python plugin": (plugged, indexes),
         "Custom kind, CEL": (cel, indexes),
         "Custom kind, Lua": (lua, indexes),
-        "LeaderWorkerSet, shipped CEL": (default, stream(leader_worker_set)),
+        "LeaderWorkerSet, shipped rule": (default, stream(leader_worker_set)),
         "Deployments and Pods, built-in resolvers alone": (Rules(), others),
         "Deployments and Pods, shipped rules on": (default, others),
         "Deployments and Pods, a Lua rule for another kind": (lua, others),

@@ -96,7 +96,7 @@ def test_check_lists_the_rules_and_what_they_override_and_runs_none(folder):
     listed = [line.split(None, 2) for line in done.stdout.splitlines() if "RayJob" in line]
     assert listed == [
         ["ray.io/RayJob", "Lua", "ray.io/RayJob/health.lua"],
-        ["ray.io/RayJob", "CEL", "shipped (overridden by ray.io/RayJob/health.lua)"],
+        ["ray.io/RayJob", "Python", "shipped (overridden by ray.io/RayJob/health.lua)"],
     ]
     assert done.stderr == "notes.yaml: skipped: it holds no rule\n"
 
