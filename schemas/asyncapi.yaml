@@ -1,7 +1,7 @@
 asyncapi: 3.0.0
 info:
   title: statusflow
-  version: 0.2.0
+  version: 0.3.0
   description: Delivery is at least once. Keep the highest (first_seen, sequence) for each cluster and uid, and drop what
     is not above it. Ignore unknown fields, event types, statuses and reasons.
   license:

@@ -2,6 +2,6 @@ apiVersion: v2
 name: statusflow
 description: What broke in a cluster, why, and what changed before it.
 type: application
-version: 0.2.0
-appVersion: "0.2.0"
+version: 0.3.0
+appVersion: "0.3.0"
 kubeVersion: ">=1.25.0-0"
