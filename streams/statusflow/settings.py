@@ -187,7 +187,7 @@ class Settings(BaseSettings):
         None, pattern=_HTTP_ADDRESS, description="A running `serve` to ask about the past. Else 127.0.0.1:8080."
     )
 
-    host: str = Field("127.0.0.1", description="The address to listen on.")
+    host: str = Field("127.0.0.1", description="The address to listen on; empty for every IPv4 and IPv6 address.")
     port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     session_timeout: Seconds = Field(10, ge=6, le=300, description="How long the group waits for a silent worker.")
     turn_interval: Seconds = Field(
@@ -201,7 +201,7 @@ class Settings(BaseSettings):
     )
     metrics_interval: Seconds = Field(30, ge=0.1, description="How often counts go to the metrics topic.")
     metrics_namespaces: bool = Field(False, description="Add a namespace label to the fleet's gauges.")
-    metrics_unhealthy_roots: bool = Field(False, description="Export a series for each unhealthy root.")
+    metrics_unhealthy_roots: bool = Field(False, description="Export a series for each unhealthy top.")
     token: SecretStr | None = Field(None, description="The bearer token that `serve` asks for. There is no flag.")
     token_file: Path | None = Field(None, description="A file that holds the bearer token of `serve`.")
     allow_unauthenticated: bool = Field(False, description="Let `serve` listen beyond loopback without a token.")

@@ -43,10 +43,10 @@ def test_time_orders_only_ranks_that_fail_together(story, mode, first):
     assert story.answer(job.set(status=FAILED))[1] == first
 
 
-def test_the_end_of_a_log_is_not_quoted(story):
+def test_of_the_end_of_a_log_one_line_is_quoted_and_masked(story):
     job, (rank,) = story.training(1, containers=[{"name": "app", "terminationMessagePolicy": "FallbackToLogsOnError"}])
-    rank.fail(message="token=hunter2")
-    assert story.record(job)["causes"][0]["message"] == "exit code 1"
+    rank.fail(message="using swordfish\nfatal: bad token=hunter2\nbye\n")
+    assert story.record(job)["causes"][0]["message"] == "exit code 1: fatal: bad token=***"
 
 
 def test_a_restart_in_place_is_told_once_a_minute_and_changes_no_health(story):

@@ -14,9 +14,9 @@ with atheris.instrument_imports(include=["statusflow"]):
     from statusflow.engine import formats, local
     from statusflow.engine.intake import Rules
     from statusflow.engine.policy import Policy
+    from statusflow.engine.trimming import trimmed
     from statusflow.envelopes.decode import decode
     from statusflow.envelopes.events import WatchEvent
-    from statusflow.envelopes.trim import trimmed
     from statusflow.sources import documents
 
 from tests.input import test_envelopes as senders
@@ -34,7 +34,7 @@ def run(data):
         for item in items if not rejected else ():
             # `feed` rejects on these two: text that is not UTF-8, in a field that no resolver reads.
             with suppress(ValueError, RecursionError):
-                assert not isinstance(item, WatchEvent) or trimmed(item)
+                assert not isinstance(item, WatchEvent) or trimmed(item, Rules())
     for row in engine._rows.values():
         formats.decode_row(formats.encode_row(row))
     assert all(record.reason != "ResolverError" for record in engine.current.values())

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from statusflow.engine.formats import clip
+from statusflow.engine.intake import Rules
+from statusflow.engine.trimming import trimmed
 from statusflow.envelopes.decode import MAX_OBJECT_BYTES, decode
 from statusflow.envelopes.events import Rejected
-from statusflow.envelopes.trim import trimmed
 from tests.support.cases import RECORDINGS, json_lines
 from tests.support.objects import Replayed, deployment, event, pod
 
@@ -44,7 +44,7 @@ def in_bytes(encoding):
 
 
 def as_fed(plain):
-    return trimmed(*decode(json.dumps(plain).encode()))
+    return trimmed(*decode(json.dumps(plain).encode()), Rules())
 
 
 @pytest.mark.parametrize(
@@ -117,41 +117,3 @@ def test_the_event_exporters_form_is_an_event():
 def test_a_number_may_be_written_another_way(replicas):
     (change,) = Replayed([event("apps/v1", "Deployment", "web", spec={"replicas": replicas, "paused": None})]).changes
     assert (change["data"]["reason"], change["data"]["details"]["desired"]) == ("Updating", 2)
-
-
-@pytest.mark.parametrize("env", ["env", "envs", "envVars", "extraEnv"])
-def test_trimming_removes_what_may_hold_a_secret_and_keeps_the_verdict(env):
-    plain = pod(of=None, labels={"env": "prod"}, managedFields=[{"manager": "hunter2"}])
-    plain["object"]["metadata"]["annotations"] = {
-        "kubectl.kubernetes.io/last-applied-configuration": "hunter2",
-        "a": "b",
-    }
-    plain["object"]["spec"]["deep"] = [
-        {"template": {env: [{"name": "TOKEN", "value": "hunter2"}]}},
-        {env: {"A": "hunter2"}},
-    ]
-
-    fed = as_fed(plain)
-
-    assert b"hunter2" not in fed
-    assert json.loads(fed)["object"]["metadata"]["labels"] == {"env": "prod"}
-    assert Replayed([fed]).changes == Replayed([plain]).changes
-
-
-def test_trimming_keeps_only_the_read_columns_of_a_cloudpods_row():
-    row = {"resource": "containers", "event_type": "CREATE", "object": {"id": "c", "guest_id": "s", "spec": "hunter2"}}
-    assert json.loads(as_fed(row | {"old_object": row["object"]}))["object"] == {"id": "c", "guest_id": "s"}
-
-
-@pytest.mark.parametrize(
-    ("api", "subject", "text"), [("v1", "involvedObject", "message"), ("events.k8s.io/v1", "regarding", "note")]
-)
-def test_trimming_an_event(api, subject, text):
-    def fed(kind, message):
-        metadata = {"name": "e", "uid": "e", "annotations": {"said": message[:7]}}
-        whole = {"apiVersion": api, "kind": "Event", "metadata": metadata, subject: {"kind": kind}, text: message}
-        return as_fed({"type": "ADDED", "object": whole})
-
-    assert b"hunter2" not in fed("Secret", "hunter2")
-    assert json.loads(fed("Pod", "hunter2"))["object"][text] == "hunter2"
-    assert json.loads(fed("Pod", "é" * 5000))["object"][text] == clip("é" * 5000)

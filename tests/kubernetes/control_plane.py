@@ -180,7 +180,8 @@ class ControlPlane:
         }
         if status:
             spec["versions"][0]["subresources"] = {"status": {}}
-        self.create(path, {"metadata": {"name": name}, "spec": spec})
+        approval = {"api-approved.kubernetes.io": "unapproved, for tests"}  # a group under k8s.io needs one
+        self.create(path, {"metadata": {"name": name, "annotations": approval}, "spec": spec})
 
         def established():
             conditions = self.get(f"{path}/{name}")["status"].get("conditions") or ()

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from statusflow.engine.intake import Rules
+from statusflow.engine.trimming import trimmed
 from statusflow.envelopes.decode import decode
 from statusflow.envelopes.events import WatchEvent
-from statusflow.envelopes.trim import trimmed
 from statusflow.errors import StatusflowError
 from statusflow.retries import Backoff
 from statusflow.sources.kubernetes.inventory import Inventory, decode_stub, deletion
@@ -30,7 +31,7 @@ def restored(values):
 
 def deletions(inventory, cluster):
     gone = (inventory.missing(cluster, kind, "", ()) for kind in inventory.kinds(cluster))
-    return [trimmed(deletion(known)) for of_kind in gone for known in of_kind.values()]
+    return [trimmed(deletion(known), Rules()) for of_kind in gone for known in of_kind.values()]
 
 
 def test_format_1_is_what_is_written():

@@ -4,8 +4,9 @@ from urllib.parse import quote
 
 import pytest
 
+from statusflow.engine.intake import Rules
+from statusflow.engine.trimming import trimmed
 from statusflow.envelopes.explains_only import EXPLAINS_ONLY, explains_only
-from statusflow.envelopes.trim import trimmed
 from statusflow.errors import UsageError
 from statusflow.sources.kubernetes.label_selector import LabelSelector
 from tests.kubernetes.namespace import pod_spec
@@ -36,7 +37,7 @@ def sent(watcher):
 
 
 def records(*watchers):
-    current = Replayed([trimmed(event) for watcher in watchers for event in watcher.events]).current
+    current = Replayed([trimmed(event, Rules()) for watcher in watchers for event in watcher.events]).current
     return {record["resource"]["name"]: record for record in current.values()}
 
 

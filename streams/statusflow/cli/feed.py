@@ -1,5 +1,6 @@
 import typer
 
+from statusflow import rules
 from statusflow.cli.options import CONNECTION, NEW_TOPICS, with_settings
 from statusflow.cli.progress import progress
 from statusflow.cli.replay import Files
@@ -9,7 +10,7 @@ from statusflow.sources import files
 from statusflow.view.printable import printable
 
 
-@with_settings("cluster", *CONNECTION, *NEW_TOPICS)
+@with_settings("cluster", "rules", *CONNECTION, *NEW_TOPICS)
 def feed(settings: Settings, paths: Files) -> None:
     from statusflow.cli.running import until_stopped
     from statusflow.sources.feed import Counts, feed_documents
@@ -19,7 +20,7 @@ def feed(settings: Settings, paths: Files) -> None:
         documents = files.read(paths, advance)
         if size is not None:  # in a pipe, an event after a long silence would have to wait for the next
             documents = files.replayable(documents, say, by_objects=False)
-        finished = until_stopped(feed_documents(settings, documents, counts, say))
+        finished = until_stopped(feed_documents(settings, rules.load(settings.rules), documents, counts, say))
     for reason, count in counts.skipped.most_common():
         say(f"{count} skipped: {printable(reason)}")
     beats = f" with {counts.heartbeats} heartbeat{'s' * (counts.heartbeats > 1)}" if counts.heartbeats else ""

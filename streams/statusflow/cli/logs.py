@@ -2,10 +2,14 @@
 
 import logging
 
+from statusflow.envelopes.masking import mask
 from statusflow.view.printable import printable
 
 
 class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return mask(super().format(record))
+
     def formatMessage(self, record: logging.LogRecord) -> str:
         return printable(super().formatMessage(record))
 

@@ -122,7 +122,7 @@ class KafkaStage:
             raise StatusflowError(f"the worker stopped: {self._log.read_text(errors='replace').strip()[-300:]}")
 
         async def send_heartbeats() -> None:
-            async with feeding.feeder(self.settings) as feeder:
+            async with feeding.feeder(self.settings, Rules()) as feeder:
                 while True:
                     feeder.add_heartbeat(_heartbeat(self._week))
                     await feeder.flush()
@@ -134,7 +134,7 @@ class KafkaStage:
     async def play(self, pace: float) -> None:
         """Each beat waits for its changes to come back out. A rehearsal in this process tells how many to wait for."""
         rehearsal = LocalEngine(Policy(), Rules(), CLUSTER)
-        async with feeding.feeder(self.settings) as feeder:
+        async with feeding.feeder(self.settings, Rules()) as feeder:
             for beat in map(_decoded, itertools.chain([self._week.survivors()], story())):
                 expected = rehearsal.receive(beat, time.time()).changes
                 for item in beat:

@@ -1,4 +1,4 @@
-"""The way in for every decoded event, in the worker as in `replay`: the user's scripts first, then `route`."""
+"""The way in for every decoded event, in the worker as in `replay`: masking, the user's scripts, `route`."""
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
@@ -9,9 +9,12 @@ from statusflow.engine.policy import Policy
 from statusflow.engine.routing import Receipt, Routed, Router, resolver_error
 from statusflow.envelopes.decode import rejection
 from statusflow.envelopes.events import Decoded, GroupKind, Rejected, Skipped, WatchEvent
+from statusflow.envelopes.redaction import redacted_object, redacted_status
+from statusflow.envelopes.rule_fields import RuleText
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.registry import Registry
 from statusflow.resolvers.statusless import SECRET
+from statusflow.resolvers.warning_events import EVENTS
 
 INTERNAL_ERROR = "InternalError"
 _NO_STATUS = Skipped("no_status")
@@ -28,6 +31,8 @@ class Rules:
     """`judge` may wait for another process, so an event loop must not call it."""
     kinds: Container[GroupKind] = frozenset()
     """The kinds that a script judges. Wildcards make them endless, so they cannot be listed."""
+    text_for: Callable[[GroupKind], RuleText | None] = lambda group_kind: None
+    """The text of the script or the plugin that judges a kind."""
 
     def covers(self, group_kind: GroupKind) -> bool:
         """Whether the kind is watched by default: it is declared so, or has a rule."""
@@ -37,17 +42,25 @@ class Rules:
 class Intake:
     def __init__(self, policy: Policy, rules: Rules) -> None:
         self._route = Router(policy, rules.registry).route
-        self._judge = rules.judge
+        self._judge, self._rules = rules.judge, rules
 
     def take(self, item: Decoded, receipt: Receipt) -> list[Routed] | Skipped | Rejected:
         """Never raises for anything that an input can hold."""
         if not isinstance(item, WatchEvent):
             return item
         try:
+            item = self._redacted(item)
             ruling = self._judge(item, min(item.time or receipt.received, receipt.received)) if self._judge else None
             return self._routed(item, receipt, ruling) or _NO_STATUS
         except (Rejected, ValueError, RecursionError) as error:
             return rejection(error)
+
+    def _redacted(self, event: WatchEvent) -> WatchEvent:
+        """Another producer may send whole objects. This comes before any text is cut, which could split a secret."""
+        group_kind, rules = event.group_kind, self._rules
+        if group_kind in EVENTS or group_kind in rules.kinds or group_kind in rules.registry.plugins:
+            return redacted_object(event)
+        return redacted_status(event, rules.registry.kind(group_kind).reads.annotations)
 
     def _routed(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None) -> list[Routed]:
         try:

@@ -20,12 +20,12 @@ class _Transition(Fields):
     last_transition_time: str | None = None
 
 
-class _Status(Fields):
+class Status(Fields):
     observed_generation: Int | None = None
     conditions: list[_Transition] = []
 
 
-_status = Reader(_Status)
+_status = Reader(Status)
 _unpack = msgspec.msgpack.Decoder(spec_values.Values).decode
 
 

@@ -10,6 +10,7 @@ from statusflow.decoding import NOT_TEXT, text_of
 from statusflow.envelopes import cloudpods
 from statusflow.envelopes.events import NULL, Decoded, Heartbeat, Metadata, Rejected, Skipped, WatchEvent, group_of
 from statusflow.envelopes.lenient import Fields, Reader
+from statusflow.envelopes.masking import mask
 from statusflow.model.times import parse_time
 from statusflow.model.wire import Watches
 
@@ -197,7 +198,7 @@ def _heartbeat(envelope: _Envelope) -> Heartbeat:
         cluster=envelope.cluster or None,  # checked with the other stamps
         time=_seconds("time", envelope.time),
         watching_since=_seconds("watching_since", envelope.watching_since),
-        problem=envelope.problem[:MAX_PROBLEM_LENGTH] if isinstance(envelope.problem, str) else None,
+        problem=mask(envelope.problem)[:MAX_PROBLEM_LENGTH] if isinstance(envelope.problem, str) else None,
         watches=_watches(envelope.watches),
     )
 

@@ -8,10 +8,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from statusflow.engine import keys
+from statusflow.engine.intake import Rules
 from statusflow.engine.routing import check_identity
+from statusflow.engine.trimming import trimmed
 from statusflow.envelopes.decode import rejection
 from statusflow.envelopes.events import Heartbeat, Rejected, WatchEvent
-from statusflow.envelopes.trim import trimmed
+from statusflow.envelopes.masking import mask
 from statusflow.kafka import sending, topics
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
@@ -23,7 +25,8 @@ _RECORD_OVERHEAD = 4096
 class Feeder:
     """Trims and keys events, and holds them until `flush`."""
 
-    def __init__(self, sender: sending.Sender, topic: str, described: topics.Topic) -> None:
+    def __init__(self, sender: sending.Sender, topic: str, described: topics.Topic, rules: Rules) -> None:
+        self._rules = rules
         self.sender = sender
         self.pending_bytes = 0
         self._topic = topic
@@ -36,7 +39,7 @@ class Feeder:
         check_identity(event)
         event.cluster = event.cluster or cluster
         try:
-            value = trimmed(event)
+            value = trimmed(event, self._rules)
         except (ValueError, RecursionError) as error:
             raise rejection(error) from None
         if len(value) > self._limit:
@@ -47,7 +50,7 @@ class Feeder:
         times = {"time": beat.time, "watching_since": beat.watching_since}
         fields = {name: format_time(time) for name, time in times.items() if time}
         bookmark = {"type": "BOOKMARK", "object": {"metadata": {}}}  # the topic's schema asks for an object
-        state = {"problem": beat.problem, "watches": beat.watches}
+        state = {"problem": beat.problem and mask(beat.problem), "watches": beat.watches}
         self._append(beat.cluster, encode_json({**bookmark, "cluster": beat.cluster, **fields, **state}))
 
     def _append(self, cluster: str | None, value: bytes) -> None:
@@ -62,9 +65,11 @@ class Feeder:
 
 
 @asynccontextmanager
-async def feeder(settings: Settings, patience: float | None = sending.DELIVERY_SECONDS) -> AsyncIterator[Feeder]:
+async def feeder(
+    settings: Settings, rules: Rules, patience: float | None = sending.DELIVERY_SECONDS
+) -> AsyncIterator[Feeder]:
     """Creates the input topic if it is missing."""
     topic = topics.Topics(settings.prefix).events
     described = (await topics.ensure(settings, topic))[topic]
     async with sending.sender(settings, described.max_bytes, patience) as sender:
-        yield Feeder(sender, topic, described)
+        yield Feeder(sender, topic, described, rules)

@@ -9,7 +9,7 @@ from statusflow.resolvers.activity import Activity, replicated
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.core import generic, judged_by
 from statusflow.resolvers.core.words import degraded, detailed, healthy, not_observed, progressing, unknown_phase
-from statusflow.resolvers.kinds import Kind
+from statusflow.resolvers.kinds import Kind, Reads
 
 ROLLOUT = ("argoproj.io", "Rollout")
 
@@ -37,6 +37,7 @@ class _Status(Fields):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+_READS = Reads(spec=[_Spec], status=[_Status])
 
 
 def rollout(event: WatchEvent) -> Verdict:
@@ -75,4 +76,4 @@ def activity(event: WatchEvent) -> Activity:
     return replicated(spec.replicas, status.ready_replicas, rolling=_is_rolling(spec, status))
 
 
-KINDS = [Kind(ROLLOUT, judged_by(rollout), activity=activity, short_names=["ro"])]
+KINDS = [Kind(ROLLOUT, judged_by(rollout), reads=_READS, activity=activity, short_names=["ro"])]

@@ -157,9 +157,9 @@ class Context(Generic[M]):
     touched: Iterable[Child]
     """The children that just changed; all of them if the root did."""
     now: float
-    """When the event was received, or the time of the tick."""
+    """The time that the root's cluster has reached, or that of the timer which woke it."""
     ticked: bool
-    """Only a tick proves that `now` has passed with no event still on its way."""
+    """A timer woke it. Only that proves that `now` has passed with no event still on its way."""
     memory: M | None
     """What this resolver left here last time, for this uid."""
     wake_at: float | None = None

@@ -13,6 +13,7 @@ from statusflow.resolvers import marks, ranks
 from statusflow.resolvers.base import ChildFacts, Rank, Used, WarningFacts
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.findings import Finding
+from statusflow.resolvers.kinds import Reads
 
 
 class CauseFacts(ChildFacts):
@@ -69,6 +70,7 @@ class _Status(Fields):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+READS = Reads(spec=[_Spec], status=[_Status])
 
 
 class ReplicaSetFacts(ControllerFacts, tag="replicaset"):

@@ -14,7 +14,7 @@ from statusflow.resolvers.children import SchedulerFacts
 from statusflow.resolvers.core import judged_by
 from statusflow.resolvers.core.words import unknown_phase
 from statusflow.resolvers.findings import Finding
-from statusflow.resolvers.kinds import Kind
+from statusflow.resolvers.kinds import Kind, Reads
 
 POD_GROUP = ("scheduling.x-k8s.io", "PodGroup")
 
@@ -30,6 +30,7 @@ class _Status(Fields):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+_READS = Reads(spec=[_Spec], status=[_Status])
 
 
 def pod_group(event: WatchEvent) -> Verdict:
@@ -61,5 +62,12 @@ class PodGroupFacts(SchedulerFacts, tag="coscheduling pod group"):
 
 
 KINDS = [
-    Kind(POD_GROUP, judged_by(pod_group), tells_controller=PodGroupFacts, plumbing=True, short_names=["pg", "pgs"])
+    Kind(
+        POD_GROUP,
+        judged_by(pod_group),
+        reads=_READS,
+        tells_controller=PodGroupFacts,
+        plumbing=True,
+        short_names=["pg", "pgs"],
+    )
 ]

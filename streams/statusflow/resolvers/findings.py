@@ -115,7 +115,7 @@ def last_crash(pod: Pod) -> Finding | None:
             if always or (exit.exit_code and (pod.spec.restart_policy != "Never" or not container.state.terminated)):
                 reason = "OOMKilled" if exit.reason == "OOMKilled" else _failure_reason(init, sidecar)
                 rank = ranks.OUT_OF_MEMORY if reason == "OOMKilled" else ranks.EXITED
-                crash = _exit_finding(rank, reason, pod, container, exit)
+                crash = _exit_finding(rank, reason, container, exit)
                 if (crash.time or 0) > (latest.time or 0 if latest else 0):
                     latest = crash
     return latest
@@ -162,18 +162,18 @@ def _container_finding(
     if sidecar and container.state.terminated and pod.status.phase == "Failed":
         return None  # it was just shut down with the Pod
     if exit and exit.reason == "OOMKilled":
-        return _exit_finding(ranks.OUT_OF_MEMORY, "OOMKilled", pod, container, exit)
+        return _exit_finding(ranks.OUT_OF_MEMORY, "OOMKilled", container, exit)
     if waiting in PULL_FAILURES:
         return Finding(ranks.IMAGE, waiting, container.waiting_message, name)
     if looping:
         rank, reason = (ranks.INIT_FAILED, failed) if init else (ranks.CRASH_LOOP, "CrashLoopBackOff")
         if exit:
-            return _exit_finding(rank, reason, pod, container, exit, "last exit code")
+            return _exit_finding(rank, reason, container, exit, "last exit code")
         return Finding(rank, reason, container.waiting_message, name)
     if is_error_reason(waiting):
         return Finding(ranks.CANNOT_START, waiting, container.waiting_message, name)
     if exit and exit.exit_code:
-        return _exit_finding(ranks.INIT_FAILED if init else ranks.EXITED, failed, pod, container, exit)
+        return _exit_finding(ranks.INIT_FAILED if init else ranks.EXITED, failed, container, exit)
     return None
 
 
@@ -182,20 +182,13 @@ def _failure_reason(init: bool, sidecar: bool) -> str:
 
 
 def _exit_finding(
-    rank: int, reason: str, pod: Pod, container: ContainerStatus, exit: Terminated, words: str = "exit code"
+    rank: int, reason: str, container: ContainerStatus, exit: Terminated, words: str = "exit code"
 ) -> Finding:
     message = f"{words} {exit.exit_code}"
-    # Under that policy the message may be the end of the log, and logs hold secrets.
-    from_logs = pod.spec.container(container.name).termination_message_policy == "FallbackToLogsOnError"
-    if not from_logs and (said := _gist(exit.message.strip())[:_TERMINATION_MESSAGE_LENGTH]):
+    if said := exit.message.strip()[:_TERMINATION_MESSAGE_LENGTH]:
         message += f": {said}"
     ending = Ending.DISRUPTION if exit.reason in _VANISHED else Ending.FAILURE
     return Finding(rank, reason, message, container.name, parse_time(exit.finished_at or ""), exit.exit_code, ending)
-
-
-def _gist(message: str) -> str:
-    """A Python traceback says what went wrong in its last line."""
-    return message.rpartition("\n")[2] if message.startswith("Traceback (most recent call last):") else message
 
 
 def _exit(pod: Pod, container: ContainerStatus, init: bool) -> Terminated | None:

@@ -1,9 +1,9 @@
-"""How a JobSet behaves. Its verdict and its Pods' label come from a shipped CEL rule."""
+"""How a JobSet behaves. Its verdict and its Pods' label come from a shipped rule."""
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.resolvers.activity import Activity
-from statusflow.resolvers.kinds import JOB, ChildRule, Kind
+from statusflow.resolvers.kinds import JOB, ChildRule, Kind, Reads
 
 JOB_SET = ("jobset.x-k8s.io", "JobSet")
 
@@ -18,6 +18,7 @@ class _Status(Fields):
 
 
 _status = Reader(_Status)
+_READS = Reads(status=[_Status])
 
 
 def activity(event: WatchEvent) -> Activity:
@@ -26,5 +27,13 @@ def activity(event: WatchEvent) -> Activity:
 
 
 KINDS = [
-    Kind(JOB_SET, children=[ChildRule(JOB)], activity=activity, is_job=True, fails_together=True, replaces_pods=True)
+    Kind(
+        JOB_SET,
+        reads=_READS,
+        children=[ChildRule(JOB)],
+        activity=activity,
+        is_job=True,
+        fails_together=True,
+        replaces_pods=True,
+    )
 ]

@@ -61,11 +61,29 @@ def controlled_by(event: WatchEvent, kinds: Iterable[GroupKind]) -> bool:
 
 
 @dataclass(frozen=True)
+class Reads:
+    """The `Fields` structs with which a kind's spec and status are read, and the annotations that are looked at.
+
+    `collect` and `feed` send nothing else, apart from the metadata, the images and the like that tell what changed,
+    and what the conventions look at if the kind has no resolver.
+    """
+
+    spec: Sequence[type] = ()
+    status: Sequence[type] = ()
+    annotations: Sequence[str] = ()
+
+    def __or__(self, other: "Reads") -> "Reads":
+        return Reads((*self.spec, *other.spec), (*self.status, *other.status), (*self.annotations, *other.annotations))
+
+
+@dataclass(frozen=True)
 class Kind:
     group_kind: GroupKind
     resolver: Resolver[Any, Any] | None = None
     """Without one, a root of this kind is judged by convention."""
     _: KW_ONLY
+    reads: Reads = Reads()
+    """All that its resolver, its facts and its activity read."""
 
     # What explains it.
     children: Sequence[ChildRule] = ()

@@ -14,7 +14,7 @@ from statusflow.model.health import Health
 from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import Children, Context, Rank, Resolver, Verdict
 from statusflow.resolvers.conditions import Condition
-from statusflow.resolvers.kinds import JOB, POD, ChildRule, Kind, controlled_by
+from statusflow.resolvers.kinds import JOB, POD, ChildRule, Kind, Reads, controlled_by
 from statusflow.resolvers.pod_facts import PodFacts
 from statusflow.resolvers.pods import FINISHED, ORDINARY_WAITS, Pod, PodStatus, read_pod
 
@@ -174,6 +174,7 @@ class Latch(msgspec.Struct, array_like=True, gc=False):
 
 
 _status = Reader(_Status)
+_READS = Reads(status=[_Status])
 
 
 def read(event: WatchEvent) -> Job:
@@ -272,6 +273,7 @@ def _job(group_kind: GroupKind, *children: ChildRule) -> Kind:
     return Kind(
         group_kind,
         Resolver("kubeflow", Job, read, resolve, Latch),
+        reads=_READS,
         children=children,
         parts=_is_part,
         activity=activity,

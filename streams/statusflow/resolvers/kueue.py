@@ -1,4 +1,4 @@
-"""Kueue: a Workload tells its owner why it is held. Its own verdict comes from a shipped CEL rule."""
+"""Kueue: a Workload tells its owner why it is held. Its own verdict comes from a shipped rule."""
 
 from typing import Self
 
@@ -8,7 +8,7 @@ from statusflow.resolvers import ranks
 from statusflow.resolvers.children import SchedulerFacts
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.findings import Finding
-from statusflow.resolvers.kinds import ChildRule, Kind
+from statusflow.resolvers.kinds import ChildRule, Kind, Reads
 
 WORKLOAD = ("kueue.x-k8s.io", "Workload")
 
@@ -30,6 +30,7 @@ class _Status(Fields):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+_READS = Reads(spec=[_Spec], status=[_Status])
 
 
 class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
@@ -92,6 +93,7 @@ def workloads_of(owner_kind: GroupKind) -> ChildRule:
 KINDS = [
     Kind(
         WORKLOAD,
+        reads=_READS,
         tells_controller=WorkloadFacts,
         own_facts=OwnWorkloadFacts,
         plumbing=True,

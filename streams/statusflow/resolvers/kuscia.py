@@ -16,7 +16,7 @@ from statusflow.model.health import Health
 from statusflow.model.times import parse_time
 from statusflow.resolvers.base import Cause, Child, ChildFacts, Context, Intent, Resolver, Verdict
 from statusflow.resolvers.conditions import Condition, find
-from statusflow.resolvers.kinds import POD, ChildRule, Kind, Sharding
+from statusflow.resolvers.kinds import POD, ChildRule, Kind, Reads, Sharding
 
 GROUP = ("kuscia.secretflow", "TaskResourceGroup")
 TASK_RESOURCE = ("kuscia.secretflow", "TaskResource")
@@ -115,13 +115,15 @@ class Round(msgspec.Struct, array_like=True, gc=False):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+_AS_INITIATOR = "kuscia.secretflow/self-cluster-as-initiator"
+_READS = Reads(spec=[_Spec], status=[_Status], annotations=[_AS_INITIATOR])
 
 
 def read(event: WatchEvent) -> Group:
     spec, status, metadata = _spec(event.spec), _status(event.status), event.metadata
     own = [party.domain for party in spec.parties]
     partners = [party.domain for party in spec.out_of_controlled_parties]
-    stated = metadata.annotations.get("kuscia.secretflow/self-cluster-as-initiator")
+    stated = metadata.annotations.get(_AS_INITIATOR)
     inferred = spec.initiator in own and spec.initiator not in partners
     return Group(
         phase=status.phase or "Pending",
@@ -266,6 +268,7 @@ KINDS = [
     Kind(
         GROUP,
         Resolver("kuscia", Group, read, resolve, Round),
+        reads=_READS,
         children=[
             ChildRule(TASK_RESOURCE, label=GROUP_LABEL, facts=TaskResourceFacts),
             ChildRule(POD, label=GROUP_LABEL),
@@ -274,5 +277,7 @@ KINDS = [
         named_by_uid=True,
         short_names=["trg"],
     ),
-    Kind(TASK_RESOURCE, is_root=lambda event: not event.metadata.labels.get(GROUP_LABEL)),
+    Kind(
+        TASK_RESOURCE, reads=Reads(status=[_Status]), is_root=lambda event: not event.metadata.labels.get(GROUP_LABEL)
+    ),
 ]

@@ -1,11 +1,11 @@
-"""How a LeaderWorkerSet behaves. Its verdict and its Pods' label come from a shipped CEL rule."""
+"""How a LeaderWorkerSet behaves. Its verdict and its Pods' label come from a shipped rule."""
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.resolvers import kueue
 from statusflow.resolvers.activity import Activity, replicated
 from statusflow.resolvers.conditions import Condition, find
-from statusflow.resolvers.kinds import ChildRule, Kind
+from statusflow.resolvers.kinds import ChildRule, Kind, Reads
 
 LEADER_WORKER_SET = ("leaderworkerset.x-k8s.io", "LeaderWorkerSet")
 
@@ -21,6 +21,7 @@ class _Status(Fields):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+_READS = Reads(spec=[_Spec], status=[_Status])
 
 
 def activity(event: WatchEvent) -> Activity:
@@ -33,6 +34,7 @@ def activity(event: WatchEvent) -> Activity:
 KINDS = [
     Kind(
         LEADER_WORKER_SET,
+        reads=_READS,
         children=[ChildRule(("apps", "StatefulSet")), kueue.workloads_of(LEADER_WORKER_SET)],
         activity=activity,
         fails_together=True,

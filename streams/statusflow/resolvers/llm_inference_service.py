@@ -8,7 +8,7 @@ from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core import judged_by
 from statusflow.resolvers.core.words import detailed, not_observed
-from statusflow.resolvers.kinds import DEPLOYMENT, POD, ChildRule, Kind
+from statusflow.resolvers.kinds import DEPLOYMENT, POD, ChildRule, Kind, Reads
 from statusflow.resolvers.leader_worker_set import LEADER_WORKER_SET
 from statusflow.resolvers.pod_facts import AuxiliaryPodFacts
 
@@ -27,6 +27,8 @@ class _Status(Fields):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+_STOP = "serving.kserve.io/stop"
+_READS = Reads(spec=[_Spec], status=[_Status], annotations=[_STOP])
 
 
 def llm_inference_service(event: WatchEvent) -> Verdict:
@@ -56,7 +58,7 @@ def _table(event: WatchEvent, status: _Status) -> Verdict:
 
 
 def _is_stopped(event: WatchEvent) -> bool:
-    return event.metadata.annotations.get("serving.kserve.io/stop", "").lower() == "true"
+    return event.metadata.annotations.get(_STOP, "").lower() == "true"
 
 
 def _is_behind(event: WatchEvent, status: _Status) -> bool:
@@ -85,6 +87,7 @@ KINDS = [
     Kind(
         LLM_INFERENCE_SERVICE,
         judged_by(llm_inference_service),
+        reads=_READS,
         children=[
             ChildRule(DEPLOYMENT),
             ChildRule(LEADER_WORKER_SET),

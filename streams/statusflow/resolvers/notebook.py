@@ -7,7 +7,7 @@ from statusflow.resolvers.activity import Activity, replicated
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core import judged_by
-from statusflow.resolvers.kinds import ChildRule, Kind
+from statusflow.resolvers.kinds import ChildRule, Kind, Reads
 
 NOTEBOOK = ("kubeflow.org", "Notebook")
 
@@ -21,6 +21,7 @@ class _Status(Fields):
 
 
 _status = Reader(_Status)
+_READS = Reads(status=[_Status], annotations=[_STOPPED])
 
 
 def notebook(event: WatchEvent) -> Verdict:
@@ -39,4 +40,6 @@ def activity(event: WatchEvent) -> Activity:
     return replicated(0 if _STOPPED in event.metadata.annotations else 1, _status(event.status).ready_replicas)
 
 
-KINDS = [Kind(NOTEBOOK, judged_by(notebook), children=[ChildRule(("apps", "StatefulSet"))], activity=activity)]
+KINDS = [
+    Kind(NOTEBOOK, judged_by(notebook), reads=_READS, children=[ChildRule(("apps", "StatefulSet"))], activity=activity)
+]

@@ -64,7 +64,6 @@ class Resources(Fields):
 
 class Container(Named):
     restart_policy: str = ""
-    termination_message_policy: str = ""
     resources: Resources | None = None
 
     @property

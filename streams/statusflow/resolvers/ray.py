@@ -1,4 +1,4 @@
-"""KubeRay: a RayService's verdict, and how its three kinds behave. Shipped CEL rules judge RayCluster and RayJob."""
+"""KubeRay: a RayService's verdict, and how its three kinds behave. Shipped rules judge RayCluster and RayJob."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import Cause, Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core import judged_by
-from statusflow.resolvers.kinds import JOB, ChildRule, Kind
+from statusflow.resolvers.kinds import JOB, ChildRule, Kind, Reads
 
 RAY_CLUSTER = ("ray.io", "RayCluster")
 RAY_JOB = ("ray.io", "RayJob")
@@ -147,9 +147,16 @@ def job_activity(event: WatchEvent) -> Activity:
 
 
 KINDS = [
-    Kind(RAY_CLUSTER, activity=cluster_activity, fails_together=True, replaces_pods=True),
+    Kind(
+        RAY_CLUSTER,
+        reads=Reads(spec=[_Spec], status=[_ClusterStatus]),
+        activity=cluster_activity,
+        fails_together=True,
+        replaces_pods=True,
+    ),
     Kind(
         RAY_JOB,
+        reads=Reads(status=[_JobStatus]),
         children=[ChildRule(RAY_CLUSTER), ChildRule(JOB)],
         activity=job_activity,
         is_job=True,
@@ -159,6 +166,7 @@ KINDS = [
     Kind(
         RAY_SERVICE,
         judged_by(ray_service),
+        reads=Reads(spec=[_Spec], status=[_ServiceStatus]),
         children=[ChildRule(RAY_CLUSTER)],
         activity=service_activity,
         fails_together=True,

@@ -14,7 +14,7 @@ from statusflow.envelopes.events import Decoded, GroupKind, WatchEvent
 from statusflow.resolvers import core
 from statusflow.resolvers.base import ChildFacts, Resolver, Verdict
 from statusflow.resolvers.children import ControllerFacts
-from statusflow.resolvers.kinds import POD, ChildRule, Kind
+from statusflow.resolvers.kinds import POD, ChildRule, Kind, Reads
 
 AnyResolver = Resolver[Any, Any]
 
@@ -57,7 +57,7 @@ class Registry:
         self,
         plugins: Mapping[GroupKind, AnyResolver] | None = None,
         pod_labels: Sequence[tuple[str, GroupKind]] = (),
-        shipped: Mapping[GroupKind, Callable[[WatchEvent], Verdict]] | None = None,
+        shipped: Mapping[GroupKind, tuple[Callable[[WatchEvent], Verdict], Reads]] | None = None,
         fingerprint: str = "",
     ) -> None:
         """`pod_labels` are labels whose value names a root of that kind, in the Pod's namespace."""
@@ -65,9 +65,12 @@ class Registry:
         self.fingerprint = fingerprint
         """Differs whenever the user's rules do."""
         self.kinds = dict(BUILT_IN)
-        for group_kind, rule in (shipped or {}).items():
+        for variant in (kind for kind in DECLARED if kind.only_if):
+            self._amend(variant.group_kind, reads=self.kind(variant.group_kind).reads | variant.reads)
+        for group_kind, (rule, reads) in (shipped or {}).items():
             # Its verdict is stored as the core resolver's, so resolving needs no interpreter.
-            self._amend(group_kind, resolver=replace(core.RESOLVER, read=rule), watched=True)
+            resolver: AnyResolver = replace(core.RESOLVER, read=rule)
+            self._amend(group_kind, resolver=resolver, reads=self.kind(group_kind).reads | reads, watched=True)
         for group_kind, resolver in self.plugins.items():
             self._amend(group_kind, resolver=resolver, watched=True)
         for key, group_kind in pod_labels:

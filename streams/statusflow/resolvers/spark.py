@@ -8,7 +8,7 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.core import judged_by
 from statusflow.resolvers.core.words import unknown_phase
-from statusflow.resolvers.kinds import POD, ChildRule, Kind
+from statusflow.resolvers.kinds import POD, ChildRule, Kind, Reads
 
 SPARK_APPLICATION = ("sparkoperator.k8s.io", "SparkApplication")
 
@@ -42,6 +42,7 @@ class _Status(Fields):
 
 
 _status = Reader(_Status)
+_READS = Reads(status=[_Status])
 
 
 def spark_application(event: WatchEvent) -> Verdict:
@@ -57,6 +58,7 @@ KINDS = [
     Kind(
         SPARK_APPLICATION,
         judged_by(spark_application),
+        reads=_READS,
         # An executor's controller is the driver's Pod, which has an owner only where the operator could give it one.
         children=[ChildRule(POD, label="sparkoperator.k8s.io/app-name")],
         is_job=True,

@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from statusflow.envelopes.lenient import Fields
+from statusflow.envelopes.masking import mask
+from statusflow.envelopes.projection import cut_for
 from statusflow.model import wire
 from statusflow.resolvers.quantities import gpus_in, value_of
 
@@ -19,6 +22,8 @@ _NOT_ENTERED = frozenset(
     ("env", "envs", "envVars", "extraEnv", "envFrom", "args", "arguments", "command", "metadata", "annotations")
 ) | frozenset(("labels", "selector", "matchLabels", "nodeSelector", "affinity", "tolerations", "parameters", "values"))
 
+_ITEM_NAMES = ("name", "groupName")
+
 Values = dict[tuple[str, str], str]
 """By path and field."""
 
@@ -27,9 +32,39 @@ _USER = re.compile(r"(?<=://)(?:[^/]*|[^/:]*:(?!\d+/).*)@")
 _DIGEST = re.compile(r"@sha\d+:[0-9a-f]+$")
 
 
+class _Resources(Fields):
+    limits: dict[str, Any] = {}
+    requests: dict[str, Any] = {}
+
+
 def values_in(spec: Any) -> Values:
     found = islice(_walk(spec, "", 0), MAX_VALUES)
     return {(path[-_MAX_LENGTH:], field): value[:_MAX_LENGTH] for path, field, value in found}
+
+
+def cut(node: Any, path: str = "", depth: int = 0) -> Any:
+    """The least of a spec in which `values_in` finds the same values, or None if it finds none."""
+    if depth > _MAX_DEPTH:
+        return None
+    if isinstance(node, list):
+        items = [_cut_item(item, depth + 1) if isinstance(item, dict) else None for item in node]
+        return items if any(items) else None
+    if not isinstance(node, dict):
+        return None
+    children = ((key, cut(child, key[:64], depth + 1)) for key, child in node.items() if key not in _NOT_ENTERED)
+    kept = {key: child for key, child in children if child}
+    for field, value in _own_values(node, path):
+        if field in ("image", "storage_uri"):
+            kept["image" if field == "image" else "storageUri"] = value
+        else:
+            key = "resources" if node.get("resources") else "resourcesPerNode"
+            kept[key] = cut_for(_Resources)(node[key])
+    return kept or None
+
+
+def _cut_item(item: dict[str, Any], depth: int) -> Any:
+    kept = cut(item, "[]", depth)
+    return kept and {key: item[key] for key in _ITEM_NAMES if isinstance(item.get(key), str)} | kept
 
 
 def changes_between(old: Values, new: Values) -> list[wire.FieldChange]:
@@ -58,7 +93,7 @@ def _walk(node: Any, path: str, depth: int) -> Iterator[tuple[str, str, str]]:
 
 def _name_of(item: dict[str, Any]) -> str | None:
     """So that reordering a list is no change."""
-    return next((name[:64] for key in ("name", "groupName") if isinstance(name := item.get(key), str)), None)
+    return next((name[:64] for key in _ITEM_NAMES if isinstance(name := item.get(key), str)), None)
 
 
 def _own_values(node: dict[str, Any], path: str) -> Iterator[tuple[str, str]]:
@@ -79,10 +114,11 @@ def _own_values(node: dict[str, Any], path: str) -> Iterator[tuple[str, str]]:
 
 
 def _without_secrets(uri: str) -> str:
+    """Its user and its query go altogether. A new signature is no change of the model, and would pass for one."""
     uri, digest = uri[:4096], ""
     if pinned := _DIGEST.search(uri):
         uri, digest = uri[: pinned.start()], pinned[0]
     if (user := _USER.search(uri)) and re.search("[?#]", user[0]):
         return uri[: user.start()]  # a password with a `?`, or a query with an `@`: either side may be the secret
     kept, *query = re.split("[?#]", _USER.sub("", uri, count=1), maxsplit=1)
-    return kept if query else kept + digest
+    return mask(kept) if query else mask(kept) + digest

@@ -16,7 +16,7 @@ from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core import judged_by
 from statusflow.resolvers.core.words import detailed, unknown_phase
 from statusflow.resolvers.findings import Finding
-from statusflow.resolvers.kinds import Kind, controlled_by
+from statusflow.resolvers.kinds import Kind, Reads, controlled_by
 
 JOB = ("batch.volcano.sh", "Job")
 POD_GROUP = ("scheduling.volcano.sh", "PodGroup")
@@ -60,6 +60,7 @@ _job_spec = Reader(_JobSpec)
 _job_status = Reader(_JobStatus)
 _group_spec = Reader(_GroupSpec)
 _group_status = Reader(_GroupStatus)
+
 
 _PODS_SEEN = re.compile(r"-?\d+/(\d{1,9}) tasks in gang")
 
@@ -139,6 +140,21 @@ class PodGroupFacts(SchedulerFacts, tag="volcano pod group"):
 
 
 KINDS = [
-    Kind(JOB, judged_by(job), activity=job_activity, is_job=True, fails_together=True, short_names=["vcjob", "vj"]),
-    Kind(POD_GROUP, judged_by(pod_group), tells_controller=PodGroupFacts, plumbing=True, short_names=["pg"]),
+    Kind(
+        JOB,
+        judged_by(job),
+        reads=Reads(spec=[_JobSpec], status=[_JobStatus]),
+        activity=job_activity,
+        is_job=True,
+        fails_together=True,
+        short_names=["vcjob", "vj"],
+    ),
+    Kind(
+        POD_GROUP,
+        judged_by(pod_group),
+        reads=Reads(spec=[_GroupSpec], status=[_GroupStatus]),
+        tells_controller=PodGroupFacts,
+        plumbing=True,
+        short_names=["pg"],
+    ),
 ]

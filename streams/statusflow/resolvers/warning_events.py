@@ -36,7 +36,7 @@ class _Series(Fields):
     last_observed_time: str | None = None
 
 
-class _Event(Fields):
+class EventFields(Fields):
     type: str = ""
     reason: str = ""
     event_time: str | None = None
@@ -53,7 +53,7 @@ class _Event(Fields):
     deprecated_last_timestamp: str | None = None
 
 
-_event = Reader(_Event)
+_event = Reader(EventFields)
 
 
 def read_warning(event: WatchEvent) -> tuple[Subject, WarningFacts] | None:

@@ -8,8 +8,11 @@ Every command loads this, so YAML, CEL and Lua are imported only once they are n
 
 import hashlib
 from collections.abc import Sequence
+from functools import cache
 
 from statusflow.engine.intake import Rules
+from statusflow.envelopes.events import GroupKind
+from statusflow.envelopes.rule_fields import RuleText
 from statusflow.errors import UsageError
 from statusflow.resolvers.registry import Registry
 from statusflow.rules import plugins, shipped
@@ -37,14 +40,20 @@ def load(paths: Sequence[str]) -> Rules:
     resolvers = {kind: plugin.resolver for plugin in found.plugins for kind in plugin.kinds}
     pod_labels = sorted({*shipped.POD_LABELS, *found.pod_labels})
     registry = Registry(resolvers, pod_labels, shipped.RULES, _fingerprint(found))
+    plugged = {kind: RuleText(one.source, is_complete=False) for one in found.plugins for kind in one.kinds}
     if not found.rules:
-        return Rules(registry)
+        return Rules(registry, text_for=plugged.get)
 
     from statusflow.rules.scripts import Scripts
     from statusflow.rules.table import Table
 
     table = Table(found.rules)
-    return Rules(registry, Scripts(table).judge, blocks=True, kinds=table)
+    read = cache(lambda script: RuleText(script.decode(errors="replace"), is_complete=True))
+
+    def text_for(group_kind: GroupKind) -> RuleText | None:
+        return read(rule.script) if (rule := table.rule_for(group_kind)) else plugged.get(group_kind)
+
+    return Rules(registry, Scripts(table).judge, blocks=True, kinds=table, text_for=text_for)
 
 
 def _fingerprint(found: Found) -> str:

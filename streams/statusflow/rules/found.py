@@ -68,6 +68,8 @@ class Installed:
     kinds: tuple[GroupKind, ...]
     resolver: AnyResolver
     digest: str
+    source: str
+    """Of the entry point's module."""
     place: Place
 
 

@@ -38,12 +38,12 @@ def discover(found: Found) -> None:
             found.mistake(_place_of(error) or place, f"plugin {entry.name} cannot be loaded: {error!r}")
             continue
         try:
-            _install(plugin, _digest(entry), place, found)
+            _install(plugin, entry, place, found)
         except TypeError as error:
             found.mistake(place, str(error))
 
 
-def _install(plugin: object, digest: str, place: Place, found: Found) -> None:
+def _install(plugin: object, entry: metadata.EntryPoint, place: Place, found: Found) -> None:
     from statusflow.rules.guard import guarded
 
     match plugin:
@@ -57,7 +57,8 @@ def _install(plugin: object, digest: str, place: Place, found: Found) -> None:
             raise TypeError(f"{key_of(min(shared))} already belongs to {other.place}")
         if resolver.name == other.resolver.name:
             raise TypeError(f"its resolver has the same name as that of {other.place}")
-    found.plugins.append(Installed(kinds, resolver, digest, place))
+    source = _source(entry)
+    found.plugins.append(Installed(kinds, resolver, _digest(entry, source), source.decode(errors="replace"), place))
     if plugin.pod_label:
         found.pod_labels += [(plugin.pod_label, kind) for kind in kinds]
 
@@ -78,9 +79,12 @@ def _place_of(error: BaseException) -> Place | None:
     return Place(frames[-1].filename, frames[-1].lineno) if frames else None
 
 
-def _digest(entry: metadata.EntryPoint) -> str:
-    """The version, and the source of the entry point's module for a plugin that changes without a new one."""
-    source = b""
+def _source(entry: metadata.EntryPoint) -> bytes:
     with suppress(OSError, AttributeError, KeyError, TypeError):  # it has no file of its own
-        source = Path(sys.modules[entry.module].__file__).read_bytes()  # type: ignore[arg-type]
+        return Path(sys.modules[entry.module].__file__).read_bytes()  # type: ignore[arg-type]
+    return b""
+
+
+def _digest(entry: metadata.EntryPoint, source: bytes) -> str:
+    """The version, and the source of the entry point's module for a plugin that changes without a new one."""
     return f"{entry.value} {entry.dist.version if entry.dist else ''} {hashlib.sha256(source).hexdigest()}"

@@ -94,7 +94,7 @@ class Collector:
         backlog, backoff = self._source.backlog, Backoff()
         while True:
             try:
-                async with feeding.feeder(self._settings, patience=None) as feeder:
+                async with feeding.feeder(self._settings, self._source.rules, patience=None) as feeder:
                     while True:
                         if not self._batch:
                             if not backlog.size:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from statusflow.engine.intake import Rules
 from statusflow.engine.keys import MAX_NAME_LENGTH
 from statusflow.envelopes.events import Heartbeat, Rejected, Skipped, WatchEvent
 from statusflow.kafka import feeding
-from statusflow.resolvers.registry import Registry
 from statusflow.resolvers.statusless import SECRET, has_no_status
 from statusflow.resolvers.warning_events import EVENTS
 from statusflow.settings import Settings
@@ -35,17 +35,16 @@ class Counts:
 
 
 async def feed_documents(
-    settings: Settings, documents: Iterator[Document], counts: Counts, complain: Callable[[str], None]
+    settings: Settings, rules: Rules, documents: Iterator[Document], counts: Counts, complain: Callable[[str], None]
 ) -> bool:
     """Returns True once the input has ended."""
     # Unless the user named a cluster, the worker's setting decides.
     cluster = settings.cluster if "cluster" in settings.model_fields_set else None
-    registry = Registry()
-    async with feeding.feeder(settings) as feeder:
+    async with feeding.feeder(settings, rules) as feeder:
         events = heartbeats = 0
         async for batch in _batches(documents):
             for document in batch:
-                for item in registry.children_first(document.items):
+                for item in rules.registry.children_first(document.items):
                     try:
                         if isinstance(item, Rejected):
                             raise item

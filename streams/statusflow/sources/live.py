@@ -7,9 +7,9 @@ from contextlib import suppress
 from statusflow import clock
 from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine, Published
+from statusflow.engine.trimming import trimmed
 from statusflow.envelopes.decode import decode, rejection
 from statusflow.envelopes.events import Heartbeat, Rejected, WatchEvent
-from statusflow.envelopes.trim import trimmed
 from statusflow.errors import StatusflowError
 from statusflow.settings import Settings
 from statusflow.sources.kubernetes.selection import Question
@@ -31,7 +31,7 @@ class Live:
         """The engine has taken in all of the first list."""
         self.heartbeats: list[Heartbeat] = []
         """Of the clusters that are being watched. The engine has taken in all that came before them."""
-        self._blocks, self._backdates = rules.blocks, settings.direct
+        self._rules, self._blocks, self._backdates = rules, rules.blocks, settings.direct
 
     async def run(self, on_published: Callable[[Published], None], record: WriteBatch | None = None) -> None:
         """Until it is cancelled. Fails if nothing can be watched at the start; later trouble is waited out."""
@@ -70,7 +70,7 @@ class Live:
         found = []
         for event in events:
             try:
-                found.append((event, trimmed(event)))
+                found.append((event, trimmed(event, self._rules)))
             except (ValueError, RecursionError) as error:
                 self.source.states.rejected(event.cluster or "", event.group_kind, rejection(error))
         return found

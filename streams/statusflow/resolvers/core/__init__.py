@@ -10,7 +10,7 @@ from msgspec import structs
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
-from statusflow.resolvers import kueue
+from statusflow.resolvers import children, kueue
 from statusflow.resolvers.base import Context, Resolver, Verdict
 from statusflow.resolvers.children import ClaimFacts, NodeFacts, ReplicaSetFacts
 from statusflow.resolvers.core import activities, generic, infrastructure, node, pod, workloads
@@ -59,6 +59,7 @@ KINDS = [
     Kind(
         POD,
         judged_by(pod.pod),
+        reads=pod.READS,
         is_root=pod.stands_alone,
         own_facts=PodFacts,
         tells_controller=PodFacts,
@@ -68,6 +69,7 @@ KINDS = [
     Kind(
         REPLICA_SET,
         judged_by(workloads.replica_set),
+        reads=workloads.READS | children.READS,
         is_root=lambda event: not event.metadata.controller,
         children=[ChildRule(POD)],
         tells_controller=ReplicaSetFacts,
@@ -77,6 +79,7 @@ KINDS = [
     Kind(
         DEPLOYMENT,
         judged_by(workloads.deployment),
+        reads=workloads.READS,
         children=[ChildRule(POD, parent=workloads.deployment_of_pod, replaces_controller=True)],
         activity=activities.deployment,
         short_names=["deploy"],
@@ -84,33 +87,69 @@ KINDS = [
     Kind(
         _STATEFUL_SET,
         judged_by(workloads.stateful_set),
+        reads=workloads.READS,
         children=[kueue.workloads_of(_STATEFUL_SET)],
         activity=activities.stateful_set,
         short_names=["sts"],
     ),
-    Kind(("apps", "DaemonSet"), judged_by(workloads.daemon_set), activity=activities.daemon_set, short_names=["ds"]),
-    Kind(JOB, judged_by(workloads.job), activity=activities.job, is_job=True),
-    Kind(("batch", "CronJob"), judged_by(workloads.cron_job), short_names=["cj"]),
-    Kind(("argoproj.io", "Workflow"), judged_by(workloads.workflow), activity=activities.workflow, is_job=True),
+    Kind(
+        ("apps", "DaemonSet"),
+        judged_by(workloads.daemon_set),
+        reads=workloads.READS,
+        activity=activities.daemon_set,
+        short_names=["ds"],
+    ),
+    Kind(
+        JOB,
+        judged_by(workloads.job),
+        reads=workloads.READS | activities.JOB_READS,
+        activity=activities.job,
+        is_job=True,
+    ),
+    Kind(("batch", "CronJob"), judged_by(workloads.cron_job), reads=workloads.CRON_READS, short_names=["cj"]),
+    Kind(
+        ("argoproj.io", "Workflow"),
+        judged_by(workloads.workflow),
+        reads=workloads.WORKFLOW_READS | activities.WORKFLOW_READS,
+        activity=activities.workflow,
+        is_job=True,
+    ),
     Kind(
         CLAIM,
         judged_by(infrastructure.volume_claim),
+        reads=infrastructure.READS | children.READS,
         own_facts=ClaimFacts,
         plumbing=True,
         background=True,
         short_names=["pvc"],
     ),
-    Kind(("", "Service"), judged_by(infrastructure.service), plumbing=True, short_names=["svc"]),
-    Kind(("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress), plumbing=True),
-    Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress), plumbing=True),
-    Kind(NODE, node.RESOLVER, shared_facts=NodeFacts, plumbing=True, background=True),
+    Kind(
+        ("", "Service"),
+        judged_by(infrastructure.service),
+        reads=infrastructure.READS,
+        plumbing=True,
+        short_names=["svc"],
+    ),
+    Kind(
+        ("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress), reads=infrastructure.READS, plumbing=True
+    ),
+    Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress), reads=infrastructure.READS, plumbing=True),
+    Kind(
+        NODE, node.RESOLVER, reads=node.READS | children.READS, shared_facts=NodeFacts, plumbing=True, background=True
+    ),
     Kind(NAMESPACE, sharding=Sharding.AS_NAMESPACE, plumbing=True, background=True, short_names=["ns"]),
     Kind(EVENT, field_selector="type=Warning", background=True, short_names=["ev"]),
     Kind(
         ("autoscaling", "HorizontalPodAutoscaler"),
         judged_by(infrastructure.autoscaler),
+        reads=infrastructure.READS,
         plumbing=True,
         short_names=["hpa"],
     ),
-    Kind(("apiregistration.k8s.io", "APIService"), judged_by(infrastructure.api_service), plumbing=True),
+    Kind(
+        ("apiregistration.k8s.io", "APIService"),
+        judged_by(infrastructure.api_service),
+        reads=infrastructure.READS,
+        plumbing=True,
+    ),
 ]

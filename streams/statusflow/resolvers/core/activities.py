@@ -7,6 +7,7 @@ from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.resolvers.activity import Activity, replicated
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.core.workloads import read_spec, read_status
+from statusflow.resolvers.kinds import Reads
 
 _ROLLOUT_REASONS = ("NewReplicaSetCreated", "FoundNewReplicaSet", "ReplicaSetUpdated")
 
@@ -37,6 +38,8 @@ class _WorkflowStatus(Fields):
 _job_spec = Reader(_JobSpec)
 _job_status = Reader(_JobStatus)
 _workflow_status = Reader(_WorkflowStatus)
+JOB_READS = Reads(spec=[_JobSpec], status=[_JobStatus])
+WORKFLOW_READS = Reads(status=[_WorkflowStatus])
 
 
 def _wanted(event: WatchEvent) -> int:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from statusflow.envelopes.lenient import Fields, Int, Reader
+from statusflow.envelopes.projection import cut_for, merged
 from statusflow.model.health import Health
 from statusflow.resolvers.core.signs import Condition, Sign, of_an_aspect, of_the_whole
 from statusflow.resolvers.core.vocabulary import health_of, says_at_work, split_words
@@ -70,6 +71,28 @@ def judge_outdated(spec: Spec, status: Json, generation: int | None) -> Sign | N
     return _suspension(spec) or _worst(failures)
 
 
+def cut(status: Json) -> dict[str, Any]:
+    """All of a status that `judge` looks at."""
+    kept = _cut_part(status, [*_other_state_fields(status), *_ERROR_FIELDS])
+    kept |= cut_for(_Counts)(status)
+    if isinstance(ready := status.get("ready"), bool):
+        kept["ready"] = ready
+    for name, value in status.items():
+        if not _speaks_of_now(name):
+            continue
+        if isinstance(value, dict) and (part := _cut_part(value)):
+            kept[name] = part
+        elif isinstance(value, list) and any(map(_has_conditions, value)):
+            kept[name] = merged([_cut_part(one) if _has_conditions(one) else None for one in value], kept.get(name))
+    return kept
+
+
+def _cut_part(part: Json, more: Iterable[str] = ()) -> dict[str, Any]:
+    texts = {name: text for name in (*_STATE_FIELDS, *_MESSAGE_FIELDS, *more) if (text := _text(part, name))}
+    conditions = {"conditions": [], **cut_for(_Conditioned)(part)} if "conditions" in part else {}
+    return {**texts, **conditions}
+
+
 def _worst(signs: Iterable[Sign]) -> Sign | None:
     return min(signs, key=lambda sign: _PRECEDENCE.index(sign.health), default=None)
 
@@ -100,14 +123,17 @@ def _other_signs(status: Json) -> Iterator[Sign]:
 
 def _other_fields(status: Json) -> Iterator[Sign]:
     """Such as `clusterState`, `errorMessage` and `ready: true`."""
-    states = [name for name in status if _speaks_of_now(name) and split_words(name)[-1] in _STATE_FIELDS]
-    yield from _states(status, states)
+    yield from _states(status, _other_state_fields(status))
     yield from _errors(status, _ERROR_FIELDS)
     if isinstance(ready := status.get("ready"), bool):
         yield Sign(Health.HEALTHY, "Ready") if ready else Sign(Health.PROGRESSING, "NotReady", _message(status))
     counts = _counts(status)
     if counts.ready_replicas or counts.available_replicas:
         yield Sign(Health.HEALTHY, "Available")
+
+
+def _other_state_fields(status: Json) -> list[str]:
+    return [name for name in status if _speaks_of_now(name) and split_words(name)[-1] in _STATE_FIELDS]
 
 
 def _signs_of_part(name: str, part: Json) -> Iterator[Sign]:
@@ -145,7 +171,11 @@ def _parts(status: Json) -> Iterator[tuple[str, Json]]:
         if isinstance(value, dict) and _speaks_of_now(name):
             yield name, value
         elif isinstance(value, list) and _speaks_of_now(name):
-            yield from ((name, entry) for entry in value if isinstance(entry, dict) and "conditions" in entry)
+            yield from ((name, entry) for entry in value if _has_conditions(entry))
+
+
+def _has_conditions(entry: object) -> bool:
+    return isinstance(entry, dict) and "conditions" in entry
 
 
 def _speaks_of_now(name: str) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Reader, decode_any
+from statusflow.envelopes.projection import cut_for, merged
 from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
@@ -31,6 +32,16 @@ def any_kind(event: WatchEvent) -> Verdict:
     if not sign or sign.health is verdict.health:
         return verdict
     return Verdict(verdict.status, sign.health, sign.reason, sign.message)
+
+
+def cut_spec(spec: Any) -> Any:
+    """All that `any_kind` reads of it."""
+    return cut_for(conventions.Spec)(spec)
+
+
+def cut_status(status: Any) -> Any:
+    """All that `any_kind` reads of it."""
+    return merged(conventions.cut(status), cut_for(Status)(status)) if isinstance(status, dict) else None
 
 
 def _kstatus(status: Status) -> Verdict:

@@ -7,6 +7,7 @@ from statusflow.envelopes.lenient import Fields, Reader
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core.words import degraded, healthy, progressing, unknown_phase
+from statusflow.resolvers.kinds import Reads
 
 _AUTOSCALER_FAILURES = {
     "AbleToScale": ("FailedGetScale", "FailedUpdateScale"),
@@ -33,6 +34,8 @@ class Status(Fields):
 
 _spec = Reader(Spec)
 _status = Reader(Status)
+_CONDITIONS = "autoscaling.alpha.kubernetes.io/conditions"
+READS = Reads(spec=[Spec], status=[Status], annotations=[_CONDITIONS])
 
 
 def volume_claim(event: WatchEvent) -> Verdict:
@@ -72,7 +75,7 @@ def autoscaler(event: WatchEvent) -> Verdict:
 
 def _annotated_conditions(event: WatchEvent) -> list[Condition]:
     """Where `autoscaling/v1` keeps them."""
-    text = event.metadata.annotations.get("autoscaling.alpha.kubernetes.io/conditions", "[]")
+    text = event.metadata.annotations.get(_CONDITIONS, "[]")
     try:
         return _status(f'{{"conditions": {text}}}'.encode()).conditions
     except msgspec.DecodeError:

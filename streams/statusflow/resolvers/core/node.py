@@ -10,6 +10,7 @@ from statusflow.model.times import parse_time
 from statusflow.resolvers.base import Context, Resolver, Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core.words import healthy, progressing
+from statusflow.resolvers.kinds import Reads
 
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 # Of the cluster autoscaler, and of Karpenter before and since 1.0.
@@ -45,6 +46,7 @@ class Past(msgspec.Struct, array_like=True, gc=False):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+READS = Reads(spec=[_Spec], status=[_Status])
 
 
 def read(event: WatchEvent) -> Node:

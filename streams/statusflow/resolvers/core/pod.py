@@ -7,8 +7,12 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.core.words import degraded, detailed, healthy, progressing, unknown_phase
-from statusflow.resolvers.kinds import CLAIM, NODE
-from statusflow.resolvers.pods import PodStatus, is_error_reason, read_pod, read_spec
+from statusflow.resolvers.kinds import CLAIM, NODE, Reads
+from statusflow.resolvers.pods import PodSpec, PodStatus, is_error_reason, read_pod, read_spec
+
+_IGNORE_RESTART_POLICY = "argocd.argoproj.io/ignore-restart-policy"
+_HOOK = "argocd.argoproj.io/hook"
+READS = Reads(spec=[PodSpec], status=[PodStatus], annotations=[_IGNORE_RESTART_POLICY, _HOOK])
 
 
 def node_and_claims(event: WatchEvent) -> Iterator[tuple[GroupKind, str]]:
@@ -28,8 +32,7 @@ def stands_alone(event: WatchEvent) -> bool:
 def pod(event: WatchEvent) -> Verdict:
     found, annotations = read_pod(event), event.metadata.annotations
     long_running = found.spec.always_restarts or (
-        annotations.get("argocd.argoproj.io/ignore-restart-policy") == "true"
-        and "argocd.argoproj.io/hook" not in annotations
+        annotations.get(_IGNORE_RESTART_POLICY) == "true" and _HOOK not in annotations
     )
     return detailed(_table(found.status, long_running), phase=found.status.phase or None)
 

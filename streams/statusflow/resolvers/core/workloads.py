@@ -17,7 +17,7 @@ from statusflow.resolvers.core.words import (
     suspended,
     unknown_phase,
 )
-from statusflow.resolvers.kinds import REPLICA_SET
+from statusflow.resolvers.kinds import REPLICA_SET, Reads
 
 
 class RollingUpdate(Fields):
@@ -70,6 +70,9 @@ read_status = Reader(Status)
 read_spec = Reader(Spec)
 _cron_status = Reader(CronStatus)
 _workflow_status = Reader(WorkflowStatus)
+READS = Reads(spec=[Spec], status=[Status])
+CRON_READS = Reads(spec=[Spec], status=[CronStatus])
+WORKFLOW_READS = Reads(spec=[Spec], status=[WorkflowStatus])
 
 
 def _replica_failure(event: WatchEvent, status: Status) -> Cause | None:

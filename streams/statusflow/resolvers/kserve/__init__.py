@@ -106,6 +106,7 @@ def _inference_service(group_kind: GroupKind) -> Kind:
     return Kind(
         group_kind,
         Resolver("kserve", InferenceService, facts.read, resolve, Rollouts),
+        reads=facts.READS,
         children=[
             ChildRule(POD, label=label, facts=AuxiliaryPodFacts, when=_is_auxiliary, replaces_controller=True),
             ChildRule(POD, label=label, replaces_controller=True),
@@ -122,4 +123,4 @@ def _inference_service(group_kind: GroupKind) -> Kind:
     )
 
 
-KINDS = [*map(_inference_service, _LABELS), Kind(KNATIVE_SERVICE)]
+KINDS = [*map(_inference_service, _LABELS), Kind(KNATIVE_SERVICE, reads=facts.KNATIVE_READS)]

@@ -11,6 +11,7 @@ from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import ChildFacts
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core import workloads
+from statusflow.resolvers.kinds import Reads
 
 COMPONENTS = ("predictor", "transformer", "explainer")
 KNATIVE = "knative service"
@@ -129,6 +130,8 @@ class _Spec(Fields):
 _spec = Reader(_Spec)
 _status = Reader(Status)
 _knative_status = Reader(KnativeStatus)
+READS = Reads(spec=[_Spec], status=[Status])
+KNATIVE_READS = Reads(status=[KnativeStatus])
 
 
 def _complete(conditions: list[Condition]) -> list[Condition]:

@@ -4,10 +4,11 @@ import msgspec
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.resolvers.base import Context, Resolver, Verdict
-from statusflow.resolvers.kinds import POD, Kind
+from statusflow.resolvers.kinds import POD, Kind, Reads
 from statusflow.resolvers.llm import rules
 from statusflow.resolvers.pods import FINISHED, PULL_FAILURES, ContainerStatus, PodStatus, read_pod
 
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 _SERVER_STATUS = {"Running": "running", "Succeeded": "ready", "Failed": "container_exited", "Unknown": "unknown"}
 _WAITING = {
     "CrashLoopBackOff": "crash_loop_back_off",
@@ -31,7 +32,7 @@ class LlmPod(msgspec.Struct, array_like=True, gc=False):
 def read(event: WatchEvent) -> LlmPod:
     pod = read_pod(event)
     names = [container.name for container in pod.spec.containers]
-    preferred = event.metadata.annotations.get("kubectl.kubernetes.io/default-container")
+    preferred = event.metadata.annotations.get(_DEFAULT_CONTAINER)
     primary = preferred if preferred in names else next(iter(names), None)
     entry = next((container for container in pod.status.container_statuses if container.name == primary), None)
     return LlmPod(
@@ -80,5 +81,6 @@ def resolve(pod: LlmPod, context: Context[rules.Held]) -> Verdict:
 KIND = Kind(
     POD,
     Resolver("llm-pod", LlmPod, read, resolve, rules.Held),
+    reads=Reads(annotations=[_DEFAULT_CONTAINER]),
     only_if=lambda event: event.metadata.labels.get("statusflow.io/profile") == "llm",
 )

@@ -10,6 +10,7 @@ from functools import partial
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.job_set import JOB_SET
+from statusflow.resolvers.kinds import Reads
 from statusflow.resolvers.kueue import WORKLOAD
 from statusflow.resolvers.leader_worker_set import LEADER_WORKER_SET
 from statusflow.resolvers.ray import RAY_CLUSTER, RAY_JOB
@@ -25,12 +26,12 @@ POD_LABELS = (
     ("ray.io/originated-from-cr-name", RAY_JOB),
 )
 
-_JUDGES: dict[GroupKind, Judge] = {
-    RAY_CLUSTER: ray.ray_cluster,
-    RAY_JOB: ray.ray_job,
-    WORKLOAD: kueue.workload,
-    JOB_SET: job_set.job_set,
-    LEADER_WORKER_SET: leader_worker_set.leader_worker_set,
+_JUDGES: dict[GroupKind, tuple[Judge, Reads]] = {
+    RAY_CLUSTER: (ray.ray_cluster, ray.CLUSTER_READS),
+    RAY_JOB: (ray.ray_job, ray.JOB_READS),
+    WORKLOAD: (kueue.workload, kueue.READS),
+    JOB_SET: (job_set.job_set, job_set.READS),
+    LEADER_WORKER_SET: (leader_worker_set.leader_worker_set, leader_worker_set.READS),
 }
 
 
@@ -38,4 +39,6 @@ def _unless_deleted(judge: Judge, event: WatchEvent) -> Verdict:
     return TERMINATING if event.metadata.deletion_timestamp else judge(event)
 
 
-RULES: dict[GroupKind, Judge] = {kind: partial(_unless_deleted, judge) for kind, judge in _JUDGES.items()}
+RULES: dict[GroupKind, tuple[Judge, Reads]] = {
+    kind: (partial(_unless_deleted, judge), reads) for kind, (judge, reads) in _JUDGES.items()
+}

@@ -6,6 +6,7 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.core.words import degraded, healthy, not_observed, progressing, suspended
+from statusflow.resolvers.kinds import Reads
 from statusflow.rules.shipped.status import Status
 
 
@@ -24,6 +25,7 @@ class _Status(Status):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+READS = Reads(spec=[_Spec], status=[_Status])
 
 
 def job_set(event: WatchEvent) -> Verdict:

@@ -6,6 +6,7 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core.words import degraded, healthy, not_observed, progressing, suspended
+from statusflow.resolvers.kinds import Reads
 from statusflow.rules.shipped.status import Status
 
 # Early releases say JobFinished for either end. Nothing has failed in a slice that a larger one replaces, or in a
@@ -19,6 +20,7 @@ class _Spec(Fields):
 
 _spec = Reader(_Spec)
 _status = Reader(Status)
+READS = Reads(spec=[_Spec], status=[Status])
 
 
 def workload(event: WatchEvent) -> Verdict:

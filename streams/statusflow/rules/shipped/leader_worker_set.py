@@ -5,6 +5,7 @@ from statusflow.envelopes.lenient import Fields, Int, Reader
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import find
 from statusflow.resolvers.core.words import healthy, not_observed, progressing
+from statusflow.resolvers.kinds import Reads
 from statusflow.rules.shipped.status import Status
 
 
@@ -18,6 +19,7 @@ class _Status(Status):
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
+READS = Reads(spec=[_Spec], status=[_Status])
 
 
 def leader_worker_set(event: WatchEvent) -> Verdict:

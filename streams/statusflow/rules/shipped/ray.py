@@ -9,6 +9,7 @@ from statusflow.model.health import Health
 from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core.words import degraded, healthy, progressing, suspended
+from statusflow.resolvers.kinds import Reads
 
 # A job that was stopped is Complete, but did not succeed.
 _BAD_ENDS = {"FAILED": "AppFailed", "STOPPED": "Stopped"}
@@ -38,6 +39,8 @@ class _JobStatus(Fields):
 _cluster_spec = Reader(_ClusterSpec)
 _cluster_status = Reader(_ClusterStatus)
 _job_status = Reader(_JobStatus)
+CLUSTER_READS = Reads(spec=[_ClusterSpec], status=[_ClusterStatus])
+JOB_READS = Reads(status=[_JobStatus])
 
 
 def ray_cluster(event: WatchEvent) -> Verdict:

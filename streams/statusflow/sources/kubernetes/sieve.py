@@ -12,12 +12,12 @@ from typing import cast
 
 import msgspec
 
+from statusflow.engine.intake import Rules
+from statusflow.engine.trimming import trimmed
 from statusflow.envelopes.decode import decode, rejection
 from statusflow.envelopes.events import GroupKind, WatchEvent
 from statusflow.envelopes.explains_only import EXPLAINS_ONLY, explains_only
 from statusflow.envelopes.lenient import decode_any
-from statusflow.envelopes.trim import trimmed
-from statusflow.resolvers.registry import Registry
 from statusflow.sources.kubernetes.inventory import Known, deletion
 from statusflow.sources.kubernetes.label_selector import LabelSelector
 from statusflow.sources.kubernetes.relations import Member, Relations
@@ -30,10 +30,10 @@ Sifted = tuple[WatchEvent, str]
 class Sieve:
     """Of one cluster."""
 
-    def __init__(self, selector: LabelSelector, registry: Registry) -> None:
+    def __init__(self, selector: LabelSelector, rules: Rules) -> None:
         self._selector = selector
-        self._registry = registry
-        self._relations = Relations(registry)
+        self._rules = rules
+        self._relations = Relations(rules.registry)
         self._heard: defaultdict[tuple[GroupKind, str], set[str]] = defaultdict(set)
         """The uids of each watch, by its kind and namespace."""
         self._held: dict[str, bytes] = {}
@@ -79,7 +79,7 @@ class Sieve:
         if member.chosen:
             return [*released, (_marked(event, False), text)]
 
-        background = self._registry.kind(event.group_kind).background
+        background = self._rules.registry.kind(event.group_kind).background
         is_current = known is not None and known.selector == text
         if known and not is_current and not known.explains_only:
             self._earlier[uid] = known.selector
@@ -93,7 +93,7 @@ class Sieve:
         return []
 
     def _hold(self, event: WatchEvent) -> None:
-        self._held[event.metadata.uid] = zlib.compress(trimmed(event), 1)
+        self._held[event.metadata.uid] = zlib.compress(trimmed(event, self._rules), 1)
 
     def _release(self, member: Member) -> list[Sifted]:
         held = (self._held.pop(other.uid, None) for other in self._relations.below(member))

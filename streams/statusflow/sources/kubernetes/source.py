@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
 
+from statusflow import clock
 from statusflow.engine.intake import Rules
 from statusflow.envelopes.events import GroupKind
 from statusflow.errors import StatusflowError
@@ -36,6 +36,7 @@ class Source:
     def __init__(
         self, settings: Settings, rules: Rules, question: Question | None = None, tuning: Tuning = USUAL
     ) -> None:
+        self.rules = rules
         self.inventory = Inventory()
         self.backlog = Backlog(tuning.backlog_bytes)
         self.states = States()
@@ -45,7 +46,7 @@ class Source:
         for target in credentials.targets(settings, tuning.account_folder):
             api = IdentifiedApi(target, tuning)
             guard = NameGuard(target.cluster, api, selection, self.inventory, settings.replace_cluster)
-            cluster = Cluster(target.cluster, api, guard, Sieve(selection.selector, rules.registry), *shared)
+            cluster = Cluster(target.cluster, api, guard, Sieve(selection.selector, rules), *shared)
             self._followers.append(_Follower(cluster, selection, self._end_if_all_are_refused))
         self.clusters = [follower.cluster.name for follower in self._followers]
         self.heartbeats = Heartbeats(self.states, self.backlog, self.clusters, settings.selector or "")
@@ -147,7 +148,7 @@ class _Follower:
             with suppress(Failure):
                 await discovery.ask()
                 await self.cluster.guard.confirm()
-                self._state.heard = time.time()
+                self._state.heard = clock.now()
 
     def _note_answer(self, served: Served) -> None:
         # A broken metrics API is common, and none of our concern. With --kind, a name without a match tells of this.
