@@ -45,7 +45,7 @@ def test_of_a_real_python_traceback_the_exception_is_kept(program, line):
     ],
 )
 def test_of_other_logs(log, line):
-    assert without_log(log) == line
+    assert redacted(log) == line
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,28 @@ DIGEST = "sha256:" + "9f86d081884c7d65" * 4
         ("serve --token={} --port 80", "abcdefgh"),
         ("Command '['mysql', '--password', '{}']' returned 1", "hunter"),
         ("login failed with password {} for app", "Hunter2Hunter"),
+        ('Invalid value: {{"env":[{{"name":"DB_PASSWORD","value":"{}"}}]}}: field is immutable', "hunter"),
+        ('core.EnvVar{{Name:"DB_PASSWORD", Value:"{}", ValueFrom:nil}}', "hunter"),
+        ("EnvVar{{Name:HF_TOKEN,Value:{},ValueFrom:nil,}}", "hunter"),
+        ("connect(password=b'{}')", "hunter"),
+        ("Client(basic_auth=('elastic', '{}'))", "hunter2"),
+        ("map[Authorization:[Basic {}] Accept:[*/*]]", "YWRtaW46aHVudGVy"),
+        ('{{"X-Api-Key":["{}"]}}', "abc"),
+        ("db_password\n  Too short [type=string_too_short, input_value={}, input_type=str]", "'abc'"),
+        ("{{user:app password:{} host:db}}", "hunter2"),
+        ("OPENAI_KEY={}", "abc"),
+        ("DB_PASSWORD={}", "$wordfish"),
+        ("fs.azure.account.key.lake.dfs.core.windows.net={}", "YWJjZA=="),
+        ("<password>{}</password>", "hunter"),
+        ("jdbc:oracle:thin:scott/{}@db:1521/app", "tiger"),
+        ("proxy app:{}@proxy.example.com:3128 refused", "Hunter2Hunter"),
+        ("?next=postgres%3A%2F%2Fapp%3A{}%40db", "hunter2"),
+        ("git fetch https://{}:***@git.example.com/a", "0123456789abcdef0123"),
+        ("Max retries exceeded with url: /services/{} (Caused by", "T0000/B0000/abcdef"),
+        ("mysql -h db -p{} app", "hunter2"),
+        ("docker login -u me -p {} registry", "hunter2"),
+        ("redis-cli -h cache -a {} ping", "hunter2"),
+        ("Command '['wandb', 'login', '{}']' failed", "0a1b2c3d" * 5),
     ],
 )
 def test_a_credential_is_masked_and_the_text_around_it_stays(text, secret):
@@ -105,6 +127,13 @@ ORDINARY = [
     "Pod sk-learn-iris-predictor-00001-deployment-5d8f7c9b64-x5d8r of task-runner is not ready",
     "No such file: /mnt/models/Llama3/Instruct/Q4/weights01",
     "0/3 nodes are available: 1 node(s) had untolerated taint {key=gpu: NoSchedule}, 2 Insufficient nvidia.com/gpu.",
+    'Back-off pulling image "ghcr.io/acme/auth:v1.2.3", "reset-password:2024-05-01" and token:1.10.0',
+    'Get "http://user-auth:8080/healthz": dial tcp: lookup user-auth: no such host',
+    "not authorized on arn:aws:secretsmanager:eu-west-1:123456789012:secret:prod/db-Ab1Cd2",
+    "GOOGLE_APPLICATION_CREDENTIALS=/var/secrets/key.json not found",
+    "usage: train.py --token TOKEN --lr LR; --password is required, and flag --token must be set",
+    "time_to_first_token=0.35 pass=12 fail=3",
+    "GET /bucket?prefix=a&key=models/config.json",
     "docker run --user 1000:1000 --password-file /run/secrets/db",
 ]
 
@@ -123,9 +152,18 @@ def test_masking_twice_is_masking_once(text):
     assert mask(mask(text)) == mask(text)
 
 
+def test_colours_do_not_hide_a_name_from_its_value():
+    assert mask("\x1b[36mpassword\x1b[0m=\x1b[35mhunter2\x1b[0m") == "password=***"
+
+
+def test_only_an_objects_own_name_is_left_as_it_is():
+    assert redacted({"error": {"name": "redis://:hunter2@a"}}) == {"error": {"name": "redis://:***@a"}}
+
+
 def test_a_field_is_masked_by_its_name_unless_it_names_a_secret_or_a_state():
     secret = {"password": "hunter", "apiKey": "abc", "fs.s3a.secret.key": "abc", "clientSecret": "abc"}
-    plain = {"secretName": "db", "passwordSecret": "db-1", "auth": "Enabled", "labels": {"token": "a"}, "token": ""}
+    plain = {"secretName": "db", "passwordSecret": "db-1", "auth": "Enabled", "token": ""}
+    plain["metadata"] = {"labels": {"token": "a"}}
     listed = {"args": ["--token", "abc", "--port", "80"], "headers": [{"name": "X-Api-Key", "value": "abc"}]}
 
     assert redacted(secret | plain | listed) == dict.fromkeys(secret, "***") | plain | {

@@ -19,7 +19,6 @@ _STACK_TRACE = re.compile(
     re.MULTILINE,
 )
 _LOG_LINE = re.compile(r"^\W{0,3}(?:\d{2,4}[-/]\d\d[-/]\d\d[T ]\d|[IWEF]\d{4} \d|(?:DEBUG|INFO|WARN|ERROR)\b)", re.M)
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 _EXCEPTION = re.compile(
     r"(?<![\w.$])(?:[\w.$]{0,200}(?:Error|Exception|Interrupt|Exit|Timeout)(?:\([\w.]{1,200}\))?|panic|fatal error)"
@@ -41,7 +40,7 @@ def without_log(text: str) -> str:
 
 def telling_line(log: str) -> str:
     """The last exception; else the last line that speaks of trouble; else the last line."""
-    lines = [line for line in re.split(r"[\r\n]", _COLOUR.sub("", log)) if any(map(str.isalnum, line))]
+    lines = [line for line in re.split(r"[\r\n]", log) if any(map(str.isalnum, line))]
     if not lines:
         return ""
     # What is indented is a frame or its source code. The source may well raise an error, but with no colon.

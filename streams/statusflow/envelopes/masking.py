@@ -10,37 +10,10 @@ proportion to the text, because a cluster chooses that text.
 import re
 from collections.abc import Callable
 
+from statusflow.envelopes.secret_names import Span, is_word, looks_random, named_secrets
+
 MASK = "***"
-
-_SECRET_NAME = r"""
-    pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth(?:orization)?|cookie|signature|dsn
-    |(?:api|access|account|app|auth|client|encryption|license|master|private|secret|signing|subscription)[-_. ]?key
-    (?:[-_]?(?:id|data))?|secret[-_]?(?:id|value)|connection[-_]?string
-"""
-_secret_name = re.compile(rf"(?ix)(?:{_SECRET_NAME})$").search
-# A language model's tokens, a page of a list, a way round, and the name of a Kubernetes Secret.
-_harmless_name = re.compile(
-    r"(?i)(?:\b|_)(?:pad|eos|bos|unk|sep|cls|mask|stop|per|next|page|continue|continuation)[-_]?token$"
-    r"|(?:by|com|sur|forward[-_]?|backward[-_]?)pass$|(?:pull|tls)[-_]?secret$"
-).search
-_is_placeholder = re.compile(
-    r"(?i)true|false|yes|no|none|null|nil|\*+|<[\w -]*>|\[[a-z]+\]|\$\{?\(?\w+\)?\}?|\.\.\.|"
-).fullmatch
-_is_word = re.compile(r"[A-Za-z]+(?:['-][A-Za-z]+)*[.!]?").fullmatch
-_is_kubernetes_name = re.compile(r"[a-z0-9][a-z0-9./-]*").fullmatch
-
-# A value without quotes ends at a space, or where the next pair of a query or a connection string begins.
-_BARE = r"""(?:(?!&[\w.-]{1,64}=|;[\w\ ]{0,64}=|[,;]\w{1,64}:|\\[n"u])[^\s"'`])"""
-_rest_of_value = re.compile(rf"{_BARE}*+").match
-_ASSIGNMENT = re.compile(
-    rf"""(?ix)
-    (?<![\w.-])(?P<name>[\w.-]{{0,96}}?(?:{_SECRET_NAME}))(?P<name_quote>\\{{0,3}}["'])?
-    (?P<link>[ \t]{{0,8}}(?:=>?|:)[ \t]{{0,8}}|,\ ?(?=\\{{0,3}}["'])|\ is\ |\ )
-    (?P<scheme>(?:bearer|basic|token|digest|negotiate|apikey)\ (?=[\w+/.=-]{{8}}|\*\*\*))?
-    (?=(?P<quote>\\{{0,3}}["'])(?P<quoted>(?:(?!(?P=quote))[^\n])*+)|(?P<bare>{_BARE}{{1,64}}+))
-    """
-)
-_CLOSERS = ",;.)]}>"
+_PASSES = 3
 
 _TOKENS = r"""
     (?:AKIA|ASIA)[A-Z0-9]{16}|LTAI[A-Za-z0-9]{12,}|AKID[A-Za-z0-9]{28,}           # AWS, Alibaba, Tencent
@@ -51,11 +24,6 @@ _TOKENS = r"""
     |eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+                                          # a JWT
     |LS0tLS1CRUdJTi[\w+/=]{40,}                                                   # a PEM file in base64
 """
-
-
-def _looks_random(text: str) -> bool:
-    has_case_and_digit = all(re.search(kind, text) for kind in ("[a-z]", "[A-Z]", r"\d"))
-    return (len(text) >= 8 and has_case_and_digit and "/" not in text[:1]) or bool(re.fullmatch("[0-9a-f]{32,}", text))
 
 
 def _is_aws_secret_key(text: str) -> bool:
@@ -75,80 +43,60 @@ _PATTERNS: list[tuple[re.Pattern[str], Callable[[str], bool]]] = [
         (r"-----BEGIN[A-Z0-9\ ]{0,40}PRIVATE\ KEY[A-Z\ ]{0,8}-----(?P<secret>(?s:.+?))(?=-----END|\Z)", _always),
         # A password in a URL. It may hold any character, but a port is all digits and an image's digest follows an @.
         (r"""://[^\s:/"']{0,256}+:(?!\d++[/?\#])(?P<secret>[^\s"]{1,1024})@(?!sha\d+:)""", _always),
-        (r"https?://(?P<secret>[\w.~%+=-]{16,1024}+)@", _always),
+        (r"(?i:%3A%2F%2F[\w.-]{0,256}+%3A(?P<secret>[\w.%~-]{1,256})%40)", _always),
+        # A token in the place of a URL's user, and a password in an address without a scheme.
+        (r"https?://(?P<secret>[\w.~%+=-]{16,1024}+)(?:@|:(?:\*\*\*)?@)", lambda text: not is_word(text)),
+        (r"(?<![\w-])[\w-]{1,64}+:(?P<secret>[^\s\"'/]{8,256})@[\w.-]{1,256}:\d", looks_random),
+        (r"jdbc:oracle:\w{1,16}:\w{1,64}/(?P<secret>[^\s\"']{1,256})@", _always),
         (r"(?<![\w-])[\w-]{1,64}+:(?P<secret>[^\s\"']{1,256})@(?:tcp|unix)\(", _always),
         (r"(?<![\w-])(?:-u|--user)[\ =]['\"]?[^\s:]{1,128}+:(?P<secret>[^\s\"']++)", lambda text: not text.isdigit()),
+        # Commands that take a credential with no name.
+        (r"\b(?:mysql|mysqldump|mariadb|sshpass)\b[^\n]{0,200}?\ -p\ ?(?P<secret>[^\s\"']++)", _always),
+        (r"\b(?:login\b[^\n]{0,200}?\ -p|redis-cli\b[^\n]{0,200}?\ -a)\ (?P<secret>[^\s\"']++)", _always),
+        (r"\blogin['\",\ ]{1,4}(?P<secret>[\w-]{20,}+)", looks_random),
+        # Pydantic names the field in one line, and quotes its value in the next.
+        (r"(?i:password|token|secret|key)\n[^\n]{0,300}?input_value=(?P<secret>[^\n]{1,256}?),\ input_type=", _always),
         # A signed query, and the path of a chat's webhook.
         (
             r"""(?i:(?:[?&]|&amp;|\\u0026)[\w.-]{0,40}?(?:sig|key|code|hmac))=(?P<secret>[^\s&"'\\]{8,}+)""",
-            _always,
+            lambda text: not re.fullmatch(r"[\w/-]+\.[a-z]{2,11}", text),  # the key of an object in a bucket
         ),
         (r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]++)", _always),
-        (r"(?i:\bbearer)\ (?P<secret>[\w+/.~=-]{8,}+)", lambda text: not (_is_word(text) or "realm=" in text)),
+        (
+            r"(?:/services/(?=T[A-Z0-9]+/B)|/bot(?=\d+:)|conda[\w.]{0,16}/t/)(?P<secret>[\w:-]++(?:/B\w++/\w++)?)",
+            _always,
+        ),
+        (r"(?i:\bbearer)\ (?P<secret>[\w+/.~=-]{8,}+)", lambda text: not (is_word(text) or "realm=" in text)),
         (rf"(?<![\w-])(?P<secret>{_TOKENS})", _always),
         (r"(?<![\w+/.-])(?P<secret>[A-Za-z0-9+/]{40})(?![\w+/=-])", _is_aws_secret_key),
     ]
 ]
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _may_hold_a_secret = re.compile(
-    r"(?i)[@=]|-u|key|token|secret|pass|pwd|auth|cred|sig|cookie|dsn|string|bearer|hooks|[\w+/.~-]{16}"
+    r"(?i)[@=%]|-[upa]|key|token|secret|pass|pwd|auth|cred|sig|cookie|dsn|string|bearer|hooks|/bot|/t/|/services/|[\w+/.~-]{16}"
 ).search
 
 
 def mask(text: str) -> str:
-    """The text with `***` in place of each credential. Masking it again changes nothing."""
+    """The text with `***` in place of each credential, and without colours. Masking it again changes nothing."""
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)  # a logger puts these between a name and its value
     if not _may_hold_a_secret(text):
         return text
+    # A mask can change how the text around it reads. Text that had none is the usual case, and takes one pass.
+    for _ in range(_PASSES):
+        if text == (text := _masked_once(text)):
+            break
+    return text
+
+
+def _masked_once(text: str) -> str:
     for pattern, is_secret in _PATTERNS:
         text = _replaced(text, [found.span("secret") for found in pattern.finditer(text) if is_secret(found["secret"])])
-    return _replaced(text, _assigned_secrets(text))
+    return _replaced(text, list(named_secrets(text)))
 
 
-def is_secret_field(name: str, value: str) -> bool:
-    """Whether a field of this name holds a credential, and not just the name of a Secret."""
-    if not _secret_name(name[-64:]) or _harmless_name(name[-64:]) or _is_placeholder(value):
-        return False
-    if name.lower().endswith("pwd"):
-        return not value.startswith("/")  # the shell's working directory
-    if _is_word(value) and not re.search("(?i)pass|secret|token|key", name[-64:]):
-        return False  # a state, such as `auth: Enabled`
-    return not ((name == "secret" or name.endswith("Secret")) and "client" not in name and _is_kubernetes_name(value))
-
-
-def _assigned_secrets(text: str) -> list[tuple[int, int]]:
-    """Where the values are in `password=x`, `"token": "x"`, `--api-key x` and the like."""
-    spans: list[tuple[int, int]] = []
-    position = 0
-    while found := _ASSIGNMENT.search(text, position):
-        position = found.end()
-        if not _assigns_a_secret(found):
-            continue
-        start, position = found.span("quoted" if found["quote"] else "bare")
-        if not found["quote"] and (rest := _rest_of_value(text, position)):
-            position = start + len(text[start : rest.end()].rstrip(_CLOSERS))
-        spans.append((start, position))
-    return spans
-
-
-def _assigns_a_secret(found: re.Match[str]) -> bool:
-    name, link, bare = found["name"], found["link"], found["bare"]
-    value = bare.rstrip(_CLOSERS) if bare else found["quoted"]
-    if (bare and _is_placeholder(bare)) or not is_secret_field(name, (found["scheme"] or "") + value):
-        return False
-    if "=" in link or (":" in link and (found["quote"] or found["scheme"])):
-        return True
-    if ":" not in link:
-        return not value.startswith("-") if name.startswith("--") else _looks_random(value)
-    # Go's errors are chains such as `failed to fetch token: unexpected status`, so the value has to decide.
-    if bare.endswith(":") or value.startswith(("/", "http")):
-        return False
-    if not _is_word(value):
-        return len(value) >= 6
-    following = found.string[found.end("bare") : found.end("bare") + 2]
-    ends_the_line = not following.strip(" \"'") or following[0] == "\n"
-    return ends_the_line and not found["name_quote"] and bool(re.search("(?i)pass|_", name))
-
-
-def _replaced(text: str, spans: list[tuple[int, int]]) -> str:
+def _replaced(text: str, spans: list[Span]) -> str:
     starts = [0, *(end for _, end in spans)]
     ends = [*(start for start, _ in spans), len(text)]
     return MASK.join(text[start:end] for start, end in zip(starts, ends, strict=True))

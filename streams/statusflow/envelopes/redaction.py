@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from statusflow.envelopes.events import NULL, WatchEvent
 from statusflow.envelopes.lenient import decode_any
 from statusflow.envelopes.log_tails import telling_line, without_log
-from statusflow.envelopes.masking import MASK, is_secret_field, mask
+from statusflow.envelopes.masking import MASK, mask
+from statusflow.envelopes.secret_names import is_secret_field
 
 MAX_DEPTH = 100
 """Whatever is nested more deeply is left out. No rule reads it, and Python could not follow it."""
@@ -22,8 +23,11 @@ _END_LENGTH = 32 * 1024
 """Of a longer text, only this much of each end is kept. A message is read from its start, and a log from its end."""
 # The `message` in these is a log whenever it has several lines: a container's last words, and KServe's copy of them.
 _HOLDING_A_LOG = ("terminated", "lastFailureInfo")
-# These say which object it is, and what it belongs to. Kubernetes limits them to short names.
-_IDENTITY = frozenset(("name", "namespace", "uid", "labels", "ownerReferences", "involvedObject", "regarding"))
+# By what holds them, the fields that say which object it is and what it belongs to. Kubernetes keeps them short.
+_IDENTITY = {
+    "metadata": ("name", "namespace", "uid", "labels", "ownerReferences"),
+    **dict.fromkeys(("involvedObject", "regarding"), ("name", "namespace", "uid", "fieldPath")),
+}
 
 _messages = re.compile(rb'"message"\s*:\s*("(?:[^"\\]++|\\.)*+")').findall
 
@@ -38,7 +42,8 @@ def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
         return _redacted_list(value, name, depth)
     if type(value) is not dict:
         return value
-    found = {key: item if key in _IDENTITY else redacted(item, key, depth + 1) for key, item in value.items()}
+    identity = _IDENTITY.get(name, ())
+    found = {key: item if key in identity else redacted(item, key, depth + 1) for key, item in value.items()}
     if name in _HOLDING_A_LOG and isinstance(log := found.get("message"), str) and "\n" in log.strip():
         found["message"] = telling_line(log)
     if isinstance(label := found.get("name"), str) and isinstance(found.get("value"), str):
