@@ -20,16 +20,16 @@ class Fetches:
     def __init__(self, partitions=(A, B)):
         self.merge, self.ends = InputMerge(partitions, turn_interval=0.2), dict.fromkeys(partitions, 0)
 
-    def add(self, where, *seconds, drained_at=0, received=None, cluster="default", size=100):
+    def add(self, where, *seconds, drained_at=0, received=None, cluster="default", size=100, key=None):
         """A second that is None stands for a record that is no event."""
         records = []
         for offset, second in enumerate(seconds, self.ends[where]):
             value = json.dumps(second and pod() | {"time": format_time(START + second), "cluster": cluster}).encode()
             stamp = 1000 * (received or START + (second or 9000))
-            records.append(ConsumerRecord(*where, offset, stamp, 1, None, value, None, 0, size, ()))
+            records.append(ConsumerRecord(*where, offset, stamp, 1, key, value, None, 0, size, ()))
         self.ends[where] += len(records)
         batch = Batch(where, records, self.ends[where], drained_at)
-        self.merge.add(batch, [inputs.read(record, "default", NOW) for record in records])
+        self.merge.add(batch, [inputs.read(record, "default", NOW) for record in records], NOW)
         return self
 
     def take(self, now=NOW):
@@ -79,6 +79,32 @@ def test_a_sender_that_empties_its_own_backlog_is_given_time_to_reach_every_part
     fetches = Fetches().add(A, 1, 3, drained_at=NOW, received=NOW).add(B, drained_at=NOW)
     assert fetches.take() == []
     assert fetches.add(B, 2, drained_at=NOW + 1, received=NOW).take(NOW + 1) == [1, 2, 3]
+
+
+def test_each_cluster_waits_for_its_own_records_in_a_partition_that_has_more():
+    fetches = Fetches().add(A, 400, cluster="y").add(A, 1000, cluster="x").add(B, 900, cluster="y")
+    assert fetches.add(B, 1500, cluster="x").take() == [400, 1000]
+
+
+def test_a_late_cluster_holds_up_no_other():
+    fetches = Fetches().add(A, 1, cluster="slow", drained_at=NOW, received=NOW).add(B, 9999, drained_at=NOW)
+    assert fetches.take() == [9999]
+
+
+def test_a_cluster_that_is_keyed_by_its_name_waits_only_for_partitions_that_hold_it():
+    fetches = Fetches().add(A, 1, cluster="old").add(B, 500, key=b"default", drained_at=NOW, received=NOW)
+    assert fetches.take() == [1, 500]
+    assert fetches.add(A, 600).add(B, 700, key=b"default", drained_at=NOW).take() == [600]
+
+
+def test_a_full_partition_is_never_left_without_a_fetch_that_would_empty_it():
+    alone = Fetches([A]).add(A, 1, 2, drained_at=NOW, received=NOW, size=merging.HELD_BYTES)
+    assert (alone.merge.full, alone.take()) == (set(), [1, 2])
+
+
+def test_a_partition_that_keeps_others_waiting_is_named():
+    fetches = Fetches().add(A, 1, drained_at=NOW).add(B, drained_at=NOW - 5)
+    assert (fetches.take(), fetches.merge.silent(NOW + 5), fetches.merge.silent(NOW + 20)) == ([], [], [B])
 
 
 def test_what_has_just_happened_is_not_held():

@@ -229,7 +229,7 @@ class _Consumer(driver.Consumer):
         changelog = app.topic_names.changelog
         await app.flow.finish()
         wanted = {TopicPartition(*tp) for tp in active_partitions if (tp.topic == changelog) != app.flow.is_open}
-        wanted = wanted - app.listener.saturated() or wanted
+        wanted -= app.listener.saturated()
         if not (wanted and self.is_assigned):
             await asyncio.sleep(0.02)
             return None

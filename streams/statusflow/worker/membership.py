@@ -76,6 +76,9 @@ class Membership:
     def saturated(self) -> set[TopicPartition]:
         return self._routing.saturated()
 
+    def silent(self) -> list[TopicPartition]:
+        return self._routing.silent()
+
     def recovered(self) -> None:
         if self._taking_over:
             self._taking_over.cancel()

@@ -8,51 +8,72 @@ back until no partition can still bring an earlier one. A cluster's records in o
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from operator import itemgetter
+from operator import attrgetter
+from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
+from statusflow.engine import keys
 from statusflow.kafka.reading import Batch
 from statusflow.worker.inputs import Input, tells_time
 
 HELD_BYTES = 2**20
 """A partition that holds this much is not fetched until the others have caught up with it."""
 ANSWER_SECONDS = 2
-"""For this long beyond the pause between fetches, a broker's word that a partition has no more is believed."""
+"""A broker's word that a partition has no more is believed for this long beyond the pause between fetches."""
+SILENT_SECONDS = 15
+"""A partition that has not answered for this much longer is reported."""
 LATE_SECONDS = 5
+"""A record that Kafka received this long after it happened comes from a sender that is emptying its own backlog."""
 FLUSH_SECONDS = 1
-"""A sender that empties its own backlog fills one partition after another. Its late records wait for the rest."""
+"""Such a sender fills one partition after another, so its records wait this long for the rest."""
 
-_Placed = tuple[float, Input]
-"""An input, after the time by which it is sorted."""
-_place = itemgetter(0)
+
+class _Held(NamedTuple):
+    place: float
+    """The time by which it is sorted: its own, or that of an earlier record of its cluster and partition."""
+    cluster: str
+    found: Input
 
 
 @dataclass
 class _Queue:
     """What has been fetched of one partition and is not yet routed."""
 
-    held: list[_Placed] = field(default_factory=list)
+    held: list[_Held] = field(default_factory=list)
     end: int | None = None
     drained_at: float = 0
     """When Kafka last had nothing more; 0 if it has."""
+    answered_at: float = 0
+    """When it last gave records, or was drained."""
+    clusters: set[str] = field(default_factory=set)
+    """Those in its latest records."""
     complete_until: float = 0
     """All that the partition received before this time has been taken."""
 
-    def add(self, inputs: Iterable[Input]) -> None:
-        latest = {_cluster_of(held): place for place, held in self.held}
+    @property
+    def is_full(self) -> bool:
+        return sum(one.found.record.serialized_value_size for one in self.held) >= HELD_BYTES
+
+    def latest(self) -> dict[str, float]:
+        """The place of each cluster's last held record."""
+        return {one.cluster: one.place for one in self.held}
+
+    def add(self, inputs: list[Input]) -> None:
+        latest = self.latest()
         for found in inputs:
             cluster = _cluster_of(found)
             place = latest[cluster] = max(found.time, latest.get(cluster, 0))
-            self.held.append((place, found))
+            self.held.append(_Held(place, cluster, found))
+        self.clusters = set(latest) if inputs else self.clusters
 
-    def take(self, until: float) -> list[_Placed]:
-        taken = [placed for placed in self.held if placed[0] <= until]
-        self.held = [placed for placed in self.held if placed[0] > until]
+    def take(self, until: dict[str, float]) -> list[_Held]:
+        taken = [one for one in self.held if one.place <= until[one.cluster]]
+        self.held = [one for one in self.held if one.place > until[one.cluster]]
         if not self.held and self.drained_at:
             self.complete_until = self.drained_at
         elif taken:
-            self.complete_until = min(taken[-1][1].received, self.held[0][1].received if self.held else math.inf)
+            self.complete_until = min(one.found.received for one in (taken[-1], *self.held[:1]))
         return taken
 
 
@@ -60,24 +81,27 @@ class InputMerge:
     def __init__(self, partitions: Iterable[TopicPartition], turn_interval: float) -> None:
         self._queues = {where: _Queue() for where in sorted(partitions)}
         self._believed_for = ANSWER_SECONDS + turn_interval
+        self._waiting_since: float | None = None
 
-    def add(self, batch: Batch, inputs: Iterable[Input]) -> None:
+    def add(self, batch: Batch, inputs: list[Input], now: float) -> None:
         """`inputs` are the batch's records."""
         queue = self._queues[batch.where]
         queue.end, queue.drained_at = batch.end, batch.drained_at
+        queue.answered_at = now if inputs else batch.drained_at or queue.answered_at
         queue.add(inputs)
 
     def take(self, now: float) -> list[Input]:
         """All that no record still to come can precede, in order."""
-        until = min((self._horizon(queue, now) for queue in self._queues.values()), default=0)
-        taken = [placed for queue in self._queues.values() for placed in queue.take(until)]
-        return [found for _, found in sorted(taken, key=_place)]
+        until = self._horizons(now)
+        taken = [one for queue in self._queues.values() for one in queue.take(until)]
+        self._waiting_since = (self._waiting_since or now) if any(q.held for q in self._queues.values()) else None
+        return [one.found for one in sorted(taken, key=attrgetter("place"))]
 
     @property
     def positions(self) -> dict[TopicPartition, int]:
         """Everything below these offsets has been taken."""
         return {
-            where: queue.held[0][1].record.offset if queue.held else queue.end
+            where: queue.held[0].found.record.offset if queue.held else queue.end
             for where, queue in self._queues.items()
             if queue.end is not None
         }
@@ -89,21 +113,44 @@ class InputMerge:
 
     @property
     def full(self) -> set[TopicPartition]:
-        def size(queue: _Queue) -> int:
-            return sum(found.record.serialized_value_size for _, found in queue.held)
+        """Never all of them: only a fetch leads to the next `take`."""
+        full = {where for where, queue in self._queues.items() if queue.is_full}
+        return full if len(full) < len(self._queues) else set()
 
-        return {where for where, queue in self._queues.items() if size(queue) >= HELD_BYTES}
+    def silent(self, now: float) -> list[TopicPartition]:
+        """The partitions whose brokers have long not answered, while records are waiting for them."""
+        since = now - self._believed_for - SILENT_SECONDS
+        if (self._waiting_since or now) > since:
+            return []
+        return [where for where, queue in self._queues.items() if not queue.held and queue.answered_at < since]
 
-    def _horizon(self, queue: _Queue, now: float) -> float:
-        """The time up to which the partition has shown all that it has."""
-        if now - queue.drained_at > self._believed_for:
-            return max(map(_place, queue.held), default=0)
-        flushing = (
-            place
-            for place, found in queue.held
-            if found.time and found.received - found.time > LATE_SECONDS and 0 <= now - found.received < FLUSH_SECONDS
-        )
-        return math.nextafter(min(flushing, default=math.inf), 0)
+    def _horizons(self, now: float) -> dict[str, float]:
+        """For each cluster that has held records, the time up to which all of its records are here.
+
+        A cluster whose records are keyed by its name waits only for partitions that are known to hold it too. So it
+        is not held up by another cluster's backlog.
+        """
+        held = [one for queue in self._queues.values() for one in queue.held]
+        until = dict.fromkeys((one.cluster for one in held), math.inf)
+        own_keys = {cluster: keys.join(cluster).encode() for cluster in until}
+        spread = {one.cluster for one in held if one.found.time and one.found.record.key != own_keys[one.cluster]}
+
+        for queue in self._queues.values():
+            if now - queue.drained_at > self._believed_for:
+                latest = queue.latest()
+                furthest = max(latest.values(), default=0)
+                for cluster in until.keys() & (spread | queue.clusters) if queue.answered_at else until:
+                    until[cluster] = min(until[cluster], latest.get(cluster, furthest))
+            elif spread and not queue.is_full:
+                for one in queue.held:
+                    if one.cluster in spread and _is_being_flushed(one.found, now):
+                        until[one.cluster] = min(until[one.cluster], math.nextafter(one.place, 0))
+        return until
+
+
+def _is_being_flushed(found: Input, now: float) -> bool:
+    is_late = found.time and found.received - found.time > LATE_SECONDS
+    return bool(is_late) and 0 <= now - found.received < FLUSH_SECONDS
 
 
 def _cluster_of(found: Input) -> str:

@@ -39,6 +39,8 @@ class Watchdog:
             return "Kafka does not answer"
         if not self._flow.is_open:
             return "joining the group or recovering the table"
+        if silent := self._membership.silent():
+            return f"input is waiting for {silent[0].topic}[{silent[0].partition}], whose broker does not answer"
         if now - self._moved > 4 * NOT_READY_AFTER:
             return "there is work, but none gets done"
         return None
