@@ -7,6 +7,7 @@ import zlib
 import pytest
 
 from statusflow.engine import formats, keys, partition
+from statusflow.engine.clocks import ClusterClocks
 from statusflow.engine.facts import Tick
 from statusflow.engine.intake import Intake
 from statusflow.engine.judging import Judge
@@ -29,16 +30,18 @@ YEAR = 365 * 24 * HOUR
 
 def in_a_backlog(events):
     """By id, the changes of three partitions that receive everything a year late, and have no tick until the end."""
-    intake, offsets, clock, told = Intake(Policy(), RULES), itertools.count(), 0, []
+    intake, offsets, clocks, told = Intake(Policy(), RULES), itertools.count(), ClusterClocks(), []
     table = [Partition(Judge(Policy(retention=9 * YEAR), RULES.registry)) for _ in range(3)]
     for (item,) in (decode(json.dumps(event).encode()) for event in events):
-        clock = max(clock, item.time)
+        clock = clocks.hear("default", item, item.time, START + YEAR)
         taken = intake.take(item, Receipt("default", START + YEAR, 0, next(offsets), clock))
         for shard, fact in taken if isinstance(taken, list) else ():
             for rows in table if keys.is_in_every_partition(shard) else [table[zlib.crc32(shard.encode()) % 3]]:
                 told += step(rows, fact, next(offsets))
     for rows in table:
-        told += step(rows, formats.encode_fact(Tick(START + YEAR, clocks={"default": clock})), next(offsets))
+        told += step(
+            rows, formats.encode_fact(Tick(START + YEAR, clocks=clocks.for_timers(START + YEAR))), next(offsets)
+        )
     return {change["id"]: change for change in (json.loads(message.value) for message in told)}
 
 
@@ -61,6 +64,37 @@ def test_a_heartbeat_moves_a_recordings_time():
 def test_one_clusters_day_may_follow_anothers_in_a_recording():
     days = [one | {"cluster": name} for name in "ab" for one in (deployment(available=0, at=0), deployment(at=HOUR))]
     assert stuck(Replayed(days).changes) == [("a", 900), ("b", 900)]
+
+
+def test_one_clusters_time_fires_no_timer_of_another_in_a_recording():
+    events = [deployment(available=0, at=0), deployment(at=HOUR) | {"cluster": "b"}, deployment(at=30)]
+    assert stuck(Replayed(events).changes) == []
+
+
+def beat(second, since, behind=()):
+    watches = [{"namespaces": [], "selector": "", "current": [], "behind": list(behind)}]
+    return {"type": "BOOKMARK", "object": {}, "time": at(second), "watching_since": at(since), "watches": watches}
+
+
+@pytest.mark.parametrize("recovers", [True, False])
+@pytest.mark.parametrize("changes_of", [in_a_backlog, lambda events: {c["id"]: c for c in Replayed(events).changes}])
+def test_after_a_break_timers_wait_until_the_sender_has_listed_what_is_true(recovers, changes_of):
+    story = Story()
+    root, _, (pod,) = story.service("StatefulSet")
+    story.now = 10
+    pod.ready(False), root.set(**replicas(1, 0))
+    story.events.append(beat(15, since=0))
+    story.now = HOUR
+    story.node("node-1")
+    story.events.append(beat(HOUR, since=HOUR, behind=["Pod"]))
+    if recovers:
+        pod.ready(), root.set(**replicas(1, 1))
+    story.events.append(beat(HOUR + 5, since=HOUR))
+
+    told = [one["data"] for one in changes_of(story.events).values() if one["data"]["resource"]["name"] == "web"]
+
+    last = [("Healthy", False)] if recovers else [("Degraded", False), ("Degraded", True)]
+    assert [(one["health"], one["stuck"]) for one in told] == [("Healthy", False), ("Progressing", False), *last]
 
 
 def test_a_fact_fires_no_timer_of_another_cluster():

@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -98,6 +99,30 @@ def test_nothing_is_lost_while_kafka_is_away(collect, pipeline, kafka, namespace
     events = pipeline.messages("events")
     during = [event["type"] for event in events if event["object"]["metadata"].get("name") == "during"]
     assert during == ["ADDED", "MODIFIED", "DELETED"]
+
+
+def test_heartbeats_wait_with_the_events_while_kafka_is_away(pipeline, kafka, namespace, plane):
+    """Otherwise the workers would take the silence for a break, and hold the timers of that time."""
+    hasty = (
+        "from statusflow.sources import collector; from statusflow.__main__ import main\n"
+        "collector.HEARTBEAT_SECONDS = collector.WAITING_HEARTBEAT_SECONDS = 0.3; main()"
+    )
+    watching = ("--kubeconfig", plane.kubeconfig, "-n", namespace.name, "--kind", "cj")
+    process = pipeline.start("collect", "--port", 0, *watching, command=[sys.executable, "-c", hasty])
+    process.wait_until_ready()
+    (broker,) = kafka.nodes
+    broker.process.send_signal(signal.SIGSTOP)
+    try:
+        for seconds, name in ((1, "first"), (4, "second")):
+            process.wait_until(lambda s=seconds: values(process, "kafka_wait_seconds")[()] > s, "the wait to show")
+            namespace.cron_job(name)
+        process.wait_until(lambda: values(process, "kafka_wait_seconds")[()] > 5, "the watch to hear it")
+    finally:
+        broker.process.send_signal(signal.SIGCONT)
+
+    process.wait_until(lambda: values(process, "published_events_total") == {(): 2}, "the events")
+    names = [event["object"]["metadata"].get("name") for event in pipeline.messages("events")]
+    assert names.index("second") - names.index("first") > 1
 
 
 def test_an_event_that_kafka_refuses_is_counted_and_stops_no_other(collect, pipeline, namespace):

@@ -1,6 +1,7 @@
 """The engine's two stages, one at a time."""
 
 from statusflow.engine import formats
+from statusflow.engine.clocks import Reading
 from statusflow.engine.effects import Effects
 from statusflow.engine.facts import Tick
 from statusflow.engine.intake import Intake, Rules
@@ -17,7 +18,7 @@ INTAKE, JUDGE = Intake(Policy(), Rules()), Judge(Policy(), Rules().registry)
 
 def route(value, offset=0, received=None, clock=None):
     """Each fact, in its stored form and with its shard."""
-    receipt = Receipt("default", START + offset if received is None else received, 0, offset, clock)
+    receipt = Receipt("default", START + offset if received is None else received, 0, offset, clock and Reading(clock))
     taken = [INTAKE.take(item, receipt) for item in decode(value)]
     assert all(getattr(item, "reason", "") != "InternalError" for item in taken), taken
     return [fact for facts in taken if isinstance(facts, list) for fact in facts]

@@ -10,10 +10,10 @@ import confluent_kafka
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
+from statusflow.engine.clocks import ClusterClocks
 from statusflow.history.database import Database
 from statusflow.model.event_types import STUCK
 from statusflow.model.times import format_time, parse_time
-from statusflow.worker.clocks import ClusterClocks
 from tests.history.support import gaps_in, keep, report_of
 from tests.support import night
 from tests.support.objects import START, Replayed, deployment, event
@@ -125,7 +125,7 @@ def test_timers_go_on_after_the_clocks_of_sender_and_broker_were_ahead(pipeline)
     for shard, fact in route(json.dumps(deployment()).encode(), received=ahead, clock=ahead):
         pipeline.produce([fact], "facts", key=shard.encode())
     clocks = ClusterClocks()
-    clocks.hear("default", ahead, ahead)
+    clocks.hear("default", None, ahead, ahead)
 
     async def commit():
         async with AIOKafkaConsumer(bootstrap_servers=pipeline.bootstrap_servers, group_id=pipeline.prefix) as consumer:

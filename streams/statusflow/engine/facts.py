@@ -86,6 +86,8 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
     """Of an Event, whose one link is to what it is about."""
     clock: float | None = None
     """The time that its cluster had reached with this event. Rows do not keep it, and older facts lack it."""
+    holds_timers: bool = False
+    """Its sender is catching up after a break, so the fact fires no timers. Rows do not keep this either."""
 
     @property
     def controller(self) -> Link | None:

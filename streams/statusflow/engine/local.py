@@ -1,9 +1,11 @@
 """Both stages and one partition in one process, with no broker: what `replay` and `live` run."""
 
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
 from statusflow.engine import formats, keys
+from statusflow.engine.clocks import ClusterClocks, Reading
 from statusflow.engine.effects import Effects
 from statusflow.engine.facts import Fact, Tick
 from statusflow.engine.intake import Intake, Rules
@@ -50,8 +52,8 @@ class LocalEngine:
         self._registry, self._cluster = rules.registry, cluster
         self._intake = Intake(policy, rules)
         self._first, self._now = NEVER, 0.0
-        self._clocks: dict[str, float] = {}
-        """In a recording, the latest time of each cluster."""
+        self._clocks = ClusterClocks()
+        """Of a recording."""
         self._offset = 0
 
     @property
@@ -61,10 +63,14 @@ class LocalEngine:
 
     def receive(self, items: list[Decoded], received: float | None = None) -> Published:
         """Takes the events of one document. Without `received`, as in a file, the events' own times are the clock."""
-        published = self._follow_times(items := timed(items)) if received is None else self.advance(received)
+        readings: dict[str, Reading] = {}
+        if received is None:
+            readings, published = self._follow_times(items := timed(items))
+        else:
+            published = self.advance(received)
         for item in self._registry.children_first(items):
             cluster = (item.cluster if isinstance(item, WatchEvent) else None) or self._cluster
-            clock = self._clocks.get(cluster, self._now)
+            clock = readings.get(cluster) or Reading(self._now)
             taken = self._intake.take(item, Receipt(cluster, self._now, 0, self._next_offset(), clock))
             if isinstance(taken, Rejected):
                 published.rejected.append(taken)
@@ -75,32 +81,39 @@ class LocalEngine:
         return published
 
     def advance(self, now: float) -> Published:
-        """Tells the present time of all clusters. Each timer that is due by then fires at its own time."""
+        """Tells the present time. Each timer that is due by then fires at its own time, unless heartbeats pace it."""
         published = Published()
         if now < self._now - TOLERANCE_SECONDS:
             self._now = now
             self._tick(Tick(now, rewinds=True), published)
-        self._clocks.clear()
-        self._pass_time(max(now, self._now), published)
+        self._reach(now)
+        self._fire(self.partition.clusters - self._clocks.paced(), self._now, published)
         return published
 
-    def _follow_times(self, items: list[Decoded]) -> Published:
-        """Each cluster has its own clock, because a recording may hold one cluster's day after another's."""
-        published = Published()
+    def _follow_times(self, items: list[Decoded]) -> tuple[dict[str, Reading], Published]:
+        """Each cluster has a clock of its own, as in a worker. A recording may hold one cluster after another."""
+        readings, published = {}, Published()
         for item in items:
             if isinstance(item, WatchEvent | Heartbeat) and item.time:
+                # All of a recording counts as received at once, so no clock runs on by itself.
                 cluster = item.cluster or self._cluster
-                self._clocks[cluster] = max(item.time, self._clocks.get(cluster, 0))
+                readings[cluster] = self._clocks.hear(cluster, item, item.time, received=0)
                 self._first = min(item.time, self._first)
-        self._pass_time(latest_time(items), published)
-        return published
+        for cluster, reading in readings.items():
+            self._reach(reading.time)
+            if not reading.holds_timers:
+                self._fire({cluster}, reading.time, published)
+        return readings, published
 
-    def _pass_time(self, until: float, published: Published) -> None:
-        if until and not self._now:
-            self._start_timers(until)
-        self._now = max(self._now, until)
-        while (due := self.partition.next_due(until)) is not None:
-            self._tick(Tick(due), published)
+    def _reach(self, time: float) -> None:
+        if time and not self._now:
+            self._start_timers(time)
+        self._now = max(self._now, time)
+
+    def _fire(self, clusters: Set[str], until: float, published: Published) -> None:
+        """One tick for each time that is due, so that the changes come out in the order of their times."""
+        while (due := self.partition.next_due(until, clusters)) is not None:
+            self._tick(Tick(due, clocks=dict.fromkeys(self.partition.clusters - clusters, 0)), published)
         if self.partition.is_crowded:
             self._tick(Tick(self._now, crowded=self.partition.cutoffs()), published)
 

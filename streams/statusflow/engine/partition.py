@@ -13,7 +13,7 @@ its own time. So what they announce does not depend on when, or how fast, the fa
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from enum import StrEnum
 from operator import attrgetter
 
@@ -124,8 +124,9 @@ class Partition(Mapping[str, Row]):
         row, version = self.objects.get(fact.address, fact.uid), fact.version
         if offset < self.checkpoint.offset or (row and offset <= row.offset):
             return Outcome.REPLAYED
-        clock, fact.clock, self._woken = fact.clock, None, ()
-        if clock is not None and offset > self._highest:
+        clock, holds_timers = fact.clock, fact.holds_timers
+        fact.clock, fact.holds_timers, self._woken = None, False, ()
+        if clock is not None and not holds_timers and offset > self._highest:
             self._fire_timers(keys.cluster_of(fact.address), clock, version.received, offset, effects)
         if row and not version.supersedes(row.fact.version):
             return Outcome.WENT_BACK if version.went_back(row.fact.version) else Outcome.DROPPED
@@ -139,6 +140,7 @@ class Partition(Mapping[str, Row]):
             for shard in row.fact.copies:
                 if shard not in fact.copies:
                     departure = Fact(keys.moved(fact.address, shard), fact.uid, fact.created, version, clock=clock)
+                    departure.holds_timers = holds_timers
                     effects.facts.append(departure)
             fact.address, fact.uid, row.offset = row.fact.address, row.fact.uid, offset  # one copy of each text
             concerned = self.objects.update(row, fact)
@@ -167,9 +169,15 @@ class Partition(Mapping[str, Row]):
             trigger = Trigger(row.time, clock, fact.version.received, is_own=True, evidence=evidence)
             self._judge(row, own_moves, trigger, offset, effects)
 
-    def next_due(self, until: float) -> float | None:
-        """The first time, up to `until`, at which a timer of any cluster is due or a row expires."""
-        times = [self._expiries.first(until), *(timers.first(until) for timers in self._timers.values())]
+    @property
+    def clusters(self) -> Set[str]:
+        """Those that may have timers."""
+        return self._timers.keys()
+
+    def next_due(self, until: float, clusters: Iterable[str] | None = None) -> float | None:
+        """The first time, up to `until`, at which a row expires or a timer is due. By default, of any cluster."""
+        timers = (self._timers[cluster] for cluster in (self.clusters if clusters is None else clusters))
+        times = [self._expiries.first(until), *(schedule.first(until) for schedule in timers)]
         return min([time for time in times if time is not None], default=None)
 
     @property

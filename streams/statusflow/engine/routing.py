@@ -11,6 +11,7 @@ from pathlib import PurePath
 import msgspec
 
 from statusflow.engine import formats, keys, outline
+from statusflow.engine.clocks import Reading
 from statusflow.engine.facts import Fact, Link, RootFacts
 from statusflow.engine.keys import MAX_NAME_LENGTH, Address
 from statusflow.engine.ownership import Owner, Ownerships
@@ -47,7 +48,7 @@ class Receipt(msgspec.Struct, frozen=True, gc=False):
     received: float
     origin: int = 0
     offset: int = 0
-    clock: float | None = None
+    clock: Reading | None = None
     """The time that the event's cluster has reached with it."""
 
 
@@ -104,8 +105,9 @@ class Router:
             facts = self._object_facts(event, receipt, ruling, ruled=False)
         if event.group_kind in EVENTS and (warning := self._warning(event, receipt)):
             facts.append(warning)
-        for fact in facts:
-            fact.clock = receipt.clock
+        if receipt.clock:
+            for fact in facts:
+                fact.clock, fact.holds_timers = receipt.clock
         return list(map(_stored, facts))
 
     def _object_facts(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None, *, ruled: bool) -> list[Fact]:

@@ -11,6 +11,8 @@ GroupKind = tuple[str, str]
 
 CLOUDPODS = "cloudpods.org"
 NULL = msgspec.Raw(b"null")
+BREAK_SECONDS = 60
+"""A longer silence between heartbeats is a break. After a shorter one the watches resume, and little is misdated."""
 
 
 def group_of(api_version: str) -> str:

@@ -12,6 +12,7 @@ In any other order an object could be announced with no stub, and its deletion b
 import asyncio
 import logging
 import time
+from collections import deque
 from contextlib import suppress
 
 from statusflow.envelopes.events import Heartbeat, Rejected
@@ -27,6 +28,8 @@ from statusflow.sources.kubernetes.source import Source
 from statusflow.tasks import together
 
 HEARTBEAT_SECONDS = 5
+WAITING_HEARTBEAT_SECONDS = 30
+"""While Kafka is away, heartbeats wait with the events. Without them the workers would take the time for a break."""
 WRITE_INTERVAL_SECONDS = 0.1
 """A write costs several times what an event does, so those that come close together share one."""
 SLOW_SECONDS = 15
@@ -46,6 +49,7 @@ class Collector:
         self._batch: list[Observation] = []
         self._batch_since = 0.0
         self._beats: list[Heartbeat] = []
+        self._waiting_beats: list[Heartbeat] = []
         self._beat_at = 0.0
         self._idle = asyncio.Event()
 
@@ -81,7 +85,7 @@ class Collector:
 
     async def _collect(self, stored: InventoryTopic, watch: TopicWatch) -> None:
         publishing = asyncio.ensure_future(self._publish())
-        looking = stored.follow(), watch.keep_looking(), self._warn_when_slow()
+        looking = stored.follow(), watch.keep_looking(), self._warn_when_slow(), self._beat_while_waiting()
         try:
             await together(self._source.run(), _outcome(publishing), *looking)
         except TopicChanged:
@@ -96,7 +100,7 @@ class Collector:
             try:
                 async with feeding.feeder(self._settings, self._source.rules, patience=None) as feeder:
                     while True:
-                        if not self._batch:
+                        if not (self._batch or self._beats):
                             if not backlog.size:
                                 self._idle.set()
                             with suppress(TimeoutError):
@@ -116,17 +120,21 @@ class Collector:
 
     def _take_batch(self) -> None:
         self._batch, self._batch_since = self._source.backlog.take(), time.monotonic()
+        self._beats, self._waiting_beats = self._waiting_beats, []
         if self._batch_since >= self._beat_at:
-            self._beats = self._source.heartbeats.take()
+            self._beats += self._source.heartbeats.take()
             # The first is due at once: until it comes, readers take the events for those of a sender that has none.
             self._beat_at = self._batch_since + (HEARTBEAT_SECONDS if self._beats else WRITE_INTERVAL_SECONDS)
 
     async def _deliver(self, feeder: feeding.Feeder) -> None:
         stubs: dict[bytes, bytes | None] = {}
         deleted: dict[bytes, bool] = {}
-        added = 0
+        added, beats = 0, deque(self._beats)
         for observation in self._batch:
             event = observation.event
+            # Each heartbeat says that all before it has been sent, so it goes between the events in their order.
+            while beats and (beats[0].time or 0) < (event.time or 0) - HEARTBEAT_SECONDS:
+                feeder.add_heartbeat(beats.popleft())
             if observation.stub:
                 stubs[observation.key] = observation.stub
             try:
@@ -142,8 +150,7 @@ class Collector:
         await feeder.flush()
         await feeder.sender.deliver(self._outgoing({key: None for key, gone in deleted.items() if gone}))
         self.published += added
-        # Last, because each says that all before it has been sent.
-        for beat in self._beats:
+        for beat in beats:
             feeder.add_heartbeat(beat)
         await feeder.flush()
 
@@ -153,6 +160,13 @@ class Collector:
             partition = sending.partition_for(key, self._partitions) if self._partitions > 1 else 0
             outgoing.add(self._topic, partition, key, value)
         return outgoing
+
+    async def _beat_while_waiting(self) -> None:
+        while True:
+            await asyncio.sleep(WAITING_HEARTBEAT_SECONDS)
+            # Once the backlog is full the watches have stopped reading, and that is a break.
+            if self.waiting_seconds > HEARTBEAT_SECONDS and not self._source.backlog.is_full:
+                self._waiting_beats += self._source.heartbeats.take()
 
     async def _warn_when_slow(self) -> None:
         warned = False

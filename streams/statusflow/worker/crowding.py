@@ -1,4 +1,4 @@
-"""Has a shard that holds too many objects let some go.
+"""Drops some of the objects of a shard that holds too many.
 
 Only the partition's owner knows which those are. It still touches no row here: its choice travels through the facts
 topic as a tick, so that a successor repeats the same choice after a crash.

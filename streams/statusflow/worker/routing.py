@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from statusflow import clock
 from statusflow.engine import formats, keys
+from statusflow.engine.clocks import ClusterClocks, Reading
 from statusflow.engine.facts import Tick
 from statusflow.engine.intake import INTERNAL_ERROR, Intake, Rules
 from statusflow.engine.routing import Receipt, Routed, origin_of
@@ -29,7 +30,6 @@ from statusflow.settings import Settings
 from statusflow.table.commit import Committer
 from statusflow.table.turn import Turn
 from statusflow.worker import inputs
-from statusflow.worker.clocks import ClusterClocks
 from statusflow.worker.inputs import Input
 from statusflow.worker.merging import InputMerge
 from statusflow.worker.mistakes import Mistakes
@@ -101,7 +101,7 @@ class Routing:
         mine = [where for where in self._origins if where in assigned]
         self._merge = InputMerge(mine, self._settings.turn_interval)
         self._clocks = ClusterClocks(notes.get(self._keeper, ""))
-        # A worker of an older release may lead the group, and share the input out.
+        # During a rolling update from release 0.2, one of its workers may lead the group and share the input out.
         self._has_all_input = len(mine) == len(self._origins)
         self._ticked_at = time.monotonic()
 
@@ -109,13 +109,17 @@ class Routing:
         """The partitions that are not to be fetched for now."""
         return self._merge.full
 
+    def silent(self) -> list[TopicPartition]:
+        """The partitions that hold up other input, because their broker has long not answered."""
+        return self._merge.silent(clock.now())
+
     async def handle(self, batches: list[Batch]) -> None:
         if not batches:
             return
         now = clock.now()
         for batch in batches:
             cluster = self._settings.inputs.get(batch.where.topic) or self._settings.cluster
-            self._merge.add(batch, [inputs.read(record, cluster, now) for record in batch.records])
+            self._merge.add(batch, [inputs.read(record, cluster, now) for record in batch.records], now)
             if len(batch.records) > 100:
                 await asyncio.sleep(0)
         ready = self._merge.take(now)
@@ -159,12 +163,11 @@ class Routing:
             if rejections:
                 progress.turn.dead_letters += (_dead_letter(found, one) for one in abridged(rejections))
 
-    def _hear(self, item: Decoded, found: Input) -> float | None:
+    def _hear(self, item: Decoded, found: Input) -> Reading | None:
         if not inputs.tells_time(item):
             return None
-        is_heartbeat = isinstance(item, Heartbeat) and item.watching_since is not None
         happened = inputs.time_of(item, found.received)
-        return self._clocks.hear(item.cluster or found.cluster, happened, found.received, is_heartbeat=is_heartbeat)
+        return self._clocks.hear(item.cluster or found.cluster, item, happened, found.received)
 
     def _tick(self) -> Tick | None:
         """Facts fire the timers of the partition that they reach. A tick fires those of the quiet ones."""
@@ -173,7 +176,7 @@ class Routing:
             return None
         self._ticked_at = time.monotonic()
         offsets = {self._origins[where]: offset for where, offset in self._merge.positions.items()}
-        return Tick(until, offsets, clocks=self._clocks.readings(until))
+        return Tick(until, offsets, clocks=self._clocks.for_timers(until))
 
 
 def _dead_letter(found: Input, rejected: Rejected) -> wire.DeadLetter:

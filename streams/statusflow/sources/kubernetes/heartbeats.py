@@ -5,13 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from statusflow.envelopes.decode import MAX_PROBLEM_LENGTH
-from statusflow.envelopes.events import Heartbeat
+from statusflow.envelopes.events import BREAK_SECONDS, Heartbeat
 from statusflow.model.wire import Watches
 from statusflow.sources.kubernetes.backlog import Backlog
 from statusflow.sources.kubernetes.states import State, States
-
-BREAK_SECONDS = 60
-"""After a shorter silence the watches resume where they were, and little is dated wrongly."""
 
 CATCH_UP_SECONDS = 1
 """A watch that resumes first gets what it missed, and the server does not say where that ends."""
