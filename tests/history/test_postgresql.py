@@ -99,6 +99,13 @@ def test_writers_and_readers_share_the_sessions_of_a_pooler(postgresql):
         ("postgres://me:x%40y@a,[::1]:2/past?sslmode=require", "postgresql://me@a,[::1]:2/past", "x@y"),
         ("postgresql://me:x/y?z%@a/past", "postgresql://me@a/past", "x/y?z%"),
         ("postgresql:///past?host=a,b&port=1&password=x", "postgresql://a:1,b:1/past", "x"),
+        ("postgresql://db:5432/x?user=svc@proj.iam", "postgresql://svc@proj.iam@db:5432/x", None),
+        ("postgresql://db:5432/x?user=svc@proj.iam&password=y", "postgresql://svc@proj.iam@db:5432/x", "y"),
+        ("postgresql://me@db:5432/x?password=y@z", "postgresql://me@db:5432/x", "y@z"),
+        ("postgresql://[::1]/x?password=y@z", "postgresql://[::1]/x", "y@z"),
+        ("postgresql://db?password=y@z", "postgresql://db/", "y@z"),
+        ("postgresql+psycopg://me@corp:x/y@a/past", "postgresql://me@corp@a/past", "x/y"),
+        ("postgresql://me:1?y=z@a/past?application_name=b@c", "postgresql://me@a/past", "1?y=z"),
     ],
 )
 def test_a_url_is_read_as_libpq_does_and_named_without_its_password(url, name, password):
@@ -106,7 +113,24 @@ def test_a_url_is_read_as_libpq_does_and_named_without_its_password(url, name, p
     assert (name_of(parameters), parameters.get("password")) == (name, password)
 
 
-@pytest.mark.parametrize("url", ["postgresql://me:x@hunter2@a/past", "postgresql://a/past?password=hunter2%zz"])
+def test_a_user_with_an_at_sign_in_the_query_logs_in(postgresql):
+    postgresql.execute('CREATE ROLE "svc@proj.iam" LOGIN SUPERUSER')
+    place = postgresql.new_database().replace("statusflow@", "") + "?user=svc@proj.iam&password=hunter2"
+
+    with closing(Database.open(place, create=True)) as database, database.reading() as connection:
+        assert connection.exec_driver_sql("SELECT current_user").scalar() == "svc@proj.iam"
+        assert "hunter2" not in database.name
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://me:x@hunter2@a/past",
+        "postgresql://a/past?password=hunter2%zz",
+        "postgresql://a:1/past?pasword=x@hunter2",
+        "postgresql://a:1?usr=me@corp&password=hunter2",
+    ],
+)
 def test_a_malformed_url_is_not_quoted(url):
     with pytest.raises(UsageError, match="--history") as refusal:
         parameters_of(url)

@@ -6,17 +6,23 @@ from urllib.parse import unquote
 
 import psycopg
 import sqlalchemy as sql
+from psycopg import pq
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy.engine import ExceptionContext
 
 from statusflow.errors import UsageError
 
-# The login is taken off first. libpq refuses a / in a password, and quotes what it refuses.
+# libpq reads all but the login, in which it would misread a / or a lone % in the password and an @ in the user.
 _URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/]*)(?::(?P<password>[^@]*))?@)?(?P<rest>.*)", re.DOTALL)
+
+# A password may hold a ? too. The query is known by a parameter of libpq, or by its place after a port and a database.
+_PARAMETERS = "|".join(option.keyword.decode() for option in pq.Conninfo.get_defaults())
+_QUERY = re.compile(rf"(?:\?(?:[^?]*&)?(?:{_PARAMETERS})|:\d+/[\w-]*\?\w+)=.*", re.DOTALL)
 
 
 def parameters_of(url: str) -> dict[str, Any] | None:
     """As libpq reads them. None if it is no URL of PostgreSQL."""
+    url = _QUERY.sub(lambda query: query[0].replace("@", "%40"), url)  # an @ in the query ends no login
     if not (parts := _URL.fullmatch(url)):
         return None
     if "@" in parts["rest"].partition("?")[0]:
