@@ -1,13 +1,16 @@
 """Clocks that are wrong for a while. Times are in seconds of a story."""
 
+import asyncio
 import json
 import time
 
 import pytest
 
-from statusflow.history import expiry, writing
+from statusflow import clock
+from statusflow.history import expiry, schema, writing
 from statusflow.history.batch import Batch, Heard, Loss
 from statusflow.history.coverage import EXPIRED
+from statusflow.history.recorder import Recorder
 from statusflow.model.times import format_time, parse_time
 from tests.history.support import YEAR, events_in, gaps_in, pages, records_at, report_of
 from tests.support.objects import START, Replayed, deployment, pod
@@ -35,9 +38,9 @@ def watch(since, until):
 def store_at(database, monkeypatch):
     """Stores a batch, and lets the expiry run, with this machine's clock at that time."""
 
-    def store(clock, *events, **batch):
+    def store(now, *events, **batch):
         with monkeypatch.context() as patch:
-            patch.setattr(time, "time", lambda: START + clock)
+            patch.setattr(clock, "now", lambda: START + now)
             writing.store(database, Batch(list(events), **{"trusts_clock": True} | batch))
             expiry.expire(database, 90 * DAY)
 
@@ -50,6 +53,12 @@ def times_in(database, **query):
 
 def span_of(gap):
     return parse_time(gap["since"]) - START, parse_time(gap["until"]) - START
+
+
+def rows_in(database):
+    with database.reading() as connection:
+        tables = schema.entries, schema.roots, schema.watches, schema.losses
+        return {(table.name, *row) for table in tables for row in connection.execute(table.select())}
 
 
 def health_at(database, at):
@@ -124,6 +133,98 @@ def test_a_clock_that_is_behind_moves_nothing(database, store_at, behind):
 
     assert times_in(database) == times
     assert report_of(database)["web"]["observed_hours"] == 240
+
+
+RIGHT_HISTORIES = {
+    "quiet": ([0, DAY, NOW - 600, NOW - 10], [(0, NOW)]),
+    "nothing but heartbeats of late": ([0, DAY], [(0, NOW - 900), (NOW - 600, NOW)]),
+    "stopped overnight": ([0, DAY, NOW - 600, NOW - 10], [(0, NOW - 16 * HOUR), (NOW - 700, NOW)]),
+    "without heartbeats": ([0, DAY, NOW - 600, NOW - 10], []),
+    "young": ([NOW - 600, NOW - 10], [(NOW - 600, NOW)]),
+}
+
+
+@pytest.mark.parametrize("behind", [HOUR, 8 * HOUR, YEAR])
+@pytest.mark.parametrize("history", RIGHT_HISTORIES)
+def test_a_clock_that_stays_behind_changes_no_stored_row(database, store_at, history, behind):
+    times, spans = RIGHT_HISTORIES[history]
+    lost = Loss(START + NOW - 300, START + NOW - 200, "Kafka lost its changes")
+    store_at(NOW, *life(*times), heard=[watch(*span) for span in spans], losses=[lost])
+    right, slow = rows_in(database), NOW - behind
+
+    store_at(slow, *life(slow, name="other"))
+    for seconds in (0, 40, 1800):
+        store_at(slow + seconds, heard=[watch(slow, slow + seconds)])
+
+    assert rows_in(database) >= right
+    assert times_in(database, name=["web"]) == times
+
+
+@pytest.mark.parametrize("behind", [HOUR, YEAR])
+def test_a_collector_that_is_right_is_not_corrected_by_a_clock_that_is_behind(database, store_at, behind):
+    events = life(0, NOW + 2 * HOUR)
+    store_at(NOW, events[0], heard=[watch(0, NOW)])
+
+    store_at(NOW + 2 * HOUR - behind, events[1], heard=[watch(0, NOW + 2 * HOUR)])
+
+    assert times_in(database) == [0, NOW + 2 * HOUR]
+    assert report_of(database)["web"]["observed_hours"] == 242
+
+
+@pytest.mark.parametrize(("unwatched", "expected"), [(605, NOW + 105), (HOUR, NOW + 8 * HOUR + 100)])
+def test_a_few_hours_ahead_are_set_back_only_if_they_fill_the_break_in_the_watch(
+    database, store_at, unwatched, expected
+):
+    ahead = NOW + 8 * HOUR
+    events = life(0, ahead + 100)
+    store_at(NOW, events[0], heard=[watch(0, NOW)])
+    store_at(ahead + 600, events[1], heard=[watch(ahead, ahead + 600)])
+
+    store_at(NOW + unwatched, heard=[watch(NOW + unwatched, NOW + unwatched)])
+
+    assert times_in(database) == [0, expected]
+
+
+@pytest.mark.parametrize(
+    ("last_watch", "now", "expected"), [((0, NOW), NOW - HOUR, NOW), ((YEAR, YEAR + 40), NOW + 50, NOW + 50)]
+)
+def test_a_restart_goes_on_from_the_end_of_the_history_unless_that_was_ahead(
+    database, store_at, monkeypatch, last_watch, now, expected
+):
+    store_at(NOW, *life(0), heard=[watch(0, NOW), watch(*last_watch)], trusts_clock=False)
+    monkeypatch.setattr(clock, "now", lambda: START + now)
+
+    assert asyncio.run(Recorder(database, 90 * DAY).resume()).last_heard == {"default": START + expected}
+
+
+@pytest.fixture
+def step_clock(monkeypatch):
+    """Steps the time of day, as this process sees it, under a steady clock that has just started."""
+
+    def step(before, after):
+        monkeypatch.setattr(time, "time", lambda: START + before)
+        monkeypatch.setattr(clock, "now", clock.SteadyClock().now)
+        monkeypatch.setattr(time, "time", lambda: START + after)
+
+    return step
+
+
+def test_a_brief_step_back_moves_nothing(database, step_clock):
+    writing.store(database, Batch(life(0, DAY, YEAR)))
+    step_clock(YEAR, NOW)
+
+    writing.store(database, Batch(trusts_clock=True))
+
+    assert times_in(database) == [0, DAY, YEAR]
+
+
+def test_a_brief_step_forward_expires_nothing(database, step_clock):
+    writing.store(database, Batch(life(0, DAY, 2 * DAY, YEAR), heard=[watch(0, YEAR)]))
+    step_clock(NOW, YEAR)
+
+    expiry.expire(database, 90 * DAY)
+
+    assert times_in(database) == [0, DAY, 2 * DAY, YEAR]
 
 
 def test_a_short_history_is_not_moved_by_a_clock_that_is_far_behind(database, store_at):

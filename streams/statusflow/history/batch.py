@@ -62,7 +62,7 @@ class Batch:
     appeared: Collection[str] = ()
     """The ids of roots that have come into `current`, and are still there."""
     trusts_clock: bool = False
-    """This process's clock agrees with the source's. What the history has from after the present is then set back."""
+    """This process's clock agrees with the source's. Only then may `clocks` set back what lies in the future."""
     follows_restart: bool = False
     """It is from an engine that started empty, and so announces roots that the history may know already."""
 

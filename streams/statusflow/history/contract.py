@@ -1,10 +1,10 @@
 """The questions that the history takes and the answers that it gives, the same from a database and over HTTP."""
 
-import time
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, BeforeValidator, Field, PlainSerializer, WithJsonSchema, model_validator
 
+from statusflow import clock
 from statusflow.model.health import Health
 from statusflow.model.messages import Event, Message
 from statusflow.model.times import format_time
@@ -18,11 +18,11 @@ RootId = Annotated[str, Field(pattern=ID_PATTERN)]
 
 
 def _moment(value: Any) -> Any:
-    return parse_moment(value, time.time()) if isinstance(value, str) else value
+    return parse_moment(value, clock.now()) if isinstance(value, str) else value
 
 
 def _end(value: Any) -> Any:
-    return parse_end(value, time.time()) if isinstance(value, str) else value
+    return parse_end(value, clock.now()) if isinstance(value, str) else value
 
 
 Moment = Annotated[float, BeforeValidator(_moment), PlainSerializer(format_time), WithJsonSchema({"type": "string"})]

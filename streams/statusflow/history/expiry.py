@@ -1,11 +1,11 @@
 """Removes old entries. Each root keeps its last one before the horizon, which is its state at the start of the rest."""
 
 import math
-import time
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from statusflow import clock
 from statusflow.history import schema
 from statusflow.history.batch import Batch, Loss
 from statusflow.history.coverage import EXPIRED
@@ -38,7 +38,7 @@ def expire(database: Database, retention: float) -> None:
 
 def _horizon(connection: Connection, retention: float, most: int | None) -> int:
     newest = connection.scalar(sql.select(sql.func.max(entries.c.time))) or 0
-    horizon = min(newest, milliseconds(time.time()))
+    horizon = min(newest, milliseconds(clock.now()))
     # A leap of the clock looks like a long silence, and must not age the history. So a silence counts as one step.
     for _ in range(_STEPS):
         horizon = _last_known(connection, horizon - math.ceil(milliseconds(retention) / _STEPS))

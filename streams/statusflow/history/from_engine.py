@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from statusflow import clock
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.history import writing
 from statusflow.history.batch import Batch, Heard, Loss, StoredClaim
@@ -76,7 +77,7 @@ class LiveRecording:
 
     def take(self, published: Published) -> None:
         if self._waiting_bytes > MAX_WAITING_BYTES and self._dropping_since is None:
-            self._dropping_since = time.time()
+            self._dropping_since = clock.now()
             log.warning("The history has fallen too far behind, and will have a gap from now on")
         if self._dropping_since is None:
             self._waiting_bytes += _add(self._open_batch(), published)
@@ -112,7 +113,7 @@ class LiveRecording:
                 self._recorder.is_filling = False
             if (since := self._dropping_since) is not None:
                 self._dropping_since = None
-                self._end_gap(Loss(since, time.time(), NO_ROOM))
+                self._end_gap(Loss(since, clock.now(), NO_ROOM))
 
     async def _resume(self) -> dict[str, float]:
         """How far the history of each of our clusters goes."""
@@ -132,7 +133,7 @@ class LiveRecording:
             self._recorder.database.can_lose_commits and (len(batch) or batch.heard or batch.census or batch.claims)
         ):
             return
-        self._kept.append(_Stored(batch, time.time()))
+        self._kept.append(_Stored(batch, clock.now()))
         self._kept_bytes += _size(batch)
         while self._kept_bytes > MAX_KEPT_BYTES or len(self._kept) > MAX_KEPT_BATCHES:
             oldest, self._kept_since = self._kept.popleft()

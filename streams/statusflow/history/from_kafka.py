@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from statusflow import retries
+from statusflow import clock, retries
 from statusflow.errors import BrokerError, may_pass
 from statusflow.history import clocks, expiry
 from statusflow.history.batch import Batch, Census, Heard, Loss, Place
@@ -78,7 +78,7 @@ class _Reader:
 
     async def _resume(self, places: Mapping[tuple[str, int], Place], last_heard: float) -> None:
         """Seeks, and records what can no longer be read."""
-        consumer, now = self._consumer, time.time()
+        consumer, now = self._consumer, clock.now()
         stored = {TopicPartition(*where): place for where, place in places.items()}
         known = {where: Position(*stored[where][:2]) for where in self._streams if where in stored}
         replaced = await positions.replaced(consumer, known)
@@ -113,7 +113,7 @@ class _Reader:
         since, span = 0.0, 128 * 86400.0
         starts = {where: self._positions[where].offset for where in self._streams}
         while sum(ends[where] - start for where, start in starts.items()) > expiry.MOST_IN_MEMORY and span > 1:
-            since, span = time.time() - span, span / 1.5
+            since, span = clock.now() - span, span / 1.5
             found = await self._consumer.offsets_for_times(dict.fromkeys(self._streams, int(since * 1000)))
             starts = {where: first.offset if first else ends[where] for where, first in found.items()}
         for where, start in starts.items():
@@ -133,7 +133,7 @@ class _Reader:
         """Stores one fetch with its places, and gives its size."""
         fetched = await self._consumer.getmany(*partitions, timeout_ms=500, max_records=RECORDS_AT_ONCE)
         # A worker writes at least every few seconds, and stamps each record by its own clock.
-        ages = (time.time() - records[-1].timestamp / 1000 for records in fetched.values())
+        ages = (clock.now() - records[-1].timestamp / 1000 for records in fetched.values())
         batch = Batch(trusts_clock=self._has_caught_up and any(abs(age) <= clocks.TOLERANCE_SECONDS for age in ages))
         for where, records in fetched.items():
             self._add(batch, where.topic, records)
@@ -162,7 +162,7 @@ class _Reader:
 
     async def _check(self, census: Census | None) -> None:
         """Also notes how far quiet partitions have been read, so that a later loss is not dated back too far."""
-        now = time.time()
+        now = clock.now()
         if silence := await reading.silence(self._consumer):
             raise BrokerError(silence)
         if replaced := await positions.replaced(self._consumer, self._positions):

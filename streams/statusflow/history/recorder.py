@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import time
+import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from statusflow import retries
-from statusflow.history import expiry, schema, writing
+from statusflow import clock, retries
+from statusflow.history import clocks, expiry, schema, writing
 from statusflow.history.batch import Batch, Place
 from statusflow.history.database import Database, DatabaseError, copy_of
 
@@ -47,8 +47,10 @@ class Recorder:
                     (one.topic, one.partition): Place(one.next_offset, one.newest, one.read_up_to / 1000)
                     for one in connection.execute(schema.positions.select())
                 }
+                now = clock.now()
+                latest = now if clocks.stretch_ahead(connection, schema.milliseconds(now)) else math.inf
                 heard = connection.execute(schema.clusters.select())
-                last_heard = {one.cluster: min(one.until / 1000, time.time()) for one in heard}
+                last_heard = {one.cluster: min(one.until / 1000, latest) for one in heard}
                 return copy_of(connection), Progress(places, last_heard)
 
         self._copy, progress = await self._patiently(read)

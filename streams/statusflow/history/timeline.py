@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from time import time as now
 from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from statusflow import clock
 from statusflow.history import bodies
 from statusflow.history.contract import TimelineQuery
 from statusflow.history.coverage import Coverage, Observed
@@ -38,7 +38,7 @@ def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
     """A `Timeline`."""
     coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
     if query.until is None:
-        until = max(since, coverage.until or milliseconds(now()))
+        until = max(since, coverage.until or milliseconds(clock.now()))
     if query.since is None:
         since = min(until, coverage.since or until)
     found = Range(connection, query, max(since, coverage.expired), until)

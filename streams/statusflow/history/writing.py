@@ -1,7 +1,6 @@
 """Stores a batch in one transaction: each event once, however often it comes and whichever replica brings it."""
 
 import logging
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from statusflow import clock
 from statusflow.history import clocks, drafts, restarts, schema, vanishing
 from statusflow.history.batch import Batch, Heard, Place
 from statusflow.history.database import Database, OtherCopy, copy_of, insert, insert_new, insert_or_replace
@@ -58,7 +58,7 @@ def store(database: Database, batch: Batch, copy: str | None = None) -> float | 
             raise OtherCopy(f"{database.name} has restarted, failed over or been restored")
         writer = _Writer(connection, [*events, *revisions, *records])
         writer.write(events, revisions, records, follows_restart=batch.follows_restart)
-        now = time.time() if batch.trusts_clock else None
+        now = clock.now() if batch.trusts_clock else None
         _note_heard(connection, [clocks.corrected(connection, heard, now) for heard in batch.heard], writer.spans)
         losses = [(milliseconds(since), milliseconds(until), reason) for since, until, reason in batch.losses]
         _widen(
