@@ -147,6 +147,10 @@ def test_a_start_with_the_clock_a_year_ahead_costs_no_event(namespace, serve, tm
     ahead.unlink()
     namespace.cron_job("later")
 
+    # Until the step has lasted, the server's own "now" is still a year ahead.
+    second.wait_until(
+        lambda: parse_time(client.get("/api/v1/history")["coverage"]["until"]) <= time.time(), "the return of the clock"
+    )
     second.wait_until(lambda: living(second) == ["before", "during", "later"], "all roots in the present")
     assert names_in(place) == ["before", "during", "later"]
     assert parse_time(client.get("/api/v1/history")["coverage"]["until"]) <= time.time()
