@@ -131,6 +131,23 @@ def test_a_script_gets_the_status_and_what_its_text_names(tmp_path, comment, mor
     assert [change["data"]["message"] for change in Replayed([line], rules=loaded).changes] == ["3strict"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["pairs(obj.spec) pairs(obj.metadata.annotations or {})", "spec.all(k, 1) || metadata.annotations.exists(k, 1)"],
+)
+def test_a_script_that_loops_over_the_spec_or_the_annotations_gets_all_their_keys(text):
+    found = json.loads(sent(RULED, Rules(text_for=lambda kind: RuleText(text, is_complete=True))))["object"]
+    assert list(found["spec"]) == ["template", "other"]
+    assert found["metadata"]["annotations"] == RULED["object"]["metadata"]["annotations"]
+
+
+def test_a_relist_puts_right_what_a_sender_without_the_rule_left_out(tmp_path):
+    loaded = Folder(tmp_path / "rules").lua('return {status = obj.spec.other and "Healthy" or "Degraded"}').load()
+    plain = widget(spec={"mode": 1, "other": 1})
+    lines = [sent(plain), sent(plain, loaded), sent(plain, loaded)]
+    assert [change["data"]["health"] for change in Replayed(lines, rules=loaded).changes] == ["Degraded", "Healthy"]
+
+
 def test_a_plugin_gets_the_whole_spec_but_for_the_private_fields_that_it_does_not_name():
     loaded = Rules(text_for=lambda kind: RuleText("class Spec(Fields): spark_conf: dict", is_complete=False))
 

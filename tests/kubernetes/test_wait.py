@@ -120,7 +120,7 @@ def test_nothing_passes_while_the_roots_collector_is_stopped(namespace, pipeline
     namespace.set_pod(pod["name"], "CrashLoopBackOff")
 
     waiting = start_wait("deploy/web", "--grace", "1s")
-    says(waiting, "is Healthy, but that may be outdated: what watches each Deployment in default was last heard")
+    says(waiting, "is Healthy, but that may be outdated: the collector of the cluster default was last heard")
     beats = len(pipeline.messages("events"))
     waiting.wait_until(lambda: len(pipeline.messages("events")) > beats, "a heartbeat of the other collector")
     collect()

@@ -126,6 +126,9 @@ class Router:
         if ownership.resolver and not explains_only(metadata):
             fact.root = self._root(event, cluster, fact.created, ownership.resolver, ruling)
             outline.fill(fact.root, event, activity)
+            if ruled:
+                # A sender that lacked the rule left out its fields. The same version must count once it has them.
+                fact.version.stamp ^= zlib.crc32(fact.root.packed)
 
         own_facts: ChildFacts | None = None
         if fact.root and kind.own_facts:

@@ -24,6 +24,9 @@ _TOKENS = r"""
     |eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+                                          # a JWT
     |LS0tLS1CRUdJTi[\w+/=]{40,}                                                   # a PEM file in base64
 """
+# A command is printed as a line, or as a list of quoted words.
+_NEXT = r"""(?:\ ['"]?|['"],\ ?['"])"""
+_LATER = r"""[^\n]{0,200}?[\ '"]"""
 
 
 def _is_aws_secret_key(text: str) -> bool:
@@ -49,11 +52,14 @@ _PATTERNS: list[tuple[re.Pattern[str], Callable[[str], bool]]] = [
         (r"(?<![\w-])[\w-]{1,64}+:(?P<secret>[^\s\"'/]{8,256})@[\w.-]{1,256}:\d", looks_random),
         (r"jdbc:oracle:\w{1,16}:\w{1,64}/(?P<secret>[^\s\"']{1,256})@", _always),
         (r"(?<![\w-])[\w-]{1,64}+:(?P<secret>[^\s\"']{1,256})@(?:tcp|unix)\(", _always),
-        (r"(?<![\w-])(?:-u|--user)[\ =]['\"]?[^\s:]{1,128}+:(?P<secret>[^\s\"']++)", lambda text: not text.isdigit()),
+        (
+            rf"(?<![\w-])(?:-u|--user)(?:=|{_NEXT})[^\s:'\"]{{1,128}}+:(?P<secret>[^\s\"']++)",
+            lambda text: not text.isdigit(),
+        ),
         # Commands that take a credential with no name.
-        (r"\b(?:mysql|mysqldump|mariadb|sshpass)\b[^\n]{0,200}?\ -p\ ?(?P<secret>[^\s\"']++)", _always),
-        (r"\b(?:login\b[^\n]{0,200}?\ -p|redis-cli\b[^\n]{0,200}?\ -a)\ (?P<secret>[^\s\"']++)", _always),
-        (r"\blogin['\",\ ]{1,4}(?P<secret>[\w-]{20,}+)", looks_random),
+        (rf"\b(?:mysql|mysqldump|mariadb)\b{_LATER}-p(?P<secret>[^\s\"']++)", _always),
+        (rf"\b(?:(?:login|sshpass)\b{_LATER}-p|redis-cli\b{_LATER}-a){_NEXT}(?P<secret>[^\s\"']++)", _always),
+        (rf"(?:\blogin{_NEXT}|(?i:key|token)\ provided:\ )(?P<secret>[\w-]{{8,}}+)", looks_random),
         # Pydantic names the field in one line, and quotes its value in the next.
         (r"(?i:password|token|secret|key)\n[^\n]{0,300}?input_value=(?P<secret>[^\n]{1,256}?),\ input_type=", _always),
         # A signed query, and the path of a chat's webhook.

@@ -18,6 +18,8 @@ _PRIVATE = frozenset(
 _ENVIRONMENTS = ("env", "envs", "envVars", "extraEnv")
 # Annotations in which deployment tools keep a copy of the whole manifest.
 _MANIFEST_COPIES = ("last-applied", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied")
+# Lua's `pairs(obj.spec)` or `pairs(obj.spec or {})`, and CEL's `spec.exists(...)`.
+_LOOP = re.compile(r"pairs\(\s*(?:\w+\.)*(\w+)\s*(?:\)|or\b)|\b(\w+)\.(?:all|exists|exists_one|map|filter)\(")
 
 
 class RuleText:
@@ -25,13 +27,19 @@ class RuleText:
         """A script `is_complete`. A plugin is not, because it may import more code than this."""
         self._text, self._is_complete = text, is_complete
         self._words = frozenset(map(_folded, re.findall(r"\w+", text)))
+        self._looped = frozenset(name for found in _LOOP.findall(text) for name in found if name)
 
     def names(self, field: str) -> bool:
         """Anywhere in the text, a comment included. Python's `spark_conf` names the field `sparkConf`."""
         return _folded(field) in self._words if field.isidentifier() else field in self._text
 
-    def may_read(self, field: str) -> bool:
-        return not self._is_complete or self.names(field)
+    def may_read(self, field: str, *, of: str = "") -> bool:
+        """`of` is the field that holds it."""
+        return not self._is_complete or self.names(field) or self.loops_over(of)
+
+    def loops_over(self, field: str) -> bool:
+        """Such a loop reads every key, and names none."""
+        return field in self._looped
 
 
 def needed_by(rule: RuleText, whole: Json) -> Json:
@@ -39,7 +47,7 @@ def needed_by(rule: RuleText, whole: Json) -> Json:
     needed = {name: value for name, value in whole.items() if name == "status" or rule.may_read(name)}
     for part in ("metadata", "spec"):
         if isinstance(fields := whole.get(part), dict):
-            needed[part] = {name: value for name, value in fields.items() if rule.may_read(name)}
+            needed[part] = {name: value for name, value in fields.items() if rule.may_read(name, of=part)}
     if isinstance(metadata := whole.get("metadata"), dict) and "finalizers" in metadata:
         needed["metadata"]["finalizers"] = metadata["finalizers"]  # they decide whether a Lua script runs
     found: Json = _without_private(needed, rule)
@@ -56,8 +64,8 @@ def _without_private(value: Any, rule: RuleText, depth: int = 0) -> Any:
     kept = {}
     for name, item in value.items():
         if name == "annotations" and isinstance(item, dict):
-            named = (key for key in item if rule.names(key) and not any(mark in key for mark in _MANIFEST_COPIES))
-            kept[name] = {key: item[key] for key in named}
+            read = (key for key in item if rule.names(key) or rule.loops_over(name))
+            kept[name] = {key: item[key] for key in read if not any(mark in key for mark in _MANIFEST_COPIES)}
         elif name in _ENVIRONMENTS:
             kept[name] = _without_values(item)
         elif name != "managedFields" and (name not in _PRIVATE or rule.names(name)):

@@ -108,7 +108,7 @@ def _doubt(senders: list[_Sender], kind: GroupKind, subject: Subject, since: flo
         return None
     last = max(senders, key=lambda sender: sender.heard)
     if not fresh:
-        return f"what watches each {kind[1]} in {subject.cluster} was last heard at {last.word.heard}"
+        return f"the collector of the cluster {subject.cluster} was last heard at {last.word.heard}"
     return f"the watch of each {kind[1]} in {subject.cluster} is behind" + (
         f": {last.word.problem}" if last.word.problem else ""
     )
