@@ -13,7 +13,7 @@ from statusflow.model.event_types import STUCK
 from statusflow.resolvers.clock import Durations
 from statusflow.settings import Settings
 from tests.chaos import verifier
-from tests.chaos.load import Load, as_collected
+from tests.chaos.load import NODES, Load, as_collected
 from tests.chaos.readers import Readers
 from tests.support import poison
 from tests.support.programs import http_get, wait_for
@@ -76,7 +76,7 @@ class Chaos:
             self.readers = Readers(self.pipeline, self._history, self.log)
             self.readers.wait_until_at_work()
         self.load.start()
-        wait_for(lambda: self.load.sent)
+        wait_for(lambda: len(self.load.sent) > 8 * NODES, "the Nodes and the first workloads")
         alone = True
         for number, fault in enumerate(faults, 1):
             began = time.monotonic()

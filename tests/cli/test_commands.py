@@ -109,7 +109,7 @@ def test_replay_hides_healthy_plumbing_from_its_lines_unless_asked():
 
 def test_feed_reports_what_it_could_not_send_and_sends_the_rest(pipeline):
     pipeline.create("events", max_message_bytes=20_000)
-    lines = [json.dumps(deployment("big", annotations={"x": "x" * 30_000})), "junk", *[json.dumps(deployment())] * 200]
+    lines = [json.dumps(deployment("big", labels={"x": "x" * 30_000})), "junk", *[json.dumps(deployment())] * 200]
 
     done = pipeline.run("feed", "-", input="\n".join(lines), check=False)
 
@@ -117,7 +117,7 @@ def test_feed_reports_what_it_could_not_send_and_sends_the_rest(pipeline):
     assert re.match(
         r"<stdin>:1: the event has \d+ bytes.*\n<stdin>:2: not JSON.*\n200 sent .* 2 rejected\n", done.stderr
     )
-    assert [record.key() for record in pipeline.records("events")] == [b"default/apps/Deployment/ml/web"] * 200
+    assert [record.key() for record in pipeline.records("events")] == [b"default"] * 200
 
 
 @pytest.mark.parametrize("command", ["run", "feed -", "tail", "get", "why a/b", "topics", "serve"])

@@ -49,9 +49,9 @@ def test_topics_metrics_and_probes_with_one_kind_forbidden(collect, pipeline, na
     # A kind that never could be watched leaves nothing outdated.
     assert (beat["type"], beat["cluster"], beat.get("problem")) == ("BOOKMARK", "eu", None)
     assert started < parse_time(beat["watching_since"]) <= parse_time(beat["time"])
-    events = [record for record in events if record.key() != b"eu"]
+    events = [record for record in events if b"BOOKMARK" not in record.value()]
     assert [(record.key().decode(), json.loads(record.value())["type"]) for record in events] == [
-        (key, type) for type in ("ADDED", "MODIFIED", "DELETED")
+        ("eu", type) for type in ("ADDED", "MODIFIED", "DELETED")
     ]
     assert [(record.key().decode(), bool(record.value())) for record in stubs] == [
         (f"{key}/{uid}", True),
@@ -134,7 +134,7 @@ def test_an_event_that_kafka_refuses_is_counted_and_stops_no_other(collect, pipe
     pipeline.admin.incremental_alter_configs([topic])[topic].result()
     wait_for(lambda: pipeline.admin.describe_configs([topic])[topic].result()[limit.name].value == limit.value)
 
-    namespace.patch("cronjobs", "large", {"metadata": {"annotations": {"note": "x" * 50_000}}})
+    namespace.patch("cronjobs", "large", {"metadata": {"labels": {f"label-{n}": "x" * 60 for n in range(700)}}})
     namespace.cron_job("small")
     process.wait_until(lambda: values(process, "published_events_total") == {(): 2}, "the small one")
     assert values(process, "errors_total", "kind", "reason") == {("CronJob", "Rejected"): 1}
@@ -145,8 +145,7 @@ def test_all_namespaces_wins_over_a_named_one(pipeline, plane, namespace):
     namespace.cron_job("nightly")
     arguments = ("--kubeconfig", plane.kubeconfig, "--kind", "cj", "-n", "default", "--all-namespaces")
     process = pipeline.start("collect", "--port", 0, *arguments).wait_until_ready()
-    key = f"default/batch/CronJob/{namespace.name}/nightly".encode()
-    process.wait_until(lambda: key in [record.key() for record in pipeline.records("events")], "the other namespace")
+    process.wait_until(lambda: namespace.name in json.dumps(pipeline.messages("events")), "the other namespace")
 
 
 def test_the_recipe_retires_one_name_of_a_cluster(collect, pipeline, namespace):

@@ -93,7 +93,7 @@ def test_a_cluster_from_first_list_to_restart(plane, namespace, relay, pipeline,
     assert sorted(data["resource"]["name"] for data in changes() if data not in known) == ["churn", "train"]
 
     published = b"".join(record.value() or b"" for name in ("events", "inventory") for record in pipeline.records(name))
-    assert b'"PASSWORD"' in published
+    assert b'"app:2"' in published
     for unwanted in (PASSWORD, "managedFields", "last-applied-configuration"):
         assert unwanted.encode() not in published
     assert pipeline.messages("dead-letters") == []

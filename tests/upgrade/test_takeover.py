@@ -9,7 +9,7 @@ import pytest
 from statusflow.resolvers.clock import Durations
 from statusflow.settings import Settings
 from tests.chaos import verifier
-from tests.chaos.load import Load, keyed_by_root
+from tests.chaos.load import Load, as_collected, keyed_by_root
 from tests.support.objects import deployment, pod
 from tests.support.programs import http_get, wait_for
 from tests.support.release import LATEST, across_releases, unpack
@@ -123,7 +123,7 @@ def test_a_rolling_update_and_a_released_worker_that_comes_back(fleet, pipeline)
 
 def test_workers_of_the_latest_release_and_of_today_share_one_table(fleet, pipeline, tmp_path):
     """Each leads the group for a while, and reads the facts and ticks that the other writes."""
-    latest = unpack(tmp_path, LATEST)
+    latest, fleet.load = unpack(tmp_path, LATEST), Load(pipeline, 150, as_collected(seed=1, roots=100))
     old = fleet.start(env=latest).wait_until_ready()
     fleet.load.start()
     new = fleet.start().wait_until_ready()
