@@ -128,16 +128,23 @@ def churn(brokers: str) -> None:
 def second_worker(brokers: str) -> None:
     backlog = Backlog(workload.events(2000), 60_000)
     costs: dict[int, list[float]] = {1: [], 2: []}
-    shares = []
+    shares, routing = [], []
     for _ in range(harness.RUNS):
         for count, runs in costs.items():
             with harness.fresh_pipeline(brokers) as pipeline:
                 workers = [harness.start_statusflow(pipeline) for _ in range(count)]
                 wait_for(lambda workers=workers: all(harness.metric(w, "partition_owned") for w in workers))
+                before = [harness.cpu_seconds([worker]) for worker in workers]
                 runs.append(1e6 * harness.drain(pipeline, workers, backlog).cpu / len(backlog))
                 if count == 2:
                     facts = [harness.metric(worker, "facts_total") for worker in workers]
                     shares.append(100 * max(facts) / sum(facts))
+                    # Both judge about half, so what one spends beyond the other is the routing.
+                    used = [
+                        harness.cpu_seconds([worker]) - start for worker, start in zip(workers, before, strict=True)
+                    ]
+                    routing.append(len(backlog) / (max(used) - min(used)))
     ratio = statistics.median(costs[2]) / statistics.median(costs[1])
     say(f"CPU microseconds per event: one worker {spread(costs[1])}, two {spread(costs[2])}: {ratio:.2f} times")
     say(f"  the busier of the two applies {spread(shares, 1)} % of the facts")
+    say(f"  the one that has the input routes {spread(routing)} events per CPU second")
