@@ -35,7 +35,7 @@ def as_collected(seed, roots):
         name: workload.cluster(workload.events(roots // len(CLUSTERS), seed + number, shape), NODES, warned=0.05)
         for number, name in enumerate(CLUSTERS)
     }
-    lost, began = {}, format_time(time.time() - 1)
+    lost, created, began = {}, {}, format_time(time.time() - 1)
     for number in itertools.count():
         # A little early, because an event is dated no later than the broker took it.
         cluster, now = CLUSTERS[number % len(CLUSTERS)], format_time(time.time() - 0.01)
@@ -46,6 +46,10 @@ def as_collected(seed, roots):
             event = workload.node(name, ready=cluster not in lost, version=number, since=now)
         else:
             _, event = next(lives[cluster])
+        if metadata := event["object"].get("metadata"):
+            # An object that was created long ago would count as inventory, of which `notify` sends only summaries.
+            born = created.setdefault((cluster, metadata["uid"]), now)
+            event = event | {"object": event["object"] | {"metadata": metadata | {"creationTimestamp": born}}}
         yield cluster, event | {"cluster": cluster, "time": now}
 
 

@@ -208,7 +208,13 @@ class Chaos:
         with self.load.paused():
             self._catch_up()
             self.pipeline.drain(seconds=300)
+            self._wait_for_timers()
             yield
+
+    def _wait_for_timers(self):
+        """The timers of a quiet partition fire with the next tick."""
+        ends = [end for _, end in self.pipeline.offsets("facts")]
+        wait_for(lambda: self.pipeline.has_committed("facts", [end + 1 for end in ends]), "a tick")
 
     @contextmanager
     def _workers_start_again(self):
