@@ -46,8 +46,10 @@ def as_collected(seed, roots):
             event = workload.node(name, ready=cluster not in lost, version=number, since=now)
         else:
             _, event = next(lives[cluster])
-        if metadata := event["object"].get("metadata"):
-            # An object that was created long ago would count as inventory, of which `notify` sends only summaries.
+        # An object that was created long ago would count as inventory, of which `notify` sends only summaries.
+        if row := event["object"].get("id"):
+            event = event | {"object": event["object"] | {"created_at": created.setdefault((cluster, row), now)}}
+        elif metadata := event["object"].get("metadata"):
             born = created.setdefault((cluster, metadata["uid"]), now)
             event = event | {"object": event["object"] | {"metadata": metadata | {"creationTimestamp": born}}}
         yield cluster, event | {"cluster": cluster, "time": now}
@@ -109,17 +111,20 @@ class Load(threading.Thread):
             producer.flush(60)
             end(60)
 
-    def stop(self):
+    def stop(self, quiet_seconds=0):
+        """The clusters that have heartbeats are watched for that much longer, while nothing happens in them."""
         self._stopping.set()
         self.join()
+        time.sleep(quiet_seconds)
         self._send_last_word()
         assert not self.failures, self.failures[:3]
 
     def _send_last_word(self):
         """Each cluster with heartbeats is watched to the very end, so that its timers stop where a replay's do."""
         beats = (json.loads(value) for value in reversed(self.sent[-200:]) if b"BOOKMARK" in value)
+        end = format_time(time.time() - 0.01)
         for cluster, beat in {beat["cluster"]: beat for beat in beats}.items():
-            self.sent.append(value := encode_json(beat | {"time": json.loads(self.sent[-1])["time"]}))
+            self.sent.append(value := encode_json(beat | {"time": end}))
             self._pipeline.produce([value], key=cluster)
 
     def replay(self, policy):

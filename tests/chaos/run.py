@@ -91,7 +91,8 @@ class Chaos:
             self.log(
                 f"{number:3}/{len(faults)} {fault:30} {time.monotonic() - began:5.1f} s {len(self.load.sent):8} events"
             )
-        self.load.stop()
+        # `notify` keeps an incident open while its top is starting again, and the page lists it only once it is stuck.
+        self.load.stop(quiet_seconds=BRIEF["stuck_after"] + 4)
         self._catch_up()
         self.pipeline.drain(seconds=300)
 
