@@ -15,7 +15,6 @@ from typing import Any
 import yaml
 
 from deploy import values_schema
-from statusflow import rules
 from statusflow.resolvers.registry import Registry
 
 DEPLOY = Path(__file__).parent
@@ -38,7 +37,7 @@ _OF_HELM = (
 
 
 def chart_files() -> dict[Path, str]:
-    registry, by_group = Registry(shipped=rules.shipped.RULES), defaultdict(list)
+    registry, by_group = Registry(), defaultdict(list)
     for group_kind in sorted(registry.watched):
         by_group[group_kind[0]].append(registry.kind(group_kind).resource_name)
     kinds = [{"apiGroups": [group], "resources": sorted(names)} for group, names in by_group.items()]

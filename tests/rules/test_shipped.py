@@ -137,7 +137,7 @@ def test_only_the_users_rule_makes_a_root_of_a_train_jobs_job_set(folder):
 def test_the_copies_in_cel_are_valid_and_cover_the_same_kinds(cel):
     found = rules.find([str(IN_CEL)])
     assert found.mistakes == found.notes == []
-    assert {tuple(rule.key.split("/")) for rule in found.rules} == set(shipped.RULES)
+    assert {tuple(rule.key.split("/")) for rule in found.rules} == set(shipped.KINDS)
     assert set(found.pod_labels) == set(shipped.POD_LABELS)
 
 
@@ -197,7 +197,7 @@ def test_the_copy_in_cel_gives_the_same_verdicts(cel, kind):
 def test_they_are_covered_and_need_no_thread():
     loaded = rules.load([])
     assert (loaded.judge, loaded.blocks) == (None, False)
-    assert all(map(loaded.covers, shipped.RULES))
+    assert all(map(loaded.covers, shipped.KINDS))
     assert not loaded.covers(("example.com", "Widget"))
 
 

@@ -68,7 +68,7 @@ def _listing(found: Found) -> list[tuple[str, str, str]]:
             for rule in found.rules
         ),
         *(row(key_of(kind), "Python", place) for kind, place in plugged.items()),
-        *(row(key_of(kind), "Python", "shipped") for kind in shipped.RULES if kind not in plugged),
+        *(row(key_of(kind), "Python", "shipped") for kind in shipped.KINDS if kind not in plugged),
     ]
 
 

@@ -1,6 +1,7 @@
 """Kubernetes conditions, as most kinds report them."""
 
-from statusflow.envelopes.lenient import Fields
+from statusflow.envelopes.events import WatchEvent
+from statusflow.envelopes.lenient import Fields, Int
 from statusflow.model.times import parse_time
 
 
@@ -14,6 +15,18 @@ class Condition(Fields):
     @property
     def since(self) -> float | None:
         return parse_time(self.last_transition_time)
+
+
+class ObservedStatus(Fields):
+    """A status with conditions, which may name the generation that its controller has seen."""
+
+    conditions: list[Condition] = []
+    observed_generation: Int | None = None
+
+    def is_outdated(self, event: WatchEvent) -> bool:
+        """Whether the controller wrote it for another generation of the object."""
+        seen, wanted = self.observed_generation, event.metadata.generation
+        return seen is not None and wanted is not None and seen != wanted
 
 
 def find(conditions: list[Condition], type: str, *statuses: str) -> Condition | None:

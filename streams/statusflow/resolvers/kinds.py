@@ -17,6 +17,7 @@ EVENT = ("", "Event")
 REPLICA_SET = ("apps", "ReplicaSet")
 DEPLOYMENT = ("apps", "Deployment")
 JOB = ("batch", "Job")
+WORKLOAD = ("kueue.x-k8s.io", "Workload")
 
 Test = Callable[[WatchEvent], object]
 
@@ -48,6 +49,15 @@ class ChildRule:
     when: Test | None = None
     replaces_controller: bool = False
     """The child then tells its controller nothing. Of several such rules the first that fits counts."""
+
+
+def workloads_of(owner_kind: GroupKind) -> ChildRule:
+    """For a kind that owns Kueue's Workloads without being their controller."""
+
+    def owner(event: WatchEvent) -> str | None:
+        return next((found.name for found in event.metadata.owner_references if found.group_kind == owner_kind), None)
+
+    return ChildRule(WORKLOAD, parent=owner)
 
 
 def starts_runs(kind: str) -> bool:

@@ -1,16 +1,22 @@
-"""Kueue: a Workload tells its owner why it is held. Its own verdict comes from a shipped rule."""
+"""Kueue: the verdict for a Workload, and what it tells its owner about why that is held."""
 
 from typing import Self
 
-from statusflow.envelopes.events import GroupKind, WatchEvent
+from statusflow.envelopes.events import WatchEvent
 from statusflow.envelopes.lenient import Fields, Reader
+from statusflow.model.health import Health
 from statusflow.resolvers import ranks
+from statusflow.resolvers.base import Verdict
 from statusflow.resolvers.children import SchedulerFacts
-from statusflow.resolvers.conditions import Condition, find
+from statusflow.resolvers.conditions import Condition, ObservedStatus, find
+from statusflow.resolvers.core import judged_by
+from statusflow.resolvers.core.words import degraded, healthy, not_observed, progressing, suspended
 from statusflow.resolvers.findings import Finding
-from statusflow.resolvers.kinds import ChildRule, Kind, Reads
+from statusflow.resolvers.kinds import WORKLOAD, Kind, Reads
 
-WORKLOAD = ("kueue.x-k8s.io", "Workload")
+# Early releases say JobFinished for either end. Nothing has failed in a slice that a larger one replaces, or in a
+# Workload whose owner was deleted.
+_GOOD_ENDS = ("Succeeded", "JobFinished", "WorkloadSliceReplaced", "OwnerNotFound")
 
 
 class _Spec(Fields):
@@ -23,14 +29,38 @@ class _Check(Fields):
     message: str = ""
 
 
-class _Status(Fields):
-    conditions: list[Condition] = []
+class _Status(ObservedStatus):
     admission_checks: list[_Check] = []
 
 
 _spec = Reader(_Spec)
 _status = Reader(_Status)
 _READS = Reads(spec=[_Spec], status=[_Status])
+
+
+def workload(event: WatchEvent) -> Verdict:
+    status = _status(event.status)
+    finished = find(status.conditions, "Finished", "True")
+    evicted = find(status.conditions, "Evicted", "True")
+    quota = find(status.conditions, "QuotaReserved") or Condition()
+    message = (finished or evicted or quota).message
+
+    if not _spec(event.spec).active and not finished:
+        return suspended("Deactivated", message)
+    if status.is_outdated(event):
+        return not_observed(event.metadata.generation)
+    if finished and finished.reason in _GOOD_ENDS:
+        return healthy(finished.reason, message, health=Health.SUCCEEDED)
+    if finished:
+        return degraded(finished.reason or "Failed", message, health=Health.FAILED)
+    # An evicted Workload stays Admitted until its Pods are gone. It then queues again, so it has not failed.
+    if evicted:
+        return progressing(evicted.reason or "InProgress", message)
+    if find(status.conditions, "Admitted", "True"):
+        return healthy("Admitted", message)
+    if quota.status == "True":
+        return progressing("AwaitingAdmissionChecks", message)
+    return progressing(quota.reason or "Pending", message)
 
 
 class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
@@ -81,18 +111,10 @@ def _unfinished(checks: list[_Check]) -> tuple[Finding, ...]:
     return (Finding(ranks.HELD, "AwaitingAdmissionChecks", "; ".join(waiting)),) if waiting else ()
 
 
-def workloads_of(owner_kind: GroupKind) -> ChildRule:
-    """For a kind that owns its Workloads without being their controller."""
-
-    def owner(event: WatchEvent) -> str | None:
-        return next((found.name for found in event.metadata.owner_references if found.group_kind == owner_kind), None)
-
-    return ChildRule(WORKLOAD, parent=owner)
-
-
 KINDS = [
     Kind(
         WORKLOAD,
+        judged_by(workload),
         reads=_READS,
         tells_controller=WorkloadFacts,
         own_facts=OwnWorkloadFacts,

@@ -1,4 +1,7 @@
-"""KubeRay: a RayService's verdict, and how its three kinds behave. Shipped rules judge RayCluster and RayJob."""
+"""KubeRay: the verdicts for a RayCluster, a RayJob and a RayService, and how they behave.
+
+KubeRay need not write the status for a change of the spec alone, so no verdict looks at `observedGeneration`.
+"""
 
 from collections.abc import Iterator
 
@@ -11,6 +14,7 @@ from statusflow.resolvers.activity import Activity
 from statusflow.resolvers.base import Cause, Verdict
 from statusflow.resolvers.conditions import Condition, find
 from statusflow.resolvers.core import judged_by
+from statusflow.resolvers.core.words import degraded, healthy, progressing, suspended
 from statusflow.resolvers.kinds import JOB, ChildRule, Kind, Reads
 
 RAY_CLUSTER = ("ray.io", "RayCluster")
@@ -18,6 +22,8 @@ RAY_JOB = ("ray.io", "RayJob")
 RAY_SERVICE = ("ray.io", "RayService")
 
 _FAILURES = {"DEPLOY_FAILED": "DeployFailed", "UNHEALTHY": "ApplicationUnhealthy"}
+# A job that was stopped is Complete, but did not succeed.
+_BAD_ENDS = {"FAILED": "AppFailed", "STOPPED": "Stopped"}
 
 
 class _Spec(Fields):
@@ -27,14 +33,23 @@ class _Spec(Fields):
 class _ClusterStatus(Fields):
     conditions: list[Condition] = []
     state: str = ""
+    """Releases without conditions have only this and `reason`."""
+    reason: str = ""
     desired_worker_replicas: Int = 0
     ready_worker_replicas: Int | None = None
     available_worker_replicas: Int = 0
+
+    @property
+    def missing_workers(self) -> int:
+        ready = self.available_worker_replicas if self.ready_worker_replicas is None else self.ready_worker_replicas
+        return max(self.desired_worker_replicas - ready, 0)
 
 
 class _JobStatus(Fields):
     job_deployment_status: str = ""
     job_status: str = ""
+    reason: str = ""
+    message: str = ""
 
 
 class _Deployment(Fields):
@@ -74,6 +89,47 @@ _spec = Reader(_Spec)
 _cluster_status = Reader(_ClusterStatus)
 _job_status = Reader(_JobStatus)
 _service_status = Reader(_ServiceStatus)
+
+
+def ray_cluster(event: WatchEvent) -> Verdict:
+    status = _cluster_status(event.status)
+    replica_failure = find(status.conditions, "ReplicaFailure", "True")
+    head = find(status.conditions, "HeadPodReady")
+    unready_head = head if head and head.status != "True" else None
+    message = (replica_failure or unready_head or Condition()).message or status.reason
+
+    if _spec(event.spec).suspend:
+        return suspended("Suspended", message)
+    if replica_failure:  # a Pod cannot be created or deleted
+        return degraded("ReplicaFailure", message)
+    if status.state == "failed":
+        return degraded("Failed", message)
+    if unready_head:
+        is_lost = unready_head.status == "False" and find(status.conditions, "RayClusterProvisioned", "True")
+        return degraded("HeadNotReady", message) if is_lost else progressing("HeadNotReady", message)
+    if status.missing_workers:
+        return progressing("WorkersNotReady", message)
+    if head or status.state == "ready":
+        return healthy("Ready", message)
+    return progressing("Pending", message)
+
+
+def ray_job(event: WatchEvent) -> Verdict:
+    """`jobStatus` alone is no end, because a failed attempt may be retried."""
+    status = _job_status(event.status)
+    stage, message = status.job_deployment_status, status.message
+
+    if stage in ("Suspending", "Suspended"):
+        return suspended(stage, message)
+    if stage == "Complete" and status.job_status in _BAD_ENDS:
+        return degraded(_BAD_ENDS[status.job_status], message, health=Health.FAILED)
+    if stage == "Complete":
+        return healthy("Completed", message, health=Health.SUCCEEDED)
+    if stage == "Failed":
+        return degraded(status.reason or stage, message, health=Health.FAILED)
+    if stage == "ValidationFailed":
+        return degraded(stage, message, health=Health.FAILED)
+    return progressing(stage or "Pending", message)
 
 
 def ray_service(event: WatchEvent) -> Verdict:
@@ -129,11 +185,10 @@ def cluster_activity(event: WatchEvent) -> Activity:
     status = _cluster_status(event.status)
     head = find(status.conditions, "HeadPodReady")
     up = head.status == "True" if head else status.state == "ready"
-    workers = status.available_worker_replicas if status.ready_worker_replicas is None else status.ready_worker_replicas
     return Activity(
         wants_to_serve=not _spec(event.spec).suspend,
         serving=up,
-        unready_replicas=max(status.desired_worker_replicas - workers, 0) + (not up),
+        unready_replicas=status.missing_workers + (not up),
         lacks_pods=find(status.conditions, "ReplicaFailure", "True") is not None,
     )
 
@@ -149,6 +204,7 @@ def job_activity(event: WatchEvent) -> Activity:
 KINDS = [
     Kind(
         RAY_CLUSTER,
+        judged_by(ray_cluster),
         reads=Reads(spec=[_Spec], status=[_ClusterStatus]),
         activity=cluster_activity,
         fails_together=True,
@@ -156,6 +212,7 @@ KINDS = [
     ),
     Kind(
         RAY_JOB,
+        judged_by(ray_job),
         reads=Reads(status=[_JobStatus]),
         children=[ChildRule(RAY_CLUSTER), ChildRule(JOB)],
         activity=job_activity,

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -12,9 +12,9 @@ import msgspec
 from statusflow import resolvers
 from statusflow.envelopes.events import Decoded, GroupKind, WatchEvent
 from statusflow.resolvers import core
-from statusflow.resolvers.base import ChildFacts, Resolver, Verdict
+from statusflow.resolvers.base import ChildFacts, Resolver
 from statusflow.resolvers.children import ControllerFacts
-from statusflow.resolvers.kinds import POD, ChildRule, Kind, Reads
+from statusflow.resolvers.kinds import POD, ChildRule, Kind
 
 AnyResolver = Resolver[Any, Any]
 
@@ -57,7 +57,6 @@ class Registry:
         self,
         plugins: Mapping[GroupKind, AnyResolver] | None = None,
         pod_labels: Sequence[tuple[str, GroupKind]] = (),
-        shipped: Mapping[GroupKind, tuple[Callable[[WatchEvent], Verdict], Reads]] | None = None,
         fingerprint: str = "",
     ) -> None:
         """`pod_labels` are labels whose value names a root of that kind, in the Pod's namespace."""
@@ -67,10 +66,6 @@ class Registry:
         self.kinds = dict(BUILT_IN)
         for variant in (kind for kind in DECLARED if kind.only_if):
             self._amend(variant.group_kind, reads=self.kind(variant.group_kind).reads | variant.reads)
-        for group_kind, (rule, reads) in (shipped or {}).items():
-            # Its verdict is stored as the core resolver's, so resolving needs no interpreter.
-            resolver: AnyResolver = replace(core.RESOLVER, read=rule)
-            self._amend(group_kind, resolver=resolver, reads=self.kind(group_kind).reads | reads, watched=True)
         for group_kind, resolver in self.plugins.items():
             self._amend(group_kind, resolver=resolver, watched=True)
         for key, group_kind in pod_labels:

@@ -1,7 +1,7 @@
-"""Rules beyond the built-in resolvers: the user's Lua and CEL, plugins, and the rules that we ship.
+"""Rules beyond the built-in resolvers: the user's Lua and CEL, and plugins.
 
 `finding` reads the user's files, and `table` says which rule a kind gets. `scripts` runs that rule on an event before
-it is routed, in the process of `child`. Plugins and shipped rules are resolvers, which join the registry.
+it is routed, in the process of `child`. Plugins are resolvers, which join the registry.
 
 Every command loads this, so YAML, CEL and Lua are imported only once they are needed.
 """
@@ -39,7 +39,7 @@ def load(paths: Sequence[str]) -> Rules:
 
     resolvers = {kind: plugin.resolver for plugin in found.plugins for kind in plugin.kinds}
     pod_labels = sorted({*shipped.POD_LABELS, *found.pod_labels})
-    registry = Registry(resolvers, pod_labels, shipped.RULES, _fingerprint(found))
+    registry = Registry(resolvers, pod_labels, _fingerprint(found))
     plugged = {kind: RuleText(one.source, is_complete=False) for one in found.plugins for kind in one.kinds}
     if not found.rules:
         return Rules(registry, text_for=plugged.get)

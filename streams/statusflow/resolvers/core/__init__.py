@@ -10,7 +10,7 @@ from msgspec import structs
 
 from statusflow.envelopes.events import WatchEvent
 from statusflow.model.health import Health
-from statusflow.resolvers import children, kueue
+from statusflow.resolvers import children
 from statusflow.resolvers.base import Context, Resolver, Verdict
 from statusflow.resolvers.children import ClaimFacts, NodeFacts, ReplicaSetFacts
 from statusflow.resolvers.core import activities, generic, infrastructure, node, pod, workloads
@@ -26,6 +26,7 @@ from statusflow.resolvers.kinds import (
     ChildRule,
     Kind,
     Sharding,
+    workloads_of,
 )
 from statusflow.resolvers.marks import REPLICA_FAILURE
 from statusflow.resolvers.pod_facts import PodFacts
@@ -88,7 +89,7 @@ KINDS = [
         _STATEFUL_SET,
         judged_by(workloads.stateful_set),
         reads=workloads.READS,
-        children=[kueue.workloads_of(_STATEFUL_SET)],
+        children=[workloads_of(_STATEFUL_SET)],
         activity=activities.stateful_set,
         short_names=["sts"],
     ),
