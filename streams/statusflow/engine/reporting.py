@@ -100,7 +100,7 @@ def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Po
 
     verdict, now = judgement.verdict, format_time(trigger.time)
     moved = not old or old.status != verdict.status or old.health != verdict.health
-    changed = not old or moved or _explanation_changed(old, verdict)
+    changed = not old or moved or explanation(old) != explanation(verdict)
     events = _news(judgement, old)
     if changed:
         events.append((event_types.CHANGED, _change_fields(status, verdict, trigger.time)))
@@ -242,11 +242,12 @@ def _is_initial(status: StatusRow, time: float) -> bool:
     return status.inventory and time - status.first_seen < INITIAL_SECONDS
 
 
-def _explanation_changed(old: Record, verdict: Verdict) -> bool:
-    """While there are causes they stand in for the reason, which follows the kubelet's cycle in some kinds."""
-    if old.causes or verdict.causes:
-        return {cause_class(c.reason) for c in old.causes} != {cause_class(c.reason) for c in verdict.causes}
-    return old.reason != verdict.reason and verdict.health in UNHEALTHY
+def explanation(state: Record | Verdict | wire.Snapshot) -> object:
+    """A change of this is announced, like one of the status or the health.
+
+    While there are causes they stand in for the reason, which follows the kubelet's cycle in some kinds.
+    """
+    return {cause_class(cause.reason) for cause in state.causes} or (state.health in UNHEALTHY and state.reason)
 
 
 def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
+from statusflow.engine.reporting import explanation
 from statusflow.history import drafts
 from statusflow.history.drafts import Draft
 from statusflow.model import event_types, wire
-from statusflow.model.health import UNHEALTHY, WELL, Health
-from statusflow.resolvers.findings import cause_class
+from statusflow.model.health import WELL, Health
 
 
 def is_repeat(draft: Draft, known: wire.Snapshot) -> bool:
@@ -47,6 +47,4 @@ def _is_first_sight(draft: Draft) -> bool:
 
 def _state(snapshot: wire.Snapshot) -> tuple[object, ...]:
     """All that the engine announces a change of."""
-    causes: Any = snapshot.causes
-    why = {cause_class(cause.reason) for cause in causes} or (snapshot.health in UNHEALTHY and snapshot.reason)
-    return snapshot.status, snapshot.health, why
+    return snapshot.status, snapshot.health, explanation(snapshot)
