@@ -15,14 +15,12 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from statusflow.engine.rewinding import TOLERANCE_SECONDS
 from statusflow.history.batch import Heard
 from statusflow.history.drafts import storable
 from statusflow.history.schema import clusters, entries, losses, milliseconds, roots, watches
 from statusflow.history.selecting import chunks
 from statusflow.model.health import Health
-
-TOLERANCE_SECONDS = 60
-"""Two clocks may differ by this much before either of them is considered wrong."""
 
 _TOLERANCE = milliseconds(TOLERANCE_SECONDS)
 _LONGEST_FAULT = milliseconds(7 * 86400)

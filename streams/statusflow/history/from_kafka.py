@@ -12,8 +12,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from statusflow import clock, retries
+from statusflow.engine.rewinding import TOLERANCE_SECONDS
 from statusflow.errors import BrokerError, may_pass
-from statusflow.history import clocks, expiry
+from statusflow.history import expiry
 from statusflow.history.batch import Batch, Census, Heard, Loss, Place
 from statusflow.history.recorder import Recorder
 from statusflow.kafka import connection, positions, reading, topics
@@ -134,7 +135,7 @@ class _Reader:
         fetched = await self._consumer.getmany(*partitions, timeout_ms=500, max_records=RECORDS_AT_ONCE)
         # A worker writes at least every few seconds, and stamps each record by its own clock.
         ages = (clock.now() - records[-1].timestamp / 1000 for records in fetched.values())
-        batch = Batch(trusts_clock=self._has_caught_up and any(abs(age) <= clocks.TOLERANCE_SECONDS for age in ages))
+        batch = Batch(trusts_clock=self._has_caught_up and any(abs(age) <= TOLERANCE_SECONDS for age in ages))
         for where, records in fetched.items():
             self._add(batch, where.topic, records)
             position = self._positions[where] = self._positions[where].after(records)

@@ -9,6 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from statusflow import clock
+from statusflow.engine.rewinding import TOLERANCE_SECONDS
 from statusflow.history import clocks, drafts, restarts, schema, vanishing
 from statusflow.history.batch import Batch, Heard, Place
 from statusflow.history.database import Database, OtherCopy, copy_of, insert, insert_new, insert_or_replace
@@ -118,7 +119,7 @@ class _Writer:
                 head.history = draft.history_after(head.history if head.sequence < sequence else [])
                 head.announced = head.sequence = sequence
                 # An entry that was set back has only an estimated time, and its successor must not come before it.
-                if 0 < head.time - draft.time <= milliseconds(clocks.TOLERANCE_SECONDS):
+                if 0 < head.time - draft.time <= milliseconds(TOLERANCE_SECONDS):
                     draft.time = head.time
                 head.time = draft.time
                 self._add(self._continued(draft, head.history) if follows_restart else draft, head.history)
