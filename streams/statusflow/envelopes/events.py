@@ -19,6 +19,17 @@ def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
+def qualified_name(group_kind: GroupKind) -> str:
+    """KIND or KIND.GROUP, as a heartbeat names what it watches."""
+    group, kind = group_kind
+    return f"{kind}.{group}".rstrip(".")
+
+
+def group_kind_of(qualified: str) -> GroupKind:
+    kind, _, group = qualified.partition(".")
+    return group, kind
+
+
 class OwnerReference(Fields):
     api_version: str = ""
     kind: str = ""

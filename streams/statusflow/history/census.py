@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from statusflow.envelopes.events import GroupKind, Heartbeat
+from statusflow.envelopes.events import GroupKind, Heartbeat, group_kind_of
 from statusflow.history.batch import Census
 from statusflow.sources.kubernetes.failures import Reason
 from statusflow.sources.kubernetes.states import DISCOVERY
@@ -88,5 +88,4 @@ class Censuses:
 def _current(beat: Heartbeat) -> Iterator[Scope]:
     for watches in beat.watches or ():
         for name in watches.current:
-            kind, _, group = name.partition(".")
-            yield from (((group, kind), namespace) for namespace in watches.namespaces or [""])
+            yield from ((group_kind_of(name), namespace) for namespace in watches.namespaces or [""])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from statusflow.envelopes.events import GroupKind
+from statusflow.envelopes.events import GroupKind, qualified_name
 from statusflow.model import wire
 from statusflow.view.readings import seconds
 
@@ -46,7 +46,7 @@ class _Sender:
         """None if it does not watch that kind where the subject is."""
         if self.word.watches is None:
             return not self.word.problem
-        name, found = f"{kind[1]}.{kind[0]}".rstrip("."), []
+        name, found = qualified_name(kind), []
         for watches in self.word.watches:
             is_here = not (watches.namespaces and subject.namespace) or subject.namespace in watches.namespaces
             is_watched = name in watches.current or name in watches.behind

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from statusflow.envelopes.decode import MAX_PROBLEM_LENGTH
-from statusflow.envelopes.events import BREAK_SECONDS, Heartbeat
+from statusflow.envelopes.events import BREAK_SECONDS, Heartbeat, qualified_name
 from statusflow.model.wire import Watches
 from statusflow.sources.kubernetes.backlog import Backlog
 from statusflow.sources.kubernetes.states import State, States
@@ -46,8 +46,8 @@ class Heartbeats:
 
         alike: dict[object, Watches] = {}
         for namespace, states in by_namespace.items():
-            current = sorted(_name(one) for one in states if self._is_current(one))
-            behind = sorted({_name(one) for one in states}.difference(current))
+            current = sorted(qualified_name(one.group_kind) for one in states if self._is_current(one))
+            behind = sorted({qualified_name(one.group_kind) for one in states}.difference(current))
             entry = Watches(namespaces=[], selector=self._selector, current=current, behind=behind)
             entry = alike.setdefault((bool(namespace), tuple(current), tuple(behind)), entry)
             entry.namespaces.extend([namespace] if namespace else [])
@@ -57,8 +57,3 @@ class Heartbeats:
         """While the backlog is full, the watches do not read."""
         resumed_at = max(state.resumed_at, self._backlog.relieved_at)
         return state.is_streaming and not self._backlog.is_full and time.monotonic() - resumed_at > CATCH_UP_SECONDS
-
-
-def _name(state: State) -> str:
-    group, kind = state.group_kind
-    return f"{kind}.{group}".rstrip(".")
