@@ -8,11 +8,8 @@ from tests.kubernetes.watcher import Watcher
 
 @pytest.fixture(scope="session")
 def plane(tmp_path_factory):
-    made = ControlPlane(tmp_path_factory.mktemp("kubernetes"))
-    try:
-        yield made.start()
-    finally:
-        made.kill()
+    with ControlPlane(tmp_path_factory.mktemp("kubernetes")).running() as made:
+        yield made
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import urllib.error
 import urllib.request
+from contextlib import contextmanager
 
 from statusflow.kafka.broker import free_ports
 from tests.support.programs import need, wait_for
@@ -28,6 +29,14 @@ class ControlPlane:
         self.certificate = folder / "server.crt"
         self.token = token or secrets.token_hex(16)
         self.kubeconfig = self.write_kubeconfig(folder / "admin.kubeconfig")
+
+    @contextmanager
+    def running(self):
+        """A start that fails half way leaves no process behind either."""
+        try:
+            yield self.start()
+        finally:
+            self.kill()
 
     def start(self):
         self.openssl("genrsa", "-out", "accounts.key", "2048")

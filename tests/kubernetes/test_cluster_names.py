@@ -22,11 +22,8 @@ from tests.support.programs import DATA, http_get, wait_for
 
 @pytest.fixture(scope="module")
 def other_plane(tmp_path_factory, plane):
-    made = ControlPlane(tmp_path_factory.mktemp("other"), token=plane.token)
-    try:
-        yield made.start()
-    finally:
-        made.kill()
+    with ControlPlane(tmp_path_factory.mktemp("other"), token=plane.token).running() as made:
+        yield made
 
 
 @pytest.fixture
@@ -157,7 +154,8 @@ def test_a_role_that_may_only_get_kube_system_tells_the_uid(watch, namespace, pl
     rule = {"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["kube-system"], "verbs": ["get"]}
     namespace.grant_everywhere("reader", rule)
     uid = plane.get("/api/v1/namespaces/kube-system")["metadata"]["uid"]
-    assert watch(kubeconfig=kubeconfig).settled().source.identities["default"].uid == uid
+    watch(kubeconfig=kubeconfig, claims=(claims := Kept())).settled()
+    assert claims.get("default").identity.uid == uid
 
 
 def test_without_the_uid_known_objects_outweigh_the_ca(watch, namespace, twin, plane, relay, tmp_path):

@@ -26,11 +26,10 @@ SLACK = 5
 def plane(tmp_path_factory):
     """Of its own: where the other tests run, no Node has a heartbeat and no Job gets Pods."""
     quick = () if REAL_TIMES else ("--node-monitor-period=1s", "--node-monitor-grace-period=6s")
-    made = ControlPlane(tmp_path_factory.mktemp("diagnosis"), ("job", "resourcequota", "nodelifecycle"), quick)
-    try:
-        yield made.start()
-    finally:
-        made.kill()
+    with ControlPlane(
+        tmp_path_factory.mktemp("diagnosis"), ("job", "resourcequota", "nodelifecycle"), quick
+    ).running() as made:
+        yield made
 
 
 @pytest.fixture(scope="module")

@@ -165,9 +165,8 @@ def test_another_cluster_is_refused_until_it_is_said_to_replace_the_first(plane,
         return re.search(r"own with --cluster.*--replace-cluster (\w+)", process.stderr)[1]
 
     (folder := tmp_path / "other").mkdir()
-    other = ControlPlane(folder)
-    try:
-        Namespace(other.start(), namespace.name).cron_job("second")
+    with ControlPlane(folder).running() as other:
+        Namespace(other, namespace.name).cron_job("second")
         namespace.cron_job("first"), namespace.cron_job("gone")
         first = serve(place, *chosen)
         first.wait_until(lambda: names_in(place) == ["first", "gone"], "the first events")
@@ -188,5 +187,3 @@ def test_another_cluster_is_refused_until_it_is_said_to_replace_the_first(plane,
         second = serve(place, *chosen, "--replace-cluster", code, kubeconfig=other.kubeconfig).wait_until_ready()
         second.wait_until(lambda: living(second) == ["second"], "the new cluster alone")
         code_from(first)
-    finally:
-        other.kill()

@@ -9,11 +9,8 @@ from tests.support.programs import wait_for
 
 @pytest.fixture
 def own_plane(tmp_path):
-    made = ControlPlane(tmp_path)
-    try:
-        yield made.start()
-    finally:
-        made.kill()
+    with ControlPlane(tmp_path).running() as made:
+        yield made
 
 
 def test_statuses_follow_the_restore_whether_or_not_collect_saw_it(own_plane, pipeline):

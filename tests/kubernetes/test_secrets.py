@@ -102,11 +102,8 @@ def plant(plane, namespace):
 @pytest.fixture(scope="module")
 def plane(tmp_path_factory):
     """One of its own, because other tests count on these CRDs being absent."""
-    made = ControlPlane(tmp_path_factory.mktemp("secrets"))
-    try:
-        yield made.start()
-    finally:
-        made.kill()
+    with ControlPlane(tmp_path_factory.mktemp("secrets")).running() as made:
+        yield made
 
 
 @pytest.fixture(scope="module")

@@ -22,11 +22,8 @@ from tests.support.programs import wait_for
 @pytest.fixture(scope="module")
 def plane(tmp_path_factory):
     """Its controllers run Jobs and remove them. It is this module's own, because it gets a broken CRD."""
-    made = ControlPlane(tmp_path_factory.mktemp("jobs"), controllers=("job", "ttl-after-finished"))
-    try:
-        yield made.start()
-    finally:
-        made.kill()
+    with ControlPlane(tmp_path_factory.mktemp("jobs"), controllers=("job", "ttl-after-finished")).running() as made:
+        yield made
 
 
 @pytest.fixture

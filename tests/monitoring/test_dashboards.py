@@ -34,15 +34,12 @@ QUERIES = [
 def collector(pipeline, tmp_path):
     """Of a real API server, with events and errors to count. It has topics of its own, to leave the sums alone."""
     (tmp_path / "kubernetes").mkdir()
-    plane = ControlPlane(tmp_path / "kubernetes")
-    try:
-        namespace = Namespace(plane.start())
+    with ControlPlane(tmp_path / "kubernetes").running() as plane:
+        namespace = Namespace(plane)
         namespace.cron_job("nightly")
         kubeconfig = plane.write_kubeconfig(tmp_path / "reader", {"token": namespace.account("reader", "cronjobs")})
         watched = ("--kubeconfig", kubeconfig, "-n", namespace.name, "--kind", "cronjobs,pods")
         yield pipeline.start("collect", "--port", 0, "--prefix", f"{pipeline.prefix}-collected", *watched)
-    finally:
-        plane.kill()
 
 
 def filled(expression, cluster=".*", kind=".*"):

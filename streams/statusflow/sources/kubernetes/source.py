@@ -18,7 +18,7 @@ from statusflow.sources.kubernetes.claims import Claims, NameGuard, OtherCluster
 from statusflow.sources.kubernetes.discovery import ApiResource, Discovery, Served
 from statusflow.sources.kubernetes.failures import Failure, Reason, Streak
 from statusflow.sources.kubernetes.heartbeats import Heartbeats
-from statusflow.sources.kubernetes.identity import IdentifiedApi, Identity
+from statusflow.sources.kubernetes.identity import IdentifiedApi
 from statusflow.sources.kubernetes.inventory import Inventory
 from statusflow.sources.kubernetes.selection import Question, Selection
 from statusflow.sources.kubernetes.sieve import Sieve
@@ -58,12 +58,6 @@ class Source:
         """
         for follower in self._followers:
             follower.cluster.guard.claims = claims
-
-    @property
-    def identities(self) -> dict[str, Identity]:
-        """By name, the real clusters that have answered and were accepted."""
-        clusters = (follower.cluster for follower in self._followers)
-        return {cluster.name: cluster.guard.identity for cluster in clusters if cluster.guard.identity}
 
     async def run(self) -> None:
         """Ends by cancellation, with `UsageError`, or with `StatusflowError` once every cluster is refused its name."""
