@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import collect, direct, harness, history, largest, latency, rules, scale, startup, throughput
-from statusflow import garbage
+from statusflow._util import garbage
 from statusflow.cli.running import interrupt_on_signals
 from statusflow.kafka.broker import LocalKafka
 

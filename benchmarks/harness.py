@@ -19,9 +19,9 @@ import psutil
 
 from benchmarks.workload import Json
 from statusflow.engine import local
-from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
+from statusflow.engine.route.intake import Rules
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
 from tests.support import release
 from tests.support.objects import deployment
@@ -33,9 +33,9 @@ RUNS = 3
 _COUNT_CHANGES = """
 import sys, time
 from statusflow.engine import local
-from statusflow.engine.intake import Rules
+from statusflow.engine.route.intake import Rules
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
+from statusflow.ingest.envelopes.decode import decode
 
 engine, now = local.for_replay(Policy(), Rules(), "default"), time.time()
 print(sum(len(engine.receive(decode(line), now).changes) for line in sys.stdin.buffer))

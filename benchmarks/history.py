@@ -15,20 +15,20 @@ import msgspec
 from benchmarks import workload
 from benchmarks.harness import say, spread
 from benchmarks.workload import Json
-from statusflow import garbage
+from statusflow._util import garbage
 from statusflow.engine import local
-from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
-from statusflow.history.batch import Batch
+from statusflow.engine.route.intake import Rules
 from statusflow.history.contract import MAX_EVENTS, EventQuery, ReportQuery, TimelineQuery
-from statusflow.history.database import Database
-from statusflow.history.from_kafka import RECORDS_AT_ONCE
+from statusflow.history.ingest.batch import Batch
+from statusflow.history.ingest.from_kafka import RECORDS_AT_ONCE
+from statusflow.history.ingest.writing import store
 from statusflow.history.past import StoredPast
-from statusflow.history.writing import store
+from statusflow.history.storage.database import Database
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import encode_json
-from statusflow.view.filters import Filter
+from statusflow.records.filters import Filter
 from tests.history.postgresql import PostgreSQL
 
 EVENTS, ROOTS, DAY = 5_000_000, 30_000, 86400

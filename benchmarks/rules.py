@@ -8,13 +8,13 @@ import json
 import runpy
 import time
 
-from statusflow import rules
+from statusflow import custom_rules
+from statusflow.custom_rules.guard import guarded
 from statusflow.engine import local
-from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
-from statusflow.resolvers.registry import Registry
-from statusflow.rules.guard import guarded
+from statusflow.engine.route.intake import Rules
+from statusflow.ingest.envelopes.decode import decode
+from statusflow.kinds.registry import Registry
 from tests.support.objects import deployment, event, pod
 from tests.support.programs import ROOT
 
@@ -75,8 +75,8 @@ def microseconds(loaded, values):
 
 
 def main():
-    examples, default = ROOT / "examples", rules.load([])
-    lua, cel = (rules.load([str(examples / "rules" / form)]) for form in ("lua", "cel"))
+    examples, default = ROOT / "examples", custom_rules.load([])
+    lua, cel = (custom_rules.load([str(examples / "rules" / form)]) for form in ("lua", "cel"))
     plugin = runpy.run_path(str(examples / "plugin" / "vector_index_plugin.py"))["PLUGIN"]
     plugged = Rules(Registry(plugins=dict.fromkeys(plugin.kinds, guarded(plugin.resolver))))
     indexes, others = stream(index), stream(core)

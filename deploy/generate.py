@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from deploy import values_schema
-from statusflow.resolvers.registry import Registry
+from statusflow.kinds.registry import Registry
 
 DEPLOY = Path(__file__).parent
 CHART = DEPLOY / "helm" / "statusflow"

@@ -7,8 +7,8 @@ import faust
 from faust.serializers import codecs
 
 from benchmarks.peers import shared
-from statusflow.engine import formats
-from statusflow.engine.rows import Row
+from statusflow.engine.state import formats
+from statusflow.engine.state.rows import Row
 
 
 class RowCodec(codecs.Codec):

@@ -7,7 +7,7 @@ from quixstreams import Application, State, message_context
 from quixstreams.models import Serializer
 
 from benchmarks.peers import shared
-from statusflow.engine import formats
+from statusflow.engine.state import formats
 
 
 class LastItem(Serializer):

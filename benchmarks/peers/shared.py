@@ -5,15 +5,15 @@ They keep the engine's indexes in memory as it does, and write each changed row 
 
 import os
 
-from statusflow.engine import formats, keys
-from statusflow.engine.effects import Effects
-from statusflow.engine.intake import Intake, Rules
-from statusflow.engine.judging import Judge
+from statusflow.engine.evaluate.effects import Effects
+from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
-from statusflow.engine.routing import Receipt, Routed
-from statusflow.engine.rows import Row
-from statusflow.envelopes.decode import decode
+from statusflow.engine.route.intake import Intake, Rules
+from statusflow.engine.route.router import Receipt, Routed
+from statusflow.engine.state import formats, keys
+from statusflow.engine.state.rows import Row
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.kafka.topics import Topics
 from statusflow.model.wire import encode_json
 
@@ -23,7 +23,7 @@ TOPICS = Topics(PREFIX)
 OUTPUTS = (TOPICS.changes, TOPICS.actions, TOPICS.revisions, TOPICS.current)
 
 _intake = Intake(Policy(), Rules())
-_partitions = [Partition(Judge(Policy(), Rules().registry)) for _ in range(8)]
+_partitions = [Partition(Evaluator(Policy(), Rules().registry)) for _ in range(8)]
 
 
 def route(value: bytes, received: float, partition: int, offset: int) -> list[Routed]:

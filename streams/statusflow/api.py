@@ -9,15 +9,16 @@ from typing import Any
 
 import msgspec
 
-from statusflow import rules
-from statusflow.engine import dates, local
-from statusflow.envelopes.decode import decode
-from statusflow.envelopes.events import Decoded, Rejected
+from statusflow import custom_rules
+from statusflow.engine import local
+from statusflow.engine.route import dates
 from statusflow.errors import UsageError, WaitFailed
+from statusflow.ingest.envelopes.decode import decode
+from statusflow.ingest.events import Decoded, Rejected
 from statusflow.model.health import WELL, Health
 from statusflow.model.messages import EVENT_MODELS, Event, Record
+from statusflow.records.selection import Selection
 from statusflow.settings import load, parse_duration
-from statusflow.view.selection import Selection
 from statusflow.waiting import gate
 
 log = logging.getLogger("statusflow")
@@ -56,7 +57,7 @@ def replay(
     if isinstance(events, str | bytes | Mapping | os.PathLike):
         raise TypeError("replay takes an iterable of events, such as a list of dicts or an open JSON Lines file")
     loaded = load(config, **settings)
-    engine = local.for_replay(loaded.policy(), rules.load(loaded.rules), loaded.cluster)
+    engine = local.for_replay(loaded.policy(), custom_rules.load(loaded.rules), loaded.cluster)
 
     def changes() -> Iterator[bytes]:
         for position, items in dates.believable(enumerate(map(_decoded, events), 1), time.time(), _warn_of_date):
@@ -95,8 +96,8 @@ async def subscribe(
     once you ask for the next, so the one in hand when you stop comes again. `from_start` applies where the group has no
     position yet. `settings` are those of the command line, such as `prefix`.
     """
+    from statusflow._util.tasks import in_own_thread
     from statusflow.kafka.changes import follow
-    from statusflow.tasks import in_own_thread
 
     loaded = load(config, bootstrap_servers=bootstrap_servers, **settings)
     async with aclosing(in_own_thread(follow(loaded, group=group, from_start=from_start))) as values:

@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from statusflow import rules
+from statusflow import custom_rules
+from statusflow._util.tasks import together
+from statusflow.collector.files.recording import WriteBatch
+from statusflow.collector.kubernetes.discovery import lookup
+from statusflow.collector.kubernetes.discovery.selection import Question
+from statusflow.collector.to_engine import Live
 from statusflow.engine.local import Published
-from statusflow.resolvers.kind_names import names_kind
-from statusflow.resolvers.kinds import NODE
+from statusflow.kinds.declaration import NODE
+from statusflow.kinds.names import names_kind
+from statusflow.records.freshness import word_of
+from statusflow.records.read_model import ReadModel
+from statusflow.records.sources.from_engine import EngineFeed
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes import lookup
-from statusflow.sources.kubernetes.selection import Question
-from statusflow.sources.live import Live
-from statusflow.sources.recording import WriteBatch
-from statusflow.tasks import together
-from statusflow.view.freshness import word_of
-from statusflow.view.from_engine import EngineFeed
-from statusflow.view.read_model import ReadModel
 
 if TYPE_CHECKING:
-    from statusflow.history.recorder import Recorder
+    from statusflow.history.ingest.recorder import Recorder
 
 
 async def follow(
@@ -29,7 +29,7 @@ async def follow(
     recorder: "Recorder | None" = None,
 ) -> None:
     """Until it is cancelled. Fails if nothing can be watched at the start; later trouble is marked and waited out."""
-    session = Live(settings, rules.load(settings.rules), question)
+    session = Live(settings, custom_rules.load(settings.rules), question)
     feed = EngineFeed(session.engine, model)
 
     def apply(published: Published) -> None:
@@ -57,7 +57,7 @@ async def run(
     if not recorder:
         await session.run(on_published, record)
         return
-    from statusflow.history.from_engine import LiveRecording  # slow to import, and a question needs none
+    from statusflow.history.ingest.from_engine import LiveRecording  # slow to import, and a question needs none
 
     recording = LiveRecording(recorder, session, settings.namespaces)
 
@@ -84,7 +84,7 @@ async def _namespaces(
     if namespace:
         return [namespace]
     if kind and name and not names_kind(kind, *NODE):
-        found = await lookup.find(settings, rules.load(settings.rules), kind, name, None)
+        found = await lookup.find(settings, custom_rules.load(settings.rules), kind, name, None)
         if not found:
             return None
         if all(one.namespace for one in found):

@@ -3,12 +3,12 @@
 A package offers a `Plugin` through an entry point in the group `statusflow.plugins`.
 """
 
-from statusflow.envelopes.events import WatchEvent
-from statusflow.envelopes.lenient import Fields, Reader
+from statusflow.custom_rules.plugins import Plugin
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Reader
+from statusflow.kinds.conditions import Condition
+from statusflow.kinds.resolver import Cause, Context, Resolver, Verdict
 from statusflow.model.health import Health
-from statusflow.resolvers.base import Cause, Context, Resolver, Verdict
-from statusflow.resolvers.conditions import Condition
-from statusflow.rules.plugins import Plugin
 
 __all__ = [
     "Cause",

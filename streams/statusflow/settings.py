@@ -15,10 +15,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
-from statusflow.decoding import NOT_TEXT, text_of
+from statusflow._util.decoding import NOT_TEXT, text_of
 from statusflow.engine.policy import Policy
 from statusflow.errors import UsageError
-from statusflow.resolvers.clock import Durations
+from statusflow.kinds.clock import Durations
 
 MAX_PARTITIONS = 1024
 

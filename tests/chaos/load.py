@@ -10,9 +10,9 @@ from contextlib import contextmanager
 import confluent_kafka
 
 from benchmarks import workload
-from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine
-from statusflow.envelopes.decode import decode
+from statusflow.engine.route.intake import Rules
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
 from tests.support.objects import START, pod

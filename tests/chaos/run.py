@@ -9,8 +9,8 @@ from collections import Counter
 from contextlib import closing, contextmanager
 
 from statusflow.kafka.topics import Topics
+from statusflow.kinds.clock import Durations
 from statusflow.model.event_types import STUCK
-from statusflow.resolvers.clock import Durations
 from statusflow.settings import Settings
 from tests.chaos import verifier
 from tests.chaos.load import NODES, Load, as_collected

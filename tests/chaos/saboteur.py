@@ -8,7 +8,7 @@ import os
 import signal
 
 from statusflow.cli.main import main
-from statusflow.engine import formats
+from statusflow.engine.state import formats
 from statusflow.kafka.sending import Sender
 
 armed = []

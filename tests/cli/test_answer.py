@@ -6,9 +6,9 @@ import pytest
 
 from statusflow.cli import answer
 from statusflow.model.times import format_time
-from statusflow.view import next_steps
+from statusflow.records.text import next_steps
+from tests.records.support import NEW_IMAGE, as_released, cause, node, record, top_of
 from tests.support.objects import START, Replayed, event
-from tests.view.support import NEW_IMAGE, as_released, cause, node, record, top_of
 
 JOB = {"group": "batch", "kind": "Job"}
 OOM = cause(container="app", node="gpu-1", message="exit code 137", exit_code=137, time=format_time(START + 710))

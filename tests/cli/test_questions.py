@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.records.support import cause, key_of, node, record, top_of
 from tests.support.cases import json_lines
-from tests.view.support import cause, key_of, node, record, top_of
 
 
 def lost(name, node="gpu-1", **fields):

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from statusflow.cli.terminal.app import Roots, Sight
+from tests.records.support import model_of
 from tests.support import objects
 from tests.support.objects import deployment, pod
-from tests.view.support import model_of
 
 HOSTILE = "\x1b[2J\x9b31m\u202e[bold red]x[/] [@click=app.quit]y\nforged"
 FLEET = [

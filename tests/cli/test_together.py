@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from statusflow.tasks import together
+from statusflow._util.tasks import together
 
 
 @pytest.mark.parametrize("ended_by", ["a sibling", "a signal"])

@@ -10,20 +10,20 @@ import json
 import msgspec
 import pytest
 
-from statusflow.engine import formats, keys
-from statusflow.engine.facts import Tick
 from statusflow.engine.partition import Partition
+from statusflow.engine.state import formats, keys
+from statusflow.engine.state.facts import Tick
 from statusflow.model.event_types import STUCK
 from statusflow.model.messages import Record
 from statusflow.model.wire import encode_json
-from statusflow.table.generations import Marker, Stage
-from statusflow.upgrade import format1
+from statusflow.worker.changelog.generations import Marker, Stage
+from statusflow.worker.migrations import format1
 from tests.support.cases import CASES, json_lines, situation_events, timed
 from tests.support.objects import START, deployment, event, pod
 from tests.support.programs import DATA
 from tests.support.release import as_released
 from tests.support.stages import JUDGE, route, step, stored_rows
-from tests.upgrade.support import converted
+from tests.worker.migrations.support import converted
 
 FOLDER = DATA / "formats"
 PRESENT = FOLDER / f"table-row{formats.FORMAT}-fact{formats.FORMAT}.jsonl"

@@ -5,8 +5,8 @@ from contextlib import aclosing
 import pytest
 
 import statusflow
+from tests.records.support import crashed, edited, record
 from tests.support.objects import Replayed, deployment, pod
-from tests.view.support import crashed, edited, record
 
 
 def test_the_public_names():

@@ -2,11 +2,11 @@
 
 import copy
 
-from statusflow import rules
+from statusflow import custom_rules
 from statusflow.model.times import format_time
 from tests.support.objects import START, Replayed, event
 
-RULES = rules.load([])
+RULES = custom_rules.load([])
 VERSIONS = {
     **dict.fromkeys(("Pod", "Node", "Namespace", "PersistentVolumeClaim"), "v1"),
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps/v1"),

@@ -6,17 +6,18 @@ import random
 
 import pytest
 
-from statusflow.engine import formats, lineage
-from statusflow.engine.facts import Tick
-from statusflow.engine.judging import Judge
-from statusflow.engine.keys import path_of
-from statusflow.engine.objects import Objects
+from statusflow.engine.evaluate import lineage
+from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
-from statusflow.resolvers.clock import Durations
+from statusflow.engine.state import formats
+from statusflow.engine.state.facts import Tick
+from statusflow.engine.state.keys import path_of
+from statusflow.engine.state.objects import Objects
+from statusflow.kinds.clock import Durations
 from tests.support.objects import START, Clocked
 from tests.support.stages import JUDGE, recovered, route, step, stored_rows
-from tests.table.stories import tangle
+from tests.worker.changelog.stories import tangle
 
 SEEDS = range(3000 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 40)
 
@@ -29,7 +30,7 @@ def facts_of(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_recovery_after_every_fact_changes_no_byte(seed):
-    judge = Judge(Policy(retention=8, durations=Durations(*[3] * 7)), JUDGE.registry)
+    judge = Evaluator(Policy(retention=8, durations=Durations(*[3] * 7)), JUDGE.registry)
     steady, restarted = Partition(judge), Partition(judge)
     for offset, fact in enumerate(facts_of(seed)):
         restarted = recovered(restarted)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from statusflow.resolvers.spec_values import values_in
+from statusflow.kinds.spec_values import values_in
 from tests.diagnosis.story import at, condition, replicas
 
 

@@ -3,10 +3,11 @@
 import json
 from dataclasses import replace
 
-from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
-from statusflow.resolvers import core, pod_facts
-from statusflow.resolvers.registry import Registry
+from statusflow.engine.route.intake import Rules
+from statusflow.kinds import kubernetes
+from statusflow.kinds.children import pod_facts
+from statusflow.kinds.registry import Registry
 from tests.support.objects import Clocked, Replayed, deployment, event, owned_by, pod
 
 
@@ -122,7 +123,7 @@ def test_a_resolver_that_raises_makes_only_its_own_root_unknown():
         raise KeyError("hunter2")
 
     for half in ("read", "resolve"):
-        broken = replace(core.RESOLVER, name="broken", **{half: fail})
+        broken = replace(kubernetes.RESOLVER, name="broken", **{half: fail})
         rules = Rules(Registry(plugins={("apps", "Deployment"): broken}))
         records = Replayed([deployment(), pod(of=None)], rules=rules).current.values()
 

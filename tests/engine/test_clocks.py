@@ -1,8 +1,8 @@
 """The clock of each cluster, and that of a process."""
 
-from statusflow import clock
-from statusflow.engine.clocks import MAX_CLUSTERS, MAX_SAVED_BYTES, ClusterClocks
-from statusflow.envelopes.events import Heartbeat
+from statusflow._util import wall_clock
+from statusflow.engine.route.clocks import MAX_CLUSTERS, MAX_SAVED_BYTES, ClusterClocks
+from statusflow.ingest.events import Heartbeat
 from statusflow.model.wire import Watches
 
 HOUR = 3600
@@ -70,7 +70,7 @@ def test_the_clusters_that_were_heard_last_are_saved_within_kafkas_limit():
 class Machine:
     def __init__(self):
         self.uptime, self.error = 50, 0
-        self.clock = clock.SteadyClock(lambda: 1000 + self.uptime + self.error, lambda: self.uptime)
+        self.clock = wall_clock.SteadyClock(lambda: 1000 + self.uptime + self.error, lambda: self.uptime)
 
     def error_after(self, seconds, error):
         """How far the steady clock is from the true time, once the machine's has this error."""
@@ -86,4 +86,8 @@ def test_a_step_that_is_taken_back_is_never_seen():
 
 def test_a_small_correction_is_followed_at_once_and_a_large_one_once_it_has_lasted():
     machine = Machine()
-    assert [machine.error_after(*step) for step in [(1, 3), (1, HOUR), (clock.PATIENCE_SECONDS, HOUR)]] == [3, 3, HOUR]
+    assert [machine.error_after(*step) for step in [(1, 3), (1, HOUR), (wall_clock.PATIENCE_SECONDS, HOUR)]] == [
+        3,
+        3,
+        HOUR,
+    ]

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from statusflow.engine import keys
-from statusflow.engine.objects import Objects
+from statusflow.engine.state import keys
+from statusflow.engine.state.objects import Objects
 from tests.support.objects import Clocked, Replayed, deployment, event, owned_by, pod
 from tests.support.stages import route
 

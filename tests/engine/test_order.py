@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from statusflow.engine import keys
-from statusflow.engine.versions import Version
+from statusflow.engine.state import keys
+from statusflow.engine.state.versions import Version
 from statusflow.model.times import format_time
 from tests.support.objects import START, Clocked, Replayed, deployment, event, pod
 from tests.support.stages import route, step

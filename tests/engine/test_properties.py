@@ -6,9 +6,10 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statusflow.engine import formats, judging
-from statusflow.engine.index import Index
+from statusflow.engine.evaluate import evaluator
 from statusflow.engine.partition import Partition
+from statusflow.engine.state import formats
+from statusflow.engine.state.multimap import Index
 from statusflow.model.messages import EVENT_MODELS, Record
 from tests.support.cases import CASES, all_case_events, story_events, timed
 from tests.support.objects import START, Replayed
@@ -53,14 +54,14 @@ def test_a_recovery_changes_no_byte(case, chance):
 
 
 def test_the_shortcut_for_a_pod_that_changes_nothing_changes_no_byte(monkeypatch):
-    events, taken, check = [*all_case_events(), *story_events()], [], judging._is_as_recorded
+    events, taken, check = [*all_case_events(), *story_events()], [], evaluator._is_as_recorded
 
     def never(*arguments):
         taken.append(check(*arguments))
         return False
 
     quick = Replayed(events)
-    monkeypatch.setattr(judging, "_is_as_recorded", never)
+    monkeypatch.setattr(evaluator, "_is_as_recorded", never)
     thorough = Replayed(events)
     assert any(taken)
     assert (quick.changes, quick.actions, quick.current) == (thorough.changes, thorough.actions, thorough.current)

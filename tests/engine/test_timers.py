@@ -6,18 +6,19 @@ import zlib
 
 import pytest
 
-from statusflow.engine import formats, keys, partition
-from statusflow.engine.clocks import ClusterClocks
-from statusflow.engine.facts import Tick
-from statusflow.engine.intake import Intake
-from statusflow.engine.judging import Judge
+from statusflow.engine import partition
+from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
-from statusflow.engine.routing import Receipt
-from statusflow.envelopes.decode import decode
+from statusflow.engine.route.clocks import ClusterClocks
+from statusflow.engine.route.intake import Intake
+from statusflow.engine.route.router import Receipt
+from statusflow.engine.state import formats, keys
+from statusflow.engine.state.facts import Tick
+from statusflow.ingest.envelopes.decode import decode
+from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
 from statusflow.model.times import parse_time
-from statusflow.resolvers.base import Verdict
 from tests.diagnosis.story import RULES, Story, at, replicas
 from tests.support import night
 from tests.support.cases import SITUATIONS, situation_events
@@ -31,7 +32,7 @@ YEAR = 365 * 24 * HOUR
 def in_a_backlog(events):
     """By id, the changes of three partitions that receive everything a year late, and have no tick until the end."""
     intake, offsets, clocks, told = Intake(Policy(), RULES), itertools.count(), ClusterClocks(), []
-    table = [Partition(Judge(Policy(retention=9 * YEAR), RULES.registry)) for _ in range(3)]
+    table = [Partition(Evaluator(Policy(retention=9 * YEAR), RULES.registry)) for _ in range(3)]
     for (item,) in (decode(json.dumps(event).encode()) for event in events):
         clock = clocks.hear("default", item, item.time, START + YEAR)
         taken = intake.take(item, Receipt("default", START + YEAR, 0, next(offsets), clock))
@@ -114,7 +115,7 @@ def test_a_root_that_always_asks_to_be_woken_does_not_hold_up_a_leap_in_time(mon
         context.wake_at = context.now + 1
         return Verdict("Ready", Health.HEALTHY, "Ready")
 
-    monkeypatch.setattr(Judge, "_resolve", resolve)
+    monkeypatch.setattr(Evaluator, "_resolve", resolve)
     rows = Partition(JUDGE)
     step(rows, route(json.dumps(deployment(at=0)).encode(), clock=START)[0][1], 0)
     step(rows, formats.encode_fact(Tick(START + YEAR)), 1)

@@ -6,19 +6,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statusflow.engine.formats import clip
-from statusflow.engine.intake import Intake, Rules
 from statusflow.engine.policy import Policy
-from statusflow.engine.routing import Receipt
-from statusflow.engine.trimming import trimmed
-from statusflow.envelopes.decode import decode
-from statusflow.envelopes.events import WatchEvent
-from statusflow.envelopes.lenient import Reader
-from statusflow.envelopes.rule_fields import RuleText
-from statusflow.resolvers import spec_values
-from statusflow.resolvers.registry import DECLARED
+from statusflow.engine.route.intake import Intake, Rules
+from statusflow.engine.route.router import Receipt
+from statusflow.engine.route.trimming import trimmed
+from statusflow.engine.state.formats import clip
+from statusflow.ingest.envelopes.decode import decode
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Reader
+from statusflow.ingest.fields.rule_fields import RuleText
+from statusflow.kinds import spec_values
+from statusflow.kinds.registry import DECLARED
+from tests.custom_rules.support import Folder, widget
 from tests.diagnosis.story import RULES, Story
-from tests.rules.support import Folder, widget
 from tests.support.cases import SITUATIONS, all_case_events, json_lines, situation_events, story_events
 from tests.support.objects import START, Replayed, event
 from tests.support.programs import DATA
@@ -59,7 +59,7 @@ def test_a_kind_declares_each_struct_that_its_spec_and_status_are_read_with(kind
         item.metadata.labels = {"component": "predictor"}
         facts.read(item)
 
-    of_all_kinds = ("statusflow.engine.outline", "statusflow.resolvers.core.conventions")
+    of_all_kinds = ("statusflow.engine.route.root_fields", "statusflow.kinds.kubernetes.conventions")
     for raw, declared in ((b'{"a": 1}', declaration.reads.spec), (b'{"b": 2}', declaration.reads.status)):
         assert {one for part, one in used if part == raw and one.__module__ not in of_all_kinds} <= set(declared)
     assert used

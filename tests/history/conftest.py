@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from statusflow.history.database import Database
+from statusflow.history.storage.database import Database
 from tests.history.postgresql import PostgreSQL
 
 

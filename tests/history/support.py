@@ -5,15 +5,15 @@ from contextlib import closing
 
 from statusflow.engine import local
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
-from statusflow.history.batch import Batch, Heard
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
-from statusflow.history.database import Database
-from statusflow.history.from_engine import replaying
+from statusflow.history.ingest.batch import Batch, Heard
+from statusflow.history.ingest.from_engine import replaying
+from statusflow.history.ingest.writing import store
 from statusflow.history.past import StoredPast
-from statusflow.history.writing import store
+from statusflow.history.storage.database import Database
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
-from statusflow.view.filters import Filter
+from statusflow.records.filters import Filter
 from tests.diagnosis.story import RULES
 from tests.support.objects import START
 

@@ -6,11 +6,12 @@ import time
 
 import pytest
 
-from statusflow import clock
-from statusflow.history import expiry, schema, writing
-from statusflow.history.batch import Batch, Heard, Loss
+from statusflow._util import wall_clock
 from statusflow.history.coverage import EXPIRED
-from statusflow.history.recorder import Recorder
+from statusflow.history.ingest import expiry, writing
+from statusflow.history.ingest.batch import Batch, Heard, Loss
+from statusflow.history.ingest.recorder import Recorder
+from statusflow.history.storage import schema
 from statusflow.model.times import format_time, parse_time
 from tests.history.support import YEAR, events_in, gaps_in, pages, records_at, report_of
 from tests.support.objects import START, Replayed, deployment, pod
@@ -40,7 +41,7 @@ def store_at(database, monkeypatch):
 
     def store(now, *events, **batch):
         with monkeypatch.context() as patch:
-            patch.setattr(clock, "now", lambda: START + now)
+            patch.setattr(wall_clock, "now", lambda: START + now)
             writing.store(database, Batch(list(events), **{"trusts_clock": True} | batch))
             expiry.expire(database, 90 * DAY)
 
@@ -192,7 +193,7 @@ def test_a_restart_goes_on_from_the_end_of_the_history_unless_that_was_ahead(
     database, store_at, monkeypatch, last_watch, now, expected
 ):
     store_at(NOW, *life(0), heard=[watch(0, NOW), watch(*last_watch)], trusts_clock=False)
-    monkeypatch.setattr(clock, "now", lambda: START + now)
+    monkeypatch.setattr(wall_clock, "now", lambda: START + now)
 
     assert asyncio.run(Recorder(database, 90 * DAY).resume()).last_heard == {"default": START + expected}
 
@@ -203,7 +204,7 @@ def step_clock(monkeypatch):
 
     def step(before, after):
         monkeypatch.setattr(time, "time", lambda: START + before)
-        monkeypatch.setattr(clock, "now", clock.SteadyClock().now)
+        monkeypatch.setattr(wall_clock, "now", wall_clock.SteadyClock().now)
         monkeypatch.setattr(time, "time", lambda: START + after)
 
     return step

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from statusflow.history.database import Database
+from statusflow.history.storage.database import Database
 from statusflow.model.times import parse_time
-from statusflow.view.moments import parse_moment
+from statusflow.records.moments import parse_moment
 from tests.support.cases import json_lines
 from tests.support.objects import deployment, pod
 from tests.support.programs import statusflow

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from statusflow.history.database import Database
+from statusflow.history.storage.database import Database
 from statusflow.model.times import format_time, parse_time
 from tests.diagnosis.story import Story
 from tests.history.postgresql import PostgreSQL

@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 import pytest
 
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.history.batch import Batch
-from statusflow.history.database import Database, DatabaseError
-from statusflow.history.postgresql import name_of, parameters_of
-from statusflow.history.writing import store
+from statusflow.history.ingest.batch import Batch
+from statusflow.history.ingest.writing import store
+from statusflow.history.storage.database import Database, DatabaseError
+from statusflow.history.storage.postgresql import name_of, parameters_of
 from tests.history.postgresql import pgbouncer, program, replicated, url_of
 from tests.history.support import events_at, events_in, gaps_in
 from tests.history.test_from_kafka import flips, holds_exactly, publish, serve

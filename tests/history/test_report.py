@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from statusflow.history.batch import Batch, Heard, Loss
-from statusflow.history.writing import store
+from statusflow.history.ingest.batch import Batch, Heard, Loss
+from statusflow.history.ingest.writing import store
 from tests.diagnosis.story import Story, condition, replicas
 from tests.history.support import gaps_in, keep, lanes_of, report_of
 from tests.support.cases import subset

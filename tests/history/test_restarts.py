@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from statusflow.history.batch import Batch, Census
-from statusflow.history.writing import store
+from statusflow.history.ingest.batch import Batch, Census
+from statusflow.history.ingest.writing import store
 from statusflow.model.messages import Record
 from statusflow.model.wire import encode_json
 from tests.history.support import Run, events_in, records_at, report_of

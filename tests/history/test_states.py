@@ -7,9 +7,9 @@ import pytest
 
 from statusflow.engine import local
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
-from statusflow.history import expiry
-from statusflow.history.states import Forgotten
+from statusflow.history.ingest import expiry
+from statusflow.history.queries.states import Forgotten
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import parse_time
 from statusflow.model.wire import encode_json
 from tests.diagnosis.story import RULES, Story, replicas

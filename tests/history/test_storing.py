@@ -10,19 +10,19 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from statusflow.collector.kubernetes.inventory.announced import Inventory
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.history import schema
-from statusflow.history.batch import Batch, Census, Place
-from statusflow.history.claims import DatabaseClaims
-from statusflow.history.database import Database, DatabaseError
-from statusflow.history.writing import store
+from statusflow.history.ingest.batch import Batch, Census, Place
+from statusflow.history.ingest.claims import DatabaseClaims
+from statusflow.history.ingest.writing import store
+from statusflow.history.storage import schema
+from statusflow.history.storage.database import Database, DatabaseError
 from statusflow.model.times import parse_time
-from statusflow.sources.kubernetes.inventory import Inventory
 from tests.history.support import events_in, keep, pages, records_at, report_of
+from tests.records.support import as_released
 from tests.support.cases import all_case_events
 from tests.support.objects import START, Replayed, deployment, pod
 from tests.support.programs import DATA, ROOT, statusflow
-from tests.view.support import as_released
 
 FIXTURE = DATA / "formats" / "history-1"
 
@@ -131,7 +131,7 @@ def test_the_migrations_give_the_tables_that_the_code_expects(database):
 
 def test_a_database_of_format_1_is_migrated_with_its_events(place, changes, monkeypatch):
     with monkeypatch.context() as released:
-        released.setattr("statusflow.history.database.VERSION", "1")
+        released.setattr("statusflow.history.storage.database.VERSION", "1")
         with closing(Database.open(place, create=True)) as database:
             store(database, Batch(changes))
             assert differences_from_schema(database) != []

@@ -3,7 +3,7 @@
 import copy
 
 from statusflow import settings
-from statusflow.envelopes.decode import decode
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
 from statusflow.notify import messages
 from statusflow.notify.dry_run import DryRun

@@ -5,14 +5,14 @@ import re
 
 import pytest
 
-from statusflow import rules, settings
+from statusflow import custom_rules, settings
 from statusflow.engine.local import for_replay
-from statusflow.envelopes.decode import decode
+from statusflow.incidents.grouping import Terms, listed
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
-from statusflow.view.filters import Filter
-from statusflow.view.from_engine import EngineFeed
-from statusflow.view.incidents import Terms, listed
-from statusflow.view.read_model import ReadModel
+from statusflow.records.filters import Filter
+from statusflow.records.read_model import ReadModel
+from statusflow.records.sources.from_engine import EngineFeed
 from tests.notify.stand_ins import TOKEN
 from tests.notify.support import Service, failed_job, lose, on_one_node
 from tests.support.objects import START
@@ -57,7 +57,7 @@ def test_the_list_has_lost_nodes_first_and_says_what_is_held(story):
     Service(story, "fine"), failed_job(story), failed_job(story, "gone").delete(), story.node("idle").ready("Unknown")
     story.wait(100), lose(node, services), story.wait(100), serving.crash()
     loaded, model = settings.load(), ReadModel()
-    engine = for_replay(loaded.policy(), rules.load([]), "default")
+    engine = for_replay(loaded.policy(), custom_rules.load([]), "default")
     for event in story.events:
         engine.receive(decode(encode_json(event)))
     EngineFeed(engine, model).catch_up()

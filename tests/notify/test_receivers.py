@@ -14,10 +14,10 @@ import pytest
 from pydantic import SecretStr
 
 from statusflow.notify import messages, receivers
-from statusflow.notify.book import Book
 from statusflow.notify.config import ReceiverConfig, Value
-from statusflow.notify.courier import Courier, Pace
+from statusflow.notify.notification_log import NotificationLog
 from statusflow.notify.rows import Thread
+from statusflow.notify.sender import Pace, Sender
 from tests.notify.stand_ins import DROP, HANG, ROUTING_KEY, SECRET, TOKEN
 from tests.notify.support import Service, lose, notices, on_one_node
 from tests.support.cases import all_case_events
@@ -40,7 +40,7 @@ def make(type, services, **values):
 
 def deliver(receiver, to_send, until=lambda courier: not courier.book.threads):
     """Runs a courier until its outbox is empty."""
-    book, courier = Book(receiver.name, {}), Courier(receiver, QUICK)
+    book, courier = NotificationLog(receiver.name, {}), Sender(receiver, QUICK)
     for notice in to_send:
         book.keep(Thread(notice.alert, [], is_open=False, outbox=[msgspec.structs.replace(notice, time=time.time())]))
 

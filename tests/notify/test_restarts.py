@@ -5,15 +5,15 @@ import random
 
 import pytest
 
-from statusflow import StatusflowError, rules, settings
+from statusflow import StatusflowError, custom_rules, settings
 from statusflow.engine.local import LocalEngine
-from statusflow.envelopes.decode import decode
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
-from statusflow.notify import config, ledger, messages
-from statusflow.notify.book import MAX_OUTBOX, Book
+from statusflow.notify import config, dispatcher, messages
+from statusflow.notify.notification_log import MAX_OUTBOX, NotificationLog
 from statusflow.notify.service import make_desks
-from statusflow.view.from_engine import EngineFeed
-from statusflow.view.read_model import ReadModel
+from statusflow.records.read_model import ReadModel
+from statusflow.records.sources.from_engine import EngineFeed
 from tests.notify.support import Service, failed_job, lose, on_one_node, take_events
 from tests.support.objects import START
 from tests.support.programs import DATA
@@ -31,7 +31,7 @@ class World:
         self.new_engine()
 
     def new_engine(self):
-        self.engine, self.model = LocalEngine(SETTINGS.policy(), rules.load([]), "default"), ReadModel()
+        self.engine, self.model = LocalEngine(SETTINGS.policy(), custom_rules.load([]), "default"), ReadModel()
         self.feed = EngineFeed(self.engine, self.model)
         self.restart()
 
@@ -47,7 +47,7 @@ class World:
             self.story.now += 5
             self.engine.advance(START + self.story.now), self.feed.catch_up()
             if not away:
-                self.fleet.refresh(), ledger.step(self.desk, START + self.story.now)
+                self.fleet.refresh(), dispatcher.step(self.desk, START + self.story.now)
                 self._save(crash) and self._deliver()
         if away:
             self.restart()
@@ -176,7 +176,7 @@ def test_what_format_1_stored_opens_and_is_delivered():
     stored = {
         row["key"]: json.dumps(row["value"]).encode() for row in map(json.loads, FIXTURE.read_text().splitlines())
     }
-    book = Book("hook", stored)
+    book = NotificationLog("hook", stored)
     assert book.started_under
     assert any(memo.recovered_at for memo in book.memos.values())
     assert sorted(messages.of_notice(notice, None).title for notice in book.waiting()) == [
@@ -191,4 +191,4 @@ def test_what_format_1_stored_opens_and_is_delivered():
 )
 def test_a_row_that_cannot_be_read_stops_it(value, said):
     with pytest.raises(StatusflowError, match=said):
-        Book("hook", {"hook/thread/x": value})
+        NotificationLog("hook", {"hook/thread/x": value})

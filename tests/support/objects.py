@@ -4,9 +4,9 @@ import itertools
 import json
 
 from statusflow.engine import local
-from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
+from statusflow.engine.route.intake import Rules
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import encode_json
 

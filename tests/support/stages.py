@@ -1,19 +1,19 @@
 """The engine's two stages, one at a time."""
 
-from statusflow.engine import formats
-from statusflow.engine.clocks import Reading
-from statusflow.engine.effects import Effects
-from statusflow.engine.facts import Tick
-from statusflow.engine.intake import Intake, Rules
-from statusflow.engine.judging import Judge
+from statusflow.engine.evaluate.effects import Effects
+from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
-from statusflow.engine.routing import Receipt
-from statusflow.engine.rows import Channel
-from statusflow.envelopes.decode import decode
+from statusflow.engine.route.clocks import Reading
+from statusflow.engine.route.intake import Intake, Rules
+from statusflow.engine.route.router import Receipt
+from statusflow.engine.state import formats
+from statusflow.engine.state.facts import Tick
+from statusflow.engine.state.rows import Channel
+from statusflow.ingest.envelopes.decode import decode
 from tests.support.objects import START
 
-INTAKE, JUDGE = Intake(Policy(), Rules()), Judge(Policy(), Rules().registry)
+INTAKE, JUDGE = Intake(Policy(), Rules()), Evaluator(Policy(), Rules().registry)
 
 
 def route(value, offset=0, received=None, clock=None):

@@ -1,7 +1,7 @@
 import pytest
 
-from statusflow.resolvers.kinds import DEPLOYMENT, JOB
-from statusflow.resolvers.registry import Registry
+from statusflow.kinds.declaration import DEPLOYMENT, JOB
+from statusflow.kinds.registry import Registry
 from statusflow.waiting.bearing import kinds_that_explain
 
 OF_PODS = {"Pod", "PersistentVolumeClaim", "Node", "Event"}

@@ -8,25 +8,25 @@ import time
 from contextlib import AsyncExitStack
 from urllib.parse import urlencode, urlsplit
 
-from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
-from statusflow.envelopes.events import Heartbeat
-from statusflow.history.batch import Batch, Heard
-from statusflow.history.database import Database
-from statusflow.history.recorder import Recorder
+from statusflow.engine.route.intake import Rules
+from statusflow.history.ingest.batch import Batch, Heard
+from statusflow.history.ingest.recorder import Recorder
+from statusflow.history.storage.database import Database
+from statusflow.ingest.envelopes.decode import decode
+from statusflow.ingest.events import Heartbeat
+from statusflow.metrics.endpoints import listening
 from statusflow.model.wire import encode_json
-from statusflow.monitoring.endpoints import listening
+from statusflow.records.freshness import word_of
+from statusflow.records.sources.from_engine import EngineFeed
+from statusflow.records.sources.from_kafka import Timing
 from statusflow.settings import load
-from statusflow.view.freshness import word_of
-from statusflow.view.from_engine import EngineFeed
-from statusflow.view.from_kafka import Timing
 from statusflow.web.app import application
-from statusflow.web.board import Board
 from statusflow.web.following import follow
+from statusflow.web.server_state import ServerState
+from tests.records.support import key_of
 from tests.support.programs import wait_for
-from tests.view.support import key_of
 
 
 class Client:
@@ -89,7 +89,7 @@ class Site(Client):
     def __init__(self, *, caught_up=True, port=0, database=None, **options):
         self.recorder = Recorder(database or Database.in_memory(), 90 * 86400)
         self.recorder.is_filling = False
-        self.board, self.engine = Board(), LocalEngine(Policy(), Rules(), "default")
+        self.board, self.engine = ServerState(), LocalEngine(Policy(), Rules(), "default")
         self._feed = EngineFeed(self.engine, self.board)
         self._loop, self._stack = asyncio.new_event_loop(), AsyncExitStack()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)

@@ -4,9 +4,9 @@ import jsonschema
 import pytest
 
 from statusflow.model.wire import encode_json
+from tests.records.support import cause, crashed, edited, node, record, top_of
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import DATA, http_get, statusflow
-from tests.view.support import cause, crashed, edited, node, record, top_of
 
 API = ["/api/v1/roots", "/api/v1/roots/any", "/api/v1/summary", "/api/v1/changes"]
 

@@ -4,8 +4,8 @@ import json
 import re
 from urllib.parse import urlsplit
 
+from tests.records.support import NEW_IMAGE, as_released, cause, change, crashed, edited, node, record, top_of
 from tests.support.objects import Replayed, deployment, pod
-from tests.view.support import NEW_IMAGE, as_released, cause, change, crashed, edited, node, record, top_of
 from tests.web.browser import PHONE, expect, names, tile
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b> &amp;'

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from statusflow.history.batch import Census, Loss
+from statusflow.history.ingest.batch import Census, Loss
 from statusflow.model.times import parse_time
 from tests.diagnosis.story import Story, replicas
 from tests.history.support import Run, keep, pages

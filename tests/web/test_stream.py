@@ -3,11 +3,11 @@ import socket
 import tracemalloc
 from urllib.parse import urlsplit
 
-from statusflow.web import journal
+from statusflow.web import recent_changes
 from statusflow.web.limits import Limits
+from tests.records.support import change, node, record, top_of
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
-from tests.view.support import change, node, record, top_of
 
 [CHANGE] = Replayed([deployment()]).changes
 LARGE = json.dumps(CHANGE | {"padding": "x" * 50_000}).encode()
@@ -77,7 +77,7 @@ def test_a_keep_alive_moves_the_id_past_what_was_filtered_out(start_site):
 
 
 def test_a_client_that_does_not_read_costs_no_memory_and_learns_of_the_gap(site):
-    site.board.journal = journal.Journal(max_bytes=2**20)
+    site.board.journal = recent_changes.RecentChanges(max_bytes=2**20)
     with site.stream() as slow, site.stream() as quick:
         tracemalloc.start()
         try:

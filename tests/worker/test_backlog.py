@@ -10,8 +10,8 @@ import confluent_kafka
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from statusflow.engine.clocks import ClusterClocks
-from statusflow.history.database import Database
+from statusflow.engine.route.clocks import ClusterClocks
+from statusflow.history.storage.database import Database
 from statusflow.model.event_types import STUCK
 from statusflow.model.times import format_time, parse_time
 from tests.history.support import gaps_in, keep, report_of

@@ -5,7 +5,7 @@ import json
 import confluent_kafka
 import pytest
 
-from statusflow.engine import formats
+from statusflow.engine.state import formats
 from statusflow.model.event_types import STUCK
 from tests.support.cases import CASES, json_lines
 from tests.support.objects import deployment, pod

@@ -11,13 +11,13 @@ import pytest
 from aiokafka import TopicPartition, errors
 
 from statusflow import settings
+from statusflow._util.tasks import in_own_thread
 from statusflow.cli.running import until_stopped
 from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import connection, sending
 from statusflow.kafka.offsets import LogStart, attempt
 from statusflow.kafka.topics import Topics, partitions_of
-from statusflow.tasks import in_own_thread
-from statusflow.worker.faust_hooks import App
+from statusflow.worker.faust.hooks import App
 from statusflow.worker.flow import FlowControl
 from statusflow.worker.partitions import OwnedPartitions
 from tests.support.objects import deployment

@@ -7,7 +7,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from statusflow.kafka.reading import Batch
-from statusflow.worker.fetching import has_more
+from statusflow.worker.faust.fetching import has_more
 from statusflow.worker.pacing import Pacer, Plan
 
 EVENTS, FACTS, ELSEWHERE = TopicPartition("events", 0), TopicPartition("facts", 0), TopicPartition("facts", 1)

@@ -7,11 +7,11 @@ import weakref
 import pytest
 
 from statusflow.kafka.reading import Batch
-from statusflow.monitoring.labels import Labeller
+from statusflow.metrics.labels import Labeller
 from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
 from tests.support.objects import START, deployment
 from tests.support.stages import JUDGE, route, stored_rows
-from tests.table.twin import FACTS, TOPICS, MemoryLog, Worker
+from tests.worker.changelog.twin import FACTS, TOPICS, MemoryLog, Worker
 
 
 def work(log, events):

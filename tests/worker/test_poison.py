@@ -8,13 +8,13 @@ from pathlib import Path
 import confluent_kafka
 import pytest
 
-from statusflow.envelopes.decode import decode
+from statusflow.ingest.envelopes.decode import decode
 from tests.support import poison
 from tests.support.objects import deployment, pod
 
 BUGGY = """
 from statusflow.cli.main import main
-from statusflow.engine.routing import Router
+from statusflow.engine.route.router import Router
 
 route = Router.route
 Router.route = lambda self, event, *more: {}[0] if event.group_kind[1] == "Pod" else route(self, event, *more)

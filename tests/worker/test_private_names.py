@@ -7,8 +7,8 @@ import textwrap
 
 import pytest
 
-from statusflow.worker import faust_hooks, fetching
-from statusflow.worker.private_names import PRIVATE_NAMES
+from statusflow.worker.faust import fetching, hooks
+from statusflow.worker.faust.private_names import PRIVATE_NAMES
 from tests.support.programs import ROOT
 
 LISTED = [(owner, name) for owner, names in PRIVATE_NAMES.items() for name in names]
@@ -48,11 +48,11 @@ def test_the_list_is_what_the_source_uses():
     for path in SOURCES:
         tree = ast.parse(path.read_text())
         # Elsewhere `self` is an instance of our own classes alone.
-        known = ("os", "self") if path.stem not in ("faust_hooks", "fetching") else ()
+        known = ("os", "self") if path.stem not in ("hooks", "fetching") else ()
         reached = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute))
         used |= {node.attr for node in reached if ast.unparse(node.value) not in known} - defined_in(tree)
 
-    for module in (faust_hooks, fetching):
+    for module in (hooks, fetching):
         for _, ours in inspect.getmembers(module, inspect.isclass):
             if ours.__module__ == module.__name__:
                 used |= defined_in(ast.parse(inspect.getsource(ours))) & names_of(ours)  # overridden, or by mistake

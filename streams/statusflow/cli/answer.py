@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from statusflow.cli import mentions, render
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
-from statusflow.view import next_steps, readings, wording
-from statusflow.view.printable import printable
-from statusflow.view.readings import Json
+from statusflow.records import readings
+from statusflow.records.readings import Json
+from statusflow.records.text import next_steps, wording
+from statusflow.records.text.printable import printable
 
 _LABEL_WIDTH = 11
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from statusflow.cli.options import Command, parameter, set_parameters
 from statusflow.errors import UsageError
 from statusflow.model.health import Health
-from statusflow.view.filters import Filter
+from statusflow.records.filters import Filter
 
 Query = TypeVar("Query", bound=Filter)
 

@@ -1,9 +1,9 @@
 """Keeps a read model up to date for a command that runs for ever, from Kafka or with --direct."""
 
 from statusflow.kafka.connection import check_reachable
+from statusflow.records.read_model import ReadModel
+from statusflow.records.sources import from_kafka
 from statusflow.settings import Settings
-from statusflow.view import from_kafka
-from statusflow.view.read_model import ReadModel
 
 
 async def check_source(settings: Settings) -> None:

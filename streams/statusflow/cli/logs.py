@@ -2,8 +2,8 @@
 
 import logging
 
-from statusflow.envelopes.masking import mask
-from statusflow.view.printable import printable
+from statusflow.ingest.masking.patterns import mask
+from statusflow.records.text.printable import printable
 
 
 class _Formatter(logging.Formatter):
@@ -21,5 +21,5 @@ def start(level: str) -> None:
     logging.getLogger("statusflow").setLevel(level)
     # The libraries log every retry of what we report once. Never DEBUG: there they dump requests, credentials included.
     # Faust logs for its subclasses under their module's name.
-    for library in ("aiokafka", "faust", "mode", "statusflow.worker.faust_hooks"):
+    for library in ("aiokafka", "faust", "mode", "statusflow.worker.faust.hooks"):
         logging.getLogger(library).setLevel(logging.INFO if level == "DEBUG" else logging.CRITICAL + 1)

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from statusflow import garbage
+from statusflow._util import garbage
 from statusflow.cli.help import Command, Group
 from statusflow.cli.text import report
 from statusflow.errors import StatusflowError
@@ -63,7 +63,9 @@ def add_commands(called: str | None) -> None:
     """Each is the function, or group, named as its module. Those that are not called need only be listed."""
     for panel, summaries in COMMANDS.items():
         for name, summary in summaries.items():
-            command = getattr(import_module(f"statusflow.cli.{name}"), name) if name == called else lambda: None
+            command = (
+                getattr(import_module(f"statusflow.cli.commands.{name}"), name) if name == called else lambda: None
+            )
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, help=summary, rich_help_panel=panel)
             else:

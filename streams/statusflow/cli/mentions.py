@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from statusflow.kinds.names import names_kind
 from statusflow.model.health import Health
-from statusflow.resolvers.kind_names import names_kind
-from statusflow.view.entries import Entry, as_json
-from statusflow.view.readings import Json, is_lost
+from statusflow.records.entries import Entry, as_json
+from statusflow.records.readings import Json, is_lost
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ def duration(help: str, default: float) -> Any:
 
 
 def _has_kubeconfig(loaded: Settings) -> bool:
-    from statusflow.sources.kubernetes import credentials
+    from statusflow.collector.kubernetes.auth import credentials
 
     return credentials.exist(loaded)
 

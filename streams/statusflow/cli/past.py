@@ -7,8 +7,8 @@ import typer
 
 from statusflow.cli.text import say
 from statusflow.model.times import format_time
+from statusflow.records.readings import Json, seconds
 from statusflow.settings import Settings
-from statusflow.view.readings import Json, seconds
 
 if TYPE_CHECKING:
     from statusflow.history.past import Past
@@ -19,7 +19,7 @@ _GAPS_NAMED = 10
 
 def _moment(help: str, *, ends: bool = False) -> Any:
     def parse(value: str) -> float:
-        from statusflow.view.moments import parse_end, parse_moment
+        from statusflow.records.moments import parse_end, parse_moment
 
         try:
             return (parse_end if ends else parse_moment)(value, time.time())
@@ -51,8 +51,8 @@ def open_past(settings: Settings, history: str | None) -> "Past":
         from statusflow.history.remote import RemotePast
 
         return RemotePast(settings)
-    from statusflow.history.database import Database
     from statusflow.history.past import StoredPast
+    from statusflow.history.storage.database import Database
 
     return StoredPast(Database.open(history), settings.hold)
 

@@ -12,14 +12,14 @@ from statusflow.cli import past
 from statusflow.cli.progress import progress
 from statusflow.cli.text import say
 from statusflow.model.health import Health
+from statusflow.records.entries import Entry
+from statusflow.records.filters import Filter
+from statusflow.records.freshness import Age
+from statusflow.records.passed_over import PassedOver
+from statusflow.records.read_model import ReadModel
+from statusflow.records.selection import Selection
+from statusflow.records.text import wording
 from statusflow.settings import Settings
-from statusflow.view import wording
-from statusflow.view.entries import Entry
-from statusflow.view.filters import Filter
-from statusflow.view.freshness import Age
-from statusflow.view.passed_over import PassedOver
-from statusflow.view.read_model import ReadModel
-from statusflow.view.selection import Selection
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only this namespace.")]
 Cluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster.")]
@@ -71,7 +71,7 @@ class Reader:
                     break
             self._last = model
         elif not self.settings.direct:
-            from statusflow.view import from_kafka
+            from statusflow.records.sources import from_kafka
 
             self._passed_over = PassedOver(self._about) if self._about else None
             keep = self._passed_over.keep if self._passed_over else None

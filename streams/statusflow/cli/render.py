@@ -8,9 +8,10 @@ import typer
 
 from statusflow.cli.text import say
 from statusflow.model import event_types
-from statusflow.view import overview, wording
-from statusflow.view.printable import printable
-from statusflow.view.readings import Json
+from statusflow.records import overview
+from statusflow.records.readings import Json
+from statusflow.records.text import wording
+from statusflow.records.text.printable import printable
 
 if TYPE_CHECKING:
     from rich.table import Table

@@ -4,7 +4,7 @@ import re
 import sys
 
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.view.printable import CONTROLS, printable
+from statusflow.records.text.printable import CONTROLS, printable
 
 _UNESCAPED = re.compile(f"[{CONTROLS}]")
 

@@ -10,28 +10,28 @@ from collections.abc import Callable, Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 
-from statusflow import children
+from statusflow._util import child_processes
+from statusflow._util.tasks import together
 from statusflow.demo.author import Beat
 from statusflow.demo.story import story
 from statusflow.demo.week import Week
-from statusflow.engine.intake import Rules
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.engine.policy import Policy
-from statusflow.envelopes.decode import decode
-from statusflow.envelopes.events import Decoded, Heartbeat, WatchEvent
+from statusflow.engine.route.intake import Rules
 from statusflow.errors import StatusflowError
-from statusflow.history import writing
-from statusflow.history.batch import Batch, Heard
-from statusflow.history.recorder import Recorder
+from statusflow.history.ingest import writing
+from statusflow.history.ingest.batch import Batch, Heard
+from statusflow.history.ingest.recorder import Recorder
+from statusflow.ingest.envelopes.decode import decode
+from statusflow.ingest.events import Decoded, Heartbeat, WatchEvent
 from statusflow.kafka import changes, feeding
 from statusflow.model.wire import encode_json
+from statusflow.records.freshness import word_of
+from statusflow.records.sources.from_engine import EngineFeed
 from statusflow.settings import Settings
-from statusflow.table import generations
-from statusflow.tasks import together
-from statusflow.view.freshness import word_of
-from statusflow.view.from_engine import EngineFeed
 from statusflow.web import following
-from statusflow.web.board import Board
+from statusflow.web.server_state import ServerState
+from statusflow.worker.changelog import generations
 
 CLUSTER = "default"
 HEARTBEAT_SECONDS = 2
@@ -60,7 +60,7 @@ def _heartbeat(week: Week) -> Heartbeat:
 
 
 class LocalStage:
-    def __init__(self, week: Week, board: Board, recorder: Recorder, show: Show) -> None:
+    def __init__(self, week: Week, board: ServerState, recorder: Recorder, show: Show) -> None:
         self._week, self._board, self._recorder, self._show = week, board, recorder, show
 
     async def watch(self) -> None:
@@ -100,13 +100,15 @@ class KafkaStage:
         environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("STATUSFLOW_")}
         command = [sys.executable, "-m", "statusflow", "run", "--port=0", "-b", self.settings.bootstrap_servers[0]]
         with self._log.open("wb") as log:
-            process = children.start_tied(command, env=environment, stdout=log, stderr=log)
+            process = child_processes.start_tied(command, env=environment, stdout=log, stderr=log)
         try:
             yield process
         finally:
-            children.end(process, patience=0)  # its broker is about to be thrown away, so nothing is to be drained
+            child_processes.end(
+                process, patience=0
+            )  # its broker is about to be thrown away, so nothing is to be drained
 
-    async def watch(self, worker: subprocess.Popen[bytes], board: Board, recorder: Recorder, show: Show) -> None:
+    async def watch(self, worker: subprocess.Popen[bytes], board: ServerState, recorder: Recorder, show: Show) -> None:
         """Shows what comes out of Kafka, for ever."""
 
         async def print_changes() -> None:

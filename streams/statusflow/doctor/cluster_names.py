@@ -2,23 +2,23 @@
 
 from collections.abc import AsyncIterator
 
-from statusflow import rules
+from statusflow import custom_rules
+from statusflow.collector.kubernetes.auth import credentials
+from statusflow.collector.kubernetes.discovery.selection import Selection
+from statusflow.collector.kubernetes.failures import Failure
+from statusflow.collector.kubernetes.inventory.announced import Inventory
+from statusflow.collector.kubernetes.inventory.claims import NameGuard, OtherCluster
+from statusflow.collector.kubernetes.inventory.identity import IdentifiedApi
+from statusflow.collector.kubernetes.inventory.topic import InventoryTopic
 from statusflow.doctor.findings import Finding, ok, problem, skipped
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes import credentials
-from statusflow.sources.kubernetes.claims import NameGuard, OtherCluster
-from statusflow.sources.kubernetes.failures import Failure
-from statusflow.sources.kubernetes.identity import IdentifiedApi
-from statusflow.sources.kubernetes.inventory import Inventory
-from statusflow.sources.kubernetes.inventory_topic import InventoryTopic
-from statusflow.sources.kubernetes.selection import Selection
 
 
 async def check(settings: Settings) -> AsyncIterator[Finding]:
     if not credentials.exist(settings):
         return
     targets, inventory = credentials.targets(settings), Inventory()
-    selection = Selection(settings, rules.load(settings.rules))
+    selection = Selection(settings, custom_rules.load(settings.rules))
     async with InventoryTopic.open(settings) as topic:
         await topic.restore(inventory, [target.cluster for target in targets])
     for target in targets:

@@ -4,14 +4,14 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 
-from statusflow import rules
+from statusflow import custom_rules
+from statusflow.collector.kubernetes.api import METADATA_ONLY, Api
+from statusflow.collector.kubernetes.auth import credentials
+from statusflow.collector.kubernetes.discovery.selection import Scope, Selection
+from statusflow.collector.kubernetes.discovery.served_kinds import Discovery
+from statusflow.collector.kubernetes.failures import Failure, Reason
 from statusflow.doctor.findings import Finding, ok, problem, skipped, warning
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes import credentials
-from statusflow.sources.kubernetes.api import METADATA_ONLY, Api
-from statusflow.sources.kubernetes.discovery import Discovery
-from statusflow.sources.kubernetes.failures import Failure, Reason
-from statusflow.sources.kubernetes.selection import Scope, Selection
 
 _AT_ONCE = 8
 _LOG_IN = "Log in so that `kubectl get namespaces` works, or choose other credentials with --kubeconfig or --context"
@@ -23,7 +23,7 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
     if not (settings.direct or settings.contexts or credentials.exist(settings)):
         yield skipped("there is no kubeconfig or service account here. Run doctor also where `collect` runs")
         return
-    selection = Selection(settings, rules.load(settings.rules))
+    selection = Selection(settings, custom_rules.load(settings.rules))
     for target in credentials.targets(settings):
         api = Api(target)
         try:

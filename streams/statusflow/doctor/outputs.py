@@ -7,7 +7,7 @@ from contextlib import closing
 from statusflow.doctor.findings import Finding, ok, problem, skipped
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.history.coverage import Coverage
-from statusflow.history.database import Database
+from statusflow.history.storage.database import Database
 from statusflow.notify import config, receivers
 from statusflow.settings import Settings
 

@@ -6,17 +6,18 @@ from collections.abc import AsyncIterator, Iterator
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
-from statusflow import retries
+from statusflow._util import retries
 from statusflow.doctor import acls, cluster_names
 from statusflow.doctor.findings import Finding, ok, problem, skipped, warning
 from statusflow.errors import BrokerError
 from statusflow.kafka import connection, topics
 from statusflow.kafka.offsets import Offsets
+from statusflow.records.filters import Filter
+from statusflow.records.sources import from_kafka
+from statusflow.records.text import wording
 from statusflow.settings import Settings
-from statusflow.table import generations
-from statusflow.table.generations import Generation, Stage
-from statusflow.view import from_kafka, wording
-from statusflow.view.filters import Filter
+from statusflow.worker.changelog import generations
+from statusflow.worker.changelog.generations import Generation, Stage
 
 LAG_RECORDS = 10_000
 """As the shipped alert."""

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
-from statusflow.engine import formats, keys
-from statusflow.engine.clocks import ClusterClocks, Reading
-from statusflow.engine.effects import Effects
-from statusflow.engine.facts import Fact, Tick
-from statusflow.engine.intake import Intake, Rules
-from statusflow.engine.judging import Judge
+from statusflow.engine.evaluate.effects import Effects
+from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Outcome, Partition
 from statusflow.engine.policy import Policy
-from statusflow.engine.rewinding import TOLERANCE_SECONDS
-from statusflow.engine.routing import Receipt
-from statusflow.engine.rows import Channel, StatusRow
-from statusflow.envelopes.decode import rejection
-from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, WatchEvent
-from statusflow.envelopes.object_time import newest_time
+from statusflow.engine.route.clocks import ClusterClocks, Reading
+from statusflow.engine.route.intake import Intake, Rules
+from statusflow.engine.route.router import Receipt
+from statusflow.engine.state import formats, keys
+from statusflow.engine.state.facts import Fact, Tick
+from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
+from statusflow.engine.state.rows import Channel, StatusRow
+from statusflow.ingest.envelopes.decode import rejection
+from statusflow.ingest.envelopes.object_time import newest_time
+from statusflow.ingest.events import Decoded, Heartbeat, Rejected, WatchEvent
 from statusflow.model.wire import Record
 
 NEVER = float("inf")
@@ -48,7 +48,7 @@ class LocalEngine:
         """The keys of `current` that have changed, for a reader to take out."""
         self.went_back: Counter[str] = Counter()
         """By cluster, the events that were dropped although they were sent later than what is held."""
-        self.partition = Partition(Judge(policy, rules.registry))
+        self.partition = Partition(Evaluator(policy, rules.registry))
         self._registry, self._cluster = rules.registry, cluster
         self._intake = Intake(policy, rules)
         self._first, self._now = NEVER, 0.0
@@ -125,7 +125,7 @@ class LocalEngine:
         """The end of the input: what waits to settle does, but nothing becomes stuck: no time is known to pass."""
         self.partition.hasten_reviews(self._now)
         published, policy = self.advance(self._now), self.partition.judge.policy
-        patient = Judge(replace(policy, stuck_after=0, stuck_after_by_kind={}), self._registry)
+        patient = Evaluator(replace(policy, stuck_after=0, stuck_after_by_kind={}), self._registry)
         self._publish(self.partition.settle(patient, self._next_offset()), published)
         return published
 

@@ -17,16 +17,18 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Se
 from enum import StrEnum
 from operator import attrgetter
 
-from statusflow.engine import expiry, keys, lineage, outline, reporting, rewinding, sharing
-from statusflow.engine.diagnosis.recall import Recall
-from statusflow.engine.effects import MAX_OUTBOX_BYTES, Effects
-from statusflow.engine.facts import Fact, Nothing, Tick, Worth
-from statusflow.engine.judging import Judge
-from statusflow.engine.keys import Address
-from statusflow.engine.objects import Concerned, Move, Objects
-from statusflow.engine.reporting import INVENTORY_AGE, Trigger
-from statusflow.engine.rows import CHECKPOINT_KEY, Checkpoint, ObjectRow, Row, ShardRow, StatusRow
-from statusflow.engine.schedule import Schedule
+from statusflow.diagnosis.recall import Recall
+from statusflow.engine.evaluate import change_detection, lineage
+from statusflow.engine.evaluate.change_detection import INVENTORY_AGE, Trigger
+from statusflow.engine.evaluate.effects import MAX_OUTBOX_BYTES, Effects
+from statusflow.engine.evaluate.evaluator import Evaluator
+from statusflow.engine.route import root_fields
+from statusflow.engine.state import expiry, interning, keys, rewinding
+from statusflow.engine.state.facts import Fact, Nothing, Tick, Worth
+from statusflow.engine.state.keys import Address
+from statusflow.engine.state.objects import Concerned, Move, Objects
+from statusflow.engine.state.rows import CHECKPOINT_KEY, Checkpoint, ObjectRow, Row, ShardRow, StatusRow
+from statusflow.engine.state.schedule import Schedule
 from statusflow.model.times import parse_time
 
 MAX_WAKES = 1000
@@ -52,7 +54,7 @@ class Outcome(StrEnum):
 class Partition(Mapping[str, Row]):
     """As a mapping, it holds each row under its key in the changelog."""
 
-    def __init__(self, judge: Judge, rows: Iterable[Row] = ()) -> None:
+    def __init__(self, judge: Evaluator, rows: Iterable[Row] = ()) -> None:
         self.judge = judge
         self.statuses: dict[tuple[Address, str], StatusRow] = {}
         self.checkpoint = Checkpoint()
@@ -73,10 +75,10 @@ class Partition(Mapping[str, Row]):
         self._is_loading = True
         if isinstance(row, ObjectRow):
             self.objects.load(row)
-            sharing.share_values(row)
+            interning.share_values(row)
             self._highest = max(self._highest, row.offset)
         elif isinstance(row, StatusRow):
-            sharing.share_stored(row)
+            interning.share_stored(row)
             self.statuses[row.address, row.uid] = row
             self._note_timer(row)
             self._expiries.note(row)
@@ -91,7 +93,7 @@ class Partition(Mapping[str, Row]):
                 self._expiries.note(row)
             for status in self.statuses.values():
                 if root := self.objects.get(status.address, status.uid):
-                    sharing.share_between(status, root)
+                    interning.share_between(status, root)
             self.statuses = {(status.address, status.uid): status for status in self.statuses.values()}
 
     def __getitem__(self, key: str) -> Row:
@@ -148,7 +150,7 @@ class Partition(Mapping[str, Row]):
             born = version.received if fact.created is None else fact.created
             row = ObjectRow(offset, fact, version.time, offset, born, not version.deleted)
             concerned = self.objects.add(row)
-        sharing.share_values(row)
+        interning.share_values(row)
         effects.objects[row] = None
 
         if offset > self._highest:
@@ -283,7 +285,7 @@ class Partition(Mapping[str, Row]):
                 status.waiting_since = min(began, status.waiting_since or began)
                 self._note_timer(status)
 
-    def settle(self, judge: Judge, offset: int) -> Effects:
+    def settle(self, judge: Evaluator, offset: int) -> Effects:
         """For the end of a recording: wakes each root that waits to be woken, at its own time, under `judge`."""
         self.judge, effects = judge, Effects()
         waiting = [(status.wake_at, *key) for key, status in self.statuses.items() if status.wake_at]
@@ -344,7 +346,7 @@ class Partition(Mapping[str, Row]):
         """A backlog can deliver a part's whole life before its top."""
         record, top = status.record, lineage.top_of(self.objects, row)
         if record and top and top != record.resource.part_of:
-            status.record, status.offset = reporting.with_top(record, top), offset
+            status.record, status.offset = change_detection.with_top(record, top), offset
             effects.statuses.setdefault(status, record)
 
     def _removable_surplus(self, tick: Tick) -> list[ShardRow]:
@@ -385,7 +387,7 @@ def _inherit(fact: Fact, held: Fact | None) -> None:
     if held and held.version.epoch is not None:  # or an event from before that epoch could come back
         fact.version.epoch = max(held.version.listed_at, fact.version.epoch or 0)
     if held and held.root and fact.root:
-        outline.follow(fact.root, held.root, fact.version.time)
+        root_fields.follow(fact.root, held.root, fact.version.time)
     if held and held.warning and fact.warning:
         fact.warning = fact.warning.following(held.warning)
     for link in fact.links:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from statusflow.resolvers.clock import Durations
+from statusflow.kinds.clock import Durations
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, BeforeValidator, Field, PlainSerializer, WithJsonSchema, model_validator
 
-from statusflow import clock
+from statusflow._util import wall_clock
 from statusflow.model.health import Health
 from statusflow.model.messages import Event, Message
 from statusflow.model.times import format_time
-from statusflow.view.entries import ID_PATTERN
-from statusflow.view.filters import Filter
-from statusflow.view.moments import parse_end, parse_moment
+from statusflow.records.entries import ID_PATTERN
+from statusflow.records.filters import Filter
+from statusflow.records.moments import parse_end, parse_moment
 
 MAX_EVENTS = 5000
 MAX_LANES = 200
@@ -18,11 +18,11 @@ RootId = Annotated[str, Field(pattern=ID_PATTERN)]
 
 
 def _moment(value: Any) -> Any:
-    return parse_moment(value, clock.now()) if isinstance(value, str) else value
+    return parse_moment(value, wall_clock.now()) if isinstance(value, str) else value
 
 
 def _end(value: Any) -> Any:
-    return parse_end(value, clock.now()) if isinstance(value, str) else value
+    return parse_end(value, wall_clock.now()) if isinstance(value, str) else value
 
 
 Moment = Annotated[float, BeforeValidator(_moment), PlainSerializer(format_time), WithJsonSchema({"type": "string"})]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from statusflow.history import schema
+from statusflow.history.storage import schema
 from statusflow.model.times import format_time
 
 EXPIRED = "the history has expired"

@@ -2,13 +2,13 @@
 
 from typing import Any, Protocol
 
-from statusflow.history import events, report, states, timeline
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
 from statusflow.history.coverage import Coverage
-from statusflow.history.database import Database
-from statusflow.history.schema import milliseconds
-from statusflow.view.filters import Filter
-from statusflow.view.read_model import ReadModel
+from statusflow.history.queries import events, report, states, timeline
+from statusflow.history.storage.database import Database
+from statusflow.history.storage.schema import milliseconds
+from statusflow.records.filters import Filter
+from statusflow.records.read_model import ReadModel
 
 Answer = dict[str, Any]
 """As its model in `contract` has it."""

@@ -8,15 +8,15 @@ from urllib.parse import urlencode, urlsplit
 
 import msgspec
 
+from statusflow._util.proxies import is_loopback
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.history.contract import EventQuery, ReportQuery
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
-from statusflow.proxies import is_loopback
+from statusflow.records.filters import Filter
+from statusflow.records.read_model import ReadModel
 from statusflow.settings import Settings, read_secret
-from statusflow.view.filters import Filter
-from statusflow.view.read_model import ReadModel
 
 USUAL_SERVER = "http://127.0.0.1:8080"
 ANSWER_SECONDS = 300

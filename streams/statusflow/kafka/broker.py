@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from statusflow import children
+from statusflow._util import child_processes
 from statusflow.errors import StatusflowError
 from statusflow.kafka import distribution
 
@@ -42,7 +42,7 @@ class Node:
 
     def run(self, *arguments: str) -> subprocess.Popen[bytes]:
         with self.log.open("ab") as log:
-            self.process = children.start_tied([*self._java, *arguments], stdout=log, stderr=log)
+            self.process = child_processes.start_tied([*self._java, *arguments], stdout=log, stderr=log)
         return self.process
 
     def start(self) -> None:
@@ -58,7 +58,7 @@ class Node:
 
     def stop(self, *, kill: bool = False) -> None:
         if self.process:
-            children.end(self.process, patience=0 if kill else 30)
+            child_processes.end(self.process, patience=0 if kill else 30)
 
     def failure(self, what: str) -> StatusflowError:
         lines = self.log.read_text(errors="replace").splitlines()

@@ -7,13 +7,13 @@ happened. A cause and its effect are different objects, and keys for each object
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from statusflow.engine import keys
-from statusflow.engine.intake import Rules
-from statusflow.engine.routing import check_identity
-from statusflow.engine.trimming import trimmed
-from statusflow.envelopes.decode import rejection
-from statusflow.envelopes.events import Heartbeat, Rejected, WatchEvent
-from statusflow.envelopes.masking import mask
+from statusflow.engine.route.intake import Rules
+from statusflow.engine.route.router import check_identity
+from statusflow.engine.route.trimming import trimmed
+from statusflow.engine.state import keys
+from statusflow.ingest.envelopes.decode import rejection
+from statusflow.ingest.events import Heartbeat, Rejected, WatchEvent
+from statusflow.ingest.masking.patterns import mask
 from statusflow.kafka import sending, topics
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
-from statusflow import retries
+from statusflow._util import retries
 from statusflow.kafka import connection, topics
 from statusflow.kafka.reading import Stalled
 from statusflow.settings import Settings

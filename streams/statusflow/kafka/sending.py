@@ -15,7 +15,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.partitioner import murmur2
 from aiokafka.producer.message_accumulator import BatchBuilder
 
-from statusflow import clock
+from statusflow._util import wall_clock
 from statusflow.errors import BrokerError
 from statusflow.kafka import connection
 from statusflow.settings import Settings
@@ -154,7 +154,7 @@ async def sender(
 
 
 def _batches(client: AIOKafkaProducer, records: list[_Unsent]) -> Iterator[BatchBuilder]:
-    now = int(clock.now() * 1000)
+    now = int(wall_clock.now() * 1000)
     batch = client.create_batch()
     for key, value, headers in records:
         if batch.append(timestamp=now, key=key, value=value, headers=list(headers)) is None:

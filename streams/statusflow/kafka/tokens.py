@@ -16,9 +16,9 @@ from typing import Any, Literal
 from aiokafka import errors
 from aiokafka.abc import AbstractTokenProvider
 
-from statusflow import oauth
+from statusflow._util import oauth
+from statusflow._util.retries import Backoff
 from statusflow.errors import UsageError
-from statusflow.retries import Backoff
 from statusflow.settings import Settings, read_secret
 
 _RENEW_AT = 0.75

@@ -6,11 +6,12 @@ from typing import Any
 
 import msgspec
 
+from statusflow.incidents import grouping
+from statusflow.incidents.troubles import Trouble
+from statusflow.kinds.children.findings import cause_class
 from statusflow.notify.fleet import Fleet
 from statusflow.notify.rows import Alert
-from statusflow.resolvers.findings import cause_class
-from statusflow.view import incidents, wording
-from statusflow.view.troubles import Trouble
+from statusflow.records.text import wording
 
 MAX_ROOTS = 10
 
@@ -26,11 +27,11 @@ class Subject:
 def subject_of(trouble: Trouble, fleet: Fleet, *, by_namespace: bool) -> Subject:
     """`by_namespace` makes a namespace stand in for the team of tops that name none."""
     entry = trouble.entry
-    if not (node := incidents.lost_node(trouble, fleet.model)):
+    if not (node := grouping.lost_node(trouble, fleet.model)):
         return Subject(entry.id)
     team = fleet.terms.team_of(trouble.root)
     return Subject(
-        incidents.id_of(entry.cluster, node, team, entry.namespace if by_namespace and not team else ""), node
+        grouping.id_of(entry.cluster, node, team, entry.namespace if by_namespace and not team else ""), node
     )
 
 
@@ -61,11 +62,11 @@ def _gist(alert: Alert) -> tuple[object, ...]:
 
 def summary(groups: Sequence[Sequence[Trouble]], fleet: Fleet, now: float) -> Alert:
     members = [member for group in groups for member in group]
-    key = incidents.id_of("summary", str(now))
+    key = grouping.id_of("summary", str(now))
     title = f"Already broken when statusflow first looked: {wording.counted(len(groups), 'incident')}"
     # Yesterday's failed jobs are no reason to wake anybody.
     severity = "critical" if any(one.is_critical and not one.is_failure for one in members) else "warning"
-    incident = _cut(incidents.described(key, title, members, fleet.terms)) | {"severity": severity}
+    incident = _cut(grouping.described(key, title, members, fleet.terms)) | {"severity": severity}
     return Alert(key, incident, {}, (severity,), now, is_summary=True)
 
 
@@ -83,8 +84,8 @@ def has_a_cause(trouble: Trouble) -> bool:
 
 def _incident(node: str | None, members: Sequence[Trouble], fleet: Fleet) -> tuple[dict[str, Any], str]:
     if not node:
-        return incidents.of_top(members[0], fleet.terms), ""
-    incident = _cut(incidents.of_node(node, members, fleet.model, fleet.terms))
+        return grouping.of_top(members[0], fleet.terms), ""
+    incident = _cut(grouping.of_node(node, members, fleet.model, fleet.terms))
     whole = fleet.whole(incident["cluster"], node)
     return incident, "" if whole == incident["title"] else whole
 

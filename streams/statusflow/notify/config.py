@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from statusflow.errors import UsageError
+from statusflow.kinds.names import names_kind
+from statusflow.kinds.registry import BUILT_IN
 from statusflow.model.health import Health
 from statusflow.notify.routes import SEVERITIES, Route, Routes
-from statusflow.resolvers.kind_names import names_kind
-from statusflow.resolvers.registry import BUILT_IN
+from statusflow.records.filters import Filter
 from statusflow.settings import Items, Settings, read_secret
-from statusflow.view.filters import Filter
 
 
 class _Type(NamedTuple):

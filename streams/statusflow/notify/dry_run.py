@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from statusflow import rules
+from statusflow import custom_rules
 from statusflow.engine import local
-from statusflow.envelopes.events import Decoded, Rejected
-from statusflow.notify import config, ledger, messages
+from statusflow.ingest.events import Decoded, Rejected
+from statusflow.notify import config, dispatcher, messages
 from statusflow.notify.rows import Notice
 from statusflow.notify.service import STEP_SECONDS, make_desks
+from statusflow.records.read_model import ReadModel
+from statusflow.records.sources.from_engine import EngineFeed
 from statusflow.settings import Settings
-from statusflow.view.from_engine import EngineFeed
-from statusflow.view.read_model import ReadModel
 
 Told = tuple[str, Notice]
 """A receiver's name, and a notice for it."""
@@ -33,7 +33,7 @@ class DryRun:
         routes = replace(configured.routes, last_resort=frozenset([UNROUTED]))
         configured = config.Config([*configured.receivers, replace(_ANYONE, name=UNROUTED)], routes)
         self._chats = {receiver.name for receiver in configured.receivers if receiver.is_chat}
-        self._engine = local.for_replay(settings.policy(), rules.load(settings.rules), settings.cluster)
+        self._engine = local.for_replay(settings.policy(), custom_rules.load(settings.rules), settings.cluster)
         self._feed = EngineFeed(self._engine, model)
         self._fleet, self._desks = make_desks(settings, configured, model, {})
         self._now, self._look_at = 0.0, math.inf
@@ -71,7 +71,7 @@ class DryRun:
         self._feed.catch_up()
         self._fleet.refresh()
         for desk in self._desks:
-            ledger.step(desk, self._now)
+            dispatcher.step(desk, self._now)
             while notices := list(desk.book.waiting()):
                 for notice in notices:
                     desk.book.delivered(notice)

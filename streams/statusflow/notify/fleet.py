@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from statusflow.incidents import grouping, troubles
+from statusflow.incidents.grouping import Terms
+from statusflow.incidents.troubles import Trouble
 from statusflow.notify.routes import Routes
-from statusflow.view import incidents, troubles
-from statusflow.view.entries import Entry
-from statusflow.view.incidents import Terms
-from statusflow.view.read_model import ReadModel
-from statusflow.view.readings import seconds
-from statusflow.view.troubles import Trouble
+from statusflow.records.entries import Entry
+from statusflow.records.read_model import ReadModel
+from statusflow.records.readings import seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +38,10 @@ class Fleet:
         }
         by_node: defaultdict[tuple[str, str], list[Trouble]] = defaultdict(list)
         for top in self.tops.values():
-            if top.trouble and not top.trouble.is_over and (node := incidents.lost_node(top.trouble, self.model)):
+            if top.trouble and not top.trouble.is_over and (node := grouping.lost_node(top.trouble, self.model)):
                 by_node[top.entry.cluster, node].append(top.trouble)
         self._wholes = {
-            place: incidents.of_node(place[1], members, self.model, self.terms)["title"]
+            place: grouping.of_node(place[1], members, self.model, self.terms)["title"]
             for place, members in by_node.items()
         }
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from statusflow.incidents.troubles import Trouble, is_between_falls
 from statusflow.model.health import UNWELL, Health
 from statusflow.notify import alerts
-from statusflow.notify.desk import Desk
+from statusflow.notify.receiver_state import ReceiverState
 from statusflow.notify.rows import Alert, Resolution, Step, Thread
-from statusflow.view.entries import Entry
-from statusflow.view.readings import health_since, seconds
-from statusflow.view.troubles import Trouble, is_between_falls
+from statusflow.records.entries import Entry
+from statusflow.records.readings import health_since, seconds
 
 
-def top(desk: Desk, thread: Thread) -> None:
+def top(desk: ReceiverState, thread: Thread) -> None:
     before = structs.astuple(thread)
     if trouble := _ongoing(desk, thread.members[0]):
         alert, state = _renewed(desk, thread, [trouble]), alerts.state_of(trouble)
@@ -27,7 +27,7 @@ def top(desk: Desk, thread: Thread) -> None:
     _end_or_keep(desk, thread, [trouble] if trouble else [], before)
 
 
-def share(desk: Desk, thread: Thread, joiners: list[Trouble]) -> None:
+def share(desk: ReceiverState, thread: Thread, joiners: list[Trouble]) -> None:
     """Of a lost Node. Tops that join late are no news, unless the Node was lost anew since the team last heard."""
     before, node = structs.astuple(thread), thread.alert.incident["node"]
     is_lost_anew = any(one.loss and seconds(one.loss.get("time")) > thread.told_at for one in joiners)
@@ -46,7 +46,7 @@ def share(desk: Desk, thread: Thread, joiners: list[Trouble]) -> None:
     _end_or_keep(desk, thread, troubled, before)
 
 
-def summaries(desk: Desk) -> None:
+def summaries(desk: ReceiverState) -> None:
     """One ends with the last incident that it stood for."""
     threads = desk.book.open_threads()
     standing = {thread.summary for thread in threads}
@@ -56,7 +56,7 @@ def summaries(desk: Desk) -> None:
             desk.book.tell(thread, Step.RESOLVED, desk.now, Resolution.EXPIRED)
 
 
-def _ongoing(desk: Desk, id: str) -> Trouble | None:
+def _ongoing(desk: ReceiverState, id: str) -> Trouble | None:
     """A failure is not ended by its deletion, or a Job that cleans up after itself would never be heard of."""
     if not (trouble := desk.untold(desk.fleet.tops.get(id))):
         return None
@@ -66,18 +66,18 @@ def _ongoing(desk: Desk, id: str) -> Trouble | None:
     return trouble if entry.stuck or entry.health in UNWELL else None
 
 
-def _has_lasted(desk: Desk, thread: Thread, state: str) -> bool:
+def _has_lasted(desk: ReceiverState, thread: Thread, state: str) -> bool:
     return desk.timers.reached(desk.timers.since((thread.alert.key, state)) + desk.terms.hold)
 
 
-def _renewed(desk: Desk, thread: Thread, troubled: Sequence[Trouble]) -> Alert:
+def _renewed(desk: ReceiverState, thread: Thread, troubled: Sequence[Trouble]) -> Alert:
     expires_at = None
     if all(trouble.is_failure for trouble in troubled):
         expires_at = thread.alert.expires_at or desk.now + desk.terms.failure_lasts
     return structs.replace(alerts.renewed(thread.alert, troubled, desk.fleet), expires_at=expires_at)
 
 
-def _update(desk: Desk, thread: Thread, alert: Alert, news: str | None) -> None:
+def _update(desk: ReceiverState, thread: Thread, alert: Alert, news: str | None) -> None:
     """Without `news` nothing is sent, but a receiver that is reminded gets the present words."""
     if news:
         thread.alert, thread.said, thread.told_at = alert, [*thread.said, news], desk.now
@@ -86,7 +86,7 @@ def _update(desk: Desk, thread: Thread, alert: Alert, news: str | None) -> None:
         thread.alert = structs.replace(alert, severities=thread.alert.severities)
 
 
-def _end_or_keep(desk: Desk, thread: Thread, troubled: Sequence[Trouble], before: tuple[object, ...]) -> None:
+def _end_or_keep(desk: ReceiverState, thread: Thread, troubled: Sequence[Trouble], before: tuple[object, ...]) -> None:
     failed = {trouble.entry.id for trouble in troubled if trouble.is_failure}
     others = {id: desk.fleet.model.root(id) for id in thread.members if id not in failed}
     living = [entry for entry in others.values() if entry and not entry.is_part and entry.health is not Health.DELETED]
@@ -103,7 +103,7 @@ def _end_or_keep(desk: Desk, thread: Thread, troubled: Sequence[Trouble], before
         desk.book.keep(thread)
 
 
-def _is_mending(desk: Desk, thread: Thread, entry: Entry) -> bool:
+def _is_mending(desk: ReceiverState, thread: Thread, entry: Entry) -> bool:
     """It is in no trouble, but has not recovered either: a fix is rolling out, or the next fall is on its way."""
     if entry.health is not Health.PROGRESSING:
         return False
@@ -115,7 +115,7 @@ def _is_mending(desk: Desk, thread: Thread, entry: Entry) -> bool:
     return bool(record["causes"]) or record.get("available") is False or may_be_stuck
 
 
-def _resolution(desk: Desk, thread: Thread, living: Sequence[Entry]) -> Resolution | None:
+def _resolution(desk: ReceiverState, thread: Thread, living: Sequence[Entry]) -> Resolution | None:
     """`living` are the members that could recover: neither failed nor deleted."""
     if thread.calm_since is None or any(map(is_between_falls, living)):
         return None
@@ -131,7 +131,7 @@ def _resolution(desk: Desk, thread: Thread, living: Sequence[Entry]) -> Resoluti
     return resolution if desk.timers.reached(due) else None
 
 
-def _close(desk: Desk, thread: Thread, failed: set[str], resolution: Resolution) -> None:
+def _close(desk: ReceiverState, thread: Thread, failed: set[str], resolution: Resolution) -> None:
     for id in thread.members:
         desk.let_go(id, has_failed=id in failed, has_recovered=id not in failed)
     incident = thread.alert.incident

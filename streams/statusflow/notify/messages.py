@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.notify.rows import Alert, Notice, Resolution, Step
-from statusflow.view import next_steps, wording
-from statusflow.view.printable import printable
-from statusflow.view.readings import Json, began_unseen, seconds
+from statusflow.records.readings import Json, began_unseen, seconds
+from statusflow.records.text import next_steps, wording
+from statusflow.records.text.printable import printable
 
 _LINE_LENGTH = 700
 _LISTED_LENGTH = 220

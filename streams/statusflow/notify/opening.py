@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from statusflow.incidents.troubles import Trouble
 from statusflow.notify import alerts
 from statusflow.notify.alerts import Subject
-from statusflow.notify.desk import Desk
+from statusflow.notify.receiver_state import ReceiverState
 from statusflow.notify.rows import Step, Thread
-from statusflow.view.troubles import Trouble
 
 Groups = dict[Subject, list[Trouble]]
 
 
-def news(desk: Desk) -> Groups:
+def news(desk: ReceiverState) -> Groups:
     """The troubles that are in no open thread."""
     threads = desk.book.open_threads()
     known = {id for thread in threads for id in thread.members}
@@ -32,7 +32,7 @@ def news(desk: Desk) -> Groups:
     return found
 
 
-def open_due(desk: Desk, groups: Groups) -> None:
+def open_due(desk: ReceiverState, groups: Groups) -> None:
     old: Groups = {}
     old_are_due = True
     for subject, members in groups.items():
@@ -51,11 +51,11 @@ def open_due(desk: Desk, groups: Groups) -> None:
         desk.book.start(desk.fleet.routes.digest)
 
 
-def _is_old(desk: Desk, trouble: Trouble) -> bool:
+def _is_old(desk: ReceiverState, trouble: Trouble) -> bool:
     return trouble.is_inventory or (desk.is_starting and desk.was_there_first(trouble))
 
 
-def _open(desk: Desk, subject: Subject, members: Sequence[Trouble], summary: str | None = None) -> None:
+def _open(desk: ReceiverState, subject: Subject, members: Sequence[Trouble], summary: str | None = None) -> None:
     memos = (desk.book.memos.get(member.entry.id) for member in members)
     recoveries = [memo.recovered_at for memo in memos if memo and memo.recovered_at]
     alert = alerts.opened(subject, members, desk.fleet, desk.now)
@@ -75,7 +75,7 @@ def _open(desk: Desk, subject: Subject, members: Sequence[Trouble], summary: str
         desk.book.tell(thread, Step.OPENED, desk.now)
 
 
-def _open_old(desk: Desk, old: Groups) -> None:
+def _open_old(desk: ReceiverState, old: Groups) -> None:
     summary, lasts = None, desk.terms.failure_lasts
     expired = [
         subject

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import msgspec
 
-from statusflow.view.entries import Entry
-from statusflow.view.filters import Filter
-from statusflow.view.incidents import id_of
-from statusflow.view.troubles import Trouble
+from statusflow.incidents.grouping import id_of
+from statusflow.incidents.troubles import Trouble
+from statusflow.records.entries import Entry
+from statusflow.records.filters import Filter
 
 SEVERITIES = ("critical", "warning")
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import msgspec
 
+from statusflow.incidents.grouping import id_of
 from statusflow.model.times import format_time
 from statusflow.notify.receivers.base import Receiver, Undelivered
 from statusflow.notify.receivers.pagerduty import PagerDuty
 from statusflow.notify.rows import Alert, Notice, Resolution, Step
-from statusflow.view.incidents import id_of
 
 _LASTS_SECONDS = 120
 

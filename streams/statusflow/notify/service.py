@@ -7,17 +7,17 @@ from pathlib import Path
 
 import platformdirs
 
+from statusflow._util.tasks import together
 from statusflow.errors import UsageError
-from statusflow.notify import config, ledger, receivers, stores
-from statusflow.notify.book import Book
-from statusflow.notify.courier import Courier, Pace
-from statusflow.notify.desk import Desk, Patience
+from statusflow.incidents.grouping import Terms, id_of
+from statusflow.notify import config, dispatcher, receivers, stores
 from statusflow.notify.fleet import Fleet
+from statusflow.notify.notification_log import NotificationLog
+from statusflow.notify.receiver_state import Patience, ReceiverState
 from statusflow.notify.receivers.base import Receiver
+from statusflow.notify.sender import Pace, Sender
+from statusflow.records.read_model import ReadModel
 from statusflow.settings import Settings
-from statusflow.tasks import together
-from statusflow.view.incidents import Terms, id_of
-from statusflow.view.read_model import ReadModel
 
 STEP_SECONDS = 0.5
 
@@ -36,11 +36,11 @@ def make_receivers(settings: Settings, configured: config.Config) -> list[Receiv
 
 def make_desks(
     settings: Settings, configured: config.Config, model: ReadModel, stored: Mapping[str, bytes]
-) -> tuple[Fleet, list[Desk]]:
+) -> tuple[Fleet, list[ReceiverState]]:
     fleet = Fleet(model, configured.routes, Terms.of(settings))
     patience = Patience(settings.flapping_window, max([settings.stuck_after, *settings.stuck_after_by_kind.values()]))
     return fleet, [
-        Desk(one.name, Book(one.name, stored), fleet, patience, groups_itself=one.groups_itself)
+        ReceiverState(one.name, NotificationLog(one.name, stored), fleet, patience, groups_itself=one.groups_itself)
         for one in configured.receivers
     ]
 
@@ -52,7 +52,7 @@ class Notifier:
         self.model = model
         self.is_active = False
         self._settings, self._config = settings, config.load(settings)
-        self.couriers = [Courier(receiver, pace or Pace()) for receiver in make_receivers(settings, self._config)]
+        self.couriers = [Sender(receiver, pace or Pace()) for receiver in make_receivers(settings, self._config)]
 
     def link_to(self, page_url: str) -> None:
         """Unless the settings name the page."""
@@ -81,7 +81,7 @@ class Notifier:
                     fleet.refresh()
                     now = round(time.time(), 3)
                     for desk, courier in zip(desks, self.couriers, strict=True):
-                        ledger.step(desk, now)
+                        dispatcher.step(desk, now)
                         courier.wake()
                     await save()
                     self.is_active = True
@@ -96,7 +96,7 @@ class Notifier:
 
 def _usual_file(settings: Settings) -> Path:
     """One for each thing watched: to another's eyes, all its tops would be deleted."""
-    from statusflow.sources.kubernetes import credentials
+    from statusflow.collector.kubernetes.auth import credentials
 
     clusters = [f"{target.cluster}={target.context}@{target.files}" for target in credentials.targets(settings)]
     watched = id_of(*clusters, *sorted(settings.namespaces), *sorted(settings.kinds), settings.selector or "")

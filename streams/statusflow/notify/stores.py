@@ -10,14 +10,14 @@ from typing import Any
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 
-from statusflow import retries
+from statusflow._util import retries
+from statusflow._util.tasks import together
 from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import connection, reading, sending, topics
 from statusflow.kafka.offsets import Offsets, retrying
 from statusflow.kafka.sending import Outgoing
 from statusflow.kafka.topic_watch import LOOK_SECONDS, TopicWatch
 from statusflow.settings import Settings
-from statusflow.tasks import together
 
 Write = Callable[[Mapping[str, bytes | None]], Awaitable[None]]
 """None removes a row. After a crash, the rows that are there are a first part of those given."""

@@ -1,8 +1,8 @@
 """Which kinds can bear on a root's health. Trouble with any other kind must not hold a wait back."""
 
-from statusflow.envelopes.events import GroupKind
-from statusflow.resolvers.kinds import CLAIM, DEPLOYMENT, EVENT, JOB, NODE, POD, REPLICA_SET
-from statusflow.resolvers.registry import Registry
+from statusflow.ingest.events import GroupKind
+from statusflow.kinds.declaration import CLAIM, DEPLOYMENT, EVENT, JOB, NODE, POD, REPLICA_SET
+from statusflow.kinds.registry import Registry
 
 _OF_PODS = {POD, CLAIM, NODE, EVENT}
 _MAKE_PODS = {DEPLOYMENT, REPLICA_SET, ("apps", "StatefulSet"), ("apps", "DaemonSet"), JOB}

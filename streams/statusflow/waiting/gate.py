@@ -7,8 +7,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from statusflow.model.health import WELL, Health
-from statusflow.view import wording
-from statusflow.view.readings import Json, health_since, observed_generation, seconds
+from statusflow.records.readings import Json, health_since, observed_generation, seconds
+from statusflow.records.text import wording
 from statusflow.waiting import past
 
 TIMEOUT, GRACE, SETTLE = 20 * 60, 60, 15

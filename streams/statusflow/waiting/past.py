@@ -1,7 +1,7 @@
 """The states that a root has left already, as its record's history tells them."""
 
 from statusflow.model.health import UNWELL, Health
-from statusflow.view.readings import Json, seconds
+from statusflow.records.readings import Json, seconds
 
 FINISHED = (Health.SUCCEEDED, Health.FAILED)
 _TERMINATING = (Health.PROGRESSING, "Terminating")

@@ -4,15 +4,16 @@ import time
 
 import msgspec
 
-from statusflow.engine.intake import Rules
+from statusflow.collector.kubernetes.auth import credentials
+from statusflow.collector.kubernetes.discovery import lookup
 from statusflow.engine.local import LocalEngine
+from statusflow.engine.route.intake import Rules
 from statusflow.model.health import Health
 from statusflow.model.wire import encode_json
+from statusflow.records.readings import Json, seconds
+from statusflow.records.selection import Selection
+from statusflow.records.sources import from_kafka
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes import credentials, lookup
-from statusflow.view import from_kafka
-from statusflow.view.readings import Json, seconds
-from statusflow.view.selection import Selection
 from statusflow.waiting import past
 
 RECENT_SECONDS = 300

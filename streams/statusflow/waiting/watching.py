@@ -6,23 +6,26 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from statusflow import direct, retries, rules
-from statusflow.envelopes.events import GroupKind
+from statusflow import custom_rules, direct
+from statusflow._util import retries
+from statusflow._util.tasks import together
+from statusflow.collector.kubernetes.auth import credentials
+from statusflow.collector.kubernetes.discovery import lookup
+from statusflow.collector.kubernetes.discovery.selection import Question
+from statusflow.collector.kubernetes.selector.label_selector import LabelSelector
 from statusflow.errors import StatusflowError, UsageError
+from statusflow.ingest.events import GroupKind
+from statusflow.kinds.declaration import NAMESPACE
 from statusflow.model.health import WELL, Health
-from statusflow.resolvers.kinds import NAMESPACE
+from statusflow.records.entries import Entry
+from statusflow.records.filters import Filter
+from statusflow.records.read_model import ReadModel
+from statusflow.records.readings import Json, seconds
+from statusflow.records.selection import Selection
+from statusflow.records.senders import Subject
+from statusflow.records.sources import from_kafka
+from statusflow.records.text import wording
 from statusflow.settings import Settings
-from statusflow.sources.kubernetes import credentials, lookup
-from statusflow.sources.kubernetes.label_selector import LabelSelector
-from statusflow.sources.kubernetes.selection import Question
-from statusflow.tasks import together
-from statusflow.view import from_kafka, wording
-from statusflow.view.entries import Entry
-from statusflow.view.filters import Filter
-from statusflow.view.read_model import ReadModel
-from statusflow.view.readings import Json, seconds
-from statusflow.view.selection import Selection
-from statusflow.view.senders import Subject
 from statusflow.waiting import bearing, removed
 from statusflow.waiting.gate import Decision, Gate, Goal, Outcome
 
@@ -66,7 +69,7 @@ class _Waiter:
         self, settings: Settings, selection: Selection, goal: Goal, on_progress: Callable[[str], None]
     ) -> None:
         self._settings, self._selection, self._goal, self._on_progress = settings, selection, goal, on_progress
-        self._rules = rules.load(settings.rules)
+        self._rules = custom_rules.load(settings.rules)
         self._title = f"{selection.kind}/{selection.name}"
         self._wanted: Filter = selection.filter()
         self._found: lookup.Found | None = None

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from statusflow._util.proxies import is_loopback
 from statusflow.errors import UsageError
-from statusflow.proxies import is_loopback
 from statusflow.settings import Settings, read_secret
 from statusflow.web.problems import Refusal
 

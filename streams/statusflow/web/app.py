@@ -10,17 +10,17 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 from prometheus_client.registry import Collector
 
-from statusflow.history.recorder import Recorder
-from statusflow.monitoring.endpoints import probes
+from statusflow.history.ingest.recorder import Recorder
+from statusflow.incidents.grouping import Terms
+from statusflow.metrics.endpoints import probes
 from statusflow.settings import Settings
-from statusflow.view.incidents import Terms
 from statusflow.web import access, freshness, openapi, problems
-from statusflow.web.board import Board
 from statusflow.web.incidents import Incidents
 from statusflow.web.limits import USUAL_LIMITS, Limits
 from statusflow.web.past import PastRoutes
 from statusflow.web.replies import LargeReplies
 from statusflow.web.roots import Roots
+from statusflow.web.server_state import ServerState
 from statusflow.web.stream import Streams
 
 _USUAL_SETTINGS = Settings.model_construct()
@@ -39,7 +39,7 @@ _HEADERS = {
 
 
 def application(
-    board: Board,
+    board: ServerState,
     recorder: Recorder,
     token: str | None = None,
     hosts: Collection[str] = (),

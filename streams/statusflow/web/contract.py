@@ -8,7 +8,7 @@ from statusflow.history.contract import Moment
 from statusflow.model.health import Health
 from statusflow.model.incidents import ListedIncident
 from statusflow.model.messages import Message, Record
-from statusflow.view.filters import Filter
+from statusflow.records.filters import Filter
 
 MAX_PAGE = 500
 MAX_RECENT = 1000

@@ -3,19 +3,19 @@
 from collections import deque
 from contextlib import aclosing
 
-from statusflow.history import from_kafka as history
-from statusflow.history.recorder import Recorder
+from statusflow._util.tasks import together
+from statusflow.history.ingest import from_kafka as history
+from statusflow.history.ingest.recorder import Recorder
 from statusflow.kafka import changes
 from statusflow.kafka.topics import MissingTopic
+from statusflow.records.sources import from_kafka
+from statusflow.records.sources.from_kafka import Timing
 from statusflow.settings import Settings
-from statusflow.tasks import together
-from statusflow.view import from_kafka
-from statusflow.view.from_kafka import Timing
-from statusflow.web import journal
-from statusflow.web.board import Board
+from statusflow.web import recent_changes
+from statusflow.web.server_state import ServerState
 
 
-async def follow(settings: Settings, board: Board, recorder: Recorder, timing: Timing = from_kafka.USUAL) -> None:
+async def follow(settings: Settings, board: ServerState, recorder: Recorder, timing: Timing = from_kafka.USUAL) -> None:
     await together(
         from_kafka.keep_trying(board, lambda: _follow_until_failure(settings, board, timing), timing),
         from_kafka.follow_freshness(settings, board),
@@ -24,11 +24,11 @@ async def follow(settings: Settings, board: Board, recorder: Recorder, timing: T
     )
 
 
-async def _follow_until_failure(settings: Settings, board: Board, timing: Timing) -> None:
+async def _follow_until_failure(settings: Settings, board: ServerState, timing: Timing) -> None:
     held: deque[bytes] = deque()
     try:
         # Changes first: what happens while `current` is being read must not fall between the two.
-        starts = await changes.earlier(settings, held.append, last=journal.MAX_CHANGES)
+        starts = await changes.earlier(settings, held.append, last=recent_changes.MAX_CHANGES)
     except MissingTopic:
         board.drop_roots()
         raise

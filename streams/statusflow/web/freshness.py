@@ -8,9 +8,9 @@ from aiohttp import web
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from statusflow.history.recorder import Recorder
+from statusflow.history.ingest.recorder import Recorder
 from statusflow.model.times import format_time
-from statusflow.view.read_model import ReadModel
+from statusflow.records.read_model import ReadModel
 from statusflow.web import queries
 
 

@@ -4,17 +4,17 @@ import time
 
 from aiohttp import web
 
-from statusflow.view import incidents
+from statusflow.incidents import grouping
 from statusflow.web import queries
 from statusflow.web.contract import IncidentQuery
 from statusflow.web.roots import Roots
 
 
 class Incidents:
-    def __init__(self, roots: Roots, terms: incidents.Terms) -> None:
+    def __init__(self, roots: Roots, terms: grouping.Terms) -> None:
         self._roots, self._terms = roots, terms
 
     async def page(self, request: web.Request) -> web.Response:
         query = queries.parse(request, IncidentQuery)
-        found = incidents.listed(await self._roots.fleet(query), query, self._terms, query.at or time.time())
+        found = grouping.listed(await self._roots.fleet(query), query, self._terms, query.at or time.time())
         return queries.answer({"items": found[query.offset : query.offset + query.limit], "total": len(found)})

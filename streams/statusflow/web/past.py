@@ -8,12 +8,12 @@ from typing import TypeVar
 from aiohttp import web
 
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
-from statusflow.history.database import DatabaseError
+from statusflow.history.ingest.recorder import Recorder
 from statusflow.history.past import StoredPast
-from statusflow.history.recorder import Recorder
-from statusflow.history.states import Forgotten
-from statusflow.view.filters import Filter
-from statusflow.view.read_model import ReadModel
+from statusflow.history.queries.states import Forgotten
+from statusflow.history.storage.database import DatabaseError
+from statusflow.records.filters import Filter
+from statusflow.records.read_model import ReadModel
 from statusflow.web import queries
 from statusflow.web.problems import Refusal
 

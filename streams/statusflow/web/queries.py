@@ -7,7 +7,7 @@ import msgspec
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
-from statusflow.view.entries import Order
+from statusflow.records.entries import Order
 from statusflow.web.problems import Refusal
 
 Query = TypeVar("Query", bound=BaseModel)

@@ -9,18 +9,18 @@ from aiohttp import web
 
 from statusflow.model.health import WORST_FIRST
 from statusflow.model.times import format_time
-from statusflow.view.entries import Entry, is_id
-from statusflow.view.filters import NOT_DELETED, Filter
-from statusflow.view.read_model import ReadModel
+from statusflow.records.entries import Entry, is_id
+from statusflow.records.filters import NOT_DELETED, Filter
+from statusflow.records.read_model import ReadModel
 from statusflow.web import queries, sorting
-from statusflow.web.board import Board
 from statusflow.web.contract import FleetQuery, ListQuery, RootQuery
 from statusflow.web.past import PastRoutes
 from statusflow.web.problems import Refusal
+from statusflow.web.server_state import ServerState
 
 
 class Roots:
-    def __init__(self, board: Board, past: PastRoutes) -> None:
+    def __init__(self, board: ServerState, past: PastRoutes) -> None:
         self._board, self._past = board, past
 
     async def page(self, request: web.Request) -> web.Response:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from statusflow.model.times import sortable
-from statusflow.view.entries import Entry, Order, by_order
+from statusflow.records.entries import Entry, Order, by_order
 from statusflow.web.contract import ListQuery
 
 _BEFORE_ALL = 100

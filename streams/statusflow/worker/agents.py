@@ -3,18 +3,18 @@
 import time
 from collections.abc import AsyncIterable
 
-from statusflow.engine.effects import Effects
-from statusflow.monitoring.worker import WorkerMetrics
-from statusflow.table.commit import Committer
-from statusflow.table.resolving import Resolving
-from statusflow.worker import faust_hooks
+from statusflow.engine.evaluate.effects import Effects
+from statusflow.metrics.worker import WorkerMetrics
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.changelog.resolving import Resolving
 from statusflow.worker.expired import ExpiredRecords
+from statusflow.worker.faust import hooks
 from statusflow.worker.flow import Work
 from statusflow.worker.routing import Routing
 
 
 def add_agents(
-    app: faust_hooks.App, routing: Routing, committer: Committer, expired: ExpiredRecords, metrics: WorkerMetrics
+    app: hooks.App, routing: Routing, committer: Committer, expired: ExpiredRecords, metrics: WorkerMetrics
 ) -> None:
     """Faust would acknowledge an event even when its agent fails, and restart the agent.
 
@@ -41,6 +41,6 @@ def add_agents(
                 outcomes = await resolving.handle(batches)
                 metrics.resolved(outcomes.facts, outcomes.went_back)
 
-    unchanged = faust_hooks.Unchanged()
+    unchanged = hooks.Unchanged()
     app.agent(app.topic(*{topics.events, *app.settings.inputs}, acks=False, schema=unchanged), name="route")(route)
     app.agent(app.topic(topics.facts, acks=False, schema=unchanged), name="resolve")(resolve)

@@ -8,20 +8,20 @@ from collections.abc import Sequence
 
 from aiokafka import TopicPartition
 
-from statusflow import clock
-from statusflow.engine.facts import Tick
+from statusflow._util import wall_clock
 from statusflow.engine.partition import Partition
-from statusflow.engine.routing import origin_of
+from statusflow.engine.route.router import origin_of
+from statusflow.engine.state.facts import Tick
 from statusflow.kafka.offsets import Offsets
-from statusflow.table.commit import Committer
-from statusflow.table.turn import Turn
-from statusflow.worker.faust_hooks import App
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.changelog.turn import Turn
+from statusflow.worker.faust.hooks import App
 
 
 async def relieve(app: App, inputs: Sequence[TopicPartition], offsets: Offsets, committer: Committer) -> None:
     if not _crowded(app):
         return
-    now, ends = clock.now(), await offsets.passed(inputs)
+    now, ends = wall_clock.now(), await offsets.passed(inputs)
     routed = {origin_of(*where): end for where, end in ends.items()}
     ticks = {number: Tick(now, routed, rows.cutoffs()) for number, rows in _crowded(app).items()}
     await committer.commit(Turn(ticks=ticks))

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Sequence
 
 from aiokafka import TopicPartition
 
-from statusflow import clock
-from statusflow.envelopes.events import Heartbeat
+from statusflow._util import wall_clock
+from statusflow.ingest.events import Heartbeat
 from statusflow.kafka.offsets import Offsets
 from statusflow.model import wire
 from statusflow.model.times import format_time
-from statusflow.table.commit import Committer
-from statusflow.table.turn import Turn
-from statusflow.view.freshness import word_of
+from statusflow.records.freshness import word_of
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.changelog.turn import Turn
 from statusflow.worker.flow import FlowControl
 
 
@@ -36,7 +36,7 @@ class FreshnessReporter:
     async def report(self) -> None:
         if not self._flow.is_open:
             return
-        now, beats = clock.now(), dict(self._unreported)
+        now, beats = wall_clock.now(), dict(self._unreported)
         await self._offsets.passed(self._inputs)
         await self._offsets.passed(self._facts)
         own = wire.Freshness(cluster=None, heard=format_time(now))

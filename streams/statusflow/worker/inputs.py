@@ -5,9 +5,9 @@ from typing import TypeGuard
 import msgspec
 from aiokafka import ConsumerRecord
 
-from statusflow.envelopes.decode import MAX_CLUSTER_LENGTH, decode
-from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
-from statusflow.worker.fetching import MAX_BATCH_BYTES, UNREADABLE
+from statusflow.ingest.envelopes.decode import MAX_CLUSTER_LENGTH, decode
+from statusflow.ingest.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
+from statusflow.worker.faust.fetching import MAX_BATCH_BYTES, UNREADABLE
 
 _LOG_APPEND_TIME = 1
 

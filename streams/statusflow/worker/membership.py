@@ -14,10 +14,10 @@ from statusflow.kafka.offsets import Offsets, retrying
 from statusflow.kafka.reading import Stalled
 from statusflow.kafka.topic_watch import TopicWatch
 from statusflow.kafka.topics import Topics
-from statusflow.table.commit import Committer
-from statusflow.table.resolving import resumption
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.changelog.resolving import resumption
 from statusflow.worker.expired import ExpiredRecords
-from statusflow.worker.faust_hooks import App
+from statusflow.worker.faust.hooks import App
 from statusflow.worker.routing import Routing
 
 _COMMIT_SECONDS = 10

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
-from statusflow.engine import keys
+from statusflow.engine.state import keys
 from statusflow.kafka.reading import Batch
 from statusflow.worker.inputs import Input, tells_time
 

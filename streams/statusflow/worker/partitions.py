@@ -4,19 +4,19 @@ import asyncio
 import gc
 from collections.abc import Iterable, Iterator, Mapping
 
-from statusflow import garbage
-from statusflow.engine.effects import Effects
-from statusflow.engine.judging import Judge
+from statusflow._util import garbage
+from statusflow.engine.evaluate.effects import Effects
+from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
-from statusflow.engine.rows import Row, StatusRow
+from statusflow.engine.state.rows import Row, StatusRow
 from statusflow.kafka.reading import Batch
-from statusflow.monitoring.fleet import RootCounts
-from statusflow.monitoring.labels import Labeller
-from statusflow.table.recovery import Recovery
+from statusflow.metrics.fleet import RootCounts
+from statusflow.metrics.labels import Labeller
+from statusflow.worker.changelog.recovery import Recovery
 
 
 class OwnedPartition:
-    def __init__(self, judge: Judge, labeller: Labeller) -> None:
+    def __init__(self, judge: Evaluator, labeller: Labeller) -> None:
         self.rows = Partition(judge)
         self.counts = RootCounts(labeller)
         self.recovery = Recovery()
@@ -70,7 +70,7 @@ def _drop_rows(partitions: list[OwnedPartition]) -> None:
 class OwnedPartitions(Mapping[str, Row]):
     """As a mapping, it holds the rows of them all."""
 
-    def __init__(self, judge: Judge, labeller: Labeller) -> None:
+    def __init__(self, judge: Evaluator, labeller: Labeller) -> None:
         self.by_number: dict[int, OwnedPartition] = {}
         self._judge, self._labeller = judge, labeller
 

@@ -13,27 +13,28 @@ from typing import Any, NoReturn
 
 from aiokafka import TopicPartition, errors
 
-from statusflow import garbage
-from statusflow.engine.intake import Rules
-from statusflow.engine.judging import Judge
+from statusflow._util import garbage
+from statusflow._util.restarting import restart
+from statusflow.engine.evaluate.evaluator import Evaluator
+from statusflow.engine.route.intake import Rules
 from statusflow.errors import BrokerError, StatusflowError, UsageError
 from statusflow.kafka import connection, sending, topics
 from statusflow.kafka.offsets import Offsets, attempt, retrying
 from statusflow.kafka.topic_watch import TopicChanged, TopicWatch
+from statusflow.metrics import endpoints
+from statusflow.metrics.labels import Labeller
+from statusflow.metrics.worker import WorkerMetrics, WorkerState
 from statusflow.model import wire
 from statusflow.model.times import format_time
-from statusflow.monitoring import endpoints
-from statusflow.monitoring.labels import Labeller
-from statusflow.monitoring.worker import WorkerMetrics, WorkerState
-from statusflow.restarting import restart
 from statusflow.settings import Settings
-from statusflow.table import generations
-from statusflow.table.commit import Committer
-from statusflow.table.generations import Generation, Stage
-from statusflow.table.turn import Turn
-from statusflow.worker import crowding, faust_hooks, fetching
+from statusflow.worker import crowding
 from statusflow.worker.agents import add_agents
+from statusflow.worker.changelog import generations
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.changelog.generations import Generation, Stage
+from statusflow.worker.changelog.turn import Turn
 from statusflow.worker.expired import ExpiredRecords
+from statusflow.worker.faust import fetching, hooks
 from statusflow.worker.flow import FlowControl
 from statusflow.worker.freshness import FreshnessReporter
 from statusflow.worker.membership import Membership, facts_lost
@@ -51,7 +52,7 @@ log = logging.getLogger(__name__)
 class Worker:
     def __init__(self, settings: Settings, rules: Rules) -> None:
         self._settings, self._rules = settings, rules
-        self._judge = Judge(settings.policy(), rules.registry)
+        self._judge = Evaluator(settings.policy(), rules.registry)
         self._labeller = Labeller(
             namespaces=settings.metrics_namespaces, unhealthy_roots=settings.metrics_unhealthy_roots
         )
@@ -68,7 +69,7 @@ class Worker:
         probes = endpoints.probes(self._metrics.registry, self._not_ready)
         await self._clients.enter_async_context(endpoints.listening(probes, settings.host, port))
         if generation.marker.stage is not Stage.READY:
-            from statusflow.upgrade.conversion import make_ready
+            from statusflow.worker.migrations.conversion import make_ready
 
             generation = self._generation = await make_ready(settings, self._judge, generation)
         await self._join(generation, counts)
@@ -94,9 +95,7 @@ class Worker:
         committer = self._committer = Committer(generation.layout, sender.deliver)
 
         flow = FlowControl()
-        app = self._app = faust_hooks.App(
-            settings, generation.names, flow, OwnedPartitions(self._judge, self._labeller)
-        )
+        app = self._app = hooks.App(settings, generation.names, flow, OwnedPartitions(self._judge, self._labeller))
         freshness = FreshnessReporter(inputs, flow, offsets, committer)
         routing = Routing(settings, self._rules, inputs, committer, metrics, freshness.note)
         self._membership = Membership(app, offsets, committer, watch, expired, routing, metrics.recovered)

@@ -12,16 +12,16 @@ from dataclasses import dataclass, field
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from statusflow.engine import keys
-from statusflow.engine.rows import StatusRow
+from statusflow.engine.state import keys
+from statusflow.engine.state.rows import StatusRow
 from statusflow.kafka import reading
 from statusflow.kafka.offsets import Offsets
+from statusflow.metrics.worker import WorkerMetrics
 from statusflow.model import wire
-from statusflow.monitoring.worker import WorkerMetrics
-from statusflow.table.commit import Committer
-from statusflow.table.recovery import stored_offset
-from statusflow.table.turn import Turn
-from statusflow.worker.faust_hooks import App
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.changelog.recovery import stored_offset
+from statusflow.worker.changelog.turn import Turn
+from statusflow.worker.faust.hooks import App
 from statusflow.worker.membership import Membership
 from statusflow.worker.partitions import OwnedPartition
 

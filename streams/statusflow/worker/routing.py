@@ -14,25 +14,25 @@ from dataclasses import dataclass, field
 from aiokafka import TopicPartition
 from msgspec.structs import replace
 
-from statusflow import clock
-from statusflow.engine import formats, keys
-from statusflow.engine.clocks import ClusterClocks, Reading
-from statusflow.engine.facts import Tick
-from statusflow.engine.intake import INTERNAL_ERROR, Intake, Rules
-from statusflow.engine.routing import Receipt, Routed, origin_of
-from statusflow.envelopes.decode import abridged
-from statusflow.envelopes.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
+from statusflow._util import wall_clock
+from statusflow.engine.route.clocks import ClusterClocks, Reading
+from statusflow.engine.route.intake import INTERNAL_ERROR, Intake, Rules
+from statusflow.engine.route.router import Receipt, Routed, origin_of
+from statusflow.engine.state import formats, keys
+from statusflow.engine.state.facts import Tick
+from statusflow.ingest.envelopes.decode import abridged
+from statusflow.ingest.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
 from statusflow.kafka.reading import Batch
+from statusflow.metrics.worker import WorkerMetrics
 from statusflow.model import wire
 from statusflow.model.times import format_time
-from statusflow.monitoring.worker import WorkerMetrics
 from statusflow.settings import Settings
-from statusflow.table.commit import Committer
-from statusflow.table.turn import Turn
 from statusflow.worker import inputs
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.changelog.turn import Turn
+from statusflow.worker.error_budget import Mistakes
 from statusflow.worker.inputs import Input
 from statusflow.worker.merging import InputMerge
-from statusflow.worker.mistakes import Mistakes
 
 _RECORDS_AT_ONCE = 500
 _FROM_A_CLUSTER = (WatchEvent, Heartbeat)
@@ -111,12 +111,12 @@ class Routing:
 
     def silent(self) -> list[TopicPartition]:
         """The partitions that hold up other input, because their broker has long not answered."""
-        return self._merge.silent(clock.now())
+        return self._merge.silent(wall_clock.now())
 
     async def handle(self, batches: list[Batch]) -> None:
         if not batches:
             return
-        now = clock.now()
+        now = wall_clock.now()
         for batch in batches:
             cluster = self._settings.inputs.get(batch.where.topic) or self._settings.cluster
             self._merge.add(batch, [inputs.read(record, cluster, now) for record in batch.records], now)

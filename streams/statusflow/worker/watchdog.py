@@ -9,8 +9,8 @@ from aiokafka import TopicPartition
 from statusflow.errors import StatusflowError
 from statusflow.kafka.offsets import Offsets, attempt
 from statusflow.kafka.topic_watch import TopicWatch
-from statusflow.table.commit import Committer
-from statusflow.worker.faust_hooks import App
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.faust.hooks import App
 from statusflow.worker.membership import Membership
 
 NOT_READY_AFTER = 15

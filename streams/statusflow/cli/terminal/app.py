@@ -17,9 +17,9 @@ from statusflow.cli.terminal import lines
 from statusflow.cli.terminal.root_list import RootList
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.model.times import format_time
-from statusflow.view.entries import Entry
-from statusflow.view.filters import Filter
-from statusflow.view.printable import printable
+from statusflow.records.entries import Entry
+from statusflow.records.filters import Filter
+from statusflow.records.text.printable import printable
 
 FRAME_SECONDS = 0.5
 DELETED_SECONDS = 60

@@ -10,10 +10,10 @@ from rich.text import Text
 
 from statusflow.cli import answer, render
 from statusflow.model.health import WORST_FIRST, Health
-from statusflow.view import next_steps, wording
-from statusflow.view.entries import Entry
-from statusflow.view.printable import printable
-from statusflow.view.readings import Json
+from statusflow.records.entries import Entry
+from statusflow.records.readings import Json
+from statusflow.records.text import next_steps, wording
+from statusflow.records.text.printable import printable
 
 
 def counts(roots: Sequence[Entry], note: str) -> Text:

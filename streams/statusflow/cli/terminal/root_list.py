@@ -11,7 +11,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from statusflow.cli.terminal.lines import Columns
-from statusflow.view.entries import Entry
+from statusflow.records.entries import Entry
 
 
 class RootList(ScrollView, can_focus=True):

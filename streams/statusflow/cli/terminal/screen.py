@@ -12,11 +12,11 @@ from textual.drivers.linux_driver import LinuxDriver
 
 from statusflow.cli.render import Asked
 from statusflow.cli.terminal.app import Roots, Sight
+from statusflow.collector.kubernetes.failures import Reason
+from statusflow.collector.to_engine import Live
 from statusflow.errors import StatusflowError
-from statusflow.sources.kubernetes.failures import Reason
-from statusflow.sources.live import Live
-from statusflow.view.from_engine import EngineFeed
-from statusflow.view.read_model import ReadModel
+from statusflow.records.read_model import ReadModel
+from statusflow.records.sources.from_engine import EngineFeed
 
 
 class _Driver(LinuxDriver):

@@ -11,7 +11,7 @@ from statusflow.model.wire import encode_json
 from statusflow.notify import messages
 from statusflow.notify.receivers.base import Receiver, http_url
 from statusflow.notify.rows import Alert, Notice, Step
-from statusflow.view.printable import printable
+from statusflow.records.text.printable import printable
 
 LEASE_SECONDS = 30 * 60
 """For so long an alert outlives `notify`. Short, it would be resolved in error whenever that is down."""

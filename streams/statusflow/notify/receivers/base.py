@@ -12,9 +12,9 @@ from typing import ClassVar
 import aiohttp
 from yarl import URL
 
+from statusflow._util.proxies import proxy_for
 from statusflow.errors import UsageError
 from statusflow.notify.rows import Alert, Notice
-from statusflow.proxies import proxy_for
 from statusflow.release import VERSION
 
 REPLY_SECONDS = 15

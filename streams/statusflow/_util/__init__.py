@@ -1,0 +1,1 @@
+"""Small helpers that several packages share, and that know nothing of statusflow's subject."""

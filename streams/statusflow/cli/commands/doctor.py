@@ -1,0 +1,80 @@
+from collections.abc import AsyncIterator, Callable
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from statusflow.cli.commands.get import Output
+from statusflow.cli.options import CLUSTERS, CONNECTION, output_option, with_settings
+from statusflow.cli.reading import hush
+from statusflow.cli.text import write_json_lines
+from statusflow.doctor.findings import Finding, Result, problem
+from statusflow.errors import StatusflowError
+from statusflow.model.wire import encode_json
+from statusflow.records.text.printable import printable
+from statusflow.settings import Settings
+
+Check = Callable[[Settings], AsyncIterator[Finding]]
+
+
+class Part(StrEnum):
+    CLUSTERS = "clusters"
+    KAFKA = "kafka"
+    RECEIVERS = "receivers"
+    HISTORY = "history"
+
+
+@with_settings(
+    *(*CONNECTION, "inputs", "direct", *CLUSTERS, "cluster", "replace_cluster"),
+    *("rules", "alertmanagers", "history", "stale_after"),
+)
+def doctor(
+    settings: Settings,
+    only: Annotated[
+        list[Part] | None,
+        typer.Option(metavar="PART", help="Check only clusters, kafka, receivers or history; repeatable."),
+    ] = None,
+    output: Annotated[Output, output_option(Output, "For people, or JSON Lines (json or current).")] = Output.TABLE,
+) -> None:
+    from statusflow.cli.running import until_stopped
+    from statusflow.doctor import clusters, outputs, pipeline
+
+    checks: dict[Part, Check] = {
+        Part.CLUSTERS: clusters.check,
+        Part.KAFKA: pipeline.check,
+        Part.RECEIVERS: outputs.check_receivers,
+        Part.HISTORY: outputs.check_history,
+    }
+
+    async def is_well() -> bool:
+        results = set()
+        for part in dict.fromkeys(only or checks):
+            async for finding in _findings(checks[part], settings):
+                results.add(finding.result)
+                _show(part, finding, output)
+        return Result.PROBLEM not in results
+
+    hush(settings)
+    if not until_stopped(is_well()):
+        raise typer.Exit(1)
+
+
+async def _findings(check: Check, settings: Settings) -> AsyncIterator[Finding]:
+    """An error ends only its own part."""
+    try:
+        async for finding in check(settings):
+            yield finding
+    except StatusflowError as error:
+        yield problem(str(error), "Mend that, and run doctor again: the rest of this part was not checked")
+    except TimeoutError:
+        yield problem("a question got no answer in time", "Check that each broker's advertised address can be reached")
+
+
+def _show(part: Part, finding: Finding, output: Output) -> None:
+    if output is not Output.TABLE:
+        write_json_lines([encode_json({"part": part, **asdict(finding)})])
+        return
+    print(f"{finding.result:8} {part:10} {printable(finding.text)}", flush=True)
+    if finding.remedy:
+        print(f"{'':19} -> {printable(finding.remedy)}", flush=True)

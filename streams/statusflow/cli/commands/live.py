@@ -1,0 +1,73 @@
+import functools
+import os
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from statusflow.cli import past, render
+from statusflow.cli.commands.collect import AllNamespaces, widened
+from statusflow.cli.commands.tail import Output
+from statusflow.cli.options import CLUSTERS, ENGINE, output_option, with_settings
+from statusflow.cli.text import write_json_lines
+from statusflow.kinds.names import names_kind
+from statusflow.settings import Settings
+
+
+@with_settings(*CLUSTERS, *ENGINE, "history_retention", "replace_cluster")
+def live(
+    settings: Settings,
+    output: Annotated[
+        Output, output_option(Output, "A live table (in a pipe, a line per change), or JSON Lines.")
+    ] = Output.TABLE,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also append the watch events to this file, for `replay`.")
+    ] = None,
+    history: past.KeepHistory = None,
+    all_namespaces: AllNamespaces = False,
+    everything: render.Everything = False,
+) -> None:
+    from statusflow import custom_rules, direct
+    from statusflow._util.tasks import together
+    from statusflow.cli.running import until_stopped
+    from statusflow.collector.files.recording import recording
+    from statusflow.collector.to_engine import Live
+
+    @functools.cache
+    def asked(group: str, kind: str) -> bool:
+        return everything or any(names_kind(typed, group, kind) for typed in settings.kinds)
+
+    settings = widened(settings, all_namespaces)
+    session = Live(settings, custom_rules.load(settings.rules))
+    printer = render.ChangePrinter(asked)
+
+    def print_lines(changes: list[bytes]) -> None:
+        for change in changes:
+            printer.show(msgspec.json.decode(change))
+
+    with ExitStack() as stack:
+        write, recorder = stack.enter_context(recording(record)) if record else None, None
+        if history:
+            from statusflow.history.ingest.recorder import Recorder
+            from statusflow.history.storage.database import Database
+
+            database = stack.enter_context(closing(Database.open(history, create=True)))
+            recorder = Recorder(database, settings.history_retention)
+
+        async def watch(show: Callable[[list[bytes]], None]) -> None:
+            await direct.run(session, settings, lambda published: show(published.changes), recorder, write)
+
+        if output is not Output.TABLE:
+            until_stopped(watch(write_json_lines))
+        elif not sys.stdout.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
+            until_stopped(watch(print_lines))
+            render.say_hidden(printer.hidden, "change")
+        else:
+            from statusflow.cli.terminal.screen import Screen
+
+            with Screen(session, asked) as screen:
+                until_stopped(together(watch(lambda changes: None), screen.run()))

@@ -1,0 +1,122 @@
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from statusflow.cli.commands.collect import AllNamespaces, widened
+from statusflow.cli.commands.get import Output
+from statusflow.cli.options import FOLLOWING, NOTIFYING, output_option, with_settings
+from statusflow.cli.text import say, write_json_lines
+from statusflow.errors import UsageError
+from statusflow.model.times import format_time
+from statusflow.model.wire import encode_json
+from statusflow.records.text.printable import printable
+from statusflow.settings import Settings
+
+if TYPE_CHECKING:
+    from statusflow.notify.dry_run import Told
+
+DEFAULT_PORT = 6068
+
+
+@with_settings(*NOTIFYING, *FOLLOWING, "host", "port", "session_timeout", "replication")
+def notify(
+    settings: Settings,
+    paths: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="With --dry-run, a recording.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print who would have been told what, and send nothing.")
+    ] = False,
+    test: Annotated[bool, typer.Option("--test", help="Send one sample to each receiver, and end.")] = False,
+    output: Annotated[
+        Output, output_option(Output, "Of a dry run: for people, or JSON Lines (json or current).")
+    ] = Output.TABLE,
+    all_namespaces: AllNamespaces = False,
+) -> None:
+    if dry_run != bool(paths) or (dry_run and test):
+        raise UsageError("write `notify --dry-run FILE...`, `notify --test`, or `notify` alone")
+    if paths:
+        _dry_run(settings, paths, output)
+    elif test:
+        _test(settings)
+    else:
+        _run(widened(settings, all_namespaces))
+
+
+def _run(settings: Settings) -> None:
+    from prometheus_client import CollectorRegistry, ProcessCollector
+
+    from statusflow._util.tasks import together
+    from statusflow.cli.following import check_source, follow_records
+    from statusflow.cli.running import until_stopped
+    from statusflow.metrics.endpoints import listening, probes
+    from statusflow.notify.metrics import Metrics
+    from statusflow.notify.service import Notifier
+    from statusflow.records.read_model import ReadModel
+
+    async def work() -> None:
+        notifier, registry = Notifier(settings, model := ReadModel()), CollectorRegistry()
+        registry.register(Metrics(notifier))
+        ProcessCollector(registry=registry)
+        await check_source(settings)
+        # A receiver's trouble leaves it ready: a restart mends none, and one that stands by must be ready too.
+        app = probes(registry, lambda: model.stale or (None if model.caught_up else "catching up"))
+        async with listening(app, settings.host, settings.port_or(DEFAULT_PORT)):
+            await together(follow_records(settings, model), notifier.run())
+
+    until_stopped(work())
+
+
+def _test(settings: Settings) -> None:
+    import asyncio
+
+    from statusflow.notify import config, sample
+    from statusflow.notify.service import make_receivers
+
+    receivers = make_receivers(settings, config.load(settings))
+    failures = asyncio.run(sample.send(receivers))
+    for receiver, failure in zip(receivers, failures, strict=True):
+        print(f"{receiver.name}: {f'failed: {failure}' if failure else 'sent'}")
+    if any(failures):
+        raise typer.Exit(1)
+
+
+def _dry_run(settings: Settings, paths: list[str], output: Output) -> None:
+    from statusflow.collector.files import reading
+    from statusflow.notify.dry_run import DryRun
+
+    run, told, rejected = DryRun(settings), 0, 0
+    reading.total_size(paths)  # a file that is missing is named before any output
+    for document in reading.replayable(reading.read(paths), say):
+        told += _show(run.receive(document.items), settings, output)
+        rejected += len(run.rejected)
+        for one in run.rejected:
+            say(document.complaint(one))
+    if not told + _show(run.finish(), settings, output):
+        say("Nobody would have been told anything.")
+    if rejected:
+        raise typer.Exit(1)
+
+
+def _show(told: "Iterable[Told]", settings: Settings, output: Output) -> int:
+    from statusflow.notify import messages
+    from statusflow.notify.dry_run import UNROUTED
+    from statusflow.notify.rows import Step
+
+    count = 0
+    for receiver, notice in told:
+        if receiver == UNROUTED:
+            if notice.step in (Step.OPENED, Step.SUMMARY):
+                say(f"No route fits: {notice.alert.incident['title']}")
+            continue
+        count += 1
+        if output is not Output.TABLE:
+            # `receiver` is a CloudEvents extension attribute.
+            write_json_lines([encode_json(messages.cloud_event(notice, settings.page_url) | {"receiver": receiver})])
+            continue
+        message = messages.of_notice(notice, settings.page_url)
+        print(printable(f"{format_time(notice.time)[:19]}Z  to {receiver}  {message.title}"))
+        for line in (*message.lines(), *filter(None, [message.link])):
+            print(f"    {printable(line)}")
+        sys.stdout.flush()
+    return count

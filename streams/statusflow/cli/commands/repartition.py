@@ -1,0 +1,35 @@
+from typing import Annotated
+
+import typer
+
+from statusflow.cli.options import CONNECTION, ENGINE, with_settings
+from statusflow.errors import StatusflowError
+from statusflow.settings import MAX_PARTITIONS, Settings
+
+# Facts that the workers had yet to apply are applied here, and so under the same settings.
+_JUDGING = (*(name for name in ENGINE if name not in ("cluster", "labels", "rules")), "retention")
+
+
+@with_settings(*CONNECTION, "replication", *_JUDGING)
+def repartition(
+    settings: Settings,
+    partitions: Annotated[
+        int, typer.Option(min=1, max=MAX_PARTITIONS, metavar="N", help="How many the table is to have. Required.")
+    ],
+) -> None:
+    from statusflow import custom_rules
+    from statusflow.cli.running import until_stopped
+    from statusflow.engine.evaluate.evaluator import Evaluator
+    from statusflow.worker.migrations.repartition import repartition
+
+    judge = Evaluator(settings.policy(), custom_rules.load(()).registry)
+    done = until_stopped(repartition(settings, judge, partitions))
+    if done is None:
+        raise StatusflowError("stopped before the end. Delete no topic: run this again, or start the workers")
+    generation, moved = done
+    count = f"{partitions} partition{'' if partitions == 1 else 's'}"
+    if moved:
+        print(f"The table now has {count}, in {' and '.join(generation.names.of_table)}.")
+        print(f"Start the workers, with the setting `partitions` at {partitions} or left out.")
+    else:
+        print(f"The table already has {count}.")

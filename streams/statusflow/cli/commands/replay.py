@@ -1,0 +1,95 @@
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from enum import StrEnum
+from typing import Annotated
+
+import msgspec
+import typer
+
+from statusflow import custom_rules
+from statusflow.cli import past, render
+from statusflow.cli.options import ENGINE, output_option, with_settings
+from statusflow.cli.progress import progress
+from statusflow.cli.text import say, write_json_lines
+from statusflow.collector.files import reading
+from statusflow.engine import local
+from statusflow.engine.state.versions import went_back_warning
+from statusflow.ingest.envelopes.decode import abridged
+from statusflow.model.wire import encode_json
+from statusflow.records.text.printable import printable
+from statusflow.settings import Settings
+
+Files = Annotated[
+    list[str], typer.Argument(metavar="FILE...", help="JSON, JSON Lines or YAML, gzipped or not; - for standard input.")
+]
+
+
+class Output(StrEnum):
+    TABLE = "table"
+    CHANGES = "changes"
+    CURRENT = "current"
+    ACTIONS = "actions"
+
+
+@with_settings(*ENGINE)
+def replay(
+    settings: Settings,
+    paths: Files,
+    output: Annotated[
+        Output, output_option(Output, "A table of the changes, or JSON Lines of one topic.")
+    ] = Output.TABLE,
+    history: past.KeepHistory = None,
+    everything: render.Everything = False,
+) -> None:
+    engine = local.for_replay(settings.policy(), custom_rules.load(settings.rules), settings.cluster)
+    printer = render.ChangePrinter(lambda group, kind: everything)
+    rejected = 0
+    size = reading.total_size(paths)
+    # A bar would fight with output that streams to the same terminal.
+    with progress("Replaying", size, wanted=output is Output.CURRENT or not sys.stdout.isatty()) as advance:
+        for published in _kept(history, engine, run(engine, reading.read(paths, advance))):
+            rejected += len(published.rejected)
+            if output is Output.TABLE:
+                for change in published.changes:
+                    printer.show(msgspec.json.decode(change))
+            elif output is not Output.CURRENT:
+                write_json_lines(
+                    published.changes if output is Output.CHANGES else published.actions, flush=size is None
+                )
+
+    if output is Output.CURRENT:
+        for record in engine.current.values():
+            write_json_lines([encode_json(record)], flush=False)
+    render.say_hidden(printer.hidden, "change")
+    if size == 0:
+        say("The input is empty.")
+    elif not engine.current and not rejected and output is Output.TABLE:
+        say("No root in the input. A Pod with a controller is reported under that controller: include it too.")
+    if rejected:
+        raise typer.Exit(1)
+
+
+def _kept(
+    history: str | None, engine: local.LocalEngine, outputs: Iterator[local.Published]
+) -> Iterator[local.Published]:
+    if not history:
+        yield from outputs
+        return
+    from statusflow.history.ingest.from_engine import replaying
+    from statusflow.history.storage.database import Database
+
+    with closing(Database.open(history, create=True)) as database:
+        yield from replaying(database, engine, outputs)
+
+
+def run(engine: local.LocalEngine, documents: Iterable[reading.Document]) -> Iterator[local.Published]:
+    """Replays to the end, and complains of each rejected event on the way."""
+    for document in reading.replayable(documents, say):
+        published = engine.receive(document.items)
+        for rejected in abridged(published.rejected):
+            say(document.complaint(rejected))
+        yield published
+    for cluster in engine.went_back:
+        say(f"statusflow: {printable(went_back_warning(cluster))}")
+    yield engine.finish()

@@ -1,0 +1,140 @@
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from statusflow.cli import render
+from statusflow.cli.commands.replay import Files
+from statusflow.cli.help import Command, Group
+from statusflow.cli.options import ENGINE, output_option, with_settings
+from statusflow.cli.text import say, write_json_lines
+from statusflow.collector.files import reading
+from statusflow.custom_rules import find, load, shipped
+from statusflow.custom_rules.found import Found, key_of
+from statusflow.engine import local
+from statusflow.errors import UsageError
+from statusflow.model import event_types
+from statusflow.records.readings import Json
+from statusflow.records.text import wording
+from statusflow.records.text.printable import printable
+from statusflow.settings import Settings
+
+if TYPE_CHECKING:
+    from statusflow.custom_rules.comparing import Difference
+
+rules = typer.Typer(cls=Group, no_args_is_help=True, rich_markup_mode=None)
+
+_COLOURS = {"-": "red", "+": "green"}
+
+
+class Output(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+@rules.command(cls=Command)
+@with_settings("rules")
+def check(
+    settings: Settings,
+    paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="The same as --rules.")] = None,
+) -> None:
+    """Report each mistake with its file and line, or else list the rules."""
+    found = find([*(paths or ()), *settings.rules])
+    for remark in (*found.notes, *found.mistakes):
+        say(str(remark))
+    if found.mistakes:
+        raise typer.Exit(1)
+    render.print_table(["KIND", "FORM", "FROM"], [list(map(printable, row)) for row in _listing(found)])
+
+
+def _listing(found: Found) -> list[tuple[str, str, str]]:
+    from statusflow.custom_rules.table import Table
+
+    table = Table(found.rules)
+
+    def row(key: str, form: str, origin: object, rule: object = None) -> tuple[str, str, str]:
+        group, _, kind = key.rpartition("/")
+        winner = table.rule_for((group, kind))
+        return key, form, f"{origin} (overridden by {winner.place})" if winner and winner is not rule else str(origin)
+
+    plugged = {kind: plugin.place for plugin in found.plugins for kind in plugin.kinds}
+    return [
+        *sorted(
+            (rule.key, rule.form.language, str(rule.place))
+            if rule.form.is_wildcard
+            else row(rule.key, rule.form.language, rule.place, rule)
+            for rule in found.rules
+        ),
+        *(row(key_of(kind), "Python", place) for kind, place in plugged.items()),
+        *(row(key_of(kind), "Python", "shipped") for kind in shipped.KINDS if kind not in plugged),
+    ]
+
+
+@rules.command(cls=Command)
+@with_settings(*ENGINE)
+def diff(
+    settings: Settings,
+    paths: Files,
+    base: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="The rules to compare with. Else none of your own.")
+    ] = None,
+    output: Annotated[
+        Output, output_option(Output, "Text, or a line of JSON for each root that differs.")
+    ] = Output.TEXT,
+) -> None:
+    """Replay a recording under --base and under --rules, and show the roots that differ. Exit 1 if any do."""
+    from statusflow.custom_rules.comparing import Run, differences
+
+    if not (settings.rules or base):
+        raise UsageError("nothing to compare: name the new rules with --rules")
+    reading.total_size(paths)
+    bases = [path for given in base or () for path in given.split(",")]
+    old, new = (Run(local.for_replay(settings.policy(), load(p), settings.cluster)) for p in (bases, settings.rules))
+
+    rejected = False
+    for document in reading.replayable(reading.read(paths), say):
+        old.note(old.engine.receive(document.items))
+        new.note(after := new.engine.receive(document.items))
+        # What only the base rejects shows as a new root.
+        for complaint in map(document.complaint, after.rejected):
+            say(complaint)
+        rejected = rejected or bool(after.rejected)
+    old.finish()
+    new.finish()
+
+    different = differences(old, new)
+    for difference in different:
+        (_print_text if output is Output.TEXT else _print_json)(difference)
+    sys.stdout.flush()
+    say(f"Roots that differ: {len(different)} of {len(old.resources | new.resources)}.")
+    if different or rejected:
+        raise typer.Exit(1)
+
+
+def _print_json(difference: "Difference") -> None:
+    base, new = (list(map(msgspec.Raw, steps)) for steps in (difference.base, difference.new))
+    write_json_lines([msgspec.json.encode({"resource": difference.resource, "base": base, "new": new})])
+
+
+def _print_text(difference: "Difference") -> None:
+    resource = difference.resource
+    name = wording.name_of(resource, cluster=resource["cluster"] != "default")
+    news = " (now a root)" if not difference.base else " (no longer a root)" if not difference.new else ""
+    typer.secho(printable(f"{resource['kind']} {name}{news}"), bold=True)
+    for mark, step in difference.marked():
+        typer.secho(printable(f"{mark} {_step_text(step)}"), fg=_COLOURS.get(mark))
+    print()
+
+
+def _step_text(step: Json) -> str:
+    when = f"{step['time'][:19]}Z" if step["time"] else "at the end"
+    # A difference in the status alone must show, so here it is always given.
+    what = step["health"] if step["status"] == step["health"] else f"{step['health']}, status {step['status']}"
+    if step["time"] and step["type"] != event_types.CHANGED:
+        what = f"{step.get('milestone') or step['type'].rpartition('.')[2]}: {what}"
+    why = [": ".join(filter(None, (step["reason"], step["message"]))), *map(wording.cause_text, step["causes"])]
+    if step["details"]:
+        why.append(msgspec.json.encode(step["details"]).decode())
+    return f"{when:<20}  {what:<24}  {'; '.join(why)}"

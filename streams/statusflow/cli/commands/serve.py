@@ -1,0 +1,80 @@
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from statusflow._util.proxies import is_loopback
+from statusflow.cli.commands.collect import AllNamespaces, widened
+from statusflow.cli.options import FOLLOWING, NOTIFYING, with_settings
+from statusflow.cli.text import say
+from statusflow.settings import Settings
+
+if TYPE_CHECKING:
+    from statusflow.history.ingest.recorder import Recorder
+    from statusflow.web.server_state import ServerState
+
+DEFAULT_PORT = 8080
+_OF_THE_PAST = ("history", "history_retention", "replace_cluster", "stale_after")
+
+AllowedHosts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--allowed-host",
+        metavar="NAME",
+        help="Without a token, answer to this host name, besides localhost and addresses; repeatable.",
+    ),
+]
+
+
+@with_settings("host", "port", "token_file", "allow_unauthenticated", *_OF_THE_PAST, *FOLLOWING, *NOTIFYING)
+def serve(
+    settings: Settings,
+    allowed_hosts: AllowedHosts = None,
+    notify: Annotated[bool, typer.Option("--notify", help="Also do the work of `statusflow notify`.")] = False,
+    all_namespaces: AllNamespaces = False,
+) -> None:
+    from statusflow._util.tasks import together
+    from statusflow.cli.following import check_source
+    from statusflow.cli.running import until_stopped
+    from statusflow.history.ingest.recorder import Recorder
+    from statusflow.history.storage.database import Database
+    from statusflow.metrics.endpoints import listening
+    from statusflow.notify.metrics import Metrics
+    from statusflow.notify.service import Notifier
+    from statusflow.web import access
+    from statusflow.web.app import application
+    from statusflow.web.server_state import ServerState
+
+    settings, token = widened(settings, all_namespaces), access.token_of(settings)
+    # Whoever opens the server to a network reaches it by names that we cannot know.
+    is_local = is_loopback(settings.host)
+    hosts = allowed_hosts or ([] if is_local else [access.ANY_HOST])
+    port = settings.port_or(DEFAULT_PORT)
+    if settings.alertmanagers and not notify:
+        say("statusflow: without --notify, serve tells Alertmanager nothing")
+    place = settings.history and settings.history.get_secret_value()
+    database = Database.open(place, create=True) if place else Database.in_memory()
+
+    async def work() -> None:
+        board, recorder = ServerState(), Recorder(database, settings.history_retention)
+        notifier = Notifier(settings, board) if notify else None
+        await check_source(settings)
+        app = application(board, recorder, token, hosts, settings, [Metrics(notifier)] if notifier else [])
+        async with listening(app, settings.host, port) as url:
+            if notifier and is_local:
+                notifier.link_to(url)
+            await together(_fill(settings, board, recorder), *([notifier.run()] if notifier else []))
+
+    with closing(database):
+        until_stopped(work())
+
+
+async def _fill(settings: Settings, board: "ServerState", recorder: "Recorder") -> None:
+    if settings.direct:
+        from statusflow import direct
+
+        await direct.follow(settings, board, board.apply_change, recorder=recorder)
+    else:
+        from statusflow.web import following
+
+        await following.follow(settings, board, recorder)

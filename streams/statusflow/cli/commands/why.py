@@ -1,0 +1,137 @@
+"""Finds the record that answers a question, which may be about a root, a part, a Pod or a Node."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from statusflow.cli import answer, mentions, past
+from statusflow.cli.commands.get import Output, OutputOption
+from statusflow.cli.options import READING, with_settings
+from statusflow.cli.reading import Cluster, Name, Namespace, Reader
+from statusflow.cli.text import write_json_lines
+from statusflow.errors import StatusflowError, UsageError
+from statusflow.kinds.declaration import NODE, POD
+from statusflow.kinds.names import names_kind
+from statusflow.model.wire import encode_json
+from statusflow.records.entries import Entry
+from statusflow.records.readings import Json
+from statusflow.records.selection import Selection
+from statusflow.records.text import next_steps, wording
+from statusflow.settings import Settings
+
+
+@with_settings(*READING, *past.ASKING)
+def why(
+    settings: Settings,
+    target: Annotated[
+        str, typer.Argument(metavar="KIND/NAME", help="Or KIND/NAMESPACE/NAME, or a name alone, such as a Pod's.")
+    ],
+    name: Name = None,
+    namespace: Namespace = None,
+    cluster: Cluster = None,
+    at: past.At = None,
+    history: past.History = None,
+    output: OutputOption = Output.TABLE,
+) -> None:
+    selection, asked = Selection.parse(target, name, namespace, cluster), f"{target}/{name}" if name else target
+    if "/" not in asked:
+        selection = replace(selection, kind=None, name=asked)
+    if not selection.name or ("/" in asked and not selection.kind):
+        raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
+
+    reader = Reader(settings, at, history, about=selection.name)
+    try:
+        _explain(reader, asked, selection, output)
+    except StatusflowError:
+        if reader.has_read:
+            reader.say_age(cluster)  # which may be why nothing was found
+        raise
+    reader.say_age(cluster, even_if_fresh=at is not None and output is Output.TABLE)
+
+
+def _explain(reader: Reader, asked: str, selection: Selection, output: Output) -> None:
+    roots = reader.roots(selection)
+    if not selection.kind:
+        # A Deployment's Service and autoscaler tend to have its name.
+        roots = [root for root in roots if not root.minor] or roots
+    if not roots:
+        _explain_child(reader, asked, selection, output)
+    elif output is Output.TABLE:
+        _explain_root(reader, _the_one(asked, [root.decode() for root in roots]))
+    else:
+        write_json_lines([encode_json(_the_one(asked, [root.decode() for root in roots]))])
+
+
+def _the_one(asked: str, records: Sequence[Json]) -> Json:
+    candidates = [record for record in records if record["health"] != "Deleted"] or list(records)
+    resources = [record["resource"] for record in candidates]
+    places = sorted({(each["kind"], wording.name_of(each, cluster=True), each["group"]) for each in resources})
+    if len(places) > 1:
+        listed = ", ".join(f"{kind} {name} ({group or 'core'})" for kind, name, group in places[:10])
+        form = "KIND.GROUP/NAME" if "/" in asked else "KIND/NAME"
+        raise UsageError(f"{asked} is ambiguous: {listed}. Add --namespace or --cluster, or write {form}")
+    return max(candidates, key=lambda record: record["first_seen"])
+
+
+def _explain_root(reader: Reader, record: Json) -> None:
+    resource, top = record["resource"], None
+    if part_of := resource.get("part_of"):
+        found = reader.roots(Selection(None, resource["namespace"], part_of["uid"], resource["cluster"]))
+        top = found[0].decode() if found else None
+    answer.print_root(record, reader.now, top)
+    if (resource["group"], resource["kind"]) == NODE:
+        fleet = reader.roots_naming(resource["name"], Selection(None, None, None, resource["cluster"]))
+        answer.print_workloads(mentions.of_node(fleet, resource["name"]), reader.now)
+    answer.print_past(record)
+    answer.print_next(record, top, direct=reader.settings.direct)
+
+
+def _explain_child(reader: Reader, asked: str, selection: Selection, output: Output) -> None:
+    """What has no record of its own may be named in those of others."""
+    kind, name, direct = selection.kind, selection.name or "", reader.settings.direct
+    anywhere = replace(selection, kind=None, name=None)
+    fleet = reader.roots_naming(name, anywhere)
+    if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(fleet, name)):
+        answer.print_text(f"Node {name} has no record: it is not watched or not selected, or is long gone.")
+        answer.print_workloads(there, reader.now)
+        return
+    if not (found := mentions.of_child(fleet, kind, name)):
+        raise _not_found(asked, selection, reader.roots(anywhere), direct)
+
+    record = _the_one(asked, [mention.record for mention in found])
+    if output is not Output.TABLE:
+        # A program that asked for one object's record must not be handed another's.
+        command = next_steps.why_command(record["resource"], direct=direct)
+        raise StatusflowError(f"no root {asked}. It is found under: {command}")
+    mention = next(mention for mention in found if mention.record is record)
+    answer.print_text(f"{mention.child['kind']} {name} {_role(mention)} {wording.title_of(record['resource'])}.")
+    print()
+    answer.print_root(record, reader.now)
+    answer.print_past(record)
+    answer.print_next(record)
+
+
+def _role(mention: mentions.Mention) -> str:
+    causes = mention.record["causes"]
+    if mention.past:
+        return "was a cause in the past of"
+    if mention.child not in causes:
+        return "belongs to"
+    return "is the first cause of" if mention.child == causes[0] else "is a cause, but not the first, of"
+
+
+def _not_found(asked: str, selection: Selection, fleet: Sequence[Entry], direct: bool) -> StatusflowError:
+    kind = selection.kind
+    if (not kind or names_kind(kind, *POD)) and (owner := mentions.by_prefix(fleet, selection.name or "")):
+        resource = owner.decode()["resource"]
+        guess = f"By its name it belongs to {wording.title_of(resource)}, which is {owner.health}"
+        command = next_steps.why_command(resource, direct=direct)
+        return StatusflowError(f"no root {asked}, and no record blames it. {guess}: {command}")
+    if not kind:
+        return UsageError(f"nothing is named {asked}. Name the root as KIND/NAME, such as deployment/web")
+    get = "statusflow get --direct" if direct else "statusflow get"
+    if names_kind(kind, *NODE):
+        return StatusflowError(f"no root {asked}. `{get} node` lists the Nodes")
+    return StatusflowError(f"no root {asked}. `{get}` lists them; a Pod is found under its controller")

@@ -1,0 +1,1 @@
+"""Reads events from files and pipes, and records them."""

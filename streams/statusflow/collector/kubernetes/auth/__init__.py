@@ -1,0 +1,1 @@
+"""Logs in to clusters as kubectl does."""

@@ -1,0 +1,1 @@
+"""Finds out which kinds a cluster serves, and chooses those to watch."""

@@ -1,0 +1,1 @@
+"""Remembers which objects were announced, and which real cluster each name stands for."""

@@ -1,0 +1,147 @@
+"""Every object that was announced and not yet reported deleted.
+
+A watch never tells of a deletion that it missed. Only comparing a complete list with this inventory finds one. An
+object is kept as a stub: just enough to route its DELETED event to the rows that knew it.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import cast
+
+import msgspec
+
+from statusflow.engine.state import keys
+from statusflow.errors import StatusflowError
+from statusflow.ingest.envelopes.decode import decode
+from statusflow.ingest.events import GroupKind, Metadata, WatchEvent, group_of
+from statusflow.ingest.explains_only import EXPLAINS_ONLY, explains_only
+from statusflow.kinds.declaration import NAMESPACE
+
+STUB_FORMAT = 1
+DAMAGED = "a record is damaged; nothing else may write to statusflow's private topics"
+
+
+class Stub(msgspec.Struct, rename="camel", gc=False):
+    """The value in the inventory topic, as JSON. A field may be added, with a default; else raise `format`."""
+
+    format: int
+    cluster: str
+    selector: str
+    """The label selector under which the object was last seen."""
+    api_version: str
+    kind: str
+    metadata: Metadata
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return group_of(self.api_version), self.kind
+
+    @property
+    def namespace(self) -> str:
+        """The one whose watch sees it. A Namespace counts as being in itself."""
+        return self.metadata.name if self.group_kind == NAMESPACE else self.metadata.namespace
+
+    def key(self) -> bytes:
+        metadata = self.metadata
+        return keys.join(self.cluster, *self.group_kind, metadata.namespace, metadata.name, metadata.uid).encode()
+
+
+class _Versioned(msgspec.Struct, gc=False):
+    format: int
+
+
+encode_stub = msgspec.json.Encoder().encode
+_stub = msgspec.json.Decoder(Stub).decode
+
+
+def decode_stub(stored: bytes) -> Stub:
+    try:
+        version = msgspec.json.decode(stored, type=_Versioned).format
+        if version == STUB_FORMAT:
+            return _stub(stored)
+    except (ValueError, RecursionError):
+        raise StatusflowError(DAMAGED) from None
+    raise StatusflowError(
+        f"a record has format version {version}, and this release reads {STUB_FORMAT}. "
+        "Run the release that wrote it, or a newer one"
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """An event, and what it does to the inventory."""
+
+    event: WatchEvent
+    key: bytes
+    """Of its stub. Empty for an Event, which has none."""
+    stub: bytes | None
+    """To be stored before the event is sent. None if the stored one still holds, and for a deletion."""
+
+
+class Known(msgspec.Struct, gc=False):
+    stored: bytes
+    """Encoded, because a large cluster has hundreds of thousands."""
+    namespace: str
+    selector: str
+    explains_only: bool
+    version: str = ""
+    """The last resourceVersion, if this process announced it. It is not stored: that would double the writes."""
+
+
+class Inventory:
+    def __init__(self) -> None:
+        self._known: defaultdict[tuple[str, GroupKind], dict[str, Known]] = defaultdict(dict)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._known.values()))
+
+    def restore(self, stub: Stub) -> None:
+        known = Known(encode_stub(stub), stub.namespace, stub.selector, explains_only(stub.metadata))
+        self._known[stub.cluster, stub.group_kind][stub.metadata.uid] = known
+
+    def kinds(self, cluster: str) -> list[GroupKind]:
+        return [group_kind for (name, group_kind), known in self._known.items() if name == cluster and known]
+
+    def get(self, cluster: str, group_kind: GroupKind, uid: str) -> Known | None:
+        return self._known[cluster, group_kind].get(uid)
+
+    def uids(self, cluster: str, group_kind: GroupKind, namespace: str) -> set[str]:
+        """Of what is known in that namespace, or in any if it is empty."""
+        return set(self.missing(cluster, group_kind, namespace, ()))
+
+    def missing(self, cluster: str, group_kind: GroupKind, namespace: str, listed: Collection[str]) -> dict[str, Known]:
+        """By uid, what is known in that namespace (or in any, if it is empty) and was not listed."""
+        known = self._known[cluster, group_kind]
+        return {uid: held for uid, held in known.items() if uid not in listed and namespace in ("", held.namespace)}
+
+    def note(self, cluster: str, selector: str, event: WatchEvent) -> Observation:
+        whole, known = event.metadata, self._known[cluster, event.group_kind]
+        kept = Metadata(
+            name=whole.name,
+            namespace=whole.namespace,
+            uid=whole.uid,
+            creation_timestamp=whole.creation_timestamp,
+            labels=whole.labels,
+            annotations={EXPLAINS_ONLY: "true"} if explains_only(whole) else {},
+            owner_references=[whole.controller] if whole.controller else [],
+        )
+        stub = Stub(STUB_FORMAT, cluster, selector, event.api_version, event.group_kind[1], kept)
+        if event.deleted:
+            known.pop(whole.uid, None)
+            return Observation(event, stub.key(), None)
+        stored, held = encode_stub(stub), known.get(whole.uid)
+        known[whole.uid] = Known(stored, stub.namespace, selector, explains_only(whole), str(whole.resource_version))
+        return Observation(event, stub.key(), None if held and held.stored == stored else stored)
+
+
+def deletion(known: Known) -> WatchEvent:
+    """The DELETED event that was missed.
+
+    It has the last version that was announced, which the engine takes once. After a restart that is unknown, and it has
+    none, so its place in the topic orders it. The list's version would be too low in a cluster that was rebuilt.
+    """
+    stub = _stub(known.stored)
+    stub.metadata.resource_version = known.version
+    whole = {"apiVersion": stub.api_version, "kind": stub.kind, "metadata": stub.metadata}
+    return cast(WatchEvent, decode(msgspec.json.encode({"type": "DELETED", "object": whole}))[0])

@@ -1,0 +1,182 @@
+"""Keeps a cluster's name bound to one real cluster.
+
+What a list lacks is reported deleted. So a list from another cluster under the same name would report all of the first
+cluster's living objects deleted. The first cluster that is seen under a name claims it, and any other is refused.
+"""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Collection
+from typing import Protocol
+
+import msgspec
+
+from statusflow.collector.kubernetes.api import METADATA_ONLY
+from statusflow.collector.kubernetes.discovery.selection import Scope, Selection
+from statusflow.collector.kubernetes.discovery.served_kinds import Discovery
+from statusflow.collector.kubernetes.failures import Failure, Reason
+from statusflow.collector.kubernetes.inventory.announced import Inventory
+from statusflow.collector.kubernetes.inventory.identity import KUBE_SYSTEM, IdentifiedApi, Identity
+from statusflow.collector.kubernetes.replies import Identified, Page, parse
+from statusflow.kinds.declaration import NAMESPACE
+
+log = logging.getLogger(__name__)
+
+
+class Claim(msgspec.Struct, frozen=True):
+    """Which real cluster a name stands for. It is stored as JSON, so a new field needs a default."""
+
+    cluster: str
+    revision: int
+    """Counts the claims to this name from 1."""
+    identity: Identity
+    has_replaced: bool = False
+    """The name stood for another cluster before, whose objects may still be in the inventory."""
+
+
+class Claims(Protocol):
+    """Where claims outlast the process."""
+
+    def get(self, cluster: str) -> Claim | None:
+        """The one with the highest revision. It is called often, and must not block."""
+
+    async def offer(self, claim: Claim) -> None:
+        """Stores it, unless another claim has that name and revision already. Afterwards `get` gives the winner."""
+
+
+class OtherCluster(Failure):
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(Reason.OTHER_CLUSTER, f"{problem}. {remedy}")
+        self.problem, self.remedy = problem, remedy
+
+
+class ClaimsInMemory:
+    def __init__(self) -> None:
+        self._claims: dict[str, Claim] = {}
+
+    def get(self, cluster: str) -> Claim | None:
+        return self._claims.get(cluster)
+
+    async def offer(self, claim: Claim) -> None:
+        self.take(claim)
+
+    def take(self, claim: Claim) -> None:
+        """Of two claims with one revision, the first wins."""
+        held = self._claims.get(claim.cluster)
+        if not held or claim.revision > held.revision:
+            self._claims[claim.cluster] = claim
+
+
+class NameGuard:
+    """Checks that the API server is that of the cluster which the name stands for."""
+
+    def __init__(
+        self, name: str, api: IdentifiedApi, selection: Selection, inventory: Inventory, codes: Collection[str]
+    ) -> None:
+        """`codes` are the values of --replace-cluster."""
+        self.claims: Claims = ClaimsInMemory()
+        self.identity: Identity | None = None
+        """As it was last confirmed."""
+        self._name, self._api, self._selection, self._inventory, self._codes = name, api, selection, inventory, codes
+        self._accepted: Claim | None = None
+        self._checking = asyncio.Lock()
+        self._checks_begun = 0
+        self._failure: Failure | None = None
+
+    async def confirm(self) -> None:
+        """Call it after a reply has come, and before that is used. Raises `OtherCluster`, or another `Failure`."""
+        begun = self._checks_begun
+        async with self._checking:
+            if self._checks_begun == begun:  # else a check that began after this call has ended, and its result holds
+                self._checks_begun += 1
+                self._failure = Failure(Reason.CONNECTION, "the check of the cluster's identity was broken off")
+                try:
+                    await self._check()
+                    self._failure = None
+                except Failure as failure:
+                    self._failure = failure
+            if self._failure:
+                raise self._failure.with_traceback(None)
+
+    async def _check(self) -> None:
+        found = await self._api.identify()
+        while (held := self.claims.get(self._name)) != self._accepted or found != self.identity:
+            claim = await self.claim_for(found, held)
+            if claim != held:
+                await self.claims.offer(claim)
+            if self.claims.get(self._name) == claim:  # else another process was quicker, and its claim is the test
+                self._accepted, self.identity = claim, found
+
+    async def claim_for(self, found: Identity, held: Claim | None) -> Claim:
+        """The claim that lets this cluster use the name. It stores nothing. Raises as `confirm` does."""
+        revision = held.revision + 1 if held else 1
+        if await self._is_same(found, held):
+            if not held:
+                return Claim(self._name, revision, found)
+            joined = held.identity.joined(found)
+            return held if joined == held.identity else Claim(self._name, revision, joined, held.has_replaced)
+
+        # The code fits one change of one name to one cluster, so it does nothing if it is left in a manifest.
+        marks = found.uid or sorted(found.authorities | found.servers)
+        code = hashlib.sha256(msgspec.json.encode([self._name, revision, marks])).hexdigest()[:12]
+        if code in self._codes:
+            log.warning("%s: the name now stands for %s, as --replace-cluster says", self._name, found)
+            return Claim(self._name, revision, found, has_replaced=True)
+        earlier = held.identity if held else "a cluster whose objects are in the inventory"
+        remedy = (
+            "Give this cluster a name of its own with --cluster. If it has replaced the other one, "
+            f"add --replace-cluster {code}, and the other one's objects are reported deleted"
+        )
+        if isinstance(self.claims, ClaimsInMemory):
+            remedy = "Start again to watch this one"
+        raise OtherCluster(f"the name {self._name} stands for {earlier}, but this is {found}", remedy)
+
+    async def _is_same(self, found: Identity, held: Claim | None) -> bool:
+        """From the best evidence to the weakest."""
+        if held is None:
+            # An inventory may be older than any claim. Then only its stubs tell.
+            uids = self._inventory.uids(self._name, NAMESPACE, KUBE_SYSTEM)
+            if found.uid in uids:
+                return True
+            is_known = await self._has_a_known_object()
+            return not (uids and found.uid) if is_known is None else is_known
+
+        if held.identity.uid and found.uid:
+            return held.identity.uid == found.uid
+        has_lost_uid = self.identity and self.identity.uid and not found.uid
+        if held.identity.knows_server_of(found) and not has_lost_uid:
+            return True
+        is_known = await self._has_a_known_object()
+        if is_known is None or (is_known and held.has_replaced):
+            return held.identity.resembles(found)
+        return is_known
+
+    async def _has_a_known_object(self) -> bool | None:
+        """No two clusters share a uid. None if the inventory has no object that this collector could look for."""
+        if not self._inventory.kinds(self._name):
+            return None
+        chosen, _ = self._selection.choose((await Discovery(self._api).ask()).resources.values())
+        answer: bool | None = None
+        doubt: Failure | None = None
+        for scope in (scope for resource in chosen.values() for scope in self._selection.scopes(resource)):
+            if uids := self._inventory.uids(self._name, scope.resource.group_kind, scope.namespace):
+                try:
+                    if await self._lists_any(scope, uids):
+                        return True
+                    answer = False
+                except Failure as failure:
+                    doubt = doubt if failure.reason is Reason.FORBIDDEN else failure
+        if doubt:
+            raise doubt
+        return answer
+
+    async def _lists_any(self, scope: Scope, uids: set[str]) -> bool:
+        query: dict[str, str | int] = {"fieldSelector": scope.field_selector, "limit": self._api.tuning.page_size}
+        while True:
+            page = parse(await self._api.get(scope.path, query, METADATA_ONLY), Page)
+            if any(parse(item, Identified).metadata.uid in uids for item in page.items or ()):
+                return True
+            if not page.metadata.continue_token:
+                return False
+            query["continue"] = page.metadata.continue_token

@@ -1,0 +1,94 @@
+"""What an API server's replies hold: list pages, watch lines and refusals."""
+
+import re
+from typing import Any, TypeVar
+
+import msgspec
+
+from statusflow.collector.kubernetes.failures import Failure, Reason
+from statusflow.ingest.envelopes.decode import decode
+from statusflow.ingest.events import Decoded
+from statusflow.ingest.fields.lenient import Fields
+
+T = TypeVar("T")
+
+_KEPT_DEPTH = 200
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[{}\[\]]')
+
+
+class Position(Fields):
+    uid: str = ""
+    resource_version: str = ""
+    continue_token: str = msgspec.field(default="", name="continue")
+
+
+class Identified(msgspec.Struct, gc=False):
+    metadata: Position
+
+
+class Page(msgspec.Struct, gc=False):
+    """Both fields are required: a proxy's `{}` must not pass for a list from which everything is missing."""
+
+    metadata: Position
+    items: list[msgspec.Raw] | None
+
+
+class Line(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+class _Details(Fields):
+    retry_after_seconds: int = 0
+
+
+class _Status(Fields):
+    code: int = 500
+    message: str = ""
+    details: _Details | None = None
+
+
+def parse(body: bytes | msgspec.Raw, shape: type[T]) -> T:
+    try:
+        try:
+            return msgspec.json.decode(body, type=shape)
+        except RecursionError:
+            return msgspec.json.decode(_shallow(bytes(body)), type=shape)
+    except ValueError:
+        raise Failure(Reason.MALFORMED, "the reply is not what a Kubernetes API server sends") from None
+
+
+def _shallow(body: bytes) -> bytes:
+    """With null for what lies very deep. The server takes 10,000 levels, and one such object must not stop its kind."""
+    kept, start, depth = [], 0, 0
+    for token in _TOKEN.finditer(body):
+        if token[0] in (b"{", b"["):
+            depth += 1
+            if depth == _KEPT_DEPTH:
+                kept += [body[start : token.start()], b"null"]
+        elif token[0] in (b"}", b"]"):
+            if depth == _KEPT_DEPTH:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, body[start:]])
+
+
+def event_of(item: msgspec.Raw, api_version: str, kind: str) -> Decoded:
+    """The object as an ADDED event. It goes in a list, which gives it the kind that a built-in item lacks."""
+    as_list: dict[str, Any] = {"apiVersion": api_version, "kind": f"{kind}List", "items": [item]}
+    return decode(msgspec.json.encode(as_list))[0]
+
+
+def refusal(code: int, body: bytes, retry_after: str) -> Failure:
+    """Of an HTTP error. Its body is a Status, unless a proxy sent it or the path is unknown."""
+    try:
+        message = parse(body, _Status).message
+    except Failure:
+        message = ""
+    return Failure.of_status(code, message, float(retry_after) if retry_after.isdecimal() else 0)
+
+
+def watch_error(status: msgspec.Raw) -> Failure:
+    """Of an ERROR event, which comes with HTTP 200."""
+    found = parse(status, _Status)
+    return Failure.of_status(found.code, found.message, found.details.retry_after_seconds if found.details else 0)

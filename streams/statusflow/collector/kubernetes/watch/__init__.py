@@ -1,0 +1,1 @@
+"""Lists and watches one kind, and keeps account of how each watch is doing."""

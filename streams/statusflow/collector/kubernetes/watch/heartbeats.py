@@ -1,0 +1,59 @@
+"""Word that a cluster is still being watched, without which a quiet one could not be told from a lost one."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from statusflow.collector.kubernetes.watch.backlog import Backlog
+from statusflow.collector.kubernetes.watch.states import State, States
+from statusflow.ingest.envelopes.decode import MAX_PROBLEM_LENGTH
+from statusflow.ingest.events import BREAK_SECONDS, Heartbeat, qualified_name
+from statusflow.model.wire import Watches
+
+CATCH_UP_SECONDS = 1
+"""A watch that resumes first gets what it missed, and the server does not say where that ends."""
+
+
+class Heartbeats:
+    def __init__(self, states: States, backlog: Backlog, clusters: Sequence[str], selector: str) -> None:
+        self._states, self._backlog, self._clusters, self._selector = states, backlog, clusters, selector
+        self._unbroken: dict[str, tuple[float, float]] = {}
+
+    def take(self) -> list[Heartbeat]:
+        """One for each cluster that is being watched. Call it often, or the wait passes for a break."""
+        return [self._of(cluster) for cluster in self._clusters if self._states.is_watching(cluster)]
+
+    def _of(self, cluster: str) -> Heartbeat:
+        heard = round(self._states.last_heard(cluster), 3)
+        since, until = self._unbroken.get(cluster, (0, 0))
+        if abs(heard - until) > BREAK_SECONDS:
+            since = heard
+        self._unbroken[cluster] = since, heard
+        problem = "; ".join(line.removeprefix(f"{cluster}: ") for line in self._states.outages(cluster))
+        return Heartbeat(
+            cluster=cluster,
+            time=heard,
+            watching_since=since,
+            problem=problem[:MAX_PROBLEM_LENGTH] or None,
+            watches=self._watches(cluster),
+        )
+
+    def _watches(self, cluster: str) -> list[Watches]:
+        """Namespaces whose watches are in the same state share an entry, so that many of them take little room."""
+        by_namespace: defaultdict[str, list[State]] = defaultdict(list)
+        for state in self._states.watches(cluster):
+            by_namespace[state.namespace].append(state)
+
+        alike: dict[object, Watches] = {}
+        for namespace, states in by_namespace.items():
+            current = sorted(qualified_name(one.group_kind) for one in states if self._is_current(one))
+            behind = sorted({qualified_name(one.group_kind) for one in states}.difference(current))
+            entry = Watches(namespaces=[], selector=self._selector, current=current, behind=behind)
+            entry = alike.setdefault((bool(namespace), tuple(current), tuple(behind)), entry)
+            entry.namespaces.extend([namespace] if namespace else [])
+        return list(alike.values())
+
+    def _is_current(self, state: State) -> bool:
+        """While the backlog is full, the watches do not read."""
+        resumed_at = max(state.resumed_at, self._backlog.relieved_at)
+        return state.is_streaming and not self._backlog.is_full and time.monotonic() - resumed_at > CATCH_UP_SECONDS

@@ -1,0 +1,39 @@
+"""The times and sizes by which a cluster is watched. Times are in seconds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from statusflow._util.retries import Backoff
+
+
+@dataclass(frozen=True)
+class Tuning:
+    page_size: int = 500
+    backlog_bytes: int = 8 * 2**20
+
+    watch_lasts: tuple[int, int] = (65, 80)
+    """The server ends a watch after a time in this range: long enough for a bookmark, which comes once a minute."""
+    silence: float = 90
+    """So a connection that is quiet for longer is dead."""
+
+    first_wait: float = 0.5
+    longest_wait: float = 30
+    login_pause: float = 5
+    """Between two logins that lead nowhere. Else every watch would run the exec plugin with every try."""
+
+    discovery_interval: float = 5
+    legacy_discovery_interval: float = 30
+    absence: float = 30
+    """How long a kind must be missing from discovery for its objects to count as deleted. A server that has just
+    started does not yet tell of its CRDs."""
+
+    patience: float = 2
+    """How long a question waits for the first list of a kind that it does not need."""
+
+    account_folder: Path = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+
+    def backoff(self) -> Backoff:
+        return Backoff(self.first_wait, self.longest_wait)
+
+
+USUAL = Tuning()

@@ -1,0 +1,197 @@
+"""Clusters into the input topic.
+
+Each batch takes three writes, and each waits for the one before. What a crash leaves behind:
+
+    after the stubs of new objects   a stub that was never announced. The next list announces or deletes it
+    after the events                 a stub that was reported deleted. It is reported again, which changes nothing
+    after the stubs' tombstones      nothing
+
+In any other order an object could be announced with no stub, and its deletion be missed.
+"""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from contextlib import suppress
+
+from statusflow._util.retries import Backoff
+from statusflow._util.tasks import together
+from statusflow.collector.kubernetes.inventory.announced import Observation
+from statusflow.collector.kubernetes.inventory.topic import InventoryTopic
+from statusflow.collector.kubernetes.source import Source
+from statusflow.errors import BrokerError
+from statusflow.ingest.events import Heartbeat, Rejected
+from statusflow.kafka import feeding, sending, topics
+from statusflow.kafka.offsets import Offsets, retrying
+from statusflow.kafka.topic_watch import TopicChanged, TopicWatch
+from statusflow.settings import Settings
+
+HEARTBEAT_SECONDS = 5
+WAITING_HEARTBEAT_SECONDS = 30
+"""While Kafka is away, heartbeats wait with the events. Without them the workers would take the time for a break."""
+WRITE_INTERVAL_SECONDS = 0.1
+"""A write costs several times what an event does, so those that come close together share one."""
+SLOW_SECONDS = 15
+FAREWELL_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Collector:
+    def __init__(self, settings: Settings, source: Source) -> None:
+        self.published = 0
+        """Events that Kafka has acknowledged."""
+        self._settings = settings
+        self._source = source
+        self._topic = topics.Topics(settings.prefix).inventory
+        self._partitions = 1
+        self._batch: list[Observation] = []
+        self._batch_since = 0.0
+        self._beats: list[Heartbeat] = []
+        self._waiting_beats: list[Heartbeat] = []
+        self._beat_at = 0.0
+        self._idle = asyncio.Event()
+
+    @property
+    def waiting_seconds(self) -> float:
+        """How long the write that is under way has waited for Kafka."""
+        return time.monotonic() - self._batch_since if self._batch or self._beats else 0
+
+    def not_ready(self) -> str | None:
+        source = self._source
+        if self.waiting_seconds > SLOW_SECONDS:
+            return f"Kafka has not acknowledged a write for {self.waiting_seconds:.0f} s"
+        if not source.settled:
+            return "listing"
+        if unseen := [cluster for cluster in source.clusters if not source.states.is_watching(cluster)]:
+            return f"nothing is being watched in {', '.join(unseen)}"
+        return None
+
+    async def run(self) -> None:
+        """Until it is cancelled, or raises `TopicChanged`. Kafka must be there at the start; later it is waited for."""
+        events = topics.Topics(self._settings.prefix).events
+        found = await topics.ensure(self._settings, events, self._topic)
+        self._partitions = found[self._topic].partitions
+        async with Offsets.connect(self._settings) as offsets:
+            # What a deleted topic held unread is lost, and only a fresh list makes up for it.
+            watch = TopicWatch(offsets, {name: topic.partitions for name, topic in found.items()}, read=found)
+            await retrying(watch.look)
+            async with InventoryTopic.open(self._settings) as stored:
+                await stored.restore(self._source.inventory, self._source.clusters)
+                log.info("%d objects are known from earlier runs", len(self._source.inventory))
+                self._source.keep_claims_in(stored)
+                await self._collect(stored, watch)
+
+    async def _collect(self, stored: InventoryTopic, watch: TopicWatch) -> None:
+        publishing = asyncio.ensure_future(self._publish())
+        looking = stored.follow(), watch.keep_looking(), self._warn_when_slow(), self._beat_while_waiting()
+        try:
+            await together(self._source.run(), _outcome(publishing), *looking)
+        except TopicChanged:
+            publishing.cancel()
+            raise
+        finally:
+            await self._finish(publishing)
+
+    async def _publish(self) -> None:
+        backlog, backoff = self._source.backlog, Backoff()
+        while True:
+            try:
+                async with feeding.feeder(self._settings, self._source.rules, patience=None) as feeder:
+                    while True:
+                        if not (self._batch or self._beats):
+                            if not backlog.size:
+                                self._idle.set()
+                            with suppress(TimeoutError):
+                                async with asyncio.timeout(self._beat_at - time.monotonic()):
+                                    await backlog.wait()
+                            self._idle.clear()
+                            self._take_batch()
+                        await self._deliver(feeder)
+                        self._batch, self._beats = [], []
+                        backoff.reset()
+                        await asyncio.sleep(self._batch_since + WRITE_INTERVAL_SECONDS - time.monotonic())
+            except BrokerError as error:
+                if not self.published:
+                    raise  # it has never worked, so this is a matter of settings or ACLs
+                log.warning("%s. Trying again", error)
+                await backoff.wait()
+
+    def _take_batch(self) -> None:
+        self._batch, self._batch_since = self._source.backlog.take(), time.monotonic()
+        self._beats, self._waiting_beats = self._waiting_beats, []
+        if self._batch_since >= self._beat_at:
+            self._beats += self._source.heartbeats.take()
+            # The first is due at once: until it comes, readers take the events for those of a sender that has none.
+            self._beat_at = self._batch_since + (HEARTBEAT_SECONDS if self._beats else WRITE_INTERVAL_SECONDS)
+
+    async def _deliver(self, feeder: feeding.Feeder) -> None:
+        stubs: dict[bytes, bytes | None] = {}
+        deleted: dict[bytes, bool] = {}
+        added, beats = 0, deque(self._beats)
+        for observation in self._batch:
+            event = observation.event
+            # Each heartbeat says that all before it has been sent, so it goes between the events in their order.
+            while beats and (beats[0].time or 0) < (event.time or 0) - HEARTBEAT_SECONDS:
+                feeder.add_heartbeat(beats.popleft())
+            if observation.stub:
+                stubs[observation.key] = observation.stub
+            try:
+                feeder.add(event, None)
+            except Rejected as rejected:
+                # If this was a deletion the stub stays, and the next start reports it.
+                self._source.states.rejected(event.cluster or "", event.group_kind, rejected)
+                continue
+            added += 1
+            deleted[observation.key] = event.deleted  # one that matches the selector again is back
+
+        await feeder.sender.deliver(self._outgoing(stubs))
+        await feeder.flush()
+        await feeder.sender.deliver(self._outgoing({key: None for key, gone in deleted.items() if gone}))
+        self.published += added
+        for beat in beats:
+            feeder.add_heartbeat(beat)
+        await feeder.flush()
+
+    def _outgoing(self, records: dict[bytes, bytes | None]) -> sending.Outgoing:
+        outgoing = sending.Outgoing()
+        for key, value in records.items():
+            partition = sending.partition_for(key, self._partitions) if self._partitions > 1 else 0
+            outgoing.add(self._topic, partition, key, value)
+        return outgoing
+
+    async def _beat_while_waiting(self) -> None:
+        while True:
+            await asyncio.sleep(WAITING_HEARTBEAT_SECONDS)
+            # Once the backlog is full the watches have stopped reading, and that is a break.
+            if self.waiting_seconds > HEARTBEAT_SECONDS and not self._source.backlog.is_full:
+                self._waiting_beats += self._source.heartbeats.take()
+
+    async def _warn_when_slow(self) -> None:
+        warned = False
+        while True:
+            await asyncio.sleep(1)
+            slow = self.waiting_seconds > SLOW_SECONDS
+            if slow and not warned:
+                log.warning("Kafka has not acknowledged a write for %d s. The watches will wait for it", SLOW_SECONDS)
+            elif warned and not slow:
+                log.info("Kafka takes writes again")
+            warned = slow
+
+    async def _finish(self, publishing: "asyncio.Task[None]") -> None:
+        """The watches have stopped. What they heard still goes out, if Kafka is quick about it."""
+        if not (publishing.done() or publishing.cancelling()):
+            if self._source.backlog.size:
+                self._idle.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._idle.wait(), FAREWELL_SECONDS)
+            if unsent := len(self._batch) + len(self._source.backlog.take()):
+                log.warning("%d events were not sent. The next start lists their objects again", unsent)
+        publishing.cancel()
+        await asyncio.gather(publishing, return_exceptions=True)
+
+
+async def _outcome(task: "asyncio.Future[None]") -> None:
+    """Fails as the task does, but cancelling this leaves the task running."""
+    await asyncio.shield(task)

@@ -1,0 +1,41 @@
+"""What passes between a process and the child that runs its scripts: MessagePack, after its length."""
+
+import struct
+from io import BufferedReader
+
+import msgspec
+
+from statusflow.custom_rules.verdicts import Limits, Subject
+from statusflow.kinds.resolver import Verdict
+
+_LENGTH = struct.Struct(">I")
+
+
+class Request(msgspec.Struct, array_like=True, gc=False):
+    number: int
+    """Stands for the rule."""
+    language: str
+    script: bytes | None
+    """Only the first time that this child meets the rule."""
+    subject: Subject
+    time: float
+    limits: Limits
+
+
+class Answer(msgspec.Struct, array_like=True, gc=False):
+    verdict: Verdict
+    overran: bool = False
+
+
+def frame(message: object) -> bytes:
+    packed = msgspec.msgpack.encode(message)
+    return _LENGTH.pack(len(packed)) + packed
+
+
+def read(stream: BufferedReader) -> bytes:
+    """Raises EOFError once the other side is gone."""
+    if len(head := stream.read(_LENGTH.size)) == _LENGTH.size:
+        (length,) = _LENGTH.unpack(head)
+        if len(packed := stream.read(length)) == length:
+            return packed
+    raise EOFError

@@ -1,0 +1,1 @@
+"""Evaluates one root, and turns the result into its record and events."""

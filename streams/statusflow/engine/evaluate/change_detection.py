@@ -1,0 +1,307 @@
+"""Change detection: which verdicts are news, and what time makes of them (initial, stuck, flapping)."""
+
+import operator
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import msgspec
+
+from statusflow.engine.evaluate import outputs
+from statusflow.engine.evaluate.effects import Transition
+from statusflow.engine.policy import Policy
+from statusflow.engine.state import formats, interning
+from statusflow.engine.state.rows import StatusRow
+from statusflow.kinds.children.findings import cause_class
+from statusflow.kinds.resolver import Verdict
+from statusflow.model import event_types, wire
+from statusflow.model.health import UNHEALTHY, WELL, Health
+from statusflow.model.times import format_time, parse_time
+from statusflow.model.wire import Record, Resource
+
+HISTORY_LENGTH = 10
+INVENTORY_AGE = 5 * 60
+INITIAL_SECONDS = 60
+MAX_RECORD_BYTES = 96 * 1024
+_CUT_DOWN_BYTES = 200
+
+DELETED = Verdict("Deleted", Health.DELETED, "Deleted")
+
+
+class Trigger(msgspec.Struct, gc=False):
+    """The fact or tick for which a root is judged."""
+
+    time: float
+    """For reports."""
+    clock: float
+    """The time that the root's cluster has reached. Timers are set and fired by it."""
+    received: float
+    """For expiry."""
+    ticked: bool = False
+    is_own: bool = False
+    """It is a fact of the root itself."""
+    is_leaf: bool = False
+    """It is a fact of an object that owns nothing, so no root's top or labels can have changed."""
+    evidence: float | None = None
+    """When what it tells came about, if that is known."""
+    due: float | None = None
+    """When the review that woke the root was due."""
+
+
+class RecordFields(NamedTuple):
+    """The fields of a record, under their names there, whose change makes no `status.changed` event."""
+
+    available: bool | None = None
+    causes_total: int | None = 0
+    chain: list[wire.Owner] = []
+    generation: int | None = None
+    observed_generation: int | None = None
+    last_change: wire.SpecChange | None = None
+    gpus: int | None = 0
+
+
+class Judgement(msgspec.Struct, gc=False):
+    """All that one judgement has to report."""
+
+    resource: Resource
+    verdict: Verdict
+    particulars: RecordFields
+    can_become_stuck: bool = False
+    began: float | None = None
+    """When the health began, by the objects' own times."""
+    crash: wire.Cause | None = None
+    milestones: Sequence[dict[str, Any]] = ()
+
+
+_particulars_of = operator.attrgetter(*RecordFields._fields)
+
+
+def stuck_at(status: StatusRow, policy: Policy) -> float | None:
+    record = status.record
+    if not record or record.stuck or status.waiting_since is None:
+        return None
+    limit = policy.stuck_limit(record.resource.group, record.resource.kind)
+    return status.waiting_since + limit if limit else None
+
+
+def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Policy) -> Transition | None:
+    """Brings the record up to `judgement`, and announces what is worth an event."""
+    old, initial = status.record, _is_inventory(status, judgement, trigger)
+    stuck = _follow_stay(status, judgement, trigger, policy, initial)
+    flapping = _follow_flapping(status, judgement.verdict, trigger, policy, initial)
+    truncated = status.truncated and judgement.verdict.health is not Health.DELETED
+    has_news = judgement.milestones or judgement.crash
+    quiet = old if old and (old.stuck, old.flapping) == (stuck, flapping) and not has_news else None
+    if quiet and _says(quiet, judgement, truncated):
+        return None
+    if smaller := cut_down(judgement.resource, judgement.verdict):
+        (judgement.resource, judgement.verdict), truncated = smaller, True
+        if quiet and _says(quiet, judgement, truncated):
+            return None
+
+    verdict, now = judgement.verdict, format_time(trigger.time)
+    moved = not old or old.status != verdict.status or old.health != verdict.health
+    changed = not old or moved or explanation(old) != explanation(verdict)
+    events = _news(judgement, old)
+    if changed:
+        events.append((event_types.CHANGED, _change_fields(status, verdict, trigger.time)))
+    events += [(event_types.MILESTONE, milestone) for milestone in judgement.milestones]
+    if stuck and not (old and old.stuck) and status.waiting_since is not None:
+        seconds = round(trigger.clock - status.waiting_since, 3)
+        events.append((event_types.STUCK, {"seconds": seconds, "initial": status.waiting_is_initial}))
+    if flapping and not (old and old.flapping):
+        events.append((event_types.FLAPPING, {"count": len(status.degradations)}))
+
+    sequence = old.sequence if old else 0
+    record = status.record = Record(
+        resource=judgement.resource,
+        status=verdict.status,
+        health=verdict.health,
+        reason=verdict.reason,
+        message=verdict.message,
+        causes=list(verdict.causes),
+        details=interning.shared_details(verdict.details),
+        stuck=stuck,
+        flapping=flapping,
+        truncated=truncated,
+        history=_history(old, judgement, now, changed),
+        first_seen=old.first_seen if old else now,
+        since=old.since if old and not moved else now,
+        updated=now,
+        sequence=sequence + len(events),
+        version=old.version + 1 if old else 1,
+        health_since=_health_since(old, judgement, trigger, initial),
+        **judgement.particulars._asdict(),
+    )
+    for number, (type, fields) in enumerate(events, sequence + 1):
+        outputs.announce(status, type, record, number, {"initial": initial, **fields})
+    if old and not events and _accounted(old) != _accounted(record):
+        outputs.revise(status, record)
+    if not changed:
+        return None
+    transition = Transition(record, old.health if old else None, initial, trigger.received)
+    if moved:
+        _move(status, transition, trigger.time)
+    return transition
+
+
+def _accounted(record: Record) -> tuple[object, ...]:
+    """What a report counts by. `current` would not do for it: a turn writes only a root's last record."""
+    first = record.causes[0] if record.causes else None
+    why = (cause_class(first.reason), first.node) if first else record.reason
+    return record.available, record.gpus, record.stuck, why, record.resource
+
+
+def _news(judgement: Judgement, old: Record | None) -> list[tuple[str, dict[str, Any]]]:
+    """The events that come before the change which they may explain. Each was seen to happen, so none is inventory."""
+    events: list[tuple[str, dict[str, Any]]] = []
+    if old and (edit := judgement.particulars.last_change) and edit != old.last_change:
+        events.append((event_types.SPEC_CHANGED, {"changes": edit.changes, "initial": False}))
+    if judgement.crash:
+        events.append((event_types.CONTAINER_FAILED, {"cause": judgement.crash, "initial": False}))
+    return events
+
+
+def _history(old: Record | None, judgement: Judgement, now: str, changed: bool) -> list[wire.HistoryEntry]:
+    history, verdict = old.history if old else [], judgement.verdict
+    if judgement.crash:
+        history = after_crash(history, now, judgement.crash)
+    return after_change(history, now, verdict) if changed else history
+
+
+def after_crash(history: list[wire.HistoryEntry], time: str, crash: wire.Cause) -> list[wire.HistoryEntry]:
+    """The last entry always has the state that was last announced."""
+    replace: Any = msgspec.structs.replace
+    crashes = [replace(last, time=time, cause=_brief(crash), crash=True) for last in history[-1:]]
+    return [*history, *crashes][-HISTORY_LENGTH:]
+
+
+def after_change(
+    history: list[wire.HistoryEntry], time: Any, state: Verdict | wire.Snapshot
+) -> list[wire.HistoryEntry]:
+    causes: Any = state.causes
+    cause: Any = _brief(causes[0]) if causes else None
+    entry = wire.HistoryEntry(time=time, status=state.status, health=state.health, reason=state.reason, cause=cause)
+    return [*history, entry][-HISTORY_LENGTH:]
+
+
+def _health_since(old: Record | None, judgement: Judgement, trigger: Trigger, initial: bool) -> Any:
+    if old and old.health is judgement.verdict.health:
+        if old.health_since:
+            return old.health_since
+        # Release 0.1 did not keep it.
+        stay = list(takewhile(lambda entry: entry.health is old.health, reversed(old.history)))
+        return stay[-1].time if stay else old.since
+    was_unseen = initial or not old
+    return format_time(min(judgement.began, trigger.time) if was_unseen and judgement.began else trigger.time)
+
+
+def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] | None:
+    """None if they fit as they are. A status row holds the record, and a copy of it in each event."""
+    if len(wire.encode_json((resource, verdict))) <= MAX_RECORD_BYTES:
+        return None
+    causes = tuple(map(_brief, verdict.causes))
+    brief = msgspec.structs.replace(
+        verdict, message=formats.clip(verdict.message, _CUT_DOWN_BYTES), details={}, causes=causes
+    )
+    return msgspec.structs.replace(resource, labels={}), brief  # type: ignore[type-var]
+
+
+def _brief(cause: wire.Cause) -> wire.Cause:
+    texts = {name: value for name, value in msgspec.structs.asdict(cause).items() if isinstance(value, str)}
+    return msgspec.structs.replace(cause, **{name: formats.clip(text, _CUT_DOWN_BYTES) for name, text in texts.items()})
+
+
+def with_top(record: Record, top: wire.Top) -> Record:
+    replace: Any = msgspec.structs.replace
+    changed: Record = replace(record, resource=replace(record.resource, part_of=top), version=record.version + 1)
+    return changed
+
+
+def verdict_of(record: Record) -> Verdict:
+    return Verdict(record.status, record.health, record.reason, record.message, record.details, wire.causes_in(record))
+
+
+def _says(record: Record, judgement: Judgement, truncated: bool) -> bool:
+    same_verdict = verdict_of(record) == judgement.verdict and _particulars_of(record) == judgement.particulars
+    return same_verdict and record.resource == judgement.resource and record.truncated == truncated
+
+
+def _is_inventory(status: StatusRow, judgement: Judgement, trigger: Trigger) -> bool:
+    """Whether it was already so at first sight. The rest of a first list arrives within a minute."""
+    if not status.inventory or not status.record:
+        return status.inventory
+    if trigger.ticked and trigger.evidence is not None:
+        return trigger.evidence <= status.first_seen
+    if not _is_initial(status, trigger.time):
+        return False
+    times = [trigger.evidence, *(parse_time(cause.time or "") for cause in judgement.verdict.causes)]
+    return all(time <= status.first_seen for time in times if time is not None)
+
+
+def _is_initial(status: StatusRow, time: float) -> bool:
+    return status.inventory and time - status.first_seen < INITIAL_SECONDS
+
+
+def explanation(state: Record | Verdict | wire.Snapshot) -> object:
+    """A change of this is announced, like one of the status or the health.
+
+    While there are causes they stand in for the reason, which follows the kubelet's cycle in some kinds.
+    """
+    return {cause_class(cause.reason) for cause in state.causes} or (state.health in UNHEALTHY and state.reason)
+
+
+def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str, Any]:
+    last = status.record.history[-1] if status.record else None
+    return {
+        "previous": wire.State(status=last.status, health=last.health, reason=last.reason) if last else None,
+        "seconds_in_previous": round(time - status.since, 3) if last else None,
+        "recovered": verdict.health in WELL and status.degraded_at is not None,
+    }
+
+
+def _move(status: StatusRow, transition: Transition, time: float) -> None:
+    """Notes a new status or health, and measures what it ends. What began as inventory has no known start."""
+    health = transition.record.health
+    if transition.previous and not _is_initial(status, status.since):
+        transition.seconds_in_previous = time - status.since
+    status.since = time
+
+    if health in WELL:
+        created = parse_time(str(transition.record.resource.created or ""))
+        if transition.previous and not (status.was_ready or status.inventory) and created is not None:
+            transition.seconds_to_ready = max(0, time - created)
+        if status.degraded_at is not None and not _is_initial(status, status.degraded_at):
+            transition.seconds_to_recover = time - status.degraded_at
+        status.was_ready, status.degraded_at = True, None
+    elif health is Health.DEGRADED and status.degraded_at is None:
+        status.degraded_at = time
+    elif health is Health.DELETED:
+        status.degraded_at = None
+
+
+def _follow_stay(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Policy, initial: bool) -> bool:
+    """Whether the root is stuck. A stay follows health, not status, which a crash loop keeps changing."""
+    old, health = status.record, judgement.verdict.health
+    if not judgement.can_become_stuck:
+        status.waiting_since = None
+        return False
+    if not old or old.health != health or status.waiting_since is None:
+        # A child's later event can come before this one. The stay is no older than either.
+        status.waiting_since, status.waiting_is_initial = trigger.due or max(trigger.clock, trigger.time), initial
+        return False
+    due = stuck_at(status, policy) if trigger.ticked else None
+    return old.stuck or (due is not None and trigger.clock >= due)
+
+
+def _follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, policy: Policy, initial: bool) -> bool:
+    """Whether the root is flapping. An episode ends once a whole window passes without its entering Degraded."""
+    old = status.record
+    if verdict.health is Health.DEGRADED and not initial and not (old and old.health is Health.DEGRADED):
+        recent = [time for time in status.degradations if trigger.time - time <= policy.flapping_window]
+        status.degradations = [*recent, trigger.time][-policy.flapping_count :]
+        if status.calm_at is not None or len(status.degradations) >= policy.flapping_count:
+            status.calm_at = trigger.clock + policy.flapping_window
+    elif verdict.health is Health.DELETED or (trigger.ticked and status.calm_at and trigger.clock >= status.calm_at):
+        status.degradations, status.calm_at = [], None
+    return status.calm_at is not None

@@ -1,0 +1,80 @@
+"""The way in for every decoded event, in the worker as in `replay`: masking, the user's scripts, `route`."""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field
+
+import msgspec
+
+from statusflow.engine.policy import Policy
+from statusflow.engine.route.router import Receipt, Routed, Router, resolver_error
+from statusflow.ingest.envelopes.decode import rejection
+from statusflow.ingest.events import Decoded, GroupKind, Rejected, Skipped, WatchEvent
+from statusflow.ingest.fields.rule_fields import RuleText
+from statusflow.ingest.masking.redaction import redacted_object, redacted_status
+from statusflow.kinds.children.events import EVENTS
+from statusflow.kinds.registry import Registry
+from statusflow.kinds.resolver import Verdict
+from statusflow.kinds.statusless import SECRET
+
+INTERNAL_ERROR = "InternalError"
+_NO_STATUS = Skipped("no_status")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the user adds to the built-in resolvers."""
+
+    registry: Registry = field(default_factory=Registry)
+    judge: Callable[[WatchEvent, float], Verdict | None] | None = None
+    """Given an event and its time, a script's verdict; None for a kind without a script."""
+    blocks: bool = False
+    """`judge` may wait for another process, so an event loop must not call it."""
+    kinds: Container[GroupKind] = frozenset()
+    """The kinds that a script judges. Wildcards make them endless, so they cannot be listed."""
+    text_for: Callable[[GroupKind], RuleText | None] = lambda group_kind: None
+    """The text of the script or the plugin that judges a kind."""
+
+    def covers(self, group_kind: GroupKind) -> bool:
+        """Whether the kind is watched by default: it is declared so, or has a rule."""
+        return group_kind != SECRET and (group_kind in self.registry.watched or group_kind in self.kinds)
+
+
+class Intake:
+    def __init__(self, policy: Policy, rules: Rules) -> None:
+        self._route = Router(policy, rules.registry).route
+        self._judge, self._rules = rules.judge, rules
+
+    def take(self, item: Decoded, receipt: Receipt) -> list[Routed] | Skipped | Rejected:
+        """Never raises for anything that an input can hold."""
+        if not isinstance(item, WatchEvent):
+            return item
+        try:
+            item = self._redacted(item)
+            ruling = self._judge(item, min(item.time or receipt.received, receipt.received)) if self._judge else None
+            return self._routed(item, receipt, ruling) or _NO_STATUS
+        except (Rejected, ValueError, RecursionError) as error:
+            return rejection(error)
+
+    def _redacted(self, event: WatchEvent) -> WatchEvent:
+        """Another producer may send whole objects. This comes before any text is cut, which could split a secret."""
+        group_kind, rules = event.group_kind, self._rules
+        if group_kind in EVENTS or group_kind in rules.kinds or group_kind in rules.registry.plugins:
+            return redacted_object(event)
+        return redacted_status(event, rules.registry.kind(group_kind).reads.annotations)
+
+    def _routed(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None) -> list[Routed]:
+        try:
+            return self._route(event, receipt, ruling)
+        except (msgspec.MsgspecError, UnicodeError):
+            raise
+        except (
+            ArithmeticError,
+            AssertionError,
+            AttributeError,
+            LookupError,
+            NameError,
+            TypeError,
+            ValueError,
+        ) as error:
+            # A mistake of ours in reading a child. Raised, it would end each owner of the partition in turn.
+            raise Rejected(INTERNAL_ERROR, resolver_error(error).message) from None

@@ -1,0 +1,250 @@
+"""The first stage: one watch event in, and out a fact for its own shard and for each other that needs a copy."""
+
+import fnmatch
+import hashlib
+import re
+import traceback
+import zlib
+from collections.abc import Iterable
+from pathlib import PurePath
+
+import msgspec
+
+from statusflow.engine.policy import Policy
+from statusflow.engine.route import root_fields
+from statusflow.engine.route.clocks import Reading
+from statusflow.engine.route.ownership import Owner, Ownerships
+from statusflow.engine.state import formats, keys
+from statusflow.engine.state.facts import Fact, Link, RootFacts
+from statusflow.engine.state.keys import MAX_NAME_LENGTH, Address
+from statusflow.engine.state.versions import Version, number_of
+from statusflow.ingest.events import GroupKind, Rejected, WatchEvent
+from statusflow.ingest.explains_only import explains_only
+from statusflow.kinds import kubernetes
+from statusflow.kinds.children.controllers import ControllerFacts
+from statusflow.kinds.children.events import EVENTS, read_warning
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.declaration import EVENT
+from statusflow.kinds.registry import AnyResolver, Registry
+from statusflow.kinds.resolver import ChildFacts, Verdict
+from statusflow.kinds.statusless import SECRET, has_no_status
+from statusflow.model import wire
+from statusflow.model.health import Health
+from statusflow.model.times import format_time, parse_time
+from statusflow.release import VERSION
+
+MAX_FACT_BYTES = 256 * 1024
+MAX_LABELS = 64
+MAX_WARNING_BYTES = 1024
+
+Routed = tuple[str, bytes]
+"""A shard, and a fact for it in its stored form."""
+
+
+class Receipt(msgspec.Struct, frozen=True, gc=False):
+    """How an event came in."""
+
+    cluster: str
+    """For an event that names none."""
+    received: float
+    origin: int = 0
+    offset: int = 0
+    clock: Reading | None = None
+    """The time that the event's cluster has reached with it."""
+
+
+def origin_of(topic: str, partition: int) -> int:
+    return zlib.crc32(f"{topic}/{partition}".encode())
+
+
+def resolver_error(error: BaseException) -> Verdict:
+    """Names the exception and its place, but not its text, which may quote the object."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    message = f"{type(error).__name__} at {PurePath(frame.filename).name}:{frame.lineno}"
+    return Verdict("Unknown", Health.UNKNOWN, "ResolverError", message)
+
+
+def check_identity(event: WatchEvent) -> None:
+    metadata = event.metadata
+    if not (metadata.name and metadata.uid):
+        missing = "uid" if metadata.name else "name"
+        raise Rejected("MissingField", f"the object has no `metadata.{missing}`: send it as the API server returns it")
+    if max(map(len, (metadata.name, metadata.namespace, metadata.uid, *event.group_kind))) > MAX_NAME_LENGTH:
+        raise Rejected("InvalidField", f"a name, namespace, uid or kind is longer than {MAX_NAME_LENGTH} characters")
+
+
+def _identified(event: WatchEvent) -> WatchEvent:
+    """The objects that people write to test a rule often have no uid, and some no name."""
+    metadata = event.metadata
+    if metadata.name and metadata.uid:
+        return event
+    name = metadata.name or "unnamed"
+    derived = hashlib.blake2b(keys.join(*event.group_kind, metadata.namespace, name).encode(), digest_size=8)
+    uid = metadata.uid or f"by-name-{derived.hexdigest()}"
+    return msgspec.structs.replace(event, metadata=msgspec.structs.replace(metadata, name=name, uid=uid))
+
+
+class Router:
+    def __init__(self, policy: Policy, registry: Registry) -> None:
+        self._registry = registry
+        self._ownerships = Ownerships(registry)
+        self._is_kept_label = re.compile("|".join(map(fnmatch.translate, policy.labels)) or "(?!)").match
+        self._proxies = frozenset(policy.proxies)
+        self._stamp = zlib.crc32(repr((VERSION, registry.fingerprint, policy.labels, policy.proxies)).encode())
+
+    def route(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None = None) -> list[Routed]:
+        """The event's facts; none if its kind has no status. Raises only `Rejected`.
+
+        `ruling` is the verdict of a user's script, which needs the whole object and so has run already.
+        """
+        ruled = ruling is not None or event.group_kind in self._registry.plugins
+        if ruled and event.group_kind != SECRET:
+            facts = self._object_facts(_identified(event), receipt, ruling, ruled=True)
+        elif has_no_status(event.group_kind):
+            facts = []
+        else:
+            facts = self._object_facts(event, receipt, ruling, ruled=False)
+        if event.group_kind in EVENTS and (warning := self._warning(event, receipt)):
+            facts.append(warning)
+        if receipt.clock:
+            for fact in facts:
+                fact.clock, fact.holds_timers = receipt.clock
+        return list(map(_stored, facts))
+
+    def _object_facts(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None, *, ruled: bool) -> list[Fact]:
+        check_identity(event)
+        metadata, cluster = event.metadata, event.cluster or receipt.cluster
+        kind = self._registry.kind(event.group_kind)
+        address = keys.address(cluster, event.group_kind, metadata.namespace, metadata.name, metadata.uid)
+        fact = Fact(address, metadata.uid, parse_time(metadata.creation_timestamp), self._version(event, receipt))
+        ownership = self._ownerships.of(event, cluster, ruled)
+        links = self._links(event, ownership.owners)
+        facts, home = [fact], keys.shard_of(address)
+        fact.is_conventional = not (ruled or kind.resolver)
+        activity = kind.activity(event) if kind.activity else None
+        if activity and ruled:
+            activity = msgspec.structs.replace(activity, idle=False)  # the user's rule has read that status too
+        if ownership.resolver and not explains_only(metadata):
+            fact.root = self._root(event, cluster, fact.created, ownership.resolver, ruling)
+            root_fields.fill(fact.root, event, activity)
+            if ruled:
+                # A sender that lacked the rule left out its fields. The same version must count once it has them.
+                fact.version.stamp ^= zlib.crc32(fact.root.packed)
+
+        own_facts: ChildFacts | None = None
+        if fact.root and kind.own_facts:
+            own_facts = self._read(kind.own_facts, event)
+        elif activity and activity.lacks_pods is not None:
+            own_facts = ControllerFacts(lacks_pods=activity.lacks_pods)
+        if own_facts:
+            links.setdefault(home, {})[address] = Link(address, metadata.uid, own_facts)
+        if kind.shared_facts:
+            shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
+            facts.append(_copy(fact, shared, [Link(shared, metadata.uid, kind.shared_facts.read(event))]))
+        if kind.uses:
+            fact.uses = self._uses(kind.uses(event), cluster, metadata.namespace)
+
+        for shard, found in links.items():
+            if shard == home:
+                fact.links = tuple(found.values())
+            elif telling := [link for link in found.values() if link.facts]:
+                fact.copies += (shard,)
+                facts.append(_copy(fact, keys.moved(address, shard), telling, filter(keys.is_shared, fact.uses)))
+        return facts
+
+    def _warning(self, event: WatchEvent, receipt: Receipt) -> Fact | None:
+        """Events that say the same of one object are versions of one row, however many the cluster makes."""
+        if not (found := read_warning(event)):
+            return None
+        (subject, warning), cluster = found, event.cluster or receipt.cluster
+        namespace = subject.namespace or event.metadata.namespace
+        names = (*subject.group_kind, subject.name, subject.uid, warning.reason, warning.container or "")
+        if not namespace or max(map(len, (namespace, *names))) > MAX_NAME_LENGTH:
+            return None
+        name = hashlib.blake2b(keys.join(*names, warning.probe or "").encode(), digest_size=12).hexdigest()
+        target = keys.address(cluster, subject.group_kind, namespace, subject.name, subject.uid)
+        return Fact(
+            keys.address(cluster, EVENT, namespace, name, name),
+            name,
+            warning.last,
+            self._version(event, receipt),
+            links=(Link(target, subject.uid),),
+            warning=msgspec.structs.replace(warning, message=formats.clip(warning.message, MAX_WARNING_BYTES)),
+        )
+
+    def _read(self, type: type[ChildFacts], event: WatchEvent) -> ChildFacts:
+        facts = type.read(event)
+        if isinstance(facts, PodFacts) and facts.lingering and not self._proxies.issuperset(facts.lingering.running):
+            facts.lingering = None  # its work runs on too
+        return facts
+
+    def _version(self, event: WatchEvent, receipt: Receipt) -> Version:
+        number, received = number_of(event.metadata.resource_version), receipt.received
+        time = received if event.time is None else min(event.time, received)
+        stamp = self._stamp ^ explains_only(event.metadata)
+        return Version(number, event.deleted, time, received, receipt.origin, receipt.offset, stamp, event.epoch)
+
+    def _links(self, event: WatchEvent, owners: Iterable[Owner]) -> dict[str, dict[Address, Link]]:
+        """By shard and target."""
+        links: dict[str, dict[Address, Link]] = {}
+        read: dict[type[ChildFacts] | None, ChildFacts] = {}
+        for owner in owners:
+            if owner.facts and owner.facts not in read:
+                read[owner.facts] = self._read(owner.facts, event)
+            link = Link(owner.target, owner.uid, read.get(owner.facts), owner.role)
+            links.setdefault(owner.shard, {})[owner.target] = link
+        return links
+
+    def _uses(self, used: Iterable[tuple[GroupKind, str]], cluster: str, namespace: str) -> tuple[Address, ...]:
+        found: dict[Address, None] = {}
+        for group_kind, name in used:
+            if not 0 < len(name) <= MAX_NAME_LENGTH:
+                continue
+            if self._registry.kind(group_kind).shared_facts:
+                found[keys.address_in_every_partition(cluster, group_kind, name)] = None
+            else:
+                found[keys.address(cluster, group_kind, namespace, name, name)] = None
+        return tuple(found)
+
+    def _root(
+        self, event: WatchEvent, cluster: str, created: float | None, resolver: AnyResolver, ruling: Verdict | None
+    ) -> RootFacts:
+        try:
+            name, packed = (
+                (kubernetes.RESOLVER if ruling else resolver).name,
+                formats.pack_clipped(ruling or resolver.read(event)),
+            )
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            raise  # the input's fault, not the resolver's
+        except Exception as error:
+            name, packed = kubernetes.RESOLVER.name, formats.pack(resolver_error(error))
+
+        metadata, owner = event.metadata, event.metadata.controller
+        labels = sorted(label for label in metadata.labels.items() if self._is_kept_label(label[0]))
+        resource = wire.Resource(
+            cluster=cluster,
+            group=event.group_kind[0],
+            kind=event.group_kind[1],
+            namespace=metadata.namespace,
+            name=metadata.name,
+            uid=metadata.uid,
+            created=None if created is None else format_time(created),
+            owner=wire.Owner(kind=owner.kind[:MAX_NAME_LENGTH], name=owner.name[:MAX_NAME_LENGTH]) if owner else None,
+            labels={key[:MAX_NAME_LENGTH]: value[:MAX_NAME_LENGTH] for key, value in labels[:MAX_LABELS]},
+        )
+        return RootFacts(resource, name, packed)
+
+
+def _copy(fact: Fact, address: Address, links: list[Link], uses: Iterable[Address] = ()) -> Fact:
+    return Fact(address, fact.uid, fact.created, fact.version, links=tuple(links), uses=tuple(uses))
+
+
+def _stored(fact: Fact) -> Routed:
+    stored = formats.encode_fact(fact)
+    if len(stored) > formats.MAX_TEXT_BYTES:
+        for link in fact.links:
+            link.facts = link.facts and formats.clipped(link.facts)
+        stored = formats.encode_fact(fact)
+    if len(stored) > MAX_FACT_BYTES:
+        raise Rejected("TooLarge", f"the fields that statusflow reads take more than {MAX_FACT_BYTES >> 10} KiB")
+    return keys.shard_of(fact.address), stored

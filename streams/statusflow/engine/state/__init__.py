@@ -1,0 +1,1 @@
+"""What a partition stores, and the indexes that it keeps in memory."""

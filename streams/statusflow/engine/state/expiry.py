@@ -1,0 +1,70 @@
+"""What keeps the table bounded. Nothing that a live root needs ever expires."""
+
+import heapq
+from collections.abc import Iterator, Mapping
+
+from statusflow.engine.state import keys
+from statusflow.engine.state.facts import Worth
+from statusflow.engine.state.objects import Objects
+from statusflow.engine.state.rows import ObjectRow
+from statusflow.kinds.children.indexes import UNEXPLAINED
+
+
+def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
+    """The received time from which the row's retention runs, or None while it is needed.
+
+    Removing a row never makes another needed. So an expiry that a crash cut short ends the same when it is run again.
+    """
+    fact, since = row.fact, row.fact.version.received
+    if objects.is_replaced(row):
+        return since
+    if objects.has_replaced(row):
+        return None
+    if fact.version.deleted:
+        # A failure keeps its causes.
+        remembered = any(objects.children(root).remembers(row, facts) for root, facts in objects.roots(row).items())
+        return None if remembered else since
+    if fact.root or keys.is_shared(fact.address):
+        return None
+    for owner, _ in objects.owners(row):
+        if owner is not row and not objects.is_replaced(owner):
+            if not owner.fact.version.deleted:
+                return None
+            # A deleted root may come back, as from a recycle bin, so its children last as long as it does.
+            since = max(since, owner.fact.version.received)
+    return since
+
+
+def is_crowded(objects: Objects, limit: int) -> bool:
+    return len(objects) > limit and max(objects.non_roots.values(), default=0) > limit
+
+
+def cutoffs(objects: Objects, limit: int) -> dict[str, Worth]:
+    """For each crowded shard, the worth up to which it must let objects go.
+
+    It makes room for a tenth more, so that a shard at its limit does not pay for a search with every event.
+    """
+    found = {}
+    for shard, count in objects.non_roots.items() if is_crowded(objects, limit) else ():
+        if count > limit:
+            worths = [_worth(row, objects) for row in _non_roots(objects, shard)]
+            found[shard] = heapq.nsmallest(count - limit * 9 // 10, worths)[-1]
+    return found
+
+
+def surplus(objects: Objects, crowded: Mapping[str, Worth]) -> list[ObjectRow]:
+    """A cutoff, unlike a count, still names the same rows when a crash has left only some of them."""
+    return [
+        row for shard, cutoff in crowded.items() for row in _non_roots(objects, shard) if _worth(row, objects) <= cutoff
+    ]
+
+
+def _non_roots(objects: Objects, shard: str) -> Iterator[ObjectRow]:
+    return (row for row in objects if not row.fact.root and keys.shard_of(row.fact.address) == shard)
+
+
+def _worth(row: ObjectRow, objects: Objects) -> Worth:
+    fact, counts = row.fact, not objects.is_replaced(row)
+    marks = (mark for link in fact.links if link.facts for mark, _ in link.facts.marks() if mark != UNEXPLAINED)
+    tells = counts and any(marks)
+    return tells, counts and not fact.version.deleted, fact.version.received, fact.address, fact.uid

@@ -1,0 +1,226 @@
+"""A partition's object rows, and the indexes that make each join a dictionary lookup.
+
+No index is stored. Each follows from the rows alone, so a recovered partition behaves as the original would.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from statusflow.engine.state import interning, keys
+from statusflow.engine.state.facts import AnyChildFacts, Fact, Link, Role
+from statusflow.engine.state.keys import Address
+from statusflow.engine.state.multimap import Index
+from statusflow.engine.state.rows import ObjectRow
+from statusflow.kinds.resolver import Used, WarningFacts
+
+MAX_DEPTH = 8
+"""Of a chain of owners, which may hold a cycle. A LeaderWorkerSet's, the longest known, has five objects."""
+MAX_WARNINGS = 10
+"""Of one object. The latest count."""
+
+_CONTROLLER, _NAMED = Role.CONTROLLER, Role.NAMED  # an enum is slow to look into, and each event needs these
+
+Roots = dict[ObjectRow, AnyChildFacts]
+"""The live roots that one object explains, with what it tells each."""
+
+
+class Graph:
+    """Only lookups. `Objects` changes it."""
+
+    def __init__(self) -> None:
+        self.non_roots: Counter[str] = Counter()
+        """By shard, the rows that are no roots."""
+        self._winners: dict[Address, ObjectRow] = {}
+        self._losers: dict[Address, dict[str, ObjectRow]] = {}
+        self._linked = Index[ObjectRow]()
+        self._users = Index[ObjectRow]()
+        self._warnings = Index[ObjectRow]()
+        """By the uid of what they are about, or its address if they name no uid."""
+        self._roots_by_shard = Index[ObjectRow]()
+
+    def __iter__(self) -> Iterator[ObjectRow]:
+        yield from self._winners.values()
+        for losers in self._losers.values():
+            yield from losers.values()
+
+    def get(self, address: Address, uid: str) -> ObjectRow | None:
+        winner = self._winners.get(address)
+        if winner is None or winner.fact.uid == uid:
+            return winner
+        return self._losers[address].get(uid) if address in self._losers else None
+
+    def at(self, address: Address) -> ObjectRow | None:
+        """The newest of the namesakes there, even if it is deleted."""
+        return self._winners.get(address)
+
+    def users_of(self, address: Address) -> Collection[ObjectRow]:
+        return self._users.get(address, ())
+
+    def is_replaced(self, row: ObjectRow) -> bool:
+        return self._winners.get(row.fact.address) is not row
+
+    def has_replaced(self, row: ObjectRow) -> bool:
+        """A namesake that lost to it is still held, and would come back to life without it."""
+        return row.fact.address in self._losers and not self.is_replaced(row)
+
+    def is_leaf(self, fact: Fact) -> bool:
+        """As nearly every Pod: it is no root, and no other row depends on it, is about it or has its name."""
+        address, held = fact.address, self._winners.get(fact.address)
+        if fact.root or fact.warning or (held and (held.fact.root or held.fact.uid != fact.uid)):
+            return False
+        is_referred_to = address in self._linked or address in self._users or address in self._losers
+        return not (is_referred_to or address in self._warnings or fact.uid in self._warnings)
+
+    def is_live_root(self, row: ObjectRow) -> bool:
+        fact = row.fact
+        return fact.root is not None and not fact.version.deleted and self._winners.get(fact.address) is row
+
+    def target(self, row: ObjectRow, link: Link) -> ObjectRow | None:
+        """Even if it is deleted or replaced: a chain outlasts the objects in its middle."""
+        if not (owner := self._winners.get(link.target)):
+            return None
+        if link.uid:
+            return owner if owner.fact.uid == link.uid else self.get(link.target, link.uid)
+        # The children of an earlier namesake never touch a re-created root.
+        created, owner_created = row.fact.created, owner.fact.created
+        return owner if created is None or owner_created is None or created >= owner_created else None
+
+    def owners(self, row: ObjectRow) -> list[tuple[ObjectRow, Link]]:
+        """The objects, live or deleted, that its links lead to, and the users of those that it tells."""
+        found = []
+        for link in row.fact.links:
+            if owner := self.target(row, link):
+                found.append((owner, link))
+            if link.facts and link.facts.tells_users:
+                found += [(user, link) for user in self.users_of(link.target)]
+        return found
+
+    def controllers(self, row: ObjectRow, *, past_schedules: bool = False) -> list[ObjectRow]:
+        """Its controller, that one's, and so on, as far as they have been seen. In a cycle it ends with itself."""
+        chain: list[ObjectRow] = []
+        while (link := row.fact.controller) and (past_schedules or link.role is _CONTROLLER):
+            if not (owner := self.target(row, link)) or owner in chain or len(chain) == MAX_DEPTH:
+                break
+            chain.append(row := owner)
+        return chain
+
+    def roots(self, row: ObjectRow) -> Roots:
+        return self._reached(row) if self._winners.get(row.fact.address) is row else {}
+
+    def members(self, root: ObjectRow) -> Iterator[tuple[ObjectRow, AnyChildFacts]]:
+        """Its children, each with what it tells."""
+        for row in self.descendants(root):
+            if facts := self.roots(row).get(root):
+                yield row, facts
+
+    def replaced_children(self, root: ObjectRow) -> list[tuple[ObjectRow, AnyChildFacts]]:
+        """They count for nothing any more, but what they last told is the root's past."""
+        replaced = filter(self.is_replaced, self.descendants(root))
+        return [(row, facts) for row in replaced if (facts := self._reached(row).get(root))]
+
+    def _reached(self, row: ObjectRow) -> Roots:
+        found: Roots = {}
+        rising, leading_up = None, []
+        for link in row.fact.links:
+            facts, owner = link.facts, self.target(row, link)
+            if facts and facts.rises and not rising:
+                rising = facts
+            owners = [owner] if owner else []
+            if facts and facts.tells_users:
+                owners += self.users_of(link.target)
+            for owner in owners:
+                if facts and self.is_live_root(owner):
+                    found.setdefault(owner, facts)
+                if link.role is _CONTROLLER or (facts and link.role is _NAMED):
+                    leading_up.append(owner)
+        if rising:
+            for owner in leading_up:
+                for above in (owner, *self.controllers(owner)) if owner.fact.links else (owner,):
+                    if above not in found and self.is_live_root(above):
+                        found[above] = rising
+        return self._joined(row, found) if found else found
+
+    def _joined(self, row: ObjectRow, found: Roots) -> Roots:
+        warnings, used = self._warnings_about(row), self._used_by(row)
+        if warnings or used:
+            for root, facts in found.items():
+                found[root] = facts.joined(warnings, used)
+        return found
+
+    def _warnings_about(self, row: ObjectRow) -> list[WarningFacts]:
+        fact = row.fact
+        if fact.uid not in self._warnings and fact.address not in self._warnings:
+            return []
+        named = (*self._warnings.get(fact.uid, ()), *self._warnings.get(fact.address, ()))
+        events = [event for event in named if self.target(event, event.fact.links[0]) is row]
+        events.sort(key=lambda event: (event.fact.created or 0, event.fact.uid))
+        return [event.fact.warning for event in events[-MAX_WARNINGS:] if event.fact.warning]
+
+    def _used_by(self, row: ObjectRow) -> list[Used]:
+        found = []
+        for address in row.fact.uses:
+            if (used := self._winners.get(address)) and (facts := own_facts(used)):
+                if warnings := self._warnings_about(used):
+                    facts = facts.joined(warnings, ())
+                found.append((address.rpartition("/")[2], facts))
+        return found
+
+    def dependents(self, row: ObjectRow) -> list[ObjectRow]:
+        """The rows that may link to it, or to what it uses."""
+        fact = row.fact
+        found = [
+            other
+            for other in self._linked.get(fact.address, ())
+            if any(link.target == fact.address and link.uid in ("", fact.uid) for link in other.fact.links)
+        ]
+        for address in fact.uses if fact.root else ():
+            if not keys.is_shared(address):
+                found += self._linked.get(address, ())
+        return found
+
+    def descendants(self, row: ObjectRow) -> dict[ObjectRow, None]:
+        """At least the rows whose chains lead through it."""
+        found: dict[ObjectRow, None] = {}
+        if not (row.fact.root or row.fact.address in self._linked):
+            return found
+        level = [row]
+        for _ in range(MAX_DEPTH + 1):
+            below = (self.dependents(one) for one in level if one.fact.address in self._linked or one is row)
+            level = [one for one in dict.fromkeys(one for rows in below for one in rows) if one not in found]
+            if not level:
+                break
+            found.update(dict.fromkeys(level))
+        return found
+
+    def _file(self, row: ObjectRow) -> None:
+        interning.share_names(row.fact)
+        for index, key in self._places(row):
+            index.file(key, row)
+        if not row.fact.root:
+            self.non_roots[keys.shard_of(row.fact.address)] += 1
+
+    def _unfile(self, row: ObjectRow) -> None:
+        for index, key in self._places(row):
+            index.unfile(key, row)
+        if not row.fact.root:
+            shard = keys.shard_of(row.fact.address)
+            self.non_roots[shard] -= 1
+            if not self.non_roots[shard]:
+                del self.non_roots[shard]
+
+    def _places(self, row: ObjectRow) -> Iterator[tuple[Index[ObjectRow], str]]:
+        fact = row.fact
+        for link in fact.links:
+            yield (self._warnings, link.uid or link.target) if fact.warning else (self._linked, link.target)
+        for address in fact.uses:
+            yield self._users, address
+        if fact.root and fact.root.resource.namespace:
+            yield self._roots_by_shard, keys.shard_of(fact.address)
+
+
+def own_facts(row: ObjectRow) -> AnyChildFacts | None:
+    """What it says of itself."""
+    for link in row.fact.links:
+        if link.target == row.fact.address:
+            return link.facts
+    return None

@@ -1,0 +1,102 @@
+"""Decoding makes an object of each value. In a large table the equal ones would take a third of the memory.
+
+Nothing here changes what a row holds, only which of several equal objects.
+"""
+
+from functools import lru_cache
+from sys import intern
+from typing import Any, TypeVar
+
+import msgspec
+
+from statusflow.engine.state.facts import Fact, RootFacts
+from statusflow.engine.state.keys import Address
+from statusflow.engine.state.rows import ObjectRow, StatusRow
+from statusflow.model.wire import encode_json
+
+T = TypeVar("T")
+
+_SHARED_DETAILS_BYTES = 512
+_details = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Any]).decode)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _one_copy(value: T) -> T:
+    """For a value that is common, or else soon forgotten."""
+    return value
+
+
+@lru_cache(maxsize=8192)  # most Pods use only their Node, and a cluster has at most 5,000
+def _used(addresses: tuple[Address, ...]) -> tuple[Address, ...]:
+    return tuple(map(intern, addresses))
+
+
+def share_names(fact: Fact) -> None:
+    """Of what it refers to, which its siblings do too."""
+    fact.uses = _used(fact.uses)
+    for link in fact.links:
+        link.target, link.uid = intern(link.target), intern(link.uid)
+        if link.target == fact.address and link.uid == fact.uid:
+            fact.address, fact.uid = link.target, link.uid
+
+
+def share_values(row: ObjectRow) -> None:
+    fact, version = row.fact, row.fact.version
+    version.origin, version.stamp = _one_copy(version.origin), _one_copy(version.stamp)
+    # A list arrives many to a millisecond, and siblings are created in the same second.
+    version.received, row.born = _one_copy(version.received), _one_copy(row.born)
+    for link in fact.links:
+        link.facts = link.facts and link.facts.shared()
+    if fact.root:
+        _share_root(fact.root, fact.uid)
+    if fact.warning:
+        fact.warning = fact.warning.shared()
+    if row.born == fact.created:
+        fact.created = row.born
+    if version.time == version.received:
+        version.time = version.received
+    if row.time == version.time:
+        row.time = version.time
+    if row.arrival == row.offset:
+        row.arrival = row.offset
+
+
+def _share_root(root: RootFacts, uid: str) -> None:
+    resource: Any = root.resource
+    _share_texts(resource, "cluster", "group", "kind", "namespace")
+    resource.uid, resource.labels = uid, {intern(name): _one_copy(value) for name, value in resource.labels.items()}
+    root.activity, root.resolver = _one_copy(root.activity), intern(root.resolver)
+    if len(root.packed) < 256:
+        root.packed = _one_copy(root.packed)
+
+
+def shared_details(details: dict[str, Any]) -> dict[str, Any]:
+    """Those of most roots are a few counts, such as 3 replicas of 3. Nobody may change the result."""
+    text = encode_json(details)
+    if len(text) > _SHARED_DETAILS_BYTES:
+        return details
+    shared = _details(text)
+    return shared if shared == details else details  # a tuple comes back as a list
+
+
+def share_stored(status: StatusRow) -> None:
+    """A record that is made here shares its texts from the start."""
+    record: Any = status.record
+    if record:
+        record.details = shared_details(record.details)
+        _share_texts(record, "status", "reason", "first_seen", "since", "updated", "health_since")
+        for entry in record.history:
+            _share_texts(entry, "status", "reason", "time")
+
+
+def share_between(status: StatusRow, row: ObjectRow) -> None:
+    """The two rows of one root."""
+    status.address, status.uid = row.fact.address, row.fact.uid
+    if status.record and row.fact.root and row.fact.root.resource == status.record.resource:
+        record: Any = status.record
+        record.resource = row.fact.root.resource
+
+
+def _share_texts(holder: object, *names: str) -> None:
+    for name in names:
+        setattr(holder, name, _one_copy(getattr(holder, name)))

@@ -1,0 +1,207 @@
+"""Changes the graph of a partition's objects, and keeps each root's index of children in step with it.
+
+Every change goes the same way: find the rows whose roots or joined facts it can alter, note what they tell whom, change
+the graph, and move each by the difference. The usual event reaches no row but its own.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from operator import attrgetter
+
+from statusflow.engine.state import keys
+from statusflow.engine.state.child_index import ChildIndex
+from statusflow.engine.state.facts import AnyChildFacts, Fact
+from statusflow.engine.state.graph import Graph, Roots
+from statusflow.engine.state.rows import ObjectRow
+from statusflow.kinds.declaration import NAMESPACE
+
+_way_of = attrgetter("target", "uid", "role")
+
+Move = tuple[ObjectRow, AnyChildFacts | None, AnyChildFacts | None]
+"""A child, what it told a root before, and what it tells it now. None where it was or is no child of that root."""
+Concerned = dict[ObjectRow, list[Move]]
+"""The roots that must be judged after a change of one object, each with its children that changed."""
+
+
+class Objects(Graph):
+    def __init__(self, on_need_changed: Callable[[ObjectRow], None]) -> None:
+        """`on_need_changed` is told of each row that may now be needed less, and so may expire sooner."""
+        super().__init__()
+        self._on_need_changed = on_need_changed
+        self._size = 0
+        self._children: dict[ObjectRow, ChildIndex] = {}
+        """Of live roots; each is built when it is first asked for."""
+
+    def __len__(self) -> int:
+        return self._size
+
+    def children(self, root: ObjectRow) -> ChildIndex:
+        if (index := self._children.get(root)) is None:
+            index = self._children[root] = ChildIndex(self, root)
+        return index
+
+    def load(self, row: ObjectRow) -> None:
+        """As `add`, before any root's children have been asked for."""
+        self._size += 1
+        self._file(row)
+        self._rank(row)
+
+    def add(self, row: ObjectRow) -> Concerned:
+        if self.is_leaf(row.fact):
+            self.load(row)
+            concerned, pushed = self._move({row: {}})
+            self._note([row, *pushed])
+            return concerned
+        rival = self.at(row.fact.address)
+        return self._restructure([row, rival] if rival else [row], row.fact, partial(self.load, row))
+
+    def update(self, row: ObjectRow, fact: Fact) -> Concerned:
+        row.time = max(row.time, fact.version.time)
+        held = row.fact
+        if not (_has_same_links(held, fact) and (self.is_leaf(fact) or self._is_alike_to_others(held, fact))):
+            # The best of the others is all that it can pass, or be passed by.
+            winner, losers = self._winners[fact.address], self._losers.get(fact.address, {}).values()
+            rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
+            return self._restructure([row, rival] if rival else [row], fact, partial(self._replace, row, fact))
+        before = {row: self.roots(row)}
+        if (fact.warning or fact.address in self._users) and _tells(held) != _tells(fact):
+            before |= self._snapshot(self._joiners(row, fact))
+        # Only what it tells is new, so it keeps the texts that it shares with its siblings.
+        for link, new in zip(held.links, fact.links, strict=True):
+            link.facts = new.facts
+        held.version, held.root, held.copies = fact.version, fact.root, fact.copies
+        held.created, held.warning = fact.created, fact.warning
+        concerned, pushed = self._move(before)
+        if fact.version.deleted or not before[row]:
+            pushed.append(row)
+        self._note(pushed)
+        return concerned
+
+    def remove(self, row: ObjectRow) -> None:
+        """It must not have replaced a namesake that is still held."""
+        self._restructure([row], row.fact, partial(self._drop, row))
+
+    def _is_alike_to_others(self, held: Fact, new: Fact) -> bool:
+        """It keeps its place among its namesakes, has the same children, and passes the same labels down."""
+        if held.version.deleted != new.version.deleted:
+            return False
+        if new.address in self._losers and held.version.epoch != new.version.epoch:
+            return False
+        return (held.root and held.root.resource.labels) == (new.root and new.root.resource.labels)
+
+    def _restructure(self, rows: list[ObjectRow], fact: Fact, change: Callable[[], None]) -> Concerned:
+        """`rows` are the one that takes `fact`, then the namesake with which it may change places."""
+        row, winner = rows[0], self.at(fact.address)
+        below = [one for namesake in rows for one in self.descendants(namesake)]
+        before = self._snapshot([*rows, *below, *self._joiners(row, fact)])
+        for namesake in rows:
+            self._children.pop(namesake, None)
+        change()
+        concerned, pushed = self._move(before)
+
+        if _is_namespace(fact):
+            below += self._roots_by_shard.get(keys.shard_of(fact.address), ())
+        # Their tops and labels come from above.
+        for other in _in_order(one for one in (*rows, *below) if one.fact.root and one is not row):
+            concerned.setdefault(other, [])
+        if winner and winner is not self.at(fact.address):
+            concerned = {winner: [], **concerned}  # it is reported Deleted before its successor is reported
+        events = [event for namesake in rows for event in self._warnings.get(namesake.fact.uid, ())]
+        events += self._warnings.get(fact.address, ())
+        self._note([*before, *pushed, *events, *filter(None, [self.at(fact.address)])])
+        return concerned
+
+    def _joiners(self, row: ObjectRow, fact: Fact) -> list[ObjectRow]:
+        """The rows into whose facts this one's are joined: its users, or an Event's subject and the users of that."""
+        if not fact.warning:
+            return list(self.users_of(fact.address))
+        link = fact.links[0]
+        subject = self.get(link.target, link.uid) if link.uid else self.at(link.target)
+        return [subject, *self.users_of(link.target)] if subject else []
+
+    def _snapshot(self, rows: Iterable[ObjectRow]) -> dict[ObjectRow, Roots]:
+        return {row: self.roots(row) for row in _in_order(rows)}
+
+    def _move(self, before: dict[ObjectRow, Roots]) -> tuple[Concerned, list[ObjectRow]]:
+        """Also gives the rows that were pushed out of the first of a mark."""
+        concerned: Concerned = {}
+        pushed = []
+        departures = []
+        for row, earlier in before.items():
+            later = self.roots(row)
+            for root in earlier | later:
+                old, new, index = earlier.get(root), later.get(root), self._children.get(root)
+                if differs := old != new:
+                    concerned.setdefault(root, []).append((row, old, new))
+                if index is None:
+                    continue
+                if old and differs:
+                    index.remove(row, old)
+                if new and differs:
+                    pushed += index.add(row, new)
+                if new:
+                    index.note_time(row)
+                else:
+                    departures.append((index, row))
+        # Last, so that a root whose child is replaced need not look for its newest child again.
+        for index, row in departures:
+            index.note_departure(row)
+        return concerned, pushed
+
+    def _note(self, rows: Iterable[ObjectRow]) -> None:
+        """Only once all is moved, because the answer may build an index."""
+        for row in rows:
+            self._on_need_changed(row)
+
+    def _rank(self, row: ObjectRow) -> None:
+        """Gives a row that is in neither place its place among its namesakes."""
+        address = row.fact.address
+        if rival := self._winners.get(address):
+            row, loser = (rival, row) if rival.rank > row.rank else (row, rival)
+            self._losers.setdefault(address, {})[loser.fact.uid] = loser
+        self._winners[address] = row
+
+    def _replace(self, row: ObjectRow, fact: Fact) -> None:
+        rank = row.rank
+        self._unfile(row)
+        row.fact = fact
+        self._file(row)
+        if row.rank != rank and (losers := self._losers.get(fact.address)):
+            best = max(losers.values(), key=lambda loser: loser.rank)
+            self._rank(losers.pop(best.fact.uid))
+
+    def _drop(self, row: ObjectRow) -> None:
+        address = row.fact.address
+        self._unfile(row)
+        self._size -= 1
+        if self.is_replaced(row):
+            del self._losers[address][row.fact.uid]
+            if not self._losers[address]:
+                del self._losers[address]
+        else:
+            del self._winners[address]
+
+
+def _in_order(rows: Iterable[ObjectRow]) -> list[ObjectRow]:
+    """The indexes' own order differs after a recovery."""
+    distinct = set(rows)
+    if len(distinct) < 2:
+        return list(distinct)
+    return sorted(distinct, key=lambda row: (row.arrival, row.fact.address, row.fact.uid))
+
+
+def _is_namespace(fact: Fact) -> bool:
+    return fact.root is not None and (fact.root.resource.group, fact.root.resource.kind) == NAMESPACE
+
+
+def _tells(fact: Fact) -> object:
+    return fact.warning, fact.created, [link.facts for link in fact.links]
+
+
+def _has_same_links(held: Fact, new: Fact) -> bool:
+    """Both stand in the same indexes, under the same owners."""
+    if (held.uses, held.is_conventional, not held.warning) != (new.uses, new.is_conventional, not new.warning):
+        return False
+    # An Event's time is that of its last repeat, and no owner is chosen by it.
+    is_as_old = held.created == new.created or new.warning is not None
+    return is_as_old and list(map(_way_of, held.links)) == list(map(_way_of, new.links))

@@ -1,0 +1,126 @@
+"""The rows of the table. These types are stored: see `formats` before changing one.
+
+Each row has the `offset` of the last fact or tick that changed it; -1 if that was in an earlier generation.
+"""
+
+from enum import IntEnum
+
+import msgspec
+
+from statusflow.diagnosis.recall import Recall
+from statusflow.engine.state import keys
+from statusflow.engine.state.facts import Fact
+from statusflow.engine.state.keys import Address
+from statusflow.model.wire import Record
+
+CHECKPOINT_KEY = "checkpoint"
+
+
+class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
+    """One uid. It follows from its own facts alone, never from another row."""
+
+    offset: int
+    fact: Fact
+    time: float
+    """The newest report time of its facts."""
+    arrival: int
+    """The offset of its first fact."""
+    born: float
+    """When it was created, or else first received."""
+    seen_alive: bool
+    """Its first fact was no deletion."""
+
+    @property
+    def key(self) -> str:
+        return f"o:{self.fact.address}:{keys.join(self.fact.uid)}"
+
+    @property
+    def rank(self) -> tuple[float, float, bool, int, str]:
+        """Of namesakes the one created later wins; on a tie the one seen later, unless it is seen deleted.
+
+        One that a later list shows alive wins over both: a restore of etcd has brought it back.
+        """
+        version, order = self.fact.version, self.arrival if self.seen_alive else -self.arrival
+        alive_at = self.born if version.deleted or version.epoch is None else max(self.born, version.epoch)
+        return alive_at, self.born, self.seen_alive, order, self.fact.uid
+
+
+class Channel(IntEnum):
+    CHANGES = 0
+    ACTIONS = 1
+    REVISIONS = 2
+
+
+class Message(msgspec.Struct, array_like=True, gc=False):
+    channel: Channel
+    key: str
+    value: bytes
+
+
+class StatusRow(msgspec.Struct, array_like=True, tag=1, eq=False, gc=False):
+    """All that is remembered of one root, to tell what is news. Times are report times unless they say otherwise."""
+
+    offset: int
+    address: Address
+    uid: str
+    time: float
+    """It never runs backwards."""
+    first_seen: float
+    since: float
+    inventory: bool
+    """First seen long after its creation."""
+    record: Record | None = None
+    """None only until the first verdict."""
+    outbox: list[Message] = []
+    """The latest events, actions and revisions, until they are known to be delivered."""
+    memory: dict[str, bytes] = {}
+    """By resolver, because a Pod can pass from one to another and back."""
+    wake_at: float | None = None
+    """By the cluster's clock, as all timers are."""
+    waiting_since: float | None = None
+    """When, by the cluster's clock, the stay began that may become stuck."""
+    waiting_is_initial: bool = False
+    was_ready: bool = False
+    degraded_at: float | None = None
+    """When it first was Degraded since it was last Healthy or Succeeded."""
+    degradations: list[float] = []
+    calm_at: float | None = None
+    """When, by the cluster's clock, a flapping episode ends."""
+    deleted_at: float | None = None
+    """Received time from which its retention runs."""
+    truncated: bool = False
+    """Its shard was too crowded to keep all of its children."""
+    asked: dict[str, tuple[int, int]] = {}
+    """For each action: the round, and the arrival of the last child for which it was requested."""
+    ask_more_at: float | None = None
+    """By the cluster's clock. Set while more actions are due than one outbox holds."""
+    recall: Recall = msgspec.field(default_factory=Recall)
+    reviewed_at: float = 0.0
+    """When a timer last woke it."""
+    review: tuple[float, float] | None = None
+    """When a state will have lasted long enough to count, and when to look by the cluster's clock."""
+
+    @property
+    def key(self) -> str:
+        return f"s:{self.address}:{keys.join(self.uid)}"
+
+
+class Checkpoint(msgspec.Struct, array_like=True, tag=2, eq=False, gc=False):
+    """The last tick that removed rows. Every fact before it is applied in full, so a replay skips them."""
+
+    offset: int = -1
+    time: float = 0.0
+    input_offsets: dict[int, int] = {}
+
+    @property
+    def key(self) -> str:
+        return CHECKPOINT_KEY
+
+    def covers(self, fact: Fact) -> bool:
+        """Its event was applied before, and is being read again. The time tells a topic that was made anew."""
+        version = fact.version
+        return version.received <= self.time and version.offset < self.input_offsets.get(version.origin, 0)
+
+
+ShardRow = ObjectRow | StatusRow
+Row = ShardRow | Checkpoint

@@ -1,1 +1,0 @@
-"""Bytes in any accepted form, turned into watch events."""

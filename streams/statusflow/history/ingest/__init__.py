@@ -1,0 +1,1 @@
+"""Fills the history, and removes what is too old."""

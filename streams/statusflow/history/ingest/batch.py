@@ -1,0 +1,70 @@
+"""All that one transaction stores."""
+
+from collections.abc import Callable, Collection, Container, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from statusflow.ingest.events import GroupKind
+
+
+class Heard(NamedTuple):
+    cluster: str
+    until: float
+    watching_since: float | None = None
+
+
+class Loss(NamedTuple):
+    since: float
+    until: float
+    reason: str
+
+
+class Place(NamedTuple):
+    """In a partition."""
+
+    next_offset: int
+    newest: int
+    """As in `kafka.positions.Position`."""
+    read_up_to: float
+    """All that was written before this time has been read."""
+
+
+class StoredClaim(NamedTuple):
+    cluster: str
+    revision: int
+    claim: str
+
+
+class Census(NamedTuple):
+    """The source has just been read. Roots that the history believes alive, and that it lacks, have vanished."""
+
+    present: Container[str]
+    """By id."""
+    last_heard: Mapping[str, float]
+    """For each cluster that it speaks for, how far the history went before."""
+    covers: Callable[[GroupKind, str], bool] = lambda group_kind, namespace: True
+    """Whether a kind in a namespace was read whole. Of the others nothing is known."""
+
+
+@dataclass
+class Batch:
+    events: list[bytes] = field(default_factory=list)
+    """In their order for each root."""
+    revisions: list[bytes] = field(default_factory=list)
+    """Records that are known to have made no event."""
+    records: list[bytes] = field(default_factory=list)
+    """Of `current`. Only those that tell something new are kept."""
+    heard: list[Heard] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    places: dict[tuple[str, int], Place] = field(default_factory=dict)
+    claims: list[StoredClaim] = field(default_factory=list)
+    census: Census | None = None
+    appeared: Collection[str] = ()
+    """The ids of roots that have come into `current`, and are still there."""
+    trusts_clock: bool = False
+    """This process's clock agrees with the source's. Only then may `clocks` set back what lies in the future."""
+    follows_restart: bool = False
+    """It is from an engine that started empty, and so announces roots that the history may know already."""
+
+    def __len__(self) -> int:
+        return len(self.events) + len(self.revisions) + len(self.records)

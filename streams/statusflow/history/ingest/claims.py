@@ -1,0 +1,76 @@
+"""Keeps in the database which real cluster each name stands for.
+
+Without that, another cluster under a known name would end all of the first cluster's roots.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+import sqlalchemy as sql
+
+from statusflow.collector.kubernetes.inventory.announced import STUB_FORMAT, Stub, deletion
+from statusflow.collector.kubernetes.inventory.claims import Claim
+from statusflow.collector.kubernetes.source import Source
+from statusflow.history.ingest.batch import StoredClaim
+from statusflow.history.ingest.drafts import storable
+from statusflow.history.storage import schema
+from statusflow.history.storage.database import Database, DatabaseError
+from statusflow.ingest.events import Metadata
+
+FOLLOW_SECONDS = 2
+
+
+class DatabaseClaims:
+    """A `Claims`. A new claim holds at once, and goes to `store`: a database that is away must not stop the watches."""
+
+    def __init__(self, database: Database, source: Source, store: Callable[[StoredClaim], None]) -> None:
+        self._database, self._inventory, self._store = database, source.inventory, store
+        self._claims = {claim.cluster: claim for claim in self._read()}
+        self._unclaimed = set(source.clusters) - self._claims.keys()
+        for cluster in self._unclaimed:
+            self._lend_roots(cluster)
+
+    def get(self, cluster: str) -> Claim | None:
+        return self._claims.get(cluster)
+
+    async def offer(self, claim: Claim) -> None:
+        if not (held := self.get(claim.cluster)) or claim.revision > held.revision:
+            self._take(claim)
+            self._store(StoredClaim(storable(claim.cluster), claim.revision, msgspec.json.encode(claim).decode()))
+
+    async def follow(self) -> None:
+        """For ever. Another process may have been quicker, or may give a name to a new cluster."""
+        while True:
+            await asyncio.sleep(FOLLOW_SECONDS)
+            with suppress(DatabaseError):  # the writer reports it
+                for claim in await asyncio.to_thread(self._read):
+                    if not (held := self.get(claim.cluster)) or claim.revision >= held.revision:
+                        self._take(claim)
+
+    def _read(self) -> list[Claim]:
+        """The oldest first."""
+        with self._database.reading() as connection:
+            found = connection.scalars(sql.select(schema.claims.c.claim).order_by(schema.claims.c.revision))
+            return [msgspec.json.decode(text, type=Claim) for text in found]
+
+    def _lend_roots(self, cluster: str) -> None:
+        """A history can have roots without a claim. The source then looks for one of them in the cluster."""
+        roots = schema.roots.c
+        with self._database.reading() as connection:
+            living = schema.roots.select().where(roots.cluster == cluster, roots.ended.is_(None), roots.uid != "")
+            for root in connection.execute(living):
+                api_version = f"{root.api_group}/v1".lstrip("/")  # only its group counts
+                metadata = Metadata(name=root.name, namespace=root.namespace, uid=root.uid)
+                self._inventory.restore(Stub(STUB_FORMAT, cluster, "", api_version, root.kind, metadata))
+
+    def _take(self, claim: Claim) -> None:
+        cluster, inventory = claim.cluster, self._inventory
+        self._claims[cluster] = claim
+        if cluster in self._unclaimed:
+            self._unclaimed.remove(cluster)
+            # The roots are taken back before the first list, or the source would date their deletions at its time.
+            for group_kind in inventory.kinds(cluster):
+                for known in inventory.missing(cluster, group_kind, "", ()).values():
+                    inventory.note(cluster, "", deletion(known))

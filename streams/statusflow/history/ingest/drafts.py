@@ -1,0 +1,168 @@
+"""An event or a record, read as far as storing it needs."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from statusflow.engine.evaluate import change_detection
+from statusflow.engine.state import keys
+from statusflow.history.queries import faults
+from statusflow.history.storage import compression
+from statusflow.history.storage.schema import Form, milliseconds, number_of
+from statusflow.model import event_types, messages, wire
+from statusflow.model.times import parse_time
+from statusflow.records.entries import id_of
+
+_LARGEST = 2**62
+_RECORD_FIELDS = frozenset(messages.Snapshot.model_fields)
+
+
+class _Data(wire.Snapshot):
+    initial: bool = False
+    previous: wire.State | None = None
+    cause: wire.Cause | None = None
+
+
+class _Event(msgspec.Struct, gc=False):
+    """Of any type, so that one which a later release adds is kept too."""
+
+    type: str
+    data: msgspec.Raw
+
+
+class _Past(msgspec.Struct, gc=False):
+    history: list[wire.HistoryEntry]
+
+
+_event, _data = msgspec.json.Decoder(_Event).decode, msgspec.json.Decoder(_Data).decode
+_fields, _past = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode, msgspec.json.Decoder(_Past).decode
+_record = msgspec.json.Decoder(wire.Record).decode
+
+
+@dataclass(slots=True)
+class Draft:
+    value: bytes
+    snapshot: wire.Snapshot
+    event: _Event | None
+    id: str
+    root: int
+    time: int
+    first_seen: int
+
+    def may_differ_from(self, row: dict[str, Any]) -> bool:
+        """All else in a root's row is part of its id."""
+        resource = self.snapshot.resource
+        known = row.get("name"), row.get("is_part"), row.get("created") is None
+        return known != (resource.name, resource.part_of is not None, resource.created is None)
+
+    def root_row(self) -> dict[str, Any]:
+        resource, created = self.snapshot.resource, parse_time(str(self.snapshot.resource.created or ""))
+        names = {name: storable(getattr(resource, name)) for name in ("cluster", "kind", "namespace", "name", "uid")}
+        return {
+            "number": self.root,
+            "id": self.id,
+            "api_group": storable(resource.group),
+            **names,
+            "is_part": resource.part_of is not None,
+            "created": None if created is None else milliseconds(created),
+        }
+
+    def label_set(self) -> tuple[int, str]:
+        return _label_set(tuple(self.snapshot.resource.labels.items()))
+
+    def history_after(self, history: list[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
+        """An event does not carry its record's `history`, but tells what was added to it."""
+        data: Any = self.snapshot
+        if self.event and self.event.type == event_types.CHANGED:
+            return change_detection.after_change(history, data.updated, data)
+        if self.event and self.event.type == event_types.CONTAINER_FAILED and data.cause:
+            return change_detection.after_crash(history, data.updated, data.cause)
+        return history
+
+    def record(self, history: list[wire.HistoryEntry]) -> bytes:
+        """As it was after the event, or as it came if it is no event."""
+        if not self.event:
+            return self.value
+        record: dict[str, Any] = _fields(self.event.data)
+        for name in record.keys() - _RECORD_FIELDS:
+            del record[name]
+        record["history"] = history
+        return wire.encode_json(record)
+
+    def entry_row(self, history: list[wire.HistoryEntry]) -> dict[str, Any]:
+        """`history` is for an event."""
+        data: Any = self.snapshot
+        event, cause = self.event, data.causes[0] if data.causes else None
+        body = compression.pack(self.record(history), self.value if event else b"")
+        return {
+            "root": self.root,
+            "time": self.time,
+            "first_seen": self.first_seen,
+            "sequence": data.sequence,
+            "version": data.version,
+            "form": int(Form.EVENT if event else Form.REVISION),
+            "type": event and storable(event.type),
+            "initial": bool(event and data.initial),
+            "health": data.health.value,
+            "previous_health": data.previous.health.value if event and data.previous else None,
+            "status": storable(data.status),
+            "reason": storable(data.reason),
+            "available": data.available,
+            "gpus": min(max(data.gpus or 0, 0), _LARGEST),
+            "stuck": data.stuck,
+            "flapping": data.flapping,
+            "cause": cause and storable(cause.reason),
+            "cause_kind": cause and storable(cause.kind),
+            "node": cause and cause.node and storable(cause.node),
+            "infrastructure": bool(cause and faults.is_infrastructure(cause)),
+            "label_set": self.label_set()[0],
+            "body": body,
+        }
+
+
+def of_event(value: bytes) -> Draft | None:
+    """None for what is no event."""
+    try:
+        # As text, because the decoder does not check that the fields which it skips are UTF-8.
+        event = _event(value.decode())
+        return _draft(value, _data(event.data), event)
+    except (ValueError, RecursionError):
+        return None
+
+
+def of_record(value: bytes) -> Draft | None:
+    """None for what is no record."""
+    try:
+        return _draft(value, _record(value.decode()), None)
+    except (ValueError, RecursionError):
+        return None
+
+
+def history_in(body: bytes) -> list[wire.HistoryEntry]:
+    return _past(compression.unpack(body).record).history
+
+
+def snapshot_in(body: bytes) -> wire.Snapshot:
+    return _record(compression.unpack(body).record)
+
+
+def storable(text: str) -> str:
+    """For a column; a body keeps all. PostgreSQL refuses a NUL, and a key that is too long for its index."""
+    return text[:500].replace("\0", "\ufffd")
+
+
+def _draft(value: bytes, snapshot: wire.Snapshot, event: _Event | None) -> Draft | None:
+    time, first_seen = parse_time(str(snapshot.updated)), parse_time(str(snapshot.first_seen))
+    if time is None or first_seen is None or not (0 < snapshot.sequence < _LARGEST and 0 < snapshot.version < _LARGEST):
+        return None
+    id = id_of(keys.record_key(snapshot.resource))
+    return Draft(value, snapshot, event, id, number_of(id), milliseconds(time), milliseconds(first_seen))
+
+
+@lru_cache(maxsize=4096)
+def _label_set(labels: tuple[tuple[str, str], ...]) -> tuple[int, str]:
+    text = wire.encode_json({storable(name): storable(value) for name, value in sorted(labels)})
+    return number_of(hashlib.blake2b(text).hexdigest()), text.decode()

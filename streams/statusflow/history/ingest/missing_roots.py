@@ -1,0 +1,72 @@
+"""Roots that the source no longer has, although it never reported them deleted."""
+
+from collections.abc import Iterable
+
+import msgspec
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from statusflow.engine.evaluate.change_detection import HISTORY_LENGTH
+from statusflow.history.ingest.batch import Census
+from statusflow.history.queries.selecting import chunks, latest_entry
+from statusflow.history.storage.database import insert
+from statusflow.history.storage.schema import Form, entries, milliseconds, number_of, roots
+from statusflow.model.health import Health
+from statusflow.model.times import format_time
+from statusflow.model.wire import encode_json
+
+_VANISHED = {
+    "form": int(Form.VANISHED),
+    "health": Health.DELETED.value,
+    "status": "Deleted",
+    "reason": "Vanished",
+    "gpus": 0,
+    **dict.fromkeys(("type", "previous_health", "available", "cause", "cause_kind", "node")),
+    **dict.fromkeys(("initial", "stuck", "flapping", "infrastructure"), False),
+}
+
+
+def mark(connection: Connection, census: Census) -> None:
+    columns = [column for column in entries.c if column.name not in ("number", "body")]
+    marks = []
+    for cluster, heard in census.last_heard.items():
+        known = [roots.c.cluster == cluster, roots.c.ended.is_(None), roots.c.began <= milliseconds(heard)]
+        alive = connection.execute(sql.select(roots).where(*known))
+        absent = (root for root in alive if root.id not in census.present)
+        gone = [root.number for root in absent if census.covers((root.api_group, root.kind), root.namespace)]
+        for numbers in chunks(gone):
+            last = sql.select(*columns).select_from(roots.join(entries, entries.c.number == latest_entry()))
+            for entry in connection.execute(last.where(roots.c.number.in_(numbers))).mappings():
+                marks.append({**entry, **_VANISHED, "time": max(entry["time"], milliseconds(heard))})
+    if marks:
+        connection.execute(insert(connection, entries).on_conflict_do_nothing(), marks)
+        ending = roots.update().where(roots.c.number == sql.bindparam("root")).values(ended=sql.bindparam("time"))
+        connection.execute(ending, [{"root": mark["root"], "time": mark["time"]} for mark in marks])
+
+
+def record_after(last: bytes, time: int) -> bytes:
+    """The record of a root that vanished then, made from its last. It reads as that of any deleted root."""
+    record, when = msgspec.json.decode(last), format_time(time / 1000)
+    state = {name: _VANISHED[name] for name in ("status", "health", "reason")}
+    history = [*record["history"], {**state, "time": when, "cause": None, "crash": False}]
+    return encode_json(
+        record
+        | state
+        | {"message": "It was gone after a gap, and its deletion was not seen.", "details": {}}
+        | {"causes": [], "causes_total": 0, "chain": [], "available": None, "gpus": 0}
+        | {"history": history[-HISTORY_LENGTH:], "version": record["version"] + 1}
+        | dict.fromkeys(("stuck", "flapping", "truncated"), False)
+        | dict.fromkeys(("since", "health_since", "updated"), when)
+    )
+
+
+def unmark(connection: Connection, ids: Iterable[str]) -> None:
+    """Those that are back as they were had never gone: `current` was being written again when it was counted."""
+    last = sql.select(entries.c.number, entries.c.root).select_from(
+        roots.join(entries, entries.c.number == latest_entry())
+    )
+    for numbers in chunks(map(number_of, ids)):
+        ended = last.where(roots.c.number.in_(numbers), roots.c.ended.is_not(None), entries.c.form == Form.VANISHED)
+        if marks := connection.execute(ended).all():
+            connection.execute(entries.delete().where(entries.c.number.in_([one.number for one in marks])))
+            connection.execute(roots.update().where(roots.c.number.in_([one.root for one in marks])).values(ended=None))

@@ -1,0 +1,94 @@
+"""Writes to the history beside an event loop, and outlasts a database that is away or full."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from statusflow._util import retries, wall_clock
+from statusflow.history.ingest import clocks, expiry, writing
+from statusflow.history.ingest.batch import Batch, Place
+from statusflow.history.storage import schema
+from statusflow.history.storage.database import Database, DatabaseError, copy_of
+
+EXPIRY_SECONDS = 3600
+EXPIRY_SECONDS_IN_MEMORY = 30
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class Progress(NamedTuple):
+    places: dict[tuple[str, int], Place]
+    last_heard: dict[str, float]
+    """By cluster."""
+
+
+class Recorder:
+    def __init__(self, database: Database, retention: float) -> None:
+        self.database = database
+        self.trouble: str | None = None
+        """Why the history is falling behind."""
+        self.is_filling = True
+        """It has yet to catch up with its source."""
+        self.writes = 0
+        """Grows whenever an answer may have changed."""
+        self.on_stored: Callable[[float], None] = lambda earliest: None
+        self._retention = retention
+        self._copy: str | None = None
+
+    async def resume(self) -> Progress:
+        """Reads how far the history goes. From then on, only the copy of the database that said so is written to."""
+
+        def read() -> tuple[str, Progress]:
+            with self.database.reading() as connection:
+                places = {
+                    (one.topic, one.partition): Place(one.next_offset, one.newest, one.read_up_to / 1000)
+                    for one in connection.execute(schema.positions.select())
+                }
+                now = wall_clock.now()
+                latest = now if clocks.stretch_ahead(connection, schema.milliseconds(now)) else math.inf
+                heard = connection.execute(schema.clusters.select())
+                last_heard = {one.cluster: min(one.until / 1000, latest) for one in heard}
+                return copy_of(connection), Progress(places, last_heard)
+
+        self._copy, progress = await self._patiently(read)
+        self.writes += 1
+        self.on_stored(0)
+        return progress
+
+    async def store(self, batch: Batch) -> None:
+        """Tries until it is stored. After `OtherCopy` the caller must resume, and bring again what is missing."""
+        # Also for repeats: another replica may just have stored them.
+        if (earliest := await self._patiently(lambda: writing.store(self.database, batch, self._copy))) is not None:
+            self.writes += 1
+            self.on_stored(earliest)
+
+    async def keep_expiring(self) -> None:
+        """For ever. It begins soon, since a process may be restarted more often than it would come round."""
+        wait = EXPIRY_SECONDS_IN_MEMORY
+        while True:
+            await asyncio.sleep(wait)
+            try:
+                await asyncio.to_thread(expiry.expire, self.database, self._retention)
+                wait = EXPIRY_SECONDS_IN_MEMORY if self.database.is_in_memory else EXPIRY_SECONDS
+            except DatabaseError as error:
+                log.debug("Nothing could be expired: %s", error)
+
+    def report(self, trouble: str | None) -> None:
+        if trouble and trouble != self.trouble:
+            log.warning("The history is falling behind: %s. Trying again", trouble)
+        elif self.trouble and not trouble:
+            log.info("The history is being written again")
+        self.trouble = trouble
+
+    async def _patiently(self, work: Callable[[], T]) -> T:
+        result = await retries.until_done(
+            lambda: asyncio.to_thread(work),
+            outlast=lambda error: isinstance(error, DatabaseError),
+            tell=lambda error: self.report(str(error)),
+        )
+        self.report(None)
+        return result

@@ -1,0 +1,230 @@
+"""Stores a batch in one transaction: each event once, however often it comes and whichever replica brings it."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from statusflow._util import wall_clock
+from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
+from statusflow.history.ingest import clocks, drafts, missing_roots, restarts
+from statusflow.history.ingest.batch import Batch, Heard, Place
+from statusflow.history.ingest.drafts import Draft, storable
+from statusflow.history.queries.selecting import chunks, latest_entry
+from statusflow.history.storage import schema
+from statusflow.history.storage.database import Database, OtherCopy, copy_of, insert, insert_new, insert_or_replace
+from statusflow.history.storage.schema import Form, entries, milliseconds, roots
+from statusflow.model import wire
+from statusflow.model.health import Health
+
+_HEAD = (entries.c.time, entries.c.form, entries.c.sequence, entries.c.version, entries.c.body)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Head:
+    """The last that is stored of a root since one first sight of it."""
+
+    announced: int = 0
+    """The sequence of its last event. An event at or below it is a repeat."""
+    sequence: int = 0
+    version: int = 0
+    history: list[wire.HistoryEntry] = field(default_factory=list)
+    time: int = 0
+
+
+@dataclass(slots=True)
+class _Root:
+    row: dict[str, Any]
+    stored: dict[str, Any] | None = None
+    time: int = -1
+    """Of its latest entry that is known here."""
+    heads: dict[int, _Head] = field(default_factory=dict)
+    """By `first_seen`."""
+    ends_unannounced: bool = False
+    """Its latest entry is no event."""
+    last_told: tuple[int, bytes] | None = None
+    """The `first_seen` and the body of its last stored event, unless it has ended or the batch has added an event."""
+
+
+def store(database: Database, batch: Batch, copy: str | None = None) -> float | None:
+    """Gives the earliest time of which it told, if any. `copy` is the one that holds all earlier batches."""
+    events = _drafts(batch.events, drafts.of_event)
+    revisions, records = _drafts(batch.revisions, drafts.of_record), _drafts(batch.records, drafts.of_record)
+    with database.writing() as connection:
+        if copy is not None and copy_of(connection) != copy:
+            raise OtherCopy(f"{database.name} has restarted, failed over or been restored")
+        writer = _Writer(connection, [*events, *revisions, *records])
+        writer.write(events, revisions, records, follows_restart=batch.follows_restart)
+        now = wall_clock.now() if batch.trusts_clock else None
+        _note_heard(connection, [clocks.corrected(connection, heard, now) for heard in batch.heard], writer.spans)
+        losses = [(milliseconds(since), milliseconds(until), reason) for since, until, reason in batch.losses]
+        _widen(
+            connection, schema.losses, [dict(zip(("since", "until", "reason"), loss, strict=True)) for loss in losses]
+        )
+        _note_places(connection, batch.places)
+        insert_new(connection, schema.claims, [claim._asdict() for claim in batch.claims])
+        if batch.census:
+            missing_roots.mark(connection, batch.census)
+        missing_roots.unmark(connection, batch.appeared)
+        set_back = now and clocks.set_back(connection, milliseconds(now))
+    times = [draft.time / 1000 for draft in (*events, *revisions, *records)] + [loss.since for loss in batch.losses]
+    times += [*(batch.census.last_heard.values() if batch.census else ()), *([set_back / 1000] if set_back else ())]
+    return min(times, default=None)
+
+
+def _drafts(values: Sequence[bytes], read: Callable[[bytes], Draft | None]) -> list[Draft]:
+    found = [draft for draft in map(read, values) if draft]
+    if len(found) < len(values):
+        log.warning("The history skipped %d messages that statusflow did not write", len(values) - len(found))
+    return found
+
+
+class _Writer:
+    def __init__(self, connection: Connection, concerned: Sequence[Draft]) -> None:
+        self.rows: list[dict[str, Any]] = []
+        self.spans: dict[str, tuple[int, int]] = {}
+        """Of the rows, by cluster."""
+        self._connection = connection
+        self._label_sets: dict[int, str] = {}
+        self._roots: dict[int, _Root] = {}
+        # A root that was quiet when the history began has a revision only.
+        head = sql.func.coalesce(latest_entry(forms=[Form.EVENT]), latest_entry(forms=[Form.REVISION]))
+        columns = entries.c.first_seen, entries.c.number == latest_entry(), *_HEAD
+        query = sql.select(*columns, roots).select_from(roots.join(entries, entries.c.number == head))
+        names = roots.c.keys()
+        for numbers in chunks({draft.root for draft in concerned}):
+            for first_seen, is_latest, *rest in connection.execute(query.where(roots.c.number.in_(numbers))).all():
+                stored, last = dict(zip(names, rest[len(_HEAD) :], strict=True)), _head_of(*rest[: len(_HEAD)])
+                root = self._roots[stored["number"]] = _Root(dict(stored), stored, max(last.time, stored["ended"] or 0))
+                root.heads[first_seen], root.ends_unannounced = last, not (last.announced and is_latest)
+                root.last_told = (first_seen, rest[len(_HEAD) - 1]) if stored["ended"] is None else None
+
+    def write(
+        self, events: Sequence[Draft], revisions: Sequence[Draft], records: Sequence[Draft], *, follows_restart: bool
+    ) -> None:
+        announced = {(draft.root, draft.first_seen, draft.snapshot.version) for draft in events}
+        unannounced = [
+            draft
+            for draft in records
+            if draft.snapshot.version > self._head(draft).version
+            and (draft.root, draft.first_seen, draft.snapshot.version) not in announced
+        ]
+        for draft in events:
+            head, sequence = self._head(draft), draft.snapshot.sequence
+            if sequence > head.announced:
+                head.history = draft.history_after(head.history if head.sequence < sequence else [])
+                head.announced = head.sequence = sequence
+                # An entry that was set back has only an estimated time, and its successor must not come before it.
+                if 0 < head.time - draft.time <= milliseconds(TOLERANCE_SECONDS):
+                    draft.time = head.time
+                head.time = draft.time
+                self._add(self._continued(draft, head.history) if follows_restart else draft, head.history)
+        self._drop_forerunners()
+        for draft in (*revisions, *unannounced):
+            self._add(draft, [])  # the index drops its repeats
+        self._insert()
+
+    def _continued(self, draft: Draft, history: list[wire.HistoryEntry]) -> Draft:
+        root = self._root(draft)
+        if not root.last_told or root.last_told[0] == draft.first_seen:
+            return draft
+        if restarts.is_repeat(draft, known := drafts.snapshot_in(root.last_told[1])):
+            return restarts.as_revision(draft, history)
+        root.last_told = None
+        return restarts.as_change(draft, known)
+
+    def _drop_forerunners(self) -> None:
+        """A record that was read before its event has been stored as a revision, which the event replaces."""
+        if events := [row for row in self.rows if row["type"] and self._roots[row["root"]].ends_unannounced]:
+            same = (entries.c[name] == sql.bindparam(name) for name in ("root", "time", "first_seen", "version"))
+            self._connection.execute(entries.delete().where(*same, entries.c.form == Form.REVISION), events)
+
+    def _root(self, draft: Draft) -> _Root:
+        if not (root := self._roots.get(draft.root)):
+            root = self._roots[draft.root] = _Root({"began": draft.time, "ended": None})
+        return root
+
+    def _head(self, draft: Draft) -> _Head:
+        root = self._root(draft)
+        if draft.first_seen not in root.heads:
+            found = None
+            # After a restart that found a root unchanged, its entries since that first sight are all revisions.
+            if root.stored and (draft.time <= root.time or (root.ends_unannounced and draft.snapshot.version > 1)):
+                entry = entries.c
+                same = entry.root == draft.root, entry.first_seen == draft.first_seen, entry.form != Form.VANISHED
+                last_event_first = entry.form, entry.sequence.desc(), entry.version.desc()
+                earlier = sql.select(*_HEAD).where(*same).order_by(*last_event_first).limit(1)
+                found = self._connection.execute(earlier).first()
+            root.heads[draft.first_seen] = _head_of(*found) if found else _Head()
+        return root.heads[draft.first_seen]
+
+    def _add(self, draft: Draft, history: list[wire.HistoryEntry]) -> None:
+        self.rows.append(draft.entry_row(history))
+        self._label_sets.update([draft.label_set()])
+        root, time, is_deleted = self._root(draft), draft.time, draft.snapshot.health is Health.DELETED
+        row = root.row
+        # A revision can be of the same moment as the deletion that followed it.
+        if time > root.time or (time == root.time and (draft.event or is_deleted or row["ended"] is None)):
+            if draft.may_differ_from(row):
+                row.update(draft.root_row())
+            root.time, row["ended"] = time, (row["ended"] or time) if is_deleted else None
+        row["began"] = min(row["began"], time)
+        if time:  # a file may hold no times at all
+            since, until = self.spans.get(row["cluster"], (time, time))
+            self.spans[row["cluster"]] = min(since, time), max(until, time)
+
+    def _insert(self) -> None:
+        if not self.rows:
+            return
+        connection = self._connection
+        insert_new(connection, entries, self.rows)
+        label_sets = [{"number": number, "labels": labels} for number, labels in self._label_sets.items()]
+        insert_new(connection, schema.label_sets, label_sets)
+        changed = [root.row for root in self._roots.values() if root.time >= 0 and root.row != root.stored]
+        insert_or_replace(connection, roots, changed)
+
+
+def _head_of(time: int, form: int, sequence: int, version: int, body: bytes) -> _Head:
+    return _Head(sequence if form == Form.EVENT else 0, sequence, version, drafts.history_in(body), time)
+
+
+def _note_heard(connection: Connection, heard: Iterable[Heard], spans: dict[str, tuple[int, int]]) -> None:
+    watches: dict[tuple[str, int], int] = {}
+    for one in heard:
+        cluster, since, until = (
+            storable(one.cluster),
+            milliseconds(one.watching_since or one.until),
+            milliseconds(one.until),
+        )
+        known = spans.get(cluster, (since, until))
+        spans[cluster] = min(known[0], since), max(known[1], until)
+        if one.watching_since:
+            watches[cluster, since] = max(until, watches.get((cluster, since), 0))
+    rows = [{"cluster": cluster, "since": since, "until": until} for cluster, (since, until) in spans.items()]
+    _widen(connection, schema.clusters, rows)
+    rows = [{"cluster": cluster, "since": since, "until": until} for (cluster, since), until in watches.items()]
+    _widen(connection, schema.watches, rows)
+
+
+def _note_places(connection: Connection, places: dict[tuple[str, int], Place]) -> None:
+    """Any replica's place will do, even if it lies before another's: all below it is stored."""
+    rows = [
+        {"topic": topic, "partition": partition, **place._asdict(), "read_up_to": milliseconds(place.read_up_to)}
+        for (topic, partition), place in places.items()
+    ]
+    insert_or_replace(connection, schema.positions, rows)
+
+
+def _widen(connection: Connection, table: sql.Table, spans: Sequence[dict[str, Any]]) -> None:
+    if spans:
+        new, old = insert(connection, table), table.c
+        values = {
+            "since": sql.case((new.excluded.since < old.since, new.excluded.since), else_=old.since),
+            "until": sql.case((new.excluded.until > old.until, new.excluded.until), else_=old.until),
+        }
+        connection.execute(new.on_conflict_do_update(index_elements=table.primary_key, set_=values), spans)

@@ -1,0 +1,224 @@
+"""What one top's steps add to a report. Each figure's definition is here, and in docs/history.md."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+
+from statusflow.history.coverage import Observed
+from statusflow.history.queries.steps import Root, Step
+from statusflow.kinds.declaration import POD
+from statusflow.kinds.registry import BUILT_IN
+
+_WAITS_FOR_ROOM = ("Unschedulable", "SchedulingGated")
+_QUEUES = ("Workload", "PodGroup")
+
+
+@dataclass(slots=True)
+class Totals:
+    """Of one group, in observed milliseconds; GPU time is those times the GPUs."""
+
+    roots: set[int] = field(default_factory=set)
+    struck: set[tuple[str, ...]] = field(default_factory=set)
+    """The tops that had an incident, by name: a job that is submitted again is the same job."""
+    working: int = 0
+    """The time in which its roots were meant to work."""
+    healthy: int = 0
+    serving: int = 0
+    not_serving: int = 0
+    queued: Counter[int] = field(default_factory=Counter)
+    """By root."""
+    to_ready: list[int] = field(default_factory=list)
+    to_recover: list[int] = field(default_factory=list)
+    failures: Counter[tuple[bool, str]] = field(default_factory=Counter)
+    """One for each incident: whether its first cause was the infrastructure's, and that cause."""
+    failed_runs: int = 0
+    gpu: int = 0
+    gpu_degraded: int = 0
+    gpu_failed: int = 0
+    gpu_lost: int = 0
+
+
+@dataclass(slots=True)
+class Spell:
+    """From a top's fall to its recovery. A relapse within the hold goes on with it."""
+
+    first: Step
+    blamed: Step
+    """The step whose first cause counts."""
+    is_incident: bool
+    troubled: int = 0
+    ended: int | None = None
+    has_recovered: bool = False
+    is_failed_run: bool = False
+    was_found_over: bool = False
+    """A first listing found the run failed. It did so at some earlier time, and may have been counted then."""
+    gpu_degraded: int = 0
+    gpu_failed: int = 0
+    gpu_lost: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    since: int
+    until: int
+    hold: int
+    totals_of_time: Callable[[Root, Step], Totals]
+    totals_of_spell: Callable[[Root, Spell], Totals | None]
+
+
+@cache
+def is_run(group: str, kind: str) -> bool:
+    """Whether Failed is its end. A service that has failed is still meant to work."""
+    declared = BUILT_IN.get((group, kind))
+    return not declared or declared.is_job or (group, kind) == POD
+
+
+def is_at_work(step: Step) -> bool:
+    """Jobs and bare Pods are Progressing for as long as they run."""
+    if step.health == "Healthy":
+        return True
+    return step.health == "Progressing" and step.reason == "Running" and not (step.cause or step.stuck)
+
+
+class Account:
+    """Takes a root's steps in order, and must be closed."""
+
+    def __init__(self, root: Root, observed: Observed, terms: Terms) -> None:
+        self._root, self._clock, self._terms = root, observed.clock, terms
+        self._is_run = is_run(root.api_group, root.kind)
+        self._from = observed.clock(terms.since)
+        self._step: Step | None = None
+        self._now = 0
+        self._spell: Spell | None = None
+        self._is_starting = self._is_found_down = False
+        self._gpu_of_run = self._gpu_lost_of_run = 0
+
+    def take(self, step: Step) -> None:
+        before, now = self._step, self._clock(step.time)
+        if before:
+            self._spend(before, now)
+            if step.version == 1 or self._is_found_down:
+                step = self._after_restart(step, before)
+        else:
+            self._is_starting = step.sequence == 1 and not step.initial and step.health != "Healthy"
+        if not before or before.label_set != step.label_set:
+            self._totals = self._terms.totals_of_time(self._root, step)
+        self._step, self._now = step, now
+        if step.time >= self._terms.since and step.health != "Deleted":
+            self._totals.roots.add(step.root)
+
+        if self._is_starting:
+            self._follow_start(step)
+        if step.stuck or step.health in ("Degraded", "Failed"):
+            self._fall(step, before)
+        elif self._spell and self._spell.ended is None:
+            self._mend(self._spell, step)
+
+    def close(self) -> None:
+        if self._step:
+            self._spend(self._step, self._clock(self._terms.until))
+        self._book_spell()
+
+    def _after_restart(self, step: Step, before: Step) -> Step:
+        """An engine that sees a known root anew does not know when its state began, nor that it has served before.
+
+        It therefore leaves `available` unknown until the root serves again.
+        """
+        is_unknown = step.available is None and step.health in ("Progressing", "Degraded", "Failed")
+        self._is_found_down = is_unknown and before.available is not None
+        available = False if self._is_found_down else step.available
+        return step._replace(available=available, initial=step.initial or step.version == 1)
+
+    def _spend(self, step: Step, now: int) -> None:
+        """Books the observed time from `step` until now."""
+        whole, health, spell = now - self._now, step.health, self._spell
+        if not whole or health in ("Deleted", "Succeeded") or (health == "Failed" and self._is_run):
+            return
+        if spell and (step.stuck or health in ("Degraded", "Failed")):
+            spell.troubled += whole
+        self._gpu_of_run += whole * step.gpus
+        if (time := whole if self._now >= self._from else now - self._from) <= 0:
+            return
+
+        totals, gpu = self._totals, time * step.gpus
+        totals.roots.add(step.root)
+        totals.gpu += gpu
+        if health != "Suspended":
+            totals.working += time
+        if is_at_work(step):
+            totals.healthy += time
+        elif health == "Degraded" and spell:
+            spell.gpu_degraded += gpu
+            spell.gpu_lost += gpu
+            self._gpu_lost_of_run += gpu
+        if step.available:
+            totals.serving += time
+        elif step.available is not None:
+            totals.not_serving += time
+        if step.cause in _WAITS_FOR_ROOM or step.cause_kind in _QUEUES or (health == "Suspended" and self._is_run):
+            totals.queued[step.root] += time
+
+    def _follow_start(self, step: Step) -> None:
+        created = self._root.created
+        if step.health == "Healthy" or (step.gpus and is_at_work(step)):
+            self._is_starting = False
+            if step.time >= self._terms.since and created is not None and not step.initial:
+                self._totals.to_ready.append(max(0, step.time - created))
+
+    def _fall(self, step: Step, before: Step | None) -> None:
+        spell, has_failed = self._spell, step.health == "Failed"
+        if spell and spell.is_failed_run and has_failed and before and before.health == "Failed":
+            spell.blamed = step if step.cause else spell.blamed  # a late Pod can turn out to have failed first
+            return
+        if spell and spell.ended is not None and (spell.is_failed_run or step.time - spell.ended >= self._terms.hold):
+            self._book_spell()
+        if not self._spell:
+            self._spell = Spell(step, step, is_incident=step.initial)
+        spell = self._spell
+        spell.ended, spell.has_recovered = None, False
+        spell.is_incident = spell.is_incident or has_failed or step.stuck or step.flapping
+        if not spell.blamed.cause or (has_failed and step.cause):
+            spell.blamed = step
+        if has_failed and self._is_run:
+            spell.is_failed_run, spell.ended, spell.was_found_over = True, step.time, step.initial and not before
+            spell.gpu_failed = self._gpu_of_run
+            spell.gpu_lost += self._gpu_of_run - self._gpu_lost_of_run
+            self._gpu_of_run = self._gpu_lost_of_run = 0
+
+    def _mend(self, spell: Spell, step: Step) -> None:
+        spell.has_recovered = is_at_work(step) or step.health == "Succeeded"
+        if spell.has_recovered or step.health in ("Suspended", "Deleted"):
+            spell.ended = step.time
+
+    def _is_in_range(self, spell: Spell) -> bool:
+        since, until = self._terms.since, self._terms.until
+        if spell.ended is not None:
+            return spell.ended >= since
+        return spell.first.time >= since or self._clock(until) > self._clock(since)
+
+    def _book_spell(self) -> None:
+        spell, self._spell, terms = self._spell, None, self._terms
+        if not spell or spell.was_found_over or not self._is_in_range(spell):
+            return
+        if not (totals := terms.totals_of_spell(self._root, spell)):
+            return
+        totals.gpu_degraded += spell.gpu_degraded
+        totals.gpu_failed += spell.gpu_failed
+        totals.gpu_lost += spell.gpu_lost
+        if not (spell.is_incident or spell.troubled >= terms.hold):
+            return
+        blamed, began, ended = spell.blamed, spell.first.time, spell.ended or 0
+        totals.failures[blamed.infrastructure, cause_of(blamed)] += 1
+        totals.roots.add(self._root.number)
+        totals.struck.add((self._root.cluster, self._root.kind, self._root.namespace, self._root.name))
+        totals.failed_runs += spell.is_failed_run
+        # With a gap in it, or before it, nobody knows how long it took.
+        was_seen = not spell.first.initial and self._clock(ended) - self._clock(began) == ended - began
+        if spell.has_recovered and was_seen:
+            totals.to_recover.append(ended - began)
+
+
+def cause_of(step: Step) -> str:
+    """The kubelet alternates between two words for one failed pull."""
+    return "ImagePullBackOff" if step.cause == "ErrImagePull" else step.cause or step.reason or step.health

@@ -1,0 +1,135 @@
+"""What failures cost: the tops' accounts, added up by group."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain
+from statistics import median
+from typing import Any
+
+from sqlalchemy import Connection
+
+from statusflow.history.contract import ReportQuery, ReportRow
+from statusflow.history.coverage import Coverage
+from statusflow.history.queries import aggregation, steps
+from statusflow.history.queries.aggregation import Account, Spell, Totals
+from statusflow.history.queries.selecting import range_of
+from statusflow.history.queries.steps import Range, Root, Step
+from statusflow.history.storage.schema import milliseconds
+from statusflow.records.overview import is_minor
+
+Group = tuple[str | None, ...]
+
+_HOUR = 3_600_000
+_OF_ROOT = {"name": ("name", "kind", "namespace", "cluster"), **{by: (by,) for by in ("namespace", "kind", "cluster")}}
+_OF_FAILURE = {"node": ("node", "cluster"), "cause": ("cause",)}
+
+
+def report(connection: Connection, query: ReportQuery, hold: float) -> dict[str, Any]:
+    """A `Report`."""
+    coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
+    found = Range(connection, query, max(since, coverage.expired), until)
+    if not (query.parts or query.kind or query.name or query.uid):
+        # Plumbing that is always well would only flatter the shares.
+        tops = (root for root in found.roots.values() if not _is_minor(root))
+        found.keep_only(root.number for root in tops)
+    groups = _Groups(query.by, found)
+    terms = aggregation.Terms(max(since, coverage.expired), until, milliseconds(hold), groups.of_time, groups.of_spell)
+    books = {number: Account(root, coverage.of(root.cluster), terms) for number, root in found.roots.items()}
+
+    # A run that fails is charged all that it ever held. Any other root's past matters only while it is amid something.
+    opened = {number: found.roots[number] for number in found.openings}
+    runs = {number for number, root in opened.items() if aggregation.is_run(root.api_group, root.kind)}
+    failing = runs & found.failing()
+    calm = {number for number, step in found.openings.items() if _is_calm(step, is_run=number in runs)} - failing
+    for step in chain(
+        (found.openings[number] for number in calm),
+        found.earlier_steps(failing, back_to=steps.is_over),
+        found.earlier_steps(runs - calm - failing, back_to=lambda step: steps.is_settled(step) | steps.is_over(step)),
+        found.earlier_steps(opened.keys() - calm - runs, back_to=steps.is_settled),
+        found.steps(),
+    ):
+        books[step.root].take(step)
+    for account in books.values():
+        account.close()
+    return {"keys": groups.keys, "rows": groups.rows(), "coverage": coverage.described(since, until)}
+
+
+def _is_calm(step: Step, *, is_run: bool) -> bool:
+    return step.health in ("Healthy", "Succeeded", "Deleted") or (is_run and step.health == "Failed")
+
+
+def _is_minor(root: Root) -> bool:
+    return is_minor(root.api_group, root.kind, "Healthy", is_part=root.is_part)
+
+
+class _Groups:
+    def __init__(self, by: str, found: Range) -> None:
+        self._by, self._found = by, found
+        self._is_of_failures = by in _OF_FAILURE
+        label = f"label:{by}" if by in ReportRow.model_fields else by
+        self.keys: Sequence[str] = _OF_ROOT.get(by) or _OF_FAILURE.get(by) or (label,)
+        self._totals: defaultdict[Group, Totals] = defaultdict(Totals)
+        self._ungrouped = Totals()
+
+    def of_time(self, root: Root, step: Step) -> Totals:
+        if self._is_of_failures:
+            return self._ungrouped  # time at work belongs to no Node and no cause
+        if self._by in _OF_ROOT:
+            return self._totals[tuple(getattr(root, key) for key in self.keys)]
+        return self._totals[(self._found.labels(step.label_set).get(self._by.removeprefix("label:")),)]
+
+    def of_spell(self, root: Root, spell: Spell) -> Totals | None:
+        blamed = spell.blamed
+        if not self._is_of_failures:
+            return self.of_time(root, blamed)
+        if self._by == "node" and not blamed.node:
+            return None
+        return self._totals[(blamed.node, root.cluster) if self._by == "node" else (aggregation.cause_of(blamed),)]
+
+    def rows(self) -> list[dict[str, Any]]:
+        rows = [
+            dict(zip(self.keys, group, strict=True)) | _figures(totals, of_failures=self._is_of_failures)
+            for group, totals in self._totals.items()
+            if totals.failures or (totals.roots and not self._is_of_failures)
+        ]
+        first = ("roots", "incidents") if self._is_of_failures else ("gpu_hours_lost", "incidents")
+        return sorted(rows, key=lambda row: ([-row[name] for name in first], [row[key] or "" for key in self.keys]))
+
+
+def _figures(totals: Totals, *, of_failures: bool) -> dict[str, Any]:
+    own, infrastructure = (
+        {cause: count for (fault, cause), count in totals.failures.most_common() if fault == side}
+        for side in (False, True)
+    )
+    return {
+        "roots": len(totals.struck if of_failures else totals.roots),
+        "observed_hours": None if of_failures else _hours(totals.working),
+        "healthy_share": _share(totals.healthy, totals.working),
+        "available_share": _share(totals.serving, totals.serving + totals.not_serving),
+        "incidents": totals.failures.total(),
+        "median_seconds_to_recover": _median_seconds(totals.to_recover),
+        "longest_seconds_to_recover": max(totals.to_recover) / 1000 if totals.to_recover else None,
+        "queue_hours": None if of_failures else _hours(totals.queued.total()),
+        "median_seconds_in_queue": _median_seconds(list(totals.queued.values())),
+        "median_seconds_to_ready": _median_seconds(totals.to_ready),
+        "failed_runs": totals.failed_runs,
+        "own_failures": sum(own.values()),
+        "infrastructure_failures": sum(infrastructure.values()),
+        "failures": {"own": own, "infrastructure": infrastructure},
+        "gpu_hours": None if of_failures else _hours(totals.gpu),
+        "gpu_hours_degraded": _hours(totals.gpu_degraded),
+        "gpu_hours_failed": _hours(totals.gpu_failed),
+        "gpu_hours_lost": _hours(totals.gpu_lost),
+    }
+
+
+def _hours(time: int) -> float:
+    return round(time / _HOUR, 4)
+
+
+def _share(part: int, whole: int) -> float | None:
+    return round(part / whole, 6) if whole else None
+
+
+def _median_seconds(times: Sequence[int]) -> float | None:
+    return median(times) / 1000 if times else None

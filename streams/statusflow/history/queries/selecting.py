@@ -1,0 +1,65 @@
+"""The API's filters in SQL, and the lookup on which all else is built: a root's latest entry."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+
+import sqlalchemy as sql
+from sqlalchemy import ColumnElement, Connection
+
+from statusflow.history.contract import RangeQuery
+from statusflow.history.ingest.drafts import storable
+from statusflow.history.storage.schema import ROOT_ORDER, Form, entries, milliseconds, roots
+from statusflow.kinds.names import names_kind
+from statusflow.records.filters import Filter
+
+END_OF_TIME = 2**53
+_NUMBERS_AT_ONCE = 1000
+
+Conditions = list[ColumnElement[bool]]
+
+
+def chunks(numbers: Iterable[int]) -> Iterator[list[int]]:
+    """A statement takes only so many parameters."""
+    rest = iter(numbers)
+    while chunk := list(islice(rest, _NUMBERS_AT_ONCE)):
+        yield chunk
+
+
+def range_of(query: RangeQuery) -> tuple[int, int]:
+    """Both ends belong to it."""
+    return milliseconds(query.since or 0), END_OF_TIME if query.until is None else milliseconds(query.until)
+
+
+def latest_entry(*, before: int | None = None, forms: Collection[Form] = ()) -> sql.ScalarSelect[int]:
+    """Its number, for each row of `roots` in the enclosing query. One step in an index."""
+    of_root = entries.alias().c
+    query = sql.select(of_root.number).where(of_root.root == roots.c.number)
+    if before is not None:
+        query = query.where(of_root.time < before)
+    if forms:
+        query = query.where(of_root.form.in_([sql.literal_column(str(int(form))) for form in forms]))
+    latest_first = (of_root[column.name].desc() for column in ROOT_ORDER)
+    return query.order_by(*latest_first).limit(1).correlate(roots).scalar_subquery()
+
+
+def roots_that_fit(connection: Connection, wanted: Filter) -> Conditions:
+    """By what never changes of a root."""
+    columns = roots.c
+    given = {
+        columns.cluster: wanted.cluster,
+        columns.api_group: wanted.group,
+        columns.namespace: wanted.namespace,
+        columns.name: wanted.name,
+        columns.uid: wanted.uid,
+    }
+    conditions: Conditions = [column.in_([*map(storable, values)]) for column, values in given.items() if values]
+    if wanted.kind:
+        known = connection.execute(sql.select(columns.api_group, columns.kind).where(*conditions).distinct())
+        kinds = [(group, kind) for group, kind in known if any(names_kind(one, group, kind) for one in wanted.kind)]
+        fits = ((columns.api_group == group) & (columns.kind == kind) for group, kind in kinds)
+        conditions.append(sql.or_(sql.false(), *fits))
+    return conditions
+
+
+def alive_within(since: int, until: int) -> Conditions:
+    return [roots.c.began <= until, roots.c.ended.is_(None) | (roots.c.ended >= since)]

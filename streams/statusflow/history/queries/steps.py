@@ -1,0 +1,168 @@
+"""The roots of a range and the states that they went through, read from columns alone: no body is unpacked."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from statusflow.history.queries.selecting import alive_within, chunks, latest_entry, roots_that_fit
+from statusflow.history.storage.schema import ROOT_ORDER, entries, label_sets, roots
+from statusflow.model import wire
+from statusflow.model.health import Health
+from statusflow.records import entries as view_entries
+from statusflow.records.filters import Filter
+
+_ROWS_AT_ONCE = 5000
+_BY_STATE = ("health", "status", "label", "node", "stuck", "flapping", "q")
+_UNFILTERED: dict[str, Any] = {
+    **dict.fromkeys(("message", "first_seen", "since", "updated"), ""),
+    "details": {},
+    "truncated": False,
+    "sequence": 1,
+    "version": 1,
+}
+
+
+class Root(NamedTuple):
+    number: int
+    id: str
+    cluster: str
+    api_group: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    is_part: bool
+    created: int | None
+
+
+class Step(NamedTuple):
+    """The state that a root has from `time` until its next step."""
+
+    root: int
+    time: int
+    sequence: int
+    version: int
+    initial: bool
+    health: str
+    reason: str
+    available: bool | None
+    gpus: int
+    stuck: bool
+    flapping: bool
+    cause: str | None
+    cause_kind: str | None
+    node: str | None
+    infrastructure: bool
+    label_set: int
+
+
+# Untyped, so that no value passes through a converter. A switch from SQLite is then 0 or 1.
+_STEP = [sql.type_coerce(entries.c[name], sql.types.NullType()) for name in Step._fields]
+_FILTERED = [entries.c[name] for name in ("root", "health", "status", "reason", "stuck", "flapping", "cause", "node")]
+_step: Callable[[Iterable[Any]], Step] = partial(tuple.__new__, Step)
+_labels = msgspec.json.Decoder(dict[str, str]).decode
+
+
+StepTest = Callable[[Any], sql.ColumnElement[bool]]
+"""Given an entry's columns."""
+
+
+def is_settled(step: Any) -> sql.ColumnElement[bool]:
+    """No start and no spell of trouble reaches back past it."""
+    runs = (step.health == "Progressing") & (step.reason == "Running") & step.cause.is_(None) & (step.gpus > 0)
+    return sql.and_(~step.stuck, step.health.in_(("Healthy", "Succeeded", "Deleted")) | runs)
+
+
+def is_over(step: Any) -> sql.ColumnElement[bool]:
+    """No run reaches back past it."""
+    return sql.and_(step.health.in_(("Succeeded", "Failed", "Deleted")))
+
+
+class Range:
+    def __init__(self, connection: Connection, wanted: Filter, since: int, until: int) -> None:
+        self._connection, self._since, self._until = connection, since, until
+        self._conditions = [*roots_that_fit(connection, wanted), *alive_within(since, until)]
+        self._label_sets: dict[int, dict[str, str]] = {}
+        self.roots: dict[int, Root] = {}
+        """Those that fit the filter at some time in the range."""
+        self.openings: dict[int, Step] = {}
+        """The last step before the range, of those that had one."""
+
+        query = sql.select(*(roots.c[name] for name in Root._fields), *_STEP).select_from(self._with_openings)
+        for row in connection.execute(query.where(*self._conditions)).all():
+            self.roots[row[0]] = Root._make(row[: len(Root._fields)])
+            if (step := Step._make(row[len(Root._fields) :])).root is not None:
+                self.openings[step.root] = step
+        if any(getattr(wanted, name) not in (None, [], "") for name in _BY_STATE):
+            fitting = self._fitting(wanted)
+            self.keep_only(number for number in self.roots if number in fitting)
+
+    @property
+    def _with_openings(self) -> sql.Join:
+        return roots.outerjoin(entries, entries.c.number == latest_entry(before=self._since))
+
+    def keep_only(self, numbers: Iterable[int]) -> None:
+        self.roots = {number: self.roots[number] for number in list(numbers)}
+        self.openings = {number: step for number, step in self.openings.items() if number in self.roots}
+
+    def labels(self, label_set: int) -> dict[str, str]:
+        if not self._label_sets:
+            self._label_sets = {number: _labels(text) for number, text in self._connection.execute(label_sets.select())}
+        return self._label_sets[label_set]
+
+    def steps(self) -> Iterator[Step]:
+        """Within the range, a root at a time: in time order each step would miss the processor's cache."""
+        for chunk in chunks(self.roots):
+            query = sql.select(*_STEP).where(
+                entries.c.root.in_(chunk), entries.c.time.between(self._since, self._until)
+            )
+            yield from self._read(query.order_by(entries.c.root, *ROOT_ORDER))
+
+    def failing(self) -> set[int]:
+        """The roots that are Failed at some step within the range."""
+        within = entries.c.time.between(self._since, self._until), entries.c.health == "Failed"
+        return self.roots.keys() & set(self._connection.scalars(sql.select(entries.c.root).where(*within)))
+
+    def earlier_steps(self, numbers: Iterable[int], back_to: StepTest) -> Iterator[Step]:
+        """These roots' steps before the range, from the last one that passes the test."""
+        passed = entries.alias().c
+        last = sql.select(passed.time).where(passed.root == roots.c.number, passed.time < self._since, back_to(passed))
+        start = sql.func.coalesce(last.order_by(passed.time.desc()).limit(1).correlate(roots).scalar_subquery(), 0)
+        of_root = (entries.c.root == roots.c.number) & (entries.c.time >= start) & (entries.c.time < self._since)
+        for chunk in chunks(numbers):
+            query = sql.select(*_STEP).select_from(roots.join(entries, of_root)).where(roots.c.number.in_(chunk))
+            yield from self._read(query.order_by(roots.c.number, *ROOT_ORDER))
+
+    def _read(self, query: sql.Executable) -> Iterator[Step]:
+        for rows in self._connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)).partitions():
+            yield from map(_step, rows)
+
+    def _fitting(self, wanted: Filter) -> set[int]:
+        """Of the causes it knows only the first one's reason and Node."""
+        columns = sql.select(*_FILTERED, entries.c.label_set)
+        opening = columns.select_from(self._with_openings).where(*self._conditions)
+        within = columns.where(entries.c.time.between(self._since, self._until))
+        found = (state for state in self._connection.execute(sql.union(opening, within)) if state.root in self.roots)
+        states = [view_entries.of_snapshot(self._snapshot(state), b"", str(state.root)) for state in found]
+        return {int(entry.id) for entry in wanted.model_copy(update={"overview": False}).select(states)}
+
+    def _snapshot(self, state: sql.Row[Any]) -> wire.Snapshot:
+        root = self.roots[state.root]
+        resource = wire.Resource(
+            cluster=root.cluster,
+            group=root.api_group,
+            kind=root.kind,
+            namespace=root.namespace,
+            name=root.name,
+            uid=root.uid,
+            created=None,
+            owner=None,
+            labels=self.labels(state.label_set),
+        )
+        causes: Any = [wire.Cause("", "", state.cause, "", node=state.node)] if state.cause else []
+        fields = {name: getattr(state, name) for name in ("status", "reason", "stuck", "flapping")}
+        return wire.Snapshot(resource=resource, health=Health(state.health), causes=causes, **fields, **_UNFILTERED)

@@ -1,0 +1,129 @@
+"""A lane for each root: its health over a range, and the edits of its spec."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from statusflow._util import wall_clock
+from statusflow.history.contract import TimelineQuery
+from statusflow.history.coverage import Coverage, Observed
+from statusflow.history.queries.selecting import range_of
+from statusflow.history.queries.steps import Range, Root, Step
+from statusflow.history.storage import compression
+from statusflow.history.storage.schema import entries, milliseconds
+from statusflow.model import event_types
+from statusflow.model.health import WORST_FIRST
+from statusflow.model.times import format_time
+from statusflow.records.overview import is_minor
+
+_FINEST = 500
+"""A lane has at most about twice as many stays."""
+_MOST_EDITS = 100
+_RANKS = {health.value: rank for rank, health in enumerate(WORST_FIRST)}
+
+
+class _Stay(NamedTuple):
+    since: int
+    until: int
+    health: str
+    cause: str | None
+
+
+def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
+    """A `Timeline`."""
+    coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
+    if query.until is None:
+        until = max(since, coverage.until or milliseconds(wall_clock.now()))
+    if query.since is None:
+        since = min(until, coverage.since or until)
+    found = Range(connection, query, max(since, coverage.expired), until)
+    ordered = _most_troubled_first(found, query, since, until)
+    found.keep_only(root.number for root in ordered[query.offset : query.offset + query.limit])
+
+    steps: defaultdict[int, list[Step]] = defaultdict(list)
+    for step in chain(found.openings.values(), found.steps()):
+        steps[step.root].append(step)
+    lanes = []
+    for root in found.roots.values():
+        stays = _joined(_stays(steps[root.number], coverage.of(root.cluster), since, until), (until - since) / _FINEST)
+        lanes.append(
+            {name: getattr(root, name) for name in ("id", "cluster", "kind", "namespace", "name")}
+            | {"stays": [stay._asdict() | _span(stay.since, stay.until) for stay in stays]}
+            | {"edits": _edits(connection, root, max(since, coverage.expired), until)}
+        )
+    return {**_span(since, until), "lanes": lanes, "total": len(ordered), "coverage": coverage.described(since, until)}
+
+
+def _most_troubled_first(found: Range, query: TimelineQuery, since: int, until: int) -> list[Root]:
+    """A job that failed long before the range is no longer news, and one that fails in it is, however briefly."""
+    troubled, changes, last = Counter[int](), Counter[int](), dict(found.openings)
+
+    def spend(step: Step, end: int) -> None:
+        if step.stuck or step.health == "Degraded" or (step.health == "Failed" and step.time >= since):
+            troubled[step.root] += 1 + end - max(step.time, since)
+
+    for step in found.steps():
+        if before := last.get(step.root):
+            spend(before, step.time)
+        changes[step.root] += 1
+        last[step.root] = step
+    for step in last.values():
+        spend(step, until)
+
+    shows_all, sought = not query.overview or query.kind or query.name or query.uid, query.names_sought
+    shown = (
+        root
+        for number, root in found.roots.items()
+        if shows_all
+        or any(word in root.name.casefold() for word in sought)
+        or not is_minor(root.api_group, root.kind, "Degraded" if troubled[number] else "Healthy", is_part=root.is_part)
+    )
+    return sorted(
+        shown,
+        key=lambda root: (
+            root.name.casefold() not in sought,
+            -troubled[root.number],
+            -changes[root.number],
+            root.name,
+            root.id,
+        ),
+    )
+
+
+def _stays(steps: Sequence[Step], observed: Observed, since: int, until: int) -> Iterator[_Stay]:
+    spans = [(max(start, since), min(end, until)) for start, end in observed.spans if end >= since and start <= until]
+    for step, end in zip(steps, [*(later.time for later in steps[1:]), until], strict=False):
+        for start, stop in spans if step.health != "Deleted" else ():
+            began, ended = max(start, step.time), min(stop, end)
+            # One of no length still shows, if it is of this moment: a job may fail and be deleted at once.
+            if began < ended or began == ended == step.time:
+                yield _Stay(began, ended, step.health, step.cause)
+
+
+def _joined(stays: Iterable[_Stay], finest: float) -> list[_Stay]:
+    joined: list[_Stay] = []
+    for stay in stays:
+        last = joined[-1] if joined and joined[-1].until == stay.since else None
+        if last and (last.health == stay.health or stay.until - last.since < finest):
+            worst = min(last, stay, key=lambda one: (_RANKS[one.health], not one.cause))
+            joined[-1] = worst._replace(since=last.since, until=stay.until)
+        else:
+            joined.append(stay)
+    return joined
+
+
+def _edits(connection: Connection, root: Root, since: int, until: int) -> list[dict[str, Any]]:
+    entry = entries.c
+    chosen = entry.root == root.number, entry.time.between(since, until), entry.type == event_types.SPEC_CHANGED
+    found = connection.scalars(sql.select(entry.body).where(*chosen).order_by(entry.time.desc()).limit(_MOST_EDITS))
+    events = [msgspec.json.decode(compression.unpack(body).event) for body in found]
+    return [{"time": event["time"], "changes": event["data"].get("changes", [])} for event in reversed(events)]
+
+
+def _span(since: int, until: int) -> dict[str, str]:
+    return {"since": format_time(since / 1000), "until": format_time(until / 1000)}

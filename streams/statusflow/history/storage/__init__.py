@@ -1,0 +1,1 @@
+"""The database: its connections, its tables, and the form in which an entry is stored."""

@@ -1,0 +1,193 @@
+"""Opens the database, brings its schema up to date, and gives transactions whose errors name their cause."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection, Engine, exc
+from sqlalchemy.dialects import postgresql, sqlite
+
+from statusflow.errors import StatusflowError, UsageError
+from statusflow.history.storage.schema import READABLE, VERSION, VERSION_TABLE
+
+BUSY_SECONDS = 30
+_WRITERS_LOCK = 0x73746174666C6F77
+_NO_JIT = "SET LOCAL jit = off"  # compiling would take longer than any of our statements
+_FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@host/database"
+
+
+class DatabaseError(StatusflowError):
+    """It is away, full or refuses. The transaction was not made, and may be tried again."""
+
+
+class OtherCopy(StatusflowError):
+    """Another copy of the database answers, which may lack the last commits. The transaction was not made."""
+
+
+class Database:
+    """Its calls block. Any thread may make them."""
+
+    def __init__(self, engine: Engine, name: str, *, is_in_memory: bool = False) -> None:
+        self.name, self.is_in_memory = name, is_in_memory
+        self._engine, self._is_sqlite = engine, engine.dialect.name == "sqlite"
+        self.can_lose_commits = not self._is_sqlite
+        """While this process runs. See `copy_of`."""
+        # In memory all share one connection.
+        self._turn: AbstractContextManager[Any] = threading.Lock() if is_in_memory else nullcontext()
+
+    @classmethod
+    def open(cls, place: str, *, create: bool = False) -> "Database":
+        """`place` is a path or a URL. With `create` it is made if it is missing, and migrated if it is older."""
+        if "://" not in place or place.startswith("sqlite:///"):
+            path = Path(place.removeprefix("sqlite:///")).expanduser()
+            database = cls(_sqlite_file(path, create), str(path))
+        else:
+            database = cls(*_postgresql_server(place, create))
+        database._check_version(may_migrate=create)
+        return database
+
+    @classmethod
+    def in_memory(cls) -> "Database":
+        arguments = {"check_same_thread": False, "isolation_level": None}
+        engine = sql.create_engine("sqlite://", poolclass=sql.StaticPool, connect_args=arguments)
+        database = cls(engine, "the history in memory", is_in_memory=True)
+        database._check_version(may_migrate=True)
+        return database
+
+    def close(self) -> None:
+        with self._turn:
+            self._engine.dispose()
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        """One snapshot."""
+        if self._is_sqlite:
+            return self._transaction("BEGIN")
+        return self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", _NO_JIT)
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """One writer at a time, so that each sees all that the others have stored."""
+        if self._is_sqlite:
+            return self._transaction("BEGIN IMMEDIATE")
+        # A replica that freezes here must not hold up the others for good.
+        patience = f"SET LOCAL idle_in_transaction_session_timeout = '{BUSY_SECONDS}s'"
+        # A writer looks rows up by their keys. While the tables are small, the planner would rather read them whole.
+        by_index = (f"SET LOCAL enable_{way} = off" for way in ("hashjoin", "mergejoin"))
+        return self._transaction(patience, *by_index, _NO_JIT, f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+
+    @contextmanager
+    def _transaction(self, *opening: str) -> Iterator[Connection]:
+        try:
+            with self._turn, self._engine.begin() as connection:
+                for statement in opening:
+                    connection.exec_driver_sql(statement)
+                yield connection
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            # SQLAlchemy's own text would quote the statement and its values.
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise DatabaseError(f"{self.name}: {cause}") from None
+
+    def _check_version(self, *, may_migrate: bool) -> None:
+        with self.reading() as connection:
+            tables = sql.inspect(connection).get_table_names()
+            stored = sql.select(sql.column("version_num", sql.Text)).select_from(sql.table(VERSION_TABLE))
+            version = connection.scalar(stored) if VERSION_TABLE in tables else None
+        if version == VERSION or (version in READABLE and not may_migrate):
+            return
+        if version and int(version) > int(VERSION):
+            raise UsageError(f"{self.name} has format {version}, and this release reads {VERSION}. Run a newer one")
+        if not version and tables and self._is_sqlite:
+            raise UsageError(f"{self.name} is the database of something else")
+        if not may_migrate:
+            raise UsageError(f"{self.name} holds no history in this release's format. `serve --history` makes it so")
+        self._migrate()
+
+    def _migrate(self) -> None:
+        from alembic import command, config  # slow to import, and seldom needed
+
+        if self._is_sqlite:
+            with self._transaction("PRAGMA journal_mode = WAL"):  # readers and the writer do not wait for each other
+                pass
+        with self.writing() as connection:
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", "statusflow.history:migrations")
+            command.upgrade(settings, VERSION)
+
+
+def copy_of(connection: Connection) -> str:
+    """Names the copy of the database that answers. While the name stays the same, no commit has been lost.
+
+    A failover, a crash and a restore from a base backup all lead to another server process. Loading a dump makes the
+    tables anew. A SQLite file loses commits only when the machine fails, and this process with it.
+    """
+    if connection.dialect.name == "sqlite":
+        return ""
+    query = f"SELECT extract(epoch FROM pg_postmaster_start_time()) || '/' || '{VERSION_TABLE}'::regclass::oid"
+    return str(connection.exec_driver_sql(query).scalar_one())
+
+
+def insert(connection: Connection, table: sql.Table) -> postgresql.Insert | sqlite.Insert:
+    """One that can say what to do on a conflict."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def insert_new(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Skips those that are there."""
+    _insert_many(connection, table, rows, "ON CONFLICT DO NOTHING")
+
+
+def insert_or_replace(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """No two of the rows may have the same primary key."""
+    key = ", ".join(column.name for column in table.primary_key)
+    values = ", ".join(f"{column.name} = excluded.{column.name}" for column in table.c if not column.primary_key)
+    _insert_many(connection, table, rows, f"ON CONFLICT ({key}) DO UPDATE SET {values}")
+
+
+def _insert_many(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]], ending: str) -> None:
+    """The rows go straight to the driver: binding each value took a tenth of the time."""
+    if not rows:
+        return
+    names = list(rows[0])
+    into, values = f"INSERT INTO {table.name} ({', '.join(names)})", map(itemgetter(*names), rows)
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"{into} VALUES ({', '.join('?' * len(names))}) {ending}", [*values])
+    else:
+        # One statement, with a binary array for each column. None is prepared, so one for each row would be slow.
+        arrays = ", ".join(f"%b::{table.c[name].type.compile(connection.dialect)}[]" for name in names)
+        columns = tuple(map(list, zip(*values, strict=True)))
+        connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays}) {ending}", columns)
+
+
+def _sqlite_file(path: Path, create: bool) -> Engine:
+    try:
+        # Closing a descriptor drops this process's locks on the file, so it is only opened if it is missing.
+        if create and not path.exists():
+            os.close(os.open(path, os.O_CREAT, 0o600))
+        elif stat.S_ISDIR(path.stat().st_mode):
+            raise UsageError(f"{path} is a folder: {_FORMS}")
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
+    engine = sql.create_engine(sql.URL.create("sqlite", database=str(path.absolute())), connect_args=arguments)
+
+    @sql.event.listens_for(engine, "connect")
+    def tune(connection: Any, _: object) -> None:
+        # A power cut may undo the last transactions, but whole, and their positions with them.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA cache_size = -32000")
+        connection.execute("PRAGMA wal_autocheckpoint = 10000")
+
+    return engine
+
+
+def _postgresql_server(place: str, writes: bool) -> tuple[Engine, str]:
+    from statusflow.history.storage.postgresql import engine_for, name_of, parameters_of  # the driver is slow to import
+
+    if (parameters := parameters_of(place)) is None:
+        raise UsageError(f"--history: {_FORMS}")
+    return engine_for(parameters, writes=writes, silence=BUSY_SECONDS), name_of(parameters)

@@ -1,0 +1,1 @@
+"""Incidents, as a pure function of records."""

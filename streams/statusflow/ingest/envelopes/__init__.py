@@ -1,0 +1,1 @@
+"""Turns bytes in any accepted form into watch events, and back."""

@@ -1,0 +1,120 @@
+"""What an input record turns out to be: a watch event, something to skip, or something to reject."""
+
+from typing import Any
+
+import msgspec
+
+from statusflow.ingest.fields.lenient import Fields, Int
+from statusflow.model.wire import Watches
+
+GroupKind = tuple[str, str]
+
+CLOUDPODS = "cloudpods.org"
+NULL = msgspec.Raw(b"null")
+BREAK_SECONDS = 60
+"""A longer silence between heartbeats is a break. After a shorter one the watches resume, and little is misdated."""
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def qualified_name(group_kind: GroupKind) -> str:
+    """KIND or KIND.GROUP, as a heartbeat names what it watches."""
+    group, kind = group_kind
+    return f"{kind}.{group}".rstrip(".")
+
+
+def group_kind_of(qualified: str) -> GroupKind:
+    kind, _, group = qualified.partition(".")
+    return group, kind
+
+
+class OwnerReference(Fields):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return group_of(self.api_version), self.kind
+
+
+class Metadata(Fields):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str | int = ""
+    generation: Int | None = None
+    creation_timestamp: str = ""
+    deletion_timestamp: str = ""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner_references: list[OwnerReference] = []
+    deletion_grace_period_seconds: Int | None = None
+
+    @property
+    def controller(self) -> OwnerReference | None:
+        for owner in self.owner_references:
+            if owner.controller:
+                return owner
+        return None
+
+
+class WatchEvent(msgspec.Struct, gc=False):
+    """One version of one object. `raw`, `spec` and `status` are undecoded JSON: each resolver reads its own part."""
+
+    type: str
+    """ADDED, MODIFIED or DELETED."""
+    api_version: str
+    group_kind: GroupKind
+    metadata: Metadata
+    spec: msgspec.Raw
+    status: msgspec.Raw
+    raw: msgspec.Raw
+    cluster: str | None = None
+    time: float | None = None
+    cloudpods: bool = False
+    """The object is a Cloudpods database row, and `metadata` was made from its columns."""
+    listed: bool = False
+    """It is an item of a list, whose order says nothing."""
+    epoch: float | None = None
+    """When its sender began the list that it comes from or follows."""
+    parsed_spec: Any = None
+    """Private. A Pod's spec is read for several ends, and parsed for the first."""
+
+    @property
+    def deleted(self) -> bool:
+        return self.type == "DELETED"
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    """Well formed, but about no resource that has a status."""
+
+    reason: str
+
+
+class Heartbeat(Skipped, frozen=True):
+    """A bookmark. It tells a quiet cluster from a sender that has stopped."""
+
+    reason: str = "bookmark"
+    cluster: str | None = None
+    time: float | None = None
+    watching_since: float | None = None
+    problem: str | None = None
+    watches: list[Watches] | None = None
+    """What it speaks for. None means the whole cluster."""
+
+
+class Rejected(Exception):
+    """Input that cannot be used. The message never quotes it, because objects hold secrets."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message
+
+
+Decoded = WatchEvent | Skipped | Rejected

@@ -1,0 +1,1 @@
+"""Removes credentials and log text before anything is stored, sent or shown."""

@@ -1,0 +1,102 @@
+"""Applies `masking` and `log_tails` to the texts in an object, before anything reads, stores or sends them."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from statusflow.ingest.events import NULL, WatchEvent
+from statusflow.ingest.fields.lenient import decode_any
+from statusflow.ingest.masking.log_tails import telling_line, without_log
+from statusflow.ingest.masking.patterns import MASK, mask
+from statusflow.ingest.masking.secret_names import is_secret_field
+
+MAX_DEPTH = 100
+"""Whatever is nested more deeply is left out. No rule reads it, and Python could not follow it."""
+
+_POD = ("", "Pod")
+_CACHED_LENGTH = 512
+_END_LENGTH = 32 * 1024
+"""Of a longer text, only this much of each end is kept. A message is read from its start, and a log from its end."""
+# The `message` in these is a log whenever it has several lines: a container's last words, and KServe's copy of them.
+_HOLDING_A_LOG = ("terminated", "lastFailureInfo")
+# By what holds them, the fields that say which object it is and what it belongs to. Kubernetes keeps them short.
+_IDENTITY = {
+    "metadata": ("name", "namespace", "uid", "labels", "ownerReferences"),
+    **dict.fromkeys(("involvedObject", "regarding"), ("name", "namespace", "uid", "fieldPath")),
+}
+
+_messages = re.compile(rb'"message"\s*:\s*("(?:[^"\\]++|\\.)*+")').findall
+
+
+def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
+    """Decoded JSON, with each text masked and each log cut to one line. `name` is that of the field which holds it."""
+    if type(value) is str:
+        return _short_text(name, value) if len(name) + len(value) <= _CACHED_LENGTH else _text(name, value)
+    if depth > MAX_DEPTH:
+        return None
+    if type(value) is list:
+        return _redacted_list(value, name, depth)
+    if type(value) is not dict:
+        return value
+    identity = _IDENTITY.get(name, ())
+    found = {key: item if key in identity else redacted(item, key, depth + 1) for key, item in value.items()}
+    if name in _HOLDING_A_LOG and isinstance(log := found.get("message"), str) and "\n" in log.strip():
+        found["message"] = telling_line(log)
+    if isinstance(label := found.get("name"), str) and isinstance(found.get("value"), str):
+        found["value"] = redacted(found["value"], label)  # a variable, a header or a parameter
+    return found
+
+
+def redacted_object(event: WatchEvent) -> WatchEvent:
+    """For a reader that may quote any part of the object, as a user's rule may."""
+    whole = decode_any(event.raw)
+    if (clean := redacted(whole)) == whole:
+        return event
+    spec, status, raw = (_raw(part) for part in (clean.get("spec"), clean.get("status"), clean))
+    return _annotated(replace(event, spec=spec, status=status, raw=raw), event.metadata.annotations)
+
+
+def redacted_status(event: WatchEvent, annotations: Iterable[str]) -> WatchEvent:
+    """For a built-in resolver, which quotes only the status and these annotations. The event's `raw` stays as it is."""
+    # Most events are of Pods, whose status has free text only in its messages.
+    if event.group_kind != _POD or not all(map(_is_plain_message, _messages(event.status))):
+        status = decode_any(event.status)
+        if (clean := redacted(status)) != status:
+            event = replace(event, status=_raw(clean))
+    return _annotated(event, annotations) if event.metadata.annotations else event
+
+
+def _annotated(event: WatchEvent, names: Iterable[str]) -> WatchEvent:
+    annotations = event.metadata.annotations
+    if not (clean := {name: redacted(annotations[name], name) for name in names if name in annotations}):
+        return event
+    return replace(event, metadata=replace(event.metadata, annotations=annotations | clean))
+
+
+def _redacted_list(items: list[Any], name: str, depth: int) -> list[Any]:
+    """In a command line, the flag that names a value is the item before it."""
+    flags = (item if type(item) is str and item.startswith("--") else name for item in [None, *items])
+    return [redacted(item, flag, depth + 1) for flag, item in zip(flags, items, strict=False)]
+
+
+def _text(name: str, text: str) -> str:
+    if len(text) > 2 * _END_LENGTH:
+        text = f"{text[:_END_LENGTH]}...{text[-_END_LENGTH:]}"
+    # Masking comes first, because it knows a private key only by its first line.
+    return MASK if is_secret_field(name, text) else without_log(mask(text))
+
+
+_short_text = lru_cache(maxsize=8192)(_text)
+
+
+def _is_plain_message(encoded: bytes) -> bool:
+    text = decode_any(encoded)
+    return "\n" not in text and redacted(text, "message") == text
+
+
+def _raw(value: Any) -> msgspec.Raw:
+    return NULL if value is None else msgspec.Raw(msgspec.json.encode(value))

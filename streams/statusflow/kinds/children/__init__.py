@@ -1,0 +1,1 @@
+"""What Pods, controllers, claims, Nodes and Events tell the roots that they explain."""

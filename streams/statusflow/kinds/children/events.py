@@ -1,0 +1,86 @@
+"""Warning Events, of either API: which of them can explain something, and what is read of those."""
+
+import re
+
+from statusflow.ingest.events import GroupKind, WatchEvent, group_of
+from statusflow.ingest.fields.lenient import Fields, Reader
+from statusflow.kinds.declaration import CLAIM, EVENT, POD
+from statusflow.kinds.resolver import WarningFacts
+from statusflow.kinds.statusless import has_no_status
+from statusflow.model.times import parse_time
+
+EVENTS = (EVENT, ("events.k8s.io", "Event"))
+
+_container = re.compile(r"spec\.(?:initC|ephemeralC|c)ontainers\{(.+)\}").fullmatch
+_probe = re.compile(r"(?:\(combined from similar events\): )?(Liveness|Readiness|Startup) probe").match
+# Kubernetes' controllers say FailedCreate; Kubeflow's FailedCreatePod; KubeRay's FailedToCreateWorkerPod.
+_is_failed_create = re.compile(r"Failed(?:To)?Create(?:\w*Pod)?").fullmatch
+
+
+class Subject(Fields):
+    """The object that an Event is about."""
+
+    api_version: str = ""
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+    field_path: str = ""
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return group_of(self.api_version), self.kind
+
+
+class _Series(Fields):
+    last_observed_time: str | None = None
+
+
+class EventFields(Fields):
+    type: str = ""
+    reason: str = ""
+    event_time: str | None = None
+    series: _Series | None = None
+    # As the core API has them.
+    involved_object: Subject | None = None
+    message: str = ""
+    first_timestamp: str | None = None
+    last_timestamp: str | None = None
+    # As events.k8s.io has them.
+    regarding: Subject | None = None
+    note: str = ""
+    deprecated_first_timestamp: str | None = None
+    deprecated_last_timestamp: str | None = None
+
+
+_event = Reader(EventFields)
+
+
+def read_warning(event: WatchEvent) -> tuple[Subject, WarningFacts] | None:
+    """None unless it is an Event that a rule can use. Its deletion is none: Events expire while their cause lasts."""
+    if event.group_kind not in EVENTS or event.deleted:
+        return None
+    found = _event(event.raw)
+    subject, message = found.involved_object or found.regarding, found.message or found.note
+    if found.type != "Warning" or not (found.reason and subject and subject.name):
+        return None
+    is_refusal = _is_failed_create(found.reason) and not has_no_status(subject.group_kind)
+    if subject.group_kind not in (POD, CLAIM) and not is_refusal:
+        return None
+
+    texts = (
+        *(found.first_timestamp, found.last_timestamp, found.event_time),
+        *(found.deprecated_first_timestamp, found.deprecated_last_timestamp),
+        found.series.last_observed_time if found.series else None,
+    )
+    times = [time for text in texts if text and (time := parse_time(text)) is not None]
+    created = parse_time(event.metadata.creation_timestamp)
+    container, probe = _container(subject.field_path), _probe(message)
+    return subject, WarningFacts(
+        found.reason,
+        message,
+        min(times, default=created),
+        max(times, default=created),
+        container[1] if container else None,
+        probe[1].lower() if probe else None,
+    )

@@ -1,0 +1,133 @@
+"""The fields of a Pod that any resolver reads, and the words that the rules use about its containers."""
+
+from typing import Any
+
+import msgspec
+
+from statusflow.ingest.events import Metadata, WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Int, Reader
+from statusflow.kinds.conditions import Condition
+
+FINISHED = ("Succeeded", "Failed")
+ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
+PULL_ERRORS = ("ErrImagePull", "RegistryUnavailable", "SignatureValidationFailed")
+"""What the kubelet makes of a pull that failed. Between its tries it says ImagePullBackOff."""
+PULL_FAILURES = (*PULL_ERRORS, "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+
+
+class Waiting(Fields):
+    reason: str = ""
+    message: str = ""
+
+
+class Running(Fields):
+    started_at: str | None = None
+
+
+class Terminated(Fields):
+    exit_code: Int = 0
+    reason: str = ""
+    message: str = ""
+    started_at: str | None = None
+    finished_at: str | None = None
+
+
+class ContainerState(Fields):
+    waiting: Waiting | None = None
+    running: Running | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(Fields):
+    name: str = ""
+    ready: bool = False
+    restart_count: Int = 0
+    state: ContainerState = msgspec.field(default_factory=ContainerState)
+    last_state: ContainerState = msgspec.field(default_factory=ContainerState)
+
+    @property
+    def waiting_reason(self) -> str:
+        return self.state.waiting.reason if self.state.waiting else ""
+
+    @property
+    def waiting_message(self) -> str:
+        return self.state.waiting.message if self.state.waiting else ""
+
+
+class Named(Fields):
+    name: str = ""
+
+
+class Resources(Fields):
+    limits: dict[str, Any] = {}
+
+
+class Container(Named):
+    restart_policy: str = ""
+    resources: Resources | None = None
+
+    @property
+    def is_sidecar(self) -> bool:
+        """Of an init container."""
+        return self.restart_policy == "Always"
+
+
+class Claim(Fields):
+    claim_name: str = ""
+
+
+class Volume(Fields):
+    persistent_volume_claim: Claim | None = None
+
+
+class PodSpec(Fields):
+    node_name: str = ""
+    restart_policy: str = ""
+    termination_grace_period_seconds: Int = 30
+    containers: list[Container] = []
+    init_containers: list[Container] = []
+    scheduling_gates: list[Named] = []
+    volumes: list[Volume] = []
+
+    @property
+    def always_restarts(self) -> bool:
+        return self.restart_policy in ("Always", "")
+
+    def container(self, name: str) -> Container:
+        return next((one for one in self.containers + self.init_containers if one.name == name), Container())
+
+
+class PodStatus(Fields):
+    phase: str = ""
+    reason: str = ""
+    message: str = ""
+    conditions: list[Condition] = []
+    init_container_statuses: list[ContainerStatus] = []
+    container_statuses: list[ContainerStatus] = []
+
+
+class Pod(msgspec.Struct, gc=False):
+    spec: PodSpec
+    status: PodStatus
+    metadata: Metadata
+    leaving: bool
+    """It has a deletionTimestamp, or the event is DELETED."""
+
+
+_spec = Reader(PodSpec)
+_status = Reader(PodStatus)
+
+
+def read_pod(event: WatchEvent) -> Pod:
+    leaving = event.deleted or bool(event.metadata.deletion_timestamp)
+    return Pod(read_spec(event), _status(event.status), event.metadata, leaving)
+
+
+def read_spec(event: WatchEvent) -> PodSpec:
+    spec: PodSpec = event.parsed_spec or _spec(event.spec)
+    event.parsed_spec = spec
+    return spec
+
+
+def is_error_reason(reason: str) -> bool:
+    return reason.startswith("Err") or reason.endswith(("Error", "BackOff")) or reason in PULL_ERRORS

@@ -1,0 +1,94 @@
+"""The states of a Pod that are no fault yet, and become one if they last. Stored, field by field in order."""
+
+from operator import attrgetter
+
+import msgspec
+
+from statusflow.kinds.children.pod_fields import Pod
+from statusflow.kinds.conditions import find
+from statusflow.kinds.quantities import gpus_in
+from statusflow.model.times import parse_time
+
+_restart_count, _is_sidecar = attrgetter("restart_count"), attrgetter("is_sidecar")
+
+
+class Unready(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    since: float | None
+    has_served: bool = False
+    may_have_served: bool = False
+    """It had restarted before it was first seen."""
+    running: tuple[str, ...] = ()
+    """The containers that run and are not ready."""
+    progressed_at: float | None = None
+    """When it last got a sandbox or started a container. Whatever held it up before is over."""
+
+
+class Deletion(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    began: float
+    deadline: float
+
+
+class Lingering(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """In a Pod that runs to completion, some containers have ended for good and others run on."""
+
+    since: float
+    running: tuple[str, ...]
+
+
+def is_ready(pod: Pod) -> bool:
+    status = pod.status
+    if ready := find(status.conditions, "Ready"):
+        return ready.status == "True" and status.phase == "Running"
+    return status.phase == "Running" and all(container.ready for container in status.container_statuses)
+
+
+def unready(pod: Pod) -> Unready:
+    status, starts, running = pod.status, [], []
+    for container in status.init_container_statuses + status.container_statuses:
+        for state in (container.state.running, container.state.terminated):
+            if state and (started := parse_time(state.started_at or "")):
+                starts.append(started)
+        if container.state.running and not container.ready:
+            running.append(container.name)
+    ready, sandbox = find(status.conditions, "Ready"), find(status.conditions, "PodReadyToStartContainers", "True")
+    since = ready.since if ready else None
+    return Unready(
+        since=since or parse_time(pod.metadata.creation_timestamp),
+        # The condition's time moves only when its status does, so it was True after the containers started.
+        has_served=status.phase == "Running" and bool(since and starts and since > min(starts)),
+        may_have_served=any(map(_restart_count, status.container_statuses)),
+        running=tuple(running),
+        progressed_at=max([*starts, (sandbox and sandbox.since) or 0]) or None,
+    )
+
+
+def deletion(pod: Pod) -> Deletion | None:
+    if (deadline := parse_time(pod.metadata.deletion_timestamp)) is None:
+        return None
+    grace = pod.metadata.deletion_grace_period_seconds
+    return Deletion(deadline - (pod.spec.termination_grace_period_seconds if grace is None else grace), deadline)
+
+
+def lingering(pod: Pod) -> Lingering | None:
+    """For a Pod that does not always restart."""
+    if pod.leaving or pod.status.phase != "Running":
+        return None
+    ends, running = [], []
+    for container in pod.status.container_statuses:
+        exit = container.state.terminated
+        if exit and (pod.spec.restart_policy == "Never" or not exit.exit_code):
+            ends.append(parse_time(exit.finished_at or "") or 0)
+        else:
+            running.append(container.name)
+    return Lingering(max(ends), tuple(running)) if running and any(ends) else None
+
+
+def gpus_held(pod: Pod) -> int:
+    """An extended resource must have a limit, and its request equals that."""
+    if pod.status.phase != "Running":
+        return 0
+    gpus = 0
+    for container in (*pod.spec.containers, *filter(_is_sidecar, pod.spec.init_containers)):
+        if container.resources:
+            gpus += gpus_in(container.resources.limits)
+    return gpus

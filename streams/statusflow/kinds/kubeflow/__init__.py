@@ -1,0 +1,1 @@
+"""Kubeflow's training jobs, its notebooks and its Spark operator."""

@@ -1,0 +1,161 @@
+"""Kubernetes' own kinds, and any kind without a resolver of its own.
+
+The status comes from the root's object alone, so `read` already gives the verdict. The words are Argo CD's where it
+has a check, else kstatus's.
+"""
+
+from collections.abc import Callable
+
+from msgspec import structs
+
+from statusflow.ingest.events import WatchEvent
+from statusflow.kinds.children import controllers
+from statusflow.kinds.children.controllers import ClaimFacts, NodeFacts, ReplicaSetFacts
+from statusflow.kinds.children.indexes import REPLICA_FAILURE
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.declaration import (
+    CLAIM,
+    DEPLOYMENT,
+    EVENT,
+    JOB,
+    NAMESPACE,
+    NODE,
+    POD,
+    REPLICA_SET,
+    ChildRule,
+    Kind,
+    Sharding,
+    workloads_of,
+)
+from statusflow.kinds.kubernetes import activities, generic, infrastructure, node, pod, workloads
+from statusflow.kinds.resolver import Context, Resolver, Verdict
+from statusflow.model.health import Health
+
+
+def judged_by(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None]:
+    def read(event: WatchEvent) -> Verdict:
+        verdict = rule(event)
+        if event.metadata.deletion_timestamp:
+            return Verdict(
+                "Progressing", Health.PROGRESSING, "Terminating", "Pending deletion", verdict.details, verdict.causes
+            )
+        return verdict
+
+    return Resolver("core", Verdict, read, _resolve)
+
+
+def _resolve(verdict: Verdict, context: Context[None]) -> Verdict:
+    # A Deployment only repeats its ReplicaSet's failure, so the ReplicaSet's own word wins.
+    if verdict.causes and context.children.first(REPLICA_FAILURE):
+        return structs.replace(verdict, causes=())
+    return verdict
+
+
+# Also carries any verdict that was reached before routing: a script's, or that of a resolver that failed.
+RESOLVER = judged_by(generic.any_kind)
+
+_STATEFUL_SET = ("apps", "StatefulSet")
+
+KINDS = [
+    Kind(
+        POD,
+        judged_by(pod.pod),
+        reads=pod.READS,
+        is_root=pod.stands_alone,
+        own_facts=PodFacts,
+        tells_controller=PodFacts,
+        uses=pod.node_and_claims,
+        short_names=["po"],
+    ),
+    Kind(
+        REPLICA_SET,
+        judged_by(workloads.replica_set),
+        reads=workloads.READS | controllers.READS,
+        is_root=lambda event: not event.metadata.controller,
+        children=[ChildRule(POD)],
+        tells_controller=ReplicaSetFacts,
+        activity=activities.replica_set,
+        short_names=["rs"],
+    ),
+    Kind(
+        DEPLOYMENT,
+        judged_by(workloads.deployment),
+        reads=workloads.READS,
+        children=[ChildRule(POD, parent=workloads.deployment_of_pod, replaces_controller=True)],
+        activity=activities.deployment,
+        short_names=["deploy"],
+    ),
+    Kind(
+        _STATEFUL_SET,
+        judged_by(workloads.stateful_set),
+        reads=workloads.READS,
+        children=[workloads_of(_STATEFUL_SET)],
+        activity=activities.stateful_set,
+        short_names=["sts"],
+    ),
+    Kind(
+        ("apps", "DaemonSet"),
+        judged_by(workloads.daemon_set),
+        reads=workloads.READS,
+        activity=activities.daemon_set,
+        short_names=["ds"],
+    ),
+    Kind(
+        JOB,
+        judged_by(workloads.job),
+        reads=workloads.READS | activities.JOB_READS,
+        activity=activities.job,
+        is_job=True,
+    ),
+    Kind(("batch", "CronJob"), judged_by(workloads.cron_job), reads=workloads.CRON_READS, short_names=["cj"]),
+    Kind(
+        ("argoproj.io", "Workflow"),
+        judged_by(workloads.workflow),
+        reads=workloads.WORKFLOW_READS | activities.WORKFLOW_READS,
+        activity=activities.workflow,
+        is_job=True,
+    ),
+    Kind(
+        CLAIM,
+        judged_by(infrastructure.volume_claim),
+        reads=infrastructure.READS | controllers.READS,
+        own_facts=ClaimFacts,
+        plumbing=True,
+        background=True,
+        short_names=["pvc"],
+    ),
+    Kind(
+        ("", "Service"),
+        judged_by(infrastructure.service),
+        reads=infrastructure.READS,
+        plumbing=True,
+        short_names=["svc"],
+    ),
+    Kind(
+        ("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress), reads=infrastructure.READS, plumbing=True
+    ),
+    Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress), reads=infrastructure.READS, plumbing=True),
+    Kind(
+        NODE,
+        node.RESOLVER,
+        reads=node.READS | controllers.READS,
+        shared_facts=NodeFacts,
+        plumbing=True,
+        background=True,
+    ),
+    Kind(NAMESPACE, sharding=Sharding.AS_NAMESPACE, plumbing=True, background=True, short_names=["ns"]),
+    Kind(EVENT, field_selector="type=Warning", background=True, short_names=["ev"]),
+    Kind(
+        ("autoscaling", "HorizontalPodAutoscaler"),
+        judged_by(infrastructure.autoscaler),
+        reads=infrastructure.READS,
+        plumbing=True,
+        short_names=["hpa"],
+    ),
+    Kind(
+        ("apiregistration.k8s.io", "APIService"),
+        judged_by(infrastructure.api_service),
+        reads=infrastructure.READS,
+        plumbing=True,
+    ),
+]

@@ -1,0 +1,99 @@
+"""What Kubernetes' own workloads, and Argo's Workflow, say of their Pods."""
+
+from msgspec import structs
+
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Int, Reader
+from statusflow.kinds.activity import Activity, replicated
+from statusflow.kinds.conditions import find
+from statusflow.kinds.declaration import Reads
+from statusflow.kinds.kubernetes.workloads import read_spec, read_status
+
+_ROLLOUT_REASONS = ("NewReplicaSetCreated", "FoundNewReplicaSet", "ReplicaSetUpdated")
+
+
+class _JobSpec(Fields):
+    parallelism: Int = 1
+    completions: Int | None = None
+    completion_mode: str = ""
+    suspend: bool = False
+
+
+class _JobStatus(Fields):
+    active: Int = 0
+    ready: Int | None = None
+    succeeded: Int = 0
+
+
+class _Step(Fields):
+    type: str = ""
+    phase: str = ""
+
+
+class _WorkflowStatus(Fields):
+    phase: str = ""
+    nodes: dict[str, _Step] = {}
+
+
+_job_spec = Reader(_JobSpec)
+_job_status = Reader(_JobStatus)
+_workflow_status = Reader(_WorkflowStatus)
+JOB_READS = Reads(spec=[_JobSpec], status=[_JobStatus])
+WORKFLOW_READS = Reads(status=[_WorkflowStatus])
+
+
+def _wanted(event: WatchEvent) -> int:
+    replicas = read_spec(event.spec).replicas
+    return 1 if replicas is None else replicas
+
+
+def deployment(event: WatchEvent) -> Activity:
+    status = read_status(event.status)
+    progress = find(status.conditions, "Progressing")
+    rolling = status.replicas > status.updated_replicas or bool(progress and progress.reason in _ROLLOUT_REASONS)
+    return replicated(_wanted(event), max(status.ready_replicas, status.available_replicas), rolling=rolling)
+
+
+def replica_set(event: WatchEvent) -> Activity:
+    status = read_status(event.status)
+    created = None if event.metadata.controller else status.replicas  # else it tells its controller
+    return replicated(_wanted(event), max(status.ready_replicas, status.available_replicas), created=created)
+
+
+def stateful_set(event: WatchEvent) -> Activity:
+    status = read_status(event.status)
+    rolling = status.update_revision != status.current_revision
+    return replicated(_wanted(event), status.ready_replicas, rolling=rolling, created=status.replicas)
+
+
+def daemon_set(event: WatchEvent) -> Activity:
+    """Its Pods come and go with Nodes, so it has no outage."""
+    status = read_status(event.status)
+    counted = replicated(status.desired_number_scheduled, status.number_ready, created=status.current_number_scheduled)
+    return structs.replace(counted, wants_to_serve=False)
+
+
+def job(event: WatchEvent) -> Activity:
+    spec, status = _job_spec(event.spec), _job_status(event.status)
+    if spec.completions is None:  # a work queue, which is drained once any Pod succeeds
+        wanted = status.active if status.succeeded else spec.parallelism
+    else:
+        wanted = min(spec.parallelism, spec.completions - status.succeeded)
+    return Activity(
+        unready_replicas=None if status.ready is None else max(wanted - status.ready, 0),
+        lacks_pods=status.active < wanted and not spec.suspend,
+        idle=not status.active,
+        paused=spec.parallelism == 0,
+        fails_together=spec.completion_mode == "Indexed",
+    )
+
+
+def workflow(event: WatchEvent) -> Activity:
+    """A large one keeps its steps compressed or in a database, and then only its Pods tell."""
+    status = _workflow_status(event.status)
+    open_steps = [step for step in status.nodes.values() if step.phase in ("Pending", "Running")]
+    pods = [step.phase for step in open_steps if step.type == "Pod"]
+    return Activity(
+        idle=status.phase in ("", "Pending") or (bool(pods) and "Running" not in pods),
+        paused=read_spec(event.spec).suspend or any(step.type == "Suspend" for step in open_steps),
+    )

@@ -1,0 +1,1 @@
+"""LLM services: Cloudpods' own, and Kubernetes Pods that opt in to the same rules."""

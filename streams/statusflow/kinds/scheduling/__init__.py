@@ -1,0 +1,1 @@
+"""Queues and gang schedulers, which can keep a job waiting."""

@@ -1,0 +1,124 @@
+"""Kueue: the verdict for a Workload, and what it tells its owner about why that is held."""
+
+from typing import Self
+
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Reader
+from statusflow.kinds.children import ranks
+from statusflow.kinds.children.controllers import SchedulerFacts
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.conditions import Condition, ObservedStatus, find
+from statusflow.kinds.declaration import WORKLOAD, Kind, Reads
+from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes.words import degraded, healthy, not_observed, progressing, suspended
+from statusflow.kinds.resolver import Verdict
+from statusflow.model.health import Health
+
+# Early releases say JobFinished for either end. Nothing has failed in a slice that a larger one replaces, or in a
+# Workload whose owner was deleted.
+_GOOD_ENDS = ("Succeeded", "JobFinished", "WorkloadSliceReplaced", "OwnerNotFound")
+
+
+class _Spec(Fields):
+    active: bool = True
+
+
+class _Check(Fields):
+    name: str = ""
+    state: str = ""
+    message: str = ""
+
+
+class _Status(ObservedStatus):
+    admission_checks: list[_Check] = []
+
+
+_spec = Reader(_Spec)
+_status = Reader(_Status)
+_READS = Reads(spec=[_Spec], status=[_Status])
+
+
+def workload(event: WatchEvent) -> Verdict:
+    status = _status(event.status)
+    finished = find(status.conditions, "Finished", "True")
+    evicted = find(status.conditions, "Evicted", "True")
+    quota = find(status.conditions, "QuotaReserved") or Condition()
+    message = (finished or evicted or quota).message
+
+    if not _spec(event.spec).active and not finished:
+        return suspended("Deactivated", message)
+    if status.is_outdated(event):
+        return not_observed(event.metadata.generation)
+    if finished and finished.reason in _GOOD_ENDS:
+        return healthy(finished.reason, message, health=Health.SUCCEEDED)
+    if finished:
+        return degraded(finished.reason or "Failed", message, health=Health.FAILED)
+    # An evicted Workload stays Admitted until its Pods are gone. It then queues again, so it has not failed.
+    if evicted:
+        return progressing(evicted.reason or "InProgress", message)
+    if find(status.conditions, "Admitted", "True"):
+        return healthy("Admitted", message)
+    if quota.status == "True":
+        return progressing("AwaitingAdmissionChecks", message)
+    return progressing(quota.reason or "Pending", message)
+
+
+class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        status = _status(event.status)
+        finished = find(status.conditions, "Finished", "True")
+        evicted = find(status.conditions, "Evicted", "True")
+        refused = find(status.conditions, "QuotaReserved", "False")
+
+        if finished:
+            return cls(_said(finished) if finished.reason == "FailedToStart" else ())
+        # A StatefulSet at zero replicas gives its quota back, and waits for nothing.
+        if event.metadata.deletion_timestamp or (refused and refused.reason == "OnHold"):
+            return cls()
+        if not _spec(event.spec).active:
+            return cls(
+                _said(evicted) or (Finding(ranks.HELD, "Deactivated", "The Workload is deactivated"),), holds=True
+            )
+        if evicted:
+            # Until the scheduler has tried it again, QuotaReserved only repeats the eviction.
+            again = refused if refused and refused.message != evicted.message else None
+            return cls(_said(evicted) + _said(again, rank=ranks.HELD_AGAIN), holds=True)
+        if find(status.conditions, "Admitted", "True"):
+            return cls()
+        if find(status.conditions, "QuotaReserved", "True"):
+            return cls(_unfinished(status.admission_checks), holds=True)
+        # With no condition it is new, or behind the head of a StrictFIFO queue. There is nothing to tell of either.
+        return cls(_said(refused), holds=True)
+
+
+class OwnWorkloadFacts(SchedulerFacts, tag="own kueue workload"):
+    """Keeps a held Workload from becoming stuck. Its message has the cause already."""
+
+    @classmethod
+    def read(cls, event: WatchEvent) -> Self:
+        return cls(holds=WorkloadFacts.read(event).holds)
+
+
+def _said(condition: Condition | None, rank: int = ranks.HELD) -> tuple[Finding, ...]:
+    if not condition:
+        return ()
+    return (Finding(rank, condition.reason or "Pending", condition.message, time=condition.since),)
+
+
+def _unfinished(checks: list[_Check]) -> tuple[Finding, ...]:
+    waiting = [f"{check.name}: {check.message or check.state}" for check in checks if check.state != "Ready"]
+    return (Finding(ranks.HELD, "AwaitingAdmissionChecks", "; ".join(waiting)),) if waiting else ()
+
+
+KINDS = [
+    Kind(
+        WORKLOAD,
+        judged_by(workload),
+        reads=_READS,
+        tells_controller=WorkloadFacts,
+        own_facts=OwnWorkloadFacts,
+        plumbing=True,
+        short_names=["kwl", "wl"],
+    )
+]

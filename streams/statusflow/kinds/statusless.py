@@ -1,0 +1,30 @@
+"""Kinds that have no status to judge."""
+
+from statusflow.ingest.events import GroupKind
+
+SECRET = ("", "Secret")
+
+_KINDS = {
+    SECRET,
+    *(("", kind) for kind in ("ConfigMap", "Event", "ServiceAccount", "Endpoints", "LimitRange", "PodTemplate")),
+    ("apps", "ControllerRevision"),
+    ("networking.k8s.io", "NetworkPolicy"),
+    ("networking.k8s.io", "IngressClass"),
+    ("storage.k8s.io", "StorageClass"),
+}
+_GROUPS = {
+    f"{name}.k8s.io"
+    for name in (
+        "rbac.authorization",
+        "admissionregistration",
+        "coordination",
+        "discovery",
+        "events",
+        "node",
+        "scheduling",
+    )
+}
+
+
+def has_no_status(group_kind: GroupKind) -> bool:
+    return group_kind in _KINDS or group_kind[0] in _GROUPS

@@ -1,0 +1,57 @@
+"""Which Node took a top down, so that an alert can name it.
+
+The tops of one Node lie in many partitions and workers. Each counts its own, and Prometheus adds them up.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from statusflow.metrics.labels import OTHER, Labels
+from statusflow.model.health import Health
+from statusflow.model.reasons import NODE_NOT_READY
+from statusflow.model.times import parse_time
+from statusflow.model.wire import Record
+
+MAX_NODES = 500
+FAILED_COUNTS_SECONDS = 15 * 60
+
+_HURT = (Health.DEGRADED, Health.PROGRESSING, Health.FAILED)
+# The characters that Kubernetes allows, so no Node is called `Other`. The name ends up in alerts and commands.
+_is_node_name = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}").fullmatch
+
+
+class Loss(NamedTuple):
+    cluster: str
+    node: str
+    until: float
+    """When it no longer counts, even if the record stays as it is."""
+
+
+def loss_of(top: Record, cluster: str) -> Loss | None:
+    """None unless a lost Node is the first thing that is wrong with it. `cluster` is its label."""
+    first, owner = top.causes[0] if top.causes else None, top.resource.owner
+    if not (first and first.reason == NODE_NOT_READY and first.node and top.health in _HURT):
+        return None
+    if owner and owner.kind == "Node":
+        return None  # a static Pod, which even an empty Node has
+    until = math.inf
+    if top.health is Health.FAILED:
+        # Jobs may fail within seconds, so they must count. But they keep their cause long after the Node is back.
+        until = (parse_time(str(top.health_since or top.since)) or 0) + FAILED_COUNTS_SECONDS
+    return Loss(cluster, first.node if _is_node_name(first.node) else OTHER, until)
+
+
+def tops_by_node(partitions: Iterable[Counter[Loss]], now: float) -> Counter[Labels]:
+    """By cluster and Node. Those that are named are chosen anew each time: Nodes come and go for ever."""
+    found: Counter[Labels] = Counter()
+    for losses in partitions:
+        for loss, tops in losses.items():
+            if now < loss.until:
+                found[loss.cluster, loss.node] += tops
+    for key in sorted(found, key=lambda key: (-found[key], key))[MAX_NODES:]:
+        tops = found.pop(key)
+        found[key[0], OTHER] += tops
+    return found

@@ -1,0 +1,146 @@
+"""A record or an event as a reader keeps it: the JSON as it came, and the few fields that filters and order need."""
+
+import hashlib
+import re
+import sys
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from statusflow.kinds.declaration import NODE
+from statusflow.model import wire
+from statusflow.model.health import WORST_FIRST, Health
+from statusflow.records import overview
+
+Order = tuple[int, bool, str, str, str, str, str]
+"""Worst health, stuck first, then kind, cluster, namespace, name and id."""
+
+ID_PATTERN = "^[0-9a-f]{20}$"
+
+by_order = attrgetter("order")
+
+_unwell = re.compile(rb'"health":\s*"(?:Degraded|Failed)"').search
+_RANKS = {health: rank for rank, health in enumerate(WORST_FIRST)}
+
+
+class _EventData(wire.Snapshot):
+    previous: wire.State | None = None
+
+
+class _Event(msgspec.Struct, gc=False):
+    """Of any type, so that one which a later release adds passes too."""
+
+    data: _EventData
+
+
+_record, _event = msgspec.json.Decoder(wire.Snapshot).decode, msgspec.json.Decoder(_Event).decode
+_fields = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+class Entry(msgspec.Struct, frozen=True, gc=False):
+    json: bytes
+    """As it came, with any fields that this release does not know."""
+    id: str
+    """Of the root; empty for an event."""
+    order: Order
+    recency: wire.Recency
+    cluster: str
+    group: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    health: Health
+    status: str
+    since: str
+    health_since: str
+    stuck: bool
+    flapping: bool
+    labels: tuple[str, ...]
+    nodes: tuple[str, ...]
+    """Those of its causes; for a Node, itself."""
+    is_part: bool
+    was_troubled: bool
+    """It is a top that is in trouble, or whose history may say that it was."""
+    minor: bool
+    """An overview leaves it out."""
+    text: str
+    """What a search looks through."""
+
+    def decode(self) -> dict[str, Any]:
+        return _fields(self.json)
+
+
+def id_of(key: str) -> str:
+    """Of the root under this key of `current`."""
+    return hashlib.blake2b(key.encode(errors="replace"), digest_size=10).hexdigest()
+
+
+def is_id(text: str) -> bool:
+    return bool(re.fullmatch(ID_PATTERN, text))
+
+
+def as_json(name: str) -> bytes:
+    """As a record would hold it. Looking through the bytes first spares decoding a whole fleet."""
+    return msgspec.json.encode(name.encode(errors="replace").decode())
+
+
+def of_record(id: str, value: bytes) -> Entry | None:
+    """None for what is no record."""
+    try:
+        # As text, because the decoder does not check that the fields which it skips are UTF-8.
+        return of_snapshot(_record(value.decode()), value, id)
+    except (ValueError, RecursionError):
+        return None
+
+
+def of_event(value: bytes) -> Entry | None:
+    """None for what is no event."""
+    try:
+        data = _event(value.decode()).data
+        return of_snapshot(data, value, "", data.previous.health if data.previous else None)
+    except (ValueError, RecursionError):
+        return None
+
+
+def of_snapshot(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Health | None = None) -> Entry:
+    resource = snapshot.resource
+    cluster, kind, namespace = sys.intern(resource.cluster), sys.intern(resource.kind), sys.intern(resource.namespace)
+    # No generators: this runs for every message of the topic, and most have neither labels nor causes.
+    labels = tuple([f"{name}={value}" for name, value in resource.labels.items()]) if resource.labels else ()
+    path = f"{cluster}/{namespace}/{resource.name}"
+    words = [path, kind, snapshot.status, snapshot.reason, snapshot.message, *labels]
+    nodes: tuple[str, ...] = (resource.name,) if (resource.group, kind) == NODE else ()
+    for cause in snapshot.causes:
+        words += cause.name, cause.reason, cause.message, cause.container or ""
+        if cause.node and cause.node not in nodes:
+            nodes += (cause.node,)
+    words += nodes
+    is_part = resource.part_of is not None
+    return Entry(
+        json=json,
+        id=id,
+        order=(_RANKS[snapshot.health], not snapshot.stuck, kind, cluster, namespace, resource.name, id),
+        recency=wire.recency(snapshot),
+        cluster=cluster,
+        group=sys.intern(resource.group),
+        kind=kind,
+        namespace=namespace,
+        name=resource.name,
+        uid=resource.uid,
+        health=snapshot.health,
+        status=snapshot.status,
+        since=str(snapshot.since),
+        health_since=str(snapshot.health_since or snapshot.since),
+        stuck=snapshot.stuck,
+        flapping=snapshot.flapping,
+        labels=labels,
+        nodes=nodes,
+        is_part=is_part,
+        was_troubled=bool(id) and not is_part and (snapshot.stuck or snapshot.flapping or bool(_unwell(json))),
+        minor=overview.is_minor(
+            resource.group, kind, snapshot.health, is_part=is_part, previous_health=previous_health
+        ),
+        text=" ".join(dict.fromkeys(words) if snapshot.causes else words).casefold(),
+    )

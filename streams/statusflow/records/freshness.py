@@ -1,0 +1,111 @@
+"""How old the data of each cluster is."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+
+from statusflow._util import wall_clock
+from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
+from statusflow.ingest.events import Heartbeat
+from statusflow.model import wire
+from statusflow.model.health import Health
+from statusflow.model.times import format_time
+from statusflow.records.entries import Entry
+from statusflow.records.readings import seconds
+from statusflow.records.senders import Assurance, Senders, Subject
+from statusflow.records.text import wording
+
+_word = msgspec.json.Decoder(wire.Freshness).decode
+
+
+def word_of(beat: Heartbeat) -> wire.Freshness:
+    since = format_time(beat.watching_since) if beat.watching_since else None
+    heard = format_time(beat.time or 0)
+    return wire.Freshness(
+        cluster=beat.cluster, heard=heard, watching_since=since, problem=beat.problem, watches=beat.watches
+    )
+
+
+def read_word(value: bytes | None) -> wire.Freshness | None:
+    """None for what is no message of the `freshness` topic."""
+    try:
+        return _word(value or b"")
+    except (ValueError, RecursionError):
+        return None
+
+
+@dataclass(frozen=True)
+class Age:
+    cluster: str
+    heard: float | None
+    warning: str | None
+    """Why its statuses may be wrong."""
+
+
+class Freshness:
+    def __init__(self) -> None:
+        self.unknown: str | None = None
+        """Why no word can be had, if that is known."""
+        self._heard: dict[str | None, float] = {}
+        """By cluster; under None, the workers."""
+        self._heartbeats: dict[str | None, wire.Freshness] = {}
+        self._senders: defaultdict[str | None, Senders] = defaultdict(Senders)
+
+    @property
+    def workers_heard(self) -> float:
+        """The workers have finished all input that Kafka held at this time."""
+        return self._heard.get(None, 0)
+
+    def hear(self, word: wire.Freshness) -> None:
+        heard = seconds(str(word.heard))
+        if self._heard.get(word.cluster, 0) > wall_clock.now() + TOLERANCE_SECONDS:
+            # It came from a clock that was ahead, and would pass for the latest word until its time had come.
+            for known in (self._heard, self._heartbeats, self._senders):
+                known.pop(word.cluster, None)
+        self._heard[word.cluster] = max(heard, self._heard.get(word.cluster, 0))
+        last = self._heartbeats.get(word.cluster)
+        if word.watching_since and (not last or heard >= seconds(str(last.heard))):
+            self._heartbeats[word.cluster] = word
+        self._senders[word.cluster].hear(word)
+
+    def assurance(self, subject: Subject, since: float) -> Assurance:
+        """Whether the subject's record holds all that happened up to `since`."""
+        if by_heartbeats := self._senders[subject.cluster].assurance(subject, since):
+            return by_heartbeats
+        # Without heartbeats, the most that can be known is that all which was sent has been resolved.
+        return Assurance(
+            None if self.workers_heard >= since else "the workers have yet to say that they have caught up"
+        )
+
+    def ages(self, roots: Iterable[Entry], now: float, stale_after: float) -> list[Age]:
+        """Of the clusters of these roots; if there are none, of all that were ever heard."""
+        living = [root for root in roots if root.health is not Health.DELETED]
+        clusters = {root.cluster for root in living} or {name for name in self._heard if name is not None}
+        ages = []
+        for cluster in sorted(clusters):
+            # A worker's first word takes a few seconds, and the data is no older than its last change.
+            heard = self._heard.get(cluster) or seconds(
+                max((one.since for one in living if one.cluster == cluster), default=None)
+            )
+            ages.append(Age(cluster, heard or None, self._warning(cluster, heard, now, stale_after)))
+        return ages
+
+    def workers_warning(self, now: float, stale_after: float) -> str | None:
+        if (heard := self._heard.get(None)) and now - heard > stale_after:
+            return f"the workers have stopped or are behind: they last caught up {wording.spoken(now - heard)} ago"
+        return None
+
+    def _warning(self, cluster: str, heard: float, now: float, stale_after: float) -> str | None:
+        heartbeat = self._heartbeats.get(cluster)
+        if workers := self.workers_warning(now, stale_after):
+            return workers
+        if now - heard <= stale_after:
+            problem = heartbeat and now - seconds(str(heartbeat.heard)) <= stale_after and heartbeat.problem
+            return f"not all of it is being watched: {problem}" if problem else None
+        if heartbeat:
+            return "what watches it has stopped, or cannot reach it"
+        if cluster in self._heard:
+            return "it is quiet, or its sender has stopped; without heartbeats nothing tells which"
+        return self.unknown or "no worker has said that it is newer"

@@ -1,0 +1,11 @@
+"""What an overview for people leaves out, so that one failure is one row and nothing routine buries it."""
+
+from statusflow.kinds.registry import BUILT_IN
+from statusflow.model.health import WELL
+
+_PLUMBING = frozenset(group_kind for group_kind, kind in BUILT_IN.items() if kind.plumbing)
+
+
+def is_minor(group: str, kind: str, health: str, *, is_part: bool, previous_health: str | None = None) -> bool:
+    """A part, whose top tells the same, or plumbing that is well. The change by which plumbing recovers is news."""
+    return is_part or ((group, kind) in _PLUMBING and health in WELL and (previous_health or health) in WELL)

@@ -1,0 +1,114 @@
+"""Whether the record of one root is known to hold at a given time, by what the senders of its cluster have said."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from statusflow.ingest.events import GroupKind, qualified_name
+from statusflow.model import wire
+from statusflow.records.readings import seconds
+
+RETIRED_SECONDS = 60
+"""If events come this long after a cluster's last heartbeat, a sender without heartbeats has taken over."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A root, as far as it decides who watches it."""
+
+    cluster: str
+    group_kind: GroupKind
+    namespace: str
+    explained_by: Collection[GroupKind]
+    """The other kinds that can bear on its health."""
+    is_selected_by: Callable[[str], bool] = lambda selector: True
+    updated: float = 0
+
+
+@dataclass(frozen=True)
+class Assurance:
+    doubt: str | None
+    """Why the record may be older than was asked."""
+    steady_since: float = 0
+    """Changes of the record before this time may come of a list that was still incomplete."""
+
+
+@dataclass(frozen=True)
+class _Sender:
+    """One unbroken watch of a cluster, by its latest heartbeat."""
+
+    word: wire.Freshness
+    began: float
+    heard: float
+    steady_since: float
+    """Its heartbeats have named the same watches since then."""
+
+    def is_current(self, kind: GroupKind, subject: Subject) -> bool | None:
+        """None if it does not watch that kind where the subject is."""
+        if self.word.watches is None:
+            return not self.word.problem
+        name, found = qualified_name(kind), []
+        for watches in self.word.watches:
+            is_here = not (watches.namespaces and subject.namespace) or subject.namespace in watches.namespaces
+            is_watched = name in watches.current or name in watches.behind
+            if is_here and is_watched and (kind != subject.group_kind or subject.is_selected_by(watches.selector)):
+                found.append(name in watches.current)
+        return all(found) if found else None
+
+
+class Senders:
+    """Those of one cluster. Several may share it, each with its own namespaces or kinds."""
+
+    def __init__(self) -> None:
+        self._senders: dict[float, _Sender] = {}
+        self._last_event = 0.0
+
+    def hear(self, word: wire.Freshness) -> None:
+        heard = seconds(str(word.heard))
+        if not word.watching_since:
+            self._last_event = max(self._last_event, heard)
+            return
+        held = self._senders.get(began := seconds(str(word.watching_since)))
+        if not held or heard >= held.heard:
+            steady_since = held.steady_since if held and held.word.watches == word.watches else heard
+            self._senders[began] = _Sender(word, began, heard, steady_since)
+
+    def assurance(self, subject: Subject, since: float) -> Assurance | None:
+        """None if the root comes from a sender without heartbeats."""
+        own = [sender for sender in self._relevant() if sender.is_current(subject.group_kind, subject) is not None]
+        if not own or self._have_retired(subject):
+            return None
+        if doubt := _doubt(own, subject.group_kind, subject, since):
+            return Assurance(doubt)
+
+        fresh = [sender for sender in own if sender.heard >= since]
+        began = min(sender.began for sender in fresh)
+        # One that had stopped before the root's own sender began belongs to an earlier set-up.
+        beside = fresh + [sender for sender in self._relevant() if sender.heard > began and sender not in own]
+        for kind in sorted(subject.explained_by):
+            senders = [sender for sender in beside if sender.is_current(kind, subject) is not None]
+            if senders and (doubt := _doubt(senders, kind, subject, since)):
+                return Assurance(doubt)
+        return Assurance(None, max(sender.steady_since for sender in fresh))
+
+    def _relevant(self) -> list[_Sender]:
+        """One that names no watches speaks for the whole cluster, until one that does name them follows it."""
+        senders = self._senders.values()
+        followed_at = max((sender.began for sender in senders if sender.word.watches is not None), default=0)
+        return [sender for sender in senders if sender.word.watches is not None or sender.heard > followed_at]
+
+    def _have_retired(self, subject: Subject) -> bool:
+        last_heartbeat = max(sender.heard for sender in self._senders.values())
+        return min(self._last_event, subject.updated) > last_heartbeat + RETIRED_SECONDS
+
+
+def _doubt(senders: list[_Sender], kind: GroupKind, subject: Subject, since: float) -> str | None:
+    """`senders` are those that watch the kind."""
+    fresh = [sender for sender in senders if sender.heard >= since]
+    if any(sender.is_current(kind, subject) for sender in fresh):
+        return None
+    last = max(senders, key=lambda sender: sender.heard)
+    if not fresh:
+        return f"the collector of the cluster {subject.cluster} was last heard at {last.word.heard}"
+    return f"the watch of each {kind[1]} in {subject.cluster} is behind" + (
+        f": {last.word.problem}" if last.word.problem else ""
+    )

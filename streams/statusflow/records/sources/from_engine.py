@@ -1,0 +1,20 @@
+"""Fills a read model from the engine in this process."""
+
+from statusflow.engine.local import LocalEngine
+from statusflow.model import wire
+from statusflow.records.read_model import ReadModel
+
+
+class EngineFeed:
+    """An engine can have one."""
+
+    def __init__(self, engine: LocalEngine, model: ReadModel) -> None:
+        self._engine, self._model = engine, model
+
+    def catch_up(self) -> None:
+        """Applies what has changed since the last call."""
+        # Key by key: with scripts the engine runs in a thread, and may be adding more.
+        while self._engine.unread:
+            key = self._engine.unread.pop()
+            record = self._engine.current.get(key)
+            self._model.apply_record(key, wire.encode_json(record) if record else None)

@@ -1,0 +1,190 @@
+"""How records and events are put into words, the same in every command. Nothing here is made printable yet.
+
+Records of release 0.1 lack the later fields, so those are read with `get`.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from statusflow.model import event_types
+from statusflow.model.health import QUIET, UNWELL, Health
+from statusflow.model.times import parse_time
+from statusflow.records.readings import Json, began_unseen, health_since, is_lost
+
+# A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
+_HEALTH_WORDS = {*(health.casefold() for health in Health), "current", "inprogress"}
+_SYNONYMS = {("Healthy", "ready"), ("Succeeded", "complete"), ("Succeeded", "completed")}
+_SPOKEN_UNITS = {"s": "s", "m": "min", "h": "h", "d": "days"}
+_FIELDS = {"storage_uri": "model", "gpus": "GPUs", "memory_limit": "memory limit"}
+
+
+def name_of(resource: Json, *, cluster: bool = False) -> str:
+    path = (resource["cluster"] if cluster else "", resource["namespace"], resource["name"])
+    return "/".join(filter(None, path))
+
+
+def title_of(resource: Json) -> str:
+    return f"{resource['kind']} {name_of(resource, cluster=resource['cluster'] != 'default')}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def own_word(state: Json) -> str:
+    """The system's status, where that adds to the health."""
+    status = str(state["status"])
+    return "" if status.casefold() in _HEALTH_WORDS or (state["health"], status.casefold()) in _SYNONYMS else status
+
+
+def state_of(state: Json) -> str:
+    word = own_word(state)
+    return f"{state['health']} ({word})" if word else str(state["health"])
+
+
+def serving(record: Json) -> str:
+    """Whether it serves, where the health leaves that open."""
+    if record.get("available") is False and record["health"] != Health.DELETED:
+        return "not serving"
+    return "still serving" if record.get("available") and record["health"] in UNWELL else ""
+
+
+def flags_of(record: Json) -> list[str]:
+    return [*filter(None, [serving(record)]), *(flag for flag in ("stuck", "flapping", "truncated") if record[flag])]
+
+
+def culprit_of(cause: Json) -> str:
+    container = f" [{cause['container']}]" if cause.get("container") else ""
+    node = f" on {cause['node']}" if cause.get("node") else ""
+    return f"{cause['kind']} {cause['name']}{container}{node}"
+
+
+def cause_text(cause: Json) -> str:
+    return f"{culprit_of(cause)}: {sentence(cause['reason'], cause['message'])}"
+
+
+def is_itself(record: Json, child: Json) -> bool:
+    return (child["kind"], child["name"]) == (record["resource"]["kind"], record["resource"]["name"])
+
+
+def cause_in(record: Json, cause: Json) -> str:
+    """As `cause_text`, beside the root's name, which is not said twice."""
+    text = cause_text(cause)
+    return text.removeprefix(f"{cause['kind']} {cause['name']}").lstrip(": ") if is_itself(record, cause) else text
+
+
+def causes_total(record: Json) -> int:
+    return max(record.get("causes_total") or 0, len(record["causes"]))
+
+
+def own_reason(record: Json) -> str:
+    """What the root's own system says, without a reason that is only the state again."""
+    repeats = record["reason"].casefold() in (record["health"].casefold(), record["status"].casefold())
+    return sentence("" if repeats else record["reason"], record.get("message", "").strip(" |"))
+
+
+def why_of(record: Json) -> str:
+    """The most telling cause, else the system's own reason."""
+    if causes := record["causes"]:
+        more = causes_total(record) - 1
+        return cause_in(record, causes[0]) + (f" (+{more:,} more)" if more else "")
+    return "" if record["health"] in QUIET else own_reason(record)
+
+
+def flagged_why(record: Json) -> str:
+    flags = flags_of(record)
+    return f"({', '.join(flags)}) {why_of(record)}".rstrip() if flags else why_of(record)
+
+
+def sentence(reason: str, message: str) -> str:
+    return f"{reason}: {message}" if reason and message else reason or message
+
+
+def changes_text(changes: Sequence[Json]) -> str:
+    """Every role of a job tends to get the same edit, which is said once. Edits that differ say where they are."""
+    distinct = {(change["field"], change["old"], change["new"]): change["path"] for change in changes}
+    edits = Counter(field for field, *_ in distinct)
+    return ", ".join(
+        f"{_FIELDS.get(field, field)} {old or 'none'} -> {new or 'none'}{f' in {path}' if edits[field] > 1 else ''}"
+        for (field, old, new), path in distinct.items()
+    )
+
+
+def duration(seconds: float) -> str:
+    """For a column."""
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "m")):
+        if seconds >= 2 * size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{max(0, int(seconds))}s"
+
+
+def spoken(seconds: float) -> str:
+    """For a sentence."""
+    short = duration(seconds)
+    return f"{short[:-1]} {_SPOKEN_UNITS[short[-1]]}"
+
+
+def health_age(record: Json, now: float) -> str:
+    return f"{'>' if began_unseen(record) else ''}{duration(now - (parse_time(health_since(record)) or now))}"
+
+
+def place_of(cause: Json) -> str:
+    container = f", container {cause['container']}" if cause.get("container") else ""
+    node = f", on Node {cause['node']}" if cause.get("node") else ""
+    return f"{cause['kind']} {cause['name']}{container}{node}"
+
+
+def last_change_of(record: Json, now: float) -> str:
+    if not (change := record.get("last_change")):
+        return ""
+    what, changed = changes_text(change["changes"]), parse_time(change["time"]) or now
+    if record["health"] not in UNWELL or any(map(is_lost, record["causes"][:1])):
+        return f"{what}, {spoken(now - changed)} ago"
+    # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
+    broke = parse_time(health_since(record)) or now
+    if changed > broke:
+        return f"{what}, {spoken(now - changed)} ago, when it was {record['health']} already"
+    return f"{record['health']} {spoken(broke - changed)} after {what}"
+
+
+def what_happened(event: Json) -> str:
+    data = event["data"]
+    match event["type"]:
+        case event_types.MILESTONE:
+            return f"{data['milestone']}: {data['revision']} at {data['percent']}%"
+        case event_types.STUCK:
+            return f"stuck: {state_of(data)} for {duration(data['seconds'])}"
+        case event_types.FLAPPING:
+            return f"flapping: Degraded {data['count']} times"
+        case event_types.SPEC_CHANGED:
+            return "spec changed"
+        case event_types.CONTAINER_FAILED:
+            return "container crashed"
+    transition, serves = _transition(data), serving(data)
+    if transition.startswith("still "):
+        serves = serves.removeprefix("still ")
+    return f"{transition}, {serves}" if serves else transition
+
+
+def _transition(data: Json) -> str:
+    previous, after = data.get("previous"), state_of(data)
+    if not previous:
+        return after
+    if previous["health"] != data["health"]:
+        return f"{previous['health']} -> {after}"
+    if own_word(previous) and own_word(data) and previous["status"] != data["status"]:
+        return f"{data['health']} ({previous['status']} -> {data['status']})"
+    return f"still {after}"
+
+
+def detail_of(event: Json) -> str:
+    """What follows `what_happened`."""
+    match event["type"]:
+        case event_types.SPEC_CHANGED:
+            return changes_text(event["data"]["changes"])
+        case event_types.CONTAINER_FAILED:
+            return cause_in(event["data"], event["data"]["cause"])
+    data, previous = event["data"], event["data"].get("previous")
+    # Nothing else would tell one "still Healthy" from the next.
+    same = previous and state_of(previous) == state_of(data)
+    return why_of(data) or (data["reason"] if same and data["health"] in QUIET else "")

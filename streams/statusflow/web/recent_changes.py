@@ -1,0 +1,56 @@
+"""The latest changes, held once for all clients.
+
+A client has only a position in the journal, never a queue of its own. So one that reads slowly costs no memory: it
+falls off the end, and is told that it did.
+"""
+
+import secrets
+from collections import deque
+from itertools import islice
+
+from statusflow.records.entries import Entry
+
+MAX_CHANGES = 10_000
+MAX_BYTES = 16 * 2**20
+
+
+class RecentChanges:
+    """A position counts the changes before it, since the server started."""
+
+    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+        self.end = 0
+        self._max_bytes = max_bytes
+        self._entries: deque[Entry] = deque()
+        self._bytes = 0
+        self._run = secrets.token_hex(4)
+
+    @property
+    def start(self) -> int:
+        return self.end - len(self._entries)
+
+    def append(self, entry: Entry) -> None:
+        self._entries.append(entry)
+        self._bytes += len(entry.json)
+        self.end += 1
+        while len(self._entries) > MAX_CHANGES or (self._bytes > self._max_bytes and len(self._entries) > 1):
+            self._bytes -= len(self._entries.popleft().json)
+
+    def note_gap(self) -> None:
+        """Changes may have been missed here, so no earlier position leads on without a gap."""
+        self._entries.clear()
+        self._bytes = 0
+        self.end += 1
+
+    def read(self, position: int, count: int) -> list[Entry]:
+        """`position` must not lie before `start`."""
+        skipped = position - self.start
+        return list(islice(self._entries, skipped, skipped + count))
+
+    def id_of(self, position: int) -> str:
+        return f"{self._run}-{position}"
+
+    def position_of(self, id: str) -> int | None:
+        """None for an id of another server, or of an earlier run of this one."""
+        run, _, number = id.partition("-")
+        known = run == self._run and number.isdecimal() and len(number) < 20 and int(number) <= self.end
+        return int(number) if known else None

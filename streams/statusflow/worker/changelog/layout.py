@@ -1,0 +1,32 @@
+"""Which partition a record goes to. Rows hold offsets and readers hold keys, so none of this may change."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from statusflow.engine.state import keys
+from statusflow.engine.state.keys import Address
+from statusflow.kafka.topics import Topics
+
+
+@dataclass(frozen=True)
+class Layout:
+    topics: Topics
+    partitions: int
+    """Of the table. The following are those of each topic."""
+    current: int
+    changes: int
+    revisions: int
+    actions: int
+    metrics: int
+
+    def partitions_of(self, shard: str) -> Sequence[int]:
+        return range(self.partitions) if keys.is_in_every_partition(shard) else (_crc(shard) % self.partitions,)
+
+    def current_partition(self, root: Address) -> int:
+        return _crc(keys.placement(root)) % self.current
+
+
+def _crc(key: str) -> int:
+    # In Python, CRC-32 is 100 times cheaper than Kafka's usual hash.
+    return zlib.crc32(key.encode())

@@ -1,0 +1,76 @@
+"""From a partition of the changelog back to its rows.
+
+The highest offset wins, not the last write: nothing stops a frozen worker from writing when it wakes.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from aiokafka import ConsumerRecord
+
+from statusflow.engine.state import formats
+from statusflow.engine.state.rows import Row, StatusRow
+from statusflow.kafka.reading import place_of
+from statusflow.kafka.sending import Headers
+
+_OFFSET_HEADER = "offset"
+_BY_HAND = 2**63
+
+
+def tombstone_headers(offset: int) -> Headers:
+    """A tombstone has no value to hold its offset, and needs one to be ranked against rows."""
+    return [(_OFFSET_HEADER, str(offset).encode())]
+
+
+def stored_offset(record: ConsumerRecord, version: int = formats.FORMAT) -> int:
+    """How far the row, or the deletion, in a changelog record had come in the facts topic."""
+    try:
+        if record.value is not None:
+            return formats.row_offset(record.value, version)
+    except formats.FormatError as error:
+        raise formats.FormatError(f"{place_of(record)}: {error}") from None
+    stated = dict(record.headers).get(_OFFSET_HEADER) or b""
+    # A tombstone without one was written by hand, to be rid of a row whatever its age.
+    return int(stated) if stated.removeprefix(b"-").isdigit() else _BY_HAND
+
+
+class Recovery:
+    def __init__(self, version: int = formats.FORMAT) -> None:
+        self.found: dict[str, bytes | int] = {}
+        """Each key's newest row, still encoded since a later one may outdate it; or the offset of its tombstone."""
+        self.overwritten: dict[str, int] = {}
+        """Keys whose last record is not their newest, with the newest's offset. Compaction would lose it."""
+        self._version = version
+
+    def read(self, records: Iterable[ConsumerRecord], held: Mapping[str, Row]) -> None:
+        """`held` are the rows that are in memory already."""
+        for record in records:
+            if record.key is None:
+                continue
+            key, offset = record.key.decode(errors="replace"), stored_offset(record, self._version)
+            row = held.get(key) if held else None
+            newest = self.offset_of(key) if key in self.found else row.offset if row else -1
+            if offset < newest:
+                self.overwritten[key] = newest
+                continue
+            self.overwritten.pop(key, None)
+            if not (row and row.offset == offset):  # else it is our own write
+                self.found[key] = record.value or (newest if offset == _BY_HAND else offset)
+
+    def offset_of(self, key: str) -> int:
+        found = self.found[key]
+        return found if isinstance(found, int) else formats.row_offset(found, self._version)
+
+    def rows(self, committed: int) -> Iterator[Row]:
+        """Empties `found`, a key at a time."""
+        while self.found:
+            key, stored = self.found.popitem()
+            if isinstance(stored, int):
+                continue
+            try:
+                row = formats.decode_row(stored)
+            except formats.FormatError as error:
+                raise formats.FormatError(f"the row {key}: {error}") from None
+            if isinstance(row, StatusRow) and row.offset < committed:
+                row.outbox = []  # delivered for certain, so not worth its memory
+            yield row
+        self.found = {}  # a dictionary keeps its size when it is emptied

@@ -1,0 +1,27 @@
+"""Stops a worker whose own bug would turn all of its input into dead letters."""
+
+from statusflow.errors import StatusflowError
+from statusflow.ingest.events import Rejected, WatchEvent
+
+WINDOW_SECONDS = 600
+
+
+class Mistakes:
+    """Counts objects and not events: one odd object must not stop a worker, however often it changes."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._failed_at: dict[tuple[object, ...], float] = {}
+
+    def note(self, event: WatchEvent, rejected: Rejected, now: float) -> None:
+        """Raises past the limit."""
+        if not self._limit:
+            return
+        self._failed_at = {key: time for key, time in self._failed_at.items() if now - time < WINDOW_SECONDS}
+        self._failed_at[event.cluster, event.group_kind, event.metadata.namespace, event.metadata.name] = now
+        if len(self._failed_at) > self._limit:
+            raise StatusflowError(
+                f"statusflow itself failed on over {self._limit} objects within {WINDOW_SECONDS // 60} minutes, last "
+                f"on a {event.group_kind[1]}: {rejected.message}. It stops, so that the input stays in Kafka. Run the "
+                "release before, or pass --max-internal-errors 0 to give those events up"
+            )

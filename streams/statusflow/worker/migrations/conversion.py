@@ -1,0 +1,220 @@
+"""The one routine that takes the table from one generation to the next.
+
+1. Wait until the workers have left the group.
+2. Seal the source, so that none can return, and note in a marker where its topics end.
+3. Read it up to there. Send what its outboxes hold, and apply the facts that its rows lack.
+4. Write the rows to the new topics, and mark them ready.
+
+Steps 3 and 4 depend on the seal alone. So whoever is killed halfway starts them again, and several processes may take
+them at once: all that they send is the same.
+"""
+
+import asyncio
+import gc
+import logging
+import time
+from collections.abc import AsyncIterator, Container, Iterable
+from contextlib import AsyncExitStack
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from statusflow.engine.evaluate.evaluator import Evaluator
+from statusflow.engine.partition import Partition
+from statusflow.engine.route.router import origin_of
+from statusflow.engine.state import formats, keys
+from statusflow.engine.state.rows import Checkpoint, ShardRow, StatusRow
+from statusflow.kafka import connection, reading, sending, topics
+from statusflow.kafka.offsets import Offsets, attempt
+from statusflow.kafka.reading import Batch
+from statusflow.kafka.sending import Outgoing, Sender
+from statusflow.kafka.topics import TopicError
+from statusflow.settings import Settings
+from statusflow.worker.changelog import generations
+from statusflow.worker.changelog.commit import Committer
+from statusflow.worker.changelog.generations import Generation, Marker, Seal, Stage
+from statusflow.worker.changelog.recovery import Recovery
+from statusflow.worker.changelog.resolving import Resolving, resumption
+from statusflow.worker.changelog.turn import Turn
+from statusflow.worker.migrations import format1
+from statusflow.worker.migrations.from_format1 import FromFormat1
+from statusflow.worker.migrations.rebasing import rebased, shard_of_row
+
+_ROWS_PER_TURN = 2000
+_SEAL_KEY = b"sealed"
+
+log = logging.getLogger(__name__)
+
+
+async def make_ready(settings: Settings, judge: Evaluator, generation: Generation) -> Generation:
+    """Finishes the conversion that the table's marker asks for, if it does."""
+    while generation.marker.stage is not Stage.READY:
+        _check_source(settings, generation.marker, await topics.existing(settings))
+        async with AsyncExitStack() as stack:
+            offsets = await stack.enter_async_context(Offsets.connect(settings))
+            sender = await stack.enter_async_context(sending.sender(settings, generation.max_batch_bytes))
+            if generation.marker.seal:
+                reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
+                committer = Committer(generation.layout, sender.deliver)
+                await _Conversion(settings, judge, generation.marker, generation.marker.seal, reader, committer).run()
+                ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
+                marker = await generations.propose(settings, ready)
+                log.info("%s", generations.no_longer_used(ready.source_topics(settings.prefix)))
+            else:
+                marker = await _seal(settings, generation.marker, offsets, sender)
+        generation = await generations.with_topics(settings, marker)
+    return generation
+
+
+async def wait_for_workers_to_leave(settings: Settings, offsets: Offsets, marker: Marker) -> Marker:
+    """Or for the marker to be outdated, which is then given instead: those in the group are new workers by now."""
+    told = members = -1
+
+    async def look() -> None:
+        nonlocal marker, members
+        members = await offsets.members()
+        marker = await generations.latest(settings) or marker
+
+    waiting_for = marker
+    while not await attempt(look) or (members and marker == waiting_for):
+        if members != told:
+            told = members
+            log.info(
+                "Waiting until the workers of the present table have stopped: %d in the group. "
+                "One that was killed stays there until its session times out",
+                members,
+            )
+        await asyncio.sleep(1)
+    return marker
+
+
+def _check_source(settings: Settings, marker: Marker, existing: Container[str]) -> None:
+    source, seal = marker.source_topics(settings.prefix), marker.seal
+    if seal:
+        ends = {source.changelog: seal.changelog_ends, source.facts: seal.facts_ends}
+        lost = [name for name in ends if ends[name] and name not in existing]
+    else:
+        lost = [] if any(name in existing for name in source.of_table) else [source.changelog]
+    if lost:
+        raise TopicError(
+            f"{lost[0]} was deleted before its conversion had finished, so the table is lost. To start afresh, "
+            f"delete {source.generations} and all facts and changelog topics, then feed or list everything again"
+        )
+
+
+async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Sender) -> Marker:
+    if (newer := await wait_for_workers_to_leave(settings, offsets, marker)) != marker:
+        return newer
+    source, existing = marker.source_topics(settings.prefix), await topics.existing(settings)
+    facts, changelog = ([TopicPartition(name, n) for n in range(existing.get(name, 0))] for name in source.of_table)
+    seals = Outgoing()
+    for where in changelog:
+        seals.add(where.topic, where.partition, _SEAL_KEY, formats.SEAL)
+    await sender.deliver(seals)
+    # One may have joined just now. It stops when it meets the seal.
+    if (newer := await wait_for_workers_to_leave(settings, offsets, marker)) != marker:
+        return newer
+
+    now, commits = time.time(), await offsets.committed()
+    seal = Seal(
+        time=now,
+        changelog_ends={where.partition: end for where, end in (await offsets.ends(changelog)).items()},
+        facts_ends={where.partition: end for where, end in (await offsets.ends(facts)).items()},
+        facts_commits={where.partition: commits[where] for where in facts if where in commits},
+        input_offsets={origin_of(*where): offset for where, offset in commits.items() if where not in facts},
+    )
+    return await generations.propose(settings, msgspec.structs.replace(marker, stage=Stage.SEALED, seal=seal))
+
+
+class _Conversion:
+    def __init__(
+        self,
+        settings: Settings,
+        judge: Evaluator,
+        marker: Marker,
+        seal: Seal,
+        reader: AIOKafkaConsumer,
+        committer: Committer,
+    ) -> None:
+        self._judge, self._seal, self._reader, self._committer = judge, seal, reader, committer
+        self._source = marker.source_topics(settings.prefix)
+        self._checkpoint = Checkpoint(-1, seal.time, seal.input_offsets)
+        self._roots = 0
+
+    async def run(self) -> None:
+        layout, seal = self._committer.layout, self._seal
+        log.info(
+            "Converting %s into %s, with %d partitions",
+            self._source.changelog,
+            layout.topics.changelog,
+            layout.partitions,
+        )
+        numbers = sorted({*seal.changelog_ends, *seal.facts_ends})
+        if self._source.generation == 1:
+            await self._from_format1(numbers)
+        else:
+            for number in numbers:
+                await self._from_present_format(number)
+                gc.collect()  # the partition, which refers to itself
+        # Last, so that it tells a whole table from half a one even without the markers.
+        await self._committer.commit(
+            Turn(status_rows=[(number, self._checkpoint) for number in range(layout.partitions)])
+        )
+        log.info("Converted %d roots", self._roots)
+
+    async def _from_present_format(self, number: int) -> None:
+        """A worker's own recovery and replay, but that the rows are written once, and elsewhere."""
+        committed = self._seal.facts_commits.get(number, 0)
+        recovery = await self._recover(number, Recovery())
+        partition = Partition(self._judge, recovery.rows(committed))
+        await self._publish(resumption(partition.statuses.values(), committed))
+        resolving, end = Resolving(lambda _: partition, self._publish), self._seal.facts_ends.get(number, 0)
+        async for records in self._read(self._source.facts, number, committed, end):
+            await resolving.handle([Batch(TopicPartition(self._source.facts, number), records, end)])
+
+        if not self._seal.input_offsets and partition.checkpoint.input_offsets:  # the group's offsets are lost
+            self._checkpoint = Checkpoint(-1, partition.checkpoint.time, partition.checkpoint.input_offsets)
+        end = max(end, *(row.offset + 1 for row in partition.rows()), 0)
+        rows = rebased(partition.rows(), end)
+        await self._write(row for row in rows if number == 0 or not keys.is_in_every_partition(shard_of_row(row)))
+
+    async def _from_format1(self, numbers: list[int]) -> None:
+        old = FromFormat1(self._judge, self._committer.layout, self._seal.input_offsets)
+        for number in numbers:
+            recovery = await self._recover(number, Recovery(format1.VERSION))
+            committed = self._seal.facts_commits.get(number, 0)
+            # Even if the commit is lost, facts long before the newest row's were applied. Their rows may have expired.
+            start = max(committed, max(map(recovery.offset_of, recovery.found), default=0) - format1.FACTS_PER_WRITE)
+            facts = [
+                (record.key.decode(), record.offset, record.value or b"")
+                async for records in self._read(self._source.facts, number, start, self._seal.facts_ends.get(number, 0))
+                for record in records
+            ]
+            rows = {key: stored for key, stored in recovery.found.items() if isinstance(stored, bytes)}
+            # In a thread, so that probes are answered meanwhile.
+            await self._publish(await asyncio.to_thread(old.take, rows, facts, committed))
+        await self._publish(await asyncio.to_thread(old.finish))
+        for number in range(self._committer.layout.partitions):
+            await self._write(await asyncio.to_thread(old.rows, number))
+
+    async def _recover(self, number: int, recovery: Recovery) -> Recovery:
+        async for records in self._read(self._source.changelog, number, 0, self._seal.changelog_ends.get(number, 0)):
+            recovery.read((record for record in records if record.key != _SEAL_KEY), {})
+        return recovery
+
+    def _read(self, topic: str, number: int, start: int, end: int) -> AsyncIterator[list[ConsumerRecord]]:
+        return reading.read_ranges(self._reader, {TopicPartition(topic, number): (start, end)})
+
+    async def _publish(self, turn: Turn) -> None:
+        await self._committer.commit(turn.outputs_alone())
+
+    async def _write(self, rows: Iterable[ShardRow]) -> None:
+        turn = Turn()
+        for count, row in enumerate(rows, 1):
+            self._roots += isinstance(row, StatusRow)
+            for number in self._committer.layout.partitions_of(shard_of_row(row)):
+                turn.add_row(number, row)
+            if count % _ROWS_PER_TURN == 0:
+                await self._committer.commit(turn)
+                turn = Turn()
+        await self._committer.commit(turn)

@@ -1,0 +1,154 @@
+"""Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Only ever read.
+
+The types that are imported from the resolvers and the messages are part of this format too. Before one of them changes
+in any way but a new last field with a default, copy it here.
+"""
+
+from enum import IntEnum
+
+import msgspec
+
+from statusflow.engine.state import formats
+from statusflow.kinds.children.controllers import ReplicaSetFacts
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.kserve.facts import DeploymentFacts, KnativeFacts
+from statusflow.kinds.kubeflow.training import TrainingPod
+from statusflow.kinds.kuscia import TaskResourceFacts
+from statusflow.kinds.llm.cloudpods import RowFacts
+from statusflow.model.wire import Record, Resource
+
+VERSION = 1
+FACTS_PER_WRITE = 2000
+"""A worker wrote its rows at least this often."""
+
+
+class _Stored(msgspec.Struct, array_like=True, gc=False):
+    pass
+
+
+class Revision(_Stored):
+    number: int | None
+    deleted: bool
+    received: float
+    origin: int
+    offset: int
+    stamp: int
+
+
+class Root(_Stored):
+    resource: Resource
+    created: float | None
+    revision: Revision
+    resolver: str
+    facts: bytes
+
+
+class Pod(_Stored, tag="pod"):
+    phase: str = ""
+    broken: bool = False
+    leaving: bool = False
+    causes: tuple[Finding, ...] = ()
+    kept: tuple[Finding, ...] = ()
+    training: TrainingPod | None = None
+    gone: bool = False
+
+
+class ServerView(_Stored, tag="server"):
+    """What a Cloudpods server's row passed on to its llm's."""
+
+    server: RowFacts | None = None
+    primary: RowFacts | None = None
+    lacks_api: bool = False
+
+
+class Child(_Stored):
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    created: float | None
+    root_uid: str
+    revision: Revision
+    facts: Pod | ReplicaSetFacts | KnativeFacts | DeploymentFacts | TaskResourceFacts | RowFacts | ServerView | None
+    replaced: bool = False
+    asked: dict[str, int] | None = None
+    """For each action, the last round in which it was requested."""
+
+
+class Fact(_Stored, tag=0):
+    time: float
+    root: Root | None = None
+    child: Child | None = None
+
+
+class ServerFact(Fact, tag=1):
+    server_id: str = ""
+
+
+class Tick(_Stored, tag=2):
+    time: float
+
+
+class Reported(_Stored):
+    """The fields that a status row still has, under the same names."""
+
+    first_seen: float
+    since: float
+    inventory: bool
+    record: Record | None = None
+    memory: dict[str, bytes] = {}
+    wake_at: float | None = None
+    waiting_since: float | None = None
+    waiting_is_initial: bool = False
+    was_ready: bool = False
+    degraded_at: float | None = None
+    degradations: list[float] = []
+    calm_at: float | None = None
+
+
+class Namesake(_Stored):
+    """One that lost."""
+
+    uid: str
+    received: float
+    record: Record | None
+
+
+class Topic(IntEnum):
+    CHANGES = 0
+    ACTIONS = 1
+    FACTS = 2
+    CURRENT = 3
+
+
+class Message(_Stored):
+    topic: Topic
+    key: str
+    value: bytes | None
+
+
+class Row(_Stored):
+    offset: int = -1
+    time: float = 0.0
+    root: Root | None = None
+    reported: Reported | None = None
+    namesakes: list[Namesake] = []
+    children: dict[str, Child] = {}
+    counted_for: object = None
+    truncated: bool = False
+    llms: object = None
+    oldest: object = None
+    outbox: list[Message] = []
+
+
+_fact = msgspec.msgpack.Decoder(Fact | ServerFact | Tick).decode
+_row = msgspec.msgpack.Decoder(Row).decode
+
+
+def decode_fact(stored: bytes) -> Fact | Tick:
+    fact: Fact | Tick = formats.unpack_fact(stored, VERSION, _fact)
+    return fact
+
+
+def decode_row(stored: bytes) -> Row:
+    return formats.unpack_row(stored, VERSION, _row)

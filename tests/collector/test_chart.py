@@ -1,0 +1,199 @@
+import json
+import shutil
+from contextlib import closing
+
+import pytest
+import yaml
+
+from tests.collector.chart import CHART, Release, helm
+from tests.collector.namespace import Namespace
+from tests.history.postgresql import PostgreSQL
+from tests.metrics.prometheus import promtool
+from tests.notify.stand_ins import SECRET, StandIns
+from tests.support.programs import wait_for
+from tests.web.site import Client
+
+PIPELINE = {"mode": "pipeline", "settings": {"bootstrap_servers": "kafka:9092"}}
+MONITORED = {"serviceMonitor": True, "prometheusRule": True, "labels": {"release": "prometheus"}}
+NOTIFYING = {"notify": {"enabled": True}}
+RULE = "healthCheckExprs:\n- {apiVersion: chart.example.org/v1, kind: Index, failed: 'true', current: 'false'}\n"
+
+
+@pytest.fixture
+def release(namespace, pipeline):
+    made = Release(namespace, pipeline)
+    yield made
+    helm("uninstall", namespace.name, "-n", namespace.name, "--ignore-not-found", plane=namespace.plane)
+
+
+@pytest.fixture
+def receiver():
+    with closing(StandIns()) as started:
+        yield started
+
+
+@pytest.fixture
+def broken(plane):
+    """Another namespace, in which a Deployment cannot pull its image."""
+    watched = Namespace(plane)
+    watched.deployment("web")
+    watched.set_pod(watched.pods_of("web")[0]["name"], "ErrImagePull")
+    return watched
+
+
+def notifying(release, receiver, **settings):
+    """Values with a webhook whose secret comes from a file."""
+    release.namespace.create("secrets", "hook", stringData={"secret": SECRET})
+    hook = {
+        "type": "webhook",
+        "url": receiver.values("webhook")["url"],
+        "secret_file": "/etc/statusflow/secrets/hook/secret",
+    }
+    told = {"hold": 0, "receivers": {"hook": hook}, "routes": [{"to": ["hook"], "match": {"kind": ["Deployment"]}}]}
+    return {"notify": {"enabled": True}, "secretFiles": ["hook"], "settings": told | settings}
+
+
+def asking(release, serve):
+    token = release.secret(f"{release.name}-serve")["token"]
+    client = Client(serve.wait_until_ready().url)
+    client.get("/api/v1/roots", expect=401)
+    return lambda route, **query: client.get(f"/api/v1/{route}", headers={"Authorization": f"Bearer {token}"}, **query)
+
+
+@pytest.mark.parametrize("values", [None, PIPELINE | {"monitoring": MONITORED | {"dashboards": True}}])
+def test_it_lints_and_prometheus_takes_its_alerts(values, tmp_path):
+    helm("lint", "--strict", CHART, values=values)
+
+    rendered = helm("template", CHART, "--set", "monitoring.prometheusRule=true", values=values).stdout
+    [rules] = (one["spec"] for one in yaml.safe_load_all(rendered) if one["kind"] == "PrometheusRule")
+    (tmp_path / "rules.yml").write_text(json.dumps(rules))
+    promtool("check", "rules", tmp_path / "rules.yml")
+    assert ("StatusflowNoWorkers" in str(rules)) == bool(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"wroker": {}}, "wroker"),
+        ({"settings": {"stuck_afetr": "5m"}}, "stuck_afetr"),
+        ({"settings": {"sasl_password": "hunter2"}}, "STATUSFLOW_SASL_PASSWORD in env"),
+        ({"settings": {"stuck_after": "banana"}}, "stuck_after"),
+        ({"settings": {"sasl_mechanism": "SCRAM-SHA512"}}, "sasl_mechanism"),
+        ({"settings": {"ssl_ca_file": "/etc/statusflow/secrets/kafka/ca"}}, "add kafka to secretFiles"),
+        ({"image": {"repository": "registry.example.com:5000/statusflow:1"}}, "image.tag"),
+        (
+            {"settings": {"receivers": {"chat": {"type": "slack", "url": "https://chat"}}}, **NOTIFYING},
+            "holds a secret",
+        ),
+        ({"settings": {"alertmanagers": ["http://me:hunter2@alerts"]}, **NOTIFYING}, "holds a password"),
+        ({"mode": "pipeline"}, "set settings.bootstrap_servers"),
+        ({"settings": PIPELINE["settings"]}, "set mode to pipeline"),
+        ({"notify": {"enabled": True}}, "nobody to tell"),
+        ({"serve": {"replicas": 2}}, "needs mode pipeline"),
+        ({"rbac": {"extraRules": [{"apiGroups": ["*"], "resources": ["*"]}]}}, "would allow Secrets"),
+        ({"serviceAccount": {"name": "ours", "annotations": {"a": "b"}}}, "on it yourself"),
+    ],
+)
+def test_values_that_cannot_work_are_refused(values, cause):
+    done = helm("template", CHART, values=values, check=False)
+    assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+
+
+IDS = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), 10001)
+OPENSHIFT = ["--api-versions", "security.openshift.io/v1"]
+
+
+@pytest.mark.parametrize("is_subchart", [False, True])
+@pytest.mark.parametrize(
+    ("cluster", "values", "ids"),
+    [
+        ([], {}, IDS),
+        ([], {"openShift": True}, {}),
+        (OPENSHIFT, {}, {}),
+        (OPENSHIFT, {"podSecurityContext": dict.fromkeys(IDS)}, {}),
+        (OPENSHIFT, {"podSecurityContext": {"runAsUser": 1000680000}}, {"runAsUser": 1000680000}),
+        (OPENSHIFT, {"openShift": False}, IDS),
+    ],
+)
+def test_openshift_assigns_the_ids(tmp_path, is_subchart, cluster, values, ids):
+    if is_subchart:
+        shutil.copytree(CHART, tmp_path / "charts" / "statusflow")
+        (tmp_path / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "parent", "version": "1.0.0"}))
+        (tmp_path / "values.yaml").write_text(json.dumps({"statusflow": values}))
+    done = helm("template", tmp_path, *cluster) if is_subchart else helm("template", CHART, *cluster, values=values)
+
+    [pod] = (one["spec"]["template"] for one in yaml.safe_load_all(done.stdout) if one["kind"] == "Deployment")
+    assert pod["spec"]["securityContext"] == {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}} | ids
+
+
+def test_an_existing_account_serves_all_and_only_the_collector_gets_its_token(release, pipeline):
+    release.namespace.create("serviceaccounts", "ours", automountServiceAccountToken=False)
+    release.install(PIPELINE | {"serviceAccount": {"name": "ours"}})
+
+    components = ("collector", "worker", "serve")
+    assert {release.pod(name)["spec"]["serviceAccountName"] for name in components} == {"ours"}
+    assert {one["metadata"]["name"] for one in release.namespace.list("serviceaccounts")} - {"default"} == {"ours"}
+    variables = {name: release.command(name)[1] for name in components}
+    assert [name for name in components if "KUBECONFIG" in variables[name]] == ["collector"]
+    assert "logged in" in pipeline.run("doctor", "--only", "clusters", env=variables["collector"]).stdout
+
+
+def test_the_defaults_run_without_kafka_and_an_upgrade_keeps_the_token(release, broken, receiver):
+    assert "port-forward" in release.install()
+    ask = asking(release, release.start("serve"))
+    assert [root["health"] for root in ask("roots", namespace=broken.name, kind="deploy")["items"]] == ["Degraded"]
+
+    token = release.secret(f"{release.name}-serve")
+    release.install({"podLabels": {"team": "platform"}})
+    assert release.secret(f"{release.name}-serve") == token
+
+
+def test_direct_with_a_volume_a_receiver_and_one_namespace(release, broken, receiver, pipeline):
+    release.install(notifying(release, receiver, namespaces=[broken.name]) | {"persistence": {"enabled": True}})
+    ask = asking(release, release.start("serve"))
+
+    wait_for(lambda: receiver.taken["webhook"] and ask("history")["items"], "a notification and the history")
+    assert {"history.db", "notify.db"} <= {
+        file.name for file in (pipeline.folder / "serve/var/lib/statusflow").iterdir()
+    }
+    _, env = release.command("serve")
+    assert pipeline.run("doctor", "--direct", env=env).returncode == 0
+    beyond = pipeline.run("doctor", "--direct", "-n", "default", env=env, check=False)
+    assert (beyond.returncode, "rbac.extraRules" in beyond.stdout) == (1, True)
+
+
+def test_the_whole_pipeline(cel, release, broken, receiver, pipeline, plane):
+    for kind in ("ServiceMonitor", "PrometheusRule"):
+        plane.install("monitoring.coreos.com", kind)
+    plane.install("chart.example.org", "Index")
+    index = {"apiVersion": "chart.example.org/v1", "kind": "Index", "metadata": {"name": "docs"}, "status": {}}
+    plane.create(f"/apis/chart.example.org/v1/namespaces/{broken.name}/indexs", index)
+    release.namespace.create("configmaps", "rules", data={"index.yaml": RULE})
+    kafka = {"bootstrap_servers": [pipeline.bootstrap_servers], "prefix": pipeline.prefix, "partitions": 2}
+
+    with closing(PostgreSQL()) as postgresql:
+        release.namespace.create("secrets", "database", stringData={"url": postgresql.start().new_database()})
+        values = {
+            "mode": "pipeline",
+            "rules": {"configMap": "rules"},
+            "rbac": {"extraRules": [{"apiGroups": ["chart.example.org"], "resources": ["indexs"]}]},
+            "history": {"postgresqlSecret": "database"},
+            "monitoring": MONITORED | {"dashboards": True},
+            "serviceAccount": {"annotations": {"example.org/role": "kafka"}},
+        }
+        release.install(values | notifying(release, receiver, **kafka, cluster="prod", namespaces=[broken.name]))
+        release.start("worker").wait_until_ready()
+        collector, _, serve = map(release.start, ("collector", "notify", "serve"))
+        ask = asking(release, serve)
+
+        wait_for(lambda: receiver.taken["webhook"], "a notification")
+        [ruled] = wait_for(lambda: ask("history", kind="index", cluster="prod")["items"], "the history")
+        assert (ruled["event"]["data"]["health"], ask("freshness")["history"]["lasting"]) == ("Degraded", True)
+        _, env = release.command("collector")
+        wait_for(lambda: pipeline.run("doctor", env=env, check=False).returncode == 0, "doctor to be content")
+
+        # What the deleted topic held unread is made up for by a fresh list.
+        pipeline.recreate("events", 1)
+        collector.wait_until(lambda: any("docs" in str(event) for event in pipeline.messages("events")), "a new list")
+        pipeline.close()
+    assert [name for name in ("worker", "notify", "serve") if "KUBECONFIG" in release.command(name)[1]] == []
