@@ -5,7 +5,7 @@ import json
 import msgspec
 import pytest
 
-from statusflow.model import messages, wire
+from statusflow.model import messages, stubs, wire
 from tests.support.objects import Replayed, deployment, pod
 
 BROKEN = Replayed([deployment(at=0.1), pod(waiting="ErrImagePull", at=2)])
@@ -13,6 +13,10 @@ BROKEN = Replayed([deployment(at=0.1), pod(waiting="ErrImagePull", at=2)])
 
 def test_the_one_struct_that_is_spelt_out_has_the_fields_of_its_model():
     assert wire.Cause.__struct_fields__ == tuple(messages.Cause.model_fields)
+
+
+def test_the_stubs_have_not_drifted_from_the_models():
+    assert stubs.PATH.read_text() == stubs.text(), "run ./dev schemas"
 
 
 def test_a_message_keeps_its_text_through_its_struct():

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AwareDatetime, BeforeValidator, Field, PlainSerializer, WithJsonSchema, model_validator
 
 from statusflow._util import wall_clock
+from statusflow.model.coverage import Coverage
 from statusflow.model.health import Health
 from statusflow.model.messages import Event, Message
 from statusflow.model.times import format_time
@@ -71,25 +72,6 @@ class TimelineQuery(RangeQuery):
     """How many lanes a page holds."""
     offset: int = Field(0, ge=0)
     """How many to skip."""
-
-
-class Gap(Message):
-    """A span whose events may be missing. It counts as not observed."""
-
-    since: AwareDatetime
-    until: AwareDatetime
-    cluster: str | None
-    """Null for all."""
-    reason: str
-
-
-class Coverage(Message):
-    """What the history holds. The times are null while it is empty."""
-
-    since: AwareDatetime | None
-    until: AwareDatetime | None
-    gaps: list[Gap]
-    """Those that touch what was asked for."""
 
 
 class PastEvent(Message):

@@ -55,8 +55,16 @@ class RootCounts:
             stuck[*key[:3], *key[4:]] += self.stuck[key]
 
         def count_of(key: Labels) -> wire.Count:
-            names = dict(zip(("cluster", "group", "kind", "health", "status"), key, strict=True))
-            return wire.Count(**names, roots=roots[key], stuck=stuck[key])
+            cluster, group, kind, health, status = key
+            return wire.Count(
+                cluster=cluster,
+                group=group,
+                kind=kind,
+                health=Health(health),
+                status=status,
+                roots=roots[key],
+                stuck=stuck[key],
+            )
 
         for key, _ in roots.most_common():
             room -= len(wire.encode_json(count_of(key))) + 1

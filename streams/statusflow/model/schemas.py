@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
-from statusflow.model import incidents, messages
+from statusflow.model import incidents, messages, stubs
 from statusflow.model.event_types import CONTENT_TYPE
 from statusflow.release import VERSION
 
@@ -100,3 +100,4 @@ if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(exist_ok=True)
     for name, text in files().items():
         Path(sys.argv[1], name).write_text(text)
+    stubs.PATH.write_text(stubs.text())

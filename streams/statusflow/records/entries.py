@@ -24,7 +24,7 @@ _unwell = re.compile(rb'"health":\s*"(?:Degraded|Failed)"').search
 _RANKS = {health: rank for rank, health in enumerate(WORST_FIRST)}
 
 
-class _EventData(wire.Snapshot):
+class _EventData(wire.Snapshot, frozen=True):
     previous: wire.State | None = None
 
 

@@ -204,7 +204,7 @@ def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] |
     brief = msgspec.structs.replace(
         verdict, message=formats.clip(verdict.message, _CUT_DOWN_BYTES), details={}, causes=causes
     )
-    return msgspec.structs.replace(resource, labels={}), brief  # type: ignore[type-var]
+    return msgspec.structs.replace(resource, labels={}), brief
 
 
 def _brief(cause: wire.Cause) -> wire.Cause:

@@ -20,7 +20,7 @@ def placed(graph: Graph, row: ObjectRow, resource: wire.Resource) -> wire.Resour
     labels, top = _labels(graph, row, resource), top_of(graph, row)
     if labels is resource.labels and top == resource.part_of:
         return resource
-    return msgspec.structs.replace(resource, labels=labels, part_of=top)  # type: ignore[type-var]
+    return msgspec.structs.replace(resource, labels=labels, part_of=top)
 
 
 def chain(graph: Graph, root: ObjectRow, address: Address, uid: str) -> list[wire.Owner]:

@@ -18,7 +18,7 @@ MAX_ACTION_BYTES = 256 * 1024
 
 
 def announce(status: StatusRow, type: str, record: Record, sequence: int, more: dict[str, Any]) -> None:
-    data = msgspec.structs.asdict(record)  # type: ignore[arg-type]
+    data = msgspec.structs.asdict(record)
     del data["history"]
     data.update(more, sequence=sequence)
     identity = (record.first_seen, sequence)

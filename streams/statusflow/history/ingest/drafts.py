@@ -20,7 +20,7 @@ _LARGEST = 2**62
 _RECORD_FIELDS = frozenset(messages.Snapshot.model_fields)
 
 
-class _Data(wire.Snapshot):
+class _Data(wire.Snapshot, frozen=True):
     initial: bool = False
     previous: wire.State | None = None
     cause: wire.Cause | None = None

@@ -151,4 +151,4 @@ def _fitted(record: Record) -> Record:
         return record
     resource, verdict = smaller
     changes = {"message": verdict.message, "details": verdict.details, "causes": list(verdict.causes)}
-    return msgspec.structs.replace(record, resource=resource, truncated=True, **changes)  # type: ignore[type-var]
+    return msgspec.structs.replace(record, resource=resource, truncated=True, **changes)
