@@ -77,14 +77,14 @@ def ask(name: str, past: StoredPast) -> None:
 
     def history() -> None:
         found = past.events(EventQuery(name=[f"workload-{chance.randrange(ROOTS)}"], limit=MAX_EVENTS))
-        assert len(found["items"]) >= EVENTS // ROOTS
+        assert len(found.items) >= EVENTS // ROOTS
 
     def fleet() -> None:
         assert len(past.model_at(chance.uniform(START + DAY, END), Filter()).roots()) == ROOTS
 
     def report() -> None:
         since = chance.uniform(START + DAY, END - 7 * DAY)
-        rows = past.report(ReportQuery(since=since, until=since + 7 * DAY))["rows"]
+        rows = past.report(ReportQuery(since=since, until=since + 7 * DAY)).rows
         assert sum(row["roots"] for row in rows) > ROOTS * 0.9
 
     def timeline() -> None:

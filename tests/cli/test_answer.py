@@ -7,7 +7,7 @@ import pytest
 from statusflow.cli import answer
 from statusflow.model.times import format_time
 from statusflow.records.text import next_steps
-from tests.records.support import NEW_IMAGE, as_released, cause, node, record, top_of
+from tests.records.support import NEW_IMAGE, as_released, cause, node, record, top_of, typed
 from tests.support.objects import START, Replayed, event
 
 JOB = {"group": "batch", "kind": "Job"}
@@ -27,6 +27,7 @@ def edit(at):
 @pytest.fixture
 def said(capsys):
     def say(record, top=None):
+        record, top = typed(record), top and typed(top)
         answer.print_root(record, START + 900, top)
         answer.print_past(record)
         answer.print_next(record, top)
@@ -125,7 +126,7 @@ NEXT = {
 
 @pytest.mark.parametrize(("root", "expected"), NEXT.values(), ids=NEXT)
 def test_what_to_run_next(root, expected):
-    assert next_steps.commands(root) == [f"kubectl {command}" for command in expected]
+    assert next_steps.commands(typed(root)) == [f"kubectl {command}" for command in expected]
 
 
 def test_the_engines_own_words_lead_to_a_claim():
@@ -135,12 +136,12 @@ def test_the_engines_own_words_lead_to_a_claim():
     spec = {"volumes": [{"name": "work", "persistentVolumeClaim": {"claimName": "work"}}]}
     waiting = event("v1", "Pod", "step", spec=spec, status={"phase": "Pending", "conditions": [unschedulable]})
     [root] = (each for each in Replayed([claim, waiting]).current.values() if each["resource"]["kind"] == "Pod")
-    assert next_steps.commands(root)[-1] == "kubectl describe -n ml persistentvolumeclaim work"
+    assert next_steps.commands(typed(root))[-1] == "kubectl describe -n ml persistentvolumeclaim work"
 
 
 def test_a_shell_takes_a_name_as_one_word(tmp_path):
     name = 'a b\'; echo $(echo c) `echo d` "$HOME" * #'
-    [command] = next_steps.commands(broken(cause("Unschedulable", name)))
+    [command] = next_steps.commands(typed(broken(cause("Unschedulable", name))))
     script = f"kubectl() {{ printf '%s\\n' \"$@\"; }}; {command}"
     done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["describe", "-n", "ml", "pod", name]
@@ -150,5 +151,5 @@ def test_a_shell_takes_a_name_as_one_word(tmp_path):
     ("name", "command"), [("x", "statusflow why job.batch.volcano.sh/ml/x"), ("x\\'; id #", "statusflow get")]
 )
 def test_a_why_command_is_unambiguous_and_safe(name, command):
-    resource = {"cluster": "default", "group": "batch.volcano.sh", "kind": "Job", "namespace": "ml", "name": name}
+    resource = typed(record(name, group="batch.volcano.sh", kind="Job")).resource
     assert next_steps.why_command(resource) == command

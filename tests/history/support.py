@@ -3,6 +3,8 @@
 import json
 from contextlib import closing
 
+import msgspec
+
 from statusflow.engine import local
 from statusflow.engine.policy import Policy
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
@@ -48,13 +50,13 @@ def pages(database, **query):
     past, cursor = StoredPast(database, HOLD), None
     while True:
         yield (page := past.events(EventQuery(**{"limit": 5000} | query, cursor=cursor)))
-        if not (cursor := page["next"]):
+        if not (cursor := page.next):
             return
 
 
 def events_in(database, **query):
     """As bytes."""
-    return [bytes(item["event"]) for page in pages(database, **query) for item in page["items"]]
+    return [bytes(item.event) for page in pages(database, **query) for item in page.items]
 
 
 def events_at(place, **query):
@@ -63,13 +65,13 @@ def events_at(place, **query):
 
 
 def gaps_in(database, **query):
-    return next(pages(database, limit=1, **query))["coverage"]["gaps"]
+    return msgspec.to_builtins(next(pages(database, limit=1, **query)).coverage.gaps)
 
 
 def records_at(database, moment, **wanted):
     """By uid."""
     roots = StoredPast(database, HOLD).model_at(moment, Filter(**wanted)).roots()
-    return {root.uid: root.decode() for root in roots}
+    return {root.uid: json.loads(root.json) for root in roots}
 
 
 def in_story(query):
@@ -79,7 +81,7 @@ def in_story(query):
 
 def report_of(database, by="name", **query):
     """The rows, by their group."""
-    rows = StoredPast(database, HOLD).report(ReportQuery(by=by, **in_story(query)))["rows"]
+    rows = StoredPast(database, HOLD).report(ReportQuery(by=by, **in_story(query))).rows
     return {row[by]: row for row in rows}
 
 

@@ -49,7 +49,7 @@ def store_at(database, monkeypatch):
 
 
 def times_in(database, **query):
-    return [parse_time(item["time"]) - START for page in pages(database, **query) for item in page["items"]]
+    return [parse_time(item.time) - START for page in pages(database, **query) for item in page.items]
 
 
 def span_of(gap):

@@ -109,7 +109,7 @@ def test_filters_choose_among_events(database):
     assert healths(health=["Degraded"]) == healths(q="errimagepull") == ["Degraded"]
     assert healths(health=["Degraded"], recoveries=True) == healths(since=START + 100) == ["Degraded", "Healthy"]
     assert healths(name=["web"], until=START + 100) == ["Healthy", "Degraded"]
-    assert healths(root=next(pages(database, name=["api"]))["items"][0]["root"]) == ["Healthy"]
+    assert healths(root=next(pages(database, name=["api"])).items[0].root) == ["Healthy"]
     assert healths(kind=["job"]) == []
 
 
@@ -203,7 +203,7 @@ def test_a_password_is_in_no_error(postgresql):
 
 def test_a_root_that_is_back_unchanged_never_vanished(database):
     keep(database, [deployment(at=0)])
-    id = next(pages(database))["items"][0]["root"]
+    id = next(pages(database)).items[0].root
     store(database, Batch(census=Census(present=set(), last_heard={"default": START + 50})))
     assert records_at(database, START + 60)["uid-web"]["health"] == "Deleted"
 

@@ -63,7 +63,8 @@ def test_the_list_has_lost_nodes_first_and_says_what_is_held(story):
     EngineFeed(engine, model).catch_up()
 
     def titles(**wanted):
-        return [(one["title"], one["held"]) for one in listed(model, Filter(**wanted), Terms.of(loaded), START + 210)]
+        found = listed(model, Filter(**wanted), Terms.of(loaded), START + 210)
+        return [(one.value.title, one.value.held) for one in found]
 
     assert titles() == [
         ("gpu-7 is NotReady: 30 workloads of 3 teams", False),

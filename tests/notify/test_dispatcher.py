@@ -47,7 +47,7 @@ def test_a_failure_is_told_at_once_and_expires_whether_or_not_it_is_deleted(stor
     story.wait(7200), job.delete(), story.wait(7200)
     assert told(story) == [(100, "Critical: Job ml/train has Failed")]
     (_, opened), (_, ended) = notices(story.events, **HOOK)
-    assert opened.alert.incident["roots"][0]["causes"][0]["reason"] == "OOMKilled"
+    assert opened.alert.incident.roots[0].causes[0].reason == "OOMKilled"
     assert (round(ended.time - opened.time), ended.resolution) == (3600, "expired")
 
 
@@ -142,7 +142,7 @@ def test_each_receiver_hears_only_its_share_and_the_node_goes_to_whoever_has_non
     routes = [{"match": {"label": {"team": team}}, "to": team} for team in TEAMS[:2]]
     routes += [{"match": {"kind": "node"}, "to": "infra"}, {"otherwise": True, "to": "rest"}]
     found = notices(story.events, receivers=dict.fromkeys(("ads", "nlp", "infra", "rest"), CHAT), routes=routes)
-    assert sorted((receiver, notice.alert.incident["title"]) for receiver, notice in found) == [
+    assert sorted((receiver, notice.alert.incident.title) for receiver, notice in found) == [
         ("ads", "gpu-7 is NotReady: 10 workloads of team ads"),
         ("infra", "Node gpu-7 is Degraded"),
         ("nlp", "gpu-7 is NotReady: 10 workloads of team nlp"),
@@ -229,7 +229,7 @@ def test_a_message_says_what_broke_where_after_which_change_and_links_to_the_pag
     assert message.facts["Cause"].startswith("ImagePullBackOff: Back-off pulling image")
     assert message.facts["Where"] == "Pod checkout-model-58fb6d7c9-x5d8r, container server, on Node gpu-a3"
     assert message.facts["Change"].startswith("Degraded 4 s after image registry.example.com/ml/server:1.0 -> ")
-    assert message.link == f"https://status.example.com/ml/?root={notice.alert.incident['id']}"
+    assert message.link == f"https://status.example.com/ml/?root={notice.alert.incident.id}"
 
 
 def test_a_share_is_resolved_when_all_that_did_not_fail_are_well(story):
@@ -237,7 +237,7 @@ def test_a_share_is_resolved_when_all_that_did_not_fail_are_well(story):
     story.wait(100), lose(node, [web]), job.set(status={"conditions": [condition("Failed")]}), story.wait(200)
     node.ready(), web.recover(), story.wait(7200)
     (_, opened), (_, resolved) = notices(story.events, **HOOK)
-    assert (opened.alert.incident["total"], resolved.resolution, int(resolved.time - START)) == (2, "recovered", 360)
+    assert (opened.alert.incident.total, resolved.resolution, int(resolved.time - START)) == (2, "recovered", 360)
     assert messages.of_notice(resolved, None).facts["Failed"] == "PyTorchJob ml/sft"
 
 

@@ -2,8 +2,10 @@
 
 import json
 
+import msgspec
+
 from statusflow.engine.state import keys
-from statusflow.model import event_types
+from statusflow.model import event_types, wire
 from statusflow.records.read_model import ReadModel
 from tests.support.objects import Replayed, deployment
 
@@ -69,6 +71,10 @@ def key_of(record):
         record["resource"].get, ("cluster", "group", "kind", "namespace", "name", "uid")
     )
     return f"{keys.object_key(cluster, (group, kind), namespace, name, uid)}/{keys.join(uid)}"
+
+
+def typed(record):
+    return msgspec.convert(record, wire.Record)
 
 
 def by_key(*records):

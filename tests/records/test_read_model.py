@@ -64,13 +64,13 @@ def test_only_news_wakes_a_listener():
 def test_what_is_no_record_changes_nothing(junk):
     model = model_of({"key": record()})
     assert not model.apply_record("key", junk)
-    assert [root.decode() for root in model.roots()] == [record()]
+    assert [root.lossless().fields for root in model.roots()] == [record()]
 
 
 def test_unknown_fields_pass_through():
     later = record(later={"a": [1]})
     later["resource"]["later"] = True
-    assert [root.decode() for root in model_of({"key": later}).roots()] == [later]
+    assert [root.lossless().fields for root in model_of({"key": later}).roots()] == [later]
 
 
 def test_an_id_depends_only_on_the_key():
@@ -91,7 +91,7 @@ def test_worst_first_then_stuck_kind_cluster_namespace_and_name():
         record("v", cluster="eu-2", namespace="a"),
         *(record(health, health=health) for health in ("Succeeded", "Deleted")),
     ]
-    assert [root.decode() for root in model_of(by_key(*reversed(expected))).roots()] == expected
+    assert [root.lossless().fields for root in model_of(by_key(*reversed(expected))).roots()] == expected
 
 
 def test_the_order_that_is_kept_equals_a_fresh_sort():

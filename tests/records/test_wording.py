@@ -1,11 +1,13 @@
 """People read the health first, and the system's own word only where it adds something."""
 
+import msgspec
 import pytest
 
 from statusflow.cli.render import ChangePrinter
-from statusflow.model.event_types import CHANGED
+from statusflow.model import wire
+from statusflow.records import events
 from statusflow.records.text.wording import changes_text, what_happened, why_of
-from tests.records.support import NEW_IMAGE, cause, change, crashed, edited, node, record, top_of
+from tests.records.support import NEW_IMAGE, cause, change, crashed, edited, node, record, top_of, typed
 
 
 @pytest.mark.parametrize(
@@ -28,22 +30,22 @@ def test_a_change(before, after, text):
     def state(words):
         return words and dict(zip(("health", "status"), words.split(), strict=True))
 
-    assert what_happened({"type": CHANGED, "data": {**state(after), "previous": state(before)}}) == text
+    event = change(record(**state(after), available=None), previous=before and state(before) | {"reason": ""})
+    assert what_happened(events.decode(wire.encode_json(event))) == text
 
 
 def test_an_edit_of_every_role_is_said_once_and_edits_that_differ_say_where():
+    def text_of(changes):
+        return changes_text(msgspec.convert(changes, list[wire.FieldChange]))
+
     gpus = {"field": "gpus", "path": "worker", "old": None, "new": "8"}
-    assert changes_text([NEW_IMAGE, NEW_IMAGE | {"path": "worker"}, gpus]) == (
-        "image server:1 -> server:2, GPUs none -> 8"
-    )
-    assert changes_text([gpus, gpus | {"path": "head", "new": "1"}]) == (
-        "GPUs none -> 8 in worker, GPUs none -> 1 in head"
-    )
+    assert text_of([NEW_IMAGE, NEW_IMAGE | {"path": "worker"}, gpus]) == ("image server:1 -> server:2, GPUs none -> 8")
+    assert text_of([gpus, gpus | {"path": "head", "new": "1"}]) == ("GPUs none -> 8 in worker, GPUs none -> 1 in head")
 
 
 def test_lines_tell_a_failure_once_and_plumbing_only_when_it_breaks_or_recovers(capsys):
     top = record(health="Degraded", available=True, causes=[cause(node="gpu-1")], causes_total=30)
-    events = [
+    changes = [
         change(node("new")),
         edited(record()),
         crashed(record()),
@@ -54,8 +56,8 @@ def test_lines_tell_a_failure_once_and_plumbing_only_when_it_breaks_or_recovers(
     ]
 
     def lines(printer):
-        for event in events:
-            printer.show(event)
+        for event in changes:
+            printer.show(wire.encode_json(event))
         return [" ".join(line.split()[1:]) for line in capsys.readouterr().out.splitlines()]
 
     assert lines(printer := ChangePrinter()) == [
@@ -66,7 +68,7 @@ def test_lines_tell_a_failure_once_and_plumbing_only_when_it_breaks_or_recovers(
         "Deployment ml/idle still Healthy ScaledToZero",
     ]
     assert printer.hidden == 2
-    assert len(lines(ChangePrinter(lambda group, kind: True))) == len(events)
+    assert len(lines(ChangePrinter(lambda group, kind: True))) == len(changes)
 
 
 @pytest.mark.parametrize(
@@ -79,4 +81,4 @@ def test_lines_tell_a_failure_once_and_plumbing_only_when_it_breaks_or_recovers(
     ],
 )
 def test_nothing_is_said_twice(fields, text):
-    assert why_of(record(health="Progressing", **fields)) == text
+    assert why_of(typed(record(health="Progressing", **fields))) == text

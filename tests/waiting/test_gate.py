@@ -2,7 +2,9 @@
 
 import pytest
 
+from statusflow.model import wire
 from statusflow.model.health import Health
+from statusflow.records.lossless import Lossless
 from statusflow.waiting.gate import Gate, Goal
 from tests.diagnosis.story import Story, at, condition, replicas
 from tests.support.objects import START
@@ -13,10 +15,14 @@ def story():
     return Story()
 
 
+def record_of(story, thing):
+    return Lossless.convert(story.record(thing), wire.Record)
+
+
 def judge(story, thing, **goal):
     """Gives what one gate makes of the thing, each time that it is called."""
     gate = Gate(Goal(**goal))
-    return lambda: gate.judge(story.record(thing), story.now)[0].value
+    return lambda: gate.judge(record_of(story, thing), story.now)[0].value
 
 
 def test_it_passes_only_once_the_controller_has_seen_the_edit_and_finished(story):
@@ -110,8 +116,8 @@ def test_a_job_that_is_removed_at_once_keeps_its_outcome(story, type, expected, 
     job.set(status={"active": 0, "conditions": [condition(type)]})
     job.set(deletionTimestamp=at(0), generation=2) if foreground else job.delete()
 
-    outcome, _, record, _ = Gate(Goal(generation=1, is_by_uid=True)).judge(story.record(job), story.now)
-    assert (outcome.value, record["health"], [cause["reason"] for cause in record["causes"]]) == expected
+    outcome, _, record, _ = Gate(Goal(generation=1, is_by_uid=True)).judge(record_of(story, job), story.now)
+    assert (outcome.value, record.value.health, [cause.reason for cause in record.value.causes]) == expected
 
 
 def test_the_outcome_of_an_earlier_run_or_generation_does_not_count(story):
@@ -135,16 +141,16 @@ def test_the_outcome_of_an_earlier_run_or_generation_does_not_count(story):
 def test_health_that_came_and_went_between_two_looks(story, then, started, steady, expected):
     web = story.add("Deployment", "web", **replicas(1, 0), generation=1)
     gate = Gate(Goal(started_at=START + started))
-    assert gate.judge(story.record(web), story.now).outcome.value == "waiting"
+    assert gate.judge(record_of(story, web), story.now).outcome.value == "waiting"
     story.wait(5), web.set(**replicas(1, 1)), story.wait(5)
     web.delete() if then == "deleted" else web.set(**replicas(2, 1))
     if then == "broken":
         story.pod("web-1", story.add("ReplicaSet", "web-abc", web, **replicas(2, 1))).pending("ErrImagePull")
-    assert gate.judge(story.record(web), story.now, START + steady).outcome.value == expected
+    assert gate.judge(record_of(story, web), story.now, START + steady).outcome.value == expected
 
 
 def test_a_decision_by_the_clock_says_when_its_time_was_over(story):
     model = story.add("InferenceService", "iris", status={"conditions": [condition("Ready")]}, generation=4)
     gate = Gate(Goal(generation=4))
-    gate.judge(story.record(model), 100)
-    assert gate.judge(story.record(model), 130).due == 115
+    gate.judge(record_of(story, model), 100)
+    assert gate.judge(record_of(story, model), 130).due == 115

@@ -140,7 +140,7 @@ def test_the_present_is_shown_while_the_database_is_away(site, page):
 def test_a_roots_past_leaves_out_a_gap_and_the_second_sight_after_it(site, page):
     Run(site.recorder.database, 0, deployment(), pod()).at(HOUR)
     second = Run(site.recorder.database, 4 * HOUR, deployment(), pod()).at(5 * HOUR)
-    [id] = {item["root"] for item in next(pages(site.recorder.database))["items"]}
+    [id] = {item.root for item in next(pages(site.recorder.database)).items}
     assert len(second.engine.current) == 1
     page.goto(f"{site.url}/?root={id}&at=2026-03-02T14:00:00Z")
 

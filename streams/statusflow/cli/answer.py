@@ -5,11 +5,13 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from statusflow.cli import mentions, render
+from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
 from statusflow.records import readings
-from statusflow.records.readings import Json
 from statusflow.records.text import next_steps, wording
 from statusflow.records.text.printable import printable
 
@@ -22,7 +24,7 @@ _HIT_EARLIER = "{} lost a Pod to it earlier"
 _FAILING_THERE = "{} with another cause on it"
 
 
-def print_root(record: Json, now: float, top: Json | None = None) -> None:
+def print_root(record: wire.Snapshot, now: float, top: wire.Snapshot | None = None) -> None:
     """`top` is the record of what it is part of, if that is known."""
     print_text(headline(record))
     for label, text in facts(record, now, top).items():
@@ -31,18 +33,19 @@ def print_root(record: Json, now: float, top: Json | None = None) -> None:
     _print_other_causes(record)
 
 
-def headline(record: Json) -> str:
+def headline(record: wire.Snapshot) -> str:
     state = ", ".join([wording.state_of(record), *wording.flags_of(record)])
-    return f"{wording.title_of(record['resource'])} is {state}"
+    return f"{wording.title_of(record.resource)} is {state}"
 
 
-def print_workloads(found: Sequence[mentions.Mention], now: float) -> None:
+def print_workloads(found: Sequence[mentions.Mention[wire.Cause]], now: float) -> None:
     """What a Node did to the workloads on it. It is not blamed for one that merely failed there."""
     titles = _TAKEN_DOWN, _WEAKENED, _UNWELL_BEFORE, _HIT_EARLIER, _FAILING_THERE
     sections: dict[str, list[list[str]]] = {title: [] for title in titles}
     for mention in found:
         if title := _harm(mention):
-            seen_from_here = {**mention.record, "causes": [{**mention.child, "node": None}], "causes_total": 1}
+            cause = structs.replace(mention.child, node=None)
+            seen_from_here = structs.replace(mention.record, causes=[cause], causes_total=1)
             sections[title].append(render.root_cells(seen_from_here, now))
     for title, rows in sections.items():
         print_section(title.format(wording.counted(len(rows), "workload")), render.ROOT_HEADINGS, rows)
@@ -50,35 +53,35 @@ def print_workloads(found: Sequence[mentions.Mention], now: float) -> None:
         print("\nNo workload has a cause on it.")
 
 
-def _harm(mention: mentions.Mention) -> str | None:
+def _harm(mention: mentions.Mention[wire.Cause]) -> str | None:
     if not readings.is_lost(mention.child):
         return None if mention.past else _FAILING_THERE
     if mention.past:
         return _HIT_EARLIER
     record = mention.record
-    if record["health"] in UNWELL and readings.came_before(readings.health_since(record), mention.child):
+    if record.health in UNWELL and readings.came_before(readings.health_since(record), mention.child):
         return _UNWELL_BEFORE
-    return _TAKEN_DOWN if record["health"] in UNWELL and not record.get("available") else _WEAKENED
+    return _TAKEN_DOWN if record.health in UNWELL and not record.available else _WEAKENED
 
 
-def print_past(record: Json) -> None:
+def print_past(record: wire.Record) -> None:
     print_section("History, oldest first", ("TIME", "HEALTH", "WHY"), past_rows(record))
 
 
-def past_rows(record: Json) -> list[list[str]]:
+def past_rows(record: wire.Record) -> list[list[str]]:
     rows = []
-    for entry in record["history"]:
-        cause = entry.get("cause")
-        state = "crash" if entry.get("crash") else wording.state_of(entry)
+    for entry in record.history:
+        cause = entry.cause
+        state = "crash" if entry.crash else wording.state_of(entry)
         why = wording.cause_in(record, cause) if cause else wording.own_reason(entry)
-        rows.append([_moment(entry["time"]), state, why])
+        rows.append([_moment(entry.time), state, why])
     return rows
 
 
-def print_next(record: Json, top: Json | None = None, *, direct: bool = False) -> None:
+def print_next(record: wire.Snapshot, top: wire.Snapshot | None = None, *, direct: bool = False) -> None:
     commands = next_steps.commands(record)
-    if top and top["health"] not in QUIET:
-        commands.append(next_steps.why_command(top["resource"], direct=direct))
+    if top and top.health not in QUIET:
+        commands.append(next_steps.why_command(top.resource, direct=direct))
     if commands:
         print("\nNext:")
         for command in commands:
@@ -104,55 +107,55 @@ def print_section(title: str, headings: Sequence[str], rows: Sequence[Sequence[s
         render.print_table(headings, [list(map(printable, row)) for row in rows])
 
 
-def facts(record: Json, now: float, top: Json | None = None) -> dict[str, str]:
+def facts(record: wire.Snapshot, now: float, top: wire.Snapshot | None = None) -> dict[str, str]:
     since = readings.health_since(record)
     found = {"Since": f"{'at least ' if readings.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
     own_reason = wording.own_reason(record)
-    if record["causes"]:
-        first = record["causes"][0]
-        found["Cause"] = wording.sentence(first["reason"], first["message"])
-        found["Where"] = wording.place_of(first) if first.get("node") or not wording.is_itself(record, first) else ""
-        found["When"] = _moment_and_age(first["time"], now) if first.get("time") else ""
-        if first["message"] and first["message"] in own_reason:
+    if record.causes:
+        first = record.causes[0]
+        found["Cause"] = wording.sentence(first.reason, first.message)
+        found["Where"] = wording.place_of(first) if first.node or not wording.is_itself(record, first) else ""
+        found["When"] = _moment_and_age(first.time, now) if first.time else ""
+        if first.message and first.message in own_reason:
             own_reason = ""
     found["Change"] = wording.last_change_of(record, now)
     found["Chain"] = _chain(record, top)
     if top:
-        why = wording.why_of(top) if top["causes"][:1] != record["causes"][:1] or not top["causes"] else ""
-        found["Part of"] = wording.sentence(f"{wording.title_of(top['resource'])}, which is {top['health']}", why)
+        why = wording.why_of(top) if top.causes[:1] != record.causes[:1] or not top.causes else ""
+        found["Part of"] = wording.sentence(f"{wording.title_of(top.resource)}, which is {top.health}", why)
     found["It says"] = own_reason
     found["Spec"] = _unobserved(record)
-    found["Holds"] = wording.counted(record["gpus"], "GPU") if record.get("gpus") else ""
+    found["Holds"] = wording.counted(record.gpus, "GPU") if record.gpus else ""
     return found
 
 
-def _chain(record: Json, top: Json | None) -> str:
-    resource = record["resource"]
+def _chain(record: wire.Snapshot, top: wire.Snapshot | None) -> str:
+    resource = record.resource
     itself = _link(resource)
-    below = [_link(link) for link in (*record.get("chain", ()), *record["causes"][:1])]
-    above = [_link(link) for link in (resource.get("part_of"), resource["owner"]) if link]
-    if top and itself in (between := [_link(link) for link in top.get("chain", ())]):
+    below = [*map(_link, record.chain), *map(_link, record.causes[:1])]
+    above = [_link(link) for link in (resource.part_of, resource.owner) if link]
+    if top and itself in (between := [_link(link) for link in top.chain]):
         above[1:] = between[: between.index(itself)]
     links = list(dict.fromkeys([*above, itself, *below]))
     # A root and its Pod alone have been named already.
     return " > ".join(links) if above or len(links) > 2 else ""
 
 
-def _link(link: Json) -> str:
-    return f"{link['kind']} {link['name']}"
+def _link(link: wire.Resource | wire.Top | wire.Owner | wire.Cause) -> str:
+    return f"{link.kind} {link.name}"
 
 
-def _unobserved(record: Json) -> str:
-    generation, observed = record.get("generation"), readings.observed_generation(record)
-    if generation is None or observed is None or observed >= generation or record["health"] == Health.DELETED:
+def _unobserved(record: wire.Snapshot) -> str:
+    generation, observed = record.generation, readings.observed_generation(record)
+    if generation is None or observed is None or observed >= generation or record.health == Health.DELETED:
         return ""
     return f"at generation {generation}, but its controller has seen only {observed}"
 
 
-def _print_other_causes(record: Json) -> None:
-    others, more = record["causes"][1:], wording.causes_total(record) - 1
+def _print_other_causes(record: wire.Snapshot) -> None:
+    others, more = record.causes[1:], wording.causes_total(record) - 1
     title = wording.counted(more, "more cause") + (f", of which the first {len(others)}" if more > len(others) else "")
-    rows = [[_moment(cause.get("time") or ""), wording.cause_text(cause)] for cause in others]
+    rows = [[_moment(cause.time or ""), wording.cause_text(cause)] for cause in others]
     if any(time for time, _ in rows):
         print_section(title, ("TIME", "CAUSE"), rows)
     elif more > 0:

@@ -2,40 +2,47 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from statusflow.kinds.names import names_kind
+from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.records.entries import Entry, as_json
-from statusflow.records.readings import Json, is_lost
+from statusflow.records.readings import is_lost
+
+Child = TypeVar("Child", bound=wire.Cause | wire.Owner, covariant=True)
 
 
 @dataclass(frozen=True)
-class Mention:
-    record: Json
-    child: Json
+class Mention(Generic[Child]):
+    record: wire.Record
+    child: Child
     """A cause, or a link of the chain."""
     past: bool
     """It is only in the history."""
 
 
-def of_child(roots: Iterable[Entry], kind: str | None, name: str) -> list[Mention]:
+AnyMention = Mention[wire.Cause | wire.Owner]
+
+
+def of_child(roots: Iterable[Entry], kind: str | None, name: str) -> list[AnyMention]:
     """The best mentions of an object that has no record: present ones before past ones, and tops before parts."""
     found = [
         mention
         for record in _holding(roots, name)
         for mention in _mentions(record)
         # A cause does not tell its API group.
-        if mention.child["name"] == name and (not kind or names_kind(kind.partition(".")[0], "", mention.child["kind"]))
+        if mention.child.name == name and (not kind or names_kind(kind.partition(".")[0], "", mention.child.kind))
     ]
     best = min(map(_rank, found), default=None)
     return [mention for mention in found if _rank(mention) == best]
 
 
-def of_node(roots: Iterable[Entry], name: str) -> list[Mention]:
+def of_node(roots: Iterable[Entry], name: str) -> list[Mention[wire.Cause]]:
     """For each top that has or had a cause on the Node, the most telling one."""
     found = []
     for record in _holding((root for root in roots if not root.is_part and root.health is not Health.DELETED), name):
-        if there := [mention for mention in _mentions(record) if mention.child.get("node") == name]:
+        if there := [mention for mention in _causes(record) if mention.child.node == name]:
             found.append(min(there, key=lambda mention: (mention.past, not is_lost(mention.child))))
     return found
 
@@ -46,19 +53,22 @@ def by_prefix(roots: Sequence[Entry], name: str) -> Entry | None:
     return max(owners, key=lambda root: (not root.minor, len(root.name)), default=None)
 
 
-def _holding(roots: Iterable[Entry], name: str) -> Iterator[Json]:
+def _holding(roots: Iterable[Entry], name: str) -> Iterator[wire.Record]:
     text = as_json(name)
-    return (root.decode() for root in roots if text in root.json)
+    return (root.record() for root in roots if text in root.json)
 
 
-def _mentions(record: Json) -> Iterator[Mention]:
-    for child in (*record["causes"], *record.get("chain", ())):
-        yield Mention(record, child, past=False)
-    for entry in reversed(record.get("history", ())):
-        if cause := entry.get("cause"):
-            yield Mention(record, cause, past=True)
+def _mentions(record: wire.Record) -> list[AnyMention]:
+    return [*_causes(record), *(Mention(record, link, past=False) for link in record.chain)]
 
 
-def _rank(mention: Mention) -> tuple[bool, bool, bool]:
+def _causes(record: wire.Record) -> Iterator[Mention[wire.Cause]]:
+    yield from (Mention(record, cause, past=False) for cause in record.causes)
+    for entry in reversed(record.history):
+        if entry.cause:
+            yield Mention(record, entry.cause, past=True)
+
+
+def _rank(mention: AnyMention) -> tuple[bool, bool, bool]:
     record = mention.record
-    return record["health"] == Health.DELETED, mention.past, bool(record["resource"].get("part_of"))
+    return record.health == Health.DELETED, mention.past, bool(record.resource.part_of)

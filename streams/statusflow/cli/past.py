@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from statusflow.cli.text import say
+from statusflow.model import wire
 from statusflow.model.times import format_time
-from statusflow.records.readings import Json, seconds
+from statusflow.records.readings import seconds
 from statusflow.settings import Settings
 
 if TYPE_CHECKING:
@@ -57,25 +58,25 @@ def open_past(settings: Settings, history: str | None) -> "Past":
     return StoredPast(Database.open(history), settings.hold)
 
 
-def say_gaps(coverage: Json) -> None:
-    for gap in coverage["gaps"][-_GAPS_NAMED:]:
-        where = f" in {gap['cluster']}" if gap["cluster"] else ""
-        say(f"statusflow: a gap{where} from {_second(gap['since'])} to {_second(gap['until'])}: {gap['reason']}")
-    if (more := len(coverage["gaps"]) - _GAPS_NAMED) > 0:
+def say_gaps(coverage: wire.Coverage) -> None:
+    for gap in coverage.gaps[-_GAPS_NAMED:]:
+        where = f" in {gap.cluster}" if gap.cluster else ""
+        say(f"statusflow: a gap{where} from {_second(gap.since)} to {_second(gap.until)}: {gap.reason}")
+    if (more := len(coverage.gaps) - _GAPS_NAMED) > 0:
         say(f"statusflow: and {more:,} earlier gaps")
 
 
-def extent(coverage: Json) -> str:
-    if not coverage["until"]:
+def extent(coverage: wire.Coverage) -> str:
+    if not (coverage.since and coverage.until):
         return "The history is empty."
-    return f"The history goes from {_second(coverage['since'])} to {_second(coverage['until'])}."
+    return f"The history goes from {_second(coverage.since)} to {_second(coverage.until)}."
 
 
-def say_if_uncovered(coverage: Json, since: float | None, until: float | None, slack: float) -> None:
+def say_if_uncovered(coverage: wire.Coverage, since: float | None, until: float | None, slack: float) -> None:
     """A history that is being written ends a few seconds ago, which is not worth a word."""
     say_gaps(coverage)
-    begins_later = since is not None and since < seconds(coverage["since"])
-    if begins_later or (time.time() if until is None else until) > seconds(coverage["until"]) + slack:
+    begins_later = since is not None and since < seconds(coverage.since)
+    if begins_later or (time.time() if until is None else until) > seconds(coverage.until) + slack:
         say(extent(coverage))
 
 

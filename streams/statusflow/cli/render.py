@@ -1,5 +1,6 @@
 """Changes and records for people: coloured and fitted on a terminal, plain and whole in a pipe."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -7,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from statusflow.cli.text import say
-from statusflow.model import event_types
-from statusflow.records import overview
-from statusflow.records.readings import Json
+from statusflow.model import event_types, wire
+from statusflow.records import events, overview
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
 
@@ -30,6 +30,8 @@ STYLES = {
 _EVENT_STYLES = {event_types.SPEC_CHANGED: "bold", event_types.CONTAINER_FAILED: "red"}
 _LAST_COLUMN = 50
 """With less room than this on a terminal, a table's last column goes below each row."""
+
+log = logging.getLogger(__name__)
 
 Everything = Annotated[
     bool, typer.Option("--all", help="Also show parts and healthy plumbing. JSON Lines always hold them.")
@@ -57,24 +59,27 @@ class ChangePrinter:
 
             self._console = Console(highlight=False)
 
-    def show(self, event: Json) -> None:
-        data, resource = event["data"], event["data"]["resource"]
-        if _is_minor(data) and not self._asked(resource["group"], resource["kind"]):
+    def show(self, json: bytes) -> None:
+        if not (event := events.decode(json)):
+            log.warning("skipped a message that is no statusflow event")
+            return
+        data, resource = event.data, event.data.resource
+        if _is_minor(event) and not self._asked(resource.group, resource.kind):
             self.hidden += 1
             return
         who = printable(wording.title_of(resource)).ljust(34)
         what, why = printable(wording.what_happened(event)), printable(wording.detail_of(event))
         if not self._console:
-            print(f"{event['time'][:19]}Z  {who} {what}  {why}".rstrip(), flush=True)
+            print(f"{event.time[:19]}Z  {who} {what}  {why}".rstrip(), flush=True)
             return
         from rich.padding import Padding
         from rich.text import Text
 
-        if self._day not in (None, event["time"][:10]):
-            self._day = event["time"][:10]
+        if self._day not in (None, event.time[:10]):
+            self._day = event.time[:10]
             self._console.print(Text(printable(f"{self._day}, in UTC"), "bold"))
-        clock = (f"{event['time'][11:19]}  ", "dim")
-        style = _EVENT_STYLES.get(event["type"]) or STYLES.get(data["health"], "")
+        clock = (f"{event.time[11:19]}  ", "dim")
+        style = _EVENT_STYLES.get(event.type) or STYLES.get(data.health, "")
         self._console.print(Text.assemble(clock, f"{who} ", (what, style)))
         if why:
             shown = Text(why)
@@ -82,23 +87,23 @@ class ChangePrinter:
             self._console.print(Padding(shown, (0, 0, 0, 12), expand=False))
 
 
-def _is_minor(data: Json) -> bool:
-    resource, previous = data["resource"], data.get("previous")
+def _is_minor(event: events.Event) -> bool:
+    resource, previous = event.data.resource, event.previous
     return overview.is_minor(
-        resource["group"],
-        resource["kind"],
-        data["health"],
-        is_part=bool(resource.get("part_of")),
-        previous_health=previous and previous["health"],
+        resource.group,
+        resource.kind,
+        event.data.health,
+        is_part=bool(resource.part_of),
+        previous_health=previous.health if previous else None,
     )
 
 
 ROOT_HEADINGS = ("HEALTH", "KIND", "NAME", "FOR", "WHY")
 
 
-def root_cells(record: Json, now: float, *, cluster: bool = False) -> list[str]:
-    resource = record["resource"]
-    cells = [wording.state_of(record), resource["kind"], wording.name_of(resource, cluster=cluster)]
+def root_cells(record: wire.Snapshot, now: float, *, cluster: bool = False) -> list[str]:
+    resource = record.resource
+    cells = [wording.state_of(record), resource.kind, wording.name_of(resource, cluster=cluster)]
     return [printable(cell) for cell in (*cells, wording.health_age(record, now), wording.flagged_why(record))]
 
 

@@ -37,5 +37,5 @@ async def check_history(settings: Settings) -> AsyncIterator[Finding]:
 
 def _extent(place: str) -> str:
     with closing(Database.open(place)) as database, database.reading() as connection:
-        until = Coverage(connection).described(0, 0)["until"]
+        until = Coverage(connection).described(0, 0).until
         return f"{database.name} {f'goes up to {until[:19]}Z' if until else 'is empty'}"

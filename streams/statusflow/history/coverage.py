@@ -4,12 +4,13 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from statusflow.history.storage import schema
+from statusflow.model import wire
 from statusflow.model.times import format_time
 
 EXPIRED = "the history has expired"
@@ -84,19 +85,22 @@ class Coverage:
     def until(self) -> int | None:
         return max((until for _, until in self.spans.values()), default=None)
 
-    def described(self, since: int, until: int) -> dict[str, Any]:
-        """A `contract.Coverage`, with the gaps that touch this range."""
+    def described(self, since: int, until: int) -> wire.Coverage:
+        """Returns what the history holds, with the gaps that touch this range."""
         first, last = self.since, self.until
         gaps = [gap for gap in self._gaps if gap.since and gap.until > max(since, first or 0) and gap.since < until]
         # One cluster may end before the others.
         for cluster, (_, heard) in sorted(self.spans.items()):
             if last and min(last, until) - heard > _LAGGING_MS and last > since:
                 gaps.append(Gap(heard, last, cluster, "nothing has been heard of it since"))
-        return {
-            "since": first and _text(first),
-            "until": last and _text(last),
-            "gaps": [{**gap._asdict(), "since": _text(gap.since), "until": _text(gap.until)} for gap in gaps],
-        }
+        return wire.Coverage(
+            since=_text(first) if first else None,
+            until=_text(last) if last else None,
+            gaps=[
+                wire.Gap(since=_text(gap.since), until=_text(gap.until), cluster=gap.cluster, reason=gap.reason)
+                for gap in gaps
+            ],
+        )
 
 
 def _text(time: int) -> str:

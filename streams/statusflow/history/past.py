@@ -2,45 +2,43 @@
 
 from typing import Any, Protocol
 
+from statusflow.history.answers import EventPage, ReportTable
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
 from statusflow.history.coverage import Coverage
 from statusflow.history.queries import events, report, states, timeline
 from statusflow.history.storage.database import Database
 from statusflow.history.storage.schema import milliseconds
+from statusflow.model import wire
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
-
-Answer = dict[str, Any]
-"""As its model in `contract` has it."""
 
 
 class Past(Protocol):
     """Every call blocks."""
 
-    def events(self, query: EventQuery) -> Answer:
-        """Each event is `msgspec.Raw`."""
+    def events(self, query: EventQuery) -> EventPage: ...
 
-    def report(self, query: ReportQuery) -> Answer: ...
+    def report(self, query: ReportQuery) -> ReportTable: ...
 
     def model_at(self, moment: float, wanted: Filter) -> ReadModel:
         """It holds at least the roots that fit."""
 
-    def coverage_at(self, moment: float, wanted: Filter) -> Answer: ...
+    def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage: ...
 
 
 class StoredPast:
     def __init__(self, database: Database, hold: float) -> None:
         self.database, self._hold = database, hold
 
-    def events(self, query: EventQuery) -> Answer:
+    def events(self, query: EventQuery) -> EventPage:
         with self.database.reading() as connection:
             return events.page(connection, query)
 
-    def report(self, query: ReportQuery) -> Answer:
+    def report(self, query: ReportQuery) -> ReportTable:
         with self.database.reading() as connection:
             return report.report(connection, query, self._hold if query.hold is None else query.hold)
 
-    def timeline(self, query: TimelineQuery) -> Answer:
+    def timeline(self, query: TimelineQuery) -> dict[str, Any]:
         with self.database.reading() as connection:
             return timeline.timeline(connection, query)
 
@@ -48,6 +46,6 @@ class StoredPast:
         with self.database.reading() as connection:
             return states.model_at(connection, moment, wanted, id)
 
-    def coverage_at(self, moment: float, wanted: Filter) -> Answer:
+    def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage:
         with self.database.reading() as connection:
             return Coverage(connection, wanted.cluster).described(milliseconds(moment), milliseconds(moment))

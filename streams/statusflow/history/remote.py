@@ -3,14 +3,16 @@
 import urllib.error
 import urllib.request
 from http.client import HTTPException
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode, urlsplit
 
 import msgspec
 
 from statusflow._util.proxies import is_loopback
 from statusflow.errors import StatusflowError, UsageError
+from statusflow.history.answers import EventPage, ReportTable
 from statusflow.history.contract import EventQuery, ReportQuery
+from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
@@ -24,15 +26,12 @@ ANSWER_SECONDS = 300
 Json = dict[str, Any]
 
 
-class _Item(msgspec.Struct):
-    root: str
-    event: msgspec.Raw
+Answer = TypeVar("Answer")
 
 
-class _Events(msgspec.Struct):
-    items: list[_Item]
+class _RootPage(msgspec.Struct):
+    items: list[Json]
     next: str | None
-    coverage: Json
 
 
 class RemotePast:
@@ -42,33 +41,27 @@ class RemotePast:
         is_local = is_loopback(urlsplit(self._url).hostname)
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if is_local else None))
 
-    def events(self, query: EventQuery) -> Json:
-        page = self._get("history", _parameters(query), _Events)
-        items = [msgspec.structs.asdict(item) for item in page.items]
-        return {"items": items, "next": page.next, "coverage": page.coverage}
+    def events(self, query: EventQuery) -> EventPage:
+        return self._get("history", _parameters(query), EventPage)
 
-    def report(self, query: ReportQuery) -> Json:
-        answer: Json = self._get("report", _parameters(query))
-        return answer
+    def report(self, query: ReportQuery) -> ReportTable:
+        return self._get("report", _parameters(query), ReportTable)
 
     def model_at(self, moment: float, wanted: Filter) -> ReadModel:
         model = ReadModel()
         asked = {"health": list(Health), **_parameters(wanted), "at": format_time(moment), "limit": 500}
         while True:
-            page = self._get("roots", asked)
-            for root in page["items"]:
+            page = self._get("roots", asked, _RootPage)
+            for root in page.items:
                 model.apply_root(root.pop("id"), encode_json(root))
-            if not page["next"]:
+            if not page.next:
                 return model
-            asked["cursor"] = page["next"]
+            asked["cursor"] = page.next
 
-    def coverage_at(self, moment: float, wanted: Filter) -> Json:
-        coverage: Json = self.events(EventQuery(since=moment, until=moment, cluster=wanted.cluster, limit=1))[
-            "coverage"
-        ]
-        return coverage
+    def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage:
+        return self.events(EventQuery(since=moment, until=moment, cluster=wanted.cluster, limit=1)).coverage
 
-    def _get(self, route: str, parameters: Json, type: Any = Json) -> Any:
+    def _get(self, route: str, parameters: Json, type: type[Answer]) -> Answer:
         request = urllib.request.Request(f"{self._url}/api/v1/{route}?{urlencode(parameters, doseq=True)}")
         if self._token:
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")

@@ -4,15 +4,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from statusflow.incidents import troubles
 from statusflow.incidents.troubles import Trouble
+from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
+from statusflow.records.lossless import Lossless
 from statusflow.records.read_model import ReadModel
-from statusflow.records.readings import Json, began_unseen, health_since, is_lost, seconds
+from statusflow.records.readings import began_unseen, health_since, is_lost, seconds
 from statusflow.records.text import wording
 from statusflow.settings import Settings
 
@@ -27,8 +28,8 @@ class Terms:
     def of(cls, settings: Settings) -> "Terms":
         return cls(settings.hold, settings.failure_lasts, settings.team_label)
 
-    def team_of(self, root: Json) -> str:
-        return str(root["resource"]["labels"].get(self.team_label, ""))
+    def team_of(self, root: wire.Snapshot) -> str:
+        return root.resource.labels.get(self.team_label, "")
 
 
 def id_of(*names: str) -> str:
@@ -43,27 +44,27 @@ def lost_node(trouble: Trouble, model: ReadModel) -> str | None:
     """The Node to whose incident it belongs. What stays broken once the Node is back is an incident of its own."""
     if not (loss := trouble.loss):
         return None
-    is_its_cause = trouble.is_over or any(map(is_lost, trouble.root["causes"]))
-    return None if not is_its_cause and is_back(model, trouble.entry.cluster, loss) else str(loss["node"])
+    is_its_cause = trouble.is_over or any(map(is_lost, trouble.root.causes))
+    return None if not is_its_cause and is_back(model, trouble.entry.cluster, loss) else loss.node
 
 
-def is_back(model: ReadModel, cluster: str, loss: Json) -> bool:
+def is_back(model: ReadModel, cluster: str, loss: wire.Cause) -> bool:
     """By time, since the Node's record may be a moment behind those of its workloads."""
-    node = model.node(cluster, loss["node"])
-    return bool(node and node.health is Health.HEALTHY and seconds(node.since) > seconds(loss.get("time")))
+    node = model.node(cluster, loss.node or "")
+    return bool(node and node.health is Health.HEALTHY and seconds(node.since) > seconds(loss.time))
 
 
-def of_top(trouble: Trouble, terms: Terms) -> dict[str, Any]:
+def of_top(trouble: Trouble, terms: Terms) -> Lossless[wire.Incident]:
     entry, root = trouble.entry, trouble.root
-    state = "flapping" if root["flapping"] else "stuck" if root["health"] == Health.PROGRESSING else root["health"]
+    state: str = "flapping" if root.flapping else "stuck" if root.health == Health.PROGRESSING else root.health
     state = ", ".join(filter(None, (state, wording.serving(root) if state != "flapping" else "")))
     verb = "has" if trouble.is_failure else "was" if trouble.is_over else "is"
-    title = f"{wording.title_of(root['resource'])} {verb} {state}"
+    title = f"{wording.title_of(root.resource)} {verb} {state}"
     id = node_id(entry.cluster, entry.name) if trouble.is_node else entry.id
     return described(id, title, [trouble], terms)
 
 
-def of_node(node: str, members: Sequence[Trouble], model: ReadModel, terms: Terms) -> dict[str, Any]:
+def of_node(node: str, members: Sequence[Trouble], model: ReadModel, terms: Terms) -> Lossless[wire.Incident]:
     cluster, teams = members[0].entry.cluster, {terms.team_of(member.root) for member in members} - {""}
     whose = (
         f" of {wording.counted(len(teams), 'team')}" if len(teams) > 1 else "".join(f" of team {one}" for one in teams)
@@ -71,31 +72,31 @@ def of_node(node: str, members: Sequence[Trouble], model: ReadModel, terms: Term
     name = node if cluster == "default" else f"{cluster}/{node}"
     verb = "was" if all(member.loss and is_back(model, cluster, member.loss) for member in members) else "is"
     title = f"{name} {verb} NotReady: {wording.counted(len(members), 'workload')}{whose}"
-    return described(node_id(cluster, node), title, members, terms) | {"node": node}
+    return described(node_id(cluster, node), title, members, terms).replace(node=node)
 
 
-def described(id: str, title: str, members: Sequence[Trouble], terms: Terms) -> dict[str, Any]:
-    """An `Incident`."""
+def described(id: str, title: str, members: Sequence[Trouble], terms: Terms) -> Lossless[wire.Incident]:
     ordered = sorted(members, key=_worst_first)
-    return {
-        "id": id,
-        "title": title,
-        "severity": "critical" if any(member.is_critical for member in members) else "warning",
-        "since": health_since(min(members, key=lambda member: member.began).root),
-        "cluster": ordered[0].entry.cluster,
-        "node": None,
-        "teams": sorted({terms.team_of(member.root) for member in members} - {""}),
-        "total": len(members),
-        "roots": [member.root for member in ordered],
-    }
+    incident = wire.Incident(
+        id=id,
+        title=title,
+        severity="critical" if any(member.is_critical for member in members) else "warning",
+        since=health_since(min(members, key=lambda member: member.began).root),
+        cluster=ordered[0].entry.cluster,
+        node=None,
+        teams=sorted({terms.team_of(member.root) for member in members} - {""}),
+        total=len(members),
+        roots=[],
+    )
+    return Lossless.of(incident).replace(roots=[member.affected for member in ordered])
 
 
 def _worst_first(member: Trouble) -> tuple[object, ...]:
-    return not member.is_critical, WORST_FIRST.index(member.root["health"]), member.entry.order[2:]
+    return not member.is_critical, WORST_FIRST.index(member.root.health), member.entry.order[2:]
 
 
-def listed(model: ReadModel, wanted: Filter, terms: Terms, now: float) -> list[dict[str, Any]]:
-    """Each a `ListedIncident`, of the tops that fit. Lost Nodes come first, then what is critical, then the newest."""
+def listed(model: ReadModel, wanted: Filter, terms: Terms, now: float) -> list[Lossless[wire.ListedIncident]]:
+    """The incidents of the tops that fit. Lost Nodes come first, then what is critical, then the newest."""
     alone: list[Trouble] = []
     by_node: defaultdict[tuple[str, str], list[Trouble]] = defaultdict(list)
     for trouble in _present(wanted.select(list(model.troubled.values()))):
@@ -109,19 +110,25 @@ def listed(model: ReadModel, wanted: Filter, terms: Terms, now: float) -> list[d
     for trouble in alone:
         if not (trouble.is_node and (trouble.entry.cluster, trouble.entry.name) in by_node):
             groups.append((of_top(trouble, terms), [trouble]))
-    for incident, members in groups:
-        incident["held"] = all(is_held(member, terms, now) for member in members)
-        incident["expired"] = all(_has_expired(member, terms, now) for member in members)
-    return sorted((incident for incident, _ in groups), key=_most_pressing_first)
+    found = (
+        incident.recast(
+            wire.ListedIncident,
+            held=all(is_held(member, terms, now) for member in members),
+            expired=all(_has_expired(member, terms, now) for member in members),
+        )
+        for incident, members in groups
+    )
+    return sorted(found, key=_most_pressing_first)
 
 
-def _most_pressing_first(incident: Json) -> tuple[object, ...]:
+def _most_pressing_first(listed: Lossless[wire.ListedIncident]) -> tuple[object, ...]:
+    incident = listed.value
     return (
-        incident["expired"],
-        not incident["node"],
-        incident["severity"],
-        -seconds(incident["since"]),
-        incident["title"],
+        incident.expired,
+        not incident.node,
+        incident.severity,
+        -seconds(incident.since),
+        incident.title,
     )
 
 
@@ -134,4 +141,4 @@ def is_held(trouble: Trouble, terms: Terms, now: float) -> bool:
 
 
 def _present(entries: Iterable[Entry]) -> Iterable[Trouble]:
-    return filter(None, (troubles.present(entry, entry.decode()) for entry in entries))
+    return filter(None, (troubles.present(entry, entry.lossless()) for entry in entries if troubles.is_present(entry)))

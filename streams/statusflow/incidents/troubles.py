@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Literal
 
 from statusflow.engine.evaluate.change_detection import INVENTORY_AGE
 from statusflow.engine.state.formats import clip
 from statusflow.kinds.declaration import NODE
+from statusflow.model import wire
 from statusflow.model.health import UNWELL, Health
 from statusflow.records.entries import Entry
-from statusflow.records.readings import Json, came_before, health_since, is_lost, seconds
+from statusflow.records.lossless import Lossless
+from statusflow.records.readings import came_before, changes_in, health_since, is_lost, seconds
 from statusflow.records.text.wording import causes_total
 
 _MAX_TEXT_BYTES = 600
@@ -22,9 +25,8 @@ _AFTERMATH = frozenset(
 @dataclass(frozen=True, slots=True)
 class Trouble:
     entry: Entry
-    root: Json
-    """An `Affected`."""
-    loss: Json | None
+    affected: Lossless[wire.Affected]
+    loss: wire.Cause | None
     """The cause by which a lost Node began it."""
     is_inventory: bool
     """It was so already when statusflow first saw the top."""
@@ -32,12 +34,16 @@ class Trouble:
     """It is known only from the history."""
 
     @property
+    def root(self) -> wire.Affected:
+        return self.affected.value
+
+    @property
     def began(self) -> float:
         return seconds(health_since(self.root))
 
     @property
     def is_failure(self) -> bool:
-        return bool(self.root["health"] == Health.FAILED)
+        return self.root.health is Health.FAILED
 
     @property
     def is_node(self) -> bool:
@@ -45,11 +51,11 @@ class Trouble:
 
     @property
     def is_critical(self) -> bool:
-        is_down = self.root["health"] in UNWELL and not self.root.get("available")
+        is_down = self.root.health in UNWELL and not self.root.available
         return self.is_failure or (is_down and not self.is_over)
 
     @property
-    def severity(self) -> str:
+    def severity(self) -> Literal["critical", "warning"]:
         return "critical" if self.is_critical else "warning"
 
 
@@ -58,78 +64,96 @@ def is_between_falls(entry: Entry) -> bool:
     return entry.flapping and entry.health in (Health.HEALTHY, Health.PROGRESSING)
 
 
-def present(entry: Entry, record: Json) -> Trouble | None:
-    """A flapping top is in trouble between its falls too, as it was in the last of them."""
+def is_present(entry: Entry) -> bool:
+    """Tells whether the top is in trouble now. A flapping top is in trouble between its falls too."""
+    return entry.health in UNWELL or entry.stuck or is_between_falls(entry)
+
+
+def present(entry: Entry, record: Lossless[wire.Record]) -> Trouble | None:
+    """Returns the trouble that the top is in now. Between two falls, a flapping top is shown as in the last one."""
     if entry.health in UNWELL or entry.stuck:
-        return _trouble(entry, record, record, _stay(record["history"]))
+        return _trouble(entry, record, _stay(record.value.history))
     if is_between_falls(entry):
-        falls = _falls(record)
-        state = {**_as_then(record, falls[-1], falls[0]), "available": record.get("available")}
-        return _trouble(entry, record, state, [])
+        falls = _falls(record.value)
+        return _trouble(entry, _as_then(record, falls[-1], falls[0]).replace(available=record.value.available), [])
     return None
 
 
-def past(entry: Entry, record: Json, hold: float) -> Trouble | None:
-    """The latest that is over, and was a failure or lasted for `hold`. The reader may have been away, or too slow."""
-    changes = _changes(record)
+def past(entry: Entry, record: Lossless[wire.Record], hold: float) -> Trouble | None:
+    """Returns the latest trouble that is over, if it was a failure or lasted for `hold`.
+
+    The reader may have been away, or too slow, while it lasted.
+    """
+    changes = changes_in(record.value.history)
     for end in range(len(changes) - 1, 0, -1):
-        if changes[end]["health"] in UNWELL or changes[end - 1]["health"] not in UNWELL:
+        if changes[end].health in UNWELL or changes[end - 1].health not in UNWELL:
             continue
         stay = _stay(changes[:end])
-        unwell = list(takewhile(lambda change: change["health"] in UNWELL, reversed(stay)))[::-1]
-        failures = [change for change in unwell if change["health"] == Health.FAILED]
-        if failures or seconds(changes[end]["time"]) - seconds(unwell[0]["time"]) >= hold:
+        unwell = list(takewhile(lambda change: change.health in UNWELL, reversed(stay)))[::-1]
+        failures = [change for change in unwell if change.health is Health.FAILED]
+        if failures or seconds(changes[end].time) - seconds(unwell[0].time) >= hold:
             state = _as_then(record, (failures or unwell)[-1], (failures or unwell)[0])
-            return _trouble(entry, record, state, stay, is_over=True)
+            return _trouble(entry, state, stay, is_over=True)
     return None
 
 
-def _changes(record: Json) -> list[Json]:
-    return [entry for entry in record["history"] if not entry.get("crash")]
+def _falls(record: wire.Record) -> list[wire.HistoryEntry]:
+    """Returns the times that a flapping top became Degraded. If its history holds none any more, one is made up."""
+    falls = [past for past in changes_in(record.history) if past.health is Health.DEGRADED]
+    time = record.history[0].time if record.history else record.since
+    return falls or [wire.HistoryEntry(status="Degraded", health=Health.DEGRADED, reason="Flapping", time=time)]
 
 
-def _falls(record: Json) -> list[Json]:
-    """Of a flapping top. Later changes may have pushed them all out of its history, and then one stands in for them."""
-    falls = [past for past in _changes(record) if past["health"] == Health.DEGRADED]
-    time = record["history"][0]["time"] if record["history"] else record["since"]
-    return falls or [{"status": "Degraded", "health": Health.DEGRADED.value, "reason": "Flapping", "time": time}]
+def _stay(history: Sequence[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
+    """Returns the changes since the top was last out of trouble, oldest first."""
+    return list(takewhile(lambda entry: entry.health in UNWELL or entry.cause, reversed(changes_in(history))))[::-1]
 
 
-def _stay(history: Sequence[Json]) -> list[Json]:
-    """The changes at its end since the top was last out of trouble, oldest first."""
-    changes = (entry for entry in reversed(history) if not entry.get("crash"))
-    return list(takewhile(lambda entry: entry["health"] in UNWELL or entry.get("cause"), changes))[::-1]
+def _as_then(record: Lossless[wire.Record], last: wire.HistoryEntry, first: wire.HistoryEntry) -> Lossless[wire.Record]:
+    """Returns the record as it was at `last`, in a trouble that began at `first`."""
+    causes = [record.part(last.cause)] if last.cause else []
+    return record.replace(
+        status=last.status,
+        health=last.health,
+        reason=last.reason,
+        message="",
+        available=None,
+        chain=[],
+        causes=causes,
+        causes_total=len(causes),
+        health_since=first.time,
+    )
 
 
-def _as_then(record: Json, last: Json, first: Json) -> Json:
-    causes = [last["cause"]] if last.get("cause") else []
-    state = {name: last[name] for name in ("status", "health", "reason")}
-    unknown: Json = {"message": "", "available": None, "chain": []}
-    return {**record, **state, **unknown, "causes": causes, "causes_total": len(causes), "health_since": first["time"]}
+def _trouble(
+    entry: Entry, record: Lossless[wire.Record], stay: Sequence[wire.HistoryEntry], *, is_over: bool = False
+) -> Trouble:
+    state = record.value
+    affected = record.recast(
+        wire.Affected,
+        id=entry.id,
+        causes=[record.part(cause).replace(message=clip(cause.message, _MAX_TEXT_BYTES)) for cause in state.causes[:1]],
+        causes_total=causes_total(state),
+        details={},
+        message=clip(state.message, _MAX_TEXT_BYTES),
+    )
+    return Trouble(entry, affected, _loss(state, stay), _is_inventory(state), is_over)
 
 
-def _trouble(entry: Entry, record: Json, state: Json, stay: Sequence[Json], *, is_over: bool = False) -> Trouble:
-    root = {name: value for name, value in state.items() if name != "history"}
-    causes = [{**cause, "message": clip(cause["message"], _MAX_TEXT_BYTES)} for cause in state["causes"][:1]]
-    root |= {"id": entry.id, "causes": causes, "causes_total": causes_total(state), "details": {}}
-    root["message"] = clip(state["message"], _MAX_TEXT_BYTES)
-    return Trouble(entry, root, _loss(state, stay), _is_inventory(record, state), is_over)
-
-
-def _loss(state: Json, stay: Sequence[Json]) -> Json | None:
+def _loss(state: wire.Record, stay: Sequence[wire.HistoryEntry]) -> wire.Cause | None:
     """An evicted Pod leaves the record, and its replacement finds no place. That is still the Node's doing."""
-    causes: list[Json] = [*state["causes"][:1], *(change["cause"] for change in reversed(stay) if change.get("cause"))]
-    loss = next((cause for cause in causes if cause["reason"] not in _AFTERMATH), None)
-    if not (loss and is_lost(loss) and loss.get("node")):
+    causes = [*state.causes[:1], *(change.cause for change in reversed(stay) if change.cause)]
+    loss = next((cause for cause in causes if cause.reason not in _AFTERMATH), None)
+    if not (loss and is_lost(loss) and loss.node):
         return None
-    broke = next((change for change in stay if change["health"] in UNWELL), None)
+    broke = next((change for change in stay if change.health in UNWELL), None)
     # A Node that is lost again dates the cause anew.
-    began_so = not broke or (broke.get("cause") and is_lost(broke["cause"]))
-    return None if broke and not began_so and came_before(broke["time"], loss) else loss
+    began_so = not broke or (broke.cause and is_lost(broke.cause))
+    return None if broke and not began_so and came_before(broke.time, loss) else loss
 
 
-def _is_inventory(record: Json, state: Json) -> bool:
-    first_seen, created = seconds(record["first_seen"]), seconds(record["resource"]["created"])
-    was_seen_well = any(change["health"] == Health.HEALTHY for change in record["history"])
+def _is_inventory(record: wire.Record) -> bool:
+    first_seen, created = seconds(record.first_seen), seconds(record.resource.created)
+    was_seen_well = any(change.health == Health.HEALTHY for change in record.history)
     is_old = bool(created) and first_seen - created > INVENTORY_AGE
-    return is_old and seconds(health_since(state)) <= first_seen and not was_seen_well
+    return is_old and seconds(health_since(record)) <= first_seen and not was_seen_well

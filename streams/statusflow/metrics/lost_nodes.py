@@ -40,7 +40,7 @@ def loss_of(top: Record, cluster: str) -> Loss | None:
     until = math.inf
     if top.health is Health.FAILED:
         # Jobs may fail within seconds, so they must count. But they keep their cause long after the Node is back.
-        until = (parse_time(str(top.health_since or top.since)) or 0) + FAILED_COUNTS_SECONDS
+        until = (parse_time(top.health_since or top.since) or 0) + FAILED_COUNTS_SECONDS
     return Loss(cluster, first.node if _is_node_name(first.node) else OTHER, until)
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 
 from statusflow.incidents import grouping
 from statusflow.incidents.troubles import Trouble
 from statusflow.kinds.children.findings import cause_class
+from statusflow.model import wire
 from statusflow.notify.fleet import Fleet
 from statusflow.notify.rows import Alert
+from statusflow.records.lossless import Lossless
 from statusflow.records.text import wording
 
 MAX_ROOTS = 10
@@ -37,16 +38,16 @@ def subject_of(trouble: Trouble, fleet: Fleet, *, by_namespace: bool) -> Subject
 
 def opened(subject: Subject, members: Sequence[Trouble], fleet: Fleet, now: float) -> Alert:
     incident, whole = _incident(subject.node, members, fleet)
-    return Alert(subject.key, incident, _labels(subject.node, members), (incident["severity"],), now, whole=whole)
+    return Alert(subject.key, incident, _labels(subject.node, members), (incident.value.severity,), now, whole=whole)
 
 
 def renewed(alert: Alert, members: Sequence[Trouble], fleet: Fleet) -> Alert:
     """Its labels stay, and its severity only rises."""
-    incident, whole = _incident(alert.incident["node"], members, fleet)
-    incident["since"] = alert.incident["since"]
-    has_risen = incident["severity"] == "critical" and "critical" not in alert.severities
+    incident, whole = _incident(alert.incident.node, members, fleet)
+    incident = incident.replace(since=alert.incident.since)
+    has_risen = incident.value.severity == "critical" and "critical" not in alert.severities
     severities = (*alert.severities, "critical") if has_risen else alert.severities
-    return msgspec.structs.replace(alert, incident=incident, whole=whole, severities=severities)
+    return msgspec.structs.replace(alert, lossless=incident, whole=whole, severities=severities)
 
 
 def differs(alert: Alert, other: Alert) -> bool:
@@ -56,8 +57,8 @@ def differs(alert: Alert, other: Alert) -> bool:
 
 def _gist(alert: Alert) -> tuple[object, ...]:
     incident = alert.incident
-    roots = [(root["id"], wording.why_of(root), root.get("last_change")) for root in incident["roots"]]
-    return incident["title"], incident["severity"], roots, alert.expires_at, alert.whole
+    roots = [(root.id, wording.why_of(root), root.last_change) for root in incident.roots]
+    return incident.title, incident.severity, roots, alert.expires_at, alert.whole
 
 
 def summary(groups: Sequence[Sequence[Trouble]], fleet: Fleet, now: float) -> Alert:
@@ -66,32 +67,32 @@ def summary(groups: Sequence[Sequence[Trouble]], fleet: Fleet, now: float) -> Al
     title = f"Already broken when statusflow first looked: {wording.counted(len(groups), 'incident')}"
     # Yesterday's failed jobs are no reason to wake anybody.
     severity = "critical" if any(one.is_critical and not one.is_failure for one in members) else "warning"
-    incident = _cut(grouping.described(key, title, members, fleet.terms)) | {"severity": severity}
+    incident = _cut(grouping.described(key, title, members, fleet.terms)).replace(severity=severity)
     return Alert(key, incident, {}, (severity,), now, is_summary=True)
 
 
 def state_of(trouble: Trouble) -> str:
     """What must differ for an update to be worth telling."""
     root = trouble.root
-    cause = cause_class(root["causes"][0]["reason"]) if root["causes"] else root["reason"]
-    return f"{root['health']}/{cause}/{trouble.severity}"
+    cause = cause_class(root.causes[0].reason) if root.causes else root.reason
+    return f"{root.health}/{cause}/{trouble.severity}"
 
 
 def has_a_cause(trouble: Trouble) -> bool:
     """That its Pods are not ready is none. It is all that is left to say while a fix starts."""
-    return all(cause["reason"] != "NotReady" for cause in trouble.root["causes"])
+    return all(cause.reason != "NotReady" for cause in trouble.root.causes)
 
 
-def _incident(node: str | None, members: Sequence[Trouble], fleet: Fleet) -> tuple[dict[str, Any], str]:
+def _incident(node: str | None, members: Sequence[Trouble], fleet: Fleet) -> tuple[Lossless[wire.Incident], str]:
     if not node:
         return grouping.of_top(members[0], fleet.terms), ""
     incident = _cut(grouping.of_node(node, members, fleet.model, fleet.terms))
-    whole = fleet.whole(incident["cluster"], node)
-    return incident, "" if whole == incident["title"] else whole
+    whole = fleet.whole(incident.value.cluster, node)
+    return incident, "" if whole == incident.value.title else whole
 
 
-def _cut(incident: dict[str, Any]) -> dict[str, Any]:
-    return incident | {"roots": incident["roots"][:MAX_ROOTS]}
+def _cut(incident: Lossless[wire.Incident]) -> Lossless[wire.Incident]:
+    return incident.replace(roots=[incident.part(root) for root in incident.value.roots[:MAX_ROOTS]])
 
 
 def _labels(node: str | None, members: Sequence[Trouble]) -> dict[str, str]:
@@ -102,7 +103,12 @@ def _labels(node: str | None, members: Sequence[Trouble]) -> dict[str, str]:
 
 
 def _own_labels(trouble: Trouble) -> dict[str, str]:
-    resource = trouble.root["resource"]
-    identity = {name: resource[name] for name in ("cluster", "namespace", "kind", "name")}
+    resource = trouble.root.resource
+    identity = {
+        "cluster": resource.cluster,
+        "namespace": resource.namespace,
+        "kind": resource.kind,
+        "name": resource.name,
+    }
     taken = (*identity, "alertname", "severity")
-    return {f"label_{name}" if name in taken else name: value for name, value in resource["labels"].items()} | identity
+    return {f"label_{name}" if name in taken else name: value for name, value in resource.labels.items()} | identity

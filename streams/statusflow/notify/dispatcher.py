@@ -12,7 +12,7 @@ def step(desk: ReceiverState, now: float) -> None:
     desk.look(now)
     news = opening.news(desk)
     for thread in desk.book.open_threads():
-        if node := thread.alert.incident["node"]:
+        if node := thread.alert.incident.node:
             following.share(desk, thread, news.pop(Subject(thread.alert.key, node), []))
         elif not thread.alert.is_summary:
             following.top(desk, thread)

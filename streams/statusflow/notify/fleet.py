@@ -41,7 +41,7 @@ class Fleet:
             if top.trouble and not top.trouble.is_over and (node := grouping.lost_node(top.trouble, self.model)):
                 by_node[top.entry.cluster, node].append(top.trouble)
         self._wholes = {
-            place: grouping.of_node(place[1], members, self.model, self.terms)["title"]
+            place: grouping.of_node(place[1], members, self.model, self.terms).value.title
             for place, members in by_node.items()
         }
 
@@ -50,7 +50,7 @@ class Fleet:
         return self._wholes.get((cluster, node), "")
 
     def _read(self, entry: Entry) -> Top:
-        record = entry.decode()
+        record = entry.lossless()
         trouble = troubles.present(entry, record) or troubles.past(entry, record, self.terms.hold)
         receivers = self.routes.receivers_of(entry, trouble)
-        return Top(entry, trouble, receivers, seconds(record["updated"]))
+        return Top(entry, trouble, receivers, seconds(record.value.updated))

@@ -29,8 +29,8 @@ def top(desk: ReceiverState, thread: Thread) -> None:
 
 def share(desk: ReceiverState, thread: Thread, joiners: list[Trouble]) -> None:
     """Of a lost Node. Tops that join late are no news, unless the Node was lost anew since the team last heard."""
-    before, node = structs.astuple(thread), thread.alert.incident["node"]
-    is_lost_anew = any(one.loss and seconds(one.loss.get("time")) > thread.told_at for one in joiners)
+    before, node = structs.astuple(thread), thread.alert.incident.node
+    is_lost_anew = any(one.loss and seconds(one.loss.time) > thread.told_at for one in joiners)
     if is_lost_anew and not desk.is_due(joiners, of_a_node=True):
         is_lost_anew, joiners = False, []
     ongoing = {id: _ongoing(desk, id) for id in thread.members}
@@ -107,12 +107,12 @@ def _is_mending(desk: ReceiverState, thread: Thread, entry: Entry) -> bool:
     """It is in no trouble, but has not recovered either: a fix is rolling out, or the next fall is on its way."""
     if entry.health is not Health.PROGRESSING:
         return False
-    record = entry.decode()
-    first_seen = seconds(record["first_seen"])
+    record = entry.snapshot()
+    first_seen = seconds(record.first_seen)
     # With --direct, a restart forgets for how long a top has waited.
     was_forgotten = first_seen > thread.alert.opened_at and seconds(health_since(record)) <= first_seen
     may_be_stuck = was_forgotten and desk.now < first_seen + desk.patience.stuck_after
-    return bool(record["causes"]) or record.get("available") is False or may_be_stuck
+    return bool(record.causes) or record.available is False or may_be_stuck
 
 
 def _resolution(desk: ReceiverState, thread: Thread, living: Sequence[Entry]) -> Resolution | None:
@@ -135,7 +135,7 @@ def _close(desk: ReceiverState, thread: Thread, failed: set[str], resolution: Re
     for id in thread.members:
         desk.let_go(id, has_failed=id in failed, has_recovered=id not in failed)
     incident = thread.alert.incident
-    if incident["node"] and (node := desk.fleet.model.node(incident["cluster"], incident["node"])):
+    if incident.node and (node := desk.fleet.model.node(incident.cluster, incident.node)):
         desk.let_go(node.id)
     thread.is_open = False
     desk.book.tell(thread, Step.RESOLVED, desk.now, resolution)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
+from msgspec import structs
+
+from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.notify.rows import Alert, Notice, Resolution, Step
-from statusflow.records.readings import Json, began_unseen, seconds
+from statusflow.records.readings import began_unseen, seconds
 from statusflow.records.text import next_steps, wording
 from statusflow.records.text.printable import printable
 
@@ -62,32 +65,32 @@ def inert_with_hosts(text: str) -> str:
 def of_alert(alert: Alert, page_url: str | None) -> Message:
     incident, link = alert.incident, link_to(alert, page_url)
     if _is_of_one_top(alert):
-        return Message(incident["title"], _facts(incident["roots"][0], incident, alert.opened_at), [], link)
-    workloads = [shortened(_listed(root, incident), _LISTED_LENGTH) for root in incident["roots"]]
-    if more := incident["total"] - len(workloads):
+        return Message(incident.title, _facts(incident.roots[0], incident, alert.opened_at), [], link)
+    workloads = [shortened(_listed(root, incident), _LISTED_LENGTH) for root in incident.roots]
+    if more := incident.total - len(workloads):
         workloads.append(f"and {more:,} more")
-    facts = {"Since": _moment(incident["since"]), "Overall": alert.whole} if incident["node"] else {}
-    if incident["node"]:
-        facts["Next"] = next((line for root in incident["roots"] for line in next_steps.commands(root)), "")
-    return Message(incident["title"], {name: text for name, text in facts.items() if text}, workloads, link)
+    facts = {"Since": _moment(incident.since), "Overall": alert.whole} if incident.node else {}
+    if incident.node:
+        facts["Next"] = next((line for root in incident.roots for line in next_steps.commands(root)), "")
+    return Message(incident.title, {name: text for name, text in facts.items() if text}, workloads, link)
 
 
 def of_notice(notice: Notice, page_url: str | None) -> Message:
     message, incident = of_alert(notice.alert, page_url), notice.alert.incident
     if notice.step is not Step.RESOLVED:
-        lead = "Update" if notice.step is Step.UPDATED else incident["severity"].capitalize()
+        lead = "Update" if notice.step is Step.UPDATED else incident.severity.capitalize()
         return Message(f"{lead}: {message.title}", message.facts, message.workloads, message.link)
     if notice.resolution is Resolution.EXPIRED:
         title = f"Expired: {message.title}"
-    elif incident["node"]:
-        whose = "".join(f" of team {team}" for team in incident["teams"][:1])
-        title = f"Resolved: the loss of {incident['node']} no longer holds up workloads{whose}"
+    elif incident.node:
+        whose = "".join(f" of team {team}" for team in incident.teams[:1])
+        title = f"Resolved: the loss of {incident.node} no longer holds up workloads{whose}"
     else:
         ending = _ENDINGS[notice.resolution or Resolution.RECOVERED]
-        title = f"Resolved: {wording.title_of(incident['roots'][0]['resource'])} {ending}"
-    facts = {"Began": _moment(incident["since"]), "Was": message.facts.get("Cause", "")}
-    if incident["node"]:
-        failed = (wording.title_of(root["resource"]) for root in incident["roots"] if root["health"] == Health.FAILED)
+        title = f"Resolved: {wording.title_of(incident.roots[0].resource)} {ending}"
+    facts = {"Began": _moment(incident.since), "Was": message.facts.get("Cause", "")}
+    if incident.node:
+        failed = (wording.title_of(root.resource) for root in incident.roots if root.health == Health.FAILED)
         facts["Failed"] = ", ".join(failed)
     return Message(title, {name: text for name, text in facts.items() if text}, [], message.link)
 
@@ -99,7 +102,11 @@ def is_for_people(notice: Notice) -> bool:
 
 def cloud_event(notice: Notice, page_url: str | None) -> dict[str, Any]:
     """A `Notification`."""
-    data = {"incident": notice.alert.incident, "link": link_to(notice.alert, page_url), "resolution": notice.resolution}
+    data = {
+        "incident": notice.alert.lossless.fields,
+        "link": link_to(notice.alert, page_url),
+        "resolution": notice.resolution,
+    }
     return {
         "specversion": "1.0",
         "id": notice.id,
@@ -117,9 +124,9 @@ def link_to(alert: Alert, page_url: str | None) -> str | None:
         return None
     incident = alert.incident
     if _is_of_one_top(alert):
-        query = [("root", incident["roots"][0]["id"])]
-    elif incident["node"]:
-        query = [("cluster", incident["cluster"]), ("node", incident["node"])]
+        query = [("root", incident.roots[0].id)]
+    elif incident.node:
+        query = [("cluster", incident.cluster), ("node", incident.node)]
     else:
         query = [("health", "Degraded"), ("health", "Failed")]
     return f"{page_url.rstrip('/')}/?{urlencode(query)}"
@@ -130,29 +137,29 @@ def shortened(text: str, length: int) -> str:
 
 
 def _is_of_one_top(alert: Alert) -> bool:
-    return not (alert.incident["node"] or alert.is_summary)
+    return not (alert.incident.node or alert.is_summary)
 
 
-def _facts(root: Json, incident: Json, now: float) -> dict[str, str]:
-    first, more = root["causes"][0] if root["causes"] else None, wording.causes_total(root) - 1
-    cause = wording.sentence(first["reason"], first["message"]) if first else wording.own_reason(root)
+def _facts(root: wire.Snapshot, incident: wire.Incident, now: float) -> dict[str, str]:
+    first, more = root.causes[0] if root.causes else None, wording.causes_total(root) - 1
+    cause = wording.sentence(first.reason, first.message) if first else wording.own_reason(root)
     facts = {
         "Cause": cause + (f" (+{more:,} more)" if more > 0 else ""),
-        "Where": wording.place_of(first) if first and (first.get("node") or not wording.is_itself(root, first)) else "",
+        "Where": wording.place_of(first) if first and (first.node or not wording.is_itself(root, first)) else "",
         "Change": wording.last_change_of(
-            {**root, "health_since": incident["since"]}, max(now, seconds(root["updated"]))
+            structs.replace(root, health_since=incident.since), max(now, seconds(root.updated))
         ),
-        "Since": f"{'at least ' if began_unseen(root) else ''}{_moment(incident['since'])}",
-        "Team": ", ".join(incident["teams"]),
+        "Since": f"{'at least ' if began_unseen(root) else ''}{_moment(incident.since)}",
+        "Team": ", ".join(incident.teams),
         "Next": next(iter(next_steps.commands(root)), ""),
     }
     return {name: shortened(text, _LINE_LENGTH) for name, text in facts.items() if text}
 
 
-def _listed(root: Json, incident: Json) -> str:
-    state = ", ".join([root["health"], *wording.flags_of(root)])
-    why = "".join(map(wording.place_of, root["causes"])) if incident["node"] else wording.why_of(root)
-    return wording.sentence(f"{wording.title_of(root['resource'])} is {state}", why)
+def _listed(root: wire.Snapshot, incident: wire.Incident) -> str:
+    state = ", ".join([root.health, *wording.flags_of(root)])
+    why = "".join(map(wording.place_of, root.causes)) if incident.node else wording.why_of(root)
+    return wording.sentence(f"{wording.title_of(root.resource)} is {state}", why)
 
 
 def _moment(time: str) -> str:

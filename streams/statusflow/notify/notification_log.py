@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-import msgspec
-
 from statusflow.incidents.grouping import id_of
 from statusflow.notify import rows
 from statusflow.notify.rows import Memo, Notice, Resolution, Started, Step, Thread
@@ -77,7 +75,7 @@ class NotificationLog:
     def take_unsaved(self) -> dict[str, bytes | None]:
         """In the order of their last change, so that any first part of them is a state to go on from."""
         taken, self._unsaved = self._unsaved, {}
-        return {key: msgspec.json.encode(row) if row else None for key, row in taken.items()}
+        return {key: rows.encode(row) if row else None for key, row in taken.items()}
 
     def _note(self, name: str, row: rows.Row | None) -> None:
         self._unsaved.pop(self._prefix + name, None)

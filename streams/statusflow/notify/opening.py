@@ -25,7 +25,7 @@ def news(desk: ReceiverState) -> Groups:
 
     # A Node whose workloads tell of it needs no word of its own.
     shared = {(members[0].entry.cluster, subject.node) for subject, members in found.items()}
-    shared |= {(thread.alert.incident["cluster"], thread.alert.incident["node"]) for thread in threads}
+    shared |= {(thread.alert.incident.cluster, thread.alert.incident.node) for thread in threads}
     for cluster, name in shared:
         if name and (node := desk.fleet.model.node(cluster, name)):
             found.pop(Subject(node.id), None)

@@ -43,10 +43,8 @@ class Routes:
         if trouble:
             # As it was then: a Job that failed and is gone still fits `health = "Failed"`.
             root = trouble.root
-            nodes = [cause["node"] for cause in (*root["causes"], trouble.loss) if cause and cause.get("node")]
-            entry = msgspec.structs.replace(
-                entry, health=root["health"], status=root["status"], nodes=(*entry.nodes, *nodes)
-            )
+            nodes = [cause.node for cause in (*root.causes, trouble.loss) if cause and cause.node]
+            entry = msgspec.structs.replace(entry, health=root.health, status=root.status, nodes=(*entry.nodes, *nodes))
         fitting = [route for route in self.routes if route.match.select([entry])]
         fitting = [route for route in fitting if not trouble or trouble.severity in route.severities]
         chosen = [route for route in fitting if not route.otherwise] or fitting

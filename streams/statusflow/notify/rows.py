@@ -1,11 +1,12 @@
 """What a ledger keeps, each as JSON under a key of its own. These are stored: a field may be added with a default."""
 
 from enum import StrEnum
-from typing import Any
 
 import msgspec
 
 from statusflow.errors import StatusflowError
+from statusflow.model import wire
+from statusflow.records.lossless import Lossless
 
 FORMAT = 1
 
@@ -27,7 +28,7 @@ class Alert(msgspec.Struct, frozen=True):
     """All that a receiver is shown of an incident."""
 
     key: str
-    incident: dict[str, Any]
+    lossless: Lossless[wire.Incident] = msgspec.field(name="incident")
     labels: dict[str, str]
     """As they were at the opening."""
     severities: tuple[str, ...]
@@ -38,6 +39,10 @@ class Alert(msgspec.Struct, frozen=True):
     whole: str = ""
     """Of one team's share of a lost Node, the title of the whole incident."""
     is_summary: bool = False
+
+    @property
+    def incident(self) -> wire.Incident:
+        return self.lossless.value
 
 
 class Notice(msgspec.Struct, frozen=True):
@@ -86,7 +91,10 @@ class Started(Row, tag="started"):
     """Their digest then."""
 
 
-_decode = msgspec.json.Decoder(Thread | Memo | Started).decode
+encode = msgspec.json.Encoder(enc_hook=lambda incident: incident.fields).encode
+_decode = msgspec.json.Decoder(
+    Thread | Memo | Started, dec_hook=lambda _, fields: Lossless.convert(fields, wire.Incident)
+).decode
 
 
 class _Format(msgspec.Struct):

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 import msgspec
 
 from statusflow.incidents.grouping import id_of
+from statusflow.model import wire
 from statusflow.model.times import format_time
 from statusflow.notify.receivers.base import Receiver, Undelivered
 from statusflow.notify.receivers.pagerduty import PagerDuty
 from statusflow.notify.rows import Alert, Notice, Resolution, Step
+from statusflow.records.lossless import Lossless
 
 _LASTS_SECONDS = 120
 
@@ -50,4 +52,9 @@ def _sample(now: float) -> Notice:
     }
     incident = {"id": id, "title": "A test of statusflow notify", "severity": "warning", "since": since}
     whole = {**incident, "cluster": "default", "node": None, "teams": [], "total": 1, "roots": [root]}
-    return Notice(id, Step.OPENED, now, Alert(id, whole, labels, ("warning",), now, now + _LASTS_SECONDS))
+    return Notice(
+        id,
+        Step.OPENED,
+        now,
+        Alert(id, Lossless.convert(whole, wire.Incident), labels, ("warning",), now, now + _LASTS_SECONDS),
+    )

@@ -64,7 +64,7 @@ class Sender:
             try:
                 await self._unbroken(self._deliver(notice, save))
             except Refused as refusal:
-                self._failed(f"{refusal} for: {notice.alert.incident['title']}")
+                self._failed(f"{refusal} for: {notice.alert.incident.title}")
                 self._not_before[notice.alert.key] = time.time() + self._pace.refused_for
             except Undelivered as failure:
                 self._failed(str(failure))
@@ -99,7 +99,7 @@ class Sender:
         await save()
         self.sent[notice.step] += 1
         self._works()
-        log.info("%s: %s: %s", receiver.name, notice.step, notice.alert.incident["title"])
+        log.info("%s: %s: %s", receiver.name, notice.step, notice.alert.incident.title)
         if notice.step is Step.OPENED and time.time() - notice.time > receiver.needs_time > 0:
             self._not_before[notice.alert.key] = time.time() + receiver.needs_time
 

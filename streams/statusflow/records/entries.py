@@ -4,7 +4,6 @@ import hashlib
 import re
 import sys
 from operator import attrgetter
-from typing import Any
 
 import msgspec
 
@@ -12,6 +11,8 @@ from statusflow.kinds.declaration import NODE
 from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.records import overview
+from statusflow.records.events import AnyEventData
+from statusflow.records.lossless import Lossless
 
 Order = tuple[int, bool, str, str, str, str, str]
 """Worst health, stuck first, then kind, cluster, namespace, name and id."""
@@ -24,18 +25,14 @@ _unwell = re.compile(rb'"health":\s*"(?:Degraded|Failed)"').search
 _RANKS = {health: rank for rank, health in enumerate(WORST_FIRST)}
 
 
-class _EventData(wire.Snapshot, frozen=True):
-    previous: wire.State | None = None
-
-
 class _Event(msgspec.Struct, gc=False):
     """Of any type, so that one which a later release adds passes too."""
 
-    data: _EventData
+    data: AnyEventData
 
 
-_record, _event = msgspec.json.Decoder(wire.Snapshot).decode, msgspec.json.Decoder(_Event).decode
-_fields = msgspec.json.Decoder(dict[str, Any]).decode
+_snapshot, _event = msgspec.json.Decoder(wire.Snapshot).decode, msgspec.json.Decoder(_Event).decode
+_record = msgspec.json.Decoder(wire.Record).decode
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -68,8 +65,16 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     text: str
     """What a search looks through."""
 
-    def decode(self) -> dict[str, Any]:
-        return _fields(self.json)
+    def snapshot(self) -> wire.Snapshot:
+        """Decodes the record without its history, which is quicker."""
+        return _snapshot(self.json)
+
+    def record(self) -> wire.Record:
+        return _record(self.json)
+
+    def lossless(self) -> Lossless[wire.Record]:
+        """Decodes the record for a reader that will pass it on."""
+        return Lossless.decode(self.json, wire.Record)
 
 
 def id_of(key: str) -> str:
@@ -90,7 +95,7 @@ def of_record(id: str, value: bytes) -> Entry | None:
     """None for what is no record."""
     try:
         # As text, because the decoder does not check that the fields which it skips are UTF-8.
-        return of_snapshot(_record(value.decode()), value, id)
+        return of_snapshot(_snapshot(value.decode()), value, id)
     except (ValueError, RecursionError):
         return None
 
@@ -131,8 +136,8 @@ def of_snapshot(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: 
         uid=resource.uid,
         health=snapshot.health,
         status=snapshot.status,
-        since=str(snapshot.since),
-        health_since=str(snapshot.health_since or snapshot.since),
+        since=snapshot.since,
+        health_since=snapshot.health_since or snapshot.since,
         stuck=snapshot.stuck,
         flapping=snapshot.flapping,
         labels=labels,

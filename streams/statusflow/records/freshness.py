@@ -59,14 +59,14 @@ class Freshness:
         return self._heard.get(None, 0)
 
     def hear(self, word: wire.Freshness) -> None:
-        heard = seconds(str(word.heard))
+        heard = seconds(word.heard)
         if self._heard.get(word.cluster, 0) > wall_clock.now() + TOLERANCE_SECONDS:
             # It came from a clock that was ahead, and would pass for the latest word until its time had come.
             for known in (self._heard, self._heartbeats, self._senders):
                 known.pop(word.cluster, None)
         self._heard[word.cluster] = max(heard, self._heard.get(word.cluster, 0))
         last = self._heartbeats.get(word.cluster)
-        if word.watching_since and (not last or heard >= seconds(str(last.heard))):
+        if word.watching_since and (not last or heard >= seconds(last.heard)):
             self._heartbeats[word.cluster] = word
         self._senders[word.cluster].hear(word)
 
@@ -102,7 +102,7 @@ class Freshness:
         if workers := self.workers_warning(now, stale_after):
             return workers
         if now - heard <= stale_after:
-            problem = heartbeat and now - seconds(str(heartbeat.heard)) <= stale_after and heartbeat.problem
+            problem = heartbeat and now - seconds(heartbeat.heard) <= stale_after and heartbeat.problem
             return f"not all of it is being watched: {problem}" if problem else None
         if heartbeat:
             return "what watches it has stopped, or cannot reach it"

@@ -1,15 +1,11 @@
-"""What a record means where no single field says it. Records of release 0.1 lack the later fields, hence `get`."""
+"""What a record means where no single field says it."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 from statusflow.kinds.registry import BUILT_IN
+from statusflow.model import wire
 from statusflow.model.reasons import NODE_NOT_READY
 from statusflow.model.times import parse_time
-
-Json = Mapping[str, Any]
-"""A message as it is on the wire."""
-
 
 # A Node is marked up to this long after it died, and peers may notice sooner.
 _MARKING_SECONDS = 60
@@ -20,27 +16,32 @@ def seconds(time: str | None) -> float:
     return parse_time(time or "") or 0
 
 
-def health_since(record: Json) -> str:
-    return str(record.get("health_since") or record["since"])
+def health_since(record: wire.Snapshot) -> str:
+    return record.health_since or record.since
 
 
-def began_unseen(record: Json) -> bool:
+def changes_in(history: Sequence[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
+    """Returns the entries that stand for a change of status, without those that stand for a crash."""
+    return [entry for entry in history if not entry.crash]
+
+
+def began_unseen(record: wire.Snapshot) -> bool:
     """It had this health before statusflow first looked, and nothing tells for how long."""
-    age = seconds(record["first_seen"]) - seconds(record["resource"]["created"])
-    return health_since(record) == record["first_seen"] and age > 5
+    age = seconds(record.first_seen) - seconds(record.resource.created)
+    return health_since(record) == record.first_seen and age > 5
 
 
-def observed_generation(record: Json) -> int | None:
+def observed_generation(record: wire.Snapshot) -> int | None:
     """None unless it can be compared with the record's `generation`."""
-    declared = BUILT_IN.get((record["resource"]["group"], record["resource"]["kind"]))
-    return None if declared and declared.borrows_generation else record.get("observed_generation")
+    declared = BUILT_IN.get((record.resource.group, record.resource.kind))
+    return None if declared and declared.borrows_generation else record.observed_generation
 
 
-def is_lost(cause: Json) -> bool:
+def is_lost(cause: wire.Cause) -> bool:
     """The Node failed the Pod, which did not just happen to fail there."""
-    return bool(cause["reason"] == NODE_NOT_READY)
+    return cause.reason == NODE_NOT_READY
 
 
-def came_before(time: str, loss: Json) -> bool:
+def came_before(time: str, loss: wire.Cause) -> bool:
     """Whether what began then cannot have come of this loss of a Node."""
-    return 0 < seconds(time) < seconds(loss.get("time")) - _MARKING_SECONDS
+    return 0 < seconds(time) < seconds(loss.time) - _MARKING_SECONDS

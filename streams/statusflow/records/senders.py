@@ -63,11 +63,11 @@ class Senders:
         self._last_event = 0.0
 
     def hear(self, word: wire.Freshness) -> None:
-        heard = seconds(str(word.heard))
+        heard = seconds(word.heard)
         if not word.watching_since:
             self._last_event = max(self._last_event, heard)
             return
-        held = self._senders.get(began := seconds(str(word.watching_since)))
+        held = self._senders.get(began := seconds(word.watching_since))
         if not held or heard >= held.heard:
             steady_since = held.steady_since if held and held.word.watches == word.watches else heard
             self._senders[began] = _Sender(word, began, heard, steady_since)

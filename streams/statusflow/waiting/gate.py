@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+from statusflow.model import wire
 from statusflow.model.health import WELL, Health
-from statusflow.records.readings import Json, health_since, observed_generation, seconds
+from statusflow.records.lossless import Lossless
+from statusflow.records.readings import health_since, observed_generation, seconds
 from statusflow.records.text import wording
 from statusflow.waiting import past
 
@@ -43,7 +45,7 @@ class Goal:
 class Decision(NamedTuple):
     outcome: Outcome
     words: str
-    record: Json
+    record: Lossless[wire.Record]
     """As it was in the state that decides, which the root may have left since."""
     due: float = 0
     """If it rests on a time having passed, when that was over."""
@@ -60,66 +62,68 @@ class Gate:
         self._current_from: float | None = None
         """When the first state began that was seen to follow the edit."""
         self._settled_at = 0.0
-        self._finish: Json | None = None
+        self._finish: Lossless[wire.Record] | None = None
         """The last record that showed it finished, which tells more than the history does."""
 
-    def judge(self, record: Json, now: float, steady_since: float = 0) -> Decision:
+    def judge(self, lossless: Lossless[wire.Record], now: float, steady_since: float = 0) -> Decision:
         """States that the root has left count too, if they began after `steady_since` and after the wait did."""
-        self._has_lived = self._has_lived or record["health"] != Health.DELETED
-        if record["health"] in past.FINISHED:
-            self._finish = record
-        if finish := self._finish_before_removal(record):
+        record = lossless.value
+        self._has_lived = self._has_lived or record.health is not Health.DELETED
+        if record.health in past.FINISHED:
+            self._finish = lossless
+        if finish := self._finish_before_removal(lossless):
             return self.judge_finish(finish)
         if behind := self._why_behind(record, now):
             self._degraded_at = None
-            return Decision(Outcome.WAITING, behind, record)
+            return Decision(Outcome.WAITING, behind, lossless)
         if self._current_from is None:
-            self._current_from = seconds(record["since"])
+            self._current_from = seconds(record.since)
 
-        if record["health"] in self.goal.healths:
-            return Decision(Outcome.PASSED, _state(record), record, self._settled_at)
-        for state in past.states_since(record, max(self._current_from, self.goal.started_at, steady_since)):
-            if state["health"] in self.goal.healths or state["health"] in past.FINISHED:
+        if record.health in self.goal.healths:
+            return Decision(Outcome.PASSED, _state(record), lossless, self._settled_at)
+        for state in past.states_since(lossless, max(self._current_from, self.goal.started_at, steady_since)):
+            if state.value.health in self.goal.healths or state.value.health in past.FINISHED:
                 return self.judge_finish(state)
-        return self._judge_unwanted(record, now)
+        return self._judge_unwanted(lossless, now)
 
-    def judge_finish(self, record: Json) -> Decision:
-        """Of a state that ends the wait one way or the other."""
-        outcome = Outcome.PASSED if record["health"] in self.goal.healths else Outcome.FAILED
-        return Decision(outcome, _state(record), record)
+    def judge_finish(self, record: Lossless[wire.Record]) -> Decision:
+        """Decides on a state that ends the wait one way or the other."""
+        outcome = Outcome.PASSED if record.value.health in self.goal.healths else Outcome.FAILED
+        return Decision(outcome, _state(record.value), record)
 
-    def _judge_unwanted(self, record: Json, now: float) -> Decision:
-        health, words = record["health"], _state(record)
+    def _judge_unwanted(self, record: Lossless[wire.Record], now: float) -> Decision:
+        health, words = record.value.health, _state(record.value)
         if health in _ENDS:
             return Decision(Outcome.FAILED, words, record, self._settled_at)
-        if health != Health.DEGRADED:
+        if health is not Health.DEGRADED:
             self._degraded_at = None
             return Decision(Outcome.WAITING, words, record)
-        if self._is_inherited(record):
+        if self._is_inherited(record.value):
             return Decision(Outcome.WAITING, f"{words} (as before the edit)", record)
         if self._degraded_at is None:
             self._degraded_at = now
         due = self._degraded_at + self.goal.grace
         return Decision(Outcome.FAILED if now >= due else Outcome.WAITING, words, record, due)
 
-    def _finish_before_removal(self, record: Json) -> Json | None:
+    def _finish_before_removal(self, lossless: Lossless[wire.Record]) -> Lossless[wire.Record] | None:
         """A Job that has succeeded or failed has done so for good, however soon it is cleaned up."""
-        if Health.DELETED in self.goal.healths or not self._is_meant(record) or not (finish := past.finish_of(record)):
+        record = lossless.value
+        if Health.DELETED in self.goal.healths or not (self._is_meant(record) and (finish := past.finish_of(lossless))):
             return None
-        generations = record.get("generation") or 0, observed_generation(record)
+        generations = record.generation or 0, observed_generation(record)
         if any(generation is not None and generation < self.goal.generation for generation in generations):
             return None
-        return self._finish if self._finish and self._finish["health"] == finish["health"] else finish
+        return self._finish if self._finish and self._finish.value.health is finish.value.health else finish
 
-    def _is_meant(self, record: Json) -> bool:
+    def _is_meant(self, record: wire.Record) -> bool:
         """False for what may be an earlier root of that name, which was deleted before the wait began."""
-        return self._has_lived or self.goal.is_by_uid or seconds(record["since"]) >= self.goal.started_at
+        return self._has_lived or self.goal.is_by_uid or seconds(record.since) >= self.goal.started_at
 
-    def _why_behind(self, record: Json, now: float) -> str | None:
+    def _why_behind(self, record: wire.Record, now: float) -> str | None:
         """Why the record may still show the state from before the edit."""
-        generation, observed = record.get("generation") or 0, observed_generation(record)
+        generation, observed = record.generation or 0, observed_generation(record)
         self._settled_at = 0
-        if record["health"] == Health.DELETED:
+        if record.health == Health.DELETED:
             is_meant = self._is_meant(record) or Health.DELETED in self.goal.healths
             return None if is_meant else "known only as an earlier one of that name, which was deleted"
         if generation < self.goal.generation:
@@ -132,41 +136,41 @@ class Gate:
             )
 
         if not self._edit or self._edit[0] != generation:
-            self._edit = generation, now, record["since"]
+            self._edit = generation, now, record.since
         _, seen_at, since = self._edit
-        if generation <= 1 or record["since"] != since:
+        if generation <= 1 or record.since != since:
             return None
         self._settled_at = seen_at + self.goal.settle
         is_over = now >= self._settled_at
-        return None if is_over else f"{record['health']}, but its controller may not have seen the edit yet"
+        return None if is_over else f"{record.health}, but its controller may not have seen the edit yet"
 
-    def _is_inherited(self, record: Json) -> bool:
+    def _is_inherited(self, record: wire.Record) -> bool:
         """A fix must not fail for the Pods that it is about to replace, nor for its own while they start."""
         if self._inherited is None:
             self._inherited = _broken_before(record, self._edited_at(record))
-        breaking = {_revision(cause) for cause in record["causes"] if cause["reason"] not in _STARTING}
-        return bool(self._inherited and record["causes"]) and breaking <= self._inherited
+        breaking = {_revision(cause) for cause in record.causes if cause.reason not in _STARTING}
+        return bool(self._inherited and record.causes) and breaking <= self._inherited
 
-    def _edited_at(self, record: Json) -> float:
-        change = record.get("last_change")
-        is_this_edit = change and change["generation"] == record.get("generation")
-        return self.goal.edited_at or (seconds(change["time"]) if change and is_this_edit else 0)
+    def _edited_at(self, record: wire.Record) -> float:
+        change = record.last_change
+        is_this_edit = change and change.generation == record.generation
+        return self.goal.edited_at or (seconds(change.time) if change and is_this_edit else 0)
 
 
-def _broken_before(record: Json, edited_at: float) -> set[str]:
+def _broken_before(record: wire.Record, edited_at: float) -> set[str]:
     """The history counts too: a Pod in a crash loop can be ready for a moment."""
-    falls = [entry for entry in record["history"] if entry["health"] == Health.DEGRADED and entry.get("cause")]
-    causes = [entry["cause"] for entry in falls if 0 < edited_at - seconds(entry["time"]) < _LOOP_SECONDS]
+    falls = [entry for entry in record.history if entry.health is Health.DEGRADED]
+    causes = [entry.cause for entry in falls if entry.cause and 0 < edited_at - seconds(entry.time) < _LOOP_SECONDS]
     if seconds(health_since(record)) < edited_at:
-        causes += record["causes"]
-    breaking = [cause for cause in causes if cause["reason"] not in _STARTING]
+        causes += record.causes
+    breaking = [cause for cause in causes if cause.reason not in _STARTING]
     return {_revision(cause) for cause in breaking or causes}
 
 
-def _revision(cause: Json) -> str:
+def _revision(cause: wire.Cause) -> str:
     """The Pods of one revision differ only in the last part of their name."""
-    return str(cause["name"].rpartition("-")[0] or cause["name"])
+    return cause.name.rpartition("-")[0] or cause.name
 
 
-def _state(record: Json) -> str:
+def _state(record: wire.Record) -> str:
     return wording.sentence(", ".join([wording.state_of(record), *wording.flags_of(record)]), wording.why_of(record))

@@ -2,15 +2,14 @@
 
 import time
 
-import msgspec
-
 from statusflow.collector.kubernetes.auth import credentials
 from statusflow.collector.kubernetes.discovery import lookup
 from statusflow.engine.local import LocalEngine
 from statusflow.engine.route.intake import Rules
+from statusflow.model import wire
 from statusflow.model.health import Health
-from statusflow.model.wire import encode_json
-from statusflow.records.readings import Json, seconds
+from statusflow.records.lossless import Lossless
+from statusflow.records.readings import seconds
 from statusflow.records.selection import Selection
 from statusflow.records.sources import from_kafka
 from statusflow.settings import Settings
@@ -20,7 +19,7 @@ RECENT_SECONDS = 300
 """A root of that name which finished earlier than this is taken for an earlier run."""
 
 
-async def last_state(settings: Settings, rules: Rules, found: lookup.Found) -> Json | None:
+async def last_state(settings: Settings, rules: Rules, found: lookup.Found) -> Lossless[wire.Record] | None:
     """From the API server, which tells an object's last version with its deletion. None unless it had finished."""
     if not (event := await lookup.last_version(settings, found)):
         return None
@@ -28,7 +27,7 @@ async def last_state(settings: Settings, rules: Rules, found: lookup.Found) -> J
     engine = LocalEngine(settings.policy(), rules, found.cluster)
     engine.receive([event], time.time())
     finished = [record for record in engine.current.values() if record.health in past.FINISHED]
-    return msgspec.json.decode(encode_json(finished[0]), type=dict) if finished else None
+    return Lossless.of(finished[0]) if finished else None
 
 
 async def recent_uid(settings: Settings, selection: Selection) -> str | None:
@@ -42,6 +41,6 @@ async def recent_uid(settings: Settings, selection: Selection) -> str | None:
     last = max(
         (one for one in roots if (one.cluster, one.namespace) in places), key=lambda one: one.recency, default=None
     )
-    if not (last and last.health is Health.DELETED and (finish := past.finish_of(last.decode()))):
+    if not (last and last.health is Health.DELETED and (finish := past.finish_of(last.lossless()))):
         return None
-    return last.uid if time.time() - seconds(finish["since"]) < RECENT_SECONDS else None
+    return last.uid if time.time() - seconds(finish.value.since) < RECENT_SECONDS else None

@@ -16,11 +16,13 @@ from statusflow.collector.kubernetes.selector.label_selector import LabelSelecto
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.ingest.events import GroupKind
 from statusflow.kinds.declaration import NAMESPACE
+from statusflow.model import wire
 from statusflow.model.health import WELL, Health
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
+from statusflow.records.lossless import Lossless
 from statusflow.records.read_model import ReadModel
-from statusflow.records.readings import Json, seconds
+from statusflow.records.readings import seconds
 from statusflow.records.selection import Selection
 from statusflow.records.senders import Subject
 from statusflow.records.sources import from_kafka
@@ -36,7 +38,7 @@ _CHECK_SECONDS = 0.25
 class Result:
     passed: bool
     words: str
-    record: Json | None
+    record: Lossless[wire.Record] | None
     """As it was when it decided the wait; else the last that was seen."""
 
 
@@ -77,7 +79,7 @@ class _Waiter:
         self._gates: dict[str, Gate] = {}
         """By uid, so that nothing that a namesake did counts."""
         self.said = f"nothing is known of {self._title} yet"
-        self.record: Json | None = None
+        self.record: Lossless[wire.Record] | None = None
         self.result: Result | None = None
 
     async def find(self, kind: str, name: str) -> None:
@@ -148,8 +150,8 @@ class _Waiter:
     async def _judge(self, began: float) -> Result | None:
         if not (root := self._the_root()):
             return await self._judge_absence(began)
-        record, freshness = root.decode(), self._model.freshness
-        subject = self._subject(root.cluster, (root.group, root.kind), root.namespace, root.name, record)
+        record, freshness = root.lossless(), self._model.freshness
+        subject = self._subject(root.cluster, (root.group, root.kind), root.namespace, root.name, record.value)
         decision = self._gate(root.uid).judge(record, time.time(), freshness.assurance(subject, began).steady_since)
         self._note(decision)
         if decision.outcome is Outcome.WAITING:
@@ -159,7 +161,7 @@ class _Waiter:
         # What may be outdated decides nothing. Nor has a time passed in which nobody was watching.
         if self._is_in_doubt(freshness.assurance(subject, max(began, decision.due)).doubt):
             return None
-        if decision.outcome is Outcome.FAILED and decision.record["health"] == Health.DELETED:
+        if decision.outcome is Outcome.FAILED and decision.record.value.health == Health.DELETED:
             decision = await self._ask_how_it_ended() or decision
         return self._result(decision)
 
@@ -194,19 +196,21 @@ class _Waiter:
 
     def _note(self, decision: Decision) -> None:
         self.record = decision.record
-        self.said = f"{wording.title_of(decision.record['resource'])} is {decision.words}"
+        self.said = f"{wording.title_of(decision.record.value.resource)} is {decision.words}"
 
     def _result(self, decision: Decision) -> Result:
         self._note(decision)
         return Result(decision.outcome is Outcome.PASSED, self.said, decision.record)
 
-    def _subject(self, cluster: str, kind: GroupKind, namespace: str, name: str, record: Json | None) -> Subject:
+    def _subject(
+        self, cluster: str, kind: GroupKind, namespace: str, name: str, record: wire.Snapshot | None
+    ) -> Subject:
         def is_selected_by(selector: str) -> bool:
             return not self._found or LabelSelector(selector).matches(self._found.labels)
 
-        is_well = not record or record["health"] in (*WELL, Health.DELETED)
+        is_well = not record or record.health in (*WELL, Health.DELETED)
         place = name if kind == NAMESPACE else namespace
-        updated = seconds(record["updated"]) if record else 0
+        updated = seconds(record.updated) if record else 0
         return Subject(cluster, kind, place, self._explaining(kind, is_well=is_well), is_selected_by, updated)
 
     def _explaining(self, kind: GroupKind, *, is_well: bool) -> set[GroupKind]:

@@ -17,4 +17,5 @@ class Incidents:
     async def page(self, request: web.Request) -> web.Response:
         query = queries.parse(request, IncidentQuery)
         found = grouping.listed(await self._roots.fleet(query), query, self._terms, query.at or time.time())
-        return queries.answer({"items": found[query.offset : query.offset + query.limit], "total": len(found)})
+        page = found[query.offset : query.offset + query.limit]
+        return queries.answer({"items": [incident.fields for incident in page], "total": len(found)})

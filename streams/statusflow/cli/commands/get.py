@@ -76,7 +76,7 @@ def get(
 
 def _print_roots(roots: Sequence[Entry], now: float) -> None:
     clusters = len({root.cluster for root in roots}) > 1
-    rows = [render.root_cells(root.decode(), now, cluster=clusters) for root in roots]
+    rows = [render.root_cells(root.snapshot(), now, cluster=clusters) for root in roots]
     if sys.stdout.isatty():  # `why` has the whole text
         rows = [[*row[:-1], textwrap.shorten(row[-1], 190, placeholder="...")] for row in rows]
     render.print_table(render.ROOT_HEADINGS, rows)

@@ -17,8 +17,9 @@ from statusflow.records.selection import Selection
 from statusflow.settings import Settings
 
 if TYPE_CHECKING:
+    from statusflow.history.answers import EventPage
     from statusflow.history.contract import EventQuery
-    from statusflow.history.past import Answer, Past
+    from statusflow.history.past import Past
 
 
 @with_settings(*past.ASKING)
@@ -46,11 +47,11 @@ def history(
     count = 0
     for narrowed in selection.readings_of(wanted):
         for page in _pages(source, narrowed):
-            events = [bytes(item["event"]) for item in page["items"]]
+            events = [bytes(item.event) for item in page.items]
             count += len(events)
             if output is Output.TABLE:
                 for event in events:
-                    printer.show(msgspec.json.decode(event))
+                    printer.show(event)
             else:
                 write_json_lines(
                     [msgspec.json.format(event, indent=-1) if b"\n" in event else event for event in events]
@@ -61,17 +62,17 @@ def history(
     past.say_range(since, until)
     render.say_hidden(printer.hidden, "change")
     if count:
-        past.say_if_uncovered(page["coverage"], since, until, settings.stale_after)
+        past.say_if_uncovered(page.coverage, since, until, settings.stale_after)
     else:
-        past.say_gaps(page["coverage"])
+        past.say_gaps(page.coverage)
         may_be_a_pod = selection.name and (not selection.kind or names_kind(selection.kind, *POD))
         hint = " A Pod's events are those of its controller." if may_be_a_pod else ""
-        say(f"No event matches. {past.extent(page['coverage'])}{hint}")
+        say(f"No event matches. {past.extent(page.coverage)}{hint}")
 
 
-def _pages(source: "Past", query: "EventQuery") -> Iterator["Answer"]:
+def _pages(source: "Past", query: "EventQuery") -> Iterator["EventPage"]:
     while True:
         yield (page := source.events(query))
-        if not page["next"]:
+        if not page.next:
             return
-        query = query.model_copy(update={"cursor": page["next"]})
+        query = query.model_copy(update={"cursor": page.next})

@@ -9,9 +9,10 @@ from statusflow.cli.reading import AllNamespaces, Cluster, Namespace, Reader
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
 from statusflow.incidents.grouping import Terms, listed
+from statusflow.model import wire
 from statusflow.model.wire import encode_json
 from statusflow.records.filters import Filter
-from statusflow.records.readings import Json, seconds
+from statusflow.records.readings import seconds
 from statusflow.records.selection import Selection
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
@@ -43,20 +44,20 @@ def incidents(
     wanted, now = selection.filter().model_copy(update={"label": label or []}), reader.now
     found = listed(model, wanted, Terms.of(settings), now)
     if output is not Output.TABLE:
-        write_json_lines([encode_json(incident) for incident in found])
+        write_json_lines([encode_json(incident.fields) for incident in found])
     elif found:
-        render.print_table(("SEVERITY", "FOR", "TEAM", "WHAT", "WHY"), [_cells(incident, now) for incident in found])
+        render.print_table(("SEVERITY", "FOR", "TEAM", "WHAT", "WHY"), [_cells(one.value, now) for one in found])
     else:
         say("No incidents." if len(model) else "No incidents, and no roots yet.")
     reader.say_age(cluster)
 
 
-def _cells(incident: Json, now: float) -> list[str]:
-    roots, age = incident["roots"], wording.duration(now - seconds(incident["since"]))
-    if incident["node"]:
-        named = [wording.title_of(root["resource"]) for root in roots[:_NAMED_WORKLOADS]]
+def _cells(incident: wire.ListedIncident, now: float) -> list[str]:
+    roots, age = incident.roots, wording.duration(now - seconds(incident.since))
+    if incident.node:
+        named = [wording.title_of(root.resource) for root in roots[:_NAMED_WORKLOADS]]
         why = ", ".join(named) + (f" (+{more:,} more)" if (more := len(roots) - len(named)) else "")
     else:
         why, age = wording.why_of(roots[0]), wording.health_age(roots[0], now)
-    severity = "expired" if incident["expired"] else incident["severity"] + (" (held)" if incident["held"] else "")
-    return [printable(cell) for cell in (severity, age, ",".join(incident["teams"]), incident["title"], why)]
+    severity = "expired" if incident.expired else incident.severity + (" (held)" if incident.held else "")
+    return [printable(cell) for cell in (severity, age, ",".join(incident.teams), incident.title, why)]

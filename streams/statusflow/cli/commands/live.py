@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 
 from statusflow.cli import past, render
@@ -47,7 +46,7 @@ def live(
 
     def print_lines(changes: list[bytes]) -> None:
         for change in changes:
-            printer.show(msgspec.json.decode(change))
+            printer.show(change)
 
     with ExitStack() as stack:
         write, recorder = stack.enter_context(recording(record)) if record else None, None

@@ -107,7 +107,7 @@ def _show(told: "Iterable[Told]", settings: Settings, output: Output) -> int:
     for receiver, notice in told:
         if receiver == UNROUTED:
             if notice.step in (Step.OPENED, Step.SUMMARY):
-                say(f"No route fits: {notice.alert.incident['title']}")
+                say(f"No route fits: {notice.alert.incident.title}")
             continue
         count += 1
         if output is not Output.TABLE:

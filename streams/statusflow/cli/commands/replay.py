@@ -4,7 +4,6 @@ from contextlib import closing
 from enum import StrEnum
 from typing import Annotated
 
-import msgspec
 import typer
 
 from statusflow import custom_rules
@@ -52,7 +51,7 @@ def replay(
             rejected += len(published.rejected)
             if output is Output.TABLE:
                 for change in published.changes:
-                    printer.show(msgspec.json.decode(change))
+                    printer.show(change)
             elif output is not Output.CURRENT:
                 write_json_lines(
                     published.changes if output is Output.CHANGES else published.actions, flush=size is None

@@ -14,8 +14,8 @@ from statusflow.cli.options import output_option, with_settings
 from statusflow.cli.reading import AllNamespaces
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
+from statusflow.history.answers import Row
 from statusflow.model.wire import encode_json
-from statusflow.records.readings import Json
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
@@ -54,7 +54,7 @@ def report(
     hold = settings.hold if "hold" in settings.model_fields_set else None
     query = flags.query(ReportQuery, **filters, by=by, since=since, until=until, parts=everything, hold=hold)
     answer = past.open_past(settings, history).report(query)
-    keys, rows, coverage = answer["keys"], answer["rows"], answer["coverage"]
+    keys, rows, coverage = answer.keys, answer.rows, answer.coverage
     if output is Output.JSON:
         write_json_lines([encode_json(row) for row in rows])
     elif output is Output.CSV:
@@ -75,7 +75,7 @@ def report(
         say(f"No root has the label {by}. {f'Did you mean --by {near[0]}?' if near else advice}")
 
 
-def _write_csv(keys: Sequence[str], rows: Sequence[Json]) -> None:
+def _write_csv(keys: Sequence[str], rows: Sequence[Row]) -> None:
     from statusflow.history.contract import ReportRow
 
     figures = [name for name in ReportRow.model_fields if name != "failures"]
@@ -116,7 +116,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 
 
-def _print_table(keys: Sequence[str], rows: Sequence[Json]) -> None:
+def _print_table(keys: Sequence[str], rows: Sequence[Row]) -> None:
     """Without the columns that would say nothing."""
     keys = [key for key in keys if key != "cluster" or key == keys[0] or len({row[key] for row in rows}) > 1]
     columns = {
@@ -133,7 +133,7 @@ def _print_table(keys: Sequence[str], rows: Sequence[Json]) -> None:
     render.print_table([*(printable(key.upper()) for key in keys), *columns, "FIRST CAUSES"], table)
 
 
-def _first_causes(row: Json) -> str:
+def _first_causes(row: Row) -> str:
     causes = sorted(
         [
             *row["failures"]["own"].items(),

@@ -15,8 +15,7 @@ from statusflow.custom_rules import find, load, shipped
 from statusflow.custom_rules.found import Found, key_of
 from statusflow.engine import local
 from statusflow.errors import UsageError
-from statusflow.model import event_types
-from statusflow.records.readings import Json
+from statusflow.model import event_types, wire
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
@@ -119,22 +118,31 @@ def _print_json(difference: "Difference") -> None:
 
 
 def _print_text(difference: "Difference") -> None:
-    resource = difference.resource
-    name = wording.name_of(resource, cluster=resource["cluster"] != "default")
+    resource = msgspec.convert(difference.resource, wire.Resource)
+    name = wording.name_of(resource, cluster=resource.cluster != "default")
     news = " (now a root)" if not difference.base else " (no longer a root)" if not difference.new else ""
-    typer.secho(printable(f"{resource['kind']} {name}{news}"), bold=True)
+    typer.secho(printable(f"{resource.kind} {name}{news}"), bold=True)
     for mark, step in difference.marked():
-        typer.secho(printable(f"{mark} {_step_text(step)}"), fg=_COLOURS.get(mark))
+        typer.secho(printable(f"{mark} {_step_text(msgspec.convert(step, _ComparedStep))}"), fg=_COLOURS.get(mark))
     print()
 
 
-def _step_text(step: Json) -> str:
-    when = f"{step['time'][:19]}Z" if step["time"] else "at the end"
+class _ComparedStep(wire.State, frozen=True):
+    type: str
+    time: str | None
+    message: str
+    causes: list[wire.Cause]
+    details: dict[str, object]
+    milestone: str | None = None
+
+
+def _step_text(step: _ComparedStep) -> str:
+    when = f"{step.time[:19]}Z" if step.time else "at the end"
     # A difference in the status alone must show, so here it is always given.
-    what = step["health"] if step["status"] == step["health"] else f"{step['health']}, status {step['status']}"
-    if step["time"] and step["type"] != event_types.CHANGED:
-        what = f"{step.get('milestone') or step['type'].rpartition('.')[2]}: {what}"
-    why = [": ".join(filter(None, (step["reason"], step["message"]))), *map(wording.cause_text, step["causes"])]
-    if step["details"]:
-        why.append(msgspec.json.encode(step["details"]).decode())
+    what = step.health if step.status == step.health else f"{step.health}, status {step.status}"
+    if step.time and step.type != event_types.CHANGED:
+        what = f"{step.milestone or step.type.rpartition('.')[2]}: {what}"
+    why = [": ".join(filter(None, (step.reason, step.message))), *map(wording.cause_text, step.causes)]
+    if step.details:
+        why.append(msgspec.json.encode(step.details).decode())
     return f"{when:<20}  {what:<24}  {'; '.join(why)}"

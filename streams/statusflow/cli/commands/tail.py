@@ -1,7 +1,6 @@
 from enum import StrEnum
 from typing import Annotated
 
-import msgspec
 import typer
 
 from statusflow.cli import past, render
@@ -44,7 +43,7 @@ def tail(
 
     def show(event: bytes) -> None:
         if output is Output.TABLE:
-            printer.show(msgspec.json.decode(event))
+            printer.show(event)
         else:
             write_json_lines([event])
 

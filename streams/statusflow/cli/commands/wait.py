@@ -55,12 +55,12 @@ def wait(
         raise typer.Exit(130)  # a pipeline must not take a wait that was stopped for one that passed
 
     if output is not Output.TABLE:
-        write_json_lines([encode_json(result.record)] if result.record else [])
+        write_json_lines([encode_json(result.record.fields)] if result.record else [])
     elif result.passed:
         answer.print_text(result.words)
     elif result.record:
-        answer.print_root(result.record, time.time())
-        answer.print_next(result.record)
+        answer.print_root(result.record.value, time.time())
+        answer.print_next(result.record.value)
     if not result.passed:
         print(end="", flush=True)  # so that the verdict comes last
         say(f"statusflow: {result.words}")

@@ -14,9 +14,10 @@ from statusflow.cli.text import write_json_lines
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.kinds.declaration import NODE, POD
 from statusflow.kinds.names import names_kind
+from statusflow.model import wire
+from statusflow.model.health import Health
 from statusflow.model.wire import encode_json
 from statusflow.records.entries import Entry
-from statusflow.records.readings import Json
 from statusflow.records.selection import Selection
 from statusflow.records.text import next_steps, wording
 from statusflow.settings import Settings
@@ -58,32 +59,35 @@ def _explain(reader: Reader, asked: str, selection: Selection, output: Output) -
         roots = [root for root in roots if not root.minor] or roots
     if not roots:
         _explain_child(reader, asked, selection, output)
-    elif output is Output.TABLE:
-        _explain_root(reader, _the_one(asked, [root.decode() for root in roots]))
+        return
+    records = [root.record() for root in roots]
+    record = _the_one(asked, records)
+    if output is Output.TABLE:
+        _explain_root(reader, record)
     else:
-        write_json_lines([encode_json(_the_one(asked, [root.decode() for root in roots]))])
+        write_json_lines([encode_json(roots[records.index(record)].lossless().fields)])
 
 
-def _the_one(asked: str, records: Sequence[Json]) -> Json:
-    candidates = [record for record in records if record["health"] != "Deleted"] or list(records)
-    resources = [record["resource"] for record in candidates]
-    places = sorted({(each["kind"], wording.name_of(each, cluster=True), each["group"]) for each in resources})
+def _the_one(asked: str, records: Sequence[wire.Record]) -> wire.Record:
+    candidates = [record for record in records if record.health is not Health.DELETED] or list(records)
+    resources = [record.resource for record in candidates]
+    places = sorted({(each.kind, wording.name_of(each, cluster=True), each.group) for each in resources})
     if len(places) > 1:
         listed = ", ".join(f"{kind} {name} ({group or 'core'})" for kind, name, group in places[:10])
         form = "KIND.GROUP/NAME" if "/" in asked else "KIND/NAME"
         raise UsageError(f"{asked} is ambiguous: {listed}. Add --namespace or --cluster, or write {form}")
-    return max(candidates, key=lambda record: record["first_seen"])
+    return max(candidates, key=lambda record: record.first_seen)
 
 
-def _explain_root(reader: Reader, record: Json) -> None:
-    resource, top = record["resource"], None
-    if part_of := resource.get("part_of"):
-        found = reader.roots(Selection(None, resource["namespace"], part_of["uid"], resource["cluster"]))
-        top = found[0].decode() if found else None
+def _explain_root(reader: Reader, record: wire.Record) -> None:
+    resource, top = record.resource, None
+    if part_of := resource.part_of:
+        found = reader.roots(Selection(None, resource.namespace, part_of.uid, resource.cluster))
+        top = found[0].snapshot() if found else None
     answer.print_root(record, reader.now, top)
-    if (resource["group"], resource["kind"]) == NODE:
-        fleet = reader.roots_naming(resource["name"], Selection(None, None, None, resource["cluster"]))
-        answer.print_workloads(mentions.of_node(fleet, resource["name"]), reader.now)
+    if (resource.group, resource.kind) == NODE:
+        fleet = reader.roots_naming(resource.name, Selection(None, None, None, resource.cluster))
+        answer.print_workloads(mentions.of_node(fleet, resource.name), reader.now)
     answer.print_past(record)
     answer.print_next(record, top, direct=reader.settings.direct)
 
@@ -103,18 +107,18 @@ def _explain_child(reader: Reader, asked: str, selection: Selection, output: Out
     record = _the_one(asked, [mention.record for mention in found])
     if output is not Output.TABLE:
         # A program that asked for one object's record must not be handed another's.
-        command = next_steps.why_command(record["resource"], direct=direct)
+        command = next_steps.why_command(record.resource, direct=direct)
         raise StatusflowError(f"no root {asked}. It is found under: {command}")
     mention = next(mention for mention in found if mention.record is record)
-    answer.print_text(f"{mention.child['kind']} {name} {_role(mention)} {wording.title_of(record['resource'])}.")
+    answer.print_text(f"{mention.child.kind} {name} {_role(mention)} {wording.title_of(record.resource)}.")
     print()
     answer.print_root(record, reader.now)
     answer.print_past(record)
     answer.print_next(record)
 
 
-def _role(mention: mentions.Mention) -> str:
-    causes = mention.record["causes"]
+def _role(mention: mentions.AnyMention) -> str:
+    causes = mention.record.causes
     if mention.past:
         return "was a cause in the past of"
     if mention.child not in causes:
@@ -125,7 +129,7 @@ def _role(mention: mentions.Mention) -> str:
 def _not_found(asked: str, selection: Selection, fleet: Sequence[Entry], direct: bool) -> StatusflowError:
     kind = selection.kind
     if (not kind or names_kind(kind, *POD)) and (owner := mentions.by_prefix(fleet, selection.name or "")):
-        resource = owner.decode()["resource"]
+        resource = owner.snapshot().resource
         guess = f"By its name it belongs to {wording.title_of(resource)}, which is {owner.health}"
         command = next_steps.why_command(resource, direct=direct)
         return StatusflowError(f"no root {asked}, and no record blames it. {guess}: {command}")

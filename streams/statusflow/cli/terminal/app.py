@@ -119,7 +119,7 @@ class Roots(App[None]):
 
     def _explain(self) -> None:
         root = self._table.chosen
-        self._why.update(lines.why(root.decode(), time.time()) if root else "")
+        self._why.update(lines.why(root.record(), time.time()) if root else "")
 
     def on_root_list_moved(self) -> None:
         self._explain()

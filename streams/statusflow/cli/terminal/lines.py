@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from statusflow.cli import answer, render
+from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.records.entries import Entry
-from statusflow.records.readings import Json
 from statusflow.records.text import next_steps, wording
 from statusflow.records.text.printable import printable
 
@@ -41,13 +41,13 @@ class Columns:
     def headings(self) -> Text:
         return self._line(render.ROOT_HEADINGS)
 
-    def row(self, record: Json, now: float) -> Text:
+    def row(self, record: wire.Snapshot, now: float) -> Text:
         """The reason comes first, since a narrow terminal has room for little else. The pane has the rest."""
         _, kind, name, age, _ = render.root_cells(record, now, cluster=self.with_cluster)
-        first, flags = record["causes"][0] if record["causes"] else None, wording.flags_of(record)
-        why = first["reason"] if first else wording.why_of(record)
-        why = wording.sentence(f"{why} ({', '.join(flags)})" if flags else why, first["message"] if first else "")
-        return self._line([record["health"], kind, name, age, printable(why)], render.STYLES[record["health"]])
+        first, flags = record.causes[0] if record.causes else None, wording.flags_of(record)
+        why = first.reason if first else wording.why_of(record)
+        why = wording.sentence(f"{why} ({', '.join(flags)})" if flags else why, first.message if first else "")
+        return self._line([record.health.value, kind, name, age, printable(why)], render.STYLES[record.health])
 
     def _line(self, cells: Sequence[str], style: str = "") -> Text:
         health, *others = map(_fitted, cells, self.widths)
@@ -62,12 +62,12 @@ def _fitted(text: str, width: int) -> str:
     return set_cell_size(text, width)
 
 
-def why(record: Json, now: float) -> Table:
+def why(record: wire.Record, now: float) -> Table:
     """What `statusflow why` says."""
     parts = {
         **{label: [text] for label, text in answer.facts(record, now).items() if text},
         "Next": next_steps.commands(record),
-        "Also": list(map(wording.cause_text, record["causes"][1:])),
+        "Also": list(map(wording.cause_text, record.causes[1:])),
         "History": ["  ".join(row) for row in reversed(answer.past_rows(record))],
     }
     table = Table.grid(padding=(0, 1))

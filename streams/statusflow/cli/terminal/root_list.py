@@ -50,13 +50,13 @@ class RootList(ScrollView, can_focus=True):
 
     def in_sight(self) -> list[Text]:
         top, now = self.scroll_offset.y, time.time()
-        return [self.columns.row(root.decode(), now) for root in self.roots[top : top + self.size.height]]
+        return [self.columns.row(root.snapshot(), now) for root in self.roots[top : top + self.size.height]]
 
     def render_line(self, y: int) -> Strip:
         number, width = self.scroll_offset.y + y, self.scrollable_content_region.width
         if number >= len(self.roots):
             return Strip.blank(width, self.rich_style)
-        line = self.columns.row(self.roots[number].decode(), time.time())
+        line = self.columns.row(self.roots[number].snapshot(), time.time())
         line.truncate(width, overflow="ellipsis", pad=True)
         if number == self._cursor:
             line.stylize("reverse")

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -15,29 +15,35 @@ from statusflow.history.storage.schema import Form, milliseconds, number_of
 from statusflow.model import event_types, messages, wire
 from statusflow.model.times import parse_time
 from statusflow.records.entries import id_of
+from statusflow.records.events import AnyEventData
 
 _LARGEST = 2**62
 _RECORD_FIELDS = frozenset(messages.Snapshot.model_fields)
 
 
-class _Data(wire.Snapshot, frozen=True):
+class _Data(AnyEventData, frozen=True):
     initial: bool = False
-    previous: wire.State | None = None
     cause: wire.Cause | None = None
 
 
-class _Event(msgspec.Struct, gc=False):
+class _Envelope(msgspec.Struct, gc=False):
     """Of any type, so that one which a later release adds is kept too."""
 
     type: str
     data: msgspec.Raw
 
 
+class _Event(NamedTuple):
+    type: str
+    data: _Data
+    data_json: msgspec.Raw
+
+
 class _Past(msgspec.Struct, gc=False):
     history: list[wire.HistoryEntry]
 
 
-_event, _data = msgspec.json.Decoder(_Event).decode, msgspec.json.Decoder(_Data).decode
+_envelope, _data = msgspec.json.Decoder(_Envelope).decode, msgspec.json.Decoder(_Data).decode
 _fields, _past = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode, msgspec.json.Decoder(_Past).decode
 _record = msgspec.json.Decoder(wire.Record).decode
 
@@ -59,7 +65,7 @@ class Draft:
         return known != (resource.name, resource.part_of is not None, resource.created is None)
 
     def root_row(self) -> dict[str, Any]:
-        resource, created = self.snapshot.resource, parse_time(str(self.snapshot.resource.created or ""))
+        resource, created = self.snapshot.resource, parse_time(self.snapshot.resource.created or "")
         names = {name: storable(getattr(resource, name)) for name in ("cluster", "kind", "namespace", "name", "uid")}
         return {
             "number": self.root,
@@ -75,10 +81,12 @@ class Draft:
 
     def history_after(self, history: list[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
         """An event does not carry its record's `history`, but tells what was added to it."""
-        data: Any = self.snapshot
-        if self.event and self.event.type == event_types.CHANGED:
+        if not self.event:
+            return history
+        type, data, _ = self.event
+        if type == event_types.CHANGED:
             return change_detection.after_change(history, data.updated, data)
-        if self.event and self.event.type == event_types.CONTAINER_FAILED and data.cause:
+        if type == event_types.CONTAINER_FAILED and data.cause:
             return change_detection.after_crash(history, data.updated, data.cause)
         return history
 
@@ -86,7 +94,7 @@ class Draft:
         """As it was after the event, or as it came if it is no event."""
         if not self.event:
             return self.value
-        record: dict[str, Any] = _fields(self.event.data)
+        record: dict[str, Any] = _fields(self.event.data_json)
         for name in record.keys() - _RECORD_FIELDS:
             del record[name]
         record["history"] = history
@@ -94,8 +102,8 @@ class Draft:
 
     def entry_row(self, history: list[wire.HistoryEntry]) -> dict[str, Any]:
         """`history` is for an event."""
-        data: Any = self.snapshot
-        event, cause = self.event, data.causes[0] if data.causes else None
+        data, event = self.snapshot, self.event
+        cause = data.causes[0] if data.causes else None
         body = compression.pack(self.record(history), self.value if event else b"")
         return {
             "root": self.root,
@@ -105,9 +113,9 @@ class Draft:
             "version": data.version,
             "form": int(Form.EVENT if event else Form.REVISION),
             "type": event and storable(event.type),
-            "initial": bool(event and data.initial),
+            "initial": bool(event and event.data.initial),
             "health": data.health.value,
-            "previous_health": data.previous.health.value if event and data.previous else None,
+            "previous_health": event.data.previous.health.value if event and event.data.previous else None,
             "status": storable(data.status),
             "reason": storable(data.reason),
             "available": data.available,
@@ -127,8 +135,9 @@ def of_event(value: bytes) -> Draft | None:
     """None for what is no event."""
     try:
         # As text, because the decoder does not check that the fields which it skips are UTF-8.
-        event = _event(value.decode())
-        return _draft(value, _data(event.data), event)
+        envelope = _envelope(value.decode())
+        data = _data(envelope.data)
+        return _draft(value, data, _Event(envelope.type, data, envelope.data))
     except (ValueError, RecursionError):
         return None
 
@@ -155,7 +164,7 @@ def storable(text: str) -> str:
 
 
 def _draft(value: bytes, snapshot: wire.Snapshot, event: _Event | None) -> Draft | None:
-    time, first_seen = parse_time(str(snapshot.updated)), parse_time(str(snapshot.first_seen))
+    time, first_seen = parse_time(snapshot.updated), parse_time(snapshot.first_seen)
     if time is None or first_seen is None or not (0 < snapshot.sequence < _LARGEST and 0 < snapshot.version < _LARGEST):
         return None
     id = id_of(keys.record_key(snapshot.resource))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
@@ -11,15 +10,18 @@ from statusflow.history.ingest.batch import Census
 from statusflow.history.queries.selecting import chunks, latest_entry
 from statusflow.history.storage.database import insert
 from statusflow.history.storage.schema import Form, entries, milliseconds, number_of, roots
+from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
+from statusflow.records.lossless import Lossless
 
+_STATUS, _REASON = "Deleted", "Vanished"
 _VANISHED = {
     "form": int(Form.VANISHED),
     "health": Health.DELETED.value,
-    "status": "Deleted",
-    "reason": "Vanished",
+    "status": _STATUS,
+    "reason": _REASON,
     "gpus": 0,
     **dict.fromkeys(("type", "previous_health", "available", "cause", "cause_kind", "node")),
     **dict.fromkeys(("initial", "stuck", "flapping", "infrastructure"), False),
@@ -46,18 +48,30 @@ def mark(connection: Connection, census: Census) -> None:
 
 def record_after(last: bytes, time: int) -> bytes:
     """The record of a root that vanished then, made from its last. It reads as that of any deleted root."""
-    record, when = msgspec.json.decode(last), format_time(time / 1000)
-    state = {name: _VANISHED[name] for name in ("status", "health", "reason")}
-    history = [*record["history"], {**state, "time": when, "cause": None, "crash": False}]
-    return encode_json(
-        record
-        | state
-        | {"message": "It was gone after a gap, and its deletion was not seen.", "details": {}}
-        | {"causes": [], "causes_total": 0, "chain": [], "available": None, "gpus": 0}
-        | {"history": history[-HISTORY_LENGTH:], "version": record["version"] + 1}
-        | dict.fromkeys(("stuck", "flapping", "truncated"), False)
-        | dict.fromkeys(("since", "health_since", "updated"), when)
+    record, when = Lossless.decode(last, wire.Record), format_time(time / 1000)
+    end = wire.HistoryEntry(status=_STATUS, health=Health.DELETED, reason=_REASON, time=when)
+    history = [*map(record.part, record.value.history), Lossless.of(end)]
+    ended = record.replace(
+        status=end.status,
+        health=end.health,
+        reason=end.reason,
+        message="It was gone after a gap, and its deletion was not seen.",
+        details={},
+        causes=[],
+        causes_total=0,
+        chain=[],
+        available=None,
+        gpus=0,
+        history=history[-HISTORY_LENGTH:],
+        version=record.value.version + 1,
+        stuck=False,
+        flapping=False,
+        truncated=False,
+        since=when,
+        health_since=when,
+        updated=when,
     )
+    return encode_json(ended.fields)
 
 
 def unmark(connection: Connection, ids: Iterable[str]) -> None:

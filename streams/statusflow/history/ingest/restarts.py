@@ -4,15 +4,13 @@ Without Kafka the engine starts empty, and announces each root as if it had neve
 """
 
 from dataclasses import replace
-from typing import Any
-
-import msgspec
 
 from statusflow.engine.evaluate.change_detection import explanation
 from statusflow.history.ingest import drafts
 from statusflow.history.ingest.drafts import Draft
 from statusflow.model import event_types, wire
 from statusflow.model.health import WELL, Health
+from statusflow.records.lossless import Lossless
 
 
 def is_repeat(draft: Draft, known: wire.Snapshot) -> bool:
@@ -26,13 +24,13 @@ def as_change(draft: Draft, known: wire.Snapshot) -> Draft:
     """A first sight in another state is news: the root changed while nothing watched it. Other events stay the same."""
     if not _is_first_sight(draft):
         return draft
-    event = msgspec.json.decode(draft.value)
-    event["data"] |= {
-        "initial": False,
-        "previous": wire.State(status=known.status, health=known.health, reason=known.reason),
-        "recovered": known.health is Health.DEGRADED and draft.snapshot.health in WELL,
-    }
-    return drafts.of_event(wire.encode_json(event)) or draft
+    event = Lossless.decode(draft.value, wire.StatusChanged)
+    data = event.part(event.value.data).replace(
+        initial=False,
+        previous=Lossless.of(wire.State(status=known.status, health=known.health, reason=known.reason)),
+        recovered=known.health is Health.DEGRADED and draft.snapshot.health in WELL,
+    )
+    return drafts.of_event(wire.encode_json(event.replace(data=data).fields)) or draft
 
 
 def as_revision(draft: Draft, history: list[wire.HistoryEntry]) -> Draft:
@@ -41,8 +39,7 @@ def as_revision(draft: Draft, history: list[wire.HistoryEntry]) -> Draft:
 
 
 def _is_first_sight(draft: Draft) -> bool:
-    data: Any = draft.snapshot
-    return draft.event is not None and draft.event.type == event_types.CHANGED and data.previous is None
+    return draft.event is not None and draft.event.type == event_types.CHANGED and draft.event.data.previous is None
 
 
 def _state(snapshot: wire.Snapshot) -> tuple[object, ...]:

@@ -1,11 +1,10 @@
 """Events in time order, a page at a time."""
 
-from typing import Any
-
 import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from statusflow.history.answers import EventPage, StoredEvent
 from statusflow.history.contract import EventQuery
 from statusflow.history.coverage import Coverage
 from statusflow.history.queries.selecting import Conditions, range_of, roots_that_fit
@@ -20,8 +19,7 @@ MOST_SEARCHED = 10_000
 _FEW_ROOTS = 200
 
 
-def page(connection: Connection, query: EventQuery) -> dict[str, Any]:
-    """An `EventList`, whose events are as they came."""
+def page(connection: Connection, query: EventQuery) -> EventPage:
     coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
     rest = Filter(**query.model_dump(include=set(Filter.model_fields) - {"health"}))
     within = entries.c.time.between(max(since, coverage.expired), until)
@@ -31,7 +29,7 @@ def page(connection: Connection, query: EventQuery) -> dict[str, Any]:
     id = sql.select(roots.c.id).where(roots.c.number == entries.c.root).scalar_subquery()
     found = sql.select(entries.c.time, entries.c.number, id, entries.c.body).where(*conditions).order_by(*order)
 
-    items: list[dict[str, Any]] = []
+    items: list[StoredEvent] = []
     cursor, searched = query.cursor, 0
     while len(items) < query.limit and searched < MOST_SEARCHED:
         wanted = max(query.limit, searched) + 1
@@ -41,12 +39,12 @@ def page(connection: Connection, query: EventQuery) -> dict[str, Any]:
                 break
             event, cursor, searched = compression.unpack(body).event, f"{time}-{number}", searched + 1
             if (entry := of_event(event)) and rest.select([entry]):
-                items.append({"root": root, "time": format_time(time / 1000), "event": msgspec.Raw(event)})
+                items.append(StoredEvent(root=root, time=format_time(time / 1000), event=msgspec.Raw(event)))
         else:
             if len(rows) < wanted:
                 cursor = None
                 break
-    return {"items": items, "next": cursor, "coverage": coverage.described(since, until)}
+    return EventPage(items, cursor, coverage.described(since, until))
 
 
 def _of_roots(connection: Connection, query: EventQuery) -> Conditions:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from statistics import median
-from typing import Any
 
 from sqlalchemy import Connection
 
+from statusflow.history.answers import ReportTable, Row
 from statusflow.history.contract import ReportQuery, ReportRow
 from statusflow.history.coverage import Coverage
 from statusflow.history.queries import aggregation, steps
@@ -24,8 +24,7 @@ _OF_ROOT = {"name": ("name", "kind", "namespace", "cluster"), **{by: (by,) for b
 _OF_FAILURE = {"node": ("node", "cluster"), "cause": ("cause",)}
 
 
-def report(connection: Connection, query: ReportQuery, hold: float) -> dict[str, Any]:
-    """A `Report`."""
+def report(connection: Connection, query: ReportQuery, hold: float) -> ReportTable:
     coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
     found = Range(connection, query, max(since, coverage.expired), until)
     if not (query.parts or query.kind or query.name or query.uid):
@@ -51,7 +50,7 @@ def report(connection: Connection, query: ReportQuery, hold: float) -> dict[str,
         books[step.root].take(step)
     for account in books.values():
         account.close()
-    return {"keys": groups.keys, "rows": groups.rows(), "coverage": coverage.described(since, until)}
+    return ReportTable(list(groups.keys), groups.rows(), coverage.described(since, until))
 
 
 def _is_calm(step: Step, *, is_run: bool) -> bool:
@@ -86,7 +85,7 @@ class _Groups:
             return None
         return self._totals[(blamed.node, root.cluster) if self._by == "node" else (aggregation.cause_of(blamed),)]
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[Row]:
         rows = [
             dict(zip(self.keys, group, strict=True)) | _figures(totals, of_failures=self._is_of_failures)
             for group, totals in self._totals.items()
@@ -96,7 +95,7 @@ class _Groups:
         return sorted(rows, key=lambda row: ([-row[name] for name in first], [row[key] or "" for key in self.keys]))
 
 
-def _figures(totals: Totals, *, of_failures: bool) -> dict[str, Any]:
+def _figures(totals: Totals, *, of_failures: bool) -> Row:
     own, infrastructure = (
         {cause: count for (fault, cause), count in totals.failures.most_common() if fault == side}
         for side in (False, True)

@@ -17,13 +17,6 @@ from statusflow.records.filters import Filter
 
 _ROWS_AT_ONCE = 5000
 _BY_STATE = ("health", "status", "label", "node", "stuck", "flapping", "q")
-_UNFILTERED: dict[str, Any] = {
-    **dict.fromkeys(("message", "first_seen", "since", "updated"), ""),
-    "details": {},
-    "truncated": False,
-    "sequence": 1,
-    "version": 1,
-}
 
 
 class Root(NamedTuple):
@@ -163,6 +156,21 @@ class Range:
             owner=None,
             labels=self.labels(state.label_set),
         )
-        causes: Any = [wire.Cause("", "", state.cause, "", node=state.node)] if state.cause else []
-        fields = {name: getattr(state, name) for name in ("status", "reason", "stuck", "flapping")}
-        return wire.Snapshot(resource=resource, health=Health(state.health), causes=causes, **fields, **_UNFILTERED)
+        return wire.Snapshot(
+            resource=resource,
+            status=state.status,
+            health=Health(state.health),
+            reason=state.reason,
+            causes=[wire.Cause("", "", state.cause, "", node=state.node)] if state.cause else [],
+            stuck=state.stuck,
+            flapping=state.flapping,
+            # No column holds the rest.
+            message="",
+            details={},
+            truncated=False,
+            first_seen="",
+            since="",
+            updated="",
+            sequence=1,
+            version=1,
+        )

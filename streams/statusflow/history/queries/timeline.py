@@ -34,6 +34,16 @@ class _Stay(NamedTuple):
     cause: str | None
 
 
+class _EditData(msgspec.Struct):
+    changes: list[object] = []
+    """They are passed on unread, with any fields that this release does not know."""
+
+
+class _EditEvent(msgspec.Struct):
+    time: str
+    data: _EditData
+
+
 def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
     """A `Timeline`."""
     coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
@@ -121,8 +131,12 @@ def _edits(connection: Connection, root: Root, since: int, until: int) -> list[d
     entry = entries.c
     chosen = entry.root == root.number, entry.time.between(since, until), entry.type == event_types.SPEC_CHANGED
     found = connection.scalars(sql.select(entry.body).where(*chosen).order_by(entry.time.desc()).limit(_MOST_EDITS))
-    events = [msgspec.json.decode(compression.unpack(body).event) for body in found]
-    return [{"time": event["time"], "changes": event["data"].get("changes", [])} for event in reversed(events)]
+    return [_edit(compression.unpack(body).event) for body in found][::-1]
+
+
+def _edit(json: bytes) -> dict[str, Any]:
+    event = msgspec.json.decode(json, type=_EditEvent)
+    return {"time": event.time, "changes": event.data.changes}
 
 
 def _span(since: int, until: int) -> dict[str, str]:

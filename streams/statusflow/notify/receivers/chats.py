@@ -71,7 +71,7 @@ class Apprise(Receiver):
         room = max(self._apprise[0].body_maxlen - len(title) - len(link) - _SEPARATORS, 1)
         text = messages.shortened("\n".join(map(messages.inert_with_hosts, message.lines())), room)
         body = f"{text}\n{link}".strip()
-        is_critical = notice.alert.incident["severity"] == "critical"
+        is_critical = notice.alert.incident.severity == "critical"
         type = "success" if notice.step is Step.RESOLVED else "failure" if is_critical else "warning"
         call = self._thread.submit(self._apprise.notify, body, title, type, "text", timeout=self.reply_seconds)
         if not await asyncio.wrap_future(call):

@@ -35,9 +35,9 @@ class PagerDuty(Receiver):
         fields = {"component": "name", "group": "namespace", "class": "kind"}
         payload = {
             "summary": messages.shortened(messages.inert(summary), _SUMMARY_LENGTH),
-            "source": messages.inert(incident["cluster"]),
+            "source": messages.inert(incident.cluster),
             "severity": alert.severities[-1],
-            "timestamp": incident["since"],
+            "timestamp": incident.since,
             **{field: messages.inert(text) for field, label in fields.items() if (text := alert.labels.get(label))},
             "custom_details": details,
         }

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from statusflow.ingest.events import CLOUDPODS
 from statusflow.kinds.registry import BUILT_IN
+from statusflow.model import wire
 from statusflow.model.health import QUIET, Health
 from statusflow.model.reasons import NODE_NOT_READY, unbound_claim_in
 from statusflow.model.times import sortable
-from statusflow.records.readings import Json
 from statusflow.records.text.wording import is_itself
 
 _EXITS = ("OOMKilled", "CrashLoopBackOff", "ContainerFailed", "InitContainerFailed", "SidecarFailed")
@@ -20,36 +20,34 @@ _RESTART_IN_PLACE = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "In
 Command = list[str]
 
 
-def commands(record: Json) -> list[str]:
+def commands(record: wire.Snapshot) -> list[str]:
     """For the first cause, else the root itself, else its last crash. Each is safe in a shell."""
-    resource = record["resource"]
-    if resource["group"] == CLOUDPODS or record["health"] == Health.DELETED:
+    resource = record.resource
+    if resource.group == CLOUDPODS or record.health == Health.DELETED:
         return []
     try:
         # Without it the command would quietly ask whichever cluster is current.
-        context = [] if resource["cluster"] == "default" else ["--context", _word(resource["cluster"])]
+        context = [] if resource.cluster == "default" else ["--context", _word(resource.cluster)]
         return [shlex.join(["kubectl", *context, *command]) for command in _for_root(record)]
     except _NoName:
         return []
 
 
-def why_command(resource: Json, *, direct: bool = False) -> str:
+def why_command(resource: wire.Resource, *, direct: bool = False) -> str:
     """The `statusflow why` of a root. Its target starts with the kind, so a name cannot pass for a flag."""
-    kind = resource["kind"].lower() + (f".{resource['group']}" if _has_namesake(resource) else "")
-    target = "/".join(filter(None, (kind, resource["namespace"], resource["name"])))
+    kind = resource.kind.lower() + (f".{resource.group}" if _has_namesake(resource) else "")
+    target = "/".join(filter(None, (kind, resource.namespace, resource.name)))
     flag, source = ("--context", ["--direct"]) if direct else ("--cluster", [])
     try:
-        cluster = [] if resource["cluster"] == "default" else [f"{flag}={_word(resource['cluster'])}"]
+        cluster = [] if resource.cluster == "default" else [f"{flag}={_word(resource.cluster)}"]
         return shlex.join(["statusflow", "why", _word(target), *source, *cluster])
     except _NoName:
         return "statusflow get"
 
 
-def _has_namesake(resource: Json) -> bool:
+def _has_namesake(resource: wire.Resource) -> bool:
     """Volcano has a Job too, and Knative a Service."""
-    return "." in resource["group"] and any(
-        kind == resource["kind"] and group != resource["group"] for group, kind in BUILT_IN
-    )
+    return "." in resource.group and any(kind == resource.kind and group != resource.group for group, kind in BUILT_IN)
 
 
 class _NoName(Exception):
@@ -63,72 +61,72 @@ def _word(name: str) -> str:
     return name
 
 
-def _for_root(record: Json) -> Iterator[Command]:
-    resource = record["resource"]
-    if record["causes"]:
-        yield from _for_cause(record, record["causes"][0])
-    elif record["health"] not in QUIET:
-        yield _describe(record, resource["kind"], resource["name"])
-    elif record["health"] == Health.HEALTHY and (crashes := _crashes(record)):
+def _for_root(record: wire.Snapshot) -> Iterator[Command]:
+    resource = record.resource
+    if record.causes:
+        yield from _for_cause(record, record.causes[0])
+    elif record.health not in QUIET:
+        yield _describe(record, resource.kind, resource.name)
+    elif record.health == Health.HEALTHY and (crashes := _crashes(record)):
         yield from _for_cause(record, crashes[-1])
 
 
-def _crashes(record: Json) -> list[Json]:
+def _crashes(record: wire.Snapshot) -> list[wire.Cause]:
     """Since the last edit of the spec, which has replaced the Pods that crashed before it.
 
     The root of an incident has no history, so none is known of it.
     """
-    edited = sortable(record["last_change"]["time"]) if record.get("last_change") else ""
-    crashes = (entry for entry in record.get("history", ()) if entry.get("crash") and entry.get("cause"))
-    return [entry["cause"] for entry in crashes if sortable(entry["time"]) >= edited]
+    edited = sortable(record.last_change.time) if record.last_change else ""
+    history = record.history if isinstance(record, wire.Record) else []
+    return [entry.cause for entry in history if entry.crash and entry.cause and sortable(entry.time) >= edited]
 
 
-def _for_cause(record: Json, cause: Json) -> Iterator[Command]:
-    reason, node = cause["reason"], cause.get("node")
+def _for_cause(record: wire.Snapshot, cause: wire.Cause) -> Iterator[Command]:
+    reason, node = cause.reason, cause.node
     if reason == NODE_NOT_READY and node:
         yield ["describe", "node", _word(node)]
         return
-    if cause["kind"] == "Pod" and record["resource"]["namespace"]:
-        exited = reason in _EXITS or cause.get("exit_code") is not None
+    if cause.kind == "Pod" and record.resource.namespace:
+        exited = reason in _EXITS or cause.exit_code is not None
         if exited or reason in _UNREADY:
-            container = ["-c", _word(cause["container"])] if cause.get("container") else ["--all-containers"]
+            container = ["-c", _word(cause.container)] if cause.container else ["--all-containers"]
             previous = ["--previous"] if exited and _was_restarted(record, cause) else []
-            yield ["logs", *_namespace(record), _word(cause["name"]), *container, *previous]
-    yield _describe(record, cause["kind"], cause["name"])
+            yield ["logs", *_namespace(record), _word(cause.name), *container, *previous]
+    yield _describe(record, cause.kind, cause.name)
     if reason in _NODE_MAY_TELL and node:
         yield ["describe", "node", _word(node)]
-    if claim := unbound_claim_in(cause["message"]):
+    if claim := unbound_claim_in(cause.message):
         yield _describe(record, "PersistentVolumeClaim", claim)
-    if "exceeded quota" in cause["message"]:
+    if "exceeded quota" in cause.message:
         yield ["describe", *_namespace(record), "resourcequota"]
 
 
-def _was_restarted(record: Json, cause: Json) -> bool:
+def _was_restarted(record: wire.Snapshot, cause: wire.Cause) -> bool:
     """In doubt no: `--previous` fails for a first run, while plain `logs` shows the last run during a back-off too."""
-    resource = record["resource"]
-    declared = BUILT_IN.get((resource["group"], resource["kind"]))
-    if cause["reason"] == "CrashLoopBackOff":
+    resource = record.resource
+    declared = BUILT_IN.get((resource.group, resource.kind))
+    if cause.reason == "CrashLoopBackOff":
         return True
     if declared and declared.replaces_pods:
         return False
-    if any(owner["kind"] in _RESTART_IN_PLACE for owner in (resource, *record.get("chain", ()))):
+    if resource.kind in _RESTART_IN_PLACE or any(owner.kind in _RESTART_IN_PLACE for owner in record.chain):
         return True
-    return record["health"] != Health.FAILED and any(
-        (crash["name"], crash.get("container")) == (cause["name"], cause.get("container")) for crash in _crashes(record)
+    return record.health != Health.FAILED and any(
+        (crash.name, crash.container) == (cause.name, cause.container) for crash in _crashes(record)
     )
 
 
-def _describe(record: Json, kind: str, name: str) -> Command:
-    resource, typed = record["resource"], _word(kind.lower())
-    if is_itself(record, {"kind": kind, "name": name}):
-        group = f".{_word(resource['group'])}" if "." in resource["group"] else ""
+def _describe(record: wire.Snapshot, kind: str, name: str) -> Command:
+    resource, typed = record.resource, _word(kind.lower())
+    if is_itself(record, wire.Owner(kind=kind, name=name)):
+        group = f".{_word(resource.group)}" if "." in resource.group else ""
         return ["describe", *_namespace(record), typed + group, _word(name)]
-    if not resource["namespace"]:
+    if not resource.namespace:
         # The child of a cluster-wide root is in a namespace that the record does not name.
         return ["get", typed, "-A", "--field-selector", f"metadata.name={_word(name)}", "-o", "yaml"]
     return ["describe", *_namespace(record), typed, _word(name)]
 
 
-def _namespace(record: Json) -> Command:
-    namespace = record["resource"]["namespace"]
+def _namespace(record: wire.Snapshot) -> Command:
+    namespace = record.resource.namespace
     return ["-n", _word(namespace)] if namespace else []

@@ -1,15 +1,13 @@
-"""How records and events are put into words, the same in every command. Nothing here is made printable yet.
-
-Records of release 0.1 lack the later fields, so those are read with `get`.
-"""
+"""How records and events are put into words, the same in every command. Nothing here is made printable yet."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from statusflow.model import event_types
+from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
-from statusflow.records.readings import Json, began_unseen, health_since, is_lost
+from statusflow.records.events import Event
+from statusflow.records.readings import began_unseen, health_since, is_lost
 
 # A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
 _HEALTH_WORDS = {*(health.casefold() for health in Health), "current", "inprogress"}
@@ -18,80 +16,82 @@ _SPOKEN_UNITS = {"s": "s", "m": "min", "h": "h", "d": "days"}
 _FIELDS = {"storage_uri": "model", "gpus": "GPUs", "memory_limit": "memory limit"}
 
 
-def name_of(resource: Json, *, cluster: bool = False) -> str:
-    path = (resource["cluster"] if cluster else "", resource["namespace"], resource["name"])
+def name_of(resource: wire.Resource, *, cluster: bool = False) -> str:
+    path = (resource.cluster if cluster else "", resource.namespace, resource.name)
     return "/".join(filter(None, path))
 
 
-def title_of(resource: Json) -> str:
-    return f"{resource['kind']} {name_of(resource, cluster=resource['cluster'] != 'default')}"
+def title_of(resource: wire.Resource) -> str:
+    return f"{resource.kind} {name_of(resource, cluster=resource.cluster != 'default')}"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def own_word(state: Json) -> str:
+def own_word(state: wire.State | wire.Snapshot) -> str:
     """The system's status, where that adds to the health."""
-    status = str(state["status"])
-    return "" if status.casefold() in _HEALTH_WORDS or (state["health"], status.casefold()) in _SYNONYMS else status
+    status = state.status
+    return "" if status.casefold() in _HEALTH_WORDS or (state.health, status.casefold()) in _SYNONYMS else status
 
 
-def state_of(state: Json) -> str:
+def state_of(state: wire.State | wire.Snapshot) -> str:
     word = own_word(state)
-    return f"{state['health']} ({word})" if word else str(state["health"])
+    return f"{state.health} ({word})" if word else state.health.value
 
 
-def serving(record: Json) -> str:
+def serving(record: wire.Snapshot) -> str:
     """Whether it serves, where the health leaves that open."""
-    if record.get("available") is False and record["health"] != Health.DELETED:
+    if record.available is False and record.health != Health.DELETED:
         return "not serving"
-    return "still serving" if record.get("available") and record["health"] in UNWELL else ""
+    return "still serving" if record.available and record.health in UNWELL else ""
 
 
-def flags_of(record: Json) -> list[str]:
-    return [*filter(None, [serving(record)]), *(flag for flag in ("stuck", "flapping", "truncated") if record[flag])]
+def flags_of(record: wire.Snapshot) -> list[str]:
+    flags = {"stuck": record.stuck, "flapping": record.flapping, "truncated": record.truncated}
+    return [*filter(None, [serving(record)]), *(flag for flag, is_set in flags.items() if is_set)]
 
 
-def culprit_of(cause: Json) -> str:
-    container = f" [{cause['container']}]" if cause.get("container") else ""
-    node = f" on {cause['node']}" if cause.get("node") else ""
-    return f"{cause['kind']} {cause['name']}{container}{node}"
+def culprit_of(cause: wire.Cause) -> str:
+    container = f" [{cause.container}]" if cause.container else ""
+    node = f" on {cause.node}" if cause.node else ""
+    return f"{cause.kind} {cause.name}{container}{node}"
 
 
-def cause_text(cause: Json) -> str:
-    return f"{culprit_of(cause)}: {sentence(cause['reason'], cause['message'])}"
+def cause_text(cause: wire.Cause) -> str:
+    return f"{culprit_of(cause)}: {sentence(cause.reason, cause.message)}"
 
 
-def is_itself(record: Json, child: Json) -> bool:
-    return (child["kind"], child["name"]) == (record["resource"]["kind"], record["resource"]["name"])
+def is_itself(record: wire.Snapshot, child: wire.Cause | wire.Owner) -> bool:
+    return (child.kind, child.name) == (record.resource.kind, record.resource.name)
 
 
-def cause_in(record: Json, cause: Json) -> str:
+def cause_in(record: wire.Snapshot, cause: wire.Cause) -> str:
     """As `cause_text`, beside the root's name, which is not said twice."""
     text = cause_text(cause)
-    return text.removeprefix(f"{cause['kind']} {cause['name']}").lstrip(": ") if is_itself(record, cause) else text
+    return text.removeprefix(f"{cause.kind} {cause.name}").lstrip(": ") if is_itself(record, cause) else text
 
 
-def causes_total(record: Json) -> int:
-    return max(record.get("causes_total") or 0, len(record["causes"]))
+def causes_total(record: wire.Snapshot) -> int:
+    return max(record.causes_total or 0, len(record.causes))
 
 
-def own_reason(record: Json) -> str:
+def own_reason(state: wire.State | wire.Snapshot) -> str:
     """What the root's own system says, without a reason that is only the state again."""
-    repeats = record["reason"].casefold() in (record["health"].casefold(), record["status"].casefold())
-    return sentence("" if repeats else record["reason"], record.get("message", "").strip(" |"))
+    repeats = state.reason.casefold() in (state.health.casefold(), state.status.casefold())
+    message = state.message.strip(" |") if isinstance(state, wire.Snapshot) else ""
+    return sentence("" if repeats else state.reason, message)
 
 
-def why_of(record: Json) -> str:
+def why_of(record: wire.Snapshot) -> str:
     """The most telling cause, else the system's own reason."""
-    if causes := record["causes"]:
+    if causes := record.causes:
         more = causes_total(record) - 1
         return cause_in(record, causes[0]) + (f" (+{more:,} more)" if more else "")
-    return "" if record["health"] in QUIET else own_reason(record)
+    return "" if record.health in QUIET else own_reason(record)
 
 
-def flagged_why(record: Json) -> str:
+def flagged_why(record: wire.Snapshot) -> str:
     flags = flags_of(record)
     return f"({', '.join(flags)}) {why_of(record)}".rstrip() if flags else why_of(record)
 
@@ -100,9 +100,9 @@ def sentence(reason: str, message: str) -> str:
     return f"{reason}: {message}" if reason and message else reason or message
 
 
-def changes_text(changes: Sequence[Json]) -> str:
+def changes_text(changes: Sequence[wire.FieldChange]) -> str:
     """Every role of a job tends to get the same edit, which is said once. Edits that differ say where they are."""
-    distinct = {(change["field"], change["old"], change["new"]): change["path"] for change in changes}
+    distinct = {(change.field, change.old, change.new): change.path for change in changes}
     edits = Counter(field for field, *_ in distinct)
     return ", ".join(
         f"{_FIELDS.get(field, field)} {old or 'none'} -> {new or 'none'}{f' in {path}' if edits[field] > 1 else ''}"
@@ -124,67 +124,65 @@ def spoken(seconds: float) -> str:
     return f"{short[:-1]} {_SPOKEN_UNITS[short[-1]]}"
 
 
-def health_age(record: Json, now: float) -> str:
+def health_age(record: wire.Snapshot, now: float) -> str:
     return f"{'>' if began_unseen(record) else ''}{duration(now - (parse_time(health_since(record)) or now))}"
 
 
-def place_of(cause: Json) -> str:
-    container = f", container {cause['container']}" if cause.get("container") else ""
-    node = f", on Node {cause['node']}" if cause.get("node") else ""
-    return f"{cause['kind']} {cause['name']}{container}{node}"
+def place_of(cause: wire.Cause) -> str:
+    container = f", container {cause.container}" if cause.container else ""
+    node = f", on Node {cause.node}" if cause.node else ""
+    return f"{cause.kind} {cause.name}{container}{node}"
 
 
-def last_change_of(record: Json, now: float) -> str:
-    if not (change := record.get("last_change")):
+def last_change_of(record: wire.Snapshot, now: float) -> str:
+    if not (change := record.last_change):
         return ""
-    what, changed = changes_text(change["changes"]), parse_time(change["time"]) or now
-    if record["health"] not in UNWELL or any(map(is_lost, record["causes"][:1])):
+    what, changed = changes_text(change.changes), parse_time(change.time) or now
+    if record.health not in UNWELL or any(map(is_lost, record.causes[:1])):
         return f"{what}, {spoken(now - changed)} ago"
     # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
     broke = parse_time(health_since(record)) or now
     if changed > broke:
-        return f"{what}, {spoken(now - changed)} ago, when it was {record['health']} already"
-    return f"{record['health']} {spoken(broke - changed)} after {what}"
+        return f"{what}, {spoken(now - changed)} ago, when it was {record.health} already"
+    return f"{record.health} {spoken(broke - changed)} after {what}"
 
 
-def what_happened(event: Json) -> str:
-    data = event["data"]
-    match event["type"]:
-        case event_types.MILESTONE:
-            return f"{data['milestone']}: {data['revision']} at {data['percent']}%"
-        case event_types.STUCK:
-            return f"stuck: {state_of(data)} for {duration(data['seconds'])}"
-        case event_types.FLAPPING:
-            return f"flapping: Degraded {data['count']} times"
-        case event_types.SPEC_CHANGED:
+def what_happened(event: Event) -> str:
+    match data := event.data:
+        case wire.MilestoneData():
+            return f"{data.milestone}: {data.revision} at {data.percent}%"
+        case wire.StuckData():
+            return f"stuck: {state_of(data)} for {duration(data.seconds)}"
+        case wire.FlappingData():
+            return f"flapping: Degraded {data.count} times"
+        case wire.SpecChangedData():
             return "spec changed"
-        case event_types.CONTAINER_FAILED:
+        case wire.ContainerFailedData():
             return "container crashed"
-    transition, serves = _transition(data), serving(data)
+    transition, serves = _transition(event.previous, data), serving(data)
     if transition.startswith("still "):
         serves = serves.removeprefix("still ")
     return f"{transition}, {serves}" if serves else transition
 
 
-def _transition(data: Json) -> str:
-    previous, after = data.get("previous"), state_of(data)
+def _transition(previous: wire.State | None, data: wire.Snapshot) -> str:
+    after = state_of(data)
     if not previous:
         return after
-    if previous["health"] != data["health"]:
-        return f"{previous['health']} -> {after}"
-    if own_word(previous) and own_word(data) and previous["status"] != data["status"]:
-        return f"{data['health']} ({previous['status']} -> {data['status']})"
+    if previous.health != data.health:
+        return f"{previous.health} -> {after}"
+    if own_word(previous) and own_word(data) and previous.status != data.status:
+        return f"{data.health} ({previous.status} -> {data.status})"
     return f"still {after}"
 
 
-def detail_of(event: Json) -> str:
+def detail_of(event: Event) -> str:
     """What follows `what_happened`."""
-    match event["type"]:
-        case event_types.SPEC_CHANGED:
-            return changes_text(event["data"]["changes"])
-        case event_types.CONTAINER_FAILED:
-            return cause_in(event["data"], event["data"]["cause"])
-    data, previous = event["data"], event["data"].get("previous")
+    match data := event.data:
+        case wire.SpecChangedData():
+            return changes_text(data.changes)
+        case wire.ContainerFailedData():
+            return cause_in(data, data.cause)
     # Nothing else would tell one "still Healthy" from the next.
-    same = previous and state_of(previous) == state_of(data)
-    return why_of(data) or (data["reason"] if same and data["health"] in QUIET else "")
+    same = event.previous and state_of(event.previous) == state_of(data)
+    return why_of(data) or (data.reason if same and data.health in QUIET else "")
