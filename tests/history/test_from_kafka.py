@@ -202,3 +202,23 @@ def test_what_a_clock_that_was_ahead_wrote_to_kafka_is_set_back(pipeline, tmp_pa
     wait_for(is_set_back)
     assert events_at(place, until=time.time()) == [*early, *engine.published.changes]
     assert parse_time(client.get("/api/v1/history")["coverage"]["until"]) <= time.time()
+
+
+def test_new_partitions_are_read_and_a_topic_that_was_replaced_meanwhile_is_a_gap(pipeline, tmp_path):
+    pipeline.run("topics", "--partitions", 1)
+    changes, place = flips(4), str(tmp_path / "history.db")
+    server = serve(pipeline, place)
+    pipeline.produce(changes[:50], "changes")
+    holds_exactly(place, changes[:50])
+    pipeline.grow("changes", 2)
+    pipeline.produce(changes[50:100], "changes", partition=1)
+    holds_exactly(place, changes[:100])
+    server.stop()
+
+    pipeline.recreate("changes", 2)
+    publish(pipeline, changes[100:])  # beyond the stored offsets
+    serve(pipeline, place)
+
+    holds_exactly(place, changes)
+    with closing(Database.open(place)) as database:
+        assert [gap["reason"] for gap in gaps_in(database)] == ["Kafka lost its changes"]

@@ -4,7 +4,7 @@ import asyncio
 
 from statusflow.engine.evaluate.effects import Effects
 from statusflow.engine.state import formats
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.metrics.labels import Labeller
 from statusflow.model.wire import encode_json
 from statusflow.worker.partitions import OwnedPartition
@@ -29,7 +29,7 @@ class Counted:
             self._running.count(effects)
         Worker(self._log, JUDGE).drain()
         heir, changelog = OwnedPartition(JUDGE, Labeller()), self._log.topics[TOPICS.changelog]
-        heir.restore(Batch(FACTS, changelog, len(changelog)))
+        heir.restore(PartitionBatch(FACTS, changelog, len(changelog)))
         asyncio.run(heir.finish_restoring(self._log.committed))
         return self._running.counts, heir.counts
 

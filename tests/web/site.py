@@ -20,7 +20,6 @@ from statusflow.metrics.endpoints import listening
 from statusflow.model.wire import encode_json
 from statusflow.records.freshness import word_of
 from statusflow.records.sources.from_engine import EngineFeed
-from statusflow.records.sources.from_kafka import Timing
 from statusflow.settings import load
 from statusflow.web.app import application
 from statusflow.web.following import follow
@@ -132,7 +131,7 @@ class Site(Client):
         self.call(self.board.freshness.hear, word_of(beat))
         self.store(heard=[Heard(cluster, beat.time, beat.watching_since)])
 
-    def follow(self, pipeline, **timing):
+    def follow(self, pipeline, timing):
         """Fills the board from Kafka instead, and returns once it has caught up."""
 
         async def stop(task):
@@ -141,7 +140,7 @@ class Site(Client):
 
         settings = load(bootstrap_servers=pipeline.bootstrap_servers, prefix=pipeline.prefix)
         self._stack.push_async_callback(
-            stop, self.call(asyncio.create_task, follow(settings, self.board, self.recorder, Timing(**timing)))
+            stop, self.call(asyncio.create_task, follow(settings, self.board, self.recorder, timing))
         )
         wait_for(lambda: self.board.caught_up)
 

@@ -3,9 +3,9 @@
 import json
 import signal
 
-from aiokafka import errors
-
-from statusflow.kafka import reading
+from statusflow.errors import BrokerError
+from statusflow.kafka.follower import WatchPolicy
+from statusflow.records.sources.from_kafka import Timing
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
 from tests.web.site import Client
@@ -57,7 +57,7 @@ def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, sta
     (a, first), (b, second) = Replayed([deployment("a"), deployment("b")]).current.items()
     pipeline.produce([first], "current", key=a)
     site = start_site(caught_up=False)
-    site.follow(pipeline, check=0.1, silence=1)
+    site.follow(pipeline, Timing(WatchPolicy(look_seconds=0.1, silence_seconds=1)))
 
     kafka.nodes[0].process.send_signal(signal.SIGSTOP)
     try:
@@ -70,18 +70,19 @@ def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, sta
     wait_for(lambda: site.names() == ["a", "b"] and not site.get("/api/v1/summary")["stale"])
 
 
-def test_after_a_failure_the_board_is_read_anew_and_streams_learn_of_the_gap(pipeline, start_site, monkeypatch):
+def test_after_a_failure_the_board_is_read_anew_and_streams_learn_of_the_gap(pipeline, start_site):
     pipeline.run("topics", "--partitions", 1)
     site = start_site(caught_up=False)
-    site.follow(pipeline, check=0.1, retry=0.1)
+    failures = []
+
+    def fail_when_told(is_silent):
+        if failures:
+            raise failures.pop()
+
+    site.follow(pipeline, Timing(WatchPolicy(look_seconds=0.1, on_silence=fail_when_told), retry=0.1))
     site.feed(deployment("no-longer-in-the-topic"))
 
-    async def fail_once(*_):
-        monkeypatch.setattr(reading, "silence", silence)
-        raise errors.KafkaConnectionError
-
     with site.stream() as events:
-        silence = reading.silence
-        monkeypatch.setattr(reading, "silence", fail_once)
+        failures.append(BrokerError("the connection was broken off"))
         assert events.next() == ("gap", {})
     wait_for(lambda: site.names() == [] and not site.get("/api/v1/summary")["stale"])

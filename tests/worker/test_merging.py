@@ -6,7 +6,7 @@ import random
 import pytest
 from aiokafka import ConsumerRecord, TopicPartition
 
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.model.times import format_time
 from statusflow.worker import inputs, merging
 from statusflow.worker.merging import InputMerge
@@ -28,7 +28,7 @@ class Fetches:
             stamp = 1000 * (received or START + (second or 9000))
             records.append(ConsumerRecord(*where, offset, stamp, 1, key, value, None, 0, size, ()))
         self.ends[where] += len(records)
-        batch = Batch(where, records, self.ends[where], drained_at)
+        batch = PartitionBatch(where, records, self.ends[where], drained_at)
         self.merge.add(batch, [inputs.read(record, "default", NOW) for record in records], NOW)
         return self
 

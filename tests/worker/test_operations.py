@@ -15,7 +15,8 @@ from statusflow._util.tasks import in_own_thread
 from statusflow.cli.running import until_stopped
 from statusflow.errors import BrokerError, StatusflowError
 from statusflow.kafka import connection, sending
-from statusflow.kafka.offsets import LogStart, attempt
+from statusflow.kafka.offsets import attempt
+from statusflow.kafka.topic_watch import LogStart
 from statusflow.kafka.topics import Topics, partitions_of
 from statusflow.worker.faust.hooks import App
 from statusflow.worker.flow import FlowControl

@@ -6,7 +6,7 @@ import confluent_kafka
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.worker.faust.fetching import has_more
 from statusflow.worker.pacing import Pacer, Plan
 
@@ -21,7 +21,9 @@ def pacer():
 
 def turn(pacer, now, found=None, end=1, is_behind=False):
     plan = pacer.plan(ASSIGNED, now)
-    pacer.note_fetch([Batch(found, ["a record"], end)] if found else [], is_behind=is_behind, now=now + plan.rest)
+    pacer.note_fetch(
+        [PartitionBatch(found, ["a record"], end)] if found else [], is_behind=is_behind, now=now + plan.rest
+    )
     return plan
 
 

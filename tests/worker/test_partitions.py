@@ -6,7 +6,7 @@ import weakref
 
 import pytest
 
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.metrics.labels import Labeller
 from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
 from tests.support.objects import START, deployment
@@ -23,7 +23,7 @@ def work(log, events):
 
 def read(owned, log):
     records = log.topics[TOPICS.changelog]
-    owned.restore(Batch(FACTS, records, len(records)))
+    owned.restore(PartitionBatch(FACTS, records, len(records)))
 
 
 def test_what_another_owner_wrote_meanwhile_is_laid_over_what_is_held():

@@ -1,20 +1,19 @@
-"""The `changes` topic, as a subscriber sees it: each event once, in order for each root."""
+"""Reads the `changes` topic for a subscriber, which gets each event once, and each root's events in order."""
 
 import asyncio
 import logging
-import time
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
-from contextlib import aclosing, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass
-from functools import partial
 
 import msgspec
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
+from aiokafka import ConsumerRebalanceListener, TopicPartition, errors
 
-from statusflow.kafka import connection, reading, topics
-from statusflow.kafka.offsets import Offsets, attempt, retrying
-from statusflow.kafka.topic_watch import LOOK_SECONDS, TopicChanged, TopicWatch
+from statusflow._util import retries
+from statusflow.kafka import connection, topics
+from statusflow.kafka.follower import NO_ANSWER, Follower, WatchPolicy
+from statusflow.kafka.topic_watch import TopicChanged
 from statusflow.model.times import parse_time, sortable
 from statusflow.settings import Settings
 
@@ -48,7 +47,7 @@ _event = msgspec.json.Decoder(_Event).decode
 
 
 class Repeats:
-    """Keeps the highest (first_seen, sequence) of each root, and knows what is not above it."""
+    """Recognises repeated events: an event is new only if its (first_seen, sequence) is the highest of its root."""
 
     def __init__(self) -> None:
         self._highest: OrderedDict[_Resource, tuple[str, int]] = OrderedDict()
@@ -72,29 +71,27 @@ class Repeats:
 @dataclass
 class _Start:
     from_start: bool
-    """For a partition without a position."""
+    """Whether a partition without a position is read from its beginning, and not from its end."""
     offsets: Mapping[TopicPartition, int]
     """The positions of a reader without a group."""
     ignores_commits: bool = False
-    """The topic is new, and a commit may be of the old one."""
+    """The topic was replaced, so the group's commits may belong to the old one."""
 
 
 class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
-    """For each partition, the offset below which every event has been handled."""
+    """Keeps, for each partition, the offset below which every event has been handled. A group commits these."""
 
-    def __init__(
-        self, consumer: AIOKafkaConsumer, group: str | None, start: _Start, on_ready: Callable[[], None]
-    ) -> None:
+    def __init__(self, follower: Follower, group: str | None, start: _Start, on_ready: Callable[[], None]) -> None:
         self.handled: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
-        self._consumer, self._group, self._start, self._on_ready = consumer, group, start, on_ready
+        self._follower, self._consumer = follower, follower.consumer
+        self._group, self._start, self._on_ready = group, start, on_ready
 
-    async def join(self, partitions: list[TopicPartition]) -> None:
-        if self._group is None:
-            self._consumer.assign(partitions)
-            await self.on_partitions_assigned(partitions)
+    async def join(self) -> None:
+        if self._group:
+            self._follower.join_group(self)
         else:
-            self._consumer.subscribe([partitions[0].topic], listener=self)
+            await self.on_partitions_assigned(self._follower.partitions)
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self.commit()
@@ -110,17 +107,17 @@ class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
         self._on_ready()
 
     async def _seek(self, partitions: list[TopicPartition]) -> None:
-        consumer, start, passed_over = self._consumer, self._start, 0
-        first, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+        follower, start, passed_over = self._follower, self._start, 0
+        first, ends = await follower.beginnings(partitions), await follower.ends(partitions)
         for where in partitions:
-            offset = await consumer.committed(where) if self._group else start.offsets.get(where)
+            offset = await self._consumer.committed(where) if self._group else start.offsets.get(where)
             if start.ignores_commits or (offset is None and start.from_start) or (offset or 0) > ends[where]:
                 offset = first[where]
             elif offset is None:
                 offset, passed_over = ends[where], passed_over + ends[where] - first[where]
             self.handled[where] = offset
             self.skip_to(where, first[where])
-            consumer.seek(where, max(first[where], offset - LOOK_BACK))
+            follower.seek(where, max(first[where], offset - LOOK_BACK))
         # From now on a partition without a position is a new one, and all that it holds is news.
         start.from_start, start.ignores_commits = True, False
         if self._group and passed_over:
@@ -143,7 +140,7 @@ class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
 async def earlier(
     settings: Settings, take: Callable[[bytes], None], *, since: float = 0, last: int | None = None
 ) -> dict[TopicPartition, int]:
-    """Hands over what the topic holds from that time on, or about its `last` events. Gives where to `follow` from."""
+    """Hands over the events since that time, or about the `last` so many. Gives the offsets to `follow` from."""
     repeats, held = Repeats(), list[tuple[float, bytes]]()
 
     def hand_over() -> None:
@@ -151,14 +148,13 @@ async def earlier(
             take(event)
         held.clear()
 
-    async with reading.reader(settings, topics.Topics(settings.prefix).changes) as consumer:
-        partitions = list(consumer.assignment())
-        ends: dict[TopicPartition, int] = await consumer.end_offsets(partitions)
+    async with Follower.open(settings, topics.Topics(settings.prefix).changes) as follower:
+        ends = await follower.ends(follower.partitions)
         # An event is written after it happened, so none is missed.
-        found = await consumer.offsets_for_times(dict.fromkeys(partitions, int(since * 1000)))
-        share = last // len(partitions) if last else max(ends.values())
-        ranges = {where: (max(at.offset, ends[where] - share), ends[where]) for where, at in found.items() if at}
-        async for batch in reading.read_ranges(consumer, ranges):
+        found = await follower.first_since(follower.partitions, since)
+        share = last // len(ends) if last else max(ends.values())
+        ranges = {where: (max(first.offset, ends[where] - share), ends[where]) for where, first in found.items()}
+        async for batch in follower.read_ranges(ranges):
             for value in (record.value for record in batch if repeats.is_new(record.value)):
                 if (happened := parse_time(_event(value).time) or 0) >= since:
                     held.append((happened, value))
@@ -176,56 +172,58 @@ async def follow(
     starts: Mapping[TopicPartition, int] | None = None,
     on_ready: Callable[[], None] = lambda: None,
 ) -> AsyncGenerator[bytes, None]:
-    """Events as JSON, for ever. With a group, an event counts as handled once the next one is asked for."""
+    """Yields events as JSON, for ever. With a group, an event counts as handled once the next one is asked for."""
     topic = topics.Topics(settings.prefix).changes
     await topics.partition_counts(settings, topic)  # at the start, a missing topic is a mistake
-    repeats, start = Repeats(), _Start(from_start, starts or {})
-    async with Offsets.connect(settings) as offsets:
-        while True:
-            watch, partitions = await retrying(partial(_watch, offsets, topic))
-            async with connection.consumer(settings, group_id=group, auto_offset_reset="earliest") as consumer:
-                positions = _Positions(consumer, group, start, on_ready)
-                await positions.join(partitions)
-                try:
-                    async with aclosing(_new_events(consumer, positions, watch, repeats)) as events:
-                        async for event in events:
-                            yield event
-                except TopicChanged as change:
-                    log.warning("%s. %s", change, _ANEW if change.is_new else "Following them all")
-                    start = _Start(True, dict(positions.handled), ignores_commits=change.is_new)
-                    positions.handled = {} if change.is_new else positions.handled
-                finally:
-                    await positions.commit()
+    repeats, start, policy = Repeats(), _Start(from_start, starts or {}), WatchPolicy(on_silence=_SilenceLog().note)
 
+    async def open_follower() -> Follower:
+        return await stack.enter_async_context(Follower.watching(settings, topic, policy=policy, group_id=group))
 
-async def _watch(offsets: Offsets, topic: str) -> tuple[TopicWatch, list[TopicPartition]]:
-    """Raises `Stalled` while the topic is missing, or still changing."""
-    with suppress(TopicChanged):
-        if counts := await offsets.partition_counts(topic):
-            await (watch := TopicWatch(offsets, counts, read=[topic])).look()
-            return watch, [TopicPartition(topic, number) for number in range(counts[topic])]
-    raise reading.Stalled(f"{topic} is missing")
-
-
-async def _new_events(
-    consumer: AIOKafkaConsumer, positions: _Positions, watch: TopicWatch, repeats: Repeats
-) -> AsyncGenerator[bytes, None]:
-    trouble, look_at = None, 0.0
     while True:
-        if time.monotonic() >= look_at:
-            if (now := None if await attempt(watch.look) else "Kafka does not answer") != trouble:
-                log.warning("%s", f"{now}, so no changes can come. Trying again" if now else "Changes can come again")
-            trouble, look_at = now, time.monotonic() + LOOK_SECONDS
-        batches = await consumer.getmany(timeout_ms=LOOK_SECONDS * 1000, max_records=2000)
+        async with AsyncExitStack() as stack:
+            follower = await retries.until_done(open_follower, outlast=_may_come_back, pause=0.5)
+            positions = _Positions(follower, group, start, on_ready)
+            await positions.join()
+            try:
+                async with aclosing(_new_events(follower, positions, repeats)) as events:
+                    async for event in events:
+                        yield event
+            except TopicChanged as change:
+                log.warning("%s. %s", change, _ANEW if change.is_new else "Following them all")
+                start = _Start(True, dict(positions.handled), ignores_commits=change.is_new)
+                positions.handled = {} if change.is_new else positions.handled
+            finally:
+                await positions.commit()
+
+
+def _may_come_back(error: BaseException) -> bool:
+    return isinstance(error, topics.MissingTopic) or connection.is_outage(error)
+
+
+class _SilenceLog:
+    """Logs when Kafka stops answering, and when it answers again."""
+
+    def __init__(self) -> None:
+        self._was_silent = False
+
+    def note(self, is_silent: bool) -> None:
+        if is_silent and not self._was_silent:
+            log.warning("%s, so no changes can come. Trying again", NO_ANSWER)
+        elif self._was_silent and not is_silent:
+            log.warning("Changes can come again")
+        self._was_silent = is_silent
+
+
+async def _new_events(follower: Follower, positions: _Positions, repeats: Repeats) -> AsyncGenerator[bytes, None]:
+    async for batch in follower.follow():
         handled = positions.handled
-        # Read at the positions of an old topic, a new one's records would be skipped, or make others look like repeats.
-        await retrying(partial(watch.check, batches))
-        for where, batch in batches.items():
-            for record in batch:
-                if handled is not positions.handled or where not in handled:
-                    break  # a rebalance: the partition's owner reads on from the commit
-                positions.skip_to(where, record.offset)
-                if repeats.is_new(record.value) and record.offset >= handled[where]:
-                    yield record.value
-                handled[where] = max(handled[where], record.offset + 1)
+        for record in batch:
+            where = TopicPartition(record.topic, record.partition)
+            if handled is not positions.handled or where not in handled:
+                continue  # after a rebalance, the partition's owner reads on from the commit
+            positions.skip_to(where, record.offset)
+            if repeats.is_new(record.value) and record.offset >= handled[where]:
+                yield record.value
+            handled[where] = max(handled[where], record.offset + 1)
         await positions.commit()

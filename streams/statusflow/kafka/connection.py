@@ -130,8 +130,13 @@ def describe(error: BaseException) -> str:
 
 
 def is_refusal(error: BaseException | None) -> bool:
-    """By an ACL."""
+    """Tells whether an ACL refused the request."""
     return "Authorization" in type(error).__name__
+
+
+def is_outage(error: BaseException) -> bool:
+    """Tells whether a client failed for a reason that a new connection may not meet. An ACL would refuse that too."""
+    return isinstance(error, BrokerError) and not is_refusal(error.__cause__)
 
 
 @contextmanager

@@ -1,18 +1,17 @@
-"""Questions about offsets and the workers' group, asked beside its consumer so that they never hold it up."""
+"""Asks Kafka about offsets and the workers' group, on connections of its own so that no consumer is held up."""
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, OffsetAndTimestamp, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
 from statusflow._util import retries
+from statusflow.errors import BrokerError
 from statusflow.kafka import connection, topics
-from statusflow.kafka.reading import Stalled
 from statusflow.settings import Settings
 
 _ANSWER_SECONDS = 10
@@ -22,19 +21,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class LogStart(NamedTuple):
-    """A partition's first record. aiokafka knows no topic ids, so this stands in."""
-
-    offset: int
-    timestamp: int
-    """In an empty partition, the time of asking."""
-    end: int
-
-    def can_follow(self, earlier: "LogStart") -> bool:
-        """Retention and compaction move it on. A new leader may have removed less, but then shows an older record."""
-        if self.offset == earlier.offset:
-            return earlier.offset == earlier.end or (self.offset < self.end and self.timestamp == earlier.timestamp)
-        return self.offset > earlier.offset or (self.end >= earlier.offset and self.timestamp <= earlier.timestamp)
+class Stalled(BrokerError):
+    """Kafka has not answered, or a read has got nowhere, for too long. A later try may succeed."""
 
 
 class Offsets:
@@ -48,37 +36,30 @@ class Offsets:
             yield cls(admin, consumer, settings.prefix)
 
     async def ends(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
-        """Open transactions included."""
-        return (
-            await asyncio.wait_for(self._consumer.end_offsets(list(partitions)), _ANSWER_SECONDS) if partitions else {}
-        )
+        """The ends include the records of open transactions."""
+        return await _answer(self._consumer.end_offsets(list(partitions))) if partitions else {}
 
     async def beginnings(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
         if not partitions:
             return {}
-        return dict(await asyncio.wait_for(self._consumer.beginning_offsets(list(partitions)), _ANSWER_SECONDS))
+        return dict(await _answer(self._consumer.beginning_offsets(list(partitions))))
 
-    async def log_starts(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, LogStart]:
-        # The ends first: a record may come in between.
-        if not (ends := await self.ends(partitions)):
+    async def first_records(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, OffsetAndTimestamp]:
+        """An empty partition is left out."""
+        if not partitions:
             return {}
-        firsts = await asyncio.wait_for(self._consumer.offsets_for_times(dict.fromkeys(ends, 0)), _ANSWER_SECONDS)
-        now = int(time.time() * 1000)
-        starts = ((where, *(firsts[where] or (end, now)), end) for where, end in ends.items())
-        return {
-            where: LogStart(offset, timestamp, max(end, offset + 1) if firsts[where] else end)
-            for where, offset, timestamp, end in starts
-        }
+        found = await _answer(self._consumer.offsets_for_times(dict.fromkeys(partitions, 0)))
+        return {where: first for where, first in found.items() if first}
 
     async def count_since(self, where: TopicPartition, since: float) -> int:
-        found = await asyncio.wait_for(self._consumer.offsets_for_times({where: int(since * 1000)}), _ANSWER_SECONDS)
+        found = await _answer(self._consumer.offsets_for_times({where: int(since * 1000)}))
         return (await self.ends([where]))[where] - int(found[where].offset) if found[where] else 0
 
     async def committed(self) -> dict[TopicPartition, int]:
         return {where: commit.offset for where, commit in (await self.commits()).items()}
 
     async def commits(self) -> dict[TopicPartition, OffsetAndMetadata]:
-        found = await asyncio.wait_for(self._admin.list_consumer_group_offsets(self._group), _ANSWER_SECONDS)
+        found = await _answer(self._admin.list_consumer_group_offsets(self._group))
         return {where: commit for where, commit in found.items() if commit.offset >= 0}
 
     async def passed(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
@@ -91,19 +72,25 @@ class Offsets:
             await asyncio.sleep(0.25)
 
     async def members(self) -> int:
-        (answer,) = await asyncio.wait_for(self._admin.describe_consumer_groups([self._group]), _ANSWER_SECONDS)
+        (answer,) = await _answer(self._admin.describe_consumer_groups([self._group]))
         ((code, _, _, _, _, members, *_),) = answer.groups
         if code:
             raise errors.for_code(code)(self._group)
         return len(members)
 
     async def partition_counts(self, *names: str) -> dict[str, int]:
-        found = await asyncio.wait_for(topics.partitions_of(self._admin, names), _ANSWER_SECONDS)
+        found = await _answer(topics.partitions_of(self._admin, names))
         return {name: len(partitions) for name, partitions in found.items()}
 
 
+async def _answer(question: Awaitable[T]) -> T:
+    # In Python 3.11 `asyncio.wait_for` swallows a cancellation that comes together with the answer.
+    async with asyncio.timeout(_ANSWER_SECONDS):
+        return await question
+
+
 async def attempt(job: Callable[[], Awaitable[object]]) -> bool:
-    """False if it met trouble that a later try may outlast."""
+    """Runs the job once. Gives False if it failed for a reason that may pass, and raises any other error."""
     try:
         with connection.noticing_breaks():
             await job()
@@ -116,6 +103,8 @@ async def attempt(job: Callable[[], Awaitable[object]]) -> bool:
 
 
 async def retrying(job: Callable[[], Awaitable[T]]) -> T:
+    """Runs the job again for as long as it fails for a reason that may pass."""
+
     async def run() -> T:
         with connection.noticing_breaks():
             return await job()

@@ -1,4 +1,4 @@
-"""Where the ledgers' rows are kept: a compacted topic, or a SQLite file. Either lets one process work at a time."""
+"""Stores the notification log in a compacted topic or a SQLite file. Either lets only one process work at a time."""
 
 import asyncio
 import logging
@@ -12,15 +12,15 @@ from aiokafka import ConsumerRebalanceListener, TopicPartition
 
 from statusflow._util import retries
 from statusflow._util.tasks import together
-from statusflow.errors import BrokerError, StatusflowError
-from statusflow.kafka import connection, reading, sending, topics
-from statusflow.kafka.offsets import Offsets, retrying
+from statusflow.errors import StatusflowError
+from statusflow.kafka import connection, sending, topics
+from statusflow.kafka.follower import Follower, WatchPolicy, latest_values, outlast_silence
 from statusflow.kafka.sending import Outgoing
-from statusflow.kafka.topic_watch import LOOK_SECONDS, TopicWatch
+from statusflow.kafka.topic_watch import LOOK_SECONDS
 from statusflow.settings import Settings
 
 Write = Callable[[Mapping[str, bytes | None]], Awaitable[None]]
-"""None removes a row. After a crash, the rows that are there are a first part of those given."""
+"""Stores rows in the order given, and None removes one. A crash can lose the last rows, but none before them."""
 Work = Callable[[dict[str, bytes], Write], Coroutine[Any, Any, None]]
 
 log = logging.getLogger(__name__)
@@ -59,35 +59,39 @@ async def in_kafka(settings: Settings, work: Work) -> None:
     await topics.ensure(settings, topic)  # at the start, a broker that is away is a mistake
     await retries.until_done(
         lambda: _take_part(settings, topic, work),
-        outlast=lambda error: isinstance(error, BrokerError) and not connection.is_refusal(error.__cause__),
+        outlast=lambda error: isinstance(error, topics.MissingTopic) or connection.is_outage(error),
         tell=lambda error: log.warning("%s. Trying again", error),
     )
 
 
 async def _take_part(settings: Settings, topic: str, work: Work) -> None:
-    """Until the topic is deleted or replaced: a write to none would wait for ever, and a new one lacks the rows."""
+    """Raises `TopicChanged` if the topic is deleted or replaced: writes would wait for ever, or the rows be gone."""
     found = (await topics.ensure(settings, topic))[topic]
-    turn = _Turn(TopicPartition(topic, 0), lambda: _lead(settings, topic, found.max_bytes, work))
+    leadership = _Leadership(TopicPartition(topic, 0), lambda: _lead(settings, topic, found.max_bytes, work))
     session_ms = int(settings.session_timeout * 1000)
-    options = {"group_id": topic, "session_timeout_ms": session_ms, "heartbeat_interval_ms": session_ms // 10}
-    options["metadata_max_age_ms"] = LOOK_SECONDS * 1000  # a group that saw no topic rejoins only once it sees one
-    async with Offsets.connect(settings) as offsets, connection.consumer(settings, **options) as member:
-        watch = TopicWatch(offsets, {topic: found.partitions}, read=[topic])
-        await retrying(watch.look)
-        member.subscribe([topic], listener=turn)
+    options: dict[str, Any] = {
+        "group_id": topic,
+        "session_timeout_ms": session_ms,
+        "heartbeat_interval_ms": session_ms // 10,
+        "metadata_max_age_ms": LOOK_SECONDS * 1000,  # a group that saw no topic rejoins only once it sees one
+        "auto_offset_reset": "latest",  # the member uses no record; the leader reads the topic for itself
+    }
+    policy = WatchPolicy(on_silence=outlast_silence)
+    async with Follower.watching(settings, topic, policy=policy, **options) as member:
+        member.join_group(leadership)
 
         async def stay_in_the_group() -> None:
-            while True:
-                await member.getmany(timeout_ms=1000)
+            async for _ in member.follow():
+                pass
 
         try:
-            await together(stay_in_the_group(), turn.until_failure(), watch.keep_looking())
+            await together(stay_in_the_group(), leadership.until_failure())
         finally:
-            await turn.end()
+            await leadership.end()
 
 
 async def _lead(settings: Settings, topic: str, limit: int, work: Work) -> None:
-    latest = await reading.latest_values(settings, topic)
+    latest = await latest_values(settings, topic)
     async with sending.sender(settings, limit, patience=None) as sender:
 
         async def write(rows: Mapping[str, bytes | None]) -> None:
@@ -99,7 +103,7 @@ async def _lead(settings: Settings, topic: str, limit: int, work: Work) -> None:
         await work({key.decode(errors="replace"): value for key, value in latest.items()}, write)
 
 
-class _Turn(ConsumerRebalanceListener):  # type: ignore[misc]
+class _Leadership(ConsumerRebalanceListener):  # type: ignore[misc]
     """The group waits for `on_partitions_revoked`, so one process has stopped before the next begins."""
 
     def __init__(self, token: TopicPartition, lead: Callable[[], Coroutine[Any, Any, None]]) -> None:

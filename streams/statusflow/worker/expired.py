@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 from aiokafka import TopicPartition
 
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.kafka.offsets import Offsets
-from statusflow.kafka.reading import Batch
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ class ExpiredRecords:
         """Reading goes on from these. Where a partition has none, what it no longer holds is nobody's loss."""
         self._next = dict(positions)
 
-    def note(self, batches: Iterable[Batch]) -> None:
+    def note(self, batches: Iterable[PartitionBatch]) -> None:
         for batch in batches:
             first = batch.records[0].offset if batch.records else batch.end
             if (expected := self._next.get(batch.where, first)) < first:

@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 
 
 @dataclass(frozen=True, slots=True)
 class Work:
     """All that one fetch brought for one agent."""
 
-    batches: list[Batch]
+    batches: list[PartitionBatch]
     finished: asyncio.Event
 
 
@@ -35,7 +35,7 @@ class FlowControl:
     def is_waiting(self) -> bool:
         return any(not work.finished.is_set() for work in self._outstanding)
 
-    def hand_out(self, batches: list[Batch]) -> Work:
+    def hand_out(self, batches: list[PartitionBatch]) -> Work:
         self._outstanding.append(work := Work(batches, asyncio.Event()))
         return work
 
@@ -48,7 +48,7 @@ class FlowControl:
                 self._outstanding.pop(0)
 
     @asynccontextmanager
-    async def admit(self, work: Work, lock: asyncio.Lock) -> AsyncIterator[list[Batch]]:
+    async def admit(self, work: Work, lock: asyncio.Lock) -> AsyncIterator[list[PartitionBatch]]:
         """The batches to handle: none if a rebalance has voided them."""
         async with lock:
             yield [] if work.finished.is_set() else work.batches

@@ -10,8 +10,7 @@ from aiokafka import TopicPartition, errors
 
 from statusflow.errors import StatusflowError
 from statusflow.kafka import connection
-from statusflow.kafka.offsets import Offsets, retrying
-from statusflow.kafka.reading import Stalled
+from statusflow.kafka.offsets import Offsets, Stalled, retrying
 from statusflow.kafka.topic_watch import TopicWatch
 from statusflow.kafka.topics import Topics
 from statusflow.worker.changelog.commit import Committer

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from aiokafka import TopicPartition
 
 from statusflow.engine.state import keys
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.worker.inputs import Input, tells_time
 
 HELD_BYTES = 2**20
@@ -83,7 +83,7 @@ class InputMerge:
         self._believed_for = ANSWER_SECONDS + turn_interval
         self._waiting_since: float | None = None
 
-    def add(self, batch: Batch, inputs: list[Input], now: float) -> None:
+    def add(self, batch: PartitionBatch, inputs: list[Input], now: float) -> None:
         """`inputs` are the batch's records."""
         queue = self._queues[batch.where]
         queue.end, queue.drained_at = batch.end, batch.drained_at

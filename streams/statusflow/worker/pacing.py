@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 
 _GATHERING = 0.05
 """Of the interval."""
@@ -45,7 +45,7 @@ class Pacer:
         gather = self._interval * _GATHERING
         return Plan(unread, gather=gather) if unread else Plan(assigned, max(self._rested_at - now, 0), gather)
 
-    def note_fetch(self, batches: Sequence[Batch], *, is_behind: bool, now: float) -> None:
+    def note_fetch(self, batches: Sequence[PartitionBatch], *, is_behind: bool, now: float) -> None:
         """What came of the last plan."""
         self._is_behind = is_behind
         self._positions.update((batch.where, batch.end) for batch in batches)

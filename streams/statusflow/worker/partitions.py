@@ -9,7 +9,7 @@ from statusflow.engine.evaluate.effects import Effects
 from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.state.rows import Row, StatusRow
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.metrics.fleet import RootCounts
 from statusflow.metrics.labels import Labeller
 from statusflow.worker.changelog.recovery import Recovery
@@ -24,7 +24,7 @@ class OwnedPartition:
         """All of the changelog below this offset is in `rows` or `recovery`."""
         self._labeller = labeller
 
-    def restore(self, batch: Batch) -> None:
+    def restore(self, batch: PartitionBatch) -> None:
         self.recovery.read((record for record in batch.records if record.offset >= self.restored), self.rows)
         self.restored = max(self.restored, batch.end)
 

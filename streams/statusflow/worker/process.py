@@ -19,6 +19,7 @@ from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.route.intake import Rules
 from statusflow.errors import BrokerError, StatusflowError, UsageError
 from statusflow.kafka import connection, sending, topics
+from statusflow.kafka.follower import Follower
 from statusflow.kafka.offsets import Offsets, attempt, retrying
 from statusflow.kafka.topic_watch import TopicChanged, TopicWatch
 from statusflow.metrics import endpoints
@@ -90,7 +91,7 @@ class Worker:
         expired = ExpiredRecords(offsets, metrics.expired)
         for name in (*input_counts, names.facts):
             metrics.expired(name, 0)
-        reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
+        follower = await stack.enter_async_context(Follower.open(settings))
         sender = await stack.enter_async_context(sending.sender(settings, generation.max_batch_bytes))
         committer = self._committer = Committer(generation.layout, sender.deliver)
 
@@ -101,7 +102,7 @@ class Worker:
         self._membership = Membership(app, offsets, committer, watch, expired, routing, metrics.recovered)
         app.listener = self._membership
         add_agents(app, routing, committer, expired, metrics)
-        repair = Repair(app, self._membership, offsets, reader, committer, metrics)
+        repair = Repair(app, self._membership, offsets, follower, committer, metrics)
         sender.on_delivery += repair.note_delivery, app.pacer.note_delivery
         self._watchdog = Watchdog(app, self._membership, offsets, committer, watch)
 

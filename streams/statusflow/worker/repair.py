@@ -10,11 +10,11 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 import msgspec
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 
 from statusflow.engine.state import keys
 from statusflow.engine.state.rows import StatusRow
-from statusflow.kafka import reading
+from statusflow.kafka.follower import Follower
 from statusflow.kafka.offsets import Offsets
 from statusflow.metrics.worker import WorkerMetrics
 from statusflow.model import wire
@@ -55,12 +55,12 @@ class Repair:
         app: App,
         membership: Membership,
         offsets: Offsets,
-        reader: AIOKafkaConsumer,
+        follower: Follower,
         committer: Committer,
         metrics: WorkerMetrics,
     ) -> None:
         self._flow, self._table, self._membership, self._offsets = app.flow, app.table, membership, offsets
-        self._reader, self._committer, self._metrics = reader, committer, metrics
+        self._follower, self._committer, self._metrics = follower, committer, metrics
         self._layout, self._topics = committer.layout, committer.layout.topics
         self._audit = _Audit({}, {})
 
@@ -118,7 +118,7 @@ class Repair:
             while skip_own and written and written[0].start <= audit.positions[where]:
                 audit.positions[where] = max(written.popleft().stop, audit.positions[where])
         ranges = {where: (audit.positions[where], end) for where, end in ends.items()}
-        async for batch in reading.read_ranges(self._reader, ranges):
+        async for batch in self._follower.read_ranges(ranges):
             for record in batch:
                 self._note(record, audit)
         for where, end in ends.items():

@@ -22,7 +22,7 @@ from statusflow.engine.state import formats, keys
 from statusflow.engine.state.facts import Tick
 from statusflow.ingest.envelopes.decode import abridged
 from statusflow.ingest.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.metrics.worker import WorkerMetrics
 from statusflow.model import wire
 from statusflow.model.times import format_time
@@ -113,7 +113,7 @@ class Routing:
         """The partitions that hold up other input, because their broker has long not answered."""
         return self._merge.silent(wall_clock.now())
 
-    async def handle(self, batches: list[Batch]) -> None:
+    async def handle(self, batches: list[PartitionBatch]) -> None:
         if not batches:
             return
         now = wall_clock.now()

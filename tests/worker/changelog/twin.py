@@ -8,7 +8,7 @@ from collections import defaultdict
 from aiokafka import ConsumerRecord, TopicPartition
 
 from statusflow.engine.partition import Partition
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.kafka.topics import Topics
 from statusflow.worker.changelog.commit import Committer
 from statusflow.worker.changelog.layout import Layout
@@ -81,7 +81,7 @@ class Worker:
         run(self.committer.commit(resumption(self.partition.statuses.values(), self.log.committed)))
         while records := self.log.topics[TOPICS.facts][self.position : self.position + batch_size()]:
             self.position += len(records)
-            run(self._resolving.handle([Batch(FACTS, records, self.position)]))
+            run(self._resolving.handle([PartitionBatch(FACTS, records, self.position)]))
             if commits():
                 self.log.committed = self.committer.handled[FACTS]
         return self

@@ -24,7 +24,7 @@ class Place(NamedTuple):
 
     next_offset: int
     newest: int
-    """As in `kafka.positions.Position`."""
+    """The highest timestamp of the records before it, in milliseconds. It tells whether the topic was replaced."""
     read_up_to: float
     """All that was written before this time has been read."""
 

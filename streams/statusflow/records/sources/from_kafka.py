@@ -2,17 +2,17 @@
 
 import asyncio
 import logging
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord
 
 from statusflow._util import retries
 from statusflow.errors import BrokerError, NoBroker, may_pass
-from statusflow.kafka import positions, reading
-from statusflow.kafka.positions import Position, Replaced
+from statusflow.kafka.follower import Follower, WatchPolicy, outlast_silence
+from statusflow.kafka.topic_watch import TopicChanged
 from statusflow.kafka.topics import MissingTopic, Topics
 from statusflow.records import freshness
 from statusflow.records.filters import Filter
@@ -22,12 +22,9 @@ from statusflow.settings import Settings
 
 @dataclass(frozen=True)
 class Timing:
-    """In seconds."""
-
-    check: float = 5
-    """Between two looks at whether Kafka still answers, and still has the same topic."""
-    silence: float = reading.SILENCE_SECONDS
+    watch: WatchPolicy = field(default_factory=WatchPolicy)
     retry: float = retries.PAUSE_SECONDS
+    """The seconds between a failure and the next connection."""
     refill: float = 300
     """How long roots that the topic has lost may take to be written again."""
 
@@ -48,8 +45,8 @@ async def read(
     model = ReadModel()
     # First, so that the records are at least as new as it says.
     await _read_freshness(settings, model)
-    async with reading.reader(settings, Topics(settings.prefix).current) as consumer:
-        async for batch in reading.read_until(consumer):
+    async with Follower.open(settings, Topics(settings.prefix).current) as follower:
+        async for batch in follower.catch_up():
             on_progress(len(batch))
             for message in batch:
                 key = (message.key or b"").decode(errors="replace")
@@ -74,82 +71,84 @@ async def follow(
     `with_freshness` follows that topic too, in step: the model hears a word only once it has the records before it.
     """
     names = Topics(settings.prefix)
-    try:
-        async with (
-            reading.reader(settings, names.current) as consumer,
-            reading.reader(settings, names.freshness) if with_freshness else nullcontext() as words,
-        ):
-            await _follow(consumer, words, model, wanted, timing)
-    except (MissingTopic, Replaced):
-        model.drop_roots()
-        raise
+    read = [names.current, *([names.freshness] if with_freshness else [])]
+    while True:
+        try:
+            async with Follower.watching(settings, *read, policy=timing.watch) as follower:
+                await _follow(follower, names.current, model, wanted, timing)
+        except MissingTopic:
+            model.drop_roots()
+            raise
+        except TopicChanged as change:
+            if change.is_new and change.topic == names.current:
+                model.drop_roots()
+                raise
+            log.info("%s. Reading again", change)
 
 
-async def _follow(
-    consumer: AIOKafkaConsumer, words: AIOKafkaConsumer | None, model: ReadModel, wanted: Filter, timing: Timing
-) -> None:
-    clock, read = asyncio.get_running_loop().time, defaultdict[TopicPartition, Position](Position)
-    topic = min(consumer.assignment()).topic
-
-    def apply(to: ReadModel, batch: Sequence[ConsumerRecord]) -> None:
-        _apply(to, batch, wanted)
-        where = TopicPartition(topic, batch[0].partition)
-        if batch[0].offset < read[where].offset:
-            raise Replaced(f"{topic} has started anew")
-        read[where] = read[where].after(batch)
-
-    if words:
-        async for batch in reading.read_until(words):
+async def _follow(follower: Follower, topic: str, model: ReadModel, wanted: Filter, timing: Timing) -> None:
+    of_records = [where for where in follower.partitions if where.topic == topic]
+    if of_freshness := [where for where in follower.partitions if where.topic != topic]:
+        async for batch in follower.catch_up(of_freshness):
             _hear(model, batch)
     # On a second reading the tombstones of some roots may have been compacted away, so it starts from nothing.
     fresh = ReadModel()
-    async for batch in reading.read_until(consumer):
-        apply(fresh, batch)
+    async for batch in follower.catch_up(of_records):
+        _apply(fresh, batch, wanted)
     model.take_roots(fresh)
     model.mark_caught_up()
     log.info("Caught up with %s: %d roots", topic, len(model))
 
-    refilled_at = clock() + timing.refill
-    while True:
-        if clock() > refilled_at:
+    refilled_at = time.monotonic() + timing.refill
+
+    def report_lost_roots() -> None:
+        """While the model is stale, `notify` does not take the missing roots for deleted."""
+        if time.monotonic() > refilled_at:
             model.dropped.clear()
-        # Meanwhile `notify` must not take the roots for deleted.
         report(model, f"{topic} has lost roots, which may yet be written again" if model.dropped else None)
-        check_at = clock() + timing.check
-        while clock() < check_at:
-            for batch in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
-                apply(model, batch)
-            for heard in (await words.getmany()).values() if words else ():
-                async for batch in reading.read_until(consumer):
-                    apply(model, batch)
-                _hear(model, heard)
-        # Only a new connection tells a topic that is gone from a broker that is away.
-        if silence := await reading.silence(consumer, timing.silence):
-            raise BrokerError(silence)
-        if await positions.replaced(consumer, read):
-            raise Replaced(f"{topic} has started anew")
+
+    report_lost_roots()
+    async for batch in follower.follow():
+        _apply(model, (message for message in batch if message.topic == topic), wanted)
+        if words := [message for message in batch if message.topic != topic]:
+            async for records in follower.catch_up(of_records):
+                _apply(model, records, wanted)
+            _hear(model, words)
+        report_lost_roots()
 
 
-async def follow_freshness(settings: Settings, model: ReadModel) -> None:
-    """For ever. A reader that cannot have this topic still works, and says that it cannot tell the data's age."""
+async def follow_freshness(settings: Settings, model: ReadModel, timing: Timing = USUAL) -> None:
+    """Runs for ever. A reader that cannot have this topic still works, and says that it cannot tell the data's age."""
+    topic, policy = Topics(settings.prefix).freshness, replace(timing.watch, on_silence=outlast_silence)
     while True:
-        await _read_freshness(settings, model, for_ever=True)
+        with suppress(NoBroker), _noting_unreadable(model, topic):
+            async with Follower.watching(settings, topic, policy=policy) as follower:
+                await _catch_up_with_freshness(follower, model)
+                async for batch in follower.follow():
+                    _hear(model, batch)
         await asyncio.sleep(retries.PAUSE_SECONDS)
 
 
-async def _read_freshness(settings: Settings, model: ReadModel, *, for_ever: bool = False) -> None:
+async def _read_freshness(settings: Settings, model: ReadModel) -> None:
     topic = Topics(settings.prefix).freshness
+    with _noting_unreadable(model, topic):
+        async with Follower.open(settings, topic) as follower:
+            await _catch_up_with_freshness(follower, model)
+
+
+async def _catch_up_with_freshness(follower: Follower, model: ReadModel) -> None:
+    async for batch in follower.catch_up():
+        _hear(model, batch)
+    model.freshness.unknown = None
+
+
+@contextmanager
+def _noting_unreadable(model: ReadModel, topic: str) -> Iterator[None]:
+    """Turns a failure to read `freshness` into a note in the model. A broker that is away is still an error."""
     try:
-        async with reading.reader(settings, topic) as consumer:
-            async for batch in reading.read_until(consumer):
-                _hear(model, batch)
-            model.freshness.unknown = None
-            while for_ever:
-                for batch in (await consumer.getmany(timeout_ms=1000)).values():
-                    _hear(model, batch)
+        yield
     except NoBroker:
-        if not for_ever:
-            raise
+        raise
     except (MissingTopic, BrokerError):
         model.freshness.unknown = f"{topic} cannot be read, so nothing tells whether it is newer"
 

@@ -15,7 +15,9 @@ from aiokafka import TopicPartition, errors
 from statusflow.engine.state import formats
 from statusflow.engine.state.rows import CHECKPOINT_KEY
 from statusflow.errors import BrokerError
-from statusflow.kafka import connection, reading, sending, topics
+from statusflow.kafka import connection, sending, topics
+from statusflow.kafka.batches import place_of
+from statusflow.kafka.follower import Follower
 from statusflow.kafka.sending import Outgoing
 from statusflow.kafka.topics import FIRST_MARKED, Topic, TopicError, Topics
 from statusflow.settings import Settings
@@ -114,13 +116,13 @@ def no_longer_used(names: Topics) -> str:
 
 async def latest(settings: Settings) -> Marker | None:
     found: Marker | None = None
-    async with reading.reader(settings, Topics(settings.prefix).generations) as consumer:
-        async for batch in reading.read_until(consumer):
+    async with Follower.open(settings, Topics(settings.prefix).generations) as follower:
+        async for batch in follower.catch_up():
             for record in batch:
                 try:
                     marker = msgspec.json.decode(record.value or b"", type=Marker)
                 except (ValueError, RecursionError):
-                    raise formats.FormatError(f"{reading.place_of(record)}: statusflow did not write this") from None
+                    raise formats.FormatError(f"{place_of(record)}: statusflow did not write this") from None
                 if found is None or _follows(marker, found):
                     found = marker
     if found and found.format != formats.FORMAT:
@@ -247,8 +249,8 @@ async def _written(settings: Settings, existing: dict[str, int]) -> set[int]:
 async def _is_half_converted(settings: Settings, names: Topics) -> bool:
     """It has converted rows, but neither the checkpoint with which a conversion ends nor a row of a worker."""
     has_rows = False
-    async with reading.reader(settings, names.changelog) as consumer:
-        async for batch in reading.read_until(consumer):
+    async with Follower.open(settings, names.changelog) as follower:
+        async for batch in follower.catch_up():
             if any(record.key == CHECKPOINT_KEY.encode() or stored_offset(record) >= 0 for record in batch):
                 return False
             has_rows = True

@@ -9,7 +9,7 @@ from aiokafka import ConsumerRecord
 
 from statusflow.engine.state import formats
 from statusflow.engine.state.rows import Row, StatusRow
-from statusflow.kafka.reading import place_of
+from statusflow.kafka.batches import place_of
 from statusflow.kafka.sending import Headers
 
 _OFFSET_HEADER = "offset"

@@ -11,7 +11,7 @@ from statusflow.engine.partition import Outcome, Partition
 from statusflow.engine.state import formats, keys
 from statusflow.engine.state.facts import Fact, Tick
 from statusflow.engine.state.rows import StatusRow
-from statusflow.kafka.reading import Batch, place_of
+from statusflow.kafka.batches import PartitionBatch, place_of
 from statusflow.worker.changelog.turn import Turn
 
 FACTS_PER_TURN = 2000
@@ -43,7 +43,7 @@ class Resolving:
     ) -> None:
         self._partition, self._commit, self._on_committed = partition, commit, on_committed
 
-    async def handle(self, batches: list[Batch]) -> Outcomes:
+    async def handle(self, batches: list[PartitionBatch]) -> Outcomes:
         outcomes, pending, count = Outcomes(), defaultdict[int, Effects](Effects), 0
         for batch in batches:
             number = batch.where.partition

@@ -29,7 +29,7 @@ from faust.types import TP
 from statusflow._util import wall_clock
 from statusflow.errors import BrokerError
 from statusflow.kafka import connection
-from statusflow.kafka.reading import Batch
+from statusflow.kafka.batches import PartitionBatch
 from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
 from statusflow.worker.faust import fetching
@@ -159,7 +159,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             request_timeout_ms=int(max(settings.session_timeout + 5, 35) * 1000),
         )
 
-    async def fetch(self, plan: Plan, reported: dict[TopicPartition, int]) -> tuple[list[Batch], bool]:
+    async def fetch(self, plan: Plan, reported: dict[TopicPartition, int]) -> tuple[list[PartitionBatch], bool]:
         """Runs in this thread. Also tells whether Kafka holds more.
 
         A position that moved is a batch, even if empty. So is that of each input, which tells that nothing has come.
@@ -181,7 +181,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             state = assignment.state_value(where)
             if state.has_valid_position and (where.topic not in table or state.position != reported.get(where)):
                 reported[where] = state.position
-                batches.append(Batch(where, records.get(where, []), state.position, _drained_at(state)))
+                batches.append(PartitionBatch(where, records.get(where, []), state.position, _drained_at(state)))
         return batches, behind
 
 
@@ -193,7 +193,7 @@ def _drained_at(state: Any) -> float:
 
 
 class _Consumer(driver.Consumer):
-    _fetching: asyncio.Future[tuple[list[Batch], bool]] | None = None
+    _fetching: asyncio.Future[tuple[list[PartitionBatch], bool]] | None = None
     _reported: dict[TopicPartition, int]
     is_assigned = False
 
@@ -244,8 +244,8 @@ class _Consumer(driver.Consumer):
             if app.flow.is_open:
                 app.pacer.note_fetch(fetched, is_behind=is_behind, now=time.monotonic())
             messages: dict[TP, list[Any]] = {}
-            facts: list[Batch] = []
-            events: list[Batch] = []
+            facts: list[PartitionBatch] = []
+            events: list[PartitionBatch] = []
             for batch in fetched:
                 if batch.where.topic != changelog:
                     (facts if batch.where.topic == app.topic_names.facts else events).append(batch)

@@ -17,16 +17,17 @@ from collections.abc import AsyncIterator, Container, Iterable
 from contextlib import AsyncExitStack
 
 import msgspec
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 
 from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.route.router import origin_of
 from statusflow.engine.state import formats, keys
 from statusflow.engine.state.rows import Checkpoint, ShardRow, StatusRow
-from statusflow.kafka import connection, reading, sending, topics
+from statusflow.kafka import sending, topics
+from statusflow.kafka.batches import PartitionBatch
+from statusflow.kafka.follower import Follower
 from statusflow.kafka.offsets import Offsets, attempt
-from statusflow.kafka.reading import Batch
 from statusflow.kafka.sending import Outgoing, Sender
 from statusflow.kafka.topics import TopicError
 from statusflow.settings import Settings
@@ -54,7 +55,7 @@ async def make_ready(settings: Settings, judge: Evaluator, generation: Generatio
             offsets = await stack.enter_async_context(Offsets.connect(settings))
             sender = await stack.enter_async_context(sending.sender(settings, generation.max_batch_bytes))
             if generation.marker.seal:
-                reader = await stack.enter_async_context(connection.consumer(settings, auto_offset_reset="earliest"))
+                reader = await stack.enter_async_context(Follower.open(settings))
                 committer = Committer(generation.layout, sender.deliver)
                 await _Conversion(settings, judge, generation.marker, generation.marker.seal, reader, committer).run()
                 ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
@@ -133,7 +134,7 @@ class _Conversion:
         judge: Evaluator,
         marker: Marker,
         seal: Seal,
-        reader: AIOKafkaConsumer,
+        reader: Follower,
         committer: Committer,
     ) -> None:
         self._judge, self._seal, self._reader, self._committer = judge, seal, reader, committer
@@ -170,7 +171,7 @@ class _Conversion:
         await self._publish(resumption(partition.statuses.values(), committed))
         resolving, end = Resolving(lambda _: partition, self._publish), self._seal.facts_ends.get(number, 0)
         async for records in self._read(self._source.facts, number, committed, end):
-            await resolving.handle([Batch(TopicPartition(self._source.facts, number), records, end)])
+            await resolving.handle([PartitionBatch(TopicPartition(self._source.facts, number), records, end)])
 
         if not self._seal.input_offsets and partition.checkpoint.input_offsets:  # the group's offsets are lost
             self._checkpoint = Checkpoint(-1, partition.checkpoint.time, partition.checkpoint.input_offsets)
@@ -203,7 +204,7 @@ class _Conversion:
         return recovery
 
     def _read(self, topic: str, number: int, start: int, end: int) -> AsyncIterator[list[ConsumerRecord]]:
-        return reading.read_ranges(self._reader, {TopicPartition(topic, number): (start, end)})
+        return self._reader.read_ranges({TopicPartition(topic, number): (start, end)})
 
     async def _publish(self, turn: Turn) -> None:
         await self._committer.commit(turn.outputs_alone())

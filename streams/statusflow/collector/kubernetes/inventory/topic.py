@@ -10,7 +10,6 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 
 import msgspec
-from aiokafka import AIOKafkaConsumer
 
 from statusflow._util import retries
 from statusflow.collector.kubernetes.inventory.announced import (
@@ -24,8 +23,9 @@ from statusflow.collector.kubernetes.inventory.announced import (
 from statusflow.collector.kubernetes.inventory.claims import Claim, ClaimsInMemory
 from statusflow.errors import NoBroker, StatusflowError
 from statusflow.ingest.events import Metadata
-from statusflow.kafka import reading, sending, topics
-from statusflow.kafka.offsets import retrying
+from statusflow.kafka import sending, topics
+from statusflow.kafka.follower import Follower
+from statusflow.kafka.offsets import Stalled, retrying
 from statusflow.settings import Settings
 
 FOLLOW_SECONDS = 2
@@ -41,8 +41,8 @@ class _ClaimRecord(Stub):
 
 
 class InventoryTopic:
-    def __init__(self, settings: Settings, name: str, consumer: AIOKafkaConsumer) -> None:
-        self._settings, self._name, self._consumer = settings, name, consumer
+    def __init__(self, settings: Settings, name: str, follower: Follower) -> None:
+        self._settings, self._name, self._follower = settings, name, follower
         self._claims = ClaimsInMemory()
         self._reading = asyncio.Lock()
 
@@ -50,8 +50,8 @@ class InventoryTopic:
     @asynccontextmanager
     async def open(cls, settings: Settings) -> AsyncIterator["InventoryTopic"]:
         name = topics.Topics(settings.prefix).inventory
-        async with reading.reader(settings, name) as consumer:
-            yield cls(settings, name, consumer)
+        async with Follower.open(settings, name) as follower:
+            yield cls(settings, name, follower)
 
     async def restore(self, inventory: Inventory, clusters: Collection[str]) -> None:
         """Reads the whole topic. It must be called first."""
@@ -62,7 +62,7 @@ class InventoryTopic:
             for stub in map(decode_stub, filter(None, latest.values())):
                 if stub.cluster in clusters:
                     inventory.restore(stub)
-        except reading.Stalled:
+        except Stalled:
             raise
         except StatusflowError as error:
             raise StatusflowError(f"{self._name}: {error}") from None
@@ -81,7 +81,7 @@ class InventoryTopic:
             await sender.deliver(outgoing)
 
     async def follow(self) -> None:
-        """For ever. Another collector may give a name to a new cluster while this one still watches the old."""
+        """Runs for ever. Another collector may give a name to a new cluster while this one still watches the old."""
         while True:
             await asyncio.sleep(FOLLOW_SECONDS)
             await retrying(self._catch_up)
@@ -92,8 +92,8 @@ class InventoryTopic:
                 pass
 
     async def _read_on(self) -> AsyncIterator[tuple[bytes, bytes | None]]:
-        """To the topic's present end. It notes the claims, and yields the stubs' records."""
-        async for batch in reading.read_until(self._consumer):
+        """Reads to the topic's present end. It notes the claims, and yields the stubs' records."""
+        async for batch in self._follower.catch_up():
             for record in batch:
                 if record.key and not record.key.startswith(_CLAIM_KEY):
                     yield record.key, record.value
