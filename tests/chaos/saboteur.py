@@ -8,11 +8,10 @@ import os
 import signal
 
 from statusflow.cli.main import main
-from statusflow.engine.state import formats
 from statusflow.kafka.sending import Sender
 
 armed = []
-deliver, decode_row = Sender.deliver, formats.decode_row
+deliver = Sender.deliver
 
 
 async def deliver_or_die(self, outgoing):
@@ -23,16 +22,23 @@ async def deliver_or_die(self, outgoing):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def decode_without_outbox(stored):
-    row = decode_row(stored)
-    if hasattr(row, "outbox"):
-        row.outbox = []
-    return row
+def break_outbox():
+    from statusflow.engine.state import formats  # not at the top, because release 0.1 has it elsewhere
+
+    decode_row = formats.decode_row
+
+    def decode_without_outbox(stored):
+        row = decode_row(stored)
+        if hasattr(row, "outbox"):
+            row.outbox = []
+        return row
+
+    formats.decode_row = decode_without_outbox
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGUSR1, lambda *_: armed.append(True))
     Sender.deliver = deliver_or_die
     if os.environ.get("BREAK_OUTBOX"):
-        formats.decode_row = decode_without_outbox
+        break_outbox()
     main()

@@ -22,7 +22,7 @@ from tests.web.site import Client
 
 QUICK = """
 import os, runpy, time
-from statusflow.history import from_engine, recorder
+from statusflow.history.ingest import from_engine, recorder
 from statusflow.collector.kubernetes.watch.tuning import USUAL
 for name in ("discovery_interval", "longest_wait"):
     object.__setattr__(USUAL, name, 0.3)
