@@ -64,7 +64,9 @@ def of_top(trouble: Trouble, terms: Terms) -> Lossless[wire.Incident]:
     return described(id, title, [trouble], terms)
 
 
-def of_node(node: str, members: Sequence[Trouble], model: ReadModel, terms: Terms) -> Lossless[wire.Incident]:
+def of_node(
+    node: str, members: Sequence[Trouble], model: ReadModel, terms: Terms, most_roots: int | None = None
+) -> Lossless[wire.Incident]:
     cluster, teams = members[0].entry.cluster, {terms.team_of(member.root) for member in members} - {""}
     whose = (
         f" of {wording.counted(len(teams), 'team')}" if len(teams) > 1 else "".join(f" of team {one}" for one in teams)
@@ -72,10 +74,12 @@ def of_node(node: str, members: Sequence[Trouble], model: ReadModel, terms: Term
     name = node if cluster == "default" else f"{cluster}/{node}"
     verb = "was" if all(member.loss and is_back(model, cluster, member.loss) for member in members) else "is"
     title = f"{name} {verb} NotReady: {wording.counted(len(members), 'workload')}{whose}"
-    return described(node_id(cluster, node), title, members, terms).replace(node=node)
+    return described(node_id(cluster, node), title, members, terms, most_roots).replace(node=node)
 
 
-def described(id: str, title: str, members: Sequence[Trouble], terms: Terms) -> Lossless[wire.Incident]:
+def described(
+    id: str, title: str, members: Sequence[Trouble], terms: Terms, most_roots: int | None = None
+) -> Lossless[wire.Incident]:
     ordered = sorted(members, key=_worst_first)
     incident = wire.Incident(
         id=id,
@@ -88,7 +92,7 @@ def described(id: str, title: str, members: Sequence[Trouble], terms: Terms) -> 
         total=len(members),
         roots=[],
     )
-    return Lossless.of(incident).replace(roots=[member.affected for member in ordered])
+    return Lossless.of(incident).replace(roots=[member.affected for member in ordered[:most_roots]])
 
 
 def _worst_first(member: Trouble) -> tuple[object, ...]:

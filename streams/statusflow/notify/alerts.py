@@ -67,7 +67,7 @@ def summary(groups: Sequence[Sequence[Trouble]], fleet: Fleet, now: float) -> Al
     title = f"Already broken when statusflow first looked: {wording.counted(len(groups), 'incident')}"
     # Yesterday's failed jobs are no reason to wake anybody.
     severity = "critical" if any(one.is_critical and not one.is_failure for one in members) else "warning"
-    incident = _cut(grouping.described(key, title, members, fleet.terms)).replace(severity=severity)
+    incident = grouping.described(key, title, members, fleet.terms, MAX_ROOTS).replace(severity=severity)
     return Alert(key, incident, {}, (severity,), now, is_summary=True)
 
 
@@ -86,13 +86,9 @@ def has_a_cause(trouble: Trouble) -> bool:
 def _incident(node: str | None, members: Sequence[Trouble], fleet: Fleet) -> tuple[Lossless[wire.Incident], str]:
     if not node:
         return grouping.of_top(members[0], fleet.terms), ""
-    incident = _cut(grouping.of_node(node, members, fleet.model, fleet.terms))
+    incident = grouping.of_node(node, members, fleet.model, fleet.terms, MAX_ROOTS)
     whole = fleet.whole(incident.value.cluster, node)
     return incident, "" if whole == incident.value.title else whole
-
-
-def _cut(incident: Lossless[wire.Incident]) -> Lossless[wire.Incident]:
-    return incident.replace(roots=[incident.part(root) for root in incident.value.roots[:MAX_ROOTS]])
 
 
 def _labels(node: str | None, members: Sequence[Trouble]) -> dict[str, str]:
