@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from statusflow.cli import answer
+from statusflow.cli import explanation
 from statusflow.model.times import format_time
 from statusflow.records.text import next_steps
 from tests.records.support import NEW_IMAGE, as_released, cause, node, record, top_of, typed
@@ -28,9 +28,9 @@ def edit(at):
 def said(capsys):
     def say(record, top=None):
         record, top = typed(record), top and typed(top)
-        answer.print_root(record, START + 900, top)
-        answer.print_past(record)
-        answer.print_next(record, top)
+        explanation.print_root(record, START + 900, top)
+        explanation.print_past(record)
+        explanation.print_next(record, top)
         return capsys.readouterr().out
 
     return say

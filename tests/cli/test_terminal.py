@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from statusflow.cli.terminal.app import Roots, Sight
+from statusflow.cli.terminal.app import Frame, LiveApp
 from tests.records.support import model_of
 from tests.support import objects
 from tests.support.objects import deployment, pod
@@ -24,15 +24,15 @@ def roots_of(*events):
     return list(model_of(objects.Replayed(events).current).roots())
 
 
-def screens(sights, *presses, size=(100, 30)):
+def screens(frames, *presses, size=(100, 30)):
     """What is shown at first, and after each group of keys. A `Sight` among them takes the place of the last."""
-    shown, now = [], [sights if isinstance(sights, Sight) else Sight(sights)]
+    shown, now = [], [frames if isinstance(frames, Frame) else Frame(frames)]
 
     async def drive():
-        app = Roots(lambda: now[0], lambda group, kind: False)
+        app = LiveApp(lambda: now[0], lambda group, kind: False)
         async with app.run_test(size=size) as pilot:
             for step in ((), *presses):
-                if isinstance(step, Sight):
+                if isinstance(step, Frame):
                     now[0] = step
                 else:
                     await pilot.press(*step)
@@ -53,7 +53,7 @@ def explained(screen):
 
 
 def test_the_worst_comes_first_and_is_explained():
-    (screen,) = screens(Sight(roots_of(*FLEET), ["eu: no permission to list and watch nodes"]))
+    (screen,) = screens(Frame(roots_of(*FLEET), ["eu: no permission to list and watch nodes"]))
     assert screen[:2] == [
         "3 roots  1 Degraded  1 Progressing  1 Healthy",
         "! eu: no permission to list and watch nodes",
@@ -82,7 +82,7 @@ def test_plumbing_is_hidden_until_it_is_asked_for():
 
 
 def test_the_cursor_stays_on_a_root_that_was_chosen_as_others_pass_it():
-    later = Sight(roots_of(*FLEET, pod("a-1", of="api", waiting="ErrImagePull")))
+    later = Frame(roots_of(*FLEET, pod("a-1", of="api", waiting="ErrImagePull")))
     shown = screens(roots_of(*FLEET), "j", later, "g")
     assert [explained(screen) for screen in shown] == ["web", "new", "new", "api"]
 
@@ -118,7 +118,7 @@ def test_long_names_stay_apart():
 @pytest.mark.parametrize("size", [(1, 1), (20, 5), (200, 50)])
 def test_a_clusters_text_stays_text_at_any_size(size):
     fleet = roots_of(pod(HOSTILE, of=None, waiting="ErrImagePull", message=HOSTILE))
-    text = "".join(screens(Sight(fleet, [HOSTILE]), size=size)[0])
+    text = "".join(screens(Frame(fleet, [HOSTILE]), size=size)[0])
     assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", text)
     assert size[0] < 200 or text.count("[bold red]x[/] [@click=app.quit]y") >= 4
 
@@ -128,7 +128,7 @@ def test_a_fault_in_drawing_is_told_without_the_values_at_hand(capsys):
         token = "hunter" + "2"
         raise KeyError(len(token))
 
-    app = Roots(look, lambda group, kind: False)
+    app = LiveApp(look, lambda group, kind: False)
     app.run(headless=True)
     told = capsys.readouterr().err
     assert (app.return_code, "KeyError" in told, "hunter2" in told) == (1, True, False)

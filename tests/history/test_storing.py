@@ -220,7 +220,7 @@ def test_a_record_that_is_read_before_its_event_gives_way_to_it(database):
 
     with database.reading() as connection:
         forms = connection.exec_driver_sql("SELECT form FROM statusflow_entries").scalars().all()
-    assert forms == [schema.Form.EVENT] * 2
+    assert forms == [schema.EntryForm.EVENT] * 2
 
 
 def test_the_sql_of_the_docs(database):

@@ -16,7 +16,7 @@ def test_a_flapping_top_is_an_incident_even_once_its_history_holds_no_fall(healt
     model, flapping = ReadModel(), record(health=health, flapping=True) | fields
     model.apply_record(key_of(flapping), json.dumps(flapping).encode())
 
-    [incident] = grouping.listed(model, Filter(), grouping.Terms(60, 3600, "team"), now=0)
+    [incident] = grouping.listed(model, Filter(), grouping.IncidentPolicy(60, 3600, "team"), now=0)
     assert (incident.value.title, incident.value.severity) == ("Deployment ml/web is flapping", "warning")
     [root] = incident.value.roots
     assert (root.status, root.reason, root.causes) == ("Degraded", "Flapping", [])

@@ -11,7 +11,7 @@ from statusflow import settings
 from statusflow.errors import UsageError
 from statusflow.kafka.broker import free_ports
 from statusflow.metrics.endpoints import listening, probes
-from statusflow.web import access
+from statusflow.web.http import access
 from tests.support.programs import http_get
 
 

@@ -5,7 +5,7 @@ import copy
 from statusflow import settings
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
-from statusflow.notify import messages
+from statusflow.notify import formatting
 from statusflow.notify.dry_run import DryRun
 from tests.diagnosis.story import condition, replicas
 from tests.support.objects import START
@@ -23,7 +23,7 @@ def notices(events, **given):
 
 def told(story, **given):
     """The second and the title of each message."""
-    return [(int(one.time - START), messages.of_notice(one, None).title) for _, one in notices(story.events, **given)]
+    return [(int(one.time - START), formatting.of_notice(one, None).title) for _, one in notices(story.events, **given)]
 
 
 def steps(story, **given):

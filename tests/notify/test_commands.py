@@ -7,7 +7,7 @@ import pytest
 
 from statusflow import custom_rules, settings
 from statusflow.engine.local import for_replay
-from statusflow.incidents.grouping import Terms, listed
+from statusflow.incidents.grouping import IncidentPolicy, listed
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
 from statusflow.records.filters import Filter
@@ -63,7 +63,7 @@ def test_the_list_has_lost_nodes_first_and_says_what_is_held(story):
     EngineFeed(engine, model).catch_up()
 
     def titles(**wanted):
-        found = listed(model, Filter(**wanted), Terms.of(loaded), START + 210)
+        found = listed(model, Filter(**wanted), IncidentPolicy.of(loaded), START + 210)
         return [(one.value.title, one.value.held) for one in found]
 
     assert titles() == [

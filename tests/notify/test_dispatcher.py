@@ -2,7 +2,7 @@
 
 import pytest
 
-from statusflow.notify import messages
+from statusflow.notify import formatting
 from statusflow.notify.dry_run import UNROUTED
 from tests.diagnosis.story import condition, replicas
 from tests.notify.support import CHAT, TEAMS, Service, failed_job, lose, notices, on_one_node, steps, told
@@ -130,10 +130,10 @@ def test_a_lost_node_is_told_once_to_each_team_through_evictions_and_a_full_clus
 
     found = [notice for _, notice in notices(story.events)]
     assert [notice.step for notice in found] == 3 * ["opened"] + 3 * ["resolved"]
-    assert sorted(messages.of_notice(notice, None).title for notice in found[:3]) == [
+    assert sorted(formatting.of_notice(notice, None).title for notice in found[:3]) == [
         f"Critical: gpu-7 is NotReady: 10 workloads of team {team}" for team in TEAMS
     ]
-    assert {notice.alert.whole for notice in found[:3]} == {"gpu-7 is NotReady: 30 workloads of 3 teams"}
+    assert {notice.alert.overall_title for notice in found[:3]} == {"gpu-7 is NotReady: 30 workloads of 3 teams"}
 
 
 def test_each_receiver_hears_only_its_share_and_the_node_goes_to_whoever_has_none(story):
@@ -224,7 +224,7 @@ def test_what_was_broken_already_is_one_summary_and_what_follows_is_news(story, 
 
 def test_a_message_says_what_broke_where_after_which_change_and_links_to_the_page():
     ((_, notice),) = notices(situation_events("bad-rollout"))
-    message = messages.of_notice(notice, "https://status.example.com/ml/")
+    message = formatting.of_notice(notice, "https://status.example.com/ml/")
     assert message.title == "Warning: Deployment ml/checkout-model is Degraded, still serving"
     assert message.facts["Cause"].startswith("ImagePullBackOff: Back-off pulling image")
     assert message.facts["Where"] == "Pod checkout-model-58fb6d7c9-x5d8r, container server, on Node gpu-a3"
@@ -238,7 +238,7 @@ def test_a_share_is_resolved_when_all_that_did_not_fail_are_well(story):
     node.ready(), web.recover(), story.wait(7200)
     (_, opened), (_, resolved) = notices(story.events, **HOOK)
     assert (opened.alert.incident.total, resolved.resolution, int(resolved.time - START)) == (2, "recovered", 360)
-    assert messages.of_notice(resolved, None).facts["Failed"] == "PyTorchJob ml/sft"
+    assert formatting.of_notice(resolved, None).facts["Failed"] == "PyTorchJob ml/sft"
 
 
 def test_the_failures_of_a_second_loss_are_told_and_last_in_their_own_right(story):

@@ -13,18 +13,18 @@ import msgspec
 import pytest
 from pydantic import SecretStr
 
-from statusflow.notify import messages, receivers
+from statusflow.notify import formatting, receivers
 from statusflow.notify.config import ReceiverConfig, Value
-from statusflow.notify.notification_log import NotificationLog
-from statusflow.notify.rows import Thread
-from statusflow.notify.sender import Pace, Sender
+from statusflow.notify.sender import DeliveryTiming, Sender
+from statusflow.notify.state.notification_log import NotificationLog
+from statusflow.notify.state.rows import TrackedAlert
 from tests.notify.stand_ins import DROP, HANG, ROUTING_KEY, SECRET, TOKEN
 from tests.notify.support import Service, lose, notices, on_one_node
 from tests.support.cases import all_case_events
 from tests.support.contract import SCHEMAS
 
 TYPES = ("slack", "apprise", "pagerduty", "webhook")
-QUICK = Pace(refused_for=0.2, first_retry=0.01)
+QUICK = DeliveryTiming(refused_for=0.2, first_retry=0.01)
 HOSTILE = (
     "<!channel> <@U1> @here @everyone <http://evil.example|click> [x](http://evil.example) www.evil.example "
     "*bold* _it_ ~no~ `code` ||spoiler|| <b>html</b> \x1b[31m \u202e\n# heading"
@@ -38,26 +38,28 @@ def make(type, services, **values):
     return receiver
 
 
-def deliver(receiver, to_send, until=lambda courier: not courier.book.threads):
+def deliver(receiver, to_send, until=lambda sender: not sender.notifications.alerts):
     """Runs a courier until its outbox is empty."""
-    book, courier = NotificationLog(receiver.name, {}), Sender(receiver, QUICK)
+    notifications, sender = NotificationLog(receiver.name, {}), Sender(receiver, QUICK)
     for notice in to_send:
-        book.keep(Thread(notice.alert, [], is_open=False, outbox=[msgspec.structs.replace(notice, time=time.time())]))
+        notifications.save(
+            TrackedAlert(notice.alert, [], is_open=False, outbox=[msgspec.structs.replace(notice, time=time.time())])
+        )
 
     async def save():
         pass
 
     async def run():
-        running = asyncio.ensure_future(courier.run(book, save))
+        running = asyncio.ensure_future(sender.run(notifications, save))
         await asyncio.sleep(0)
-        while not (until(courier) or running.done()):
+        while not (until(sender) or running.done()):
             await asyncio.sleep(0.01)
         running.cancel()
         with suppress(asyncio.CancelledError):
             await running
 
     asyncio.run(run())
-    return courier
+    return sender
 
 
 @pytest.fixture
@@ -75,14 +77,14 @@ def test_nothing_is_lost_or_reordered_by_any_fault_and_no_secret_is_logged(type,
     # Apprise follows a redirect, and its pause between two calls makes each fault cost a second.
     services.faults[type] = [HANG, (429, {}), (403, {})] if type in ("apprise", "slack") else faults
     count = len(services.faults[type])
-    courier = deliver(make(type, services), outage)
+    sender = deliver(make(type, services), outage)
 
     opened, resolved = map(json.dumps, services.taken[type])
     assert all(
         word in opened for word in ("ml/web", "not serving", "OOMKilled", "web-0", "node-1", "example.com/?root=")
     )
     assert "resolve" in resolved.lower()
-    assert (courier.failures, list(services.attempts)) == (count, [type])
+    assert (sender.failures, list(services.attempts)) == (count, [type])
     assert "works again" in caplog.text
     assert not any(secret in caplog.text for secret in (TOKEN, ROUTING_KEY, SECRET))
 
@@ -136,7 +138,7 @@ def test_a_webhook_fits_its_schema_and_verifies_while_its_secret_is_replaced(sto
     for event in services.taken["webhook"]:
         jsonschema.validate(event, json.loads((SCHEMAS / "notification.schema.json").read_text()))
 
-    deliver(make("webhook", services, secret=f"whsec_{'A' * 44}"), outage, until=lambda courier: courier.failures)
+    deliver(make("webhook", services, secret=f"whsec_{'A' * 44}"), outage, until=lambda sender: sender.failures)
     assert len(services.taken["webhook"]) == 5
 
 
@@ -168,7 +170,7 @@ def test_a_clusters_text_stays_text_and_within_the_limits(story, services, type)
 
 def test_every_trouble_in_the_cases_can_be_put_into_words():
     """An incident's roots hold less than a record does."""
-    found = [messages.of_notice(notice, None) for _, notice in notices(all_case_events())]
+    found = [formatting.of_notice(notice, None) for _, notice in notices(all_case_events())]
     assert sum(message.facts.get("Next", "").startswith("kubectl") for message in found) > 20
 
 
@@ -176,9 +178,9 @@ def test_a_job_that_goes_on_after_a_pod_was_killed_points_to_its_log(story):
     _, (rank, _) = story.training()
     story.wait(100), rank.fail(137, "OOMKilled"), story.wait(100)
     (_, notice), *_ = notices(story.events)
-    assert messages.of_notice(notice, None).facts["Next"].endswith("logs -n ml rank-0 -c app")
+    assert formatting.of_notice(notice, None).facts["Next"].endswith("logs -n ml rank-0 -c app")
 
 
 def test_ordinary_text_is_left_as_it_is():
     text = 'OOMKilled: exit code 137 in load_model (registry.example.com/ml/server:2.0) [main] -> "x"'
-    assert messages.inert(text) == text
+    assert formatting.inert(text) == text

@@ -9,9 +9,10 @@ from statusflow import StatusflowError, custom_rules, settings
 from statusflow.engine.local import LocalEngine
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
-from statusflow.notify import config, dispatcher, messages
-from statusflow.notify.notification_log import MAX_OUTBOX, NotificationLog
-from statusflow.notify.service import make_desks
+from statusflow.notify import config, formatting
+from statusflow.notify.dispatch import dispatcher
+from statusflow.notify.service import make_receiver_states
+from statusflow.notify.state.notification_log import MAX_OUTBOX, NotificationLog
 from statusflow.records.read_model import ReadModel
 from statusflow.records.sources.from_engine import EngineFeed
 from tests.notify.support import Service, failed_job, lose, on_one_node, take_events
@@ -37,7 +38,7 @@ class World:
 
     def restart(self):
         routed = SETTINGS.model_copy(update={"routes": self.routes})
-        self.fleet, (self.desk,) = make_desks(routed, config.load(routed), self.model, self.stored)
+        self.tops, (self.state,) = make_receiver_states(routed, config.load(routed), self.model, self.stored)
 
     def run(self, seconds, *, away=False, crash=lambda rows: None):
         """`crash` gives how many of a step's rows are stored before the process dies, or None."""
@@ -47,24 +48,24 @@ class World:
             self.story.now += 5
             self.engine.advance(START + self.story.now), self.feed.catch_up()
             if not away:
-                self.fleet.refresh(), dispatcher.step(self.desk, START + self.story.now)
+                self.tops.refresh(), dispatcher.step(self.state, START + self.story.now)
                 self._save(crash) and self._deliver()
         if away:
             self.restart()
 
     def _save(self, crash=lambda rows: None):
-        rows = list(self.desk.book.take_unsaved().items())
+        rows = list(self.state.notifications.take_unsaved().items())
         kept = crash(rows)
         self.stored = {key: row for key, row in (self.stored | dict(rows[:kept])).items() if row}
         return kept is None or self.restart()
 
     def _deliver(self):
-        while self.is_listening and (notice := next(self.desk.book.waiting(), None)):
-            self.heard.append(notice), self.desk.book.delivered(notice), self._save()
+        while self.is_listening and (notice := next(self.state.notifications.waiting(), None)):
+            self.heard.append(notice), self.state.notifications.delivered(notice), self._save()
 
     @property
     def titles(self):
-        return [messages.of_notice(notice, None).title for notice in self.heard]
+        return [formatting.of_notice(notice, None).title for notice in self.heard]
 
 
 @pytest.fixture
@@ -176,10 +177,10 @@ def test_what_format_1_stored_opens_and_is_delivered():
     stored = {
         row["key"]: json.dumps(row["value"]).encode() for row in map(json.loads, FIXTURE.read_text().splitlines())
     }
-    book = NotificationLog("hook", stored)
-    assert book.started_under
-    assert any(memo.recovered_at for memo in book.memos.values())
-    assert sorted(messages.of_notice(notice, None).title for notice in book.waiting()) == [
+    notifications = NotificationLog("hook", stored)
+    assert notifications.started_under
+    assert any(checkpoint.recovered_at for checkpoint in notifications.checkpoints.values())
+    assert sorted(formatting.of_notice(notice, None).title for notice in notifications.waiting()) == [
         "Critical: Deployment ml/web is Degraded, not serving",
         "Critical: Job ml/train has Failed",
         "Critical: gpu-7 is NotReady: 2 workloads of team ads",

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from statusflow.history.ingest.missing_roots import record_after
-from statusflow.incidents.grouping import Terms, listed
+from statusflow.incidents.grouping import IncidentPolicy, listed
 from statusflow.model import wire
-from statusflow.notify import rows
+from statusflow.notify.state import rows
 from statusflow.records.filters import Filter
 from statusflow.records.lossless import Lossless
 from statusflow.waiting import past
@@ -19,7 +19,7 @@ FELL = HEALTHY | {"health": "Degraded", "cause": cause(name="earlier") | NEW} | 
 
 
 def incident_of(record):
-    [incident] = listed(model_of(by_key(record)), Filter(), Terms(60, 3600, "team"), now=0)
+    [incident] = listed(model_of(by_key(record)), Filter(), IncidentPolicy(60, 3600, "team"), now=0)
     return incident
 
 
@@ -31,7 +31,7 @@ def test_an_incident_keeps_unknown_fields_also_when_it_is_stored(state, first_ca
     later = record(history=[FELL, HEALTHY], **state) | NEW
     later["resource"] |= NEW
     alert = rows.Alert("key", incident_of(later).recast(wire.Incident), {}, ("warning",), 0.0)
-    stored = rows.encode(rows.Thread(alert, [], told_at=0.0))
+    stored = rows.encode(rows.TrackedAlert(alert, [], told_at=0.0))
 
     [root] = json.loads(stored)["alert"]["incident"]["roots"]
     assert (root["added_later"], root["resource"]) == (NEW["added_later"], later["resource"])

@@ -17,9 +17,9 @@ import json
 from statusflow import custom_rules
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import format_time
-from statusflow.notify import messages
+from statusflow.notify import formatting
 from statusflow.notify.dry_run import DryRun
-from statusflow.notify.rows import Step
+from statusflow.notify.state.rows import NoticeStep
 from statusflow.settings import Settings
 from tests.support.cases import subset
 from tests.support.objects import Replayed
@@ -82,7 +82,7 @@ def _faults_in_replay(result, want):
 
 
 def _faults_in_telling(told, want):
-    opened = [notice for notice in told if notice.step in (Step.OPENED, Step.SUMMARY)]
+    opened = [notice for notice in told if notice.step in (NoticeStep.OPENED, NoticeStep.SUMMARY)]
     if bool(opened) != bool(want):
         yield f"{len(opened)} incidents were opened, where {'some' if want else 'none'} should be"
         return
@@ -90,12 +90,12 @@ def _faults_in_telling(told, want):
         return
     if not want.get("at_least", 1) <= len(opened) <= want.get("at_most", len(opened)):
         yield f"{len(opened)} incidents were opened, against {want}"
-    resolved = {notice.alert.key for notice in told if notice.step is Step.RESOLVED}
+    resolved = {notice.alert.key for notice in told if notice.step is NoticeStep.RESOLVED}
     if want.get("resolved") and {notice.alert.key for notice in opened} - resolved:
         yield "an incident is never resolved"
     in_time = [notice for notice in opened if format_time(notice.time)[:19] <= want.get("by", "9")[:19]]
     if not any(want.get("severity") in (None, notice.alert.severities[0]) for notice in in_time):
         yield f"no opening is like {want}; the first was at {format_time(opened[0].time)}"
-    texts = (messages.of_notice(notice, None) for notice in told)
+    texts = (formatting.of_notice(notice, None) for notice in told)
     if not _mentions(want, text := "\n".join(line for one in texts for line in (one.title, *one.lines()))):
         yield f"the text does not fit {want}: {text}"

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from statusflow.web.limits import Limits
+from statusflow.web.http.limits import ClientLimits
 from tests.support.objects import Replayed, deployment
 from tests.support.programs import wait_for
 
@@ -25,7 +25,7 @@ def start_full_site(start_site):
     padding = {"padding": "x" * (REPLY_BYTES // COUNT)}
 
     def start(**limits):
-        site = start_site(limits=Limits(**limits))
+        site = start_site(limits=ClientLimits(**limits))
         site.store(events=[json.dumps(change | padding).encode() for change in replayed.changes])
         site.put(*(record | padding for record in replayed.current.values()))
         return site

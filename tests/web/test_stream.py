@@ -4,7 +4,7 @@ import tracemalloc
 from urllib.parse import urlsplit
 
 from statusflow.web import recent_changes
-from statusflow.web.limits import Limits
+from statusflow.web.http.limits import ClientLimits
 from tests.records.support import change, node, record, top_of
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
@@ -70,7 +70,7 @@ def test_a_client_is_told_when_it_cannot_resume(site, start_site):
 
 
 def test_a_keep_alive_moves_the_id_past_what_was_filtered_out(start_site):
-    site = start_site(limits=Limits(keep_alive_seconds=0.05))
+    site = start_site(limits=ClientLimits(keep_alive_seconds=0.05))
     with site.stream(kind="Pod") as events:
         site.feed(deployment())
         wait_for(lambda: events.block()["id"].endswith("-1"))
@@ -95,7 +95,7 @@ def test_a_client_that_does_not_read_costs_no_memory_and_learns_of_the_gap(site)
 
 
 def test_a_client_that_never_reads_is_dropped(start_site):
-    site = start_site(limits=Limits(stall_seconds=0.2))
+    site = start_site(limits=ClientLimits(stall_seconds=0.2))
     with socket.create_connection(("127.0.0.1", urlsplit(site.url).port)) as client:
         client.sendall(b"GET /api/v1/changes HTTP/1.1\r\nHost: localhost\r\n\r\n")
         wait_for(lambda: open_streams(site, 1))
@@ -109,7 +109,7 @@ def test_a_client_that_never_reads_is_dropped(start_site):
 
 
 def test_streams_are_limited_and_a_closed_one_frees_its_place(start_site):
-    site = start_site(limits=Limits(streams=1))
+    site = start_site(limits=ClientLimits(streams=1))
     with site.stream():
         assert "open already" in site.get("/api/v1/changes", expect=503)["error"]
     wait_for(lambda: open_streams(site, 0))

@@ -16,7 +16,7 @@ class Command(TyperCommand):
         _write(formatter, _parameters(self.get_params(ctx)))
 
 
-class Group(TyperGroup):
+class CommandGroup(TyperGroup):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: defaultdict[str, Rows] = defaultdict(list)
         for name, command in self.commands.items():

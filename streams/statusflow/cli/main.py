@@ -12,13 +12,13 @@ from typing import Annotated
 import typer
 
 from statusflow._util import garbage
-from statusflow.cli.help import Command, Group
+from statusflow.cli.help import Command, CommandGroup
 from statusflow.cli.text import report
 from statusflow.errors import StatusflowError
 from statusflow.release import VERSION
 
 app = typer.Typer(
-    cls=Group,
+    cls=CommandGroup,
     rich_markup_mode=None,
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would show local variables, which may hold secrets

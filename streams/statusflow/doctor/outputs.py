@@ -6,7 +6,7 @@ from contextlib import closing
 
 from statusflow.doctor.findings import Finding, ok, problem, skipped
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.history.coverage import Coverage
+from statusflow.history.coverage import StoredCoverage
 from statusflow.history.storage.database import Database
 from statusflow.notify import config, receivers
 from statusflow.settings import Settings
@@ -37,5 +37,5 @@ async def check_history(settings: Settings) -> AsyncIterator[Finding]:
 
 def _extent(place: str) -> str:
     with closing(Database.open(place)) as database, database.reading() as connection:
-        until = Coverage(connection).described(0, 0).until
+        until = StoredCoverage(connection).described(0, 0).until
         return f"{database.name} {f'goes up to {until[:19]}Z' if until else 'is empty'}"

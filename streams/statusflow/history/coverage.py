@@ -18,7 +18,7 @@ UNWATCHED = "nothing watched it"
 _LAGGING_MS = 60_000
 
 
-class Gap(NamedTuple):
+class StoredGap(NamedTuple):
     since: int
     """0 for what has expired or was left out: the history then begins at its end."""
     until: int
@@ -27,10 +27,10 @@ class Gap(NamedTuple):
     reason: str
 
 
-class Observed:
+class ObservedTime:
     """The spans in which one cluster was observed, as a clock that stands still in between."""
 
-    def __init__(self, since: int, until: int, gaps: Iterable[Gap] = ()) -> None:
+    def __init__(self, since: int, until: int, gaps: Iterable[StoredGap] = ()) -> None:
         spans = []
         for gap in sorted(gaps, key=lambda gap: gap.since):
             spans.append((since, min(gap.since, until)))
@@ -48,32 +48,34 @@ class Observed:
         return self._elapsed[index] + (time if time < end else end) - start
 
 
-class Coverage:
+class StoredCoverage:
     def __init__(self, connection: Connection, only: Collection[str] = ()) -> None:
         """Of `only` those clusters, or of all."""
-        losses = [Gap(one.since, one.until, None, one.reason) for one in connection.execute(sql.select(schema.losses))]
+        losses = [
+            StoredGap(one.since, one.until, None, one.reason) for one in connection.execute(sql.select(schema.losses))
+        ]
         self.expired = max((loss.until for loss in losses if loss.reason == EXPIRED), default=0)
         """Entries before this time are only kept as the state at it."""
         known = connection.execute(sql.select(schema.clusters))
         self.spans = {one.cluster: (one.since, one.until) for one in known if not only or one.cluster in only}
         self._gaps = sorted([*losses, *self._unwatched(connection)], key=lambda gap: gap.since)
-        self._observed: dict[str, Observed] = {}
+        self._observed: dict[str, ObservedTime] = {}
 
-    def _unwatched(self, connection: Connection) -> Iterator[Gap]:
+    def _unwatched(self, connection: Connection) -> Iterator[StoredGap]:
         reached: defaultdict[str, int] = defaultdict(int)
         for watch in connection.execute(sql.select(schema.watches).order_by(schema.watches.c.since)):
             if 0 < reached[watch.cluster] < watch.since and watch.cluster in self.spans:
-                yield Gap(reached[watch.cluster], watch.since, watch.cluster, UNWATCHED)
+                yield StoredGap(reached[watch.cluster], watch.since, watch.cluster, UNWATCHED)
             reached[watch.cluster] = max(reached[watch.cluster], watch.until)
         # Timers make events after the watch has stopped.
         for cluster, (_, heard) in self.spans.items():
             if 0 < reached[cluster] < heard - _LAGGING_MS:
-                yield Gap(reached[cluster], heard, cluster, UNWATCHED)
+                yield StoredGap(reached[cluster], heard, cluster, UNWATCHED)
 
-    def of(self, cluster: str) -> Observed:
+    def of(self, cluster: str) -> ObservedTime:
         if cluster not in self._observed:
             gaps = (gap for gap in self._gaps if gap.cluster in (None, cluster))
-            self._observed[cluster] = Observed(*self.spans.get(cluster, (0, 0)), gaps)
+            self._observed[cluster] = ObservedTime(*self.spans.get(cluster, (0, 0)), gaps)
         return self._observed[cluster]
 
     @property
@@ -92,7 +94,7 @@ class Coverage:
         # One cluster may end before the others.
         for cluster, (_, heard) in sorted(self.spans.items()):
             if last and min(last, until) - heard > _LAGGING_MS and last > since:
-                gaps.append(Gap(heard, last, cluster, "nothing has been heard of it since"))
+                gaps.append(StoredGap(heard, last, cluster, "nothing has been heard of it since"))
         return wire.Coverage(
             since=_text(first) if first else None,
             until=_text(last) if last else None,

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from statusflow.history.answers import EventPage, ReportTable
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
-from statusflow.history.coverage import Coverage
+from statusflow.history.coverage import StoredCoverage
 from statusflow.history.queries import events, report, states, timeline
 from statusflow.history.storage.database import Database
 from statusflow.history.storage.schema import milliseconds
@@ -48,4 +48,4 @@ class StoredPast:
 
     def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage:
         with self.database.reading() as connection:
-            return Coverage(connection, wanted.cluster).described(milliseconds(moment), milliseconds(moment))
+            return StoredCoverage(connection, wanted.cluster).described(milliseconds(moment), milliseconds(moment))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from statusflow.incidents import troubles
-from statusflow.incidents.troubles import Trouble
+from statusflow.incidents.troubles import TroublePeriod
 from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.records.entries import Entry
@@ -19,13 +19,13 @@ from statusflow.settings import Settings
 
 
 @dataclass(frozen=True)
-class Terms:
+class IncidentPolicy:
     hold: float
     failure_lasts: float
     team_label: str
 
     @classmethod
-    def of(cls, settings: Settings) -> "Terms":
+    def of(cls, settings: Settings) -> "IncidentPolicy":
         return cls(settings.hold, settings.failure_lasts, settings.team_label)
 
     def team_of(self, root: wire.Snapshot) -> str:
@@ -40,7 +40,7 @@ def node_id(cluster: str, node: str) -> str:
     return id_of("node", cluster, node)
 
 
-def lost_node(trouble: Trouble, model: ReadModel) -> str | None:
+def lost_node(trouble: TroublePeriod, model: ReadModel) -> str | None:
     """The Node to whose incident it belongs. What stays broken once the Node is back is an incident of its own."""
     if not (loss := trouble.loss):
         return None
@@ -54,31 +54,31 @@ def is_back(model: ReadModel, cluster: str, loss: wire.Cause) -> bool:
     return bool(node and node.health is Health.HEALTHY and seconds(node.since) > seconds(loss.time))
 
 
-def of_top(trouble: Trouble, terms: Terms) -> Lossless[wire.Incident]:
+def of_top(trouble: TroublePeriod, policy: IncidentPolicy) -> Lossless[wire.Incident]:
     entry, root = trouble.entry, trouble.root
     state: str = "flapping" if root.flapping else "stuck" if root.health == Health.PROGRESSING else root.health
     state = ", ".join(filter(None, (state, wording.serving(root) if state != "flapping" else "")))
     verb = "has" if trouble.is_failure else "was" if trouble.is_over else "is"
     title = f"{wording.title_of(root.resource)} {verb} {state}"
     id = node_id(entry.cluster, entry.name) if trouble.is_node else entry.id
-    return described(id, title, [trouble], terms)
+    return described(id, title, [trouble], policy)
 
 
 def of_node(
-    node: str, members: Sequence[Trouble], model: ReadModel, terms: Terms, most_roots: int | None = None
+    node: str, members: Sequence[TroublePeriod], model: ReadModel, policy: IncidentPolicy, most_roots: int | None = None
 ) -> Lossless[wire.Incident]:
-    cluster, teams = members[0].entry.cluster, {terms.team_of(member.root) for member in members} - {""}
+    cluster, teams = members[0].entry.cluster, {policy.team_of(member.root) for member in members} - {""}
     whose = (
         f" of {wording.counted(len(teams), 'team')}" if len(teams) > 1 else "".join(f" of team {one}" for one in teams)
     )
     name = node if cluster == "default" else f"{cluster}/{node}"
     verb = "was" if all(member.loss and is_back(model, cluster, member.loss) for member in members) else "is"
     title = f"{name} {verb} NotReady: {wording.counted(len(members), 'workload')}{whose}"
-    return described(node_id(cluster, node), title, members, terms, most_roots).replace(node=node)
+    return described(node_id(cluster, node), title, members, policy, most_roots).replace(node=node)
 
 
 def described(
-    id: str, title: str, members: Sequence[Trouble], terms: Terms, most_roots: int | None = None
+    id: str, title: str, members: Sequence[TroublePeriod], policy: IncidentPolicy, most_roots: int | None = None
 ) -> Lossless[wire.Incident]:
     ordered = sorted(members, key=_worst_first)
     incident = wire.Incident(
@@ -88,37 +88,37 @@ def described(
         since=health_since(min(members, key=lambda member: member.began).root),
         cluster=ordered[0].entry.cluster,
         node=None,
-        teams=sorted({terms.team_of(member.root) for member in members} - {""}),
+        teams=sorted({policy.team_of(member.root) for member in members} - {""}),
         total=len(members),
         roots=[],
     )
     return Lossless.of(incident).replace(roots=[member.affected for member in ordered[:most_roots]])
 
 
-def _worst_first(member: Trouble) -> tuple[object, ...]:
+def _worst_first(member: TroublePeriod) -> tuple[object, ...]:
     return not member.is_critical, WORST_FIRST.index(member.root.health), member.entry.order[2:]
 
 
-def listed(model: ReadModel, wanted: Filter, terms: Terms, now: float) -> list[Lossless[wire.ListedIncident]]:
+def listed(model: ReadModel, wanted: Filter, policy: IncidentPolicy, now: float) -> list[Lossless[wire.ListedIncident]]:
     """The incidents of the tops that fit. Lost Nodes come first, then what is critical, then the newest."""
-    alone: list[Trouble] = []
-    by_node: defaultdict[tuple[str, str], list[Trouble]] = defaultdict(list)
+    alone: list[TroublePeriod] = []
+    by_node: defaultdict[tuple[str, str], list[TroublePeriod]] = defaultdict(list)
     for trouble in _present(wanted.select(list(model.troubled.values()))):
         # A failure keeps its cause for good, and must not join the Node's next loss.
-        if not _has_expired(trouble, terms, now) and (node := lost_node(trouble, model)):
+        if not _has_expired(trouble, policy, now) and (node := lost_node(trouble, model)):
             by_node[trouble.entry.cluster, node].append(trouble)
         else:
             alone.append(trouble)
 
-    groups = [(of_node(node, members, model, terms), members) for (_, node), members in by_node.items()]
+    groups = [(of_node(node, members, model, policy), members) for (_, node), members in by_node.items()]
     for trouble in alone:
         if not (trouble.is_node and (trouble.entry.cluster, trouble.entry.name) in by_node):
-            groups.append((of_top(trouble, terms), [trouble]))
+            groups.append((of_top(trouble, policy), [trouble]))
     found = (
         incident.recast(
             wire.ListedIncident,
-            held=all(is_held(member, terms, now) for member in members),
-            expired=all(_has_expired(member, terms, now) for member in members),
+            held=all(is_held(member, policy, now) for member in members),
+            expired=all(_has_expired(member, policy, now) for member in members),
         )
         for incident, members in groups
     )
@@ -136,13 +136,13 @@ def _most_pressing_first(listed: Lossless[wire.ListedIncident]) -> tuple[object,
     )
 
 
-def _has_expired(trouble: Trouble, terms: Terms, now: float) -> bool:
-    return trouble.is_failure and now - trouble.began > terms.failure_lasts
+def _has_expired(trouble: TroublePeriod, policy: IncidentPolicy, now: float) -> bool:
+    return trouble.is_failure and now - trouble.began > policy.failure_lasts
 
 
-def is_held(trouble: Trouble, terms: Terms, now: float) -> bool:
-    return not (trouble.is_failure or began_unseen(trouble.root) or now - trouble.began >= terms.hold)
+def is_held(trouble: TroublePeriod, policy: IncidentPolicy, now: float) -> bool:
+    return not (trouble.is_failure or began_unseen(trouble.root) or now - trouble.began >= policy.hold)
 
 
-def _present(entries: Iterable[Entry]) -> Iterable[Trouble]:
+def _present(entries: Iterable[Entry]) -> Iterable[TroublePeriod]:
     return filter(None, (troubles.present(entry, entry.lossless()) for entry in entries if troubles.is_present(entry)))

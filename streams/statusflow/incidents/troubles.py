@@ -23,7 +23,7 @@ _AFTERMATH = frozenset(
 
 
 @dataclass(frozen=True, slots=True)
-class Trouble:
+class TroublePeriod:
     entry: Entry
     affected: Lossless[wire.Affected]
     loss: wire.Cause | None
@@ -69,7 +69,7 @@ def is_present(entry: Entry) -> bool:
     return entry.health in UNWELL or entry.stuck or is_between_falls(entry)
 
 
-def present(entry: Entry, record: Lossless[wire.Record]) -> Trouble | None:
+def present(entry: Entry, record: Lossless[wire.Record]) -> TroublePeriod | None:
     """Returns the trouble that the top is in now. Between two falls, a flapping top is shown as in the last one."""
     if entry.health in UNWELL or entry.stuck:
         return _trouble(entry, record, _stay(record.value.history))
@@ -79,7 +79,7 @@ def present(entry: Entry, record: Lossless[wire.Record]) -> Trouble | None:
     return None
 
 
-def past(entry: Entry, record: Lossless[wire.Record], hold: float) -> Trouble | None:
+def past(entry: Entry, record: Lossless[wire.Record], hold: float) -> TroublePeriod | None:
     """Returns the latest trouble that is over, if it was a failure or lasted for `hold`.
 
     The reader may have been away, or too slow, while it lasted.
@@ -127,7 +127,7 @@ def _as_then(record: Lossless[wire.Record], last: wire.HistoryEntry, first: wire
 
 def _trouble(
     entry: Entry, record: Lossless[wire.Record], stay: Sequence[wire.HistoryEntry], *, is_over: bool = False
-) -> Trouble:
+) -> TroublePeriod:
     state = record.value
     affected = record.recast(
         wire.Affected,
@@ -137,7 +137,7 @@ def _trouble(
         details={},
         message=clip(state.message, _MAX_TEXT_BYTES),
     )
-    return Trouble(entry, affected, _loss(state, stay), _is_inventory(state), is_over)
+    return TroublePeriod(entry, affected, _loss(state, stay), _is_inventory(state), is_over)
 
 
 def _loss(state: wire.Record, stay: Sequence[wire.HistoryEntry]) -> wire.Cause | None:

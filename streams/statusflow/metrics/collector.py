@@ -15,7 +15,7 @@ _PREFIX = "statusflow_collector_"
 _KIND = ["cluster", "group", "kind"]
 
 
-class Watches(Protocol):
+class WatchStatistics(Protocol):
     @property
     def events(self) -> Mapping[tuple[str, str, str, str], int]: ...
 
@@ -40,7 +40,7 @@ class Publisher(Protocol):
 class _Metrics(Collector):
     """Read at each scrape, so the gauges of a kind that is no longer served disappear."""
 
-    def __init__(self, watches: Watches, publisher: Publisher, objects: Callable[[], int]) -> None:
+    def __init__(self, watches: WatchStatistics, publisher: Publisher, objects: Callable[[], int]) -> None:
         self._watches = watches
         self._publisher = publisher
         self._objects = objects
@@ -74,7 +74,7 @@ class _Metrics(Collector):
         yield GaugeMetricFamily(f"{_PREFIX}inventory_objects", "Objects announced and not deleted.", self._objects())
 
 
-def application(watches: Watches, publisher: Publisher, objects: Callable[[], int]) -> web.Application:
+def application(watches: WatchStatistics, publisher: Publisher, objects: Callable[[], int]) -> web.Application:
     registry = CollectorRegistry()
     registry.register(_Metrics(watches, publisher, objects))
     ProcessCollector(registry=registry)

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TypeVar
 
 from statusflow.metrics.labels import OTHER, Labeller, Labels
-from statusflow.metrics.lost_nodes import Loss, loss_of
+from statusflow.metrics.lost_nodes import NodeLoss, loss_of
 from statusflow.model import wire
 from statusflow.model.health import UNHEALTHY, Health
 from statusflow.model.wire import Record
@@ -27,7 +27,7 @@ class TopCounts:
         """Then a reason: the tops that list at least one cause with it."""
         self.unhealthy: Counter[Labels] = Counter()
         """If opted in: cluster, group, kind, namespace and name, none of them folded; then health and reason."""
-        self.losses: Counter[Loss] = Counter()
+        self.losses: Counter[NodeLoss] = Counter()
 
 
 class RootCounts:

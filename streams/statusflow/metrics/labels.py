@@ -30,7 +30,7 @@ Labels = tuple[str, ...]
 log = logging.getLogger(__name__)
 
 
-class Allowance:
+class CardinalityLimit:
     """Admits the first `each` words of a scope, and the first `overall` of all scopes. It never changes its answer."""
 
     def __init__(self, what: str, *, each: int, overall: int) -> None:
@@ -58,10 +58,10 @@ class Labeller:
     def __init__(self, *, namespaces: bool = False, unhealthy_roots: bool = False) -> None:
         self.namespaces = namespaces
         self.unhealthy_roots = unhealthy_roots
-        self._clusters = Allowance("clusters", each=200, overall=200)
-        self._kinds = Allowance("kinds", each=100, overall=1000)
-        self._statuses = Allowance("statuses", each=40, overall=4000)
-        self._reasons = Allowance("reasons", each=20, overall=2000)
+        self._clusters = CardinalityLimit("clusters", each=200, overall=200)
+        self._kinds = CardinalityLimit("kinds", each=100, overall=1000)
+        self._statuses = CardinalityLimit("statuses", each=40, overall=4000)
+        self._reasons = CardinalityLimit("reasons", each=20, overall=2000)
 
     def cluster(self, name: str) -> str:
         return name if self._clusters.admits((), name) else OTHER
@@ -79,6 +79,6 @@ class Labeller:
         return _folded(word, _OWN_REASONS, self._reasons, kind)
 
 
-def _folded(word: str, known: Collection[str], allowance: Allowance, kind: Labels) -> str:
+def _folded(word: str, known: Collection[str], limit: CardinalityLimit, kind: Labels) -> str:
     """Known words always keep their name, because alerts are written against them."""
-    return word if word in known or (len(word) <= MAX_WORD_LENGTH and allowance.admits(kind, word)) else OTHER
+    return word if word in known or (len(word) <= MAX_WORD_LENGTH and limit.admits(kind, word)) else OTHER

@@ -23,14 +23,14 @@ _HURT = (Health.DEGRADED, Health.PROGRESSING, Health.FAILED)
 _is_node_name = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}").fullmatch
 
 
-class Loss(NamedTuple):
+class NodeLoss(NamedTuple):
     cluster: str
     node: str
     until: float
     """When it no longer counts, even if the record stays as it is."""
 
 
-def loss_of(top: Record, cluster: str) -> Loss | None:
+def loss_of(top: Record, cluster: str) -> NodeLoss | None:
     """None unless a lost Node is the first thing that is wrong with it. `cluster` is its label."""
     first, owner = top.causes[0] if top.causes else None, top.resource.owner
     if not (first and first.reason == NODE_NOT_READY and first.node and top.health in _HURT):
@@ -41,10 +41,10 @@ def loss_of(top: Record, cluster: str) -> Loss | None:
     if top.health is Health.FAILED:
         # Jobs may fail within seconds, so they must count. But they keep their cause long after the Node is back.
         until = (parse_time(top.health_since or top.since) or 0) + FAILED_COUNTS_SECONDS
-    return Loss(cluster, first.node if _is_node_name(first.node) else OTHER, until)
+    return NodeLoss(cluster, first.node if _is_node_name(first.node) else OTHER, until)
 
 
-def tops_by_node(partitions: Iterable[Counter[Loss]], now: float) -> Counter[Labels]:
+def tops_by_node(partitions: Iterable[Counter[NodeLoss]], now: float) -> Counter[Labels]:
     """By cluster and Node. Those that are named are chosen anew each time: Nodes come and go for ever."""
     found: Counter[Labels] = Counter()
     for losses in partitions:

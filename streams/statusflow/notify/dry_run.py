@@ -7,9 +7,10 @@ from dataclasses import replace
 from statusflow import custom_rules
 from statusflow.engine import local
 from statusflow.ingest.events import Decoded, Rejected
-from statusflow.notify import config, dispatcher, messages
-from statusflow.notify.rows import Notice
-from statusflow.notify.service import STEP_SECONDS, make_desks
+from statusflow.notify import config, formatting
+from statusflow.notify.dispatch import dispatcher
+from statusflow.notify.service import STEP_SECONDS, make_receiver_states
+from statusflow.notify.state.rows import Notice
 from statusflow.records.read_model import ReadModel
 from statusflow.records.sources.from_engine import EngineFeed
 from statusflow.settings import Settings
@@ -35,7 +36,7 @@ class DryRun:
         self._chats = {receiver.name for receiver in configured.receivers if receiver.is_chat}
         self._engine = local.for_replay(settings.policy(), custom_rules.load(settings.rules), settings.cluster)
         self._feed = EngineFeed(self._engine, model)
-        self._fleet, self._desks = make_desks(settings, configured, model, {})
+        self._tops, self._states = make_receiver_states(settings, configured, model, {})
         self._now, self._look_at = 0.0, math.inf
 
     def receive(self, items: list[Decoded]) -> Iterator[Told]:
@@ -52,14 +53,14 @@ class DryRun:
         """What is being held at the end is told, as it would be if nothing changed any more."""
         self._engine.finish()
         self._look_at = min(self._look_at, self._now + STEP_SECONDS)
-        longest = max(desk.terms.hold + desk.patience.gather for desk in self._desks)
+        longest = max(state.policy.hold + state.wait_times.group_wait for state in self._states)
         yield from self._pass(self._look_at + longest + STEP_SECONDS, with_engine=False)
 
     def _pass(self, until: float, *, with_engine: bool) -> Iterator[Told]:
         while True:
             timer = self._engine.partition.next_due(until) if with_engine and self._now else None
             timer = timer if timer and timer > self._now else math.inf
-            due = min(timer, self._look_at, *(desk.timers.next_due for desk in self._desks))
+            due = min(timer, self._look_at, *(state.timers.next_due for state in self._states))
             if due > until:
                 return
             self._now, self._look_at = max(self._now, due), math.inf
@@ -69,13 +70,13 @@ class DryRun:
 
     def _look(self) -> Iterator[Told]:
         self._feed.catch_up()
-        self._fleet.refresh()
-        for desk in self._desks:
-            dispatcher.step(desk, self._now)
-            while notices := list(desk.book.waiting()):
+        self._tops.refresh()
+        for state in self._states:
+            dispatcher.step(state, self._now)
+            while notices := list(state.notifications.waiting()):
                 for notice in notices:
-                    desk.book.delivered(notice)
-                    if desk.receiver not in self._chats or messages.is_for_people(notice):
-                        yield desk.receiver, notice
-            if desk.book.take_unsaved():
+                    state.notifications.delivered(notice)
+                    if state.name not in self._chats or formatting.is_for_people(notice):
+                        yield state.name, notice
+            if state.notifications.take_unsaved():
                 self._look_at = self._now + STEP_SECONDS

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from statusflow.notify.rows import Step
 from statusflow.notify.service import Notifier
+from statusflow.notify.state.rows import NoticeStep
 
 _PREFIX = "statusflow_notify_"
 
 
-class Metrics(Collector):
+class NotifierMetrics(Collector):
     def __init__(self, notifier: Notifier) -> None:
         self._notifier = notifier
 
@@ -32,13 +32,13 @@ class Metrics(Collector):
         open = gauge("incidents", "Open incidents that are the receiver's.")
         waiting = gauge("waiting", "Notifications that are not delivered yet.")
         oldest = gauge("oldest_waiting_seconds", "The age of the oldest of those.")
-        for courier in notifier.couriers:
-            name, book = [courier.receiver.name], courier.book
-            for step in Step:
-                sent.add_metric([*name, step], courier.sent[step])
-            failures.add_metric(name, courier.failures)
-            up.add_metric(name, not courier.fault)
-            open.add_metric(name, sum(not thread.alert.is_summary for thread in book.open_threads()))
-            waiting.add_metric(name, sum(len(thread.outbox) for thread in book.threads.values()))
-            oldest.add_metric(name, max((now - notice.time for notice in book.waiting()), default=0))
+        for sender in notifier.senders:
+            name, notifications = [sender.receiver.name], sender.notifications
+            for step in NoticeStep:
+                sent.add_metric([*name, step], sender.sent[step])
+            failures.add_metric(name, sender.failures)
+            up.add_metric(name, not sender.fault)
+            open.add_metric(name, sum(not tracked.alert.is_summary for tracked in notifications.open_alerts()))
+            waiting.add_metric(name, sum(len(tracked.outbox) for tracked in notifications.alerts.values()))
+            oldest.add_metric(name, max((now - notice.time for notice in notifications.waiting()), default=0))
         yield from (sent, failures, up, open, waiting, oldest)

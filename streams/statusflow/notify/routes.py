@@ -7,7 +7,7 @@ from functools import cached_property
 import msgspec
 
 from statusflow.incidents.grouping import id_of
-from statusflow.incidents.troubles import Trouble
+from statusflow.incidents.troubles import TroublePeriod
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
 
@@ -39,7 +39,7 @@ class Routes:
         )
         return id_of(*matches)
 
-    def receivers_of(self, entry: Entry, trouble: Trouble | None) -> frozenset[str]:
+    def receivers_of(self, entry: Entry, trouble: TroublePeriod | None) -> frozenset[str]:
         if trouble:
             # As it was then: a Job that failed and is gone still fits `health = "Failed"`.
             root = trouble.root

@@ -11,7 +11,7 @@ from statusflow.model import wire
 from statusflow.model.times import format_time
 from statusflow.notify.receivers.base import Receiver, Undelivered
 from statusflow.notify.receivers.pagerduty import PagerDuty
-from statusflow.notify.rows import Alert, Notice, Resolution, Step
+from statusflow.notify.state.rows import Alert, Notice, NoticeStep, Resolution
 from statusflow.records.lossless import Lossless
 
 _LASTS_SECONDS = 120
@@ -26,7 +26,9 @@ async def _send(receiver: Receiver, notice: Notice) -> str | None:
     try:
         await receiver.send(notice, ())
         if isinstance(receiver, PagerDuty):  # nothing else would ever close it
-            await receiver.send(msgspec.structs.replace(notice, step=Step.RESOLVED, resolution=Resolution.EXPIRED), ())
+            await receiver.send(
+                msgspec.structs.replace(notice, step=NoticeStep.RESOLVED, resolution=Resolution.EXPIRED), ()
+            )
     except Undelivered as failure:
         return str(failure)
     return None
@@ -54,7 +56,7 @@ def _sample(now: float) -> Notice:
     whole = {**incident, "cluster": "default", "node": None, "teams": [], "total": 1, "roots": [root]}
     return Notice(
         id,
-        Step.OPENED,
+        NoticeStep.OPENED,
         now,
         Alert(id, Lossless.convert(whole, wire.Incident), labels, ("warning",), now, now + _LASTS_SECONDS),
     )

@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from statusflow._util.retries import Backoff
-from statusflow.notify.notification_log import NotificationLog
 from statusflow.notify.receivers.base import Receiver, Refused, Undelivered
-from statusflow.notify.rows import Alert, Notice, Step
+from statusflow.notify.state.notification_log import NotificationLog
+from statusflow.notify.state.rows import Alert, Notice, NoticeStep
 
 _TRIES_IN_A_ROW = 3
 
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Pace:
+class DeliveryTiming:
     first_retry: float = 1
     """It doubles, up to half a minute."""
     remind_every: float = 30
@@ -31,13 +31,13 @@ class Pace:
 
 
 class Sender:
-    def __init__(self, receiver: Receiver, pace: Pace) -> None:
+    def __init__(self, receiver: Receiver, timing: DeliveryTiming) -> None:
         self.receiver = receiver
-        self.book = NotificationLog(receiver.name, {})
-        self.sent: Counter[Step] = Counter()
+        self.notifications = NotificationLog(receiver.name, {})
+        self.sent: Counter[NoticeStep] = Counter()
         self.failures = 0
         self.fault: str | None = None
-        self._pace = pace
+        self._timing = timing
         self._has_work = asyncio.Event()
         self._not_before: dict[str, float] = {}
         self._tries: Counter[str] = Counter()
@@ -45,8 +45,8 @@ class Sender:
     def wake(self) -> None:
         self._has_work.set()
 
-    async def run(self, book: NotificationLog, save: Callable[[], Awaitable[None]]) -> None:
-        self.book = book
+    async def run(self, notifications: NotificationLog, save: Callable[[], Awaitable[None]]) -> None:
+        self.notifications = notifications
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._remind())
@@ -54,18 +54,18 @@ class Sender:
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         finally:
-            self.book, self.fault = NotificationLog(self.receiver.name, {}), None
+            self.notifications, self.fault = NotificationLog(self.receiver.name, {}), None
 
     async def _deliver_all(self, save: Callable[[], Awaitable[None]]) -> None:
-        backoff = Backoff(self._pace.first_retry)
+        backoff = Backoff(self._timing.first_retry)
         while True:
             notice = await self._next()
             await save()
             try:
-                await self._unbroken(self._deliver(notice, save))
+                await self._shielded(self._deliver(notice, save))
             except Refused as refusal:
                 self._failed(f"{refusal} for: {notice.alert.incident.title}")
-                self._not_before[notice.alert.key] = time.time() + self._pace.refused_for
+                self._not_before[notice.alert.key] = time.time() + self._timing.refused_for
             except Undelivered as failure:
                 self._failed(str(failure))
                 self._tries[notice.id] += 1
@@ -80,7 +80,7 @@ class Sender:
             self._has_work.clear()
             now = time.time()
             self._not_before = {key: until for key, until in self._not_before.items() if until > now}
-            ready = (notice for notice in self.book.waiting() if notice.alert.key not in self._not_before)
+            ready = (notice for notice in self.notifications.waiting() if notice.alert.key not in self._not_before)
             if notice := min(ready, key=self._turn_of, default=None):
                 return notice
             until = min(self._not_before.values(), default=math.inf)
@@ -94,22 +94,22 @@ class Sender:
 
     async def _deliver(self, notice: Notice, save: Callable[[], Awaitable[None]]) -> None:
         receiver = self.receiver
-        await receiver.send(notice, self._open() if notice.step is Step.RESOLVED else ())
-        self.book.delivered(notice)
+        await receiver.send(notice, self._open() if notice.step is NoticeStep.RESOLVED else ())
+        self.notifications.delivered(notice)
         await save()
         self.sent[notice.step] += 1
         self._works()
         log.info("%s: %s: %s", receiver.name, notice.step, notice.alert.incident.title)
-        if notice.step is Step.OPENED and time.time() - notice.time > receiver.needs_time > 0:
+        if notice.step is NoticeStep.OPENED and time.time() - notice.time > receiver.needs_time > 0:
             self._not_before[notice.alert.key] = time.time() + receiver.needs_time
 
-    async def _unbroken(self, work: Awaitable[None]) -> None:
+    async def _shielded(self, work: Awaitable[None]) -> None:
         task = asyncio.ensure_future(work)
         try:
             await asyncio.shield(task)
         except asyncio.CancelledError:
             with suppress(Undelivered, TimeoutError):
-                await asyncio.wait_for(task, self._pace.finish_within)
+                await asyncio.wait_for(task, self._timing.finish_within)
             raise
 
     async def _remind(self) -> None:
@@ -119,12 +119,12 @@ class Sender:
             except Undelivered as failure:
                 self._failed(str(failure))
             else:
-                if not any(self.book.waiting()):
+                if not any(self.notifications.waiting()):
                     self._works()
-            await asyncio.sleep(self._pace.remind_every)
+            await asyncio.sleep(self._timing.remind_every)
 
     def _open(self) -> list[Alert]:
-        return [thread.alert for thread in self.book.open_threads()]
+        return [tracked.alert for tracked in self.notifications.open_alerts()]
 
     def _failed(self, fault: str) -> None:
         self.failures += 1

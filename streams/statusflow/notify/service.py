@@ -9,13 +9,14 @@ import platformdirs
 
 from statusflow._util.tasks import together
 from statusflow.errors import UsageError
-from statusflow.incidents.grouping import Terms, id_of
-from statusflow.notify import config, dispatcher, receivers, stores
-from statusflow.notify.fleet import Fleet
-from statusflow.notify.notification_log import NotificationLog
-from statusflow.notify.receiver_state import Patience, ReceiverState
+from statusflow.incidents.grouping import IncidentPolicy, id_of
+from statusflow.notify import config, receivers, stores
+from statusflow.notify.dispatch import dispatcher
+from statusflow.notify.dispatch.receiver_state import ReceiverState, WaitTimes
+from statusflow.notify.dispatch.troubled_tops import TroubledTops
 from statusflow.notify.receivers.base import Receiver
-from statusflow.notify.sender import Pace, Sender
+from statusflow.notify.sender import DeliveryTiming, Sender
+from statusflow.notify.state.notification_log import NotificationLog
 from statusflow.records.read_model import ReadModel
 from statusflow.settings import Settings
 
@@ -34,13 +35,15 @@ def make_receivers(settings: Settings, configured: config.Config) -> list[Receiv
     return made
 
 
-def make_desks(
+def make_receiver_states(
     settings: Settings, configured: config.Config, model: ReadModel, stored: Mapping[str, bytes]
-) -> tuple[Fleet, list[ReceiverState]]:
-    fleet = Fleet(model, configured.routes, Terms.of(settings))
-    patience = Patience(settings.flapping_window, max([settings.stuck_after, *settings.stuck_after_by_kind.values()]))
-    return fleet, [
-        ReceiverState(one.name, NotificationLog(one.name, stored), fleet, patience, groups_itself=one.groups_itself)
+) -> tuple[TroubledTops, list[ReceiverState]]:
+    tops = TroubledTops(model, configured.routes, IncidentPolicy.of(settings))
+    wait_times = WaitTimes(
+        settings.flapping_window, max([settings.stuck_after, *settings.stuck_after_by_kind.values()])
+    )
+    return tops, [
+        ReceiverState(one.name, NotificationLog(one.name, stored), tops, wait_times, groups_itself=one.groups_itself)
         for one in configured.receivers
     ]
 
@@ -48,16 +51,18 @@ def make_desks(
 class Notifier:
     """Raises `UsageError` when it is made, for a wrong receiver or route."""
 
-    def __init__(self, settings: Settings, model: ReadModel, pace: Pace | None = None) -> None:
+    def __init__(self, settings: Settings, model: ReadModel, timing: DeliveryTiming | None = None) -> None:
         self.model = model
         self.is_active = False
         self._settings, self._config = settings, config.load(settings)
-        self.couriers = [Sender(receiver, pace or Pace()) for receiver in make_receivers(settings, self._config)]
+        self.senders = [
+            Sender(receiver, timing or DeliveryTiming()) for receiver in make_receivers(settings, self._config)
+        ]
 
     def link_to(self, page_url: str) -> None:
         """Unless the settings name the page."""
-        for courier in self.couriers:
-            courier.receiver.page_url = self._settings.page_url or page_url
+        for sender in self.senders:
+            sender.receiver.page_url = self._settings.page_url or page_url
 
     async def run(self) -> None:
         settings = self._settings
@@ -67,29 +72,31 @@ class Notifier:
             await stores.in_kafka(settings, self._work)
 
     async def _work(self, stored: dict[str, bytes], write: stores.Write) -> None:
-        fleet, desks = make_desks(self._settings, self._config, self.model, stored)
+        tops, states = make_receiver_states(self._settings, self._config, self.model, stored)
         writing = asyncio.Lock()
 
         async def save() -> None:
             async with writing:
-                if rows := {key: row for desk in desks for key, row in desk.book.take_unsaved().items()}:
+                if rows := {key: row for state in states for key, row in state.notifications.take_unsaved().items()}:
                     await write(rows)
 
         async def decide() -> None:
             while True:
                 if self.model.caught_up:
-                    fleet.refresh()
+                    tops.refresh()
                     now = round(time.time(), 3)
-                    for desk, courier in zip(desks, self.couriers, strict=True):
-                        dispatcher.step(desk, now)
-                        courier.wake()
+                    for state, sender in zip(states, self.senders, strict=True):
+                        dispatcher.step(state, now)
+                        sender.wake()
                     await save()
                     self.is_active = True
                 await asyncio.sleep(STEP_SECONDS)
 
         try:
-            couriers = (courier.run(desk.book, save) for desk, courier in zip(desks, self.couriers, strict=True))
-            await together(decide(), *couriers)
+            senders = (
+                sender.run(state.notifications, save) for state, sender in zip(states, self.senders, strict=True)
+            )
+            await together(decide(), *senders)
         finally:
             self.is_active = False
 

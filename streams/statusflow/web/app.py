@@ -11,17 +11,19 @@ from prometheus_client import CollectorRegistry, ProcessCollector, disable_creat
 from prometheus_client.registry import Collector
 
 from statusflow.history.ingest.recorder import Recorder
-from statusflow.incidents.grouping import Terms
+from statusflow.incidents.grouping import IncidentPolicy
 from statusflow.metrics.endpoints import probes
 from statusflow.settings import Settings
-from statusflow.web import access, freshness, openapi, problems
-from statusflow.web.incidents import Incidents
-from statusflow.web.limits import USUAL_LIMITS, Limits
-from statusflow.web.past import PastRoutes
-from statusflow.web.replies import LargeReplies
-from statusflow.web.roots import Roots
+from statusflow.web import openapi
+from statusflow.web.http import access, problems
+from statusflow.web.http.limits import USUAL_LIMITS, ClientLimits
+from statusflow.web.http.replies import LargeReplies
+from statusflow.web.routes import freshness
+from statusflow.web.routes.changes import Streams
+from statusflow.web.routes.history import HistoryRoutes
+from statusflow.web.routes.incidents import IncidentRoutes
+from statusflow.web.routes.roots import RootRoutes
 from statusflow.web.server_state import ServerState
-from statusflow.web.stream import Streams
 
 _USUAL_SETTINGS = Settings.model_construct()
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -45,7 +47,7 @@ def application(
     hosts: Collection[str] = (),
     settings: Settings = _USUAL_SETTINGS,
     more_metrics: Collection[Collector] = (),
-    limits: Limits = USUAL_LIMITS,
+    limits: ClientLimits = USUAL_LIMITS,
 ) -> web.Application:
     """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
 
@@ -65,9 +67,9 @@ def application(
     async def describe(request: web.Request) -> web.Response:
         return web.json_response(document())
 
-    registry = _registry([freshness.Metrics(board, recorder, settings.stale_after), *more_metrics])
-    past, streams = PastRoutes(recorder, settings.hold), Streams(board, registry, limits)
-    roots, ages = Roots(board, past), freshness.FreshnessRoute(board, recorder, settings.stale_after)
+    registry = _registry([freshness.ServerMetrics(board, recorder, settings.stale_after), *more_metrics])
+    past, streams = HistoryRoutes(recorder, settings.hold), Streams(board, registry, limits)
+    roots, ages = RootRoutes(board, past), freshness.FreshnessRoute(board, recorder, settings.stale_after)
     app = probes(registry, not_ready)
     app.middlewares.extend([problems.as_json, access.guard(token, hosts), LargeReplies(limits).send])
     app.on_response_prepare.append(_add_headers)
@@ -77,7 +79,7 @@ def application(
             web.get("/api/v1/roots", when_ready(roots.page)),
             web.get("/api/v1/roots/{id}", when_ready(roots.one)),
             web.get("/api/v1/summary", when_ready(roots.summary)),
-            web.get("/api/v1/incidents", when_ready(Incidents(roots, Terms.of(settings)).page)),
+            web.get("/api/v1/incidents", when_ready(IncidentRoutes(roots, IncidentPolicy.of(settings)).page)),
             web.get("/api/v1/freshness", when_ready(ages.answer)),
             web.get("/api/v1/history", when_ready(past.events)),
             web.get("/api/v1/timeline", when_ready(past.timeline)),

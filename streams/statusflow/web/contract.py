@@ -21,11 +21,11 @@ class RootQuery(BaseModel):
     """As it was then, from the history: RFC 3339, or how long ago, such as 8h."""
 
 
-class FleetQuery(RootQuery, Filter):
+class FilterQuery(RootQuery, Filter):
     pass
 
 
-class ListQuery(FleetQuery):
+class ListQuery(FilterQuery):
     sort: Literal["health", "name", "kind", "status", "since", "-health", "-name", "-kind", "-status", "-since"] = (
         "health"
     )
@@ -38,7 +38,7 @@ class ListQuery(FleetQuery):
     """The `next` of the page before."""
 
 
-class IncidentQuery(FleetQuery):
+class IncidentQuery(FilterQuery):
     limit: int = Field(100, ge=1, le=MAX_PAGE)
     """How many incidents a page holds."""
     offset: int = Field(0, ge=0)

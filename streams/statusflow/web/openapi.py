@@ -9,7 +9,7 @@ from statusflow.history.contract import EventList, EventQuery, Report, ReportQue
 from statusflow.model.messages import EVENT_MODELS
 from statusflow.release import VERSION
 from statusflow.web.contract import (
-    FleetQuery,
+    FilterQuery,
     Freshness,
     IncidentList,
     IncidentQuery,
@@ -71,7 +71,7 @@ def document() -> Json:
                 _body(Root),
                 {"404": _body(Problem, "There is no such root.")},
             ),
-            "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(FleetQuery), _body(Summary)),
+            "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(FilterQuery), _body(Summary)),
             "/api/v1/incidents": _get(
                 "listIncidents", "List open incidents", _parameters(IncidentQuery), _body(IncidentList)
             ),

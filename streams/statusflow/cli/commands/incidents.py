@@ -8,7 +8,7 @@ from statusflow.cli.options import INCIDENTS, READING, output_option, with_setti
 from statusflow.cli.reading import AllNamespaces, Cluster, Namespace, Reader
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
-from statusflow.incidents.grouping import Terms, listed
+from statusflow.incidents.grouping import IncidentPolicy, listed
 from statusflow.model import wire
 from statusflow.model.wire import encode_json
 from statusflow.records.filters import Filter
@@ -42,7 +42,7 @@ def incidents(
     reader = Reader(settings, at, history)
     model = reader.model(selection, Filter())
     wanted, now = selection.filter().model_copy(update={"label": label or []}), reader.now
-    found = listed(model, wanted, Terms.of(settings), now)
+    found = listed(model, wanted, IncidentPolicy.of(settings), now)
     if output is not Output.TABLE:
         write_json_lines([encode_json(incident.fields) for incident in found])
     elif found:

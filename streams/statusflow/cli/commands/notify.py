@@ -50,13 +50,13 @@ def _run(settings: Settings) -> None:
     from statusflow.cli.following import check_source, follow_records
     from statusflow.cli.running import until_stopped
     from statusflow.metrics.endpoints import listening, probes
-    from statusflow.notify.metrics import Metrics
+    from statusflow.notify.metrics import NotifierMetrics
     from statusflow.notify.service import Notifier
     from statusflow.records.read_model import ReadModel
 
     async def work() -> None:
         notifier, registry = Notifier(settings, model := ReadModel()), CollectorRegistry()
-        registry.register(Metrics(notifier))
+        registry.register(NotifierMetrics(notifier))
         ProcessCollector(registry=registry)
         await check_source(settings)
         # A receiver's trouble leaves it ready: a restart mends none, and one that stands by must be ready too.
@@ -99,22 +99,22 @@ def _dry_run(settings: Settings, paths: list[str], output: Output) -> None:
 
 
 def _show(told: "Iterable[Told]", settings: Settings, output: Output) -> int:
-    from statusflow.notify import messages
+    from statusflow.notify import formatting
     from statusflow.notify.dry_run import UNROUTED
-    from statusflow.notify.rows import Step
+    from statusflow.notify.state.rows import NoticeStep
 
     count = 0
     for receiver, notice in told:
         if receiver == UNROUTED:
-            if notice.step in (Step.OPENED, Step.SUMMARY):
+            if notice.step in (NoticeStep.OPENED, NoticeStep.SUMMARY):
                 say(f"No route fits: {notice.alert.incident.title}")
             continue
         count += 1
         if output is not Output.TABLE:
             # `receiver` is a CloudEvents extension attribute.
-            write_json_lines([encode_json(messages.cloud_event(notice, settings.page_url) | {"receiver": receiver})])
+            write_json_lines([encode_json(formatting.cloud_event(notice, settings.page_url) | {"receiver": receiver})])
             continue
-        message = messages.of_notice(notice, settings.page_url)
+        message = formatting.of_notice(notice, settings.page_url)
         print(printable(f"{format_time(notice.time)[:19]}Z  to {receiver}  {message.title}"))
         for line in (*message.lines(), *filter(None, [message.link])):
             print(f"    {printable(line)}")

@@ -7,7 +7,7 @@ import typer
 
 from statusflow.cli import render
 from statusflow.cli.commands.replay import Files
-from statusflow.cli.help import Command, Group
+from statusflow.cli.help import Command, CommandGroup
 from statusflow.cli.options import ENGINE, output_option, with_settings
 from statusflow.cli.text import say, write_json_lines
 from statusflow.collector.files import reading
@@ -23,7 +23,7 @@ from statusflow.settings import Settings
 if TYPE_CHECKING:
     from statusflow.custom_rules.comparing import Difference
 
-rules = typer.Typer(cls=Group, no_args_is_help=True, rich_markup_mode=None)
+rules = typer.Typer(cls=CommandGroup, no_args_is_help=True, rich_markup_mode=None)
 
 _COLOURS = {"-": "red", "+": "green"}
 

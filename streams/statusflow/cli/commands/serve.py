@@ -39,10 +39,10 @@ def serve(
     from statusflow.history.ingest.recorder import Recorder
     from statusflow.history.storage.database import Database
     from statusflow.metrics.endpoints import listening
-    from statusflow.notify.metrics import Metrics
+    from statusflow.notify.metrics import NotifierMetrics
     from statusflow.notify.service import Notifier
-    from statusflow.web import access
     from statusflow.web.app import application
+    from statusflow.web.http import access
     from statusflow.web.server_state import ServerState
 
     settings, token = widened(settings, all_namespaces), access.token_of(settings)
@@ -59,7 +59,7 @@ def serve(
         board, recorder = ServerState(), Recorder(database, settings.history_retention)
         notifier = Notifier(settings, board) if notify else None
         await check_source(settings)
-        app = application(board, recorder, token, hosts, settings, [Metrics(notifier)] if notifier else [])
+        app = application(board, recorder, token, hosts, settings, [NotifierMetrics(notifier)] if notifier else [])
         async with listening(app, settings.host, port) as url:
             if notifier and is_local:
                 notifier.link_to(url)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from statusflow.cli import answer
+from statusflow.cli import explanation
 from statusflow.cli.commands.get import Output, OutputOption
 from statusflow.cli.options import READING, duration, with_settings
 from statusflow.cli.reading import Cluster, Name, Namespace, hush
@@ -57,10 +57,10 @@ def wait(
     if output is not Output.TABLE:
         write_json_lines([encode_json(result.record.fields)] if result.record else [])
     elif result.passed:
-        answer.print_text(result.words)
+        explanation.print_text(result.words)
     elif result.record:
-        answer.print_root(result.record.value, time.time())
-        answer.print_next(result.record.value)
+        explanation.print_root(result.record.value, time.time())
+        explanation.print_next(result.record.value)
     if not result.passed:
         print(end="", flush=True)  # so that the verdict comes last
         say(f"statusflow: {result.words}")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from statusflow.cli import answer, mentions, past
+from statusflow.cli import explanation, mentions, past
 from statusflow.cli.commands.get import Output, OutputOption
 from statusflow.cli.options import READING, with_settings
 from statusflow.cli.reading import Cluster, Name, Namespace, Reader
@@ -84,24 +84,24 @@ def _explain_root(reader: Reader, record: wire.Record) -> None:
     if part_of := resource.part_of:
         found = reader.roots(Selection(None, resource.namespace, part_of.uid, resource.cluster))
         top = found[0].snapshot() if found else None
-    answer.print_root(record, reader.now, top)
+    explanation.print_root(record, reader.now, top)
     if (resource.group, resource.kind) == NODE:
-        fleet = reader.roots_naming(resource.name, Selection(None, None, None, resource.cluster))
-        answer.print_workloads(mentions.of_node(fleet, resource.name), reader.now)
-    answer.print_past(record)
-    answer.print_next(record, top, direct=reader.settings.direct)
+        roots = reader.roots_naming(resource.name, Selection(None, None, None, resource.cluster))
+        explanation.print_workloads(mentions.of_node(roots, resource.name), reader.now)
+    explanation.print_past(record)
+    explanation.print_next(record, top, direct=reader.settings.direct)
 
 
 def _explain_child(reader: Reader, asked: str, selection: Selection, output: Output) -> None:
     """What has no record of its own may be named in those of others."""
     kind, name, direct = selection.kind, selection.name or "", reader.settings.direct
     anywhere = replace(selection, kind=None, name=None)
-    fleet = reader.roots_naming(name, anywhere)
-    if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(fleet, name)):
-        answer.print_text(f"Node {name} has no record: it is not watched or not selected, or is long gone.")
-        answer.print_workloads(there, reader.now)
+    roots = reader.roots_naming(name, anywhere)
+    if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(roots, name)):
+        explanation.print_text(f"Node {name} has no record: it is not watched or not selected, or is long gone.")
+        explanation.print_workloads(there, reader.now)
         return
-    if not (found := mentions.of_child(fleet, kind, name)):
+    if not (found := mentions.of_child(roots, kind, name)):
         raise _not_found(asked, selection, reader.roots(anywhere), direct)
 
     record = _the_one(asked, [mention.record for mention in found])
@@ -110,11 +110,11 @@ def _explain_child(reader: Reader, asked: str, selection: Selection, output: Out
         command = next_steps.why_command(record.resource, direct=direct)
         raise StatusflowError(f"no root {asked}. It is found under: {command}")
     mention = next(mention for mention in found if mention.record is record)
-    answer.print_text(f"{mention.child.kind} {name} {_role(mention)} {wording.title_of(record.resource)}.")
+    explanation.print_text(f"{mention.child.kind} {name} {_role(mention)} {wording.title_of(record.resource)}.")
     print()
-    answer.print_root(record, reader.now)
-    answer.print_past(record)
-    answer.print_next(record)
+    explanation.print_root(record, reader.now)
+    explanation.print_past(record)
+    explanation.print_next(record)
 
 
 def _role(mention: mentions.AnyMention) -> str:
@@ -126,9 +126,9 @@ def _role(mention: mentions.AnyMention) -> str:
     return "is the first cause of" if mention.child == causes[0] else "is a cause, but not the first, of"
 
 
-def _not_found(asked: str, selection: Selection, fleet: Sequence[Entry], direct: bool) -> StatusflowError:
+def _not_found(asked: str, selection: Selection, roots: Sequence[Entry], direct: bool) -> StatusflowError:
     kind = selection.kind
-    if (not kind or names_kind(kind, *POD)) and (owner := mentions.by_prefix(fleet, selection.name or "")):
+    if (not kind or names_kind(kind, *POD)) and (owner := mentions.by_prefix(roots, selection.name or "")):
         resource = owner.snapshot().resource
         guess = f"By its name it belongs to {wording.title_of(resource)}, which is {owner.health}"
         command = next_steps.why_command(resource, direct=direct)

@@ -14,7 +14,7 @@ from textual.widgets import Footer, Input, Static
 
 from statusflow.cli.render import Asked
 from statusflow.cli.terminal import lines
-from statusflow.cli.terminal.root_list import RootList
+from statusflow.cli.terminal.root_table import RootTable
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.model.times import format_time
 from statusflow.records.entries import Entry
@@ -28,7 +28,7 @@ MAX_SEARCH_LENGTH = 200
 
 
 @dataclass(frozen=True)
-class Sight:
+class Frame:
     """What there is to show at one moment."""
 
     roots: Sequence[Entry]
@@ -36,13 +36,13 @@ class Sight:
     is_listing: bool = False
 
 
-class Roots(App[None]):
+class LiveApp(App[None]):
     ENABLE_COMMAND_PALETTE = False
-    AUTO_FOCUS = "RootList"
+    AUTO_FOCUS = "RootTable"
     CSS = """
     #problems { max-height: 4; color: ansi_yellow; }
     #headings { height: 1; text-style: dim; }
-    RootList { height: 1fr; overflow-x: hidden; scrollbar-size-vertical: 1; }
+    RootTable { height: 1fr; overflow-x: hidden; scrollbar-size-vertical: 1; }
     #pane { height: 45%; border-top: solid ansi_bright_black; scrollbar-size-vertical: 1; }
     #pane:focus { border-top: heavy ansi_blue; }
     """
@@ -57,7 +57,7 @@ class Roots(App[None]):
         Binding("ctrl+c", "quit", show=False, priority=True),
     ]
 
-    def __init__(self, look: Callable[[], Sight], asked: Asked) -> None:
+    def __init__(self, look: Callable[[], Frame], asked: Asked) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"  # the terminal's own colours
         self.last_frame: list[Text] = []
@@ -66,7 +66,7 @@ class Roots(App[None]):
         self._health: Health | None = None
         self._healths: list[Health] = []
         self._counts, self._problems, self._headings = Static(), Static(id="problems"), Static(id="headings")
-        self._table, self._why = RootList(), Static(id="why")
+        self._table, self._why = RootTable(), Static(id="why")
         self._pane = VerticalScroll(self._why, id="pane")
         self._search = Input(placeholder="words, a health or KIND/NAME", max_length=MAX_SEARCH_LENGTH, compact=True)
         self._search.display = False
@@ -86,32 +86,32 @@ class Roots(App[None]):
         self.panic(Traceback())
 
     def draw(self) -> None:
-        sight, horizon = self._look(), format_time(time.time() - DELETED_SECONDS)
-        known = [root for root in sight.roots if root.health is not Health.DELETED or root.since > horizon]
+        frame, horizon = self._look(), format_time(time.time() - DELETED_SECONDS)
+        known = [root for root in frame.roots if root.health is not Health.DELETED or root.since > horizon]
         search = Filter(q=self._search.value)
         found = search.select(known)
         roots = found if self._shows_all else self._overview(found, search)
         present = {root.health for root in roots}
         self._healths = [health for health in WORST_FIRST if health in present]
 
-        counts = lines.counts(roots, self._note(sight, hidden=len(found) - len(roots), is_empty=not roots))
-        problems = [Text(printable(f"! {problem}"), "yellow") for problem in sight.problems]
+        counts = lines.counts(roots, self._note(frame, hidden=len(found) - len(roots), is_empty=not roots))
+        problems = [Text(printable(f"! {problem}"), "yellow") for problem in frame.problems]
         self._table.show([root for root in roots if self._health in (None, root.health)], self.size.width)
         self._counts.update(counts)
         self._problems.update(Text("\n").join(problems))
         self._problems.display = bool(problems)
         self._headings.update(headings := self._table.columns.headings())
         self._explain()
-        self.last_frame = [counts, *problems, headings, *self._table.in_sight()]
+        self.last_frame = [counts, *problems, headings, *self._table.visible_rows()]
 
     def _overview(self, found: Sequence[Entry], search: Filter) -> list[Entry]:
         shown = {root.id for root in search.overview_of(found)}
         return [root for root in found if root.id in shown or self._asked(root.group, root.kind)]
 
-    def _note(self, sight: Sight, *, hidden: int, is_empty: bool) -> str:
+    def _note(self, frame: Frame, *, hidden: int, is_empty: bool) -> str:
         notes = {
-            "listing...": sight.is_listing,
-            "none matches yet": is_empty and not (hidden or sight.is_listing),
+            "listing...": frame.is_listing,
+            "none matches yet": is_empty and not (hidden or frame.is_listing),
             f"{hidden:,} hidden (press a)": hidden,
             f"showing only {self._health}": self._health,
         }
@@ -121,7 +121,7 @@ class Roots(App[None]):
         root = self._table.chosen
         self._why.update(lines.why(root.record(), time.time()) if root else "")
 
-    def on_root_list_moved(self) -> None:
+    def on_root_table_moved(self) -> None:
         self._explain()
         self._pane.scroll_home(animate=False)
 

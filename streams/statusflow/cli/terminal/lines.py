@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.table import Table
 from rich.text import Text
 
-from statusflow.cli import answer, render
+from statusflow.cli import explanation, render
 from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.records.entries import Entry
@@ -24,14 +24,14 @@ def counts(roots: Sequence[Entry], note: str) -> Text:
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnLayout:
     """They follow from all roots and not from those in sight, so that they stand still while one scrolls."""
 
     widths: tuple[int, int, int, int] = (11, 4, 4, 5)
     with_cluster: bool = False
 
     @classmethod
-    def of(cls, roots: Sequence[Entry], width: int) -> "Columns":
+    def of(cls, roots: Sequence[Entry], width: int) -> "ColumnLayout":
         with_cluster = len({root.cluster for root in roots}) > 1
         kind = max(map(len, {root.kind for root in roots}), default=0)
         paths = (len(root.namespace) + len(root.name) + with_cluster * (len(root.cluster) + 1) + 1 for root in roots)
@@ -65,13 +65,13 @@ def _fitted(text: str, width: int) -> str:
 def why(record: wire.Record, now: float) -> Table:
     """What `statusflow why` says."""
     parts = {
-        **{label: [text] for label, text in answer.facts(record, now).items() if text},
+        **{label: [text] for label, text in explanation.facts(record, now).items() if text},
         "Next": next_steps.commands(record),
         "Also": list(map(wording.cause_text, record.causes[1:])),
-        "History": ["  ".join(row) for row in reversed(answer.past_rows(record))],
+        "History": ["  ".join(row) for row in reversed(explanation.past_rows(record))],
     }
     table = Table.grid(padding=(0, 1))
-    table.title, table.title_justify = Text(printable(answer.headline(record)), "bold"), "left"
+    table.title, table.title_justify = Text(printable(explanation.headline(record)), "bold"), "left"
     table.add_column(style="dim", no_wrap=True)
     table.add_column(overflow="fold", ratio=1)
     table.expand = True

@@ -11,7 +11,7 @@ from rich.console import Console
 from textual.drivers.linux_driver import LinuxDriver
 
 from statusflow.cli.render import Asked
-from statusflow.cli.terminal.app import Roots, Sight
+from statusflow.cli.terminal.app import Frame, LiveApp
 from statusflow.collector.kubernetes.failures import Reason
 from statusflow.collector.to_engine import Live
 from statusflow.errors import StatusflowError
@@ -32,7 +32,7 @@ class Screen:
         self._session, self._model = session, ReadModel()
         self._feed = EngineFeed(session.engine, self._model)
         self._console = Console(highlight=False)
-        self._app = Roots(self._look, asked)
+        self._app = LiveApp(self._look, asked)
         self._app.driver_class = _Driver
 
     def __enter__(self) -> Self:
@@ -57,10 +57,10 @@ class Screen:
         if self._app.return_code:
             raise StatusflowError("the table could not be drawn. `live | cat` shows a line for each change")
 
-    def _look(self) -> Sight:
+    def _look(self) -> Frame:
         source = self._session.source
         self._feed.catch_up()
         problems = source.states.problems()
         if left_out := sum(count for (*_, reason), count in source.states.errors.items() if reason == Reason.REJECTED):
             problems.append(f"{left_out} events could not be used; run with 2>FILE to learn why")
-        return Sight(self._model.roots(), problems, not source.settled)
+        return Frame(self._model.roots(), problems, not source.settled)

@@ -14,7 +14,7 @@ from statusflow.collector.kubernetes.inventory.announced import STUB_FORMAT, Stu
 from statusflow.collector.kubernetes.inventory.claims import Claim
 from statusflow.collector.kubernetes.source import Source
 from statusflow.history.ingest.batch import StoredClaim
-from statusflow.history.ingest.drafts import storable
+from statusflow.history.ingest.pending_entries import storable
 from statusflow.history.storage import schema
 from statusflow.history.storage.database import Database, DatabaseError
 from statusflow.ingest.events import Metadata

@@ -17,7 +17,7 @@ from sqlalchemy import Connection
 
 from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
 from statusflow.history.ingest.batch import Heard
-from statusflow.history.ingest.drafts import storable
+from statusflow.history.ingest.pending_entries import storable
 from statusflow.history.queries.selecting import chunks
 from statusflow.history.storage.schema import clusters, entries, losses, milliseconds, roots, watches
 from statusflow.model.health import Health

@@ -12,7 +12,7 @@ from statusflow.history.ingest.writing import store
 from statusflow.history.queries.selecting import chunks, latest_entry
 from statusflow.history.storage import schema
 from statusflow.history.storage.database import Database
-from statusflow.history.storage.schema import Form, entries, milliseconds, roots
+from statusflow.history.storage.schema import EntryForm, entries, milliseconds, roots
 
 MOST_IN_MEMORY = 100_000
 _STEPS = 100
@@ -65,7 +65,9 @@ def _remove(connection: Connection, numbers: list[int], horizon: int) -> None:
     connection.execute(entries.delete().where(entries.c.root.in_(gone)))
     connection.execute(roots.delete().where(chosen, roots.c.ended < horizon))
     # The last event stays too, as that by which its repeats are known.
-    last = sql.select(latest_entry(before=horizon), latest_entry(before=horizon, forms=[Form.EVENT])).select_from(roots)
+    last = sql.select(latest_entry(before=horizon), latest_entry(before=horizon, forms=[EntryForm.EVENT])).select_from(
+        roots
+    )
     kept = {number for pair in connection.execute(last.where(chosen)) for number in pair if number}
     older = entries.c.root.in_(numbers), entries.c.time < horizon, entries.c.number.not_in(kept)
     connection.execute(entries.delete().where(*older))

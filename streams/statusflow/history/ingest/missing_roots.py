@@ -9,7 +9,7 @@ from statusflow.engine.evaluate.change_detection import HISTORY_LENGTH
 from statusflow.history.ingest.batch import Census
 from statusflow.history.queries.selecting import chunks, latest_entry
 from statusflow.history.storage.database import insert
-from statusflow.history.storage.schema import Form, entries, milliseconds, number_of, roots
+from statusflow.history.storage.schema import EntryForm, entries, milliseconds, number_of, roots
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
@@ -18,7 +18,7 @@ from statusflow.records.lossless import Lossless
 
 _STATUS, _REASON = "Deleted", "Vanished"
 _VANISHED = {
-    "form": int(Form.VANISHED),
+    "form": int(EntryForm.VANISHED),
     "health": Health.DELETED.value,
     "status": _STATUS,
     "reason": _REASON,
@@ -80,7 +80,9 @@ def unmark(connection: Connection, ids: Iterable[str]) -> None:
         roots.join(entries, entries.c.number == latest_entry())
     )
     for numbers in chunks(map(number_of, ids)):
-        ended = last.where(roots.c.number.in_(numbers), roots.c.ended.is_not(None), entries.c.form == Form.VANISHED)
+        ended = last.where(
+            roots.c.number.in_(numbers), roots.c.ended.is_not(None), entries.c.form == EntryForm.VANISHED
+        )
         if marks := connection.execute(ended).all():
             connection.execute(entries.delete().where(entries.c.number.in_([one.number for one in marks])))
             connection.execute(roots.update().where(roots.c.number.in_([one.root for one in marks])).values(ended=None))

@@ -10,13 +10,13 @@ from sqlalchemy import Connection
 
 from statusflow._util import wall_clock
 from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
-from statusflow.history.ingest import clocks, drafts, missing_roots, restarts
+from statusflow.history.ingest import clocks, missing_roots, pending_entries, restarts
 from statusflow.history.ingest.batch import Batch, Heard, Place
-from statusflow.history.ingest.drafts import Draft, storable
+from statusflow.history.ingest.pending_entries import PendingEntry, storable
 from statusflow.history.queries.selecting import chunks, latest_entry
 from statusflow.history.storage import schema
 from statusflow.history.storage.database import Database, OtherCopy, copy_of, insert, insert_new, insert_or_replace
-from statusflow.history.storage.schema import Form, entries, milliseconds, roots
+from statusflow.history.storage.schema import EntryForm, entries, milliseconds, roots
 from statusflow.model import wire
 from statusflow.model.health import Health
 
@@ -53,8 +53,11 @@ class _Root:
 
 def store(database: Database, batch: Batch, copy: str | None = None) -> float | None:
     """Gives the earliest time of which it told, if any. `copy` is the one that holds all earlier batches."""
-    events = _drafts(batch.events, drafts.of_event)
-    revisions, records = _drafts(batch.revisions, drafts.of_record), _drafts(batch.records, drafts.of_record)
+    events = _pending_entries(batch.events, pending_entries.of_event)
+    revisions, records = (
+        _pending_entries(batch.revisions, pending_entries.of_record),
+        _pending_entries(batch.records, pending_entries.of_record),
+    )
     with database.writing() as connection:
         if copy is not None and copy_of(connection) != copy:
             raise OtherCopy(f"{database.name} has restarted, failed over or been restored")
@@ -72,20 +75,20 @@ def store(database: Database, batch: Batch, copy: str | None = None) -> float | 
             missing_roots.mark(connection, batch.census)
         missing_roots.unmark(connection, batch.appeared)
         set_back = now and clocks.set_back(connection, milliseconds(now))
-    times = [draft.time / 1000 for draft in (*events, *revisions, *records)] + [loss.since for loss in batch.losses]
+    times = [pending.time / 1000 for pending in (*events, *revisions, *records)] + [loss.since for loss in batch.losses]
     times += [*(batch.census.last_heard.values() if batch.census else ()), *([set_back / 1000] if set_back else ())]
     return min(times, default=None)
 
 
-def _drafts(values: Sequence[bytes], read: Callable[[bytes], Draft | None]) -> list[Draft]:
-    found = [draft for draft in map(read, values) if draft]
+def _pending_entries(values: Sequence[bytes], read: Callable[[bytes], PendingEntry | None]) -> list[PendingEntry]:
+    found = [pending for pending in map(read, values) if pending]
     if len(found) < len(values):
         log.warning("The history skipped %d messages that statusflow did not write", len(values) - len(found))
     return found
 
 
 class _Writer:
-    def __init__(self, connection: Connection, concerned: Sequence[Draft]) -> None:
+    def __init__(self, connection: Connection, concerned: Sequence[PendingEntry]) -> None:
         self.rows: list[dict[str, Any]] = []
         self.spans: dict[str, tuple[int, int]] = {}
         """Of the rows, by cluster."""
@@ -93,11 +96,11 @@ class _Writer:
         self._label_sets: dict[int, str] = {}
         self._roots: dict[int, _Root] = {}
         # A root that was quiet when the history began has a revision only.
-        head = sql.func.coalesce(latest_entry(forms=[Form.EVENT]), latest_entry(forms=[Form.REVISION]))
+        head = sql.func.coalesce(latest_entry(forms=[EntryForm.EVENT]), latest_entry(forms=[EntryForm.REVISION]))
         columns = entries.c.first_seen, entries.c.number == latest_entry(), *_HEAD
         query = sql.select(*columns, roots).select_from(roots.join(entries, entries.c.number == head))
         names = roots.c.keys()
-        for numbers in chunks({draft.root for draft in concerned}):
+        for numbers in chunks({pending.root for pending in concerned}):
             for first_seen, is_latest, *rest in connection.execute(query.where(roots.c.number.in_(numbers))).all():
                 stored, last = dict(zip(names, rest[len(_HEAD) :], strict=True)), _head_of(*rest[: len(_HEAD)])
                 root = self._roots[stored["number"]] = _Root(dict(stored), stored, max(last.time, stored["ended"] or 0))
@@ -105,73 +108,82 @@ class _Writer:
                 root.last_told = (first_seen, rest[len(_HEAD) - 1]) if stored["ended"] is None else None
 
     def write(
-        self, events: Sequence[Draft], revisions: Sequence[Draft], records: Sequence[Draft], *, follows_restart: bool
+        self,
+        events: Sequence[PendingEntry],
+        revisions: Sequence[PendingEntry],
+        records: Sequence[PendingEntry],
+        *,
+        follows_restart: bool,
     ) -> None:
-        announced = {(draft.root, draft.first_seen, draft.snapshot.version) for draft in events}
+        announced = {(pending.root, pending.first_seen, pending.snapshot.version) for pending in events}
         unannounced = [
-            draft
-            for draft in records
-            if draft.snapshot.version > self._head(draft).version
-            and (draft.root, draft.first_seen, draft.snapshot.version) not in announced
+            pending
+            for pending in records
+            if pending.snapshot.version > self._head(pending).version
+            and (pending.root, pending.first_seen, pending.snapshot.version) not in announced
         ]
-        for draft in events:
-            head, sequence = self._head(draft), draft.snapshot.sequence
+        for pending in events:
+            head, sequence = self._head(pending), pending.snapshot.sequence
             if sequence > head.announced:
-                head.history = draft.history_after(head.history if head.sequence < sequence else [])
+                head.history = pending.history_after(head.history if head.sequence < sequence else [])
                 head.announced = head.sequence = sequence
                 # An entry that was set back has only an estimated time, and its successor must not come before it.
-                if 0 < head.time - draft.time <= milliseconds(TOLERANCE_SECONDS):
-                    draft.time = head.time
-                head.time = draft.time
-                self._add(self._continued(draft, head.history) if follows_restart else draft, head.history)
-        self._drop_forerunners()
-        for draft in (*revisions, *unannounced):
-            self._add(draft, [])  # the index drops its repeats
+                if 0 < head.time - pending.time <= milliseconds(TOLERANCE_SECONDS):
+                    pending.time = head.time
+                head.time = pending.time
+                self._add(self._continued(pending, head.history) if follows_restart else pending, head.history)
+        self._drop_early_revisions()
+        for pending in (*revisions, *unannounced):
+            self._add(pending, [])  # the index drops its repeats
         self._insert()
 
-    def _continued(self, draft: Draft, history: list[wire.HistoryEntry]) -> Draft:
-        root = self._root(draft)
-        if not root.last_told or root.last_told[0] == draft.first_seen:
-            return draft
-        if restarts.is_repeat(draft, known := drafts.snapshot_in(root.last_told[1])):
-            return restarts.as_revision(draft, history)
+    def _continued(self, pending: PendingEntry, history: list[wire.HistoryEntry]) -> PendingEntry:
+        root = self._root(pending)
+        if not root.last_told or root.last_told[0] == pending.first_seen:
+            return pending
+        if restarts.is_repeat(pending, known := pending_entries.snapshot_in(root.last_told[1])):
+            return restarts.as_revision(pending, history)
         root.last_told = None
-        return restarts.as_change(draft, known)
+        return restarts.as_change(pending, known)
 
-    def _drop_forerunners(self) -> None:
+    def _drop_early_revisions(self) -> None:
         """A record that was read before its event has been stored as a revision, which the event replaces."""
         if events := [row for row in self.rows if row["type"] and self._roots[row["root"]].ends_unannounced]:
             same = (entries.c[name] == sql.bindparam(name) for name in ("root", "time", "first_seen", "version"))
-            self._connection.execute(entries.delete().where(*same, entries.c.form == Form.REVISION), events)
+            self._connection.execute(entries.delete().where(*same, entries.c.form == EntryForm.REVISION), events)
 
-    def _root(self, draft: Draft) -> _Root:
-        if not (root := self._roots.get(draft.root)):
-            root = self._roots[draft.root] = _Root({"began": draft.time, "ended": None})
+    def _root(self, pending: PendingEntry) -> _Root:
+        if not (root := self._roots.get(pending.root)):
+            root = self._roots[pending.root] = _Root({"began": pending.time, "ended": None})
         return root
 
-    def _head(self, draft: Draft) -> _Head:
-        root = self._root(draft)
-        if draft.first_seen not in root.heads:
+    def _head(self, pending: PendingEntry) -> _Head:
+        root = self._root(pending)
+        if pending.first_seen not in root.heads:
             found = None
             # After a restart that found a root unchanged, its entries since that first sight are all revisions.
-            if root.stored and (draft.time <= root.time or (root.ends_unannounced and draft.snapshot.version > 1)):
+            if root.stored and (pending.time <= root.time or (root.ends_unannounced and pending.snapshot.version > 1)):
                 entry = entries.c
-                same = entry.root == draft.root, entry.first_seen == draft.first_seen, entry.form != Form.VANISHED
+                same = (
+                    entry.root == pending.root,
+                    entry.first_seen == pending.first_seen,
+                    entry.form != EntryForm.VANISHED,
+                )
                 last_event_first = entry.form, entry.sequence.desc(), entry.version.desc()
                 earlier = sql.select(*_HEAD).where(*same).order_by(*last_event_first).limit(1)
                 found = self._connection.execute(earlier).first()
-            root.heads[draft.first_seen] = _head_of(*found) if found else _Head()
-        return root.heads[draft.first_seen]
+            root.heads[pending.first_seen] = _head_of(*found) if found else _Head()
+        return root.heads[pending.first_seen]
 
-    def _add(self, draft: Draft, history: list[wire.HistoryEntry]) -> None:
-        self.rows.append(draft.entry_row(history))
-        self._label_sets.update([draft.label_set()])
-        root, time, is_deleted = self._root(draft), draft.time, draft.snapshot.health is Health.DELETED
+    def _add(self, pending: PendingEntry, history: list[wire.HistoryEntry]) -> None:
+        self.rows.append(pending.entry_row(history))
+        self._label_sets.update([pending.label_set()])
+        root, time, is_deleted = self._root(pending), pending.time, pending.snapshot.health is Health.DELETED
         row = root.row
         # A revision can be of the same moment as the deletion that followed it.
-        if time > root.time or (time == root.time and (draft.event or is_deleted or row["ended"] is None)):
-            if draft.may_differ_from(row):
-                row.update(draft.root_row())
+        if time > root.time or (time == root.time and (pending.event or is_deleted or row["ended"] is None)):
+            if pending.may_differ_from(row):
+                row.update(pending.root_row())
             root.time, row["ended"] = time, (row["ended"] or time) if is_deleted else None
         row["began"] = min(row["began"], time)
         if time:  # a file may hold no times at all
@@ -190,7 +202,7 @@ class _Writer:
 
 
 def _head_of(time: int, form: int, sequence: int, version: int, body: bytes) -> _Head:
-    return _Head(sequence if form == Form.EVENT else 0, sequence, version, drafts.history_in(body), time)
+    return _Head(sequence if form == EntryForm.EVENT else 0, sequence, version, pending_entries.history_in(body), time)
 
 
 def _note_heard(connection: Connection, heard: Iterable[Heard], spans: dict[str, tuple[int, int]]) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 
-from statusflow.history.coverage import Observed
-from statusflow.history.queries.steps import Root, Step
+from statusflow.history.coverage import ObservedTime
+from statusflow.history.queries.steps import Step, StoredRoot
 from statusflow.kinds.declaration import POD
 from statusflow.kinds.registry import BUILT_IN
 
@@ -19,7 +19,7 @@ class Totals:
     """Of one group, in observed milliseconds; GPU time is those times the GPUs."""
 
     roots: set[int] = field(default_factory=set)
-    struck: set[tuple[str, ...]] = field(default_factory=set)
+    affected: set[tuple[str, ...]] = field(default_factory=set)
     """The tops that had an incident, by name: a job that is submitted again is the same job."""
     working: int = 0
     """The time in which its roots were meant to work."""
@@ -40,7 +40,7 @@ class Totals:
 
 
 @dataclass(slots=True)
-class Spell:
+class UnhealthyPeriod:
     """From a top's fall to its recovery. A relapse within the hold goes on with it."""
 
     first: Step
@@ -59,12 +59,12 @@ class Spell:
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class ReportScope:
     since: int
     until: int
     hold: int
-    totals_of_time: Callable[[Root, Step], Totals]
-    totals_of_spell: Callable[[Root, Spell], Totals | None]
+    totals_of_time: Callable[[StoredRoot, Step], Totals]
+    totals_of_period: Callable[[StoredRoot, UnhealthyPeriod], Totals | None]
 
 
 @cache
@@ -81,44 +81,44 @@ def is_at_work(step: Step) -> bool:
     return step.health == "Progressing" and step.reason == "Running" and not (step.cause or step.stuck)
 
 
-class Account:
+class RootAggregator:
     """Takes a root's steps in order, and must be closed."""
 
-    def __init__(self, root: Root, observed: Observed, terms: Terms) -> None:
-        self._root, self._clock, self._terms = root, observed.clock, terms
+    def __init__(self, root: StoredRoot, observed: ObservedTime, scope: ReportScope) -> None:
+        self._root, self._clock, self._scope = root, observed.clock, scope
         self._is_run = is_run(root.api_group, root.kind)
-        self._from = observed.clock(terms.since)
+        self._from = observed.clock(scope.since)
         self._step: Step | None = None
         self._now = 0
-        self._spell: Spell | None = None
+        self._period: UnhealthyPeriod | None = None
         self._is_starting = self._is_found_down = False
         self._gpu_of_run = self._gpu_lost_of_run = 0
 
     def take(self, step: Step) -> None:
         before, now = self._step, self._clock(step.time)
         if before:
-            self._spend(before, now)
+            self._add_time(before, now)
             if step.version == 1 or self._is_found_down:
                 step = self._after_restart(step, before)
         else:
             self._is_starting = step.sequence == 1 and not step.initial and step.health != "Healthy"
         if not before or before.label_set != step.label_set:
-            self._totals = self._terms.totals_of_time(self._root, step)
+            self._totals = self._scope.totals_of_time(self._root, step)
         self._step, self._now = step, now
-        if step.time >= self._terms.since and step.health != "Deleted":
+        if step.time >= self._scope.since and step.health != "Deleted":
             self._totals.roots.add(step.root)
 
         if self._is_starting:
             self._follow_start(step)
         if step.stuck or step.health in ("Degraded", "Failed"):
             self._fall(step, before)
-        elif self._spell and self._spell.ended is None:
-            self._mend(self._spell, step)
+        elif self._period and self._period.ended is None:
+            self._recover(self._period, step)
 
     def close(self) -> None:
         if self._step:
-            self._spend(self._step, self._clock(self._terms.until))
-        self._book_spell()
+            self._add_time(self._step, self._clock(self._scope.until))
+        self._count_period()
 
     def _after_restart(self, step: Step, before: Step) -> Step:
         """An engine that sees a known root anew does not know when its state began, nor that it has served before.
@@ -130,13 +130,13 @@ class Account:
         available = False if self._is_found_down else step.available
         return step._replace(available=available, initial=step.initial or step.version == 1)
 
-    def _spend(self, step: Step, now: int) -> None:
+    def _add_time(self, step: Step, now: int) -> None:
         """Books the observed time from `step` until now."""
-        whole, health, spell = now - self._now, step.health, self._spell
+        whole, health, period = now - self._now, step.health, self._period
         if not whole or health in ("Deleted", "Succeeded") or (health == "Failed" and self._is_run):
             return
-        if spell and (step.stuck or health in ("Degraded", "Failed")):
-            spell.troubled += whole
+        if period and (step.stuck or health in ("Degraded", "Failed")):
+            period.troubled += whole
         self._gpu_of_run += whole * step.gpus
         if (time := whole if self._now >= self._from else now - self._from) <= 0:
             return
@@ -148,9 +148,9 @@ class Account:
             totals.working += time
         if is_at_work(step):
             totals.healthy += time
-        elif health == "Degraded" and spell:
-            spell.gpu_degraded += gpu
-            spell.gpu_lost += gpu
+        elif health == "Degraded" and period:
+            period.gpu_degraded += gpu
+            period.gpu_lost += gpu
             self._gpu_lost_of_run += gpu
         if step.available:
             totals.serving += time
@@ -163,59 +163,63 @@ class Account:
         created = self._root.created
         if step.health == "Healthy" or (step.gpus and is_at_work(step)):
             self._is_starting = False
-            if step.time >= self._terms.since and created is not None and not step.initial:
+            if step.time >= self._scope.since and created is not None and not step.initial:
                 self._totals.to_ready.append(max(0, step.time - created))
 
     def _fall(self, step: Step, before: Step | None) -> None:
-        spell, has_failed = self._spell, step.health == "Failed"
-        if spell and spell.is_failed_run and has_failed and before and before.health == "Failed":
-            spell.blamed = step if step.cause else spell.blamed  # a late Pod can turn out to have failed first
+        period, has_failed = self._period, step.health == "Failed"
+        if period and period.is_failed_run and has_failed and before and before.health == "Failed":
+            period.blamed = step if step.cause else period.blamed  # a late Pod can turn out to have failed first
             return
-        if spell and spell.ended is not None and (spell.is_failed_run or step.time - spell.ended >= self._terms.hold):
-            self._book_spell()
-        if not self._spell:
-            self._spell = Spell(step, step, is_incident=step.initial)
-        spell = self._spell
-        spell.ended, spell.has_recovered = None, False
-        spell.is_incident = spell.is_incident or has_failed or step.stuck or step.flapping
-        if not spell.blamed.cause or (has_failed and step.cause):
-            spell.blamed = step
+        if (
+            period
+            and period.ended is not None
+            and (period.is_failed_run or step.time - period.ended >= self._scope.hold)
+        ):
+            self._count_period()
+        if not self._period:
+            self._period = UnhealthyPeriod(step, step, is_incident=step.initial)
+        period = self._period
+        period.ended, period.has_recovered = None, False
+        period.is_incident = period.is_incident or has_failed or step.stuck or step.flapping
+        if not period.blamed.cause or (has_failed and step.cause):
+            period.blamed = step
         if has_failed and self._is_run:
-            spell.is_failed_run, spell.ended, spell.was_found_over = True, step.time, step.initial and not before
-            spell.gpu_failed = self._gpu_of_run
-            spell.gpu_lost += self._gpu_of_run - self._gpu_lost_of_run
+            period.is_failed_run, period.ended, period.was_found_over = True, step.time, step.initial and not before
+            period.gpu_failed = self._gpu_of_run
+            period.gpu_lost += self._gpu_of_run - self._gpu_lost_of_run
             self._gpu_of_run = self._gpu_lost_of_run = 0
 
-    def _mend(self, spell: Spell, step: Step) -> None:
-        spell.has_recovered = is_at_work(step) or step.health == "Succeeded"
-        if spell.has_recovered or step.health in ("Suspended", "Deleted"):
-            spell.ended = step.time
+    def _recover(self, period: UnhealthyPeriod, step: Step) -> None:
+        period.has_recovered = is_at_work(step) or step.health == "Succeeded"
+        if period.has_recovered or step.health in ("Suspended", "Deleted"):
+            period.ended = step.time
 
-    def _is_in_range(self, spell: Spell) -> bool:
-        since, until = self._terms.since, self._terms.until
-        if spell.ended is not None:
-            return spell.ended >= since
-        return spell.first.time >= since or self._clock(until) > self._clock(since)
+    def _is_in_range(self, period: UnhealthyPeriod) -> bool:
+        since, until = self._scope.since, self._scope.until
+        if period.ended is not None:
+            return period.ended >= since
+        return period.first.time >= since or self._clock(until) > self._clock(since)
 
-    def _book_spell(self) -> None:
-        spell, self._spell, terms = self._spell, None, self._terms
-        if not spell or spell.was_found_over or not self._is_in_range(spell):
+    def _count_period(self) -> None:
+        period, self._period, scope = self._period, None, self._scope
+        if not period or period.was_found_over or not self._is_in_range(period):
             return
-        if not (totals := terms.totals_of_spell(self._root, spell)):
+        if not (totals := scope.totals_of_period(self._root, period)):
             return
-        totals.gpu_degraded += spell.gpu_degraded
-        totals.gpu_failed += spell.gpu_failed
-        totals.gpu_lost += spell.gpu_lost
-        if not (spell.is_incident or spell.troubled >= terms.hold):
+        totals.gpu_degraded += period.gpu_degraded
+        totals.gpu_failed += period.gpu_failed
+        totals.gpu_lost += period.gpu_lost
+        if not (period.is_incident or period.troubled >= scope.hold):
             return
-        blamed, began, ended = spell.blamed, spell.first.time, spell.ended or 0
+        blamed, began, ended = period.blamed, period.first.time, period.ended or 0
         totals.failures[blamed.infrastructure, cause_of(blamed)] += 1
         totals.roots.add(self._root.number)
-        totals.struck.add((self._root.cluster, self._root.kind, self._root.namespace, self._root.name))
-        totals.failed_runs += spell.is_failed_run
+        totals.affected.add((self._root.cluster, self._root.kind, self._root.namespace, self._root.name))
+        totals.failed_runs += period.is_failed_run
         # With a gap in it, or before it, nobody knows how long it took.
-        was_seen = not spell.first.initial and self._clock(ended) - self._clock(began) == ended - began
-        if spell.has_recovered and was_seen:
+        was_seen = not period.first.initial and self._clock(ended) - self._clock(began) == ended - began
+        if period.has_recovered and was_seen:
             totals.to_recover.append(ended - began)
 
 

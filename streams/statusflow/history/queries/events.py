@@ -6,10 +6,10 @@ from sqlalchemy import Connection
 
 from statusflow.history.answers import EventPage, StoredEvent
 from statusflow.history.contract import EventQuery
-from statusflow.history.coverage import Coverage
+from statusflow.history.coverage import StoredCoverage
 from statusflow.history.queries.selecting import Conditions, range_of, roots_that_fit
 from statusflow.history.storage import compression
-from statusflow.history.storage.schema import Form, entries, number_of, roots
+from statusflow.history.storage.schema import EntryForm, entries, number_of, roots
 from statusflow.model.times import format_time
 from statusflow.records.entries import of_event
 from statusflow.records.filters import Filter
@@ -20,7 +20,7 @@ _FEW_ROOTS = 200
 
 
 def page(connection: Connection, query: EventQuery) -> EventPage:
-    coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
+    coverage, (since, until) = StoredCoverage(connection, query.cluster), range_of(query)
     rest = Filter(**query.model_dump(include=set(Filter.model_fields) - {"health"}))
     within = entries.c.time.between(max(since, coverage.expired), until)
     conditions = [within, *_of_roots(connection, query), *_of_events(query)]
@@ -62,7 +62,7 @@ def _of_roots(connection: Connection, query: EventQuery) -> Conditions:
 
 
 def _of_events(query: EventQuery) -> Conditions:
-    conditions = [entries.c.form == int(Form.EVENT)]
+    conditions = [entries.c.form == int(EntryForm.EVENT)]
     if query.initial is not None:
         conditions.append(entries.c.initial == query.initial)
     if healths := [health.value for health in query.health]:

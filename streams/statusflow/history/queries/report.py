@@ -9,11 +9,11 @@ from sqlalchemy import Connection
 
 from statusflow.history.answers import ReportTable, Row
 from statusflow.history.contract import ReportQuery, ReportRow
-from statusflow.history.coverage import Coverage
+from statusflow.history.coverage import StoredCoverage
 from statusflow.history.queries import aggregation, steps
-from statusflow.history.queries.aggregation import Account, Spell, Totals
+from statusflow.history.queries.aggregation import RootAggregator, Totals, UnhealthyPeriod
 from statusflow.history.queries.selecting import range_of
-from statusflow.history.queries.steps import Range, Root, Step
+from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
 from statusflow.history.storage.schema import milliseconds
 from statusflow.records.overview import is_minor
 
@@ -25,44 +25,50 @@ _OF_FAILURE = {"node": ("node", "cluster"), "cause": ("cause",)}
 
 
 def report(connection: Connection, query: ReportQuery, hold: float) -> ReportTable:
-    coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
-    found = Range(connection, query, max(since, coverage.expired), until)
+    coverage, (since, until) = StoredCoverage(connection, query.cluster), range_of(query)
+    found = TimeRange(connection, query, max(since, coverage.expired), until)
     if not (query.parts or query.kind or query.name or query.uid):
         # Plumbing that is always well would only flatter the shares.
         tops = (root for root in found.roots.values() if not _is_minor(root))
         found.keep_only(root.number for root in tops)
     groups = _Groups(query.by, found)
-    terms = aggregation.Terms(max(since, coverage.expired), until, milliseconds(hold), groups.of_time, groups.of_spell)
-    books = {number: Account(root, coverage.of(root.cluster), terms) for number, root in found.roots.items()}
+    scope = aggregation.ReportScope(
+        max(since, coverage.expired), until, milliseconds(hold), groups.of_time, groups.of_period
+    )
+    aggregators = {
+        number: RootAggregator(root, coverage.of(root.cluster), scope) for number, root in found.roots.items()
+    }
 
     # A run that fails is charged all that it ever held. Any other root's past matters only while it is amid something.
     opened = {number: found.roots[number] for number in found.openings}
     runs = {number for number, root in opened.items() if aggregation.is_run(root.api_group, root.kind)}
     failing = runs & found.failing()
-    calm = {number for number, step in found.openings.items() if _is_calm(step, is_run=number in runs)} - failing
+    settled = {number for number, step in found.openings.items() if _is_settled(step, is_run=number in runs)} - failing
     for step in chain(
-        (found.openings[number] for number in calm),
+        (found.openings[number] for number in settled),
         found.earlier_steps(failing, back_to=steps.is_over),
-        found.earlier_steps(runs - calm - failing, back_to=lambda step: steps.is_settled(step) | steps.is_over(step)),
-        found.earlier_steps(opened.keys() - calm - runs, back_to=steps.is_settled),
+        found.earlier_steps(
+            runs - settled - failing, back_to=lambda step: steps.is_settled(step) | steps.is_over(step)
+        ),
+        found.earlier_steps(opened.keys() - settled - runs, back_to=steps.is_settled),
         found.steps(),
     ):
-        books[step.root].take(step)
-    for account in books.values():
-        account.close()
+        aggregators[step.root].take(step)
+    for aggregator in aggregators.values():
+        aggregator.close()
     return ReportTable(list(groups.keys), groups.rows(), coverage.described(since, until))
 
 
-def _is_calm(step: Step, *, is_run: bool) -> bool:
+def _is_settled(step: Step, *, is_run: bool) -> bool:
     return step.health in ("Healthy", "Succeeded", "Deleted") or (is_run and step.health == "Failed")
 
 
-def _is_minor(root: Root) -> bool:
+def _is_minor(root: StoredRoot) -> bool:
     return is_minor(root.api_group, root.kind, "Healthy", is_part=root.is_part)
 
 
 class _Groups:
-    def __init__(self, by: str, found: Range) -> None:
+    def __init__(self, by: str, found: TimeRange) -> None:
         self._by, self._found = by, found
         self._is_of_failures = by in _OF_FAILURE
         label = f"label:{by}" if by in ReportRow.model_fields else by
@@ -70,15 +76,15 @@ class _Groups:
         self._totals: defaultdict[Group, Totals] = defaultdict(Totals)
         self._ungrouped = Totals()
 
-    def of_time(self, root: Root, step: Step) -> Totals:
+    def of_time(self, root: StoredRoot, step: Step) -> Totals:
         if self._is_of_failures:
             return self._ungrouped  # time at work belongs to no Node and no cause
         if self._by in _OF_ROOT:
             return self._totals[tuple(getattr(root, key) for key in self.keys)]
         return self._totals[(self._found.labels(step.label_set).get(self._by.removeprefix("label:")),)]
 
-    def of_spell(self, root: Root, spell: Spell) -> Totals | None:
-        blamed = spell.blamed
+    def of_period(self, root: StoredRoot, period: UnhealthyPeriod) -> Totals | None:
+        blamed = period.blamed
         if not self._is_of_failures:
             return self.of_time(root, blamed)
         if self._by == "node" and not blamed.node:
@@ -101,7 +107,7 @@ def _figures(totals: Totals, *, of_failures: bool) -> Row:
         for side in (False, True)
     )
     return {
-        "roots": len(totals.struck if of_failures else totals.roots),
+        "roots": len(totals.affected if of_failures else totals.roots),
         "observed_hours": None if of_failures else _hours(totals.working),
         "healthy_share": _share(totals.healthy, totals.working),
         "available_share": _share(totals.serving, totals.serving + totals.not_serving),

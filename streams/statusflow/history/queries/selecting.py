@@ -7,8 +7,8 @@ import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
 from statusflow.history.contract import RangeQuery
-from statusflow.history.ingest.drafts import storable
-from statusflow.history.storage.schema import ROOT_ORDER, Form, entries, milliseconds, roots
+from statusflow.history.ingest.pending_entries import storable
+from statusflow.history.storage.schema import ROOT_ORDER, EntryForm, entries, milliseconds, roots
 from statusflow.kinds.names import names_kind
 from statusflow.records.filters import Filter
 
@@ -30,7 +30,7 @@ def range_of(query: RangeQuery) -> tuple[int, int]:
     return milliseconds(query.since or 0), END_OF_TIME if query.until is None else milliseconds(query.until)
 
 
-def latest_entry(*, before: int | None = None, forms: Collection[Form] = ()) -> sql.ScalarSelect[int]:
+def latest_entry(*, before: int | None = None, forms: Collection[EntryForm] = ()) -> sql.ScalarSelect[int]:
     """Its number, for each row of `roots` in the enclosing query. One step in an index."""
     of_root = entries.alias().c
     query = sql.select(of_root.number).where(of_root.root == roots.c.number)

@@ -5,11 +5,11 @@ from sqlalchemy import Connection
 
 from statusflow.engine.policy import Policy
 from statusflow.errors import StatusflowError
-from statusflow.history.coverage import Coverage
+from statusflow.history.coverage import StoredCoverage
 from statusflow.history.ingest import missing_roots
 from statusflow.history.queries.selecting import alive_within, latest_entry, roots_that_fit
 from statusflow.history.storage import compression
-from statusflow.history.storage.schema import Form, entries, milliseconds, number_of, roots
+from statusflow.history.storage.schema import EntryForm, entries, milliseconds, number_of, roots
 from statusflow.model.times import format_time
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
@@ -22,7 +22,7 @@ class Forgotten(StatusflowError):
 def model_at(connection: Connection, moment: float, wanted: Filter, id: str | None = None) -> ReadModel:
     """It holds at least the roots that fit. Unless they are named, deleted ones stay as long as a worker keeps them."""
     time = milliseconds(moment)
-    if time < (expired := Coverage(connection).expired):
+    if time < (expired := StoredCoverage(connection).expired):
         raise Forgotten(f"the history before {format_time(expired / 1000)} has expired")
     conditions = roots_that_fit(connection, wanted)
     if id:
@@ -33,13 +33,13 @@ def model_at(connection: Connection, moment: float, wanted: Filter, id: str | No
     model = ReadModel()
     # The entry of a root that vanished has no body.
     earlier = entries.alias().c
-    last_with_body = latest_entry(before=time + 1, forms=[Form.EVENT, Form.REVISION])
+    last_with_body = latest_entry(before=time + 1, forms=[EntryForm.EVENT, EntryForm.REVISION])
     body = sql.func.coalesce(
         entries.c.body, sql.select(earlier.body).where(earlier.number == last_with_body).scalar_subquery()
     )
     query = sql.select(roots.c.id, entries.c.form, entries.c.time, body).select_from(latest).where(*conditions)
     for root, form, since, stored in connection.execute(query).all():
         record = compression.unpack(stored).record
-        model.apply_root(root, missing_roots.record_after(record, since) if form == Form.VANISHED else record)
+        model.apply_root(root, missing_roots.record_after(record, since) if form == EntryForm.VANISHED else record)
     model.mark_caught_up()
     return model

@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 5000
 _BY_STATE = ("health", "status", "label", "node", "stuck", "flapping", "q")
 
 
-class Root(NamedTuple):
+class StoredRoot(NamedTuple):
     number: int
     id: str
     cluster: str
@@ -75,20 +75,20 @@ def is_over(step: Any) -> sql.ColumnElement[bool]:
     return sql.and_(step.health.in_(("Succeeded", "Failed", "Deleted")))
 
 
-class Range:
+class TimeRange:
     def __init__(self, connection: Connection, wanted: Filter, since: int, until: int) -> None:
         self._connection, self._since, self._until = connection, since, until
         self._conditions = [*roots_that_fit(connection, wanted), *alive_within(since, until)]
         self._label_sets: dict[int, dict[str, str]] = {}
-        self.roots: dict[int, Root] = {}
+        self.roots: dict[int, StoredRoot] = {}
         """Those that fit the filter at some time in the range."""
         self.openings: dict[int, Step] = {}
         """The last step before the range, of those that had one."""
 
-        query = sql.select(*(roots.c[name] for name in Root._fields), *_STEP).select_from(self._with_openings)
+        query = sql.select(*(roots.c[name] for name in StoredRoot._fields), *_STEP).select_from(self._with_openings)
         for row in connection.execute(query.where(*self._conditions)).all():
-            self.roots[row[0]] = Root._make(row[: len(Root._fields)])
-            if (step := Step._make(row[len(Root._fields) :])).root is not None:
+            self.roots[row[0]] = StoredRoot._make(row[: len(StoredRoot._fields)])
+            if (step := Step._make(row[len(StoredRoot._fields) :])).root is not None:
                 self.openings[step.root] = step
         if any(getattr(wanted, name) not in (None, [], "") for name in _BY_STATE):
             fitting = self._fitting(wanted)

@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 
 from statusflow._util import wall_clock
 from statusflow.history.contract import TimelineQuery
-from statusflow.history.coverage import Coverage, Observed
+from statusflow.history.coverage import ObservedTime, StoredCoverage
 from statusflow.history.queries.selecting import range_of
-from statusflow.history.queries.steps import Range, Root, Step
+from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import entries, milliseconds
 from statusflow.model import event_types
@@ -46,12 +46,12 @@ class _EditEvent(msgspec.Struct):
 
 def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
     """A `Timeline`."""
-    coverage, (since, until) = Coverage(connection, query.cluster), range_of(query)
+    coverage, (since, until) = StoredCoverage(connection, query.cluster), range_of(query)
     if query.until is None:
         until = max(since, coverage.until or milliseconds(wall_clock.now()))
     if query.since is None:
         since = min(until, coverage.since or until)
-    found = Range(connection, query, max(since, coverage.expired), until)
+    found = TimeRange(connection, query, max(since, coverage.expired), until)
     ordered = _most_troubled_first(found, query, since, until)
     found.keep_only(root.number for root in ordered[query.offset : query.offset + query.limit])
 
@@ -69,7 +69,7 @@ def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
     return {**_span(since, until), "lanes": lanes, "total": len(ordered), "coverage": coverage.described(since, until)}
 
 
-def _most_troubled_first(found: Range, query: TimelineQuery, since: int, until: int) -> list[Root]:
+def _most_troubled_first(found: TimeRange, query: TimelineQuery, since: int, until: int) -> list[StoredRoot]:
     """A job that failed long before the range is no longer news, and one that fails in it is, however briefly."""
     troubled, changes, last = Counter[int](), Counter[int](), dict(found.openings)
 
@@ -105,7 +105,7 @@ def _most_troubled_first(found: Range, query: TimelineQuery, since: int, until: 
     )
 
 
-def _stays(steps: Sequence[Step], observed: Observed, since: int, until: int) -> Iterator[_Stay]:
+def _stays(steps: Sequence[Step], observed: ObservedTime, since: int, until: int) -> Iterator[_Stay]:
     spans = [(max(start, since), min(end, until)) for start, end in observed.spans if end >= since and start <= until]
     for step, end in zip(steps, [*(later.time for later in steps[1:]), until], strict=False):
         for start, stop in spans if step.health != "Deleted" else ():
@@ -127,7 +127,7 @@ def _joined(stays: Iterable[_Stay], finest: float) -> list[_Stay]:
     return joined
 
 
-def _edits(connection: Connection, root: Root, since: int, until: int) -> list[dict[str, Any]]:
+def _edits(connection: Connection, root: StoredRoot, since: int, until: int) -> list[dict[str, Any]]:
     entry = entries.c
     chosen = entry.root == root.number, entry.time.between(since, until), entry.type == event_types.SPEC_CHANGED
     found = connection.scalars(sql.select(entry.body).where(*chosen).order_by(entry.time.desc()).limit(_MOST_EDITS))

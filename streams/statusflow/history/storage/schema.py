@@ -12,7 +12,7 @@ VERSION_TABLE = "statusflow_version"
 metadata = MetaData()
 
 
-class Form(IntEnum):
+class EntryForm(IntEnum):
     """What an entry is. Of those with one version, the higher came later."""
 
     EVENT = 0

@@ -8,9 +8,9 @@ from typing import Any
 from statusflow.errors import UsageError
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
-from statusflow.notify import messages
+from statusflow.notify import formatting
 from statusflow.notify.receivers.base import Receiver, http_url
-from statusflow.notify.rows import Alert, Notice, Step
+from statusflow.notify.state.rows import Alert, Notice, NoticeStep
 from statusflow.records.text.printable import printable
 
 LEASE_SECONDS = 30 * 60
@@ -35,7 +35,7 @@ class Alertmanager(Receiver):
 
     async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
         alert, now = notice.alert, time.time()
-        if notice.step is not Step.RESOLVED:
+        if notice.step is not NoticeStep.RESOLVED:
             await self._put(list(self._postable(alert, self._end(alert, now))))
             return
         await self._put(self._ended([(now, alert)], open))
@@ -62,12 +62,12 @@ class Alertmanager(Receiver):
 
     def _postable(self, alert: Alert, end: float) -> Iterator[dict[str, Any]]:
         """A warning that turns critical gains a second alert. To replace it would announce a recovery."""
-        message = messages.of_alert(alert, self.page_url)
+        message = formatting.of_alert(alert, self.page_url)
         labels = {_label_name(name): printable(value) for name, value in alert.labels.items() if value}
-        annotations = {name.lower(): messages.inert(text) for name, text in message.facts.items()} | {
+        annotations = {name.lower(): formatting.inert(text) for name, text in message.facts.items()} | {
             # These two are what templates pass on to chats.
-            "summary": messages.inert_with_hosts(message.title),
-            "description": "\n".join(map(messages.inert_with_hosts, message.lines())),
+            "summary": formatting.inert_with_hosts(message.title),
+            "description": "\n".join(map(formatting.inert_with_hosts, message.lines())),
         }
         for severity in alert.severities:
             yield {

@@ -14,7 +14,7 @@ from yarl import URL
 
 from statusflow._util.proxies import proxy_for
 from statusflow.errors import UsageError
-from statusflow.notify.rows import Alert, Notice
+from statusflow.notify.state.rows import Alert, Notice
 from statusflow.release import VERSION
 
 REPLY_SECONDS = 15

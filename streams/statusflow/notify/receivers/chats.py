@@ -9,9 +9,9 @@ from typing import Any
 
 from statusflow.errors import UsageError
 from statusflow.model.wire import encode_json
-from statusflow.notify import messages
+from statusflow.notify import formatting
 from statusflow.notify.receivers.base import Receiver, Undelivered, http_url
-from statusflow.notify.rows import Alert, Notice, Step
+from statusflow.notify.state.rows import Alert, Notice, NoticeStep
 
 _SLACK_HEADER, _SLACK_SECTION = 150, 3000
 _TITLE, _SEPARATORS = 200, 8
@@ -27,23 +27,23 @@ class Slack(Receiver):
         self._url = http_url(values["url"])
 
     async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
-        if not messages.is_for_people(notice):
+        if not formatting.is_for_people(notice):
             return
-        message = messages.of_notice(notice, self.page_url)
-        blocks = [_block("header", messages.inert(message.title), _SLACK_HEADER)]
+        message = formatting.of_notice(notice, self.page_url)
+        blocks = [_block("header", formatting.inert(message.title), _SLACK_HEADER)]
         if lines := message.lines():
-            blocks.append(_block("section", "\n".join(map(messages.inert, lines)), _SLACK_SECTION))
+            blocks.append(_block("section", "\n".join(map(formatting.inert, lines)), _SLACK_SECTION))
         if message.link:
             link = f"<{html.escape(message.link, quote=False)}|Open in statusflow>"
             blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}})
         # It is what a phone shows, and what Mattermost and others show that take Slack's format without its blocks.
-        fallback = "\n".join(map(messages.inert_with_hosts, [message.title, *lines]))
-        text = html.escape(messages.shortened(fallback, _SLACK_SECTION), quote=False)
+        fallback = "\n".join(map(formatting.inert_with_hosts, [message.title, *lines]))
+        text = html.escape(formatting.shortened(fallback, _SLACK_SECTION), quote=False)
         await self._post(self._url, encode_json({"text": text, "mrkdwn": False, "blocks": blocks}))
 
 
 def _block(type: str, text: str, limit: int) -> dict[str, Any]:
-    return {"type": type, "text": {"type": "plain_text", "text": messages.shortened(text, limit), "emoji": False}}
+    return {"type": type, "text": {"type": "plain_text", "text": formatting.shortened(text, limit), "emoji": False}}
 
 
 class Apprise(Receiver):
@@ -63,16 +63,16 @@ class Apprise(Receiver):
         self._thread = ThreadPoolExecutor(1)
 
     async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
-        if not messages.is_for_people(notice):
+        if not formatting.is_for_people(notice):
             return
-        message = messages.of_notice(notice, self.page_url)
-        title, link = messages.shortened(messages.inert_with_hosts(message.title), _TITLE), message.link or ""
+        message = formatting.of_notice(notice, self.page_url)
+        title, link = formatting.shortened(formatting.inert_with_hosts(message.title), _TITLE), message.link or ""
         # A service with no titles counts ours as part of the text.
         room = max(self._apprise[0].body_maxlen - len(title) - len(link) - _SEPARATORS, 1)
-        text = messages.shortened("\n".join(map(messages.inert_with_hosts, message.lines())), room)
+        text = formatting.shortened("\n".join(map(formatting.inert_with_hosts, message.lines())), room)
         body = f"{text}\n{link}".strip()
         is_critical = notice.alert.incident.severity == "critical"
-        type = "success" if notice.step is Step.RESOLVED else "failure" if is_critical else "warning"
+        type = "success" if notice.step is NoticeStep.RESOLVED else "failure" if is_critical else "warning"
         call = self._thread.submit(self._apprise.notify, body, title, type, "text", timeout=self.reply_seconds)
         if not await asyncio.wrap_future(call):
             raise Undelivered("Apprise could not deliver. `apprise -vv -b test URL` shows why")

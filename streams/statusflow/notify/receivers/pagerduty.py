@@ -5,9 +5,9 @@ from typing import Any
 
 from statusflow.errors import UsageError
 from statusflow.model.wire import encode_json
-from statusflow.notify import messages
+from statusflow.notify import formatting
 from statusflow.notify.receivers.base import Receiver, http_url
-from statusflow.notify.rows import Alert, Notice, Step
+from statusflow.notify.state.rows import Alert, Notice, NoticeStep
 
 URL = "https://events.pagerduty.com/v2/enqueue"
 
@@ -23,22 +23,22 @@ class PagerDuty(Receiver):
 
     async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
         """An update is a trigger with the same key, which is logged on the open alert and pages nobody again."""
-        event = {"event_action": "resolve"} if notice.step is Step.RESOLVED else self._trigger(notice.alert)
+        event = {"event_action": "resolve"} if notice.step is NoticeStep.RESOLVED else self._trigger(notice.alert)
         await self._post(self._url, encode_json({"routing_key": self._key, "dedup_key": notice.alert.key, **event}))
 
     def _trigger(self, alert: Alert) -> dict[str, Any]:
-        message, incident = messages.of_alert(alert, self.page_url), alert.incident
+        message, incident = formatting.of_alert(alert, self.page_url), alert.incident
         summary = ": ".join(filter(None, (message.title, message.facts.get("Cause"))))
-        details: dict[str, Any] = {name: messages.inert(text) for name, text in message.facts.items()}
+        details: dict[str, Any] = {name: formatting.inert(text) for name, text in message.facts.items()}
         if message.workloads:
-            details["Workloads"] = list(map(messages.inert, message.workloads))
+            details["Workloads"] = list(map(formatting.inert, message.workloads))
         fields = {"component": "name", "group": "namespace", "class": "kind"}
         payload = {
-            "summary": messages.shortened(messages.inert(summary), _SUMMARY_LENGTH),
-            "source": messages.inert(incident.cluster),
+            "summary": formatting.shortened(formatting.inert(summary), _SUMMARY_LENGTH),
+            "source": formatting.inert(incident.cluster),
             "severity": alert.severities[-1],
             "timestamp": incident.since,
-            **{field: messages.inert(text) for field, label in fields.items() if (text := alert.labels.get(label))},
+            **{field: formatting.inert(text) for field, label in fields.items() if (text := alert.labels.get(label))},
             "custom_details": details,
         }
         links = [{"href": message.link, "text": "Open in statusflow"}] if message.link else []

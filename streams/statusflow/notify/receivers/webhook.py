@@ -9,9 +9,9 @@ from contextlib import suppress
 from statusflow.errors import UsageError
 from statusflow.model.event_types import CONTENT_TYPE
 from statusflow.model.wire import encode_json
-from statusflow.notify import messages
+from statusflow.notify import formatting
 from statusflow.notify.receivers.base import Receiver, http_url
-from statusflow.notify.rows import Alert, Notice
+from statusflow.notify.state.rows import Alert, Notice
 
 _SECRET_BYTES = range(24, 65)
 
@@ -24,7 +24,7 @@ class Webhook(Receiver):
         """Several, while one is being replaced."""
 
     async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
-        body, now = encode_json(messages.cloud_event(notice, self.page_url)), str(int(time.time()))
+        body, now = encode_json(formatting.cloud_event(notice, self.page_url)), str(int(time.time()))
         digests = (hmac.digest(secret, f"{notice.id}.{now}.".encode() + body, "sha256") for secret in self._secrets)
         headers = {
             "Content-Type": CONTENT_TYPE,

@@ -12,15 +12,16 @@ from statusflow.model.times import format_time
 from statusflow.records.entries import Entry, is_id
 from statusflow.records.filters import NOT_DELETED, Filter
 from statusflow.records.read_model import ReadModel
-from statusflow.web import queries, sorting
-from statusflow.web.contract import FleetQuery, ListQuery, RootQuery
-from statusflow.web.past import PastRoutes
-from statusflow.web.problems import Refusal
+from statusflow.web.contract import FilterQuery, ListQuery, RootQuery
+from statusflow.web.http import queries
+from statusflow.web.http.problems import Refusal
+from statusflow.web.routes import sorting
+from statusflow.web.routes.history import HistoryRoutes
 from statusflow.web.server_state import ServerState
 
 
-class Roots:
-    def __init__(self, board: ServerState, past: PastRoutes) -> None:
+class RootRoutes:
+    def __init__(self, board: ServerState, past: HistoryRoutes) -> None:
         self._board, self._past = board, past
 
     async def page(self, request: web.Request) -> web.Response:
@@ -28,7 +29,7 @@ class Roots:
         if query.at is not None and (query.name or query.uid):
             model = await self._past.named_at(query.at, query)
         else:
-            model = await self.fleet(query)
+            model = await self.model_for(query)
         found = sorting.in_order(query.select(model.roots(), () if query.uid else NOT_DELETED), query)
         key, has_cursors = sorting.usual_key(query), query.sort == "health"
         if query.cursor and not has_cursors:
@@ -51,12 +52,12 @@ class Roots:
             raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")
         return queries.answer(_with_id(entry))
 
-    async def fleet(self, query: FleetQuery) -> ReadModel:
-        return self._board if query.at is None else await self._past.fleet_at(query.at)
+    async def model_for(self, query: FilterQuery) -> ReadModel:
+        return self._board if query.at is None else await self._past.model_at(query.at)
 
     async def summary(self, request: web.Request) -> web.Response:
-        query = queries.parse(request, FleetQuery)
-        everything = (await self.fleet(query)).roots()
+        query = queries.parse(request, FilterQuery)
+        everything = (await self.model_for(query)).roots()
         fitting = query.model_copy(update={"health": [], "overview": False}).select(everything)
         found = query.overview_of(fitting) if query.overview else fitting
         counts = Counter([entry.health for entry in found])

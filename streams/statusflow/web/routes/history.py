@@ -14,18 +14,18 @@ from statusflow.history.queries.states import Forgotten
 from statusflow.history.storage.database import DatabaseError
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
-from statusflow.web import queries
-from statusflow.web.problems import Refusal
+from statusflow.web.http import queries
+from statusflow.web.http.problems import Refusal
 
 T = TypeVar("T")
 
 
-class PastRoutes:
+class HistoryRoutes:
     def __init__(self, recorder: Recorder, hold: float) -> None:
         self._past = StoredPast(recorder.database, hold)
         # Apart, so that reports hold up neither a page of events nor the writer.
         self._light, self._heavy = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
-        self._fleet: tuple[float, asyncio.Future[ReadModel]] | None = None
+        self._last_model: tuple[float, asyncio.Future[ReadModel]] | None = None
         """The last that was asked for. A page makes several requests of one moment, and so does paging."""
         recorder.on_stored = self._forget_from
 
@@ -41,11 +41,15 @@ class PastRoutes:
         query = queries.parse(request, TimelineQuery)
         return queries.answer(await self._ask(self._heavy, lambda: self._past.timeline(query)))
 
-    async def fleet_at(self, moment: float) -> ReadModel:
-        if not self._fleet or self._fleet[0] != moment or (self._fleet[1].done() and self._fleet[1].exception()):
+    async def model_at(self, moment: float) -> ReadModel:
+        if (
+            not self._last_model
+            or self._last_model[0] != moment
+            or (self._last_model[1].done() and self._last_model[1].exception())
+        ):
             reading = self._ask(self._heavy, lambda: self._past.model_at(moment, Filter()))
-            self._fleet = moment, asyncio.ensure_future(reading)
-        return await asyncio.shield(self._fleet[1])
+            self._last_model = moment, asyncio.ensure_future(reading)
+        return await asyncio.shield(self._last_model[1])
 
     async def named_at(self, moment: float, wanted: Filter, id: str | None = None) -> ReadModel:
         return await self._ask(self._light, lambda: self._past.model_at(moment, wanted, id))
@@ -55,8 +59,8 @@ class PastRoutes:
             threads.shutdown(wait=False, cancel_futures=True)
 
     def _forget_from(self, earliest: float) -> None:
-        if self._fleet and self._fleet[0] >= earliest:
-            self._fleet = None
+        if self._last_model and self._last_model[0] >= earliest:
+            self._last_model = None
 
     async def _ask(self, threads: ThreadPoolExecutor, question: Callable[[], T]) -> T:
         try:

@@ -7,17 +7,17 @@ from contextlib import aclosing, suppress
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
-from statusflow.web import queries
 from statusflow.web.contract import StreamQuery
-from statusflow.web.limits import CHUNK_BYTES, Limits
-from statusflow.web.problems import Refusal
+from statusflow.web.http import queries
+from statusflow.web.http.limits import CHUNK_BYTES, ClientLimits
+from statusflow.web.http.problems import Refusal
 from statusflow.web.server_state import ServerState
 
 _HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}  # or nginx would hold events back
 
 
 class Streams:
-    def __init__(self, board: ServerState, registry: CollectorRegistry, limits: Limits) -> None:
+    def __init__(self, board: ServerState, registry: CollectorRegistry, limits: ClientLimits) -> None:
         self._board, self._limits = board, limits
         self._open: set[asyncio.Transport] = set()
         self._gaps = Counter(

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from statusflow.web.limits import CHUNK_BYTES, Limits
-from statusflow.web.problems import Refusal
+from statusflow.web.http.limits import CHUNK_BYTES, ClientLimits
+from statusflow.web.http.problems import Refusal
 
 
 class _Reply(NamedTuple):
@@ -24,7 +24,7 @@ class _Reply(NamedTuple):
 
 
 class LargeReplies:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: ClientLimits) -> None:
         self._limits = limits
         self._under_way: dict[asyncio.Transport, _Reply] = {}
         """The oldest first."""

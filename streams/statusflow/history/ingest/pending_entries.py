@@ -11,7 +11,7 @@ from statusflow.engine.evaluate import change_detection
 from statusflow.engine.state import keys
 from statusflow.history.queries import faults
 from statusflow.history.storage import compression
-from statusflow.history.storage.schema import Form, milliseconds, number_of
+from statusflow.history.storage.schema import EntryForm, milliseconds, number_of
 from statusflow.model import event_types, messages, wire
 from statusflow.model.times import parse_time
 from statusflow.records.entries import id_of
@@ -49,7 +49,7 @@ _record = msgspec.json.Decoder(wire.Record).decode
 
 
 @dataclass(slots=True)
-class Draft:
+class PendingEntry:
     value: bytes
     snapshot: wire.Snapshot
     event: _Event | None
@@ -111,7 +111,7 @@ class Draft:
             "first_seen": self.first_seen,
             "sequence": data.sequence,
             "version": data.version,
-            "form": int(Form.EVENT if event else Form.REVISION),
+            "form": int(EntryForm.EVENT if event else EntryForm.REVISION),
             "type": event and storable(event.type),
             "initial": bool(event and event.data.initial),
             "health": data.health.value,
@@ -131,21 +131,21 @@ class Draft:
         }
 
 
-def of_event(value: bytes) -> Draft | None:
+def of_event(value: bytes) -> PendingEntry | None:
     """None for what is no event."""
     try:
         # As text, because the decoder does not check that the fields which it skips are UTF-8.
         envelope = _envelope(value.decode())
         data = _data(envelope.data)
-        return _draft(value, data, _Event(envelope.type, data, envelope.data))
+        return _pending_entry(value, data, _Event(envelope.type, data, envelope.data))
     except (ValueError, RecursionError):
         return None
 
 
-def of_record(value: bytes) -> Draft | None:
+def of_record(value: bytes) -> PendingEntry | None:
     """None for what is no record."""
     try:
-        return _draft(value, _record(value.decode()), None)
+        return _pending_entry(value, _record(value.decode()), None)
     except (ValueError, RecursionError):
         return None
 
@@ -163,12 +163,12 @@ def storable(text: str) -> str:
     return text[:500].replace("\0", "\ufffd")
 
 
-def _draft(value: bytes, snapshot: wire.Snapshot, event: _Event | None) -> Draft | None:
+def _pending_entry(value: bytes, snapshot: wire.Snapshot, event: _Event | None) -> PendingEntry | None:
     time, first_seen = parse_time(snapshot.updated), parse_time(snapshot.first_seen)
     if time is None or first_seen is None or not (0 < snapshot.sequence < _LARGEST and 0 < snapshot.version < _LARGEST):
         return None
     id = id_of(keys.record_key(snapshot.resource))
-    return Draft(value, snapshot, event, id, number_of(id), milliseconds(time), milliseconds(first_seen))
+    return PendingEntry(value, snapshot, event, id, number_of(id), milliseconds(time), milliseconds(first_seen))
 
 
 @lru_cache(maxsize=4096)

@@ -10,11 +10,11 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from statusflow.cli.terminal.lines import Columns
+from statusflow.cli.terminal.lines import ColumnLayout
 from statusflow.records.entries import Entry
 
 
-class RootList(ScrollView, can_focus=True):
+class RootTable(ScrollView, can_focus=True):
     BINDINGS = [
         Binding("j,down", "step(1)", show=False),
         Binding("k,up", "step(-1)", show=False),
@@ -30,7 +30,7 @@ class RootList(ScrollView, can_focus=True):
     def __init__(self) -> None:
         super().__init__()
         self.roots: Sequence[Entry] = ()
-        self.columns = Columns()
+        self.columns = ColumnLayout()
         self._cursor = 0
         self._chosen_id: str | None = None
         """Once a key has chosen a root, the cursor follows it. Until then it rests on the worst."""
@@ -40,7 +40,7 @@ class RootList(ScrollView, can_focus=True):
         return self.roots[self._cursor] if self.roots else None
 
     def show(self, roots: Sequence[Entry], width: int) -> None:
-        self.roots, self.columns = roots, Columns.of(roots, width)
+        self.roots, self.columns = roots, ColumnLayout.of(roots, width)
         self.virtual_size = Size(0, len(roots))
         place = next((n for n, root in enumerate(roots) if root.id == self._chosen_id), None)
         self._put_cursor(self._cursor if place is None else place)
@@ -48,7 +48,7 @@ class RootList(ScrollView, can_focus=True):
     def start_over(self) -> None:
         self._chosen_id, self._cursor = None, 0
 
-    def in_sight(self) -> list[Text]:
+    def visible_rows(self) -> list[Text]:
         top, now = self.scroll_offset.y, time.time()
         return [self.columns.row(root.snapshot(), now) for root in self.roots[top : top + self.size.height]]
 

@@ -7,7 +7,7 @@ CHUNK_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
-class Limits:
+class ClientLimits:
     streams: int = 256
     keep_alive_seconds: float = 15
     stall_seconds: float = 60
@@ -18,4 +18,4 @@ class Limits:
     """A client that has had this long to read its reply is dropped if another needs the room."""
 
 
-USUAL_LIMITS = Limits()
+USUAL_LIMITS = ClientLimits()

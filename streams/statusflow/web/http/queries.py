@@ -8,7 +8,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from statusflow.records.entries import Order
-from statusflow.web.problems import Refusal
+from statusflow.web.http.problems import Refusal
 
 Query = TypeVar("Query", bound=BaseModel)
 

@@ -10,7 +10,7 @@ from msgspec import structs
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
-from statusflow.notify.rows import Alert, Notice, Resolution, Step
+from statusflow.notify.state.rows import Alert, Notice, NoticeStep, Resolution
 from statusflow.records.readings import began_unseen, seconds
 from statusflow.records.text import next_steps, wording
 from statusflow.records.text.printable import printable
@@ -41,7 +41,7 @@ _HOST_DOT = re.compile(r"(?<=\w)\.(?=[^\W\d]{2})")
 
 
 @dataclass(frozen=True)
-class Message:
+class MessageText:
     title: str
     facts: dict[str, str]
     """By a heading of one word."""
@@ -62,24 +62,24 @@ def inert_with_hosts(text: str) -> str:
     return _HOST_DOT.sub(".".translate(_LOOKALIKES), inert(text))
 
 
-def of_alert(alert: Alert, page_url: str | None) -> Message:
+def of_alert(alert: Alert, page_url: str | None) -> MessageText:
     incident, link = alert.incident, link_to(alert, page_url)
     if _is_of_one_top(alert):
-        return Message(incident.title, _facts(incident.roots[0], incident, alert.opened_at), [], link)
+        return MessageText(incident.title, _facts(incident.roots[0], incident, alert.opened_at), [], link)
     workloads = [shortened(_listed(root, incident), _LISTED_LENGTH) for root in incident.roots]
     if more := incident.total - len(workloads):
         workloads.append(f"and {more:,} more")
-    facts = {"Since": _moment(incident.since), "Overall": alert.whole} if incident.node else {}
+    facts = {"Since": _moment(incident.since), "Overall": alert.overall_title} if incident.node else {}
     if incident.node:
         facts["Next"] = next((line for root in incident.roots for line in next_steps.commands(root)), "")
-    return Message(incident.title, {name: text for name, text in facts.items() if text}, workloads, link)
+    return MessageText(incident.title, {name: text for name, text in facts.items() if text}, workloads, link)
 
 
-def of_notice(notice: Notice, page_url: str | None) -> Message:
+def of_notice(notice: Notice, page_url: str | None) -> MessageText:
     message, incident = of_alert(notice.alert, page_url), notice.alert.incident
-    if notice.step is not Step.RESOLVED:
-        lead = "Update" if notice.step is Step.UPDATED else incident.severity.capitalize()
-        return Message(f"{lead}: {message.title}", message.facts, message.workloads, message.link)
+    if notice.step is not NoticeStep.RESOLVED:
+        lead = "Update" if notice.step is NoticeStep.UPDATED else incident.severity.capitalize()
+        return MessageText(f"{lead}: {message.title}", message.facts, message.workloads, message.link)
     if notice.resolution is Resolution.EXPIRED:
         title = f"Expired: {message.title}"
     elif incident.node:
@@ -92,7 +92,7 @@ def of_notice(notice: Notice, page_url: str | None) -> Message:
     if incident.node:
         failed = (wording.title_of(root.resource) for root in incident.roots if root.health == Health.FAILED)
         facts["Failed"] = ", ".join(failed)
-    return Message(title, {name: text for name, text in facts.items() if text}, [], message.link)
+    return MessageText(title, {name: text for name, text in facts.items() if text}, [], message.link)
 
 
 def is_for_people(notice: Notice) -> bool:

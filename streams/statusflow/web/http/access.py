@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler, Middleware
 from statusflow._util.proxies import is_loopback
 from statusflow.errors import UsageError
 from statusflow.settings import Settings, read_secret
-from statusflow.web.problems import Refusal
+from statusflow.web.http.problems import Refusal
 
 ANY_HOST = "*"
 

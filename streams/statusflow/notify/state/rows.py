@@ -11,7 +11,7 @@ from statusflow.records.lossless import Lossless
 FORMAT = 1
 
 
-class Step(StrEnum):
+class NoticeStep(StrEnum):
     OPENED = "opened"
     UPDATED = "updated"
     RESOLVED = "resolved"
@@ -36,7 +36,7 @@ class Alert(msgspec.Struct, frozen=True):
     opened_at: float
     expires_at: float | None = None
     """Of a failure."""
-    whole: str = ""
+    overall_title: str = msgspec.field(default="", name="whole")
     """Of one team's share of a lost Node, the title of the whole incident."""
     is_summary: bool = False
 
@@ -47,26 +47,26 @@ class Alert(msgspec.Struct, frozen=True):
 
 class Notice(msgspec.Struct, frozen=True):
     id: str
-    step: Step
+    step: NoticeStep
     time: float
     alert: Alert
     resolution: Resolution | None = None
 
 
-class Row(msgspec.Struct, tag_field="row", kw_only=True):
+class StoredRow(msgspec.Struct, tag_field="row", kw_only=True):
     format: int = FORMAT
 
 
-class Thread(Row, tag="thread"):
+class TrackedAlert(StoredRow, tag="thread"):
     """What a receiver has been told of one incident, and has yet to be. One row, so a crash cannot part the two."""
 
     alert: Alert
     members: list[str]
     """The ids of its tops."""
-    said: list[str] = []
+    sent_states: list[str] = msgspec.field(default_factory=list, name="said")
     """The states that were told. None is told twice."""
     told_at: float = 0
-    calm_since: float | None = None
+    well_since: float | None = msgspec.field(default=None, name="calm_since")
     is_relapse: bool = False
     summary: str | None = None
     """The key of the summary that stood in for its opening."""
@@ -74,7 +74,7 @@ class Thread(Row, tag="thread"):
     outbox: list[Notice] = []
 
 
-class Memo(Row, tag="memo"):
+class Checkpoint(StoredRow, tag="memo"):
     """How far one top's troubles have been dealt with. It lasts as long as the top's record."""
 
     until: float
@@ -84,7 +84,7 @@ class Memo(Row, tag="memo"):
     recovered_at: float | None = None
 
 
-class Started(Row, tag="started"):
+class Started(StoredRow, tag="started"):
     """The receiver has been told what was broken before it."""
 
     routes: str
@@ -93,7 +93,7 @@ class Started(Row, tag="started"):
 
 encode = msgspec.json.Encoder(enc_hook=lambda incident: incident.fields).encode
 _decode = msgspec.json.Decoder(
-    Thread | Memo | Started, dec_hook=lambda _, fields: Lossless.convert(fields, wire.Incident)
+    TrackedAlert | Checkpoint | Started, dec_hook=lambda _, fields: Lossless.convert(fields, wire.Incident)
 ).decode
 
 
@@ -101,11 +101,11 @@ class _Format(msgspec.Struct):
     format: int
 
 
-def decode(key: str, stored: bytes) -> Thread | Memo | Started:
+def decode(key: str, stored: bytes) -> TrackedAlert | Checkpoint | Started:
     try:
         if (format := msgspec.json.decode(stored, type=_Format).format) > FORMAT:
             raise StatusflowError(f"what was told is kept in format {format}, by a later release of statusflow")
-        row: Thread | Memo | Started = _decode(stored)
+        row: TrackedAlert | Checkpoint | Started = _decode(stored)
     except msgspec.DecodeError:
         raise StatusflowError(f"the row {key} is not one that `statusflow notify` wrote") from None
     return row

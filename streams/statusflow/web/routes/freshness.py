@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from statusflow.history.ingest.recorder import Recorder
 from statusflow.model.times import format_time
 from statusflow.records.read_model import ReadModel
-from statusflow.web import queries
+from statusflow.web.http import queries
 
 
 class FreshnessRoute:
@@ -40,7 +40,7 @@ class FreshnessRoute:
         )
 
 
-class Metrics(Collector):
+class ServerMetrics(Collector):
     def __init__(self, model: ReadModel, recorder: Recorder, stale_after: float) -> None:
         self._model, self._recorder, self._stale_after = model, recorder, stale_after
 

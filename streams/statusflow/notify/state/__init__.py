@@ -1,0 +1,1 @@
+"""What each receiver has been told and has yet to be told, and where that is stored."""

@@ -1,0 +1,84 @@
+"""One receiver's rows, and which of them are yet to be stored."""
+
+from collections.abc import Iterator, Mapping
+
+from statusflow.incidents.grouping import id_of
+from statusflow.notify.state import rows
+from statusflow.notify.state.rows import Checkpoint, Notice, NoticeStep, Resolution, Started, TrackedAlert
+
+MAX_OUTBOX = 8
+"""Of one incident. Past it the middle is dropped: the receiver has been away for several of its comings and goings."""
+
+
+class NotificationLog:
+    def __init__(self, receiver: str, stored: Mapping[str, bytes]) -> None:
+        self.alerts: dict[str, TrackedAlert] = {}
+        """Open ones, and closed ones until their outbox is empty."""
+        self.checkpoints: dict[str, Checkpoint] = {}
+        self.started_under: str | None = None
+        """The digest of the routes; None before its first start."""
+        self._prefix = f"{receiver}/"
+        self._unsaved: dict[str, rows.StoredRow | None] = {}
+        for key, value in stored.items():
+            if key.startswith(self._prefix):
+                self._load(key.removeprefix(self._prefix).partition("/")[2], rows.decode(key, value))
+
+    def _load(self, name: str, row: TrackedAlert | Checkpoint | Started) -> None:
+        if isinstance(row, TrackedAlert):
+            self.alerts[name] = row
+        elif isinstance(row, Checkpoint):
+            self.checkpoints[name] = row
+        else:
+            self.started_under = row.routes
+
+    def open_alerts(self) -> list[TrackedAlert]:
+        return [tracked for tracked in self.alerts.values() if tracked.is_open]
+
+    def waiting(self) -> Iterator[Notice]:
+        """The next notice of each incident."""
+        return (tracked.outbox[0] for tracked in self.alerts.values() if tracked.outbox)
+
+    def start(self, routes: str) -> None:
+        self.started_under = routes
+        self._note("started", Started(routes))
+
+    def save(self, tracked: TrackedAlert) -> None:
+        """After any change. A new thread takes over what its predecessor has yet to deliver."""
+        key = tracked.alert.key
+        if (earlier := self.alerts.get(key)) and earlier is not tracked:
+            tracked.outbox[:0] = earlier.outbox
+        if tracked.is_open or tracked.outbox:
+            self.alerts[key] = tracked
+        else:
+            self.alerts.pop(key, None)
+        self._note(f"thread/{key}", self.alerts.get(key))
+
+    def enqueue(
+        self, tracked: TrackedAlert, step: NoticeStep, now: float, resolution: Resolution | None = None
+    ) -> None:
+        alert = tracked.alert
+        id = id_of(self._prefix, alert.key, str(alert.opened_at), step, str(len(tracked.sent_states)))
+        tracked.outbox.append(Notice(id, step, now, alert, resolution))
+        self.save(tracked)
+        del tracked.outbox[1 : max(1, len(tracked.outbox) - MAX_OUTBOX + 1)]
+
+    def delivered(self, notice: Notice) -> None:
+        tracked = self.alerts[notice.alert.key]
+        tracked.outbox.remove(notice)
+        self.save(tracked)
+
+    def set_checkpoint(self, id: str, checkpoint: Checkpoint | None) -> None:
+        if checkpoint:
+            self.checkpoints[id] = checkpoint
+        else:
+            del self.checkpoints[id]
+        self._note(f"memo/{id}", checkpoint)
+
+    def take_unsaved(self) -> dict[str, bytes | None]:
+        """In the order of their last change, so that any first part of them is a state to go on from."""
+        taken, self._unsaved = self._unsaved, {}
+        return {key: rows.encode(row) if row else None for key, row in taken.items()}
+
+    def _note(self, name: str, row: rows.StoredRow | None) -> None:
+        self._unsaved.pop(self._prefix + name, None)
+        self._unsaved[self._prefix + name] = row

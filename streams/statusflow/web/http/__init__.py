@@ -1,0 +1,1 @@
+"""What all routes share: access control, query parsing, errors and limits."""
