@@ -12,7 +12,7 @@ from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
-from statusflow.records.sources.from_engine import EngineFeed
+from statusflow.sources.engine_feed import EngineFeed
 from tests.notify.stand_ins import TOKEN
 from tests.notify.support import Service, failed_job, lose, on_one_node
 from tests.support.objects import START

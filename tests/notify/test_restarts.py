@@ -14,7 +14,7 @@ from statusflow.notify.dispatch import dispatcher
 from statusflow.notify.service import make_receiver_states
 from statusflow.notify.state.notification_log import MAX_OUTBOX, NotificationLog
 from statusflow.records.read_model import ReadModel
-from statusflow.records.sources.from_engine import EngineFeed
+from statusflow.sources.engine_feed import EngineFeed
 from tests.notify.support import Service, failed_job, lose, on_one_node, take_events
 from tests.support.objects import START
 from tests.support.programs import DATA

@@ -10,7 +10,7 @@ from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Rules
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.records.read_model import ReadModel
-from statusflow.records.sources.from_engine import EngineFeed
+from statusflow.sources.engine_feed import EngineFeed
 from tests.records.support import by_key, model_of, names, record
 from tests.support.objects import START, deployment, pod
 

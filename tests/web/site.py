@@ -19,8 +19,9 @@ from statusflow.ingest.events import Heartbeat
 from statusflow.metrics.endpoints import listening
 from statusflow.model.wire import encode_json
 from statusflow.records.freshness import word_of
-from statusflow.records.sources.from_engine import EngineFeed
 from statusflow.settings import load
+from statusflow.sources.engine_feed import EngineFeed
+from statusflow.sources.from_kafka import KafkaSource
 from statusflow.web.app import application
 from statusflow.web.following import follow
 from statusflow.web.server_state import ServerState
@@ -140,7 +141,7 @@ class Site(Client):
 
         settings = load(bootstrap_servers=pipeline.bootstrap_servers, prefix=pipeline.prefix)
         self._stack.push_async_callback(
-            stop, self.call(asyncio.create_task, follow(settings, self.board, self.recorder, timing))
+            stop, self.call(asyncio.create_task, follow(KafkaSource(settings, timing), self.board, self.recorder))
         )
         wait_for(lambda: self.board.caught_up)
 

@@ -5,7 +5,7 @@ import signal
 
 from statusflow.errors import BrokerError
 from statusflow.kafka.follower import WatchPolicy
-from statusflow.records.sources.from_kafka import Timing
+from statusflow.sources.kafka_topics import Timing
 from tests.support.objects import Replayed, deployment, pod
 from tests.support.programs import http_get, wait_for
 from tests.web.site import Client

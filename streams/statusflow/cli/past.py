@@ -1,7 +1,7 @@
-"""What the commands that ask about the past share: their flags, their source, and what they say of its gaps."""
+"""The flags of the commands that ask about the past, and what those commands say of the history's gaps."""
 
 import time
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -9,10 +9,6 @@ from statusflow.cli.text import say
 from statusflow.model import wire
 from statusflow.model.times import format_time
 from statusflow.records.readings import seconds
-from statusflow.settings import Settings
-
-if TYPE_CHECKING:
-    from statusflow.history.past import Past
 
 ASKING = ("server", "token_file")
 _GAPS_NAMED = 10
@@ -42,20 +38,6 @@ KeepHistory = Annotated[
         "--history", metavar="PATH-or-URL", help="Keep every event in this SQLite file or PostgreSQL database."
     ),
 ]
-
-
-def open_past(settings: Settings, history: str | None) -> "Past":
-    """`history` is the flag's. The setting of that name, which is meant for `serve`, gives way to a `server`."""
-    if not history and settings.history and not settings.server:
-        history = settings.history.get_secret_value()
-    if not history:
-        from statusflow.history.remote import RemotePast
-
-        return RemotePast(settings)
-    from statusflow.history.past import StoredPast
-    from statusflow.history.storage.database import Database
-
-    return StoredPast(Database.open(history), settings.hold)
 
 
 def say_gaps(coverage: wire.Coverage) -> None:

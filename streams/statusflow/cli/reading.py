@@ -1,8 +1,7 @@
-"""The flags with which a command names roots, and the reading of those: from Kafka, a cluster or the history."""
+"""The flags with which a command names roots, and the reader that fetches those roots."""
 
 import logging
 import sys
-import time
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -15,11 +14,12 @@ from statusflow.model.health import Health
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
 from statusflow.records.freshness import Age
-from statusflow.records.passed_over import PassedOver
 from statusflow.records.read_model import ReadModel
 from statusflow.records.selection import Selection
 from statusflow.records.text import wording
 from statusflow.settings import Settings
+from statusflow.sources import open_source
+from statusflow.sources.interface import Query, Reading
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only this namespace.")]
 Cluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster.")]
@@ -27,73 +27,56 @@ Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The name as 
 AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="As in kubectl; here it is the default.")]
 
 
-class Reader:
-    """For one question, which may take several readings. A cluster is listed only for the first."""
+class RootReader:
+    """Reads the roots for one command, which may need several readings, and tells the user how old they are."""
 
     def __init__(
         self, settings: Settings, at: float | None = None, history: str | None = None, about: str = ""
     ) -> None:
         """With `at` or `history` it reads the past. `about` is the name that `roots_naming` is likely to get."""
         self.settings, self._at, self._about = settings, at, about
-        self._past = past.open_past(settings, history) if history or at is not None else None
-        self._last: ReadModel | None = None
-        self._passed_over: PassedOver | None = None
+        self._source = open_source(settings, at, history)
+        self._last: Reading | None = None
         hush(settings)
 
     @property
     def now(self) -> float:
-        """The moment of which its records tell."""
-        return time.time() if self._at is None else self._at
+        """The moment that the records describe."""
+        return self._source.now
 
     @property
     def has_read(self) -> bool:
         return self._last is not None
 
     def roots(self, selection: Selection, health: Iterable[Health] = ()) -> Sequence[Entry]:
-        """Those that fit, worst first. Without `health`, deleted ones too."""
+        """Gives the roots that fit, worst first. Without `health`, deleted ones are included."""
         wanted = selection.filter(health)
         return wanted.select(self.model(selection, wanted).roots())
 
     def roots_naming(self, name: str, selection: Selection) -> Sequence[Entry]:
-        """Of those that fit, at least the ones whose records hold the name. Kafka need not be read again for them."""
-        if self._last is not None and self._passed_over and self._passed_over.name == name:
-            self._passed_over.add_those_naming_it(self._last)
-            return selection.filter().select(self._last.roots())
+        """Gives at least those of the selected roots whose records mention the name."""
+        if (last := self._last) and last.passed_over and last.passed_over.name == name:
+            last.passed_over.add_those_naming_it(last.model)
+            return selection.filter().select(last.model.roots())
         return self.roots(selection)
 
     def model(self, selection: Selection, wanted: Filter) -> ReadModel:
-        """It holds at least the roots that fit both."""
-        import asyncio
-
-        if self._past:
-            for narrowed in selection.readings_of(Filter(**selection.fields())):
-                if len(model := self._past.model_at(self.now, narrowed)):
-                    break
-            self._last = model
-        elif not self.settings.direct:
-            from statusflow.records.sources import from_kafka
-
-            self._passed_over = PassedOver(self._about) if self._about else None
-            keep = self._passed_over.keep if self._passed_over else None
-            with progress("Reading", None) as advance:
-                self._last = asyncio.run(from_kafka.read(self.settings, wanted, advance, keep))
-        elif self._last is None:
-            from statusflow import direct
-
-            self._last = asyncio.run(direct.read(self.settings, selection.kind, selection.namespace, selection.name))
-        return self._last
+        """Gives a model that holds at least the roots that fit both."""
+        with progress("Reading", None) as advance:
+            self._last = self._source.read(Query(selection, wanted, advance, self._about))
+        return self._last.model
 
     def say_age(self, cluster: str | None, *, even_if_fresh: bool = False) -> None:
-        """How old the data of the last reading is."""
+        """Tells the user how old the data of the last reading is."""
+        if not self._last:
+            return
         sys.stdout.flush()
-        if self._past:
-            if even_if_fresh and self._at is not None:
-                say(f"As it was at {past.moment_text(self._at)}.")
-            coverage = self._past.coverage_at(self.now, Filter(cluster=[cluster] if cluster else []))
-            past.say_if_uncovered(coverage, self.now, self.now, self.settings.stale_after)
-        elif self._last is not None and not self.settings.direct:
-            ages = self._last.freshness.ages(self._last.roots(), self.now, self.settings.stale_after)
-            self._say_ages([age for age in ages if cluster in (None, age.cluster)], even_if_fresh)
+        if even_if_fresh and self._at is not None:
+            say(f"As it was at {past.moment_text(self._at)}.")
+        age = self._source.age_of(self._last, cluster)
+        if age.coverage:
+            past.say_if_uncovered(age.coverage, self.now, self.now, self.settings.stale_after)
+        self._say_ages(age.clusters, even_if_fresh)
 
     def _say_ages(self, ages: Sequence[Age], even_if_fresh: bool) -> None:
         def old(age: Age) -> str:
@@ -107,6 +90,6 @@ class Reader:
 
 
 def hush(settings: Settings) -> None:
-    """A command that answers and ends need not say what it watches, only what it cannot."""
+    """Logs only warnings by default. A command that answers and ends need not say what it is watching."""
     if settings.log_level == "INFO":
         logging.getLogger("statusflow").setLevel(logging.WARNING)

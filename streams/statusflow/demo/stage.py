@@ -27,8 +27,9 @@ from statusflow.ingest.events import Decoded, Heartbeat, WatchEvent
 from statusflow.kafka import changes, feeding
 from statusflow.model.wire import encode_json
 from statusflow.records.freshness import word_of
-from statusflow.records.sources.from_engine import EngineFeed
 from statusflow.settings import Settings
+from statusflow.sources.engine_feed import EngineFeed
+from statusflow.sources.from_kafka import KafkaSource
 from statusflow.web import following
 from statusflow.web.server_state import ServerState
 from statusflow.worker.changelog import generations
@@ -130,7 +131,7 @@ class KafkaStage:
                     await feeder.flush()
                     await asyncio.sleep(HEARTBEAT_SECONDS)
 
-        following_kafka = following.follow(self.settings, board, recorder)
+        following_kafka = following.follow(KafkaSource(self.settings), board, recorder)
         await together(print_changes(), mind_worker(), send_heartbeats(), following_kafka)
 
     async def play(self, pace: float) -> None:

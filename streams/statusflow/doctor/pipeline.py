@@ -13,9 +13,9 @@ from statusflow.errors import BrokerError
 from statusflow.kafka import connection, topics
 from statusflow.kafka.offsets import Offsets
 from statusflow.records.filters import Filter
-from statusflow.records.sources import from_kafka
 from statusflow.records.text import wording
 from statusflow.settings import Settings
+from statusflow.sources import kafka_topics
 from statusflow.worker.changelog import generations
 from statusflow.worker.changelog.generations import Generation, Stage
 
@@ -153,7 +153,7 @@ async def _group(offsets: Offsets) -> tuple[int, dict[TopicPartition, int]]:
 
 
 async def _check_clusters(settings: Settings) -> AsyncIterator[Finding]:
-    model, now = await from_kafka.read(settings, Filter()), time.time()
+    model, now = await kafka_topics.read(settings, Filter()), time.time()
     if not (ages := model.freshness.ages(model.roots(), now, settings.stale_after)):
         yield problem("no cluster has been heard of", "Start `statusflow collect`, or feed events, with this --prefix")
     for age in ages:

@@ -12,8 +12,8 @@ from statusflow.notify.dispatch import dispatcher
 from statusflow.notify.service import STEP_SECONDS, make_receiver_states
 from statusflow.notify.state.rows import Notice
 from statusflow.records.read_model import ReadModel
-from statusflow.records.sources.from_engine import EngineFeed
 from statusflow.settings import Settings
+from statusflow.sources.engine_feed import EngineFeed
 
 Told = tuple[str, Notice]
 """A receiver's name, and a notice for it."""

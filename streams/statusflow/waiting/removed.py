@@ -11,8 +11,8 @@ from statusflow.model.health import Health
 from statusflow.records.lossless import Lossless
 from statusflow.records.readings import seconds
 from statusflow.records.selection import Selection
-from statusflow.records.sources import from_kafka
 from statusflow.settings import Settings
+from statusflow.sources.interface import LiveSource
 from statusflow.waiting import past
 
 RECENT_SECONDS = 300
@@ -30,14 +30,14 @@ async def last_state(settings: Settings, rules: Rules, found: lookup.Found) -> L
     return Lossless.of(finished[0]) if finished else None
 
 
-async def recent_uid(settings: Settings, selection: Selection) -> str | None:
-    """From Kafka, for a name that the cluster no longer has: the root of that name, if it has only just finished."""
+async def recent_uid(settings: Settings, source: LiveSource, selection: Selection) -> str | None:
+    """For a name that the cluster no longer has, finds the root of that name in the source if it has just finished."""
     places = {
         (selection.cluster or target.cluster, selection.namespace or target.namespace)
         for target in credentials.targets(settings)
     }
     wanted = selection.filter()
-    roots = wanted.select((await from_kafka.read(settings, wanted)).roots())
+    roots = wanted.select((await source.kept_records(wanted)).roots())
     last = max(
         (one for one in roots if (one.cluster, one.namespace) in places), key=lambda one: one.recency, default=None
     )

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from statusflow import custom_rules, direct
+from statusflow import custom_rules
 from statusflow._util import retries
 from statusflow._util.tasks import together
 from statusflow.collector.kubernetes.auth import credentials
 from statusflow.collector.kubernetes.discovery import lookup
-from statusflow.collector.kubernetes.discovery.selection import Question
 from statusflow.collector.kubernetes.selector.label_selector import LabelSelector
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.ingest.events import GroupKind
@@ -25,9 +24,10 @@ from statusflow.records.read_model import ReadModel
 from statusflow.records.readings import seconds
 from statusflow.records.selection import Selection
 from statusflow.records.senders import Subject
-from statusflow.records.sources import from_kafka
 from statusflow.records.text import wording
 from statusflow.settings import Settings
+from statusflow.sources import open_source
+from statusflow.sources.interface import AwaitedRoot, LiveSource
 from statusflow.waiting import bearing, removed
 from statusflow.waiting.gate import Decision, Gate, Goal, Outcome
 
@@ -55,10 +55,11 @@ async def wait(
     if not (selection.kind and selection.name):
         raise UsageError("name the root as KIND/NAME, such as deployment/web")
     goal = replace(goal, generation=generation or 0, started_at=time.time())
-    waiter = _Waiter(settings, selection, goal, on_progress)
+    source = open_source(settings)
+    waiter = _Waiter(settings, source, selection, goal, on_progress)
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout):
-            if settings.direct or generation is None:
+            if source.lists_cluster or generation is None:
                 await waiter.find(selection.kind, selection.name)
             if not waiter.result:
                 await waiter.follow()
@@ -68,10 +69,15 @@ async def wait(
 
 class _Waiter:
     def __init__(
-        self, settings: Settings, selection: Selection, goal: Goal, on_progress: Callable[[str], None]
+        self,
+        settings: Settings,
+        source: LiveSource,
+        selection: Selection,
+        goal: Goal,
+        on_progress: Callable[[str], None],
     ) -> None:
         self._settings, self._selection, self._goal, self._on_progress = settings, selection, goal, on_progress
-        self._rules = custom_rules.load(settings.rules)
+        self._source, self._rules = source, custom_rules.load(settings.rules)
         self._title = f"{selection.kind}/{selection.name}"
         self._wanted: Filter = selection.filter()
         self._found: lookup.Found | None = None
@@ -98,9 +104,7 @@ class _Waiter:
             least = max(self._goal.generation, found.generation)
             self._goal = replace(self._goal, generation=least, edited_at=found.edited_at)
             self._take_only(replace(selection, namespace=found.namespace, name=found.uid))
-        elif not (self._settings.direct or wants_deleted) and (
-            uid := await removed.recent_uid(self._settings, selection)
-        ):
+        elif not wants_deleted and (uid := await removed.recent_uid(self._settings, self._source, selection)):
             self._take_only(replace(selection, name=uid))
         else:
             place = f"the namespace {selection.namespace}" if selection.namespace else "the cluster"
@@ -112,7 +116,7 @@ class _Waiter:
 
     async def _look(self, kind: str, name: str) -> lookup.Found | None:
         settings, selection = self._settings, self._selection
-        if not (settings.direct or credentials.exist(settings)):
+        if not (self._source.lists_cluster or credentials.exist(settings)):
             raise UsageError(
                 "Kafka may still hold the state from before your edit. Give --generation N, as `kubectl apply -o "
                 "jsonpath={.metadata.generation}` prints it, or a kubeconfig. --generation 0 takes any state"
@@ -126,15 +130,9 @@ class _Waiter:
         return found[0] if found else None
 
     async def follow(self) -> None:
-        if self._settings.direct and (found := self._found):
-            narrowed: dict[str, object] = {"namespaces": [found.namespace] if found.namespace else [], "selector": None}
-            if len(self._settings.contexts) > 1:
-                narrowed |= {"contexts": [found.cluster], "cluster": found.cluster}
-            question = Question(self._selection.kind, self._explaining(found.resource.group_kind, is_well=True))
-            feeding = direct.follow(self._settings.model_copy(update=narrowed), self._model, question=question)
-        else:
-            feeding = from_kafka.follow(self._settings, self._model, self._wanted, with_freshness=True)
-        await together(feeding, self._judge_until_decided())
+        needs = self._explaining(self._found.resource.group_kind, is_well=True) if self._found else ()
+        root = AwaitedRoot(self._selection.kind, self._wanted, self._found, needs)
+        await together(self._source.follow_root(self._model, root), self._judge_until_decided())
 
     async def _judge_until_decided(self) -> None:
         while not self._model.caught_up:
@@ -166,14 +164,14 @@ class _Waiter:
         return self._result(decision)
 
     def _is_in_doubt(self, doubt: str | None) -> bool:
-        """If so, the progress says why. With --direct the model is also stale for kinds that do not matter."""
-        if reason := doubt if self._settings.direct else self._model.stale or doubt:
+        """Tells whether the record may be outdated, and if so adds the reason to the progress."""
+        if reason := self._source.outage(self._model) or doubt:
             self.said += f", but that may be outdated: {self._model.stale or reason}"
         return bool(reason)
 
     async def _judge_absence(self, began: float) -> Result | None:
         """With --direct the cluster has been listed, so a root without a record will get none."""
-        if not (self._settings.direct and (found := self._found)):
+        if not (self._source.lists_cluster and (found := self._found)):
             self.said = self._model.stale or self.said
             return None
         subject = self._subject(found.cluster, found.resource.group_kind, found.namespace, found.name, None)

@@ -11,7 +11,7 @@ import typer
 from statusflow.cli import past, render
 from statusflow.cli.filters import query, with_filters
 from statusflow.cli.options import READING, output_option, with_settings
-from statusflow.cli.reading import AllNamespaces, Cluster, Name, Namespace, Reader
+from statusflow.cli.reading import AllNamespaces, Cluster, Name, Namespace, RootReader
 from statusflow.cli.text import say, write_json_lines
 from statusflow.kinds.declaration import POD, REPLICA_SET
 from statusflow.kinds.names import names_kind
@@ -58,7 +58,7 @@ def get(
     output: OutputOption = Output.TABLE,
 ) -> None:
     selection = replace(Selection.parse(target, name, None if all_namespaces else namespace, cluster), node=node)
-    further, reader = query(Filter, **filters), Reader(settings, at, history)
+    further, reader = query(Filter, **filters), RootReader(settings, at, history)
     roots = further.select(reader.roots(selection, health or (() if everything else NOT_DELETED)))
     if output is not Output.TABLE:
         write_json_lines([msgspec.json.format(root.json, indent=-1) for root in roots])

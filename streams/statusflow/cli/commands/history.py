@@ -15,6 +15,7 @@ from statusflow.kinds.declaration import POD
 from statusflow.kinds.names import names_kind
 from statusflow.records.selection import Selection
 from statusflow.settings import Settings
+from statusflow.sources.from_history import open_past
 
 if TYPE_CHECKING:
     from statusflow.history.answers import EventPage
@@ -40,7 +41,7 @@ def history(
 
     selection = Selection.parse(target, name, None, None)
     wanted = flags.query(EventQuery, **filters | selection.fields(), since=since, until=until, limit=MAX_EVENTS)
-    source = past.open_past(settings, history)
+    source = open_past(settings, history)
     is_named = bool(selection.name or wanted.kind or wanted.name or wanted.uid)
     printer = render.ChangePrinter(lambda group, kind: everything or is_named, dated=True)
 

@@ -5,7 +5,7 @@ import typer
 from statusflow.cli import past, render
 from statusflow.cli.commands.get import Output
 from statusflow.cli.options import INCIDENTS, READING, output_option, with_settings
-from statusflow.cli.reading import AllNamespaces, Cluster, Namespace, Reader
+from statusflow.cli.reading import AllNamespaces, Cluster, Namespace, RootReader
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
 from statusflow.incidents.grouping import IncidentPolicy, listed
@@ -39,7 +39,7 @@ def incidents(
         raise UsageError("--label: write NAME=VALUE, such as team=vision")
     selection = Selection(None, None if all_namespaces else namespace, None, cluster)
     # The Nodes' records tell whether they are back, and they lie in no namespace.
-    reader = Reader(settings, at, history)
+    reader = RootReader(settings, at, history)
     model = reader.model(selection, Filter())
     wanted, now = selection.filter().model_copy(update={"label": label or []}), reader.now
     found = listed(model, wanted, IncidentPolicy.of(settings), now)

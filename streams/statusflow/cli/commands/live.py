@@ -30,11 +30,12 @@ def live(
     all_namespaces: AllNamespaces = False,
     everything: render.Everything = False,
 ) -> None:
-    from statusflow import custom_rules, direct
+    from statusflow import custom_rules
     from statusflow._util.tasks import together
     from statusflow.cli.running import until_stopped
     from statusflow.collector.files.recording import recording
     from statusflow.collector.to_engine import Live
+    from statusflow.sources.from_cluster import run_session
 
     @functools.cache
     def asked(group: str, kind: str) -> bool:
@@ -58,7 +59,7 @@ def live(
             recorder = Recorder(database, settings.history_retention)
 
         async def watch(show: Callable[[list[bytes]], None]) -> None:
-            await direct.run(session, settings, lambda published: show(published.changes), recorder, write)
+            await run_session(session, settings, lambda published: show(published.changes), recorder, write)
 
         if output is not Output.TABLE:
             until_stopped(watch(write_json_lines))

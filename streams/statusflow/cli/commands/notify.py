@@ -47,22 +47,23 @@ def _run(settings: Settings) -> None:
     from prometheus_client import CollectorRegistry, ProcessCollector
 
     from statusflow._util.tasks import together
-    from statusflow.cli.following import check_source, follow_records
     from statusflow.cli.running import until_stopped
     from statusflow.metrics.endpoints import listening, probes
     from statusflow.notify.metrics import NotifierMetrics
     from statusflow.notify.service import Notifier
     from statusflow.records.read_model import ReadModel
+    from statusflow.sources import open_source
 
     async def work() -> None:
         notifier, registry = Notifier(settings, model := ReadModel()), CollectorRegistry()
         registry.register(NotifierMetrics(notifier))
         ProcessCollector(registry=registry)
-        await check_source(settings)
+        source = open_source(settings)
+        await source.check_reachable()
         # A receiver's trouble leaves it ready: a restart mends none, and one that stands by must be ready too.
         app = probes(registry, lambda: model.stale or (None if model.caught_up else "catching up"))
         async with listening(app, settings.host, settings.port_or(DEFAULT_PORT)):
-            await together(follow_records(settings, model), notifier.run())
+            await together(source.follow(model), notifier.run())
 
     until_stopped(work())
 

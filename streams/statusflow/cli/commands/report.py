@@ -19,6 +19,7 @@ from statusflow.model.wire import encode_json
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
+from statusflow.sources.from_history import open_past
 
 _CAUSES_NAMED = 3
 
@@ -53,7 +54,7 @@ def report(
         raise UsageError("--by takes one group. To see a part of it, add a filter such as --label team=nlp")
     hold = settings.hold if "hold" in settings.model_fields_set else None
     query = flags.query(ReportQuery, **filters, by=by, since=since, until=until, parts=everything, hold=hold)
-    answer = past.open_past(settings, history).report(query)
+    answer = open_past(settings, history).report(query)
     keys, rows, coverage = answer.keys, answer.rows, answer.coverage
     if output is Output.JSON:
         write_json_lines([encode_json(row) for row in rows])

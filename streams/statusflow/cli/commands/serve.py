@@ -1,5 +1,5 @@
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,10 +8,6 @@ from statusflow.cli.commands.collect import AllNamespaces, widened
 from statusflow.cli.options import FOLLOWING, NOTIFYING, with_settings
 from statusflow.cli.text import say
 from statusflow.settings import Settings
-
-if TYPE_CHECKING:
-    from statusflow.history.ingest.recorder import Recorder
-    from statusflow.web.server_state import ServerState
 
 DEFAULT_PORT = 8080
 _OF_THE_PAST = ("history", "history_retention", "replace_cluster", "stale_after")
@@ -34,13 +30,14 @@ def serve(
     all_namespaces: AllNamespaces = False,
 ) -> None:
     from statusflow._util.tasks import together
-    from statusflow.cli.following import check_source
     from statusflow.cli.running import until_stopped
     from statusflow.history.ingest.recorder import Recorder
     from statusflow.history.storage.database import Database
     from statusflow.metrics.endpoints import listening
     from statusflow.notify.metrics import NotifierMetrics
     from statusflow.notify.service import Notifier
+    from statusflow.sources import open_source
+    from statusflow.web import following
     from statusflow.web.app import application
     from statusflow.web.http import access
     from statusflow.web.server_state import ServerState
@@ -56,25 +53,15 @@ def serve(
     database = Database.open(place, create=True) if place else Database.in_memory()
 
     async def work() -> None:
-        board, recorder = ServerState(), Recorder(database, settings.history_retention)
-        notifier = Notifier(settings, board) if notify else None
-        await check_source(settings)
-        app = application(board, recorder, token, hosts, settings, [NotifierMetrics(notifier)] if notifier else [])
+        state, recorder = ServerState(), Recorder(database, settings.history_retention)
+        notifier = Notifier(settings, state) if notify else None
+        source = open_source(settings)
+        await source.check_reachable()
+        app = application(state, recorder, token, hosts, settings, [NotifierMetrics(notifier)] if notifier else [])
         async with listening(app, settings.host, port) as url:
             if notifier and is_local:
                 notifier.link_to(url)
-            await together(_fill(settings, board, recorder), *([notifier.run()] if notifier else []))
+            await together(following.follow(source, state, recorder), *([notifier.run()] if notifier else []))
 
     with closing(database):
         until_stopped(work())
-
-
-async def _fill(settings: Settings, board: "ServerState", recorder: "Recorder") -> None:
-    if settings.direct:
-        from statusflow import direct
-
-        await direct.follow(settings, board, board.apply_change, recorder=recorder)
-    else:
-        from statusflow.web import following
-
-        await following.follow(settings, board, recorder)

@@ -9,7 +9,7 @@ import typer
 from statusflow.cli import explanation, mentions, past
 from statusflow.cli.commands.get import Output, OutputOption
 from statusflow.cli.options import READING, with_settings
-from statusflow.cli.reading import Cluster, Name, Namespace, Reader
+from statusflow.cli.reading import Cluster, Name, Namespace, RootReader
 from statusflow.cli.text import write_json_lines
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.kinds.declaration import NODE, POD
@@ -42,7 +42,7 @@ def why(
     if not selection.name or ("/" in asked and not selection.kind):
         raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {target}")
 
-    reader = Reader(settings, at, history, about=selection.name)
+    reader = RootReader(settings, at, history, about=selection.name)
     try:
         _explain(reader, asked, selection, output)
     except StatusflowError:
@@ -52,7 +52,7 @@ def why(
     reader.say_age(cluster, even_if_fresh=at is not None and output is Output.TABLE)
 
 
-def _explain(reader: Reader, asked: str, selection: Selection, output: Output) -> None:
+def _explain(reader: RootReader, asked: str, selection: Selection, output: Output) -> None:
     roots = reader.roots(selection)
     if not selection.kind:
         # A Deployment's Service and autoscaler tend to have its name.
@@ -79,7 +79,7 @@ def _the_one(asked: str, records: Sequence[wire.Record]) -> wire.Record:
     return max(candidates, key=lambda record: record.first_seen)
 
 
-def _explain_root(reader: Reader, record: wire.Record) -> None:
+def _explain_root(reader: RootReader, record: wire.Record) -> None:
     resource, top = record.resource, None
     if part_of := resource.part_of:
         found = reader.roots(Selection(None, resource.namespace, part_of.uid, resource.cluster))
@@ -92,7 +92,7 @@ def _explain_root(reader: Reader, record: wire.Record) -> None:
     explanation.print_next(record, top, direct=reader.settings.direct)
 
 
-def _explain_child(reader: Reader, asked: str, selection: Selection, output: Output) -> None:
+def _explain_child(reader: RootReader, asked: str, selection: Selection, output: Output) -> None:
     """What has no record of its own may be named in those of others."""
     kind, name, direct = selection.kind, selection.name or "", reader.settings.direct
     anywhere = replace(selection, kind=None, name=None)

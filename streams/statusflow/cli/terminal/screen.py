@@ -16,7 +16,7 @@ from statusflow.collector.kubernetes.failures import Reason
 from statusflow.collector.to_engine import Live
 from statusflow.errors import StatusflowError
 from statusflow.records.read_model import ReadModel
-from statusflow.records.sources.from_engine import EngineFeed
+from statusflow.sources.engine_feed import EngineFeed
 
 
 class _Driver(LinuxDriver):

@@ -3,14 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from aiokafka import ConsumerRecord
 
 from statusflow._util import retries
-from statusflow.errors import BrokerError, NoBroker, may_pass
+from statusflow.errors import BrokerError, NoBroker
 from statusflow.kafka.follower import Follower, WatchPolicy, outlast_silence
 from statusflow.kafka.topic_watch import TopicChanged
 from statusflow.kafka.topics import MissingTopic, Topics
@@ -26,11 +26,8 @@ class Timing:
     retry: float = retries.PAUSE_SECONDS
     """The seconds between a failure and the next connection."""
     refill: float = 300
-    """How long roots that the topic has lost may take to be written again."""
+    """The seconds that the workers get to write the roots again after the topic has lost them."""
 
-
-USUAL = Timing()
-_EVERYTHING = Filter()
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +38,7 @@ async def read(
     on_progress: Callable[[int], None] = lambda count: None,
     on_left_out: Callable[[str, bytes | None], None] | None = None,
 ) -> ReadModel:
-    """The topic as it is now, still to be filtered. Keys that cannot fit are left out, undecoded."""
+    """Reads `current` as it is now. Records whose keys cannot fit are not decoded, and the rest are not filtered."""
     model = ReadModel()
     # First, so that the records are at least as new as it says.
     await _read_freshness(settings, model)
@@ -59,16 +56,12 @@ async def read(
 
 
 async def follow(
-    settings: Settings,
-    model: ReadModel,
-    wanted: Filter = _EVERYTHING,
-    timing: Timing = USUAL,
-    *,
-    with_freshness: bool = False,
+    settings: Settings, model: ReadModel, wanted: Filter, timing: Timing, *, with_freshness: bool = False
 ) -> None:
-    """Until Kafka fails. The model keeps what it has until the topic has been read to its end, or is known lost.
+    """Follows `current` until Kafka fails, or the topic is deleted or replaced.
 
-    `with_freshness` follows that topic too, in step: the model hears a word only once it has the records before it.
+    The model keeps its roots until the topic has been read to its end, or is known to have lost them.
+    `with_freshness` follows that topic too. The model gets each of its messages after the records that preceded it.
     """
     names = Topics(settings.prefix)
     read = [names.current, *([names.freshness] if with_freshness else [])]
@@ -117,7 +110,7 @@ async def _follow(follower: Follower, topic: str, model: ReadModel, wanted: Filt
         report_lost_roots()
 
 
-async def follow_freshness(settings: Settings, model: ReadModel, timing: Timing = USUAL) -> None:
+async def follow_freshness(settings: Settings, model: ReadModel, timing: Timing) -> None:
     """Runs for ever. A reader that cannot have this topic still works, and says that it cannot tell the data's age."""
     topic, policy = Topics(settings.prefix).freshness, replace(timing.watch, on_silence=outlast_silence)
     while True:
@@ -153,13 +146,8 @@ def _noting_unreadable(model: ReadModel, topic: str) -> Iterator[None]:
         model.freshness.unknown = f"{topic} cannot be read, so nothing tells whether it is newer"
 
 
-async def keep_trying(model: ReadModel, follow: Callable[[], Awaitable[None]], timing: Timing = USUAL) -> None:
-    """For ever. While Kafka is away the model keeps what it has, and says why nothing is new."""
-    await retries.until_done(follow, outlast=may_pass, tell=lambda error: report(model, str(error)), pause=timing.retry)
-
-
 def report(model: ReadModel, trouble: str | None) -> None:
-    """Marks the trouble, or its end, and logs it if it is news."""
+    """Marks the model as stale because of the trouble, or as no longer stale, and logs a change."""
     if trouble and trouble != model.stale:
         log.warning("%s. Trying again", trouble)
     elif model.stale and not trouble:

@@ -6,7 +6,7 @@ from statusflow.records.read_model import ReadModel
 
 
 class EngineFeed:
-    """An engine can have one."""
+    """An engine can have only one feed, because reading a change takes it from the engine."""
 
     def __init__(self, engine: LocalEngine, model: ReadModel) -> None:
         self._engine, self._model = engine, model

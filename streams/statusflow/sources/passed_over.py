@@ -1,4 +1,4 @@
-"""The records that a reading left out, for a second question that would otherwise read the topic again."""
+"""Keeps the records that a reading left out, so that a second question need not read the topic again."""
 
 from statusflow.records.entries import as_json
 from statusflow.records.read_model import ReadModel

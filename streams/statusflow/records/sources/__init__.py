@@ -1,1 +1,0 @@
-"""Where records are read from."""

@@ -1,0 +1,146 @@
+"""Clusters as a source (`--direct`): an engine in this process makes the records, and there is no broker."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from statusflow import custom_rules
+from statusflow._util.tasks import together
+from statusflow.collector.files.recording import WriteBatch
+from statusflow.collector.kubernetes.discovery import lookup
+from statusflow.collector.kubernetes.discovery.selection import Question
+from statusflow.collector.to_engine import Live
+from statusflow.engine.local import Published
+from statusflow.kinds.declaration import NODE
+from statusflow.kinds.names import names_kind
+from statusflow.records.filters import Filter
+from statusflow.records.freshness import word_of
+from statusflow.records.read_model import ReadModel
+from statusflow.records.selection import Selection
+from statusflow.settings import Settings
+from statusflow.sources.engine_feed import EngineFeed
+from statusflow.sources.interface import AwaitedRoot, ChangeListener, DataAge, Query, Reading
+
+if TYPE_CHECKING:
+    from statusflow.history.ingest.recorder import Recorder
+
+
+class ClusterSource:
+    """A `LiveSource`."""
+
+    lists_cluster = True
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._listed: Reading | None = None
+
+    @property
+    def now(self) -> float:
+        return time.time()
+
+    def read(self, query: Query) -> Reading:
+        self._listed = self._listed or Reading(asyncio.run(_list(self._settings, query.selection)))
+        return self._listed
+
+    def age_of(self, reading: Reading, cluster: str | None) -> DataAge:
+        return DataAge()
+
+    async def check_reachable(self) -> None:
+        """There is nothing to check, because following fails by itself if nothing can be watched at the start."""
+
+    async def follow(self, model: ReadModel) -> None:
+        await _follow(self._settings, model)
+
+    async def follow_everything(self, model: ReadModel, changes: ChangeListener, recorder: "Recorder") -> None:
+        await _follow(self._settings, model, changes.on_change, recorder=recorder)
+
+    async def follow_root(self, model: ReadModel, root: AwaitedRoot) -> None:
+        narrowed: dict[str, object] = {"selector": None}
+        if found := root.found:
+            narrowed["namespaces"] = [found.namespace] if found.namespace else []
+            if len(self._settings.contexts) > 1:
+                narrowed |= {"contexts": [found.cluster], "cluster": found.cluster}
+        await _follow(self._settings.model_copy(update=narrowed), model, question=Question(root.kind, root.needs))
+
+    def outage(self, model: ReadModel) -> str | None:
+        """The model is stale as soon as one watch fails. Its freshness tells which roots that affects."""
+        return None
+
+    async def kept_records(self, wanted: Filter) -> ReadModel:
+        return ReadModel()
+
+
+async def _follow(
+    settings: Settings,
+    model: ReadModel,
+    on_change: Callable[[bytes], None] = lambda change: None,
+    question: Question | None = None,
+    recorder: "Recorder | None" = None,
+) -> None:
+    """Fails if nothing can be watched at the start. Later trouble makes the model stale, and is waited out."""
+    session = Live(settings, custom_rules.load(settings.rules), question)
+    feed = EngineFeed(session.engine, model)
+
+    def apply(published: Published) -> None:
+        if session.has_listed:
+            feed.catch_up()
+            if not model.caught_up:
+                model.mark_caught_up()
+            model.mark_stale("; ".join(session.source.states.outages()) or None)
+            for beat in session.heartbeats:
+                model.freshness.hear(word_of(beat))
+        for change in published.changes:
+            on_change(change)
+
+    await run_session(session, settings, apply, recorder)
+
+
+async def run_session(
+    session: Live,
+    settings: Settings,
+    on_published: Callable[[Published], None],
+    recorder: "Recorder | None",
+    record: WriteBatch | None = None,
+) -> None:
+    """Runs the engine on the clusters until it is cancelled. With a recorder, it also fills the history."""
+    if not recorder:
+        await session.run(on_published, record)
+        return
+    from statusflow.history.ingest.from_engine import LiveRecording  # slow to import, and a question needs none
+
+    recording = LiveRecording(recorder, session, settings.namespaces)
+
+    def publish(published: Published) -> None:
+        recording.take(published)
+        on_published(published)
+
+    await together(session.run(publish, record), recording.run())
+
+
+async def _list(settings: Settings, selection: Selection) -> ReadModel:
+    """Lists the clusters once, in no more namespaces than the selection needs."""
+    model = ReadModel()
+    if (namespaces := await _namespaces(settings, selection)) is not None:
+        narrowed = settings.model_copy(update={"namespaces": namespaces})
+        await together(_follow(narrowed, model, question=Question(selection.kind)), _catching_up(model))
+    return model
+
+
+async def _namespaces(settings: Settings, selection: Selection) -> list[str] | None:
+    """Gives an empty list for all namespaces, and None if the object that is asked for does not exist."""
+    kind, name = selection.kind, selection.name
+    if selection.namespace:
+        return [selection.namespace]
+    if kind and name and not names_kind(kind, *NODE):
+        found = await lookup.find(settings, custom_rules.load(settings.rules), kind, name, None)
+        if not found:
+            return None
+        if all(one.namespace for one in found):
+            return sorted({one.namespace for one in found})
+    return settings.namespaces or await lookup.widest_namespaces(settings)
+
+
+async def _catching_up(model: ReadModel) -> None:
+    while not model.caught_up:
+        await model.news(1)

@@ -1,0 +1,48 @@
+"""The history as a source: the records as they were at one moment."""
+
+import time
+from typing import TYPE_CHECKING
+
+from statusflow.records.filters import Filter
+from statusflow.settings import Settings
+from statusflow.sources.interface import DataAge, Query, Reading
+
+if TYPE_CHECKING:
+    from statusflow.history.past import Past
+
+
+def open_past(settings: Settings, history: str | None) -> "Past":
+    """Opens the database that the flag `history` names. Without the flag, it asks a running `serve`.
+
+    The setting `history` is meant for `serve` itself, so it is used only if the settings name no `server`.
+    """
+    if not history and settings.history and not settings.server:
+        history = settings.history.get_secret_value()
+    if not history:
+        from statusflow.history.remote import RemotePast
+
+        return RemotePast(settings)
+    from statusflow.history.past import StoredPast
+    from statusflow.history.storage.database import Database
+
+    return StoredPast(Database.open(history), settings.hold)
+
+
+class HistorySource:
+    """A `RecordSource`. Without `at`, it gives the latest records that the history has."""
+
+    def __init__(self, past: "Past", at: float | None) -> None:
+        self._past, self._at = past, at
+
+    @property
+    def now(self) -> float:
+        return time.time() if self._at is None else self._at
+
+    def read(self, query: Query) -> Reading:
+        for narrowed in query.selection.readings_of(Filter(**query.selection.fields())):
+            if len(model := self._past.model_at(self.now, narrowed)):
+                break
+        return Reading(model)
+
+    def age_of(self, reading: Reading, cluster: str | None) -> DataAge:
+        return DataAge(coverage=self._past.coverage_at(self.now, Filter(cluster=[cluster] if cluster else [])))

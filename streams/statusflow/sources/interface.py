@@ -1,0 +1,117 @@
+"""What a command may ask of a source of records."""
+
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from statusflow.ingest.events import GroupKind
+from statusflow.model import wire
+from statusflow.records.filters import Filter
+from statusflow.records.freshness import Age
+from statusflow.records.read_model import ReadModel
+from statusflow.records.selection import Selection
+from statusflow.sources.passed_over import PassedOver
+
+if TYPE_CHECKING:
+    from statusflow.collector.kubernetes.discovery.lookup import Found
+    from statusflow.history.ingest.recorder import Recorder
+
+
+@dataclass(frozen=True)
+class Query:
+    """The roots that one reading is for. They fit both `selection` and `wanted`."""
+
+    selection: Selection
+    wanted: Filter
+    on_progress: Callable[[int], None] = lambda count: None
+    """A source that may take long calls it with each number of records that it has read."""
+    next_name: str = ""
+    """A name that the command may search all records for next. See `Reading.passed_over`."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    model: ReadModel
+    """It holds at least the roots of the query, so the caller must still filter it."""
+    passed_over: PassedOver | None = None
+    """The other records that mention `Query.next_name`, if the source came across them. They save a second reading."""
+
+
+@dataclass(frozen=True)
+class DataAge:
+    """What a source knows of how old or incomplete a reading is. It is empty for a reading that cannot be either."""
+
+    clusters: Sequence[Age] = ()
+    """When each cluster was last heard."""
+    coverage: wire.Coverage | None = None
+    """The extent of the history, and its gaps at the moment that was read."""
+
+
+@dataclass(frozen=True)
+class ChangeListener:
+    on_change: Callable[[bytes], None]
+    """It gets each event once, as JSON."""
+    on_gap: Callable[[], None]
+    """It is called when events may have been missed. The earlier events are then given again."""
+    earlier: int
+    """About how many earlier events it wants first, if the source has kept any."""
+
+
+@dataclass(frozen=True)
+class AwaitedRoot:
+    """The one root that `wait` follows."""
+
+    kind: str | None
+    """As the user wrote it."""
+    wanted: Filter
+    found: "Found | None"
+    """The object, if the cluster was asked for it and has it."""
+    needs: Container[GroupKind]
+    """The kinds without which its health cannot be judged."""
+
+
+class RecordSource(Protocol):
+    """Answers the questions of one command. Its calls block, so they must not be made in an event loop."""
+
+    @property
+    def now(self) -> float:
+        """The moment that its records describe."""
+
+    def read(self, query: Query) -> Reading:
+        """A cluster is listed only for the first query, so later ones must lie within that one's namespaces."""
+
+    def age_of(self, reading: Reading, cluster: str | None) -> DataAge:
+        """Tells of one cluster, or of all of them."""
+
+
+class LiveSource(RecordSource, Protocol):
+    """A source of the present, which can also keep a read model up to date.
+
+    Each `follow` method marks the model as caught up once it is complete, and ends only by an error or a cancellation.
+    """
+
+    @property
+    def lists_cluster(self) -> bool:
+        """Whether it makes its records from a listing of its own.
+
+        If so, it needs a cluster's credentials and `AwaitedRoot.found`, and a root that has no record once the model
+        has caught up will not get one.
+        """
+
+    async def check_reachable(self) -> None:
+        """Raises for trouble that following would wait out. At the start it is likely a wrong address or password."""
+
+    async def follow(self, model: ReadModel) -> None:
+        """Follows all records. It waits out an outage, and marks the model as stale meanwhile."""
+
+    async def follow_everything(self, model: ReadModel, changes: ChangeListener, recorder: "Recorder") -> None:
+        """As `follow`, but it also keeps the model's freshness, hands over the changes, and fills the history."""
+
+    async def follow_root(self, model: ReadModel, root: AwaitedRoot) -> None:
+        """Follows at least that root, and raises if Kafka fails. The freshness is never ahead of the records."""
+
+    def outage(self, model: ReadModel) -> str | None:
+        """Tells why none of the followed model's records can be trusted, if that is so."""
+
+    async def kept_records(self, wanted: Filter) -> ReadModel:
+        """Reads the records that were made before this process began, which include those of deleted roots."""
