@@ -135,7 +135,7 @@ async def wait(
     result = await watching.wait(
         load(config, **settings), selection, goal, generation=generation, timeout=limit, on_progress=on_progress
     )
-    record = Record.model_validate(result.record) if result.record else None
+    record = Record.model_validate(result.record.fields) if result.record else None
     if not result.passed:
         raise WaitFailed(result.words, record)
     return record
