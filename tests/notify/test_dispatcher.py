@@ -1,4 +1,4 @@
-"""Who is told what, and when: stories through the engine and the ledgers, by the story's own clock."""
+"""Who is told what, and when: stories through the engine and the dispatcher, by the story's own clock."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Each receiver, with its courier, against a stand-in of its service."""
+"""Each receiver, with its sender, against a stand-in of its service."""
 
 import asyncio
 import json
@@ -39,7 +39,7 @@ def make(type, services, **values):
 
 
 def deliver(receiver, to_send, until=lambda sender: not sender.notifications.alerts):
-    """Runs a courier until its outbox is empty."""
+    """Runs a sender until its outbox is empty."""
     notifications, sender = NotificationLog(receiver.name, {}), Sender(receiver, QUICK)
     for notice in to_send:
         notifications.save(

@@ -1,4 +1,4 @@
-"""A ledger that is stopped at any point, and started from what was stored, loses nothing and says nothing twice."""
+"""A dispatcher that is stopped at any point, and started from what was stored, loses nothing and says nothing twice."""
 
 import json
 import random

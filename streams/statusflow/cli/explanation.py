@@ -1,4 +1,6 @@
-"""The answer of `why`, in the order in which someone on call asks: what, since when, why, what changed, what next."""
+"""Prints the answer of `why`, in the order in which someone on call asks: what, since when, why, what changed, what
+next.
+"""
 
 import shutil
 import sys
@@ -39,7 +41,7 @@ def headline(record: wire.Snapshot) -> str:
 
 
 def print_workloads(found: Sequence[mentions.Mention[wire.Cause]], now: float) -> None:
-    """What a Node did to the workloads on it. It is not blamed for one that merely failed there."""
+    """Prints what a Node did to the workloads on it. The Node is not blamed for one that merely failed there."""
     titles = _TAKEN_DOWN, _WEAKENED, _UNWELL_BEFORE, _HIT_EARLIER, _FAILING_THERE
     sections: dict[str, list[list[str]]] = {title: [] for title in titles}
     for mention in found:

@@ -1,4 +1,4 @@
-"""The way back from a Pod or a Node to the roots whose records name it."""
+"""Finds the roots whose records name a given Pod or Node."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ class Mention(Generic[Child]):
     child: Child
     """A cause, or a link of the chain."""
     past: bool
-    """It is only in the history."""
+    """Only the record's history names the child."""
 
 
 AnyMention = Mention[wire.Cause | wire.Owner]
 
 
 def of_child(roots: Iterable[Entry], kind: str | None, name: str) -> list[AnyMention]:
-    """The best mentions of an object that has no record: present ones before past ones, and tops before parts."""
+    """Finds where an object without a record is named. It prefers present causes to past ones, and tops to parts."""
     found = [
         mention
         for record in _holding(roots, name)
@@ -39,7 +39,7 @@ def of_child(roots: Iterable[Entry], kind: str | None, name: str) -> list[AnyMen
 
 
 def of_node(roots: Iterable[Entry], name: str) -> list[Mention[wire.Cause]]:
-    """For each top that has or had a cause on the Node, the most telling one."""
+    """Returns one cause for each top that has or had any on the Node. It prefers present ones, and the Node's loss."""
     found = []
     for record in _holding((root for root in roots if not root.is_part and root.health is not Health.DELETED), name):
         if there := [mention for mention in _causes(record) if mention.child.node == name]:
@@ -48,7 +48,7 @@ def of_node(roots: Iterable[Entry], name: str) -> list[Mention[wire.Cause]]:
 
 
 def by_prefix(roots: Sequence[Entry], name: str) -> Entry | None:
-    """A guess at the owner of a Pod that no record names: controllers put their own name first."""
+    """Guesses the owner of a Pod that no record names, from the fact that controllers put their own name first."""
     owners = (root for root in roots if name.startswith(f"{root.name}-") and root.health is not Health.DELETED)
     return max(owners, key=lambda root: (not root.minor, len(root.name)), default=None)
 

@@ -1,4 +1,4 @@
-"""Changes and records for people: coloured and fitted on a terminal, plain and whole in a pipe."""
+"""Prints changes and records for people. On a terminal they are coloured and fitted, and in a pipe they are plain."""
 
 import logging
 import sys
@@ -49,7 +49,7 @@ class ChangePrinter:
     """A line for each event as it comes. On a terminal the cause has a line of its own, to fit 100 columns."""
 
     def __init__(self, asked: Asked = lambda group, kind: False, *, dated: bool = False) -> None:
-        """If it is `dated`, a terminal, whose lines have only the time of day, gets a line for each new day."""
+        """With `dated`, a line names each new day on a terminal, where the events show only the time of day."""
         self.hidden = 0
         self._day = "" if dated else None
         self._asked = asked

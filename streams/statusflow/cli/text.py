@@ -1,4 +1,4 @@
-"""What a command writes, none of which a cluster's text can turn into a terminal's commands."""
+"""Writes a command's output, so that text from a cluster cannot act as a terminal's control codes."""
 
 import re
 import sys
@@ -22,11 +22,11 @@ def write_json_lines(lines: list[bytes], *, flush: bool = True) -> None:
 
 
 def say(text: str) -> None:
-    """A line for the user that is no data."""
+    """Prints a remark for the user on standard error, apart from the data."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
 def report(error: StatusflowError) -> int:
-    """Says it in one line, and gives the exit code."""
+    """Prints the error in one line, and returns the exit code."""
     say(f"statusflow: {error}")
     return 2 if isinstance(error, UsageError) else 1

@@ -1,1 +1,1 @@
-"""The past, in SQLite or PostgreSQL: writing it, and the questions that it answers."""
+"""Stores past events and records in SQLite or PostgreSQL, and answers questions about them."""

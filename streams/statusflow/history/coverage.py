@@ -20,10 +20,10 @@ _LAGGING_MS = 60_000
 
 class StoredGap(NamedTuple):
     since: int
-    """0 for what has expired or was left out: the history then begins at its end."""
+    """This is 0 for entries that have expired or were left out. The history then begins at the end of the gap."""
     until: int
     cluster: str | None
-    """None for all."""
+    """None stands for all clusters."""
     reason: str
 
 
@@ -40,7 +40,7 @@ class ObservedTime:
         self._elapsed = list(accumulate((end - start for start, end in self.spans), initial=0))
 
     def clock(self, time: int) -> int:
-        """How much had been observed by then."""
+        """Returns how many milliseconds had been observed by that time."""
         index = bisect_right(self._starts, time) - 1
         if index < 0:
             return 0
@@ -50,7 +50,7 @@ class ObservedTime:
 
 class StoredCoverage:
     def __init__(self, connection: Connection, only: Collection[str] = ()) -> None:
-        """Of `only` those clusters, or of all."""
+        """Reads the coverage of the clusters in `only`, or of all if it is empty."""
         losses = [
             StoredGap(one.since, one.until, None, one.reason) for one in connection.execute(sql.select(schema.losses))
         ]

@@ -1,4 +1,4 @@
-"""The questions about the past. A database answers them, or a running `serve` for its own."""
+"""The interface to the history, and its implementation on a database. `remote` implements it on a running `serve`."""
 
 from typing import Any, Protocol
 
@@ -21,7 +21,7 @@ class Past(Protocol):
     def report(self, query: ReportQuery) -> ReportTable: ...
 
     def model_at(self, moment: float, wanted: Filter) -> ReadModel:
-        """It holds at least the roots that fit."""
+        """Returns a read model with at least the roots that match, as they were at that moment."""
 
     def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage: ...
 

@@ -41,7 +41,10 @@ def node_id(cluster: str, node: str) -> str:
 
 
 def lost_node(trouble: TroublePeriod, model: ReadModel) -> str | None:
-    """The Node to whose incident it belongs. What stays broken once the Node is back is an incident of its own."""
+    """Returns the lost Node whose incident this trouble belongs to.
+
+    A top that stays broken after the Node is back gets an incident of its own.
+    """
     if not (loss := trouble.loss):
         return None
     is_its_cause = trouble.is_over or any(map(is_lost, trouble.root.causes))
@@ -49,7 +52,10 @@ def lost_node(trouble: TroublePeriod, model: ReadModel) -> str | None:
 
 
 def is_back(model: ReadModel, cluster: str, loss: wire.Cause) -> bool:
-    """By time, since the Node's record may be a moment behind those of its workloads."""
+    """Tells whether the Node became healthy after the loss.
+
+    It compares times, because the Node's record may lag behind those of its workloads.
+    """
     node = model.node(cluster, loss.node or "")
     return bool(node and node.health is Health.HEALTHY and seconds(node.since) > seconds(loss.time))
 
@@ -100,7 +106,7 @@ def _worst_first(member: TroublePeriod) -> tuple[object, ...]:
 
 
 def listed(model: ReadModel, wanted: Filter, policy: IncidentPolicy, now: float) -> list[Lossless[wire.ListedIncident]]:
-    """The incidents of the tops that fit. Lost Nodes come first, then what is critical, then the newest."""
+    """Returns the incidents of the tops that match. Lost Nodes come first, then what is critical, then the newest."""
     alone: list[TroublePeriod] = []
     by_node: defaultdict[tuple[str, str], list[TroublePeriod]] = defaultdict(list)
     for trouble in _present(wanted.select(list(model.troubled.values()))):

@@ -1,4 +1,4 @@
-"""What one top's record says is wrong with it, or was."""
+"""Reads from a top's record the trouble that it is in, or was in."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,11 +27,11 @@ class TroublePeriod:
     entry: Entry
     affected: Lossless[wire.Affected]
     loss: wire.Cause | None
-    """The cause by which a lost Node began it."""
+    """If a lost Node began the trouble, this is the cause that names the Node."""
     is_inventory: bool
-    """It was so already when statusflow first saw the top."""
+    """The top was already in this trouble when statusflow first saw it."""
     is_over: bool = False
-    """It is known only from the history."""
+    """The trouble has ended, and only the record's history shows it."""
 
     @property
     def root(self) -> wire.Affected:
@@ -60,7 +60,10 @@ class TroublePeriod:
 
 
 def is_between_falls(entry: Entry) -> bool:
-    """A flapping top that has succeeded or was suspended has no next fall to wait for."""
+    """Tells whether a flapping top is well for now.
+
+    One that has succeeded or was suspended is not expected to fail again.
+    """
     return entry.flapping and entry.health in (Health.HEALTHY, Health.PROGRESSING)
 
 
@@ -141,7 +144,10 @@ def _trouble(
 
 
 def _loss(state: wire.Record, stay: Sequence[wire.HistoryEntry]) -> wire.Cause | None:
-    """An evicted Pod leaves the record, and its replacement finds no place. That is still the Node's doing."""
+    """Returns the cause that names a lost Node, if the trouble began with one.
+
+    The Node is still to blame after its Pod was evicted and the replacement cannot be scheduled.
+    """
     causes = [*state.causes[:1], *(change.cause for change in reversed(stay) if change.cause)]
     loss = next((cause for cause in causes if cause.reason not in _AFTERMATH), None)
     if not (loss and is_lost(loss) and loss.node):

@@ -15,18 +15,21 @@ _Key = TypeVar("_Key")
 
 
 class TopCounts:
-    """What is wrong is counted for tops alone, so that one failure counts once."""
+    """The counts of what is wrong. They cover tops alone, so that one failure counts once."""
 
     def __init__(self) -> None:
         self.live: Counter[Labels] = Counter()
-        """Then health and status, as in `stuck`, `flapping` and `unavailable`."""
+        """The keys end with health and status, as do those of `stuck`, `flapping` and `unavailable`."""
         self.stuck: Counter[Labels] = Counter()
         self.flapping: Counter[Labels] = Counter()
         self.unavailable: Counter[Labels] = Counter()
         self.causes: Counter[Labels] = Counter()
-        """Then a reason: the tops that list at least one cause with it."""
+        """The keys end with a reason. Each counts the tops that list at least one cause with that reason."""
         self.unhealthy: Counter[Labels] = Counter()
-        """If opted in: cluster, group, kind, namespace and name, none of them folded; then health and reason."""
+        """Filled only on request.
+
+        A key is cluster, group, kind, namespace and name in full, and then health and reason.
+        """
         self.losses: Counter[NodeLoss] = Counter()
 
 
@@ -36,7 +39,7 @@ class RootCounts:
     def __init__(self, labeller: Labeller) -> None:
         self._labeller = labeller
         self.live: Counter[Labels] = Counter()
-        """Then health and status, as in `stuck`, which only the metrics topic reports."""
+        """The keys end with health and status, as do those of `stuck`, which only the metrics topic reports."""
         self.stuck: Counter[Labels] = Counter()
         self.truncated: Counter[Labels] = Counter()
         self.tops = TopCounts()

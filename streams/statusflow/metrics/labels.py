@@ -1,7 +1,7 @@
-"""Turns words from a cluster into label values, of which there are only so many.
+"""Turns text from a cluster into a limited number of label values.
 
 The limits are on combinations, such as the statuses of one kind in one cluster. Limits on each label alone would
-multiply, and one noisy kind would use up the words of all the others.
+multiply, and one noisy kind would use up the values of all the others.
 """
 
 import logging
@@ -53,7 +53,10 @@ class CardinalityLimit:
 
 
 class Labeller:
-    """One for each process. A word keeps its label, so what was counted under a label is uncounted under the same."""
+    """Each process has one.
+
+    A word always gets the same label, so a count is taken back under the label it was added to.
+    """
 
     def __init__(self, *, namespaces: bool = False, unhealthy_roots: bool = False) -> None:
         self.namespaces = namespaces

@@ -31,7 +31,7 @@ class NodeLoss(NamedTuple):
 
 
 def loss_of(top: Record, cluster: str) -> NodeLoss | None:
-    """None unless a lost Node is the first thing that is wrong with it. `cluster` is its label."""
+    """Returns None unless the top's first cause is a lost Node. `cluster` is the label value of the top's cluster."""
     first, owner = top.causes[0] if top.causes else None, top.resource.owner
     if not (first and first.reason == NODE_NOT_READY and first.node and top.health in _HURT):
         return None
@@ -45,7 +45,10 @@ def loss_of(top: Record, cluster: str) -> NodeLoss | None:
 
 
 def tops_by_node(partitions: Iterable[Counter[NodeLoss]], now: float) -> Counter[Labels]:
-    """By cluster and Node. Those that are named are chosen anew each time: Nodes come and go for ever."""
+    """Counts the tops by cluster and Node.
+
+    The Nodes that get a label of their own are chosen anew each time, because Nodes keep coming and going.
+    """
     found: Counter[Labels] = Counter()
     for losses in partitions:
         for loss, tops in losses.items():

@@ -108,7 +108,7 @@ class WorkerMetrics:
                 log.warning("%s", went_back_warning(name))
 
     def announced(self, transitions: Iterable[Transition], now: float) -> None:
-        """Those just worked out and delivered; a resent outbox brings none."""
+        """Counts the changes that were just computed and delivered. An outbox that is sent again adds none."""
         for transition in transitions:
             self._latency.observe(max(0, now - transition.received))
             if transition.initial:
@@ -133,7 +133,10 @@ class WorkerMetrics:
         self._repairs.labels(topic).inc(count)
 
     def _foresee(self, kind: Labels, health: str) -> None:
-        """Starts at 0 what a root in this state can lead to. rate() would miss a kind's first change to Degraded."""
+        """Creates the counters that a root in this state can lead to, at 0.
+
+        Otherwise rate() would miss the first change.
+        """
         if (*kind, health) not in self._foreseen:
             self._foreseen.add((*kind, health))
             for to in Health:

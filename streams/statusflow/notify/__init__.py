@@ -1,6 +1,6 @@
 """`notify`: tells each receiver of its incidents, once.
 
-The `ledger` decides from the records what a receiver is to be told, and writes that in the receiver's `book`. Once the
-book is in one of the `stores`, a `courier` delivers it. Each receiver has its own `desk`, book and courier, so none can
-hold up another. The ledger reads no clock and does no I/O, and so a dry run is the same code.
+`dispatch` compares the records with a receiver's `NotificationLog`, and adds the notices that are due to that log. Once
+the log is stored (see `state`), a `Sender` delivers them through one of the `receivers`. Each receiver has its own log
+and sender, so none can hold up another. Dispatching reads no clock and does no I/O, so a dry run uses the same code.
 """

@@ -22,7 +22,7 @@ from statusflow.settings import Items, Settings, read_secret
 
 class _Type(NamedTuple):
     values: dict[str, bool]
-    """With whether each is required."""
+    """The settings that this type takes, and whether each is required."""
     is_chat: bool = False
     """Its URL is a secret, and people read what it is sent."""
     groups_itself: bool = False
@@ -49,7 +49,10 @@ class Value:
     file: Path | None = None
 
     def read(self, name: str) -> str:
-        """An error names only the setting: what stands there in place of a variable or a file may be the secret."""
+        """Returns the value.
+
+        An error names only the setting, because a user may have put the secret in place of a name.
+        """
         if self.variable:
             if not (value := os.environ.get(self.variable, "").strip()):
                 raise UsageError(f"the variable that {name}_env names is not set")
@@ -105,7 +108,7 @@ def load(settings: Settings) -> Config:
 
 
 def _quick_receivers(settings: Settings) -> list[ReceiverConfig]:
-    """Those that need no file."""
+    """Returns the receivers that are given by a flag or a variable, without a settings file."""
     found = []
     for url in settings.alertmanagers:
         try:
@@ -167,7 +170,7 @@ def _route(where: str, entry: dict[str, Any], receivers: list[str], settings: Se
 
 
 def _check_values(where: str, match: Filter, settings: Settings) -> None:
-    """A route that can never fit would leave its team untold, and nobody would notice."""
+    """Refuses a route that can never match, because its team would get no notifications and nobody would notice."""
     if calm := [health for health in match.health if health not in _TROUBLED]:
         raise UsageError(f"{where}: no incident has the health {calm[0]}")
     for name in (label.partition("=")[0] for label in match.label):
@@ -181,7 +184,7 @@ def _check_values(where: str, match: Filter, settings: Settings) -> None:
 
 
 def _as_filter(name: str, value: Any) -> Any:
-    """One value may stand for a list of one, and a table for labels."""
+    """Converts a route's value for `Filter`. A single value may stand for a list, and a table may stand for labels."""
     if name == "label" and isinstance(value, dict):
         return [
             f"{label}={one}" for label, ones in value.items() for one in (ones if isinstance(ones, list) else [ones])

@@ -1,4 +1,4 @@
-"""Who would have been told what: the same ledgers, over a recording and by its clock."""
+"""`notify --dry-run`: runs the dispatcher over a recording, by the recording's clock, and sends nothing."""
 
 import math
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ Told = tuple[str, Notice]
 """A receiver's name, and a notice for it."""
 
 UNROUTED = "(no route)"
-"""In place of a receiver's name, for what nobody would have been told."""
+"""This stands in place of a receiver's name on a notice that no route matches."""
 
 _ANYONE = config.ReceiverConfig("anyone", "slack", {})
 
@@ -27,7 +27,7 @@ _ANYONE = config.ReceiverConfig("anyone", "slack", {})
 class DryRun:
     def __init__(self, settings: Settings) -> None:
         self.rejected: list[Rejected] = []
-        """Of the last document."""
+        """The events of the last document that could not be used."""
         configured, model = config.load(settings), ReadModel()
         if not configured.receivers:
             configured = config.Config([_ANYONE], replace(configured.routes, always=frozenset([_ANYONE.name])))
@@ -40,7 +40,7 @@ class DryRun:
         self._now, self._look_at = 0.0, math.inf
 
     def receive(self, items: list[Decoded]) -> Iterator[Told]:
-        """One document, and the time before it."""
+        """Lets the time pass up to one document, applies the document, and yields the notices that fell due."""
         items = local.timed(items)
         time = max(self._now, local.latest_time(items))
         yield from self._pass(time, with_engine=True)
@@ -50,7 +50,7 @@ class DryRun:
             self._look_at = min(self._look_at, self._now + STEP_SECONDS)
 
     def finish(self) -> Iterator[Told]:
-        """What is being held at the end is told, as it would be if nothing changed any more."""
+        """Yields the notices that are still held back at the end, as they would be sent if nothing changed any more."""
         self._engine.finish()
         self._look_at = min(self._look_at, self._now + STEP_SECONDS)
         longest = max(state.policy.hold + state.wait_times.group_wait for state in self._states)

@@ -1,4 +1,4 @@
-"""A notice in words. They hold a cluster's text as it is: each receiver makes that harmless in its own way."""
+"""Turns a notice into text. The text of a cluster is left as it is, and each receiver escapes it in its own way."""
 
 import re
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ _HOST_DOT = re.compile(r"(?<=\w)\.(?=[^\W\d]{2})")
 class MessageText:
     title: str
     facts: dict[str, str]
-    """By a heading of one word."""
+    """The lines of the message, each under a heading of one word."""
     workloads: list[str]
     link: str | None
 
@@ -53,12 +53,12 @@ class MessageText:
 
 
 def inert(text: str) -> str:
-    """One line that makes no mention, markup or link."""
+    """Returns the text as one line in which a chat finds no mention, markup or link."""
     return _ACTIVE.sub(lambda found: found[0].translate(_LOOKALIKES), printable(text))
 
 
 def inert_with_hosts(text: str) -> str:
-    """For a chat that makes a link of a bare `example.com`."""
+    """Does the same as `inert`, for a chat that also turns a bare `example.com` into a link."""
     return _HOST_DOT.sub(".".translate(_LOOKALIKES), inert(text))
 
 
@@ -96,12 +96,15 @@ def of_notice(notice: Notice, page_url: str | None) -> MessageText:
 
 
 def is_for_people(notice: Notice) -> bool:
-    """An expiry closes an alert in a machine. In a chat it would read as good news."""
+    """Tells whether a chat should get this notice.
+
+    An expiry must close an alert, but people would read it as good news.
+    """
     return notice.resolution is not Resolution.EXPIRED
 
 
 def cloud_event(notice: Notice, page_url: str | None) -> dict[str, Any]:
-    """A `Notification`."""
+    """Returns what a webhook is posted. `model.incidents.Notification` describes it."""
     data = {
         "incident": notice.alert.lossless.fields,
         "link": link_to(notice.alert, page_url),

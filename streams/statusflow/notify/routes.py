@@ -1,4 +1,4 @@
-"""Who is told of which tops."""
+"""Routes decide which receivers are told of which tops."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Route:
     match: Filter
     to: Collection[str]
     otherwise: bool = False
-    """It applies only where no other does."""
+    """The route applies only to tops that no other route matches."""
     severities: Collection[str] = SEVERITIES
 
 
@@ -29,7 +29,7 @@ class Routes:
     always: frozenset[str]
     """The receivers that hear of everything."""
     last_resort: frozenset[str] = frozenset()
-    """Those that hear of what nobody else does."""
+    """The receivers of the tops that no route matches."""
 
     @cached_property
     def digest(self) -> str:

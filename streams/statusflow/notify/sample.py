@@ -18,7 +18,7 @@ _LASTS_SECONDS = 120
 
 
 async def send(receivers: Sequence[Receiver]) -> list[str | None]:
-    """For each, why it failed."""
+    """Sends the sample to each receiver. Returns for each why that failed, or None."""
     return await asyncio.gather(*(_send(receiver, _sample(round(time.time(), 3))) for receiver in receivers))
 
 

@@ -1,4 +1,7 @@
-"""Delivers one receiver's notices: the oldest first, each incident's in order, and each until it has arrived."""
+"""Delivers one receiver's notices, the oldest first.
+
+Those of one incident keep their order, and each is retried until it arrives.
+"""
 
 import asyncio
 import logging
@@ -22,10 +25,10 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class DeliveryTiming:
     first_retry: float = 1
-    """It doubles, up to half a minute."""
+    """The pause before the first retry. It doubles with each further one, up to half a minute."""
     remind_every: float = 30
     refused_for: float = 300
-    """How long an incident is set aside whose message the receiver refused. The others go on."""
+    """How long an incident waits after the receiver has refused its message. Other incidents are not held up."""
     finish_within: float = 5
     """How long a stop waits for the message in flight, which would otherwise be repeated."""
 

@@ -1,4 +1,4 @@
-"""Runs each receiver's ledger and courier over a read model that someone else fills."""
+"""Runs the dispatcher and a sender for each receiver, over a read model that the caller keeps up to date."""
 
 import asyncio
 import time
@@ -49,7 +49,7 @@ def make_receiver_states(
 
 
 class Notifier:
-    """Raises `UsageError` when it is made, for a wrong receiver or route."""
+    """The constructor raises `UsageError` if a receiver or a route is wrong."""
 
     def __init__(self, settings: Settings, model: ReadModel, timing: DeliveryTiming | None = None) -> None:
         self.model = model
@@ -60,7 +60,7 @@ class Notifier:
         ]
 
     def link_to(self, page_url: str) -> None:
-        """Unless the settings name the page."""
+        """Makes messages link to this address, unless the settings give another."""
         for sender in self.senders:
             sender.receiver.page_url = self._settings.page_url or page_url
 
@@ -102,7 +102,11 @@ class Notifier:
 
 
 def _usual_file(settings: Settings) -> Path:
-    """One for each thing watched: to another's eyes, all its tops would be deleted."""
+    """Returns the default state file.
+
+    Each choice of clusters, namespaces and kinds has its own, because a process that watches something else would take
+    all the stored tops for deleted.
+    """
     from statusflow.collector.kubernetes.auth import credentials
 
     clusters = [f"{target.cluster}={target.context}@{target.files}" for target in credentials.targets(settings)]

@@ -15,7 +15,7 @@ from statusflow.records.events import AnyEventData
 from statusflow.records.lossless import Lossless
 
 Order = tuple[int, bool, str, str, str, str, str]
-"""Worst health, stuck first, then kind, cluster, namespace, name and id."""
+"""The sort key of a root: its health from the worst, stuck ones first, then kind, cluster, namespace, name and id."""
 
 ID_PATTERN = "^[0-9a-f]{20}$"
 
@@ -26,7 +26,7 @@ _RANKS = {health: rank for rank, health in enumerate(WORST_FIRST)}
 
 
 class _Event(msgspec.Struct, gc=False):
-    """Of any type, so that one which a later release adds passes too."""
+    """An event of any type, so that a type which a later release adds is read too."""
 
     data: AnyEventData
 
@@ -37,9 +37,9 @@ _record = msgspec.json.Decoder(wire.Record).decode
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
     json: bytes
-    """As it came, with any fields that this release does not know."""
+    """The message as it came, with any fields that this release does not know."""
     id: str
-    """Of the root; empty for an event."""
+    """The root's id. It is empty for an event."""
     order: Order
     recency: wire.Recency
     cluster: str
@@ -56,14 +56,14 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     flapping: bool
     labels: tuple[str, ...]
     nodes: tuple[str, ...]
-    """Those of its causes; for a Node, itself."""
+    """The Nodes that its causes name. A Node lists itself."""
     is_part: bool
     was_troubled: bool
     """It is a top that is in trouble, or whose history may say that it was."""
     minor: bool
     """An overview leaves it out."""
     text: str
-    """What a search looks through."""
+    """The text that a search looks through."""
 
     def snapshot(self) -> wire.Snapshot:
         """Decodes the record without its history, which is quicker."""
@@ -78,7 +78,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 
 def id_of(key: str) -> str:
-    """Of the root under this key of `current`."""
+    """Returns the id of the root that has this key in the `current` topic."""
     return hashlib.blake2b(key.encode(errors="replace"), digest_size=10).hexdigest()
 
 
@@ -87,12 +87,12 @@ def is_id(text: str) -> bool:
 
 
 def as_json(name: str) -> bytes:
-    """As a record would hold it. Looking through the bytes first spares decoding a whole fleet."""
+    """Returns the name as a JSON string. Searching records for these bytes is much quicker than decoding them all."""
     return msgspec.json.encode(name.encode(errors="replace").decode())
 
 
 def of_record(id: str, value: bytes) -> Entry | None:
-    """None for what is no record."""
+    """Returns None if the message is no record."""
     try:
         # As text, because the decoder does not check that the fields which it skips are UTF-8.
         return of_snapshot(_snapshot(value.decode()), value, id)
@@ -101,7 +101,7 @@ def of_record(id: str, value: bytes) -> Entry | None:
 
 
 def of_event(value: bytes) -> Entry | None:
-    """None for what is no event."""
+    """Returns None if the message is no event."""
     try:
         data = _event(value.decode()).data
         return of_snapshot(data, value, "", data.previous.health if data.previous else None)

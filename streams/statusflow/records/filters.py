@@ -54,7 +54,10 @@ class Filter(BaseModel):
     """Leave out parts (`resource.part_of`) and healthy plumbing, but for what another parameter asks for by name."""
 
     def select(self, entries: Sequence[Entry], default_health: Collection[Health] = ()) -> Sequence[Entry]:
-        """Those that fit, in their order. `default_health` applies if the filter names no health; empty means any."""
+        """Returns the entries that match, in their order.
+
+        `default_health` applies if the filter names no health, and if it is empty every health matches.
+        """
         allowed: dict[str, Collection[object]] = {
             "uid": self.uid,
             "name": self.name,
@@ -84,7 +87,7 @@ class Filter(BaseModel):
         return self.overview_of(entries) if self.overview else entries
 
     def overview_of(self, entries: Sequence[Entry]) -> Sequence[Entry]:
-        """Those of the selected entries that an overview shows."""
+        """Returns those of the selected entries that an overview shows."""
         if self.kind or self.name or self.uid:
             return entries
         words = self.names_sought
@@ -104,7 +107,7 @@ class Filter(BaseModel):
         return {word.rpartition("/")[2] for word in self.q.casefold().split()} - {""}
 
     def may_fit(self, key: str) -> bool:
-        """False if this key of `current` shows that its record does not fit, which then need not be decoded."""
+        """Returns False if this key of `current` shows that its record cannot match, so that it need not be decoded."""
         if not (self.cluster or self.namespace or self.kind):
             return True
         cluster, group, kind, namespace, *_ = _segments(key)
@@ -119,7 +122,7 @@ class Filter(BaseModel):
 
 
 class NameFilter(Filter):
-    """For a command line, where a root's uid may stand in place of its name."""
+    """A filter for the command line, where a root's uid may stand in place of its name."""
 
     name_or_uid: str
 
@@ -159,6 +162,6 @@ def _search(entries: Sequence[Entry], word: str) -> list[Entry]:
 
 
 def _segments(key: str) -> list[str]:
-    """Cluster, group, kind, namespace, name and uid; empty where a foreign key has too few."""
+    """Splits a key into cluster, group, kind, namespace, name and uid. Parts that a foreign key lacks are empty."""
     segments = f"{key}/////".split("/")
     return list(map(unquote, segments)) if "%" in key else segments

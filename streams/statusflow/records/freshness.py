@@ -29,7 +29,7 @@ def word_of(beat: Heartbeat) -> wire.Freshness:
 
 
 def read_word(value: bytes | None) -> wire.Freshness | None:
-    """None for what is no message of the `freshness` topic."""
+    """Returns None if the value is no message of the `freshness` topic."""
     try:
         return _word(value or b"")
     except (ValueError, RecursionError):
@@ -47,9 +47,9 @@ class Age:
 class Freshness:
     def __init__(self) -> None:
         self.unknown: str | None = None
-        """Why no word can be had, if that is known."""
+        """Why the age of the data cannot be learnt, if that is known."""
         self._heard: dict[str | None, float] = {}
-        """By cluster; under None, the workers."""
+        """When each cluster was last heard. The key None stands for the workers."""
         self._heartbeats: dict[str | None, wire.Freshness] = {}
         self._senders: defaultdict[str | None, Senders] = defaultdict(Senders)
 
@@ -71,7 +71,7 @@ class Freshness:
         self._senders[word.cluster].hear(word)
 
     def assurance(self, subject: Subject, since: float) -> Assurance:
-        """Whether the subject's record holds all that happened up to `since`."""
+        """Tells whether the root's record holds all that happened up to `since`."""
         if by_heartbeats := self._senders[subject.cluster].assurance(subject, since):
             return by_heartbeats
         # Without heartbeats, the most that can be known is that all which was sent has been resolved.
@@ -80,7 +80,10 @@ class Freshness:
         )
 
     def ages(self, roots: Iterable[Entry], now: float, stale_after: float) -> list[Age]:
-        """Of the clusters of these roots; if there are none, of all that were ever heard."""
+        """Returns the age of the data of these roots' clusters.
+
+        Without roots, it covers every cluster that was ever heard.
+        """
         living = [root for root in roots if root.health is not Health.DELETED]
         clusters = {root.cluster for root in living} or {name for name in self._heard if name is not None}
         ages = []

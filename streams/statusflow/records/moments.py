@@ -1,4 +1,4 @@
-"""A moment as people type it."""
+"""Parses a moment as people type it."""
 
 import re
 import warnings
@@ -16,7 +16,10 @@ _DAY_OR_MONTH_FIRST = re.compile(r"(?<![\d:./-])(0?[1-9]|1[0-2])[/.-](?!\1\b)(0?
 
 
 def parse_moment(text: str, now: float) -> float:
-    """Raises `ValueError`. Without a zone it is this machine's time; without a date, the last time that it was so."""
+    """Returns seconds since the epoch, or raises `ValueError`.
+
+    A time without a zone is local. A time without a date is its most recent occurrence.
+    """
     typed = " ".join(text.casefold().split())
     if typed == "now":
         return now
@@ -42,14 +45,14 @@ def parse_moment(text: str, now: float) -> float:
 
 
 def parse_end(text: str, now: float) -> float:
-    """The same, but a day without a time means all of that day."""
+    """Parses the end of a range, where a date without a time means the end of that day."""
     if text.strip().casefold() in _DAYS_BACK or re.fullmatch(r"\s*\d{4}-\d\d?-\d\d?\s*", text):
         return parse_moment(f"{text} 23:59:59.999", now)
     return parse_moment(text, now)
 
 
 def _date_and_time(typed: str, now: datetime) -> datetime:
-    """Times without a zone stay so, which makes them local by the rules of their own day."""
+    """A time without a zone is returned without one, so that it gets the local offset of its own day."""
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     day, _, rest = typed.partition(" ")
     if day in _DAYS_BACK:

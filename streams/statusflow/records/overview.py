@@ -7,5 +7,9 @@ _PLUMBING = frozenset(group_kind for group_kind, kind in BUILT_IN.items() if kin
 
 
 def is_minor(group: str, kind: str, health: str, *, is_part: bool, previous_health: str | None = None) -> bool:
-    """A part, whose top tells the same, or plumbing that is well. The change by which plumbing recovers is news."""
+    """Tells whether an overview hides this root.
+
+    It hides parts, because their tops say the same, and plumbing that is well. It shows the change by which plumbing
+    recovers.
+    """
     return is_part or ((group, kind) in _PLUMBING and health in WELL and (previous_health or health) in WELL)

@@ -19,11 +19,11 @@ class ReadModel:
         """Why nothing new arrives, if that is known."""
         self.freshness = Freshness()
         self.dropped: set[str] = set()
-        """The ids of living roots that the source has lost, and that have not come back."""
+        """The ids of roots that the source has lost without a deletion, and that have not come back."""
         self.revision = 0
         """Grows whenever a list or a summary may have changed."""
         self.troubled: dict[str, Entry] = {}
-        """By id, the few that incidents are made of."""
+        """The tops that are or were in trouble, by id. Incidents are made of these."""
         self._nodes: dict[tuple[str, str], Entry] = {}
         self._roots: dict[str, Entry] = {}
         self._ordered: list[Entry] | None = None
@@ -38,7 +38,7 @@ class ReadModel:
         return self.apply_root(entries.id_of(key), value)
 
     def apply_root(self, id: str, value: bytes | None) -> bool:
-        """The same, by the root's id."""
+        """Does the same as `apply_record`, for a caller that has the root's id in place of its key."""
         old = self._roots.get(id)
         if value is None:
             if old:
@@ -50,7 +50,10 @@ class ReadModel:
         return new is not None
 
     def mark_caught_up(self) -> None:
-        """Until then a reader should not answer: part of a fleet would pass for the whole."""
+        """Notes that all records have been read.
+
+        A reader must not answer earlier, or a part would pass for the whole.
+        """
         self.caught_up = True
         self.mark_stale(None)
         self._wake()
@@ -68,7 +71,7 @@ class ReadModel:
         self._revise()
 
     def drop_roots(self) -> None:
-        """The source has lost them."""
+        """Removes all roots, because the source has lost them."""
         if self._roots:
             self.dropped |= {id for id, root in self._roots.items() if root.health is not Health.DELETED}
             self.take_roots(ReadModel())
@@ -77,11 +80,14 @@ class ReadModel:
         return self._roots.get(id)
 
     def node(self, cluster: str, name: str) -> Entry | None:
-        """The latest of that name."""
+        """Returns the newest Node of that name."""
         return self._nodes.get((cluster, name))
 
     def roots(self) -> Sequence[Entry]:
-        """Worst first, deleted ones too. Valid until the next record is applied."""
+        """Returns all roots, worst first and with the deleted ones.
+
+        The list is valid until the next record is applied.
+        """
         if self._ordered is None:
             self._ordered = sorted(self._roots.values(), key=by_order)
         return self._ordered

@@ -1,4 +1,4 @@
-"""What a record means where no single field says it."""
+"""Values that follow from a record, but that no single field holds."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _MARKING_SECONDS = 60
 
 
 def seconds(time: str | None) -> float:
-    """Of a time in a record; 0 where there is none."""
+    """Converts a record's time to seconds since the epoch. A missing time gives 0."""
     return parse_time(time or "") or 0
 
 
@@ -26,22 +26,22 @@ def changes_in(history: Sequence[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
 
 
 def began_unseen(record: wire.Snapshot) -> bool:
-    """It had this health before statusflow first looked, and nothing tells for how long."""
+    """Tells whether the root had this health before statusflow first saw it, so that its start is unknown."""
     age = seconds(record.first_seen) - seconds(record.resource.created)
     return health_since(record) == record.first_seen and age > 5
 
 
 def observed_generation(record: wire.Snapshot) -> int | None:
-    """None unless it can be compared with the record's `generation`."""
+    """Returns the generation that the controller has seen, or None if that cannot be compared with `generation`."""
     declared = BUILT_IN.get((record.resource.group, record.resource.kind))
     return None if declared and declared.borrows_generation else record.observed_generation
 
 
 def is_lost(cause: wire.Cause) -> bool:
-    """The Node failed the Pod, which did not just happen to fail there."""
+    """Tells whether the Pod failed because its Node was lost."""
     return cause.reason == NODE_NOT_READY
 
 
 def came_before(time: str, loss: wire.Cause) -> bool:
-    """Whether what began then cannot have come of this loss of a Node."""
+    """Tells whether trouble that began at `time` is too early to have been caused by this loss of a Node."""
     return 0 < seconds(time) < seconds(loss.time) - _MARKING_SECONDS

@@ -20,14 +20,14 @@ class Selection:
 
     @classmethod
     def parse(cls, target: str | None, name: str | None, namespace: str | None, cluster: str | None) -> "Selection":
-        """KIND, KIND/NAME or KIND/NAMESPACE/NAME, with the kind as kubectl takes it."""
+        """Parses KIND, KIND/NAME or KIND/NAMESPACE/NAME, with the kind written as for kubectl."""
         kind, _, name = "/".join(filter(None, (target, name))).partition("/")
         if "/" in name:
             namespace, _, name = name.partition("/")
         return cls(kind or None, namespace, name or None, cluster)
 
     def fields(self) -> dict[str, Any]:
-        """Of a filter, all but the name."""
+        """Returns the fields of a `Filter` for all of the selection but its name."""
         given = {"kind": self.kind, "namespace": self.namespace, "cluster": self.cluster, "node": self.node}
         return {name: [value] for name, value in given.items() if value is not None}
 
@@ -36,7 +36,7 @@ class Selection:
         return Filter(**fields) if self.name is None else NameFilter(name_or_uid=self.name, **fields)
 
     def readings_of(self, query: Query) -> list[Query]:
-        """For a source that takes only the API's filters: the name as a name, and failing that as a uid."""
+        """Returns the queries to try on a source that takes only the API's filters: first by name, then by uid."""
         if self.name is None:
             return [query]
         return [query.model_copy(update={field: [self.name]}) for field in ("name", "uid")]

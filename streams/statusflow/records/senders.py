@@ -1,4 +1,4 @@
-"""Whether the record of one root is known to hold at a given time, by what the senders of its cluster have said."""
+"""Decides from a cluster's heartbeats whether the record of one root is up to date at a given time."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ RETIRED_SECONDS = 60
 
 @dataclass(frozen=True)
 class Subject:
-    """A root, as far as it decides who watches it."""
+    """The facts about a root that decide which collector watches it."""
 
     cluster: str
     group_kind: GroupKind
@@ -34,7 +34,7 @@ class Assurance:
 
 @dataclass(frozen=True)
 class _Sender:
-    """One unbroken watch of a cluster, by its latest heartbeat."""
+    """One unbroken watch of a cluster, as its latest heartbeat describes it."""
 
     word: wire.Freshness
     began: float
@@ -43,7 +43,7 @@ class _Sender:
     """Its heartbeats have named the same watches since then."""
 
     def is_current(self, kind: GroupKind, subject: Subject) -> bool | None:
-        """None if it does not watch that kind where the subject is."""
+        """Tells whether it is up to date with a kind. Returns None if it does not watch that kind where the root is."""
         if self.word.watches is None:
             return not self.word.problem
         name, found = qualified_name(kind), []
@@ -56,7 +56,7 @@ class _Sender:
 
 
 class Senders:
-    """Those of one cluster. Several may share it, each with its own namespaces or kinds."""
+    """The senders of one cluster's heartbeats. There may be several, each with its own namespaces or kinds."""
 
     def __init__(self) -> None:
         self._senders: dict[float, _Sender] = {}
@@ -73,7 +73,7 @@ class Senders:
             self._senders[began] = _Sender(word, began, heard, steady_since)
 
     def assurance(self, subject: Subject, since: float) -> Assurance | None:
-        """None if the root comes from a sender without heartbeats."""
+        """Returns None if the root comes from a sender without heartbeats."""
         own = [sender for sender in self._relevant() if sender.is_current(subject.group_kind, subject) is not None]
         if not own or self._have_retired(subject):
             return None
@@ -91,7 +91,10 @@ class Senders:
         return Assurance(None, max(sender.steady_since for sender in fresh))
 
     def _relevant(self) -> list[_Sender]:
-        """One that names no watches speaks for the whole cluster, until one that does name them follows it."""
+        """Returns the senders that count.
+
+        One that names no watches covers the whole cluster, until it is followed by one that does name them.
+        """
         senders = self._senders.values()
         followed_at = max((sender.began for sender in senders if sender.word.watches is not None), default=0)
         return [sender for sender in senders if sender.word.watches is not None or sender.heard > followed_at]

@@ -1,1 +1,1 @@
-"""`wait`: holds a pipeline until one root has come to a health at its present generation, or cannot."""
+"""`wait`: blocks until one root has reached a wanted health at its present generation, or can no longer reach it."""

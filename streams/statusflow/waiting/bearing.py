@@ -1,4 +1,4 @@
-"""Which kinds can bear on a root's health. Trouble with any other kind must not hold a wait back."""
+"""Finds the kinds that can affect a root's health. A failing watch of any other kind must not hold up a wait."""
 
 from statusflow.ingest.events import GroupKind
 from statusflow.kinds.declaration import CLAIM, DEPLOYMENT, EVENT, JOB, NODE, POD, REPLICA_SET

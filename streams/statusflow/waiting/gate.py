@@ -1,4 +1,4 @@
-"""Whether a root's record ends a wait. It reads no clock and does no I/O."""
+"""Decides whether a root's record ends a wait. It reads no clock and does no I/O."""
 
 import math
 from collections.abc import Collection
@@ -32,23 +32,23 @@ class Goal:
     grace: float = GRACE
     """How long it may be Degraded."""
     settle: float = SETTLE
-    """How long a controller that tells no generation is given to react to an edit."""
+    """How long a controller that reports no observed generation is given to react to an edit."""
     generation: int = 0
-    """A record below it is from before the edit."""
+    """A record with a lower generation is from before the edit."""
     edited_at: float | None = None
     is_by_uid: bool = False
-    """The record cannot be a namesake's."""
+    """The root was chosen by its uid, so the record cannot be that of another root with the same name."""
     started_at: float = math.inf
-    """Of the wait. What a root did before then is not its outcome."""
+    """When the wait began. What a root did before then does not decide it."""
 
 
 class Decision(NamedTuple):
     outcome: Outcome
     words: str
     record: Lossless[wire.Record]
-    """As it was in the state that decides, which the root may have left since."""
+    """The record as it was in the deciding state, which the root may have left since."""
     due: float = 0
-    """If it rests on a time having passed, when that was over."""
+    """If the decision depends on a delay having run out, this is when it did."""
 
 
 class Gate:
@@ -63,7 +63,7 @@ class Gate:
         """When the first state began that was seen to follow the edit."""
         self._settled_at = 0.0
         self._finish: Lossless[wire.Record] | None = None
-        """The last record that showed it finished, which tells more than the history does."""
+        """The last record that showed the root finished. It holds more than the entry in the history does."""
 
     def judge(self, lossless: Lossless[wire.Record], now: float, steady_since: float = 0) -> Decision:
         """States that the root has left count too, if they began after `steady_since` and after the wait did."""
@@ -116,7 +116,7 @@ class Gate:
         return self._finish if self._finish and self._finish.value.health is finish.value.health else finish
 
     def _is_meant(self, record: wire.Record) -> bool:
-        """False for what may be an earlier root of that name, which was deleted before the wait began."""
+        """Returns False for what may be an earlier root of that name, which was deleted before the wait began."""
         return self._has_lived or self.goal.is_by_uid or seconds(record.since) >= self.goal.started_at
 
     def _why_behind(self, record: wire.Record, now: float) -> str | None:
@@ -145,7 +145,10 @@ class Gate:
         return None if is_over else f"{record.health}, but its controller may not have seen the edit yet"
 
     def _is_inherited(self, record: wire.Record) -> bool:
-        """A fix must not fail for the Pods that it is about to replace, nor for its own while they start."""
+        """Tells whether the trouble is from before the edit.
+
+        A fix must not fail because of the Pods that it is about to replace, nor because its own are still starting.
+        """
         if self._inherited is None:
             self._inherited = _broken_before(record, self._edited_at(record))
         breaking = {_revision(cause) for cause in record.causes if cause.reason not in _STARTING}
@@ -158,7 +161,10 @@ class Gate:
 
 
 def _broken_before(record: wire.Record, edited_at: float) -> set[str]:
-    """The history counts too: a Pod in a crash loop can be ready for a moment."""
+    """Returns the revisions whose Pods were broken before the edit.
+
+    It also reads the history, because a Pod in a crash loop can be ready for a moment.
+    """
     falls = [entry for entry in record.history if entry.health is Health.DEGRADED]
     causes = [entry.cause for entry in falls if entry.cause and 0 < edited_at - seconds(entry.time) < _LOOP_SECONDS]
     if seconds(health_since(record)) < edited_at:

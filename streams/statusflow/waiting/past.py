@@ -10,7 +10,7 @@ _TERMINATING = (Health.PROGRESSING, "Terminating")
 
 
 def is_going(state: wire.Snapshot | wire.State) -> bool:
-    """It is deleted, or is being deleted. The state is a record or an entry of its history."""
+    """Tells whether the root is deleted or being deleted. The state is a record or an entry of its history."""
     return state.health == Health.DELETED or (state.health, state.reason) == _TERMINATING
 
 

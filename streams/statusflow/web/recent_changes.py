@@ -1,7 +1,7 @@
 """The latest changes, held once for all clients.
 
-A client has only a position in the journal, never a queue of its own. So one that reads slowly costs no memory: it
-falls off the end, and is told that it did.
+A client has only a position in this list, and no queue of its own, so one that reads slowly costs no memory. If the
+changes at its position have been dropped, it is told of the gap.
 """
 
 import secrets
@@ -15,7 +15,7 @@ MAX_BYTES = 16 * 2**20
 
 
 class RecentChanges:
-    """A position counts the changes before it, since the server started."""
+    """A position is the number of changes that came before it since the server started."""
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self.end = 0
@@ -36,7 +36,7 @@ class RecentChanges:
             self._bytes -= len(self._entries.popleft().json)
 
     def note_gap(self) -> None:
-        """Changes may have been missed here, so no earlier position leads on without a gap."""
+        """Notes that changes may have been missed. Every client with an earlier position is then told of a gap."""
         self._entries.clear()
         self._bytes = 0
         self.end += 1
@@ -50,7 +50,7 @@ class RecentChanges:
         return f"{self._run}-{position}"
 
     def position_of(self, id: str) -> int | None:
-        """None for an id of another server, or of an earlier run of this one."""
+        """Returns None for an id of another server, or of an earlier run of this one."""
         run, _, number = id.partition("-")
         known = run == self._run and number.isdecimal() and len(number) < 20 and int(number) <= self.end
         return int(number) if known else None

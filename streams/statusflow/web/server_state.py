@@ -15,7 +15,7 @@ class ServerState(ReadModel):
         self.journal = RecentChanges()
 
     def apply_change(self, value: bytes) -> None:
-        """An event of `changes`. The caller has dropped repeats."""
+        """Takes an event of the `changes` topic. The caller has already dropped repeats."""
         if entry := entries.of_event(value):
             self.journal.append(entry)
             self._wake()

@@ -100,7 +100,7 @@ def _counted(causes: dict[str, int]) -> str:
 
 
 def _share(share: float) -> str:
-    """Never 100% of what was not whole."""
+    """Formats a share as a percentage, and never rounds it up to 100%."""
     return f"{min(share, 0.9999) if share < 1 else 1:.2%}"
 
 
@@ -118,7 +118,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 
 
 def _print_table(keys: Sequence[str], rows: Sequence[Row]) -> None:
-    """Without the columns that would say nothing."""
+    """Prints the report, and leaves out the columns that are empty in every row."""
     keys = [key for key in keys if key != "cluster" or key == keys[0] or len({row[key] for row in rows}) > 1]
     columns = {
         heading: column for heading, column in _COLUMNS.items() if any(row[column[0]] is not None for row in rows)

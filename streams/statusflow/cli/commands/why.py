@@ -93,7 +93,7 @@ def _explain_root(reader: RootReader, record: wire.Record) -> None:
 
 
 def _explain_child(reader: RootReader, asked: str, selection: Selection, output: Output) -> None:
-    """What has no record of its own may be named in those of others."""
+    """Explains an object that has no record of its own, from the records that name it."""
     kind, name, direct = selection.kind, selection.name or "", reader.settings.direct
     anywhere = replace(selection, kind=None, name=None)
     roots = reader.roots_naming(name, anywhere)

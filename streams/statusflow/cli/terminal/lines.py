@@ -25,7 +25,10 @@ def counts(roots: Sequence[Entry], note: str) -> Text:
 
 @dataclass(frozen=True)
 class ColumnLayout:
-    """They follow from all roots and not from those in sight, so that they stand still while one scrolls."""
+    """The widths of the columns.
+
+    They depend on all roots, not only the visible ones, so scrolling does not change them.
+    """
 
     widths: tuple[int, int, int, int] = (11, 4, 4, 5)
     with_cluster: bool = False
@@ -55,7 +58,7 @@ class ColumnLayout:
 
 
 def _fitted(text: str, width: int) -> str:
-    """Cut in the middle: names that share a long start differ at the end."""
+    """Shortens the text in the middle, because names that share a long start differ at the end."""
     if cell_len(text) > width:
         tail = set_cell_size(text[::-1], width // 2)[::-1]
         text = f"{set_cell_size(text, width - width // 2 - 1)}…{tail}"

@@ -1,4 +1,4 @@
-"""The table. Textual's own holds a cell for each value, so this one draws only the roots in sight."""
+"""The table of roots. Textual's own table holds a cell for each value, while this one draws only the visible rows."""
 
 import time
 from collections.abc import Sequence

@@ -20,7 +20,7 @@ class Loss(NamedTuple):
 
 
 class Place(NamedTuple):
-    """In a partition."""
+    """How far one Kafka partition has been read."""
 
     next_offset: int
     newest: int
@@ -41,19 +41,19 @@ class Census(NamedTuple):
     present: Container[str]
     """By id."""
     last_heard: Mapping[str, float]
-    """For each cluster that it speaks for, how far the history went before."""
+    """For each cluster that was read, the time up to which the history went before."""
     covers: Callable[[GroupKind, str], bool] = lambda group_kind, namespace: True
-    """Whether a kind in a namespace was read whole. Of the others nothing is known."""
+    """Tells whether a kind in a namespace was listed completely. Roots of other kinds and namespaces are left alone."""
 
 
 @dataclass
 class Batch:
     events: list[bytes] = field(default_factory=list)
-    """In their order for each root."""
+    """The events of each root are in their order."""
     revisions: list[bytes] = field(default_factory=list)
     """Records that are known to have made no event."""
     records: list[bytes] = field(default_factory=list)
-    """Of `current`. Only those that tell something new are kept."""
+    """Records of the `current` topic. Only those that add something to the history are stored."""
     heard: list[Heard] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     places: dict[tuple[str, int], Place] = field(default_factory=dict)
@@ -64,7 +64,7 @@ class Batch:
     trusts_clock: bool = False
     """This process's clock agrees with the source's. Only then may `clocks` set back what lies in the future."""
     follows_restart: bool = False
-    """It is from an engine that started empty, and so announces roots that the history may know already."""
+    """The batch comes from an engine that started empty, and so may announce roots that the history knows already."""
 
     def __len__(self) -> int:
         return len(self.events) + len(self.revisions) + len(self.records)

@@ -42,7 +42,7 @@ class _Cluster:
     last_heard: float
     checked: _Listing = field(default_factory=_Listing)
     seen: _Listing = field(default_factory=_Listing)
-    """At the last look."""
+    """The listing at the last call of `due`."""
 
 
 class Censuses:
@@ -56,7 +56,7 @@ class Censuses:
             self._unfinished[name] = _Cluster(heard)
 
     def due(self) -> Iterator[Census]:
-        """Call it often. It gives one whenever more of a cluster has been listed."""
+        """Yields a check whenever more of a cluster has been listed. Call it often."""
         for name, cluster in list(self._unfinished.items()):
             before, cluster.seen = cluster.seen, (now := self._listing(name))
             # A single look may fall between the answer of discovery and the start of the watches.

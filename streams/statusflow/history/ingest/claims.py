@@ -23,7 +23,11 @@ FOLLOW_SECONDS = 2
 
 
 class DatabaseClaims:
-    """A `Claims`. A new claim holds at once, and goes to `store`: a database that is away must not stop the watches."""
+    """Implements `Claims`.
+
+    A new claim takes effect at once and is handed to `store`, so that a database that is down does not stop the
+    watches.
+    """
 
     def __init__(self, database: Database, source: Source, store: Callable[[StoredClaim], None]) -> None:
         self._database, self._inventory, self._store = database, source.inventory, store
@@ -41,7 +45,10 @@ class DatabaseClaims:
             self._store(StoredClaim(storable(claim.cluster), claim.revision, msgspec.json.encode(claim).decode()))
 
     async def follow(self) -> None:
-        """For ever. Another process may have been quicker, or may give a name to a new cluster."""
+        """Keeps reading the stored claims.
+
+        Another process may have claimed a name first, or may give it to a new cluster.
+        """
         while True:
             await asyncio.sleep(FOLLOW_SECONDS)
             with suppress(DatabaseError):  # the writer reports it

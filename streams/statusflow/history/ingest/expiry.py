@@ -49,7 +49,10 @@ def _horizon(connection: Connection, retention: float, most: int | None) -> int:
 
 
 def _last_known(connection: Connection, moment: int) -> int:
-    """That moment if a cluster was being watched. Else the last before it at which one was, or something happened."""
+    """Returns the moment itself if a cluster was being watched then.
+
+    Otherwise it returns the last earlier time at which one was watched or something happened.
+    """
     watches = schema.watches.c
     watched = connection.scalar(sql.select(sql.func.max(watches.until)).where(watches.since <= moment)) or 0
     if watched >= moment:
@@ -74,7 +77,7 @@ def _remove(connection: Connection, numbers: list[int], horizon: int) -> None:
 
 
 def _remove_spans(connection: Connection, horizon: int) -> None:
-    """A gap that reaches across the horizon is known by the watch before it, which therefore stays."""
+    """Removes old spans. The last watch before the horizon stays, because a gap across the horizon is known by it."""
     watches, later = schema.watches.c, schema.watches.alias().c
     is_followed = sql.exists().where(
         later.cluster == watches.cluster, later.until > watches.until, later.since <= horizon

@@ -47,7 +47,10 @@ def mark(connection: Connection, census: Census) -> None:
 
 
 def record_after(last: bytes, time: int) -> bytes:
-    """The record of a root that vanished then, made from its last. It reads as that of any deleted root."""
+    """Builds the record of a root that vanished at `time` from its last record.
+
+    It looks like that of any deleted root.
+    """
     record, when = Lossless.decode(last, wire.Record), format_time(time / 1000)
     end = wire.HistoryEntry(status=_STATUS, health=Health.DELETED, reason=_REASON, time=when)
     history = [*map(record.part, record.value.history), Lossless.of(end)]
@@ -75,7 +78,10 @@ def record_after(last: bytes, time: int) -> bytes:
 
 
 def unmark(connection: Connection, ids: Iterable[str]) -> None:
-    """Those that are back as they were had never gone: `current` was being written again when it was counted."""
+    """Takes back the marks of roots that have returned unchanged.
+
+    They only seemed gone while `current` was rewritten.
+    """
     last = sql.select(entries.c.number, entries.c.root).select_from(
         roots.join(entries, entries.c.number == latest_entry())
     )

@@ -1,4 +1,4 @@
-"""An event or a record, read as far as storing it needs."""
+"""Decodes an event or a record, and builds the rows that store it."""
 
 import hashlib
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class _Data(AnyEventData, frozen=True):
 
 
 class _Envelope(msgspec.Struct, gc=False):
-    """Of any type, so that one which a later release adds is kept too."""
+    """An event of any type, so that a type which a later release adds is stored too."""
 
     type: str
     data: msgspec.Raw
@@ -59,7 +59,7 @@ class PendingEntry:
     first_seen: int
 
     def may_differ_from(self, row: dict[str, Any]) -> bool:
-        """All else in a root's row is part of its id."""
+        """Tells whether the root's row needs an update. The fields that are not compared are part of its id."""
         resource = self.snapshot.resource
         known = row.get("name"), row.get("is_part"), row.get("created") is None
         return known != (resource.name, resource.part_of is not None, resource.created is None)
@@ -80,7 +80,10 @@ class PendingEntry:
         return _label_set(tuple(self.snapshot.resource.labels.items()))
 
     def history_after(self, history: list[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
-        """An event does not carry its record's `history`, but tells what was added to it."""
+        """Returns the record's `history` after this event.
+
+        An event does not carry the history, but shows what was added.
+        """
         if not self.event:
             return history
         type, data, _ = self.event
@@ -91,7 +94,7 @@ class PendingEntry:
         return history
 
     def record(self, history: list[wire.HistoryEntry]) -> bytes:
-        """As it was after the event, or as it came if it is no event."""
+        """Returns the record as it was after the event. A message that is a record already is returned as it came."""
         if not self.event:
             return self.value
         record: dict[str, Any] = _fields(self.event.data_json)
@@ -101,7 +104,7 @@ class PendingEntry:
         return wire.encode_json(record)
 
     def entry_row(self, history: list[wire.HistoryEntry]) -> dict[str, Any]:
-        """`history` is for an event."""
+        """Returns the row of the `entries` table. `history` is used only for an event."""
         data, event = self.snapshot, self.event
         cause = data.causes[0] if data.causes else None
         body = compression.pack(self.record(history), self.value if event else b"")
@@ -132,7 +135,7 @@ class PendingEntry:
 
 
 def of_event(value: bytes) -> PendingEntry | None:
-    """None for what is no event."""
+    """Returns None if the message is no event."""
     try:
         # As text, because the decoder does not check that the fields which it skips are UTF-8.
         envelope = _envelope(value.decode())
@@ -143,7 +146,7 @@ def of_event(value: bytes) -> PendingEntry | None:
 
 
 def of_record(value: bytes) -> PendingEntry | None:
-    """None for what is no record."""
+    """Returns None if the message is no record."""
     try:
         return _pending_entry(value, _record(value.decode()), None)
     except (ValueError, RecursionError):
@@ -159,7 +162,10 @@ def snapshot_in(body: bytes) -> wire.Snapshot:
 
 
 def storable(text: str) -> str:
-    """For a column; a body keeps all. PostgreSQL refuses a NUL, and a key that is too long for its index."""
+    """Makes a text fit for a column.
+
+    PostgreSQL refuses a NUL, and a key that is too long for its index. The entry's body keeps the whole text.
+    """
     return text[:500].replace("\0", "\ufffd")
 
 

@@ -1,4 +1,4 @@
-"""Writes to the history beside an event loop, and outlasts a database that is away or full."""
+"""Writes to the history from a thread, and keeps trying while the database is unreachable or full."""
 
 import asyncio
 import logging
@@ -67,7 +67,10 @@ class Recorder:
             self.on_stored(earliest)
 
     async def keep_expiring(self) -> None:
-        """For ever. It begins soon, since a process may be restarted more often than it would come round."""
+        """Keeps removing old entries.
+
+        The first round comes soon, because a process may be restarted more often than hourly.
+        """
         wait = EXPIRY_SECONDS_IN_MEMORY
         while True:
             await asyncio.sleep(wait)

@@ -14,14 +14,17 @@ from statusflow.records.lossless import Lossless
 
 
 def is_repeat(pending: PendingEntry, known: wire.Snapshot) -> bool:
-    """Whether the event only tells again what was `known` before the restart."""
+    """Tells whether the event only repeats what was `known` before the restart."""
     if pending.event and pending.event.type == event_types.STUCK:
         return known.stuck
     return _is_first_sight(pending) and _state(pending.snapshot) == _state(known)
 
 
 def as_change(pending: PendingEntry, known: wire.Snapshot) -> PendingEntry:
-    """A first sight in another state is news: the root changed while nothing watched it. Other events stay the same."""
+    """Turns a first sight into a change from the `known` state, since the root changed while nothing watched it.
+
+    Other events are returned as they are.
+    """
     if not _is_first_sight(pending):
         return pending
     event = Lossless.decode(pending.value, wire.StatusChanged)
@@ -34,7 +37,10 @@ def as_change(pending: PendingEntry, known: wire.Snapshot) -> PendingEntry:
 
 
 def as_revision(pending: PendingEntry, history: list[wire.HistoryEntry]) -> PendingEntry:
-    """The record is still kept, since it is the root's state from now on."""
+    """Turns a repeated event into a revision.
+
+    Its record is still stored, because it is the root's state from now on.
+    """
     return replace(pending, value=pending.record(history), event=None)
 
 
@@ -45,5 +51,5 @@ def _is_first_sight(pending: PendingEntry) -> bool:
 
 
 def _state(snapshot: wire.Snapshot) -> tuple[object, ...]:
-    """All that the engine announces a change of."""
+    """Returns the parts of a record whose change the engine announces."""
     return snapshot.status, snapshot.health, explanation(snapshot)

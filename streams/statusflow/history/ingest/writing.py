@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class _Head:
-    """The last that is stored of a root since one first sight of it."""
+    """The latest stored state of a root, among the entries that share one `first_seen`."""
 
     announced: int = 0
     """The sequence of its last event. An event at or below it is a repeat."""
@@ -42,7 +42,7 @@ class _Root:
     row: dict[str, Any]
     stored: dict[str, Any] | None = None
     time: int = -1
-    """Of its latest entry that is known here."""
+    """The time of the root's latest entry that this writer knows."""
     heads: dict[int, _Head] = field(default_factory=dict)
     """By `first_seen`."""
     ends_unannounced: bool = False
@@ -52,7 +52,10 @@ class _Root:
 
 
 def store(database: Database, batch: Batch, copy: str | None = None) -> float | None:
-    """Gives the earliest time of which it told, if any. `copy` is the one that holds all earlier batches."""
+    """Stores the batch, and returns the earliest time that it affects, if any.
+
+    `copy` names the copy of the database that holds all earlier batches.
+    """
     events = _pending_entries(batch.events, pending_entries.of_event)
     revisions, records = (
         _pending_entries(batch.revisions, pending_entries.of_record),
@@ -91,7 +94,7 @@ class _Writer:
     def __init__(self, connection: Connection, concerned: Sequence[PendingEntry]) -> None:
         self.rows: list[dict[str, Any]] = []
         self.spans: dict[str, tuple[int, int]] = {}
-        """Of the rows, by cluster."""
+        """The earliest and the latest time of the rows, by cluster."""
         self._connection = connection
         self._label_sets: dict[int, str] = {}
         self._roots: dict[int, _Root] = {}
@@ -224,7 +227,10 @@ def _note_heard(connection: Connection, heard: Iterable[Heard], spans: dict[str,
 
 
 def _note_places(connection: Connection, places: dict[tuple[str, int], Place]) -> None:
-    """Any replica's place will do, even if it lies before another's: all below it is stored."""
+    """Stores the read positions.
+
+    Any replica's position is safe, even an earlier one, because all below it is stored.
+    """
     rows = [
         {"topic": topic, "partition": partition, **place._asdict(), "read_up_to": milliseconds(place.read_up_to)}
         for (topic, partition), place in places.items()

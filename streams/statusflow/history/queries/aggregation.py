@@ -1,4 +1,4 @@
-"""What one top's steps add to a report. Each figure's definition is here, and in docs/history.md."""
+"""Computes what one top adds to a report. Each figure is defined here, and described in docs/history.md."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -16,11 +16,11 @@ _QUEUES = ("Workload", "PodGroup")
 
 @dataclass(slots=True)
 class Totals:
-    """Of one group, in observed milliseconds; GPU time is those times the GPUs."""
+    """The sums of one group. Times are observed milliseconds, and GPU time is those multiplied by the GPUs."""
 
     roots: set[int] = field(default_factory=set)
     affected: set[tuple[str, ...]] = field(default_factory=set)
-    """The tops that had an incident, by name: a job that is submitted again is the same job."""
+    """The tops that had an incident. They are counted by name, so a job that is submitted again is the same job."""
     working: int = 0
     """The time in which its roots were meant to work."""
     healthy: int = 0
@@ -41,7 +41,10 @@ class Totals:
 
 @dataclass(slots=True)
 class UnhealthyPeriod:
-    """From a top's fall to its recovery. A relapse within the hold goes on with it."""
+    """The time from when a top became unwell until it recovered.
+
+    A relapse within the hold continues the same period.
+    """
 
     first: Step
     blamed: Step
@@ -69,20 +72,20 @@ class ReportScope:
 
 @cache
 def is_run(group: str, kind: str) -> bool:
-    """Whether Failed is its end. A service that has failed is still meant to work."""
+    """Tells whether Failed is the end of such a root. A service that has failed is still meant to work."""
     declared = BUILT_IN.get((group, kind))
     return not declared or declared.is_job or (group, kind) == POD
 
 
 def is_at_work(step: Step) -> bool:
-    """Jobs and bare Pods are Progressing for as long as they run."""
+    """Tells whether the root is working as it should. Jobs and bare Pods are Progressing for as long as they run."""
     if step.health == "Healthy":
         return True
     return step.health == "Progressing" and step.reason == "Running" and not (step.cause or step.stuck)
 
 
 class RootAggregator:
-    """Takes a root's steps in order, and must be closed."""
+    """Adds one root's steps to the totals. Give it the steps in order, and then call `close`."""
 
     def __init__(self, root: StoredRoot, observed: ObservedTime, scope: ReportScope) -> None:
         self._root, self._clock, self._scope = root, observed.clock, scope
@@ -131,7 +134,7 @@ class RootAggregator:
         return step._replace(available=available, initial=step.initial or step.version == 1)
 
     def _add_time(self, step: Step, now: int) -> None:
-        """Books the observed time from `step` until now."""
+        """Adds the observed time from `step` until now to the totals."""
         whole, health, period = now - self._now, step.health, self._period
         if not whole or health in ("Deleted", "Succeeded") or (health == "Failed" and self._is_run):
             return
@@ -224,5 +227,5 @@ class RootAggregator:
 
 
 def cause_of(step: Step) -> str:
-    """The kubelet alternates between two words for one failed pull."""
+    """Returns the reason to count the step under. The kubelet alternates between two words for one failed pull."""
     return "ImagePullBackOff" if step.cause == "ErrImagePull" else step.cause or step.reason or step.health

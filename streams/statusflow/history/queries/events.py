@@ -15,7 +15,7 @@ from statusflow.records.entries import of_event
 from statusflow.records.filters import Filter
 
 MOST_SEARCHED = 10_000
-"""For one page. Some filters need each event unpacked, and one that fits nothing must not read the whole history."""
+"""How many events are searched for one page. Without a limit, a filter that matches nothing would unpack them all."""
 _FEW_ROOTS = 200
 
 
@@ -48,7 +48,7 @@ def page(connection: Connection, query: EventQuery) -> EventPage:
 
 
 def _of_roots(connection: Connection, query: EventQuery) -> Conditions:
-    """A few roots are read through their own index. For many, going by time finds a page sooner."""
+    """Returns the conditions on roots. A few roots are read through their index, and many are read in time order."""
     conditions = roots_that_fit(connection, query)
     if query.root:
         conditions.append(roots.c.number == number_of(query.root))

@@ -1,4 +1,4 @@
-"""What failures cost: the tops' accounts, added up by group."""
+"""Builds the report of what failures cost, by adding up the tops of each group."""
 
 from collections import defaultdict
 from collections.abc import Sequence

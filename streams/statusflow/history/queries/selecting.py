@@ -1,4 +1,4 @@
-"""The API's filters in SQL, and the lookup on which all else is built: a root's latest entry."""
+"""Translates the API's filters to SQL, and looks up a root's latest entry."""
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
@@ -19,19 +19,22 @@ Conditions = list[ColumnElement[bool]]
 
 
 def chunks(numbers: Iterable[int]) -> Iterator[list[int]]:
-    """A statement takes only so many parameters."""
+    """Splits the numbers into chunks, because a statement takes a limited number of parameters."""
     rest = iter(numbers)
     while chunk := list(islice(rest, _NUMBERS_AT_ONCE)):
         yield chunk
 
 
 def range_of(query: RangeQuery) -> tuple[int, int]:
-    """Both ends belong to it."""
+    """Returns the query's range in milliseconds. Both ends belong to it."""
     return milliseconds(query.since or 0), END_OF_TIME if query.until is None else milliseconds(query.until)
 
 
 def latest_entry(*, before: int | None = None, forms: Collection[EntryForm] = ()) -> sql.ScalarSelect[int]:
-    """Its number, for each row of `roots` in the enclosing query. One step in an index."""
+    """Selects the number of the latest entry for each row of `roots` in the enclosing query.
+
+    It is one index look-up.
+    """
     of_root = entries.alias().c
     query = sql.select(of_root.number).where(of_root.root == roots.c.number)
     if before is not None:
@@ -43,7 +46,7 @@ def latest_entry(*, before: int | None = None, forms: Collection[EntryForm] = ()
 
 
 def roots_that_fit(connection: Connection, wanted: Filter) -> Conditions:
-    """By what never changes of a root."""
+    """Returns the conditions on the fields of a root that never change."""
     columns = roots.c
     given = {
         columns.cluster: wanted.cluster,

@@ -20,7 +20,10 @@ class Forgotten(StatusflowError):
 
 
 def model_at(connection: Connection, moment: float, wanted: Filter, id: str | None = None) -> ReadModel:
-    """It holds at least the roots that fit. Unless they are named, deleted ones stay as long as a worker keeps them."""
+    """Returns a read model with at least the roots that match.
+
+    A deleted root is included if the filter names it, or if a worker would still have kept it at that moment.
+    """
     time = milliseconds(moment)
     if time < (expired := StoredCoverage(connection).expired):
         raise Forgotten(f"the history before {format_time(expired / 1000)} has expired")

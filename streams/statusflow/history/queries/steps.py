@@ -61,17 +61,17 @@ _labels = msgspec.json.Decoder(dict[str, str]).decode
 
 
 StepTest = Callable[[Any], sql.ColumnElement[bool]]
-"""Given an entry's columns."""
+"""Builds a condition from an entry's columns."""
 
 
 def is_settled(step: Any) -> sql.ColumnElement[bool]:
-    """No start and no spell of trouble reaches back past it."""
+    """Matches a step at which the root is neither starting nor unwell, so no earlier step matters to a report."""
     runs = (step.health == "Progressing") & (step.reason == "Running") & step.cause.is_(None) & (step.gpus > 0)
     return sql.and_(~step.stuck, step.health.in_(("Healthy", "Succeeded", "Deleted")) | runs)
 
 
 def is_over(step: Any) -> sql.ColumnElement[bool]:
-    """No run reaches back past it."""
+    """Matches a step that ends a run, so no earlier step belongs to the next run."""
     return sql.and_(step.health.in_(("Succeeded", "Failed", "Deleted")))
 
 
@@ -81,9 +81,9 @@ class TimeRange:
         self._conditions = [*roots_that_fit(connection, wanted), *alive_within(since, until)]
         self._label_sets: dict[int, dict[str, str]] = {}
         self.roots: dict[int, StoredRoot] = {}
-        """Those that fit the filter at some time in the range."""
+        """The roots that match the filter at some time in the range."""
         self.openings: dict[int, Step] = {}
-        """The last step before the range, of those that had one."""
+        """The last step before the range, for each root that had one."""
 
         query = sql.select(*(roots.c[name] for name in StoredRoot._fields), *_STEP).select_from(self._with_openings)
         for row in connection.execute(query.where(*self._conditions)).all():
@@ -108,7 +108,10 @@ class TimeRange:
         return self._label_sets[label_set]
 
     def steps(self) -> Iterator[Step]:
-        """Within the range, a root at a time: in time order each step would miss the processor's cache."""
+        """Yields the steps within the range, one root after another.
+
+        Time order would be slower, through cache misses.
+        """
         for chunk in chunks(self.roots):
             query = sql.select(*_STEP).where(
                 entries.c.root.in_(chunk), entries.c.time.between(self._since, self._until)
@@ -135,7 +138,10 @@ class TimeRange:
             yield from map(_step, rows)
 
     def _fitting(self, wanted: Filter) -> set[int]:
-        """Of the causes it knows only the first one's reason and Node."""
+        """Returns the roots whose state matches at some time.
+
+        Of the causes it sees only the first one's reason and Node.
+        """
         columns = sql.select(*_FILTERED, entries.c.label_set)
         opening = columns.select_from(self._with_openings).where(*self._conditions)
         within = columns.where(entries.c.time.between(self._since, self._until))

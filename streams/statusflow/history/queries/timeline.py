@@ -70,7 +70,7 @@ def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
 
 
 def _most_troubled_first(found: TimeRange, query: TimelineQuery, since: int, until: int) -> list[StoredRoot]:
-    """A job that failed long before the range is no longer news, and one that fails in it is, however briefly."""
+    """Sorts the roots by their time in trouble. A failure counts if it happened within the range, however briefly."""
     troubled, changes, last = Counter[int](), Counter[int](), dict(found.openings)
 
     def spend(step: Step, end: int) -> None:

@@ -23,7 +23,7 @@ _FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@hos
 
 
 class DatabaseError(StatusflowError):
-    """It is away, full or refuses. The transaction was not made, and may be tried again."""
+    """The database is unreachable, is full or refuses. The transaction was not made, and may be tried again."""
 
 
 class OtherCopy(StatusflowError):
@@ -37,7 +37,7 @@ class Database:
         self.name, self.is_in_memory = name, is_in_memory
         self._engine, self._is_sqlite = engine, engine.dialect.name == "sqlite"
         self.can_lose_commits = not self._is_sqlite
-        """While this process runs. See `copy_of`."""
+        """Whether commits can be lost while this process runs. See `copy_of`."""
         # In memory all share one connection.
         self._turn: AbstractContextManager[Any] = threading.Lock() if is_in_memory else nullcontext()
 
@@ -65,13 +65,13 @@ class Database:
             self._engine.dispose()
 
     def reading(self) -> AbstractContextManager[Connection]:
-        """One snapshot."""
+        """Opens a transaction that sees one snapshot of the database."""
         if self._is_sqlite:
             return self._transaction("BEGIN")
         return self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", _NO_JIT)
 
     def writing(self) -> AbstractContextManager[Connection]:
-        """One writer at a time, so that each sees all that the others have stored."""
+        """Opens a transaction for writing. Writers take turns, so that each sees all that the others have stored."""
         if self._is_sqlite:
             return self._transaction("BEGIN IMMEDIATE")
         # A replica that freezes here must not hold up the others for good.
@@ -132,12 +132,12 @@ def copy_of(connection: Connection) -> str:
 
 
 def insert(connection: Connection, table: sql.Table) -> postgresql.Insert | sqlite.Insert:
-    """One that can say what to do on a conflict."""
+    """Returns the dialect's own INSERT, which can say what to do on a conflict."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
 def insert_new(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Skips those that are there."""
+    """Inserts the rows, and skips those that exist already."""
     _insert_many(connection, table, rows, "ON CONFLICT DO NOTHING")
 
 

@@ -21,7 +21,7 @@ _QUERY = re.compile(rf"(?:\?(?:[^?]*&)?(?:{_PARAMETERS})|:\d+/[\w-]*\?\w+)=.*", 
 
 
 def parameters_of(url: str) -> dict[str, Any] | None:
-    """As libpq reads them. None if it is no URL of PostgreSQL."""
+    """Returns the URL's parameters as libpq reads them, or None if it is no URL of PostgreSQL."""
     url = _QUERY.sub(lambda query: query[0].replace("@", "%40"), url)  # an @ in the query ends no login
     if not (parts := _URL.fullmatch(url)):
         return None

@@ -13,7 +13,7 @@ metadata = MetaData()
 
 
 class EntryForm(IntEnum):
-    """What an entry is. Of those with one version, the higher came later."""
+    """What an entry stands for. Among entries of the same version, the one with the higher value came later."""
 
     EVENT = 0
     REVISION = 1
@@ -85,7 +85,7 @@ clusters = Table(
     Column("since", BigInteger, nullable=False),
     Column("until", BigInteger, nullable=False),
 )
-"""From the first that was heard of each to the last."""
+"""For each cluster, the time from when it was first heard until it was last heard."""
 
 watches = Table(
     "statusflow_watches",
@@ -126,7 +126,10 @@ claims = Table(
 
 
 def number_of(id: str) -> int:
-    """A hash as a key, so that no writer has to look one up. Among a million, two collide once in two million times."""
+    """Derives a row's key from a hash, so that no writer has to look it up.
+
+    Among a million roots, the chance of a collision is one in two million.
+    """
     return int(id[:15], 16)
 
 

@@ -1,4 +1,4 @@
-"""Which tops a receiver hears of together, and the alert that stands for them."""
+"""Decides which tops are reported together, and builds the alert for them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ MAX_ROOTS = 10
 
 @dataclass(frozen=True, slots=True)
 class AlertGroup:
-    """One top, or one team's share of a lost Node."""
+    """The tops that share one alert: a single top, or those of one team that a lost Node took down."""
 
     key: str
     node: str | None = None
 
 
 def group_of(trouble: TroublePeriod, tops: TroubledTops, *, by_namespace: bool) -> AlertGroup:
-    """`by_namespace` makes a namespace stand in for the team of tops that name none."""
+    """With `by_namespace`, the tops of a lost Node that name no team are grouped by their namespace."""
     entry = trouble.entry
     if not (node := grouping.lost_node(trouble, tops.model)):
         return AlertGroup(entry.id)
@@ -44,7 +44,7 @@ def opened(group: AlertGroup, members: Sequence[TroublePeriod], tops: TroubledTo
 
 
 def renewed(alert: Alert, members: Sequence[TroublePeriod], tops: TroubledTops) -> Alert:
-    """Its labels stay, and its severity only rises."""
+    """Returns the alert with the present state of its tops. Its labels stay the same, and its severity never falls."""
     incident, overall_title = _incident(alert.incident.node, members, tops)
     incident = incident.replace(since=alert.incident.since)
     has_risen = incident.value.severity == "critical" and "critical" not in alert.severities
@@ -53,7 +53,7 @@ def renewed(alert: Alert, members: Sequence[TroublePeriod], tops: TroubledTops) 
 
 
 def differs(alert: Alert, other: Alert) -> bool:
-    """In more than the times and counters that every new version of a record moves."""
+    """Tells whether the alerts differ in more than the times and counters that each new version changes."""
     return _essentials(alert) != _essentials(other)
 
 
@@ -74,14 +74,14 @@ def summary(groups: Sequence[Sequence[TroublePeriod]], tops: TroubledTops, now: 
 
 
 def state_of(trouble: TroublePeriod) -> str:
-    """What must differ for an update to be worth telling."""
+    """Sums up the trouble in a short text. An update is sent only when this text changes."""
     root = trouble.root
     cause = cause_class(root.causes[0].reason) if root.causes else root.reason
     return f"{root.health}/{cause}/{trouble.severity}"
 
 
 def has_a_cause(trouble: TroublePeriod) -> bool:
-    """That its Pods are not ready is none. It is all that is left to say while a fix starts."""
+    """Tells whether the cause is more than "not ready", which is all that a record says while a fix is starting."""
     return all(cause.reason != "NotReady" for cause in trouble.root.causes)
 
 
@@ -96,7 +96,7 @@ def _incident(
 
 
 def _labels(node: str | None, members: Sequence[TroublePeriod]) -> dict[str, str]:
-    """Of a share, those that all its tops have in common."""
+    """Returns the alert's labels. For a lost Node, these are the labels that all of the team's tops have in common."""
     each = [_own_labels(member).items() for member in members]
     common = dict(sorted(set(each[0]).intersection(*each[1:])))
     return common | {"kind": "Node", "name": node} if node else common

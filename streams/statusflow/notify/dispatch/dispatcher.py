@@ -1,6 +1,6 @@
 """Decides what one receiver is told, by comparing the records with what it has been told.
 
-It goes by states and not by events, so it has no position to lose: after any restart, the same comparison is made.
+It looks at states and not at events, so it has no position to lose. After a restart it makes the same comparison.
 """
 
 from statusflow.notify.dispatch import opening, updating

@@ -1,4 +1,4 @@
-"""Opens the incidents that a receiver has not heard of, once they have lasted."""
+"""Opens an alert for each incident that a receiver has not been told of, once the incident has lasted long enough."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ Groups = dict[AlertGroup, list[TroublePeriod]]
 
 
 def unreported_groups(receiver: ReceiverState) -> Groups:
-    """The troubles that are in no open thread."""
+    """Returns the troubles that belong to no open alert, grouped as they would be reported."""
     open_alerts = receiver.notifications.open_alerts()
     known = {id for tracked in open_alerts for id in tracked.members}
     found: Groups = defaultdict(list)

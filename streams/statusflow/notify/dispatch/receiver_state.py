@@ -1,4 +1,4 @@
-"""All that the ledger has before it for one receiver, and which troubles that receiver has yet to hear of."""
+"""The open alerts and timers of one receiver, and which troubles it has yet to be told of."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class WaitTimes:
     flapping_window: float
     stuck_after: float
     group_wait: float = 3
-    """The tops of a lost Node, or of a first list, turn up within this time of each other."""
+    """How long to wait for more tops of the same lost Node, or of the same first listing."""
 
 
 class ReceiverState:
@@ -36,7 +36,7 @@ class ReceiverState:
         self.wait_times, self.groups_itself, self.timers = wait_times, groups_itself, Timers()
         self._first_step: float | None = None
         self._others: dict[str, RoutedTop] = {}
-        """The tops that were not this receiver's at the last look."""
+        """The troubled tops that were not routed to this receiver at the last step."""
 
     @property
     def now(self) -> float:
@@ -44,7 +44,7 @@ class ReceiverState:
 
     @property
     def is_starting(self) -> bool:
-        """It has yet to be told what was broken before it, or before its present routes."""
+        """The receiver has yet to be told what was already broken when it was added or the routes changed."""
         return self.notifications.started_under != self.tops.routes.digest
 
     def begin_step(self, now: float) -> None:
@@ -66,7 +66,7 @@ class ReceiverState:
         return None if is_told else trouble
 
     def mark_handled(self, id: str, *, has_failed: bool = False, has_recovered: bool = False) -> None:
-        """All that the top's record shows has been dealt with."""
+        """Notes that nothing which the top's record shows so far needs another notification."""
         if top := self.tops.by_id.get(id):
             self.notifications.set_checkpoint(
                 id, Checkpoint(top.updated, has_failed, self.now if has_recovered else None)
@@ -79,7 +79,7 @@ class ReceiverState:
         return self.timers.since(trouble.entry.id)
 
     def was_there_first(self, trouble: TroublePeriod) -> bool:
-        """It is older than this process."""
+        """Tells whether the trouble had begun before this process started."""
         return self.seen_at(trouble) == self._first_step
 
     def is_due(self, members: list[TroublePeriod], *, of_a_node: bool) -> bool:
@@ -95,7 +95,11 @@ class ReceiverState:
         return self.seen_at(trouble) + max(hold, self.wait_times.group_wait if of_a_node else 0)
 
     def _skip_past_trouble(self) -> None:
-        """Under new routes the recent past is kept: it may be what happened during the restart."""
+        """Marks the trouble that was over before the receiver started as handled.
+
+        If only the routes have changed, recent trouble is still reported, because it may have happened during the
+        restart.
+        """
         if not self.is_starting:
             return
         for id, top in self.tops.by_id.items():
@@ -113,7 +117,7 @@ class ReceiverState:
                 self.mark_handled(id)
 
     def _adopt_rerouted_tops(self) -> None:
-        """A top that becomes this receiver's, as by a new label, brings its present trouble but not its past."""
+        """If a top is newly routed to this receiver, as by a new label, only its present trouble is reported."""
         before, self._others = self._others, {}
         for id, top in self.tops.by_id.items():
             if self.name not in top.receivers:

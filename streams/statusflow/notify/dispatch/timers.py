@@ -1,4 +1,4 @@
-"""A ledger's time: what has lasted for how long, and when it next has something to decide."""
+"""The dispatcher's clock: how long each state has lasted, and when the next decision is due."""
 
 import math
 from collections.abc import Hashable
@@ -14,7 +14,7 @@ class Timers:
         self._seen_before: dict[Hashable, float] = {}
 
     def advance(self, now: float) -> None:
-        """A state that was not asked about since the last call has ended."""
+        """Moves the clock on. A state that nobody asked about since the last call is taken to have ended."""
         self.now, self.next_due = now, math.inf
         self._seen_before, self._seen = self._seen, {}
 

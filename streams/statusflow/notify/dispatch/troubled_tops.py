@@ -1,4 +1,4 @@
-"""The troubled tops as all ledgers see them. Each version of a record is read once."""
+"""The tops that are or were in trouble. All receivers share this, so each version of a record is decoded once."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from statusflow.records.readings import seconds
 class RoutedTop:
     entry: Entry
     trouble: TroublePeriod | None
-    """The present one, else the last that is over."""
+    """The top's present trouble, or else the last one that is over."""
     receivers: frozenset[str]
     updated: float
 
@@ -46,7 +46,7 @@ class TroubledTops:
         }
 
     def overall_title(self, cluster: str, node: str) -> str:
-        """The title of a lost Node's incident over all teams."""
+        """Returns the title of a lost Node's incident, with the workloads of all teams counted."""
         return self._overall_titles.get((cluster, node), "")
 
     def _read(self, entry: Entry) -> RoutedTop:

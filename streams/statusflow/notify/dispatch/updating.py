@@ -1,4 +1,4 @@
-"""Follows an incident that a receiver has heard of: to its updates, and to its end."""
+"""Updates and resolves the alerts that a receiver has already been sent."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,11 @@ def update_top(receiver: ReceiverState, tracked: TrackedAlert) -> None:
 
 
 def update_node(receiver: ReceiverState, tracked: TrackedAlert, joiners: list[TroublePeriod]) -> None:
-    """Of a lost Node. Tops that join late are no news, unless the Node was lost anew since the team last heard."""
+    """Updates the alert of a lost Node.
+
+    Tops that fail later are added to it without a notification, unless the Node was lost again after the team was last
+    notified.
+    """
     before, node = structs.astuple(tracked), tracked.alert.incident.node
     is_lost_anew = any(one.loss and seconds(one.loss.time) > tracked.told_at for one in joiners)
     if is_lost_anew and not receiver.is_due(joiners, of_a_node=True):
@@ -51,7 +55,7 @@ def update_node(receiver: ReceiverState, tracked: TrackedAlert, joiners: list[Tr
 
 
 def resolve_summaries(receiver: ReceiverState) -> None:
-    """One ends with the last incident that it stood for."""
+    """Resolves each summary once the last incident that it stood for is over."""
     open_alerts = receiver.notifications.open_alerts()
     standing = {tracked.summary for tracked in open_alerts}
     for tracked in open_alerts:
@@ -61,7 +65,10 @@ def resolve_summaries(receiver: ReceiverState) -> None:
 
 
 def _ongoing(receiver: ReceiverState, id: str) -> TroublePeriod | None:
-    """A failure is not ended by its deletion, or a Job that cleans up after itself would never be heard of."""
+    """Returns the top's trouble if it still goes on.
+
+    A failure goes on after its top is deleted, or nobody would be told of a Job that cleans up after itself.
+    """
     if not (trouble := receiver.unreported(receiver.tops.by_id.get(id))):
         return None
     entry = trouble.entry
@@ -82,7 +89,7 @@ def _renewed(receiver: ReceiverState, tracked: TrackedAlert, troubled: Sequence[
 
 
 def _update(receiver: ReceiverState, tracked: TrackedAlert, alert: Alert, news: str | None) -> None:
-    """Without `news` nothing is sent, but a receiver that is reminded gets the present words."""
+    """Sends an update if there is `news`. Otherwise it only stores the new text, for receivers that get reminders."""
     if news:
         tracked.alert, tracked.sent_states, tracked.told_at = alert, [*tracked.sent_states, news], receiver.now
         receiver.notifications.enqueue(tracked, NoticeStep.UPDATED, receiver.now)
@@ -110,7 +117,7 @@ def _end_or_keep(
 
 
 def _is_recovering(receiver: ReceiverState, tracked: TrackedAlert, entry: Entry) -> bool:
-    """It is in no trouble, but has not recovered either: a fix is rolling out, or the next fall is on its way."""
+    """Tells whether a top is neither in trouble nor well yet: a fix is rolling out, or it is about to fail again."""
     if entry.health is not Health.PROGRESSING:
         return False
     record = entry.snapshot()
@@ -122,7 +129,10 @@ def _is_recovering(receiver: ReceiverState, tracked: TrackedAlert, entry: Entry)
 
 
 def _resolution(receiver: ReceiverState, tracked: TrackedAlert, living: Sequence[Entry]) -> Resolution | None:
-    """`living` are the members that could recover: neither failed nor deleted."""
+    """Returns how the alert ends, if its end is due.
+
+    `living` are the members that have neither failed nor been deleted.
+    """
     if tracked.well_since is None or any(map(is_between_falls, living)):
         return None
     if not living and tracked.alert.expires_at:

@@ -14,9 +14,9 @@ from statusflow.notify.state.rows import Alert, Notice, NoticeStep
 from statusflow.records.text.printable import printable
 
 LEASE_SECONDS = 30 * 60
-"""For so long an alert outlives `notify`. Short, it would be resolved in error whenever that is down."""
+"""How long an alert stays open without a reminder. If this were short, stopping `notify` would resolve every alert."""
 RESOLVED_SECONDS = 5 * 60
-"""For so long its docs ask that a resolved alert be sent again."""
+"""How long a resolved alert is sent again, as Alertmanager's docs ask."""
 BATCH = 200
 
 
@@ -51,7 +51,10 @@ class Alertmanager(Receiver):
         return max(alert.expires_at, now + self.needs_time) if alert.expires_at else now + LEASE_SECONDS
 
     def _ended(self, resolved: Sequence[tuple[float, Alert]], open: Sequence[Alert]) -> list[dict[str, Any]]:
-        """A namesake has the same labels, and its alert must go on."""
+        """Returns the alerts to resolve.
+
+        One is left out if an open alert has the same labels, as a recreated top's does.
+        """
         taken = {(severity, *one.labels.items()) for one in open for severity in one.severities}
         return [
             postable
@@ -61,7 +64,7 @@ class Alertmanager(Receiver):
         ]
 
     def _postable(self, alert: Alert, end: float) -> Iterator[dict[str, Any]]:
-        """A warning that turns critical gains a second alert. To replace it would announce a recovery."""
+        """Yields an alert for each severity. Replacing the warning with a critical alert would announce a recovery."""
         message = formatting.of_alert(alert, self.page_url)
         labels = {_label_name(name): printable(value) for name, value in alert.labels.items() if value}
         annotations = {name.lower(): formatting.inert(text) for name, text in message.facts.items()} | {

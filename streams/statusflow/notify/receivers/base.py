@@ -23,7 +23,7 @@ _ABOUT_THE_MESSAGE = (400, 413, 422)
 
 
 class Undelivered(Exception):
-    """Its text is ours alone: a URL, or a reply that quotes the request, may hold a secret."""
+    """A delivery failed. The message quotes neither the URL nor the reply, because both may hold a secret."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -39,7 +39,7 @@ class Receiver(ABC):
     """The least time between two messages."""
     forgets: ClassVar[bool] = False
     needs_time: ClassVar[float] = 0
-    """It tells nobody of an incident that is resolved sooner than this after its opening has arrived."""
+    """The receiver drops an incident that is resolved less than this many seconds after it was opened."""
 
     def __init__(self, name: str, values: Mapping[str, str]) -> None:
         self.name = name

@@ -18,7 +18,10 @@ _TITLE, _SEPARATORS = 200, 8
 
 
 class Slack(Receiver):
-    """Not through Apprise: only Block Kit has text that Slack never parses, and only the reply has Retry-After."""
+    """Slack is called directly and not through Apprise.
+
+    Only Block Kit has text that Slack never parses, and Apprise does not pass on Retry-After.
+    """
 
     pause = 1
 

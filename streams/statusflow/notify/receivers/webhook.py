@@ -21,7 +21,7 @@ class Webhook(Receiver):
         super().__init__(name, values)
         self._url = http_url(values["url"])
         self._secrets = [_secret(text) for text in values["secret"].split() or [""]]
-        """Several, while one is being replaced."""
+        """There are several secrets while one is being rotated."""
 
     async def send(self, notice: Notice, open: Sequence[Alert]) -> None:
         body, now = encode_json(formatting.cloud_event(notice, self.page_url)), str(int(time.time()))

@@ -1,4 +1,4 @@
-"""One receiver's rows, and which of them are yet to be stored."""
+"""What one receiver has been told and has yet to be told, and which of those rows must still be stored."""
 
 from collections.abc import Iterator, Mapping
 
@@ -7,16 +7,16 @@ from statusflow.notify.state import rows
 from statusflow.notify.state.rows import Checkpoint, Notice, NoticeStep, Resolution, Started, TrackedAlert
 
 MAX_OUTBOX = 8
-"""Of one incident. Past it the middle is dropped: the receiver has been away for several of its comings and goings."""
+"""How many undelivered notices one incident keeps. Past this, it keeps the first and the latest ones."""
 
 
 class NotificationLog:
     def __init__(self, receiver: str, stored: Mapping[str, bytes]) -> None:
         self.alerts: dict[str, TrackedAlert] = {}
-        """Open ones, and closed ones until their outbox is empty."""
+        """The open alerts, and the resolved ones that still have notices to deliver, by key."""
         self.checkpoints: dict[str, Checkpoint] = {}
         self.started_under: str | None = None
-        """The digest of the routes; None before its first start."""
+        """The digest of the routes under which the receiver started. It is None before the first start."""
         self._prefix = f"{receiver}/"
         self._unsaved: dict[str, rows.StoredRow | None] = {}
         for key, value in stored.items():
@@ -35,7 +35,7 @@ class NotificationLog:
         return [tracked for tracked in self.alerts.values() if tracked.is_open]
 
     def waiting(self) -> Iterator[Notice]:
-        """The next notice of each incident."""
+        """Yields the next undelivered notice of each incident."""
         return (tracked.outbox[0] for tracked in self.alerts.values() if tracked.outbox)
 
     def start(self, routes: str) -> None:
@@ -43,7 +43,10 @@ class NotificationLog:
         self._note("started", Started(routes))
 
     def save(self, tracked: TrackedAlert) -> None:
-        """After any change. A new thread takes over what its predecessor has yet to deliver."""
+        """Call this after any change to an alert.
+
+        A new alert takes over the undelivered notices of one with the same key.
+        """
         key = tracked.alert.key
         if (earlier := self.alerts.get(key)) and earlier is not tracked:
             tracked.outbox[:0] = earlier.outbox
@@ -75,7 +78,9 @@ class NotificationLog:
         self._note(f"memo/{id}", checkpoint)
 
     def take_unsaved(self) -> dict[str, bytes | None]:
-        """In the order of their last change, so that any first part of them is a state to go on from."""
+        """Returns the changed rows in the order of their last change, so a crash while storing them leaves a valid
+        state.
+        """
         taken, self._unsaved = self._unsaved, {}
         return {key: rows.encode(row) if row else None for key, row in taken.items()}
 

@@ -1,4 +1,7 @@
-"""What a ledger keeps, each as JSON under a key of its own. These are stored: a field may be added with a default."""
+"""The rows that `notify` stores, each as JSON under its own key.
+
+Their tags and field names are part of the stored format. A field may be added if it has a default.
+"""
 
 from enum import StrEnum
 
@@ -30,14 +33,14 @@ class Alert(msgspec.Struct, frozen=True):
     key: str
     lossless: Lossless[wire.Incident] = msgspec.field(name="incident")
     labels: dict[str, str]
-    """As they were at the opening."""
+    """The labels are fixed when the alert is opened."""
     severities: tuple[str, ...]
-    """That of the opening, and `critical` if it has become so since."""
+    """The severity with which it was opened, and then `critical` if it has become so since."""
     opened_at: float
     expires_at: float | None = None
-    """Of a failure."""
+    """When the alert of a failure is resolved, since a failure does not recover."""
     overall_title: str = msgspec.field(default="", name="whole")
-    """Of one team's share of a lost Node, the title of the whole incident."""
+    """In one team's alert for a lost Node, this is the title of the incident over all teams."""
     is_summary: bool = False
 
     @property
@@ -58,37 +61,37 @@ class StoredRow(msgspec.Struct, tag_field="row", kw_only=True):
 
 
 class TrackedAlert(StoredRow, tag="thread"):
-    """What a receiver has been told of one incident, and has yet to be. One row, so a crash cannot part the two."""
+    """An alert and its undelivered notices. They are one row, so that a crash cannot store one without the other."""
 
     alert: Alert
     members: list[str]
     """The ids of its tops."""
     sent_states: list[str] = msgspec.field(default_factory=list, name="said")
-    """The states that were told. None is told twice."""
+    """The states that have been reported. None is reported twice."""
     told_at: float = 0
     well_since: float | None = msgspec.field(default=None, name="calm_since")
     is_relapse: bool = False
     summary: str | None = None
-    """The key of the summary that stood in for its opening."""
+    """The key of the summary that was sent in place of this alert's opening."""
     is_open: bool = True
     outbox: list[Notice] = []
 
 
 class Checkpoint(StoredRow, tag="memo"):
-    """How far one top's troubles have been dealt with. It lasts as long as the top's record."""
+    """How far one top's troubles have been reported. It is kept for as long as the top has a record."""
 
     until: float
-    """By the record's own times."""
+    """The record's `updated` time up to which everything has been reported."""
     has_failed: bool = False
     """Its present failure has been told."""
     recovered_at: float | None = None
 
 
 class Started(StoredRow, tag="started"):
-    """The receiver has been told what was broken before it."""
+    """Marks that the receiver has been told what was already broken when it was added."""
 
     routes: str
-    """Their digest then."""
+    """The digest of the routes at that time."""
 
 
 encode = msgspec.json.Encoder(enc_hook=lambda incident: incident.fields).encode

@@ -21,7 +21,10 @@ Command = list[str]
 
 
 def commands(record: wire.Snapshot) -> list[str]:
-    """For the first cause, else the root itself, else its last crash. Each is safe in a shell."""
+    """Returns commands for the first cause, or else for the root itself, or else for its last crash.
+
+    Each is safe to paste into a shell.
+    """
     resource = record.resource
     if resource.group == CLOUDPODS or record.health == Health.DELETED:
         return []
@@ -34,7 +37,10 @@ def commands(record: wire.Snapshot) -> list[str]:
 
 
 def why_command(resource: wire.Resource, *, direct: bool = False) -> str:
-    """The `statusflow why` of a root. Its target starts with the kind, so a name cannot pass for a flag."""
+    """Returns the `statusflow why` command for a root.
+
+    Its target starts with the kind, so a name cannot pass for a flag.
+    """
     kind = resource.kind.lower() + (f".{resource.group}" if _has_namesake(resource) else "")
     target = "/".join(filter(None, (kind, resource.namespace, resource.name)))
     flag, source = ("--context", ["--direct"]) if direct else ("--cluster", [])
@@ -46,7 +52,7 @@ def why_command(resource: wire.Resource, *, direct: bool = False) -> str:
 
 
 def _has_namesake(resource: wire.Resource) -> bool:
-    """Volcano has a Job too, and Knative a Service."""
+    """Tells whether another API group has a kind of this name. Volcano has a Job too, and Knative has a Service."""
     return "." in resource.group and any(kind == resource.kind and group != resource.group for group, kind in BUILT_IN)
 
 
@@ -55,7 +61,9 @@ class _NoName(Exception):
 
 
 def _word(name: str) -> str:
-    """Quotes do not stop kubectl from taking a name for a flag, nor every shell from obeying a backslash."""
+    """Refuses a name that quoting cannot make safe: kubectl could take it for a flag, or a shell could obey its
+    backslash.
+    """
     if not name or name.startswith("-") or "\\" in name or not name.isprintable():
         raise _NoName
     return name
@@ -72,9 +80,9 @@ def _for_root(record: wire.Snapshot) -> Iterator[Command]:
 
 
 def _crashes(record: wire.Snapshot) -> list[wire.Cause]:
-    """Since the last edit of the spec, which has replaced the Pods that crashed before it.
+    """Returns the crashes since the last edit of the spec, which has replaced the Pods that crashed before it.
 
-    The root of an incident has no history, so none is known of it.
+    The root of an incident has no history, so it has no known crashes.
     """
     edited = sortable(record.last_change.time) if record.last_change else ""
     history = record.history if isinstance(record, wire.Record) else []
@@ -102,7 +110,10 @@ def _for_cause(record: wire.Snapshot, cause: wire.Cause) -> Iterator[Command]:
 
 
 def _was_restarted(record: wire.Snapshot, cause: wire.Cause) -> bool:
-    """In doubt no: `--previous` fails for a first run, while plain `logs` shows the last run during a back-off too."""
+    """Tells whether the container was restarted, and says no if in doubt.
+
+    `logs --previous` fails for a first run, while plain `logs` also shows the last run during a back-off.
+    """
     resource = record.resource
     declared = BUILT_IN.get((resource.group, resource.kind))
     if cause.reason == "CrashLoopBackOff":

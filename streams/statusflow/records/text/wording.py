@@ -30,7 +30,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def own_word(state: wire.State | wire.Snapshot) -> str:
-    """The system's status, where that adds to the health."""
+    """Returns the status that the root's own system gives, unless it only repeats the health."""
     status = state.status
     return "" if status.casefold() in _HEALTH_WORDS or (state.health, status.casefold()) in _SYNONYMS else status
 
@@ -41,7 +41,7 @@ def state_of(state: wire.State | wire.Snapshot) -> str:
 
 
 def serving(record: wire.Snapshot) -> str:
-    """Whether it serves, where the health leaves that open."""
+    """Says whether the root serves, if its health leaves that open."""
     if record.available is False and record.health != Health.DELETED:
         return "not serving"
     return "still serving" if record.available and record.health in UNWELL else ""
@@ -67,7 +67,7 @@ def is_itself(record: wire.Snapshot, child: wire.Cause | wire.Owner) -> bool:
 
 
 def cause_in(record: wire.Snapshot, cause: wire.Cause) -> str:
-    """As `cause_text`, beside the root's name, which is not said twice."""
+    """Does the same as `cause_text`, but leaves out the name if the cause is the root itself."""
     text = cause_text(cause)
     return text.removeprefix(f"{cause.kind} {cause.name}").lstrip(": ") if is_itself(record, cause) else text
 
@@ -77,14 +77,14 @@ def causes_total(record: wire.Snapshot) -> int:
 
 
 def own_reason(state: wire.State | wire.Snapshot) -> str:
-    """What the root's own system says, without a reason that is only the state again."""
+    """Returns what the root's own system says, without a reason that only repeats the state."""
     repeats = state.reason.casefold() in (state.health.casefold(), state.status.casefold())
     message = state.message.strip(" |") if isinstance(state, wire.Snapshot) else ""
     return sentence("" if repeats else state.reason, message)
 
 
 def why_of(record: wire.Snapshot) -> str:
-    """The most telling cause, else the system's own reason."""
+    """Returns the first cause, or else the reason that the root's own system gives."""
     if causes := record.causes:
         more = causes_total(record) - 1
         return cause_in(record, causes[0]) + (f" (+{more:,} more)" if more else "")
@@ -101,7 +101,10 @@ def sentence(reason: str, message: str) -> str:
 
 
 def changes_text(changes: Sequence[wire.FieldChange]) -> str:
-    """Every role of a job tends to get the same edit, which is said once. Edits that differ say where they are."""
+    """Describes the changes of a spec.
+
+    The same change to several roles of a job is named once, and changes that differ say where they are.
+    """
     distinct = {(change.field, change.old, change.new): change.path for change in changes}
     edits = Counter(field for field, *_ in distinct)
     return ", ".join(
@@ -111,7 +114,7 @@ def changes_text(changes: Sequence[wire.FieldChange]) -> str:
 
 
 def duration(seconds: float) -> str:
-    """For a column."""
+    """Returns a short form for a table, such as `5m`."""
     for size, unit in ((86400, "d"), (3600, "h"), (60, "m")):
         if seconds >= 2 * size:
             return f"{int(seconds // size)}{unit}"
@@ -119,7 +122,7 @@ def duration(seconds: float) -> str:
 
 
 def spoken(seconds: float) -> str:
-    """For a sentence."""
+    """Returns a form for a sentence, such as `5 min`."""
     short = duration(seconds)
     return f"{short[:-1]} {_SPOKEN_UNITS[short[-1]]}"
 
@@ -177,7 +180,7 @@ def _transition(previous: wire.State | None, data: wire.Snapshot) -> str:
 
 
 def detail_of(event: Event) -> str:
-    """What follows `what_happened`."""
+    """Returns the cause or the change, which is printed after `what_happened`."""
     match data := event.data:
         case wire.SpecChangedData():
             return changes_text(data.changes)

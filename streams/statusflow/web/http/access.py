@@ -1,4 +1,7 @@
-"""Who may read: a token, or else a name for the server that a foreign web page cannot have given it."""
+"""Decides who may read the API.
+
+A request needs the token, or if there is none, a Host that a foreign page cannot use.
+"""
 
 import hmac
 import ipaddress
@@ -33,7 +36,7 @@ def token_of(settings: Settings) -> str | None:
 
 
 def guard(token: str | None, hosts: Collection[str]) -> Middleware:
-    """Guards /api. All else (the page's files, probes, metrics) holds no word from a cluster."""
+    """Guards /api. The page's files, the probes and the metrics hold no text from a cluster, and stay open."""
     names = {host.lower() for host in hosts}
 
     @web.middleware

@@ -1,4 +1,4 @@
-"""What clients may cost the server."""
+"""Limits on the memory and time that clients may take from the server."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ class ClientLimits:
     stall_seconds: float = 60
     """A client that reads nothing for this long is dropped."""
     reply_bytes: int = 64 * 2**20
-    """Of all the large replies that are being sent."""
+    """The most memory that all large replies may hold while they are being sent."""
     slow_seconds: float = 5
     """A client that has had this long to read its reply is dropped if another needs the room."""
 

@@ -41,7 +41,7 @@ def answer(body: object) -> web.Response:
 
 
 def cursor_after(order: Order) -> str:
-    """A place in the order rather than a count, so that changes on earlier pages do not shift this one."""
+    """Returns a cursor that names a place in the order, so that changes on earlier pages do not shift the next page."""
     return base64.urlsafe_b64encode(msgspec.json.encode(order)).decode().rstrip("=")
 
 

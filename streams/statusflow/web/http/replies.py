@@ -54,7 +54,10 @@ class LargeReplies:
 
     @contextmanager
     def _room_for(self, transport: asyncio.Transport, size: int) -> Iterator[None]:
-        """Slow clients give way, or a few of them could keep all others out. One reply fits, whatever its size."""
+        """Reserves memory for a reply.
+
+        Slow clients are dropped to make room, or a few of them could keep all others out. A single reply always fits.
+        """
         while self._under_way and size + sum(one.size for one in self._under_way.values()) > self._limits.reply_bytes:
             oldest, reply = next(iter(self._under_way.items()))
             if time.monotonic() - reply.began < self._limits.slow_seconds:

@@ -1,4 +1,4 @@
-"""The routes of the history, and the fleet at a moment for those that take `at`."""
+"""The routes that read the history. They also give the roots at a past moment to the routes that take `at`."""
 
 import asyncio
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class HistoryRoutes:
         # Apart, so that reports hold up neither a page of events nor the writer.
         self._light, self._heavy = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
         self._last_model: tuple[float, asyncio.Future[ReadModel]] | None = None
-        """The last that was asked for. A page makes several requests of one moment, and so does paging."""
+        """The roots at the last moment that was asked for. The page makes several requests about one moment."""
         recorder.on_stored = self._forget_from
 
     async def events(self, request: web.Request) -> web.Response:

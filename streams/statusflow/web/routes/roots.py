@@ -79,5 +79,5 @@ class RootRoutes:
 
 
 def _with_id(entry: Entry) -> msgspec.Raw:
-    """Spliced in, so that fields which this release does not know pass through."""
+    """Adds the id to the record's bytes, so that fields which this release does not know are passed on."""
     return msgspec.Raw(b'%b,"id":"%b"}' % (entry.json.rstrip()[:-1], entry.id.encode()))

@@ -17,7 +17,7 @@ _KEYS: dict[str, Callable[[Entry], Any]] = {
 
 
 def usual_key(query: ListQuery) -> Callable[[Entry], Order]:
-    """Worst first, but before all those whose name is exactly what is searched for."""
+    """Sorts the worst first, but puts roots whose name is exactly what was searched for before all others."""
     if not (sought := query.names_sought):
         return by_order
 
