@@ -20,10 +20,10 @@ from statusflow.engine import local
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Rules
 from statusflow.history.contract import MAX_EVENTS, EventQuery, ReportQuery, TimelineQuery
-from statusflow.history.ingest.batch import Batch
+from statusflow.history.ingest.batch import HistoryBatch
 from statusflow.history.ingest.from_kafka import RECORDS_AT_ONCE
 from statusflow.history.ingest.writing import store
-from statusflow.history.past import StoredPast
+from statusflow.history.reader import StoredHistory
 from statusflow.history.storage.database import Database
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import format_time, parse_time
@@ -59,7 +59,7 @@ def _measure(name: str, place: str, size_of: Callable[[Database], int]) -> None:
         events, seconds, raw = _events(), [], 0
         while batch := list(islice(events, RECORDS_AT_ONCE)):
             began = time.perf_counter()
-            store(database, Batch(batch))
+            store(database, HistoryBatch(batch))
             seconds.append(time.perf_counter() - began)
             raw += sum(map(len, batch))
         last = seconds[-len(seconds) // 10 :]
@@ -68,10 +68,10 @@ def _measure(name: str, place: str, size_of: Callable[[Database], int]) -> None:
         say(f"{name}: bytes per event: {size_of(database) / EVENTS:,.0f}, for {raw / EVENTS:,.0f} of JSON")
         with database.reading() as connection:
             assert connection.exec_driver_sql("SELECT count(*) FROM statusflow_entries").scalar() == EVENTS
-        ask(name, StoredPast(database, hold=60))
+        ask(name, StoredHistory(database, hold=60))
 
 
-def ask(name: str, past: StoredPast) -> None:
+def ask(name: str, past: StoredHistory) -> None:
     """Each time of another root, moment or week."""
     chance = random.Random(1)
 

@@ -17,7 +17,7 @@ from statusflow.ingest.envelopes.decode import decode
 from statusflow.ingest.events import Decoded, Rejected
 from statusflow.model.health import WELL, Health
 from statusflow.model.messages import EVENT_MODELS, Event, Record
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.settings import load, parse_duration
 from statusflow.waiting import gate
 
@@ -131,7 +131,7 @@ async def wait(
         limit, goal = parse_duration(timeout), gate.Goal(healths, parse_duration(grace), parse_duration(settle))
     except ValueError as error:
         raise UsageError(str(error)) from None
-    selection = Selection.parse(target, None, namespace, settings.get("cluster"))
+    selection = RootSelection.parse(target, None, namespace, settings.get("cluster"))
     result = await watching.wait(
         load(config, **settings), selection, goal, generation=generation, timeout=limit, on_progress=on_progress
     )

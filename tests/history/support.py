@@ -8,10 +8,10 @@ import msgspec
 from statusflow.engine import local
 from statusflow.engine.policy import Policy
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
-from statusflow.history.ingest.batch import Batch, Heard
+from statusflow.history.ingest.batch import Heard, HistoryBatch
 from statusflow.history.ingest.from_engine import replaying
 from statusflow.history.ingest.writing import store
-from statusflow.history.past import StoredPast
+from statusflow.history.reader import StoredHistory
 from statusflow.history.storage.database import Database
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
@@ -42,12 +42,12 @@ class Run:
         items = [item for event in events for item in decode(json.dumps(event).encode())]
         published, heard = self.engine.receive(items, START + seconds), Heard("default", START + seconds, self.began)
         revisions = list(map(encode_json, published.unannounced))
-        store(self.database, Batch(published.changes, revisions, heard=[heard], follows_restart=True))
+        store(self.database, HistoryBatch(published.changes, revisions, heard=[heard], follows_restart=True))
         return self
 
 
 def pages(database, **query):
-    past, cursor = StoredPast(database, HOLD), None
+    past, cursor = StoredHistory(database, HOLD), None
     while True:
         yield (page := past.events(EventQuery(**{"limit": 5000} | query, cursor=cursor)))
         if not (cursor := page.next):
@@ -70,7 +70,7 @@ def gaps_in(database, **query):
 
 def records_at(database, moment, **wanted):
     """By uid."""
-    roots = StoredPast(database, HOLD).model_at(moment, Filter(**wanted)).roots()
+    roots = StoredHistory(database, HOLD).model_at(moment, Filter(**wanted)).roots()
     return {root.uid: json.loads(root.json) for root in roots}
 
 
@@ -81,9 +81,9 @@ def in_story(query):
 
 def report_of(database, by="name", **query):
     """The rows, by their group."""
-    rows = StoredPast(database, HOLD).report(ReportQuery(by=by, **in_story(query))).rows
+    rows = StoredHistory(database, HOLD).report(ReportQuery(by=by, **in_story(query))).rows
     return {row[by]: row for row in rows}
 
 
 def lanes_of(database, **query):
-    return StoredPast(database, HOLD).timeline(TimelineQuery(**in_story(query)))["lanes"]
+    return StoredHistory(database, HOLD).timeline(TimelineQuery(**in_story(query)))["lanes"]

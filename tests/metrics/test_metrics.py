@@ -13,8 +13,8 @@ from statusflow.engine.partition import Partition
 from statusflow.engine.state import formats
 from statusflow.kinds.resolver import Cause
 from statusflow.metrics import lost_nodes, worker
-from statusflow.metrics.fleet import RootCounts
 from statusflow.metrics.labels import Labeller
+from statusflow.metrics.root_counts import RootCounts
 from statusflow.metrics.worker import WorkerMetrics, WorkerState
 from statusflow.model.health import Health
 from statusflow.model.times import format_time, parse_time

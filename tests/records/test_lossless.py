@@ -10,7 +10,7 @@ from statusflow.model import wire
 from statusflow.notify.state import rows
 from statusflow.records.filters import Filter
 from statusflow.records.lossless import Lossless
-from statusflow.waiting import past
+from statusflow.waiting import earlier_states
 from tests.records.support import as_released, by_key, cause, model_of, record
 
 NEW = {"added_later": {"by": ["a release"]}}
@@ -48,7 +48,7 @@ def test_an_incident_adds_no_later_fields_to_a_record_of_the_first_release():
 
 def test_an_earlier_state_and_a_missing_roots_last_state_keep_unknown_fields():
     later = record(history=[FELL, HEALTHY]) | NEW
-    [earlier] = past.states_since(Lossless.convert(later, wire.Record), 0)
+    [earlier] = earlier_states.states_since(Lossless.convert(later, wire.Record), 0)
     assert earlier.fields.items() >= NEW.items()
     assert (earlier.fields["causes"], earlier.fields["history"]) == ([FELL["cause"]], [FELL])
 

@@ -11,14 +11,14 @@ from urllib.parse import urlencode, urlsplit
 from statusflow.engine.local import LocalEngine
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Rules
-from statusflow.history.ingest.batch import Batch, Heard
+from statusflow.history.ingest.batch import Heard, HistoryBatch
 from statusflow.history.ingest.recorder import Recorder
 from statusflow.history.storage.database import Database
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.ingest.events import Heartbeat
 from statusflow.metrics.endpoints import listening
 from statusflow.model.wire import encode_json
-from statusflow.records.freshness import word_of
+from statusflow.records.freshness import freshness_of
 from statusflow.settings import load
 from statusflow.sources.engine_feed import EngineFeed
 from statusflow.sources.from_kafka import KafkaSource
@@ -89,21 +89,21 @@ class Site(Client):
     def __init__(self, *, caught_up=True, port=0, database=None, **options):
         self.recorder = Recorder(database or Database.in_memory(), 90 * 86400)
         self.recorder.is_filling = False
-        self.board, self.engine = ServerState(), LocalEngine(Policy(), Rules(), "default")
-        self._feed = EngineFeed(self.engine, self.board)
+        self.state, self.engine = ServerState(), LocalEngine(Policy(), Rules(), "default")
+        self._feed = EngineFeed(self.engine, self.state)
         self._loop, self._stack = asyncio.new_event_loop(), AsyncExitStack()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        server = listening(application(self.board, self.recorder, **options), "127.0.0.1", port)
+        server = listening(application(self.state, self.recorder, **options), "127.0.0.1", port)
         super().__init__(self._run(self._stack.enter_async_context(server)))
         if caught_up:
-            self.call(self.board.mark_caught_up)
+            self.call(self.state.mark_caught_up)
 
     def _run(self, work):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(60)
 
     def call(self, function, *arguments):
-        """A board belongs to the server's event loop."""
+        """The state belongs to the server's event loop."""
 
         async def work():
             return function(*arguments)
@@ -116,24 +116,24 @@ class Site(Client):
 
     def put(self, *records):
         for record in records:
-            self.call(self.board.apply_record, key_of(record), json.dumps(record).encode())
+            self.call(self.state.apply_record, key_of(record), json.dumps(record).encode())
 
     def announce(self, *changes):
         for change in changes:
-            self.call(self.board.apply_change, json.dumps(change).encode())
+            self.call(self.state.apply_change, json.dumps(change).encode())
 
     def store(self, **batch):
-        self._run(self.recorder.store(Batch(**batch)))
+        self._run(self.recorder.store(HistoryBatch(**batch)))
 
     def hear(self, cluster="default", *, ago=0, watched=7200, problem=None):
         """A heartbeat of a watch that began `watched` seconds ago."""
         now = time.time()
         beat = Heartbeat(cluster=cluster, time=now - ago, watching_since=now - watched, problem=problem)
-        self.call(self.board.freshness.hear, word_of(beat))
+        self.call(self.state.freshness.hear, freshness_of(beat))
         self.store(heard=[Heard(cluster, beat.time, beat.watching_since)])
 
     def follow(self, pipeline, timing):
-        """Fills the board from Kafka instead, and returns once it has caught up."""
+        """Fills the state from Kafka instead, and returns once it has caught up."""
 
         async def stop(task):
             task.cancel()
@@ -141,16 +141,16 @@ class Site(Client):
 
         settings = load(bootstrap_servers=pipeline.bootstrap_servers, prefix=pipeline.prefix)
         self._stack.push_async_callback(
-            stop, self.call(asyncio.create_task, follow(KafkaSource(settings, timing), self.board, self.recorder))
+            stop, self.call(asyncio.create_task, follow(KafkaSource(settings, timing), self.state, self.recorder))
         )
-        wait_for(lambda: self.board.caught_up)
+        wait_for(lambda: self.state.caught_up)
 
     def _show(self, published):
         def apply():
             self._feed.catch_up()
             for part in published:
                 for change in part.changes:
-                    self.board.apply_change(change)
+                    self.state.apply_change(change)
 
         self.store(
             events=[change for part in published for change in part.changes],

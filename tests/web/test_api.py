@@ -140,7 +140,7 @@ def test_503_until_caught_up(start_site):
     site.feed(deployment())
     assert [site.get(path, expect=503) for path in API] == [{"error": "catching up"}] * 4
     assert [http_get(site.url + path)[0] for path in ("/readyz", "/healthz", "/")] == [503, 200, 200]
-    site.call(site.board.mark_caught_up)
+    site.call(site.state.mark_caught_up)
     assert (site.names(), http_get(f"{site.url}/readyz")[0]) == (["web"], 200)
 
 
@@ -153,13 +153,13 @@ def test_an_older_record_does_not_replace_a_newer_one(site):
     key, record = record_of(deployment())
 
     def status_after(**fields):
-        site.call(site.board.apply_record, key, json.dumps(record | fields).encode())
+        site.call(site.state.apply_record, key, json.dumps(record | fields).encode())
         return site.get("/api/v1/roots")["items"][0]["status"]
 
     assert status_after(version=5, status="Five") == "Five"
     assert status_after(version=4, status="Four") == "Five"
     assert status_after(version=1, status="Again", first_seen="2026-03-02T09:00:00.500Z") == "Again"
-    site.call(site.board.apply_record, key, None)
+    site.call(site.state.apply_record, key, None)
     assert site.names() == []
 
 
@@ -167,10 +167,10 @@ def test_unknown_fields_pass_through_and_what_is_no_record_is_skipped(site):
     key, record = record_of(deployment())
     later = json.dumps(record | {"later": "FIELD"}, indent=1).encode() + b"\n"
     for value in (later, b"", b"[]", b"{}", b"[" * 100_000, later.replace(b"FIELD", b"\xff")):
-        site.call(site.board.apply_record, key, value)
-        site.call(site.board.apply_change, value)
+        site.call(site.state.apply_record, key, value)
+        site.call(site.state.apply_change, value)
     assert [root["later"] for root in site.get("/api/v1/roots")["items"]] == ["FIELD"]
-    assert site.board.journal.end == 0
+    assert site.state.recent.end == 0
 
 
 def test_answers_about_real_recordings_fit_the_openapi_document(site):

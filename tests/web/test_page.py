@@ -142,7 +142,7 @@ def test_ten_thousand_roots_come_a_page_at_a_time_and_fit_a_phone(site, page):
         for n in range(10_000):
             resource = record["resource"] | {"name": f"app-{n:04}-{'long' * 40}", "uid": str(n)}
             health = "Failed" if n == 9999 else "Healthy"
-            site.board.apply_record(str(n), json.dumps(record | {"resource": resource, "health": health}).encode())
+            site.state.apply_record(str(n), json.dumps(record | {"resource": resource, "health": health}).encode())
 
     site.call(fill)
     page.set_viewport_size(PHONE)
@@ -166,9 +166,9 @@ def test_the_page_says_when_it_is_not_live_and_recovers(start_site, page):
     site.feed(deployment("before"))
     page.goto(site.url)
     expect(page.locator("#notice")).to_contain_text("catching up")
-    site.call(site.board.mark_caught_up)
+    site.call(site.state.mark_caught_up)
     expect(names(page)).to_have_text(["before"])
-    site.call(site.board.mark_stale, "Kafka does not answer")
+    site.call(site.state.mark_stale, "Kafka does not answer")
     expect(page.locator("#connection")).to_have_text("Stale")
 
     site.close()

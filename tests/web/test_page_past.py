@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from statusflow.history.ingest.batch import Census, Loss
+from statusflow.history.ingest.batch import LostSpan, PresenceCheck
 from statusflow.model.times import parse_time
 from tests.diagnosis.story import Story, replicas
 from tests.history.support import Run, keep, pages
@@ -31,7 +31,7 @@ def bad_deploy(site):
     its_pod.run()
     story.wait(4 * HOUR)
     keep(site.recorder.database, story.events)
-    site.store(losses=[Loss(START + 8 * HOUR, START + 9 * HOUR, "Kafka lost its changes")])
+    site.store(losses=[LostSpan(START + 8 * HOUR, START + 9 * HOUR, "Kafka lost its changes")])
     return site
 
 
@@ -151,7 +151,7 @@ def test_a_roots_past_leaves_out_a_gap_and_the_second_sight_after_it(site, page)
 
 def test_a_root_that_was_deleted_in_a_gap_opens(site, page):
     Run(site.recorder.database, 0, deployment(), pod()).at(HOUR)
-    site.store(census=Census(present=set(), last_heard={"default": START + HOUR}))
+    site.store(census=PresenceCheck(present=set(), last_heard={"default": START + HOUR}))
     page.goto(f"{site.url}/?view=timeline&{THAT_DAY}")
 
     page.locator("#lanes").get_by_role("link", name="web").click()

@@ -70,7 +70,7 @@ def test_a_silent_kafka_is_reported_while_the_answers_go_on(kafka, pipeline, sta
     wait_for(lambda: site.names() == ["a", "b"] and not site.get("/api/v1/summary")["stale"])
 
 
-def test_after_a_failure_the_board_is_read_anew_and_streams_learn_of_the_gap(pipeline, start_site):
+def test_after_a_failure_the_state_is_read_anew_and_streams_learn_of_the_gap(pipeline, start_site):
     pipeline.run("topics", "--partitions", 1)
     site = start_site(caught_up=False)
     failures = []

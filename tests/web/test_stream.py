@@ -20,7 +20,7 @@ def open_streams(site, count):
 def test_a_change_arrives_as_its_cloud_event_on_one_line(site):
     site.feed(deployment("earlier"))
     with site.stream() as events:
-        site.call(site.board.apply_change, json.dumps(CHANGE, indent=1).replace("\n", "\r\n\n").encode())
+        site.call(site.state.apply_change, json.dumps(CHANGE, indent=1).replace("\n", "\r\n\n").encode())
         assert events.next() == ("message", CHANGE)
 
 
@@ -61,11 +61,11 @@ def test_a_client_resumes_where_it_left_off(site):
 def test_a_client_is_told_when_it_cannot_resume(site, start_site):
     with site.stream() as before:
         before.block()
-    site.call(site.board.journal.note_gap)
+    site.call(site.state.recent.note_gap)
     for server, id in ((site, before.last_id), (start_site(), before.last_id), (site, "nonsense")):
         with server.stream(headers={"Last-Event-ID": id}) as events:
             assert events.next() == ("gap", {})
-            server.call(server.board.apply_change, json.dumps(CHANGE).encode())
+            server.call(server.state.apply_change, json.dumps(CHANGE).encode())
             assert events.name() == "web"
 
 
@@ -77,12 +77,12 @@ def test_a_keep_alive_moves_the_id_past_what_was_filtered_out(start_site):
 
 
 def test_a_client_that_does_not_read_costs_no_memory_and_learns_of_the_gap(site):
-    site.board.journal = recent_changes.RecentChanges(max_bytes=2**20)
+    site.state.recent = recent_changes.RecentChanges(max_bytes=2**20)
     with site.stream() as slow, site.stream() as quick:
         tracemalloc.start()
         try:
             for _ in range(1000):
-                site.call(site.board.apply_change, LARGE + b" ")
+                site.call(site.state.apply_change, LARGE + b" ")
                 assert quick.next()[0] == "message"
             peak = tracemalloc.get_traced_memory()[1]
         finally:
@@ -102,7 +102,7 @@ def test_a_client_that_never_reads_is_dropped(start_site):
 
         def dropped():
             for _ in range(50):
-                site.call(site.board.apply_change, LARGE)
+                site.call(site.state.apply_change, LARGE)
             return open_streams(site, 0)
 
         wait_for(dropped)

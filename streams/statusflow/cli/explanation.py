@@ -13,7 +13,7 @@ from statusflow.cli import mentions, render
 from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
-from statusflow.records import readings
+from statusflow.records import derived_fields
 from statusflow.records.text import next_steps, wording
 from statusflow.records.text.printable import printable
 
@@ -56,12 +56,12 @@ def print_workloads(found: Sequence[mentions.Mention[wire.Cause]], now: float) -
 
 
 def _harm(mention: mentions.Mention[wire.Cause]) -> str | None:
-    if not readings.is_lost(mention.child):
+    if not derived_fields.is_lost(mention.child):
         return None if mention.past else _FAILING_THERE
     if mention.past:
         return _HIT_EARLIER
     record = mention.record
-    if record.health in UNWELL and readings.came_before(readings.health_since(record), mention.child):
+    if record.health in UNWELL and derived_fields.came_before(derived_fields.health_since(record), mention.child):
         return _UNWELL_BEFORE
     return _TAKEN_DOWN if record.health in UNWELL and not record.available else _WEAKENED
 
@@ -110,8 +110,8 @@ def print_section(title: str, headings: Sequence[str], rows: Sequence[Sequence[s
 
 
 def facts(record: wire.Snapshot, now: float, top: wire.Snapshot | None = None) -> dict[str, str]:
-    since = readings.health_since(record)
-    found = {"Since": f"{'at least ' if readings.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
+    since = derived_fields.health_since(record)
+    found = {"Since": f"{'at least ' if derived_fields.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
     own_reason = wording.own_reason(record)
     if record.causes:
         first = record.causes[0]
@@ -148,7 +148,7 @@ def _link(link: wire.Resource | wire.Top | wire.Owner | wire.Cause) -> str:
 
 
 def _unobserved(record: wire.Snapshot) -> str:
-    generation, observed = record.generation, readings.observed_generation(record)
+    generation, observed = record.generation, derived_fields.observed_generation(record)
     if generation is None or observed is None or observed >= generation or record.health == Health.DELETED:
         return ""
     return f"at generation {generation}, but its controller has seen only {observed}"

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 from statusflow.kinds.names import names_kind
 from statusflow.model import wire
 from statusflow.model.health import Health
+from statusflow.records.derived_fields import is_lost
 from statusflow.records.entries import Entry, as_json
-from statusflow.records.readings import is_lost
 
 Child = TypeVar("Child", bound=wire.Cause | wire.Owner, covariant=True)
 

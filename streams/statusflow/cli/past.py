@@ -8,7 +8,7 @@ import typer
 from statusflow.cli.text import say
 from statusflow.model import wire
 from statusflow.model.times import format_time
-from statusflow.records.readings import seconds
+from statusflow.records.derived_fields import seconds
 
 ASKING = ("server", "token_file")
 _GAPS_NAMED = 10

@@ -15,7 +15,7 @@ from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
 from statusflow.records.freshness import Age
 from statusflow.records.read_model import ReadModel
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.records.text import wording
 from statusflow.settings import Settings
 from statusflow.sources import open_source
@@ -48,19 +48,19 @@ class RootReader:
     def has_read(self) -> bool:
         return self._last is not None
 
-    def roots(self, selection: Selection, health: Iterable[Health] = ()) -> Sequence[Entry]:
+    def roots(self, selection: RootSelection, health: Iterable[Health] = ()) -> Sequence[Entry]:
         """Gives the roots that fit, worst first. Without `health`, deleted ones are included."""
         wanted = selection.filter(health)
         return wanted.select(self.model(selection, wanted).roots())
 
-    def roots_naming(self, name: str, selection: Selection) -> Sequence[Entry]:
+    def roots_naming(self, name: str, selection: RootSelection) -> Sequence[Entry]:
         """Gives at least those of the selected roots whose records mention the name."""
         if (last := self._last) and last.passed_over and last.passed_over.name == name:
             last.passed_over.add_those_naming_it(last.model)
             return selection.filter().select(last.model.roots())
         return self.roots(selection)
 
-    def model(self, selection: Selection, wanted: Filter) -> ReadModel:
+    def model(self, selection: RootSelection, wanted: Filter) -> ReadModel:
         """Gives a model that holds at least the roots that fit both."""
         with progress("Reading", None) as advance:
             self._last = self._source.read(Query(selection, wanted, advance, self._about))

@@ -20,13 +20,13 @@ from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Rules
 from statusflow.errors import StatusflowError
 from statusflow.history.ingest import writing
-from statusflow.history.ingest.batch import Batch, Heard
+from statusflow.history.ingest.batch import Heard, HistoryBatch
 from statusflow.history.ingest.recorder import Recorder
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.ingest.events import Decoded, Heartbeat, WatchEvent
 from statusflow.kafka import changes, feeding
 from statusflow.model.wire import encode_json
-from statusflow.records.freshness import word_of
+from statusflow.records.freshness import freshness_of
 from statusflow.settings import Settings
 from statusflow.sources.engine_feed import EngineFeed
 from statusflow.sources.from_kafka import KafkaSource
@@ -45,7 +45,7 @@ def _decoded(beat: Beat) -> list[Decoded]:
 
 
 def _store(recorder: Recorder, published: Published) -> None:
-    writing.store(recorder.database, Batch(published.changes, list(map(encode_json, published.unannounced))))
+    writing.store(recorder.database, HistoryBatch(published.changes, list(map(encode_json, published.unannounced))))
     recorder.writes += 1
 
 
@@ -61,27 +61,27 @@ def _heartbeat(week: Week) -> Heartbeat:
 
 
 class LocalStage:
-    def __init__(self, week: Week, board: ServerState, recorder: Recorder, show: Show) -> None:
-        self._week, self._board, self._recorder, self._show = week, board, recorder, show
+    def __init__(self, week: Week, state: ServerState, recorder: Recorder, show: Show) -> None:
+        self._week, self._state, self._recorder, self._show = week, state, recorder, show
 
     async def watch(self) -> None:
         """For ever."""
         self._recorder.is_filling = False
         while True:
-            self._board.freshness.hear(word_of(beat := _heartbeat(self._week)))
-            await self._recorder.store(Batch(heard=[Heard(CLUSTER, beat.time or 0, beat.watching_since)]))
+            self._state.freshness.hear(freshness_of(beat := _heartbeat(self._week)))
+            await self._recorder.store(HistoryBatch(heard=[Heard(CLUSTER, beat.time or 0, beat.watching_since)]))
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def play(self, pace: float) -> None:
         engine = LocalEngine(Policy(), Rules(), CLUSTER)
-        feed = EngineFeed(engine, self._board)
+        feed = EngineFeed(engine, self._state)
         _store(self._recorder, engine.receive(_decoded(self._week.survivors()), time.time()))
-        self._board.mark_caught_up()
+        self._state.mark_caught_up()
         for beat in story():
             _store(self._recorder, published := engine.receive(_decoded(beat), time.time()))
             feed.catch_up()
             for change in published.changes:
-                self._board.apply_change(change)
+                self._state.apply_change(change)
                 self._show(change)
             await asyncio.sleep(pace)
 
@@ -109,7 +109,7 @@ class KafkaStage:
                 process, patience=0
             )  # its broker is about to be thrown away, so nothing is to be drained
 
-    async def watch(self, worker: subprocess.Popen[bytes], board: ServerState, recorder: Recorder, show: Show) -> None:
+    async def watch(self, worker: subprocess.Popen[bytes], state: ServerState, recorder: Recorder, show: Show) -> None:
         """Shows what comes out of Kafka, for ever."""
 
         async def print_changes() -> None:
@@ -131,7 +131,7 @@ class KafkaStage:
                     await feeder.flush()
                     await asyncio.sleep(HEARTBEAT_SECONDS)
 
-        following_kafka = following.follow(KafkaSource(self.settings), board, recorder)
+        following_kafka = following.follow(KafkaSource(self.settings), state, recorder)
         await together(print_changes(), mind_worker(), send_heartbeats(), following_kafka)
 
     async def play(self, pace: float) -> None:

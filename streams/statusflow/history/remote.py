@@ -34,7 +34,7 @@ class _RootPage(msgspec.Struct):
     next: str | None
 
 
-class RemotePast:
+class RemoteHistory:
     def __init__(self, settings: Settings) -> None:
         self._url = (settings.server or USUAL_SERVER).rstrip("/")
         self._token = read_secret(settings.token, settings.token_file)

@@ -9,11 +9,11 @@ from statusflow.incidents import troubles
 from statusflow.incidents.troubles import TroublePeriod
 from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
+from statusflow.records.derived_fields import began_unseen, health_since, is_lost, seconds
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
 from statusflow.records.lossless import Lossless
 from statusflow.records.read_model import ReadModel
-from statusflow.records.readings import began_unseen, health_since, is_lost, seconds
 from statusflow.records.text import wording
 from statusflow.settings import Settings
 

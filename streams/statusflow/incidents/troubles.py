@@ -10,9 +10,9 @@ from statusflow.engine.state.formats import clip
 from statusflow.kinds.declaration import NODE
 from statusflow.model import wire
 from statusflow.model.health import UNWELL, Health
+from statusflow.records.derived_fields import came_before, changes_in, health_since, is_lost, seconds
 from statusflow.records.entries import Entry
 from statusflow.records.lossless import Lossless
-from statusflow.records.readings import came_before, changes_in, health_since, is_lost, seconds
 from statusflow.records.text.wording import causes_total
 
 _MAX_TEXT_BYTES = 600

@@ -16,8 +16,8 @@ from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.partition import Outcome
 from statusflow.engine.state.versions import went_back_warning
 from statusflow.metrics import lost_nodes
-from statusflow.metrics.fleet import RootCounts
 from statusflow.metrics.labels import OTHER, Labeller, Labels
+from statusflow.metrics.root_counts import RootCounts
 from statusflow.model.health import Health
 from statusflow.release import VERSION
 

@@ -11,7 +11,7 @@ from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.notify.state.rows import Alert, Notice, NoticeStep, Resolution
-from statusflow.records.readings import began_unseen, seconds
+from statusflow.records.derived_fields import began_unseen, seconds
 from statusflow.records.text import next_steps, wording
 from statusflow.records.text.printable import printable
 

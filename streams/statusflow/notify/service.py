@@ -10,12 +10,13 @@ import platformdirs
 from statusflow._util.tasks import together
 from statusflow.errors import UsageError
 from statusflow.incidents.grouping import IncidentPolicy, id_of
-from statusflow.notify import config, receivers, stores
+from statusflow.notify import config, receivers
 from statusflow.notify.dispatch import dispatcher
 from statusflow.notify.dispatch.receiver_state import ReceiverState, WaitTimes
 from statusflow.notify.dispatch.troubled_tops import TroubledTops
 from statusflow.notify.receivers.base import Receiver
 from statusflow.notify.sender import DeliveryTiming, Sender
+from statusflow.notify.state import stores
 from statusflow.notify.state.notification_log import NotificationLog
 from statusflow.records.read_model import ReadModel
 from statusflow.settings import Settings

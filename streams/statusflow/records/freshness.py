@@ -12,15 +12,15 @@ from statusflow.ingest.events import Heartbeat
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
+from statusflow.records.derived_fields import seconds
 from statusflow.records.entries import Entry
-from statusflow.records.readings import seconds
-from statusflow.records.senders import Assurance, Senders, Subject
+from statusflow.records.heartbeats import Assurance, Senders, WatchedRoot
 from statusflow.records.text import wording
 
-_word = msgspec.json.Decoder(wire.Freshness).decode
+_decode = msgspec.json.Decoder(wire.Freshness).decode
 
 
-def word_of(beat: Heartbeat) -> wire.Freshness:
+def freshness_of(beat: Heartbeat) -> wire.Freshness:
     since = format_time(beat.watching_since) if beat.watching_since else None
     heard = format_time(beat.time or 0)
     return wire.Freshness(
@@ -28,10 +28,10 @@ def word_of(beat: Heartbeat) -> wire.Freshness:
     )
 
 
-def read_word(value: bytes | None) -> wire.Freshness | None:
+def decode_freshness(value: bytes | None) -> wire.Freshness | None:
     """Returns None if the value is no message of the `freshness` topic."""
     try:
-        return _word(value or b"")
+        return _decode(value or b"")
     except (ValueError, RecursionError):
         return None
 
@@ -44,7 +44,7 @@ class Age:
     """Why its statuses may be wrong."""
 
 
-class Freshness:
+class FreshnessTracker:
     def __init__(self) -> None:
         self.unknown: str | None = None
         """Why the age of the data cannot be learnt, if that is known."""
@@ -58,21 +58,21 @@ class Freshness:
         """The workers have finished all input that Kafka held at this time."""
         return self._heard.get(None, 0)
 
-    def hear(self, word: wire.Freshness) -> None:
-        heard = seconds(word.heard)
-        if self._heard.get(word.cluster, 0) > wall_clock.now() + TOLERANCE_SECONDS:
+    def hear(self, freshness: wire.Freshness) -> None:
+        heard = seconds(freshness.heard)
+        if self._heard.get(freshness.cluster, 0) > wall_clock.now() + TOLERANCE_SECONDS:
             # It came from a clock that was ahead, and would pass for the latest word until its time had come.
             for known in (self._heard, self._heartbeats, self._senders):
-                known.pop(word.cluster, None)
-        self._heard[word.cluster] = max(heard, self._heard.get(word.cluster, 0))
-        last = self._heartbeats.get(word.cluster)
-        if word.watching_since and (not last or heard >= seconds(last.heard)):
-            self._heartbeats[word.cluster] = word
-        self._senders[word.cluster].hear(word)
+                known.pop(freshness.cluster, None)
+        self._heard[freshness.cluster] = max(heard, self._heard.get(freshness.cluster, 0))
+        last = self._heartbeats.get(freshness.cluster)
+        if freshness.watching_since and (not last or heard >= seconds(last.heard)):
+            self._heartbeats[freshness.cluster] = freshness
+        self._senders[freshness.cluster].hear(freshness)
 
-    def assurance(self, subject: Subject, since: float) -> Assurance:
+    def assurance(self, root: WatchedRoot, since: float) -> Assurance:
         """Tells whether the root's record holds all that happened up to `since`."""
-        if by_heartbeats := self._senders[subject.cluster].assurance(subject, since):
+        if by_heartbeats := self._senders[root.cluster].assurance(root, since):
             return by_heartbeats
         # Without heartbeats, the most that can be known is that all which was sent has been resolved.
         return Assurance(

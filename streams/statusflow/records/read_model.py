@@ -9,7 +9,7 @@ from statusflow.kinds.declaration import NODE
 from statusflow.model.health import Health
 from statusflow.records import entries
 from statusflow.records.entries import Entry, by_order
-from statusflow.records.freshness import Freshness
+from statusflow.records.freshness import FreshnessTracker
 
 
 class ReadModel:
@@ -17,7 +17,7 @@ class ReadModel:
         self.caught_up = False
         self.stale: str | None = None
         """Why nothing new arrives, if that is known."""
-        self.freshness = Freshness()
+        self.freshness = FreshnessTracker()
         self.dropped: set[str] = set()
         """The ids of roots that the source has lost without a deletion, and that have not come back."""
         self.revision = 0

@@ -11,7 +11,7 @@ Query = TypeVar("Query", bound=Filter)
 
 
 @dataclass(frozen=True)
-class Selection:
+class RootSelection:
     kind: str | None
     namespace: str | None
     name: str | None
@@ -19,7 +19,7 @@ class Selection:
     node: str | None = None
 
     @classmethod
-    def parse(cls, target: str | None, name: str | None, namespace: str | None, cluster: str | None) -> "Selection":
+    def parse(cls, target: str | None, name: str | None, namespace: str | None, cluster: str | None) -> "RootSelection":
         """Parses KIND, KIND/NAME or KIND/NAMESPACE/NAME, with the kind written as for kubectl."""
         kind, _, name = "/".join(filter(None, (target, name))).partition("/")
         if "/" in name:

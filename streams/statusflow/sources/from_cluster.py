@@ -15,9 +15,9 @@ from statusflow.engine.local import Published
 from statusflow.kinds.declaration import NODE
 from statusflow.kinds.names import names_kind
 from statusflow.records.filters import Filter
-from statusflow.records.freshness import word_of
+from statusflow.records.freshness import freshness_of
 from statusflow.records.read_model import ReadModel
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.settings import Settings
 from statusflow.sources.engine_feed import EngineFeed
 from statusflow.sources.interface import AwaitedRoot, ChangeListener, DataAge, Query, Reading
@@ -89,7 +89,7 @@ async def _follow(
                 model.mark_caught_up()
             model.mark_stale("; ".join(session.source.states.outages()) or None)
             for beat in session.heartbeats:
-                model.freshness.hear(word_of(beat))
+                model.freshness.hear(freshness_of(beat))
         for change in published.changes:
             on_change(change)
 
@@ -118,7 +118,7 @@ async def run_session(
     await together(session.run(publish, record), recording.run())
 
 
-async def _list(settings: Settings, selection: Selection) -> ReadModel:
+async def _list(settings: Settings, selection: RootSelection) -> ReadModel:
     """Lists the clusters once, in no more namespaces than the selection needs."""
     model = ReadModel()
     if (namespaces := await _namespaces(settings, selection)) is not None:
@@ -127,7 +127,7 @@ async def _list(settings: Settings, selection: Selection) -> ReadModel:
     return model
 
 
-async def _namespaces(settings: Settings, selection: Selection) -> list[str] | None:
+async def _namespaces(settings: Settings, selection: RootSelection) -> list[str] | None:
     """Gives an empty list for all namespaces, and None if the object that is asked for does not exist."""
     kind, name = selection.kind, selection.name
     if selection.namespace:

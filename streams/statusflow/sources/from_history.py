@@ -8,10 +8,10 @@ from statusflow.settings import Settings
 from statusflow.sources.interface import DataAge, Query, Reading
 
 if TYPE_CHECKING:
-    from statusflow.history.past import Past
+    from statusflow.history.reader import HistoryReader
 
 
-def open_past(settings: Settings, history: str | None) -> "Past":
+def open_past(settings: Settings, history: str | None) -> "HistoryReader":
     """Opens the database that the flag `history` names. Without the flag, it asks a running `serve`.
 
     The setting `history` is meant for `serve` itself, so it is used only if the settings name no `server`.
@@ -19,19 +19,19 @@ def open_past(settings: Settings, history: str | None) -> "Past":
     if not history and settings.history and not settings.server:
         history = settings.history.get_secret_value()
     if not history:
-        from statusflow.history.remote import RemotePast
+        from statusflow.history.remote import RemoteHistory
 
-        return RemotePast(settings)
-    from statusflow.history.past import StoredPast
+        return RemoteHistory(settings)
+    from statusflow.history.reader import StoredHistory
     from statusflow.history.storage.database import Database
 
-    return StoredPast(Database.open(history), settings.hold)
+    return StoredHistory(Database.open(history), settings.hold)
 
 
 class HistorySource:
     """A `RecordSource`. Without `at`, it gives the latest records that the history has."""
 
-    def __init__(self, past: "Past", at: float | None) -> None:
+    def __init__(self, past: "HistoryReader", at: float | None) -> None:
         self._past, self._at = past, at
 
     @property

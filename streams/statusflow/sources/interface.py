@@ -9,7 +9,7 @@ from statusflow.model import wire
 from statusflow.records.filters import Filter
 from statusflow.records.freshness import Age
 from statusflow.records.read_model import ReadModel
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.sources.passed_over import PassedOver
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Query:
     """The roots that one reading is for. They fit both `selection` and `wanted`."""
 
-    selection: Selection
+    selection: RootSelection
     wanted: Filter
     on_progress: Callable[[int], None] = lambda count: None
     """A source that may take long calls it with each number of records that it has read."""

@@ -156,7 +156,7 @@ def report(model: ReadModel, trouble: str | None) -> None:
 
 
 def _hear(model: ReadModel, batch: Iterable[ConsumerRecord]) -> None:
-    for word in filter(None, (freshness.read_word(message.value) for message in batch)):
+    for word in filter(None, (freshness.decode_freshness(message.value) for message in batch)):
         model.freshness.hear(word)
 
 

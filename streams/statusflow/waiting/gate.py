@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from statusflow.model import wire
 from statusflow.model.health import WELL, Health
+from statusflow.records.derived_fields import health_since, observed_generation, seconds
 from statusflow.records.lossless import Lossless
-from statusflow.records.readings import health_since, observed_generation, seconds
 from statusflow.records.text import wording
-from statusflow.waiting import past
+from statusflow.waiting import earlier_states
 
 TIMEOUT, GRACE, SETTLE = 20 * 60, 60, 15
 
@@ -20,7 +20,7 @@ _LOOP_SECONDS = 600
 _ENDS = (Health.FAILED, Health.SUCCEEDED, Health.DELETED)
 
 
-class Outcome(Enum):
+class WaitOutcome(Enum):
     WAITING = "waiting"
     PASSED = "passed"
     FAILED = "failed"
@@ -42,8 +42,8 @@ class Goal:
     """When the wait began. What a root did before then does not decide it."""
 
 
-class Decision(NamedTuple):
-    outcome: Outcome
+class WaitDecision(NamedTuple):
+    outcome: WaitOutcome
     words: str
     record: Lossless[wire.Record]
     """The record as it was in the deciding state, which the root may have left since."""
@@ -65,50 +65,52 @@ class Gate:
         self._finish: Lossless[wire.Record] | None = None
         """The last record that showed the root finished. It holds more than the entry in the history does."""
 
-    def judge(self, lossless: Lossless[wire.Record], now: float, steady_since: float = 0) -> Decision:
+    def judge(self, lossless: Lossless[wire.Record], now: float, steady_since: float = 0) -> WaitDecision:
         """States that the root has left count too, if they began after `steady_since` and after the wait did."""
         record = lossless.value
         self._has_lived = self._has_lived or record.health is not Health.DELETED
-        if record.health in past.FINISHED:
+        if record.health in earlier_states.FINISHED:
             self._finish = lossless
         if finish := self._finish_before_removal(lossless):
             return self.judge_finish(finish)
         if behind := self._why_behind(record, now):
             self._degraded_at = None
-            return Decision(Outcome.WAITING, behind, lossless)
+            return WaitDecision(WaitOutcome.WAITING, behind, lossless)
         if self._current_from is None:
             self._current_from = seconds(record.since)
 
         if record.health in self.goal.healths:
-            return Decision(Outcome.PASSED, _state(record), lossless, self._settled_at)
-        for state in past.states_since(lossless, max(self._current_from, self.goal.started_at, steady_since)):
-            if state.value.health in self.goal.healths or state.value.health in past.FINISHED:
+            return WaitDecision(WaitOutcome.PASSED, _state(record), lossless, self._settled_at)
+        for state in earlier_states.states_since(lossless, max(self._current_from, self.goal.started_at, steady_since)):
+            if state.value.health in self.goal.healths or state.value.health in earlier_states.FINISHED:
                 return self.judge_finish(state)
         return self._judge_unwanted(lossless, now)
 
-    def judge_finish(self, record: Lossless[wire.Record]) -> Decision:
+    def judge_finish(self, record: Lossless[wire.Record]) -> WaitDecision:
         """Decides on a state that ends the wait one way or the other."""
-        outcome = Outcome.PASSED if record.value.health in self.goal.healths else Outcome.FAILED
-        return Decision(outcome, _state(record.value), record)
+        outcome = WaitOutcome.PASSED if record.value.health in self.goal.healths else WaitOutcome.FAILED
+        return WaitDecision(outcome, _state(record.value), record)
 
-    def _judge_unwanted(self, record: Lossless[wire.Record], now: float) -> Decision:
+    def _judge_unwanted(self, record: Lossless[wire.Record], now: float) -> WaitDecision:
         health, words = record.value.health, _state(record.value)
         if health in _ENDS:
-            return Decision(Outcome.FAILED, words, record, self._settled_at)
+            return WaitDecision(WaitOutcome.FAILED, words, record, self._settled_at)
         if health is not Health.DEGRADED:
             self._degraded_at = None
-            return Decision(Outcome.WAITING, words, record)
+            return WaitDecision(WaitOutcome.WAITING, words, record)
         if self._is_inherited(record.value):
-            return Decision(Outcome.WAITING, f"{words} (as before the edit)", record)
+            return WaitDecision(WaitOutcome.WAITING, f"{words} (as before the edit)", record)
         if self._degraded_at is None:
             self._degraded_at = now
         due = self._degraded_at + self.goal.grace
-        return Decision(Outcome.FAILED if now >= due else Outcome.WAITING, words, record, due)
+        return WaitDecision(WaitOutcome.FAILED if now >= due else WaitOutcome.WAITING, words, record, due)
 
     def _finish_before_removal(self, lossless: Lossless[wire.Record]) -> Lossless[wire.Record] | None:
         """A Job that has succeeded or failed has done so for good, however soon it is cleaned up."""
         record = lossless.value
-        if Health.DELETED in self.goal.healths or not (self._is_meant(record) and (finish := past.finish_of(lossless))):
+        if Health.DELETED in self.goal.healths or not (
+            self._is_meant(record) and (finish := earlier_states.finish_of(lossless))
+        ):
             return None
         generations = record.generation or 0, observed_generation(record)
         if any(generation is not None and generation < self.goal.generation for generation in generations):

@@ -8,12 +8,12 @@ from statusflow.engine.local import LocalEngine
 from statusflow.engine.route.intake import Rules
 from statusflow.model import wire
 from statusflow.model.health import Health
+from statusflow.records.derived_fields import seconds
 from statusflow.records.lossless import Lossless
-from statusflow.records.readings import seconds
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.settings import Settings
 from statusflow.sources.interface import LiveSource
-from statusflow.waiting import past
+from statusflow.waiting import earlier_states
 
 RECENT_SECONDS = 300
 """A root of that name which finished earlier than this is taken for an earlier run."""
@@ -26,11 +26,11 @@ async def last_state(settings: Settings, rules: Rules, found: lookup.Found) -> L
     event.type, event.metadata.deletion_timestamp = "MODIFIED", ""
     engine = LocalEngine(settings.policy(), rules, found.cluster)
     engine.receive([event], time.time())
-    finished = [record for record in engine.current.values() if record.health in past.FINISHED]
+    finished = [record for record in engine.current.values() if record.health in earlier_states.FINISHED]
     return Lossless.of(finished[0]) if finished else None
 
 
-async def recent_uid(settings: Settings, source: LiveSource, selection: Selection) -> str | None:
+async def recent_uid(settings: Settings, source: LiveSource, selection: RootSelection) -> str | None:
     """For a name that the cluster no longer has, finds the root of that name in the source if it has just finished."""
     places = {
         (selection.cluster or target.cluster, selection.namespace or target.namespace)
@@ -41,6 +41,6 @@ async def recent_uid(settings: Settings, source: LiveSource, selection: Selectio
     last = max(
         (one for one in roots if (one.cluster, one.namespace) in places), key=lambda one: one.recency, default=None
     )
-    if not (last and last.health is Health.DELETED and (finish := past.finish_of(last.lossless()))):
+    if not (last and last.health is Health.DELETED and (finish := earlier_states.finish_of(last.lossless()))):
         return None
     return last.uid if time.time() - seconds(finish.value.since) < RECENT_SECONDS else None

@@ -17,19 +17,19 @@ from statusflow.ingest.events import GroupKind
 from statusflow.kinds.declaration import NAMESPACE
 from statusflow.model import wire
 from statusflow.model.health import WELL, Health
+from statusflow.records.derived_fields import seconds
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
+from statusflow.records.heartbeats import WatchedRoot
 from statusflow.records.lossless import Lossless
 from statusflow.records.read_model import ReadModel
-from statusflow.records.readings import seconds
-from statusflow.records.selection import Selection
-from statusflow.records.senders import Subject
+from statusflow.records.selection import RootSelection
 from statusflow.records.text import wording
 from statusflow.settings import Settings
 from statusflow.sources import open_source
 from statusflow.sources.interface import AwaitedRoot, LiveSource
-from statusflow.waiting import bearing, removed
-from statusflow.waiting.gate import Decision, Gate, Goal, Outcome
+from statusflow.waiting import related_kinds, removed
+from statusflow.waiting.gate import Gate, Goal, WaitDecision, WaitOutcome
 
 _CHECK_SECONDS = 0.25
 
@@ -44,7 +44,7 @@ class Result:
 
 async def wait(
     settings: Settings,
-    selection: Selection,
+    selection: RootSelection,
     goal: Goal,
     *,
     generation: int | None,
@@ -72,7 +72,7 @@ class _Waiter:
         self,
         settings: Settings,
         source: LiveSource,
-        selection: Selection,
+        selection: RootSelection,
         goal: Goal,
         on_progress: Callable[[str], None],
     ) -> None:
@@ -110,7 +110,7 @@ class _Waiter:
             place = f"the namespace {selection.namespace}" if selection.namespace else "the cluster"
             self.result = Result(wants_deleted, f"{self._title} does not exist in {place}", None)
 
-    def _take_only(self, by_uid: Selection) -> None:
+    def _take_only(self, by_uid: RootSelection) -> None:
         """Or the record of a namesake that was deleted a moment ago could pass."""
         self._wanted, self._goal = by_uid.filter(), replace(self._goal, is_by_uid=True)
 
@@ -152,14 +152,14 @@ class _Waiter:
         subject = self._subject(root.cluster, (root.group, root.kind), root.namespace, root.name, record.value)
         decision = self._gate(root.uid).judge(record, time.time(), freshness.assurance(subject, began).steady_since)
         self._note(decision)
-        if decision.outcome is Outcome.WAITING:
+        if decision.outcome is WaitOutcome.WAITING:
             self._is_in_doubt(freshness.assurance(subject, time.time() - self._settings.stale_after).doubt)
             return None
 
         # What may be outdated decides nothing. Nor has a time passed in which nobody was watching.
         if self._is_in_doubt(freshness.assurance(subject, max(began, decision.due)).doubt):
             return None
-        if decision.outcome is Outcome.FAILED and decision.record.value.health == Health.DELETED:
+        if decision.outcome is WaitOutcome.FAILED and decision.record.value.health == Health.DELETED:
             decision = await self._ask_how_it_ended() or decision
         return self._result(decision)
 
@@ -184,7 +184,7 @@ class _Waiter:
             return self._result(decision)
         raise StatusflowError(f"{self._title} has no record. It is gone, or a part: wait for what owns it")
 
-    async def _ask_how_it_ended(self) -> Decision | None:
+    async def _ask_how_it_ended(self) -> WaitDecision | None:
         record = self._found and await removed.last_state(self._settings, self._rules, self._found)
         return Gate(self._goal).judge_finish(record) if record else None
 
@@ -192,27 +192,27 @@ class _Waiter:
         is_by_uid = self._goal.is_by_uid or uid == self._selection.name
         return self._gates.setdefault(uid, Gate(replace(self._goal, is_by_uid=is_by_uid)))
 
-    def _note(self, decision: Decision) -> None:
+    def _note(self, decision: WaitDecision) -> None:
         self.record = decision.record
         self.said = f"{wording.title_of(decision.record.value.resource)} is {decision.words}"
 
-    def _result(self, decision: Decision) -> Result:
+    def _result(self, decision: WaitDecision) -> Result:
         self._note(decision)
-        return Result(decision.outcome is Outcome.PASSED, self.said, decision.record)
+        return Result(decision.outcome is WaitOutcome.PASSED, self.said, decision.record)
 
     def _subject(
         self, cluster: str, kind: GroupKind, namespace: str, name: str, record: wire.Snapshot | None
-    ) -> Subject:
+    ) -> WatchedRoot:
         def is_selected_by(selector: str) -> bool:
             return not self._found or LabelSelector(selector).matches(self._found.labels)
 
         is_well = not record or record.health in (*WELL, Health.DELETED)
         place = name if kind == NAMESPACE else namespace
         updated = seconds(record.updated) if record else 0
-        return Subject(cluster, kind, place, self._explaining(kind, is_well=is_well), is_selected_by, updated)
+        return WatchedRoot(cluster, kind, place, self._explaining(kind, is_well=is_well), is_selected_by, updated)
 
     def _explaining(self, kind: GroupKind, *, is_well: bool) -> set[GroupKind]:
-        return bearing.kinds_that_explain(kind, self._rules.registry, is_well=is_well)
+        return related_kinds.kinds_that_explain(kind, self._rules.registry, is_well=is_well)
 
     def _the_root(self) -> Entry | None:
         """The latest of that name."""

@@ -41,7 +41,7 @@ _HEADERS = {
 
 
 def application(
-    board: ServerState,
+    state: ServerState,
     recorder: Recorder,
     token: str | None = None,
     hosts: Collection[str] = (),
@@ -52,7 +52,7 @@ def application(
     """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
 
     def not_ready() -> str | None:
-        return None if board.caught_up else board.stale or "catching up"
+        return None if state.caught_up else state.stale or "catching up"
 
     def when_ready(handler: Handler) -> Handler:
         async def answer(request: web.Request) -> web.StreamResponse:
@@ -67,9 +67,9 @@ def application(
     async def describe(request: web.Request) -> web.Response:
         return web.json_response(document())
 
-    registry = _registry([freshness.ServerMetrics(board, recorder, settings.stale_after), *more_metrics])
-    past, streams = HistoryRoutes(recorder, settings.hold), Streams(board, registry, limits)
-    roots, ages = RootRoutes(board, past), freshness.FreshnessRoute(board, recorder, settings.stale_after)
+    registry = _registry([freshness.ServerMetrics(state, recorder, settings.stale_after), *more_metrics])
+    past, streams = HistoryRoutes(recorder, settings.hold), Streams(state, registry, limits)
+    roots, ages = RootRoutes(state, past), freshness.FreshnessRoute(state, recorder, settings.stale_after)
     app = probes(registry, not_ready)
     app.middlewares.extend([problems.as_json, access.guard(token, hosts), LargeReplies(limits).send])
     app.on_response_prepare.append(_add_headers)

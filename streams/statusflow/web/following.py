@@ -7,5 +7,5 @@ from statusflow.web.server_state import ServerState
 
 
 async def follow(source: LiveSource, state: ServerState, recorder: Recorder) -> None:
-    changes = ChangeListener(state.apply_change, state.journal.note_gap, earlier=recent_changes.MAX_CHANGES)
+    changes = ChangeListener(state.apply_change, state.recent.note_gap, earlier=recent_changes.MAX_CHANGES)
     await source.follow_everything(state, changes, recorder)

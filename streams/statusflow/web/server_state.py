@@ -12,12 +12,12 @@ log = logging.getLogger(__name__)
 class ServerState(ReadModel):
     def __init__(self) -> None:
         super().__init__()
-        self.journal = RecentChanges()
+        self.recent = RecentChanges()
 
     def apply_change(self, value: bytes) -> None:
         """Takes an event of the `changes` topic. The caller has already dropped repeats."""
         if entry := entries.of_event(value):
-            self.journal.append(entry)
+            self.recent.append(entry)
             self._wake()
         else:
             log.warning("skipped a message in the changes topic that is no statusflow event")

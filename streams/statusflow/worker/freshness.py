@@ -13,7 +13,7 @@ from statusflow.ingest.events import Heartbeat
 from statusflow.kafka.offsets import Offsets
 from statusflow.model import wire
 from statusflow.model.times import format_time
-from statusflow.records.freshness import word_of
+from statusflow.records.freshness import freshness_of
 from statusflow.worker.changelog.commit import Committer
 from statusflow.worker.changelog.turn import Turn
 from statusflow.worker.flow import FlowControl
@@ -40,5 +40,5 @@ class FreshnessReporter:
         await self._offsets.passed(self._inputs)
         await self._offsets.passed(self._facts)
         own = wire.Freshness(cluster=None, heard=format_time(now))
-        await self._committer.commit(Turn(freshness=[*map(word_of, beats.values()), own]))
+        await self._committer.commit(Turn(freshness=[*map(freshness_of, beats.values()), own]))
         self._unreported = {key: beat for key, beat in self._unreported.items() if beats.get(key) is not beat}

@@ -10,8 +10,8 @@ from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.state.rows import Row, StatusRow
 from statusflow.kafka.batches import PartitionBatch
-from statusflow.metrics.fleet import RootCounts
 from statusflow.metrics.labels import Labeller
+from statusflow.metrics.root_counts import RootCounts
 from statusflow.worker.changelog.recovery import Recovery
 
 

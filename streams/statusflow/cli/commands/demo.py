@@ -58,14 +58,14 @@ async def _perform(week: "Week", kafka: "tuple[KafkaStage, Popen[bytes]] | None"
     from statusflow.web.app import application
     from statusflow.web.server_state import ServerState
 
-    board, printer, pace = ServerState(), render.ChangePrinter(), 0.1 if once else 0.8
+    state, printer, pace = ServerState(), render.ChangePrinter(), 0.1 if once else 0.8
     recorder = Recorder(Database.in_memory(), Settings.model_construct().history_retention)
     remember(week, recorder)
 
     def show(change: bytes) -> None:
         printer.show(msgspec.json.decode(change))
 
-    local = LocalStage(week, board, recorder, show)
+    local = LocalStage(week, state, recorder, show)
 
     async def tell() -> None:
         await (kafka[0] if kafka else local).play(pace)
@@ -77,6 +77,6 @@ async def _perform(week: "Week", kafka: "tuple[KafkaStage, Popen[bytes]] | None"
                     say(f"Try: statusflow {question} -b {kafka[0].settings.bootstrap_servers[0]}")
             await asyncio.Event().wait()
 
-    async with listening(application(board, recorder), "127.0.0.1", port) as url:
+    async with listening(application(state, recorder), "127.0.0.1", port) as url:
         say(f"Status page:  {url}")
-        await together(tell(), kafka[0].watch(kafka[1], board, recorder, show) if kafka else local.watch())
+        await together(tell(), kafka[0].watch(kafka[1], state, recorder, show) if kafka else local.watch())

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from statusflow.cli.commands.get import Output
+from statusflow.cli.commands.get import RecordOutput
 from statusflow.cli.options import CLUSTERS, CONNECTION, output_option, with_settings
 from statusflow.cli.reading import hush
 from statusflow.cli.text import write_json_lines
@@ -35,7 +35,9 @@ def doctor(
         list[Part] | None,
         typer.Option(metavar="PART", help="Check only clusters, kafka, receivers or history; repeatable."),
     ] = None,
-    output: Annotated[Output, output_option(Output, "For people, or JSON Lines (json or current).")] = Output.TABLE,
+    output: Annotated[
+        RecordOutput, output_option(RecordOutput, "For people, or JSON Lines (json or current).")
+    ] = RecordOutput.TABLE,
 ) -> None:
     from statusflow.cli.running import until_stopped
     from statusflow.doctor import clusters, outputs, pipeline
@@ -71,8 +73,8 @@ async def _findings(check: Check, settings: Settings) -> AsyncIterator[Finding]:
         yield problem("a question got no answer in time", "Check that each broker's advertised address can be reached")
 
 
-def _show(part: Part, finding: Finding, output: Output) -> None:
-    if output is not Output.TABLE:
+def _show(part: Part, finding: Finding, output: RecordOutput) -> None:
+    if output is not RecordOutput.TABLE:
         write_json_lines([encode_json({"part": part, **asdict(finding)})])
         return
     print(f"{finding.result:8} {part:10} {printable(finding.text)}", flush=True)

@@ -18,18 +18,18 @@ from statusflow.kinds.names import names_kind
 from statusflow.model.health import Health
 from statusflow.records.entries import Entry
 from statusflow.records.filters import NOT_DELETED, Filter
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.settings import Settings
 
 
-class Output(StrEnum):
+class RecordOutput(StrEnum):
     TABLE = "table"
     CURRENT = "current"
     JSON = "json"
 
 
 OutputOption = Annotated[
-    Output, output_option(Output, "For people, or records as JSON Lines (current and json are the same).")
+    RecordOutput, output_option(RecordOutput, "For people, or records as JSON Lines (current and json are the same).")
 ]
 
 
@@ -55,12 +55,12 @@ def get(
     ] = False,
     at: past.At = None,
     history: past.History = None,
-    output: OutputOption = Output.TABLE,
+    output: OutputOption = RecordOutput.TABLE,
 ) -> None:
-    selection = replace(Selection.parse(target, name, None if all_namespaces else namespace, cluster), node=node)
+    selection = replace(RootSelection.parse(target, name, None if all_namespaces else namespace, cluster), node=node)
     further, reader = query(Filter, **filters), RootReader(settings, at, history)
     roots = further.select(reader.roots(selection, health or (() if everything else NOT_DELETED)))
-    if output is not Output.TABLE:
+    if output is not RecordOutput.TABLE:
         write_json_lines([msgspec.json.format(root.json, indent=-1) for root in roots])
     elif roots:
         shown = roots if everything else selection.filter().model_copy(update=filters).overview_of(roots)
@@ -71,7 +71,7 @@ def get(
         say("No root matches. What has a controller shows under that: ask for it, or `why pod/NAME`.")
     else:
         say("No root matches." if target or namespace or cluster or health or node or filters else "No roots yet.")
-    reader.say_age(cluster, even_if_fresh=output is Output.TABLE)
+    reader.say_age(cluster, even_if_fresh=output is RecordOutput.TABLE)
 
 
 def _print_roots(roots: Sequence[Entry], now: float) -> None:

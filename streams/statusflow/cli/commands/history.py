@@ -6,21 +6,21 @@ import typer
 
 from statusflow.cli import filters as flags
 from statusflow.cli import past, render
-from statusflow.cli.commands.tail import Output, OutputOption
+from statusflow.cli.commands.tail import EventOutput, OutputOption
 from statusflow.cli.filters import with_filters
 from statusflow.cli.options import with_settings
 from statusflow.cli.reading import AllNamespaces, Name
 from statusflow.cli.text import say, write_json_lines
 from statusflow.kinds.declaration import POD
 from statusflow.kinds.names import names_kind
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.settings import Settings
 from statusflow.sources.from_history import open_past
 
 if TYPE_CHECKING:
     from statusflow.history.answers import EventPage
     from statusflow.history.contract import EventQuery
-    from statusflow.history.past import Past
+    from statusflow.history.reader import HistoryReader
 
 
 @with_settings(*past.ASKING)
@@ -33,13 +33,13 @@ def history(
     since: past.Since = None,
     until: past.Until = None,
     history: past.History = None,
-    output: OutputOption = Output.TABLE,
+    output: OutputOption = EventOutput.TABLE,
     everything: render.Everything = False,
     all_namespaces: AllNamespaces = False,
 ) -> None:
     from statusflow.history.contract import MAX_EVENTS, EventQuery
 
-    selection = Selection.parse(target, name, None, None)
+    selection = RootSelection.parse(target, name, None, None)
     wanted = flags.query(EventQuery, **filters | selection.fields(), since=since, until=until, limit=MAX_EVENTS)
     source = open_past(settings, history)
     is_named = bool(selection.name or wanted.kind or wanted.name or wanted.uid)
@@ -50,7 +50,7 @@ def history(
         for page in _pages(source, narrowed):
             events = [bytes(item.event) for item in page.items]
             count += len(events)
-            if output is Output.TABLE:
+            if output is EventOutput.TABLE:
                 for event in events:
                     printer.show(event)
             else:
@@ -71,7 +71,7 @@ def history(
         say(f"No event matches. {past.extent(page.coverage)}{hint}")
 
 
-def _pages(source: "Past", query: "EventQuery") -> Iterator["EventPage"]:
+def _pages(source: "HistoryReader", query: "EventQuery") -> Iterator["EventPage"]:
     while True:
         yield (page := source.events(query))
         if not page.next:

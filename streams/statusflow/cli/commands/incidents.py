@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from statusflow.cli import past, render
-from statusflow.cli.commands.get import Output
+from statusflow.cli.commands.get import RecordOutput
 from statusflow.cli.options import INCIDENTS, READING, output_option, with_settings
 from statusflow.cli.reading import AllNamespaces, Cluster, Namespace, RootReader
 from statusflow.cli.text import say, write_json_lines
@@ -11,9 +11,9 @@ from statusflow.errors import UsageError
 from statusflow.incidents.grouping import IncidentPolicy, listed
 from statusflow.model import wire
 from statusflow.model.wire import encode_json
+from statusflow.records.derived_fields import seconds
 from statusflow.records.filters import Filter
-from statusflow.records.readings import seconds
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
@@ -33,17 +33,19 @@ def incidents(
     ] = None,
     at: past.At = None,
     history: past.History = None,
-    output: Annotated[Output, output_option(Output, "For people, or JSON Lines (json or current).")] = Output.TABLE,
+    output: Annotated[
+        RecordOutput, output_option(RecordOutput, "For people, or JSON Lines (json or current).")
+    ] = RecordOutput.TABLE,
 ) -> None:
     if any("=" not in one[1:] for one in label or ()):
         raise UsageError("--label: write NAME=VALUE, such as team=vision")
-    selection = Selection(None, None if all_namespaces else namespace, None, cluster)
+    selection = RootSelection(None, None if all_namespaces else namespace, None, cluster)
     # The Nodes' records tell whether they are back, and they lie in no namespace.
     reader = RootReader(settings, at, history)
     model = reader.model(selection, Filter())
     wanted, now = selection.filter().model_copy(update={"label": label or []}), reader.now
     found = listed(model, wanted, IncidentPolicy.of(settings), now)
-    if output is not Output.TABLE:
+    if output is not RecordOutput.TABLE:
         write_json_lines([encode_json(incident.fields) for incident in found])
     elif found:
         render.print_table(("SEVERITY", "FOR", "TEAM", "WHAT", "WHY"), [_cells(one.value, now) for one in found])

@@ -10,7 +10,7 @@ import typer
 
 from statusflow.cli import past, render
 from statusflow.cli.commands.collect import AllNamespaces, widened
-from statusflow.cli.commands.tail import Output
+from statusflow.cli.commands.tail import EventOutput
 from statusflow.cli.options import CLUSTERS, ENGINE, output_option, with_settings
 from statusflow.cli.text import write_json_lines
 from statusflow.kinds.names import names_kind
@@ -21,8 +21,8 @@ from statusflow.settings import Settings
 def live(
     settings: Settings,
     output: Annotated[
-        Output, output_option(Output, "A live table (in a pipe, a line per change), or JSON Lines.")
-    ] = Output.TABLE,
+        EventOutput, output_option(EventOutput, "A live table (in a pipe, a line per change), or JSON Lines.")
+    ] = EventOutput.TABLE,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also append the watch events to this file, for `replay`.")
     ] = None,
@@ -61,7 +61,7 @@ def live(
         async def watch(show: Callable[[list[bytes]], None]) -> None:
             await run_session(session, settings, lambda published: show(published.changes), recorder, write)
 
-        if output is not Output.TABLE:
+        if output is not EventOutput.TABLE:
             until_stopped(watch(write_json_lines))
         elif not sys.stdout.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
             until_stopped(watch(print_lines))

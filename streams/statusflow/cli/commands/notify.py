@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from statusflow.cli.commands.collect import AllNamespaces, widened
-from statusflow.cli.commands.get import Output
+from statusflow.cli.commands.get import RecordOutput
 from statusflow.cli.options import FOLLOWING, NOTIFYING, output_option, with_settings
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
@@ -29,8 +29,8 @@ def notify(
     ] = False,
     test: Annotated[bool, typer.Option("--test", help="Send one sample to each receiver, and end.")] = False,
     output: Annotated[
-        Output, output_option(Output, "Of a dry run: for people, or JSON Lines (json or current).")
-    ] = Output.TABLE,
+        RecordOutput, output_option(RecordOutput, "Of a dry run: for people, or JSON Lines (json or current).")
+    ] = RecordOutput.TABLE,
     all_namespaces: AllNamespaces = False,
 ) -> None:
     if dry_run != bool(paths) or (dry_run and test):
@@ -82,7 +82,7 @@ def _test(settings: Settings) -> None:
         raise typer.Exit(1)
 
 
-def _dry_run(settings: Settings, paths: list[str], output: Output) -> None:
+def _dry_run(settings: Settings, paths: list[str], output: RecordOutput) -> None:
     from statusflow.collector.files import reading
     from statusflow.notify.dry_run import DryRun
 
@@ -99,7 +99,7 @@ def _dry_run(settings: Settings, paths: list[str], output: Output) -> None:
         raise typer.Exit(1)
 
 
-def _show(told: "Iterable[Told]", settings: Settings, output: Output) -> int:
+def _show(told: "Iterable[Told]", settings: Settings, output: RecordOutput) -> int:
     from statusflow.notify import formatting
     from statusflow.notify.dry_run import UNROUTED
     from statusflow.notify.state.rows import NoticeStep
@@ -111,7 +111,7 @@ def _show(told: "Iterable[Told]", settings: Settings, output: Output) -> int:
                 say(f"No route fits: {notice.alert.incident.title}")
             continue
         count += 1
-        if output is not Output.TABLE:
+        if output is not RecordOutput.TABLE:
             # `receiver` is a CloudEvents extension attribute.
             write_json_lines([encode_json(formatting.cloud_event(notice, settings.page_url) | {"receiver": receiver})])
             continue

@@ -24,7 +24,7 @@ Files = Annotated[
 ]
 
 
-class Output(StrEnum):
+class ReplayOutput(StrEnum):
     TABLE = "table"
     CHANGES = "changes"
     CURRENT = "current"
@@ -36,8 +36,8 @@ def replay(
     settings: Settings,
     paths: Files,
     output: Annotated[
-        Output, output_option(Output, "A table of the changes, or JSON Lines of one topic.")
-    ] = Output.TABLE,
+        ReplayOutput, output_option(ReplayOutput, "A table of the changes, or JSON Lines of one topic.")
+    ] = ReplayOutput.TABLE,
     history: past.KeepHistory = None,
     everything: render.Everything = False,
 ) -> None:
@@ -46,24 +46,24 @@ def replay(
     rejected = 0
     size = reading.total_size(paths)
     # A bar would fight with output that streams to the same terminal.
-    with progress("Replaying", size, wanted=output is Output.CURRENT or not sys.stdout.isatty()) as advance:
+    with progress("Replaying", size, wanted=output is ReplayOutput.CURRENT or not sys.stdout.isatty()) as advance:
         for published in _kept(history, engine, run(engine, reading.read(paths, advance))):
             rejected += len(published.rejected)
-            if output is Output.TABLE:
+            if output is ReplayOutput.TABLE:
                 for change in published.changes:
                     printer.show(change)
-            elif output is not Output.CURRENT:
+            elif output is not ReplayOutput.CURRENT:
                 write_json_lines(
-                    published.changes if output is Output.CHANGES else published.actions, flush=size is None
+                    published.changes if output is ReplayOutput.CHANGES else published.actions, flush=size is None
                 )
 
-    if output is Output.CURRENT:
+    if output is ReplayOutput.CURRENT:
         for record in engine.current.values():
             write_json_lines([encode_json(record)], flush=False)
     render.say_hidden(printer.hidden, "change")
     if size == 0:
         say("The input is empty.")
-    elif not engine.current and not rejected and output is Output.TABLE:
+    elif not engine.current and not rejected and output is ReplayOutput.TABLE:
         say("No root in the input. A Pod with a controller is reported under that controller: include it too.")
     if rejected:
         raise typer.Exit(1)

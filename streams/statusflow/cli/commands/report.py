@@ -26,7 +26,7 @@ _CAUSES_NAMED = 3
 _GROUPS = ("name", "namespace", "kind", "cluster", "node", "cause")
 
 
-class Output(StrEnum):
+class ReportOutput(StrEnum):
     TABLE = "table"
     JSON = "json"
     CSV = "csv"
@@ -44,7 +44,7 @@ def report(
     since: past.Since = None,
     until: past.Until = None,
     history: past.History = None,
-    output: Annotated[Output, output_option(Output, "For people, JSON Lines or CSV.")] = Output.TABLE,
+    output: Annotated[ReportOutput, output_option(ReportOutput, "For people, JSON Lines or CSV.")] = ReportOutput.TABLE,
     everything: Annotated[bool, typer.Option("--all", help="Also count parts and plumbing.")] = False,
     all_namespaces: AllNamespaces = False,
 ) -> None:
@@ -56,9 +56,9 @@ def report(
     query = flags.query(ReportQuery, **filters, by=by, since=since, until=until, parts=everything, hold=hold)
     answer = open_past(settings, history).report(query)
     keys, rows, coverage = answer.keys, answer.rows, answer.coverage
-    if output is Output.JSON:
+    if output is ReportOutput.JSON:
         write_json_lines([encode_json(row) for row in rows])
-    elif output is Output.CSV:
+    elif output is ReportOutput.CSV:
         _write_csv(keys, rows)
     elif rows:
         _print_table(keys, rows)

@@ -28,7 +28,7 @@ rules = typer.Typer(cls=CommandGroup, no_args_is_help=True, rich_markup_mode=Non
 _COLOURS = {"-": "red", "+": "green"}
 
 
-class Output(StrEnum):
+class DiffOutput(StrEnum):
     TEXT = "text"
     JSON = "json"
 
@@ -80,8 +80,8 @@ def diff(
         list[str] | None, typer.Option(metavar="PATH", help="The rules to compare with. Else none of your own.")
     ] = None,
     output: Annotated[
-        Output, output_option(Output, "Text, or a line of JSON for each root that differs.")
-    ] = Output.TEXT,
+        DiffOutput, output_option(DiffOutput, "Text, or a line of JSON for each root that differs.")
+    ] = DiffOutput.TEXT,
 ) -> None:
     """Replay a recording under --base and under --rules, and show the roots that differ. Exit 1 if any do."""
     from statusflow.custom_rules.comparing import Run, differences
@@ -105,7 +105,7 @@ def diff(
 
     different = differences(old, new)
     for difference in different:
-        (_print_text if output is Output.TEXT else _print_json)(difference)
+        (_print_text if output is DiffOutput.TEXT else _print_json)(difference)
     sys.stdout.flush()
     say(f"Roots that differ: {len(different)} of {len(old.resources | new.resources)}.")
     if different or rejected:

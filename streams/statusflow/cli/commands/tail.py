@@ -9,13 +9,15 @@ from statusflow.cli.text import say, write_json_lines
 from statusflow.settings import Settings
 
 
-class Output(StrEnum):
+class EventOutput(StrEnum):
     TABLE = "table"
     CHANGES = "changes"
     JSON = "json"
 
 
-OutputOption = Annotated[Output, output_option(Output, "A table, or JSON Lines (changes and json are the same).")]
+OutputOption = Annotated[
+    EventOutput, output_option(EventOutput, "A table, or JSON Lines (changes and json are the same).")
+]
 
 
 @with_settings(*CONNECTION)
@@ -25,7 +27,7 @@ def tail(
         bool, typer.Option("--from-start", help="Begin with all that the topic still holds.")
     ] = False,
     since: past.Since = None,
-    output: OutputOption = Output.TABLE,
+    output: OutputOption = EventOutput.TABLE,
     everything: render.Everything = False,
 ) -> None:
     from contextlib import aclosing
@@ -37,12 +39,12 @@ def tail(
 
     def ready() -> None:
         left_out = (
-            "" if everything or output is not Output.TABLE else ", without parts and healthy plumbing (see --all)"
+            "" if everything or output is not EventOutput.TABLE else ", without parts and healthy plumbing (see --all)"
         )
         say(f"Following {settings.prefix}.changes{left_out}. Ctrl-C stops.")
 
     def show(event: bytes) -> None:
-        if output is Output.TABLE:
+        if output is EventOutput.TABLE:
             printer.show(event)
         else:
             write_json_lines([event])

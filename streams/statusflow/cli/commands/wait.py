@@ -4,14 +4,14 @@ from typing import Annotated
 import typer
 
 from statusflow.cli import explanation
-from statusflow.cli.commands.get import Output, OutputOption
+from statusflow.cli.commands.get import OutputOption, RecordOutput
 from statusflow.cli.options import READING, duration, with_settings
 from statusflow.cli.reading import Cluster, Name, Namespace, hush
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
 from statusflow.model.health import WELL, Health
 from statusflow.model.wire import encode_json
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.settings import Settings
 from statusflow.waiting import gate
 
@@ -37,7 +37,7 @@ def wait(
     settle: Annotated[
         float, duration("How long a controller that tells no generation has to react.", gate.SETTLE)
     ] = gate.SETTLE,
-    output: OutputOption = Output.TABLE,
+    output: OutputOption = RecordOutput.TABLE,
 ) -> None:
     from statusflow.cli.running import until_stopped
     from statusflow.waiting import watching
@@ -48,13 +48,13 @@ def wait(
     if name and "/" in target + name:
         raise UsageError("wait for one root at a time, as KIND/NAME")
     hush(settings)
-    began, selection = time.monotonic(), Selection.parse(target, name, namespace, cluster)
+    began, selection = time.monotonic(), RootSelection.parse(target, name, namespace, cluster)
     goal = gate.Goal(healths or WELL, grace, settle)
     work = watching.wait(settings, selection, goal, generation=generation, timeout=timeout, on_progress=show)
     if not (result := until_stopped(work)):
         raise typer.Exit(130)  # a pipeline must not take a wait that was stopped for one that passed
 
-    if output is not Output.TABLE:
+    if output is not RecordOutput.TABLE:
         write_json_lines([encode_json(result.record.fields)] if result.record else [])
     elif result.passed:
         explanation.print_text(result.words)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from statusflow.cli import explanation, mentions, past
-from statusflow.cli.commands.get import Output, OutputOption
+from statusflow.cli.commands.get import OutputOption, RecordOutput
 from statusflow.cli.options import READING, with_settings
 from statusflow.cli.reading import Cluster, Name, Namespace, RootReader
 from statusflow.cli.text import write_json_lines
@@ -18,7 +18,7 @@ from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.wire import encode_json
 from statusflow.records.entries import Entry
-from statusflow.records.selection import Selection
+from statusflow.records.selection import RootSelection
 from statusflow.records.text import next_steps, wording
 from statusflow.settings import Settings
 
@@ -34,9 +34,9 @@ def why(
     cluster: Cluster = None,
     at: past.At = None,
     history: past.History = None,
-    output: OutputOption = Output.TABLE,
+    output: OutputOption = RecordOutput.TABLE,
 ) -> None:
-    selection, asked = Selection.parse(target, name, namespace, cluster), f"{target}/{name}" if name else target
+    selection, asked = RootSelection.parse(target, name, namespace, cluster), f"{target}/{name}" if name else target
     if "/" not in asked:
         selection = replace(selection, kind=None, name=asked)
     if not selection.name or ("/" in asked and not selection.kind):
@@ -49,10 +49,10 @@ def why(
         if reader.has_read:
             reader.say_age(cluster)  # which may be why nothing was found
         raise
-    reader.say_age(cluster, even_if_fresh=at is not None and output is Output.TABLE)
+    reader.say_age(cluster, even_if_fresh=at is not None and output is RecordOutput.TABLE)
 
 
-def _explain(reader: RootReader, asked: str, selection: Selection, output: Output) -> None:
+def _explain(reader: RootReader, asked: str, selection: RootSelection, output: RecordOutput) -> None:
     roots = reader.roots(selection)
     if not selection.kind:
         # A Deployment's Service and autoscaler tend to have its name.
@@ -62,7 +62,7 @@ def _explain(reader: RootReader, asked: str, selection: Selection, output: Outpu
         return
     records = [root.record() for root in roots]
     record = _the_one(asked, records)
-    if output is Output.TABLE:
+    if output is RecordOutput.TABLE:
         _explain_root(reader, record)
     else:
         write_json_lines([encode_json(roots[records.index(record)].lossless().fields)])
@@ -82,22 +82,26 @@ def _the_one(asked: str, records: Sequence[wire.Record]) -> wire.Record:
 def _explain_root(reader: RootReader, record: wire.Record) -> None:
     resource, top = record.resource, None
     if part_of := resource.part_of:
-        found = reader.roots(Selection(None, resource.namespace, part_of.uid, resource.cluster))
+        found = reader.roots(RootSelection(None, resource.namespace, part_of.uid, resource.cluster))
         top = found[0].snapshot() if found else None
     explanation.print_root(record, reader.now, top)
     if (resource.group, resource.kind) == NODE:
-        roots = reader.roots_naming(resource.name, Selection(None, None, None, resource.cluster))
+        roots = reader.roots_naming(resource.name, RootSelection(None, None, None, resource.cluster))
         explanation.print_workloads(mentions.of_node(roots, resource.name), reader.now)
     explanation.print_past(record)
     explanation.print_next(record, top, direct=reader.settings.direct)
 
 
-def _explain_child(reader: RootReader, asked: str, selection: Selection, output: Output) -> None:
+def _explain_child(reader: RootReader, asked: str, selection: RootSelection, output: RecordOutput) -> None:
     """Explains an object that has no record of its own, from the records that name it."""
     kind, name, direct = selection.kind, selection.name or "", reader.settings.direct
     anywhere = replace(selection, kind=None, name=None)
     roots = reader.roots_naming(name, anywhere)
-    if output is Output.TABLE and (not kind or names_kind(kind, *NODE)) and (there := mentions.of_node(roots, name)):
+    if (
+        output is RecordOutput.TABLE
+        and (not kind or names_kind(kind, *NODE))
+        and (there := mentions.of_node(roots, name))
+    ):
         explanation.print_text(f"Node {name} has no record: it is not watched or not selected, or is long gone.")
         explanation.print_workloads(there, reader.now)
         return
@@ -105,7 +109,7 @@ def _explain_child(reader: RootReader, asked: str, selection: Selection, output:
         raise _not_found(asked, selection, reader.roots(anywhere), direct)
 
     record = _the_one(asked, [mention.record for mention in found])
-    if output is not Output.TABLE:
+    if output is not RecordOutput.TABLE:
         # A program that asked for one object's record must not be handed another's.
         command = next_steps.why_command(record.resource, direct=direct)
         raise StatusflowError(f"no root {asked}. It is found under: {command}")
@@ -126,7 +130,7 @@ def _role(mention: mentions.AnyMention) -> str:
     return "is the first cause of" if mention.child == causes[0] else "is a cause, but not the first, of"
 
 
-def _not_found(asked: str, selection: Selection, roots: Sequence[Entry], direct: bool) -> StatusflowError:
+def _not_found(asked: str, selection: RootSelection, roots: Sequence[Entry], direct: bool) -> StatusflowError:
     kind = selection.kind
     if (not kind or names_kind(kind, *POD)) and (owner := mentions.by_prefix(roots, selection.name or "")):
         resource = owner.snapshot().resource

@@ -13,13 +13,13 @@ class Heard(NamedTuple):
     watching_since: float | None = None
 
 
-class Loss(NamedTuple):
+class LostSpan(NamedTuple):
     since: float
     until: float
     reason: str
 
 
-class Place(NamedTuple):
+class ReadPosition(NamedTuple):
     """How far one Kafka partition has been read."""
 
     next_offset: int
@@ -35,7 +35,7 @@ class StoredClaim(NamedTuple):
     claim: str
 
 
-class Census(NamedTuple):
+class PresenceCheck(NamedTuple):
     """The source has just been read. Roots that the history believes alive, and that it lacks, have vanished."""
 
     present: Container[str]
@@ -47,7 +47,7 @@ class Census(NamedTuple):
 
 
 @dataclass
-class Batch:
+class HistoryBatch:
     events: list[bytes] = field(default_factory=list)
     """The events of each root are in their order."""
     revisions: list[bytes] = field(default_factory=list)
@@ -55,10 +55,10 @@ class Batch:
     records: list[bytes] = field(default_factory=list)
     """Records of the `current` topic. Only those that add something to the history are stored."""
     heard: list[Heard] = field(default_factory=list)
-    losses: list[Loss] = field(default_factory=list)
-    places: dict[tuple[str, int], Place] = field(default_factory=dict)
+    losses: list[LostSpan] = field(default_factory=list)
+    places: dict[tuple[str, int], ReadPosition] = field(default_factory=dict)
     claims: list[StoredClaim] = field(default_factory=list)
-    census: Census | None = None
+    presence: PresenceCheck | None = None
     appeared: Collection[str] = ()
     """The ids of roots that have come into `current`, and are still there."""
     trusts_clock: bool = False

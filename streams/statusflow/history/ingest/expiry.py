@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from statusflow._util import wall_clock
 from statusflow.history.coverage import EXPIRED
-from statusflow.history.ingest.batch import Batch, Loss
+from statusflow.history.ingest.batch import HistoryBatch, LostSpan
 from statusflow.history.ingest.writing import store
 from statusflow.history.queries.selecting import chunks, latest_entry
 from statusflow.history.storage import schema
@@ -26,7 +26,7 @@ def expire(database: Database, retention: float) -> None:
     if not old:
         return
     # First, so that nobody takes what is half removed for the whole.
-    store(database, Batch(losses=[Loss(0, horizon / 1000, EXPIRED)]))
+    store(database, HistoryBatch(losses=[LostSpan(0, horizon / 1000, EXPIRED)]))
     for numbers in chunks(old):
         with database.writing() as connection:
             _remove(connection, numbers, horizon)

@@ -12,9 +12,9 @@ from statusflow._util.tasks import together
 from statusflow.collector.to_engine import Live
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.history.ingest import writing
-from statusflow.history.ingest.batch import Batch, Heard, Loss, StoredClaim
-from statusflow.history.ingest.census import Censuses
+from statusflow.history.ingest.batch import Heard, HistoryBatch, LostSpan, StoredClaim
 from statusflow.history.ingest.claims import DatabaseClaims
+from statusflow.history.ingest.presence import PresenceChecks
 from statusflow.history.ingest.recorder import Recorder
 from statusflow.history.storage.database import Database, DatabaseError, OtherCopy
 from statusflow.model.wire import encode_json
@@ -34,12 +34,12 @@ log = logging.getLogger(__name__)
 
 def replaying(database: Database, engine: LocalEngine, outputs: Iterable[Published]) -> Iterator[Published]:
     """Passes on what a replay gives, and stores it. A recording is observed from its first event to its last."""
-    batch = Batch()
+    batch = HistoryBatch()
     for published in outputs:
         _add(batch, published)
         if len(batch) >= BATCH_SIZE:
             writing.store(database, batch)
-            batch = Batch()
+            batch = HistoryBatch()
         yield published
     if span := engine.span:
         clusters = {record.resource.cluster for record in engine.current.values()}
@@ -48,7 +48,7 @@ def replaying(database: Database, engine: LocalEngine, outputs: Iterable[Publish
 
 
 class _Stored(NamedTuple):
-    batch: Batch
+    batch: HistoryBatch
     time: float
     """Nothing in the batch is later."""
 
@@ -61,7 +61,7 @@ class LiveRecording:
     """
 
     def __init__(self, recorder: Recorder, session: Live, namespaces: Iterable[str]) -> None:
-        self._recorder, self._session, self._censuses = recorder, session, Censuses(session, namespaces)
+        self._recorder, self._session, self._presence_checks = recorder, session, PresenceChecks(session, namespaces)
         self._waiting = deque([_live_batch()])
         self._waiting_bytes = 0
         self._dropping_since: float | None = None
@@ -96,13 +96,13 @@ class LiveRecording:
                 log.warning("The history lacks the last events: %s", error)
 
     async def _keep_storing(self) -> None:
-        self._censuses.begin(await self._resume())
+        self._presence_checks.begin(await self._resume())
         while True:
             await asyncio.sleep(PAUSE_SECONDS)
-            censuses = [Batch(census=census) for census in self._censuses.due()]
-            if censuses or any(map(len, self._waiting)) or time.monotonic() - self._heard_at >= HEARD_SECONDS:
+            presence_checks = [HistoryBatch(presence=presence) for presence in self._presence_checks.due()]
+            if presence_checks or any(map(len, self._waiting)) or time.monotonic() - self._heard_at >= HEARD_SECONDS:
                 self._note_heard()
-                self._waiting += censuses
+                self._waiting += presence_checks
                 try:
                     await self._store_waiting()
                 except OtherCopy as news:
@@ -113,7 +113,7 @@ class LiveRecording:
                 self._recorder.is_filling = False
             if (since := self._dropping_since) is not None:
                 self._dropping_since = None
-                self._end_gap(Loss(since, wall_clock.now(), NO_ROOM))
+                self._end_gap(LostSpan(since, wall_clock.now(), NO_ROOM))
 
     async def _resume(self) -> dict[str, float]:
         """How far the history of each of our clusters goes."""
@@ -128,9 +128,9 @@ class LiveRecording:
             self._waiting_bytes -= _size(batch)
             self._keep(batch)
 
-    def _keep(self, batch: Batch) -> None:
+    def _keep(self, batch: HistoryBatch) -> None:
         if not (
-            self._recorder.database.can_lose_commits and (len(batch) or batch.heard or batch.census or batch.claims)
+            self._recorder.database.can_lose_commits and (len(batch) or batch.heard or batch.presence or batch.claims)
         ):
             return
         self._kept.append(_Stored(batch, wall_clock.now()))
@@ -146,14 +146,14 @@ class LiveRecording:
             self._kept_bytes -= _size(batch)
             self._waiting_bytes += _size(batch)
         if self._kept_since > reached:
-            self._end_gap(Loss(reached, self._kept_since, LOST_COMMITS))
+            self._end_gap(LostSpan(reached, self._kept_since, LOST_COMMITS))
 
-    def _end_gap(self, loss: Loss) -> None:
+    def _end_gap(self, loss: LostSpan) -> None:
         """The present records make the state right again."""
         batch = self._open_batch()
         batch.losses.append(loss)
         batch.records += map(encode_json, list(self._session.engine.current.values()))
-        self._censuses.begin(dict.fromkeys(self._session.source.clusters, loss.since))
+        self._presence_checks.begin(dict.fromkeys(self._session.source.clusters, loss.since))
 
     def _add_claim(self, claim: StoredClaim) -> None:
         self._open_batch().claims.append(claim)
@@ -164,21 +164,21 @@ class LiveRecording:
             beats = self._session.heartbeats
             self._open_batch().heard += [Heard(one.cluster or "", one.time or 0, one.watching_since) for one in beats]
 
-    def _open_batch(self) -> Batch:
+    def _open_batch(self) -> HistoryBatch:
         if len(self._waiting[-1]) >= BATCH_SIZE:
             self._waiting.append(_live_batch())
         return self._waiting[-1]
 
 
-def _live_batch() -> Batch:
-    return Batch(trusts_clock=True, follows_restart=True)
+def _live_batch() -> HistoryBatch:
+    return HistoryBatch(trusts_clock=True, follows_restart=True)
 
 
-def _size(batch: Batch) -> int:
+def _size(batch: HistoryBatch) -> int:
     return sum(map(len, (*batch.events, *batch.revisions)))
 
 
-def _add(batch: Batch, published: Published) -> int:
+def _add(batch: HistoryBatch, published: Published) -> int:
     """Gives the bytes that it added."""
     revisions = list(map(encode_json, published.unannounced))
     batch.events += published.changes

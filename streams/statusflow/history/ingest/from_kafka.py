@@ -17,14 +17,14 @@ from statusflow._util import retries, wall_clock
 from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
 from statusflow.errors import may_pass
 from statusflow.history.ingest import expiry
-from statusflow.history.ingest.batch import Batch, Census, Heard, Loss, Place
+from statusflow.history.ingest.batch import Heard, HistoryBatch, LostSpan, PresenceCheck, ReadPosition
 from statusflow.history.ingest.recorder import Recorder
 from statusflow.kafka import topics
 from statusflow.kafka.follower import Follower, Records
 from statusflow.kafka.topic_watch import LogStart
 from statusflow.records import freshness
+from statusflow.records.derived_fields import seconds
 from statusflow.records.entries import id_of
-from statusflow.records.readings import seconds
 from statusflow.settings import Settings
 
 PROGRESS_SECONDS = 5
@@ -56,7 +56,7 @@ class _Ingester:
     def __init__(self, follower: Follower, names: topics.Topics, recorder: Recorder) -> None:
         self._follower, self._names, self._recorder = follower, names, recorder
         self._streams = [where for where in follower.partitions if where.topic in (names.changes, names.revisions)]
-        self._places: dict[TopicPartition, Place] = {}
+        self._places: dict[TopicPartition, ReadPosition] = {}
         """How far each partition of `changes` and `revisions` has been read."""
         self._present: set[str] = set()
         self._present_at_check: frozenset[str] = frozenset()
@@ -71,7 +71,7 @@ class _Ingester:
                 await self._store(records)
         self._recorder.is_filling, self._has_caught_up = False, True
 
-        census: Census | None = Census(self._present, last_heard)
+        presence: PresenceCheck | None = PresenceCheck(self._present, last_heard)
         note_at = time.monotonic() + PROGRESS_SECONDS
         async for records in self._follower.follow():
             if records:
@@ -79,10 +79,10 @@ class _Ingester:
             if len(records) < RECORDS_AT_ONCE:
                 await asyncio.sleep(PAUSE_SECONDS)  # or a trickle would take a transaction for each event
             if time.monotonic() >= note_at:
-                await self._note_progress(census)
-                census, note_at = None, time.monotonic() + PROGRESS_SECONDS
+                await self._note_progress(presence)
+                presence, note_at = None, time.monotonic() + PROGRESS_SECONDS
 
-    async def _resume(self, places: Mapping[tuple[str, int], Place], last_heard: float) -> None:
+    async def _resume(self, places: Mapping[tuple[str, int], ReadPosition], last_heard: float) -> None:
         """Seeks to the stored places, and records what can no longer be read."""
         follower, now = self._follower, wall_clock.now()
         stored = {TopicPartition(*where): place for where, place in places.items()}
@@ -97,10 +97,10 @@ class _Ingester:
             follower.seek(where, start)
         lost: dict[str, list[TopicPartition]] = {EXPIRED_UNREAD: [], STARTED_ANEW: []}
         for where in self._streams:
-            place = stored.get(where, Place(0, 0, 0))
+            place = stored.get(where, ReadPosition(0, 0, 0))
             if where in replaced or place.next_offset < starts[where]:
                 lost[STARTED_ANEW if where in replaced else EXPIRED_UNREAD].append(where)
-                place = Place(starts[where], 0, 0)
+                place = ReadPosition(starts[where], 0, 0)
             self._seek(where, place)
 
         losses = []
@@ -110,12 +110,12 @@ class _Ingester:
                 since = min(moment if moment <= now else last_heard for moment in read)  # a clock may have been ahead
                 # Retention cuts all partitions at about one time, which a quiet one's first record may lie far past.
                 until = min((resumed_at[where] for where in partitions if where in resumed_at), default=now)
-                losses.append(Loss(since, max(since, min(until, now)), reason))
+                losses.append(LostSpan(since, max(since, min(until, now)), reason))
         if self._recorder.database.is_in_memory and not stored:
             losses += await self._skip_what_would_not_fit(ends)
-        await self._recorder.store(Batch(losses=losses, places=self._read_up_to(lost[STARTED_ANEW], now)))
+        await self._recorder.store(HistoryBatch(losses=losses, places=self._read_up_to(lost[STARTED_ANEW], now)))
 
-    async def _skip_what_would_not_fit(self, ends: Mapping[TopicPartition, int]) -> list[Loss]:
+    async def _skip_what_would_not_fit(self, ends: Mapping[TopicPartition, int]) -> list[LostSpan]:
         """Skips the oldest hours, and the same ones in every partition, until the rest fits in memory."""
         since, span = 0.0, 128 * 86400.0
         starts = {where: self._places[where].next_offset for where in self._streams}
@@ -124,10 +124,10 @@ class _Ingester:
             found = await self._follower.first_since(self._streams, since)
             starts = {where: found[where].offset if where in found else ends[where] for where in self._streams}
         for where, start in starts.items():
-            self._seek(where, Place(start, 0, 0))
-        return [Loss(0, since, "it is more than is kept in memory")] if since else []
+            self._seek(where, ReadPosition(start, 0, 0))
+        return [LostSpan(0, since, "it is more than is kept in memory")] if since else []
 
-    def _seek(self, where: TopicPartition, place: Place) -> None:
+    def _seek(self, where: TopicPartition, place: ReadPosition) -> None:
         self._places[where] = place
         self._follower.seek(where, place.next_offset)
 
@@ -136,16 +136,16 @@ class _Ingester:
         by_partition = {where: list(records) for where, records in groupby(fetched, _partition_of)}
         # A worker writes at least every few seconds, and stamps each record by its own clock.
         ages = (wall_clock.now() - records[-1].timestamp / 1000 for records in by_partition.values())
-        batch = Batch(trusts_clock=self._has_caught_up and any(abs(age) <= TOLERANCE_SECONDS for age in ages))
+        batch = HistoryBatch(trusts_clock=self._has_caught_up and any(abs(age) <= TOLERANCE_SECONDS for age in ages))
         for where, records in by_partition.items():
             self._add(batch, where.topic, records)
             if where in self._places:
                 newest = max(self._places[where].newest, *(record.timestamp for record in records))
-                place = Place(records[-1].offset + 1, newest, records[-1].timestamp / 1000)
+                place = ReadPosition(records[-1].offset + 1, newest, records[-1].timestamp / 1000)
                 batch.places[where] = self._places[where] = place
         await self._recorder.store(batch)
 
-    def _add(self, batch: Batch, topic: str, records: Sequence[ConsumerRecord]) -> None:
+    def _add(self, batch: HistoryBatch, topic: str, records: Sequence[ConsumerRecord]) -> None:
         names, values = self._names, [record.value for record in records if record.value]
         if topic == names.changes:
             batch.events += values
@@ -157,20 +157,22 @@ class _Ingester:
                 id = id_of((record.key or b"").decode(errors="replace"))
                 (self._present.add if record.value else self._present.discard)(id)
         else:
-            for word in filter(None, map(freshness.read_word, values)):
+            for word in filter(None, map(freshness.decode_freshness, values)):
                 if word.cluster is not None and (heard := seconds(str(word.heard))):
                     batch.heard.append(Heard(word.cluster, heard, seconds(str(word.watching_since or "")) or None))
 
-    async def _note_progress(self, census: Census | None) -> None:
+    async def _note_progress(self, presence: PresenceCheck | None) -> None:
         """Stores how far quiet partitions have been read, so that a later loss is not dated back too far."""
         now = wall_clock.now()
         await self._follower.confirm(self._streams)
         ends = await self._follower.ends(self._streams)
         at_end = [where for where in self._streams if self._places[where].next_offset >= ends[where]]
         appeared, self._present_at_check = self._present - self._present_at_check, frozenset(self._present)
-        await self._recorder.store(Batch(places=self._read_up_to(at_end, now), census=census, appeared=appeared))
+        await self._recorder.store(
+            HistoryBatch(places=self._read_up_to(at_end, now), presence=presence, appeared=appeared)
+        )
 
-    def _read_up_to(self, partitions: Iterable[TopicPartition], moment: float) -> dict[tuple[str, int], Place]:
+    def _read_up_to(self, partitions: Iterable[TopicPartition], moment: float) -> dict[tuple[str, int], ReadPosition]:
         return {where: self._places[where]._replace(read_up_to=moment) for where in partitions}
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from statusflow.engine.evaluate.change_detection import HISTORY_LENGTH
-from statusflow.history.ingest.batch import Census
+from statusflow.history.ingest.batch import PresenceCheck
 from statusflow.history.queries.selecting import chunks, latest_entry
 from statusflow.history.storage.database import insert
 from statusflow.history.storage.schema import EntryForm, entries, milliseconds, number_of, roots
@@ -28,14 +28,14 @@ _VANISHED = {
 }
 
 
-def mark(connection: Connection, census: Census) -> None:
+def mark(connection: Connection, presence: PresenceCheck) -> None:
     columns = [column for column in entries.c if column.name not in ("number", "body")]
     marks = []
-    for cluster, heard in census.last_heard.items():
+    for cluster, heard in presence.last_heard.items():
         known = [roots.c.cluster == cluster, roots.c.ended.is_(None), roots.c.began <= milliseconds(heard)]
         alive = connection.execute(sql.select(roots).where(*known))
-        absent = (root for root in alive if root.id not in census.present)
-        gone = [root.number for root in absent if census.covers((root.api_group, root.kind), root.namespace)]
+        absent = (root for root in alive if root.id not in presence.present)
+        gone = [root.number for root in absent if presence.covers((root.api_group, root.kind), root.namespace)]
         for numbers in chunks(gone):
             last = sql.select(*columns).select_from(roots.join(entries, entries.c.number == latest_entry()))
             for entry in connection.execute(last.where(roots.c.number.in_(numbers))).mappings():

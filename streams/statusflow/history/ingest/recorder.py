@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from statusflow._util import retries, wall_clock
 from statusflow.history.ingest import clocks, expiry, writing
-from statusflow.history.ingest.batch import Batch, Place
+from statusflow.history.ingest.batch import HistoryBatch, ReadPosition
 from statusflow.history.storage import schema
 from statusflow.history.storage.database import Database, DatabaseError, copy_of
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class Progress(NamedTuple):
-    places: dict[tuple[str, int], Place]
+    places: dict[tuple[str, int], ReadPosition]
     last_heard: dict[str, float]
     """By cluster."""
 
@@ -45,7 +45,7 @@ class Recorder:
         def read() -> tuple[str, Progress]:
             with self.database.reading() as connection:
                 places = {
-                    (one.topic, one.partition): Place(one.next_offset, one.newest, one.read_up_to / 1000)
+                    (one.topic, one.partition): ReadPosition(one.next_offset, one.newest, one.read_up_to / 1000)
                     for one in connection.execute(schema.positions.select())
                 }
                 now = wall_clock.now()
@@ -59,7 +59,7 @@ class Recorder:
         self.on_stored(0)
         return progress
 
-    async def store(self, batch: Batch) -> None:
+    async def store(self, batch: HistoryBatch) -> None:
         """Tries until it is stored. After `OtherCopy` the caller must resume, and bring again what is missing."""
         # Also for repeats: another replica may just have stored them.
         if (earliest := await self._patiently(lambda: writing.store(self.database, batch, self._copy))) is not None:

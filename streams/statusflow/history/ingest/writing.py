@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from statusflow._util import wall_clock
 from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
 from statusflow.history.ingest import clocks, missing_roots, pending_entries, restarts
-from statusflow.history.ingest.batch import Batch, Heard, Place
+from statusflow.history.ingest.batch import Heard, HistoryBatch, ReadPosition
 from statusflow.history.ingest.pending_entries import PendingEntry, storable
 from statusflow.history.queries.selecting import chunks, latest_entry
 from statusflow.history.storage import schema
@@ -51,7 +51,7 @@ class _Root:
     """The `first_seen` and the body of its last stored event, unless it has ended or the batch has added an event."""
 
 
-def store(database: Database, batch: Batch, copy: str | None = None) -> float | None:
+def store(database: Database, batch: HistoryBatch, copy: str | None = None) -> float | None:
     """Stores the batch, and returns the earliest time that it affects, if any.
 
     `copy` names the copy of the database that holds all earlier batches.
@@ -74,12 +74,12 @@ def store(database: Database, batch: Batch, copy: str | None = None) -> float | 
         )
         _note_places(connection, batch.places)
         insert_new(connection, schema.claims, [claim._asdict() for claim in batch.claims])
-        if batch.census:
-            missing_roots.mark(connection, batch.census)
+        if batch.presence:
+            missing_roots.mark(connection, batch.presence)
         missing_roots.unmark(connection, batch.appeared)
         set_back = now and clocks.set_back(connection, milliseconds(now))
     times = [pending.time / 1000 for pending in (*events, *revisions, *records)] + [loss.since for loss in batch.losses]
-    times += [*(batch.census.last_heard.values() if batch.census else ()), *([set_back / 1000] if set_back else ())]
+    times += [*(batch.presence.last_heard.values() if batch.presence else ()), *([set_back / 1000] if set_back else ())]
     return min(times, default=None)
 
 
@@ -226,7 +226,7 @@ def _note_heard(connection: Connection, heard: Iterable[Heard], spans: dict[str,
     _widen(connection, schema.watches, rows)
 
 
-def _note_places(connection: Connection, places: dict[tuple[str, int], Place]) -> None:
+def _note_places(connection: Connection, places: dict[tuple[str, int], ReadPosition]) -> None:
     """Stores the read positions.
 
     Any replica's position is safe, even an earlier one, because all below it is stored.

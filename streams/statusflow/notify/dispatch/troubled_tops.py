@@ -7,9 +7,9 @@ from statusflow.incidents import grouping, troubles
 from statusflow.incidents.grouping import IncidentPolicy
 from statusflow.incidents.troubles import TroublePeriod
 from statusflow.notify.routes import Routes
+from statusflow.records.derived_fields import seconds
 from statusflow.records.entries import Entry
 from statusflow.records.read_model import ReadModel
-from statusflow.records.readings import seconds
 
 
 @dataclass(frozen=True, slots=True)

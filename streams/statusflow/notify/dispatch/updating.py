@@ -9,8 +9,8 @@ from statusflow.model.health import UNWELL, Health
 from statusflow.notify.dispatch import alerts
 from statusflow.notify.dispatch.receiver_state import ReceiverState
 from statusflow.notify.state.rows import Alert, NoticeStep, Resolution, TrackedAlert
+from statusflow.records.derived_fields import health_since, seconds
 from statusflow.records.entries import Entry
-from statusflow.records.readings import health_since, seconds
 
 
 def update_top(receiver: ReceiverState, tracked: TrackedAlert) -> None:

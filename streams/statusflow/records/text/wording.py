@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
+from statusflow.records.derived_fields import began_unseen, health_since, is_lost
 from statusflow.records.events import Event
-from statusflow.records.readings import began_unseen, health_since, is_lost
 
 # A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
 _HEALTH_WORDS = {*(health.casefold() for health in Health), "current", "inprogress"}

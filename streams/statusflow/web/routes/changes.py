@@ -17,8 +17,8 @@ _HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}  # o
 
 
 class Streams:
-    def __init__(self, board: ServerState, registry: CollectorRegistry, limits: ClientLimits) -> None:
-        self._board, self._limits = board, limits
+    def __init__(self, state: ServerState, registry: CollectorRegistry, limits: ClientLimits) -> None:
+        self._state, self._limits = state, limits
         self._open: set[asyncio.Transport] = set()
         self._gaps = Counter(
             "statusflow_serve_stream_gaps", "Times that a client was told that it missed changes.", registry=registry
@@ -30,8 +30,8 @@ class Streams:
         query, transport = queries.parse(request, StreamQuery), request.transport
         if len(self._open) >= self._limits.streams or transport is None:
             raise Refusal(503, f"{self._limits.streams} streams are open already", {"Retry-After": "10"})
-        journal, resumed = self._board.journal, request.headers.get("Last-Event-ID")
-        position = journal.position_of(resumed) if resumed else self._first_position(query)
+        recent, resumed = self._state.recent, request.headers.get("Last-Event-ID")
+        position = recent.position_of(resumed) if resumed else self._first_position(query)
         response = web.StreamResponse(headers=_HEADERS)
         self._open.add(transport)
         try:
@@ -53,26 +53,26 @@ class Streams:
             transport.close()
 
     def _first_position(self, query: StreamQuery) -> int:
-        journal = self._board.journal
+        recent = self._state.recent
         if not query.recent:
-            return journal.end
-        held = journal.read(journal.start, journal.end - journal.start)
+            return recent.end
+        held = recent.read(recent.start, recent.end - recent.start)
         wanted = query.select(held)[-query.recent :]
-        return next((n for n, entry in enumerate(held, journal.start) if wanted and entry is wanted[0]), journal.end)
+        return next((n for n, entry in enumerate(held, recent.start) if wanted and entry is wanted[0]), recent.end)
 
     async def _chunks(self, query: StreamQuery, position: int | None) -> AsyncGenerator[bytes, None]:
-        board, journal, loop = self._board, self._board.journal, asyncio.get_running_loop()
+        state, recent, loop = self._state, self._state.recent, asyncio.get_running_loop()
         written = loop.time()
         yield b"retry: 2000\n\n" if position is None else b"retry: 2000\n%b\n" % self._id(position)
-        with board.listener() as news:
+        with state.listener() as news:
             while True:
                 news.clear()
                 chunk = b""
-                if position is None or position < journal.start:
+                if position is None or position < recent.start:
                     self._gaps.inc()
-                    position = journal.end
+                    position = recent.end
                     chunk = b"event: gap\n%bdata: {}\n\n" % self._id(position)
-                elif position < journal.end:
+                elif position < recent.end:
                     chunk, position = self._changes(query, position)
 
                 wake_at = written + self._limits.keep_alive_seconds
@@ -83,7 +83,7 @@ class Streams:
                 if chunk:
                     yield chunk
                     written = loop.time()
-                if chunk or position < journal.end:
+                if chunk or position < recent.end:
                     await asyncio.sleep(0)
                 else:
                     with suppress(TimeoutError):
@@ -92,7 +92,7 @@ class Streams:
 
     def _changes(self, query: StreamQuery, position: int) -> tuple[bytes, int]:
         """The next chunk, and the position after it."""
-        held = self._board.journal.read(position, 200)
+        held = self._state.recent.read(position, 200)
         wanted = set(map(id, query.select(held)))
         chunk = bytearray()
         for entry in held:
@@ -106,4 +106,4 @@ class Streams:
         return bytes(chunk), position
 
     def _id(self, position: int) -> bytes:
-        return f"id: {self._board.journal.id_of(position)}\n".encode()
+        return f"id: {self._state.recent.id_of(position)}\n".encode()

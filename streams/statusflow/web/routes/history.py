@@ -9,8 +9,8 @@ from aiohttp import web
 
 from statusflow.history.contract import EventQuery, ReportQuery, TimelineQuery
 from statusflow.history.ingest.recorder import Recorder
-from statusflow.history.past import StoredPast
 from statusflow.history.queries.states import Forgotten
+from statusflow.history.reader import StoredHistory
 from statusflow.history.storage.database import DatabaseError
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 class HistoryRoutes:
     def __init__(self, recorder: Recorder, hold: float) -> None:
-        self._past = StoredPast(recorder.database, hold)
+        self._past = StoredHistory(recorder.database, hold)
         # Apart, so that reports hold up neither a page of events nor the writer.
         self._light, self._heavy = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
         self._last_model: tuple[float, asyncio.Future[ReadModel]] | None = None

@@ -21,8 +21,8 @@ from statusflow.web.server_state import ServerState
 
 
 class RootRoutes:
-    def __init__(self, board: ServerState, past: HistoryRoutes) -> None:
-        self._board, self._past = board, past
+    def __init__(self, state: ServerState, past: HistoryRoutes) -> None:
+        self._state, self._past = state, past
 
     async def page(self, request: web.Request) -> web.Response:
         query = queries.parse(request, ListQuery)
@@ -47,13 +47,13 @@ class RootRoutes:
 
     async def one(self, request: web.Request) -> web.Response:
         at, id = queries.parse(request, RootQuery).at, request.match_info["id"]
-        model = await self._past.named_at(at, Filter(), id) if at is not None and is_id(id) else self._board
+        model = await self._past.named_at(at, Filter(), id) if at is not None and is_id(id) else self._state
         if (entry := model.root(id)) is None:
             raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")
         return queries.answer(_with_id(entry))
 
     async def model_for(self, query: FilterQuery) -> ReadModel:
-        return self._board if query.at is None else await self._past.model_at(query.at)
+        return self._state if query.at is None else await self._past.model_at(query.at)
 
     async def summary(self, request: web.Request) -> web.Response:
         query = queries.parse(request, FilterQuery)
@@ -66,7 +66,7 @@ class RootRoutes:
         return queries.answer(
             {
                 "time": format_time(round(time.time(), 3)),
-                "stale": self._board.stale,
+                "stale": self._state.stale,
                 "health": {health: counts[health] for health in WORST_FIRST},
                 "stuck": sum(entry.stuck for entry in flagged),
                 "flapping": sum(entry.flapping for entry in flagged),

@@ -10,9 +10,9 @@ import msgspec
 import pytest
 
 from tests.notify.alertmanager import Alertmanager
+from tests.notify.receivers.test_receivers import deliver, make
 from tests.notify.stand_ins import HANG, TOKEN
 from tests.notify.support import TEAMS, Service, failed_job, lose, notices, on_one_node, take_events
-from tests.notify.test_receivers import deliver, make
 from tests.support.contract import SCHEMAS
 from tests.support.objects import START
 from tests.support.programs import http_get, wait_for

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statusflow.collector.kubernetes.failures import Reason
 from statusflow.collector.kubernetes.watch.states import DISCOVERY
 from statusflow.collector.to_engine import Live
-from statusflow.history.ingest.batch import Census
+from statusflow.history.ingest.batch import PresenceCheck
 from statusflow.ingest.events import GroupKind, Heartbeat, group_kind_of
 from statusflow.records.entries import id_of
 
@@ -45,7 +45,7 @@ class _Cluster:
     """The listing at the last call of `due`."""
 
 
-class Censuses:
+class PresenceChecks:
     def __init__(self, session: Live, namespaces: Iterable[str]) -> None:
         self._session, self._namespaces = session, tuple(namespaces)
         self._unfinished: dict[str, _Cluster] = {}
@@ -55,7 +55,7 @@ class Censuses:
         for name, heard in last_heard.items():
             self._unfinished[name] = _Cluster(heard)
 
-    def due(self) -> Iterator[Census]:
+    def due(self) -> Iterator[PresenceCheck]:
         """Yields a check whenever more of a cluster has been listed. Call it often."""
         for name, cluster in list(self._unfinished.items()):
             before, cluster.seen = cluster.seen, (now := self._listing(name))
@@ -66,7 +66,7 @@ class Censuses:
             if now.knows_kinds and now.watched <= now.listed:
                 del self._unfinished[name]
             present = {id_of(key) for key in list(self._session.engine.current)}
-            yield Census(present, {name: cluster.last_heard}, now.covers)
+            yield PresenceCheck(present, {name: cluster.last_heard}, now.covers)
 
     def _listing(self, cluster: str) -> _Listing:
         source = self._session.source

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from statusflow.history.ingest.batch import Batch, Census
+from statusflow.history.ingest.batch import HistoryBatch, PresenceCheck
 from statusflow.history.ingest.writing import store
 from statusflow.model.messages import Record
 from statusflow.model.wire import encode_json
@@ -74,7 +74,7 @@ def test_an_unchanged_root_gets_no_second_entry(database, state):
 def test_a_root_that_was_deleted_meanwhile_has_a_record(database):
     Run(database, 0, *down()).at(HOUR)
 
-    store(database, Batch(census=Census(present=set(), last_heard={"default": START + HOUR})))
+    store(database, HistoryBatch(presence=PresenceCheck(present=set(), last_heard={"default": START + HOUR})))
 
     record = Record.model_validate(records_at(database, START + 1000 * HOUR, name=["web"])["uid-web"])
     assert (record.health, record.causes, record.stuck) == ("Deleted", [], False)

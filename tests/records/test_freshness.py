@@ -8,7 +8,7 @@ import pytest
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
-from statusflow.records.freshness import Age, Freshness, read_word, word_of
+from statusflow.records.freshness import Age, FreshnessTracker, decode_freshness, freshness_of
 
 
 def heartbeat(**fields):
@@ -18,9 +18,9 @@ def heartbeat(**fields):
 
 def test_a_heartbeat_tells_what_it_speaks_for():
     watches = [{"namespaces": ["ml"], "selector": "", "current": ["Pod"], "behind": ["Job.batch"]}]
-    word = read_word(encode_json(word_of(heartbeat(watches=watches))))
+    word = decode_freshness(encode_json(freshness_of(heartbeat(watches=watches))))
     assert json.loads(encode_json(word.watches)) == watches
-    assert word_of(heartbeat()).watches is word_of(heartbeat(watches=None)).watches is None
+    assert freshness_of(heartbeat()).watches is freshness_of(heartbeat(watches=None)).watches is None
 
 
 @pytest.mark.parametrize(
@@ -33,9 +33,9 @@ def test_wrong_watches_are_rejected(watches, reason):
 
 
 def test_a_word_from_a_clock_that_was_ahead_gives_way_to_the_next():
-    freshness, now = Freshness(), round(time.time())
+    freshness, now = FreshnessTracker(), round(time.time())
     for heard in (now + 7200, now - 600):
-        freshness.hear(word_of(heartbeat(time=format_time(heard), watching_since=format_time(heard))))
+        freshness.hear(freshness_of(heartbeat(time=format_time(heard), watching_since=format_time(heard))))
 
     assert freshness.ages([], now, stale_after=60) == [
         Age("eu", now - 600, "what watches it has stopped, or cannot reach it")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from statusflow.history.ingest.batch import Batch, Heard, Loss
+from statusflow.history.ingest.batch import Heard, HistoryBatch, LostSpan
 from statusflow.history.ingest.writing import store
 from tests.diagnosis.story import Story, condition, replicas
 from tests.history.support import gaps_in, keep, lanes_of, report_of
@@ -67,7 +67,7 @@ def test_a_gap_counts_for_neither_side(database, story):
     story.wait(4 * HOUR)
     break_for(story, service, 4 * HOUR)
     keep(database, story.events)
-    store(database, Batch(losses=[Loss(START + 4.5 * HOUR, START + 7.5 * HOUR, "lost")]))
+    store(database, HistoryBatch(losses=[LostSpan(START + 4.5 * HOUR, START + 7.5 * HOUR, "lost")]))
 
     check(report_of(database)["web"], observed_hours=5, healthy_share=0.8, incidents=1, median_seconds_to_recover=None)
     stays = lanes_of(database, name=["web"])[0]["stays"]
@@ -191,7 +191,10 @@ def test_a_range_that_nobody_observed_has_no_incident(database):
 
 def test_an_event_after_the_watch_has_stopped_is_no_observation(database):
     changes = Replayed([deployment(at=0), pod(waiting="ErrImagePull", at=2 * HOUR)]).changes
-    store(database, Batch([json.dumps(one).encode() for one in changes], heard=[Heard("default", START + HOUR, START)]))
+    store(
+        database,
+        HistoryBatch([json.dumps(one).encode() for one in changes], heard=[Heard("default", START + HOUR, START)]),
+    )
 
     assert report_of(database)["web"]["observed_hours"] == 1
     assert [gap["reason"] for gap in gaps_in(database)] == ["nothing watched it"]

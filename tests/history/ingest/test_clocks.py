@@ -9,7 +9,7 @@ import pytest
 from statusflow._util import wall_clock
 from statusflow.history.coverage import EXPIRED
 from statusflow.history.ingest import expiry, writing
-from statusflow.history.ingest.batch import Batch, Heard, Loss
+from statusflow.history.ingest.batch import Heard, HistoryBatch, LostSpan
 from statusflow.history.ingest.recorder import Recorder
 from statusflow.history.storage import schema
 from statusflow.model.times import format_time, parse_time
@@ -42,7 +42,7 @@ def store_at(database, monkeypatch):
     def store(now, *events, **batch):
         with monkeypatch.context() as patch:
             patch.setattr(wall_clock, "now", lambda: START + now)
-            writing.store(database, Batch(list(events), **{"trusts_clock": True} | batch))
+            writing.store(database, HistoryBatch(list(events), **{"trusts_clock": True} | batch))
             expiry.expire(database, 90 * DAY)
 
     return store
@@ -149,7 +149,7 @@ RIGHT_HISTORIES = {
 @pytest.mark.parametrize("history", RIGHT_HISTORIES)
 def test_a_clock_that_stays_behind_changes_no_stored_row(database, store_at, history, behind):
     times, spans = RIGHT_HISTORIES[history]
-    lost = Loss(START + NOW - 300, START + NOW - 200, "Kafka lost its changes")
+    lost = LostSpan(START + NOW - 300, START + NOW - 200, "Kafka lost its changes")
     store_at(NOW, *life(*times), heard=[watch(*span) for span in spans], losses=[lost])
     right, slow = rows_in(database), NOW - behind
 
@@ -211,16 +211,16 @@ def step_clock(monkeypatch):
 
 
 def test_a_brief_step_back_moves_nothing(database, step_clock):
-    writing.store(database, Batch(life(0, DAY, YEAR)))
+    writing.store(database, HistoryBatch(life(0, DAY, YEAR)))
     step_clock(YEAR, NOW)
 
-    writing.store(database, Batch(trusts_clock=True))
+    writing.store(database, HistoryBatch(trusts_clock=True))
 
     assert times_in(database) == [0, DAY, YEAR]
 
 
 def test_a_brief_step_forward_expires_nothing(database, step_clock):
-    writing.store(database, Batch(life(0, DAY, 2 * DAY, YEAR), heard=[watch(0, YEAR)]))
+    writing.store(database, HistoryBatch(life(0, DAY, 2 * DAY, YEAR), heard=[watch(0, YEAR)]))
     step_clock(NOW, YEAR)
 
     expiry.expire(database, 90 * DAY)
@@ -239,7 +239,7 @@ def test_a_short_history_is_not_moved_by_a_clock_that_is_far_behind(database, st
 
 def test_events_show_again_in_a_history_that_expired_into_the_future(database, store_at):
     events = life(0, NOW + HOUR)
-    expired = Loss(0, START + NOW + YEAR - 90 * DAY, EXPIRED)
+    expired = LostSpan(0, START + NOW + YEAR - 90 * DAY, EXPIRED)
     store_at(NOW, *events, heard=[watch(0, NOW)], losses=[expired], trusts_clock=False)
     assert events_in(database) == []
 

@@ -2,7 +2,7 @@ import pytest
 
 from statusflow.kinds.declaration import DEPLOYMENT, JOB
 from statusflow.kinds.registry import Registry
-from statusflow.waiting.bearing import kinds_that_explain
+from statusflow.waiting.related_kinds import kinds_that_explain
 
 OF_PODS = {"Pod", "PersistentVolumeClaim", "Node", "Event"}
 MAKERS = {"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"}

@@ -5,8 +5,8 @@ import pytest
 from statusflow.ingest.events import Heartbeat
 from statusflow.kinds.declaration import DEPLOYMENT, NODE, POD
 from statusflow.model.wire import Watches
-from statusflow.records.freshness import Freshness, word_of
-from statusflow.records.senders import Subject
+from statusflow.records.freshness import FreshnessTracker, freshness_of
+from statusflow.records.heartbeats import WatchedRoot
 
 NOW = 1000
 WEB, RAY = "Deployment.apps", "RayJob.ray.io"
@@ -26,10 +26,10 @@ def workers(heard):
 
 
 def assurance(words, updated=0):
-    freshness = Freshness()
+    freshness = FreshnessTracker()
     for word in words:
-        freshness.hear(word_of(word))
-    subject = Subject("eu", DEPLOYMENT, "ml", {POD, NODE}, lambda selector: selector != "team=other", updated)
+        freshness.hear(freshness_of(word))
+    subject = WatchedRoot("eu", DEPLOYMENT, "ml", {POD, NODE}, lambda selector: selector != "team=other", updated)
     return freshness.assurance(subject, NOW)
 
 

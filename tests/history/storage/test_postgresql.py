@@ -6,13 +6,13 @@ from contextlib import closing, suppress
 import pytest
 
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.history.ingest.batch import Batch
+from statusflow.history.ingest.batch import HistoryBatch
 from statusflow.history.ingest.writing import store
 from statusflow.history.storage.database import Database, DatabaseError
 from statusflow.history.storage.postgresql import name_of, parameters_of
+from tests.history.ingest.test_from_kafka import flips, holds_exactly, publish, serve
 from tests.history.postgresql import pgbouncer, program, replicated, url_of
 from tests.history.support import events_at, events_in, gaps_in
-from tests.history.test_from_kafka import flips, holds_exactly, publish, serve
 from tests.support.programs import wait_for
 
 
@@ -75,8 +75,8 @@ def test_a_writer_leaves_a_server_that_has_become_read_only(servers):
         replica.promote()
 
         with pytest.raises(DatabaseError, match="read-only"):
-            store(database, Batch(changes))
-        store(database, Batch(changes))
+            store(database, HistoryBatch(changes))
+        store(database, HistoryBatch(changes))
 
     assert events_at(url_of(place, replica)) == changes
 
@@ -88,7 +88,7 @@ def test_writers_and_readers_share_the_sessions_of_a_pooler(postgresql):
         with closing(Database.open(place, create=True)) as one, closing(Database.open(place, create=True)) as other:
             for start in range(0, len(changes), 20):
                 for database in (one, other):
-                    store(database, Batch(changes[start : start + 20]))
+                    store(database, HistoryBatch(changes[start : start + 20]))
                     assert events_in(database) == changes[: start + 20]
 
 

@@ -13,7 +13,7 @@ from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
 
 
-class Past(Protocol):
+class HistoryReader(Protocol):
     """Every call blocks."""
 
     def events(self, query: EventQuery) -> EventPage: ...
@@ -26,7 +26,7 @@ class Past(Protocol):
     def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage: ...
 
 
-class StoredPast:
+class StoredHistory:
     def __init__(self, database: Database, hold: float) -> None:
         self.database, self._hold = database, hold
 

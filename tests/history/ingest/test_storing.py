@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 
 from statusflow.collector.kubernetes.inventory.announced import Inventory
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.history.ingest.batch import Batch, Census, Place
+from statusflow.history.ingest.batch import HistoryBatch, PresenceCheck, ReadPosition
 from statusflow.history.ingest.claims import DatabaseClaims
 from statusflow.history.ingest.writing import store
 from statusflow.history.storage import schema
@@ -38,7 +38,7 @@ def in_time_order(changes):
 
 
 def test_events_come_back_byte_for_byte_in_time_order_whatever_the_page(database, changes):
-    store(database, Batch(changes))
+    store(database, HistoryBatch(changes))
 
     assert events_in(database) == events_in(database, limit=97) == in_time_order(changes)
     assert events_in(database, order="newest", limit=97) == in_time_order(changes)[::-1]
@@ -48,9 +48,9 @@ def test_repeats_are_stored_once_however_they_are_cut(database, changes):
     chance, start = random.Random(2), 0
     while start < len(changes):
         end = start + chance.randrange(1, 60)
-        store(database, Batch(changes[max(0, start - chance.randrange(80)) : end] * 2))
+        store(database, HistoryBatch(changes[max(0, start - chance.randrange(80)) : end] * 2))
         start = end
-    store(database, Batch(changes))
+    store(database, HistoryBatch(changes))
 
     assert events_in(database) == in_time_order(changes)
 
@@ -59,7 +59,7 @@ def test_replicas_that_start_and_write_at_once_store_each_event_once(place, chan
     def replica(size):
         with closing(Database.open(place, create=True)) as database:
             for start in range(0, len(changes), size):
-                store(database, Batch(changes[start : start + size]))
+                store(database, HistoryBatch(changes[start : start + size]))
 
     with ThreadPoolExecutor() as threads:
         list(threads.map(replica, (23, 40, 71)))
@@ -70,7 +70,7 @@ def test_replicas_that_start_and_write_at_once_store_each_event_once(place, chan
 
 def test_the_position_is_stored_with_the_events_or_not_at_all(database, changes):
     with pytest.raises((DatabaseError, OverflowError)):
-        store(database, Batch(changes, places={("changes", 0): Place(2**70, 0, 0)}))
+        store(database, HistoryBatch(changes, places={("changes", 0): ReadPosition(2**70, 0, 0)}))
 
     assert events_in(database) == []
 
@@ -80,7 +80,7 @@ def test_what_is_no_event_is_skipped_and_any_text_is_kept(database, caplog):
     changes = Replayed([deployment(labels={"team": nasty}), pod(waiting="ErrImagePull", message=nasty)]).changes
     values = [json.dumps(change).encode() for change in changes]
 
-    store(database, Batch([b"", b"\xff", b"{}", b'{"type": "x", "data": {}}', *values]))
+    store(database, HistoryBatch([b"", b"\xff", b"{}", b'{"type": "x", "data": {}}', *values]))
 
     assert events_in(database) == values
     assert "skipped 4 messages" in caplog.text
@@ -88,8 +88,8 @@ def test_what_is_no_event_is_skipped_and_any_text_is_kept(database, caplog):
 
 def test_a_record_of_release_0_1_is_the_state_of_a_quiet_root_until_it_vanishes(database):
     [record] = map(as_released, Replayed([deployment(at=0)]).current.values())
-    store(database, Batch(records=[json.dumps(record).encode()] * 2))
-    store(database, Batch(census=Census(present=set(), last_heard={"default": START + 50})))
+    store(database, HistoryBatch(records=[json.dumps(record).encode()] * 2))
+    store(database, HistoryBatch(presence=PresenceCheck(present=set(), last_heard={"default": START + 50})))
 
     assert records_at(database, START + 49) == {"uid-web": record}
     assert records_at(database, START + 50)["uid-web"]["reason"] == "Vanished"
@@ -133,7 +133,7 @@ def test_a_database_of_format_1_is_migrated_with_its_events(place, changes, monk
     with monkeypatch.context() as released:
         released.setattr("statusflow.history.storage.database.VERSION", "1")
         with closing(Database.open(place, create=True)) as database:
-            store(database, Batch(changes))
+            store(database, HistoryBatch(changes))
             assert differences_from_schema(database) != []
 
     with closing(Database.open(place, create=True)) as database:
@@ -204,10 +204,10 @@ def test_a_password_is_in_no_error(postgresql):
 def test_a_root_that_is_back_unchanged_never_vanished(database):
     keep(database, [deployment(at=0)])
     id = next(pages(database)).items[0].root
-    store(database, Batch(census=Census(present=set(), last_heard={"default": START + 50})))
+    store(database, HistoryBatch(presence=PresenceCheck(present=set(), last_heard={"default": START + 50})))
     assert records_at(database, START + 60)["uid-web"]["health"] == "Deleted"
 
-    store(database, Batch(appeared=[id]))
+    store(database, HistoryBatch(appeared=[id]))
 
     assert records_at(database, START + 10**6)["uid-web"]["health"] == "Healthy"
 
@@ -215,8 +215,8 @@ def test_a_root_that_is_back_unchanged_never_vanished(database):
 def test_a_record_that_is_read_before_its_event_gives_way_to_it(database):
     for change in Replayed([deployment(at=0), pod(waiting="ErrImagePull", at=100)]).changes:
         record = {name: value for name, value in change["data"].items() if name not in ("previous", "initial")}
-        store(database, Batch(records=[json.dumps(record | {"history": []}).encode()]))
-        store(database, Batch([json.dumps(change).encode()]))
+        store(database, HistoryBatch(records=[json.dumps(record | {"history": []}).encode()]))
+        store(database, HistoryBatch([json.dumps(change).encode()]))
 
     with database.reading() as connection:
         forms = connection.exec_driver_sql("SELECT form FROM statusflow_entries").scalars().all()

@@ -2,8 +2,8 @@
 
 from statusflow.model import wire
 from statusflow.model.health import UNWELL, Health
+from statusflow.records.derived_fields import changes_in, seconds
 from statusflow.records.lossless import Lossless
-from statusflow.records.readings import changes_in, seconds
 
 FINISHED = (Health.SUCCEEDED, Health.FAILED)
 _TERMINATING = (Health.PROGRESSING, "Terminating")
