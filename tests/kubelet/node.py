@@ -1,0 +1,73 @@
+"""A real kubelet, with containerd and runc, in a machine that qemu emulates.
+
+It needs no KVM, and leaves this machine's cgroups and network alone. It reaches the API server and nothing else, so a
+pull of any image that it does not have fails. Nothing reaches it, so `kubectl logs` and `kubectl exec` do not work.
+Emulation is slow: start a few Pods at a time, and probe them by HTTP or TCP.
+"""
+
+import json
+import subprocess
+import time
+from contextlib import contextmanager
+
+from tests.support.programs import need, wait_for
+
+# It exists only in qemu's user network.
+_API_SERVER = "10.0.2.100:443"
+_BOOT_SECONDS = 900
+# Without address randomisation, qemu translates each program once, and not at each start.
+_KERNEL_OPTIONS = (
+    "norandmaps nokaslr mitigations=off init_on_alloc=0 apparmor=0 audit=0 cryptomgr.notests"
+    " tsc=reliable no_timer_check nowatchdog console=ttyS0 quiet panic=-1"
+)
+# Pods can ask for them, though no device is behind them.
+_GPUS = {"nvidia.com/gpu": "8"}
+
+
+@contextmanager
+def running_node(plane, image, name):
+    """Boots a machine, and waits until its Node takes Pods. Its logs stay in the control plane's folder."""
+    folder = plane.folder / name
+    folder.mkdir()
+    image.write_disk(folder / "disk")
+    files = {"hostname": name, "kubeconfig": _kubeconfig(plane), "ca.crt": plane.certificate.read_text()}
+    image.write_initramfs(folder / "initramfs", files)
+
+    machine = subprocess.Popen(_qemu_command(plane, image), cwd=folder, stdin=subprocess.DEVNULL)
+
+    def ready():
+        assert machine.poll() is None, f"{name} has stopped; see the logs in {folder}"
+        time.sleep(1)
+        nodes = plane.get(f"/api/v1/nodes?fieldSelector=metadata.name={name}")["items"]
+        return any((c["type"], c["status"]) == ("Ready", "True") for n in nodes for c in n["status"]["conditions"])
+
+    try:
+        wait_for(ready, f"{name} to get ready", _BOOT_SECONDS)
+        plane.patch(f"/api/v1/nodes/{name}/status", {"status": {"capacity": _GPUS, "allocatable": _GPUS}})
+        # A new Node is tainted as not ready, and no node lifecycle controller runs that would lift that.
+        plane.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": None}})
+        yield
+    finally:
+        machine.kill()
+        machine.wait()
+        (folder / "disk").unlink()
+
+
+def _kubeconfig(plane):
+    cluster = {"server": f"https://{_API_SERVER}", "tls-server-name": "127.0.0.1", "certificate-authority": "ca.crt"}
+    config = json.loads(plane.kubeconfig.read_text())
+    config["clusters"][0]["cluster"] = cluster
+    return json.dumps(config)
+
+
+def _qemu_command(plane, image):
+    forward = f"guestfwd=tcp:{_API_SERVER}-cmd:{need('socat')} STDIO TCP:127.0.0.1:{plane.port}"
+    return [
+        *(need("qemu-system-x86_64"), "-accel", "tcg,tb-size=1024", "-cpu", "Westmere", "-smp", "1", "-m", "3072"),
+        *("-nodefaults", "-display", "none", "-no-reboot"),
+        *("-kernel", image.kernel, "-initrd", "initramfs", "-append", _KERNEL_OPTIONS),
+        *("-drive", "file=disk,format=raw,if=virtio,cache=unsafe", "-device", "virtio-rng-pci"),
+        *("-netdev", f"user,id=net,restrict=on,ipv6=off,{forward}", "-device", "virtio-net-pci,netdev=net,romfile="),
+        *("-serial", "file:kernel.log", "-chardev", "file,id=log,path=kubelet.log"),
+        *("-device", "virtio-serial-pci", "-device", "virtconsole,chardev=log"),
+    ]
