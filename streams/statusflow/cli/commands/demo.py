@@ -4,7 +4,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 import typer
 
 from statusflow.cli import logs, render
@@ -63,7 +62,7 @@ async def _perform(week: "Week", kafka: "tuple[KafkaStage, Popen[bytes]] | None"
     remember(week, recorder)
 
     def show(change: bytes) -> None:
-        printer.show(msgspec.json.decode(change))
+        printer.show(change)
 
     local = LocalStage(week, state, recorder, show)
 
