@@ -180,7 +180,7 @@ def test_another_cluster_is_refused_until_it_is_said_to_replace_the_first(plane,
         code_from(serve(place, *chosen, kubeconfig=other.kubeconfig))
         namespace.delete("cronjobs", "gone")
         first = serve(place, *chosen).wait_until_ready()
-        first.wait_until(lambda: living(first) == ["first"], "the census")
+        first.wait_until(lambda: living(first) == ["first"], "the presence check")
         assert names_in(place) == ["first", "gone"]
 
         code = code_from(serve(place, *chosen, kubeconfig=other.kubeconfig))

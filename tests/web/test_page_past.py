@@ -151,7 +151,7 @@ def test_a_roots_past_leaves_out_a_gap_and_the_second_sight_after_it(site, page)
 
 def test_a_root_that_was_deleted_in_a_gap_opens(site, page):
     Run(site.recorder.database, 0, deployment(), pod()).at(HOUR)
-    site.store(census=PresenceCheck(present=set(), last_heard={"default": START + HOUR}))
+    site.store(presence=PresenceCheck(present=set(), last_heard={"default": START + HOUR}))
     page.goto(f"{site.url}/?view=timeline&{THAT_DAY}")
 
     page.locator("#lanes").get_by_role("link", name="web").click()
