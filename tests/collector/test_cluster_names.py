@@ -8,9 +8,9 @@ import pytest
 
 from statusflow import settings
 from statusflow.collector.kubernetes.auth import credentials
-from statusflow.collector.kubernetes.discovery.selection import Selection
+from statusflow.collector.kubernetes.discovery.selection import KindSelection
 from statusflow.collector.kubernetes.inventory.announced import Inventory, decode_stub
-from statusflow.collector.kubernetes.inventory.claims import Claim, ClaimsInMemory, NameGuard, OtherCluster
+from statusflow.collector.kubernetes.inventory.claims import ClaimsInMemory, NameClaim, NameGuard, OtherCluster
 from statusflow.collector.kubernetes.inventory.identity import IdentifiedApi, Identity
 from statusflow.collector.kubernetes.inventory.topic import InventoryTopic
 from statusflow.engine.route.intake import Rules
@@ -110,7 +110,7 @@ def test_of_two_that_both_find_the_name_free_one_wins(pipeline, plane, other_pla
     async def claim(plane, topic):
         loaded = settings.load(kubeconfig=plane.kubeconfig)
         api = IdentifiedApi(credentials.targets(loaded)[0])
-        guard = NameGuard("default", api, Selection(loaded, Rules()), Inventory(), ())
+        guard = NameGuard("default", api, KindSelection(loaded, Rules()), Inventory(), ())
         guard.claims = topic
         try:
             await guard.confirm()
@@ -145,7 +145,7 @@ def test_other_roles_and_urls_of_one_cluster_share_its_name(watch, namespace, tw
     # From inside a Pod, two clusters have the same URL.
     held = claims.get("default")
     identity = held.identity.joined(Identity(servers=frozenset([twin.plane.server])))
-    asyncio.run(claims.offer(Claim("default", held.revision + 1, identity)))
+    asyncio.run(claims.offer(NameClaim("default", held.revision + 1, identity)))
     refusal(watch(kubeconfig=narrow(twin, tmp_path / "same-url"), claims=claims))
 
 
@@ -222,5 +222,5 @@ def test_a_stored_claim_is_read_and_is_a_stub_of_no_cluster(pipeline):
     identity = Identity(
         "5d1c0e52-7a40-4c0b-9a53-0b6a4f6e2c11", frozenset(["9f2c"]), frozenset(["https://10.96.0.1:443"])
     )
-    assert asyncio.run(read()) == (Claim("default", 1, identity), 0)
+    assert asyncio.run(read()) == (NameClaim("default", 1, identity), 0)
     assert decode_stub(stored).cluster == ""

@@ -39,7 +39,7 @@ def kubelets(plane):
     made.stop()
 
 
-class Live:
+class LiveEngine:
     def __init__(self, process, namespace):
         self.process = process
         self._namespace = namespace.name
@@ -68,7 +68,7 @@ def live(plane, kubelets, namespace, tmp_path):
     def start(*arguments):
         command = ("live", "--kubeconfig", plane.kubeconfig, "--output", "changes", *arguments)
         started.append(Process(tmp_path, *command, env=shortened))
-        return Live(started[-1], namespace)
+        return LiveEngine(started[-1], namespace)
 
     yield start
     for process in started:

@@ -135,12 +135,14 @@ def oidc(plane, tmp_path):
 
 
 def log_in(path):
-    return asyncio.run(credentials.Target("default", (path,), "local").log_in()).configuration.api_key["BearerToken"]
+    return asyncio.run(credentials.ClusterTarget("default", (path,), "local").log_in()).configuration.api_key[
+        "BearerToken"
+    ]
 
 
 def test_a_refresh_token_goes_to_no_issuer_that_is_not_trusted(oidc):
     issuer, write = oidc
-    with pytest.raises(credentials.Failure, match="certificate that is not trusted"):
+    with pytest.raises(credentials.RequestFailure, match="certificate that is not trusted"):
         log_in(write())
     assert issuer.requests == 0
 
@@ -162,7 +164,9 @@ def test_refreshed_tokens_are_saved_for_kubectl(oidc, plane):
 
 def test_a_login_expires_with_its_id_token(oidc, plane):
     issuer, write = oidc
-    target = credentials.Target("default", (write(**{"idp-certificate-authority": str(plane.certificate)}),), "local")
+    target = credentials.ClusterTarget(
+        "default", (write(**{"idp-certificate-authority": str(plane.certificate)}),), "local"
+    )
     assert asyncio.run(target.log_in()).expires_at == issuer.issued[-1]["exp"]
 
 

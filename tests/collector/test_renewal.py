@@ -20,8 +20,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from statusflow.collector.kubernetes.api import Api
-from statusflow.collector.kubernetes.auth.credentials import Target
-from statusflow.collector.kubernetes.failures import Failure
+from statusflow.collector.kubernetes.auth.credentials import ClusterTarget
+from statusflow.collector.kubernetes.failures import RequestFailure
 from statusflow.collector.kubernetes.watch.tuning import USUAL
 from tests.support.programs import wait_for
 
@@ -85,7 +85,9 @@ def connect(plane, gate, tmp_path):
 
         def start(user=None, target=None, login_pause=0):
             kubeconfig = plane.write_kubeconfig(tmp_path / "config", user, local=gate.url)
-            api = Api(target or Target("default", (kubeconfig,), "local"), replace(USUAL, login_pause=login_pause))
+            api = Api(
+                target or ClusterTarget("default", (kubeconfig,), "local"), replace(USUAL, login_pause=login_pause)
+            )
             made.append(api)
 
             async def ask(times):
@@ -145,7 +147,7 @@ def test_a_certificate_that_the_handshake_refuses_is_named_and_replaced(connect,
     gate.tls.maximum_version = version
     plugin.gives("expired", -60, tells_when=False)
     ask = connect(plugin.user)
-    with pytest.raises(Failure, match="it refuses the client certificate"):
+    with pytest.raises(RequestFailure, match="it refuses the client certificate"):
         ask()
 
     plugin.gives("valid", tells_when=False)
@@ -164,14 +166,14 @@ def test_a_plugin_that_fails_to_renew_is_the_error(connect, plugin):
     ask = connect(plugin.user)
     ask()
     plugin.prints({})
-    with pytest.raises(Failure, match="gave neither a token nor a certificate"):
+    with pytest.raises(RequestFailure, match="gave neither a token nor a certificate"):
         ask()
 
 
 def test_renewals_leave_no_key_on_disk_and_no_file_open(plane, plugin, tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    target = Target("default", (plane.write_kubeconfig(tmp_path / "config", plugin.user),), "local")
+    target = ClusterTarget("default", (plane.write_kubeconfig(tmp_path / "config", plugin.user),), "local")
     for name in "ab":
         plugin.gives(name)
         asyncio.run(target.log_in())
@@ -199,8 +201,8 @@ def test_the_files_of_a_token_and_a_ca_are_read_again(connect, gate, plane, tmp_
     token.write_text("old\n"), authority.write_text(issue(plane, "another CA")[0])
     with monkeypatch.context() as patch:
         patch.setattr(plane, "certificate", authority)
-        ask = connect({"tokenFile": "token"}, Target("default", account=tmp_path) if where == "pod" else None)
-    with pytest.raises(Failure, match="certificate is not trusted"):
+        ask = connect({"tokenFile": "token"}, ClusterTarget("default", account=tmp_path) if where == "pod" else None)
+    with pytest.raises(RequestFailure, match="certificate is not trusted"):
         ask()
 
     authority.write_text(trusted)

@@ -8,12 +8,12 @@ from dataclasses import replace
 from statusflow import settings
 from statusflow._util.tasks import together
 from statusflow.collector.kubernetes.inventory.announced import decode_stub
-from statusflow.collector.kubernetes.source import Source
-from statusflow.collector.kubernetes.watch.tuning import Tuning
+from statusflow.collector.kubernetes.source import ClusterWatches
+from statusflow.collector.kubernetes.watch.tuning import WatchTuning
 from statusflow.engine.route.intake import Rules
 from tests.support.programs import wait_for
 
-QUICK = Tuning(
+QUICK = WatchTuning(
     first_wait=0.05, longest_wait=0.3, login_pause=0.2, discovery_interval=0.2, legacy_discovery_interval=0.2
 )
 
@@ -21,7 +21,7 @@ QUICK = Tuning(
 class Watcher:
     def __init__(self, *, after=None, claims=None, rules=None, question=None, reading=True, tuning=None, **flags):
         """`after` is an earlier watcher, whose stubs this one starts with."""
-        self.source = Source(settings.load(**flags), rules or Rules(), question, replace(QUICK, **tuning or {}))
+        self.source = ClusterWatches(settings.load(**flags), rules or Rules(), question, replace(QUICK, **tuning or {}))
         if claims:
             self.source.keep_claims_in(claims)
         self.states = self.source.states

@@ -8,7 +8,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from statusflow.kafka.batches import PartitionBatch
 from statusflow.worker.faust.fetching import has_more
-from statusflow.worker.pacing import Pacer, Plan
+from statusflow.worker.pacing import FetchPlan, Pacer
 
 EVENTS, FACTS, ELSEWHERE = TopicPartition("events", 0), TopicPartition("facts", 0), TopicPartition("facts", 1)
 ASSIGNED = {EVENTS, FACTS}
@@ -42,7 +42,7 @@ def test_an_idle_worker_waits_for_nothing_but_the_next_event(pacer):
 def test_a_backlog_is_never_paced(pacer):
     turn(pacer, 100, EVENTS, is_behind=True)
     pacer.note_delivery(FACTS, 0, 5)
-    assert turn(pacer, 100) == Plan(ASSIGNED)
+    assert turn(pacer, 100) == FetchPlan(ASSIGNED)
 
 
 def test_its_own_facts_are_fetched_at_once_and_do_not_put_off_the_next_input(pacer):
@@ -66,7 +66,7 @@ def test_facts_that_do_not_come_hold_up_the_input_only_once(pacer):
 
 def test_an_interval_of_zero_never_waits():
     pacer = Pacer(0, "facts")
-    assert [turn(pacer, 100, EVENTS) for _ in range(2)] == [Plan(ASSIGNED)] * 2
+    assert [turn(pacer, 100, EVENTS) for _ in range(2)] == [FetchPlan(ASSIGNED)] * 2
 
 
 def test_a_transactions_marker_or_an_open_one_is_no_backlog(pipeline):

@@ -1,4 +1,4 @@
-"""Which Events are worth sending. Most of a cluster's are not, and they outnumber all its other changes."""
+"""Decides which Events are worth sending. Most are not, and they outnumber all other changes in a cluster."""
 
 from statusflow.ingest.envelopes.decode import rejection
 from statusflow.ingest.events import WatchEvent
@@ -6,7 +6,7 @@ from statusflow.kinds.children.events import Subject, read_warning
 
 
 def subject_of(event: WatchEvent) -> Subject | None:
-    """What it is about. None unless it is an Event that can explain something. Raises `Rejected`."""
+    """Gives what the Event is about, or None if it is no Event that can explain a problem. Raises `Rejected`."""
     try:
         warning = read_warning(event)
     except (ValueError, RecursionError) as error:

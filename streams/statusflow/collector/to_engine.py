@@ -1,4 +1,4 @@
-"""Clusters into the in-process engine, with the wall clock for its timers."""
+"""Feeds the events of clusters to an engine in this process, whose timers follow the wall clock."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from statusflow._util import wall_clock
 from statusflow._util.tasks import together
 from statusflow.collector.files.recording import WriteBatch
 from statusflow.collector.kubernetes.discovery.selection import Question
-from statusflow.collector.kubernetes.source import Source
+from statusflow.collector.kubernetes.source import ClusterWatches
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.engine.route.intake import Rules
 from statusflow.engine.route.trimming import trimmed
@@ -22,19 +22,19 @@ _LISTING_TICK_SECONDS = 0.02  # the end of the first list wakes nobody, and a co
 _SLICE = 200  # events between two chances for the screen and the signals
 
 
-class Live:
+class LiveEngine:
     def __init__(self, settings: Settings, rules: Rules, question: Question | None = None) -> None:
-        self.source = Source(settings, rules, question)
+        self.source = ClusterWatches(settings, rules, question)
         self.engine = LocalEngine(settings.policy(), rules, settings.cluster)
         self.has_started = False
         self.has_listed = False
         """The engine has taken in all of the first list."""
         self.heartbeats: list[Heartbeat] = []
-        """Of the clusters that are being watched. The engine has taken in all that came before them."""
+        """One for each cluster that is being watched. The engine has taken in all events that came before them."""
         self._rules, self._blocks, self._backdates = rules, rules.blocks, settings.direct
 
     async def run(self, on_published: Callable[[Published], None], record: WriteBatch | None = None) -> None:
-        """Until it is cancelled. Fails if nothing can be watched at the start; later trouble is waited out."""
+        """Runs until it is cancelled. Fails if nothing can be watched at the start, and waits out later trouble."""
         await together(self.source.run(), self._resolve(on_published, record))
 
     async def _resolve(self, on_published: Callable[[Published], None], record: WriteBatch | None) -> None:
@@ -66,7 +66,7 @@ class Live:
             on_published(self.engine.advance(now))
 
     def _trimmed(self, events: list[WatchEvent]) -> list[tuple[WatchEvent, bytes]]:
-        """As `collect` would publish them, so that a rule sees here what it will see in a worker."""
+        """Trims the events as `collect` does, so that a rule sees the same fields here as in a worker."""
         found = []
         for event in events:
             try:

@@ -19,7 +19,7 @@ from statusflow._util.retries import Backoff
 from statusflow._util.tasks import together
 from statusflow.collector.kubernetes.inventory.announced import Observation
 from statusflow.collector.kubernetes.inventory.topic import InventoryTopic
-from statusflow.collector.kubernetes.source import Source
+from statusflow.collector.kubernetes.source import ClusterWatches
 from statusflow.errors import BrokerError
 from statusflow.ingest.events import Heartbeat, Rejected
 from statusflow.kafka import feeding, sending, topics
@@ -29,7 +29,7 @@ from statusflow.settings import Settings
 
 HEARTBEAT_SECONDS = 5
 WAITING_HEARTBEAT_SECONDS = 30
-"""While Kafka is away, heartbeats wait with the events. Without them the workers would take the time for a break."""
+"""While Kafka is away, a heartbeat is queued this often. Otherwise the workers would take that time for a gap."""
 WRITE_INTERVAL_SECONDS = 0.1
 """A write costs several times what an event does, so those that come close together share one."""
 SLOW_SECONDS = 15
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 class Collector:
-    def __init__(self, settings: Settings, source: Source) -> None:
+    def __init__(self, settings: Settings, source: ClusterWatches) -> None:
         self.published = 0
         """Events that Kafka has acknowledged."""
         self._settings = settings
@@ -69,7 +69,10 @@ class Collector:
         return None
 
     async def run(self) -> None:
-        """Until it is cancelled, or raises `TopicChanged`. Kafka must be there at the start; later it is waited for."""
+        """Runs until it is cancelled, or raises `TopicChanged`.
+
+        Kafka must be reachable at the start. A later outage is waited out.
+        """
         events = topics.Topics(self._settings.prefix).events
         found = await topics.ensure(self._settings, events, self._topic)
         self._partitions = found[self._topic].partitions
@@ -180,7 +183,7 @@ class Collector:
             warned = slow
 
     async def _finish(self, publishing: "asyncio.Task[None]") -> None:
-        """The watches have stopped. What they heard still goes out, if Kafka is quick about it."""
+        """Sends what the watches heard before they stopped, unless Kafka takes too long."""
         if not (publishing.done() or publishing.cancelling()):
             if self._source.backlog.size:
                 self._idle.clear()
@@ -193,5 +196,5 @@ class Collector:
 
 
 async def _outcome(task: "asyncio.Future[None]") -> None:
-    """Fails as the task does, but cancelling this leaves the task running."""
+    """Waits for the task and raises its error. Cancelling this wait leaves the task running."""
     await asyncio.shield(task)

@@ -1,4 +1,4 @@
-"""What this Kafka user may do, as the broker itself says, set against what each command needs."""
+"""Compares what the broker says that this Kafka user may do with what each command needs."""
 
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
@@ -13,7 +13,7 @@ from statusflow.kafka.topics import Topics
 
 
 class Operation(IntEnum):
-    """By Kafka's codes."""
+    """The values are Kafka's own codes."""
 
     Read = 3
     Write = 4
@@ -21,7 +21,7 @@ class Operation(IntEnum):
 
 
 Needs = dict[str, set[Operation]]
-"""By topic."""
+"""The operations that are needed on each topic."""
 
 _TEXT, _NODES = String("utf-8"), Array(Int32)
 _UNTOLD = -(2**31)
@@ -71,7 +71,7 @@ async def allowed(admin: AIOKafkaAdminClient, names: Iterable[str]) -> Needs:
 
 
 def needs(topics: Topics, inputs: Iterable[str]) -> dict[str, Needs]:
-    """By command, as docs/kafka.md has them."""
+    """Gives the needs of each command, as docs/kafka.md lists them."""
     every, read = set(Operation), {Operation.Read}
     sent = {Operation.Write, Operation.DescribeConfigs}
     of_workers = (name for name in topics.configs() if name not in (topics.inventory, topics.notify))

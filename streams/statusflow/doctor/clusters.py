@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 from statusflow import custom_rules
 from statusflow.collector.kubernetes.api import METADATA_ONLY, Api
 from statusflow.collector.kubernetes.auth import credentials
-from statusflow.collector.kubernetes.discovery.selection import Scope, Selection
+from statusflow.collector.kubernetes.discovery.selection import KindSelection, Scope
 from statusflow.collector.kubernetes.discovery.served_kinds import Discovery
-from statusflow.collector.kubernetes.failures import Failure, Reason
-from statusflow.doctor.findings import Finding, ok, problem, skipped, warning
+from statusflow.collector.kubernetes.failures import Reason, RequestFailure
+from statusflow.doctor.findings import CheckResult, ok, problem, skipped, warning
 from statusflow.settings import Settings
 
 _AT_ONCE = 8
@@ -19,11 +19,11 @@ _REACH = "Check the kubeconfig's server, CA and proxy-url, and HTTPS_PROXY and N
 _GRANT = "Allow the verbs list and watch on them; in the Helm chart, with rbac.extraRules"
 
 
-async def check(settings: Settings) -> AsyncIterator[Finding]:
+async def check(settings: Settings) -> AsyncIterator[CheckResult]:
     if not (settings.direct or settings.contexts or credentials.exist(settings)):
         yield skipped("there is no kubeconfig or service account here. Run doctor also where `collect` runs")
         return
-    selection = Selection(settings, custom_rules.load(settings.rules))
+    selection = KindSelection(settings, custom_rules.load(settings.rules))
     for target in credentials.targets(settings):
         api = Api(target)
         try:
@@ -33,10 +33,10 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
             await api.close()
 
 
-async def _check_one(name: str, api: Api, selection: Selection) -> AsyncIterator[Finding]:
+async def _check_one(name: str, api: Api, selection: KindSelection) -> AsyncIterator[CheckResult]:
     try:
         served = await Discovery(api).ask()
-    except Failure as failure:
+    except RequestFailure as failure:
         is_login = failure.reason in (Reason.CREDENTIALS, Reason.UNAUTHORIZED, Reason.FORBIDDEN)
         yield problem(f"{name}: {failure.message}", _LOG_IN if is_login else _REACH)
         return
@@ -65,8 +65,8 @@ async def _check_one(name: str, api: Api, selection: Selection) -> AsyncIterator
         yield ok(f"{name}: can list and watch {', '.join(sorted(working))}")
 
 
-async def _try(api: Api, scope: Scope, turns: asyncio.Semaphore) -> Failure | None:
-    """An access review would be a write, and would not show a kind that is allowed and broken."""
+async def _try(api: Api, scope: Scope, turns: asyncio.Semaphore) -> RequestFailure | None:
+    """Really lists and watches. An access review would be a write, and would miss a kind that is allowed but broken."""
     path, fields = scope.path, scope.field_selector
     try:
         async with turns:
@@ -75,5 +75,5 @@ async def _try(api: Api, scope: Scope, turns: asyncio.Semaphore) -> Failure | No
             named = fields if "metadata.name" in fields else "metadata.name=statusflow-doctor"
             async with api.open(path, {"fieldSelector": named, "watch": "true", "timeoutSeconds": 1}, {}):
                 return None
-    except Failure as failure:
+    except RequestFailure as failure:
         return failure

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Result(StrEnum):
+class Severity(StrEnum):
     OK = "ok"
     SKIPPED = "skipped"
     WARNING = "warning"
@@ -10,24 +10,24 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
-    result: Result
+class CheckResult:
+    result: Severity
     text: str
     remedy: str | None = None
 
 
-def ok(text: str) -> Finding:
-    return Finding(Result.OK, text)
+def ok(text: str) -> CheckResult:
+    return CheckResult(Severity.OK, text)
 
 
-def skipped(text: str) -> Finding:
-    return Finding(Result.SKIPPED, text)
+def skipped(text: str) -> CheckResult:
+    return CheckResult(Severity.SKIPPED, text)
 
 
-def warning(text: str, remedy: str) -> Finding:
-    """It works, and may be meant so."""
-    return Finding(Result.WARNING, text, remedy)
+def warning(text: str, remedy: str) -> CheckResult:
+    """Reports something that works, and that the user may have intended."""
+    return CheckResult(Severity.WARNING, text, remedy)
 
 
-def problem(text: str, remedy: str) -> Finding:
-    return Finding(Result.PROBLEM, text, remedy)
+def problem(text: str, remedy: str) -> CheckResult:
+    return CheckResult(Severity.PROBLEM, text, remedy)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import closing
 
-from statusflow.doctor.findings import Finding, ok, problem, skipped
+from statusflow.doctor.findings import CheckResult, ok, problem, skipped
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.history.coverage import StoredCoverage
 from statusflow.history.storage.database import Database
@@ -12,7 +12,7 @@ from statusflow.notify import config, receivers
 from statusflow.settings import Settings
 
 
-async def check_receivers(settings: Settings) -> AsyncIterator[Finding]:
+async def check_receivers(settings: Settings) -> AsyncIterator[CheckResult]:
     configured = config.load(settings)
     if not configured.receivers:
         yield skipped("none is set up, so nobody is told of incidents")
@@ -25,7 +25,7 @@ async def check_receivers(settings: Settings) -> AsyncIterator[Finding]:
             yield ok(f"{receiver.name} has all its settings. `statusflow notify --test` sends it a sample")
 
 
-async def check_history(settings: Settings) -> AsyncIterator[Finding]:
+async def check_history(settings: Settings) -> AsyncIterator[CheckResult]:
     if not settings.history:
         yield skipped("no database is named")
         return

@@ -1,4 +1,4 @@
-"""Kafka: the login, the topics and their ACLs; then the workers, and each cluster's last word and name."""
+"""Checks the Kafka login, the topics and their ACLs, the workers, and when each cluster was last heard."""
 
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -8,7 +8,7 @@ from aiokafka.errors import KafkaError
 
 from statusflow._util import retries
 from statusflow.doctor import acls, cluster_names
-from statusflow.doctor.findings import Finding, ok, problem, skipped, warning
+from statusflow.doctor.findings import CheckResult, ok, problem, skipped, warning
 from statusflow.errors import BrokerError
 from statusflow.kafka import connection, topics
 from statusflow.kafka.offsets import Offsets
@@ -20,12 +20,12 @@ from statusflow.worker.changelog import generations
 from statusflow.worker.changelog.generations import Generation, Stage
 
 LAG_RECORDS = 10_000
-"""As the shipped alert."""
+"""The shipped alert has the same threshold."""
 _REJECTED_SECONDS = 3600
 _COORDINATOR_SECONDS = 15
 
 
-async def check(settings: Settings) -> AsyncIterator[Finding]:
+async def check(settings: Settings) -> AsyncIterator[CheckResult]:
     if settings.direct:
         yield skipped("--direct needs no Kafka")
         return
@@ -63,12 +63,12 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
             yield finding
 
 
-def _as_problem(error: topics.TopicError) -> Finding:
+def _as_problem(error: topics.TopicError) -> CheckResult:
     cause, _, remedy = str(error).partition(". ")  # each of these errors ends in its remedy
     return problem(cause, remedy)
 
 
-def _check_acls(settings: Settings, names: topics.Topics, granted: acls.Needs) -> Iterator[Finding]:
+def _check_acls(settings: Settings, names: topics.Topics, granted: acls.Needs) -> Iterator[CheckResult]:
     by_command = {
         command: acls.lacking(needed, granted) for command, needed in acls.needs(names, settings.inputs).items()
     }
@@ -87,7 +87,7 @@ def _check_acls(settings: Settings, names: topics.Topics, granted: acls.Needs) -
             yield tell(f"this user cannot do {command}: it lacks {', '.join(operations)} on {', '.join(lacks)}", remedy)
 
 
-async def _check_table(settings: Settings) -> AsyncIterator[Finding]:
+async def _check_table(settings: Settings) -> AsyncIterator[CheckResult]:
     try:
         generation = await generations.inspect(settings, create=False, for_all=False)
         generation.check(settings.partitions)
@@ -107,7 +107,9 @@ async def _check_table(settings: Settings) -> AsyncIterator[Finding]:
         yield finding
 
 
-async def _check_workers(settings: Settings, generation: Generation, inputs: dict[str, int]) -> AsyncIterator[Finding]:
+async def _check_workers(
+    settings: Settings, generation: Generation, inputs: dict[str, int]
+) -> AsyncIterator[CheckResult]:
     names = generation.names
     counts = inputs | {names.facts: generation.marker.partitions}
     partitions = [TopicPartition(name, number) for name, count in counts.items() for number in range(count)]
@@ -140,7 +142,7 @@ async def _check_workers(settings: Settings, generation: Generation, inputs: dic
 
 
 async def _group(offsets: Offsets) -> tuple[int, dict[TopicPartition, int]]:
-    """Its members and commits. A Kafka that has had no group yet sets up its coordinators when it is first asked."""
+    """Gives the group's members and commits. A Kafka that has had no group yet first needs time to set them up."""
     deadline = time.monotonic() + _COORDINATOR_SECONDS
 
     async def ask() -> tuple[int, dict[TopicPartition, int]]:
@@ -152,7 +154,7 @@ async def _group(offsets: Offsets) -> tuple[int, dict[TopicPartition, int]]:
     return await retries.until_done(ask, outlast=is_worth_waiting, pause=0.5)
 
 
-async def _check_clusters(settings: Settings) -> AsyncIterator[Finding]:
+async def _check_clusters(settings: Settings) -> AsyncIterator[CheckResult]:
     model, now = await kafka_topics.read(settings, Filter()), time.time()
     if not (ages := model.freshness.ages(model.roots(), now, settings.stale_after)):
         yield problem("no cluster has been heard of", "Start `statusflow collect`, or feed events, with this --prefix")

@@ -29,7 +29,7 @@ def free_ports(count: int) -> list[int]:
     return ports
 
 
-class Node:
+class BrokerNode:
     """One process, both broker and controller."""
 
     def __init__(self, java: Sequence[str], directory: Path, port: int) -> None:
@@ -76,7 +76,7 @@ class Node:
 
 
 class LocalKafka:
-    """A context manager. A directory that was used before keeps its topics."""
+    """Runs the brokers as a context manager. A directory that was used before keeps its topics."""
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class LocalKafka:
         class_path: Sequence[Path] = (),
         on_fetch: Callable[[str], None] = lambda _: None,
     ) -> None:
-        """`listeners` are further ones of a single node: name -> (security protocol, port)."""
+        """`listeners` adds listeners to a single node. It maps each name to a security protocol and a port."""
         classes = os.pathsep.join([f"{distribution.libraries(on_fetch)}/*", *map(str, class_path)])
         java = [distribution.java(), "-cp", classes, "-Xmx1g", "-XX:+UseSerialGC"]
         # Without the optimising compiler the broker starts sooner, and leaves more of a small machine to the workers.
@@ -101,7 +101,7 @@ class LocalKafka:
         ]
         ports = free_ports(2 * nodes)
         ports[0] = port or ports[0]
-        self.nodes = [Node(java, directory.resolve() / f"node-{n}", ports[n]) for n in range(nodes)]
+        self.nodes = [BrokerNode(java, directory.resolve() / f"node-{n}", ports[n]) for n in range(nodes)]
         self._controller_ports = ports[nodes:]
         self._properties = properties or {}
         self._listeners = listeners or {}

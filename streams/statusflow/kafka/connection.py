@@ -122,7 +122,7 @@ def _explain(error: Exception | None, settings: Settings) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """A Kafka error for a user."""
+    """Describes a Kafka error for a user."""
     if isinstance(error, errors.InconsistentGroupProtocolError):
         return "the group holds workers of another table, such as those of release 0.1. Stop the outdated ones"
     text = str(error) or type(error).__name__
@@ -135,13 +135,16 @@ def is_refusal(error: BaseException | None) -> bool:
 
 
 def is_outage(error: BaseException) -> bool:
-    """Tells whether a client failed for a reason that a new connection may not meet. An ACL would refuse that too."""
+    """Tells whether Kafka failed in a way that is worth a new connection, which a refusal by an ACL is not."""
     return isinstance(error, BrokerError) and not is_refusal(error.__cause__)
 
 
 @contextmanager
 def noticing_breaks() -> Iterator[None]:
-    """When a connection closes, aiokafka lets the cancellation of its own futures escape. That is no wish to stop."""
+    """Turns a stray cancellation into a connection error.
+
+    When a connection closes, aiokafka lets the cancellation of its own futures escape, although nobody asked to stop.
+    """
     try:
         yield
     except asyncio.CancelledError:
@@ -195,7 +198,10 @@ async def consumer(settings: Settings, **options: Any) -> AsyncIterator[AIOKafka
 
 @asynccontextmanager
 async def producer(settings: Settings, limit: int = MAX_RECORD_BYTES) -> AsyncIterator[AIOKafkaProducer]:
-    """Idempotent, so a retry neither repeats nor reorders. `limit` is the lowest max.message.bytes of its topics."""
+    """The producer is idempotent, so a retry neither repeats nor reorders.
+
+    `limit` is the lowest max.message.bytes of its topics.
+    """
     await check_reachable(settings)
     client = AIOKafkaProducer(
         **client_arguments(settings),

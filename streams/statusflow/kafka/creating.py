@@ -18,7 +18,7 @@ WITHOUT = {
     "min.insync.replicas": "The broker's own holds; with 1, a lost disk can lose changes",
     "segment.ms": "Compaction then comes later, and recovery reads more",
 }
-"""The settings that a topic can do without, and what follows."""
+"""The settings that a topic can do without, each with the consequence of leaving it out."""
 _SECOND_BEST = {"max.message.bytes": [str(8 * 2**20)]}
 _REFUSALS = (errors.PolicyViolationError, errors.InvalidConfigurationError, errors.InvalidRequestError)
 
@@ -30,14 +30,14 @@ class TopicError(StatusflowError):
 
 
 @dataclass(frozen=True)
-class Plan:
+class TopicPlan:
     name: str
     partitions: int
     replication: int
     config: Mapping[str, str]
 
 
-async def create(admin: AIOKafkaAdminClient, plans: Sequence[Plan]) -> None:
+async def create(admin: AIOKafkaAdminClient, plans: Sequence[TopicPlan]) -> None:
     failed = await _try(admin, plans)
     if refused := [plan for plan in plans if isinstance(failed.get(plan.name), _REFUSALS)]:
         failed = {name: error for name, error in failed.items() if not isinstance(error, _REFUSALS)}
@@ -47,8 +47,11 @@ async def create(admin: AIOKafkaAdminClient, plans: Sequence[Plan]) -> None:
         raise TopicError(f"cannot create {name}: {connection.describe(error)}. {remedy}")
 
 
-async def _allowed(admin: AIOKafkaAdminClient, plans: Sequence[Plan]) -> list[Plan]:
-    """Each service words its refusals in its own way, so each setting is tried, in a dry run."""
+async def _allowed(admin: AIOKafkaAdminClient, plans: Sequence[TopicPlan]) -> list[TopicPlan]:
+    """Finds the settings that Kafka allows.
+
+    Each service words its refusals differently, so each is tried in a dry run.
+    """
     bare = [replace(plan, config={NEEDED: plan.config[NEEDED]}) for plan in plans]
     if await _try(admin, bare, dry_run=True):
         return bare  # so that the error is about what cannot be done without
@@ -78,8 +81,10 @@ def _choices(setting: str, asked: Mapping[str, str]) -> Iterator[Mapping[str, st
         yield from (dict.fromkeys(asked, value) for value in _SECOND_BEST.get(setting, ()))
 
 
-async def _try(admin: AIOKafkaAdminClient, plans: Sequence[Plan], *, dry_run: bool = False) -> dict[str, Exception]:
-    """The errors, by topic."""
+async def _try(
+    admin: AIOKafkaAdminClient, plans: Sequence[TopicPlan], *, dry_run: bool = False
+) -> dict[str, Exception]:
+    """Asks Kafka to create the topics, and gives the errors by topic."""
     new = [NewTopic(plan.name, plan.partitions, plan.replication, topic_configs=dict(plan.config)) for plan in plans]
     answers = (await admin.create_topics(new, validate_only=dry_run)).topic_errors
     fine = (errors.NoError.errno, errors.TopicAlreadyExistsError.errno)

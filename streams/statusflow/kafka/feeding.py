@@ -25,7 +25,7 @@ _RECORD_OVERHEAD = 4096
 class Feeder:
     """Trims and keys events, and holds them until `flush`."""
 
-    def __init__(self, sender: sending.Sender, topic: str, described: topics.Topic, rules: Rules) -> None:
+    def __init__(self, sender: sending.Sender, topic: str, described: topics.TopicDescription, rules: Rules) -> None:
         self._rules = rules
         self.sender = sender
         self.pending_bytes = 0

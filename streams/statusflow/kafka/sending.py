@@ -31,7 +31,7 @@ Headers = Sequence[tuple[str, bytes]]
 _Unsent = tuple[bytes | None, bytes | None, Headers]
 _ByPartition = dict[tuple[str, int], list[_Unsent]]
 OnDelivery = Callable[[TopicPartition, int, int], None]
-"""Told of each delivered batch: where, its first offset, and how many records."""
+"""It is called for each delivered batch, with its partition, its first offset and its number of records."""
 
 
 @lru_cache(maxsize=2**14)
@@ -40,7 +40,7 @@ def _hash(key: bytes) -> int:
 
 
 def partition_for(key: bytes, partitions: int) -> int:
-    """Where Kafka's Java client would put this key. Cached, because the hash is pure Python."""
+    """Gives the partition that Kafka's Java client would choose. It is cached, because the hash is pure Python."""
     return _hash(key) % partitions
 
 
@@ -113,7 +113,7 @@ class Sender:
             await self._producer.close()
 
     async def _send(self, producer: _Producer, records: _ByPartition, *, may_retry: bool) -> _ByPartition:
-        """Gives what must be sent again, by another producer: of a partition, all from its first failed batch on."""
+        """Gives what another producer must send again: each partition's records from its first failed batch on."""
         # All is queued before anything is awaited, so that one request to each broker can carry it.
         queued = []
         for where, unsent in records.items():
@@ -165,7 +165,7 @@ def _batches(client: AIOKafkaProducer, records: list[_Unsent]) -> Iterator[Batch
 
 
 async def _queue(client: AIOKafkaProducer, batch: BatchBuilder, topic: str, partition: int) -> Any:
-    """The future of the batch's delivery."""
+    """Queues a batch, and gives the future of its delivery."""
     while True:
         try:
             return await client.send_batch(batch, topic, partition=partition)

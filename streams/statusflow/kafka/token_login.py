@@ -15,10 +15,10 @@ _ACKNOWLEDGEMENT = b"\x01"
 
 
 class TokenRefused(errors.KafkaConnectionError):  # type: ignore[misc]
-    """To aiokafka a broker that cannot be reached, which it tries again."""
+    """The broker refused the token. aiokafka takes this error for a broker that cannot be reached, and tries again."""
 
 
-class _Login(conn.OAuthAuthenticator):  # type: ignore[misc]
+class _TokenExchange(conn.OAuthAuthenticator):  # type: ignore[misc]
     """One connection's exchange. It stands in as the provider, to learn which token was sent."""
 
     def __init__(self, tokens: Tokens) -> None:
@@ -39,7 +39,7 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
         super().__init__(*arguments, **options)
         provider = options.get("sasl_oauth_token_provider")
         # Other clients in this process, of a program that imports statusflow, stay as they are.
-        self._login = _Login(provider) if isinstance(provider, Tokens) else None
+        self._login = _TokenExchange(provider) if isinstance(provider, Tokens) else None
 
     def authenticator_oauth(self) -> Any:
         return self._login or super().authenticator_oauth()
@@ -58,5 +58,5 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
 
 
 def install() -> None:
-    """aiokafka's clients take no connection class as an argument."""
+    """Patches aiokafka, because its clients take no connection class as an argument."""
     conn.AIOKafkaConnection = _Connection

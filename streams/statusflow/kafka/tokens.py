@@ -22,7 +22,7 @@ from statusflow.errors import UsageError
 from statusflow.settings import Settings, read_secret
 
 _RENEW_AT = 0.75
-"""Of a token's life."""
+"""A token is renewed after this share of its life."""
 _UNSTATED_SECONDS = 60
 _PAUSE_SECONDS = 1
 
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class NoToken(errors.KafkaConnectionError):  # type: ignore[misc]
-    """To aiokafka a broker that cannot be reached, which it tries again."""
+    """No token can be had. aiokafka takes this error for a broker that cannot be reached, and tries again."""
 
 
 class Tokens(AbstractTokenProvider):  # type: ignore[misc]

@@ -12,8 +12,8 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.protocol.metadata import MetadataRequest
 
 from statusflow.kafka import connection, creating
-from statusflow.kafka.creating import Plan
 from statusflow.kafka.creating import TopicError as TopicError
+from statusflow.kafka.creating import TopicPlan
 from statusflow.settings import Settings
 
 DEFAULT_PARTITIONS = 8
@@ -34,7 +34,7 @@ _WHOLE_OBJECTS = {"max.message.bytes": str(connection.MAX_RECORD_BYTES)}
 
 
 class MissingTopic(TopicError):
-    """Kafka answers, and does not show it."""
+    """Kafka answers, but the topic does not exist or this user may not see it."""
 
 
 class Topics:
@@ -58,7 +58,7 @@ class Topics:
 
     @property
     def of_table(self) -> tuple[str, str]:
-        """A shard has the same partition number in both."""
+        """Gives the facts topic and the changelog. A shard has the same partition number in both."""
         return self.facts, self.changelog
 
     def configs(self) -> dict[str, dict[str, str]]:
@@ -80,7 +80,7 @@ class Topics:
 
 
 @dataclass(frozen=True)
-class Topic:
+class TopicDescription:
     partitions: int
     replication: int
     config: Mapping[str, str] = field(default_factory=dict)
@@ -89,7 +89,7 @@ class Topic:
 
     @property
     def max_bytes(self) -> int:
-        """Of a record, and of a batch of them."""
+        """Gives the size limit, which applies to a record and to a batch of records alike."""
         return min(int(self.config.get("max.message.bytes", DEFAULT_MAX_BYTES)), connection.MAX_RECORD_BYTES)
 
 
@@ -99,7 +99,7 @@ async def ensure(
     create: bool = True,
     topics: Topics | None = None,
     counts: Mapping[str, int] | None = None,
-) -> dict[str, Topic]:
+) -> dict[str, TopicDescription]:
     """Creates those of `names` that are missing, and refuses any that is wrong. `counts` are for new ones."""
     topics = topics or Topics(settings.prefix)
     wanted = [name for name in topics.configs() if name in names]
@@ -117,20 +117,20 @@ async def ensure(
             # Another process may have been quicker, with other settings.
             _check(settings, topics, found)
     return {
-        name: Topic(found[name].partitions, found[name].replication, found[name].config, name in missing)
+        name: TopicDescription(found[name].partitions, found[name].replication, found[name].config, name in missing)
         for name in wanted
     }
 
 
 async def existing(settings: Settings) -> dict[str, int]:
-    """The partitions of each topic under the prefix."""
+    """Counts the partitions of each topic under the prefix."""
     async with connection.admin(settings) as admin:
         found = await partitions_of(admin, None)
     return {name: len(partitions) for name, partitions in found.items() if name.startswith(f"{settings.prefix}.")}
 
 
 async def partition_counts(settings: Settings, *names: str) -> dict[str, int]:
-    """For readers, which create nothing."""
+    """Counts the partitions of these topics, and raises `MissingTopic` for one that does not exist."""
     async with connection.admin(settings) as admin:
         found = await partitions_of(admin, list(names))
     if missing := [name for name in names if name not in found]:
@@ -149,7 +149,7 @@ async def partitions_of(admin: AIOKafkaAdminClient, names: Collection[str] | Non
     return {topic["topic"]: topic["partitions"] for topic in listed if topic["partitions"]}
 
 
-async def _describe(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, Topic]:
+async def _describe(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, TopicDescription]:
     partitions = await partitions_of(admin, names)
     found = {}
     resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in partitions]
@@ -160,13 +160,13 @@ async def _describe(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, T
             if code:
                 raise errors.for_code(code)(name)
             config = {entry[0]: entry[1] for entry in entries if entry[1] is not None}
-            found[name] = Topic(len(partitions[name]), len(partitions[name][0]["replicas"]), config)
+            found[name] = TopicDescription(len(partitions[name]), len(partitions[name][0]["replicas"]), config)
     return found
 
 
 def plans(
     settings: Settings, topics: Topics, names: Iterable[str], replication: int, counts: Mapping[str, int]
-) -> list[Plan]:
+) -> list[TopicPlan]:
     table = settings.partitions or DEFAULT_PARTITIONS
     single = (
         topics.metrics,
@@ -178,10 +178,10 @@ def plans(
     )
     counts = {topics.events: settings.input_partitions or table, **dict.fromkeys(single, 1), **counts}
     shared = {"min.insync.replicas": "2" if replication > 2 else "1"}
-    return [Plan(name, counts.get(name, table), replication, topics.configs()[name] | shared) for name in names]
+    return [TopicPlan(name, counts.get(name, table), replication, topics.configs()[name] | shared) for name in names]
 
 
-async def _await_leaders(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, Topic]:
+async def _await_leaders(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, TopicDescription]:
     for _ in range(150):
         found = await _describe(admin, names)
         if len(found) == len(names):
@@ -190,7 +190,7 @@ async def _await_leaders(admin: AIOKafkaAdminClient, names: list[str]) -> dict[s
     raise TopicError(f"{', '.join(set(names) - set(found))} did not appear after being created")
 
 
-def _check(settings: Settings, topics: Topics, found: dict[str, Topic]) -> None:
+def _check(settings: Settings, topics: Topics, found: dict[str, TopicDescription]) -> None:
     problems = []
     for name, topic in found.items():
         wanted = topics.configs()[name]["cleanup.policy"]
@@ -206,8 +206,8 @@ def _check(settings: Settings, topics: Topics, found: dict[str, Topic]) -> None:
         raise TopicError("; ".join(problems))
 
 
-def risks(topics: Topics, found: dict[str, Topic]) -> list[str]:
-    """Settings of topics that someone else made, which work until an unusual day."""
+def risks(topics: Topics, found: dict[str, TopicDescription]) -> list[str]:
+    """Describes the settings of topics that someone else made which work as a rule, but can fail in rare cases."""
     lines = []
     if untold := [name for name, topic in found.items() if "cleanup.policy" not in topic.config]:
         lines.append(f"Kafka does not tell the cleanup.policy of {', '.join(untold)}: compare with `topics --print`")
@@ -220,6 +220,6 @@ def risks(topics: Topics, found: dict[str, Topic]) -> list[str]:
     return lines
 
 
-def warn_of_risks(topics: Topics, found: dict[str, Topic]) -> None:
+def warn_of_risks(topics: Topics, found: dict[str, TopicDescription]) -> None:
     for line in risks(topics, found):
         log.warning("%s", line)

@@ -10,7 +10,7 @@ from statusflow._util.tasks import together
 from statusflow.collector.files.recording import WriteBatch
 from statusflow.collector.kubernetes.discovery import lookup
 from statusflow.collector.kubernetes.discovery.selection import Question
-from statusflow.collector.to_engine import Live
+from statusflow.collector.to_engine import LiveEngine
 from statusflow.engine.local import Published
 from statusflow.kinds.declaration import NODE
 from statusflow.kinds.names import names_kind
@@ -79,7 +79,7 @@ async def _follow(
     recorder: "Recorder | None" = None,
 ) -> None:
     """Fails if nothing can be watched at the start. Later trouble makes the model stale, and is waited out."""
-    session = Live(settings, custom_rules.load(settings.rules), question)
+    session = LiveEngine(settings, custom_rules.load(settings.rules), question)
     feed = EngineFeed(session.engine, model)
 
     def apply(published: Published) -> None:
@@ -97,7 +97,7 @@ async def _follow(
 
 
 async def run_session(
-    session: Live,
+    session: LiveEngine,
     settings: Settings,
     on_published: Callable[[Published], None],
     recorder: "Recorder | None",

@@ -13,7 +13,7 @@ from statusflow.records.selection import RootSelection
 from statusflow.sources.passed_over import PassedOver
 
 if TYPE_CHECKING:
-    from statusflow.collector.kubernetes.discovery.lookup import Found
+    from statusflow.collector.kubernetes.discovery.lookup import FoundObject
     from statusflow.history.ingest.recorder import Recorder
 
 
@@ -64,7 +64,7 @@ class AwaitedRoot:
     kind: str | None
     """As the user wrote it."""
     wanted: Filter
-    found: "Found | None"
+    found: "FoundObject | None"
     """The object, if the cluster was asked for it and has it."""
     needs: Container[GroupKind]
     """The kinds without which its health cannot be judged."""

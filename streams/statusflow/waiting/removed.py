@@ -19,7 +19,7 @@ RECENT_SECONDS = 300
 """A root of that name which finished earlier than this is taken for an earlier run."""
 
 
-async def last_state(settings: Settings, rules: Rules, found: lookup.Found) -> Lossless[wire.Record] | None:
+async def last_state(settings: Settings, rules: Rules, found: lookup.FoundObject) -> Lossless[wire.Record] | None:
     """From the API server, which tells an object's last version with its deletion. None unless it had finished."""
     if not (event := await lookup.last_version(settings, found)):
         return None

@@ -35,11 +35,11 @@ _CHECK_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Result:
+class WaitResult:
     passed: bool
     words: str
     record: Lossless[wire.Record] | None
-    """As it was when it decided the wait; else the last that was seen."""
+    """The record that decided the wait, or else the last one that was seen."""
 
 
 async def wait(
@@ -50,7 +50,7 @@ async def wait(
     generation: int | None,
     timeout: float,
     on_progress: Callable[[str], None],
-) -> Result:
+) -> WaitResult:
     """Without `generation`, the cluster is asked for it. Raises only if the wait cannot begin, or Kafka fails."""
     if not (selection.kind and selection.name):
         raise UsageError("name the root as KIND/NAME, such as deployment/web")
@@ -64,7 +64,7 @@ async def wait(
             if not waiter.result:
                 await waiter.follow()
     ran_out = f"time ran out after {wording.spoken(timeout)}: {waiter.said}"
-    return waiter.result or Result(False, ran_out, waiter.record)
+    return waiter.result or WaitResult(False, ran_out, waiter.record)
 
 
 class _Waiter:
@@ -80,13 +80,13 @@ class _Waiter:
         self._source, self._rules = source, custom_rules.load(settings.rules)
         self._title = f"{selection.kind}/{selection.name}"
         self._wanted: Filter = selection.filter()
-        self._found: lookup.Found | None = None
+        self._found: lookup.FoundObject | None = None
         self._model = ReadModel()
         self._gates: dict[str, Gate] = {}
-        """By uid, so that nothing that a namesake did counts."""
+        """One for each uid, so that the states of an earlier root of the same name do not count."""
         self.said = f"nothing is known of {self._title} yet"
         self.record: Lossless[wire.Record] | None = None
-        self.result: Result | None = None
+        self.result: WaitResult | None = None
 
     async def find(self, kind: str, name: str) -> None:
         """Asks the cluster which object is meant. A server that is away for a moment must not fail a good deploy."""
@@ -97,7 +97,7 @@ class _Waiter:
             self.said = str(error)
 
         found = self._found = await retries.until_done(
-            lambda: self._look(kind, name), outlast=lambda error: isinstance(error, lookup.Away), tell=tell
+            lambda: self._look(kind, name), outlast=lambda error: isinstance(error, lookup.ServerUnavailable), tell=tell
         )
         selection, wants_deleted = self._selection, Health.DELETED in self._goal.healths
         if found:
@@ -108,13 +108,13 @@ class _Waiter:
             self._take_only(replace(selection, name=uid))
         else:
             place = f"the namespace {selection.namespace}" if selection.namespace else "the cluster"
-            self.result = Result(wants_deleted, f"{self._title} does not exist in {place}", None)
+            self.result = WaitResult(wants_deleted, f"{self._title} does not exist in {place}", None)
 
     def _take_only(self, by_uid: RootSelection) -> None:
-        """Or the record of a namesake that was deleted a moment ago could pass."""
+        """Narrows the wait to one uid, so that a just deleted root of the same name cannot pass for this one."""
         self._wanted, self._goal = by_uid.filter(), replace(self._goal, is_by_uid=True)
 
-    async def _look(self, kind: str, name: str) -> lookup.Found | None:
+    async def _look(self, kind: str, name: str) -> lookup.FoundObject | None:
         settings, selection = self._settings, self._selection
         if not (self._source.lists_cluster or credentials.exist(settings)):
             raise UsageError(
@@ -145,7 +145,7 @@ class _Waiter:
             await self._model.news(_CHECK_SECONDS)
         self.result = result
 
-    async def _judge(self, began: float) -> Result | None:
+    async def _judge(self, began: float) -> WaitResult | None:
         if not (root := self._the_root()):
             return await self._judge_absence(began)
         record, freshness = root.lossless(), self._model.freshness
@@ -169,7 +169,7 @@ class _Waiter:
             self.said += f", but that may be outdated: {self._model.stale or reason}"
         return bool(reason)
 
-    async def _judge_absence(self, began: float) -> Result | None:
+    async def _judge_absence(self, began: float) -> WaitResult | None:
         """With --direct the cluster has been listed, so a root without a record will get none."""
         if not (self._source.lists_cluster and (found := self._found)):
             self.said = self._model.stale or self.said
@@ -179,7 +179,7 @@ class _Waiter:
             self.said = self._model.stale or doubt
             return None
         if Health.DELETED in self._goal.healths:
-            return Result(True, f"{self._title} is gone", None)
+            return WaitResult(True, f"{self._title} is gone", None)
         if decision := await self._ask_how_it_ended():
             return self._result(decision)
         raise StatusflowError(f"{self._title} has no record. It is gone, or a part: wait for what owns it")
@@ -196,9 +196,9 @@ class _Waiter:
         self.record = decision.record
         self.said = f"{wording.title_of(decision.record.value.resource)} is {decision.words}"
 
-    def _result(self, decision: WaitDecision) -> Result:
+    def _result(self, decision: WaitDecision) -> WaitResult:
         self._note(decision)
-        return Result(decision.outcome is WaitOutcome.PASSED, self.said, decision.record)
+        return WaitResult(decision.outcome is WaitOutcome.PASSED, self.said, decision.record)
 
     def _subject(
         self, cluster: str, kind: GroupKind, namespace: str, name: str, record: wire.Snapshot | None
@@ -215,7 +215,7 @@ class _Waiter:
         return related_kinds.kinds_that_explain(kind, self._rules.registry, is_well=is_well)
 
     def _the_root(self) -> Entry | None:
-        """The latest of that name."""
+        """Finds the latest root of that name."""
         fitting = self._wanted.select(self._model.roots())
         live = [root for root in fitting if root.health is not Health.DELETED]
         if len(places := sorted({f"{root.cluster}/{root.namespace}/{root.group}" for root in live})) > 1:

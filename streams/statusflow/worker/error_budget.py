@@ -6,7 +6,7 @@ from statusflow.ingest.events import Rejected, WatchEvent
 WINDOW_SECONDS = 600
 
 
-class Mistakes:
+class ErrorBudget:
     """Counts objects and not events: one odd object must not stop a worker, however often it changes."""
 
     def __init__(self, limit: int) -> None:
@@ -14,7 +14,7 @@ class Mistakes:
         self._failed_at: dict[tuple[object, ...], float] = {}
 
     def note(self, event: WatchEvent, rejected: Rejected, now: float) -> None:
-        """Raises past the limit."""
+        """Counts a failure, and raises once too many objects have failed."""
         if not self._limit:
             return
         self._failed_at = {key: time for key, time in self._failed_at.items() if now - time < WINDOW_SECONDS}

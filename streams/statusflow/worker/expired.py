@@ -1,4 +1,4 @@
-"""Counts the records that Kafka removed before they were read. A consumer jumps over them without a word."""
+"""Counts the records that Kafka removed before they were read. A consumer skips them without any error."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +18,7 @@ class ExpiredRecords:
         self._jumps: list[tuple[TopicPartition, range]] = []
 
     def resume(self, positions: Mapping[TopicPartition, int]) -> None:
-        """Reading goes on from these. Where a partition has none, what it no longer holds is nobody's loss."""
+        """Notes the offsets from which reading goes on. In a partition without one, removed records are not a loss."""
         self._next = dict(positions)
 
     def note(self, batches: Iterable[PartitionBatch]) -> None:
@@ -29,7 +29,7 @@ class ExpiredRecords:
             self._next[batch.where] = batch.end
 
     async def tell(self) -> None:
-        """Transactions and compaction leave holes too, but above the log's beginning."""
+        """Reports the gaps below a log's beginning. Those above it come from transactions and compaction."""
         jumps = list(self._jumps)
         beginnings = await self._offsets.beginnings({where for where, _ in jumps})
         del self._jumps[: len(jumps)]

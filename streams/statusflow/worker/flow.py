@@ -49,13 +49,13 @@ class FlowControl:
 
     @asynccontextmanager
     async def admit(self, work: Work, lock: asyncio.Lock) -> AsyncIterator[list[PartitionBatch]]:
-        """The batches to handle: none if a rebalance has voided them."""
+        """Gives the batches to handle. There are none if a rebalance has cancelled them."""
         async with lock:
             yield [] if work.finished.is_set() else work.batches
             work.finished.set()
 
     async def close(self) -> None:
-        """Voids the work that has not begun, and waits for that which has."""
+        """Cancels the work that has not begun, and waits for the work that has."""
         self.is_open = False
         for work in self._outstanding:
             work.finished.set()

@@ -1,7 +1,8 @@
 """Tells readers how old their data is.
 
-What this worker has heard of a cluster is published only once the whole group has routed and resolved all input from
-before it. So a worker that is stopped or behind holds back every cluster's word, whichever partitions it owns.
+The time at which this worker last heard a cluster is published only once the whole group has routed and resolved all
+input from before that time. So a worker that is stopped or behind holds back the freshness of every cluster, whichever
+partitions it owns.
 """
 
 from collections.abc import Iterable, Sequence

@@ -18,10 +18,10 @@ class Input(msgspec.Struct, gc=False):
     record: ConsumerRecord
     items: list[Decoded]
     cluster: str
-    """For the items that name none."""
+    """The cluster of the items that do not name their own."""
     received: float
     time: float
-    """When it happened, which is no later than it was received. 0 if it tells nothing of a cluster."""
+    """When it happened, which is no later than when it was received. It is 0 if the record is about no cluster."""
 
 
 def read(record: ConsumerRecord, default_cluster: str, now: float) -> Input:
@@ -37,7 +37,10 @@ def read(record: ConsumerRecord, default_cluster: str, now: float) -> Input:
 
 
 def tells_time(item: Decoded) -> TypeGuard[WatchEvent | Heartbeat]:
-    """The API server's own bookmarks do not. In a recording that is fed later, they would pass for the present."""
+    """Tells whether the item shows how far its cluster's time has come.
+
+    The API server's own bookmarks do not: in a recording that is fed later, they would be taken for the present.
+    """
     return isinstance(item, WatchEvent) or (isinstance(item, Heartbeat) and bool(item.time or item.watching_since))
 
 

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class Membership:
-    """Implements `faust_hooks.Listener`."""
+    """Implements `faust.hooks.Listener`."""
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class Membership:
         self._taking_over = asyncio.create_task(self._take_over())
 
     async def commit(self, *, even_if_unchanged: bool = False) -> bool:
-        """True if the group accepted it, which also proves that these partitions are still ours."""
+        """Commits, and returns True if the group accepted it. That also proves that these partitions are still ours."""
         async with self._committing:
             positions, committed = dict(self._committer.handled), self._committed
             notes = dict(self._committer.notes) if self._takes_notes else {}
@@ -141,7 +141,7 @@ class Membership:
 
 
 def facts_lost(topics: Topics) -> StatusflowError:
-    """Rows hold offsets, so new facts would pass for old ones and be dropped."""
+    """Makes the error for a replaced facts topic. Rows hold offsets, so new facts would be dropped as repeats."""
     return StatusflowError(
         f"{topics.changelog} holds rows that are ahead of {topics.facts}, which must have been deleted or truncated. "
         "Stop the workers and delete both topics, then feed or list everything again"

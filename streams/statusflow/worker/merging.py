@@ -20,7 +20,7 @@ from statusflow.worker.inputs import Input, tells_time
 HELD_BYTES = 2**20
 """A partition that holds this much is not fetched until the others have caught up with it."""
 ANSWER_SECONDS = 2
-"""A broker's word that a partition has no more is believed for this long beyond the pause between fetches."""
+"""When a broker says that a partition has no more, that holds for this long beyond the pause between fetches."""
 SILENT_SECONDS = 15
 """A partition that has not answered for this much longer is reported."""
 LATE_SECONDS = 5
@@ -43,11 +43,11 @@ class _Queue:
     held: list[_Held] = field(default_factory=list)
     end: int | None = None
     drained_at: float = 0
-    """When Kafka last had nothing more; 0 if it has."""
+    """When Kafka last had nothing more for this partition. It is 0 while Kafka has more."""
     answered_at: float = 0
     """When it last gave records, or was drained."""
     clusters: set[str] = field(default_factory=set)
-    """Those in its latest records."""
+    """The clusters of its latest records."""
     complete_until: float = 0
     """All that the partition received before this time has been taken."""
 
@@ -56,7 +56,7 @@ class _Queue:
         return sum(one.found.record.serialized_value_size for one in self.held) >= HELD_BYTES
 
     def latest(self) -> dict[str, float]:
-        """The place of each cluster's last held record."""
+        """Gives the `place` of each cluster's last held record."""
         return {one.cluster: one.place for one in self.held}
 
     def add(self, inputs: list[Input]) -> None:
@@ -91,7 +91,7 @@ class InputMerge:
         queue.add(inputs)
 
     def take(self, now: float) -> list[Input]:
-        """All that no record still to come can precede, in order."""
+        """Takes, in order, every record that no record still to come can precede."""
         until = self._horizons(now)
         taken = [one for queue in self._queues.values() for one in queue.take(until)]
         self._waiting_since = (self._waiting_since or now) if any(q.held for q in self._queues.values()) else None
@@ -108,12 +108,15 @@ class InputMerge:
 
     @property
     def complete_until(self) -> float:
-        """All input that was received before this time has been taken. 0 until each partition has been heard from."""
+        """Gives the time before which all received input has been taken. It is 0 until every partition has answered."""
         return min((queue.complete_until for queue in self._queues.values()), default=0)
 
     @property
     def full(self) -> set[TopicPartition]:
-        """Never all of them: only a fetch leads to the next `take`."""
+        """Gives the partitions that hold too much to be fetched.
+
+        It never gives all of them, because only a fetch leads to the next `take`.
+        """
         full = {where for where, queue in self._queues.items() if queue.is_full}
         return full if len(full) < len(self._queues) else set()
 

@@ -1,4 +1,4 @@
-"""When to fetch, and what.
+"""Decides when the worker fetches, and from which partitions.
 
 A turn costs several requests to Kafka however little it carries. So a worker that has caught up takes input once in an
 interval. It never waits when it is behind, when it was idle, or for the facts that it has just routed to itself.
@@ -12,10 +12,10 @@ from aiokafka import TopicPartition
 from statusflow.kafka.batches import PartitionBatch
 
 _GATHERING = 0.05
-"""Of the interval."""
+"""The share of the interval that is spent on gathering answers."""
 
 
-class Plan(NamedTuple):
+class FetchPlan(NamedTuple):
     partitions: set[TopicPartition]
     rest: float = 0
     """How long to wait before asking."""
@@ -36,17 +36,19 @@ class Pacer:
         if where.topic == self._facts_topic:
             self._routed[where] = offset + count
 
-    def plan(self, assigned: set[TopicPartition], now: float) -> Plan:
+    def plan(self, assigned: set[TopicPartition], now: float) -> FetchPlan:
         # Only where they are known to be, since a broker holds a fetch that finds nothing.
         unread = {where for where in assigned if self._routed.get(where, 0) > self._positions.get(where, 0)}
         self._is_following_up = bool(unread) and not self._is_behind
         if self._is_behind:
-            return Plan(assigned)
+            return FetchPlan(assigned)
         gather = self._interval * _GATHERING
-        return Plan(unread, gather=gather) if unread else Plan(assigned, max(self._rested_at - now, 0), gather)
+        return (
+            FetchPlan(unread, gather=gather) if unread else FetchPlan(assigned, max(self._rested_at - now, 0), gather)
+        )
 
     def note_fetch(self, batches: Sequence[PartitionBatch], *, is_behind: bool, now: float) -> None:
-        """What came of the last plan."""
+        """Notes what the last plan fetched."""
         self._is_behind = is_behind
         self._positions.update((batch.where, batch.end) for batch in batches)
         if not any(batch.records for batch in batches):

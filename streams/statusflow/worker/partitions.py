@@ -29,7 +29,7 @@ class OwnedPartition:
         self.restored = max(self.restored, batch.end)
 
     async def finish_restoring(self, committed: int) -> None:
-        """Lays what was read over what is held. It can be broken off and taken up again."""
+        """Merges the rows that were read into those already held. It can be interrupted and called again."""
         if found := self.recovery.found:
             kept = [row for row in self.rows.rows() if row.key not in found]
             _drop_rows([self])
@@ -59,7 +59,7 @@ class OwnedPartition:
 
 
 def _drop_rows(partitions: list[OwnedPartition]) -> None:
-    """A partition and its indexes refer to each other, and a worker hardly ever collects by itself."""
+    """Frees the rows. A partition and its indexes refer to each other, and a worker rarely collects garbage."""
     held_any = any(owned.rows for owned in partitions)
     for owned in partitions:
         owned.clear()
@@ -75,7 +75,7 @@ class OwnedPartitions(Mapping[str, Row]):
         self._judge, self._labeller = judge, labeller
 
     def assign(self, numbers: Iterable[int], *, keep: bool) -> None:
-        """`keep` those that stay, if no other worker can have owned them in between."""
+        """Sets the partitions. `keep` keeps the rows of those that stay, and is safe only if nobody else owned them."""
         before, kept = self.by_number, self.by_number if keep else {}
         self.by_number = {n: kept.get(n) or OwnedPartition(self._judge, self._labeller) for n in sorted(numbers)}
         _drop_rows([owned for number, owned in before.items() if self.by_number.get(number) is not owned])

@@ -118,7 +118,10 @@ class Worker:
         self._every(settings.metrics_interval, self._publish_counts)
 
     async def run_until(self, stop: asyncio.Event) -> None:
-        """Raises what the worker failed of. Either way it leaves the group, so that the others take over at once."""
+        """Runs until `stop` is set, or raises the error that the worker failed with.
+
+        Either way it leaves the group, so that the others take over at once.
+        """
         failure = self._membership.failure
         stopping: asyncio.Future[Any] = asyncio.ensure_future(stop.wait())
         await asyncio.wait([failure, stopping], return_when=asyncio.FIRST_COMPLETED)

@@ -1,8 +1,8 @@
-"""Keeps the two compacted topics true.
+"""Repairs stale and missing writes in the changelog and in `current`.
 
 Nothing fences a frozen worker: when it wakes it may write old rows and records over newer ones. Readers rank them by
 offset and version, but compaction keeps whatever came last. So a worker follows its partitions of the changelog and all
-of `current`, and where the last write of one of its own keys is stale or missing, it writes the right value again.
+of `current`. Where the last write of one of its own keys is stale or missing, it writes the right value again.
 """
 
 import logging
@@ -25,7 +25,7 @@ from statusflow.worker.faust.hooks import App
 from statusflow.worker.membership import Membership
 from statusflow.worker.partitions import OwnedPartition
 
-Place = tuple[int, str]
+PartitionKey = tuple[int, str]
 """A partition of the topic, and a key."""
 
 _snapshot = msgspec.json.Decoder(wire.Snapshot).decode
@@ -40,10 +40,10 @@ class _Audit:
 
     owned: dict[int, OwnedPartition]
     positions: dict[TopicPartition, int]
-    rows: dict[Place, tuple[int, bool]] = field(default_factory=dict)
+    rows: dict[PartitionKey, tuple[int, bool]] = field(default_factory=dict)
     """The offset, and whether it is a row rather than a tombstone."""
-    records: dict[Place, wire.Recency | None] = field(default_factory=dict)
-    """None for a tombstone."""
+    records: dict[PartitionKey, wire.Recency | None] = field(default_factory=dict)
+    """The recency of each key's last write, or None for a tombstone."""
     own_writes: defaultdict[TopicPartition, deque[range]] = field(default_factory=lambda: defaultdict(deque))
     """The offsets of the batches that we delivered."""
     knows_current: bool = False
@@ -148,7 +148,7 @@ class Repair:
                     place = self._layout.current_partition(status.address), keys.record_key(status.record.resource)
                     audit.records.setdefault(place, None)
 
-    def _stale_rows(self, audit: _Audit) -> dict[Place, tuple[int, bool]]:
+    def _stale_rows(self, audit: _Audit) -> dict[PartitionKey, tuple[int, bool]]:
         """A write that is ahead of us is left alone: it is what we will write ourselves."""
 
         def is_stale(number: int, key: str, offset: int, is_row: bool) -> bool:
@@ -159,7 +159,7 @@ class Repair:
         audit.rows = {place: seen for place, seen in audit.rows.items() if is_stale(*place, *seen)}
         return dict(audit.rows)
 
-    def _stale_records(self, audit: _Audit) -> dict[Place, wire.Recency | None]:
+    def _stale_records(self, audit: _Audit) -> dict[PartitionKey, wire.Recency | None]:
         stale, strays = {}, {}
         for (partition, key), seen in audit.records.items():
             status = self._status(key, audit)
@@ -175,7 +175,9 @@ class Repair:
         audit.records = {**stale, **strays}
         return {**stale}
 
-    async def _write(self, audit: _Audit, rows: dict[Place, tuple[int, bool]], records: list[Place]) -> None:
+    async def _write(
+        self, audit: _Audit, rows: dict[PartitionKey, tuple[int, bool]], records: list[PartitionKey]
+    ) -> None:
         turn = Turn()
         for (number, key), (offset, _) in rows.items():
             del audit.rows[number, key]

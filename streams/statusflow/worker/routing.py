@@ -30,7 +30,7 @@ from statusflow.settings import Settings
 from statusflow.worker import inputs
 from statusflow.worker.changelog.commit import Committer
 from statusflow.worker.changelog.turn import Turn
-from statusflow.worker.error_budget import Mistakes
+from statusflow.worker.error_budget import ErrorBudget
 from statusflow.worker.inputs import Input
 from statusflow.worker.merging import InputMerge
 
@@ -48,7 +48,7 @@ class _Progress:
     heard: dict[str, float] = field(default_factory=dict)
     """By cluster, when its latest event was received."""
     happened: dict[str, float] = field(default_factory=dict)
-    """The same by the events' own times."""
+    """By cluster, when its latest event happened, according to the event itself."""
     beats: list[Heartbeat] = field(default_factory=list)
 
     def note(self, item: Decoded, taken: list[Routed] | Skipped | Rejected, receipt: Receipt) -> None:
@@ -88,19 +88,19 @@ class Routing:
         self._intake = Intake(settings.policy(), rules)
         self._registry, self._blocks = rules.registry, rules.blocks
         self._settings = settings
-        self._mistakes = Mistakes(settings.max_internal_errors)
+        self._error_budget = ErrorBudget(settings.max_internal_errors)
         self._committer = committer
         self._metrics = metrics
         self._origins = {where: origin_of(*where) for where in partitions}
-        self._keeper = TopicPartition(committer.layout.topics.events, 0)
+        self._clocks_partition = TopicPartition(committer.layout.topics.events, 0)
         """The clocks are committed as the note beside this partition's offset."""
         self.resume((), {})
 
     def resume(self, assigned: Collection[TopicPartition], notes: Mapping[TopicPartition, str]) -> None:
-        """Reading goes on from the group's commits, which have these notes."""
+        """Resumes from the group's commits. `notes` are the metadata of those commits."""
         mine = [where for where in self._origins if where in assigned]
         self._merge = InputMerge(mine, self._settings.turn_interval)
-        self._clocks = ClusterClocks(notes.get(self._keeper, ""))
+        self._clocks = ClusterClocks(notes.get(self._clocks_partition, ""))
         # During a rolling update from release 0.2, one of its workers may lead the group and share the input out.
         self._has_all_input = len(mine) == len(self._origins)
         self._ticked_at = time.monotonic()
@@ -138,7 +138,7 @@ class Routing:
                     await asyncio.sleep(0)  # a backlog must not keep scrapes and probes waiting
         if tick := self._tick():
             turn.ticks = dict.fromkeys(range(self._committer.layout.partitions), tick)
-        turn.notes = {self._keeper: self._clocks.save()}
+        turn.notes = {self._clocks_partition: self._clocks.save()}
         await self._committer.commit(turn)
 
         self._metrics.routed(progress.outcomes, progress.rejections, progress.heard)
@@ -159,7 +159,7 @@ class Routing:
                 if isinstance(taken, Rejected):
                     rejections.append(taken)
                     if taken.reason == INTERNAL_ERROR and isinstance(item, WatchEvent):
-                        self._mistakes.note(item, taken, time.time())
+                        self._error_budget.note(item, taken, time.time())
             if rejections:
                 progress.turn.dead_letters += (_dead_letter(found, one) for one in abridged(rejections))
 

@@ -1,4 +1,4 @@
-"""Knows whether the worker is getting anywhere, so that it never hangs looking ready."""
+"""Checks that the worker is making progress, so that it never hangs while it looks ready."""
 
 import logging
 import time

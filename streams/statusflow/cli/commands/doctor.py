@@ -9,13 +9,13 @@ from statusflow.cli.commands.get import RecordOutput
 from statusflow.cli.options import CLUSTERS, CONNECTION, output_option, with_settings
 from statusflow.cli.reading import hush
 from statusflow.cli.text import write_json_lines
-from statusflow.doctor.findings import Finding, Result, problem
+from statusflow.doctor.findings import CheckResult, Severity, problem
 from statusflow.errors import StatusflowError
 from statusflow.model.wire import encode_json
 from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
 
-Check = Callable[[Settings], AsyncIterator[Finding]]
+Check = Callable[[Settings], AsyncIterator[CheckResult]]
 
 
 class Part(StrEnum):
@@ -55,14 +55,14 @@ def doctor(
             async for finding in _findings(checks[part], settings):
                 results.add(finding.result)
                 _show(part, finding, output)
-        return Result.PROBLEM not in results
+        return Severity.PROBLEM not in results
 
     hush(settings)
     if not until_stopped(is_well()):
         raise typer.Exit(1)
 
 
-async def _findings(check: Check, settings: Settings) -> AsyncIterator[Finding]:
+async def _findings(check: Check, settings: Settings) -> AsyncIterator[CheckResult]:
     """An error ends only its own part."""
     try:
         async for finding in check(settings):
@@ -73,7 +73,7 @@ async def _findings(check: Check, settings: Settings) -> AsyncIterator[Finding]:
         yield problem("a question got no answer in time", "Check that each broker's advertised address can be reached")
 
 
-def _show(part: Part, finding: Finding, output: RecordOutput) -> None:
+def _show(part: Part, finding: CheckResult, output: RecordOutput) -> None:
     if output is not RecordOutput.TABLE:
         write_json_lines([encode_json({"part": part, **asdict(finding)})])
         return

@@ -34,7 +34,7 @@ def live(
     from statusflow._util.tasks import together
     from statusflow.cli.running import until_stopped
     from statusflow.collector.files.recording import recording
-    from statusflow.collector.to_engine import Live
+    from statusflow.collector.to_engine import LiveEngine
     from statusflow.sources.from_cluster import run_session
 
     @functools.cache
@@ -42,7 +42,7 @@ def live(
         return everything or any(names_kind(typed, group, kind) for typed in settings.kinds)
 
     settings = widened(settings, all_namespaces)
-    session = Live(settings, custom_rules.load(settings.rules))
+    session = LiveEngine(settings, custom_rules.load(settings.rules))
     printer = render.ChangePrinter(asked)
 
     def print_lines(changes: list[bytes]) -> None:

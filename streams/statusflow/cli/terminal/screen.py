@@ -13,7 +13,7 @@ from textual.drivers.linux_driver import LinuxDriver
 from statusflow.cli.render import Asked
 from statusflow.cli.terminal.app import Frame, LiveApp
 from statusflow.collector.kubernetes.failures import Reason
-from statusflow.collector.to_engine import Live
+from statusflow.collector.to_engine import LiveEngine
 from statusflow.errors import StatusflowError
 from statusflow.records.read_model import ReadModel
 from statusflow.sources.engine_feed import EngineFeed
@@ -28,7 +28,7 @@ class _Driver(LinuxDriver):
 
 
 class Screen:
-    def __init__(self, session: Live, asked: Asked) -> None:
+    def __init__(self, session: LiveEngine, asked: Asked) -> None:
         self._session, self._model = session, ReadModel()
         self._feed = EngineFeed(session.engine, self._model)
         self._console = Console(highlight=False)

@@ -14,7 +14,7 @@ from statusflow.ingest.events import Rejected
 MAX_DOCUMENT_BYTES = 128 * 2**20
 MAX_DEPTH = 500
 
-Found = tuple[int, bytes | Rejected]
+NumberedDocument = tuple[int, bytes | Rejected]
 """The line on which a document starts, and its JSON."""
 
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]')
@@ -29,8 +29,8 @@ _CUT_OFF = Rejected("Malformed", "the JSON is cut off")
 _validate = msgspec.json.Decoder(msgspec.Raw).decode
 
 
-def split(lines: Iterable[bytes | None]) -> Iterator[Found]:
-    """None stands for a line that is too long."""
+def split(lines: Iterable[bytes | None]) -> Iterator[NumberedDocument]:
+    """Yields the documents in these lines. Among the lines, None stands for one that is too long."""
     reader: _Json | _Yaml = _Json()
     for number, line in enumerate(lines, 1):
         if line is None:
@@ -77,7 +77,7 @@ class _Json:
     def gives_way_to(self, line: bytes) -> bool:
         return not (self._seen_json or self._pending) and _YAML_START.match(line.lstrip()) is not None
 
-    def take(self, number: int, line: bytes) -> Iterator[Found]:
+    def take(self, number: int, line: bytes) -> Iterator[NumberedDocument]:
         if self._pending and line.startswith(b"{"):
             # In JSON Lines this is the next event, and the last was cut off. In an array it is the next entry.
             self._flat = self._pending.awaits_value and (self._flat or line.rstrip().endswith(b","))
@@ -95,7 +95,7 @@ class _Json:
                 return
         yield from self._scan(number, line)
 
-    def _scan(self, number: int, line: bytes) -> Iterator[Found]:
+    def _scan(self, number: int, line: bytes) -> Iterator[NumberedDocument]:
         position = 0
         while True:
             if not self._pending:
@@ -129,7 +129,7 @@ class _Json:
                     return token.end()
         return None
 
-    def end(self) -> Iterator[Found]:
+    def end(self) -> Iterator[NumberedDocument]:
         if pending := self._pending:
             self._pending = None
             yield pending.line, pending.problem or _CUT_OFF
@@ -151,7 +151,7 @@ class _Yaml:
         """A warning such as `error: ...` ahead of JSON looks like YAML at first."""
         return self._pending is not None and (line.startswith(b'{"') or line.rstrip() == b"{")
 
-    def take(self, number: int, line: bytes) -> Iterator[Found]:
+    def take(self, number: int, line: bytes) -> Iterator[NumberedDocument]:
         if _YAML_MARKER.match(line):
             yield from self.end()
             line = line[3:]
@@ -159,7 +159,7 @@ class _Yaml:
             self._pending = self._pending or _Pending(number)
             self._pending.add(line)
 
-    def end(self) -> Iterator[Found]:
+    def end(self) -> Iterator[NumberedDocument]:
         if pending := self._pending:
             from statusflow.collector.files import yaml_documents  # PyYAML is slow to import, and most input is JSON
 

@@ -1,4 +1,4 @@
-"""Files and pipes into the input topic."""
+"""Sends the events in files and pipes to the input topic."""
 
 import asyncio
 import threading
@@ -31,7 +31,7 @@ class Counts:
     heartbeats: int = 0
     rejected: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
-    """By the reason, in words."""
+    """The counts are keyed by the reason, as the user reads it."""
 
 
 async def feed_documents(
@@ -88,7 +88,10 @@ def _why_skipped(item: WatchEvent | Skipped) -> str:
 
 
 async def _batches(documents: Iterator[Document]) -> AsyncIterator[list[Document]]:
-    """Whatever has been read so far. A thread reads: a pipe may be silent for hours while Kafka needs the loop."""
+    """Yields whatever has been read so far.
+
+    A thread does the reading, because a pipe may be silent for hours while Kafka's client needs the event loop.
+    """
     loop = asyncio.get_running_loop()
     queue: asyncio.Queue[Document | BaseException | None] = asyncio.Queue()
     room = threading.Semaphore(_READ_AHEAD)

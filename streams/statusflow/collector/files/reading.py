@@ -1,4 +1,4 @@
-"""Files and pipes, read as a stream of decoded documents."""
+"""Reads files and pipes as a stream of decoded documents."""
 
 import gzip
 import io
@@ -30,7 +30,7 @@ class Document:
 
 
 def total_size(paths: Sequence[str]) -> int | None:
-    """Of all the files, unless one is a pipe. Raises before any work is done if one cannot be read."""
+    """Adds up the files' sizes, unless one is a pipe. It raises before any work is done if one cannot be read."""
     sizes: list[int | None] = []
     for path in paths:
         file = Path(path)
@@ -43,7 +43,7 @@ def total_size(paths: Sequence[str]) -> int | None:
 def replayable(
     documents: Iterable[Document], warn: Callable[[str], None], *, by_objects: bool = True
 ) -> Iterator[Document]:
-    """For a reader whose clock is the events' own times. See `dates.believable`."""
+    """Prepares documents for a reader that takes its clock from the events' own times. See `dates.believable`."""
     placed = (((document.file, document.line), document.items) for document in documents)
     checked = dates.believable(
         placed, time.time(), lambda at, text: warn(f"{at[0]}:{at[1]}: {text}"), by_objects=by_objects
@@ -53,7 +53,7 @@ def replayable(
 
 
 def read(paths: Sequence[str], on_progress: Callable[[int], None] = lambda _: None) -> Iterator[Document]:
-    """Each document as soon as it is complete. `-` is standard input. `on_progress` is told of the bytes read."""
+    """Yields each document as soon as it is complete. `-` is standard input. `on_progress` gets the bytes read."""
     for path in paths:
         name, line = "<stdin>" if path == "-" else path, 0
         try:

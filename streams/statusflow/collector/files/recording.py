@@ -87,7 +87,10 @@ def _mend_plain(path: Path, file: IO[bytes]) -> None:
 
 
 def _mend_gzip(path: Path) -> bool:
-    """True if the file was replaced. It is never changed in place: an unfinished member may hold a whole run."""
+    """Repairs a file that was cut off, and returns True if it had to.
+
+    The file is replaced and never changed in place, because an unfinished member may hold a whole run.
+    """
     try:
         if _ends_well(path):
             return False
@@ -123,7 +126,7 @@ def _ends_well(path: Path) -> bool:
 
 
 def _inflated(path: Path) -> Iterator[tuple[bytes, bool]]:
-    """All the data that the file holds, in pieces, each with whether it ends a member."""
+    """Yields the file's data in pieces, and tells with each piece whether it ends a gzip member."""
     member = zlib.decompressobj(_GZIP)
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK):
@@ -135,7 +138,7 @@ def _inflated(path: Path) -> Iterator[tuple[bytes, bool]]:
 
 
 def _is_cut_off(line: bytes) -> bool:
-    """Whether a last line is part of an event. Anything else is left where it is."""
+    """Tells whether a last line is the beginning of an event. Any other line is left where it is."""
     try:
         json.loads(line)
     except (ValueError, RecursionError):
@@ -144,7 +147,7 @@ def _is_cut_off(line: bytes) -> bool:
 
 
 def _set_aside(path: Path, line: bytes) -> None:
-    """Left in the recording, it would make every replay fail."""
+    """Saves a line that was cut off to another file. In the recording it would make every replay fail."""
     aside = path.with_name(f"{path.name}.cut")
     with open(aside, "ab", opener=_private) as file:
         file.write(line + b"\n")

@@ -1,4 +1,4 @@
-"""One YAML document as JSON, within limits that a hostile one cannot get around."""
+"""Converts one YAML document to JSON, within limits that a hostile document cannot get around."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ class _Loader(_SafeLoader):  # type: ignore[misc]
     """Times and keys stay text, as they are in JSON."""
 
     def construct_document(self, node: yaml.Node) -> Any:
-        """Of outputs that were appended with nothing between them, PyYAML would keep only the last."""
+        """Guards against outputs that were appended with no separator, of which PyYAML would keep only the last."""
         keys = [key for key, _ in node.value if key.value == "kind"] if isinstance(node, yaml.MappingNode) else []
         if len(keys) > 1:
             raise Rejected("Malformed", f"{len(keys)} YAML documents run together: put a line `---` between them")
@@ -38,7 +38,7 @@ _Loader.add_constructor("tag:yaml.org,2002:value", _SafeLoader.construct_yaml_st
 
 
 def to_json(line: int, text: bytearray) -> tuple[int, bytes | Rejected]:
-    """`line` is where the document starts. For a syntax error the line of the mistake comes back."""
+    """`line` is where the document starts. For a syntax error, the line that is returned is that of the mistake."""
     try:
         _check_limits(source := bytes(text))
         return line, msgspec.json.encode(yaml.load(source, _Loader))
@@ -54,7 +54,7 @@ def to_json(line: int, text: bytearray) -> tuple[int, bytes | Rejected]:
 
 
 def _check_limits(source: bytes) -> None:
-    """Before anything is built: libyaml recurses in C, and aliases of aliases grow exponentially."""
+    """Checks the limits before anything is built: libyaml recurses in C, and nested aliases grow exponentially."""
     if len(source) > MAX_BYTES:
         raise Rejected("TooLarge", f"the YAML document is larger than {MAX_BYTES >> 20} MiB; use JSON")
     size = aliased = 0

@@ -13,9 +13,9 @@ import aiohttp
 import aiohttp_socks
 
 from statusflow.collector.kubernetes import replies
-from statusflow.collector.kubernetes.auth.credentials import Credentials, Target
-from statusflow.collector.kubernetes.failures import Failure, Reason
-from statusflow.collector.kubernetes.watch.tuning import USUAL, Tuning
+from statusflow.collector.kubernetes.auth.credentials import ClusterTarget, Credentials
+from statusflow.collector.kubernetes.failures import Reason, RequestFailure
+from statusflow.collector.kubernetes.watch.tuning import USUAL, WatchTuning
 from statusflow.release import VERSION
 
 CONNECT_SECONDS = 10
@@ -40,13 +40,13 @@ class _Login:
 
 
 class Api:
-    def __init__(self, target: Target, tuning: Tuning = USUAL) -> None:
+    def __init__(self, target: ClusterTarget, tuning: WatchTuning = USUAL) -> None:
         self.server = ""
         self.tuning = tuning
         self._target = target
         self._login: _Login | None = None
         self._logging_in = asyncio.Lock()
-        self._refusal: tuple[float, Failure] | None = None
+        self._refusal: tuple[float, RequestFailure] | None = None
 
     async def close(self) -> None:
         if self._login:
@@ -60,7 +60,10 @@ class Api:
     async def open(
         self, path: str, query: Query | None, headers: Mapping[str, str], patience: float = REPLY_SECONDS
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A good reply. Every fault, also while its body is read, is a `Failure`. `patience` limits silence."""
+        """Opens a successful reply. `patience` limits how long the server may be silent.
+
+        Every fault raises `RequestFailure`, even one that happens while the body is being read.
+        """
         refused = None
         while True:
             login = await self._logged_in(refused)
@@ -103,18 +106,18 @@ class Api:
                 return await self._log_in()
             if held.credentials.were_rotated():
                 # A certificate may be written before its key. Until both are there, the old ones still work.
-                with suppress(Failure):
+                with suppress(RequestFailure):
                     return await self._log_in()
             return held
 
     async def _log_in(self) -> _Login:
         clock, held = asyncio.get_running_loop().time, self._login
         if self._refusal and clock() < self._refusal[0]:
-            raise Failure(Reason.CREDENTIALS, self._refusal[1].message)
+            raise RequestFailure(Reason.CREDENTIALS, self._refusal[1].message)
         try:
             credentials = await self._target.log_in()
             self._login = _Login(credentials, _transport(credentials), clock())
-        except Failure as failure:
+        except RequestFailure as failure:
             self._refusal = clock() + self.tuning.login_pause, failure
             raise
         self.server = str(credentials.configuration.host)
@@ -128,7 +131,10 @@ class Api:
 
 
 def _transport(credentials: Credentials) -> aiohttp.ClientSession:
-    """The library's own would obey HTTPS_PROXY in spite of NO_PROXY, send a .netrc's login, and speak no SOCKS."""
+    """Makes the connector.
+
+    The client library's own would obey HTTPS_PROXY in spite of NO_PROXY, send a .netrc's login, and lack SOCKS.
+    """
     configuration, tls = credentials.configuration, credentials.tls
     scheme, _, address = (configuration.proxy or "").partition("://")
     try:
@@ -141,7 +147,7 @@ def _transport(credentials: Credentials) -> aiohttp.ClientSession:
         if configuration.proxy and scheme not in ("http", "https"):
             raise ValueError
     except ValueError:
-        raise Failure(
+        raise RequestFailure(
             Reason.CREDENTIALS, "a proxy is written as http://, https:// or socks5://, host and port"
         ) from None
     # No limit: each watch holds a connection.
@@ -149,7 +155,7 @@ def _transport(credentials: Credentials) -> aiohttp.ClientSession:
 
 
 def _always_expect(tls: ssl.SSLContext, name: str) -> None:
-    """The SOCKS connector passes over a request's `server_hostname`."""
+    """Makes TLS expect this host name, because the SOCKS connector ignores a request's `server_hostname`."""
     wrap: Callable[..., ssl.SSLObject] = tls.wrap_bio
     vars(tls)["wrap_bio"] = lambda *ends, **options: wrap(*ends, **options | {"server_hostname": name})
 
@@ -171,7 +177,7 @@ async def _request(
     except ValueError as error:
         if isinstance(error, aiohttp.ClientError):
             raise
-        raise Failure(Reason.CREDENTIALS, "the token holds a line break or another control character") from None
+        raise RequestFailure(Reason.CREDENTIALS, "the token holds a line break or another control character") from None
 
 
 def _refuses_certificate(error: Exception) -> bool:
@@ -182,14 +188,14 @@ def _refuses_certificate(error: Exception) -> bool:
     return bool(_CERTIFICATE_ALERT.search(str(error)))
 
 
-def _explain(error: Exception, server: str, patience: float) -> Failure:
+def _explain(error: Exception, server: str, patience: float) -> RequestFailure:
     match error:
         case aiohttp.ConnectionTimeoutError():
             problem = f"no answer within {CONNECT_SECONDS} s"
         case _ if isinstance(error, _SOCKS_ERRORS):
             problem = "the SOCKS proxy is down, refuses, or cannot reach it"
         case TimeoutError():
-            return Failure(Reason.SILENT, f"{server} sent nothing for {patience:.0f} s")
+            return RequestFailure(Reason.SILENT, f"{server} sent nothing for {patience:.0f} s")
         case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as cause):
             problem = f"its certificate is not trusted ({cause.verify_message})"
         case _ if _refuses_certificate(error):
@@ -205,12 +211,12 @@ def _explain(error: Exception, server: str, patience: float) -> Failure:
         case aiohttp.ClientConnectorError(errno=int(number)):
             problem = os.strerror(number).lower()
         case _:
-            return Failure(Reason.CONNECTION, f"the connection to {server} broke")
-    return Failure(Reason.CONNECTION, f"cannot connect to {server}: {problem}")
+            return RequestFailure(Reason.CONNECTION, f"the connection to {server} broke")
+    return RequestFailure(Reason.CONNECTION, f"cannot connect to {server}: {problem}")
 
 
 async def lines(response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
-    """Whole lines. aiohttp's own iterator refuses long ones, and one object can take 6 MB."""
+    """Yields whole lines. aiohttp's own iterator refuses long ones, and one object can take 6 MB."""
     held = bytearray()
     async for chunk in response.content.iter_any():
         *ended, rest = chunk.split(b"\n")
@@ -220,4 +226,4 @@ async def lines(response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]
                 yield line
         held += rest
         if len(held) > MAX_LINE_BYTES:
-            raise Failure(Reason.MALFORMED, f"a line of the watch is longer than {MAX_LINE_BYTES >> 20} MiB")
+            raise RequestFailure(Reason.MALFORMED, f"a line of the watch is longer than {MAX_LINE_BYTES >> 20} MiB")

@@ -34,8 +34,8 @@ _BY_CODE = {
 }
 
 
-class Failure(Exception):
-    """Worth another try, sooner or later."""
+class RequestFailure(Exception):
+    """A request failed, and is worth another try sooner or later."""
 
     def __init__(self, reason: Reason, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -44,24 +44,24 @@ class Failure(Exception):
         self.retry_after = retry_after
 
     @classmethod
-    def of_status(cls, code: int, message: str, retry_after: float = 0) -> "Failure":
+    def of_status(cls, code: int, message: str, retry_after: float = 0) -> "RequestFailure":
         text = f"HTTP {code}: {message[:500]}" if message else f"HTTP {code}"
         return cls(_BY_CODE.get(code, Reason.SERVER_ERROR), text, retry_after)
 
 
-class Streak:
-    """Failures in a row, counted by reason: a 410 is routine after an outage, however long that took."""
+class FailureStreak:
+    """Counts failures in a row by their reason, because one 410 is routine after an outage of any length."""
 
     def __init__(self) -> None:
         self._counts = Counter[Reason]()
 
-    def add(self, failure: Failure) -> None:
+    def add(self, failure: RequestFailure) -> None:
         self._counts[failure.reason] += 1
 
     def end(self) -> None:
         self._counts.clear()
 
-    def is_routine(self, failure: Failure) -> bool:
+    def is_routine(self, failure: RequestFailure) -> bool:
         """A new CRD's first watch gets a 429, and any watch may get a 410. More than a few are trouble."""
         return failure.reason in (Reason.EXPIRED, Reason.THROTTLED) and self._counts[failure.reason] <= _ROUTINE_TRIES
 

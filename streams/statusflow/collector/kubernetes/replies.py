@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from statusflow.collector.kubernetes.failures import Failure, Reason
+from statusflow.collector.kubernetes.failures import Reason, RequestFailure
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.ingest.events import Decoded
 from statusflow.ingest.fields.lenient import Fields
@@ -16,20 +16,20 @@ _KEPT_DEPTH = 200
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[{}\[\]]')
 
 
-class Position(Fields):
+class ReplyMetadata(Fields):
     uid: str = ""
     resource_version: str = ""
     continue_token: str = msgspec.field(default="", name="continue")
 
 
 class Identified(msgspec.Struct, gc=False):
-    metadata: Position
+    metadata: ReplyMetadata
 
 
 class Page(msgspec.Struct, gc=False):
     """Both fields are required: a proxy's `{}` must not pass for a list from which everything is missing."""
 
-    metadata: Position
+    metadata: ReplyMetadata
     items: list[msgspec.Raw] | None
 
 
@@ -55,11 +55,14 @@ def parse(body: bytes | msgspec.Raw, shape: type[T]) -> T:
         except RecursionError:
             return msgspec.json.decode(_shallow(bytes(body)), type=shape)
     except ValueError:
-        raise Failure(Reason.MALFORMED, "the reply is not what a Kubernetes API server sends") from None
+        raise RequestFailure(Reason.MALFORMED, "the reply is not what a Kubernetes API server sends") from None
 
 
 def _shallow(body: bytes) -> bytes:
-    """With null for what lies very deep. The server takes 10,000 levels, and one such object must not stop its kind."""
+    """Replaces very deeply nested values with null.
+
+    The server accepts 10,000 levels, and one such object must not stop the watch of its kind.
+    """
     kept, start, depth = [], 0, 0
     for token in _TOKEN.finditer(body):
         if token[0] in (b"{", b"["):
@@ -74,21 +77,23 @@ def _shallow(body: bytes) -> bytes:
 
 
 def event_of(item: msgspec.Raw, api_version: str, kind: str) -> Decoded:
-    """The object as an ADDED event. It goes in a list, which gives it the kind that a built-in item lacks."""
+    """Turns an object into an ADDED event. It is wrapped in a list, which supplies the kind that an item may lack."""
     as_list: dict[str, Any] = {"apiVersion": api_version, "kind": f"{kind}List", "items": [item]}
     return decode(msgspec.json.encode(as_list))[0]
 
 
-def refusal(code: int, body: bytes, retry_after: str) -> Failure:
-    """Of an HTTP error. Its body is a Status, unless a proxy sent it or the path is unknown."""
+def refusal(code: int, body: bytes, retry_after: str) -> RequestFailure:
+    """Makes the failure for an HTTP error. Its body is a Status, unless a proxy sent it or the path is unknown."""
     try:
         message = parse(body, _Status).message
-    except Failure:
+    except RequestFailure:
         message = ""
-    return Failure.of_status(code, message, float(retry_after) if retry_after.isdecimal() else 0)
+    return RequestFailure.of_status(code, message, float(retry_after) if retry_after.isdecimal() else 0)
 
 
-def watch_error(status: msgspec.Raw) -> Failure:
-    """Of an ERROR event, which comes with HTTP 200."""
+def watch_error(status: msgspec.Raw) -> RequestFailure:
+    """Makes the failure for an ERROR event, which comes with HTTP 200."""
     found = parse(status, _Status)
-    return Failure.of_status(found.code, found.message, found.details.retry_after_seconds if found.details else 0)
+    return RequestFailure.of_status(
+        found.code, found.message, found.details.retry_after_seconds if found.details else 0
+    )

@@ -9,18 +9,18 @@ from itertools import groupby
 from statusflow._util import wall_clock
 from statusflow._util.tasks import together
 from statusflow.collector.kubernetes.auth import credentials
-from statusflow.collector.kubernetes.discovery.selection import Question, Selection
-from statusflow.collector.kubernetes.discovery.served_kinds import ApiResource, Discovery, Served
-from statusflow.collector.kubernetes.failures import Failure, Reason, Streak
+from statusflow.collector.kubernetes.discovery.selection import KindSelection, Question
+from statusflow.collector.kubernetes.discovery.served_kinds import ApiResource, Discovery, ServedKinds
+from statusflow.collector.kubernetes.failures import FailureStreak, Reason, RequestFailure
 from statusflow.collector.kubernetes.inventory.announced import Inventory
-from statusflow.collector.kubernetes.inventory.claims import Claims, NameGuard, OtherCluster
+from statusflow.collector.kubernetes.inventory.claims import ClaimStore, NameGuard, OtherCluster
 from statusflow.collector.kubernetes.inventory.identity import IdentifiedApi
 from statusflow.collector.kubernetes.selector.selector_filter import SelectorFilter
 from statusflow.collector.kubernetes.watch.backlog import Backlog
 from statusflow.collector.kubernetes.watch.heartbeats import Heartbeats
 from statusflow.collector.kubernetes.watch.list_watch import Cluster, Watch, rounded_now
-from statusflow.collector.kubernetes.watch.states import DISCOVERY, State, States
-from statusflow.collector.kubernetes.watch.tuning import USUAL, Tuning
+from statusflow.collector.kubernetes.watch.states import DISCOVERY, WatchState, WatchStates
+from statusflow.collector.kubernetes.watch.tuning import USUAL, WatchTuning
 from statusflow.engine.route.intake import Rules
 from statusflow.errors import StatusflowError
 from statusflow.ingest.events import GroupKind
@@ -30,28 +30,31 @@ from statusflow.settings import Settings
 log = logging.getLogger(__name__)
 
 
-class Source:
-    """Raises `UsageError` when it is made, for a wrong kubeconfig or selection. Read `backlog` while `run` runs."""
+class ClusterWatches:
+    """Watches all clusters. Read `backlog` while `run` is running.
+
+    The constructor raises `UsageError` for a wrong kubeconfig or choice of kinds.
+    """
 
     def __init__(
-        self, settings: Settings, rules: Rules, question: Question | None = None, tuning: Tuning = USUAL
+        self, settings: Settings, rules: Rules, question: Question | None = None, tuning: WatchTuning = USUAL
     ) -> None:
         self.rules = rules
         self.inventory = Inventory()
         self.backlog = Backlog(tuning.backlog_bytes)
-        self.states = States()
-        selection = Selection(settings, rules, question)
+        self.states = WatchStates()
+        selection = KindSelection(settings, rules, question)
         shared = self.inventory, self.backlog, self.states, selection.warnings_only
-        self._followers: list[_Follower] = []
+        self._followers: list[_ClusterWatcher] = []
         for target in credentials.targets(settings, tuning.account_folder):
             api = IdentifiedApi(target, tuning)
             guard = NameGuard(target.cluster, api, selection, self.inventory, settings.replace_cluster)
             cluster = Cluster(target.cluster, api, guard, SelectorFilter(selection.selector, rules), *shared)
-            self._followers.append(_Follower(cluster, selection, self._end_if_all_are_refused))
+            self._followers.append(_ClusterWatcher(cluster, selection, self._end_if_all_are_refused))
         self.clusters = [follower.cluster.name for follower in self._followers]
         self.heartbeats = Heartbeats(self.states, self.backlog, self.clusters, settings.selector or "")
 
-    def keep_claims_in(self, claims: Claims) -> None:
+    def keep_claims_in(self, claims: ClaimStore) -> None:
         """Call it before `run`, so that a name stands for the same real cluster as in earlier runs.
 
         Nothing of a cluster reaches `backlog` until its claim is stored. Without this call, claims last for one run.
@@ -70,19 +73,19 @@ class Source:
 
     @property
     def settled(self) -> bool:
-        """Each cluster has been listed once, as far as it would answer."""
+        """Tells whether each cluster has been listed once, as far as it would answer."""
         return all(follower.settled for follower in self._followers)
 
     @property
     def has_prospects(self) -> bool:
-        """Something is being watched, or will be once its CRD is installed."""
+        """Tells whether something is being watched, or will be once its CRD is installed."""
         return any(follower.unmatched for follower in self._followers) or any(
             map(self.states.is_watching, self.clusters)
         )
 
 
-class _Follower:
-    def __init__(self, cluster: Cluster, selection: Selection, on_refusal: Callable[[], None]) -> None:
+class _ClusterWatcher:
+    def __init__(self, cluster: Cluster, selection: KindSelection, on_refusal: Callable[[], None]) -> None:
         self.cluster = cluster
         self.settled = False
         self.refusal: OtherCluster | None = None
@@ -91,7 +94,7 @@ class _Follower:
         self._state = cluster.states.add(cluster.name, DISCOVERY, DISCOVERY[1])
         self._running: dict[ApiResource, list[tuple[Watch, asyncio.Task[None]]]] = {}
         self._watched: set[GroupKind] = set()
-        self.unmatched: dict[str, State] = {}
+        self.unmatched: dict[str, WatchState] = {}
         self._absent_since: dict[GroupKind, float] = {}
 
     async def run(self) -> None:
@@ -104,16 +107,16 @@ class _Follower:
             await self.cluster.api.close()
 
     async def _follow(self, tasks: asyncio.TaskGroup) -> None:
-        discovery, backoff, streak = Discovery(self.cluster.api), self.cluster.api.tuning.backoff(), Streak()
+        discovery, backoff, streak = Discovery(self.cluster.api), self.cluster.api.tuning.backoff(), FailureStreak()
         while True:
             try:
                 served = await discovery.ask()
                 await self.cluster.guard.confirm()
-            except Failure as failure:
+            except RequestFailure as failure:
                 if isinstance(failure, OtherCluster):
                     self.refusal = failure
                     self._on_refusal()
-                    await self._stop({}, Served())
+                    await self._stop({}, ServedKinds())
                 streak.add(failure)
                 routine = streak.is_routine(failure)
                 self.cluster.states.failed(self._state, failure, routine=routine)
@@ -139,16 +142,16 @@ class _Follower:
         """A first list may hang for a minute, and meanwhile the heartbeats must go on for the kinds that work."""
         while True:
             await asyncio.sleep(discovery.interval)
-            with suppress(Failure):
+            with suppress(RequestFailure):
                 await discovery.ask()
                 await self.cluster.guard.confirm()
                 self._state.heard = wall_clock.now()
 
-    def _note_answer(self, served: Served) -> None:
+    def _note_answer(self, served: ServedKinds) -> None:
         # A broken metrics API is common, and none of our concern. With --kind, a name without a match tells of this.
         if self._selection.has_defaults and (unsure := sorted(served.unsure & self._selection.known_groups)):
             text = f"the server cannot tell the kinds of {', '.join(group or 'the core group' for group in unsure)}"
-            self.cluster.states.failed(self._state, Failure(Reason.SERVER_ERROR, text))
+            self.cluster.states.failed(self._state, RequestFailure(Reason.SERVER_ERROR, text))
         else:
             self.cluster.states.works(self._state)
 
@@ -161,10 +164,10 @@ class _Follower:
                 kind, _, group = name.partition(".")
                 self.unmatched[name] = states.add(self.cluster.name, (group, kind), "--kind")
             text = f"the cluster serves no {name}. It will be watched once it does"
-            states.failed(self.unmatched[name], Failure(Reason.NOT_SERVED, text))
+            states.failed(self.unmatched[name], RequestFailure(Reason.NOT_SERVED, text))
 
-    async def _stop(self, chosen: dict[GroupKind, ApiResource], served: Served) -> None:
-        """A kind whose CRD was removed, or that the server now prefers in another version."""
+    async def _stop(self, chosen: dict[GroupKind, ApiResource], served: ServedKinds) -> None:
+        """Stops watching a kind whose CRD was removed, or that the server now prefers in another version."""
         for resource in list(self._running):
             successor = chosen.get(resource.group_kind)
             if successor == resource or (successor is None and resource.group in served.unsure):
@@ -193,7 +196,7 @@ class _Follower:
                 started += [watch.state for watch in watches[resource]]
             await self._await_first_lists(started)
 
-    async def _await_first_lists(self, states: list[State]) -> None:
+    async def _await_first_lists(self, states: list[WatchState]) -> None:
         for state in states:
             if self._selection.is_needed(state.group_kind):
                 await state.settled.wait()
@@ -211,8 +214,8 @@ class _Follower:
             text = "%s: --kind leaves out events, so a failed mount, probe or creation of a Pod will be no cause.%s"
             log.warning(text, name, lost)
 
-    async def _report_vanished(self, served: Served) -> None:
-        """Removing a CRD removes its objects, and leaves no list to compare the inventory with."""
+    async def _report_vanished(self, served: ServedKinds) -> None:
+        """Reports the objects of a removed CRD as deleted. There is no list left to compare the inventory with."""
         cluster, now = self.cluster, asyncio.get_running_loop().time()
         self._absent_since = {
             group_kind: self._absent_since.get(group_kind, now)
@@ -224,6 +227,6 @@ class _Follower:
             wanted = (group, kind) in self._watched or self._selection.choose([likeness])[0]
             if wanted and now - since >= cluster.api.tuning.absence:
                 for namespace in self._selection.namespaces(likeness):
-                    cluster.sieve.keep_only((group, kind), namespace, ())
+                    cluster.selector_filter.keep_only((group, kind), namespace, ())
                     gone = cluster.inventory.missing(cluster.name, (group, kind), namespace, ())
                     await cluster.announce_deleted((group, kind), gone, rounded_now())

@@ -11,8 +11,8 @@ import msgspec
 import sqlalchemy as sql
 
 from statusflow.collector.kubernetes.inventory.announced import STUB_FORMAT, Stub, deletion
-from statusflow.collector.kubernetes.inventory.claims import Claim
-from statusflow.collector.kubernetes.source import Source
+from statusflow.collector.kubernetes.inventory.claims import NameClaim
+from statusflow.collector.kubernetes.source import ClusterWatches
 from statusflow.history.ingest.batch import StoredClaim
 from statusflow.history.ingest.pending_entries import storable
 from statusflow.history.storage import schema
@@ -29,17 +29,17 @@ class DatabaseClaims:
     watches.
     """
 
-    def __init__(self, database: Database, source: Source, store: Callable[[StoredClaim], None]) -> None:
+    def __init__(self, database: Database, source: ClusterWatches, store: Callable[[StoredClaim], None]) -> None:
         self._database, self._inventory, self._store = database, source.inventory, store
         self._claims = {claim.cluster: claim for claim in self._read()}
         self._unclaimed = set(source.clusters) - self._claims.keys()
         for cluster in self._unclaimed:
             self._lend_roots(cluster)
 
-    def get(self, cluster: str) -> Claim | None:
+    def get(self, cluster: str) -> NameClaim | None:
         return self._claims.get(cluster)
 
-    async def offer(self, claim: Claim) -> None:
+    async def offer(self, claim: NameClaim) -> None:
         if not (held := self.get(claim.cluster)) or claim.revision > held.revision:
             self._take(claim)
             self._store(StoredClaim(storable(claim.cluster), claim.revision, msgspec.json.encode(claim).decode()))
@@ -56,11 +56,11 @@ class DatabaseClaims:
                     if not (held := self.get(claim.cluster)) or claim.revision >= held.revision:
                         self._take(claim)
 
-    def _read(self) -> list[Claim]:
+    def _read(self) -> list[NameClaim]:
         """The oldest first."""
         with self._database.reading() as connection:
             found = connection.scalars(sql.select(schema.claims.c.claim).order_by(schema.claims.c.revision))
-            return [msgspec.json.decode(text, type=Claim) for text in found]
+            return [msgspec.json.decode(text, type=NameClaim) for text in found]
 
     def _lend_roots(self, cluster: str) -> None:
         """A history can have roots without a claim. The source then looks for one of them in the cluster."""
@@ -72,7 +72,7 @@ class DatabaseClaims:
                 metadata = Metadata(name=root.name, namespace=root.namespace, uid=root.uid)
                 self._inventory.restore(Stub(STUB_FORMAT, cluster, "", api_version, root.kind, metadata))
 
-    def _take(self, claim: Claim) -> None:
+    def _take(self, claim: NameClaim) -> None:
         cluster, inventory = claim.cluster, self._inventory
         self._claims[cluster] = claim
         if cluster in self._unclaimed:

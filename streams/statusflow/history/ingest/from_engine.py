@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from statusflow._util import wall_clock
 from statusflow._util.tasks import together
-from statusflow.collector.to_engine import Live
+from statusflow.collector.to_engine import LiveEngine
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.history.ingest import writing
 from statusflow.history.ingest.batch import Heard, HistoryBatch, LostSpan, StoredClaim
@@ -60,7 +60,7 @@ class LiveRecording:
     Make it before the session runs, so that no cluster is watched under another one's name.
     """
 
-    def __init__(self, recorder: Recorder, session: Live, namespaces: Iterable[str]) -> None:
+    def __init__(self, recorder: Recorder, session: LiveEngine, namespaces: Iterable[str]) -> None:
         self._recorder, self._session, self._presence_checks = recorder, session, PresenceChecks(session, namespaces)
         self._waiting = deque([_live_batch()])
         self._waiting_bytes = 0
@@ -69,7 +69,7 @@ class LiveRecording:
         self._kept: deque[_Stored] = deque()
         self._kept_bytes = 0
         self._kept_since = 0.0
-        """The time of the last batch that is no longer kept."""
+        """The time of the newest batch that has been dropped from memory."""
         self._claims: DatabaseClaims | None = None
         if not recorder.database.is_in_memory:
             self._claims = DatabaseClaims(recorder.database, session.source, self._add_claim)
@@ -83,7 +83,7 @@ class LiveRecording:
             self._waiting_bytes += _add(self._open_batch(), published)
 
     async def run(self) -> None:
-        """Until it is cancelled. What is waiting then gets one more try."""
+        """Stores batches until it is cancelled. The batches that are waiting then get one more try."""
         try:
             following = [self._claims.follow()] if self._claims else []
             await together(self._keep_storing(), self._recorder.keep_expiring(), *following)
@@ -116,7 +116,7 @@ class LiveRecording:
                 self._end_gap(LostSpan(since, wall_clock.now(), NO_ROOM))
 
     async def _resume(self) -> dict[str, float]:
-        """How far the history of each of our clusters goes."""
+        """Finds how far the history of each of our clusters goes."""
         last_heard = (await self._recorder.resume()).last_heard
         return {name: heard for name, heard in last_heard.items() if name in self._session.source.clusters}
 
@@ -140,7 +140,7 @@ class LiveRecording:
             self._kept_bytes -= _size(oldest)
 
     def _bring_again(self, reached: float) -> None:
-        """The database has all that was stored before it `reached` that time, and may lack the rest."""
+        """Queues the kept batches again that the database may lack: it has only reached the time `reached`."""
         while self._kept and self._kept[-1].time >= reached:
             self._waiting.appendleft(batch := self._kept.pop().batch)
             self._kept_bytes -= _size(batch)
@@ -149,7 +149,7 @@ class LiveRecording:
             self._end_gap(LostSpan(reached, self._kept_since, LOST_COMMITS))
 
     def _end_gap(self, loss: LostSpan) -> None:
-        """The present records make the state right again."""
+        """Ends a gap by storing the present records, which make the state right again."""
         batch = self._open_batch()
         batch.losses.append(loss)
         batch.records += map(encode_json, list(self._session.engine.current.values()))
@@ -179,7 +179,7 @@ def _size(batch: HistoryBatch) -> int:
 
 
 def _add(batch: HistoryBatch, published: Published) -> int:
-    """Gives the bytes that it added."""
+    """Adds to the batch, and gives the number of bytes added."""
     revisions = list(map(encode_json, published.unannounced))
     batch.events += published.changes
     batch.revisions += revisions

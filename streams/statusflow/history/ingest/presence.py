@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from statusflow.collector.kubernetes.failures import Reason
 from statusflow.collector.kubernetes.watch.states import DISCOVERY
-from statusflow.collector.to_engine import Live
+from statusflow.collector.to_engine import LiveEngine
 from statusflow.history.ingest.batch import PresenceCheck
 from statusflow.ingest.events import GroupKind, Heartbeat, group_kind_of
 from statusflow.records.entries import id_of
@@ -46,7 +46,7 @@ class _Cluster:
 
 
 class PresenceChecks:
-    def __init__(self, session: Live, namespaces: Iterable[str]) -> None:
+    def __init__(self, session: LiveEngine, namespaces: Iterable[str]) -> None:
         self._session, self._namespaces = session, tuple(namespaces)
         self._unfinished: dict[str, _Cluster] = {}
 

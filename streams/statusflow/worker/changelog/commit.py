@@ -25,7 +25,7 @@ class Committer:
         self.handled: dict[TopicPartition, int] = {}
         """Everything below these offsets has had all of its effects delivered, so the group may commit them."""
         self.notes: dict[TopicPartition, str] = {}
-        """To be committed beside those offsets."""
+        """The metadata to commit with those offsets."""
         self._deliver = deliver
 
     async def commit(self, turn: Turn) -> None:

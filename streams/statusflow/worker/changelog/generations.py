@@ -19,7 +19,7 @@ from statusflow.kafka import connection, sending, topics
 from statusflow.kafka.batches import place_of
 from statusflow.kafka.follower import Follower
 from statusflow.kafka.sending import Outgoing
-from statusflow.kafka.topics import FIRST_MARKED, Topic, TopicError, Topics
+from statusflow.kafka.topics import FIRST_MARKED, TopicDescription, TopicError, Topics
 from statusflow.settings import Settings
 from statusflow.worker.changelog.layout import Layout
 from statusflow.worker.changelog.recovery import stored_offset
@@ -35,7 +35,7 @@ class Stage(IntEnum):
 
 
 class Seal(msgspec.Struct):
-    """The source as it stood. All who convert it go by this, so they write the same."""
+    """The state of the source when it was sealed. Every process that converts it uses this, so all write the same."""
 
     time: float
     changelog_ends: dict[int, int]
@@ -46,7 +46,7 @@ class Seal(msgspec.Struct):
 
 
 class Marker(msgspec.Struct, omit_defaults=True):
-    """Stored, as JSON. A field may be added, with a default."""
+    """It is stored as JSON, so a new field needs a default."""
 
     generation: int
     format: int
@@ -68,7 +68,7 @@ class Generation:
 
     marker: Marker
     names: Topics
-    found: dict[str, Topic]
+    found: dict[str, TopicDescription]
 
     @property
     def layout(self) -> Layout:
@@ -140,7 +140,7 @@ def _follows(marker: Marker, last: Marker) -> bool:
 
 
 async def propose(settings: Settings, marker: Marker) -> Marker:
-    """Gives the marker that counts, which is another if someone was quicker."""
+    """Writes a marker, and gives the one that counts. That is another if some other process was quicker."""
     outgoing = Outgoing()
     # Under a key of its own, so that compaction keeps them all.
     outgoing.add(Topics(settings.prefix).generations, 0, uuid.uuid4().hex.encode(), msgspec.json.encode(marker))
@@ -150,7 +150,11 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
 
 
 async def with_topics(settings: Settings, marker: Marker, *, create: bool = True, for_all: bool = False) -> Generation:
-    """`for_all` adds those that only other commands need. In a check `notify`'s may be absent: many never run it."""
+    """Finds or creates the marker's topics.
+
+    `for_all` adds those that only other commands need. A check accepts that the topic of `notify` is missing, since
+    many installations never run it.
+    """
     names = Topics(settings.prefix, marker.generation)
     with_notify = for_all and (create or names.notify in await topics.existing(settings))
     optional = {names.inventory: for_all, names.notify: with_notify}
@@ -161,7 +165,10 @@ async def with_topics(settings: Settings, marker: Marker, *, create: bool = True
 
 
 async def find(settings: Settings) -> Generation:
-    """For a worker. Creates what is missing, the first marker included. The table may have yet to be converted."""
+    """Finds the generation for a worker, and creates missing topics and the first marker.
+
+    The table may still have to be converted.
+    """
     marker, is_stored = await _stored_or_first(settings)
     generation = await with_topics(settings, marker)
     if is_stored or (winner := await propose(settings, marker)) == marker:
@@ -170,7 +177,7 @@ async def find(settings: Settings) -> Generation:
 
 
 async def inspect(settings: Settings, *, create: bool, for_all: bool = True) -> Generation:
-    """For an administrator, who may create topics but need not be allowed to read or write them."""
+    """Finds the generation for an administrator, who may create topics but perhaps not read or write them."""
     try:
         marker, _ = await _stored_or_first(settings)
         _tell_of_other_generations(settings, marker, await topics.existing(settings))
@@ -184,7 +191,7 @@ async def inspect(settings: Settings, *, create: bool, for_all: bool = True) -> 
 
 
 def likely_topics(settings: Settings, existing: dict[str, int]) -> Topics:
-    """By their names alone, for one who may not be allowed to read the markers."""
+    """Guesses the generation from the topics' names, for a user who may not be allowed to read the markers."""
     return Topics(settings.prefix, max(_generations(settings, existing), default=FIRST_MARKED))
 
 
@@ -215,7 +222,10 @@ async def _stored_or_first(settings: Settings) -> tuple[Marker, bool]:
 
 
 def _first_marker(settings: Settings, existing: dict[str, int], written: int | None) -> Marker:
-    """For a new installation, one of release 0.1, or one whose markers were deleted after it had `written`."""
+    """Makes the marker for a new installation, one of release 0.1, or one whose markers were deleted.
+
+    `written` is the newest generation whose changelog holds anything.
+    """
     names, released = Topics(settings.prefix, written or FIRST_MARKED), Topics(settings.prefix, 1)
     counts = [existing[name] for name in (*names.of_table, *released.of_table, names.current) if name in existing]
     partitions = counts[0] if counts else settings.partitions or topics.DEFAULT_PARTITIONS

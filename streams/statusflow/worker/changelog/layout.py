@@ -13,7 +13,7 @@ from statusflow.kafka.topics import Topics
 class Layout:
     topics: Topics
     partitions: int
-    """Of the table. The following are those of each topic."""
+    """The number of partitions of the table. The fields below give that of each output topic."""
     current: int
     changes: int
     revisions: int

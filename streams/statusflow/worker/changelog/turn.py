@@ -23,7 +23,7 @@ class Turn:
     freshness: list[wire.Freshness] = field(default_factory=list)
     status_rows: list[tuple[int, StatusRow | Checkpoint]] = field(default_factory=list)
     forgotten: list[tuple[str, int | None]] = field(default_factory=list)
-    """Keys of `current` to tombstone; with a partition if they lie in another than their own."""
+    """The keys of `current` that get a tombstone. A partition is given for a key that lies outside its usual one."""
 
     outboxes: list[StatusRow] = field(default_factory=list)
     """The rows whose outboxes are to be sent."""
@@ -59,6 +59,6 @@ class Turn:
                 self.forgotten.append((keys.record_key(row.record.resource), None))
 
     def outputs_alone(self) -> "Turn":
-        """For a conversion, which writes the rows later and elsewhere."""
+        """Gives the turn without its rows. A conversion writes those later, and to another topic."""
         outboxes, records = (list(dict.fromkeys(rows)) for rows in (self.outboxes, self.records))
         return Turn(facts=self.facts, forgotten=self.forgotten, outboxes=outboxes, records=records)

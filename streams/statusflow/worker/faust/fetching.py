@@ -55,7 +55,7 @@ class _ForgivingBatch(default_records._DefaultRecordBatchPy):
 
 
 class _Batches(memory_records._MemoryRecordsPy):
-    """Can give its last batch once more."""
+    """Iterates over the batches of a fetch, and can give the last one again."""
 
     again: _ForgivingBatch | None = None
 
@@ -108,13 +108,13 @@ class _Result(fetcher.FetchResult):
 
 
 def has_more(consumer: AIOKafkaConsumer, where: TopicPartition) -> bool:
-    """As of the last fetch. A transaction's marker is no record, and one that is still open cannot be read."""
+    """Tells whether the last fetch left more to read. Transaction markers and open transactions do not count."""
     state = consumer._subscription.subscription.assignment.state_value(where)
     return bool(state.has_valid_position and (state.lso or 0) > state.position)
 
 
 def mend() -> None:
-    """For every consumer of this process."""
+    """Installs the changes, for every consumer of this process."""
     from aiokafka.record._crecords import default_records as compiled
 
     fetcher.MemoryRecords, fetcher.PartitionRecords, fetcher.FetchResult = _Batches, _Records, _Result

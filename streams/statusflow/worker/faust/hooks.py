@@ -34,7 +34,7 @@ from statusflow.kafka.topics import Topics
 from statusflow.settings import Settings
 from statusflow.worker.faust import fetching
 from statusflow.worker.flow import FlowControl
-from statusflow.worker.pacing import Pacer, Plan
+from statusflow.worker.pacing import FetchPlan, Pacer
 from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ T = TypeVar("T")
 
 class Listener(Protocol):
     def guarded(self) -> AbstractAsyncContextManager[None]:
-        """An exception inside ends the process, and the block is never left."""
+        """An exception inside this block ends the process, so the code after the block never runs."""
 
     async def revoked(self) -> None:
         """The group waits for this before it rebalances."""
@@ -65,12 +65,12 @@ class Unchanged(faust.Schema):
 
 class _Store(memory.Store):
     def persisted_offset(self, tp: TP) -> int:
-        """Where Faust's recovery goes on from."""
+        """Gives the offset from which Faust's recovery goes on."""
         owned = self.data.by_number.get(tp.partition)
         return int(owned.restored) - 1 if owned else -1
 
     def apply_changelog_batch(self, *_: Any, **__: Any) -> None:
-        """Done in `_Consumer._getmany`. On the way here Faust may drop a batch, and it swallows exceptions."""
+        """Does nothing, as `_Consumer._getmany` has applied it. On the way here Faust may drop a batch or an error."""
 
     async def on_recovery_completed(self, *_: Any) -> None:
         """`OwnedPartitions.assign` has dropped what is no longer ours."""
@@ -89,7 +89,7 @@ class RowTable(faust.Table):
 
     @property
     def owned(self) -> dict[int, OwnedPartition]:
-        """By number. It is a new dictionary for each assignment."""
+        """Gives the owned partitions by number. Each assignment makes a new dictionary."""
         owned: OwnedPartitions = self.data.data
         return owned.by_number
 
@@ -159,10 +159,11 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             request_timeout_ms=int(max(settings.session_timeout + 5, 35) * 1000),
         )
 
-    async def fetch(self, plan: Plan, reported: dict[TopicPartition, int]) -> tuple[list[PartitionBatch], bool]:
-        """Runs in this thread. Also tells whether Kafka holds more.
+    async def fetch(self, plan: FetchPlan, reported: dict[TopicPartition, int]) -> tuple[list[PartitionBatch], bool]:
+        """Fetches in the consumer's thread, and also tells whether Kafka holds more.
 
-        A position that moved is a batch, even if empty. So is that of each input, which tells that nothing has come.
+        A partition whose position moved gives a batch, even an empty one. So does each input partition, whose empty
+        batch tells that nothing has come.
         """
         await asyncio.sleep(plan.rest)
         consumer, partitions = self._ensure_consumer(), plan.partitions
@@ -235,7 +236,7 @@ class _Consumer(driver.Consumer):
             return None
 
         async with app.listener.guarded():
-            plan = app.pacer.plan(wanted, time.monotonic()) if app.flow.is_open else Plan(wanted)
+            plan = app.pacer.plan(wanted, time.monotonic()) if app.flow.is_open else FetchPlan(wanted)
             fetching = self._fetching = self.in_thread(self._thread.fetch(plan, self._reported))
             await asyncio.wait([fetching])
             if fetching.cancelled() or not self.is_assigned:
@@ -314,7 +315,7 @@ class App(faust.App):
             self.listener.recovered()
 
     def failure(self) -> BaseException | None:
-        """Faust's services crash quietly, and some without telling the app."""
+        """Gives the error of a service that has crashed. Some of Faust's crash without telling the app."""
         consumer = self.consumer._thread._consumer
         # aiokafka keeps the group's refusal for the next fetch, and there is none without an assignment.
         if refusal := consumer and consumer._coordinator and consumer._coordinator._pending_exception:
@@ -330,7 +331,7 @@ class App(faust.App):
         await self.consumer.in_thread(self.consumer._thread._ensure_consumer().commit(commits))
 
     def stop_fetching(self) -> None:
-        """For good, even if a rebalance is under way."""
+        """Stops fetching for good, even if a rebalance is under way."""
         self.stopping = True
         self.consumer.stop_fetching()
 

@@ -1,8 +1,8 @@
-"""Every private name of Faust and aiokafka that statusflow reads, sets or overrides.
+"""Lists every private name of Faust and aiokafka that statusflow reads, sets or overrides.
 
-They are why both are pinned exactly. A test fails if one of them goes, or if the source uses one that is not listed.
-They are used in `faust_hooks` and `fetching`; the producer's in `kafka.connection`, and the admin's in `kafka.topics`
-and `doctor.acls`.
+They are why both libraries are pinned exactly. A test fails if one of them goes, or if the source uses one that is not
+listed. They are used in `hooks` and `fetching`. The producer's are used in `kafka.connection`, and the admin client's
+in `kafka.topics` and `doctor.acls`.
 """
 
 PRIVATE_NAMES: dict[str, tuple[str, ...]] = {

@@ -23,7 +23,7 @@ from kubernetes_asyncio.config.kube_config import KubeConfigLoader, KubeConfigMe
 from statusflow._util import oauth
 from statusflow._util.proxies import proxy_for
 from statusflow.collector.kubernetes.auth import exec_plugin, oidc
-from statusflow.collector.kubernetes.failures import Failure, LoginError, Reason
+from statusflow.collector.kubernetes.failures import LoginError, Reason, RequestFailure
 from statusflow.collector.kubernetes.watch.tuning import USUAL
 from statusflow.errors import UsageError
 from statusflow.ingest.envelopes.decode import MAX_CLUSTER_LENGTH
@@ -65,15 +65,15 @@ def _version(file: Path) -> object:
 
 
 @dataclass(frozen=True)
-class Target:
+class ClusterTarget:
     cluster: str
-    """The name in events."""
+    """The name that the cluster has in events."""
     files: tuple[Path, ...] = ()
-    """Kubeconfigs. Without any, the Pod's own account is used."""
+    """The kubeconfig files. Without any, the Pod's own service account is used."""
     context: str = ""
     """Fixed at the start, so that `kubectl config use-context` cannot move a running watch to another cluster."""
     namespace: str = "default"
-    """The one that kubectl would use."""
+    """The namespace that kubectl would use."""
     account: Path = USUAL.account_folder
 
     async def log_in(self) -> Credentials:
@@ -89,9 +89,9 @@ class Target:
                         self._from_account(credentials)
                 credentials.tls = _tls(configuration)
         except TimeoutError:
-            raise Failure(Reason.CREDENTIALS, f"the exec plugin did not end within {LOGIN_SECONDS} s") from None
+            raise RequestFailure(Reason.CREDENTIALS, f"the exec plugin did not end within {LOGIN_SECONDS} s") from None
         except Exception as error:
-            raise Failure(Reason.CREDENTIALS, f"cannot get credentials: {_describe(error)}") from None
+            raise RequestFailure(Reason.CREDENTIALS, f"cannot get credentials: {_describe(error)}") from None
         configuration.proxy = configuration.proxy or proxy_for(str(configuration.host))
         return credentials
 
@@ -103,7 +103,7 @@ class Target:
         loader.load_and_set(credentials.configuration)
 
     async def _from_kubeconfig(self, credentials: Credentials, temporary_files: ExitStack) -> None:
-        """What a plugin or an issuer gives is put into the user's entry, in memory, for the library to read."""
+        """Puts what a plugin or an issuer gives into the user's entry, in memory, for the client library to read."""
         merged = _merge(self.files)
         context = (_loader(merged, self.context).current_context or {})["context"]
         user_file, user = _entry(merged, "user", context.get("user"))
@@ -156,7 +156,7 @@ def _tls(configuration: Configuration) -> ssl.SSLContext:
 
 
 def _entry(merged: KubeConfigMerger, what: str, name: str | None) -> tuple[Path, dict[str, Any]]:
-    """With the file that holds it."""
+    """Finds an entry of the kubeconfig, and the file that holds it."""
     for file, config in merged.config_files.items():
         for entry in config.get(f"{what}s") or ():
             if entry["name"] == name:
@@ -174,8 +174,8 @@ def _impersonation(user: dict[str, Any]) -> list[tuple[str, str]]:
     return [(name, str(value)) for name, value in headers]
 
 
-def targets(settings: Settings, account: Path = USUAL.account_folder) -> list[Target]:
-    """Raises `UsageError` for what no retry will cure."""
+def targets(settings: Settings, account: Path = USUAL.account_folder) -> list[ClusterTarget]:
+    """Gives the clusters to watch. Raises `UsageError` for a mistake that no retry will cure."""
     files = _files(settings.kubeconfig)
     if not files:
         if settings.contexts or "KUBERNETES_SERVICE_HOST" not in os.environ:
@@ -186,21 +186,23 @@ def targets(settings: Settings, account: Path = USUAL.account_folder) -> list[Ta
             raise UsageError("this Pod has no service account token: set automountServiceAccountToken, or --kubeconfig")
         own = account / "namespace"
         return [
-            Target(settings.cluster, namespace=own.read_text().strip() if own.exists() else "default", account=account)
+            ClusterTarget(
+                settings.cluster, namespace=own.read_text().strip() if own.exists() else "default", account=account
+            )
         ]
 
     merged = _merge(files)
     contexts = list(dict.fromkeys(settings.contexts)) or [_current_context(merged)]
     homes = {context: _namespace(_loader(merged, context)) for context in contexts}
     if len(contexts) == 1 and (not settings.contexts or "cluster" in settings.model_fields_set):
-        return [Target(settings.cluster, files, contexts[0], homes[contexts[0]])]
+        return [ClusterTarget(settings.cluster, files, contexts[0], homes[contexts[0]])]
     if max(map(len, contexts)) > MAX_CLUSTER_LENGTH:
         raise UsageError(f"--context: it names the cluster, and so may have at most {MAX_CLUSTER_LENGTH} characters")
-    return [Target(context, files, context, homes[context]) for context in contexts]
+    return [ClusterTarget(context, files, context, homes[context]) for context in contexts]
 
 
 def exist(settings: Settings) -> bool:
-    """Whether there is anything to log in with."""
+    """Tells whether there is a kubeconfig or a service account to log in with."""
     return bool(settings.kubeconfig or _files(None) or (USUAL.account_folder / "token").exists())
 
 
@@ -233,7 +235,7 @@ def _merge(files: tuple[Path, ...]) -> KubeConfigMerger:
 
 
 def _current_context(merged: KubeConfigMerger) -> str:
-    """The first file's, as in kubectl. The library would take the last one's."""
+    """Takes the context of the first file, as kubectl does. The client library would take that of the last."""
     for config in merged.config_files.values():
         if context := config.get("current-context"):
             return str(context)

@@ -32,7 +32,7 @@ class _Credential(Fields):
 
 
 async def credentials(plugin: Mapping[str, Any], cluster: Mapping[str, Any]) -> tuple[dict[str, str], float | None]:
-    """What it gives, as the fields of a kubeconfig's user, and when that expires if the plugin says so."""
+    """Gives the plugin's credentials as the fields of a kubeconfig's user, and their expiry if it names one."""
     command, version, mode = plugin["command"], plugin["apiVersion"], plugin.get("interactiveMode")
     if not shutil.which(command):
         hint = " ".join(str(plugin.get("installHint") or "").split())
@@ -66,7 +66,10 @@ async def credentials(plugin: Mapping[str, Any], cluster: Mapping[str, Any]) -> 
 
 
 async def _run(command: list[str], environment: dict[str, str], is_interactive: bool) -> bytes:
-    """Its standard error is ours. At a terminal it stays in our process group, to read keys and to get Ctrl-C."""
+    """The plugin shares our standard error.
+
+    At a terminal it stays in our process group, so that it can read keys and gets Ctrl-C.
+    """
     is_tied = not (is_interactive or os.isatty(2))
     process = await asyncio.create_subprocess_exec(
         *(child_processes.tied(command) if is_tied else command),

@@ -1,4 +1,7 @@
-"""A kubeconfig's `auth-provider: oidc`. The client library checks no issuer's certificate, and saves no new token."""
+"""Logs in with a kubeconfig's `auth-provider: oidc`.
+
+The client library's own code neither checks the issuer's certificate nor saves a new token.
+"""
 
 import base64
 import logging
@@ -24,7 +27,7 @@ _PLAIN = re.compile(r"[A-Za-z/].+", re.DOTALL)
 # An issuer may take each refresh token only once, and several contexts may share one.
 _refreshing = threading.Lock()
 _unsaved: dict[str, dict[str, str]] = {}
-"""By the refresh token that the file still holds."""
+"""New tokens that could not be saved, keyed by the refresh token that the file still holds."""
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +42,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def id_token(file: Path, user: str) -> str:
-    """It blocks. Run on a thread, it also saves what it got if the command is stopped meanwhile."""
+    """This call blocks. On a thread of its own, it saves new tokens even if the command is stopped meanwhile."""
     with _refreshing:
         stored = _settings_of(yaml.safe_load(file.read_bytes()), user)
         provider = stored | _unsaved.get(stored.get("refresh-token", ""), {})
@@ -81,7 +84,7 @@ def _refreshed(provider: dict[str, Any], folder: Path) -> dict[str, str]:
 
 
 def _save(file: Path, user: str, tokens: dict[str, str]) -> None:
-    """Under kubectl's own lock, and whole or not at all."""
+    """Writes the kubeconfig atomically, while holding the lock that kubectl uses."""
     lock, real = Path(f"{file}.lock"), file.resolve()
     deadline = time.monotonic() + _LOCK_SECONDS
     while lock.exists() and time.monotonic() < deadline:

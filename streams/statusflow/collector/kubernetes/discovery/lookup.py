@@ -1,4 +1,4 @@
-"""Single questions to a cluster, which need no watch: where is this object, and may all namespaces be listed?"""
+"""Asks a cluster single questions that need no watch, such as where an object is."""
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -8,11 +8,11 @@ import msgspec
 
 from statusflow.collector.kubernetes.api import METADATA_ONLY, Api, lines
 from statusflow.collector.kubernetes.auth import credentials
-from statusflow.collector.kubernetes.auth.credentials import Target
-from statusflow.collector.kubernetes.discovery.selection import Selection
+from statusflow.collector.kubernetes.auth.credentials import ClusterTarget
+from statusflow.collector.kubernetes.discovery.selection import KindSelection
 from statusflow.collector.kubernetes.discovery.served_kinds import ApiResource, Discovery
-from statusflow.collector.kubernetes.failures import Failure, Reason
-from statusflow.collector.kubernetes.replies import Line, Position, event_of, parse
+from statusflow.collector.kubernetes.failures import Reason, RequestFailure
+from statusflow.collector.kubernetes.replies import Line, ReplyMetadata, event_of, parse
 from statusflow.engine.route.intake import Rules
 from statusflow.errors import StatusflowError
 from statusflow.ingest.events import WatchEvent
@@ -23,8 +23,8 @@ from statusflow.settings import Settings
 _PASSING = (Reason.CONNECTION, Reason.SILENT, Reason.SERVER_ERROR, Reason.THROTTLED)
 
 
-class Away(StatusflowError):
-    """The API server may well answer later."""
+class ServerUnavailable(StatusflowError):
+    """The API server did not answer, and may well answer later."""
 
 
 class _Manager(Fields):
@@ -47,11 +47,11 @@ class _Item(msgspec.Struct):
 
 class _List(msgspec.Struct):
     items: list[_Item] | None
-    metadata: Position = msgspec.field(default_factory=Position)
+    metadata: ReplyMetadata = msgspec.field(default_factory=ReplyMetadata)
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundObject:
     cluster: str
     resource: ApiResource
     namespace: str
@@ -59,16 +59,16 @@ class Found:
     uid: str
     labels: dict[str, str]
     version: str
-    """Of the list that had it. A watch from there misses nothing."""
+    """The resourceVersion of the list that had the object. A watch from there misses nothing."""
     generation: int
     """0 for a kind that has none."""
     edited_at: float | None
     """When anything but its status or its scale was last written."""
 
 
-async def find(settings: Settings, rules: Rules, kind: str, name: str, namespace: str | None) -> list[Found]:
+async def find(settings: Settings, rules: Rules, kind: str, name: str, namespace: str | None) -> list[FoundObject]:
     """Without a namespace, the context's own is tried first, because that is where `kubectl apply` went."""
-    selection, found = Selection(settings, rules), list[Found]()
+    selection, found = KindSelection(settings, rules), list[FoundObject]()
     for target in credentials.targets(settings):
         async with _asking(target) as api:
             resources = selection.named(kind, (await Discovery(api).ask()).resources.values())
@@ -80,8 +80,11 @@ async def find(settings: Settings, rules: Rules, kind: str, name: str, namespace
     return found
 
 
-async def last_version(settings: Settings, found: Found) -> WatchEvent | None:
-    """Of an object that was deleted after it was found. None if the server does not tell, or no longer remembers."""
+async def last_version(settings: Settings, found: FoundObject) -> WatchEvent | None:
+    """Fetches the last version of an object that was deleted after it was found.
+
+    Gives None if the server does not tell, or no longer remembers.
+    """
     (target,) = (target for target in credentials.targets(settings) if target.cluster == found.cluster)
     resource = found.resource
     query = {**_by_name(found.name), "watch": "true", "resourceVersion": found.version, "timeoutSeconds": "2"}
@@ -99,7 +102,7 @@ async def last_version(settings: Settings, found: Found) -> WatchEvent | None:
 
 
 async def widest_namespaces(settings: Settings) -> list[str]:
-    """Empty, which means all, unless the user may not list beyond the context's own."""
+    """Gives an empty list, meaning all namespaces, unless the user may list only the context's own."""
     targets = credentials.targets(settings)
     for target in targets:
         async with _asking(target) as api:
@@ -109,12 +112,12 @@ async def widest_namespaces(settings: Settings) -> list[str]:
 
 
 @asynccontextmanager
-async def _asking(target: Target) -> AsyncIterator[Api]:
+async def _asking(target: ClusterTarget) -> AsyncIterator[Api]:
     api = Api(target)
     try:
         yield api
-    except Failure as failure:
-        raise (Away if failure.reason in _PASSING else StatusflowError)(
+    except RequestFailure as failure:
+        raise (ServerUnavailable if failure.reason in _PASSING else StatusflowError)(
             f"{target.cluster}: {failure.message}"
         ) from None
     finally:
@@ -127,15 +130,15 @@ def _by_name(name: str) -> dict[str, str]:
 
 
 async def _named(
-    api: Api, target: Target, resources: list[ApiResource], name: str, namespace: str, *, required: bool
-) -> list[Found] | None:
+    api: Api, target: ClusterTarget, resources: list[ApiResource], name: str, namespace: str, *, required: bool
+) -> list[FoundObject] | None:
     found = []
     for resource in resources:
         path = resource.path(namespace if resource.namespaced else "")
         if (listed := await _list(api, path, _by_name(name), required=required)) is None:
             return None
         found += [
-            Found(
+            FoundObject(
                 cluster=target.cluster,
                 resource=resource,
                 namespace=one.namespace,
@@ -152,10 +155,10 @@ async def _named(
 
 
 async def _list(api: Api, path: str, query: dict[str, str], *, required: bool) -> _List | None:
-    """None if it is forbidden, and not required."""
+    """Gives None if the list is forbidden and not required."""
     try:
         return parse(await api.get(path, query, METADATA_ONLY), _List)
-    except Failure as failure:
+    except RequestFailure as failure:
         if required or failure.reason is not Reason.FORBIDDEN:
             raise
         return None

@@ -1,4 +1,4 @@
-"""What to watch, of all that a cluster serves."""
+"""Chooses which of the kinds that a cluster serves are watched."""
 
 import re
 import sys
@@ -49,7 +49,7 @@ class Scope:
     optional: bool
     """The user did not ask for it, and it is no fault if the role lacks it."""
     shows_workloads: bool
-    """Many a role lets anyone list Namespaces, and a cluster of which no more is seen is not being watched."""
+    """False for kinds such as Namespaces, which many roles may list. They alone do not make a cluster watched."""
 
     @property
     def path(self) -> str:
@@ -58,15 +58,15 @@ class Scope:
 
 @dataclass(frozen=True)
 class Question:
-    """Of a command that asks about particular roots. It takes what the role allows, Nodes included."""
+    """Describes a command that asks about particular roots. It watches what the role allows, Nodes included."""
 
     kind: str | None
-    """Watched beside the others, whether or not it has a rule."""
+    """This kind is watched beside the others, whether or not it has a rule."""
     needs: Container[GroupKind] | None = None
     """If it is given, the answer does not wait long for the list of any other kind."""
 
 
-class Selection:
+class KindSelection:
     def __init__(self, settings: Settings, rules: Rules, question: Question | None = None) -> None:
         self._question = question
         self.selector = LabelSelector(settings.selector or "")
@@ -88,14 +88,17 @@ class Selection:
                 raise UsageError("--kind: statusflow never reads Secrets")
 
     def round_of(self, resource: ApiResource) -> int:
-        """Children are listed first, so that a root's first status has its causes. What is not needed comes last."""
+        """Gives the round in which a kind is listed.
+
+        Children come first, so that a root's first status has its causes. Kinds that are not needed come last.
+        """
         return self._rules.registry.height(resource.group_kind) if self.is_needed(resource.group_kind) else sys.maxsize
 
     def is_needed(self, group_kind: GroupKind) -> bool:
         return not self._question or self._question.needs is None or group_kind in self._question.needs
 
     def namespaces(self, resource: ApiResource) -> list[str]:
-        """One watch for each. The empty name stands for the whole cluster."""
+        """Gives the namespaces that each need a watch. The empty name stands for the whole cluster."""
         if resource.group_kind == NAMESPACE and not self._is_named(resource):
             return self._namespaces or [""]
         return (resource.namespaced and self._namespaces) or [""]
@@ -121,7 +124,7 @@ class Selection:
         ]
 
     def choose(self, served: Iterable[ApiResource]) -> tuple[dict[GroupKind, ApiResource], list[str]]:
-        """What to watch, and the names from --kind that match nothing."""
+        """Gives what to watch, and the names from --kind that match nothing."""
         offered = [resource for resource in served if resource.group_kind != SECRET]
         matches = {name: self.named(name, offered) for name in self.names}
         chosen = {resource.group_kind: resource for found in matches.values() for resource in found}
@@ -136,7 +139,7 @@ class Selection:
         return chosen, unmatched
 
     def _is_ruled(self, group_kind: GroupKind) -> bool:
-        """By the user, who then wants each of its objects judged."""
+        """Tells whether the user has a rule for this kind, and so wants each of its objects judged."""
         return group_kind in self._rules.kinds or group_kind in self._rules.registry.plugins
 
     def _is_named(self, resource: ApiResource) -> bool:
@@ -150,7 +153,7 @@ class Selection:
         return by_convention or self._rules.covers(resource.group_kind)
 
     def named(self, name: str, served: Iterable[ApiResource]) -> list[ApiResource]:
-        """What a user means by a kind's name."""
+        """Finds what a user means by the name of a kind."""
         offered = [resource for resource in served if resource.group_kind != SECRET]
         found = [resource for resource in offered if _is_called(resource, name)]
         if found and all(r.group_kind in EVENTS and not self._is_ruled(r.group_kind) for r in found):

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 
 from statusflow.collector.kubernetes.api import Api
-from statusflow.collector.kubernetes.failures import Failure, Reason
+from statusflow.collector.kubernetes.failures import Reason, RequestFailure
 from statusflow.collector.kubernetes.replies import parse
 from statusflow.ingest.events import GroupKind
 from statusflow.ingest.fields.lenient import Fields
@@ -29,7 +29,7 @@ class ApiResource:
     namespaced: bool
     short_names: tuple[str, ...] = field(default=(), compare=False)
     has_status: bool = field(default=False, compare=False)
-    """It has the subresource of that name."""
+    """The kind has the `status` subresource."""
 
     @property
     def group_kind(self) -> GroupKind:
@@ -41,7 +41,7 @@ class ApiResource:
 
     @property
     def name(self) -> str:
-        """As kubectl and a role's author know it."""
+        """Gives the name that kubectl and RBAC roles use."""
         return f"{self.plural}.{self.group}".rstrip(".")
 
     def path(self, namespace: str) -> str:
@@ -50,9 +50,9 @@ class ApiResource:
 
 
 @dataclass
-class Served:
+class ServedKinds:
     resources: dict[GroupKind, ApiResource] = field(default_factory=dict)
-    """Those that can be watched, each in the version that the server prefers."""
+    """The kinds that can be watched, each in the version that the server prefers."""
     unsure: set[str] = field(default_factory=set)
     """Groups that did not answer in full, so that a kind's absence means nothing."""
 
@@ -124,8 +124,8 @@ class Discovery:
         self._asking = asyncio.Semaphore(GROUPS_AT_ONCE)
         self._held: dict[str, tuple[str, _Index]] = {}
 
-    async def ask(self) -> Served:
-        served = Served()
+    async def ask(self) -> ServedKinds:
+        served = ServedKinds()
         self.interval = self._api.tuning.discovery_interval
         for root in ("/api", "/apis"):
             index = await self._index(root)
@@ -147,23 +147,23 @@ class Discovery:
                 return held
             index = parse(await response.read(), _Index)
             if index.kind not in ("APIGroupDiscoveryList", "APIGroupList", "APIVersions"):
-                raise Failure(Reason.MALFORMED, f"{self._api.server} is not a Kubernetes API server")
+                raise RequestFailure(Reason.MALFORMED, f"{self._api.server} is not a Kubernetes API server")
             self._held[root] = response.headers.get("ETag", ""), index
             return index
 
-    async def _ask_group(self, served: Served, group: _Group) -> None:
+    async def _ask_group(self, served: ServedKinds, group: _Group) -> None:
         for version in group.versions:
             path = "/".join(filter(None, (_root(group.name), group.name, version.version)))
             try:
                 async with self._asking, self._api.open(path, None, {}, REPLY_SECONDS) as response:
                     found = parse(await response.read(), _Version)
-            except Failure:
+            except RequestFailure:
                 found = _Version(freshness="Stale")
             found.version = version.version
             _note(served, group.name, found)
 
 
-def _note(served: Served, group: str, version: _Version) -> None:
+def _note(served: ServedKinds, group: str, version: _Version) -> None:
     if version.freshness == "Stale":
         served.unsure.add(group)
     names = {entry.name for entry in version.resources or ()}

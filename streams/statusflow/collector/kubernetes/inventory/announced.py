@@ -39,7 +39,7 @@ class Stub(msgspec.Struct, rename="camel", gc=False):
 
     @property
     def namespace(self) -> str:
-        """The one whose watch sees it. A Namespace counts as being in itself."""
+        """Gives the namespace whose watch sees the object. A Namespace counts as being in itself."""
         return self.metadata.name if self.group_kind == NAMESPACE else self.metadata.namespace
 
     def key(self) -> bytes:
@@ -74,14 +74,14 @@ class Observation:
 
     event: WatchEvent
     key: bytes
-    """Of its stub. Empty for an Event, which has none."""
+    """The key of the object's stub. It is empty for an Event, which has no stub."""
     stub: bytes | None
-    """To be stored before the event is sent. None if the stored one still holds, and for a deletion."""
+    """It must be stored before the event is sent. It is None for a deletion, and if the stored stub is still right."""
 
 
-class Known(msgspec.Struct, gc=False):
+class KnownObject(msgspec.Struct, gc=False):
     stored: bytes
-    """Encoded, because a large cluster has hundreds of thousands."""
+    """The stub stays encoded, because a large cluster has hundreds of thousands of them."""
     namespace: str
     selector: str
     explains_only: bool
@@ -91,27 +91,29 @@ class Known(msgspec.Struct, gc=False):
 
 class Inventory:
     def __init__(self) -> None:
-        self._known: defaultdict[tuple[str, GroupKind], dict[str, Known]] = defaultdict(dict)
+        self._known: defaultdict[tuple[str, GroupKind], dict[str, KnownObject]] = defaultdict(dict)
 
     def __len__(self) -> int:
         return sum(map(len, self._known.values()))
 
     def restore(self, stub: Stub) -> None:
-        known = Known(encode_stub(stub), stub.namespace, stub.selector, explains_only(stub.metadata))
+        known = KnownObject(encode_stub(stub), stub.namespace, stub.selector, explains_only(stub.metadata))
         self._known[stub.cluster, stub.group_kind][stub.metadata.uid] = known
 
     def kinds(self, cluster: str) -> list[GroupKind]:
         return [group_kind for (name, group_kind), known in self._known.items() if name == cluster and known]
 
-    def get(self, cluster: str, group_kind: GroupKind, uid: str) -> Known | None:
+    def get(self, cluster: str, group_kind: GroupKind, uid: str) -> KnownObject | None:
         return self._known[cluster, group_kind].get(uid)
 
     def uids(self, cluster: str, group_kind: GroupKind, namespace: str) -> set[str]:
-        """Of what is known in that namespace, or in any if it is empty."""
+        """Gives the uids of the known objects in that namespace, or in all if it is empty."""
         return set(self.missing(cluster, group_kind, namespace, ()))
 
-    def missing(self, cluster: str, group_kind: GroupKind, namespace: str, listed: Collection[str]) -> dict[str, Known]:
-        """By uid, what is known in that namespace (or in any, if it is empty) and was not listed."""
+    def missing(
+        self, cluster: str, group_kind: GroupKind, namespace: str, listed: Collection[str]
+    ) -> dict[str, KnownObject]:
+        """Gives, by uid, the known objects of that namespace (or of all, if it is empty) that were not listed."""
         known = self._known[cluster, group_kind]
         return {uid: held for uid, held in known.items() if uid not in listed and namespace in ("", held.namespace)}
 
@@ -131,11 +133,13 @@ class Inventory:
             known.pop(whole.uid, None)
             return Observation(event, stub.key(), None)
         stored, held = encode_stub(stub), known.get(whole.uid)
-        known[whole.uid] = Known(stored, stub.namespace, selector, explains_only(whole), str(whole.resource_version))
+        known[whole.uid] = KnownObject(
+            stored, stub.namespace, selector, explains_only(whole), str(whole.resource_version)
+        )
         return Observation(event, stub.key(), None if held and held.stored == stored else stored)
 
 
-def deletion(known: Known) -> WatchEvent:
+def deletion(known: KnownObject) -> WatchEvent:
     """The DELETED event that was missed.
 
     It has the last version that was announced, which the engine takes once. After a restart that is unknown, and it has

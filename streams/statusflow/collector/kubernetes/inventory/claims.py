@@ -13,9 +13,9 @@ from typing import Protocol
 import msgspec
 
 from statusflow.collector.kubernetes.api import METADATA_ONLY
-from statusflow.collector.kubernetes.discovery.selection import Scope, Selection
+from statusflow.collector.kubernetes.discovery.selection import KindSelection, Scope
 from statusflow.collector.kubernetes.discovery.served_kinds import Discovery
-from statusflow.collector.kubernetes.failures import Failure, Reason
+from statusflow.collector.kubernetes.failures import Reason, RequestFailure
 from statusflow.collector.kubernetes.inventory.announced import Inventory
 from statusflow.collector.kubernetes.inventory.identity import KUBE_SYSTEM, IdentifiedApi, Identity
 from statusflow.collector.kubernetes.replies import Identified, Page, parse
@@ -24,7 +24,7 @@ from statusflow.kinds.declaration import NAMESPACE
 log = logging.getLogger(__name__)
 
 
-class Claim(msgspec.Struct, frozen=True):
+class NameClaim(msgspec.Struct, frozen=True):
     """Which real cluster a name stands for. It is stored as JSON, so a new field needs a default."""
 
     cluster: str
@@ -35,17 +35,17 @@ class Claim(msgspec.Struct, frozen=True):
     """The name stood for another cluster before, whose objects may still be in the inventory."""
 
 
-class Claims(Protocol):
-    """Where claims outlast the process."""
+class ClaimStore(Protocol):
+    """Stores claims, so that they can outlast the process."""
 
-    def get(self, cluster: str) -> Claim | None:
-        """The one with the highest revision. It is called often, and must not block."""
+    def get(self, cluster: str) -> NameClaim | None:
+        """Gives the claim with the highest revision. It is called often, and must not block."""
 
-    async def offer(self, claim: Claim) -> None:
+    async def offer(self, claim: NameClaim) -> None:
         """Stores it, unless another claim has that name and revision already. Afterwards `get` gives the winner."""
 
 
-class OtherCluster(Failure):
+class OtherCluster(RequestFailure):
     def __init__(self, problem: str, remedy: str) -> None:
         super().__init__(Reason.OTHER_CLUSTER, f"{problem}. {remedy}")
         self.problem, self.remedy = problem, remedy
@@ -53,15 +53,15 @@ class OtherCluster(Failure):
 
 class ClaimsInMemory:
     def __init__(self) -> None:
-        self._claims: dict[str, Claim] = {}
+        self._claims: dict[str, NameClaim] = {}
 
-    def get(self, cluster: str) -> Claim | None:
+    def get(self, cluster: str) -> NameClaim | None:
         return self._claims.get(cluster)
 
-    async def offer(self, claim: Claim) -> None:
+    async def offer(self, claim: NameClaim) -> None:
         self.take(claim)
 
-    def take(self, claim: Claim) -> None:
+    def take(self, claim: NameClaim) -> None:
         """Of two claims with one revision, the first wins."""
         held = self._claims.get(claim.cluster)
         if not held or claim.revision > held.revision:
@@ -72,29 +72,29 @@ class NameGuard:
     """Checks that the API server is that of the cluster which the name stands for."""
 
     def __init__(
-        self, name: str, api: IdentifiedApi, selection: Selection, inventory: Inventory, codes: Collection[str]
+        self, name: str, api: IdentifiedApi, selection: KindSelection, inventory: Inventory, codes: Collection[str]
     ) -> None:
         """`codes` are the values of --replace-cluster."""
-        self.claims: Claims = ClaimsInMemory()
+        self.claims: ClaimStore = ClaimsInMemory()
         self.identity: Identity | None = None
-        """As it was last confirmed."""
+        """The cluster's identity as it was last confirmed."""
         self._name, self._api, self._selection, self._inventory, self._codes = name, api, selection, inventory, codes
-        self._accepted: Claim | None = None
+        self._accepted: NameClaim | None = None
         self._checking = asyncio.Lock()
         self._checks_begun = 0
-        self._failure: Failure | None = None
+        self._failure: RequestFailure | None = None
 
     async def confirm(self) -> None:
-        """Call it after a reply has come, and before that is used. Raises `OtherCluster`, or another `Failure`."""
+        """Call it between getting a reply and using it. Raises `OtherCluster`, or another `RequestFailure`."""
         begun = self._checks_begun
         async with self._checking:
             if self._checks_begun == begun:  # else a check that began after this call has ended, and its result holds
                 self._checks_begun += 1
-                self._failure = Failure(Reason.CONNECTION, "the check of the cluster's identity was broken off")
+                self._failure = RequestFailure(Reason.CONNECTION, "the check of the cluster's identity was broken off")
                 try:
                     await self._check()
                     self._failure = None
-                except Failure as failure:
+                except RequestFailure as failure:
                     self._failure = failure
             if self._failure:
                 raise self._failure.with_traceback(None)
@@ -108,21 +108,21 @@ class NameGuard:
             if self.claims.get(self._name) == claim:  # else another process was quicker, and its claim is the test
                 self._accepted, self.identity = claim, found
 
-    async def claim_for(self, found: Identity, held: Claim | None) -> Claim:
-        """The claim that lets this cluster use the name. It stores nothing. Raises as `confirm` does."""
+    async def claim_for(self, found: Identity, held: NameClaim | None) -> NameClaim:
+        """Gives the claim that lets this cluster use the name, without storing it. Raises as `confirm` does."""
         revision = held.revision + 1 if held else 1
         if await self._is_same(found, held):
             if not held:
-                return Claim(self._name, revision, found)
+                return NameClaim(self._name, revision, found)
             joined = held.identity.joined(found)
-            return held if joined == held.identity else Claim(self._name, revision, joined, held.has_replaced)
+            return held if joined == held.identity else NameClaim(self._name, revision, joined, held.has_replaced)
 
         # The code fits one change of one name to one cluster, so it does nothing if it is left in a manifest.
         marks = found.uid or sorted(found.authorities | found.servers)
         code = hashlib.sha256(msgspec.json.encode([self._name, revision, marks])).hexdigest()[:12]
         if code in self._codes:
             log.warning("%s: the name now stands for %s, as --replace-cluster says", self._name, found)
-            return Claim(self._name, revision, found, has_replaced=True)
+            return NameClaim(self._name, revision, found, has_replaced=True)
         earlier = held.identity if held else "a cluster whose objects are in the inventory"
         remedy = (
             "Give this cluster a name of its own with --cluster. If it has replaced the other one, "
@@ -132,8 +132,8 @@ class NameGuard:
             remedy = "Start again to watch this one"
         raise OtherCluster(f"the name {self._name} stands for {earlier}, but this is {found}", remedy)
 
-    async def _is_same(self, found: Identity, held: Claim | None) -> bool:
-        """From the best evidence to the weakest."""
+    async def _is_same(self, found: Identity, held: NameClaim | None) -> bool:
+        """Tells whether this is the claimed cluster, by the strongest evidence that there is."""
         if held is None:
             # An inventory may be older than any claim. Then only its stubs tell.
             uids = self._inventory.uids(self._name, NAMESPACE, KUBE_SYSTEM)
@@ -153,19 +153,22 @@ class NameGuard:
         return is_known
 
     async def _has_a_known_object(self) -> bool | None:
-        """No two clusters share a uid. None if the inventory has no object that this collector could look for."""
+        """Looks in the cluster for an object of the inventory, since no two clusters share a uid.
+
+        Gives None if the inventory has no object that this collector could look for.
+        """
         if not self._inventory.kinds(self._name):
             return None
         chosen, _ = self._selection.choose((await Discovery(self._api).ask()).resources.values())
         answer: bool | None = None
-        doubt: Failure | None = None
+        doubt: RequestFailure | None = None
         for scope in (scope for resource in chosen.values() for scope in self._selection.scopes(resource)):
             if uids := self._inventory.uids(self._name, scope.resource.group_kind, scope.namespace):
                 try:
                     if await self._lists_any(scope, uids):
                         return True
                     answer = False
-                except Failure as failure:
+                except RequestFailure as failure:
                     doubt = doubt if failure.reason is Reason.FORBIDDEN else failure
         if doubt:
             raise doubt

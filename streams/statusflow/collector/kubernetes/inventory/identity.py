@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from statusflow.collector.kubernetes.api import Api
-from statusflow.collector.kubernetes.failures import Failure, Reason
+from statusflow.collector.kubernetes.failures import Reason, RequestFailure
 from statusflow.collector.kubernetes.replies import Identified, Page, parse
 
 KUBE_SYSTEM = "kube-system"
@@ -21,11 +21,11 @@ class Identity(msgspec.Struct, frozen=True):
     """What is known of one real cluster. Collectors with other roles or other URLs each know a part of it."""
 
     uid: str = ""
-    """Of the Namespace kube-system. Empty if the role may not read that."""
+    """The uid of the Namespace kube-system. It is empty if the role may not read that."""
     authorities: frozenset[str] = frozenset()
     """The fingerprints of the certificates that its API server is verified with."""
     servers: frozenset[str] = frozenset()
-    """The URLs of its API server. They say the least: from inside a Pod, most clusters have the same."""
+    """The URLs of its API server. They are the weakest evidence: from inside a Pod, most clusters have the same."""
 
     def resembles(self, other: "Identity") -> bool:
         """Whether they are one cluster, by the best evidence that both have."""
@@ -53,7 +53,7 @@ class IdentifiedApi(Api):
     _ask_again_at = 0.0
 
     async def identify(self) -> Identity:
-        """Raises `Failure`."""
+        """Raises `RequestFailure`."""
         uid = ""
         # Each refusal is a line in the cluster's audit log, so a role that never had the right asks less often.
         if self._has_read_uid or time.monotonic() >= self._ask_again_at:
@@ -64,7 +64,7 @@ class IdentifiedApi(Api):
         return Identity(uid, self._authorities(), frozenset([server]))
 
     async def _uid(self) -> str:
-        """The shipped role may only list Namespaces, and many another may only get this one."""
+        """Tries both list and get: the shipped role may only list Namespaces, and many others may only get this one."""
         if body := await self._if_allowed("/api/v1/namespaces", {"fieldSelector": f"metadata.name={KUBE_SYSTEM}"}):
             return next((parse(item, Identified).metadata.uid for item in parse(body, Page).items or ()), "")
         body = await self._if_allowed(f"/api/v1/namespaces/{KUBE_SYSTEM}", {})
@@ -73,7 +73,7 @@ class IdentifiedApi(Api):
     async def _if_allowed(self, path: str, query: dict[str, str]) -> bytes | None:
         try:
             return await self.get(path, query)
-        except Failure as failure:
+        except RequestFailure as failure:
             if failure.reason not in (Reason.FORBIDDEN, Reason.NOT_SERVED):
                 raise
             return None
@@ -83,5 +83,5 @@ class IdentifiedApi(Api):
         try:
             certificates = _CERTIFICATE.findall(Path(file).read_bytes()) if file else []
         except OSError as error:
-            raise Failure(Reason.CREDENTIALS, f"{file}: {error.strerror}") from None
+            raise RequestFailure(Reason.CREDENTIALS, f"{file}: {error.strerror}") from None
         return frozenset(hashlib.sha256(b"".join(text.split())).hexdigest() for text in certificates)

@@ -20,7 +20,7 @@ from statusflow.collector.kubernetes.inventory.announced import (
     decode_stub,
     encode_stub,
 )
-from statusflow.collector.kubernetes.inventory.claims import Claim, ClaimsInMemory
+from statusflow.collector.kubernetes.inventory.claims import ClaimsInMemory, NameClaim
 from statusflow.errors import NoBroker, StatusflowError
 from statusflow.ingest.events import Metadata
 from statusflow.kafka import sending, topics
@@ -37,7 +37,7 @@ _CLAIM_KEY = b"/claims/"
 class _ClaimRecord(Stub):
     """It is a stub of no cluster, so it is valid in format 1, and whatever reads only stubs passes over it."""
 
-    claim: Claim
+    claim: NameClaim
 
 
 class InventoryTopic:
@@ -67,14 +67,14 @@ class InventoryTopic:
         except StatusflowError as error:
             raise StatusflowError(f"{self._name}: {error}") from None
 
-    def get(self, cluster: str) -> Claim | None:
+    def get(self, cluster: str) -> NameClaim | None:
         return self._claims.get(cluster)
 
-    async def offer(self, claim: Claim) -> None:
+    async def offer(self, claim: NameClaim) -> None:
         await retries.until_done(lambda: self._write(claim), outlast=lambda error: isinstance(error, NoBroker))
         await retrying(self._catch_up)
 
-    async def _write(self, claim: Claim) -> None:
+    async def _write(self, claim: NameClaim) -> None:
         record, outgoing = _ClaimRecord(STUB_FORMAT, "", "", "", "", Metadata(), claim), sending.Outgoing()
         outgoing.add(self._name, 0, _CLAIM_KEY + uuid.uuid4().hex.encode(), encode_stub(record))
         async with sending.sender(self._settings, patience=None) as sender:
@@ -101,7 +101,7 @@ class InventoryTopic:
                     self._claims.take(_decode_claim(record.value))
 
 
-def _decode_claim(stored: bytes) -> Claim:
+def _decode_claim(stored: bytes) -> NameClaim:
     decode_stub(stored)  # for its check of the format
     try:
         return msgspec.json.decode(stored, type=_ClaimRecord).claim

@@ -20,7 +20,7 @@ _compares = re.compile(rf"({_KEY})\s*([<>])\s*([0-9]{{1,19}})").fullmatch
 
 
 class LabelSelector:
-    """Raises `UsageError` when it is made. An empty one matches all."""
+    """The constructor raises `UsageError` for a wrong selector. An empty selector matches everything."""
 
     def __init__(self, text: str) -> None:
         self.text = text.strip()

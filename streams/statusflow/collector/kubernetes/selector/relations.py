@@ -39,7 +39,7 @@ class Relations:
         return self._members.get(uid)
 
     def add(self, event: WatchEvent, *, chosen: bool) -> Member:
-        """In place of the object's earlier version."""
+        """Adds an object, which replaces its earlier version."""
         metadata = event.metadata
         name = _named(event.group_kind, metadata.namespace, metadata.name)
         # Siblings name the same owner, and a large cluster has hundreds of thousands.
@@ -64,7 +64,7 @@ class Relations:
                     del index[reference]
 
     def is_needed(self, member: Member) -> bool:
-        """It is chosen, or explains something that is. Owners may form a circle."""
+        """Tells whether the object is chosen, or explains one that is. Owners may form a cycle."""
         seen, pending = {member}, [member]
         while pending:
             if (one := pending.pop()).chosen:
@@ -75,7 +75,7 @@ class Relations:
         return False
 
     def below(self, member: Member) -> list[Member]:
-        """All that explains it, the farthest first."""
+        """Gives all objects that explain this one, the most distant first."""
         found, seen = [member], {member}
         for one in found:
             for other in (*self._explaining.get(one.uid, ()), *self._explaining.get(one.name, ()), *self._at(one.uses)):

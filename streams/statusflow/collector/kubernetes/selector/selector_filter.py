@@ -1,8 +1,9 @@
-"""What a label selector lets through: the objects that match, and all that explains them.
+"""Lets through the objects that match a label selector, and all objects that explain them.
 
-The API server cannot tell which those are, since Pods often lack their root's labels and Events have none. So all is
-watched, and sifted here. What only explains is marked, and gets no record. What nothing needs is held back, because its
-root may come later, or come to match: children are listed first, and the kinds' watches overtake each other.
+The API server cannot tell which those are, because Pods often lack their root's labels and Events have none. So
+everything is watched, and filtered here. An object that only explains another is marked, and gets no record. An object
+that nothing needs is held back, because its root may arrive later or come to match: children are listed first, and the
+watches of different kinds overtake each other.
 """
 
 import zlib
@@ -13,7 +14,7 @@ from typing import cast
 import msgspec
 
 from statusflow.collector.event_filter import subject_of
-from statusflow.collector.kubernetes.inventory.announced import Known, deletion
+from statusflow.collector.kubernetes.inventory.announced import KnownObject, deletion
 from statusflow.collector.kubernetes.selector.label_selector import LabelSelector
 from statusflow.collector.kubernetes.selector.relations import Member, Relations
 from statusflow.engine.route.intake import Rules
@@ -23,12 +24,12 @@ from statusflow.ingest.events import GroupKind, WatchEvent
 from statusflow.ingest.explains_only import EXPLAINS_ONLY, explains_only
 from statusflow.ingest.fields.lenient import decode_any
 
-Sifted = tuple[WatchEvent, str]
+Filtered = tuple[WatchEvent, str]
 """An event to send, and the selector for its stub."""
 
 
 class SelectorFilter:
-    """Of one cluster."""
+    """Filters the events of one cluster."""
 
     def __init__(self, selector: LabelSelector, rules: Rules) -> None:
         self._selector = selector
@@ -37,12 +38,15 @@ class SelectorFilter:
         self._heard: defaultdict[tuple[GroupKind, str], set[str]] = defaultdict(set)
         """The uids of each watch, by its kind and namespace."""
         self._held: dict[str, bytes] = {}
-        """By uid, the latest event, trimmed and compressed."""
+        """The latest event of each object that is held back, by uid. It is trimmed and compressed."""
         self._earlier: dict[str, str] = {}
         """By uid, the selector under which a held object got its record."""
 
-    def sift(self, event: WatchEvent, known: Known | None, watched_in: str) -> list[Sifted]:
-        """What to send now, children first. `known` is what the inventory has of the object. Raises `Rejected`."""
+    def filter(self, event: WatchEvent, known: KnownObject | None, watched_in: str) -> list[Filtered]:
+        """Gives the events to send now, children first.
+
+        `known` is what the inventory has of the object. Raises `Rejected`.
+        """
         try:
             if not self._selector.text:
                 return [(_marked(event, False), "")]
@@ -51,7 +55,7 @@ class SelectorFilter:
             raise rejection(error) from None
 
     def keep_only(self, group_kind: GroupKind, watched_in: str, listed: Collection[str]) -> None:
-        """After a complete list."""
+        """Forgets the objects that a complete list did not have."""
         for uid in self._heard[group_kind, watched_in].difference(listed):
             self.forget(group_kind, watched_in, uid)
 
@@ -61,7 +65,7 @@ class SelectorFilter:
         self._held.pop(uid, None)
         self._earlier.pop(uid, None)
 
-    def _sift(self, event: WatchEvent, known: Known | None, watched_in: str) -> list[Sifted]:
+    def _sift(self, event: WatchEvent, known: KnownObject | None, watched_in: str) -> list[Filtered]:
         uid, text, relations = event.metadata.uid, self._selector.text, self._relations
         before = relations.get(uid)
         was_needed = before is not None and relations.is_needed(before)
@@ -95,25 +99,28 @@ class SelectorFilter:
     def _hold(self, event: WatchEvent) -> None:
         self._held[event.metadata.uid] = zlib.compress(trimmed(event, self._rules), 1)
 
-    def _release(self, member: Member) -> list[Sifted]:
+    def _release(self, member: Member) -> list[Filtered]:
         held = (self._held.pop(other.uid, None) for other in self._relations.below(member))
         return [self._as_explanation(_event(zlib.decompress(packed))) for packed in held if packed]
 
-    def _as_explanation(self, event: WatchEvent) -> Sifted:
-        """A narrower selector deletes no record, so what has one from an earlier selector is not marked."""
+    def _as_explanation(self, event: WatchEvent) -> Filtered:
+        """Marks an object as one that only explains another.
+
+        One that got a record under an earlier selector is not marked, because a narrower selector deletes no record.
+        """
         earlier = self._earlier.pop(event.metadata.uid, None)
         return (_marked(event, True), self._selector.text) if earlier is None else (_marked(event, False), earlier)
 
 
-def _stopped_matching(event: WatchEvent, known: Known) -> WatchEvent:
-    """As the API server would tell it: with the old labels and the new version."""
+def _stopped_matching(event: WatchEvent, known: KnownObject) -> WatchEvent:
+    """Makes the event that the API server would send: it has the old labels and the new version."""
     gone = deletion(msgspec.structs.replace(known, version=str(event.metadata.resource_version)))
     gone.epoch = event.epoch
     return gone
 
 
 def _marked(event: WatchEvent, wanted: bool) -> WatchEvent:
-    """A mark that comes from the cluster is removed: it would hide the object from whoever watches over it."""
+    """Sets or removes the mark. One that came from the cluster is removed, or it could hide the object."""
     if explains_only(event.metadata) == wanted:
         return event
     whole = decode_any(event.raw)

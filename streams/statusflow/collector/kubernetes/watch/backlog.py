@@ -1,4 +1,7 @@
-"""What was heard and is not yet dealt with. When it is full the watches stop reading, and TCP stops the server."""
+"""Holds the events that were heard and not yet handled.
+
+When it is full the watches stop reading, and TCP's flow control then stops the server.
+"""
 
 import asyncio
 import time
@@ -21,7 +24,10 @@ class Backlog:
         return not self._has_room.is_set()
 
     async def room(self) -> None:
-        """Apart from `put`, so that no cancellation can come between a change of the inventory and its event."""
+        """Waits until there is room.
+
+        It is separate from `put`, so that no cancellation can come between a change of the inventory and its event.
+        """
         while self.is_full:
             await self._has_room.wait()
 
@@ -33,11 +39,11 @@ class Backlog:
             self._has_room.clear()
 
     async def wait(self) -> None:
-        """Until there is something to take."""
+        """Waits until there is something to take."""
         await self._has_work.wait()
 
     def take(self) -> list[Observation]:
-        """All that waits, in the order in which it was heard."""
+        """Takes all waiting events, in the order in which they were heard."""
         if self.is_full:
             self.relieved_at = time.monotonic()
         taken, self._waiting, self.size = self._waiting, [], 0

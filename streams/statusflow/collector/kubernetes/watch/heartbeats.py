@@ -1,11 +1,14 @@
-"""Word that a cluster is still being watched, without which a quiet one could not be told from a lost one."""
+"""Makes the heartbeats that say that a cluster is still being watched.
+
+Without them a reader could not tell a quiet cluster from one that is lost.
+"""
 
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 
 from statusflow.collector.kubernetes.watch.backlog import Backlog
-from statusflow.collector.kubernetes.watch.states import State, States
+from statusflow.collector.kubernetes.watch.states import WatchState, WatchStates
 from statusflow.ingest.envelopes.decode import MAX_PROBLEM_LENGTH
 from statusflow.ingest.events import BREAK_SECONDS, Heartbeat, qualified_name
 from statusflow.model.wire import Watches
@@ -15,12 +18,12 @@ CATCH_UP_SECONDS = 1
 
 
 class Heartbeats:
-    def __init__(self, states: States, backlog: Backlog, clusters: Sequence[str], selector: str) -> None:
+    def __init__(self, states: WatchStates, backlog: Backlog, clusters: Sequence[str], selector: str) -> None:
         self._states, self._backlog, self._clusters, self._selector = states, backlog, clusters, selector
         self._unbroken: dict[str, tuple[float, float]] = {}
 
     def take(self) -> list[Heartbeat]:
-        """One for each cluster that is being watched. Call it often, or the wait passes for a break."""
+        """Gives one for each cluster that is being watched. Call it often: a long pause counts as a gap in watching."""
         return [self._of(cluster) for cluster in self._clusters if self._states.is_watching(cluster)]
 
     def _of(self, cluster: str) -> Heartbeat:
@@ -40,7 +43,7 @@ class Heartbeats:
 
     def _watches(self, cluster: str) -> list[Watches]:
         """Namespaces whose watches are in the same state share an entry, so that many of them take little room."""
-        by_namespace: defaultdict[str, list[State]] = defaultdict(list)
+        by_namespace: defaultdict[str, list[WatchState]] = defaultdict(list)
         for state in self._states.watches(cluster):
             by_namespace[state.namespace].append(state)
 
@@ -53,7 +56,7 @@ class Heartbeats:
             entry.namespaces.extend([namespace] if namespace else [])
         return list(alike.values())
 
-    def _is_current(self, state: State) -> bool:
-        """While the backlog is full, the watches do not read."""
+    def _is_current(self, state: WatchState) -> bool:
+        """A watch is not current while the backlog is full, because the watches do not read then."""
         resumed_at = max(state.resumed_at, self._backlog.relieved_at)
         return state.is_streaming and not self._backlog.is_full and time.monotonic() - resumed_at > CATCH_UP_SECONDS

@@ -1,4 +1,4 @@
-"""List and watch of one kind, in one namespace or in all, for as long as it takes."""
+"""Lists and then watches one kind, in one namespace or in all, and starts again after any failure."""
 
 import asyncio
 import logging
@@ -15,13 +15,13 @@ from statusflow.collector.event_filter import subject_of
 from statusflow.collector.kubernetes import replies
 from statusflow.collector.kubernetes.api import METADATA_ONLY, Api, Query, lines
 from statusflow.collector.kubernetes.discovery.selection import Scope
-from statusflow.collector.kubernetes.failures import Failure, Reason, Streak
-from statusflow.collector.kubernetes.inventory.announced import Inventory, Known, Observation, deletion
+from statusflow.collector.kubernetes.failures import FailureStreak, Reason, RequestFailure
+from statusflow.collector.kubernetes.inventory.announced import Inventory, KnownObject, Observation, deletion
 from statusflow.collector.kubernetes.inventory.claims import NameGuard
 from statusflow.collector.kubernetes.replies import Identified, Line, Page, parse
 from statusflow.collector.kubernetes.selector.selector_filter import SelectorFilter
 from statusflow.collector.kubernetes.watch.backlog import Backlog
-from statusflow.collector.kubernetes.watch.states import States
+from statusflow.collector.kubernetes.watch.states import WatchStates
 from statusflow.engine.route.router import check_identity
 from statusflow.ingest.events import GroupKind, Rejected, WatchEvent
 from statusflow.kinds.declaration import EVENT
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 def rounded_now() -> float:
-    """Now, to the millisecond as it is written, so that a recording replays to the same changes."""
+    """Rounds the time to the millisecond, as it is written, so that a recording replays to the same changes."""
     return round(wall_clock.now(), 3)
 
 
@@ -46,12 +46,12 @@ class Cluster:
     name: str
     api: Api
     guard: NameGuard
-    sieve: SelectorFilter
+    selector_filter: SelectorFilter
     inventory: Inventory
     backlog: Backlog
-    states: States
+    states: WatchStates
     warnings_only: bool
-    """No rule of the user's judges Events, so they are no objects whose deletion anyone waits for."""
+    """True unless a rule of the user's judges Events. They then only explain problems, and need no deletions."""
     listing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LISTS_AT_ONCE))
 
     async def announce(self, event: WatchEvent, epoch: float, watched_in: str) -> None:
@@ -59,8 +59,8 @@ class Cluster:
         await self.backlog.room()
         event.epoch = epoch
         known = self.inventory.get(self.name, event.group_kind, event.metadata.uid)
-        for sifted, selector in self.sieve.sift(event, known, watched_in):
-            self._send(sifted, selector)
+        for filtered, selector in self.selector_filter.filter(event, known, watched_in):
+            self._send(filtered, selector)
 
     def _send(self, event: WatchEvent, selector: str) -> None:
         event.cluster, event.time = self.name, rounded_now()
@@ -72,7 +72,7 @@ class Cluster:
             self.backlog.put(self.inventory.note(self.name, selector, event))
         self.states.events[self.name, *event.group_kind, event.type] += 1
 
-    async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, Known], epoch: float) -> None:
+    async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, KnownObject], epoch: float) -> None:
         if gone:
             log.info(
                 "%s: %d of kind %s went away unseen, and are reported deleted", self.name, len(gone), group_kind[1]
@@ -99,16 +99,16 @@ class Watch:
         self._selected: Query = {"fieldSelector": scope.field_selector} if scope.field_selector else {}
         self._of_warnings = resource.group_kind == EVENT and cluster.warnings_only
         self._warnings: dict[str, str] = {}
-        """By uid, the version of each Event that was taken and has not expired. A list need not send those again."""
+        """The version of each Event that was taken and has not expired, by uid. A list need not send those again."""
         self._version = ""
-        """Where to resume. Empty when only a list will do."""
+        """The resourceVersion to resume from. It is empty when a new list is needed."""
         self._epoch = 0.0
-        """When the last list began. Any list may follow a restore of etcd, which no version need reveal."""
+        """When the last list began. Any list may follow a restore of etcd, and the versions do not always show that."""
 
     async def run(self) -> None:
         """Ends only by cancellation."""
         backoff, elapsed = self._tuning.backoff(), asyncio.get_running_loop().time
-        doubtful, streak = False, Streak()
+        doubtful, streak = False, FailureStreak()
         while True:
             started, retry_after, failure = None, 0.0, None
             try:
@@ -119,7 +119,7 @@ class Watch:
                     await self._list()
                 started = elapsed()
                 doubtful = not await self._watch(is_resuming=is_resuming)
-            except Failure as caught:
+            except RequestFailure as caught:
                 failure, doubtful, retry_after = caught, True, caught.retry_after
                 self.state.is_streaming = False
             steady = started is not None and elapsed() - started >= STEADY_SECONDS
@@ -132,7 +132,7 @@ class Watch:
             if failure or not steady:
                 await backoff.wait(retry_after)
 
-    def _failed(self, failure: Failure, *, routine: bool) -> None:
+    def _failed(self, failure: RequestFailure, *, routine: bool) -> None:
         if failure.reason in (Reason.EXPIRED, Reason.MALFORMED):
             self._version = ""
         if routine and failure.reason is Reason.EXPIRED and self._of_warnings:
@@ -140,7 +140,10 @@ class Watch:
         self._cluster.states.failed(self.state, failure, routine=routine)
 
     async def _pages(self) -> AsyncIterator[Page]:
-        """One snapshot. An expired `continue` is a failure like any other: its new token would mix two snapshots."""
+        """Yields the pages of one snapshot.
+
+        An expired `continue` token fails the list, because going on with the new token would mix two snapshots.
+        """
         query = {**self._selected, "limit": self._tuning.page_size}
         while True:
             async with self._cluster.listing:
@@ -168,9 +171,9 @@ class Watch:
                 if not (sent and sent == position.resource_version):
                     await self._announce("MODIFIED" if known else "ADDED", item)
         if not version:
-            raise Failure(Reason.MALFORMED, "the list has no resourceVersion to watch from")
+            raise RequestFailure(Reason.MALFORMED, "the list has no resourceVersion to watch from")
         self._warnings = {uid: sent for uid, sent in self._warnings.items() if uid in listed}
-        cluster.sieve.keep_only(group_kind, self._namespace, listed)
+        cluster.selector_filter.keep_only(group_kind, self._namespace, listed)
         if not self._of_warnings:
             gone = cluster.inventory.missing(cluster.name, group_kind, self._namespace, listed)
             await cluster.announce_deleted(group_kind, gone, self._epoch)
@@ -184,10 +187,10 @@ class Watch:
         theirs, ours = page.metadata.resource_version, self._version
         if theirs.isdecimal() and ours.isdecimal() and int(theirs) < int(ours):
             log.warning("%s: %s: etcd seems to have been restored. Listing again", self._cluster.name, self.state.name)
-            raise Failure(Reason.EXPIRED, f"the server has gone back from version {ours} to {theirs}")
+            raise RequestFailure(Reason.EXPIRED, f"the server has gone back from version {ours} to {theirs}")
 
     async def _watch(self, *, is_resuming: bool) -> bool:
-        """Until the server ends it. True if anything came."""
+        """Watches until the server ends the request. Returns True if anything came."""
         query: Query = {
             **self._selected,
             "watch": "true",
@@ -238,5 +241,5 @@ class Watch:
             self._warnings[uid] = str(event.metadata.resource_version)
             return True
         self._warnings.pop(uid, None)
-        self._cluster.sieve.forget(EVENT, self._namespace, uid)
+        self._cluster.selector_filter.forget(EVENT, self._namespace, uid)
         return False

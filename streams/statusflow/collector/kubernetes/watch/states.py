@@ -1,4 +1,4 @@
-"""How each watch is doing: the one account from which the log, the metrics, /readyz and `live` tell of trouble."""
+"""Keeps the state of each watch. The log, the metrics, /readyz and `live` all report trouble from here."""
 
 import asyncio
 import logging
@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from statusflow._util import wall_clock
-from statusflow.collector.kubernetes.failures import Failure, Reason
+from statusflow.collector.kubernetes.failures import Reason, RequestFailure
 from statusflow.ingest.events import GroupKind, Rejected
 
 DISCOVERY = ("", "discovery")
-"""Stands in for a kind, so that a cluster which never answered shows up where watches do."""
+"""Discovery is listed as if it were a kind, so that a cluster which never answered appears among the watches."""
 
 REPEAT_SECONDS = 300
 
@@ -20,58 +20,58 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class State:
+class WatchState:
     cluster: str
     group_kind: GroupKind
     name: str
-    """For people."""
+    """The name that is shown to people."""
     optional: bool = False
     shows_workloads: bool = False
     up: bool = False
     heard: float = 0
-    failure: Failure | None = None
+    failure: RequestFailure | None = None
     settled: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once it has worked, or has failed."""
     declined: bool = False
-    """It is optional, and the role has never allowed it. That is a choice and no fault, so no alert may fire."""
+    """The kind is optional, and the role has never allowed it. That is the user's choice, so no alert may fire."""
     told: bool = False
     """The log has said that it is declined."""
     namespace: str = ""
     is_streaming: bool = False
-    """Its list is complete and its watch runs. Unlike `up`, a routine failure ends this too."""
+    """Its list is complete and its watch is running. A routine failure makes this false, but leaves `up` true."""
     resumed_at: float = float("-inf")
     """When its watch last resumed after a failure, by the monotonic clock."""
 
     @property
     def is_unwatchable(self) -> bool:
-        """It never could be watched, so nothing that is known of it can be outdated."""
+        """Tells whether the kind could never be watched. If so, nothing is known of it that could be outdated."""
         lasting = (Reason.FORBIDDEN, Reason.NOT_SERVED)
         return self.failure is not None and self.failure.reason in lasting and not self.heard
 
 
-class States:
+class WatchStates:
     def __init__(self) -> None:
         self.events: Counter[tuple[str, str, str, str]] = Counter()
         self.errors: Counter[tuple[str, str, str, str]] = Counter()
-        self._states: list[State] = []
+        self._states: list[WatchState] = []
         self._logged: defaultdict[str, dict[str, float]] = defaultdict(dict)
 
-    def __iter__(self) -> Iterator[State]:
+    def __iter__(self) -> Iterator[WatchState]:
         return iter(self._states)
 
     def add(
         self, cluster: str, group_kind: GroupKind, name: str, *, optional: bool = False, shows_workloads: bool = False
-    ) -> State:
-        self._states.append(State(cluster, group_kind, name, optional, shows_workloads))
+    ) -> WatchState:
+        self._states.append(WatchState(cluster, group_kind, name, optional, shows_workloads))
         # A counter that appears at 1 hides its first step from Prometheus.
         for type in ("ADDED", "MODIFIED", "DELETED") if group_kind != DISCOVERY else ():
             self.events[cluster, *group_kind, type] += 0
         return self._states[-1]
 
-    def remove(self, state: State) -> None:
+    def remove(self, state: WatchState) -> None:
         self._states.remove(state)
 
-    def works(self, state: State) -> None:
+    def works(self, state: WatchState) -> None:
         mended, state.failure = state.failure, None
         state.up, state.heard = True, wall_clock.now()
         state.settled.set()
@@ -82,8 +82,8 @@ class States:
             self._logged.pop(state.cluster, None)
             log.info("%s: every watch works again", state.cluster)
 
-    def failed(self, state: State, failure: Failure, *, routine: bool = False) -> None:
-        """A routine failure, such as a first 410, is counted but is no trouble yet."""
+    def failed(self, state: WatchState, failure: RequestFailure, *, routine: bool = False) -> None:
+        """Notes a failure. A routine one, such as a first 410, is counted but not yet reported as a problem."""
         if state.declined and not state.heard and failure.reason is not Reason.FORBIDDEN:
             return  # if the server is away, the other watches say so
         state.declined = state.optional and not state.heard and failure.reason is Reason.FORBIDDEN
@@ -101,7 +101,7 @@ class States:
         self._warn(state.cluster, failure.message, f"{state.name}: {failure.message}")
 
     def tell_of_declined(self, cluster: str) -> None:
-        """In one line, and once."""
+        """Logs the declined kinds in one line, and each of them only once."""
         untold = [state for state in self._states if state.cluster == cluster and state.declined and not state.told]
         for state in untold:
             state.told = True
@@ -123,7 +123,7 @@ class States:
             log.warning("%s: %s", cluster, text)
 
     def kinds(self) -> dict[tuple[str, str, str], tuple[bool, float]]:
-        """By cluster, group and kind: whether it is up, and when it was last heard. The worst namespace counts."""
+        """Tells whether each kind of each cluster is up, and when it was last heard. Its worst namespace counts."""
         found: dict[tuple[str, str, str], tuple[bool, float]] = {}
         for state in self._expected():
             up, heard = found.get((state.cluster, *state.group_kind), (True, state.heard))
@@ -134,32 +134,32 @@ class States:
         return any(state.up and state.shows_workloads for state in self._states if state.cluster == cluster)
 
     def problems(self) -> list[str]:
-        """All that is not being watched: a line for each cluster and reason."""
+        """Describes all that is not being watched, in one line for each cluster and reason."""
         return _lines(self._states)
 
     def faults(self) -> list[str]:
-        """The same, without what is declined."""
+        """Gives the problems without those of declined kinds."""
         return _lines(self._expected())
 
     def last_heard(self, cluster: str) -> float:
-        """Discovery asks every few seconds, so this moves on a quiet cluster too."""
+        """Tells when the cluster last answered. Discovery asks every few seconds, so a quiet cluster is heard too."""
         return max((state.heard for state in self._states if state.cluster == cluster), default=0)
 
     def outages(self, cluster: str | None = None) -> list[str]:
-        """The faults that leave what was heard outdated. A kind that never could be watched leaves nothing."""
+        """Gives the faults that make earlier data outdated, which leaves out kinds that could never be watched."""
         chosen = (one for one in self._expected() if cluster in (None, one.cluster))
         return _lines(one for one in chosen if not one.is_unwatchable)
 
-    def watches(self, cluster: str) -> list[State]:
-        """Those that work or should work."""
+    def watches(self, cluster: str) -> list[WatchState]:
+        """Gives the watches that work or should work."""
         of_kinds = (state for state in self._states if state.cluster == cluster and state.group_kind != DISCOVERY)
         return [state for state in of_kinds if not state.is_unwatchable]
 
-    def _expected(self) -> list[State]:
+    def _expected(self) -> list[WatchState]:
         return [state for state in self._states if not state.declined]
 
 
-def _lines(states: Iterable[State]) -> list[str]:
+def _lines(states: Iterable[WatchState]) -> list[str]:
     alike: defaultdict[tuple[str, Reason], list[tuple[str, str]]] = defaultdict(list)
     for state in states:
         if state.failure:

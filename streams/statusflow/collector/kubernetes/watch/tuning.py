@@ -7,19 +7,19 @@ from statusflow._util.retries import Backoff
 
 
 @dataclass(frozen=True)
-class Tuning:
+class WatchTuning:
     page_size: int = 500
     backlog_bytes: int = 8 * 2**20
 
     watch_lasts: tuple[int, int] = (65, 80)
     """The server ends a watch after a time in this range: long enough for a bookmark, which comes once a minute."""
     silence: float = 90
-    """So a connection that is quiet for longer is dead."""
+    """A connection that is quiet for longer than this is dead, since the server would have ended the watch."""
 
     first_wait: float = 0.5
     longest_wait: float = 30
     login_pause: float = 5
-    """Between two logins that lead nowhere. Else every watch would run the exec plugin with every try."""
+    """The pause between two logins that do not help. Without it, every retry of every watch would run the plugin."""
 
     discovery_interval: float = 5
     legacy_discovery_interval: float = 30
@@ -36,4 +36,4 @@ class Tuning:
         return Backoff(self.first_wait, self.longest_wait)
 
 
-USUAL = Tuning()
+USUAL = WatchTuning()
