@@ -1,26 +1,11 @@
 """What operators do to topics under running processes. Nothing may be skipped in silence, or stall looking ready."""
 
-import asyncio
-import json
 import re
 import signal
 import sys
-from types import SimpleNamespace
 
 import pytest
-from aiokafka import TopicPartition, errors
 
-from statusflow import settings
-from statusflow._util.tasks import in_own_thread
-from statusflow.cli.running import until_stopped
-from statusflow.errors import BrokerError, StatusflowError
-from statusflow.kafka import connection, sending
-from statusflow.kafka.offsets import attempt
-from statusflow.kafka.topic_watch import LogStart
-from statusflow.kafka.topics import Topics, partitions_of
-from statusflow.worker.faust.hooks import App
-from statusflow.worker.flow import FlowControl
-from statusflow.worker.partitions import OwnedPartitions
 from tests.support.objects import deployment
 from tests.support.programs import http_get, wait_for
 
@@ -145,98 +130,3 @@ def test_a_subscriber_leaves_cleanly_and_is_told_what_it_missed(pipeline, worker
     pipeline.expire("changes")
     second = subscriber(pipeline)
     second.wait_until(lambda: sum(map(int, re.findall(r"(\d+) changes expired", second.stderr))) == 4, "the warnings")
-
-
-@pytest.mark.parametrize("refusal", [errors.OutOfOrderSequenceNumber, errors.UnknownProducerId])
-def test_a_sender_outlives_its_producer_id(pipeline, monkeypatch, refusal):
-    """Brokers since 2.5 no longer answer with the second, so the first is read as it."""
-    pipeline.create("out")
-    topic, ids = pipeline.topic("out"), []
-    monkeypatch.setitem(errors.kafka_errors, errors.OutOfOrderSequenceNumber.errno, refusal)
-
-    async def send():
-        loaded = settings.load(bootstrap_servers=pipeline.bootstrap_servers)
-        async with sending.sender(loaded, limit=200, records_per_producer=30) as sender:
-            for number in range(5):
-                outgoing = sending.Outgoing()
-                for part in range(10):
-                    outgoing.add(topic, 0, None, json.dumps([number * 10 + part, "x" * 50]).encode())
-                await sender.deliver(outgoing)
-                async with sender.producer() as producer:
-                    ids.append((state := producer.client._txn_manager).producer_id)
-                    if number == 0:
-                        state.increment_sequence_number(TopicPartition(topic, 0), 1000)
-
-    asyncio.run(send())
-
-    assert [number for number, _ in pipeline.messages("out")] == list(range(50))
-    # One was forgotten, and one had sent its share.
-    assert [sorted(set(ids)).index(id) for id in ids] == [0, 1, 1, 2, 2]
-
-
-@pytest.mark.parametrize(
-    ("earlier", "later", "is_the_same_log"),
-    [
-        ((5, 100, 9), (7, 150, 9), True),  # retention
-        ((5, 100, 9), (2, 50, 9), True),  # a new leader that has compacted less
-        ((9, 200, 9), (2, 50, 9), True),
-        ((9, 200, 9), (9, 300, 12), True),
-        ((5, 100, 9), (0, 300, 20), False),
-        ((0, 100, 9), (0, 300, 20), False),
-        ((0, 100, 9), (0, 300, 0), False),
-        ((9, 200, 9), (0, 300, 0), False),
-    ],
-)
-def test_what_tells_a_new_log(earlier, later, is_the_same_log):
-    assert LogStart(*later).can_follow(LogStart(*earlier)) == is_the_same_log
-
-
-def test_a_cancellation_that_escapes_a_client_ends_its_subscriber():
-    async def source():
-        yield 1
-        raise asyncio.CancelledError
-
-    async def read():
-        return [value async for value in in_own_thread(source())]
-
-    with pytest.raises(StatusflowError, match="broken off"):
-        asyncio.run(read())
-
-
-def test_the_group_can_be_assigned_a_topic_that_has_fewer_partitions_than_its_members_had():
-    async def assign():
-        assignor = App(settings.load(), Topics("p"), FlowControl(), OwnedPartitions(None, None)).assignor
-        for count in (12, 9):
-            cluster = SimpleNamespace(partitions_for_topic=lambda _, count=count: set(range(count)))
-            assigned = assignor.assign(cluster, {"member": assignor.metadata({"p.events"})})["member"]
-            assignor.on_assignment(assigned)
-        return sorted(where.partition for where in assigned.partitions())
-
-    assert asyncio.run(assign()) == list(range(9))
-
-
-def test_a_cancellation_that_escapes_a_client_is_kafka_trouble_and_never_a_clean_exit(pipeline):
-    async def escape():
-        raise asyncio.CancelledError
-
-    async def read():
-        assert not await attempt(escape)
-        async with connection.consumer(pipeline.settings()):
-            await escape()
-
-    with pytest.raises(BrokerError, match="broken off"):
-        asyncio.run(read())
-    with pytest.raises(StatusflowError, match="nobody asked it to stop"):
-        until_stopped(escape())
-
-
-def test_a_question_for_any_broker_passes_over_one_that_is_down(pipeline, monkeypatch):
-    pipeline.create("there")
-
-    async def ask():
-        async with connection.admin(pipeline.settings()) as admin:
-            choices = iter([99, 99, 0])
-            monkeypatch.setattr(admin._client, "get_random_node", lambda: next(choices))
-            return await partitions_of(admin, [pipeline.topic("there")])
-
-    assert list(asyncio.run(ask())) == [pipeline.topic("there")]

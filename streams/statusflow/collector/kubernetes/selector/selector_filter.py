@@ -50,7 +50,7 @@ class SelectorFilter:
         try:
             if not self._selector.text:
                 return [(_marked(event, False), "")]
-            return self._sift(event, known, watched_in)
+            return self._filter(event, known, watched_in)
         except (ValueError, RecursionError) as error:
             raise rejection(error) from None
 
@@ -65,7 +65,7 @@ class SelectorFilter:
         self._held.pop(uid, None)
         self._earlier.pop(uid, None)
 
-    def _sift(self, event: WatchEvent, known: KnownObject | None, watched_in: str) -> list[Filtered]:
+    def _filter(self, event: WatchEvent, known: KnownObject | None, watched_in: str) -> list[Filtered]:
         uid, text, relations = event.metadata.uid, self._selector.text, self._relations
         before = relations.get(uid)
         was_needed = before is not None and relations.is_needed(before)

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 import yaml
 
-from tests.collector.chart import CHART, Release, helm
 from tests.collector.namespace import Namespace
+from tests.deploy.chart import CHART, Release, helm
 from tests.history.postgresql import PostgreSQL
 from tests.metrics.prometheus import promtool
 from tests.notify.stand_ins import SECRET, StandIns

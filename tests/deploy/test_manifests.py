@@ -6,7 +6,7 @@ import typer
 from deploy import generate
 from statusflow import custom_rules, settings
 from statusflow.cli.main import add_commands, app
-from tests.collector import manifests
+from tests.deploy import manifests
 from tests.support.programs import ROOT, need, wait_for
 
 
