@@ -14,7 +14,7 @@ from benchmarks import harness, largest, workload
 from benchmarks.harness import say
 from benchmarks.workload import Json, Plot
 from statusflow.model.wire import encode_json
-from tests.collector.control_plane import ControlPlane
+from tests.support.cluster.control_plane import ControlPlane
 from tests.support.pipeline import Pipeline
 
 _FOLDERS = {"Pod": "pods", "Deployment": "deployments", "Event": "events", "Node": "minions"}

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import say, spread
-from tests.collector.control_plane import ControlPlane
-from tests.collector.namespace import Namespace
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.namespace import Namespace
 from tests.support.programs import statusflow, wait_for
 
 DEPLOYMENTS, REPLICAS = 200, 5

@@ -7,10 +7,10 @@ import pytest
 
 from statusflow.kafka.broker import LocalKafka
 from statusflow.kafka.distribution import MissingProgram
-from tests.collector.control_plane import ControlPlane
-from tests.collector.namespace import Namespace
-from tests.collector.relay import Relay
-from tests.collector.watcher import Watcher
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.namespace import Namespace
+from tests.support.cluster.relay import Relay
+from tests.support.cluster.watcher import Watcher
 from tests.support.pipeline import Pipeline
 from tests.support.programs import missing
 

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from statusflow.kafka.broker import free_ports
-from tests.collector.namespace import PASSWORD, pod_spec
+from tests.support.cluster.namespace import PASSWORD, pod_spec
 from tests.support.programs import ROOT, STATUSFLOW, Process, environment, need, statusflow, wait_for
 
 

@@ -13,7 +13,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from statusflow.model.times import parse_time
 from tests.collector.metrics import samples
-from tests.collector.namespace import PASSWORD
+from tests.support.cluster.namespace import PASSWORD
 from tests.support.contract import check
 from tests.support.programs import DATA, ROOT, STATUSFLOW, environment, http_get, need, wait_for
 

@@ -4,8 +4,8 @@ import json
 
 from statusflow.model.event_types import CHANGED
 from tests.collector.metrics import samples
-from tests.collector.namespace import PASSWORD, pod_spec
 from tests.deploy import manifests
+from tests.support.cluster.namespace import PASSWORD, pod_spec
 from tests.support.programs import http_get, wait_for
 
 

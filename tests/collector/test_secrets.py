@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from statusflow.engine.state import formats
-from tests.collector.control_plane import ControlPlane
-from tests.collector.namespace import Namespace, pod_spec
 from tests.history.support import events_at
 from tests.notify.stand_ins import StandIns
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.namespace import Namespace, pod_spec
 from tests.support.programs import http_get, wait_for
 
 MARK = "Zq7Planted"

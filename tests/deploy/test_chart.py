@@ -5,11 +5,11 @@ from contextlib import closing
 import pytest
 import yaml
 
-from tests.collector.namespace import Namespace
 from tests.deploy.chart import CHART, Release, helm
 from tests.history.postgresql import PostgreSQL
 from tests.metrics.prometheus import promtool
 from tests.notify.stand_ins import SECRET, StandIns
+from tests.support.cluster.namespace import Namespace
 from tests.support.programs import wait_for
 from tests.web.site import Client
 

@@ -9,9 +9,9 @@ import time
 
 import pytest
 
-from tests.collector.control_plane import ControlPlane
-from tests.collector.kubelets import Kubelets
-from tests.collector.namespace import pod_spec
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.kubelets import Kubelets
+from tests.support.cluster.namespace import pod_spec
 from tests.support.programs import Process, wait_for
 
 REAL_TIMES = bool(os.environ.get("REAL_TIMES"))

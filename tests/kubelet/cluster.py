@@ -6,9 +6,9 @@ import time
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
-from tests.collector.control_plane import ControlPlane
 from tests.kubelet.node import running_node
 from tests.kubelet.recorder import Recorder
+from tests.support.cluster.control_plane import ControlPlane
 from tests.support.programs import wait_for
 
 _CONTROLLERS = ("statefulset", "daemonset", "job", "cronjob", "disruption", "root-ca-cert-publisher")

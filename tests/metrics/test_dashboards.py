@@ -9,10 +9,10 @@ import pytest
 import yaml
 
 from statusflow.model.times import format_time
-from tests.collector.control_plane import ControlPlane
-from tests.collector.namespace import Namespace
 from tests.metrics import lost_node
 from tests.metrics.prometheus import DEPLOY, promtool
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.namespace import Namespace
 from tests.support.objects import deployment, pod
 from tests.support.programs import ROOT, http_get, wait_for
 

@@ -13,8 +13,8 @@ from statusflow.collector.kubernetes.discovery.selection import Question
 from statusflow.kafka.broker import free_ports
 from statusflow.kinds.declaration import DEPLOYMENT
 from statusflow.model.wire import Watches
-from tests.collector.control_plane import ControlPlane
-from tests.collector.kubelets import now
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.kubelets import now
 from tests.support.objects import deployment
 from tests.support.programs import wait_for
 

@@ -9,7 +9,7 @@ from statusflow.engine.route.intake import Rules
 from statusflow.engine.route.trimming import trimmed
 from statusflow.errors import UsageError
 from statusflow.ingest.explains_only import EXPLAINS_ONLY, explains_only
-from tests.collector.namespace import pod_spec
+from tests.support.cluster.namespace import pod_spec
 from tests.support.objects import Replayed
 
 OURS = {"team": "a"}

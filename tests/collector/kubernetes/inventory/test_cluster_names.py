@@ -15,8 +15,8 @@ from statusflow.collector.kubernetes.inventory.identity import IdentifiedApi, Id
 from statusflow.collector.kubernetes.inventory.topic import InventoryTopic
 from statusflow.engine.route.intake import Rules
 from statusflow.errors import StatusflowError
-from tests.collector.control_plane import ControlPlane
-from tests.collector.namespace import Namespace
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.namespace import Namespace
 from tests.support.programs import DATA, http_get, wait_for
 
 

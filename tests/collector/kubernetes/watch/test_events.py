@@ -7,7 +7,7 @@ import pytest
 from statusflow.collector.kubernetes.discovery.selection import Question
 from statusflow.engine.route.intake import Rules
 from statusflow.kinds.declaration import EVENT, NAMESPACE
-from tests.collector.namespace import Namespace
+from tests.support.cluster.namespace import Namespace
 
 WEB = {"name": "web"}
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.collector.control_plane import ControlPlane
-from tests.collector.namespace import Namespace
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.namespace import Namespace
 from tests.support.programs import wait_for
 
 

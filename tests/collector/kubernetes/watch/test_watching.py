@@ -5,7 +5,7 @@ import json
 import pytest
 from aiohttp import web
 
-from tests.collector.namespace import Namespace
+from tests.support.cluster.namespace import Namespace
 
 
 def deleted(watcher):

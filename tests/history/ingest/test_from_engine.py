@@ -13,10 +13,10 @@ from statusflow.errors import StatusflowError
 from statusflow.history.storage.database import Database
 from statusflow.kafka.broker import free_ports
 from statusflow.model.times import parse_time
-from tests.collector.control_plane import ControlPlane
-from tests.collector.namespace import Namespace
 from tests.history.postgresql import replicated, url_of
 from tests.history.support import YEAR, events_at, gaps_in
+from tests.support.cluster.control_plane import ControlPlane
+from tests.support.cluster.namespace import Namespace
 from tests.support.programs import Process, wait_for
 from tests.web.site import Client
 
