@@ -136,7 +136,8 @@ def test_a_start_with_the_clock_a_year_ahead_costs_no_event(namespace, serve, tm
     first.stop()
 
     clock = f"time.time = lambda true=time.time: true() + {YEAR} * os.path.exists({str(ahead)!r})"
-    clock += "; from statusflow import clock; clock.now = clock.SteadyClock().now; clock.PATIENCE_SECONDS = 1"
+    clock += "; from statusflow._util import wall_clock as clock"
+    clock += "; clock.now = clock.SteadyClock().now; clock.PATIENCE_SECONDS = 1"
     ahead.touch()
     namespace.cron_job("during")
     second = serve(place, *chosen, change=clock).wait_until_ready()
