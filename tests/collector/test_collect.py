@@ -104,8 +104,8 @@ def test_nothing_is_lost_while_kafka_is_away(collect, pipeline, kafka, namespace
 def test_heartbeats_wait_with_the_events_while_kafka_is_away(pipeline, kafka, namespace, plane):
     """Otherwise the workers would take the silence for a break, and hold the timers of that time."""
     hasty = (
-        "from statusflow.collector import collector; from statusflow.__main__ import main\n"
-        "collector.HEARTBEAT_SECONDS = collector.WAITING_HEARTBEAT_SECONDS = 0.3; main()"
+        "from statusflow.collector import to_kafka; from statusflow.__main__ import main\n"
+        "to_kafka.HEARTBEAT_SECONDS = to_kafka.WAITING_HEARTBEAT_SECONDS = 0.3; main()"
     )
     watching = ("--kubeconfig", plane.kubeconfig, "-n", namespace.name, "--kind", "cj")
     process = pipeline.start("collect", "--port", 0, *watching, command=[sys.executable, "-c", hasty])
