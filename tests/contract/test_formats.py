@@ -17,12 +17,12 @@ from statusflow.model.event_types import STUCK
 from statusflow.model.messages import Record
 from statusflow.model.wire import encode_json
 from statusflow.worker.changelog.generations import Marker, Stage
-from statusflow.worker.migrations import format1
-from tests.support.cases import CASES, json_lines, situation_events, timed
+from statusflow.worker.migrations import format1, format2
+from tests.support.cases import CASES, json_lines, situation_events, subset, timed
 from tests.support.objects import START, deployment, event, pod
 from tests.support.programs import DATA
 from tests.support.release import as_released
-from tests.support.stages import JUDGE, route, step, stored_rows
+from tests.support.stages import JUDGE, recovered, route, step, stored_rows
 from tests.worker.migrations.support import converted
 
 FOLDER = DATA / "formats"
@@ -80,15 +80,22 @@ def test_format_1_is_converted_whole(sample):
     assert sorted(gist(sent), key=str) == sorted(told, key=str)
 
 
-def test_the_present_format_opens():
-    for sample in json_lines(PRESENT.read_text()):
-        partition = Partition(JUDGE, (formats.decode_row(base64.b64decode(row)) for row in sample["rows"].values()))
+@pytest.mark.parametrize(("version", "format"), [(2, format2), (formats.FORMAT, formats)], ids=["2", "present"])
+def test_a_table_opens_whole_and_carries_on(version, format):
+    for sample in json_lines((FOLDER / f"table-row{version}-fact{version}.jsonl").read_text()):
+        partition = Partition(JUDGE, (format.decode_row(base64.b64decode(row)) for row in sample["rows"].values()))
+        partition = recovered(partition)
 
-        assert (sorted(partition), records(partition)) == (sorted(sample["rows"]), sample["records"]), sample["name"]
-        facts = enumerate(map(base64.b64decode, sample["facts"]), 10_000)
+        found = subset(sample["records"], records(partition))
+        assert (sorted(partition), found) == (sorted(sample["rows"]), sample["records"]), sample["name"]
+        facts = enumerate(
+            (formats.encode_fact(format.decode_fact(base64.b64decode(one))) for one in sample["facts"]), 10_000
+        )
         told = [message.value for offset, fact in facts for message in step(partition, fact, offset)]
         # The last tick leaps by years. The release fired one timer for it; a stay that this begins now gets stuck too.
         told = [one for one in told if gist([one])[0] in sample["told"] or json.loads(one)["type"] != STUCK]
+        if (version, sample["name"]) == (2, "recreate-loop"):  # release 0.2 hid a loop behind the health Unknown
+            told = told[-1:]
         assert sorted(gist(told), key=str) == sorted(sample["told"], key=str), sample["name"]
 
 
@@ -99,8 +106,12 @@ def test_markers_open_whole():
     assert list(map(msgspec.json.encode, markers)) == stored
 
 
-@pytest.mark.parametrize("decode", [formats.decode_row, formats.decode_fact, format1.decode_row, format1.decode_fact])
-@pytest.mark.parametrize("head", [b"", b"\x00", b"\x01", b"\x01\x01", b"\x02", b"\x02\x01", b"\x03", formats.SEAL])
+@pytest.mark.parametrize(
+    "decode", [decode for format in (formats, format2, format1) for decode in (format.decode_row, format.decode_fact)]
+)
+@pytest.mark.parametrize(
+    "head", [b"", b"\x00", b"\x01", b"\x01\x01", b"\x02", b"\x02\x01", b"\x03", b"\x03\x01", b"\x04", formats.SEAL]
+)
 @pytest.mark.parametrize("rest", [b"", b"\x00" * 20])
 def test_what_is_unknown_or_damaged_is_never_misread(decode, head, rest):
     with pytest.raises(formats.FormatError):

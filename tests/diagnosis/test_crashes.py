@@ -29,6 +29,8 @@ def test_the_first_of_many_ranks_to_fail_comes_first(story, deleted):
         "node": "node-8",
         "time": at(100),
         "exit_code": 134,
+        "code": "GpuFailed",
+        **({"gone": True} if deleted else {"log": "current"}),
     }
 
 

@@ -153,8 +153,8 @@ def test_a_pod_and_its_node_and_claim_are_found_from_each_other():
 
     objects = engine.partition.objects
     found = objects.at(keys.address("default", ("", "Pod"), "ml", "web-1", ""))
-    copy, claim = map(objects.at, found.fact.uses)
-    assert (copy.fact.links[0].facts.ready.status, claim.fact.root.resource.name) == ("False", "data")
+    copy, claim = map(objects.at, sorted(found.fact.uses, key=keys.is_shared, reverse=True))
+    assert (list(copy.fact.links[0].facts.parts), claim.fact.root.resource.name) == (["unready node"], "data")
     assert set(objects.users_of(copy.fact.address)) == set(objects.users_of(claim.fact.address)) == {found}
     assert [record.resource.kind for record in engine.current.values()].count("Node") == 1
 

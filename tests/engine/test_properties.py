@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from statusflow.engine.evaluate import evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.state import formats
-from statusflow.engine.state.multimap import Index
+from statusflow.engine.state.multimap import MultiMap
 from statusflow.model.messages import EVENT_MODELS, Record
 from tests.support.cases import CASES, all_case_events, story_events, timed
 from tests.support.objects import START, Replayed
@@ -69,7 +69,7 @@ def test_the_shortcut_for_a_pod_that_changes_nothing_changes_no_byte(monkeypatch
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 40), st.booleans()), min_size=60))
 def test_an_index_keeps_its_rows_in_the_order_filed_however_many_a_key_has(steps):
-    rows, index, expected = [object() for _ in range(41)], Index(), {}
+    rows, index, expected = [object() for _ in range(41)], MultiMap(), {}
     for key, number, may_leave in [*(("a", number, False) for number in range(15)), *steps]:
         row, held = rows[number], expected.setdefault(key, {})
         if may_leave and row in held:

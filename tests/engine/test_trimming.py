@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from statusflow.diagnosis.registry import fields_of
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Intake, Rules
 from statusflow.engine.route.router import Receipt
@@ -60,7 +61,8 @@ def test_a_kind_declares_each_struct_that_its_spec_and_status_are_read_with(kind
         facts.read(item)
 
     of_all_kinds = ("statusflow.engine.route.root_fields", "statusflow.kinds.kubernetes.conventions")
-    for raw, declared in ((b'{"a": 1}', declaration.reads.spec), (b'{"b": 2}', declaration.reads.status)):
+    reads = declaration.reads | fields_of(kind)
+    for raw, declared in ((b'{"a": 1}', reads.spec), (b'{"b": 2}', reads.status)):
         assert {one for part, one in used if part == raw and one.__module__ not in of_all_kinds} <= set(declared)
     assert used
 

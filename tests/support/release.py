@@ -29,6 +29,7 @@ def unpack(folder, commit=COMMIT):
 _LATER_FIELDS = frozenset(
     {"available", "health_since", "causes_total", "chain", "generation", "observed_generation", "last_change", "gpus"}
 )
+_LATER_CAUSE_FIELDS = frozenset({"node", "time", "exit_code", "code", "subject", "revision", "log", "gone"})
 
 
 def as_released(data):
@@ -39,7 +40,7 @@ def as_released(data):
 
     found = without(_LATER_FIELDS, data) | {"resource": without({"part_of"}, data["resource"])}
     if "causes" in data:
-        found["causes"] = [without({"node", "time", "exit_code"}, cause) for cause in data["causes"]]
+        found["causes"] = [without(_LATER_CAUSE_FIELDS, cause) for cause in data["causes"]]
     if "history" in data:
         found["history"] = [without({"cause", "crash"}, entry) for entry in data["history"]]
     return found

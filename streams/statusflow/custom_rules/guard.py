@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from statusflow.diagnosis.causes import MAX_CAUSES
+from statusflow.diagnosis.rule import MAX_CAUSES
 from statusflow.engine.evaluate.evaluator import MAX_WORD_BYTES
 from statusflow.engine.route.router import resolver_error
 from statusflow.engine.state import formats

@@ -1,5 +1,6 @@
 """The rules that all kinds share, which turn a resolver's verdict into what an on-call engineer would say.
 
-They change the health and the causes, never the status, reason or message. `assessing` runs them in order; each other
-module is one rule, with its quiet side. They read a root's facts, the index of its children and what it recalls.
+They change the health and the causes, and never the status, reason or message. `rule` is the interface, and `rules`
+has one file for each rule. `runner` runs those whose inputs have changed, and `merge` makes one answer of their
+opinions.
 """

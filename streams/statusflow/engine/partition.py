@@ -17,7 +17,6 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Se
 from enum import StrEnum
 from operator import attrgetter
 
-from statusflow.diagnosis.recall import Recall
 from statusflow.engine.evaluate import change_detection, lineage
 from statusflow.engine.evaluate.change_detection import INVENTORY_AGE, Trigger
 from statusflow.engine.evaluate.effects import MAX_OUTBOX_BYTES, Effects
@@ -37,7 +36,7 @@ MAX_WAKES = 1000
 _NOTHING = Nothing()
 _state = attrgetter(
     *("wake_at", "waiting_since", "calm_at", "deleted_at", "ask_more_at", "review", "reviewed_at"),
-    *("memory", "degradations", "asked", *(f"recall.{name}" for name in Recall.__struct_fields__)),
+    *("memory", "degradations", "asked", "rule_states"),
 )
 """All that can change in a status row while its record stays."""
 

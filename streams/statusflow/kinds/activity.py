@@ -3,8 +3,8 @@
 import msgspec
 
 
-class Activity(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """Stored, field by field in order. None always means that the object does not tell."""
+class Activity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """It is stored by field name. None always means that the object does not tell."""
 
     wants_to_serve: bool = False
     """It is long-running and wants replicas, so it can have an outage."""

@@ -7,7 +7,9 @@ from typing import Any
 
 from statusflow.ingest.events import GroupKind, WatchEvent
 from statusflow.kinds.activity import Activity
-from statusflow.kinds.resolver import ChildFacts, Resolver
+from statusflow.kinds.children.facts import ChildFacts
+from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.resolver import Resolver
 
 POD = ("", "Pod")
 NODE = ("", "Node")
@@ -98,6 +100,8 @@ class Kind:
     # What explains it.
     children: Sequence[ChildRule] = ()
     """Beyond the Pods and ReplicaSets that it controls."""
+    indexes: Sequence[Index[Any]] = ()
+    """Those in which its resolver looks its children up."""
     own_facts: type[ChildFacts] | None = None
     """As a root it is also its own child, with these facts."""
     uses: Callable[[WatchEvent], Iterable[tuple[GroupKind, str]]] | None = None
@@ -106,8 +110,8 @@ class Kind:
     # What it explains.
     tells_controller: type[ChildFacts] | None = None
     """The facts that it gives a controller of any kind, and through it the owners above."""
-    shared_facts: type[ChildFacts] | None = None
-    """Any namespace may use it, so every partition gets a copy of it with these facts."""
+    is_shared: bool = False
+    """Any namespace may use it, so every partition gets a copy of what the rules read of it."""
 
     # How it behaves.
     activity: Callable[[WatchEvent], Activity] | None = None

@@ -4,7 +4,6 @@ The declared phase is the status, except in Reserving: there we reach the contro
 TaskResources, and say which writes it would make. The texts are Kuscia's.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,10 +11,13 @@ import msgspec
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
+from statusflow.kinds.children.facts import Child, ChildFacts
+from statusflow.kinds.children.indexes import those
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import POD, ChildRule, Kind, Reads, Sharding
-from statusflow.kinds.resolver import Cause, Child, ChildFacts, Context, Intent, Resolver, Verdict
+from statusflow.kinds.resolver import Cause, Context, Intent, Resolver, Verdict
 from statusflow.model.health import Health
+from statusflow.model.reasons import Fault, Rank, Reason
 from statusflow.model.times import parse_time
 
 GROUP = ("kuscia.secretflow", "TaskResourceGroup")
@@ -25,7 +27,9 @@ GROUP_LABEL = "kuscia.secretflow/task-resource-group-uid"
 # How long missing TaskResources may just be on their way.
 SETTLE_SECONDS = 30
 
-_MARK = "task resource"
+_PARTY_FAILED = Reason(
+    "TaskResourceFailed", Rank.CULPRIT, Fault.WORKLOAD, "One party of a Kuscia task could not reserve its resources."
+)
 _HEALTH = {
     "Pending": Health.PROGRESSING,
     "Creating": Health.PROGRESSING,
@@ -94,8 +98,8 @@ class TaskResourceFacts(ChildFacts, tag="taskresource"):
         failed = find(status.conditions, "Failed")
         return cls(status.phase or "Pending", parse_time(status.last_transition_time), failed.reason if failed else "")
 
-    def marks(self) -> Iterable[tuple[str, int]]:
-        return ((_MARK, 0),)
+
+_TASK_RESOURCES = those(TaskResourceFacts, lambda facts: True)
 
 
 class Decision(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -159,7 +163,7 @@ def _phase(group: Group, resource: TaskResourceFacts) -> str:
 
 
 def resolve(group: Group, context: Context[Round]) -> Verdict:
-    listed = [child for child in context.children.marked(_MARK) if child.namespace in group.domains]
+    listed = [child for child in context.children.ranked(_TASK_RESOURCES) if child.namespace in group.domains]
     listed.sort(key=lambda child: (child.namespace, child.name))
     members = _Members([(child, _phase(group, child.facts)) for child in listed])
 
@@ -176,7 +180,7 @@ def resolve(group: Group, context: Context[Round]) -> Verdict:
         context.memory = None
         decision = _declared(group)
 
-    causes = (Cause("TaskResource", c.name, "TaskResourceFailed", c.facts.failure) for c in members.having("Failed"))
+    causes = (Cause("TaskResource", c.name, _PARTY_FAILED.code, c.facts.failure) for c in members.having("Failed"))
     health = _HEALTH.get(decision.status, Health.UNKNOWN)
     details = _details(group, members, decision)
     return Verdict(decision.status, health, decision.reason, decision.message, details, tuple(causes))
@@ -273,6 +277,7 @@ KINDS = [
             ChildRule(TASK_RESOURCE, label=GROUP_LABEL, facts=TaskResourceFacts),
             ChildRule(POD, label=GROUP_LABEL),
         ],
+        indexes=[_TASK_RESOURCES],
         sharding=Sharding.BY_ITSELF,
         named_by_uid=True,
         short_names=["trg"],

@@ -13,8 +13,9 @@ from statusflow import kinds
 from statusflow.ingest.events import Decoded, GroupKind, WatchEvent
 from statusflow.kinds import kubernetes
 from statusflow.kinds.children.controllers import ControllerFacts
+from statusflow.kinds.children.facts import ChildFacts, PartFacts
 from statusflow.kinds.declaration import POD, ChildRule, Kind
-from statusflow.kinds.resolver import ChildFacts, Resolver
+from statusflow.kinds.resolver import Resolver
 
 AnyResolver = Resolver[Any, Any]
 
@@ -34,9 +35,9 @@ BUILT_IN = {kind.group_kind: kind for kind in DECLARED if not kind.only_if}
 CHILD_FACTS = {
     facts
     for kind in DECLARED
-    for facts in (kind.own_facts, kind.shared_facts, kind.tells_controller, *(rule.facts for rule in kind.children))
+    for facts in (kind.own_facts, kind.tells_controller, *(rule.facts for rule in kind.children))
     if facts
-} | {ControllerFacts}
+} | {ControllerFacts, PartFacts}
 """Every type that a link can hold. Users' rules add none."""
 
 

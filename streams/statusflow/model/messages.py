@@ -51,12 +51,28 @@ class Resource(Message):
     """Null if it is a top itself."""
 
 
+class CauseSubject(Message):
+    """The thing that is broken. Many roots may share it."""
+
+    kind: str
+    """`Node`, `Registry`, `Image`, `Webhook`, `ResourceQuota`, `PersistentVolumeClaim`, `ConfigMap` or `Secret`."""
+    name: str
+    """A ResourceQuota, a claim, a ConfigMap or a Secret is in the root's namespace."""
+    pool: str | None = None
+    """Present for a Node whose labels name its pool."""
+    zone: str | None = None
+    """Present for a Node whose labels name its zone."""
+    storage_class: str | None = None
+    """Present for a claim that names one."""
+
+
 class Cause(Message):
-    """A child that explains why its root is not well."""
+    """Why a root is not well: one of its children, or the root's own words."""
 
     kind: str
     name: str
     reason: str
+    """The cluster's own word, where it has one."""
     message: str
     container: str | None = None
     """Present when one container is to blame."""
@@ -66,6 +82,16 @@ class Cause(Message):
     """When it happened or began, by the cluster's clock. Present where the cluster tells."""
     exit_code: int | None = None
     """Present when a container exited."""
+    code: str | None = None
+    """The entry of statusflow's catalogue of reasons. Absent only in what releases before 0.3 wrote."""
+    subject: CauseSubject | None = None
+    """Present where the broken thing is not the child itself."""
+    revision: str | None = None
+    """Present for a Pod whose labels name the revision of its template."""
+    log: str | None = None
+    """Present if the container has a log that may tell more: `current` or `previous`."""
+    gone: bool = False
+    """True once the child has been deleted."""
 
 
 class FieldChange(Message):

@@ -18,6 +18,16 @@ from pydantic import AwareDatetime
 from statusflow.model import coverage, event_types, incidents, messages
 
 
+class CauseSubject(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """Spelt out, because a stored cause holds it and must be hashable."""
+
+    kind: str
+    name: str
+    pool: str | None = None
+    zone: str | None = None
+    storage_class: str | None = None
+
+
 class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A child that explains a verdict. Spelt out, because plugins build it by position and their authors need types."""
 
@@ -29,9 +39,14 @@ class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     node: str | None = None
     time: str | None = None
     exit_code: int | None = None
+    code: str | None = None
+    subject: CauseSubject | None = None
+    revision: str | None = None
+    log: str | None = None
+    gone: bool = False
 
 
-_derived: dict[Any, Any] = {messages.Cause: Cause, AwareDatetime: str}
+_derived: dict[Any, Any] = {messages.Cause: Cause, messages.CauseSubject: CauseSubject, AwareDatetime: str}
 
 
 def _derive(annotation: Any) -> Any:

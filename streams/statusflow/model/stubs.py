@@ -32,7 +32,7 @@ def _class(struct: type[msgspec.Struct]) -> Iterator[str]:
     base: Any = struct.__base__
     is_root = base is msgspec.Struct
     inherited = {} if is_root else {field.name: field.type for field in msgspec.structs.fields(base)}
-    options = "frozen=True" if struct is structs.Cause else "frozen=True, kw_only=True"
+    options = "frozen=True" if struct in (structs.Cause, structs.CauseSubject) else "frozen=True, kw_only=True"
     yield f"class {struct.__name__}({'msgspec.Struct' if is_root else base.__name__}, {options}):\n"
     for field in msgspec.structs.fields(struct):
         if inherited.get(field.name) != field.type:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from statusflow.diagnosis.catalogue import family_of
 from statusflow.engine.evaluate import outputs
 from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.policy import Policy
 from statusflow.engine.state import formats, interning
 from statusflow.engine.state.rows import StatusRow
-from statusflow.kinds.children.findings import cause_class
 from statusflow.kinds.resolver import Verdict
 from statusflow.model import event_types, wire
 from statusflow.model.health import UNHEALTHY, WELL, Health
@@ -29,7 +29,7 @@ DELETED = Verdict("Deleted", Health.DELETED, "Deleted")
 
 
 class Trigger(msgspec.Struct, gc=False):
-    """The fact or tick for which a root is judged."""
+    """The fact or tick for which a root is evaluated."""
 
     time: float
     """For reports."""
@@ -60,12 +60,12 @@ class RecordFields(NamedTuple):
     gpus: int | None = 0
 
 
-class Judgement(msgspec.Struct, gc=False):
-    """All that one judgement has to report."""
+class Evaluation(msgspec.Struct, gc=False):
+    """All that one evaluation has to report."""
 
     resource: Resource
     verdict: Verdict
-    particulars: RecordFields
+    fields: RecordFields
     can_become_stuck: bool = False
     began: float | None = None
     """When the health began, by the objects' own times."""
@@ -73,7 +73,7 @@ class Judgement(msgspec.Struct, gc=False):
     milestones: Sequence[dict[str, Any]] = ()
 
 
-_particulars_of = operator.attrgetter(*RecordFields._fields)
+_fields_of = operator.attrgetter(*RecordFields._fields)
 
 
 def stuck_at(status: StatusRow, policy: Policy) -> float | None:
@@ -84,28 +84,28 @@ def stuck_at(status: StatusRow, policy: Policy) -> float | None:
     return status.waiting_since + limit if limit else None
 
 
-def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Policy) -> Transition | None:
-    """Brings the record up to `judgement`, and announces what is worth an event."""
-    old, initial = status.record, _is_inventory(status, judgement, trigger)
-    stuck = _follow_stay(status, judgement, trigger, policy, initial)
-    flapping = _follow_flapping(status, judgement.verdict, trigger, policy, initial)
-    truncated = status.truncated and judgement.verdict.health is not Health.DELETED
-    has_news = judgement.milestones or judgement.crash
+def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: Policy) -> Transition | None:
+    """Brings the record up to `evaluation`, and announces what is worth an event."""
+    old, initial = status.record, _is_inventory(status, evaluation, trigger)
+    stuck = _follow_stay(status, evaluation, trigger, policy, initial)
+    flapping = _follow_flapping(status, evaluation.verdict, trigger, policy, initial)
+    truncated = status.truncated and evaluation.verdict.health is not Health.DELETED
+    has_news = evaluation.milestones or evaluation.crash
     quiet = old if old and (old.stuck, old.flapping) == (stuck, flapping) and not has_news else None
-    if quiet and _says(quiet, judgement, truncated):
+    if quiet and _says(quiet, evaluation, truncated):
         return None
-    if smaller := cut_down(judgement.resource, judgement.verdict):
-        (judgement.resource, judgement.verdict), truncated = smaller, True
-        if quiet and _says(quiet, judgement, truncated):
+    if smaller := cut_down(evaluation.resource, evaluation.verdict):
+        (evaluation.resource, evaluation.verdict), truncated = smaller, True
+        if quiet and _says(quiet, evaluation, truncated):
             return None
 
-    verdict, now = judgement.verdict, format_time(trigger.time)
+    verdict, now = evaluation.verdict, format_time(trigger.time)
     moved = not old or old.status != verdict.status or old.health != verdict.health
     changed = not old or moved or explanation(old) != explanation(verdict)
-    events = _news(judgement, old)
+    events = _news(evaluation, old)
     if changed:
         events.append((event_types.CHANGED, _change_fields(status, verdict, trigger.time)))
-    events += [(event_types.MILESTONE, milestone) for milestone in judgement.milestones]
+    events += [(event_types.MILESTONE, milestone) for milestone in evaluation.milestones]
     if stuck and not (old and old.stuck) and status.waiting_since is not None:
         seconds = round(trigger.clock - status.waiting_since, 3)
         events.append((event_types.STUCK, {"seconds": seconds, "initial": status.waiting_is_initial}))
@@ -114,7 +114,7 @@ def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Po
 
     sequence = old.sequence if old else 0
     record = status.record = Record(
-        resource=judgement.resource,
+        resource=evaluation.resource,
         status=verdict.status,
         health=verdict.health,
         reason=verdict.reason,
@@ -124,14 +124,14 @@ def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Po
         stuck=stuck,
         flapping=flapping,
         truncated=truncated,
-        history=_history(old, judgement, now, changed),
+        history=_history(old, evaluation, now, changed),
         first_seen=old.first_seen if old else now,
         since=old.since if old and not moved else now,
         updated=now,
         sequence=sequence + len(events),
         version=old.version + 1 if old else 1,
-        health_since=_health_since(old, judgement, trigger, initial),
-        **judgement.particulars._asdict(),
+        health_since=_health_since(old, evaluation, trigger, initial),
+        **evaluation.fields._asdict(),
     )
     for number, (type, fields) in enumerate(events, sequence + 1):
         outputs.announce(status, type, record, number, {"initial": initial, **fields})
@@ -148,24 +148,24 @@ def report(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Po
 def _accounted(record: Record) -> tuple[object, ...]:
     """What a report counts by. `current` would not do for it: a turn writes only a root's last record."""
     first = record.causes[0] if record.causes else None
-    why = (cause_class(first.reason), first.node) if first else record.reason
+    why = (family_of(first.reason), first.node) if first else record.reason
     return record.available, record.gpus, record.stuck, why, record.resource
 
 
-def _news(judgement: Judgement, old: Record | None) -> list[tuple[str, dict[str, Any]]]:
+def _news(evaluation: Evaluation, old: Record | None) -> list[tuple[str, dict[str, Any]]]:
     """The events that come before the change which they may explain. Each was seen to happen, so none is inventory."""
     events: list[tuple[str, dict[str, Any]]] = []
-    if old and (edit := judgement.particulars.last_change) and edit != old.last_change:
+    if old and (edit := evaluation.fields.last_change) and edit != old.last_change:
         events.append((event_types.SPEC_CHANGED, {"changes": edit.changes, "initial": False}))
-    if judgement.crash:
-        events.append((event_types.CONTAINER_FAILED, {"cause": judgement.crash, "initial": False}))
+    if evaluation.crash:
+        events.append((event_types.CONTAINER_FAILED, {"cause": evaluation.crash, "initial": False}))
     return events
 
 
-def _history(old: Record | None, judgement: Judgement, now: str, changed: bool) -> list[wire.HistoryEntry]:
-    history, verdict = old.history if old else [], judgement.verdict
-    if judgement.crash:
-        history = after_crash(history, now, judgement.crash)
+def _history(old: Record | None, evaluation: Evaluation, now: str, changed: bool) -> list[wire.HistoryEntry]:
+    history, verdict = old.history if old else [], evaluation.verdict
+    if evaluation.crash:
+        history = after_crash(history, now, evaluation.crash)
     return after_change(history, now, verdict) if changed else history
 
 
@@ -185,15 +185,15 @@ def after_change(
     return [*history, entry][-HISTORY_LENGTH:]
 
 
-def _health_since(old: Record | None, judgement: Judgement, trigger: Trigger, initial: bool) -> Any:
-    if old and old.health is judgement.verdict.health:
+def _health_since(old: Record | None, evaluation: Evaluation, trigger: Trigger, initial: bool) -> Any:
+    if old and old.health is evaluation.verdict.health:
         if old.health_since:
             return old.health_since
         # Release 0.1 did not keep it.
         stay = list(takewhile(lambda entry: entry.health is old.health, reversed(old.history)))
         return stay[-1].time if stay else old.since
     was_unseen = initial or not old
-    return format_time(min(judgement.began, trigger.time) if was_unseen and judgement.began else trigger.time)
+    return format_time(min(evaluation.began, trigger.time) if was_unseen and evaluation.began else trigger.time)
 
 
 def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] | None:
@@ -222,12 +222,12 @@ def verdict_of(record: Record) -> Verdict:
     return Verdict(record.status, record.health, record.reason, record.message, record.details, wire.causes_in(record))
 
 
-def _says(record: Record, judgement: Judgement, truncated: bool) -> bool:
-    same_verdict = verdict_of(record) == judgement.verdict and _particulars_of(record) == judgement.particulars
-    return same_verdict and record.resource == judgement.resource and record.truncated == truncated
+def _says(record: Record, evaluation: Evaluation, truncated: bool) -> bool:
+    same_verdict = verdict_of(record) == evaluation.verdict and _fields_of(record) == evaluation.fields
+    return same_verdict and record.resource == evaluation.resource and record.truncated == truncated
 
 
-def _is_inventory(status: StatusRow, judgement: Judgement, trigger: Trigger) -> bool:
+def _is_inventory(status: StatusRow, evaluation: Evaluation, trigger: Trigger) -> bool:
     """Whether it was already so at first sight. The rest of a first list arrives within a minute."""
     if not status.inventory or not status.record:
         return status.inventory
@@ -235,7 +235,7 @@ def _is_inventory(status: StatusRow, judgement: Judgement, trigger: Trigger) -> 
         return trigger.evidence <= status.first_seen
     if not _is_initial(status, trigger.time):
         return False
-    times = [trigger.evidence, *(parse_time(cause.time or "") for cause in judgement.verdict.causes)]
+    times = [trigger.evidence, *(parse_time(cause.time or "") for cause in evaluation.verdict.causes)]
     return all(time <= status.first_seen for time in times if time is not None)
 
 
@@ -248,7 +248,7 @@ def explanation(state: Record | Verdict | wire.Snapshot) -> object:
 
     While there are causes they stand in for the reason, which follows the kubelet's cycle in some kinds.
     """
-    return {cause_class(cause.reason) for cause in state.causes} or (state.health in UNHEALTHY and state.reason)
+    return {family_of(cause.reason) for cause in state.causes} or (state.health in UNHEALTHY and state.reason)
 
 
 def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str, Any]:
@@ -280,10 +280,10 @@ def _move(status: StatusRow, transition: Transition, time: float) -> None:
         status.degraded_at = None
 
 
-def _follow_stay(status: StatusRow, judgement: Judgement, trigger: Trigger, policy: Policy, initial: bool) -> bool:
+def _follow_stay(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: Policy, initial: bool) -> bool:
     """Whether the root is stuck. A stay follows health, not status, which a crash loop keeps changing."""
-    old, health = status.record, judgement.verdict.health
-    if not judgement.can_become_stuck:
+    old, health = status.record, evaluation.verdict.health
+    if not evaluation.can_become_stuck:
         status.waiting_since = None
         return False
     if not old or old.health != health or status.waiting_since is None:

@@ -1,4 +1,4 @@
-"""Runs a root's resolver and then the rules that all kinds share, and has the judgement reported."""
+"""Runs a root's resolver and then the rules that all kinds share, and has the result reported."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,33 +8,43 @@ from typing import Any
 
 import msgspec
 
-from statusflow.diagnosis.assessing import Assessment, assess
-from statusflow.diagnosis.recall import Recall
-from statusflow.diagnosis.scene import PodChange, Scene
-from statusflow.engine.evaluate import change_detection, lineage, outputs
-from statusflow.engine.evaluate.change_detection import Judgement, RecordFields, Trigger
+from statusflow.diagnosis.merge import Assessment, merge
+from statusflow.diagnosis.rule import PodChange, RuleContext
+from statusflow.diagnosis.runner import Run, run_rules
+from statusflow.engine.evaluate import causes, change_detection, lineage, outputs
+from statusflow.engine.evaluate.change_detection import Evaluation, RecordFields, Trigger
 from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.router import resolver_error
-from statusflow.engine.state import formats
-from statusflow.engine.state.child_index import child_of
+from statusflow.engine.state import formats, interning
+from statusflow.engine.state.child_index import GPUS, ChildIndex, child_of
 from statusflow.engine.state.facts import AnyChildFacts, RootFacts
 from statusflow.engine.state.objects import Move, Objects
 from statusflow.engine.state.rows import ObjectRow, StatusRow
-from statusflow.kinds.children import indexes
+from statusflow.kinds.children.facts import Child
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.clock import Clock
 from statusflow.kinds.registry import Registry
-from statusflow.kinds.resolver import Child, Context, Verdict
-from statusflow.model.health import Health
+from statusflow.kinds.resolver import Context, Verdict
+from statusflow.model.health import QUIET, Health
 from statusflow.model.times import parse_time
-from statusflow.model.wire import Resource, causes_in
+from statusflow.model.wire import Resource
 
 MAX_WORD_BYTES = 256
 
 _words = attrgetter("status", "reason", "message", "details")
 
 _decoder: Callable[[Any], Callable[[bytes], Any]] = cache(lambda stored: msgspec.msgpack.Decoder(stored).decode)
+
+
+class _LastRun(msgspec.Struct, gc=False):
+    """The last run of the rules, with what it depended on besides the indexes."""
+
+    run: Run
+    root: RootFacts
+    states: dict[str, bytes]
+    health: Health
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -53,111 +63,84 @@ class Evaluator:
         moves: Sequence[Move],
         trigger: Trigger,
     ) -> Transition | None:
-        scene = self._scene(status, root, row, objects, moves, trigger)
-        context: Context[Any] = Context(
-            scene.children,
-            scene.children if trigger.is_own or status.ask_more_at is not None else _Touched(moves),
-            trigger.clock,
-            trigger.ticked,
-            None,
-            clock=scene.clock,
-            durations=scene.durations,
+        children, clock = objects.children(row), _clock(status, trigger)
+        touched = children if trigger.is_own or status.ask_more_at is not None else _Touched(moves)
+        resolving: Context[Any] = Context(
+            children, touched, trigger.clock, trigger.ticked, None, clock=clock, durations=self.policy.durations
         )
-        try:
-            verdict = self._resolve(status, root, context)
-        except Exception as error:
-            verdict, context.intents, context.wake_at, context.milestones = resolver_error(error), [], None, []
-        found = assess(scene, verdict)
+        verdict = self._resolve(status, root, resolving)
+        resolver_due = clock.next_due
+
+        kind = self.registry.kind((root.resource.group, root.resource.kind))
+        replaced = objects.replaced_children(row) if kind.replaces_pods and not status.record else ()
+        context: RuleContext[Any] = RuleContext(
+            kind,
+            root,
+            row.time,
+            verdict,
+            children,
+            _pod_changes(moves),
+            _pod_changes([(child, None, facts) for child, facts in replaced]),
+            status.first_seen,
+            trigger.time,
+            clock,
+            self.policy.durations,
+            status.rule_states,
+            verdict.health,
+        )
+        found = _assess(status, root, children, context, trigger)
 
         # A wake-up that is already due would be ticked for ever.
-        status.wake_at = None if trigger.ticked and (context.wake_at or 0) <= trigger.clock else context.wake_at
+        status.wake_at = None if trigger.ticked and (resolving.wake_at or 0) <= trigger.clock else resolving.wake_at
         status.deleted_at = None
         if trigger.ticked and status.review and status.review[1] <= trigger.clock:
-            trigger.evidence, trigger.due = scene.clock.began, status.review[1]
-        _plan_review(status, scene.clock, trigger)
-        has_news = context.milestones or context.intents or status.ask_more_at is not None
-        resource = lineage.placed(objects, row, root.resource)
-        if trigger.is_leaf and not has_news and _is_as_recorded(status, resource, verdict, found, scene):
+            trigger.evidence, trigger.due = clock.began, status.review[1]
+        _plan_review(status, min(filter(None, (resolver_due, found.wake_at)), default=None), trigger)
+
+        has_news = resolving.milestones or resolving.intents or status.ask_more_at is not None
+        resource, gpus = lineage.placed(objects, row, root.resource), children.total(GPUS)
+        if trigger.is_leaf and not has_news and _is_as_recorded(status, resource, verdict, found, gpus):
             return None
-        judgement = _judgement(resource, verdict, found, scene, row, objects)
-        judgement.milestones = context.milestones
-        transition = change_detection.report(status, judgement, trigger, self.policy)
-        asked_all = outputs.request(status, resource, context.intents, trigger.time)
+        evaluation = _evaluation(status, resource, root, context, found, row, objects)
+        evaluation.milestones = resolving.milestones
+        transition = change_detection.report(status, evaluation, trigger, self.policy)
+        asked_all = outputs.request(status, resource, resolving.intents, trigger.time)
         status.ask_more_at = None if asked_all else trigger.clock
         return transition
 
     def gone(self, status: StatusRow, resource: Resource, trigger: Trigger) -> Transition | None:
         """It was deleted, a namesake replaced it, or it became another root's child."""
         status.memory, status.wake_at, status.ask_more_at, status.deleted_at = {}, None, None, trigger.received
-        status.recall, status.review = Recall(), None
+        status.rule_states, status.review = {}, None
         last = RecordFields()
         if record := status.record:
             last = RecordFields(None, 0, [], record.generation, record.observed_generation, record.last_change, 0)
-        return change_detection.report(
-            status, Judgement(resource, change_detection.DELETED, last), trigger, self.policy
-        )
+        evaluation = Evaluation(resource, change_detection.DELETED, last)
+        return change_detection.report(status, evaluation, trigger, self.policy)
 
     def due(self, status: StatusRow) -> float | None:
         """When the root's next timer is due, by its cluster's clock."""
         review_at = status.review[1] if status.review else None
-        times = (
-            status.wake_at,
-            review_at,
-            status.calm_at,
-            status.ask_more_at,
-            change_detection.stuck_at(status, self.policy),
-        )
+        stuck_at = change_detection.stuck_at(status, self.policy)
+        times = (status.wake_at, review_at, status.calm_at, status.ask_more_at, stuck_at)
         return min([time for time in times if time is not None], default=None)
-
-    def _scene(
-        self,
-        status: StatusRow,
-        root: RootFacts,
-        row: ObjectRow,
-        objects: Objects,
-        moves: Sequence[Move],
-        trigger: Trigger,
-    ) -> Scene:
-        # What had lasted long enough at first sight needs no tick to prove it.
-        before = max(status.first_seen, status.reviewed_at)
-        if trigger.ticked:
-            status.reviewed_at = max(status.reviewed_at, trigger.clock)
-        changes, replaced = [], []
-        for child, old, new in moves:
-            if isinstance(old, PodFacts) or isinstance(new, PodFacts):
-                changes.append(PodChange(child, _pod(old), _pod(new)))
-        kind = self.registry.kind((root.resource.group, root.resource.kind))
-        if kind.replaces_pods and not status.record:
-            replaced = [PodChange(child, None, _pod(facts)) for child, facts in objects.replaced_children(row)]
-        return Scene(
-            kind=kind,
-            root=root,
-            root_time=row.time,
-            children=objects.children(row),
-            changes=changes,
-            replaced=replaced,
-            previous=status.record,
-            first_seen=status.first_seen,
-            recall=status.recall,
-            now=trigger.time,
-            clock=Clock(max(before, status.reviewed_at), before),
-            durations=self.policy.durations,
-        )
 
     def _resolve(self, status: StatusRow, root: RootFacts, context: Context[Any]) -> Verdict:
         resolver = self.registry.resolvers.get(root.resolver)
         if resolver is None:
             return Verdict("Unknown", Health.UNKNOWN, "ResolverError", f"The resolver {root.resolver} is not installed")
         remembered = status.memory.get(resolver.name)
-        if resolver.memory and remembered:
-            context.memory = _decoder(resolver.memory)(remembered)
-
-        verdict = resolver.resolve(_decoder(resolver.facts)(root.packed), context)
-
-        if context.memory is not None:
-            status.memory = {**status.memory, resolver.name: formats.pack(context.memory)}
-        elif remembered:
-            status.memory = {name: packed for name, packed in status.memory.items() if name != resolver.name}
+        try:
+            if resolver.memory and remembered:
+                context.memory = _decoder(resolver.memory)(remembered)
+            verdict = resolver.resolve(_decoder(resolver.facts)(root.packed), context)
+            if context.memory is not None:
+                status.memory = {**status.memory, resolver.name: formats.pack(context.memory)}
+            elif remembered:
+                status.memory = {name: packed for name, packed in status.memory.items() if name != resolver.name}
+        except Exception as error:
+            context.intents, context.wake_at, context.milestones = [], None, []
+            return resolver_error(error)
         return verdict
 
 
@@ -170,65 +153,107 @@ class _Touched(msgspec.Struct, gc=False):
         return (child_of(row, told) for row, _, told in self.moves if told and not row.fact.version.deleted)
 
 
-def _is_as_recorded(status: StatusRow, resource: Resource, verdict: Verdict, found: Assessment, scene: Scene) -> bool:
-    """Most events of a Pod change nothing, which is quick to see while its root has no causes to compare."""
-    record = status.record
-    if not record or record.causes or record.truncated or status.truncated:
-        return False
-    if found.causes or found.causes_total or found.crash:
-        return False
-    return (
-        _words(record) == _words(verdict)
-        and record.resource == resource
-        and (record.health, record.available, record.causes_total) == (found.health, found.available, 0)
-        and record.gpus == scene.children.tally(indexes.GPUS)
-        and found.can_become_stuck == (status.waiting_since is not None)
-    )
+def _clock(status: StatusRow, trigger: Trigger) -> Clock:
+    # What had lasted long enough at first sight needs no tick to prove it.
+    before = max(status.first_seen, status.reviewed_at)
+    if trigger.ticked:
+        status.reviewed_at = max(status.reviewed_at, trigger.clock)
+    return Clock(max(before, status.reviewed_at), before)
+
+
+def _pod_changes(moves: Sequence[Move]) -> list[PodChange]:
+    changes = []
+    for row, old, new in moves:
+        before, after = _pod(old), _pod(new)
+        if facts := after or before:
+            changes.append(PodChange(child_of(row, facts), row.time, before, after, row.fact.version.deleted))
+    return changes
 
 
 def _pod(facts: AnyChildFacts | None) -> PodFacts | None:
     return facts if isinstance(facts, PodFacts) else None
 
 
-def _plan_review(status: StatusRow, clock: Clock, trigger: Trigger) -> None:
+def _assess(
+    status: StatusRow, root: RootFacts, children: ChildIndex, context: RuleContext[Any], trigger: Trigger
+) -> Assessment:
+    last, verdict = children.last_run, context.verdict
+    is_current = (
+        last is not None
+        and not trigger.ticked
+        and last.root is root
+        and last.states is status.rule_states
+        and (last.health, last.reason) == (verdict.health, verdict.reason)
+    )
+    run = run_rules(context, children.take_touched(), children.occupied, last.run if is_current else None)
+    if context.states is not status.rule_states:
+        status.rule_states = interning.shared_states(context.states)
+    children.last_run = _LastRun(run, root, status.rule_states, verdict.health, verdict.reason)
+    return merge(context, run.opinions)
+
+
+def _is_as_recorded(status: StatusRow, resource: Resource, verdict: Verdict, found: Assessment, gpus: int) -> bool:
+    """Most events of a Pod change nothing, which is quick to see while its root has no causes to compare."""
+    record = status.record
+    if not record or record.causes or record.truncated or status.truncated:
+        return False
+    if found.causes or found.crash or verdict.causes:
+        return False
+    return (
+        _words(record) == _words(verdict)
+        and record.resource == resource
+        and (record.health, record.available, record.causes_total) == (found.health, found.available, 0)
+        and record.gpus == gpus
+        and found.can_become_stuck == (status.waiting_since is not None)
+    )
+
+
+def _plan_review(status: StatusRow, due: float | None, trigger: Trigger) -> None:
     """Events that come after later ones are given the time that was left when they happened."""
-    due = clock.next_due
     if due is None:
         status.review = None
     elif not status.review or status.review[0] != due:
         status.review = due, max(trigger.clock, due + max(trigger.clock - trigger.time, 0))
 
 
-def _judgement(
-    resource: Resource, verdict: Verdict, found: Assessment, scene: Scene, row: ObjectRow, objects: Objects
-) -> Judgement:
-    root, previous, causes, total = scene.root, scene.previous, found.causes, found.causes_total
-    chain = lineage.chain(objects, row, found.first.address, found.first.uid) if found.first else []
-    if found.health is Health.FAILED and not causes and previous and previous.health is Health.FAILED:
+def _evaluation(
+    status: StatusRow,
+    resource: Resource,
+    root: RootFacts,
+    context: RuleContext[Any],
+    found: Assessment,
+    row: ObjectRow,
+    objects: Objects,
+) -> Evaluation:
+    verdict, previous, chain = context.verdict, status.record, []
+    own = () if found.health in QUIET else verdict.causes
+    listed, total = causes.listed(found, own, context.kind, objects) if found.causes or own else ((), 0)
+    if found.causes and (context.kind.own_causes_last or not own):
+        chain = lineage.chain(objects, row, found.causes[0].origin.address, found.causes[0].origin.uid)
+    if found.health is Health.FAILED and not listed and previous and previous.health is Health.FAILED:
         # A failure keeps its causes, even once nothing is left of the objects that gave them.
-        causes, total, chain = causes_in(previous), previous.causes_total or len(previous.causes), previous.chain
+        listed, total, chain = tuple(previous.causes), previous.causes_total or len(previous.causes), previous.chain
 
-    status, reason = formats.clip(verdict.status, MAX_WORD_BYTES), formats.clip(verdict.reason, MAX_WORD_BYTES)
-    gpus = scene.children.tally(indexes.GPUS)
-    return Judgement(
+    word, reason = formats.clip(verdict.status, MAX_WORD_BYTES), formats.clip(verdict.reason, MAX_WORD_BYTES)
+    gpus = context.children.total(GPUS)
+    return Evaluation(
         resource,
-        Verdict(status, found.health, reason, formats.clip(verdict.message), verdict.details, causes),
+        Verdict(word, found.health, reason, formats.clip(verdict.message), verdict.details, listed),
         RecordFields(found.available, total, chain, root.generation, root.observed_generation, root.last_change, gpus),
         can_become_stuck=found.can_become_stuck,
-        began=_began(verdict, found, scene),
-        crash=found.crash,
+        began=_began(verdict, found, root)
+        or (parse_time(listed[0].time or "") if _is_by_rules(verdict, found) and listed else None),
+        crash=causes.published(found.crash, objects) if found.crash else None,
     )
 
 
-def _began(verdict: Verdict, found: Assessment, scene: Scene) -> float | None:
+def _is_by_rules(verdict: Verdict, found: Assessment) -> bool:
+    return found.health is Health.DEGRADED and verdict.health is not Health.DEGRADED
+
+
+def _began(verdict: Verdict, found: Assessment, root: RootFacts) -> float | None:
     """When the health began, as far as the objects tell."""
-    if found.health is Health.PROGRESSING and scene.root.activity.serving:
+    if found.health is Health.PROGRESSING and root.activity.serving:
         return None  # a rolling update or a scale-up moves none of its conditions
-    if found.health is verdict.health or found.health is not Health.DEGRADED:
-        return scene.root.settled_at
-    # The root's own conditions say nothing of what its Pods make of it. A loop's last crash is not its start.
-    if (broken := scene.children.first(indexes.BROKEN)) and broken.facts.unready:
-        since: float | None = broken.facts.unready.since
-        return since
-    is_outage = scene.recall.is_out or not found.causes
-    return scene.recall.down_since if is_outage else parse_time(found.causes[0].time or "")
+    # The root's own conditions say nothing of what its Pods make of it.
+    return found.since if _is_by_rules(verdict, found) else root.settled_at

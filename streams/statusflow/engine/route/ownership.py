@@ -8,9 +8,9 @@ from statusflow.engine.state import formats, keys
 from statusflow.engine.state.facts import Role
 from statusflow.engine.state.keys import MAX_NAME_LENGTH, Address
 from statusflow.ingest.events import NULL, Metadata, OwnerReference, WatchEvent
+from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.declaration import POD, starts_runs
 from statusflow.kinds.registry import AnyResolver, Registry
-from statusflow.kinds.resolver import ChildFacts
 
 _REMEMBERED = 8192
 _REMEMBERED_BYTES = 2048

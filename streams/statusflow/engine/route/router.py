@@ -10,6 +10,7 @@ from pathlib import PurePath
 
 import msgspec
 
+from statusflow.diagnosis.registry import REFERENCED_KINDS, parts_of, used_by
 from statusflow.engine.policy import Policy
 from statusflow.engine.route import root_fields
 from statusflow.engine.route.clocks import Reading
@@ -23,10 +24,11 @@ from statusflow.ingest.explains_only import explains_only
 from statusflow.kinds import kubernetes
 from statusflow.kinds.children.controllers import ControllerFacts
 from statusflow.kinds.children.events import EVENTS, read_warning
+from statusflow.kinds.children.facts import ChildFacts, PartFacts
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.declaration import EVENT
 from statusflow.kinds.registry import AnyResolver, Registry
-from statusflow.kinds.resolver import ChildFacts, Verdict
+from statusflow.kinds.resolver import Verdict
 from statusflow.kinds.statusless import SECRET, has_no_status
 from statusflow.model import wire
 from statusflow.model.health import Health
@@ -135,14 +137,15 @@ class Router:
         if fact.root and kind.own_facts:
             own_facts = self._read(kind.own_facts, event)
         elif activity and activity.lacks_pods is not None:
-            own_facts = ControllerFacts(lacks_pods=activity.lacks_pods)
+            own_facts = _with_parts(ControllerFacts(lacks_pods=activity.lacks_pods), event)
+        elif event.group_kind in REFERENCED_KINDS and not kind.is_shared:
+            own_facts = self._read(PartFacts, event)
         if own_facts:
             links.setdefault(home, {})[address] = Link(address, metadata.uid, own_facts)
-        if kind.shared_facts:
+        if kind.is_shared:
             shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
-            facts.append(_copy(fact, shared, [Link(shared, metadata.uid, kind.shared_facts.read(event))]))
-        if kind.uses:
-            fact.uses = self._uses(kind.uses(event), cluster, metadata.namespace)
+            facts.append(_copy(fact, shared, [Link(shared, metadata.uid, self._read(PartFacts, event))]))
+        fact.uses = self._uses(used_by(event, kind), cluster, metadata.namespace)
 
         for shard, found in links.items():
             if shard == home:
@@ -173,7 +176,7 @@ class Router:
         )
 
     def _read(self, type: type[ChildFacts], event: WatchEvent) -> ChildFacts:
-        facts = type.read(event)
+        facts = _with_parts(type.read(event), event)
         if isinstance(facts, PodFacts) and facts.lingering and not self._proxies.issuperset(facts.lingering.running):
             facts.lingering = None  # its work runs on too
         return facts
@@ -200,7 +203,7 @@ class Router:
         for group_kind, name in used:
             if not 0 < len(name) <= MAX_NAME_LENGTH:
                 continue
-            if self._registry.kind(group_kind).shared_facts:
+            if self._registry.kind(group_kind).is_shared:
                 found[keys.address_in_every_partition(cluster, group_kind, name)] = None
             else:
                 found[keys.address(cluster, group_kind, namespace, name, name)] = None
@@ -233,6 +236,13 @@ class Router:
             labels={key[:MAX_NAME_LENGTH]: value[:MAX_NAME_LENGTH] for key, value in labels[:MAX_LABELS]},
         )
         return RootFacts(resource, name, packed)
+
+
+def _with_parts(facts: ChildFacts, event: WatchEvent) -> ChildFacts:
+    for part in parts_of(event.group_kind):
+        if (value := part.read(event)) is not None:
+            facts.parts = {**(facts.parts or {}), part.name: formats.pack_clipped(value)}
+    return facts
 
 
 def _copy(fact: Fact, address: Address, links: list[Link], uses: Iterable[Address] = ()) -> Fact:

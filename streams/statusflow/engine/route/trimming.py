@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from statusflow.diagnosis.registry import fields_of
 from statusflow.engine.route import root_fields
 from statusflow.engine.route.intake import Rules
 from statusflow.engine.state import formats
@@ -52,16 +53,16 @@ def _object(event: WatchEvent, rules: Rules) -> Json:
 
 
 def _declared(whole: Json, event: WatchEvent, kind: Kind) -> Json:
-    annotations = event.metadata.annotations
-    read = {name: annotations[name] for name in (*kind.reads.annotations, EXPLAINS_ONLY) if name in annotations}
+    annotations, reads = event.metadata.annotations, kind.reads | fields_of(event.group_kind)
+    read = {name: annotations[name] for name in (*reads.annotations, EXPLAINS_ONLY) if name in annotations}
     metadata: Metadata = msgspec.structs.replace(event.metadata, annotations=read)
     kept = {"metadata": msgspec.to_builtins(metadata)}
     if event.group_kind in EVENTS:
         return kept | (cut_for(EventFields)(whole) or {})
 
     spec, status = whole.get("spec"), whole.get("status")
-    specs = [*_cuts(kind.reads.spec, spec), spec_values.cut(spec)]
-    statuses = _cuts([*kind.reads.status, root_fields.Status], status)
+    specs = [*_cuts(reads.spec, spec), spec_values.cut(spec)]
+    statuses = _cuts([*reads.status, root_fields.Status], status)
     if not kind.resolver:
         specs.append(generic.cut_spec(spec))
         statuses.insert(0, generic.cut_status(status))

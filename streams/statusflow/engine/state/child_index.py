@@ -1,24 +1,53 @@
-"""One root's children in the order of their marks, so that an event costs the same however many there are."""
+"""One root's children in the indexes and counters that resolvers and rules declare.
+
+So an event costs the same however many children there are.
+"""
 
 import bisect
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from operator import itemgetter
 from typing import Any
 
+from statusflow.diagnosis.rule import MAX_CAUSES
+from statusflow.diagnosis.runner import LOOKUPS
 from statusflow.engine.state import keys
 from statusflow.engine.state.facts import AnyChildFacts
 from statusflow.engine.state.graph import Graph
 from statusflow.engine.state.rows import ObjectRow
-from statusflow.kinds.resolver import Child, Rank
+from statusflow.kinds.children.facts import Child
+from statusflow.kinds.children.indexes import Counter, Index, Lookup, Position
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.registry import DECLARED
 
-REMEMBERED = 10
-"""A deleted child is kept while it is among this many first of a mark."""
+REMEMBERED = MAX_CAUSES
+"""A deleted child is kept while it is among this many first of an index."""
 
+GPUS = Counter(PodFacts, lambda pod: pod.gpus)
+
+_DECLARED: list[Lookup] = [GPUS, *LOOKUPS, *dict.fromkeys(index for kind in DECLARED for index in kind.indexes)]
 _Entry = tuple[Any, str, str, str, ObjectRow, AnyChildFacts]
-"""Rank, name, uid and address, by which entries sort; then the child."""
+"""Position, name, uid and address, by which entries sort; then the child."""
 _UNKNOWN: Any = object()
-_rank_of, _row_in = itemgetter(0), itemgetter(4)
+_position_in, _row_in = itemgetter(0), itemgetter(4)
+
+
+@cache
+def _declared_for(facts: type) -> tuple[list[tuple[Index[Any], Any]], list[tuple[Counter[Any], Any]]]:
+    fitting = [lookup for lookup in _DECLARED if issubclass(facts, lookup.of)]
+    indexes = [(index, index.position) for index in fitting if isinstance(index, Index)]
+    return indexes, [(counter, counter.amount) for counter in fitting if isinstance(counter, Counter)]
+
+
+def positions_of(facts: AnyChildFacts) -> list[tuple[Index[Any], Position]]:
+    """The indexes that hold a child with these facts."""
+    indexes = _declared_for(type(facts))[0]
+    return [(index, position) for index, find in indexes if (position := find(facts)) is not None]
+
+
+def _amounts_of(facts: AnyChildFacts) -> list[tuple[Counter[Any], int]]:
+    return [(counter, amount) for counter, find in _declared_for(type(facts))[1] if (amount := find(facts))]
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
@@ -28,14 +57,21 @@ def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
 
 
 class ChildIndex:
-    """Implements `resolvers.base.Children`. It follows from the rows alone, so it is the same after a recovery."""
+    """It is both a resolver's `Children` and a rule's `IndexedChildren`.
 
-    __slots__ = ("_graph", "_marks", "_newest", "_root", "_tallies")
+    It follows from the rows alone, so it is the same after a recovery.
+    """
+
+    __slots__ = ("_graph", "_newest", "_root", "_touched", "last_run", "occupied")
 
     def __init__(self, graph: Graph, root: ObjectRow) -> None:
         self._graph, self._root = graph, root
-        self._marks: dict[str, list[_Entry]] = {}
-        self._tallies: dict[str, int] = {}
+        self.occupied: dict[Lookup, Any] = {}
+        """The entries of each index that has any, and the sum of each counter that is not zero."""
+        self.last_run: Any = None
+        """What the evaluator keeps for as long as this index lives."""
+        # It may be built just after a child has left, so anything may have changed.
+        self._touched: set[Lookup] | None = set(_DECLARED)
         self._newest: ObjectRow | None = None
         for row, facts in graph.members(root):
             self.add(row, facts)
@@ -47,34 +83,35 @@ class ChildIndex:
         alive.sort(key=lambda member: member[0].arrival)
         return (child_of(*member) for member in alive)
 
-    def marked(self, mark: str) -> Iterator[Child]:
-        return map(_child_in, self._marks.get(mark, ()))
+    def ranked(self, index: Index[Any]) -> Iterator[Child]:
+        return map(_child_in, self.occupied.get(index, ()))
 
-    def first(self, mark: str) -> Child | None:
-        entries = self._marks.get(mark)
+    def has(self, lookup: Lookup) -> bool:
+        return lookup in self.occupied
+
+    def first(self, index: Index[Any]) -> Child | None:
+        entries = self.occupied.get(index)
         return _child_in(entries[0]) if entries else None
 
-    def has(self, mark: str) -> bool:
-        return mark in self._marks
+    def firsts(self, index: Index[Any], at_most: int = MAX_CAUSES, *, skip: int = 0) -> list[Child]:
+        return list(map(_child_in, self.occupied.get(index, ())[skip : skip + min(at_most, MAX_CAUSES)]))
 
-    def has_any(self, marks: frozenset[str]) -> bool:
-        return not marks.isdisjoint(self._marks)
+    def position_at(self, index: Index[Any], number: int) -> Any:
+        entries = self.occupied.get(index, ())
+        return entries[number][0] if 0 <= number < len(entries) else None
 
-    def between(self, mark: str, start: int, stop: int) -> list[Child]:
-        """Those at these positions of the mark's order."""
-        return list(map(_child_in, self._marks.get(mark, [])[start:stop]))
+    def count(self, index: Index[Any], up_to: Position | None = None) -> int:
+        entries = self.occupied.get(index, ())
+        return len(entries) if up_to is None else bisect.bisect_right(entries, up_to, key=_position_in)
 
-    def rank_at(self, mark: str, position: int) -> Any:
-        """None if nothing stands there."""
-        entries = self._marks.get(mark, ())
-        return entries[position][0] if 0 <= position < len(entries) else None
+    def total(self, counter: Counter[Any]) -> int:
+        total: int = self.occupied.get(counter, 0)
+        return total
 
-    def count(self, mark: str, up_to: Rank | None = None) -> int:
-        entries = self._marks.get(mark, ())
-        return len(entries) if up_to is None else bisect.bisect_right(entries, up_to, key=_rank_of)
-
-    def tally(self, name: str) -> int:
-        return self._tallies.get(name, 0)
+    def take_touched(self) -> set[Lookup]:
+        """The indexes and counters that a child has entered, left or changed in since the last call."""
+        touched, self._touched = self._touched, None
+        return touched or set()
 
     @property
     def newest(self) -> float:
@@ -85,7 +122,7 @@ class ChildIndex:
         return self._newest.time if self._newest else 0.0
 
     def remembers(self, row: ObjectRow, facts: AnyChildFacts) -> bool:
-        firsts = (entry for mark, _ in facts.marks() for entry in islice(self._marks[mark], REMEMBERED))
+        firsts = (entry for index, _ in positions_of(facts) for entry in islice(self.occupied[index], REMEMBERED))
         return any(_row_in(entry) is row for entry in firsts)
 
     def note_time(self, row: ObjectRow) -> None:
@@ -97,30 +134,39 @@ class ChildIndex:
             self._newest = _UNKNOWN
 
     def add(self, row: ObjectRow, facts: AnyChildFacts) -> list[ObjectRow]:
-        """Gives the rows that it may have pushed out of the first of a mark."""
-        pushed = []
-        for mark, rank in facts.marks():
-            entries = self._marks.setdefault(mark, [])
-            bisect.insort(entries, (*_place(row, rank), row, facts))
+        """Gives the rows that it may have pushed out of the first of an index."""
+        occupied, pushed = self.occupied, []
+        touched = self._touched = self._touched or set()
+        for index, position in positions_of(facts):
+            entries = occupied.setdefault(index, [])
+            bisect.insort(entries, (*_place(row, position), row, facts))
             if len(entries) > REMEMBERED:
                 pushed.append(_row_in(entries[REMEMBERED]))
-        for name, amount in facts.tallies():
-            self._tallies[name] = self._tallies.get(name, 0) + amount
+            touched.add(index)
+        for counter, amount in _amounts_of(facts):
+            occupied[counter] = occupied.get(counter, 0) + amount
+            touched.add(counter)
         return pushed
 
     def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
-        for mark, rank in facts.marks():
-            entries = self._marks[mark]
-            del entries[bisect.bisect_left(entries, _place(row, rank))]
+        occupied = self.occupied
+        touched = self._touched = self._touched or set()
+        for index, position in positions_of(facts):
+            entries = occupied[index]
+            del entries[bisect.bisect_left(entries, _place(row, position))]
             if not entries:
-                del self._marks[mark]
-        for name, amount in facts.tallies():
-            self._tallies[name] -= amount
+                del occupied[index]
+            touched.add(index)
+        for counter, amount in _amounts_of(facts):
+            occupied[counter] -= amount
+            if not occupied[counter]:
+                del occupied[counter]
+            touched.add(counter)
 
 
-def _place(row: ObjectRow, rank: Rank) -> tuple[Any, str, str, str]:
+def _place(row: ObjectRow, position: Position) -> tuple[Any, str, str, str]:
     fact = row.fact
-    return rank, keys.name_of(fact.address), fact.uid, fact.address
+    return position, keys.name_of(fact.address), fact.uid, fact.address
 
 
 def _child_in(entry: _Entry) -> Child:

@@ -10,8 +10,9 @@ import msgspec
 from statusflow.engine.state.keys import Address
 from statusflow.engine.state.versions import Version
 from statusflow.kinds.activity import Activity
+from statusflow.kinds.children.events import EventFacts
+from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.registry import CHILD_FACTS
-from statusflow.kinds.resolver import ChildFacts, WarningFacts
 from statusflow.model.wire import Resource, SpecChange
 
 
@@ -82,7 +83,7 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
     """The other shards that were sent this version, because it explains a root there."""
     is_conventional: bool = False
     """Its kind has no resolver or rule, so it is no object's top."""
-    warning: WarningFacts | None = None
+    warning: EventFacts | None = None
     """Of an Event, whose one link is to what it is about."""
     clock: float | None = None
     """The time that its cluster had reached with this event. Rows do not keep it, and older facts lack it."""

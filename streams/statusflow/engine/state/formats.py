@@ -2,8 +2,10 @@
 
 Fact: version, MessagePack.  Row: version, compression, offset (8 bytes), MessagePack, in zstd if compressed.
 
-Structs are stored as arrays, so a field may be added at the end, with a default, and nothing else may change. Any other
-change needs a new version, a conversion in `upgrade`, and a fixture in tests/data/formats.
+What a child tells, what a rule reads and what a rule remembers are stored by name. So a rule, a part or a field with a
+default can be added or removed without a new format. The frames around them, in `facts`, `rows` and `versions`, are
+stored as arrays to save space, and can only gain a field with a default at the end. Any other change needs a new
+version, a conversion in `worker/migrations`, and a fixture in tests/data/formats.
 """
 
 import struct
@@ -17,7 +19,7 @@ from statusflow.engine.state.facts import Fact, Tick
 from statusflow.engine.state.rows import Row
 from statusflow.errors import StatusflowError
 
-FORMAT = 2
+FORMAT = 3
 MAX_TEXT_BYTES = 4096
 
 SEAL = b"\xffThis generation of the table was converted into a later one."

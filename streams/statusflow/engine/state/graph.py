@@ -6,12 +6,14 @@ No index is stored. Each follows from the rows alone, so a recovered partition b
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from statusflow.diagnosis.inputs import Referenced, Related
+from statusflow.diagnosis.registry import joined
 from statusflow.engine.state import interning, keys
-from statusflow.engine.state.facts import AnyChildFacts, Fact, Link, Role
+from statusflow.engine.state.facts import AnyChildFacts, Fact, Link, Nothing, Role
 from statusflow.engine.state.keys import Address
-from statusflow.engine.state.multimap import Index
+from statusflow.engine.state.multimap import MultiMap
 from statusflow.engine.state.rows import ObjectRow
-from statusflow.kinds.resolver import Used, WarningFacts
+from statusflow.kinds.children.events import EventFacts
 
 MAX_DEPTH = 8
 """Of a chain of owners, which may hold a cycle. A LeaderWorkerSet's, the longest known, has five objects."""
@@ -32,11 +34,11 @@ class Graph:
         """By shard, the rows that are no roots."""
         self._winners: dict[Address, ObjectRow] = {}
         self._losers: dict[Address, dict[str, ObjectRow]] = {}
-        self._linked = Index[ObjectRow]()
-        self._users = Index[ObjectRow]()
-        self._warnings = Index[ObjectRow]()
+        self._linked = MultiMap[ObjectRow]()
+        self._users = MultiMap[ObjectRow]()
+        self._warnings = MultiMap[ObjectRow]()
         """By the uid of what they are about, or its address if they name no uid."""
-        self._roots_by_shard = Index[ObjectRow]()
+        self._roots_by_shard = MultiMap[ObjectRow]()
 
     def __iter__(self) -> Iterator[ObjectRow]:
         yield from self._winners.values()
@@ -141,13 +143,15 @@ class Graph:
         return self._joined(row, found) if found else found
 
     def _joined(self, row: ObjectRow, found: Roots) -> Roots:
-        warnings, used = self._warnings_about(row), self._used_by(row)
-        if warnings or used:
-            for root, facts in found.items():
-                found[root] = facts.joined(warnings, used)
+        events, used, related = self._warnings_about(row), self._used_by(row), None
+        has_news = events or (used and any(facts.parts for _, facts in used))
+        for root, facts in found.items():
+            if has_news or not facts.is_plain:
+                related = related or Related(events, [self._referenced(*one) for one in used])
+                found[root] = joined(facts, related)
         return found
 
-    def _warnings_about(self, row: ObjectRow) -> list[WarningFacts]:
+    def _warnings_about(self, row: ObjectRow) -> list[EventFacts]:
         fact = row.fact
         if fact.uid not in self._warnings and fact.address not in self._warnings:
             return []
@@ -156,14 +160,16 @@ class Graph:
         events.sort(key=lambda event: (event.fact.created or 0, event.fact.uid))
         return [event.fact.warning for event in events[-MAX_WARNINGS:] if event.fact.warning]
 
-    def _used_by(self, row: ObjectRow) -> list[Used]:
+    def _used_by(self, row: ObjectRow) -> list[tuple[ObjectRow, AnyChildFacts]]:
         found = []
         for address in row.fact.uses:
-            if (used := self._winners.get(address)) and (facts := own_facts(used)):
-                if warnings := self._warnings_about(used):
-                    facts = facts.joined(warnings, ())
-                found.append((address.rpartition("/")[2], facts))
+            if (used := self._winners.get(address)) and (facts := own_facts(used)) and type(facts) is not Nothing:
+                found.append((used, facts))
         return found
+
+    def _referenced(self, row: ObjectRow, facts: AnyChildFacts) -> Referenced:
+        group, kind, _, name = keys.path_of(row.fact.address)
+        return Referenced((group, kind), name, facts, self._warnings_about(row))
 
     def dependents(self, row: ObjectRow) -> list[ObjectRow]:
         """The rows that may link to it, or to what it uses."""
@@ -208,7 +214,7 @@ class Graph:
             if not self.non_roots[shard]:
                 del self.non_roots[shard]
 
-    def _places(self, row: ObjectRow) -> Iterator[tuple[Index[ObjectRow], str]]:
+    def _places(self, row: ObjectRow) -> Iterator[tuple[MultiMap[ObjectRow], str]]:
         fact = row.fact
         for link in fact.links:
             yield (self._warnings, link.uid or link.target) if fact.warning else (self._linked, link.target)

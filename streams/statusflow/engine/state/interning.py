@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _SHARED_DETAILS_BYTES = 512
 _details = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Any]).decode)
+_states = lru_cache(maxsize=256)(dict[str, bytes])
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -79,8 +80,14 @@ def shared_details(details: dict[str, Any]) -> dict[str, Any]:
     return shared if shared == details else details  # a tuple comes back as a list
 
 
+def shared_states(states: dict[str, bytes]) -> dict[str, bytes]:
+    """Most roots remember only that they have been up. Nobody may change the result."""
+    return _states(tuple(states.items()))
+
+
 def share_stored(status: StatusRow) -> None:
     """A record that is made here shares its texts from the start."""
+    status.rule_states = shared_states(status.rule_states)
     record: Any = status.record
     if record:
         record.details = shared_details(record.details)

@@ -6,7 +6,7 @@ R = TypeVar("R")
 _FEW = 16
 
 
-class Index(dict[str, tuple[R, ...] | dict[R, None]], Generic[R]):
+class MultiMap(dict[str, tuple[R, ...] | dict[R, None]], Generic[R]):
     """Most keys have a few rows, for which a tuple takes a third of the memory. Many need a dictionary to leave."""
 
     def file(self, key: str, row: R) -> None:

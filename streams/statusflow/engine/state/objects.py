@@ -123,7 +123,7 @@ class Objects(Graph):
         return {row: self.roots(row) for row in _in_order(rows)}
 
     def _move(self, before: dict[ObjectRow, Roots]) -> tuple[Concerned, list[ObjectRow]]:
-        """Also gives the rows that were pushed out of the first of a mark."""
+        """Also gives the rows that were pushed out of the first of an index."""
         concerned: Concerned = {}
         pushed = []
         departures = []

@@ -4,14 +4,18 @@ A root's time never runs backwards, and its timers count from that time. So afte
 year ahead, the root would be dated wrongly, and its timers would wait, for that whole year.
 """
 
+from typing import Any
+
+from msgspec.msgpack import decode
+
 from statusflow.engine.policy import Policy
+from statusflow.engine.state import formats
 from statusflow.engine.state.rows import ObjectRow, StatusRow
 
 TOLERANCE_SECONDS = 60
 """The clocks of different machines may disagree by this much without any of them being corrected."""
 
 _STATUS_TIMES = ("time", "first_seen", "since", "waiting_since", "degraded_at", "deleted_at", "reviewed_at")
-_RECALLED_TIMES = ("down_since", "edited_at", "stopped_at", "struck_at", "crash_told")
 
 
 def rewind_object(row: ObjectRow, now: float) -> bool:
@@ -21,13 +25,28 @@ def rewind_object(row: ObjectRow, now: float) -> bool:
 
 def rewind_status(status: StatusRow, now: float, policy: Policy) -> bool:
     """Whether the row held a time after `now`. Its record stays as it was announced."""
-    if not _set_back(status, _STATUS_TIMES, now) | _set_back(status.recall, _RECALLED_TIMES, now):
+    if not _set_back(status, _STATUS_TIMES, now) | _set_states_back(status, now):
         return False
     status.degradations = [min(time, now) for time in status.degradations]
     status.calm_at = status.calm_at and min(status.calm_at, now + policy.flapping_window)
     if status.deleted_at is None:
         status.review, status.wake_at = None, now  # the next judgement sets these timers anew
     return True
+
+
+def _set_states_back(status: StatusRow, now: float) -> bool:
+    before = status.rule_states
+    status.rule_states = {name: formats.pack(_no_later(decode(state), now)) for name, state in before.items()}
+    return status.rule_states != before
+
+
+def _no_later(value: Any, now: float) -> Any:
+    """Each float in a rule's state is a time."""
+    if isinstance(value, dict):
+        return {name: _no_later(field, now) for name, field in value.items()}
+    if isinstance(value, list):
+        return [_no_later(item, now) for item in value]
+    return min(value, now) if isinstance(value, float) else value
 
 
 def _set_back(holder: object, names: tuple[str, ...], now: float) -> bool:

@@ -7,7 +7,6 @@ from enum import IntEnum
 
 import msgspec
 
-from statusflow.diagnosis.recall import Recall
 from statusflow.engine.state import keys
 from statusflow.engine.state.facts import Fact
 from statusflow.engine.state.keys import Address
@@ -94,7 +93,8 @@ class StatusRow(msgspec.Struct, array_like=True, tag=1, eq=False, gc=False):
     """For each action: the round, and the arrival of the last child for which it was requested."""
     ask_more_at: float | None = None
     """By the cluster's clock. Set while more actions are due than one outbox holds."""
-    recall: Recall = msgspec.field(default_factory=Recall)
+    rule_states: dict[str, bytes] = {}
+    """By the name of the rule. Many rows share one dictionary, so it is replaced and never changed."""
     reviewed_at: float = 0.0
     """When a timer last woke it."""
     review: tuple[float, float] | None = None

@@ -1,11 +1,14 @@
 """Warning Events, of either API: which of them can explain something, and what is read of those."""
 
 import re
+from sys import intern
+from typing import Self
+
+import msgspec
 
 from statusflow.ingest.events import GroupKind, WatchEvent, group_of
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.declaration import CLAIM, EVENT, POD
-from statusflow.kinds.resolver import WarningFacts
 from statusflow.kinds.statusless import has_no_status
 from statusflow.model.times import parse_time
 
@@ -15,6 +18,40 @@ _container = re.compile(r"spec\.(?:initC|ephemeralC|c)ontainers\{(.+)\}").fullma
 _probe = re.compile(r"(?:\(combined from similar events\): )?(Liveness|Readiness|Startup) probe").match
 # Kubernetes' controllers say FailedCreate; Kubeflow's FailedCreatePod; KubeRay's FailedToCreateWorkerPod.
 _is_failed_create = re.compile(r"Failed(?:To)?Create(?:\w*Pod)?").fullmatch
+
+
+# Past a burst, client-go sends one Event about an object in this time, so the latest can be that much too old.
+THROTTLED_SECONDS = 300
+
+
+class EventFacts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """The latest Event of one reason about one object. It is stored by field name."""
+
+    reason: str
+    message: str
+    first: float | None = None
+    last: float | None = None
+    container: str | None = None
+    probe: str | None = None
+    """`liveness`, `readiness` or `startup`."""
+
+    def is_about(self, since: float | None) -> bool:
+        """Whether it can explain a state that began then. Its row lasts as long as its object, which may be years."""
+        return since is None or self.last is None or self.last >= since - THROTTLED_SECONDS
+
+    def shared(self) -> Self:
+        """An equal value, whose words other rows may hold too."""
+        words = {name: intern(word) for name in ("reason", "container", "probe") if (word := getattr(self, name))}
+        return msgspec.structs.replace(self, **words)
+
+    def following(self, earlier: Self) -> Self:
+        """A Job's controller makes a new Event at each retry, and the trouble began with the first of them.
+
+        A probe's Event keeps its own span, or it would be blamed for each exit since the probe first failed.
+        """
+        if self.probe or earlier.first is None or (self.first is not None and self.first <= earlier.first):
+            return self
+        return msgspec.structs.replace(self, first=earlier.first)
 
 
 class Subject(Fields):
@@ -56,7 +93,7 @@ class EventFields(Fields):
 _event = Reader(EventFields)
 
 
-def read_warning(event: WatchEvent) -> tuple[Subject, WarningFacts] | None:
+def read_warning(event: WatchEvent) -> tuple[Subject, EventFacts] | None:
     """None unless it is an Event that a rule can use. Its deletion is none: Events expire while their cause lasts."""
     if event.group_kind not in EVENTS or event.deleted:
         return None
@@ -76,7 +113,7 @@ def read_warning(event: WatchEvent) -> tuple[Subject, WarningFacts] | None:
     times = [time for text in texts if text and (time := parse_time(text)) is not None]
     created = parse_time(event.metadata.creation_timestamp)
     container, probe = _container(subject.field_path), _probe(message)
-    return subject, WarningFacts(
+    return subject, EventFacts(
         found.reason,
         message,
         min(times, default=created),

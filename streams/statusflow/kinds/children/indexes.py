@@ -1,40 +1,42 @@
-"""The names under which a root's children are indexed for the rules that all kinds share."""
+"""The two ways in which a root's children are looked up without going through all of them.
 
-# Marks: each is a list of children, in the order of their rank.
-BROKEN = "broken"
-CAUSES = "causes"
-"""By the best rank among their causes."""
-LAST_CAUSES = "last causes"
-"""The same, with the Pods that are gone or show theirs no more."""
-FAILURES = "failures"
-"""Those of CAUSES that failed or were disrupted, by time and then rank."""
-PAST_FAILURES = "past failures"
-"""The rest of LAST_CAUSES that did, once for each such cause."""
-WARNINGS = "warnings"
-"""Once for each Event that explains their state, by the start of that state."""
-TERMINATING = "terminating"
-"""Unfinished Pods, by their deletionTimestamp."""
-LINGERING = "lingering"
-"""Pods that only a proxy keeps running, by when their work ended."""
-LINGERING_FAILED = "lingering failed"
-"""The same for those whose work has failed, which is cause enough."""
-UNEXPLAINED = "unexplained"
-"""Pods that are not ready and give no cause."""
-LOST = "lost"
-"""Pods that went down with their Node. The latest loss comes first."""
-HELD = "held"
-REPLICA_FAILURE = "replica failure"
+A resolver or a rule declares the indexes and counters that it needs. The engine keeps each up to date for every root as
+its children change, so an event costs the same under 5 Pods as under 5,000.
+"""
 
-# Tallies: each is a sum over the children.
-CAUSE_COUNT = "cause count"
-PAST_CAUSE_COUNT = "past cause count"
-GPUS = "gpus"
-PENDING_PODS = "pending pods"
-STARTED_PODS = "started pods"
-READY_PODS = "ready pods"
-FALLEN_PODS = "fallen pods"
-"""They have been ready, are so no more, and nobody asked them to stop."""
-UNEVICTED_PODS = "unevicted pods"
-"""Those of LOST that are not being deleted yet."""
-EXCUSED_PODS = "excused pods"
-"""They belong to their Node, and it is not ready."""
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+F = TypeVar("F")
+
+Position = float | tuple[float, float]
+"""Where a child stands in an index. One index must always use the same form."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Index(Generic[F]):
+    """Some of a root's children, in order of their position and then of their name."""
+
+    of: type[F]
+    """The facts to which it applies."""
+    position: Callable[[F], Position | None]
+    """None leaves the child out."""
+    is_routine: bool = False
+    """Children are often in it while all is well, so a crowded shard may drop them first."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Counter(Generic[F]):
+    """A sum over a root's children."""
+
+    of: type[F]
+    amount: Callable[[F], int]
+
+
+Lookup = Index[Any] | Counter[Any]
+
+
+def those(of: type[F], test: Callable[[F], object], *, is_routine: bool = False) -> Index[F]:
+    """An index of the children that pass a test, by name."""
+    return Index(of, lambda facts: 0 if test(facts) else None, is_routine)

@@ -1,6 +1,5 @@
 """What a Pod tells each root above it."""
 
-from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from sys import intern
 from typing import Any, ClassVar, Self
@@ -8,19 +7,20 @@ from typing import Any, ClassVar, Self
 from msgspec import structs
 
 from statusflow.ingest.events import WatchEvent
-from statusflow.kinds.children import indexes, pod_joins, pod_states
-from statusflow.kinds.children.findings import Finding, diagnose, last_crash
+from statusflow.kinds.children import pod_states
+from statusflow.kinds.children.facts import ChildFacts
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.pod_causes import diagnose
+from statusflow.kinds.children.pod_exits import last_crash
 from statusflow.kinds.children.pod_fields import FINISHED, Pod, read_pod
 from statusflow.kinds.children.pod_states import Deletion, Lingering, Unready
 from statusflow.kinds.conditions import find
-from statusflow.kinds.resolver import ChildFacts, Rank, Used, WarningFacts
 
 
-class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
+class PodFacts(ChildFacts, tag="pod"):
     phase: str = ""
     broken: bool = False
     leaving: bool = False
-    causes: tuple[Finding, ...] = ()
     kept: tuple[Finding, ...] = ()
     """The causes that a leaving Pod had before it stopped showing any."""
     node: str = ""
@@ -39,9 +39,10 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     is_drained: bool = False
     """It was evicted on request, through the API."""
 
-    # These are set by `joined`, and never stored.
-    warnings: tuple[Finding, ...] = ()
-    """The time of each is the start of the state that it explains."""
+    revision: str = ""
+    """Of the template that it was made from. A Pod that is ready and has never crashed leaves it out."""
+
+    # The rules' joins set these, and they are never stored.
     lost_at: float | None = None
     """When it went down with its Node, while still at work."""
     is_excused: bool = False
@@ -57,7 +58,7 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     def of(cls, pod: Pod) -> Self:
         spec, status, ready = pod.spec, pod.status, pod_states.is_ready(pod)
         broken, causes = diagnose(pod)
-        facts = cls(status.phase, broken, pod.leaving, causes, (), spec.node_name, ready)
+        facts = cls(status.phase, broken, pod.leaving, (), spec.node_name, ready, causes=causes)
         facts.grace = spec.termination_grace_period_seconds
         controller = pod.metadata.controller
         facts.belongs_to_node = controller is not None and controller.kind in ("DaemonSet", "Node")
@@ -71,11 +72,18 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
                 facts.unready = pod_states.unready(pod)
             if not spec.always_restarts:
                 facts.lingering = pod_states.lingering(pod)
+        if facts.crash or not ready:
+            facts.revision = pod_states.revision(pod)
         return facts
 
     @property
     def is_unfinished(self) -> bool:
         return self.ready is not None and self.phase not in FINISHED
+
+    @property
+    def is_live(self) -> bool:
+        """It is neither finished nor being deleted."""
+        return self.is_unfinished and not self.leaving
 
     @property
     def is_serving(self) -> bool:
@@ -88,51 +96,11 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
     @property
     def last_crash(self) -> Finding | None:
         """A clean exit is a crash only if a probe forced it."""
-        return self.crash if self.crash and (self.crash.exit_code or self.crash.probe) else None
+        return self.crash if self.crash and (self.crash.exit_code or self.crash.was_killed) else None
 
-    def marks(self) -> Iterator[tuple[str, Rank]]:
-        if self.broken:
-            yield indexes.BROKEN, 0
-        if last := self.last_causes:
-            yield from self._marks_of_causes(last)
-        elif self.unready and not (self.warnings or self.leaving or self.is_excused):
-            yield indexes.UNEXPLAINED, 0
-        for warning in self.warnings:
-            yield indexes.WARNINGS, warning.time or 0
-        if self.deletion:
-            yield indexes.TERMINATING, self.deletion.deadline
-        if self.lingering:
-            yield indexes.LINGERING_FAILED if self.causes else indexes.LINGERING, self.lingering.since
-        if self.lost_at is not None:
-            yield indexes.LOST, -self.lost_at
-
-    def _marks_of_causes(self, last: tuple[Finding, ...]) -> Iterator[tuple[str, Rank]]:
-        rank = min(finding.rank for finding in last)
-        endings = [(finding.ended_at, finding.rank) for finding in last if finding.ended_at]
-        yield indexes.LAST_CAUSES, rank
-        if not self.causes:
-            yield from ((indexes.PAST_FAILURES, ending) for ending in endings)
-            return
-        yield indexes.CAUSES, rank
-        if endings:
-            yield indexes.FAILURES, min(endings)
-
-    def tallies(self) -> Iterator[tuple[str, int]]:
-        if last := self.last_causes:
-            yield indexes.CAUSE_COUNT if self.causes else indexes.PAST_CAUSE_COUNT, len(last)
-        if self.gpus:
-            yield indexes.GPUS, self.gpus
-        if self.is_excused:
-            yield indexes.EXCUSED_PODS, 1
-        if self.leaving or not self.is_unfinished:
-            return
-        yield indexes.PENDING_PODS if self.phase in ("Pending", "") else indexes.STARTED_PODS, 1
-        if self.lost_at is not None:
-            yield indexes.UNEVICTED_PODS, 1
-        if self.serves and self.is_serving:
-            yield indexes.READY_PODS, 1
-        elif self.serves and self.unready and self.unready.has_served:
-            yield indexes.FALLEN_PODS, 1
+    @property
+    def is_plain(self) -> bool:
+        return not (self.parts or self.causes or self.kept or self.crash)
 
     def following(self, earlier: Self, time: float) -> Self:
         if self.leaving:
@@ -145,22 +113,19 @@ class PodFacts(ChildFacts, tag="pod", omit_defaults=True):
             )
         return self
 
-    def joined(self, warnings: Sequence[WarningFacts], used: Sequence[Used]) -> Self:
-        return pod_joins.joined(self, warnings, used)
-
     def shared(self) -> Self:
         """Most Pods are just ready, and those on one Node say the same."""
         if self.ready and not self.leaving and type(self) is PodFacts:
             usual: Self = _ready_pod(self.node, self.grace, self.gpus, self.belongs_to_node)
             if usual == self:
                 return usual
-        self.phase, self.node = intern(self.phase), intern(self.node)
+        self.phase, self.node, self.revision = intern(self.phase), intern(self.node), intern(self.revision)
         return self
 
     def remains(self) -> Self | None:
         if not (self.last_causes or self.crash):
             return None
-        remains = type(self)(kept=self.last_causes, node=self.node, grace=self.grace)
+        remains = type(self)(kept=self.last_causes, node=self.node, grace=self.grace, revision=self.revision)
         remains.crash, remains.is_drained = self.crash, self.is_drained
         return remains
 

@@ -1,4 +1,4 @@
-"""The states of a Pod that are no fault yet, and become one if they last. Stored, field by field in order."""
+"""The states of a Pod that are no fault yet, and become one if they last. They are stored by field name."""
 
 from operator import attrgetter
 
@@ -9,10 +9,13 @@ from statusflow.kinds.conditions import find
 from statusflow.kinds.quantities import gpus_in
 from statusflow.model.times import parse_time
 
+_REVISION_LABELS = ("pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash")
+_MAX_LABEL_LENGTH = 63
+
 _restart_count, _is_sidecar = attrgetter("restart_count"), attrgetter("is_sidecar")
 
 
-class Unready(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class Unready(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     since: float | None
     has_served: bool = False
     may_have_served: bool = False
@@ -23,12 +26,12 @@ class Unready(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, 
     """When it last got a sandbox or started a container. Whatever held it up before is over."""
 
 
-class Deletion(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Deletion(msgspec.Struct, frozen=True, gc=False):
     began: float
     deadline: float
 
 
-class Lingering(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Lingering(msgspec.Struct, frozen=True, gc=False):
     """In a Pod that runs to completion, some containers have ended for good and others run on."""
 
     since: float
@@ -81,6 +84,11 @@ def lingering(pod: Pod) -> Lingering | None:
         else:
             running.append(container.name)
     return Lingering(max(ends), tuple(running)) if running and any(ends) else None
+
+
+def revision(pod: Pod) -> str:
+    labels = pod.metadata.labels
+    return next(filter(None, map(labels.get, _REVISION_LABELS)), "")[:_MAX_LABEL_LENGTH]
 
 
 def gpus_held(pod: Pod) -> int:

@@ -115,6 +115,7 @@ def _inference_service(group_kind: GroupKind) -> Kind:
             ChildRule(KNATIVE_SERVICE, facts=facts.KnativeFacts, when=_is_component),
             ChildRule(KNATIVE_SERVICE, label=label, facts=facts.KnativeFacts, when=_is_orphaned_component),
         ],
+        indexes=[facts.KNATIVE, facts.ROLLING],
         activity=facts.activity,
         borrows_generation=True,
         parts=_is_part,

@@ -1,6 +1,5 @@
 """The fields that are read of an InferenceService and of the children that KServe makes for it."""
 
-from collections.abc import Iterable
 from typing import Self
 
 import msgspec
@@ -8,14 +7,13 @@ import msgspec
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity
+from statusflow.kinds.children.facts import ChildFacts
+from statusflow.kinds.children.indexes import those
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import Reads
 from statusflow.kinds.kubernetes import workloads
-from statusflow.kinds.resolver import ChildFacts
 
 COMPONENTS = ("predictor", "transformer", "explainer")
-KNATIVE = "knative service"
-ROLLING = "rolling deployment"
 
 
 class Address(Fields):
@@ -101,9 +99,6 @@ class KnativeFacts(ChildFacts, tag="knative"):
         status.conditions = _complete(status.conditions)
         return cls(event.metadata.labels["component"], status)
 
-    def marks(self) -> Iterable[tuple[str, int]]:
-        return ((KNATIVE, 0),)
-
 
 class DeploymentFacts(ChildFacts, tag="deployment"):
     old_replicas_remain: bool
@@ -113,8 +108,9 @@ class DeploymentFacts(ChildFacts, tag="deployment"):
         status = workloads.read_status(event.status)
         return cls(status.replicas > status.updated_replicas)
 
-    def marks(self) -> Iterable[tuple[str, int]]:
-        return ((ROLLING, 0),) if self.old_replicas_remain else ()
+
+KNATIVE = those(KnativeFacts, lambda facts: True)
+ROLLING = those(DeploymentFacts, lambda facts: facts.old_replicas_remain)
 
 
 class _ComponentSpec(Fields):

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
+from statusflow.kinds.children.facts import Children
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.kserve.facts import KNATIVE, Component, InferenceService, KnativeStatus, Status
-from statusflow.kinds.resolver import Children
 from statusflow.model.times import parse_time
 
 _SOURCES = ("Ready", "RoutesReady", "ConfigurationsReady")
@@ -21,7 +21,7 @@ _MISSPELT = "TransformerConfigurationeReady"  # written by KServe before 0.8
 
 def applicable(service: InferenceService, children: Children) -> dict[str, KnativeStatus]:
     """The Knative Services to propagate, by component. Each is tested against the untouched base."""
-    by_age = sorted(children.marked(KNATIVE), key=lambda child: (child.created or 0, child.name))
+    by_age = sorted(children.ranked(KNATIVE), key=lambda child: (child.created or 0, child.name))
     newest = {child.facts.component: child.facts.status for child in by_age}
     base = service.status.conditions or []
     if not newest or find(base, "Stopped", "True"):

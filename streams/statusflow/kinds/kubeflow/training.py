@@ -3,7 +3,6 @@
 The texts are Polyaxon's, spelling included, so that a status reads the same here and there.
 """
 
-from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -11,11 +10,13 @@ import msgspec
 from statusflow.ingest.events import GroupKind, WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity
+from statusflow.kinds.children.facts import Children
+from statusflow.kinds.children.indexes import those
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import FINISHED, ORDINARY_WAITS, Pod, PodStatus, read_pod
 from statusflow.kinds.conditions import Condition
 from statusflow.kinds.declaration import JOB, POD, ChildRule, Kind, Reads, controlled_by
-from statusflow.kinds.resolver import Children, Context, Rank, Resolver, Verdict
+from statusflow.kinds.resolver import Context, Resolver, Verdict
 from statusflow.model.health import Health
 
 TRAIN_JOB = ("trainer.kubeflow.org", "TrainJob")
@@ -24,10 +25,9 @@ _PLAIN_JOBS = [("kubeflow.org", f"{name}Job") for name in ("TF", "PyTorch", "XGB
 JOBS = frozenset([TRAIN_JOB, MPI_JOB, *_PLAIN_JOBS])
 
 _OPERATOR = "OperatorController"
-_SCAN_STOPS, _TROUBLED, _PENDING, _FAILED = "scan stops", "troubled", "pending", "failed"
 
 
-class Issue(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Issue(msgspec.Struct, frozen=True, gc=False):
     """Why the Pod scan stops at a Pod. Without a `pod_reason` it is only an ordinary start."""
 
     reason: str
@@ -35,30 +35,20 @@ class Issue(msgspec.Struct, frozen=True, array_like=True, gc=False):
     pod_reason: str | None
 
 
-class Failure(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Failure(msgspec.Struct, frozen=True, gc=False):
     reason: str
     message: str
     pod_reason: str | None
     exit_code: int | None
 
 
-class TrainingPod(msgspec.Struct, array_like=True, gc=False):
+class TrainingPod(msgspec.Struct, omit_defaults=True, gc=False):
     """What the rules need of one of the job's Pods."""
 
     pending: bool = False
     ends_scan: bool = False
     issue: Issue | None = None
     failure: Failure | None = None
-
-    def marks(self) -> Iterator[tuple[str, int]]:
-        if self.pending:
-            yield _PENDING, 0
-        if self.ends_scan or self.issue:
-            yield _SCAN_STOPS, 0
-        if self.issue and self.issue.pod_reason:
-            yield _TROUBLED, 0
-        if self.failure:
-            yield _FAILED, 0
 
 
 class TrainingPodFacts(PodFacts, tag="training pod"):
@@ -75,10 +65,6 @@ class TrainingPodFacts(PodFacts, tag="training pod"):
             facts.broken = controlled_by(event, JOBS)
         return facts
 
-    def marks(self) -> Iterator[tuple[str, Rank]]:
-        yield from super().marks()
-        yield from self.training.marks()
-
     def following(self, earlier: Self, time: float) -> Self:
         self.training.failure = self.training.failure or earlier.training.failure
         return super().following(earlier, time)
@@ -93,6 +79,12 @@ class TrainingPodFacts(PodFacts, tag="training pod"):
 
 class TrainJobPodFacts(TrainingPodFacts, tag="trainjob pod"):
     of_train_job: ClassVar[bool] = True
+
+
+_SCAN_STOPS = those(TrainingPodFacts, lambda pod: pod.training.ends_scan or pod.training.issue)
+_TROUBLED = those(TrainingPodFacts, lambda pod: pod.training.issue and pod.training.issue.pod_reason)
+_PENDING = those(TrainingPodFacts, lambda pod: pod.training.pending)
+_FAILED = those(TrainingPodFacts, lambda pod: pod.training.failure)
 
 
 def _training_pod(pod: Pod, *, of_train_job: bool) -> TrainingPod:
@@ -275,6 +267,7 @@ def _job(group_kind: GroupKind, *children: ChildRule) -> Kind:
         Resolver("kubeflow", Job, read, resolve, Latch),
         reads=_READS,
         children=children,
+        indexes=[_SCAN_STOPS, _TROUBLED, _PENDING, _FAILED],
         parts=_is_part,
         activity=activity,
         is_job=True,

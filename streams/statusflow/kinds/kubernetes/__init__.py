@@ -10,8 +10,7 @@ from msgspec import structs
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.kinds.children import controllers
-from statusflow.kinds.children.controllers import ClaimFacts, NodeFacts, ReplicaSetFacts
-from statusflow.kinds.children.indexes import REPLICA_FAILURE
+from statusflow.kinds.children.controllers import REFUSED_REPLICA_SETS, ReplicaSetFacts
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.declaration import (
     CLAIM,
@@ -46,7 +45,7 @@ def judged_by(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None]:
 
 def _resolve(verdict: Verdict, context: Context[None]) -> Verdict:
     # A Deployment only repeats its ReplicaSet's failure, so the ReplicaSet's own word wins.
-    if verdict.causes and context.children.first(REPLICA_FAILURE):
+    if verdict.causes and context.children.first(REFUSED_REPLICA_SETS):
         return structs.replace(verdict, causes=())
     return verdict
 
@@ -64,7 +63,6 @@ KINDS = [
         is_root=pod.stands_alone,
         own_facts=PodFacts,
         tells_controller=PodFacts,
-        uses=pod.node_and_claims,
         short_names=["po"],
     ),
     Kind(
@@ -82,6 +80,7 @@ KINDS = [
         judged_by(workloads.deployment),
         reads=workloads.READS,
         children=[ChildRule(POD, parent=workloads.deployment_of_pod, replaces_controller=True)],
+        indexes=[REFUSED_REPLICA_SETS],
         activity=activities.deployment,
         short_names=["deploy"],
     ),
@@ -118,8 +117,7 @@ KINDS = [
     Kind(
         CLAIM,
         judged_by(infrastructure.volume_claim),
-        reads=infrastructure.READS | controllers.READS,
-        own_facts=ClaimFacts,
+        reads=infrastructure.READS,
         plumbing=True,
         background=True,
         short_names=["pvc"],
@@ -138,8 +136,8 @@ KINDS = [
     Kind(
         NODE,
         node.RESOLVER,
-        reads=node.READS | controllers.READS,
-        shared_facts=NodeFacts,
+        reads=node.READS,
+        is_shared=True,
         plumbing=True,
         background=True,
     ),

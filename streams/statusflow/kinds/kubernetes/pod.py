@@ -1,11 +1,9 @@
 """A Pod: what it uses, and its verdict where it is a root itself."""
 
-from collections.abc import Iterator
-
-from statusflow.ingest.events import GroupKind, WatchEvent
-from statusflow.kinds.children.pod_fields import PodSpec, PodStatus, is_error_reason, read_pod, read_spec
+from statusflow.ingest.events import WatchEvent
+from statusflow.kinds.children.pod_fields import PodSpec, PodStatus, is_error_reason, read_pod
 from statusflow.kinds.conditions import find
-from statusflow.kinds.declaration import CLAIM, NODE, Reads
+from statusflow.kinds.declaration import NODE, Reads
 from statusflow.kinds.kubernetes.words import degraded, detailed, healthy, progressing, unknown_phase
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
@@ -13,14 +11,6 @@ from statusflow.model.health import Health
 _IGNORE_RESTART_POLICY = "argocd.argoproj.io/ignore-restart-policy"
 _HOOK = "argocd.argoproj.io/hook"
 READS = Reads(spec=[PodSpec], status=[PodStatus], annotations=[_IGNORE_RESTART_POLICY, _HOOK])
-
-
-def node_and_claims(event: WatchEvent) -> Iterator[tuple[GroupKind, str]]:
-    spec = read_spec(event)
-    yield NODE, spec.node_name
-    for volume in spec.volumes:
-        if claim := volume.persistent_volume_claim:
-            yield CLAIM, claim.claim_name
 
 
 def stands_alone(event: WatchEvent) -> bool:

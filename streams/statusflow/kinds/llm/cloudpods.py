@@ -9,9 +9,10 @@ import msgspec
 
 from statusflow.ingest.envelopes.cloudpods import columns
 from statusflow.ingest.events import CLOUDPODS, GroupKind, Rejected, WatchEvent
+from statusflow.kinds.children.facts import ChildFacts, Children
 from statusflow.kinds.declaration import ChildRule, Kind, Sharding
 from statusflow.kinds.llm import rules
-from statusflow.kinds.resolver import ChildFacts, Children, Context, Resolver, Verdict
+from statusflow.kinds.resolver import Context, Resolver, Verdict
 from statusflow.model.times import parse_time
 
 LLM = (CLOUDPODS, "LLM")

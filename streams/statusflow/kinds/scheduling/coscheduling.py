@@ -7,8 +7,7 @@ from typing import Self
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
-from statusflow.kinds.children import ranks
-from statusflow.kinds.children.controllers import SchedulerFacts
+from statusflow.kinds.children.controllers import GANG_WAITS, SchedulerFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.declaration import Kind, Reads
 from statusflow.kinds.kubernetes import judged_by
@@ -57,7 +56,7 @@ class PodGroupFacts(SchedulerFacts, tag="coscheduling pod group"):
         # Every start passes through Pending and Scheduling, but in Pending none of its Pods runs yet.
         status = _status(event.status)
         if status.phase == "Unknown" or (status.phase == "Pending" and status.running):
-            return cls((Finding(ranks.HELD, "GangIncomplete", pod_group(event).message),))
+            return cls(causes=(Finding(GANG_WAITS.code, pod_group(event).message, word="GangIncomplete"),))
         return cls()
 
 

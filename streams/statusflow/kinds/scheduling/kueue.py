@@ -4,8 +4,7 @@ from typing import Self
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
-from statusflow.kinds.children import ranks
-from statusflow.kinds.children.controllers import SchedulerFacts
+from statusflow.kinds.children.controllers import QUEUED, REQUEUED, SchedulerFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.conditions import Condition, ObservedStatus, find
 from statusflow.kinds.declaration import WORKLOAD, Kind, Reads
@@ -13,6 +12,7 @@ from statusflow.kinds.kubernetes import judged_by
 from statusflow.kinds.kubernetes.words import degraded, healthy, not_observed, progressing, suspended
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
+from statusflow.model.reasons import Reason
 
 # Early releases say JobFinished for either end. Nothing has failed in a slice that a larger one replaces, or in a
 # Workload whose owner was deleted.
@@ -72,24 +72,23 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
         refused = find(status.conditions, "QuotaReserved", "False")
 
         if finished:
-            return cls(_said(finished) if finished.reason == "FailedToStart" else ())
+            return cls(causes=_said(finished) if finished.reason == "FailedToStart" else ())
         # A StatefulSet at zero replicas gives its quota back, and waits for nothing.
         if event.metadata.deletion_timestamp or (refused and refused.reason == "OnHold"):
             return cls()
         if not _spec(event.spec).active:
-            return cls(
-                _said(evicted) or (Finding(ranks.HELD, "Deactivated", "The Workload is deactivated"),), holds=True
-            )
+            deactivated = Finding(QUEUED.code, "The Workload is deactivated", word="Deactivated")
+            return cls(causes=_said(evicted) or (deactivated,), holds=True)
         if evicted:
             # Until the scheduler has tried it again, QuotaReserved only repeats the eviction.
             again = refused if refused and refused.message != evicted.message else None
-            return cls(_said(evicted) + _said(again, rank=ranks.HELD_AGAIN), holds=True)
+            return cls(causes=_said(evicted) + _said(again, REQUEUED), holds=True)
         if find(status.conditions, "Admitted", "True"):
             return cls()
         if find(status.conditions, "QuotaReserved", "True"):
-            return cls(_unfinished(status.admission_checks), holds=True)
+            return cls(causes=_unfinished(status.admission_checks), holds=True)
         # With no condition it is new, or behind the head of a StrictFIFO queue. There is nothing to tell of either.
-        return cls(_said(refused), holds=True)
+        return cls(causes=_said(refused), holds=True)
 
 
 class OwnWorkloadFacts(SchedulerFacts, tag="own kueue workload"):
@@ -100,15 +99,15 @@ class OwnWorkloadFacts(SchedulerFacts, tag="own kueue workload"):
         return cls(holds=WorkloadFacts.read(event).holds)
 
 
-def _said(condition: Condition | None, rank: int = ranks.HELD) -> tuple[Finding, ...]:
+def _said(condition: Condition | None, reason: Reason = QUEUED) -> tuple[Finding, ...]:
     if not condition:
         return ()
-    return (Finding(rank, condition.reason or "Pending", condition.message, time=condition.since),)
+    return (Finding(reason.code, condition.message, time=condition.since, word=condition.reason or "Pending"),)
 
 
 def _unfinished(checks: list[_Check]) -> tuple[Finding, ...]:
     waiting = [f"{check.name}: {check.message or check.state}" for check in checks if check.state != "Ready"]
-    return (Finding(ranks.HELD, "AwaitingAdmissionChecks", "; ".join(waiting)),) if waiting else ()
+    return (Finding(QUEUED.code, "; ".join(waiting), word="AwaitingAdmissionChecks"),) if waiting else ()
 
 
 KINDS = [

@@ -8,8 +8,7 @@ import msgspec
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity
-from statusflow.kinds.children import ranks
-from statusflow.kinds.children.controllers import SchedulerFacts
+from statusflow.kinds.children.controllers import GANG_WAITS, QUEUED, SchedulerFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import Kind, Reads, controlled_by
@@ -103,7 +102,7 @@ def pod_group(event: WatchEvent) -> Verdict:
     if phase == "Completed":
         return Verdict(phase, Health.SUCCEEDED, phase)
     if obstacle := _obstacle(event, status):
-        return Verdict(phase, Health.PROGRESSING, obstacle.reason, obstacle.message)
+        return Verdict(phase, Health.PROGRESSING, obstacle.word, obstacle.message)
     if phase in ("Pending", "Inqueue", "Unknown"):
         return Verdict(phase, Health.PROGRESSING, phase)
     return unknown_phase(phase)
@@ -118,11 +117,12 @@ def _obstacle(event: WatchEvent, status: _GroupStatus) -> Finding | None:
         return None
     if refused and not (placed and (placed.since or 0) > (refused.since or 0)):
         starting = status.phase == "Inqueue" and _lacks_pods(refused, spec.min_member)
-        return None if starting else Finding(ranks.HELD, "Unschedulable", refused.message)
+        return None if starting else Finding(GANG_WAITS.code, refused.message, word="Unschedulable")
     # Recent schedulers write no condition for a group without Pods. Only a Job's group is created without a phase, so
     # only there does Pending show that the scheduler has looked at it and left it out.
     if status.phase == "Pending" and not status.conditions and controlled_by(event, [JOB]):
-        return Finding(ranks.HELD, "NotEnqueued", f"The queue {spec.queue or 'default'} has not admitted the gang")
+        message = f"The queue {spec.queue or 'default'} has not admitted the gang"
+        return Finding(QUEUED.code, message, word="NotEnqueued")
     return None
 
 
@@ -136,7 +136,7 @@ class PodGroupFacts(SchedulerFacts, tag="volcano pod group"):
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
         obstacle = _obstacle(event, _group_status(event.status))
-        return cls((obstacle,) if obstacle else ())
+        return cls(causes=(obstacle,) if obstacle else ())
 
 
 KINDS = [

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import msgspec
 
+from statusflow.diagnosis.catalogue import family_of
 from statusflow.incidents import grouping
 from statusflow.incidents.troubles import TroublePeriod
-from statusflow.kinds.children.findings import cause_class
 from statusflow.model import wire
 from statusflow.notify.dispatch.troubled_tops import TroubledTops
 from statusflow.notify.state.rows import Alert
@@ -76,7 +76,7 @@ def summary(groups: Sequence[Sequence[TroublePeriod]], tops: TroubledTops, now: 
 def state_of(trouble: TroublePeriod) -> str:
     """Sums up the trouble in a short text. An update is sent only when this text changes."""
     root = trouble.root
-    cause = cause_class(root.causes[0].reason) if root.causes else root.reason
+    cause = family_of(root.causes[0].reason) if root.causes else root.reason
     return f"{root.health}/{cause}/{trouble.severity}"
 
 

@@ -1,20 +1,15 @@
 """Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Only ever read.
 
-The types that are imported from the resolvers and the messages are part of this format too. Before one of them changes
-in any way but a new last field with a default, copy it here.
+A child's facts stay the arrays that they are, because `format2` reads most of them. The messages that are imported here
+are part of this format too, so they may only gain fields with defaults.
 """
 
 from enum import IntEnum
+from typing import Any
 
 import msgspec
 
 from statusflow.engine.state import formats
-from statusflow.kinds.children.controllers import ReplicaSetFacts
-from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.kserve.facts import DeploymentFacts, KnativeFacts
-from statusflow.kinds.kubeflow.training import TrainingPod
-from statusflow.kinds.kuscia import TaskResourceFacts
-from statusflow.kinds.llm.cloudpods import RowFacts
 from statusflow.model.wire import Record, Resource
 
 VERSION = 1
@@ -43,24 +38,6 @@ class Root(_Stored):
     facts: bytes
 
 
-class Pod(_Stored, tag="pod"):
-    phase: str = ""
-    broken: bool = False
-    leaving: bool = False
-    causes: tuple[Finding, ...] = ()
-    kept: tuple[Finding, ...] = ()
-    training: TrainingPod | None = None
-    gone: bool = False
-
-
-class ServerView(_Stored, tag="server"):
-    """What a Cloudpods server's row passed on to its llm's."""
-
-    server: RowFacts | None = None
-    primary: RowFacts | None = None
-    lacks_api: bool = False
-
-
 class Child(_Stored):
     kind: str
     namespace: str
@@ -69,7 +46,8 @@ class Child(_Stored):
     created: float | None
     root_uid: str
     revision: Revision
-    facts: Pod | ReplicaSetFacts | KnativeFacts | DeploymentFacts | TaskResourceFacts | RowFacts | ServerView | None
+    facts: list[Any] | None
+    """Its tag, and then its fields."""
     replaced: bool = False
     asked: dict[str, int] | None = None
     """For each action, the last round in which it was requested."""

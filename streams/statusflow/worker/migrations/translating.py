@@ -1,6 +1,7 @@
 """One row or fact of format 1, in today's terms. What it says of a child is only that child's link to this root."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
@@ -10,13 +11,12 @@ from statusflow.engine.state.facts import AnyChildFacts, Fact, Link, Nothing, Ro
 from statusflow.engine.state.rows import ObjectRow, ShardRow, StatusRow
 from statusflow.engine.state.versions import Version
 from statusflow.kinds import kserve, kuscia
-from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.declaration import DEPLOYMENT, POD, REPLICA_SET
 from statusflow.kinds.kubeflow import training
 from statusflow.kinds.llm import cloudpods
 from statusflow.model.times import parse_time
 from statusflow.model.wire import Record
-from statusflow.worker.migrations import format1
+from statusflow.worker.migrations import format1, format2
 
 _CHILD_KINDS = {
     group_kind[1]: group_kind
@@ -89,24 +89,30 @@ class Translator:
 
     def _child(self, old: format1.Child, time: float) -> list[Fact]:
         version = _version(old.revision, time)
-        if isinstance(old.facts, format1.ServerView):
+        if old.facts and old.facts[0] == "server":
             return self._view(old.facts, old.uid, version)
         home = keys.address(self._cluster, _CHILD_KINDS[old.kind], old.namespace, old.name, old.uid)
         link = Link(self._address, old.root_uid, self._child_facts(old.facts))
         return [Fact(keys.moved(home, keys.shard_of(self._address)), old.uid, old.created, version, links=(link,))]
 
-    def _child_facts(self, old: object) -> AnyChildFacts:
-        if not isinstance(old, format1.Pod):
-            return old if isinstance(old, AnyChildFacts) else Nothing()
-        shared = old.phase, old.broken, old.leaving, old.causes, old.kept
+    def _child_facts(self, old: list[Any] | None) -> AnyChildFacts:
+        if not old or old[0] != "pod":
+            return format2.child_facts(old) if old else Nothing()
+        # Format 2 kept a Pod's first five fields in their places, and moved what a training job reads to the end.
+        _, *shared, for_training = old[:7]
         if self.group_kind not in training.JOBS:
-            return PodFacts(*shared)
-        facts = training.TrainJobPodFacts if self.group_kind == training.TRAIN_JOB else training.TrainingPodFacts
-        return facts(*shared, training=old.training or training.TrainingPod())
+            return format2.child_facts(["pod", *shared])
+        tag = "trainjob pod" if self.group_kind == training.TRAIN_JOB else "training pod"
+        return format2.child_facts([tag, *shared], training=for_training or [])
 
-    def _view(self, view: format1.ServerView, server: str, version: Version) -> list[Fact]:
-        """Stand-ins for a server and its containers, from which the resolver gathers the same view."""
-        primary = cloudpods.RowFacts("dify-redis", "", None, "", 0) if view.lacks_api else view.primary
+    def _view(self, view: list[Any], server: str, version: Version) -> list[Fact]:
+        """Stand-ins for a server and its containers, from which the resolver gathers the same view.
+
+        `view` is what a Cloudpods server's row passed on to its llm's.
+        """
+        _, *rows, lacks_api = view
+        own, primary = (row and format2.child_facts(row) for row in rows)
+        primary = cloudpods.RowFacts("dify-redis", "", None, "", 0) if lacks_api else primary
         return [
             Fact(
                 keys.address(self._cluster, group_kind, "", server, server),
@@ -115,7 +121,7 @@ class Translator:
                 msgspec.structs.replace(version, deleted=facts is None),
                 links=(Link(self._server(server), server, facts or Nothing()),),
             )
-            for group_kind, facts in ((cloudpods.SERVER, view.server), (cloudpods.CONTAINER, primary))
+            for group_kind, facts in ((cloudpods.SERVER, own), (cloudpods.CONTAINER, primary))
         ]
 
     def _server(self, id: str) -> keys.Address:

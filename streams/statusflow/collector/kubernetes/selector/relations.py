@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sys import intern
 
 from statusflow.collector.event_filter import subject_of
+from statusflow.diagnosis.registry import used_by
 from statusflow.engine.state import keys
 from statusflow.ingest.events import GroupKind, WatchEvent
 from statusflow.kinds.registry import Registry
@@ -94,7 +95,7 @@ class Relations:
             return
         for parent in self._registry.parents(event):
             kind = self._registry.kind(parent.group_kind)
-            if kind.shared_facts:
+            if kind.is_shared:
                 continue  # a Node owns its static Pods, but each is a root of its own
             if parent.uid or kind.named_by_uid:
                 yield parent.uid or parent.name
@@ -102,7 +103,6 @@ class Relations:
                 yield _named(parent.group_kind, event.metadata.namespace, parent.name)
 
     def _used(self, event: WatchEvent) -> Iterator[Reference]:
-        uses = self._registry.kind(event.group_kind).uses
-        for group_kind, name in uses(event) if uses else ():
-            if name and not self._registry.kind(group_kind).shared_facts:
+        for group_kind, name in used_by(event, self._registry.kind(event.group_kind)):
+            if name and not self._registry.kind(group_kind).is_shared:
                 yield _named(group_kind, event.metadata.namespace, name)

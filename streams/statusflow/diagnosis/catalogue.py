@@ -1,0 +1,20 @@
+"""The catalogue of reasons, for those who read records. Importing it declares the reasons of every kind and rule."""
+
+import statusflow.diagnosis.registry
+import statusflow.kinds.registry  # noqa: F401
+from statusflow.model.reasons import BY_WORD, CATALOGUE, OTHER, Reason
+from statusflow.model.wire import Cause
+
+REASONS = sorted(CATALOGUE.values(), key=lambda reason: (reason.rank, reason.code))
+WORDS = frozenset(BY_WORD)
+"""Every value of a cause's `reason` that the catalogue knows."""
+
+
+def reason_of(cause: Cause) -> Reason:
+    """Releases before 0.3 published no code, so their causes go by their word."""
+    return CATALOGUE.get(cause.code, OTHER) if cause.code else BY_WORD.get(cause.reason, OTHER)
+
+
+def family_of(word: str) -> str:
+    """The words through which the kubelet cycles give the same answer, so that the cycle is one change."""
+    return BY_WORD.get(word, OTHER).family or word

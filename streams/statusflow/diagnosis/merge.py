@@ -1,0 +1,98 @@
+"""Makes one answer of the resolver's verdict and the opinions of all rules. No other place decides precedence."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Opinion, RuleContext
+from statusflow.kinds.children.findings import Finding
+from statusflow.model.health import QUIET, Health
+
+_NEVER = float("inf")
+# An opinion changes the health only to one that stands further to the right. Any other health is final.
+_PRECEDENCE = (Health.HEALTHY, Health.PROGRESSING, Health.SUSPENDED, Health.DEGRADED)
+
+
+class Assessment(msgspec.Struct, gc=False):
+    health: Health
+    since: float | None = None
+    """When the objects say that the rules' health began."""
+    available: bool | None = None
+    causes: Sequence[Finding] = ()
+    causes_total: int = 0
+    can_become_stuck: bool = False
+    crash: Finding | None = None
+    """To be announced."""
+    wake_at: float | None = None
+
+
+def health(context: RuleContext[Any], opinion: Opinion) -> Health:
+    """Pods tell the truth first: the status stays the system's own word, but the health does not."""
+    present = context.health
+    if context.verdict.health not in _PRECEDENCE[:2] or not opinion.health:
+        return present
+    return max(present, opinion.health, key=_PRECEDENCE.index)
+
+
+def merge(context: RuleContext[Any], opinions: Sequence[Opinion]) -> Assessment:
+    """`context.health` has been merged already, one opinion at a time."""
+    found, is_waiting, is_excused, has_causes = Assessment(context.health), False, False, False
+    given = [opinion for opinion in opinions if opinion is not NO_OPINION]
+    for opinion in given:
+        found.since = found.since or opinion.since
+        found.crash = found.crash or opinion.crash
+        if opinion.available is not None:
+            found.available = opinion.available and found.available is not False
+        if opinion.wake_at is not None:
+            found.wake_at = min(opinion.wake_at, found.wake_at or _NEVER)
+        is_waiting, is_excused = is_waiting or opinion.is_waiting, is_excused or opinion.is_excused
+        has_causes = has_causes or bool(opinion.causes or opinion.leading or opinion.past)
+
+    if found.health is Health.PROGRESSING:
+        found.can_become_stuck = is_waiting and not is_excused
+    else:
+        found.can_become_stuck = found.health is Health.DEGRADED
+    if has_causes and found.health not in QUIET:
+        ordered = _ordered_causes(context, given)
+        found.causes = ordered[:MAX_CAUSES]
+        found.causes_total = len(ordered) + sum(opinion.unlisted for opinion in given)
+    return found
+
+
+def _ordered_causes(context: RuleContext[Any], opinions: Sequence[Opinion]) -> list[Finding]:
+    """The leading causes come first, and what is over comes last.
+
+    Within each group, ranks that fail together are ordered by when they failed. All else is ordered by rank.
+    """
+    leading = [finding for opinion in opinions for finding in opinion.leading]
+    past = [finding for opinion in opinions for finding in opinion.past]
+    present = sorted((finding for opinion in opinions for finding in opinion.causes), key=lambda one: one.rank)
+    by_place: dict[object, Finding] = {}
+    for finding in (*leading, *present, *past):
+        by_place.setdefault(_place(finding), finding)
+
+    leaders = {(finding.origin.kind, finding.origin.name) for finding in leading}
+    began = max((opinion.trouble_began or 0 for opinion in opinions), default=0)
+    over_before = began - context.durations.restart_window
+
+    def order(finding: Finding) -> tuple[Any, ...]:
+        origin, ended_at = finding.origin, finding.ended_at or _NEVER
+        return (
+            (origin.kind, origin.name) not in leaders,
+            finding in past or ended_at < over_before,
+            ended_at if context.fails_together else _NEVER,
+            finding.rank,
+            origin.name,
+            finding.container or "",
+            finding.word or finding.code,
+        )
+
+    return sorted(by_place.values(), key=order)
+
+
+def _place(finding: Finding) -> object:
+    """A container has one cause, and a Pod ends in one way. Any other cause stands beside those of its object."""
+    origin = finding.origin
+    is_single = finding.container or finding.ending
+    return origin.kind, origin.name, finding.container, None if is_single else finding.word or finding.code

@@ -1,0 +1,9 @@
+"""Sums over a root's Pods that several rules need. They leave out the Pods that are finished or being deleted."""
+
+from statusflow.kinds.children.indexes import Counter
+from statusflow.kinds.children.pod_facts import PodFacts
+
+_PENDING = ("Pending", "")
+
+PENDING_PODS = Counter(PodFacts, lambda pod: pod.phase in _PENDING and pod.is_live)
+STARTED_PODS = Counter(PodFacts, lambda pod: pod.phase not in _PENDING and pod.is_live)

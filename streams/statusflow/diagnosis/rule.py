@@ -1,0 +1,179 @@
+"""The interface of a rule: what it declares, what it may look at, and the opinion that it gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum
+from typing import Any, Generic, Protocol, TypeVar
+
+import msgspec
+
+from statusflow.diagnosis.inputs import Join, Part, Reference
+from statusflow.kinds.activity import Activity
+from statusflow.kinds.children.facts import Child
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Counter, Index, Lookup, Position
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.clock import Clock, Durations
+from statusflow.kinds.declaration import Kind
+from statusflow.kinds.resolver import Verdict
+from statusflow.model.health import Health
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+MAX_CAUSES = 10
+"""Of a record. So no rule needs more children of an index than this."""
+
+
+class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """What one rule makes of one root. `merge` says how opinions are combined."""
+
+    health: Health | None = None
+    """Degraded, Suspended or Progressing."""
+    since: float | None = None
+    """When the objects say that it became Degraded."""
+    available: bool | None = None
+
+    leading: Sequence[Finding] = ()
+    """These come before all other causes, and replace whatever the same container shows now."""
+    causes: Sequence[Finding] = ()
+    past: Sequence[Finding] = ()
+    """These are over, and come last."""
+    unlisted: int = 0
+    """How many more causes it knows of."""
+    trouble_began: float | None = None
+    """What ended long before this time does not explain the present trouble."""
+
+    is_waiting: bool = False
+    """The root waits for something that may never come, so it can become stuck."""
+    is_excused: bool = False
+    """It cannot become stuck, whatever other rules say."""
+    crash: Finding | None = None
+    """To be announced, once."""
+    wake_at: float | None = None
+    """The runner sets it from what the rule asked the clock."""
+
+
+NO_OPINION = Opinion()
+
+
+class Input(Enum):
+    """What a rule can watch besides indexes and counters."""
+
+    ROOT = "The root's own object and its resolver's verdict. The rule runs even if the root has no children."
+    HEALTH = "The health that the other rules come to. The rule only explains that, and is not run while all is well."
+
+
+class IndexedChildren(Protocol):
+    """A rule cannot go through a root's children. It can ask for any, a count, or the first few of an index."""
+
+    def has(self, lookup: Lookup) -> bool: ...
+
+    def first(self, index: Index[Any]) -> Child | None: ...
+
+    def firsts(self, index: Index[Any], at_most: int = MAX_CAUSES, *, skip: int = 0) -> list[Child]: ...
+
+    def count(self, index: Index[Any], up_to: Position | None = None) -> int: ...
+
+    def position_at(self, index: Index[Any], number: int) -> Any:
+        """That of the child which stands there, counting from 0. None if there is none."""
+
+    def total(self, counter: Counter[Any]) -> int: ...
+
+
+class Root(Protocol):
+    """What is read of every root alike."""
+
+    @property
+    def activity(self) -> Activity: ...
+    @property
+    def is_terminating(self) -> bool: ...
+    @property
+    def generation(self) -> int | None: ...
+
+
+class PodChange(msgspec.Struct, frozen=True, gc=False):
+    child: Child
+    time: float
+    before: PodFacts | None
+    """None if it is new to this root."""
+    after: PodFacts | None
+    """None if it has left this root, or is deleted and has nothing more to tell."""
+    is_deleted: bool
+
+    @property
+    def is_leaving(self) -> bool:
+        return self.is_deleted or bool(self.after and self.after.leaving)
+
+
+class RuleContext(msgspec.Struct, Generic[S], gc=False):
+    """All that a rule may look at. Times are those of reports, in seconds."""
+
+    kind: Kind
+    root: Root
+    root_time: float
+    """When the root's own object last changed."""
+    verdict: Verdict
+    children: IndexedChildren
+    changes: Sequence[PodChange]
+    """The Pods that just changed. At first sight these are all of them."""
+    replaced: Sequence[PodChange]
+    """At first sight, the Pods that a namesake has replaced already."""
+    first_seen: float
+    now: float
+    clock: Clock
+    durations: Durations
+    states: dict[str, bytes]
+    """Every rule's state in its stored form. Use `state` and `state_of`."""
+    health: Health
+    """The verdict's, merged with the opinions that were given so far."""
+    state: S = None  # type: ignore[assignment]
+    """The rule's own. It may change it."""
+
+    @property
+    def fails_together(self) -> bool:
+        return self.kind.fails_together or self.root.activity.fails_together
+
+    def state_of(self, rule: "Rule[T]") -> T:
+        """Of a rule that this one runs `after`."""
+        return rule.unpack(self.states.get(rule.name))
+
+    def lasted(self, index: Index[Any], seconds: float) -> int:
+        """For an index that is ordered by the start of a state: how many children have been in it for that long."""
+        if not self.children.has(index):
+            return 0
+        count = self.children.count(index, up_to=self.clock.proven - seconds)
+        # The clock is to know of the last that has, and of the next that will.
+        for since in (self.children.position_at(index, count - 1), self.children.position_at(index, count)):
+            if since is not None:
+                self.clock.has_lasted(since, seconds)
+        return count
+
+
+@dataclass(frozen=True, eq=False)
+class Rule(Generic[S]):
+    """Its reasons are declared in its file, as `model.reasons` describes."""
+
+    name: str
+    """Its state is stored under this name, so it never changes."""
+    evaluate: Callable[[RuleContext[S]], Opinion] | None = None
+    """A pure function. Called again with nothing changed, it must give the same opinion and leave its state alone."""
+    _: KW_ONLY
+    reads: Sequence[Part[Any]] = ()
+    follows: Sequence[Reference] = ()
+    joins: Sequence[Join[Any]] = ()
+    watches: Sequence[Lookup | Input] = ()
+    """All that `evaluate` looks up. A Pod in `changes` wakes it only if that Pod was or is in one of these."""
+    state: type[S] | None = None
+    """A struct whose fields all have defaults, and are stored by name. Each float in it must be a time."""
+    after: Sequence["Rule[Any]"] = ()
+    """The rules whose state or whose joins it needs."""
+
+    def unpack(self, stored: bytes | None) -> S:
+        if self.state is None:
+            return None  # type: ignore[return-value]
+        return msgspec.msgpack.decode(stored, type=self.state) if stored else self.state()
+
+
+class RuleState(msgspec.Struct, omit_defaults=True, gc=False):
+    """Base for what a rule remembers of one root. A state that has only its defaults is not stored."""

@@ -1,0 +1,18 @@
+"""A Pod that cannot run makes its root Degraded, whatever the root says of itself."""
+
+from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.model.health import Health
+
+BROKEN = those(PodFacts, lambda pod: pod.broken)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    if not (broken := context.children.first(BROKEN)):
+        return NO_OPINION
+    # The last crash of a loop is not its start.
+    return Opinion(health=Health.DEGRADED, since=broken.facts.unready and broken.facts.unready.since)
+
+
+RULE = Rule("broken pods", evaluate, watches=[BROKEN])

@@ -1,0 +1,201 @@
+"""A Pod that was at work on a Node which is no longer ready is lost, and hurts its root until it is replaced.
+
+The rule is quiet about a Pod that was being deleted before the loss, as in a drain, and about one that waits on a Node
+which was not ready when it came. The Node's own record speaks for a DaemonSet's Pod and for a static Pod.
+"""
+
+from enum import IntEnum
+
+import msgspec
+
+from statusflow.diagnosis.inputs import Join, Part, Reference, Related
+from statusflow.diagnosis.pod_counters import STARTED_PODS
+from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
+from statusflow.diagnosis.rules import probes
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Reader
+from statusflow.kinds.children.findings import Ending, Finding
+from statusflow.kinds.children.indexes import Counter, Index
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_fields import PodSpec, read_spec
+from statusflow.kinds.conditions import Condition, find
+from statusflow.kinds.declaration import NODE, POD, Reads
+from statusflow.model.health import Health
+from statusflow.model.reasons import Fault, NextStep, Rank, Reason
+from statusflow.model.wire import CauseSubject
+
+NODE_NOT_READY = Reason(
+    "NodeNotReady",
+    Rank.CULPRIT,
+    Fault.INFRASTRUCTURE,
+    "The Pod's Node is not ready, or its kubelet is silent.",
+    next_step=NextStep.ONLY_THE_NODE,
+)
+
+# How much later than the node controller's Event the Pod's own condition may be dated.
+_SLACK_SECONDS = 30
+_ZONE_LABEL = "topology.kubernetes.io/zone"
+_POOL_LABELS = (
+    "karpenter.sh/nodepool",
+    "cloud.google.com/gke-nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "kubernetes.azure.com/agentpool",
+)
+
+
+class _NodeStatus(Fields):
+    conditions: list[Condition] = []
+
+
+class UnreadyNode(msgspec.Struct, frozen=True, omit_defaults=True):
+    since: float | None = None
+    why: str = ""
+    pool: str | None = None
+    zone: str | None = None
+
+
+_node_status = Reader(_NodeStatus)
+
+
+def _read_node(event: WatchEvent) -> UnreadyNode | None:
+    """A deleted Node counts too: its Pods outlast it, and a job that they took down is still to be explained."""
+    ready, labels = find(_node_status(event.status).conditions, "Ready"), event.metadata.labels
+    if not ready or ready.status == "True":
+        return None
+    pool = next(filter(None, map(labels.get, _POOL_LABELS)), None)
+    return UnreadyNode(ready.since, ready.message or ready.reason, pool, labels.get(_ZONE_LABEL))
+
+
+UNREADY = Part("unready node", NODE, UnreadyNode, _read_node, Reads(status=[_NodeStatus]))
+POD_TO_NODE = Reference(POD, NODE, lambda event: [read_spec(event).node_name], Reads(spec=[PodSpec]))
+
+
+def _join(pod: PodFacts, related: Related) -> None:
+    """Whatever befell the Pod after the loss, such as its eviction, is only a consequence."""
+    if not (loss := _loss(pod, related)):
+        return
+
+    def follows(finding: Finding) -> bool:
+        return finding.ending is Ending.DISRUPTION and (finding.time or 0) >= (loss.time or 0)
+
+    own = tuple(finding for finding in pod.last_causes if not follows(finding))
+    if pod.belongs_to_node:
+        pod.causes, pod.kept, pod.is_excused = (own if pod.causes else ()), (), pod.is_unfinished
+    elif pod.is_unfinished:
+        was_leaving = pod.deletion is not None and pod.deletion.began < (loss.time or 0)
+        pod.causes, pod.kept = (loss, *(own if pod.causes else ())), ()
+        pod.lost_at = None if was_leaving or _came_later(pod, loss) else loss.time or 0
+    elif own != pod.last_causes:
+        pod.causes, pod.kept = ((loss, *own), ()) if pod.causes else ((), (loss, *own))
+    # No kubelet is there to end it, so that it lingers is no news.
+    pod.deletion = pod.lingering = None
+
+
+def _loss(pod: PodFacts, related: Related) -> Finding | None:
+    message = f"Node {pod.node} is not ready"
+    for node in related.follow(POD_TO_NODE):
+        if not (unready := UNREADY.of(node.facts)):
+            return None
+        subject = CauseSubject(NODE[1], pod.node, unready.pool, unready.zone)
+        return _finding(f"{message}: {unready.why}" if unready.why else message, unready.since, subject)
+
+    # With no Node in the input, the Pod's own Event says the same, unless the Pod has been ready again since.
+    for event in related.events:
+        if event.reason != NODE_NOT_READY.code or not pod.unready:
+            continue
+        if (pod.unready.since or 0) <= (event.last or 0) + _SLACK_SECONDS:
+            if not pod.node:
+                return _finding(event.message, pod.unready.since, None)
+            return _finding(message, pod.unready.since, CauseSubject(NODE[1], pod.node))
+    return None
+
+
+def _finding(message: str, time: float | None, subject: CauseSubject | None) -> Finding:
+    return Finding(NODE_NOT_READY.code, message, time=time, ending=Ending.DISRUPTION, subject=subject)
+
+
+def _came_later(pod: PodFacts, loss: Finding) -> bool:
+    """It tolerates a Node that is not ready, such as one that is still joining, and has lost nothing."""
+    unready = pod.unready
+    return bool(unready and pod.phase == "Pending" and loss.time and (unready.since or 0) > loss.time)
+
+
+LOST = Index(PodFacts, lambda pod: None if pod.lost_at is None else -pod.lost_at)
+"""The latest loss comes first."""
+LOST_CAUSES = Counter(PodFacts, lambda pod: 0 if pod.lost_at is None else len(pod.causes))
+UNEVICTED = Counter(PodFacts, lambda pod: pod.lost_at is not None and not pod.leaving)
+EXCUSED = Counter(PodFacts, lambda pod: pod.is_excused)
+SUCCEEDED = Counter(PodFacts, lambda pod: pod.phase == "Succeeded")
+
+
+class Replacement(IntEnum):
+    """How far a root has got over the Pods that it lost."""
+
+    OPEN = 0
+    SUCCESSOR_READY = 1
+    REPLACED = 2
+
+
+class Losses(RuleState):
+    replacement: Replacement = Replacement.OPEN
+    of_failure: tuple[Finding, ...] = ()
+    """A Node may come back, and a Pod that is deleted from it may leave no cause. The job has failed all the same."""
+
+
+def evaluate(context: RuleContext[Losses]) -> Opinion:
+    state, children = context.state, context.children
+    if not (children.has(LOST) or children.has(EXCUSED) or state.of_failure):
+        state.replacement = Replacement.OPEN
+        return NO_OPINION
+
+    is_hurt = _is_hurt(context)
+    causes = [finding for child in children.firsts(LOST) for finding in child.found(*child.facts.causes)]
+    unlisted = children.total(LOST_CAUSES) - len(causes)
+    if context.verdict.health is Health.FAILED:
+        if state.replacement is Replacement.REPLACED:
+            return Opinion(past=causes, unlisted=unlisted)
+        losses = tuple(finding for finding in causes if finding.code == NODE_NOT_READY.code)
+        state.of_failure = max(losses, state.of_failure, key=len)
+        return Opinion(causes=[*causes, *state.of_failure], unlisted=unlisted)
+
+    state.of_failure = ()
+    # The Node's own record says it once, rather than that of each DaemonSet.
+    is_excused = children.total(EXCUSED) >= max(context.root.activity.unready_replicas or 0, 1)
+    if state.replacement is Replacement.REPLACED:
+        return Opinion(is_excused=is_excused)
+    return Opinion(health=Health.DEGRADED if is_hurt else None, causes=causes, unlisted=unlisted, is_excused=is_excused)
+
+
+def _is_hurt(context: RuleContext[Losses]) -> bool:
+    """Lost Pods stay Terminating until their Node returns, which may be never. Once replaced, they do no more harm."""
+    state, unready = context.state, context.root.activity.unready_replicas
+    latest = context.children.first(LOST)
+    if not latest or context.children.has(UNEVICTED):
+        state.replacement = Replacement.OPEN
+        return latest is not None and (context.fails_together or unready != 0)
+
+    lost_at = latest.facts.lost_at
+    if unready == 0 and context.root_time >= lost_at:
+        state.replacement = Replacement.REPLACED  # or it was scaled down, and needs no successor
+    if state.replacement is Replacement.OPEN and _has_successor(context, lost_at):
+        state.replacement = Replacement.SUCCESSOR_READY
+    if state.replacement is Replacement.SUCCESSOR_READY and not unready:
+        state.replacement = Replacement.REPLACED
+    return state.replacement is not Replacement.REPLACED and unready != 0
+
+
+def _has_successor(context: RuleContext[Losses], lost_at: float) -> bool:
+    newer = (change.after for change in context.changes if (change.child.created or 0) >= lost_at)
+    return any(pod and (pod.is_serving or pod.phase == "Succeeded") for pod in newer)
+
+
+RULE = Rule(
+    "lost nodes",
+    evaluate,
+    reads=[UNREADY],
+    follows=[POD_TO_NODE],
+    joins=[Join(PodFacts, _join)],
+    watches=[LOST, LOST_CAUSES, UNEVICTED, EXCUSED, STARTED_PODS, SUCCEEDED],
+    state=Losses,
+    after=[probes.RULE],
+)

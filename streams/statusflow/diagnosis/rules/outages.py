@@ -1,0 +1,146 @@
+"""A root that has been up, wants replicas and has none ready is out, unless somebody meant it to be.
+
+The rule is quiet about a first start and a start from zero, however slow. It also gives the record's `available`.
+"""
+
+from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
+from statusflow.diagnosis.rules import departures, lost_nodes, retries
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Counter, those
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.model.health import Health
+from statusflow.model.reasons import Fault, Rank, Reason
+
+NOT_READY = Reason(
+    "NotReady",
+    Rank.NOT_READY,
+    Fault.WORKLOAD,
+    "The root has no ready replica, and nothing tells why this Pod is not ready.",
+    follows_disruption=True,
+)
+
+# A root's counts follow its Pods, and a Pod's deletion follows its root's edit, within this time.
+_RELATED_SECONDS = 60
+_AT_REST = (Health.SUSPENDED, Health.SUCCEEDED)
+_SERVING, _NOT_SERVING = Opinion(available=True), Opinion(available=False)
+
+
+def _has_fallen(pod: PodFacts) -> bool:
+    """It has been ready, is so no more, and nobody asked it to stop."""
+    return pod.unready is not None and pod.unready.has_served and pod.serves and not pod.leaving
+
+
+def _is_unexplained(pod: PodFacts) -> bool:
+    return pod.unready is not None and not (pod.last_causes or pod.warnings or pod.leaving or pod.is_excused)
+
+
+SERVING = Counter(PodFacts, lambda pod: pod.serves and pod.is_serving)
+FALLEN = Counter(PodFacts, _has_fallen)
+UNEXPLAINED = those(PodFacts, _is_unexplained, is_routine=True)
+MAY_HAVE_SERVED = Counter(PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served)
+
+
+class Outage(RuleState):
+    has_been_up: bool = False
+    down_since: float | None = None
+    is_out: bool = False
+    """The outage has lasted long enough, and only a ready replica ends it."""
+    generation: int | None = None
+    edited_at: float | None = None
+
+    @property
+    def out_since(self) -> float | None:
+        return self.down_since if self.is_out else None
+
+
+def evaluate(context: RuleContext[Outage]) -> Opinion:
+    state, root = context.state, context.root
+    if not root.activity.wants_to_serve or context.verdict.health in _AT_REST or _sleeps(context):
+        context.state = Outage()
+        return NO_OPINION
+    if state.generation not in (None, root.generation):
+        state.edited_at = context.now
+    state.generation = root.generation
+    if serving := _is_serving(context):
+        state.has_been_up, state.down_since, state.is_out = True, None, False
+        return _SERVING
+
+    fell_at = _fell_before_first_sight(context) if state.down_since is None or not state.has_been_up else None
+    state.has_been_up = state.has_been_up or fell_at is not None
+    if serving is None or not state.has_been_up:
+        state.down_since, state.is_out = None, False
+        return NO_OPINION
+    if state.down_since is None and context.now:
+        state.down_since = min(fell_at or context.now, context.now)
+        if root.activity.rolling:
+            state.edited_at = context.now
+    if root.is_terminating:
+        state.is_out = False
+    elif state.down_since and not state.is_out and not _is_meant(context, state.down_since):
+        state.is_out = context.clock.has_lasted(state.down_since, context.durations.outage_after)
+    return _outage(context) if state.is_out else _NOT_SERVING
+
+
+def _outage(context: RuleContext[Outage]) -> Opinion:
+    causes, since = [], context.state.down_since
+    for child in context.children.firsts(UNEXPLAINED):
+        pod = child.facts
+        message, log = f"The Pod is {pod.phase or 'Pending'} and not ready", "current" if pod.unready.running else None
+        causes += child.found(Finding(NOT_READY.code, message, time=pod.unready.since, log=log))
+    unlisted = context.children.count(UNEXPLAINED) - len(causes)
+    return Opinion(
+        health=Health.DEGRADED, since=since, available=False, causes=causes, unlisted=unlisted, trouble_began=since
+    )
+
+
+def _is_serving(context: RuleContext[Outage]) -> bool | None:
+    activity, children = context.root.activity, context.children
+    if activity.serving and children.has(lost_nodes.UNEVICTED) and not children.has(SERVING):
+        return False  # its own count drops one Pod at a time, and would pass a total loss off as a partial one
+    if not activity.pods_decide:
+        return activity.serving
+    if children.has(SERVING):
+        return True
+    return False if children.has(FALLEN) else activity.serving
+
+
+def _sleeps(context: RuleContext[Outage]) -> bool:
+    """It says that it is ready with no Pod to serve, so it was scaled to zero and starts on demand."""
+    activity, children = context.root.activity, context.children
+    if not (activity.pods_decide and activity.serving) or children.has(SERVING) or children.has(FALLEN):
+        return False
+    return context.state_of(departures.RULE).stopped_at is not None
+
+
+def _fell_before_first_sight(context: RuleContext[Outage]) -> float | None:
+    """A root's own conditions do not tell whether it has been up: a Deployment can be Available without a Pod."""
+    falls = []
+    for change in context.changes:
+        pod, is_older = change.after, (change.child.created or 0) <= context.first_seen
+        if change.before or change.is_leaving or not (is_older and pod and pod.serves and pod.unready):
+            continue
+        if pod.unready.has_served or pod.unready.may_have_served:
+            falls.append(pod.unready.since or context.now)
+    return max(falls, default=None)
+
+
+def _is_meant(context: RuleContext[Outage], down_since: float) -> bool:
+    def is_related(time: float | None) -> bool:
+        return time is not None and time >= down_since - _RELATED_SECONDS
+
+    if context.children.has(FALLEN):
+        return False
+    rounds = context.state_of(retries.RULE).rounds if context.kind.replaces_pods else ()
+    if restarts := sum(is_related(round.time) for round in rounds):
+        return restarts == 1
+    left = context.state_of(departures.RULE)
+    return not is_related(left.struck_at) and (is_related(left.stopped_at) or is_related(context.state.edited_at))
+
+
+RULE = Rule(
+    "outages",
+    evaluate,
+    watches=[Input.ROOT, SERVING, FALLEN, UNEXPLAINED, MAY_HAVE_SERVED, lost_nodes.UNEVICTED],
+    state=Outage,
+    after=[departures.RULE, retries.RULE],
+)

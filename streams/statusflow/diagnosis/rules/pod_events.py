@@ -1,0 +1,88 @@
+"""A Pod that is not ready and gives no cause itself is explained by the Events that fit its present state."""
+
+import re
+
+from statusflow.diagnosis.inputs import Join, Related
+from statusflow.diagnosis.rule import Rule
+from statusflow.diagnosis.rules import lost_nodes
+from statusflow.kinds.children.events import EventFacts
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_states import Unready
+from statusflow.model.reasons import BY_WORD, Fault, NextStep, Rank, Reason
+from statusflow.model.wire import CauseSubject
+
+UNHEALTHY = Reason(
+    "Unhealthy", Rank.PROBE, Fault.WORKLOAD, "A container runs, and its probe fails.", follows_disruption=True
+)
+MISSING_OBJECT = Reason(
+    "MissingObject",
+    Rank.NOT_STARTED,
+    Fault.WORKLOAD,
+    "A volume names a ConfigMap, a Secret or a key that does not exist.",
+    waiting_helps=False,
+)
+VOLUME_FAILED = Reason(
+    "VolumeFailed",
+    Rank.NOT_STARTED,
+    Fault.INFRASTRUCTURE,
+    "A volume cannot be attached or mounted.",
+    words=("FailedMount", "FailedAttachVolume"),
+    follows_disruption=True,
+)
+NO_SANDBOX = Reason(
+    "SandboxFailed",
+    Rank.NOT_STARTED,
+    Fault.INFRASTRUCTURE,
+    "The Node cannot set up the Pod's sandbox or its network.",
+    words=("FailedCreatePodSandBox", "NetworkNotReady"),
+    next_step=NextStep.NODE,
+)
+NOT_SCHEDULED = Reason(
+    "FailedScheduling",
+    Rank.NOT_STARTED,
+    Fault.INFRASTRUCTURE,
+    "The scheduler's Event says that it cannot place the Pod.",
+    follows_disruption=True,
+)
+OTHER_EVENT = Reason("PodEvent", Rank.NOT_STARTED, Fault.WORKLOAD, "Another Event says why the Pod has not started.")
+
+# The kubelet's volume plugins say `configmap "x" not found`, and the API server says `configmaps "x" not found`.
+_missing = re.compile(r'\b(configmap|secret)s? "([^"\s]+)" not found|references non-existent').search
+_KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
+
+
+def _join(pod: PodFacts, related: Related) -> None:
+    if not pod.unready or pod.leaving or pod.causes or pod.is_excused:
+        return
+    events = sorted(related.events, key=lambda event: event.last or 0)
+    found = {event.reason: finding for event in events if (finding := _finding(pod, pod.unready, event))}
+    pod.warnings = tuple(found[reason] for reason in sorted(found))
+
+
+def _finding(pod: PodFacts, unready: Unready, event: EventFacts) -> Finding | None:
+    if event.reason == UNHEALTHY.code:
+        still_fails = event.container in unready.running or (event.container is None and unready.running)
+        if not (still_fails and event.is_about(unready.since)):
+            return None
+        return Finding(UNHEALTHY.code, event.message, event.container, unready.since, log="current")
+    if pod.phase != "Pending" or _is_overcome(pod, unready, event):
+        return None
+
+    reason, subject = BY_WORD.get(event.reason), None
+    if reason is VOLUME_FAILED and (missing := _missing(event.message)):
+        reason, subject = MISSING_OBJECT, CauseSubject(_KINDS[missing[1]], missing[2]) if missing[1] else None
+    elif reason not in (VOLUME_FAILED, NO_SANDBOX, NOT_SCHEDULED):
+        reason = None
+    code = (reason or OTHER_EVENT).code
+    return Finding(code, event.message, event.container, unready.since, word=event.reason, subject=subject)
+
+
+def _is_overcome(pod: PodFacts, unready: Unready, event: EventFacts) -> bool:
+    """A Pod can be Pending for long after the trouble, as while it downloads a model."""
+    if event.reason == NOT_SCHEDULED.code:
+        return bool(pod.node)
+    return event.reason == lost_nodes.NODE_NOT_READY.code or (unready.progressed_at or 0) > (event.last or 0)
+
+
+RULE: Rule[None] = Rule("pod events", joins=[Join(PodFacts, _join)], after=[lost_nodes.RULE])

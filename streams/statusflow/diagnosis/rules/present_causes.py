@@ -1,0 +1,66 @@
+"""Lists what a root's children say of themselves now. A failure also keeps the causes of the Pods that are gone."""
+
+from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rules import outages, retries
+from statusflow.kinds.children.facts import ChildFacts
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Counter, Index, Position
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.model.health import Health
+
+
+def _shown(facts: ChildFacts) -> tuple[Finding, ...]:
+    """The rule `lost_nodes` speaks for a Pod that went down with its Node."""
+    return facts.causes if facts.causes and getattr(facts, "lost_at", None) is None else ()
+
+
+def _kept(pod: PodFacts) -> tuple[Finding, ...]:
+    return () if pod.causes else pod.kept
+
+
+def _best_rank(findings: tuple[Finding, ...]) -> Position | None:
+    return min(finding.rank for finding in findings) if findings else None
+
+
+def _first_ending(findings: tuple[Finding, ...]) -> Position | None:
+    if not findings:
+        return None
+    return min(((time, finding.rank) for finding in findings if (time := finding.ended_at)), default=None)
+
+
+SHOWN = Index(ChildFacts, lambda facts: _best_rank(_shown(facts)))
+SHOWN_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_shown(pod)))
+SHOWN_COUNT = Counter(ChildFacts, lambda facts: len(_shown(facts)))
+KEPT = Index(PodFacts, lambda pod: _best_rank(_kept(pod)))
+KEPT_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_kept(pod)))
+KEPT_COUNT = Counter(PodFacts, lambda pod: len(_kept(pod)))
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    children, rounds = context.children, context.state_of(retries.RULE).rounds
+    best = children.firsts(SHOWN)
+    if context.fails_together:
+        began = context.state_of(outages.RULE).out_since or (rounds[-1].time if rounds else 0)
+        over = children.count(SHOWN_BY_TIME, up_to=(began - context.durations.restart_window, -1))
+        best += [child for child in children.firsts(SHOWN_BY_TIME, skip=over) if child not in best]
+    causes = [finding for child in best for finding in child.found(*child.facts.causes)]
+    total = children.total(SHOWN_COUNT)
+
+    if context.health is Health.FAILED:
+        # The Pods of an attempt that the job was restarted from explain nothing.
+        began = rounds[-1].time if rounds else 0
+        outdated = children.count(KEPT_BY_TIME, up_to=(began, -1))
+        gone = children.firsts(KEPT)
+        gone += [child for child in children.firsts(KEPT_BY_TIME, skip=outdated) if rounds and child not in gone]
+        kept = (finding for child in gone for finding in child.found(*child.facts.kept))
+        causes += [finding for finding in kept if (finding.ended_at or began) >= began]
+        total += children.total(KEPT_COUNT) - outdated
+    return Opinion(causes=causes, unlisted=max(total - len(causes), 0)) if causes else NO_OPINION
+
+
+RULE = Rule(
+    "present causes",
+    evaluate,
+    watches=[Input.HEALTH, SHOWN, SHOWN_BY_TIME, SHOWN_COUNT, KEPT, KEPT_BY_TIME, KEPT_COUNT],
+    after=[outages.RULE, retries.RULE],
+)

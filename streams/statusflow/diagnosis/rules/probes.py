@@ -1,0 +1,42 @@
+"""A container that exited just after its liveness or startup probe failed was killed by the kubelet."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from statusflow.diagnosis.inputs import Join, Related
+from statusflow.diagnosis.rule import Rule
+from statusflow.kinds.children.events import EventFacts
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_reasons import OUT_OF_MEMORY
+
+# How much later than the end of its grace period a container's exit may be dated.
+_SLACK_SECONDS = 30
+
+
+def _join(pod: PodFacts, related: Related) -> None:
+    if probes := [event for event in related.events if event.probe in ("liveness", "startup")]:
+        pod.causes = tuple(_after_probe(finding, probes, pod.grace) for finding in pod.causes)
+        pod.kept = tuple(_after_probe(finding, probes, pod.grace) for finding in pod.kept)
+        pod.crash = pod.crash and _after_probe(pod.crash, probes, pod.grace)
+
+
+def _after_probe(finding: Finding, probes: Sequence[EventFacts], grace: int) -> Finding:
+    if finding.exit_code is None or finding.time is None or finding.code == OUT_OF_MEMORY.code:
+        return finding
+    fitting = [
+        probe
+        for probe in probes
+        if probe.container in (finding.container, None)
+        and (probe.first or 0) <= finding.time <= (probe.last or 0) + grace + _SLACK_SECONDS
+    ]
+    if not fitting:
+        return finding
+    probe = max(fitting, key=lambda probe: probe.last or 0)
+    said = probe.message.partition("probe failed:")[2].strip()
+    message = f"{finding.message}, after its {probe.probe} probe failed" + (f": {said}" if said else "")
+    return structs.replace(finding, message=message, was_killed=True)
+
+
+RULE: Rule[None] = Rule("probes", joins=[Join(PodFacts, _join)])

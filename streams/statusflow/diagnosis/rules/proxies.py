@@ -1,0 +1,38 @@
+"""A Pod whose work has ended, and that only a proxy keeps running, never lets its job finish.
+
+The rule is quiet for the first two minutes, and about a helper that ends before the work does.
+"""
+
+from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.model.health import Health
+from statusflow.model.reasons import Fault, Rank, Reason
+
+STILL_RUNNING = Reason(
+    "SidecarStillRunning",
+    Rank.EXITED,
+    Fault.WORKLOAD,
+    "The Pod's work has ended, but a proxy keeps the Pod running.",
+    waiting_helps=False,
+)
+
+AFTER_SUCCESS = Index(PodFacts, lambda pod: pod.lingering.since if pod.lingering and not pod.causes else None)
+AFTER_FAILURE = Index(PodFacts, lambda pod: pod.lingering.since if pod.lingering and pod.causes else None)
+"""The failure of their work is cause enough."""
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    count, failed = (context.lasted(index, context.durations.sidecar_after) for index in (AFTER_SUCCESS, AFTER_FAILURE))
+    if not (count or failed):
+        return NO_OPINION
+    causes = []
+    for child in context.children.firsts(AFTER_SUCCESS, min(count, MAX_CAUSES)):
+        running, since = child.facts.lingering.running, child.facts.lingering.since
+        message = f"The work has ended, but the Pod is kept running by {', '.join(running)}"
+        causes += child.found(Finding(STILL_RUNNING.code, message, running[0], since))
+    return Opinion(health=Health.DEGRADED, causes=causes, unlisted=count - len(causes))
+
+
+RULE = Rule("proxies", evaluate, watches=[AFTER_SUCCESS, AFTER_FAILURE])

@@ -1,0 +1,31 @@
+"""A Pod that is still there long after it should have ended may be what its root is waiting for."""
+
+from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Input, Opinion, Rule, RuleContext
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.model.reasons import Fault, NextStep, Rank, Reason
+from statusflow.model.times import format_time
+
+STUCK_TERMINATING = Reason(
+    "StuckTerminating",
+    Rank.PREEMPTED,
+    Fault.INFRASTRUCTURE,
+    "The Pod is still there 5 minutes after its deletion should have ended it.",
+    next_step=NextStep.NODE,
+    follows_disruption=True,
+)
+
+TERMINATING = Index(PodFacts, lambda pod: pod.deletion.deadline if pod.deletion else None)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    count, causes = context.lasted(TERMINATING, context.durations.terminating_after), []
+    for child in context.children.firsts(TERMINATING, min(count, MAX_CAUSES)):
+        deadline = child.facts.deletion.deadline
+        message = f"The Pod should have ended by {format_time(deadline)}"
+        causes += child.found(Finding(STUCK_TERMINATING.code, message, time=deadline))
+    return Opinion(causes=causes, unlisted=count - len(causes)) if causes else NO_OPINION
+
+
+RULE = Rule("stuck deletions", evaluate, watches=[Input.HEALTH, TERMINATING])

@@ -1,0 +1,40 @@
+"""Turns the findings of the rules, and the causes that a resolver gives itself, into the causes of a record."""
+
+import msgspec
+
+from statusflow.diagnosis.catalogue import reason_of
+from statusflow.diagnosis.merge import Assessment
+from statusflow.diagnosis.rule import MAX_CAUSES
+from statusflow.engine.state.graph import Graph
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.declaration import Kind
+from statusflow.model.times import format_time
+from statusflow.model.wire import Cause
+
+
+def published(finding: Finding, graph: Graph) -> Cause:
+    origin = finding.origin
+    row = graph.get(origin.address, origin.uid)
+    is_gone = bool(origin.address) and (not row or row.fact.version.deleted or graph.is_replaced(row))
+    return Cause(
+        origin.kind,
+        origin.name,
+        finding.word or finding.code,
+        finding.message,
+        finding.container,
+        origin.node or None,
+        format_time(finding.time) if finding.time else None,
+        finding.exit_code,
+        finding.code,
+        finding.subject,
+        origin.revision or None,
+        None if is_gone else finding.log,
+        is_gone,
+    )
+
+
+def listed(found: Assessment, own: tuple[Cause, ...], kind: Kind, graph: Graph) -> tuple[tuple[Cause, ...], int]:
+    """The causes to list, and how many there are in all."""
+    below = tuple(published(finding, graph) for finding in found.causes)
+    own = tuple(msgspec.structs.replace(cause, code=reason_of(cause).code) for cause in own)
+    return (below + own if kind.own_causes_last else own + below)[:MAX_CAUSES], found.causes_total + len(own)
