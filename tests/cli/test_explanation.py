@@ -11,7 +11,9 @@ from tests.records.support import NEW_IMAGE, as_released, cause, node, record, t
 from tests.support.objects import START, Replayed, event
 
 JOB = {"group": "batch", "kind": "Job"}
-OOM = cause(container="app", node="gpu-1", message="exit code 137", exit_code=137, time=format_time(START + 710))
+OOM = cause(
+    container="app", node="gpu-1", message="exit code 137", exit_code=137, time=format_time(START + 710), log="previous"
+)
 [FIRST_SIGHT] = record()["history"]
 CRASH = FIRST_SIGHT | {"time": format_time(START + 650), "crash": True, "cause": OOM}
 
@@ -86,7 +88,7 @@ def test_a_record_of_the_first_release(said):
     seen = format_time(START + 300)
     text = said(as_released(broken(cause(), first_seen=seen, since=seen)))
     assert text.startswith("Deployment ml/web is Degraded\n  Since:   at least 2026-03-02T09:05:00Z, 10 min ago\n")
-    assert "kubectl logs -n ml web-1 --all-containers" in text
+    assert "kubectl describe -n ml pod web-1" in text
 
 
 def test_a_well_part_tells_what_ails_its_top(said):
@@ -98,16 +100,21 @@ def test_a_well_part_tells_what_ails_its_top(said):
 
 
 LOGS, DESCRIBE = "logs -n ml web-1 -c app", "describe -n ml pod web-1"
-QUOTA = cause("FailedCreate", "web-abc", kind="ReplicaSet", message="exceeded quota: gpus")
+QUOTA = cause(
+    "FailedCreate",
+    "web-abc",
+    kind="ReplicaSet",
+    code="QuotaExceeded",
+    subject={"kind": "ResourceQuota", "name": "gpus"},
+)
 NEXT = {
-    "a Job's Pod has no earlier run": (broken(OOM, **JOB), [LOGS, DESCRIBE]),
-    "unless it was restarted": (broken(OOM, history=[CRASH], **JOB), [f"{LOGS} --previous", DESCRIBE]),
-    "or loops": (broken(OOM | {"reason": "CrashLoopBackOff"}, **JOB), [f"{LOGS} --previous", DESCRIBE]),
-    "a probe is about this run": (broken(cause("Unhealthy", container="app")), [LOGS, DESCRIBE]),
+    "a container that ended for good": (broken(OOM | {"log": "current"}, **JOB), [LOGS, DESCRIBE]),
+    "one that was restarted": (broken(OOM, **JOB), [f"{LOGS} --previous", DESCRIBE]),
+    "a Pod that is gone": (broken(OOM | {"log": None, "gone": True}, **JOB), ["describe -n ml job web"]),
     "no image, no log": (broken(cause("ImagePullBackOff", container="app")), [DESCRIBE]),
     "a lost Node": (broken(cause("NodeNotReady", node="gpu-1")), ["describe node gpu-1"]),
     "an eviction": (broken(cause("Evicted", node="gpu-1")), [DESCRIBE, "describe node gpu-1"]),
-    "a quota": (broken(QUOTA), ["describe -n ml replicaset web-abc", "describe -n ml resourcequota"]),
+    "a quota": (broken(QUOTA), ["describe -n ml replicaset web-abc", "describe -n ml resourcequota gpus"]),
     "no cause": (broken(group="batch.volcano.sh", kind="Job"), ["describe -n ml job.batch.volcano.sh web"]),
     "another cluster": (node("gpu-1", health="Degraded", cluster="eu 1"), ["--context 'eu 1' describe node gpu-1"]),
     "a child in an unknown namespace": (
@@ -115,6 +122,7 @@ NEXT = {
         ["get taskresource -A --field-selector metadata.name=psi -o yaml"],
     ),
     "well again after a crash": (record(history=[CRASH, FIRST_SIGHT]), [f"{LOGS} --previous", DESCRIBE]),
+    "but not once its Pod is gone": (record(history=[CRASH | {"cause": OOM | {"gone": True}}, FIRST_SIGHT]), []),
     "and after a rollout": (record(history=[CRASH, FIRST_SIGHT], last_change=edit(700)), []),
     "well": (record(), []),
     "deleted": (broken(OOM, health="Deleted"), []),

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from statusflow.cli import mentions, render
+from statusflow.diagnosis.catalogue import is_lost
 from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
@@ -56,7 +57,7 @@ def print_workloads(found: Sequence[mentions.Mention[wire.Cause]], now: float) -
 
 
 def _harm(mention: mentions.Mention[wire.Cause]) -> str | None:
-    if not derived_fields.is_lost(mention.child):
+    if not is_lost(mention.child):
         return None if mention.past else _FAILING_THERE
     if mention.past:
         return _HIT_EARLIER

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from statusflow.diagnosis.catalogue import is_lost
 from statusflow.kinds.names import names_kind
 from statusflow.model import wire
 from statusflow.model.health import Health

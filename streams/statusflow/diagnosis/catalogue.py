@@ -15,6 +15,11 @@ def reason_of(cause: Cause) -> Reason:
     return CATALOGUE.get(cause.code, OTHER) if cause.code else BY_WORD.get(cause.reason, OTHER)
 
 
+def is_lost(cause: Cause) -> bool:
+    """The Node failed the Pod, which did not just happen to fail there."""
+    return reason_of(cause).is_loss_of_node
+
+
 def family_of(word: str) -> str:
     """The words through which the kubelet cycles give the same answer, so that the cycle is one change."""
     return BY_WORD.get(word, OTHER).family or word

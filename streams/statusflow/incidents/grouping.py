@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from statusflow.diagnosis.catalogue import is_lost
 from statusflow.incidents import troubles
 from statusflow.incidents.troubles import TroublePeriod
 from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
-from statusflow.records.derived_fields import began_unseen, health_since, is_lost, seconds
+from statusflow.records.derived_fields import began_unseen, health_since, seconds
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
 from statusflow.records.lossless import Lossless

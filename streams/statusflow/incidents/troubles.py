@@ -5,21 +5,18 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
+from statusflow.diagnosis.catalogue import is_lost, reason_of
 from statusflow.engine.evaluate.change_detection import INVENTORY_AGE
 from statusflow.engine.state.formats import clip
 from statusflow.kinds.declaration import NODE
 from statusflow.model import wire
 from statusflow.model.health import UNWELL, Health
-from statusflow.records.derived_fields import came_before, changes_in, health_since, is_lost, seconds
+from statusflow.records.derived_fields import came_before, changes_in, health_since, seconds
 from statusflow.records.entries import Entry
 from statusflow.records.lossless import Lossless
 from statusflow.records.text.wording import causes_total
 
 _MAX_TEXT_BYTES = 600
-# What the Pods of a lost Node are followed by, until their replacements have a place and have started.
-_AFTERMATH = frozenset(
-    ("Unschedulable", "NotReady", "Unhealthy", "FailedAttachVolume", "FailedMount", "StuckTerminating")
-) | frozenset(("DisruptionTarget", "FailedScheduling"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +146,7 @@ def _loss(state: wire.Record, stay: Sequence[wire.HistoryEntry]) -> wire.Cause |
     The Node is still to blame after its Pod was evicted and the replacement cannot be scheduled.
     """
     causes = [*state.causes[:1], *(change.cause for change in reversed(stay) if change.cause)]
-    loss = next((cause for cause in causes if cause.reason not in _AFTERMATH), None)
+    loss = next((cause for cause in causes if not reason_of(cause).follows_disruption), None)
     if not (loss and is_lost(loss) and loss.node):
         return None
     broke = next((change for change in stay if change.health in UNWELL), None)

@@ -8,7 +8,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection
 
-from statusflow.kinds.children.pod_fields import PULL_FAILURES
+from statusflow.diagnosis import catalogue
 from statusflow.model.health import Health
 from statusflow.model.wire import Record
 
@@ -16,14 +16,6 @@ OTHER = "Other"
 MAX_WORD_LENGTH = 64
 
 _HEALTHS = frozenset(Health)
-_OWN_REASONS = {
-    *PULL_FAILURES,
-    *("OOMKilled", "CrashLoopBackOff", "ContainerFailed", "InitContainerFailed", "SidecarFailed", "PodFailed"),
-    *("CreateContainerConfigError", "CreateContainerError", "RunContainerError", "FailedCreate", "TaskResourceFailed"),
-    *("Unschedulable", "SchedulingGated", "Evicted", "Preempted", "DisruptionTarget"),
-    *("NodeNotReady", "StuckTerminating", "NotReady", "SidecarStillRunning"),
-    *("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "Unhealthy", "ProvisioningFailed"),
-}
 
 Labels = tuple[str, ...]
 
@@ -79,7 +71,7 @@ class Labeller:
         return _folded(word, _HEALTHS, self._statuses, kind)
 
     def reason(self, kind: Labels, word: str) -> str:
-        return _folded(word, _OWN_REASONS, self._reasons, kind)
+        return _folded(word, catalogue.WORDS, self._reasons, kind)
 
 
 def _folded(word: str, known: Collection[str], limit: CardinalityLimit, kind: Labels) -> str:

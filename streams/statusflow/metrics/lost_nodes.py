@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from statusflow.diagnosis.catalogue import is_lost
 from statusflow.metrics.labels import OTHER, Labels
 from statusflow.model.health import Health
-from statusflow.model.reasons import NODE_NOT_READY
 from statusflow.model.times import parse_time
 from statusflow.model.wire import Record
 
@@ -33,7 +33,7 @@ class NodeLoss(NamedTuple):
 def loss_of(top: Record, cluster: str) -> NodeLoss | None:
     """Returns None unless the top's first cause is a lost Node. `cluster` is the label value of the top's cluster."""
     first, owner = top.causes[0] if top.causes else None, top.resource.owner
-    if not (first and first.reason == NODE_NOT_READY and first.node and top.health in _HURT):
+    if not (first and is_lost(first) and first.node and top.health in _HURT):
         return None
     if owner and owner.kind == "Node":
         return None  # a static Pod, which even an empty Node has

@@ -50,8 +50,6 @@ class NextStep(Enum):
     """The cause's subject, such as a claim or a quota."""
     NODE = auto()
     """The Node that the Pod was given."""
-    ONLY_THE_NODE = auto()
-    """That Node, instead of the Pod."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +68,10 @@ class Reason:
     next_step: NextStep = NextStep.NOTHING
     family: str = ""
     """Reasons through which the kubelet cycles share one, so that the whole cycle is announced once."""
+    is_loss_of_node: bool = False
+    """The Pod went down with its Node. So the Node is the thing to look at, and its workloads are one incident."""
+    awaits_capacity: bool = False
+    """A report counts the time as a wait for room in the cluster."""
     follows_disruption: bool = False
     """Replacements often show it for a while after their Pods were lost, so it is then no new trouble."""
     noticed_after: float = 0
@@ -90,10 +92,3 @@ OTHER = Reason("Other", Rank.NOT_STARTED, Fault.WORKLOAD, "A resolver or a plugi
 def reason_for(code: str) -> Reason:
     """A code that a later release stored or published reads as `OTHER`."""
     return CATALOGUE.get(code, OTHER)
-
-
-NODE_NOT_READY = "NodeNotReady"
-
-
-def unbound_claim_in(message: str) -> str | None:
-    return message.split()[1] if message.startswith("PersistentVolumeClaim ") else None

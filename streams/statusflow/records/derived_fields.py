@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from statusflow.kinds.registry import BUILT_IN
 from statusflow.model import wire
-from statusflow.model.reasons import NODE_NOT_READY
 from statusflow.model.times import parse_time
 
 # A Node is marked up to this long after it died, and peers may notice sooner.
@@ -35,11 +34,6 @@ def observed_generation(record: wire.Snapshot) -> int | None:
     """Returns the generation that the controller has seen, or None if that cannot be compared with `generation`."""
     declared = BUILT_IN.get((record.resource.group, record.resource.kind))
     return None if declared and declared.borrows_generation else record.observed_generation
-
-
-def is_lost(cause: wire.Cause) -> bool:
-    """Tells whether the Pod failed because its Node was lost."""
-    return cause.reason == NODE_NOT_READY
 
 
 def came_before(time: str, loss: wire.Cause) -> bool:

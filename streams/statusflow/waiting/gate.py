@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+from statusflow.diagnosis.catalogue import reason_of
 from statusflow.model import wire
 from statusflow.model.health import WELL, Health
+from statusflow.model.reasons import Rank
 from statusflow.records.derived_fields import health_since, observed_generation, seconds
 from statusflow.records.lossless import Lossless
 from statusflow.records.text import wording
@@ -15,7 +17,6 @@ from statusflow.waiting import earlier_states
 
 TIMEOUT, GRACE, SETTLE = 20 * 60, 60, 15
 
-_STARTING = ("NotReady", "Unhealthy")
 _LOOP_SECONDS = 600
 _ENDS = (Health.FAILED, Health.SUCCEEDED, Health.DELETED)
 
@@ -153,7 +154,7 @@ class Gate:
         """
         if self._inherited is None:
             self._inherited = _broken_before(record, self._edited_at(record))
-        breaking = {_revision(cause) for cause in record.causes if cause.reason not in _STARTING}
+        breaking = {_revision(cause) for cause in record.causes if not _is_starting(cause)}
         return bool(self._inherited and record.causes) and breaking <= self._inherited
 
     def _edited_at(self, record: wire.Record) -> float:
@@ -171,13 +172,17 @@ def _broken_before(record: wire.Record, edited_at: float) -> set[str]:
     causes = [entry.cause for entry in falls if entry.cause and 0 < edited_at - seconds(entry.time) < _LOOP_SECONDS]
     if seconds(health_since(record)) < edited_at:
         causes += record.causes
-    breaking = [cause for cause in causes if cause.reason not in _STARTING]
+    breaking = [cause for cause in causes if not _is_starting(cause)]
     return {_revision(cause) for cause in breaking or causes}
 
 
+def _is_starting(cause: wire.Cause) -> bool:
+    return reason_of(cause).rank >= Rank.PROBE
+
+
 def _revision(cause: wire.Cause) -> str:
-    """The Pods of one revision differ only in the last part of their name."""
-    return cause.name.rpartition("-")[0] or cause.name
+    """Without a revision label, the Pods of one revision are taken to differ only in the last part of their name."""
+    return cause.revision or cause.name.rpartition("-")[0] or cause.name
 
 
 def _state(record: wire.Record) -> str:

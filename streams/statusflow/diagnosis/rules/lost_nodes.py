@@ -21,7 +21,7 @@ from statusflow.kinds.children.pod_fields import PodSpec, read_spec
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import NODE, POD, Reads
 from statusflow.model.health import Health
-from statusflow.model.reasons import Fault, NextStep, Rank, Reason
+from statusflow.model.reasons import Fault, Rank, Reason
 from statusflow.model.wire import CauseSubject
 
 NODE_NOT_READY = Reason(
@@ -29,7 +29,7 @@ NODE_NOT_READY = Reason(
     Rank.CULPRIT,
     Fault.INFRASTRUCTURE,
     "The Pod's Node is not ready, or its kubelet is silent.",
-    next_step=NextStep.ONLY_THE_NODE,
+    is_loss_of_node=True,
 )
 
 # How much later than the node controller's Event the Pod's own condition may be dated.

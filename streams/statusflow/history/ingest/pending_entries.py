@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from statusflow.diagnosis.catalogue import reason_of
 from statusflow.engine.evaluate import change_detection
 from statusflow.engine.state import keys
-from statusflow.history.queries import faults
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import EntryForm, milliseconds, number_of
 from statusflow.model import event_types, messages, wire
+from statusflow.model.reasons import Fault
 from statusflow.model.times import parse_time
 from statusflow.records.entries import id_of
 from statusflow.records.events import AnyEventData
@@ -128,7 +129,7 @@ class PendingEntry:
             "cause": cause and storable(cause.reason),
             "cause_kind": cause and storable(cause.kind),
             "node": cause and cause.node and storable(cause.node),
-            "infrastructure": bool(cause and faults.is_infrastructure(cause)),
+            "infrastructure": bool(cause and reason_of(cause).fault is Fault.INFRASTRUCTURE),
             "label_set": self.label_set()[0],
             "body": body,
         }

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 
+from statusflow.diagnosis.catalogue import REASONS
 from statusflow.history.coverage import ObservedTime
 from statusflow.history.queries.steps import Step, StoredRoot
 from statusflow.kinds.declaration import POD
 from statusflow.kinds.registry import BUILT_IN
 
-_WAITS_FOR_ROOM = ("Unschedulable", "SchedulingGated")
+_WAITS_FOR_ROOM = {reason.code for reason in REASONS if reason.awaits_capacity}
 _QUEUES = ("Workload", "PodGroup")
 
 

@@ -58,7 +58,12 @@ GPU_FAILED = Reason(
 )
 
 UNSCHEDULABLE = Reason(
-    "Unschedulable", Rank.NOT_STARTED, Fault.INFRASTRUCTURE, "No Node fits the Pod.", follows_disruption=True
+    "Unschedulable",
+    Rank.NOT_STARTED,
+    Fault.INFRASTRUCTURE,
+    "No Node fits the Pod.",
+    awaits_capacity=True,
+    follows_disruption=True,
 )
 EVICTED = Reason(
     "Evicted",
@@ -95,4 +100,10 @@ NOT_ADMITTED = Reason(
     next_step=NextStep.NODE,
 )
 POD_FAILED = Reason("PodFailed", Rank.POD_FAILED, Fault.WORKLOAD, "The Pod failed, and no container tells why.")
-GATED = Reason("SchedulingGated", Rank.GATED, Fault.CHOICE, "A scheduling gate keeps the Pod from the scheduler.")
+GATED = Reason(
+    "SchedulingGated",
+    Rank.GATED,
+    Fault.CHOICE,
+    "A scheduling gate keeps the Pod from the scheduler.",
+    awaits_capacity=True,
+)

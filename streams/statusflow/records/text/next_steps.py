@@ -3,19 +3,14 @@
 import shlex
 from collections.abc import Iterator
 
+from statusflow.diagnosis.catalogue import is_lost, reason_of
 from statusflow.ingest.events import CLOUDPODS
 from statusflow.kinds.registry import BUILT_IN
 from statusflow.model import wire
 from statusflow.model.health import QUIET, Health
-from statusflow.model.reasons import NODE_NOT_READY, unbound_claim_in
+from statusflow.model.reasons import NextStep
 from statusflow.model.times import sortable
 from statusflow.records.text.wording import is_itself
-
-_EXITS = ("OOMKilled", "CrashLoopBackOff", "ContainerFailed", "InitContainerFailed", "SidecarFailed")
-_UNREADY = ("Unhealthy", "NotReady")
-_NODE_MAY_TELL = ("Evicted", "StuckTerminating", "UnexpectedAdmissionError", "FailedCreatePodSandBox", "Terminated")
-_RESTART_IN_PLACE = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "InferenceService", "Rollout")
-"""Kubernetes allows their Pods no restart policy but Always."""
 
 Command = list[str]
 
@@ -75,7 +70,7 @@ def _for_root(record: wire.Snapshot) -> Iterator[Command]:
         yield from _for_cause(record, record.causes[0])
     elif record.health not in QUIET:
         yield _describe(record, resource.kind, resource.name)
-    elif record.health == Health.HEALTHY and (crashes := _crashes(record)):
+    elif record.health == Health.HEALTHY and (crashes := _crashes(record)) and not crashes[-1].gone:
         yield from _for_cause(record, crashes[-1])
 
 
@@ -90,41 +85,20 @@ def _crashes(record: wire.Snapshot) -> list[wire.Cause]:
 
 
 def _for_cause(record: wire.Snapshot, cause: wire.Cause) -> Iterator[Command]:
-    reason, node = cause.reason, cause.node
-    if reason == NODE_NOT_READY and node:
-        yield ["describe", "node", _word(node)]
+    """A child that is gone has no log and cannot be described, but its root's Events may still tell of it."""
+    step, resource = reason_of(cause).next_step, record.resource
+    if is_lost(cause) and cause.node:
+        yield ["describe", "node", _word(cause.node)]
         return
-    if cause.kind == "Pod" and record.resource.namespace:
-        exited = reason in _EXITS or cause.exit_code is not None
-        if exited or reason in _UNREADY:
-            container = ["-c", _word(cause.container)] if cause.container else ["--all-containers"]
-            previous = ["--previous"] if exited and _was_restarted(record, cause) else []
-            yield ["logs", *_namespace(record), _word(cause.name), *container, *previous]
-    yield _describe(record, cause.kind, cause.name)
-    if reason in _NODE_MAY_TELL and node:
-        yield ["describe", "node", _word(node)]
-    if claim := unbound_claim_in(cause.message):
-        yield _describe(record, "PersistentVolumeClaim", claim)
-    if "exceeded quota" in cause.message:
-        yield ["describe", *_namespace(record), "resourcequota"]
-
-
-def _was_restarted(record: wire.Snapshot, cause: wire.Cause) -> bool:
-    """Tells whether the container was restarted, and says no if in doubt.
-
-    `logs --previous` fails for a first run, while plain `logs` also shows the last run during a back-off.
-    """
-    resource = record.resource
-    declared = BUILT_IN.get((resource.group, resource.kind))
-    if cause.reason == "CrashLoopBackOff":
-        return True
-    if declared and declared.replaces_pods:
-        return False
-    if resource.kind in _RESTART_IN_PLACE or any(owner.kind in _RESTART_IN_PLACE for owner in record.chain):
-        return True
-    return record.health != Health.FAILED and any(
-        (crash.name, crash.container) == (cause.name, cause.container) for crash in _crashes(record)
-    )
+    if cause.log and resource.namespace:
+        container = ["-c", _word(cause.container)] if cause.container else ["--all-containers"]
+        previous = ["--previous"] if cause.log == "previous" else []
+        yield ["logs", *_namespace(record), _word(cause.name), *container, *previous]
+    yield _describe(record, resource.kind, resource.name) if cause.gone else _describe(record, cause.kind, cause.name)
+    if step is NextStep.NODE and cause.node:
+        yield ["describe", "node", _word(cause.node)]
+    if step is NextStep.SUBJECT and cause.subject:
+        yield _describe(record, cause.subject.kind, cause.subject.name)
 
 
 def _describe(record: wire.Snapshot, kind: str, name: str) -> Command:

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from statusflow.diagnosis.catalogue import is_lost
 from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
-from statusflow.records.derived_fields import began_unseen, health_since, is_lost
+from statusflow.records.derived_fields import began_unseen, health_since
 from statusflow.records.events import Event
 
 # A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
