@@ -24,7 +24,7 @@ def test_the_first_of_many_ranks_to_fail_comes_first(story, deleted):
         "kind": "Pod",
         "name": "rank-7",
         "reason": "ContainerFailed",
-        "message": "exit code 134: uncorrectable ECC error " + "x" * 176,
+        "message": "exit code 134: uncorrectable ECC error " + "x" * 73 + " ... " + "x" * 98,
         "container": "app",
         "node": "node-8",
         "time": at(100),
@@ -101,11 +101,12 @@ def restarts(story, owner, pauses, how=lambda pod: pod.fail()):
         story.wait(1)
 
 
-def test_three_rounds_in_ten_minutes_are_a_loop_until_ten_quiet_minutes(story):
+def test_three_rounds_are_a_loop_until_the_next_attempt_has_run_twice_as_long(story):
     owner = story.add("JobSet", "set")
     restarts(story, owner, [100, 100, 100])
     assert story.answer(owner) == ["Degraded", "try2-1 ContainerFailed"]
-    assert story.wait(596).healths(owner) == ["Progressing", "Degraded"]
+    story.pod("try3-0", story.add("Job", "ranks", owner, status={"active": 2})).run()
+    assert story.wait(199).healths(owner) == ["Progressing", "Degraded"]
     assert story.wait(1).answer(owner) == ["Progressing"]
 
 
@@ -113,7 +114,7 @@ def test_three_rounds_in_ten_minutes_are_a_loop_until_ten_quiet_minutes(story):
     ("pauses", "how"),
     [
         ([100, 100], lambda pod: pod.fail()),
-        ([100, 300, 300, 300], lambda pod: pod.fail()),
+        ([100, 700, 700, 700], lambda pod: pod.fail()),
         ([100] * 4, lambda pod: pod.disrupt("PreemptionByScheduler")),
         ([100] * 4, lambda pod: pod.disrupt("TerminationByKubelet").fail()),
         ([100] * 4, lambda pod: pod.terminate()),
@@ -126,13 +127,14 @@ def test_other_restarts_are_no_loop(story, pauses, how):
     assert story.healths(owner) == ["Progressing"]
 
 
-def test_a_plain_jobs_retries_are_no_loop(story):
+@pytest.mark.parametrize(("attempts", "healths"), [(2, ["Progressing"]), (3, ["Progressing", "Degraded"])])
+def test_a_plain_job_is_degraded_from_its_third_failure(story, attempts, healths):
     job = story.add("Job", "j", status={"active": 1})
-    for attempt in range(5):
+    for attempt in range(attempts):
         pod = story.pod(f"try{attempt}", job).run()
         story.wait(20)
         pod.fail()
-    assert (story.healths(job), story.told(job, "container.failed")) == (["Progressing"], [])
+    assert (story.healths(job), story.told(job, "container.failed")) == (healths, [])
 
 
 def test_a_failure_is_not_blamed_on_an_attempt_that_was_restarted(story):

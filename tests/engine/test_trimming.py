@@ -11,13 +11,13 @@ from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Intake, Rules
 from statusflow.engine.route.router import Receipt
 from statusflow.engine.route.trimming import trimmed
-from statusflow.engine.state.formats import clip
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Reader
 from statusflow.ingest.fields.rule_fields import RuleText
 from statusflow.kinds import spec_values
 from statusflow.kinds.registry import DECLARED
+from statusflow.model.texts import clip
 from tests.custom_rules.support import Folder, widget
 from tests.diagnosis.story import RULES, Story
 from tests.support.cases import SITUATIONS, all_case_events, json_lines, situation_events, story_events

@@ -17,6 +17,7 @@ from statusflow.engine.state import formats
 from statusflow.ingest.events import WatchEvent
 from statusflow.kinds.resolver import Cause, Context, Resolver, Verdict
 from statusflow.model.health import Health
+from statusflow.model.texts import clip
 
 MAX_STORED_BYTES = 64 * 1024
 MAX_DETAILS_BYTES = 16 * 1024
@@ -125,9 +126,9 @@ def _is_deeper(value: object, levels: int) -> bool:
 
 
 def _clipped(cause: Cause) -> Cause:
-    kind, name, reason = (formats.clip(word, MAX_WORD_BYTES) for word in (cause.kind, cause.name, cause.reason))
-    container = cause.container and formats.clip(cause.container, MAX_WORD_BYTES)
-    return Cause(kind, name, reason, formats.clip(cause.message), container)
+    kind, name, reason = (clip(word, MAX_WORD_BYTES) for word in (cause.kind, cause.name, cause.reason))
+    container = cause.container and clip(cause.container, MAX_WORD_BYTES)
+    return Cause(kind, name, reason, clip(cause.message), container)
 
 
 def _wake_time(wanted: object, context: Context[bytes]) -> float | None:

@@ -1,4 +1,4 @@
-"""Sums over a root's Pods that several rules need. They leave out the Pods that are finished or being deleted."""
+"""Sums over a root's Pods that several rules need."""
 
 from statusflow.kinds.children.indexes import Counter
 from statusflow.kinds.children.pod_facts import PodFacts
@@ -7,3 +7,4 @@ _PENDING = ("Pending", "")
 
 PENDING_PODS = Counter(PodFacts, lambda pod: pod.phase in _PENDING and pod.is_live)
 STARTED_PODS = Counter(PodFacts, lambda pod: pod.phase not in _PENDING and pod.is_live)
+SUCCEEDED_PODS = Counter(PodFacts, lambda pod: pod.phase == "Succeeded")

@@ -61,7 +61,7 @@ class Input(Enum):
     """What a rule can watch besides indexes and counters."""
 
     ROOT = "The root's own object and its resolver's verdict. The rule runs even if the root has no children."
-    HEALTH = "The health that the other rules come to. The rule only explains that, and is not run while all is well."
+    HEALTH = "The health that the earlier rules come to. Unless it watches ROOT too, the rule rests while all is well."
 
 
 class IndexedChildren(Protocol):
@@ -177,3 +177,15 @@ class Rule(Generic[S]):
 
 class RuleState(msgspec.Struct, omit_defaults=True, gc=False):
     """Base for what a rule remembers of one root. A state that has only its defaults is not stored."""
+
+
+_pack = msgspec.msgpack.Encoder().encode
+_EMPTY_STATE = _pack({})
+
+
+def with_state(states: dict[str, bytes], name: str, state: RuleState) -> dict[str, bytes]:
+    """The very same dictionary if that state is in it already."""
+    if (packed := _pack(state)) == states.get(name, _EMPTY_STATE):
+        return states
+    others = {other: stored for other, stored in states.items() if other != name}
+    return others if packed == _EMPTY_STATE else dict(sorted({**others, name: packed}.items()))

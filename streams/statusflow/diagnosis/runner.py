@@ -1,18 +1,15 @@
 """Runs the rules for one root. A rule whose inputs have not changed is not run, and keeps its last opinion."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
 
 from statusflow.diagnosis import merge
 from statusflow.diagnosis.registry import RULES
-from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, with_state
 from statusflow.kinds.children.indexes import Counter, Index, Lookup
-from statusflow.model.health import QUIET, Health
-
-_pack = msgspec.msgpack.Encoder().encode
-_EMPTY_STATE = _pack({})
+from statusflow.model.health import QUIET
 
 
 class _Planned(NamedTuple):
@@ -27,18 +24,17 @@ class _Planned(NamedTuple):
 def _planned(rule: Rule[Any]) -> _Planned:
     lookups = frozenset(one for one in rule.watches if isinstance(one, Index | Counter))
     inputs = frozenset((*rule.watches, *rule.after))
-    return _Planned(rule, rule.evaluate, lookups, inputs, Input.ROOT in inputs, Input.HEALTH in inputs)
+    return _Planned(
+        rule, rule.evaluate, lookups, inputs, Input.ROOT in inputs, Input.HEALTH in inputs and Input.ROOT not in inputs
+    )
 
 
 _PLAN = [_planned(rule) for rule in RULES if rule.evaluate]
 LOOKUPS = list(dict.fromkeys(one for rule in RULES for one in rule.watches if isinstance(one, Index | Counter)))
 
 
-class Run(NamedTuple):
-    """The result of one run. It is kept in memory only, so the first run after a recovery calls every rule."""
-
-    opinions: Sequence[Opinion]
-    health: Health
+Run = tuple[Opinion, ...]
+"""The opinions of one run. They are kept in memory only, so the first run after a recovery calls every rule."""
 
 
 def run_rules(
@@ -52,11 +48,8 @@ def run_rules(
     changed: set[object] = set(touched)
     opinions = []
     for number, (rule, evaluate, lookups, inputs, watches_root, explains) in enumerate(_PLAN):
-        if explains and last and context.health is not last.health:
-            changed.add(Input.HEALTH)
-
         if last and inputs.isdisjoint(changed):
-            opinion = last.opinions[number]
+            opinion = last[number]
             if opinion.crash:
                 opinion = msgspec.structs.replace(opinion, crash=None)
         elif explains and context.health in QUIET:
@@ -65,10 +58,12 @@ def run_rules(
             opinion = _run(rule, evaluate, context, changed)
         else:
             opinion = NO_OPINION  # it has nothing to look at
+        if last and opinion.health is not last[number].health:
+            changed.add(Input.HEALTH)
         if opinion.health:
             context.health = merge.health(context, opinion)
         opinions.append(opinion)
-    return Run(tuple(opinions), context.health)
+    return tuple(opinions)
 
 
 def _has_any(lookups: frozenset[Lookup], touched: Collection[Lookup], occupied: Collection[Lookup]) -> bool:
@@ -76,13 +71,11 @@ def _has_any(lookups: frozenset[Lookup], touched: Collection[Lookup], occupied: 
 
 
 def _run(rule: Rule[Any], evaluate: Any, context: RuleContext[Any], changed: set[object]) -> Opinion:
-    stored = context.states.get(rule.name)
-    context.state, context.clock.next_due = rule.unpack(stored), None
+    context.state, context.clock.next_due = rule.unpack(context.states.get(rule.name)), None
     opinion: Opinion = evaluate(context)
 
-    if rule.state and (packed := _pack(context.state)) != (stored or _EMPTY_STATE):
-        others = {name: state for name, state in context.states.items() if name != rule.name}
-        context.states = others if packed == _EMPTY_STATE else dict(sorted({**others, rule.name: packed}.items()))
+    if rule.state and (states := with_state(context.states, rule.name, context.state)) is not context.states:
+        context.states = states
         changed.add(rule)
     due = context.clock.next_due
     return opinion if due is None else msgspec.structs.replace(opinion, wake_at=due)

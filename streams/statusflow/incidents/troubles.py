@@ -7,10 +7,10 @@ from typing import Literal
 
 from statusflow.diagnosis.catalogue import is_lost, reason_of
 from statusflow.engine.evaluate.change_detection import INVENTORY_AGE
-from statusflow.engine.state.formats import clip
 from statusflow.kinds.declaration import NODE
 from statusflow.model import wire
 from statusflow.model.health import UNWELL, Health
+from statusflow.model.texts import clip
 from statusflow.records.derived_fields import came_before, changes_in, health_since, seconds
 from statusflow.records.entries import Entry
 from statusflow.records.lossless import Lossless

@@ -17,13 +17,14 @@ from tests.support.release import across_releases
 from tests.support.stages import JUDGE, route, step
 from tests.worker.migrations.support import converted
 
-# Release 0.1 missed an outage in these, raised a false alarm, took a failed Pod's deletion for a recovery, or left
-# what happened in a root's first minute out of its flapping count.
+# Release 0.1 missed an outage in these, raised a false alarm, took a failed Pod's deletion for a recovery, forgot
+# a container's last exit, or left what happened in a root's first minute out of its flapping count.
 CORRECTED = {
     *("core-restart-after-a-long-run-is-no-loop", "core-unready-long-after-restarts-is-no-loop"),
     "empty-transition-status-is-degraded-in-name-only",
     *("kf-failed-pod-deleted-before-job", "kf-oom-outlives-its-pod"),
     *("kf-replaced-pod-is-not-blamed", "kf-restart-and-recover"),
+    *("llm-pod-crash-after-serving", "core-crash-loop-stays-degraded-through-its-cycle"),
     "core-short-blips-are-all-reported",
 }
 

@@ -24,7 +24,11 @@ def evaluate(context: RuleContext[Crashes]) -> Opinion:
         time, known = crash.time or 0, before.last_crash
         is_new = time > context.first_seen and time > (known.time or 0 if known else 0)
         is_too_soon = state.told_at is not None and time < state.told_at + context.durations.crash_interval
-        if is_new and not is_too_soon and not (before.broken or context.state_of(retries.RULE).loop):
+        if (
+            is_new
+            and not is_too_soon
+            and not (before.broken or before.is_looping or context.state_of(retries.RULE).loop)
+        ):
             state.told_at = time
             return Opinion(crash=change.child.found(crash)[0])
     return NO_OPINION

@@ -9,7 +9,7 @@ from enum import IntEnum
 import msgspec
 
 from statusflow.diagnosis.inputs import Join, Part, Reference, Related
-from statusflow.diagnosis.pod_counters import STARTED_PODS
+from statusflow.diagnosis.pod_counters import STARTED_PODS, SUCCEEDED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import probes
 from statusflow.ingest.events import WatchEvent
@@ -30,6 +30,7 @@ NODE_NOT_READY = Reason(
     Fault.INFRASTRUCTURE,
     "The Pod's Node is not ready, or its kubelet is silent.",
     is_loss_of_node=True,
+    noticed_after=50,  # the node controller's grace period
 )
 
 # How much later than the node controller's Event the Pod's own condition may be dated.
@@ -125,7 +126,6 @@ LOST = Index(PodFacts, lambda pod: None if pod.lost_at is None else -pod.lost_at
 LOST_CAUSES = Counter(PodFacts, lambda pod: 0 if pod.lost_at is None else len(pod.causes))
 UNEVICTED = Counter(PodFacts, lambda pod: pod.lost_at is not None and not pod.leaving)
 EXCUSED = Counter(PodFacts, lambda pod: pod.is_excused)
-SUCCEEDED = Counter(PodFacts, lambda pod: pod.phase == "Succeeded")
 
 
 class Replacement(IntEnum):
@@ -195,7 +195,7 @@ RULE = Rule(
     reads=[UNREADY],
     follows=[POD_TO_NODE],
     joins=[Join(PodFacts, _join)],
-    watches=[LOST, LOST_CAUSES, UNEVICTED, EXCUSED, STARTED_PODS, SUCCEEDED],
+    watches=[LOST, LOST_CAUSES, UNEVICTED, EXCUSED, STARTED_PODS, SUCCEEDED_PODS],
     state=Losses,
     after=[probes.RULE],
 )

@@ -45,12 +45,14 @@ class Outage(RuleState):
     down_since: float | None = None
     is_out: bool = False
     """The outage has lasted long enough, and only a ready replica ends it."""
+    has_broken: bool = False
+    """It has been Degraded since it last served. It has not recovered until it serves, whatever became of the cause."""
     generation: int | None = None
     edited_at: float | None = None
 
     @property
     def out_since(self) -> float | None:
-        return self.down_since if self.is_out else None
+        return self.down_since if self.is_out or self.has_broken else None
 
 
 def evaluate(context: RuleContext[Outage]) -> Opinion:
@@ -62,23 +64,25 @@ def evaluate(context: RuleContext[Outage]) -> Opinion:
         state.edited_at = context.now
     state.generation = root.generation
     if serving := _is_serving(context):
-        state.has_been_up, state.down_since, state.is_out = True, None, False
+        state.has_been_up, state.down_since, state.is_out, state.has_broken = True, None, False, False
         return _SERVING
 
     fell_at = _fell_before_first_sight(context) if state.down_since is None or not state.has_been_up else None
     state.has_been_up = state.has_been_up or fell_at is not None
     if serving is None or not state.has_been_up:
-        state.down_since, state.is_out = None, False
+        state.down_since, state.is_out, state.has_broken = None, False, False
         return NO_OPINION
     if state.down_since is None and context.now:
         state.down_since = min(fell_at or context.now, context.now)
         if root.activity.rolling:
             state.edited_at = context.now
+    state.has_broken = state.has_broken or context.health is Health.DEGRADED
     if root.is_terminating:
-        state.is_out = False
+        state.is_out = state.has_broken = False
     elif state.down_since and not state.is_out and not _is_meant(context, state.down_since):
         state.is_out = context.clock.has_lasted(state.down_since, context.durations.outage_after)
-    return _outage(context) if state.is_out else _NOT_SERVING
+    is_still_broken = state.has_broken and not context.children.has(SERVING)
+    return _outage(context) if state.is_out or is_still_broken else _NOT_SERVING
 
 
 def _outage(context: RuleContext[Outage]) -> Opinion:
@@ -140,7 +144,7 @@ def _is_meant(context: RuleContext[Outage], down_since: float) -> bool:
 RULE = Rule(
     "outages",
     evaluate,
-    watches=[Input.ROOT, SERVING, FALLEN, UNEXPLAINED, MAY_HAVE_SERVED, lost_nodes.UNEVICTED],
+    watches=[Input.ROOT, Input.HEALTH, SERVING, FALLEN, UNEXPLAINED, MAY_HAVE_SERVED, lost_nodes.UNEVICTED],
     state=Outage,
     after=[departures.RULE, retries.RULE],
 )

@@ -6,7 +6,8 @@ from msgspec import structs
 
 from statusflow.diagnosis.inputs import Join, Related
 from statusflow.diagnosis.rule import Rule
-from statusflow.kinds.children.events import EventFacts
+from statusflow.diagnosis.rules import crash_loops
+from statusflow.kinds.children.events import THROTTLED_SECONDS, EventFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_reasons import OUT_OF_MEMORY
@@ -17,19 +18,28 @@ _SLACK_SECONDS = 30
 
 def _join(pod: PodFacts, related: Related) -> None:
     if probes := [event for event in related.events if event.probe in ("liveness", "startup")]:
-        pod.causes = tuple(_after_probe(finding, probes, pod.grace) for finding in pod.causes)
-        pod.kept = tuple(_after_probe(finding, probes, pod.grace) for finding in pod.kept)
-        pod.crash = pod.crash and _after_probe(pod.crash, probes, pod.grace)
+        pod.causes = tuple(_after_probe(finding, probes, pod) for finding in pod.causes)
+        pod.kept = tuple(_after_probe(finding, probes, pod) for finding in pod.kept)
+        pod.crash = pod.crash and _after_probe(pod.crash, probes, pod)
 
 
-def _after_probe(finding: Finding, probes: Sequence[EventFacts], grace: int) -> Finding:
-    if finding.exit_code is None or finding.time is None or finding.code == OUT_OF_MEMORY.code:
+def _first_alike(exit: Finding, pod: PodFacts) -> float:
+    """Events stop after about 25 for a Pod, while the kills go on. So what explains one exit explains those like it."""
+    restarts, time = pod.restarts, exit.time or 0
+    if not (restarts and pod.crash and pod.crash.time == exit.time):
+        return time
+    return restarts.alike_since or time - THROTTLED_SECONDS
+
+
+def _after_probe(finding: Finding, probes: Sequence[EventFacts], pod: PodFacts) -> Finding:
+    if finding.exit_code is None or finding.time is None or finding.rank <= OUT_OF_MEMORY.rank:
         return finding
     fitting = [
         probe
         for probe in probes
         if probe.container in (finding.container, None)
-        and (probe.first or 0) <= finding.time <= (probe.last or 0) + grace + _SLACK_SECONDS
+        and (probe.first or 0) <= finding.time
+        and _first_alike(finding, pod) <= (probe.last or 0) + pod.grace + _SLACK_SECONDS
     ]
     if not fitting:
         return finding
@@ -39,4 +49,4 @@ def _after_probe(finding: Finding, probes: Sequence[EventFacts], grace: int) -> 
     return structs.replace(finding, message=message, was_killed=True)
 
 
-RULE: Rule[None] = Rule("probes", joins=[Join(PodFacts, _join)])
+RULE: Rule[None] = Rule("probes", joins=[Join(PodFacts, _join)], after=[crash_loops.RULE])

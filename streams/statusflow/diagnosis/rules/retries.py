@@ -1,20 +1,27 @@
-"""Groups that answer a failure with new Pods: which failures are one round, and when the rounds are a loop.
+"""Counts the failures of Pods that are replaced, so that no single Pod ever shows a crash loop.
+
+Pods that fail before their replacements have started are one round. Two rounds in a row are a loop, and three in a job.
+The loop ends when the replacements have run clearly longer than it took to fail, or when a new revision has taken over.
+The rule is quiet about a round that began with a preemption, a drain, a lost Node or a rollout.
 
 Rounds are told apart by the Pods' own times, because a backlog delivers different Pods in any order.
 """
 
+from itertools import pairwise
+
 import msgspec
 from msgspec import structs
 
-from statusflow.diagnosis.pod_counters import STARTED_PODS
+from statusflow.diagnosis.pod_counters import STARTED_PODS, SUCCEEDED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, PodChange, Rule, RuleContext, RuleState
-from statusflow.diagnosis.rules import broken_pods, departures
+from statusflow.diagnosis.rules import departures
 from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.indexes import Counter
 from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_restarts import failures_in_a_loop, proof_seconds
 from statusflow.model.health import Health
 
-ROUNDS_IN_A_LOOP = 3
+_ROUNDS_KEPT = failures_in_a_loop(is_job=True)
 # Ranks that lose a peer to a rollout or a scale-down fail within this time.
 _AFTERMATH_SECONDS = 60
 
@@ -31,13 +38,22 @@ class Round(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     replaced_at: float | None = None
     in_place: bool = False
     """The container is restarted in its Pod, whose status will soon tell only of later exits."""
+    last: float | None = None
+    """The time of its latest failure, if it has more than one."""
+
+    @property
+    def ended(self) -> float:
+        return self.last or self.time
+
+    def is_replaced_by(self, uid: str, created: float) -> bool:
+        return created >= (self.first.time or 0) and uid != self.first.origin.uid
 
 
 class Retries(RuleState):
     rounds: tuple[Round, ...] = ()
     """The last three that counted, and the latest of all."""
     loop: Finding | None = None
-    """While the group keeps restarting, the first failure of its latest round."""
+    """While the Pods keep failing, the first failure of the latest round."""
 
 
 def _first_ending(pod: PodFacts | None) -> Finding | None:
@@ -45,47 +61,28 @@ def _first_ending(pod: PodFacts | None) -> Finding | None:
     if not pod or pod.is_plain:
         return None
     endings = [finding for finding in pod.last_causes if finding.ended_at]
-    return min(endings, key=lambda finding: finding.time or 0) if endings else pod.last_crash
+    return min(endings, key=lambda finding: finding.ended_at or 0) if endings else pod.last_crash
 
 
 ENDED = Counter(PodFacts, lambda pod: _first_ending(pod) is not None)
 
 
 def evaluate(context: RuleContext[Retries]) -> Opinion:
-    if not context.fails_together:
-        return NO_OPINION
-    state, window = context.state, context.durations.restart_window
+    state = context.state
     found = filter(None, (_as_round(context, change) for change in (*context.replaced, *context.changes)))
     for failure in sorted(found, key=_order):
-        if _is_got_over(context, failure):
-            state.rounds = ()
-        state.rounds = _with(state.rounds, failure, window)
-        counted = [round for round in state.rounds if round.counts]
-        is_loop = len(counted) == ROUNDS_IN_A_LOOP and counted[-1].time - counted[0].time <= window
-        if context.kind.replaces_pods and counted and (state.loop or is_loop):
-            state.loop = counted[-1].first
-
+        _add(context, failure)
     if not state.rounds:
         return NO_OPINION
-    latest = state.rounds[-1]
-    if latest.replaced_at is None and any(_replaces(latest, change) for change in context.changes):
-        state.rounds = (*state.rounds[:-1], structs.replace(latest, replaced_at=context.now))
-    if state.loop and context.clock.has_lasted(state.loop.time or 0, window):
+
+    for change in context.changes:
+        _follow_replacement(context, change)
+    is_stopped = context.verdict.health is Health.SUSPENDED and not context.root.activity.paused
+    if state.loop and (is_stopped or _has_recovered(context)):
         state.loop = None
-
     if state.loop and context.verdict.health is not Health.FAILED:
-        return Opinion(health=Health.DEGRADED, leading=[state.loop], trouble_began=latest.time)
-    # Ranks that restart in place all end up looping on a timeout. Only the first exit tells why.
-    is_first = latest.in_place and not context.kind.replaces_pods and context.children.has(broken_pods.BROKEN)
-    return Opinion(leading=[latest.first] if is_first else (), trouble_began=latest.time)
-
-
-def _is_got_over(context: RuleContext[Retries], failure: Round) -> bool:
-    """No replacement ends a round of restarts in place, so a spell of good health does."""
-    rounds = context.state.rounds
-    if not (rounds and rounds[-1].in_place) or context.kind.replaces_pods or context.children.has(broken_pods.BROKEN):
-        return False
-    return failure.time - rounds[-1].time > context.durations.restart_window
+        return Opinion(health=Health.DEGRADED, leading=[state.loop], trouble_began=state.rounds[-1].time)
+    return Opinion(trouble_began=state.rounds[-1].time)
 
 
 def _order(failure: Round) -> tuple[float, int, str, str]:
@@ -94,39 +91,95 @@ def _order(failure: Round) -> tuple[float, int, str, str]:
 
 def _as_round(context: RuleContext[Retries], change: PodChange) -> Round | None:
     """The Pod's failure, if it is a new one, as a round of its own."""
-    finding, known = _first_ending(change.after), _first_ending(change.before)
-    if not (finding and finding.time) or (known and known.time == finding.time):
+    finding, known, pod = _first_ending(change.after), _first_ending(change.before), change.after
+    if not (pod and finding and (time := finding.ended_at)) or (known and known.time == finding.time):
         return None
+    in_place = bool(pod.crash and pod.crash.time == finding.time)
+    if in_place and not context.fails_together:
+        return None  # the rule `crash_loops` counts it
     created, stopped_at = change.child.created or 0, int(context.state_of(departures.RULE).stopped_at or 0)
-    is_aftermath = created < stopped_at <= finding.time <= stopped_at + _AFTERMATH_SECONDS
+    is_aftermath = context.fails_together and created < stopped_at <= time <= stopped_at + _AFTERMATH_SECONDS
     counts = finding.ending is Ending.FAILURE and not is_aftermath
-    in_place = bool(change.after and change.after.crash and change.after.crash.time == finding.time)
-    return Round(finding.time, created, change.child.found(finding)[0], counts, in_place=in_place)
+    return Round(time, created, change.child.found(finding)[0], counts, in_place=in_place)
+
+
+def _add(context: RuleContext[Retries], failure: Round) -> None:
+    state, window = context.state, context.durations.restart_window
+    if state.rounds and state.rounds[-1].in_place and failure.time - state.rounds[-1].ended > _quiet_seconds(window):
+        state.rounds = ()  # no replacement ends a round of restarts in place, so a spell of good health does
+    before, state.rounds = state.rounds, _with(state.rounds, failure, window)
+    if [round.time for round in before] == [round.time for round in state.rounds]:
+        return
+
+    needed = failures_in_a_loop(is_job=not context.root.activity.wants_to_serve)
+    counted = [round for round in state.rounds if round.counts][-needed:]
+    is_loop = len(counted) == needed and all(_follows(*pair, window) for pair in pairwise(counted))
+    if counted and (state.loop or is_loop):
+        state.loop = counted[-1].first
+
+
+def _quiet_seconds(window: float) -> float:
+    """A looping container runs for up to the window, and the kubelet holds it back for up to half as long."""
+    return 1.5 * window
+
+
+def _follows(earlier: Round, later: Round, window: float) -> bool:
+    """Its Pod replaced the earlier one soon, and then failed soon."""
+    began = max(later.created, earlier.time)
+    return began - earlier.time <= window and later.time - began <= window
 
 
 def _with(rounds: tuple[Round, ...], failure: Round, window: float) -> tuple[Round, ...]:
     earlier = [round for round in rounds if round.time <= failure.time]
     later = [round for round in rounds if round.time > failure.time]
     if earlier and _belongs_to(earlier[-1], failure):
-        return rounds
+        return (*earlier[:-1], structs.replace(earlier[-1], last=max(earlier[-1].ended, failure.time)), *later)
     if later and later[0].time - failure.time <= window and _belongs_to(failure, later[0]):
-        failure = structs.replace(failure, replaced_at=later.pop(0).replaced_at)  # the first was reported late
+        known = later.pop(0)  # the first failure of this round was reported late
+        failure = structs.replace(failure, replaced_at=known.replaced_at, last=known.ended)
     every = [*earlier, failure, *later]
-    counted = [round for round in every if round.counts][-ROUNDS_IN_A_LOOP:]
+    counted = [round for round in every if round.counts][-_ROUNDS_KEPT:]
     return (*counted, *(() if every[-1].counts else every[-1:]))
 
 
 def _belongs_to(round: Round, failure: Round) -> bool:
     """It came before the round's replacements started."""
-    is_replacement = failure.created >= round.time and failure.first.origin.uid != round.first.origin.uid
-    return failure.time == round.time or (not is_replacement and failure.time <= (round.replaced_at or failure.time))
+    if failure.time == round.time or (failure.first.origin.uid == round.first.origin.uid and not failure.in_place):
+        return True
+    is_replacement = round.is_replaced_by(failure.first.origin.uid, failure.created)
+    return not is_replacement and failure.time <= (round.replaced_at or failure.time)
 
 
-def _replaces(round: Round, change: PodChange) -> bool:
-    child, has_started = change.child, change.after is not None and change.after.phase == "Running"
-    return has_started and (child.created or 0) >= round.time and child.uid != round.first.origin.uid
+def _follow_replacement(context: RuleContext[Retries], change: PodChange) -> None:
+    state, child, pod = context.state, change.child, change.after
+    latest = state.rounds[-1]
+    if not pod or pod.leaving or not latest.is_replaced_by(child.uid, child.created or 0):
+        return
+    if pod.phase == "Running" and latest.replaced_at is None:
+        # A Pod that is first seen long after its creation did not start just now.
+        started = min(context.now, (child.created or context.now) + context.durations.restart_window)
+        state.rounds = (*state.rounds[:-1], structs.replace(latest, replaced_at=started))
+
+    has_succeeded = pod.phase == "Succeeded" and not (pod.last_causes or context.fails_together)
+    revision = pod.revision or (change.before.revision if change.before else "")
+    has_taken_over = pod.is_serving and revision not in ("", latest.first.origin.revision)
+    if has_succeeded or has_taken_over:
+        state.rounds, state.loop = (structs.replace(state.rounds[-1], counts=False),), None
+
+
+def _has_recovered(context: RuleContext[Retries]) -> bool:
+    rounds = context.state.rounds
+    latest = rounds[-1]
+    if latest.replaced_at is None:
+        return context.clock.has_lasted(latest.ended, context.durations.restart_window)
+    ran = latest.time - max(latest.created, rounds[-2].time if len(rounds) > 1 else 0)
+    return context.clock.has_lasted(latest.replaced_at, proof_seconds(ran))
 
 
 RULE = Rule(
-    "retries", evaluate, watches=[ENDED, STARTED_PODS, broken_pods.BROKEN], state=Retries, after=[departures.RULE]
+    "retries",
+    evaluate,
+    watches=[ENDED, STARTED_PODS, SUCCEEDED_PODS],
+    state=Retries,
+    after=[departures.RULE],
 )

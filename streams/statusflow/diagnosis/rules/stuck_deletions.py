@@ -1,6 +1,7 @@
 """A Pod that is still there long after it should have ended may be what its root is waiting for."""
 
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Input, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rules import outages
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.children.pod_facts import PodFacts
@@ -28,4 +29,4 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     return Opinion(causes=causes, unlisted=count - len(causes)) if causes else NO_OPINION
 
 
-RULE = Rule("stuck deletions", evaluate, watches=[Input.HEALTH, TERMINATING])
+RULE = Rule("stuck deletions", evaluate, watches=[Input.HEALTH, TERMINATING], after=[outages.RULE])

@@ -5,6 +5,7 @@ Most states that an Event complains of are ordinary for a while, such as a volum
 
 from statusflow.diagnosis.inputs import Join, Related
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Input, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rules import outages
 from statusflow.kinds.children.controllers import ControllerFacts
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.children.indexes import Index
@@ -30,4 +31,10 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     return Opinion(causes=causes, unlisted=count - len(warned)) if causes else NO_OPINION
 
 
-RULE = Rule("warnings", evaluate, joins=[Join(ControllerFacts, _join_controller)], watches=[Input.HEALTH, WARNED])
+RULE = Rule(
+    "warnings",
+    evaluate,
+    joins=[Join(ControllerFacts, _join_controller)],
+    watches=[Input.HEALTH, WARNED],
+    after=[outages.RULE],
+)

@@ -11,11 +11,12 @@ from statusflow.diagnosis.catalogue import family_of
 from statusflow.engine.evaluate import outputs
 from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.policy import Policy
-from statusflow.engine.state import formats, interning
+from statusflow.engine.state import interning
 from statusflow.engine.state.rows import StatusRow
 from statusflow.kinds.resolver import Verdict
 from statusflow.model import event_types, wire
 from statusflow.model.health import UNHEALTHY, WELL, Health
+from statusflow.model.texts import clip
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import Record, Resource
 
@@ -201,15 +202,13 @@ def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] |
     if len(wire.encode_json((resource, verdict))) <= MAX_RECORD_BYTES:
         return None
     causes = tuple(map(_brief, verdict.causes))
-    brief = msgspec.structs.replace(
-        verdict, message=formats.clip(verdict.message, _CUT_DOWN_BYTES), details={}, causes=causes
-    )
+    brief = msgspec.structs.replace(verdict, message=clip(verdict.message, _CUT_DOWN_BYTES), details={}, causes=causes)
     return msgspec.structs.replace(resource, labels={}), brief
 
 
 def _brief(cause: wire.Cause) -> wire.Cause:
     texts = {name: value for name, value in msgspec.structs.asdict(cause).items() if isinstance(value, str)}
-    return msgspec.structs.replace(cause, **{name: formats.clip(text, _CUT_DOWN_BYTES) for name, text in texts.items()})
+    return msgspec.structs.replace(cause, **{name: clip(text, _CUT_DOWN_BYTES) for name, text in texts.items()})
 
 
 def with_top(record: Record, top: wire.Top) -> Record:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from statusflow.diagnosis.episodes import keep_best_cause
 from statusflow.diagnosis.merge import Assessment, merge
 from statusflow.diagnosis.rule import PodChange, RuleContext
 from statusflow.diagnosis.runner import Run, run_rules
@@ -27,6 +28,7 @@ from statusflow.kinds.clock import Clock
 from statusflow.kinds.registry import Registry
 from statusflow.kinds.resolver import Context, Verdict
 from statusflow.model.health import QUIET, Health
+from statusflow.model.texts import clip
 from statusflow.model.times import parse_time
 from statusflow.model.wire import Resource
 
@@ -186,10 +188,12 @@ def _assess(
         and (last.health, last.reason) == (verdict.health, verdict.reason)
     )
     run = run_rules(context, children.take_touched(), children.occupied, last.run if is_current else None)
+    found = merge(context, run)
+    keep_best_cause(context, found)
     if context.states is not status.rule_states:
         status.rule_states = interning.shared_states(context.states)
     children.last_run = _LastRun(run, root, status.rule_states, verdict.health, verdict.reason)
-    return merge(context, run.opinions)
+    return found
 
 
 def _is_as_recorded(status: StatusRow, resource: Resource, verdict: Verdict, found: Assessment, gpus: int) -> bool:
@@ -234,11 +238,11 @@ def _evaluation(
         # A failure keeps its causes, even once nothing is left of the objects that gave them.
         listed, total, chain = tuple(previous.causes), previous.causes_total or len(previous.causes), previous.chain
 
-    word, reason = formats.clip(verdict.status, MAX_WORD_BYTES), formats.clip(verdict.reason, MAX_WORD_BYTES)
+    word, reason = clip(verdict.status, MAX_WORD_BYTES), clip(verdict.reason, MAX_WORD_BYTES)
     gpus = context.children.total(GPUS)
     return Evaluation(
         resource,
-        Verdict(word, found.health, reason, formats.clip(verdict.message), verdict.details, listed),
+        Verdict(word, found.health, reason, clip(verdict.message), verdict.details, listed),
         RecordFields(found.available, total, chain, root.generation, root.observed_generation, root.last_change, gpus),
         can_become_stuck=found.can_become_stuck,
         began=_began(verdict, found, root)

@@ -32,6 +32,7 @@ from statusflow.kinds.resolver import Verdict
 from statusflow.kinds.statusless import SECRET, has_no_status
 from statusflow.model import wire
 from statusflow.model.health import Health
+from statusflow.model.texts import MAX_TEXT_BYTES, clip
 from statusflow.model.times import format_time, parse_time
 from statusflow.release import VERSION
 
@@ -172,7 +173,7 @@ class Router:
             warning.last,
             self._version(event, receipt),
             links=(Link(target, subject.uid),),
-            warning=msgspec.structs.replace(warning, message=formats.clip(warning.message, MAX_WARNING_BYTES)),
+            warning=msgspec.structs.replace(warning, message=clip(warning.message, MAX_WARNING_BYTES)),
         )
 
     def _read(self, type: type[ChildFacts], event: WatchEvent) -> ChildFacts:
@@ -251,7 +252,7 @@ def _copy(fact: Fact, address: Address, links: list[Link], uses: Iterable[Addres
 
 def _stored(fact: Fact) -> Routed:
     stored = formats.encode_fact(fact)
-    if len(stored) > formats.MAX_TEXT_BYTES:
+    if len(stored) > MAX_TEXT_BYTES:
         for link in fact.links:
             link.facts = link.facts and formats.clipped(link.facts)
         stored = formats.encode_fact(fact)

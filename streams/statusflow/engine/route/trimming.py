@@ -14,7 +14,6 @@ import msgspec
 from statusflow.diagnosis.registry import fields_of
 from statusflow.engine.route import root_fields
 from statusflow.engine.route.intake import Rules
-from statusflow.engine.state import formats
 from statusflow.ingest.envelopes.encode import encode
 from statusflow.ingest.events import Metadata, WatchEvent
 from statusflow.ingest.explains_only import EXPLAINS_ONLY
@@ -26,6 +25,7 @@ from statusflow.kinds import spec_values
 from statusflow.kinds.children.events import EVENTS, EventFields
 from statusflow.kinds.declaration import Kind
 from statusflow.kinds.kubernetes import generic
+from statusflow.model.texts import clip
 
 Json = dict[str, Any]
 
@@ -48,7 +48,7 @@ def _object(event: WatchEvent, rules: Rules) -> Json:
     kept = redacted(kept)
     if event.group_kind in EVENTS:
         # The core API sets no limit, and a webhook's refusal may be very long.
-        kept |= {name: formats.clip(kept[name]) for name in ("message", "note") if isinstance(kept.get(name), str)}
+        kept |= {name: clip(kept[name]) for name in ("message", "note") if isinstance(kept.get(name), str)}
     return {"apiVersion": event.api_version, "kind": event.group_kind[1], **kept}
 
 

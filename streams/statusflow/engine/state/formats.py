@@ -18,9 +18,9 @@ import msgspec
 from statusflow.engine.state.facts import Fact, Tick
 from statusflow.engine.state.rows import Row
 from statusflow.errors import StatusflowError
+from statusflow.model.texts import MAX_TEXT_BYTES, clip
 
 FORMAT = 3
-MAX_TEXT_BYTES = 4096
 
 SEAL = b"\xffThis generation of the table was converted into a later one."
 """No release reads this as a row, so it stops any worker that comes back to the changelog which it ends."""
@@ -39,12 +39,6 @@ _row = msgspec.msgpack.Decoder(Row).decode
 
 class FormatError(StatusflowError):
     """Stored bytes that this release cannot read. Skipping them would lose changes, so the worker stops."""
-
-
-def clip(text: str, limit: int = MAX_TEXT_BYTES) -> str:
-    if len(text) <= limit // 4 or len(encoded := text.encode()) <= limit:
-        return text
-    return encoded[: limit - 3].decode(errors="ignore") + "..."
 
 
 def pack_clipped(value: object) -> bytes:

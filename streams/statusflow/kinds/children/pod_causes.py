@@ -4,16 +4,16 @@ import re
 
 from statusflow.kinds.children import pod_reasons as reasons
 from statusflow.kinds.children.findings import Ending, Finding
-from statusflow.kinds.children.pod_exits import exit_finding, failure_reason, is_looping, present_exit
+from statusflow.kinds.children.pod_exits import as_loop, exit_finding, failure_reason, is_shut_down, present_exit
 from statusflow.kinds.children.pod_fields import (
     FINISHED,
     ORDINARY_WAITS,
     PULL_FAILURES,
     ContainerStatus,
     Pod,
-    Terminated,
     is_error_reason,
 )
+from statusflow.kinds.children.pod_restarts import ends_of, failures_in_a_loop
 from statusflow.kinds.conditions import find
 from statusflow.model.reasons import BY_WORD
 from statusflow.model.times import parse_time
@@ -32,12 +32,9 @@ def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
     if not pod.leaving:
         for init, containers in ((True, status.init_container_statuses), (False, status.container_statuses)):
             for container in filter(_may_be_at_fault, containers):
-                exit = present_exit(pod, container, init)
-                looping = is_looping(pod, container, exit)
-                waiting = container.waiting_reason
-                broken = broken or looping or is_error_reason(waiting) or waiting == "InvalidImageName"
-                if finding := _container_finding(pod, container, init, exit, looping):
+                if finding := _container_finding(pod, container, init):
                     findings.append(finding)
+                    broken = broken or _breaks(pod, container, finding)
         if not findings and status.phase == "Failed":
             findings.append(
                 Finding(reasons.POD_FAILED.code, status.message, None, _failed_at(pod), ending=Ending.FAILURE)
@@ -48,8 +45,9 @@ def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
 
 def eviction(message: str, time: float | None) -> Finding:
     """By the kubelet."""
-    reason = reasons.EVICTED_FOR_OWN_LIMIT if _is_own_limit(message) else reasons.EVICTED
-    return Finding(reason.code, message, time=time, ending=Ending.DISRUPTION, word="Evicted")
+    if _is_own_limit(message):
+        return Finding(reasons.EVICTED_FOR_OWN_LIMIT.code, message, time=time, ending=Ending.FAILURE, word="Evicted")
+    return Finding(reasons.EVICTED.code, message, time=time, ending=Ending.DISRUPTION)
 
 
 def _may_be_at_fault(container: ContainerStatus) -> bool:
@@ -94,25 +92,29 @@ def _failed_at(pod: Pod) -> float | None:
     return None if pod.status.container_statuses else parse_time(pod.metadata.creation_timestamp)
 
 
-def _container_finding(
-    pod: Pod, container: ContainerStatus, init: bool, exit: Terminated | None, looping: bool
-) -> Finding | None:
-    name, waiting = container.name, container.waiting_reason
-    sidecar = init and pod.spec.container(name).is_sidecar
+def _container_finding(pod: Pod, container: ContainerStatus, init: bool) -> Finding | None:
+    if init and container.state.terminated and is_shut_down(pod, container):
+        return None
+    name, waiting, exit = container.name, container.waiting_reason, present_exit(pod, container, init)
+    reason = failure_reason(init, init and pod.spec.container(name).is_sidecar)
 
-    if sidecar and container.state.terminated and pod.status.phase == "Failed":
-        return None  # it was just shut down with the Pod
-    if exit and exit.reason == "OOMKilled":
-        return exit_finding(pod, container, exit, reasons.OUT_OF_MEMORY)
     if waiting in PULL_FAILURES:
         return Finding(BY_WORD[waiting].code, container.waiting_message, name, word=waiting)
-    if looping:
-        reason = failure_reason(init, sidecar) if init else reasons.CRASH_LOOP
+    if waiting == "CrashLoopBackOff":
         if exit:
-            return exit_finding(pod, container, exit, reason, "last exit code")
-        return Finding(reason.code, container.waiting_message, name, log="previous")
+            return as_loop(exit_finding(pod, container, exit, reason))
+        return Finding((reason if init else reasons.CRASH_LOOP).code, container.waiting_message, name, log="previous")
     if is_error_reason(waiting):
         return Finding(BY_WORD.get(waiting, reasons.CANNOT_START).code, container.waiting_message, name, word=waiting)
-    if exit and exit.exit_code:
-        return exit_finding(pod, container, exit, failure_reason(init, sidecar))
+    if exit and (exit.exit_code or exit.reason == "OOMKilled"):
+        return exit_finding(pod, container, exit, reason)
     return None
+
+
+def _breaks(pod: Pod, container: ContainerStatus, finding: Finding) -> bool:
+    """The kubelet backs off from the second end, whatever caused that, and a job is given three."""
+    waiting = container.waiting_reason
+    if waiting != "CrashLoopBackOff" or not finding.ending:
+        return is_error_reason(waiting) or waiting in PULL_FAILURES
+    is_early = pod.spec.restart_policy == "OnFailure" and ends_of(container) < failures_in_a_loop(is_job=True)
+    return finding.ending is Ending.FAILURE and not is_early

@@ -1,71 +1,68 @@
-"""How a Pod's containers ended, and whether one is in a loop."""
+"""How a Pod's containers ended."""
 
 import re
+
+from msgspec import structs
 
 from statusflow.kinds.children import pod_reasons as reasons
 from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.pod_fields import FINISHED, ContainerStatus, Pod, Terminated
 from statusflow.kinds.conditions import find
+from statusflow.kinds.declaration import NODE
 from statusflow.model.reasons import Reason
+from statusflow.model.texts import clip
 from statusflow.model.times import parse_time
+from statusflow.model.wire import CauseSubject
 
-# The kubelet resets its back-off after a run this long, so an exit after one is no loop.
-FORGIVEN_AFTER = 600
-
-_VANISHED = ("Unknown", "ContainerStatusUnknown")
-_TERMINATION_MESSAGE_LENGTH = 200
+_TERMINATION_MESSAGE_BYTES = 200
+_NEVER_RAN = ("StartError", "ContainerCannotRun")
 # A container that its GPU killed only exits, and nothing but its last words tells why.
-_names_a_broken_gpu = re.compile(
-    r"(?i)uncorrectable (?:ECC|NVLink) error|\bXid\b|fallen off the bus|GPU is lost"
-).search
-
-
-def last_crash(pod: Pod) -> Finding | None:
-    """The latest end of a container that is restarted in place. It may be a clean exit, after a probe's SIGTERM."""
-    if pod.leaving or pod.status.phase in FINISHED:
-        return None
-    latest = None
-    for init, containers in ((True, pod.status.init_container_statuses), (False, pod.status.container_statuses)):
-        for container in containers:
-            if not (exit := container.state.terminated or container.last_state.terminated):
-                continue
-            sidecar = init and pod.spec.container(container.name).is_sidecar
-            always = sidecar or (pod.spec.always_restarts and not init)
-            if always or (exit.exit_code and (pod.spec.restart_policy != "Never" or not container.state.terminated)):
-                reason = reasons.OUT_OF_MEMORY if exit.reason == "OOMKilled" else failure_reason(init, sidecar)
-                crash = exit_finding(pod, container, exit, reason)
-                if (crash.time or 0) > (latest.time or 0 if latest else 0):
-                    latest = crash
-    return latest
+_BROKEN_GPU = re.compile(r"uncorrectable (?:ECC|NVLink) error|\bXid\b|fallen off the bus|GPU is lost", re.IGNORECASE)
 
 
 def failure_reason(init: bool, sidecar: bool) -> Reason:
     return reasons.SIDECAR_FAILED if sidecar else reasons.INIT_FAILED if init else reasons.EXITED
 
 
-def exit_finding(
-    pod: Pod, container: ContainerStatus, exit: Terminated, reason: Reason, words: str = "exit code"
-) -> Finding:
-    message, word = f"{words} {exit.exit_code}", ""
-    if said := exit.message.strip()[:_TERMINATION_MESSAGE_LENGTH]:
+def has_vanished(exit: Terminated) -> bool:
+    """The runtime found the container dead, and does not know how it ended. So it did not fail by itself."""
+    return exit.reason in ("Unknown", "ContainerStatusUnknown")
+
+
+def exit_finding(pod: Pod, container: ContainerStatus, exit: Terminated, reason: Reason) -> Finding:
+    """`reason` is for an exit that tells nothing better."""
+    time, node = parse_time(exit.finished_at or ""), pod.spec.node_name
+    if exit.reason == "Unknown":
+        message = f"Node {node} was rebooted, or lost its container runtime, while the container ran"
+        subject = CauseSubject(NODE[1], node) if node else None
+        code = reasons.NODE_REBOOTED.code
+        return Finding(code, message, container.name, time, exit.exit_code, Ending.DISRUPTION, subject=subject)
+
+    message, word = f"exit code {exit.exit_code}", ""
+    if exit.reason == "OOMKilled":
+        reason, resources = reasons.OUT_OF_MEMORY, pod.spec.container(container.name).resources
+        if limit := resources and resources.limits.get("memory"):
+            message += f", with a memory limit of {limit}"
+    if said := clip(exit.message.strip(), _TERMINATION_MESSAGE_BYTES):
         message += f": {said}"
-    if reason is not reasons.OUT_OF_MEMORY and _names_a_broken_gpu(said):
+    if reason is not reasons.OUT_OF_MEMORY and _BROKEN_GPU.search(exit.message):
         reason, word = reasons.GPU_FAILED, reason.code
-    return Finding(
-        reason.code,
-        message,
-        container.name,
-        parse_time(exit.finished_at or ""),
-        exit.exit_code,
-        Ending.DISRUPTION if exit.reason in _VANISHED else Ending.FAILURE,
-        word,
-        log=_log_of(pod, container, exit),
-    )
+    ending = Ending.DISRUPTION if has_vanished(exit) else Ending.FAILURE
+    log = _log_of(pod, container, exit)
+    return Finding(reason.code, message, container.name, time, exit.exit_code, ending, word, log=log)
+
+
+def as_loop(exit: Finding) -> Finding:
+    """The same exit, as the latest of a loop. What tells more than an exit code keeps its reason."""
+    if exit.ending is Ending.DISRUPTION or exit.code == reasons.OUT_OF_MEMORY.code:
+        return exit
+    code, word = (reasons.CRASH_LOOP.code if one == reasons.EXITED.code else one for one in (exit.code, exit.word))
+    return structs.replace(exit, code=code, word=word, message=f"last {exit.message}")
 
 
 def _log_of(pod: Pod, container: ContainerStatus, exit: Terminated) -> str | None:
-    if exit.reason in ("StartError", "ContainerCannotRun", "ContainerStatusUnknown"):
-        return None  # it never ran, or the runtime has lost it
+    if exit.reason in _NEVER_RAN or has_vanished(exit):
+        return None
     is_final = pod.status.phase in FINISHED or pod.spec.restart_policy == "Never"
     return "current" if container.state.terminated and is_final else "previous"
 
@@ -74,33 +71,30 @@ def present_exit(pod: Pod, container: ContainerStatus, init: bool) -> Terminated
     """The exit from which the container has not yet recovered."""
     if ended := container.state.terminated:
         return ended if ended.exit_code or (pod.spec.always_restarts and not init) else None
-    if container.waiting_reason == "CrashLoopBackOff" or _is_restarting(pod, container):
+    if container.waiting_reason == "CrashLoopBackOff" or is_restarting(pod, container):
         return container.last_state.terminated
     return None
 
 
-def _is_restarting(pod: Pod, container: ContainerStatus) -> bool:
+def is_restarting(pod: Pod, container: ContainerStatus) -> bool:
     """Running and not ready, unless the Pod's readiness moved during this run: then it has served since."""
     running = container.state.running
     if not running or container.ready:
         return False
     ready = find(pod.status.conditions, "Ready")
-    served = _seconds_between(running.started_at, ready.last_transition_time if ready else None)
-    return served is None or served <= 0
+    started, moved = parse_time(running.started_at or ""), ready and ready.since
+    return not (started and moved and moved > started)
 
 
-def is_looping(pod: Pod, container: ContainerStatus, exit: Terminated | None) -> bool:
-    """A loop stays one through waiting, running and terminated, or its root would flap with the kubelet."""
-    if container.waiting_reason == "CrashLoopBackOff":
-        return True
-    last = container.last_state.terminated
-    if not exit or not last or pod.status.phase == "Failed":
+def is_shut_down(pod: Pod, container: ContainerStatus) -> bool:
+    """It is a native sidecar, which the kubelet stops once the Pod's work has ended."""
+    if not pod.spec.container(container.name).is_sidecar:
         return False
-    if container.restart_count < (1 if container.state.terminated else 2):
+    return pod.status.phase in FINISHED or _has_work_ended(pod)
+
+
+def _has_work_ended(pod: Pod) -> bool:
+    exits = [container.state.terminated for container in pod.status.container_statuses]
+    if pod.spec.always_restarts or not exits:
         return False
-    return (_seconds_between(last.started_at, last.finished_at) or 0) < FORGIVEN_AFTER
-
-
-def _seconds_between(start: str | None, end: str | None) -> float | None:
-    began, ended = parse_time(start or ""), parse_time(end or "")
-    return None if began is None or ended is None else ended - began
+    return all(exit and (pod.spec.restart_policy == "Never" or not exit.exit_code) for exit in exits)

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 from msgspec import structs
 
 from statusflow.ingest.events import WatchEvent
-from statusflow.kinds.children import pod_states
+from statusflow.kinds.children import pod_restarts, pod_states
 from statusflow.kinds.children.facts import ChildFacts
-from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.pod_causes import diagnose
-from statusflow.kinds.children.pod_exits import last_crash
 from statusflow.kinds.children.pod_fields import FINISHED, Pod, read_pod
+from statusflow.kinds.children.pod_restarts import Restarts
 from statusflow.kinds.children.pod_states import Deletion, Lingering, Unready
 from statusflow.kinds.conditions import find
 
@@ -33,6 +33,8 @@ class PodFacts(ChildFacts, tag="pod"):
     unready: Unready | None = None
     """None for a finished Pod too."""
     crash: Finding | None = None
+    """The latest end of a container that is restarted in place."""
+    restarts: Restarts | None = None
     deletion: Deletion | None = None
     """None for a finished Pod too."""
     lingering: Lingering | None = None
@@ -65,14 +67,16 @@ class PodFacts(ChildFacts, tag="pod"):
         if causes and (disruption := find(status.conditions, "DisruptionTarget", "True")):
             facts.is_drained = disruption.reason == "EvictionByEvictionAPI"
         if status.phase not in FINISHED:
-            facts.gpus, facts.crash = pod_states.gpus_held(pod), last_crash(pod)
+            facts.gpus = pod_states.gpus_held(pod)
             if pod.leaving:
                 facts.deletion = pod_states.deletion(pod)
+            else:
+                facts.crash, facts.restarts = pod_restarts.read(pod)
             if not ready:
                 facts.unready = pod_states.unready(pod)
             if not spec.always_restarts:
                 facts.lingering = pod_states.lingering(pod)
-        if facts.crash or not ready:
+        if facts.restarts or not ready:
             facts.revision = pod_states.revision(pod)
         return facts
 
@@ -95,8 +99,13 @@ class PodFacts(ChildFacts, tag="pod"):
 
     @property
     def last_crash(self) -> Finding | None:
-        """A clean exit is a crash only if a probe forced it."""
-        return self.crash if self.crash and (self.crash.exit_code or self.crash.was_killed) else None
+        """A clean exit is a crash only if a probe forced it, and an exit that a reboot caused is none."""
+        crash = self.crash
+        return crash if crash and crash.ending is Ending.FAILURE and (crash.exit_code or crash.was_killed) else None
+
+    @property
+    def is_looping(self) -> bool:
+        return self.restarts is not None and self.restarts.is_loop and self.crash is not None and self.is_live
 
     @property
     def is_plain(self) -> bool:
@@ -104,7 +113,11 @@ class PodFacts(ChildFacts, tag="pod"):
 
     def following(self, earlier: Self, time: float) -> Self:
         if self.leaving:
-            self.kept, self.crash = () if self.causes else earlier.last_causes, earlier.crash
+            self.kept, self.crash = () if self.causes else earlier._causes_at(time), earlier.crash
+        elif self.restarts and earlier.restarts:
+            self.crash, self.restarts = pod_restarts.following(
+                self.crash, self.restarts, earlier.crash, earlier.restarts
+            )
         if self.unready and earlier.ready is not None:
             # What was seen counts for more than what its times and restarts suggest.
             seen = earlier.unready or Unready(None, has_served=earlier.ready)
@@ -112,6 +125,13 @@ class PodFacts(ChildFacts, tag="pod"):
                 self.unready, has_served=seen.has_served, may_have_served=seen.may_have_served
             )
         return self
+
+    def _causes_at(self, time: float) -> tuple[Finding, ...]:
+        """A Job's controller deletes a Pod just after its last restart, when the Pod looks well."""
+        proven_at = self.restarts.proven_at if self.restarts else None
+        if self.last_causes or not (self.last_crash and proven_at and time < proven_at):
+            return self.last_causes
+        return (self.last_crash,)
 
     def shared(self) -> Self:
         """Most Pods are just ready, and those on one Node say the same."""

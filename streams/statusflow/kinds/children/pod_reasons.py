@@ -5,6 +5,13 @@ from statusflow.model.reasons import Fault, NextStep, Rank, Reason
 
 _EXITS = "ContainerFailed"
 
+NODE_REBOOTED = Reason(
+    "NodeRebooted",
+    Rank.CULPRIT,
+    Fault.INFRASTRUCTURE,
+    "A container ended because its Node was rebooted.",
+    is_loss_of_node=True,
+)
 OUT_OF_MEMORY = Reason("OOMKilled", Rank.OUT_OF_MEMORY, Fault.WORKLOAD, "The kernel killed a container for its memory.")
 PULL_FAILED = Reason(
     "ImagePullFailed",

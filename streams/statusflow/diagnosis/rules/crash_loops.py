@@ -1,0 +1,50 @@
+"""A container that fails again and again breaks its root, also in the moments in which it looks well.
+
+It is a loop from the second failure in a row, or from the third in a job. The loop ends when the container has run
+clearly longer than it took to fail, or when its Pod is replaced. The rule is quiet about one crash, about a crash after
+a long run, and about an exit that a reboot caused.
+"""
+
+from statusflow.diagnosis.inputs import Join, Related
+from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.pod_exits import as_loop
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_reasons import CRASH_LOOP
+from statusflow.model.health import Health
+
+
+def _join(pod: PodFacts, related: Related) -> None:
+    """While the container is down, its Pod is broken. The last known exit says more than a bare back-off does."""
+    if not (pod.is_looping and pod.crash and pod.restarts and pod.restarts.well_since is None):
+        return
+    loop = as_loop(pod.crash)
+    others = [finding for finding in pod.causes if not _is_part_of(loop, finding)]
+    # A Pod that was evicted, or a container that now cannot start at all, has a newer cause.
+    has_newer = any(finding.container in (None, loop.container) for finding in others)
+    pod.broken, pod.causes = True, tuple(others if has_newer else (*others, loop))
+
+
+def _is_part_of(loop: Finding, finding: Finding) -> bool:
+    is_exit = finding.exit_code is not None or finding.reason.family == CRASH_LOOP.family
+    return finding.container == loop.container and is_exit
+
+
+def _proven_at(pod: PodFacts) -> float | None:
+    return pod.restarts.proven_at if pod.restarts and pod.is_looping else None
+
+
+RUNNING_AGAIN = Index(PodFacts, _proven_at, is_routine=True)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    recovered = context.lasted(RUNNING_AGAIN, 0)
+    if not (unproven := context.children.firsts(RUNNING_AGAIN, skip=recovered)):
+        return NO_OPINION
+    causes = [finding for child in unproven for finding in child.found(as_loop(child.facts.crash))]
+    unlisted = context.children.count(RUNNING_AGAIN) - recovered - len(causes)
+    return Opinion(health=Health.DEGRADED, causes=causes, unlisted=unlisted)
+
+
+RULE = Rule("crash loops", evaluate, joins=[Join(PodFacts, _join)], watches=[RUNNING_AGAIN])

@@ -1,0 +1,34 @@
+"""Ranks that restart in place all end up failing on a lost peer or a timeout. Only the first exit tells why.
+
+The rule is quiet about a crash that the job had got over before its present trouble began.
+"""
+
+from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rules import crash_loops, outages, present_causes, retries
+from statusflow.diagnosis.rules.broken_pods import BROKEN
+from statusflow.model.health import UNWELL, Health
+
+_WATCHED = (BROKEN, crash_loops.RUNNING_AGAIN, present_causes.KEPT_BY_TIME, retries.ENDED)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    state = context.state_of(retries.RULE)
+    if context.health not in UNWELL or not state.rounds or state.loop:
+        return NO_OPINION
+    latest = state.rounds[-1]
+    return Opinion(leading=[latest.first]) if latest.in_place and _goes_on(context, latest) else NO_OPINION
+
+
+def _goes_on(context: RuleContext[None], round: retries.Round) -> bool:
+    children = context.children
+    if children.has(BROKEN) or context.lasted(crash_loops.RUNNING_AGAIN, 0) < children.count(crash_loops.RUNNING_AGAIN):
+        return True
+    if context.health is not Health.FAILED:
+        return False
+    # The operator may have deleted the Pods while they looped, or have given up at the first restart.
+    kept = present_causes.KEPT_BY_TIME
+    was_looping = children.count(kept, up_to=(round.time, -1)) < children.count(kept)
+    return was_looping or context.root_time - round.ended <= context.durations.restart_window
+
+
+RULE = Rule("first failures", evaluate, watches=[Input.HEALTH, *_WATCHED], after=[retries.RULE, outages.RULE])

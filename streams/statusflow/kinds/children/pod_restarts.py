@@ -1,0 +1,154 @@
+"""Counts how often in a row a Pod's container has failed.
+
+One status does not show that. A container that crashes at once is first reported as running and ready, a probe's kill
+goes from running to running, and `lastState` can be empty. So each version of the Pod adds to what the last one knew.
+"""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import structs
+
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.pod_exits import exit_finding, failure_reason, has_vanished, is_restarting, is_shut_down
+from statusflow.kinds.children.pod_fields import ContainerStatus, Pod, Terminated
+from statusflow.kinds.conditions import find
+from statusflow.model.times import parse_time
+
+FORGIVEN_AFTER = 600
+"""The kubelet resets its back-off after a run this long, so the failure that ends such a run counts as a first one."""
+MIN_PROOF_SECONDS = 120
+
+
+def failures_in_a_loop(*, is_job: bool) -> int:
+    """A job is made to be retried, so it is given one more."""
+    return 3 if is_job else 2
+
+
+def proof_seconds(ran: float) -> float:
+    """How long something that kept failing after `ran` seconds must run, to show that it has recovered."""
+    return max(2 * min(ran, FORGIVEN_AFTER), MIN_PROOF_SECONDS)
+
+
+class Restarts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """Of the container that ended last, among those that the kubelet restarts in place."""
+
+    container: str
+    ends: int
+    """How often it has ended, for whatever reason."""
+    failures: int
+    """How many of the last ends were failures, each soon after the one before."""
+    ran: float = 0
+    """How long the run lasted that ended last."""
+    well_since: float | None = None
+    """Since when it has been running and ready again."""
+    alike_since: float | None = None
+    """The first of the last failures that all had the same exit code. None if that was before the Pod was seen."""
+    is_job: bool = False
+
+    @property
+    def is_loop(self) -> bool:
+        return self.failures >= failures_in_a_loop(is_job=self.is_job)
+
+    @property
+    def proven_at(self) -> float | None:
+        """When its present run will have lasted clearly longer than the one that failed."""
+        return None if self.well_since is None else self.well_since + proof_seconds(self.ran)
+
+
+def ends_of(container: ContainerStatus) -> int:
+    """The restart count leaves out an end after which the container has yet to start."""
+    is_between_runs = container.state.terminated or (container.state.waiting and container.last_state.terminated)
+    return container.restart_count + bool(is_between_runs)
+
+
+def read(pod: Pod) -> tuple[Finding | None, Restarts | None]:
+    """The latest end of a container that is restarted in place, and what this one status tells of those before it.
+
+    That end may be a clean exit, after a probe's SIGTERM.
+    """
+    found = [_of_container(pod, container, init) for container, init in _restarted(pod)]
+    if not found:
+        return None, None
+    return max(found, key=lambda one: (one[1].is_loop and one[1].well_since is None, _ended_at(*one)))
+
+
+def following(
+    crash: Finding | None, now: Restarts, earlier_crash: Finding | None, earlier: Restarts
+) -> tuple[Finding | None, Restarts]:
+    """Corrects what `read` gave by what was seen to happen."""
+    if now.container != earlier.container:
+        return crash, now
+    if not crash or (earlier_crash and _is_known(crash, earlier_crash)):
+        # It tells of no new exit, but the restart count may show one that was never reported.
+        missed = max(now.ends - earlier.ends, 0) if earlier.failures else 0
+        well_since = now.well_since if missed or now.well_since is None else earlier.well_since or now.well_since
+        ends = max(now.ends, earlier.ends)
+        return earlier_crash or crash, structs.replace(
+            earlier, ends=ends, failures=earlier.failures + missed, well_since=well_since
+        )
+    if not now.failures or now.ran >= FORGIVEN_AFTER:
+        return crash, now
+
+    is_alike = earlier.failures and earlier_crash and earlier_crash.exit_code == crash.exit_code
+    failures = earlier.failures + max(now.ends - earlier.ends, 0 if earlier_crash is None else 1)
+    return crash, structs.replace(now, failures=failures, alike_since=earlier.alike_since if is_alike else crash.time)
+
+
+def _is_known(crash: Finding, earlier: Finding) -> bool:
+    return crash.time <= earlier.time if crash.time and earlier.time else crash == earlier
+
+
+def _ended_at(crash: Finding | None, restarts: Restarts) -> float:
+    return (crash and crash.time) or restarts.well_since or 0
+
+
+def _restarted(pod: Pod) -> Iterator[tuple[ContainerStatus, bool]]:
+    """The containers that have ended and are started again, each with whether it is an init container."""
+    for init, containers in ((True, pod.status.init_container_statuses), (False, pod.status.container_statuses)):
+        for container in containers:
+            if not (container.restart_count or container.state.terminated or container.last_state.terminated):
+                continue
+            if pod.spec.container(container.name).is_sidecar:
+                is_restarted = not is_shut_down(pod, container)
+            elif pod.spec.always_restarts and not init:
+                is_restarted = True
+            else:
+                ended = container.state.terminated
+                is_restarted = not ended or (ended.exit_code != 0 and pod.spec.restart_policy != "Never")
+            if is_restarted:
+                yield container, init
+
+
+def _of_container(pod: Pod, container: ContainerStatus, init: bool) -> tuple[Finding | None, Restarts]:
+    exit, ends = container.state.terminated or container.last_state.terminated, ends_of(container)
+    restarts = Restarts(container.name, ends, 1, 0, _well_since(pod, container), None, not pod.spec.always_restarts)
+    if not exit:
+        return None, restarts
+
+    crash = exit_finding(pod, container, exit, failure_reason(init, pod.spec.container(container.name).is_sidecar))
+    ran, before = _duration(exit), container.last_state.terminated
+    if has_vanished(exit):
+        failures = 0
+    elif ran >= FORGIVEN_AFTER or (before and has_vanished(before)):
+        failures = 1
+    else:
+        failures = max(ends, 1)
+    return crash, structs.replace(
+        restarts, failures=failures, ran=ran, alike_since=None if failures > 1 else crash.time
+    )
+
+
+def _duration(exit: Terminated) -> float:
+    """A container that could not be started has the start time 1970."""
+    began, ended = parse_time(exit.started_at or ""), parse_time(exit.finished_at or "")
+    return max(ended - began, 0) if began and ended else 0
+
+
+def _well_since(pod: Pod, container: ContainerStatus) -> float | None:
+    running = container.state.running
+    if not running or is_restarting(pod, container):
+        return None
+    started, ready = parse_time(running.started_at or "") or 0, find(pod.status.conditions, "Ready", "True")
+    # A Pod's readiness may also move days after the restart, and then says nothing of it.
+    return min(max(started, (ready and ready.since) or 0), started + FORGIVEN_AFTER)
