@@ -125,13 +125,16 @@ def test_a_daemon_set_leaves_it_to_the_node(story):
     node.ready("Unknown")
     story.wait(3600)
     assert (story.answer(agents), story.record(agents)["stuck"]) == (["Progressing"], False)
-    assert story.answer(node) == ["Degraded"]
+    assert story.answer(node) == ["Degraded", "node-1 NodeStatusUnknown"]
 
 
 def test_a_new_node_has_ten_minutes_unless_it_has_been_ready(story):
     slow, flaky = story.node("slow", "False"), story.node("flaky").ready("False")
-    assert (story.wait(599).answer(slow), story.answer(flaky)) == (["Progressing"], ["Degraded"])
-    assert story.wait(1).answer(slow) == ["Degraded"]
+    assert (story.wait(599).answer(slow), story.answer(flaky)) == (
+        ["Progressing"],
+        ["Degraded", "flaky KubeletNotReady"],
+    )
+    assert story.wait(1).answer(slow) == ["Degraded", "slow KubeletNotReady"]
 
 
 @pytest.mark.parametrize("taint", ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"])

@@ -244,9 +244,13 @@ ACTIVITIES = {
         "a worker short": (
             conditions(HeadPodReady=True) | {"desiredWorkerReplicas": 3, "readyWorkerReplicas": 2},
             {},
-            Activity(**SERVES, unready_replicas=1, lacks_pods=False),
+            Activity(**SERVES, ready_replicas=1, unready_replicas=1, lacks_pods=False),
         ),
-        "over quota": (conditions(ReplicaFailure=True), {}, Activity(**DOWN, unready_replicas=1, lacks_pods=True)),
+        "over quota": (
+            conditions(ReplicaFailure=True),
+            {},
+            Activity(**DOWN, ready_replicas=0, unready_replicas=1, lacks_pods=True),
+        ),
     },
     "rayjob": {
         "not yet submitted": ({"jobDeploymentStatus": "Running"}, {}, Activity(idle=True)),
@@ -259,20 +263,24 @@ ACTIVITIES = {
         "paused": (volcano("Aborted"), FOUR_PODS, Activity(lacks_pods=False, idle=True)),
     },
     "notebook": {
-        "up": ({"readyReplicas": 1}, {}, Activity(**SERVES, unready_replicas=0)),
-        "culled": ({}, STOP_NOTEBOOK, Activity(serving=False, unready_replicas=0)),
+        "up": ({"readyReplicas": 1}, {}, Activity(**SERVES, ready_replicas=1, unready_replicas=0)),
+        "culled": ({}, STOP_NOTEBOOK, Activity(serving=False, ready_replicas=0, unready_replicas=0)),
     },
     "rollout": {
-        "updating": (rollout("Progressing", current="b"), {}, Activity(**DOWN, rolling=True, unready_replicas=1)),
+        "updating": (
+            rollout("Progressing", current="b"),
+            {},
+            Activity(**DOWN, rolling=True, ready_replicas=0, unready_replicas=1),
+        ),
         "restarting": (
             rollout("Progressing"),
             {"spec": {"restartAt": CREATED}},
-            Activity(**DOWN, rolling=True, unready_replicas=1),
+            Activity(**DOWN, rolling=True, ready_replicas=0, unready_replicas=1),
         ),
         "down": (
             rollout("Progressing", restartedAt=CREATED),
             {"spec": {"replicas": 3, "restartAt": CREATED}},
-            Activity(**DOWN, unready_replicas=3),
+            Activity(**DOWN, ready_replicas=0, unready_replicas=3),
         ),
     },
     "jobset": {
@@ -283,7 +291,7 @@ ACTIVITIES = {
         "updating": (
             conditions(UpdateInProgress=True) | {"readyReplicas": 1},
             {"spec": {"replicas": 2}},
-            Activity(**SERVES, rolling=True, unready_replicas=1),
+            Activity(**SERVES, rolling=True, ready_replicas=1, unready_replicas=1),
         ),
     },
 }

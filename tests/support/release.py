@@ -27,7 +27,17 @@ def unpack(folder, commit=COMMIT):
 
 
 _LATER_FIELDS = frozenset(
-    {"available", "health_since", "causes_total", "chain", "generation", "observed_generation", "last_change", "gpus"}
+    {
+        "available",
+        "health_since",
+        "causes_total",
+        "chain",
+        "generation",
+        "observed_generation",
+        "last_change",
+        "gpus",
+        "episode",
+    }
 )
 _LATER_CAUSE_FIELDS = frozenset({"node", "time", "exit_code", "code", "subject", "revision", "log", "gone"})
 

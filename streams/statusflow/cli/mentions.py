@@ -8,7 +8,6 @@ from statusflow.diagnosis.catalogue import is_lost
 from statusflow.kinds.names import names_kind
 from statusflow.model import wire
 from statusflow.model.health import Health
-from statusflow.records.derived_fields import is_lost
 from statusflow.records.entries import Entry, as_json
 
 Child = TypeVar("Child", bound=wire.Cause | wire.Owner, covariant=True)

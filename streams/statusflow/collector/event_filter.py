@@ -2,13 +2,13 @@
 
 from statusflow.ingest.envelopes.decode import rejection
 from statusflow.ingest.events import WatchEvent
-from statusflow.kinds.children.events import Subject, read_warning
+from statusflow.kinds.children.events import Subject, read_event
 
 
 def subject_of(event: WatchEvent) -> Subject | None:
     """Gives what the Event is about, or None if it is no Event that can explain a problem. Raises `Rejected`."""
     try:
-        warning = read_warning(event)
+        warning = read_event(event)
     except (ValueError, RecursionError) as error:
         raise rejection(error) from None
     return warning[0] if warning else None

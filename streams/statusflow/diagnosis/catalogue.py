@@ -1,7 +1,11 @@
 """The catalogue of reasons, for those who read records. Importing it declares the reasons of every kind and rule."""
 
+from collections.abc import Sequence
+
+import statusflow.diagnosis.last_resort
 import statusflow.diagnosis.registry
 import statusflow.kinds.registry  # noqa: F401
+from statusflow.kinds.kubernetes.words import STOPPED
 from statusflow.model.reasons import BY_WORD, CATALOGUE, OTHER, Reason
 from statusflow.model.wire import Cause
 
@@ -18,6 +22,11 @@ def reason_of(cause: Cause) -> Reason:
 def is_lost(cause: Cause) -> bool:
     """The Node failed the Pod, which did not just happen to fail there."""
     return reason_of(cause).is_loss_of_node
+
+
+def was_stopped(causes: Sequence[Cause]) -> bool:
+    """The root has Failed only because somebody ended it."""
+    return bool(causes) and causes[0].code == STOPPED.code
 
 
 def family_of(word: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from statusflow.ingest.events import GroupKind, WatchEvent
-from statusflow.kinds.children.events import EventFacts
+from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.declaration import Reads
 
@@ -29,6 +29,8 @@ class Part(Generic[P]):
     """None where there is nothing to tell. That should be the usual answer, because it takes no memory."""
     fields: Reads
     """What `read` looks at. The collector sends no field that nobody declares."""
+    only_for: Callable[[Any], bool] | None = None
+    """A quick test of the object's facts. Where it fails, the part is not read."""
 
     def of(self, facts: ChildFacts) -> P | None:
         packed = facts.parts and facts.parts.get(self.name)

@@ -10,7 +10,7 @@ from statusflow.kinds.children.findings import Finding
 from statusflow.model.health import QUIET, Health
 
 _NEVER = float("inf")
-# An opinion changes the health only to one that stands further to the right. Any other health is final.
+# An opinion changes the health only to one that stands further to the right.
 _PRECEDENCE = (Health.HEALTHY, Health.PROGRESSING, Health.SUSPENDED, Health.DEGRADED)
 
 
@@ -21,6 +21,8 @@ class Assessment(msgspec.Struct, gc=False):
     available: bool | None = None
     causes: Sequence[Finding] = ()
     causes_total: int = 0
+    last_resort: Finding | None = None
+    is_last_resort_due: bool = False
     can_become_stuck: bool = False
     crash: Finding | None = None
     """To be announced."""
@@ -29,10 +31,19 @@ class Assessment(msgspec.Struct, gc=False):
 
 def health(context: RuleContext[Any], opinion: Opinion) -> Health:
     """Pods tell the truth first: the status stays the system's own word, but the health does not."""
-    present = context.health
-    if context.verdict.health not in _PRECEDENCE[:2] or not opinion.health:
+    present, own = context.health, context.verdict.health
+    if opinion.health is Health.DEGRADED and (own is Health.UNKNOWN or _is_only_paused(context)):
+        return opinion.health
+    if own not in _PRECEDENCE[:2] or not opinion.health:
         return present
     return max(present, opinion.health, key=_PRECEDENCE.index)
+
+
+def _is_only_paused(context: RuleContext[Any]) -> bool:
+    """A pause leaves the Pods running, and does not excuse their crashes. A suspended job's Pods are being removed."""
+    kind = context.kind
+    is_paused = context.root.activity.paused or kind.activity is None
+    return context.verdict.health is Health.SUSPENDED and is_paused and not kind.is_job
 
 
 def merge(context: RuleContext[Any], opinions: Sequence[Opinion]) -> Assessment:
@@ -41,6 +52,8 @@ def merge(context: RuleContext[Any], opinions: Sequence[Opinion]) -> Assessment:
     given = [opinion for opinion in opinions if opinion is not NO_OPINION]
     for opinion in given:
         found.since = found.since or opinion.since
+        if opinion.last_resort:
+            found.last_resort, found.is_last_resort_due = opinion.last_resort, opinion.is_last_resort_due
         found.crash = found.crash or opinion.crash
         if opinion.available is not None:
             found.available = opinion.available and found.available is not False
@@ -49,6 +62,8 @@ def merge(context: RuleContext[Any], opinions: Sequence[Opinion]) -> Assessment:
         is_waiting, is_excused = is_waiting or opinion.is_waiting, is_excused or opinion.is_excused
         has_causes = has_causes or bool(opinion.causes or opinion.leading or opinion.past)
 
+    if found.health is Health.SUSPENDED:
+        found.available = None
     if found.health is Health.PROGRESSING:
         found.can_become_stuck = is_waiting and not is_excused
     else:

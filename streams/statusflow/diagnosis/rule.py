@@ -39,6 +39,10 @@ class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     causes: Sequence[Finding] = ()
     past: Sequence[Finding] = ()
     """These are over, and come last."""
+    last_resort: Finding | None = None
+    """The cause of a root that is unwell or stuck, if nothing else gives one."""
+    is_last_resort_due: bool = False
+    """It may be shown already, although the root is neither."""
     unlisted: int = 0
     """How many more causes it knows of."""
     trouble_began: float | None = None
@@ -90,6 +94,9 @@ class Root(Protocol):
     def is_terminating(self) -> bool: ...
     @property
     def generation(self) -> int | None: ...
+    @property
+    def settled_at(self) -> float | None:
+        """The last transition of any of its conditions."""
 
 
 class PodChange(msgspec.Struct, frozen=True, gc=False):

@@ -18,8 +18,9 @@ from enum import StrEnum
 from operator import attrgetter
 
 from statusflow.engine.evaluate import change_detection, lineage
-from statusflow.engine.evaluate.change_detection import INVENTORY_AGE, Trigger
+from statusflow.engine.evaluate.change_detection import INVENTORY_AGE
 from statusflow.engine.evaluate.effects import MAX_OUTBOX_BYTES, Effects
+from statusflow.engine.evaluate.evaluation import Trigger
 from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.route import root_fields
 from statusflow.engine.state import expiry, interning, keys, rewinding

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
-from statusflow.diagnosis.catalogue import is_lost, reason_of
+from statusflow.diagnosis.catalogue import is_lost, reason_of, was_stopped
 from statusflow.engine.evaluate.change_detection import INVENTORY_AGE
 from statusflow.kinds.declaration import NODE
 from statusflow.model import wire
@@ -71,6 +71,8 @@ def is_present(entry: Entry) -> bool:
 
 def present(entry: Entry, record: Lossless[wire.Record]) -> TroublePeriod | None:
     """Returns the trouble that the top is in now. Between two falls, a flapping top is shown as in the last one."""
+    if was_stopped(record.value.causes):
+        return None
     if entry.health in UNWELL or entry.stuck:
         return _trouble(entry, record, _stay(record.value.history))
     if is_between_falls(entry):
@@ -91,6 +93,8 @@ def past(entry: Entry, record: Lossless[wire.Record], hold: float) -> TroublePer
         stay = _stay(changes[:end])
         unwell = list(takewhile(lambda change: change.health in UNWELL, reversed(stay)))[::-1]
         failures = [change for change in unwell if change.health is Health.FAILED]
+        if failures and failures[-1].cause and was_stopped([failures[-1].cause]):
+            continue
         if failures or seconds(changes[end].time) - seconds(unwell[0].time) >= hold:
             state = _as_then(record, (failures or unwell)[-1], (failures or unwell)[0])
             return _trouble(entry, state, stay, is_over=True)

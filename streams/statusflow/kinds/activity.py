@@ -12,8 +12,11 @@ class Activity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A replica is ready."""
     pods_decide: bool = False
     """`serving` is only a hint: where its Pods are known, it serves while one of them is ready."""
+    front_serving: bool | None = None
+    """Whether the component through which every request passes is ready. None if it has no such component."""
     rolling: bool = False
     """It is replacing its Pods with those of a new spec."""
+    ready_replicas: int | None = None
     unready_replicas: int | None = None
     """How many of the replicas that it wants are not ready."""
     lacks_pods: bool | None = None
@@ -21,17 +24,21 @@ class Activity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     idle: bool = False
     """Of a job: its status shows nothing at work."""
     paused: bool = False
-    """Of a job: it waits on purpose, as for an approval."""
+    """It waits on purpose, as for an approval, a lock or an analysis, and its Pods may run on meanwhile."""
     fails_together: bool = False
     """For a kind of which only some objects do."""
 
 
-def replicated(wanted: int, ready: int, *, rolling: bool = False, created: int | None = None) -> Activity:
+def replicated(
+    wanted: int, ready: int, *, rolling: bool = False, paused: bool = False, created: int | None = None
+) -> Activity:
     """Of a long-running kind that counts its replicas. `created` is for one that creates its Pods itself."""
     return Activity(
         wants_to_serve=wanted > 0,
         serving=ready > 0,
         rolling=rolling,
+        paused=paused,
+        ready_replicas=ready,
         unready_replicas=max(wanted - ready, 0),
         lacks_pods=None if created is None else created < wanted,
     )

@@ -24,6 +24,28 @@ class _Pause(Fields):
     reason: str = ""
 
 
+class _Analysis(Fields):
+    status: str = ""
+
+
+class _Strategy(Fields):
+    """The status of a canary or of a blue-green update."""
+
+    current_experiment: str = ""
+    current_step_analysis_run_status: _Analysis | None = None
+    pre_promotion_analysis_run_status: _Analysis | None = None
+    post_promotion_analysis_run_status: _Analysis | None = None
+
+    @property
+    def is_analysing(self) -> bool:
+        runs = (
+            self.current_step_analysis_run_status,
+            self.pre_promotion_analysis_run_status,
+            self.post_promotion_analysis_run_status,
+        )
+        return bool(self.current_experiment) or any(run and run.status in ("Pending", "Running") for run in runs)
+
+
 class _Status(Fields):
     phase: str = ""
     message: str = ""
@@ -33,6 +55,8 @@ class _Status(Fields):
     current_pod_hash: str = ""
     stable_hash: str = msgspec.field(default="", name="stableRS")
     restarted_at: str = ""
+    canary: _Strategy | None = None
+    blue_green: _Strategy | None = None
 
 
 _spec = Reader(_Spec)
@@ -73,7 +97,8 @@ def _is_rolling(spec: _Spec, status: _Status) -> bool:
 
 def activity(event: WatchEvent) -> Activity:
     spec, status = _spec(event.spec), _status(event.status)
-    return replicated(spec.replicas, status.ready_replicas, rolling=_is_rolling(spec, status))
+    paused = status.phase == "Paused" or any(one and one.is_analysing for one in (status.canary, status.blue_green))
+    return replicated(spec.replicas, status.ready_replicas, rolling=_is_rolling(spec, status), paused=paused)
 
 
 KINDS = [Kind(ROLLOUT, judged_by(rollout), reads=_READS, activity=activity, short_names=["ro"])]

@@ -13,7 +13,7 @@ from statusflow.kinds.activity import Activity
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import JOB, ChildRule, Kind, Reads
 from statusflow.kinds.kubernetes import judged_by
-from statusflow.kinds.kubernetes.words import degraded, healthy, progressing, suspended
+from statusflow.kinds.kubernetes.words import degraded, healthy, progressing, stopped_on_request, suspended
 from statusflow.kinds.resolver import Cause, Verdict
 from statusflow.model.health import Health
 
@@ -122,7 +122,8 @@ def ray_job(event: WatchEvent) -> Verdict:
     if stage in ("Suspending", "Suspended"):
         return suspended(stage, message)
     if stage == "Complete" and status.job_status in _BAD_ENDS:
-        return degraded(_BAD_ENDS[status.job_status], message, health=Health.FAILED)
+        failed = degraded(_BAD_ENDS[status.job_status], message, health=Health.FAILED)
+        return stopped_on_request(failed, event) if status.job_status == "STOPPED" else failed
     if stage == "Complete":
         return healthy("Completed", message, health=Health.SUCCEEDED)
     if stage == "Failed":

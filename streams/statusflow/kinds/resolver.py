@@ -21,6 +21,10 @@ F = TypeVar("F")
 M = TypeVar("M")
 
 
+OwnWords = tuple[str, str]
+"""A reason and a message."""
+
+
 class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """What a resolver makes of a root."""
 
@@ -63,6 +67,8 @@ class Context(Generic[M]):
     clock: Clock = field(default_factory=Clock)
     """For a state whose start the object tells. Unlike `wake_at`, the end of a recording does not cut it short."""
     durations: Durations = field(default_factory=Durations)
+    own_words: OwnWords | None = None
+    """Set it where the verdict's reason and message would make a poor cause, should no child give one."""
 
 
 @dataclass(frozen=True)

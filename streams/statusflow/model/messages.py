@@ -94,6 +94,16 @@ class Cause(Message):
     """True once the child has been deleted."""
 
 
+class Episode(Message):
+    """One spell of trouble. It begins when the root is Degraded, Failed or stuck, and lasts until it serves or runs."""
+
+    began: AwareDatetime
+    ended: AwareDatetime | None
+    """Null while it goes on."""
+    cause: Cause | None
+    """The best that was seen during it. Its `subject` says what was broken."""
+
+
 class FieldChange(Message):
     """One value of a spec, before and after. Null where it was absent."""
 
@@ -173,6 +183,8 @@ class Snapshot(Message):
     """The last that statusflow saw."""
     gpus: int | None = None
     """What its running Pods hold. Null only in what release 0.1 wrote."""
+    episode: Episode | None = None
+    """Its present trouble, else its last. Null if it has had none."""
 
 
 class Record(Snapshot):

@@ -63,6 +63,11 @@ class SpecChange(msgspec.Struct, frozen=True, kw_only=True):
     generation: int | None
     changes: list[FieldChange]
 
+class Episode(msgspec.Struct, frozen=True, kw_only=True):
+    began: str
+    ended: str | None
+    cause: Cause | None
+
 class State(msgspec.Struct, frozen=True, kw_only=True):
     status: str
     health: Health
@@ -92,6 +97,7 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     observed_generation: int | None = ...
     last_change: SpecChange | None = ...
     gpus: int | None = ...
+    episode: Episode | None = ...
 
 class EventData(Snapshot, frozen=True, kw_only=True):
     initial: bool

@@ -32,7 +32,7 @@ class Table:
         return [json.loads(record.value) for record in self.log.topics[topic]]
 
 
-def test_an_event_under_a_root_of_5000_failing_pods_writes_under_10_kb():
+def test_an_event_under_a_root_of_5000_failing_pods_writes_under_12_kb():
     table = Table()
     table.written_for(
         [deployment(), *(pod(f"web-{n:04}", waiting="ErrImagePull", message=UNSCHEDULABLE) for n in range(5000))]
@@ -40,10 +40,10 @@ def test_an_event_under_a_root_of_5000_failing_pods_writes_under_10_kb():
 
     assert sum(table.written_for([pod("web-4001", waiting="ImagePullBackOff")])) < 1000
     # The record counts all causes, so it is written anew.
-    assert 2000 < sum(table.written_for([pod("web-4000")])) < 10_000
+    assert 2000 < sum(table.written_for([pod("web-4000")])) < 12_000
     # One of the ten that the record names.
-    assert 2000 < sum(table.written_for([pod("web-0000")])) < 10_000
-    assert 5000 < sum(table.written_for([pod("web-0001", waiting="InvalidImageName", message=UNSCHEDULABLE)])) < 10_000
+    assert 2000 < sum(table.written_for([pod("web-0000")])) < 12_000
+    assert 5000 < sum(table.written_for([pod("web-0001", waiting="InvalidImageName", message=UNSCHEDULABLE)])) < 12_000
 
 
 def test_the_worst_text_that_is_accepted_fits_and_says_that_it_was_cut():
@@ -90,4 +90,4 @@ def test_more_actions_than_a_record_holds_are_spread_over_ticks():
 
     targets = [action["data"]["target"]["name"] for action in table.messages(TOPICS.actions)]
     assert (max(sizes) < DEFAULT_MAX_BYTES, targets) == (True, [*(f"p{n}" for n in range(3000)), "late"])
-    assert sum(table.written_for([pod("later", **member)])) < 10_000
+    assert sum(table.written_for([pod("later", **member)])) < 12_000

@@ -48,8 +48,9 @@ def carry_on(partition, events, first=0):
 
 
 def comparable(data):
-    """Release 0.1 called more changes initial, and did not quote a termination message."""
-    causes = [cause | {"message": cause["message"].partition(":")[0]} for cause in data.get("causes", ())]
+    """Release 0.1 called more changes initial, did not quote a termination message, and made no cause of own words."""
+    given = (cause for cause in data.get("causes", ()) if cause.get("code") != "OwnStatus")
+    causes = [cause | {"message": cause["message"].partition(":")[0]} for cause in given]
     return across_releases(data | {"initial": None, "causes": causes})
 
 

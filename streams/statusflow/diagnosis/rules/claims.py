@@ -1,6 +1,7 @@
 """A Pod that waits for a PersistentVolumeClaim names that claim, and what the claim's Events say.
 
-A claim that waits for its first consumer is unbound whatever keeps the Pod from a Node, so it is not blamed for that.
+A claim that waits for its first consumer is unbound whatever keeps the Pod from a Node, so it is not blamed for that,
+and it never becomes stuck.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,13 +10,14 @@ import msgspec
 from msgspec import structs
 
 from statusflow.diagnosis.inputs import Join, Part, Reference, Related
-from statusflow.diagnosis.rule import Rule
+from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import pod_events
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
-from statusflow.kinds.children.events import EventFacts
+from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.facts import PartFacts
 from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import those
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import PodSpec, read_spec
 from statusflow.kinds.children.pod_reasons import UNSCHEDULABLE
@@ -28,7 +30,7 @@ UNBOUND = Reason(
     Rank.NOT_STARTED,
     Fault.INFRASTRUCTURE,
     "A PersistentVolumeClaim has no volume.",
-    words=["ProvisioningFailed"],
+    words=("ProvisioningFailed", "FailedBinding"),
     next_step=NextStep.SUBJECT,
 )
 
@@ -91,18 +93,32 @@ def _join_pod(pod: PodFacts, related: Related) -> None:
 def _with_claim(finding: Finding, unbound: Sequence[tuple[CauseSubject, Sequence[EventFacts]]]) -> Finding:
     for claim, events in unbound if finding.code == UNSCHEDULABLE.code else ():
         if events or CLAIM[1] in finding.message:
-            why = "".join(f" ({event.reason}: {event.message})" for event in events[:1])
+            why = "".join(f" ({event.reason}: {event.message})" for event in sorted(events, key=_is_normal)[:1])
             message = f"{_is_not_bound(claim)}{why}. {finding.message}"
             return structs.replace(finding, code=UNBOUND.code, word=finding.code, message=message, subject=claim)
     return finding
+
+
+def _is_normal(event: EventFacts) -> bool:
+    return event.is_normal
 
 
 def _is_not_bound(claim: CauseSubject) -> str:
     return f"{claim.kind} {claim.name} is not bound"
 
 
-RULE: Rule[None] = Rule(
+UNEXPLAINED_CLAIM = those(PartFacts, lambda claim: CLAIM_STATE.of(claim) and not claim.warnings)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    """Any attempt to bind or provision a claim leaves an Event. Without one, the claim waits for a consumer."""
+    return Opinion(is_excused=True) if context.children.has(UNEXPLAINED_CLAIM) else NO_OPINION
+
+
+RULE = Rule(
     "claims",
+    evaluate,
+    watches=[UNEXPLAINED_CLAIM],
     reads=[CLAIM_STATE],
     follows=[POD_TO_CLAIMS],
     joins=[Join(PartFacts, _join_claim), Join(PodFacts, _join_pod)],

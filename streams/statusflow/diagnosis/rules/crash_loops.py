@@ -7,6 +7,7 @@ a long run, and about an exit that a reboot caused.
 
 from statusflow.diagnosis.inputs import Join, Related
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rules import image_pulls
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.children.pod_exits import as_loop
@@ -47,4 +48,4 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     return Opinion(health=Health.DEGRADED, causes=causes, unlisted=unlisted)
 
 
-RULE = Rule("crash loops", evaluate, joins=[Join(PodFacts, _join)], watches=[RUNNING_AGAIN])
+RULE = Rule("crash loops", evaluate, joins=[Join(PodFacts, _join)], watches=[RUNNING_AGAIN], after=[image_pulls.RULE])

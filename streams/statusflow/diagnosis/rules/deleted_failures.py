@@ -1,4 +1,4 @@
-"""An operator deletes a failed Pod before it fails the job, and that is no recovery.
+"""A controller deletes a failed or looping Pod before it fails the job, and that is no recovery.
 
 The root stays Degraded until a replacement appears, or until a newer version of it says that all is well.
 """
@@ -7,6 +7,8 @@ from statusflow.diagnosis.pod_counters import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules.broken_pods import BROKEN
 from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.pod_exits import as_loop
+from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.health import Health
 
 
@@ -18,9 +20,9 @@ class DeletedFailure(RuleState):
 def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
     for change in context.changes:
         before = change.before
-        if before and before.broken and before.phase == "Failed" and change.is_leaving:
+        if before and change.is_leaving and (failures := _failures(context, before)):
             if context.state.deleted_at is None:
-                context.state = DeletedFailure(change.time, tuple(change.child.found(*before.causes)))
+                context.state = DeletedFailure(change.time, tuple(change.child.found(*failures)))
         elif not before and change.after and change.after.is_unfinished:
             context.state = DeletedFailure()  # its replacement
 
@@ -32,6 +34,16 @@ def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
         context.state = DeletedFailure()
         return NO_OPINION
     return Opinion(health=Health.DEGRADED, leading=context.state.causes)
+
+
+def _failures(context: RuleContext[DeletedFailure], pod: PodFacts) -> tuple[Finding, ...]:
+    """Those by which the Pod made its root Degraded."""
+    if pod.broken and pod.phase == "Failed":
+        return pod.causes
+    if not (context.kind.is_job and pod.is_looping and pod.crash and pod.restarts):
+        return ()
+    proven_at = pod.restarts.proven_at
+    return (as_loop(pod.crash),) if proven_at is None or context.now < proven_at else ()
 
 
 RULE = Rule("deleted failures", evaluate, watches=[BROKEN, PENDING_PODS, STARTED_PODS], state=DeletedFailure)

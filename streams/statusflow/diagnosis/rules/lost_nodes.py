@@ -11,7 +11,7 @@ import msgspec
 from statusflow.diagnosis.inputs import Join, Part, Reference, Related
 from statusflow.diagnosis.pod_counters import STARTED_PODS, SUCCEEDED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
-from statusflow.diagnosis.rules import probes
+from statusflow.diagnosis.rules import evictions, probes, scale_ups
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.findings import Ending, Finding
@@ -197,5 +197,5 @@ RULE = Rule(
     joins=[Join(PodFacts, _join)],
     watches=[LOST, LOST_CAUSES, UNEVICTED, EXCUSED, STARTED_PODS, SUCCEEDED_PODS],
     state=Losses,
-    after=[probes.RULE],
+    after=[evictions.RULE, probes.RULE, scale_ups.RULE],
 )

@@ -4,12 +4,12 @@ The rule is quiet about a first start and a start from zero, however slow. It al
 """
 
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
-from statusflow.diagnosis.rules import departures, lost_nodes, retries
+from statusflow.diagnosis.rules import departures, errors, lost_nodes, retries
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Counter, those
-from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_facts import FrontPodFacts, PodFacts
 from statusflow.model.health import Health
-from statusflow.model.reasons import Fault, Rank, Reason
+from statusflow.model.reasons import Fault, Rank, Reason, reason_for
 
 NOT_READY = Reason(
     "NotReady",
@@ -21,7 +21,6 @@ NOT_READY = Reason(
 
 # A root's counts follow its Pods, and a Pod's deletion follows its root's edit, within this time.
 _RELATED_SECONDS = 60
-_AT_REST = (Health.SUSPENDED, Health.SUCCEEDED)
 _SERVING, _NOT_SERVING = Opinion(available=True), Opinion(available=False)
 
 
@@ -36,6 +35,11 @@ def _is_unexplained(pod: PodFacts) -> bool:
 
 SERVING = Counter(PodFacts, lambda pod: pod.serves and pod.is_serving)
 FALLEN = Counter(PodFacts, _has_fallen)
+FALLEN_SERVERS = Counter(PodFacts, lambda pod: pod.unready is not None and not pod.unready.is_job and _has_fallen(pod))
+FRONT_SERVING = Counter(FrontPodFacts, lambda pod: pod.is_serving)
+FRONT_FALLEN = Counter(
+    FrontPodFacts, lambda pod: pod.unready is not None and pod.unready.has_served and not pod.leaving
+)
 UNEXPLAINED = those(PodFacts, _is_unexplained, is_routine=True)
 MAY_HAVE_SERVED = Counter(PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served)
 
@@ -57,7 +61,7 @@ class Outage(RuleState):
 
 def evaluate(context: RuleContext[Outage]) -> Opinion:
     state, root = context.state, context.root
-    if not root.activity.wants_to_serve or context.verdict.health in _AT_REST or _sleeps(context):
+    if not _should_serve(context):
         context.state = Outage()
         return NO_OPINION
     if state.generation not in (None, root.generation):
@@ -68,8 +72,8 @@ def evaluate(context: RuleContext[Outage]) -> Opinion:
         return _SERVING
 
     fell_at = _fell_before_first_sight(context) if state.down_since is None or not state.has_been_up else None
-    state.has_been_up = state.has_been_up or fell_at is not None
-    if serving is None or not state.has_been_up:
+    state.has_been_up = state.has_been_up or fell_at is not None or context.kind.activity is None
+    if serving is None or not state.has_been_up or _waits_only_for_nodes(context):
         state.down_since, state.is_out, state.has_broken = None, False, False
         return NO_OPINION
     if state.down_since is None and context.now:
@@ -97,15 +101,33 @@ def _outage(context: RuleContext[Outage]) -> Opinion:
     )
 
 
+def _should_serve(context: RuleContext[Outage]) -> bool:
+    kind, activity, health = context.kind, context.root.activity, context.verdict.health
+    if health is Health.SUCCEEDED or (health is Health.SUSPENDED and not activity.paused):
+        return False
+    if kind.activity:
+        return activity.wants_to_serve and not _sleeps(context)
+    # Nothing is known of this kind, so only a server that has fallen shows that the root is meant to serve.
+    is_down = context.children.has(FALLEN_SERVERS) and not context.children.has(SERVING)
+    return is_down and not (kind.is_job or kind.plumbing)
+
+
 def _is_serving(context: RuleContext[Outage]) -> bool | None:
     activity, children = context.root.activity, context.children
-    if activity.serving and children.has(lost_nodes.UNEVICTED) and not children.has(SERVING):
-        return False  # its own count drops one Pod at a time, and would pass a total loss off as a partial one
-    if not activity.pods_decide:
-        return activity.serving
+    is_front_down = activity.front_serving is False or (activity.front_serving and children.has(FRONT_FALLEN))
+    if is_front_down and not children.has(FRONT_SERVING):
+        return False
     if children.has(SERVING):
-        return True
-    return False if children.has(FALLEN) else activity.serving
+        return True if activity.pods_decide else activity.serving
+    # The root's own count follows its Pods a moment later, one Pod at a time.
+    if children.has(lost_nodes.UNEVICTED) or children.total(FALLEN) >= max(activity.ready_replicas or 0, 1):
+        return False
+    return activity.serving
+
+
+def _waits_only_for_nodes(context: RuleContext[Outage]) -> bool:
+    """A DaemonSet has no outage of its own while its Nodes are away."""
+    return context.children.total(lost_nodes.EXCUSED) >= max(context.root.activity.unready_replicas or 0, 1)
 
 
 def _sleeps(context: RuleContext[Outage]) -> bool:
@@ -132,7 +154,10 @@ def _is_meant(context: RuleContext[Outage], down_since: float) -> bool:
     def is_related(time: float | None) -> bool:
         return time is not None and time >= down_since - _RELATED_SECONDS
 
-    if context.children.has(FALLEN):
+    cannot_create = context.children.has(errors.REFUSED) or any(
+        reason_for(one.code or "").rank is Rank.CULPRIT for one in context.verdict.causes
+    )
+    if cannot_create or context.children.has(FALLEN) or context.children.has(FRONT_FALLEN):
         return False
     rounds = context.state_of(retries.RULE).rounds if context.kind.replaces_pods else ()
     if restarts := sum(is_related(round.time) for round in rounds):
@@ -144,7 +169,20 @@ def _is_meant(context: RuleContext[Outage], down_since: float) -> bool:
 RULE = Rule(
     "outages",
     evaluate,
-    watches=[Input.ROOT, Input.HEALTH, SERVING, FALLEN, UNEXPLAINED, MAY_HAVE_SERVED, lost_nodes.UNEVICTED],
+    watches=[
+        Input.ROOT,
+        Input.HEALTH,
+        SERVING,
+        FALLEN,
+        UNEXPLAINED,
+        MAY_HAVE_SERVED,
+        FALLEN_SERVERS,
+        FRONT_SERVING,
+        FRONT_FALLEN,
+        errors.REFUSED,
+        lost_nodes.UNEVICTED,
+        lost_nodes.EXCUSED,
+    ],
     state=Outage,
     after=[departures.RULE, retries.RULE],
 )

@@ -5,7 +5,7 @@ import re
 from statusflow.diagnosis.inputs import Join, Related
 from statusflow.diagnosis.rule import Rule
 from statusflow.diagnosis.rules import lost_nodes
-from statusflow.kinds.children.events import EventFacts
+from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_states import Unready
@@ -45,7 +45,7 @@ NOT_SCHEDULED = Reason(
     "The scheduler's Event says that it cannot place the Pod.",
     follows_disruption=True,
 )
-OTHER_EVENT = Reason("PodEvent", Rank.NOT_STARTED, Fault.WORKLOAD, "Another Event says why the Pod has not started.")
+OTHER_EVENT = Reason("PodEvent", Rank.PROBE, Fault.WORKLOAD, "Another Warning Event may say why the Pod is not ready.")
 
 # The kubelet's volume plugins say `configmap "x" not found`, and the API server says `configmaps "x" not found`.
 _missing = re.compile(r'\b(configmap|secret)s? "([^"\s]+)" not found|references non-existent').search
@@ -55,8 +55,10 @@ _KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
 def _join(pod: PodFacts, related: Related) -> None:
     if not pod.unready or pod.leaving or pod.causes or pod.is_excused:
         return
-    events = sorted(related.events, key=lambda event: event.last or 0)
+    events = (event for event in related.events if not event.is_normal)
     found = {event.reason: finding for event in events if (finding := _finding(pod, pod.unready, event))}
+    if pod.phase != "Pending" and UNHEALTHY.code in found:
+        found = {UNHEALTHY.code: found[UNHEALTHY.code]}  # it says directly why the Pod is not ready
     pod.warnings = tuple(found[reason] for reason in sorted(found))
 
 
@@ -66,7 +68,7 @@ def _finding(pod: PodFacts, unready: Unready, event: EventFacts) -> Finding | No
         if not (still_fails and event.is_about(unready.since)):
             return None
         return Finding(UNHEALTHY.code, event.message, event.container, unready.since, log="current")
-    if pod.phase != "Pending" or _is_overcome(pod, unready, event):
+    if _is_overcome(pod, unready, event):
         return None
 
     reason, subject = BY_WORD.get(event.reason), None
@@ -75,14 +77,24 @@ def _finding(pod: PodFacts, unready: Unready, event: EventFacts) -> Finding | No
     elif reason not in (VOLUME_FAILED, NO_SANDBOX, NOT_SCHEDULED):
         reason = None
     code = (reason or OTHER_EVENT).code
-    return Finding(code, event.message, event.container, unready.since, word=event.reason, subject=subject)
+    return Finding(
+        code,
+        event.message,
+        event.container,
+        unready.since,
+        word=event.reason,
+        may_be_over=not event.has_recurred,
+        subject=subject,
+    )
 
 
 def _is_overcome(pod: PodFacts, unready: Unready, event: EventFacts) -> bool:
     """A Pod can be Pending for long after the trouble, as while it downloads a model."""
     if event.reason == NOT_SCHEDULED.code:
         return bool(pod.node)
-    return event.reason == lost_nodes.NODE_NOT_READY.code or (unready.progressed_at or 0) > (event.last or 0)
+    if event.reason == lost_nodes.NODE_NOT_READY.code or (unready.progressed_at or 0) > (event.last or 0):
+        return True
+    return pod.phase != "Pending" and (event.last or 0) < (unready.since or 0)
 
 
 RULE: Rule[None] = Rule("pod events", joins=[Join(PodFacts, _join)], after=[lost_nodes.RULE])

@@ -1,4 +1,4 @@
-"""A container that exited just after its liveness or startup probe failed was killed by the kubelet."""
+"""The kubelet kills a container whose liveness probe, startup probe or postStart hook fails. Only an Event tells."""
 
 from collections.abc import Sequence
 
@@ -7,17 +7,18 @@ from msgspec import structs
 from statusflow.diagnosis.inputs import Join, Related
 from statusflow.diagnosis.rule import Rule
 from statusflow.diagnosis.rules import crash_loops
-from statusflow.kinds.children.events import THROTTLED_SECONDS, EventFacts
+from statusflow.kinds.children.event_facts import THROTTLED_SECONDS, EventFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_reasons import OUT_OF_MEMORY
 
 # How much later than the end of its grace period a container's exit may be dated.
 _SLACK_SECONDS = 30
+_HOOK = "FailedPostStartHook"
 
 
 def _join(pod: PodFacts, related: Related) -> None:
-    if probes := [event for event in related.events if event.probe in ("liveness", "startup")]:
+    if probes := [event for event in related.events if event.probe in ("liveness", "startup") or event.reason == _HOOK]:
         pod.causes = tuple(_after_probe(finding, probes, pod) for finding in pod.causes)
         pod.kept = tuple(_after_probe(finding, probes, pod) for finding in pod.kept)
         pod.crash = pod.crash and _after_probe(pod.crash, probes, pod)
@@ -45,7 +46,8 @@ def _after_probe(finding: Finding, probes: Sequence[EventFacts], pod: PodFacts) 
         return finding
     probe = max(fitting, key=lambda probe: probe.last or 0)
     said = probe.message.partition("probe failed:")[2].strip()
-    message = f"{finding.message}, after its {probe.probe} probe failed" + (f": {said}" if said else "")
+    what = f"{probe.probe} probe" if probe.probe else "postStart hook"
+    message = f"{finding.message}, after its {what} failed" + (f": {said}" if said else "")
     return structs.replace(finding, message=message, was_killed=True)
 
 

@@ -3,22 +3,13 @@
 Most states that an Event complains of are ordinary for a while, such as a volume that is still being attached.
 """
 
-from statusflow.diagnosis.inputs import Join, Related
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import outages
-from statusflow.kinds.children.controllers import ControllerFacts
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.children.indexes import Index
-from statusflow.kinds.children.refusals import refusal
 from statusflow.model.health import UNWELL
 
 WARNED = Index(ChildFacts, lambda facts: min(one.time or 0 for one in facts.warnings) if facts.warnings else None)
-
-
-def _join_controller(controller: ControllerFacts, related: Related) -> None:
-    if controller.lacks_pods and not controller.causes:
-        present = (event for event in related.events if event.is_about(controller.since))
-        controller.warnings = tuple(refusal(one.reason, one.message, controller.since or one.first) for one in present)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -34,7 +25,6 @@ def evaluate(context: RuleContext[None]) -> Opinion:
 RULE = Rule(
     "warnings",
     evaluate,
-    joins=[Join(ControllerFacts, _join_controller)],
     watches=[Input.HEALTH, WARNED],
     after=[outages.RULE],
 )

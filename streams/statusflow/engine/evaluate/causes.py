@@ -36,5 +36,5 @@ def published(finding: Finding, graph: Graph) -> Cause:
 def listed(found: Assessment, own: tuple[Cause, ...], kind: Kind, graph: Graph) -> tuple[tuple[Cause, ...], int]:
     """The causes to list, and how many there are in all."""
     below = tuple(published(finding, graph) for finding in found.causes)
-    own = tuple(msgspec.structs.replace(cause, code=reason_of(cause).code) for cause in own)
+    own = tuple(cause if cause.code else msgspec.structs.replace(cause, code=reason_of(cause).code) for cause in own)
     return (below + own if kind.own_causes_last else own + below)[:MAX_CAUSES], found.causes_total + len(own)

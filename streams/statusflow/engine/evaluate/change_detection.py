@@ -1,15 +1,17 @@
 """Change detection: which verdicts are news, and what time makes of them (initial, stuck, flapping)."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from statusflow.diagnosis.catalogue import family_of
-from statusflow.engine.evaluate import outputs
+from statusflow.diagnosis.last_resort import OWN_STATUS
+from statusflow.engine.evaluate import episodes, outputs
 from statusflow.engine.evaluate.effects import Transition
+from statusflow.engine.evaluate.evaluation import BRIEF_BYTES, Evaluation, RecordFields, Trigger, brief
 from statusflow.engine.policy import Policy
 from statusflow.engine.state import interning
 from statusflow.engine.state.rows import StatusRow
@@ -23,55 +25,10 @@ from statusflow.model.wire import Record, Resource
 HISTORY_LENGTH = 10
 INVENTORY_AGE = 5 * 60
 INITIAL_SECONDS = 60
+SETTLE_SECONDS = 5
 MAX_RECORD_BYTES = 96 * 1024
-_CUT_DOWN_BYTES = 200
 
 DELETED = Verdict("Deleted", Health.DELETED, "Deleted")
-
-
-class Trigger(msgspec.Struct, gc=False):
-    """The fact or tick for which a root is evaluated."""
-
-    time: float
-    """For reports."""
-    clock: float
-    """The time that the root's cluster has reached. Timers are set and fired by it."""
-    received: float
-    """For expiry."""
-    ticked: bool = False
-    is_own: bool = False
-    """It is a fact of the root itself."""
-    is_leaf: bool = False
-    """It is a fact of an object that owns nothing, so no root's top or labels can have changed."""
-    evidence: float | None = None
-    """When what it tells came about, if that is known."""
-    due: float | None = None
-    """When the review that woke the root was due."""
-
-
-class RecordFields(NamedTuple):
-    """The fields of a record, under their names there, whose change makes no `status.changed` event."""
-
-    available: bool | None = None
-    causes_total: int | None = 0
-    chain: list[wire.Owner] = []
-    generation: int | None = None
-    observed_generation: int | None = None
-    last_change: wire.SpecChange | None = None
-    gpus: int | None = 0
-
-
-class Evaluation(msgspec.Struct, gc=False):
-    """All that one evaluation has to report."""
-
-    resource: Resource
-    verdict: Verdict
-    fields: RecordFields
-    can_become_stuck: bool = False
-    began: float | None = None
-    """When the health began, by the objects' own times."""
-    crash: wire.Cause | None = None
-    milestones: Sequence[dict[str, Any]] = ()
 
 
 _fields_of = operator.attrgetter(*RecordFields._fields)
@@ -91,8 +48,13 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
     stuck = _follow_stay(status, evaluation, trigger, policy, initial)
     flapping = _follow_flapping(status, evaluation.verdict, trigger, policy, initial)
     truncated = status.truncated and evaluation.verdict.health is not Health.DELETED
+    _wait_for_status_to_settle(status, evaluation, trigger)
+    now, since = format_time(trigger.time), _health_since(old, evaluation, trigger, initial)
+    episode = episodes.following(old.episode if old else None, evaluation, is_stuck=stuck, since=since, now=now)
+    history = _without_pods(old.history, evaluation.deleted_crashes) if old else []
     has_news = evaluation.milestones or evaluation.crash
-    quiet = old if old and (old.stuck, old.flapping) == (stuck, flapping) and not has_news else None
+    is_same = old and (old.stuck, old.flapping, old.episode, old.history) == (stuck, flapping, episode, history)
+    quiet = old if is_same and not has_news else None
     if quiet and _says(quiet, evaluation, truncated):
         return None
     if smaller := cut_down(evaluation.resource, evaluation.verdict):
@@ -100,7 +62,7 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
         if quiet and _says(quiet, evaluation, truncated):
             return None
 
-    verdict, now = evaluation.verdict, format_time(trigger.time)
+    verdict = evaluation.verdict
     moved = not old or old.status != verdict.status or old.health != verdict.health
     changed = not old or moved or explanation(old) != explanation(verdict)
     events = _news(evaluation, old)
@@ -125,13 +87,14 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
         stuck=stuck,
         flapping=flapping,
         truncated=truncated,
-        history=_history(old, evaluation, now, changed),
+        history=_history(history, evaluation, now, changed),
         first_seen=old.first_seen if old else now,
         since=old.since if old and not moved else now,
         updated=now,
         sequence=sequence + len(events),
         version=old.version + 1 if old else 1,
-        health_since=_health_since(old, evaluation, trigger, initial),
+        health_since=since,
+        episode=episode,
         **evaluation.fields._asdict(),
     )
     for number, (type, fields) in enumerate(events, sequence + 1):
@@ -163,8 +126,38 @@ def _news(evaluation: Evaluation, old: Record | None) -> list[tuple[str, dict[st
     return events
 
 
-def _history(old: Record | None, evaluation: Evaluation, now: str, changed: bool) -> list[wire.HistoryEntry]:
-    history, verdict = old.history if old else [], evaluation.verdict
+def _wait_for_status_to_settle(status: StatusRow, evaluation: Evaluation, trigger: Trigger) -> None:
+    """While a job's Pods are created, its status goes back and forth with each of them. Nobody would act on that.
+
+    So a root that returns to a status which it has only just left keeps its words for a few seconds.
+    """
+    old, verdict = status.record, evaluation.verdict
+    if not old or trigger.ticked or old.status == verdict.status:
+        return
+    left = SETTLE_SECONDS - (trigger.time - status.since)
+    if left <= 0 or old.health is not verdict.health or explanation(old) != explanation(verdict):
+        return
+    stay = takewhile(lambda entry: entry.health is old.health, reversed(old.history))
+    if any(entry.status == verdict.status for entry in stay):
+        evaluation.verdict = msgspec.structs.replace(verdict_of(old), causes=verdict.causes)
+        status.wake_at = min(filter(None, (status.wake_at, trigger.clock + left)))
+
+
+def _without_pods(history: list[wire.HistoryEntry], deleted: Collection[str]) -> list[wire.HistoryEntry]:
+    """Notes in each crash of these Pods that it has no log any more."""
+
+    def noted(entry: wire.HistoryEntry) -> wire.HistoryEntry:
+        if not (entry.crash and entry.cause and entry.cause.name in deleted):
+            return entry
+        return msgspec.structs.replace(entry, cause=msgspec.structs.replace(entry.cause, log=None, gone=True))
+
+    return list(map(noted, history)) if deleted else history
+
+
+def _history(
+    history: list[wire.HistoryEntry], evaluation: Evaluation, now: str, changed: bool
+) -> list[wire.HistoryEntry]:
+    verdict = evaluation.verdict
     if evaluation.crash:
         history = after_crash(history, now, evaluation.crash)
     return after_change(history, now, verdict) if changed else history
@@ -173,7 +166,7 @@ def _history(old: Record | None, evaluation: Evaluation, now: str, changed: bool
 def after_crash(history: list[wire.HistoryEntry], time: str, crash: wire.Cause) -> list[wire.HistoryEntry]:
     """The last entry always has the state that was last announced."""
     replace: Any = msgspec.structs.replace
-    crashes = [replace(last, time=time, cause=_brief(crash), crash=True) for last in history[-1:]]
+    crashes = [replace(last, time=time, cause=brief(crash), crash=True) for last in history[-1:]]
     return [*history, *crashes][-HISTORY_LENGTH:]
 
 
@@ -181,7 +174,7 @@ def after_change(
     history: list[wire.HistoryEntry], time: Any, state: Verdict | wire.Snapshot
 ) -> list[wire.HistoryEntry]:
     causes: Any = state.causes
-    cause: Any = _brief(causes[0]) if causes else None
+    cause: Any = brief(causes[0]) if causes else None
     entry = wire.HistoryEntry(time=time, status=state.status, health=state.health, reason=state.reason, cause=cause)
     return [*history, entry][-HISTORY_LENGTH:]
 
@@ -201,14 +194,9 @@ def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] |
     """None if they fit as they are. A status row holds the record, and a copy of it in each event."""
     if len(wire.encode_json((resource, verdict))) <= MAX_RECORD_BYTES:
         return None
-    causes = tuple(map(_brief, verdict.causes))
-    brief = msgspec.structs.replace(verdict, message=clip(verdict.message, _CUT_DOWN_BYTES), details={}, causes=causes)
-    return msgspec.structs.replace(resource, labels={}), brief
-
-
-def _brief(cause: wire.Cause) -> wire.Cause:
-    texts = {name: value for name, value in msgspec.structs.asdict(cause).items() if isinstance(value, str)}
-    return msgspec.structs.replace(cause, **{name: clip(text, _CUT_DOWN_BYTES) for name, text in texts.items()})
+    causes = tuple(map(brief, verdict.causes))
+    shorter = msgspec.structs.replace(verdict, message=clip(verdict.message, BRIEF_BYTES), details={}, causes=causes)
+    return msgspec.structs.replace(resource, labels={}), shorter
 
 
 def with_top(record: Record, top: wire.Top) -> Record:
@@ -247,7 +235,8 @@ def explanation(state: Record | Verdict | wire.Snapshot) -> object:
 
     While there are causes they stand in for the reason, which follows the kubelet's cycle in some kinds.
     """
-    return {family_of(cause.reason) for cause in state.causes} or (state.health in UNHEALTHY and state.reason)
+    families = {family_of(cause.reason) for cause in state.causes if cause.code != OWN_STATUS.code}
+    return families or (state.health in UNHEALTHY and state.reason)
 
 
 def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str, Any]:
@@ -289,14 +278,21 @@ def _follow_stay(status: StatusRow, evaluation: Evaluation, trigger: Trigger, po
         # A child's later event can come before this one. The stay is no older than either.
         status.waiting_since, status.waiting_is_initial = trigger.due or max(trigger.clock, trigger.time), initial
         return False
+    return is_stuck(status, health, trigger, policy)
+
+
+def is_stuck(status: StatusRow, health: Health, trigger: Trigger, policy: Policy) -> bool:
+    """For a root that can become stuck, and now has this health."""
+    old = status.record
+    if not old or old.health != health or status.waiting_since is None:
+        return False
     due = stuck_at(status, policy) if trigger.ticked else None
     return old.stuck or (due is not None and trigger.clock >= due)
 
 
 def _follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, policy: Policy, initial: bool) -> bool:
-    """Whether the root is flapping. An episode ends once a whole window passes without its entering Degraded."""
-    old = status.record
-    if verdict.health is Health.DEGRADED and not initial and not (old and old.health is Health.DEGRADED):
+    """Whether the root is flapping. That ends once a whole window passes without its entering Degraded."""
+    if verdict.health is Health.DEGRADED and not initial and not _is_still_degraded(status, trigger):
         recent = [time for time in status.degradations if trigger.time - time <= policy.flapping_window]
         status.degradations = [*recent, trigger.time][-policy.flapping_count :]
         if status.calm_at is not None or len(status.degradations) >= policy.flapping_count:
@@ -304,3 +300,12 @@ def _follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, poli
     elif verdict.health is Health.DELETED or (trigger.ticked and status.calm_at and trigger.clock >= status.calm_at):
         status.degradations, status.calm_at = [], None
     return status.calm_at is not None
+
+
+def _is_still_degraded(status: StatusRow, trigger: Trigger) -> bool:
+    """A job and its Pods report one failure a moment apart, and its health may dip in between."""
+    old = status.record
+    if not old or old.health is Health.DEGRADED:
+        return old is not None
+    is_in_episode = old.episode is not None and old.episode.ended is None
+    return is_in_episode and trigger.time - status.since < SETTLE_SECONDS

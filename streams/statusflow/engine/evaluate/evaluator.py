@@ -8,45 +8,34 @@ from typing import Any
 
 import msgspec
 
-from statusflow.diagnosis.episodes import keep_best_cause
-from statusflow.diagnosis.merge import Assessment, merge
-from statusflow.diagnosis.rule import PodChange, RuleContext
-from statusflow.diagnosis.runner import Run, run_rules
+from statusflow.diagnosis.last_resort import OWN_STATUS
+from statusflow.diagnosis.merge import Assessment
+from statusflow.diagnosis.rule import RuleContext
 from statusflow.engine.evaluate import causes, change_detection, lineage, outputs
-from statusflow.engine.evaluate.change_detection import Evaluation, RecordFields, Trigger
+from statusflow.engine.evaluate.assessment import assess, pod_changes
 from statusflow.engine.evaluate.effects import Transition
+from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trigger
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.router import resolver_error
-from statusflow.engine.state import formats, interning
-from statusflow.engine.state.child_index import GPUS, ChildIndex, child_of
-from statusflow.engine.state.facts import AnyChildFacts, RootFacts
+from statusflow.engine.state import formats
+from statusflow.engine.state.child_index import GPUS, child_of
+from statusflow.engine.state.facts import RootFacts
 from statusflow.engine.state.objects import Move, Objects
 from statusflow.engine.state.rows import ObjectRow, StatusRow
 from statusflow.kinds.children.facts import Child
-from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.clock import Clock
 from statusflow.kinds.registry import Registry
 from statusflow.kinds.resolver import Context, Verdict
 from statusflow.model.health import QUIET, Health
+from statusflow.model.reasons import Rank
 from statusflow.model.texts import clip
-from statusflow.model.times import parse_time
-from statusflow.model.wire import Resource
+from statusflow.model.wire import Record, Resource
 
 MAX_WORD_BYTES = 256
 
 _words = attrgetter("status", "reason", "message", "details")
 
 _decoder: Callable[[Any], Callable[[bytes], Any]] = cache(lambda stored: msgspec.msgpack.Decoder(stored).decode)
-
-
-class _LastRun(msgspec.Struct, gc=False):
-    """The last run of the rules, with what it depended on besides the indexes."""
-
-    run: Run
-    root: RootFacts
-    states: dict[str, bytes]
-    health: Health
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -81,8 +70,8 @@ class Evaluator:
             row.time,
             verdict,
             children,
-            _pod_changes(moves),
-            _pod_changes([(child, None, facts) for child, facts in replaced]),
+            pod_changes(moves),
+            pod_changes([(child, None, facts) for child, facts in replaced]),
             status.first_seen,
             trigger.time,
             clock,
@@ -90,7 +79,7 @@ class Evaluator:
             status.rule_states,
             verdict.health,
         )
-        found = _assess(status, root, children, context, trigger)
+        found = assess(status, root, children, context, resolving.own_words, trigger, self.policy)
 
         # A wake-up that is already due would be ticked for ever.
         status.wake_at = None if trigger.ticked and (resolving.wake_at or 0) <= trigger.clock else resolving.wake_at
@@ -99,12 +88,15 @@ class Evaluator:
             trigger.evidence, trigger.due = clock.began, status.review[1]
         _plan_review(status, min(filter(None, (resolver_due, found.wake_at)), default=None), trigger)
 
-        has_news = resolving.milestones or resolving.intents or status.ask_more_at is not None
+        deleted_crashes = [
+            one.child.name for one in context.changes if one.is_deleted and one.before and one.before.crash
+        ]
+        has_news = resolving.milestones or resolving.intents or deleted_crashes or status.ask_more_at is not None
         resource, gpus = lineage.placed(objects, row, root.resource), children.total(GPUS)
         if trigger.is_leaf and not has_news and _is_as_recorded(status, resource, verdict, found, gpus):
             return None
         evaluation = _evaluation(status, resource, root, context, found, row, objects)
-        evaluation.milestones = resolving.milestones
+        evaluation.milestones, evaluation.deleted_crashes = resolving.milestones, deleted_crashes
         transition = change_detection.report(status, evaluation, trigger, self.policy)
         asked_all = outputs.request(status, resource, resolving.intents, trigger.time)
         status.ask_more_at = None if asked_all else trigger.clock
@@ -163,39 +155,6 @@ def _clock(status: StatusRow, trigger: Trigger) -> Clock:
     return Clock(max(before, status.reviewed_at), before)
 
 
-def _pod_changes(moves: Sequence[Move]) -> list[PodChange]:
-    changes = []
-    for row, old, new in moves:
-        before, after = _pod(old), _pod(new)
-        if facts := after or before:
-            changes.append(PodChange(child_of(row, facts), row.time, before, after, row.fact.version.deleted))
-    return changes
-
-
-def _pod(facts: AnyChildFacts | None) -> PodFacts | None:
-    return facts if isinstance(facts, PodFacts) else None
-
-
-def _assess(
-    status: StatusRow, root: RootFacts, children: ChildIndex, context: RuleContext[Any], trigger: Trigger
-) -> Assessment:
-    last, verdict = children.last_run, context.verdict
-    is_current = (
-        last is not None
-        and not trigger.ticked
-        and last.root is root
-        and last.states is status.rule_states
-        and (last.health, last.reason) == (verdict.health, verdict.reason)
-    )
-    run = run_rules(context, children.take_touched(), children.occupied, last.run if is_current else None)
-    found = merge(context, run)
-    keep_best_cause(context, found)
-    if context.states is not status.rule_states:
-        status.rule_states = interning.shared_states(context.states)
-    children.last_run = _LastRun(run, root, status.rule_states, verdict.health, verdict.reason)
-    return found
-
-
 def _is_as_recorded(status: StatusRow, resource: Resource, verdict: Verdict, found: Assessment, gpus: int) -> bool:
     """Most events of a Pod change nothing, which is quick to see while its root has no causes to compare."""
     record = status.record
@@ -234,7 +193,8 @@ def _evaluation(
     listed, total = causes.listed(found, own, context.kind, objects) if found.causes or own else ((), 0)
     if found.causes and (context.kind.own_causes_last or not own):
         chain = lineage.chain(objects, row, found.causes[0].origin.address, found.causes[0].origin.uid)
-    if found.health is Health.FAILED and not listed and previous and previous.health is Health.FAILED:
+    is_unexplained = not own and all(finding.rank is Rank.OWN_WORDS for finding in found.causes)
+    if is_unexplained and found.health is Health.FAILED and previous and _is_explained_failure(previous):
         # A failure keeps its causes, even once nothing is left of the objects that gave them.
         listed, total, chain = tuple(previous.causes), previous.causes_total or len(previous.causes), previous.chain
 
@@ -245,19 +205,20 @@ def _evaluation(
         Verdict(word, found.health, reason, clip(verdict.message), verdict.details, listed),
         RecordFields(found.available, total, chain, root.generation, root.observed_generation, root.last_change, gpus),
         can_become_stuck=found.can_become_stuck,
-        began=_began(verdict, found, root)
-        or (parse_time(listed[0].time or "") if _is_by_rules(verdict, found) and listed else None),
+        began=_began(verdict, found, root),
         crash=causes.published(found.crash, objects) if found.crash else None,
     )
 
 
-def _is_by_rules(verdict: Verdict, found: Assessment) -> bool:
-    return found.health is Health.DEGRADED and verdict.health is not Health.DEGRADED
+def _is_explained_failure(record: Record) -> bool:
+    return record.health is Health.FAILED and any(cause.code != OWN_STATUS.code for cause in record.causes)
 
 
 def _began(verdict: Verdict, found: Assessment, root: RootFacts) -> float | None:
     """When the health began, as far as the objects tell."""
     if found.health is Health.PROGRESSING and root.activity.serving:
         return None  # a rolling update or a scale-up moves none of its conditions
+    if found.health is verdict.health or found.health is not Health.DEGRADED:
+        return root.settled_at
     # The root's own conditions say nothing of what its Pods make of it.
-    return found.since if _is_by_rules(verdict, found) else root.settled_at
+    return found.since or (found.causes[0].time if found.causes else None)

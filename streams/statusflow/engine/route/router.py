@@ -23,7 +23,7 @@ from statusflow.ingest.events import GroupKind, Rejected, WatchEvent
 from statusflow.ingest.explains_only import explains_only
 from statusflow.kinds import kubernetes
 from statusflow.kinds.children.controllers import ControllerFacts
-from statusflow.kinds.children.events import EVENTS, read_warning
+from statusflow.kinds.children.events import EVENTS, read_event
 from statusflow.kinds.children.facts import ChildFacts, PartFacts
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.declaration import EVENT
@@ -158,7 +158,7 @@ class Router:
 
     def _warning(self, event: WatchEvent, receipt: Receipt) -> Fact | None:
         """Events that say the same of one object are versions of one row, however many the cluster makes."""
-        if not (found := read_warning(event)):
+        if not (found := read_event(event)):
             return None
         (subject, warning), cluster = found, event.cluster or receipt.cluster
         namespace = subject.namespace or event.metadata.namespace
@@ -241,7 +241,7 @@ class Router:
 
 def _with_parts(facts: ChildFacts, event: WatchEvent) -> ChildFacts:
     for part in parts_of(event.group_kind):
-        if (value := part.read(event)) is not None:
+        if (not part.only_for or part.only_for(facts)) and (value := part.read(event)) is not None:
             facts.parts = {**(facts.parts or {}), part.name: formats.pack_clipped(value)}
     return facts
 

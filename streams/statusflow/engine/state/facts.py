@@ -10,7 +10,7 @@ import msgspec
 from statusflow.engine.state.keys import Address
 from statusflow.engine.state.versions import Version
 from statusflow.kinds.activity import Activity
-from statusflow.kinds.children.events import EventFacts
+from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.registry import CHILD_FACTS
 from statusflow.model.wire import Resource, SpecChange

@@ -13,13 +13,15 @@ from statusflow.engine.state.facts import AnyChildFacts, Fact, Link, Nothing, Ro
 from statusflow.engine.state.keys import Address
 from statusflow.engine.state.multimap import MultiMap
 from statusflow.engine.state.rows import ObjectRow
-from statusflow.kinds.children.events import EventFacts
+from statusflow.kinds.children.event_facts import EventFacts
+from statusflow.kinds.children.facts import EventsOnly
 
 MAX_DEPTH = 8
 """Of a chain of owners, which may hold a cycle. A LeaderWorkerSet's, the longest known, has five objects."""
 MAX_WARNINGS = 10
 """Of one object. The latest count."""
 
+_EVENTS_ONLY = EventsOnly()
 _CONTROLLER, _NAMED = Role.CONTROLLER, Role.NAMED  # an enum is slow to look into, and each event needs these
 
 Roots = dict[ObjectRow, AnyChildFacts]
@@ -111,7 +113,7 @@ class Graph:
 
     def members(self, root: ObjectRow) -> Iterator[tuple[ObjectRow, AnyChildFacts]]:
         """Its children, each with what it tells."""
-        for row in self.descendants(root):
+        for row in {root: None, **self.descendants(root)}:
             if facts := self.roots(row).get(root):
                 yield row, facts
 
@@ -140,6 +142,10 @@ class Graph:
                 for above in (owner, *self.controllers(owner)) if owner.fact.links else (owner,):
                     if above not in found and self.is_live_root(above):
                         found[above] = rising
+        if row.fact.uid in self._warnings or row.fact.address in self._warnings:
+            for above in (row, *self.controllers(row)):
+                if above not in found and self.is_live_root(above):
+                    found[above] = _EVENTS_ONLY
         return self._joined(row, found) if found else found
 
     def _joined(self, row: ObjectRow, found: Roots) -> Roots:

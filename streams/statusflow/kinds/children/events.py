@@ -1,57 +1,39 @@
-"""Warning Events, of either API: which of them can explain something, and what is read of those."""
+"""Events, of either API: which of them can explain something, and what is read of those."""
 
 import re
-from sys import intern
-from typing import Self
-
-import msgspec
 
 from statusflow.ingest.events import GroupKind, WatchEvent, group_of
 from statusflow.ingest.fields.lenient import Fields, Reader
-from statusflow.kinds.declaration import CLAIM, EVENT, POD
+from statusflow.kinds.children.event_facts import EventFacts
+from statusflow.kinds.declaration import CLAIM, EVENT, NODE, POD
 from statusflow.kinds.statusless import has_no_status
 from statusflow.model.times import parse_time
 
 EVENTS = (EVENT, ("events.k8s.io", "Event"))
 
 _container = re.compile(r"spec\.(?:initC|ephemeralC|c)ontainers\{(.+)\}").fullmatch
-_probe = re.compile(r"(?:\(combined from similar events\): )?(Liveness|Readiness|Startup) probe").match
-# Kubernetes' controllers say FailedCreate; Kubeflow's FailedCreatePod; KubeRay's FailedToCreateWorkerPod.
-_is_failed_create = re.compile(r"Failed(?:To)?Create(?:\w*Pod)?").fullmatch
+_probe = re.compile(
+    r"(?:\(combined from similar events\): )?(Liveness|Readiness|Startup) probe (?:failed|errored)"
+).match
 
-
-# Past a burst, client-go sends one Event about an object in this time, so the latest can be that much too old.
-THROTTLED_SECONDS = 300
-
-
-class EventFacts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """The latest Event of one reason about one object. It is stored by field name."""
-
-    reason: str
-    message: str
-    first: float | None = None
-    last: float | None = None
-    container: str | None = None
-    probe: str | None = None
-    """`liveness`, `readiness` or `startup`."""
-
-    def is_about(self, since: float | None) -> bool:
-        """Whether it can explain a state that began then. Its row lasts as long as its object, which may be years."""
-        return since is None or self.last is None or self.last >= since - THROTTLED_SECONDS
-
-    def shared(self) -> Self:
-        """An equal value, whose words other rows may hold too."""
-        words = {name: intern(word) for name in ("reason", "container", "probe") if (word := getattr(self, name))}
-        return msgspec.structs.replace(self, **words)
-
-    def following(self, earlier: Self) -> Self:
-        """A Job's controller makes a new Event at each retry, and the trouble began with the first of them.
-
-        A probe's Event keeps its own span, or it would be blamed for each exit since the probe first failed.
-        """
-        if self.probe or earlier.first is None or (self.first is not None and self.first <= earlier.first):
-            return self
-        return msgspec.structs.replace(self, first=earlier.first)
+# The Normal Events that explain a wait or an eviction: of the volume controller, the cluster autoscaler and Karpenter.
+_TELLING_NORMAL = frozenset(
+    (
+        "FailedBinding",
+        "ExternalProvisioning",
+        "TriggeredScaleUp",
+        "NotTriggerScaleUp",
+        "ScaleDown",
+        "Nominated",
+        "Evicted",
+    )
+)
+# A field selector cannot ask for one of several values, so it leaves out the Normal Events that are most of the rest.
+_ROUTINE = (
+    *("Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing", "ScalingReplicaSet", "Completed"),
+    *("SuccessfulCreate", "SuccessfulDelete", "SawCompletedJob", "SuccessfulCreatePod", "SuccessfulDeletePod"),
+)
+FIELD_SELECTOR = ",".join(f"reason!={reason}" for reason in _ROUTINE)
 
 
 class Subject(Fields):
@@ -93,16 +75,13 @@ class EventFields(Fields):
 _event = Reader(EventFields)
 
 
-def read_warning(event: WatchEvent) -> tuple[Subject, EventFacts] | None:
+def read_event(event: WatchEvent) -> tuple[Subject, EventFacts] | None:
     """None unless it is an Event that a rule can use. Its deletion is none: Events expire while their cause lasts."""
     if event.group_kind not in EVENTS or event.deleted:
         return None
     found = _event(event.raw)
     subject, message = found.involved_object or found.regarding, found.message or found.note
-    if found.type != "Warning" or not (found.reason and subject and subject.name):
-        return None
-    is_refusal = _is_failed_create(found.reason) and not has_no_status(subject.group_kind)
-    if subject.group_kind not in (POD, CLAIM) and not is_refusal:
+    if not (subject and subject.name and _can_explain(found, subject, message)):
         return None
 
     texts = (
@@ -120,4 +99,16 @@ def read_warning(event: WatchEvent) -> tuple[Subject, EventFacts] | None:
         max(times, default=created),
         container[1] if container else None,
         probe[1].lower() if probe else None,
+        found.type != "Warning",
     )
+
+
+def _can_explain(event: EventFields, subject: Subject, message: str) -> bool:
+    if not event.reason or subject.group_kind == NODE or has_no_status(subject.group_kind):
+        return False
+    if event.type != "Warning":
+        return event.reason in _TELLING_NORMAL and subject.group_kind in (POD, CLAIM)
+    # The first is a success. The second only repeats the Pod's status, and would replace the Event that tells why.
+    if event.reason == "ProbeWarning" or message in ("Error: ErrImagePull", "Error: ImagePullBackOff"):
+        return False
+    return "the object has been modified" not in message  # a controller just tries again

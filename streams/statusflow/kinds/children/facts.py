@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol, Self
 import msgspec
 
 from statusflow.ingest.events import WatchEvent
+from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.findings import Finding, Origin
 from statusflow.kinds.children.indexes import Index
 
@@ -22,6 +23,8 @@ class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     causes: tuple[Finding, ...] = ()
     warnings: tuple[Finding, ...] = ()
     """The rules add these from Events. The time of each is the start of the state that it explains."""
+    latest_event: EventFacts | None = None
+    """Of an object that is no Pod. The rules add this too."""
     holds: bool = False
     """A queue keeps the root waiting on purpose, so the root is Suspended and never stuck."""
 
@@ -77,6 +80,13 @@ class PartFacts(ChildFacts, tag="parts"):
 
 
 _NO_PARTS: Any = PartFacts()
+
+
+class EventsOnly(ChildFacts, tag="events"):
+    """Stands in for an object that tells its roots nothing itself, once there are Events about it. It is not stored."""
+
+    rises: ClassVar[bool] = True
+    is_listed: ClassVar[bool] = False
 
 
 class Child(msgspec.Struct, gc=False):

@@ -44,6 +44,8 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The cluster's own word for it, where that is not the code."""
     was_killed: bool = False
     """The kubelet ended the container because a probe or a hook failed, so even exit code 0 is a failure."""
+    may_be_over: bool = False
+    """It comes from an Event that has not been repeated."""
     subject: CauseSubject | None = None
     log: str | None = None
     """Which of the container's logs tells more: `current` or `previous`."""

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec import structs
+
 from statusflow.kinds.children import pod_reasons as reasons
 from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.pod_exits import as_loop, exit_finding, failure_reason, is_shut_down, present_exit
@@ -48,6 +50,28 @@ def eviction(message: str, time: float | None) -> Finding:
     if _is_own_limit(message):
         return Finding(reasons.EVICTED_FOR_OWN_LIMIT.code, message, time=time, ending=Ending.FAILURE, word="Evicted")
     return Finding(reasons.EVICTED.code, message, time=time, ending=Ending.DISRUPTION)
+
+
+def is_bare_back_off(finding: Finding) -> bool:
+    """Before Kubernetes 1.32, and between its tries, the kubelet does not say why a pull failed."""
+    return finding.word == "ImagePullBackOff" and '": ' not in finding.message
+
+
+def with_pull_error(back_off: Finding, error: str) -> Finding:
+    return structs.replace(back_off, message=f"{back_off.message}: {error}") if error else back_off
+
+
+def keeping_pull_errors(causes: tuple[Finding, ...], earlier: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """A back-off keeps the error of the pull before it."""
+    pulls = {one.container: one for one in earlier if one.reason.family == reasons.PULL_FAILED.family}
+    kept = []
+    for cause in causes:
+        if is_bare_back_off(cause) and (pull := pulls.get(cause.container)):
+            is_back_off = pull.word == cause.word
+            if not is_back_off or pull.message.startswith(cause.message):
+                cause = pull if is_back_off else with_pull_error(cause, pull.message)
+        kept.append(cause)
+    return tuple(kept)
 
 
 def _may_be_at_fault(container: ContainerStatus) -> bool:

@@ -10,7 +10,7 @@ from statusflow.ingest.events import WatchEvent
 from statusflow.kinds.children import pod_restarts, pod_states
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.children.findings import Ending, Finding
-from statusflow.kinds.children.pod_causes import diagnose
+from statusflow.kinds.children.pod_causes import diagnose, keeping_pull_errors
 from statusflow.kinds.children.pod_fields import FINISHED, Pod, read_pod
 from statusflow.kinds.children.pod_restarts import Restarts
 from statusflow.kinds.children.pod_states import Deletion, Lingering, Unready
@@ -51,6 +51,7 @@ class PodFacts(ChildFacts, tag="pod"):
 
     rises: ClassVar[bool] = True
     serves: ClassVar[bool] = True
+    is_front: ClassVar[bool] = False
 
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
@@ -118,6 +119,8 @@ class PodFacts(ChildFacts, tag="pod"):
             self.crash, self.restarts = pod_restarts.following(
                 self.crash, self.restarts, earlier.crash, earlier.restarts
             )
+        if self.causes and earlier.causes:
+            self.causes = keeping_pull_errors(self.causes, earlier.causes)
         if self.unready and earlier.ready is not None:
             # What was seen counts for more than what its times and restarts suggest.
             seen = earlier.unready or Unready(None, has_served=earlier.ready)
@@ -156,6 +159,12 @@ def _ready_pod(node: str, grace: int, gpus: int, belongs_to_node: bool) -> Any:
 
 
 class AuxiliaryPodFacts(PodFacts, tag="auxiliary pod"):
-    """Of a router, a transformer or the like. Its being ready does not show that the root can serve."""
+    """Of a router, an explainer or the like. Its being ready does not show that the root can serve."""
 
     serves: ClassVar[bool] = False
+
+
+class FrontPodFacts(AuxiliaryPodFacts, tag="front pod"):
+    """Of a component through which every request passes, such as a transformer. The root cannot serve without one."""
+
+    is_front: ClassVar[bool] = True

@@ -1,6 +1,5 @@
 """The reasons that a Pod's own status gives."""
 
-from statusflow.kinds.children.pod_fields import PULL_ERRORS
 from statusflow.model.reasons import Fault, NextStep, Rank, Reason
 
 _EXITS = "ContainerFailed"
@@ -18,8 +17,15 @@ PULL_FAILED = Reason(
     Rank.IMAGE,
     Fault.WORKLOAD,
     "An image cannot be pulled.",
-    words=(*PULL_ERRORS, "ImagePullBackOff"),
+    words=("ErrImagePull", "SignatureValidationFailed", "ImagePullBackOff"),
     waiting_helps=False,
+    family="ErrImagePull",
+)
+REGISTRY_UNAVAILABLE = Reason(
+    "RegistryUnavailable",
+    Rank.IMAGE,
+    Fault.INFRASTRUCTURE,
+    "The registry of an image cannot be reached, or fails.",
     family="ErrImagePull",
 )
 NO_SUCH_IMAGE = Reason(
@@ -42,7 +48,8 @@ CANNOT_RUN = Reason(
     "RunContainerError",
     Rank.CANNOT_START,
     Fault.WORKLOAD,
-    "The runtime cannot run the container's command.",
+    "The runtime cannot run the container's command, or its postStart hook.",
+    words=["PostStartHookError"],
     waiting_helps=False,
     family=_EXITS,
 )

@@ -24,6 +24,8 @@ class Unready(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The containers that run and are not ready."""
     progressed_at: float | None = None
     """When it last got a sandbox or started a container. Whatever held it up before is over."""
+    is_job: bool = False
+    """It runs to completion, so nobody waits for it to serve."""
 
 
 class Deletion(msgspec.Struct, frozen=True, gc=False):
@@ -62,6 +64,7 @@ def unready(pod: Pod) -> Unready:
         may_have_served=any(map(_restart_count, status.container_statuses)),
         running=tuple(running),
         progressed_at=max([*starts, (sandbox and sandbox.since) or 0]) or None,
+        is_job=not pod.spec.always_restarts,
     )
 
 

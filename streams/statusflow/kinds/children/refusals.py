@@ -38,11 +38,11 @@ NOT_CREATED = Reason(
     "FailedCreate", Rank.CULPRIT, Fault.WORKLOAD, "A controller cannot create a Pod for another reason."
 )
 
-REFUSALS = frozenset(reason.code for reason in (OVER_QUOTA, WEBHOOK_DOWN, WEBHOOK_DENIED, INVALID, NOT_CREATED))
-
+# Kubernetes' controllers say FailedCreate; Kubeflow's FailedCreatePod; KubeRay's FailedToCreateWorkerPod.
+_is_failed_create = re.compile(r"Failed(?:To)?Create(?:\w*Pod)?").fullmatch
 # The words are those of k8s.io/apiserver's admission plugins, and of apimachinery's errors.
 _ANSWERS = (
-    (re.compile(r"exceeded quota: ([a-z0-9][a-z0-9.-]*)"), OVER_QUOTA, "ResourceQuota"),
+    (re.compile(r"exceeded quota(?:: ([a-z0-9][a-z0-9.-]*))?"), OVER_QUOTA, "ResourceQuota"),
     (re.compile(r'failed calling webhook "([^"\s]+)"'), WEBHOOK_DOWN, "Webhook"),
     (re.compile(r'admission webhook "([^"\s]+)" denied'), WEBHOOK_DENIED, "Webhook"),
     (re.compile(r"(?:is invalid|is forbidden): "), INVALID, None),
@@ -53,8 +53,12 @@ def answer_in(message: str) -> tuple[Reason, CauseSubject | None] | None:
     """None unless the message quotes a refusal by the API server."""
     for pattern, reason, kind in _ANSWERS:
         if found := pattern.search(message):
-            return reason, CauseSubject(kind, found[1]) if kind else None
+            return reason, CauseSubject(kind, found[1]) if kind and found[1] else None
     return None
+
+
+def is_refusal(word: str, message: str) -> bool:
+    return bool(_is_failed_create(word) or answer_in(message))
 
 
 def refusal(word: str, message: str, time: float | None) -> Finding:

@@ -5,9 +5,9 @@ from typing import Any
 from msgspec import Struct, structs
 
 from statusflow.ingest.events import GroupKind, WatchEvent
-from statusflow.kinds.children.pod_facts import AuxiliaryPodFacts
+from statusflow.kinds.children.pod_facts import AuxiliaryPodFacts, FrontPodFacts
 from statusflow.kinds.conditions import find
-from statusflow.kinds.declaration import DEPLOYMENT, POD, REPLICA_SET, ChildRule, Kind, controlled_by
+from statusflow.kinds.declaration import DEPLOYMENT, POD, REPLICA_SET, ChildRule, Kind, Test, controlled_by
 from statusflow.kinds.kserve import facts, propagation, rollout, verdict
 from statusflow.kinds.kserve.facts import Component, InferenceService, Status
 from statusflow.kinds.resolver import Context, Resolver, Verdict
@@ -38,10 +38,13 @@ def resolve(service: InferenceService, context: Context[Rollouts]) -> Verdict:
             )
     context.memory = Rollouts({name: now for name, now in rollouts.items() if name in facts.COMPONENTS})
 
-    # A raw-mode rollout leaves every condition True; only the Deployment shows it.
-    rolling = judged.health is Health.HEALTHY and context.children.first(facts.ROLLING)
-    details = _details(status, list(applied), rollouts)
-    return structs.replace(judged, health=Health.PROGRESSING if rolling else judged.health, details=details)
+    health, context.own_words = judged.health, verdict.own_words(status)
+    # A raw-mode rollout leaves every condition True, and only the Deployment shows that it has passed its deadline.
+    if health in (Health.HEALTHY, Health.PROGRESSING) and (late := context.children.first(facts.LATE)):
+        health, context.own_words = Health.DEGRADED, (facts.DEADLINE_EXCEEDED, late.facts.missed_deadline)
+    elif health is Health.HEALTHY and context.children.first(facts.ROLLING):
+        health = Health.PROGRESSING
+    return structs.replace(judged, health=health, details=_details(status, list(applied), rollouts))
 
 
 def _details(status: Status, propagated: list[str], rollouts: dict[str, rollout.Rollout | None]) -> dict[str, Any]:
@@ -89,8 +92,8 @@ def _is_component(event: WatchEvent) -> bool:
     return event.group_kind == KNATIVE_SERVICE and event.metadata.labels.get("component") in facts.COMPONENTS
 
 
-def _is_auxiliary(event: WatchEvent) -> bool:
-    return event.metadata.labels.get("component") in ("transformer", "explainer")
+def _is_of(component: str) -> Test:
+    return lambda event: event.metadata.labels.get("component") == component
 
 
 def _is_orphaned_component(event: WatchEvent) -> bool:
@@ -108,14 +111,15 @@ def _inference_service(group_kind: GroupKind) -> Kind:
         Resolver("kserve", InferenceService, facts.read, resolve, Rollouts),
         reads=facts.READS,
         children=[
-            ChildRule(POD, label=label, facts=AuxiliaryPodFacts, when=_is_auxiliary, replaces_controller=True),
+            ChildRule(POD, label=label, facts=FrontPodFacts, when=_is_of("transformer"), replaces_controller=True),
+            ChildRule(POD, label=label, facts=AuxiliaryPodFacts, when=_is_of("explainer"), replaces_controller=True),
             ChildRule(POD, label=label, replaces_controller=True),
             ChildRule(REPLICA_SET, label=label, replaces_controller=True),
             ChildRule(DEPLOYMENT, facts=facts.DeploymentFacts, when=_is_labelled),
             ChildRule(KNATIVE_SERVICE, facts=facts.KnativeFacts, when=_is_component),
             ChildRule(KNATIVE_SERVICE, label=label, facts=facts.KnativeFacts, when=_is_orphaned_component),
         ],
-        indexes=[facts.KNATIVE, facts.ROLLING],
+        indexes=[facts.KNATIVE, facts.ROLLING, facts.LATE],
         activity=facts.activity,
         borrows_generation=True,
         parts=_is_part,

@@ -14,6 +14,7 @@ from statusflow.kinds.declaration import Reads
 from statusflow.kinds.kubernetes import workloads
 
 COMPONENTS = ("predictor", "transformer", "explainer")
+DEADLINE_EXCEEDED = "ProgressDeadlineExceeded"
 
 
 class Address(Fields):
@@ -102,15 +103,20 @@ class KnativeFacts(ChildFacts, tag="knative"):
 
 class DeploymentFacts(ChildFacts, tag="deployment"):
     old_replicas_remain: bool
+    missed_deadline: str | None = None
+    """The message of that condition. KServe does not pass it on."""
 
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
         status = workloads.read_status(event.status)
-        return cls(status.replicas > status.updated_replicas)
+        progress = find(status.conditions, "Progressing", "False")
+        missed = progress.message if progress and progress.reason == DEADLINE_EXCEEDED else None
+        return cls(status.replicas > status.updated_replicas, missed)
 
 
 KNATIVE = those(KnativeFacts, lambda facts: True)
 ROLLING = those(DeploymentFacts, lambda facts: facts.old_replicas_remain)
+LATE = those(DeploymentFacts, lambda facts: facts.missed_deadline is not None)
 
 
 class _ComponentSpec(Fields):
@@ -151,4 +157,11 @@ def activity(event: WatchEvent) -> Activity:
     service = read(event)
     ready = find(service.status.conditions or [], "Ready", "True", "False")
     serving = ready.status == "True" if ready else None
-    return Activity(wants_to_serve=not (service.is_idle and serving), serving=serving, pods_decide=True)
+    # Every request passes through the transformer, and `Ready` does not depend on it.
+    front = find(service.status.conditions or [], "TransformerReady", "True") is not None
+    return Activity(
+        wants_to_serve=not (service.is_idle and serving),
+        serving=serving,
+        pods_decide=True,
+        front_serving=front if "transformer" in service.specified else None,
+    )

@@ -2,7 +2,7 @@
 
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.kserve.facts import InferenceService, Status
-from statusflow.kinds.resolver import Verdict
+from statusflow.kinds.resolver import OwnWords, Verdict
 from statusflow.model.health import Health
 
 FAILED_TRANSITIONS = ("BlockedByFailedLoad", "InvalidSpec")
@@ -49,6 +49,17 @@ def judge(service: InferenceService, status: Status) -> Verdict:
     if service.is_idle and not unhappy and find(conditions, "Ready", "True"):
         return Verdict("Progressing", Health.HEALTHY, "ScaledToZero", _message(transition, conditions))
     return Verdict("Progressing", Health.PROGRESSING, "InProgress", _message(transition, conditions))
+
+
+def own_words(status: Status) -> OwnWords | None:
+    """The model's failure, else the most specific unready condition. Argo's message is a numbered list of them all."""
+    failure = status.model_status.last_failure_info if status.model_status else None
+    if failure and failure.message and status.transition in FAILED_TRANSITIONS:  # KServe keeps it after a recovery
+        return failure.reason or status.transition or "", failure.message
+    unready = [one for one in status.conditions or () if one.status != "True" and one.type != "Stopped"]
+    # `Ready` only repeats another condition, and `PredictorRouteReady` says more than `PredictorReady`.
+    best = max(unready, key=lambda one: (bool(one.message), one.status == "False", len(one.type)), default=None)
+    return (best.reason or f"Not{best.type}", best.message) if best else None
 
 
 def _message(transition: str | None, conditions: list[Condition]) -> str:

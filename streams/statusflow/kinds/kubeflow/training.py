@@ -14,7 +14,6 @@ from statusflow.kinds.children.facts import Children
 from statusflow.kinds.children.indexes import those
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import FINISHED, ORDINARY_WAITS, Pod, PodStatus, read_pod
-from statusflow.kinds.children.pod_reasons import CRASH_LOOP
 from statusflow.kinds.conditions import Condition
 from statusflow.kinds.declaration import JOB, POD, ChildRule, Kind, Reads, controlled_by
 from statusflow.kinds.resolver import Context, Resolver, Verdict
@@ -64,8 +63,9 @@ class TrainingPodFacts(PodFacts, tag="training pod"):
         if pod.status.phase == "Failed" and not pod.leaving:
             # A job can say Running for hours beside its failed Pod.
             facts.broken = controlled_by(event, JOBS)
-        elif any(cause.code == CRASH_LOOP.code for cause in facts.causes):
-            facts.broken = True  # all ranks wait for one that the kubelet holds back
+        if facts.restarts:
+            # Each failure of a rank stops all the others, so it is given no more tries than a server.
+            facts.restarts = msgspec.structs.replace(facts.restarts, is_job=False)
         return facts
 
     def following(self, earlier: Self, time: float) -> Self:

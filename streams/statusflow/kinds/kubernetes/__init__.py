@@ -9,7 +9,7 @@ from collections.abc import Callable
 from msgspec import structs
 
 from statusflow.ingest.events import WatchEvent
-from statusflow.kinds.children import controllers
+from statusflow.kinds.children import controllers, events
 from statusflow.kinds.children.controllers import REFUSED_REPLICA_SETS, ReplicaSetFacts
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.declaration import (
@@ -26,7 +26,7 @@ from statusflow.kinds.declaration import (
     Sharding,
     workloads_of,
 )
-from statusflow.kinds.kubernetes import activities, generic, infrastructure, node, pod, workloads
+from statusflow.kinds.kubernetes import activities, autoscaler, generic, infrastructure, node, pod, workloads
 from statusflow.kinds.resolver import Context, Resolver, Verdict
 from statusflow.model.health import Health
 
@@ -142,11 +142,11 @@ KINDS = [
         background=True,
     ),
     Kind(NAMESPACE, sharding=Sharding.AS_NAMESPACE, plumbing=True, background=True, short_names=["ns"]),
-    Kind(EVENT, field_selector="type=Warning", background=True, short_names=["ev"]),
+    Kind(EVENT, field_selector=events.FIELD_SELECTOR, background=True, short_names=["ev"]),
     Kind(
         ("autoscaling", "HorizontalPodAutoscaler"),
-        judged_by(infrastructure.autoscaler),
-        reads=infrastructure.READS,
+        autoscaler.RESOLVER,
+        reads=autoscaler.READS,
         plumbing=True,
         short_names=["hpa"],
     ),

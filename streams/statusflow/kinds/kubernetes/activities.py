@@ -1,6 +1,6 @@
 """What Kubernetes' own workloads, and Argo's Workflow, say of their Pods."""
 
-from msgspec import structs
+import re
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
@@ -10,6 +10,8 @@ from statusflow.kinds.declaration import Reads
 from statusflow.kinds.kubernetes.workloads import read_spec, read_status
 
 _ROLLOUT_REASONS = ("NewReplicaSetCreated", "FoundNewReplicaSet", "ReplicaSetUpdated")
+# How Argo says that a Workflow waits for a mutex, a semaphore or the limit on parallel Workflows.
+_is_held = re.compile(r"Waiting for \S+ lock|Workflow processing has been postponed").match
 
 
 class _JobSpec(Fields):
@@ -25,13 +27,23 @@ class _JobStatus(Fields):
     succeeded: Int = 0
 
 
+class _Lock(Fields):
+    waiting: str = ""
+
+
 class _Step(Fields):
     type: str = ""
     phase: str = ""
+    synchronization_status: _Lock | None = None
+
+    @property
+    def waits_on_purpose(self) -> bool:
+        return self.type == "Suspend" or bool(self.synchronization_status and self.synchronization_status.waiting)
 
 
 class _WorkflowStatus(Fields):
     phase: str = ""
+    message: str = ""
     nodes: dict[str, _Step] = {}
 
 
@@ -51,7 +63,12 @@ def deployment(event: WatchEvent) -> Activity:
     status = read_status(event.status)
     progress = find(status.conditions, "Progressing")
     rolling = status.replicas > status.updated_replicas or bool(progress and progress.reason in _ROLLOUT_REASONS)
-    return replicated(_wanted(event), max(status.ready_replicas, status.available_replicas), rolling=rolling)
+    return replicated(
+        _wanted(event),
+        max(status.ready_replicas, status.available_replicas),
+        rolling=rolling,
+        paused=read_spec(event.spec).paused,
+    )
 
 
 def replica_set(event: WatchEvent) -> Activity:
@@ -67,10 +84,11 @@ def stateful_set(event: WatchEvent) -> Activity:
 
 
 def daemon_set(event: WatchEvent) -> Activity:
-    """Its Pods come and go with Nodes, so it has no outage."""
     status = read_status(event.status)
-    counted = replicated(status.desired_number_scheduled, status.number_ready, created=status.current_number_scheduled)
-    return structs.replace(counted, wants_to_serve=False)
+    rolling = status.updated_number_scheduled < status.desired_number_scheduled
+    return replicated(
+        status.desired_number_scheduled, status.number_ready, rolling=rolling, created=status.current_number_scheduled
+    )
 
 
 def job(event: WatchEvent) -> Activity:
@@ -93,7 +111,8 @@ def workflow(event: WatchEvent) -> Activity:
     status = _workflow_status(event.status)
     open_steps = [step for step in status.nodes.values() if step.phase in ("Pending", "Running")]
     pods = [step.phase for step in open_steps if step.type == "Pod"]
+    is_held = status.phase == "Pending" and bool(_is_held(status.message))
     return Activity(
         idle=status.phase in ("", "Pending") or (bool(pods) and "Running" not in pods),
-        paused=read_spec(event.spec).suspend or any(step.type == "Suspend" for step in open_steps),
+        paused=read_spec(event.spec).suspend or is_held or any(step.waits_on_purpose for step in open_steps),
     )

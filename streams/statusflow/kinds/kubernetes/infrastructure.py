@@ -1,6 +1,4 @@
-"""Kinds that run no Pods: storage, networking and autoscalers."""
-
-import msgspec
+"""Kinds that run no Pods: storage and networking."""
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
@@ -8,14 +6,6 @@ from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import Reads
 from statusflow.kinds.kubernetes.words import degraded, healthy, progressing, unknown_phase
 from statusflow.kinds.resolver import Verdict
-
-_AUTOSCALER_FAILURES = {
-    "AbleToScale": ("FailedGetScale", "FailedUpdateScale"),
-    "ScalingActive": (
-        *("InvalidSelector", "AmbiguousSelector", "InvalidMetricSourceType", "FailedComputeMetricsReplicas"),
-        *(f"FailedGet{source}Metric" for source in ("Resource", "ContainerResource", "Object", "Pods", "External")),
-    ),
-}
 
 
 class Spec(Fields):
@@ -34,8 +24,7 @@ class Status(Fields):
 
 _spec = Reader(Spec)
 _status = Reader(Status)
-_CONDITIONS = "autoscaling.alpha.kubernetes.io/conditions"
-READS = Reads(spec=[Spec], status=[Status], annotations=[_CONDITIONS])
+READS = Reads(spec=[Spec], status=[Status])
 
 
 def volume_claim(event: WatchEvent) -> Verdict:
@@ -60,26 +49,6 @@ def ingress(event: WatchEvent) -> Verdict:
     if not balancer or not balancer.ingress:
         return progressing("AwaitingAddress", "The load balancer has no address yet")
     return healthy("Available")
-
-
-def autoscaler(event: WatchEvent) -> Verdict:
-    conditions = _status(event.status).conditions or _annotated_conditions(event)
-
-    for condition in conditions:
-        if condition.reason in _AUTOSCALER_FAILURES.get(condition.type, ()):
-            return degraded(condition.reason, condition.message)
-    if find(conditions, "AbleToScale", "True") or find(conditions, "ScalingLimited", "True"):
-        return healthy("Available")
-    return progressing("Pending", "Waiting to autoscale")
-
-
-def _annotated_conditions(event: WatchEvent) -> list[Condition]:
-    """Where `autoscaling/v1` keeps them."""
-    text = event.metadata.annotations.get(_CONDITIONS, "[]")
-    try:
-        return _status(f'{{"conditions": {text}}}'.encode()).conditions
-    except msgspec.DecodeError:
-        return []
 
 
 def api_service(event: WatchEvent) -> Verdict:

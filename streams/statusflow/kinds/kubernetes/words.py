@@ -2,8 +2,14 @@
 
 from typing import Any
 
-from statusflow.kinds.resolver import Verdict
+from msgspec import structs
+
+from statusflow.ingest.events import WatchEvent
+from statusflow.kinds.resolver import Cause, Verdict
 from statusflow.model.health import Health
+from statusflow.model.reasons import Fault, Rank, Reason
+
+STOPPED = Reason("StoppedOnRequest", Rank.CULPRIT, Fault.CHOICE, "Somebody stopped or terminated the job.")
 
 
 def healthy(reason: str, message: str = "", *, health: Health = Health.HEALTHY) -> Verdict:
@@ -28,6 +34,12 @@ def unknown_phase(phase: str) -> Verdict:
 
 def not_observed(generation: int | None) -> Verdict:
     return progressing("GenerationNotObserved", f"The controller has yet to see generation {generation or 1}")
+
+
+def stopped_on_request(failure: Verdict, event: WatchEvent) -> Verdict:
+    """It has not succeeded, so it is Failed. Its first cause tells readers that nobody has to be called."""
+    cause = Cause(event.group_kind[1], event.metadata.name, STOPPED.code, failure.message, code=STOPPED.code)
+    return structs.replace(failure, causes=(cause,))
 
 
 def detailed(verdict: Verdict, **details: Any) -> Verdict:

@@ -4,6 +4,7 @@ import msgspec
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
+from statusflow.kinds.children.refusals import refusal
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import REPLICA_SET, Reads
 from statusflow.kinds.kubernetes.words import (
@@ -12,12 +13,13 @@ from statusflow.kinds.kubernetes.words import (
     healthy,
     not_observed,
     progressing,
+    stopped_on_request,
     suspended,
     unknown_phase,
 )
 from statusflow.kinds.resolver import Cause, Verdict
 from statusflow.model.health import Health
-from statusflow.model.times import parse_time
+from statusflow.model.times import format_time, parse_time
 
 
 class RollingUpdate(Fields):
@@ -33,6 +35,7 @@ class Spec(Fields):
     replicas: Int | None = None
     paused: bool = False
     suspend: bool = False
+    shutdown: str = ""
     update_strategy: Strategy = msgspec.field(default_factory=Strategy)
 
 
@@ -79,7 +82,11 @@ def _replica_failure(event: WatchEvent, status: Status) -> Cause | None:
     failure = find(status.conditions, "ReplicaFailure", "True")
     if not failure:
         return None
-    return Cause(event.group_kind[1], event.metadata.name, failure.reason or "ReplicaFailure", failure.message)
+    word, kind = failure.reason or "ReplicaFailure", event.group_kind[1]
+    refused, time = refusal(word, failure.message, None), failure.since and format_time(failure.since)
+    return Cause(
+        kind, event.metadata.name, word, failure.message, time=time or None, code=refused.code, subject=refused.subject
+    )
 
 
 def _behind(event: WatchEvent, status: Status) -> bool:
@@ -232,5 +239,6 @@ def workflow(event: WatchEvent) -> Verdict:
     if status.phase == "Succeeded":
         return healthy("Completed", status.message, health=Health.SUCCEEDED)
     if status.phase in ("Failed", "Error"):
-        return degraded("WorkflowFailed", status.message, health=Health.FAILED)
+        failed = degraded("WorkflowFailed", status.message, health=Health.FAILED)
+        return stopped_on_request(failed, event) if read_spec(event.spec).shutdown else failed
     return unknown_phase(status.phase)

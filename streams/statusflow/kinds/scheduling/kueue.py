@@ -6,6 +6,7 @@ from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.controllers import QUEUED, REQUEUED, SchedulerFacts
 from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.refusals import NOT_CREATED
 from statusflow.kinds.conditions import Condition, ObservedStatus, find
 from statusflow.kinds.declaration import WORKLOAD, Kind, Reads
 from statusflow.kinds.kubernetes import judged_by
@@ -72,7 +73,7 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
         refused = find(status.conditions, "QuotaReserved", "False")
 
         if finished:
-            return cls(causes=_said(finished) if finished.reason == "FailedToStart" else ())
+            return cls(causes=_said(finished, NOT_CREATED) if finished.reason == "FailedToStart" else ())
         # A StatefulSet at zero replicas gives its quota back, and waits for nothing.
         if event.metadata.deletion_timestamp or (refused and refused.reason == "OnHold"):
             return cls()

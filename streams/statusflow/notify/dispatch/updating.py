@@ -125,7 +125,9 @@ def _is_recovering(receiver: ReceiverState, tracked: TrackedAlert, entry: Entry)
     # With --direct, a restart forgets for how long a top has waited.
     was_forgotten = first_seen > tracked.alert.opened_at and seconds(health_since(record)) <= first_seen
     may_be_stuck = was_forgotten and receiver.now < first_seen + receiver.wait_times.stuck_after
-    return bool(record.causes) or record.available is False or may_be_stuck
+    # Releases before 0.3 published no episode.
+    is_mending = record.episode.ended is None if record.episode else bool(record.causes)
+    return is_mending or record.available is False or may_be_stuck
 
 
 def _resolution(receiver: ReceiverState, tracked: TrackedAlert, living: Sequence[Entry]) -> Resolution | None:

@@ -1,0 +1,27 @@
+"""Nothing is unwell without a cause. Where no child gives one, the root's own words or its latest Event do."""
+
+from typing import Any
+
+from statusflow.diagnosis.merge import Assessment
+from statusflow.diagnosis.rule import RuleContext
+from statusflow.kinds.children.findings import Finding, Origin
+from statusflow.kinds.resolver import OwnWords
+from statusflow.model.health import UNWELL
+from statusflow.model.reasons import Fault, Rank, Reason
+
+OWN_STATUS = Reason(
+    "OwnStatus", Rank.OWN_WORDS, Fault.WORKLOAD, "Nothing below the root tells more than its own status does."
+)
+
+
+def explain(
+    context: RuleContext[Any], found: Assessment, root: Origin, words: OwnWords | None, *, is_stuck: bool
+) -> None:
+    """The root's failure field comes first, then its latest Warning Event, and then why it is not ready."""
+    verdict = context.verdict
+    if found.causes or verdict.causes or not (found.health in UNWELL or is_stuck or found.is_last_resort_due):
+        return
+    reason, message = words or (verdict.reason, verdict.message)
+    own = Finding(OWN_STATUS.code, message, word=reason or verdict.status, origin=root)
+    is_a_failure = verdict.health in UNWELL and message
+    found.causes, found.causes_total = [found.last_resort if found.last_resort and not is_a_failure else own], 1

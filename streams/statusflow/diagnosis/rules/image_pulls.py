@@ -1,0 +1,61 @@
+"""Says what a failed pull is about: the image, or a registry that cannot be reached.
+
+The rule is quiet about a pull that the kubelet has put off, because too many were started at once.
+"""
+
+import re
+
+from msgspec import structs
+
+from statusflow.diagnosis.inputs import Join, Related
+from statusflow.diagnosis.rule import Rule
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.pod_causes import is_bare_back_off, with_pull_error
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_reasons import PULL_FAILED, REGISTRY_UNAVAILABLE
+from statusflow.model.reasons import Fault, Rank, Reason
+from statusflow.model.wire import CauseSubject
+
+THROTTLED = Reason(
+    "PullThrottled", Rank.IMAGE, Fault.INFRASTRUCTURE, "The kubelet has put off a pull, and will try it again."
+)
+
+_image = re.compile(r'(?:image|reference) "([^"\s]+)"').search
+_is_unreachable = re.compile(r"i/o timeout|connection refused|no route to host|TLS handshake timeout|\b50[234] ").search
+
+
+def _join(pod: PodFacts, related: Related) -> None:
+    if not any(map(_is_pull, pod.causes)):
+        return
+    pod.causes = tuple(_explained(finding, related) if _is_pull(finding) else finding for finding in pod.causes)
+    pod.broken = pod.broken and any(finding.code != THROTTLED.code for finding in pod.causes)
+
+
+def _is_pull(finding: Finding) -> bool:
+    return finding.code in (PULL_FAILED.code, REGISTRY_UNAVAILABLE.code)
+
+
+def _explained(finding: Finding, related: Related) -> Finding:
+    for event in related.events:
+        is_its_error = event.container == finding.container and event.message.startswith("Failed to pull image")
+        if is_its_error and is_bare_back_off(finding):
+            finding = with_pull_error(finding, event.message.partition('": ')[2])
+
+    if "pull QPS exceeded" in finding.message:
+        return structs.replace(finding, code=THROTTLED.code)
+    if not (image := _image(finding.message)):
+        return finding
+    if finding.code == REGISTRY_UNAVAILABLE.code or _is_unreachable(finding.message):
+        return structs.replace(
+            finding, code=REGISTRY_UNAVAILABLE.code, subject=CauseSubject("Registry", _host(image[1]))
+        )
+    return structs.replace(finding, subject=CauseSubject("Image", image[1]))
+
+
+def _host(image: str) -> str:
+    """As container runtimes read a reference: its first part is a host only if it looks like one."""
+    first, slash, _ = image.partition("/")
+    return first if slash and ("." in first or ":" in first or first == "localhost") else "docker.io"
+
+
+RULE: Rule[None] = Rule("image pulls", joins=[Join(PodFacts, _join)])

@@ -1,0 +1,66 @@
+"""What one evaluation of a root is for, and what it has to report."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from statusflow.kinds.resolver import Verdict
+from statusflow.model import wire
+from statusflow.model.texts import clip
+from statusflow.model.wire import Resource
+
+BRIEF_BYTES = 200
+
+
+class Trigger(msgspec.Struct, gc=False):
+    """The fact or tick for which a root is evaluated."""
+
+    time: float
+    """For reports."""
+    clock: float
+    """The time that the root's cluster has reached. Timers are set and fired by it."""
+    received: float
+    """For expiry."""
+    ticked: bool = False
+    is_own: bool = False
+    """It is a fact of the root itself."""
+    is_leaf: bool = False
+    """It is a fact of an object that owns nothing, so no root's top or labels can have changed."""
+    evidence: float | None = None
+    """When what it tells came about, if that is known."""
+    due: float | None = None
+    """When the review that woke the root was due."""
+
+
+class RecordFields(NamedTuple):
+    """The fields of a record, under their names there, whose change makes no `status.changed` event."""
+
+    available: bool | None = None
+    causes_total: int | None = 0
+    chain: list[wire.Owner] = []
+    generation: int | None = None
+    observed_generation: int | None = None
+    last_change: wire.SpecChange | None = None
+    gpus: int | None = 0
+
+
+class Evaluation(msgspec.Struct, gc=False):
+    """All that one evaluation has to report."""
+
+    resource: Resource
+    verdict: Verdict
+    fields: RecordFields
+    can_become_stuck: bool = False
+    began: float | None = None
+    """When the health began, by the objects' own times."""
+    crash: wire.Cause | None = None
+    deleted_crashes: Collection[str] = ()
+    """The names of the Pods that had crashed, and have just been deleted."""
+    milestones: Sequence[dict[str, Any]] = ()
+
+
+def brief(cause: wire.Cause) -> wire.Cause:
+    """With each of its texts cut short."""
+    texts = {name: value for name, value in msgspec.structs.asdict(cause).items() if isinstance(value, str)}
+    return msgspec.structs.replace(cause, **{name: clip(text, BRIEF_BYTES) for name, text in texts.items()})
