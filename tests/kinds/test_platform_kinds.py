@@ -244,12 +244,12 @@ ACTIVITIES = {
         "a worker short": (
             conditions(HeadPodReady=True) | {"desiredWorkerReplicas": 3, "readyWorkerReplicas": 2},
             {},
-            Activity(**SERVES, ready_replicas=1, unready_replicas=1, lacks_pods=False),
+            Activity(**SERVES, unready_replicas=1, lacks_pods=False),
         ),
         "over quota": (
             conditions(ReplicaFailure=True),
             {},
-            Activity(**DOWN, ready_replicas=0, unready_replicas=1, lacks_pods=True),
+            Activity(**DOWN, unready_replicas=1, lacks_pods=True),
         ),
     },
     "rayjob": {

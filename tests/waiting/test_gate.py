@@ -70,6 +70,23 @@ def test_a_fix_is_not_failed_for_the_pods_that_it_replaces_nor_for_a_slow_start(
     assert (outcome(), story.wait(60) and outcome()) == ("waiting", "failed")
 
 
+@pytest.mark.parametrize("breaks_before_the_wait", [False, True])
+def test_a_bad_fix_of_a_stateful_set_fails_by_its_pods_revision(story, breaks_before_the_wait):
+    def revision(name):
+        db.set(**replicas(1, 0)).set(status={"updateRevision": name})
+        return story.pod("db-0", db, labels={"controller-revision-hash": name})
+
+    db = story.add("StatefulSet", "db", **replicas(1, 0), generation=1)
+    old = revision("db-a").pending("ErrImagePull")
+    story.wait(300), db.set(status={"updateRevision": "db-b"})
+    outcome = judge(story, db, edited_at=START + 300)
+    if not breaks_before_the_wait:
+        assert (outcome(), story.wait(100) and outcome()) == ("waiting", "waiting")
+
+    story.wait(1), revision("db-b").pending("ErrImagePull"), old.delete()
+    assert (outcome(), story.wait(60) and outcome()) == ("waiting", "failed")
+
+
 @pytest.mark.parametrize(
     ("type", "healths", "expected"),
     [

@@ -88,8 +88,7 @@ def _ordered_causes(context: RuleContext[Any], opinions: Sequence[Opinion]) -> l
         by_place.setdefault(_place(finding), finding)
 
     leaders = {(finding.origin.kind, finding.origin.name) for finding in leading}
-    began = max((opinion.trouble_began or 0 for opinion in opinions), default=0)
-    over_before = began - context.durations.restart_window
+    over_before = max(opinion.over_before for opinion in opinions)
 
     def order(finding: Finding) -> tuple[Any, ...]:
         origin, ended_at = finding.origin, finding.ended_at or _NEVER

@@ -45,8 +45,8 @@ class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """It may be shown already, although the root is neither."""
     unlisted: int = 0
     """How many more causes it knows of."""
-    trouble_began: float | None = None
-    """What ended long before this time does not explain the present trouble."""
+    over_before: float = 0
+    """Failed and evicted Pods linger. What ended before this time does not explain the present trouble."""
 
     is_waiting: bool = False
     """The root waits for something that may never come, so it can become stuck."""

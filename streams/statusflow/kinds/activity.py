@@ -25,6 +25,8 @@ class Activity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """Of a job: its status shows nothing at work."""
     paused: bool = False
     """It waits on purpose, as for an approval, a lock or an analysis, and its Pods may run on meanwhile."""
+    succeeded_at: float | None = None
+    """Of a schedule: when a run last succeeded."""
     fails_together: bool = False
     """For a kind of which only some objects do."""
 

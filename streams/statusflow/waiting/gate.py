@@ -154,6 +154,7 @@ class Gate:
         """
         if self._inherited is None:
             self._inherited = _broken_before(record, self._edited_at(record))
+        self._inherited.discard(record.details.get("revision", ""))
         breaking = {_revision(cause) for cause in record.causes if not _is_starting(cause)}
         return bool(self._inherited and record.causes) and breaking <= self._inherited
 

@@ -22,7 +22,7 @@ def _join(pod: PodFacts, related: Related) -> None:
             pod.causes, pod.kept = (_with_why(findings, event.message) for findings in (pod.causes, pod.kept))
         elif event.reason == EVICTED.code and not pod.ready and not any(map(_is_of_the_pod, pod.last_causes)):
             # Whatever its containers exited with follows from this.
-            evicted = (eviction(event.message, event.last),)
+            evicted = (eviction(event.message, event.last, pod.node),)
             pod.causes, pod.kept = ((), evicted) if pod.ready is None else (evicted, ())
 
 

@@ -3,6 +3,8 @@
 The rule is quiet about a first start and a start from zero, however slow. It also gives the record's `available`.
 """
 
+from typing import Any
+
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import departures, errors, lost_nodes, retries
 from statusflow.kinds.children.findings import Finding
@@ -54,10 +56,6 @@ class Outage(RuleState):
     generation: int | None = None
     edited_at: float | None = None
 
-    @property
-    def out_since(self) -> float | None:
-        return self.down_since if self.is_out or self.has_broken else None
-
 
 def evaluate(context: RuleContext[Outage]) -> Opinion:
     state, root = context.state, context.root
@@ -89,6 +87,11 @@ def evaluate(context: RuleContext[Outage]) -> Opinion:
     return _outage(context) if state.is_out or is_still_broken else _NOT_SERVING
 
 
+def over_before(context: RuleContext[Any], state: Outage) -> float:
+    is_down = state.is_out or state.has_broken
+    return state.down_since - context.durations.restart_window if state.down_since and is_down else 0
+
+
 def _outage(context: RuleContext[Outage]) -> Opinion:
     causes, since = [], context.state.down_since
     for child in context.children.firsts(UNEXPLAINED):
@@ -97,7 +100,12 @@ def _outage(context: RuleContext[Outage]) -> Opinion:
         causes += child.found(Finding(NOT_READY.code, message, time=pod.unready.since, log=log))
     unlisted = context.children.count(UNEXPLAINED) - len(causes)
     return Opinion(
-        health=Health.DEGRADED, since=since, available=False, causes=causes, unlisted=unlisted, trouble_began=since
+        health=Health.DEGRADED,
+        since=since,
+        available=False,
+        causes=causes,
+        unlisted=unlisted,
+        over_before=over_before(context, context.state),
     )
 
 

@@ -22,6 +22,13 @@ MISSING_OBJECT = Reason(
     "A volume names a ConfigMap, a Secret or a key that does not exist.",
     waiting_helps=False,
 )
+MOUNT_REFUSED = Reason(
+    "MountRefused",
+    Rank.NOT_STARTED,
+    Fault.WORKLOAD,
+    "A volume names a path that does not exist, or that may not be mounted.",
+    waiting_helps=False,
+)
 VOLUME_FAILED = Reason(
     "VolumeFailed",
     Rank.NOT_STARTED,
@@ -49,6 +56,10 @@ OTHER_EVENT = Reason("PodEvent", Rank.PROBE, Fault.WORKLOAD, "Another Warning Ev
 
 # The kubelet's volume plugins say `configmap "x" not found`, and the API server says `configmaps "x" not found`.
 _missing = re.compile(r'\b(configmap|secret)s? "([^"\s]+)" not found|references non-existent').search
+# These are definite answers. A volume that is slow to attach or to format gives a timeout.
+_is_refused = re.compile(
+    r"(?i)hostPath type check failed|no such file or directory|(?:access|permission) denied|wrong fs type"
+).search
 _KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
 
 
@@ -74,6 +85,8 @@ def _finding(pod: PodFacts, unready: Unready, event: EventFacts) -> Finding | No
     reason, subject = BY_WORD.get(event.reason), None
     if reason is VOLUME_FAILED and (missing := _missing(event.message)):
         reason, subject = MISSING_OBJECT, CauseSubject(_KINDS[missing[1]], missing[2]) if missing[1] else None
+    elif reason is VOLUME_FAILED and _is_refused(event.message):
+        reason = MOUNT_REFUSED
     elif reason not in (VOLUME_FAILED, NO_SANDBOX, NOT_SCHEDULED):
         reason = None
     code = (reason or OTHER_EVENT).code

@@ -37,21 +37,22 @@ KEPT_COUNT = Counter(PodFacts, lambda pod: len(_kept(pod)))
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
-    children, rounds = context.children, context.state_of(retries.RULE).rounds
+    children, retried = context.children, context.state_of(retries.RULE)
+    over_before = max(
+        outages.over_before(context, context.state_of(outages.RULE)), retries.over_before(context, retried)
+    )
     best = children.firsts(SHOWN)
-    if context.fails_together:
-        began = context.state_of(outages.RULE).out_since or (rounds[-1].time if rounds else 0)
-        over = children.count(SHOWN_BY_TIME, up_to=(began - context.durations.restart_window, -1))
-        best += [child for child in children.firsts(SHOWN_BY_TIME, skip=over) if child not in best]
+    earliest = children.firsts(SHOWN_BY_TIME, skip=children.count(SHOWN_BY_TIME, up_to=(over_before, -1)))
+    best += [child for child in earliest if child not in best]
     causes = [finding for child in best for finding in child.found(*child.facts.causes)]
     total = children.total(SHOWN_COUNT)
 
     if context.health is Health.FAILED:
         # The Pods of an attempt that the job was restarted from explain nothing.
-        began = rounds[-1].time if rounds else 0
+        began = retried.rounds[-1].time if retried.rounds else 0
         outdated = children.count(KEPT_BY_TIME, up_to=(began, -1))
         gone = children.firsts(KEPT)
-        gone += [child for child in children.firsts(KEPT_BY_TIME, skip=outdated) if rounds and child not in gone]
+        gone += [child for child in children.firsts(KEPT_BY_TIME, skip=outdated) if child not in gone]
         kept = (finding for child in gone for finding in child.found(*child.facts.kept))
         causes += [finding for finding in kept if (finding.ended_at or began) >= began]
         total += children.total(KEPT_COUNT) - outdated

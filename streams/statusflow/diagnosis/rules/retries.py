@@ -8,6 +8,7 @@ Rounds are told apart by the Pods' own times, because a backlog delivers differe
 """
 
 from itertools import pairwise
+from typing import Any
 
 import msgspec
 from msgspec import structs
@@ -54,6 +55,8 @@ class Retries(RuleState):
     """The last three that counted, and the latest of all."""
     loop: Finding | None = None
     """While the Pods keep failing, the first failure of the latest round."""
+    retried_before: float | None = None
+    """The failures before this time were followed by a Pod that succeeded."""
 
 
 def _first_ending(pod: PodFacts | None) -> Finding | None:
@@ -81,8 +84,17 @@ def evaluate(context: RuleContext[Retries]) -> Opinion:
     if state.loop and (is_stopped or _has_recovered(context)):
         state.loop = None
     if state.loop and context.verdict.health is not Health.FAILED:
-        return Opinion(health=Health.DEGRADED, leading=[state.loop], trouble_began=state.rounds[-1].time)
-    return Opinion(trouble_began=state.rounds[-1].time)
+        return Opinion(health=Health.DEGRADED, leading=[state.loop], over_before=over_before(context, state))
+    return Opinion(over_before=over_before(context, state))
+
+
+def over_before(context: RuleContext[Any], state: Retries) -> float:
+    """A job fails by its last attempt. Among ranks, though, the last to fail may only have lost the one before."""
+    if not state.rounds:
+        return 0
+    is_last_attempt = context.verdict.health is Health.FAILED and not context.fails_together
+    latest = state.rounds[-1].time
+    return latest if is_last_attempt else max(latest - context.durations.restart_window, state.retried_before or 0)
 
 
 def _order(failure: Round) -> tuple[float, int, str, str]:
@@ -160,10 +172,12 @@ def _follow_replacement(context: RuleContext[Retries], change: PodChange) -> Non
         started = min(context.now, (child.created or context.now) + context.durations.restart_window)
         state.rounds = (*state.rounds[:-1], structs.replace(latest, replaced_at=started))
 
-    has_succeeded = pod.phase == "Succeeded" and not (pod.last_causes or context.fails_together)
+    if has_succeeded := pod.phase == "Succeeded" and not pod.last_causes:
+        state.retried_before = latest.ended + 1
     revision = pod.revision or (change.before.revision if change.before else "")
     has_taken_over = pod.is_serving and revision not in ("", latest.first.origin.revision)
-    if has_succeeded or has_taken_over:
+    # A group's initializer succeeds after each restart, so only a Pod that works alone ends a loop by its success.
+    if has_taken_over or (has_succeeded and not context.fails_together):
         state.rounds, state.loop = (structs.replace(state.rounds[-1], counts=False),), None
 
 
@@ -173,7 +187,7 @@ def _has_recovered(context: RuleContext[Retries]) -> bool:
     if latest.replaced_at is None:
         return context.clock.has_lasted(latest.ended, context.durations.restart_window)
     ran = latest.time - max(latest.created, rounds[-2].time if len(rounds) > 1 else 0)
-    return context.clock.has_lasted(latest.replaced_at, proof_seconds(ran))
+    return context.clock.has_lasted(latest.replaced_at, proof_seconds(ran, len(rounds)))
 
 
 RULE = Rule(

@@ -155,6 +155,10 @@ class Graph:
             if has_news or not facts.is_plain:
                 related = related or Related(events, [self._referenced(*one) for one in used])
                 found[root] = joined(facts, related)
+        if related and (told := next(iter(found.values())).for_schedule()):
+            for above in self.controllers(row, past_schedules=True):
+                if above not in found and self.is_live_root(above):
+                    found[above] = told
         return found
 
     def _warnings_about(self, row: ObjectRow) -> list[EventFacts]:

@@ -53,6 +53,10 @@ class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
         """These facts, reported at `time`, with whatever they inherit from the same object's earlier ones."""
         return self
 
+    def for_schedule(self) -> "ChildFacts | None":
+        """What it tells a CronJob or the like, below which its chain ends. It is only asked if it is not plain."""
+        return None
+
     def shared(self) -> Self:
         """An equal value, which many rows may hold. Facts are never changed once a row holds them."""
         return self

@@ -17,8 +17,10 @@ from statusflow.kinds.children.pod_fields import (
 )
 from statusflow.kinds.children.pod_restarts import ends_of, failures_in_a_loop
 from statusflow.kinds.conditions import find
+from statusflow.kinds.declaration import NODE
 from statusflow.model.reasons import BY_WORD
 from statusflow.model.times import parse_time
+from statusflow.model.wire import CauseSubject
 
 # How the kubelet words an eviction for one of the Pod's own limits.
 _is_own_limit = re.compile(r"exceeds the (?:total )?limit|exceeded its local ephemeral storage limit").search
@@ -45,11 +47,12 @@ def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
     return broken and status.phase not in FINISHED, (whole,) if whole else tuple(findings)
 
 
-def eviction(message: str, time: float | None) -> Finding:
+def eviction(message: str, time: float | None, node: str = "") -> Finding:
     """By the kubelet."""
     if _is_own_limit(message):
         return Finding(reasons.EVICTED_FOR_OWN_LIMIT.code, message, time=time, ending=Ending.FAILURE, word="Evicted")
-    return Finding(reasons.EVICTED.code, message, time=time, ending=Ending.DISRUPTION)
+    subject = CauseSubject(NODE[1], node) if node else None
+    return Finding(reasons.EVICTED.code, message, time=time, ending=Ending.DISRUPTION, subject=subject)
 
 
 def is_bare_back_off(finding: Finding) -> bool:
@@ -87,7 +90,7 @@ def _pod_finding(pod: Pod) -> Finding | None:
     status = pod.status
     disruption = find(status.conditions, "DisruptionTarget", "True")
     if status.reason == "Evicted":
-        return eviction(status.message, disruption.since if disruption else _failed_at(pod))
+        return eviction(status.message, disruption.since if disruption else _failed_at(pod), pod.spec.node_name)
     if disruption:
         reason = reasons.PREEMPTED if disruption.reason.startswith("Preemption") else reasons.DISRUPTED
         return Finding(reason.code, disruption.message, time=disruption.since, ending=Ending.DISRUPTION)

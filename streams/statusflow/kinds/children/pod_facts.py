@@ -136,6 +136,10 @@ class PodFacts(ChildFacts, tag="pod"):
             return self.last_causes
         return (self.last_crash,)
 
+    def for_schedule(self) -> ChildFacts | None:
+        endings = [finding for finding in self.last_causes if finding.ended_at]
+        return RunFailure(min(endings, key=lambda finding: finding.rank), self.node) if endings else None
+
     def shared(self) -> Self:
         """Most Pods are just ready, and those on one Node say the same."""
         if self.ready and not self.leaving and type(self) is PodFacts:
@@ -156,6 +160,15 @@ class PodFacts(ChildFacts, tag="pod"):
 @lru_cache(maxsize=16384)
 def _ready_pod(node: str, grace: int, gpus: int, belongs_to_node: bool) -> Any:
     return PodFacts("Running", node=node, ready=True, grace=grace, gpus=gpus, belongs_to_node=belongs_to_node)
+
+
+class RunFailure(ChildFacts, tag="run failure"):
+    """All that a CronJob is told of a Pod of one of its runs. It is not stored."""
+
+    failure: Finding
+    node: str = ""
+
+    is_listed: ClassVar[bool] = False
 
 
 class AuxiliaryPodFacts(PodFacts, tag="auxiliary pod"):

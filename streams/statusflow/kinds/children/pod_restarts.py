@@ -17,7 +17,7 @@ from statusflow.model.times import parse_time
 
 FORGIVEN_AFTER = 600
 """The kubelet resets its back-off after a run this long, so the failure that ends such a run counts as a first one."""
-MIN_PROOF_SECONDS = 120
+_PROOF_SECONDS_FOR_EACH_FAILURE, _MAX_COUNTED_FAILURES = 15, 20
 
 
 def failures_in_a_loop(*, is_job: bool) -> int:
@@ -25,9 +25,12 @@ def failures_in_a_loop(*, is_job: bool) -> int:
     return 3 if is_job else 2
 
 
-def proof_seconds(ran: float) -> float:
-    """How long something that kept failing after `ran` seconds must run, to show that it has recovered."""
-    return max(2 * min(ran, FORGIVEN_AFTER), MIN_PROOF_SECONDS)
+def proof_seconds(ran: float, failures: int) -> float:
+    """How long something that kept failing after `ran` seconds must run, to show that it has recovered.
+
+    A server that crashed twice while its database started is believed soon. One that has looped for an hour is not.
+    """
+    return max(2 * min(ran, FORGIVEN_AFTER), _PROOF_SECONDS_FOR_EACH_FAILURE * min(failures, _MAX_COUNTED_FAILURES))
 
 
 class Restarts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -53,7 +56,7 @@ class Restarts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def proven_at(self) -> float | None:
         """When its present run will have lasted clearly longer than the one that failed."""
-        return None if self.well_since is None else self.well_since + proof_seconds(self.ran)
+        return None if self.well_since is None else self.well_since + proof_seconds(self.ran, self.failures)
 
 
 def ends_of(container: ContainerStatus) -> int:

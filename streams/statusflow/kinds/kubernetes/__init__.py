@@ -106,7 +106,13 @@ KINDS = [
         activity=activities.job,
         is_job=True,
     ),
-    Kind(("batch", "CronJob"), judged_by(workloads.cron_job), reads=workloads.CRON_READS, short_names=["cj"]),
+    Kind(
+        ("batch", "CronJob"),
+        judged_by(workloads.cron_job),
+        reads=workloads.CRON_READS,
+        activity=activities.cron_job,
+        short_names=["cj"],
+    ),
     Kind(
         ("argoproj.io", "Workflow"),
         judged_by(workloads.workflow),

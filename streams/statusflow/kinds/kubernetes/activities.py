@@ -7,7 +7,8 @@ from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity, replicated
 from statusflow.kinds.conditions import find
 from statusflow.kinds.declaration import Reads
-from statusflow.kinds.kubernetes.workloads import read_spec, read_status
+from statusflow.kinds.kubernetes.workloads import read_cron_status, read_spec, read_status
+from statusflow.model.times import parse_time
 
 _ROLLOUT_REASONS = ("NewReplicaSetCreated", "FoundNewReplicaSet", "ReplicaSetUpdated")
 # How Argo says that a Workflow waits for a mutex, a semaphore or the limit on parallel Workflows.
@@ -18,6 +19,7 @@ class _JobSpec(Fields):
     parallelism: Int = 1
     completions: Int | None = None
     completion_mode: str = ""
+    backoff_limit_per_index: Int | None = None
     suspend: bool = False
 
 
@@ -102,8 +104,13 @@ def job(event: WatchEvent) -> Activity:
         lacks_pods=status.active < wanted and not spec.suspend,
         idle=not status.active,
         paused=spec.parallelism == 0,
-        fails_together=spec.completion_mode == "Indexed",
+        # Indexes that are retried one by one do not depend on each other.
+        fails_together=spec.completion_mode == "Indexed" and spec.backoff_limit_per_index is None,
     )
+
+
+def cron_job(event: WatchEvent) -> Activity:
+    return Activity(succeeded_at=parse_time(read_cron_status(event.status).last_successful_time))
 
 
 def workflow(event: WatchEvent) -> Activity:

@@ -71,7 +71,7 @@ class WorkflowStatus(Fields):
 
 read_status = Reader(Status)
 read_spec = Reader(Spec)
-_cron_status = Reader(CronStatus)
+read_cron_status = Reader(CronStatus)
 _workflow_status = Reader(WorkflowStatus)
 READS = Reads(spec=[Spec], status=[Status])
 CRON_READS = Reads(spec=[Spec], status=[CronStatus])
@@ -156,7 +156,9 @@ def _replica_set(event: WatchEvent, spec: Spec, status: Status) -> Verdict:
 
 def stateful_set(event: WatchEvent) -> Verdict:
     spec, status = read_spec(event.spec), read_status(event.status)
-    return _counted(_stateful_set(event, spec, status), spec, status)
+    verdict = _counted(_stateful_set(event, spec, status), spec, status)
+    # Its Pods keep their names, so only this tells `wait` which of them are of the present spec.
+    return detailed(verdict, **verdict.details, revision=status.update_revision) if status.update_revision else verdict
 
 
 def _stateful_set(event: WatchEvent, spec: Spec, status: Status) -> Verdict:
@@ -214,7 +216,7 @@ def _job(conditions: list[Condition]) -> Verdict:
 
 
 def cron_job(event: WatchEvent) -> Verdict:
-    status = _cron_status(event.status)
+    status = read_cron_status(event.status)
     scheduled, succeeded = parse_time(status.last_schedule_time), parse_time(status.last_successful_time)
 
     if read_spec(event.spec).suspend:
