@@ -8,7 +8,7 @@ from tests.support.objects import START, Replayed, event
 
 RULES = custom_rules.load([])
 VERSIONS = {
-    **dict.fromkeys(("Pod", "Node", "Namespace", "PersistentVolumeClaim"), "v1"),
+    **dict.fromkeys(("Pod", "Node", "Namespace", "Service", "PersistentVolumeClaim"), "v1"),
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps/v1"),
     **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
     **dict.fromkeys(("RayCluster", "RayJob", "RayService"), "ray.io/v1"),
