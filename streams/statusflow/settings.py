@@ -138,7 +138,8 @@ class Settings(BaseSettings):
     )
     flapping_window: Seconds = Field(Policy.flapping_window, gt=0, description="The time within which they count.")
     warning_after: Seconds = Field(
-        Durations.warning_after, description="How long a state must last before a Warning Event explains it."
+        Durations.warning_after,
+        description="How long a state must last before an Event explains it, or an error counts.",
     )
     outage_after: Seconds = Field(
         Durations.outage_after, description="How long a root that was up may have no ready replica."
@@ -150,7 +151,7 @@ class Settings(BaseSettings):
     proxies: Items = Field(list(Policy.proxies), description="The names of the containers that are such proxies.")
     node_join_time: Seconds = Field(Durations.node_join_time, description="How long a new Node may take to be ready.")
     restart_window: Seconds = Field(
-        Durations.restart_window, description="The time within which three restarts of a group are a loop."
+        Durations.restart_window, description="How soon a Pod's replacement must fail for that to be a loop."
     )
     crash_interval: Seconds = Field(
         Durations.crash_interval, description="The least time between one root's container.failed events."

@@ -1,0 +1,37 @@
+"""Writes the manual's list of reasons from the catalogue: `python -m statusflow.diagnosis.reference FILE`."""
+
+import sys
+from pathlib import Path
+
+from statusflow.diagnosis.catalogue import REASONS
+from statusflow.model.reasons import Reason
+
+_HEAD = """\
+# Reasons
+
+Each cause has a `code` from this list. Its `reason` is the cluster's own word where there is one, and otherwise the
+code. `./dev reasons` writes this page from the declarations in the source.
+
+The list is in the [order of causes](diagnosis.md#the-order-of-causes), so a reason with a lower rank comes first.
+**Whose** says who has to act, which is what [a report](history.md#whose-fault) counts by. **Waiting helps** says
+whether the trouble can pass by itself. If it cannot, the root is Degraded at once or
+[after a minute](diagnosis.md#an-error-is-not-a-slow-start).
+
+| Code | Rank | Whose | Waiting helps | Meaning |
+|---|---|---|---|---|
+"""
+
+
+def text() -> str:
+    return _HEAD + "".join(map(_row, REASONS))
+
+
+def _row(reason: Reason) -> str:
+    words = ", ".join(f"`{word}`" for word in reason.words)
+    meaning = f"{reason.meaning} The cluster may say {words}." if words else reason.meaning
+    helps = "yes" if reason.waiting_helps else "no"
+    return f"| `{reason.code}` | {reason.rank} | {reason.fault} | {helps} | {meaning} |\n"
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(text())
