@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from statusflow.diagnosis.rule import Input
 from statusflow.diagnosis.runner import LOOKUPS, run_rules
 from statusflow.engine.evaluate import assessment
 from statusflow.engine.evaluate.evaluator import Evaluator
@@ -16,6 +17,7 @@ from statusflow.engine.route.router import Receipt
 from statusflow.engine.state.facts import Tick
 from statusflow.engine.state.formats import encode_fact
 from statusflow.ingest.envelopes.decode import decode
+from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.times import parse_time
 from tests.support.cases import SITUATIONS, situation_events
 from tests.support.contract import check
@@ -41,14 +43,18 @@ def test_the_answer(name):
     assert faults(DATA / f"{name}.jsonl", expected) == []
 
 
+def run_every_rule(context, touched, occupied, last):
+    return run_rules(context, {*LOOKUPS, Input.OWN_CAUSES}, occupied, None)
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_running_every_rule_at_every_event_changes_nothing(name, monkeypatch):
     """So each rule declares all that it looks at, and can be run again without effect."""
     lines = (DATA / f"{name}.jsonl").read_bytes().splitlines()
     usual = Replayed(lines, rules=RULES)
-    monkeypatch.setattr(
-        assessment, "run_rules", lambda context, _, occupied, last: run_rules(context, LOOKUPS, occupied, None)
-    )
+    monkeypatch.setattr(assessment, "run_rules", run_every_rule)
+    monkeypatch.setattr(PodFacts, "is_ordinary", False)
+    monkeypatch.setattr(assessment.Assessor, "changes_nothing", lambda *_: False)
     thorough = Replayed(lines, rules=RULES)
 
     assert (thorough.changes, thorough.current) == (usual.changes, usual.current)

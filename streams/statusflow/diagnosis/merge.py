@@ -1,11 +1,11 @@
 """Makes one answer of the resolver's verdict and the opinions of all rules. No other place decides precedence."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import msgspec
 
-from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Opinion, RuleContext
+from statusflow.diagnosis.rule import MAX_CAUSES, Opinion, RuleContext
 from statusflow.kinds.children.findings import Finding
 from statusflow.model.health import QUIET, Health
 
@@ -46,11 +46,10 @@ def _is_only_paused(context: RuleContext[Any]) -> bool:
     return context.verdict.health is Health.SUSPENDED and is_paused and not kind.is_job
 
 
-def merge(context: RuleContext[Any], opinions: Sequence[Opinion]) -> Assessment:
+def merge(context: RuleContext[Any], opinions: Collection[Opinion]) -> Assessment:
     """`context.health` has been merged already, one opinion at a time."""
     found, is_waiting, is_excused, has_causes = Assessment(context.health), False, False, False
-    given = [opinion for opinion in opinions if opinion is not NO_OPINION]
-    for opinion in given:
+    for opinion in opinions:
         found.since = found.since or opinion.since
         if opinion.last_resort:
             found.last_resort, found.is_last_resort_due = opinion.last_resort, opinion.is_last_resort_due
@@ -69,13 +68,13 @@ def merge(context: RuleContext[Any], opinions: Sequence[Opinion]) -> Assessment:
     else:
         found.can_become_stuck = found.health is Health.DEGRADED
     if has_causes and found.health not in QUIET:
-        ordered = _ordered_causes(context, given)
+        ordered = _ordered_causes(context, opinions)
         found.causes = ordered[:MAX_CAUSES]
-        found.causes_total = len(ordered) + sum(opinion.unlisted for opinion in given)
+        found.causes_total = len(ordered) + sum(opinion.unlisted for opinion in opinions)
     return found
 
 
-def _ordered_causes(context: RuleContext[Any], opinions: Sequence[Opinion]) -> list[Finding]:
+def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) -> list[Finding]:
     """The leading causes come first, and what is over comes last.
 
     Within each group, ranks that fail together are ordered by when they failed. All else is ordered by rank.

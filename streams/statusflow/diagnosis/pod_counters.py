@@ -5,6 +5,6 @@ from statusflow.kinds.children.pod_facts import PodFacts
 
 _PENDING = ("Pending", "")
 
-PENDING_PODS = Counter(PodFacts, lambda pod: pod.phase in _PENDING and pod.is_live)
-STARTED_PODS = Counter(PodFacts, lambda pod: pod.phase not in _PENDING and pod.is_live)
-SUCCEEDED_PODS = Counter(PodFacts, lambda pod: pod.phase == "Succeeded")
+PENDING_PODS = Counter(PodFacts, lambda pod: pod.phase in _PENDING and pod.is_live, is_routine=True)
+STARTED_PODS = Counter(PodFacts, lambda pod: pod.phase not in _PENDING and pod.is_live, is_routine=True)
+SUCCEEDED_PODS = Counter(PodFacts, lambda pod: pod.phase == "Succeeded", is_routine=True)

@@ -1,7 +1,7 @@
 """All rules, in an order that follows from what each needs, and all that they declare."""
 
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from functools import cache
 from graphlib import TopologicalSorter
@@ -21,7 +21,7 @@ F = TypeVar("F", bound=ChildFacts)
 def _in_order(found: Sequence[Rule[Any]]) -> list[Rule[Any]]:
     """Each rule follows those that it runs after. The rules that explain the health follow all that decide it."""
     ordered = TopologicalSorter({rule: rule.after for rule in found}).static_order()
-    return sorted(ordered, key=lambda rule: Input.HEALTH in rule.watches)
+    return sorted(ordered, key=lambda rule: Input.HEALTH in rule.consults)
 
 
 RULES = _in_order(
@@ -32,6 +32,9 @@ _REFERENCES = [reference for rule in RULES for reference in rule.follows]
 
 REFERENCED_KINDS = frozenset(reference.target for reference in _REFERENCES)
 _PARTS_BY_KIND = {kind: [part for part in _PARTS if part.kind == kind] for kind in {part.kind for part in _PARTS}}
+_REFERENCES_BY_SOURCE = {
+    one.source: [other for other in _REFERENCES if other.source == one.source] for one in _REFERENCES
+}
 
 
 def parts_of(group_kind: GroupKind) -> Sequence[Part[Any]]:
@@ -43,20 +46,16 @@ def fields_of(group_kind: GroupKind) -> Reads:
     fields = Reads()
     for part in parts_of(group_kind):
         fields |= part.fields
-    for reference in _REFERENCES:
-        if reference.source == group_kind:
-            fields |= reference.fields
+    for reference in _REFERENCES_BY_SOURCE.get(group_kind, ()):
+        fields |= reference.fields
     return fields
 
 
-def used_by(event: WatchEvent, kind: Kind) -> Iterator[tuple[GroupKind, str]]:
+def used_by(event: WatchEvent, kind: Kind) -> list[tuple[GroupKind, str]]:
     """The objects that its kind or a rule says that it depends on, by name."""
-    if kind.uses:
-        yield from kind.uses(event)
-    for reference in _REFERENCES:
-        if reference.source == event.group_kind:
-            for name in reference.names(event):
-                yield reference.target, name
+    references = _REFERENCES_BY_SOURCE.get(event.group_kind, ())
+    followed = [(reference.target, name) for reference in references for name in reference.names(event)]
+    return [*kind.uses(event), *followed] if kind.uses else followed
 
 
 def joined(facts: F, related: Related) -> F:

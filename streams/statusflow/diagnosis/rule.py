@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
+from functools import cache
 from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
@@ -64,8 +65,9 @@ NO_OPINION = Opinion()
 class Input(Enum):
     """What a rule can watch besides indexes and counters."""
 
-    ROOT = "The root's own object and its resolver's verdict. The rule runs even if the root has no children."
-    HEALTH = "The health that the earlier rules come to. Unless it watches ROOT too, the rule rests while all is well."
+    ROOT = "The root's own object and its resolver's verdict. A rule that watches it never rests."
+    OWN_CAUSES = "The causes that the resolver gives itself."
+    HEALTH = "The health that the earlier rules come to. Unless it watches ROOT, the rule rests while all is well."
 
 
 class IndexedChildren(Protocol):
@@ -121,6 +123,7 @@ class RuleContext(msgspec.Struct, Generic[S], gc=False):
     root_time: float
     """When the root's own object last changed."""
     verdict: Verdict
+    """A rule may read its health, its reason and its causes."""
     children: IndexedChildren
     changes: Sequence[PodChange]
     """The Pods that just changed. At first sight these are all of them."""
@@ -170,7 +173,12 @@ class Rule(Generic[S]):
     follows: Sequence[Reference] = ()
     joins: Sequence[Join[Any]] = ()
     watches: Sequence[Lookup | Input] = ()
-    """All that `evaluate` looks up. A Pod in `changes` wakes it only if that Pod was or is in one of these."""
+    """`evaluate` rests while all of these are empty and it has no state. Otherwise it runs when one of them changes.
+
+    A Pod in `changes` wakes it only if that Pod was or is in one of its indexes or counters.
+    """
+    consults: Sequence[Lookup | Input] = ()
+    """All else that it looks at. A change of these runs it again too, unless it rests."""
     state: type[S] | None = None
     """A struct whose fields all have defaults, and are stored by name. Each float in it must be a time."""
     after: Sequence["Rule[Any]"] = ()
@@ -179,13 +187,14 @@ class Rule(Generic[S]):
     def unpack(self, stored: bytes | None) -> S:
         if self.state is None:
             return None  # type: ignore[return-value]
-        return msgspec.msgpack.decode(stored, type=self.state) if stored else self.state()
+        return _decoder(self.state)(stored) if stored else self.state()
 
 
 class RuleState(msgspec.Struct, omit_defaults=True, gc=False):
     """Base for what a rule remembers of one root. A state that has only its defaults is not stored."""
 
 
+_decoder: Callable[[Any], Any] = cache(lambda state: msgspec.msgpack.Decoder(state).decode)
 _pack = msgspec.msgpack.Encoder().encode
 _EMPTY_STATE = _pack({})
 

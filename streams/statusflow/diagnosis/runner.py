@@ -1,6 +1,11 @@
-"""Runs the rules for one root. A rule whose inputs have not changed is not run, and keeps its last opinion."""
+"""Runs the rules for one root.
 
-from collections.abc import Collection
+A rule rests while it has nothing to look at, which is true of most rules for most roots. A rule whose inputs have not
+changed is not run either, and keeps its last opinion.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,71 +16,73 @@ from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleCont
 from statusflow.kinds.children.indexes import Counter, Index, Lookup
 from statusflow.model.health import QUIET
 
+LOOKUPS = list(
+    dict.fromkeys(one for rule in RULES for one in (*rule.watches, *rule.consults) if isinstance(one, Index | Counter))
+)
 
-class _Planned(NamedTuple):
+Run = Mapping[Rule[Any], Opinion]
+"""The opinions of one run. They are kept in memory only, so the first run after a recovery calls each rule anew."""
+
+
+class _Step(NamedTuple):
     rule: Rule[Any]
-    evaluate: Any
-    lookups: frozenset[Lookup]
+    evaluate: Callable[[RuleContext[Any]], Opinion]
     inputs: frozenset[object]
-    watches_root: bool
-    explains: bool
+    only_explains: bool
 
 
-def _planned(rule: Rule[Any]) -> _Planned:
-    lookups = frozenset(one for one in rule.watches if isinstance(one, Index | Counter))
-    inputs = frozenset((*rule.watches, *rule.after))
-    return _Planned(
-        rule, rule.evaluate, lookups, inputs, Input.ROOT in inputs, Input.HEALTH in inputs and Input.ROOT not in inputs
-    )
-
-
-_PLAN = [_planned(rule) for rule in RULES if rule.evaluate]
-LOOKUPS = list(dict.fromkeys(one for rule in RULES for one in rule.watches if isinstance(one, Index | Counter)))
-
-
-Run = tuple[Opinion, ...]
-"""The opinions of one run. They are kept in memory only, so the first run after a recovery calls every rule."""
+@lru_cache(maxsize=1024)
+def _steps(present: frozenset[object]) -> list[_Step]:
+    """The rules that have something to look at. `present` are the inputs that hold anything, and the states' names."""
+    steps = []
+    for rule in RULES:
+        if rule.evaluate and (rule.name in present or not present.isdisjoint(rule.watches)):
+            inputs = frozenset((*rule.watches, *rule.consults, *rule.after))
+            steps.append(_Step(rule, rule.evaluate, inputs, Input.HEALTH in inputs and Input.ROOT not in inputs))
+    return steps
 
 
 def run_rules(
     context: RuleContext[Any], touched: Collection[Lookup], occupied: Collection[Lookup], last: Run | None
 ) -> Run:
-    """Leaves the new states in `context.states`.
+    """Leaves the merged health in `context.health`, and the new states in `context.states`.
 
     `touched` are the indexes and counters that have changed since the `last` run, and `occupied` are those that hold
     anything. There must be no `last` if the root, its verdict or the time has changed since.
     """
-    changed: set[object] = set(touched)
-    opinions = []
-    for number, (rule, evaluate, lookups, inputs, watches_root, explains) in enumerate(_PLAN):
-        if last and inputs.isdisjoint(changed):
-            opinion = last[number]
-            if opinion.crash:
-                opinion = msgspec.structs.replace(opinion, crash=None)
-        elif explains and context.health in QUIET:
-            opinion = NO_OPINION
-        elif watches_root or rule.name in context.states or _has_any(lookups, touched, occupied):
-            opinion = _run(rule, evaluate, context, changed)
+    of_the_root = (Input.ROOT, Input.OWN_CAUSES) if context.verdict.causes else (Input.ROOT,)
+    opinions = {}
+    changed: set[Any] = set(touched)
+    for rule, evaluate, inputs, only_explains in _steps(
+        frozenset((*of_the_root, *touched, *occupied, *context.states))
+    ):
+        earlier = NO_OPINION if last is None else last.get(rule, NO_OPINION)
+        if last is not None and inputs.isdisjoint(changed):
+            opinion = msgspec.structs.replace(earlier, crash=None) if earlier.crash else earlier
+        elif only_explains and context.health in QUIET:
+            continue
         else:
-            opinion = NO_OPINION  # it has nothing to look at
-        if last and opinion.health is not last[number].health:
-            changed.add(Input.HEALTH)
-        if opinion.health:
-            context.health = merge.health(context, opinion)
-        opinions.append(opinion)
-    return tuple(opinions)
+            opinion = _run(rule, evaluate, context, changed)
+            if opinion.health is not earlier.health:
+                changed.add(Input.HEALTH)
+        if opinion is not NO_OPINION:
+            opinions[rule] = opinion
+            if opinion.health:
+                context.health = merge.health(context, opinion)
+    return opinions
 
 
-def _has_any(lookups: frozenset[Lookup], touched: Collection[Lookup], occupied: Collection[Lookup]) -> bool:
-    return not (lookups.isdisjoint(occupied) and lookups.isdisjoint(touched))
-
-
-def _run(rule: Rule[Any], evaluate: Any, context: RuleContext[Any], changed: set[object]) -> Opinion:
-    context.state, context.clock.next_due = rule.unpack(context.states.get(rule.name)), None
-    opinion: Opinion = evaluate(context)
-
-    if rule.state and (states := with_state(context.states, rule.name, context.state)) is not context.states:
-        context.states = states
-        changed.add(rule)
+def _run(
+    rule: Rule[Any], evaluate: Callable[[RuleContext[Any]], Opinion], context: RuleContext[Any], changed: set[Any]
+) -> Opinion:
+    context.clock.next_due = None
+    if rule.state:
+        context.state = rule.unpack(context.states.get(rule.name))
+        opinion = evaluate(context)
+        if (states := with_state(context.states, rule.name, context.state)) is not context.states:
+            context.states = states
+            changed.add(rule)
+    else:
+        opinion = evaluate(context)
     due = context.clock.next_due
     return opinion if due is None else msgspec.structs.replace(opinion, wake_at=due)

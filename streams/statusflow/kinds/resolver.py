@@ -80,3 +80,5 @@ class Resolver(Generic[F, M]):
     read: Callable[[WatchEvent], F]
     resolve: Callable[[F, Context[M]], Verdict]
     memory: type[M] | None = None
+    reads_only_indexes: bool = False
+    """It looks at no child but through the `indexes` of its kind, so it need not run when another child changes."""

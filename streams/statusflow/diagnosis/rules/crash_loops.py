@@ -36,7 +36,7 @@ def _proven_at(pod: PodFacts) -> float | None:
     return pod.restarts.proven_at if pod.restarts and pod.is_looping else None
 
 
-RUNNING_AGAIN = Index(PodFacts, _proven_at, is_routine=True)
+RUNNING_AGAIN = Index(PodFacts, _proven_at)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:

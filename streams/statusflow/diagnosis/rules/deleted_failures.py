@@ -6,6 +6,7 @@ The root stays Degraded until a replacement appears, or until a newer version of
 from statusflow.diagnosis.pod_counters import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules.broken_pods import BROKEN
+from statusflow.diagnosis.rules.crashes import CRASHED
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.pod_exits import as_loop
 from statusflow.kinds.children.pod_facts import PodFacts
@@ -46,4 +47,6 @@ def _failures(context: RuleContext[DeletedFailure], pod: PodFacts) -> tuple[Find
     return (as_loop(pod.crash),) if proven_at is None or context.now < proven_at else ()
 
 
-RULE = Rule("deleted failures", evaluate, watches=[BROKEN, PENDING_PODS, STARTED_PODS], state=DeletedFailure)
+RULE = Rule(
+    "deleted failures", evaluate, watches=[BROKEN, CRASHED], consults=[PENDING_PODS, STARTED_PODS], state=DeletedFailure
+)

@@ -4,7 +4,7 @@ from statusflow.diagnosis.rule import NO_OPINION, Opinion, PodChange, Rule, Rule
 from statusflow.kinds.children.indexes import Counter
 from statusflow.kinds.children.pod_facts import PodFacts
 
-READY = Counter(PodFacts, lambda pod: bool(pod.ready))
+READY = Counter(PodFacts, lambda pod: bool(pod.ready), is_routine=True)
 
 
 class Departures(RuleState):

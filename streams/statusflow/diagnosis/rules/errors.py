@@ -43,4 +43,4 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     return Opinion(health=Health.DEGRADED, since=min(began)) if began else NO_OPINION
 
 
-RULE = Rule("errors", evaluate, watches=[Input.ROOT, WARNED_OF_ERROR, REFUSED_FOR_GOOD])
+RULE = Rule("errors", evaluate, watches=[Input.OWN_CAUSES, WARNED_OF_ERROR, REFUSED_FOR_GOOD])

@@ -8,8 +8,6 @@ from statusflow.diagnosis.rules import crash_loops, outages, present_causes, ret
 from statusflow.diagnosis.rules.broken_pods import BROKEN
 from statusflow.model.health import UNWELL, Health
 
-_WATCHED = (BROKEN, crash_loops.RUNNING_AGAIN, present_causes.KEPT_BY_TIME, retries.ENDED)
-
 
 def evaluate(context: RuleContext[None]) -> Opinion:
     state = context.state_of(retries.RULE)
@@ -31,4 +29,10 @@ def _goes_on(context: RuleContext[None], round: retries.Round) -> bool:
     return was_looping or context.root_time - round.ended <= context.durations.restart_window
 
 
-RULE = Rule("first failures", evaluate, watches=[Input.HEALTH, *_WATCHED], after=[retries.RULE, outages.RULE])
+RULE = Rule(
+    "first failures",
+    evaluate,
+    watches=[retries.ENDED],
+    consults=[Input.HEALTH, BROKEN, crash_loops.RUNNING_AGAIN, present_causes.KEPT_BY_TIME],
+    after=[retries.RULE, outages.RULE],
+)

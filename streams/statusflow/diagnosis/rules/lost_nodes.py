@@ -195,7 +195,8 @@ RULE = Rule(
     reads=[UNREADY],
     follows=[POD_TO_NODE],
     joins=[Join(PodFacts, _join)],
-    watches=[LOST, LOST_CAUSES, UNEVICTED, EXCUSED, STARTED_PODS, SUCCEEDED_PODS],
+    watches=[LOST, EXCUSED],
+    consults=[LOST_CAUSES, UNEVICTED, STARTED_PODS, SUCCEEDED_PODS],
     state=Losses,
     after=[evictions.RULE, probes.RULE, scale_ups.RULE],
 )

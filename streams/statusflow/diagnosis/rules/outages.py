@@ -35,15 +35,19 @@ def _is_unexplained(pod: PodFacts) -> bool:
     return pod.unready is not None and not (pod.last_causes or pod.warnings or pod.leaving or pod.is_excused)
 
 
-SERVING = Counter(PodFacts, lambda pod: pod.serves and pod.is_serving)
-FALLEN = Counter(PodFacts, _has_fallen)
-FALLEN_SERVERS = Counter(PodFacts, lambda pod: pod.unready is not None and not pod.unready.is_job and _has_fallen(pod))
-FRONT_SERVING = Counter(FrontPodFacts, lambda pod: pod.is_serving)
+SERVING = Counter(PodFacts, lambda pod: pod.serves and pod.is_serving, is_routine=True)
+FALLEN = Counter(PodFacts, _has_fallen, is_routine=True)
+FALLEN_SERVERS = Counter(
+    PodFacts, lambda pod: pod.unready is not None and not pod.unready.is_job and _has_fallen(pod), is_routine=True
+)
+FRONT_SERVING = Counter(FrontPodFacts, lambda pod: pod.is_serving, is_routine=True)
 FRONT_FALLEN = Counter(
-    FrontPodFacts, lambda pod: pod.unready is not None and pod.unready.has_served and not pod.leaving
+    FrontPodFacts, lambda pod: pod.unready is not None and pod.unready.has_served and not pod.leaving, is_routine=True
 )
 UNEXPLAINED = those(PodFacts, _is_unexplained, is_routine=True)
-MAY_HAVE_SERVED = Counter(PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served)
+MAY_HAVE_SERVED = Counter(
+    PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served, is_routine=True
+)
 
 
 class Outage(RuleState):
@@ -177,16 +181,16 @@ def _is_meant(context: RuleContext[Outage], down_since: float) -> bool:
 RULE = Rule(
     "outages",
     evaluate,
-    watches=[
-        Input.ROOT,
+    watches=[Input.ROOT],
+    consults=[
         Input.HEALTH,
         SERVING,
         FALLEN,
-        UNEXPLAINED,
-        MAY_HAVE_SERVED,
         FALLEN_SERVERS,
         FRONT_SERVING,
         FRONT_FALLEN,
+        UNEXPLAINED,
+        MAY_HAVE_SERVED,
         errors.REFUSED,
         lost_nodes.UNEVICTED,
         lost_nodes.EXCUSED,

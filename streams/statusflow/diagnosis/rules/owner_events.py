@@ -76,5 +76,6 @@ RULE = Rule(
     "owner events",
     evaluate,
     joins=[Join(ControllerFacts, _join_controller), Join(ChildFacts, _join)],
-    watches=[LATEST, PENDING_PODS, STARTED_PODS],
+    watches=[LATEST],
+    consults=[PENDING_PODS, STARTED_PODS],
 )

@@ -62,6 +62,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
 RULE = Rule(
     "present causes",
     evaluate,
-    watches=[Input.HEALTH, SHOWN, SHOWN_BY_TIME, SHOWN_COUNT, KEPT, KEPT_BY_TIME, KEPT_COUNT],
+    watches=[SHOWN, KEPT],
+    consults=[Input.HEALTH, SHOWN_BY_TIME, SHOWN_COUNT, KEPT_BY_TIME, KEPT_COUNT],
     after=[outages.RULE, retries.RULE],
 )

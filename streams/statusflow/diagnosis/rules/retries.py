@@ -193,7 +193,8 @@ def _has_recovered(context: RuleContext[Retries]) -> bool:
 RULE = Rule(
     "retries",
     evaluate,
-    watches=[ENDED, STARTED_PODS, SUCCEEDED_PODS],
+    watches=[ENDED],
+    consults=[STARTED_PODS, SUCCEEDED_PODS],
     state=Retries,
     after=[departures.RULE],
 )

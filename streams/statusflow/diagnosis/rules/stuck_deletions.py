@@ -29,4 +29,4 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     return Opinion(causes=causes, unlisted=count - len(causes)) if causes else NO_OPINION
 
 
-RULE = Rule("stuck deletions", evaluate, watches=[Input.HEALTH, TERMINATING], after=[outages.RULE])
+RULE = Rule("stuck deletions", evaluate, watches=[TERMINATING], consults=[Input.HEALTH], after=[outages.RULE])

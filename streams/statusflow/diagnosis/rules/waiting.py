@@ -28,4 +28,4 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     return NO_OPINION if context.verdict.reason == "Running" else _WAITS
 
 
-RULE = Rule("waiting", evaluate, watches=[Input.ROOT, HELD, PENDING_PODS, STARTED_PODS])
+RULE = Rule("waiting", evaluate, watches=[Input.ROOT], consults=[HELD, PENDING_PODS, STARTED_PODS])

@@ -25,6 +25,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
 RULE = Rule(
     "warnings",
     evaluate,
-    watches=[Input.HEALTH, WARNED],
+    watches=[WARNED],
+    consults=[Input.HEALTH],
     after=[outages.RULE],
 )

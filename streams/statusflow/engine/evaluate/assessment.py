@@ -1,6 +1,7 @@
 """Shows one root to the diagnosis, and keeps what the rules remember in its status row."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -13,14 +14,16 @@ from statusflow.engine.evaluate.change_detection import is_stuck
 from statusflow.engine.evaluate.evaluation import Trigger
 from statusflow.engine.policy import Policy
 from statusflow.engine.state import interning
-from statusflow.engine.state.child_index import ChildIndex, child_of
-from statusflow.engine.state.facts import AnyChildFacts, RootFacts
+from statusflow.engine.state.child_index import GPUS, ChildIndex, child_of
+from statusflow.engine.state.facts import RootFacts
 from statusflow.engine.state.objects import Move
-from statusflow.engine.state.rows import StatusRow
+from statusflow.engine.state.rows import ObjectRow, StatusRow
 from statusflow.kinds.children.findings import Origin
 from statusflow.kinds.children.pod_facts import PodFacts
-from statusflow.kinds.resolver import OwnWords
-from statusflow.model.health import QUIET, Health
+from statusflow.kinds.clock import Clock
+from statusflow.kinds.declaration import Kind
+from statusflow.kinds.resolver import OwnWords, Verdict
+from statusflow.model.health import QUIET
 
 
 class _LastRun(msgspec.Struct, gc=False):
@@ -29,50 +32,96 @@ class _LastRun(msgspec.Struct, gc=False):
     run: Run
     root: RootFacts
     states: dict[str, bytes]
-    health: Health
-    reason: str
-    causes: object
+    verdict: Verdict
+    """Only the fields that a rule may read."""
 
 
-def assess(
-    status: StatusRow,
-    root: RootFacts,
-    children: ChildIndex,
-    context: RuleContext[Any],
-    own_words: OwnWords | None,
-    trigger: Trigger,
-    policy: Policy,
-) -> Assessment:
-    last, verdict = children.last_run, context.verdict
-    is_current = (
-        last is not None
-        and not trigger.ticked
-        and last.root is root
-        and last.states is status.rule_states
-        and (last.health, last.reason, last.causes) == (verdict.health, verdict.reason, verdict.causes)
-    )
-    run = run_rules(context, children.take_touched(), children.occupied, last.run if is_current else None)
-    found = merge(context, run)
-    if found.health not in QUIET:
-        origin = Origin(root.resource.kind, root.resource.name)
-        stuck = found.can_become_stuck and is_stuck(status, found.health, trigger, policy)
-        last_resort.explain(context, found, origin, own_words, is_stuck=stuck)
-    episodes.keep_best_cause(context, found)
+class Assessor(msgspec.Struct, gc=False):
+    """For one root, and one fact or tick."""
 
-    if context.states is not status.rule_states:
-        status.rule_states = interning.shared_states(context.states)
-    children.last_run = _LastRun(run, root, status.rule_states, verdict.health, verdict.reason, verdict.causes)
-    return found
+    policy: Policy
+    kind: Kind
+    status: StatusRow
+    row: ObjectRow
+    root: RootFacts
+    children: ChildIndex
+    changes: Sequence[PodChange]
+    trigger: Trigger
+
+    def changes_nothing(self) -> bool:
+        """Most events are of a Pod that starts or stops as it should, and then no rule changes its opinion.
+
+        This is for a change that the resolver does not look at. It leaves everything as it is if the answer is no.
+        """
+        status, children, last = self.status, self.children, self._last_run()
+        record, touched = status.record, children.touched
+        if not (last and record) or record.causes or GPUS in touched or not touched.isdisjoint(self.kind.indexes):
+            return False
+        proven = max(status.first_seen, status.reviewed_at)
+        context = self._context(last.verdict, Clock(proven, proven), ())
+        if run_rules(context, touched, children.occupied, last.run) != last.run or context.states is not last.states:
+            return False
+        children.forget_touched()
+        return True
+
+    def assess(
+        self, verdict: Verdict, own_words: OwnWords | None, clock: Clock, replaced: Sequence[PodChange]
+    ) -> Assessment:
+        status, children, last = self.status, self.children, self._last_run()
+        context, for_rules = self._context(verdict, clock, replaced), _as_rules_see_it(verdict)
+        earlier = last.run if last and last.verdict == for_rules else None
+        run = run_rules(context, children.touched, children.occupied, earlier)
+        children.forget_touched()
+
+        found = merge(context, run.values())
+        if found.health not in QUIET:
+            origin = Origin(self.root.resource.kind, self.root.resource.name)
+            stuck = found.can_become_stuck and is_stuck(status, found.health, self.trigger, self.policy)
+            last_resort.explain(context, found, origin, own_words, is_stuck=stuck)
+        episodes.keep_best_cause(context, found)
+
+        if context.states is not status.rule_states:
+            status.rule_states = interning.shared_states(context.states)
+        children.last_run = _LastRun(run, self.root, status.rule_states, for_rules)
+        return found
+
+    def _last_run(self) -> _LastRun | None:
+        """None if the root or the time has changed since."""
+        last: _LastRun | None = self.children.last_run
+        is_current = last and last.root is self.root and last.states is self.status.rule_states
+        return last if is_current and not self.trigger.ticked else None
+
+    def _context(self, verdict: Verdict, clock: Clock, replaced: Sequence[PodChange]) -> RuleContext[Any]:
+        return RuleContext(
+            self.kind,
+            self.root,
+            self.row.time,
+            verdict,
+            self.children,
+            self.changes,
+            replaced,
+            self.status.first_seen,
+            self.trigger.time,
+            clock,
+            self.policy.durations,
+            self.status.rule_states,
+            verdict.health,
+        )
+
+
+def _as_rules_see_it(verdict: Verdict) -> Verdict:
+    if verdict.causes:
+        return Verdict("", verdict.health, verdict.reason, causes=verdict.causes)
+    return _shared_verdict("", verdict.health, verdict.reason)
+
+
+_shared_verdict = lru_cache(maxsize=256)(Verdict)
 
 
 def pod_changes(moves: Sequence[Move]) -> list[PodChange]:
     changes = []
     for row, old, new in moves:
-        before, after = _pod(old), _pod(new)
+        before, after = old if isinstance(old, PodFacts) else None, new if isinstance(new, PodFacts) else None
         if facts := after or before:
             changes.append(PodChange(child_of(row, facts), row.time, before, after, row.fact.version.deleted))
     return changes
-
-
-def _pod(facts: AnyChildFacts | None) -> PodFacts | None:
-    return facts if isinstance(facts, PodFacts) else None

@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from operator import attrgetter
 from typing import Any
 
 import msgspec
 
 from statusflow.diagnosis.last_resort import OWN_STATUS
 from statusflow.diagnosis.merge import Assessment
-from statusflow.diagnosis.rule import RuleContext
 from statusflow.engine.evaluate import causes, change_detection, lineage, outputs
-from statusflow.engine.evaluate.assessment import assess, pod_changes
+from statusflow.engine.evaluate.assessment import Assessor, pod_changes
 from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trigger
 from statusflow.engine.policy import Policy
@@ -33,8 +31,6 @@ from statusflow.model.wire import Record, Resource
 
 MAX_WORD_BYTES = 256
 
-_words = attrgetter("status", "reason", "message", "details")
-
 _decoder: Callable[[Any], Callable[[bytes], Any]] = cache(lambda stored: msgspec.msgpack.Decoder(stored).decode)
 
 
@@ -54,32 +50,24 @@ class Evaluator:
         moves: Sequence[Move],
         trigger: Trigger,
     ) -> Transition | None:
-        children, clock = objects.children(row), _clock(status, trigger)
+        children, kind = objects.children(row), self.registry.kind((root.resource.group, root.resource.kind))
+        assessor = Assessor(self.policy, kind, status, row, root, children, pod_changes(moves), trigger)
+        deleted_crashes = [
+            one.child.name for one in assessor.changes if one.is_deleted and one.before and one.before.crash
+        ]
+        if not deleted_crashes and self._is_only_for_rules(status, root, trigger) and assessor.changes_nothing():
+            return None
+
+        clock = _clock(status, trigger)
         touched = children if trigger.is_own or status.ask_more_at is not None else _Touched(moves)
         resolving: Context[Any] = Context(
             children, touched, trigger.clock, trigger.ticked, None, clock=clock, durations=self.policy.durations
         )
-        verdict = self._resolve(status, root, resolving)
-        resolver_due = clock.next_due
-
-        kind = self.registry.kind((root.resource.group, root.resource.kind))
+        verdict, resolver_due = self._resolve(status, root, resolving), clock.next_due
         replaced = objects.replaced_children(row) if kind.replaces_pods and not status.record else ()
-        context: RuleContext[Any] = RuleContext(
-            kind,
-            root,
-            row.time,
-            verdict,
-            children,
-            pod_changes(moves),
-            pod_changes([(child, None, facts) for child, facts in replaced]),
-            status.first_seen,
-            trigger.time,
-            clock,
-            self.policy.durations,
-            status.rule_states,
-            verdict.health,
+        found = assessor.assess(
+            verdict, resolving.own_words, clock, pod_changes([(child, None, facts) for child, facts in replaced])
         )
-        found = assess(status, root, children, context, resolving.own_words, trigger, self.policy)
 
         # A wake-up that is already due would be ticked for ever.
         status.wake_at = None if trigger.ticked and (resolving.wake_at or 0) <= trigger.clock else resolving.wake_at
@@ -88,17 +76,10 @@ class Evaluator:
             trigger.evidence, trigger.due = clock.began, status.review[1]
         _plan_review(status, min(filter(None, (resolver_due, found.wake_at)), default=None), trigger)
 
-        deleted_crashes = [
-            one.child.name for one in context.changes if one.is_deleted and one.before and one.before.crash
-        ]
-        has_news = resolving.milestones or resolving.intents or deleted_crashes or status.ask_more_at is not None
-        resource, gpus = lineage.placed(objects, row, root.resource), children.total(GPUS)
-        if trigger.is_leaf and not has_news and _is_as_recorded(status, resource, verdict, found, gpus):
-            return None
-        evaluation = _evaluation(status, resource, root, context, found, row, objects)
+        evaluation = _evaluation(assessor, verdict, found, objects)
         evaluation.milestones, evaluation.deleted_crashes = resolving.milestones, deleted_crashes
         transition = change_detection.report(status, evaluation, trigger, self.policy)
-        asked_all = outputs.request(status, resource, resolving.intents, trigger.time)
+        asked_all = outputs.request(status, evaluation.resource, resolving.intents, trigger.time)
         status.ask_more_at = None if asked_all else trigger.clock
         return transition
 
@@ -118,6 +99,13 @@ class Evaluator:
         stuck_at = change_detection.stuck_at(status, self.policy)
         times = (status.wake_at, review_at, status.calm_at, status.ask_more_at, stuck_at)
         return min([time for time in times if time is not None], default=None)
+
+    def _is_only_for_rules(self, status: StatusRow, root: RootFacts, trigger: Trigger) -> bool:
+        """The change cannot alter the root's top or labels, and reaches its resolver only through an index."""
+        resolver = self.registry.resolvers.get(root.resolver)
+        if not (trigger.is_leaf and resolver and resolver.reads_only_indexes):
+            return False
+        return status.wake_at is None and not root.resource.owner
 
     def _resolve(self, status: StatusRow, root: RootFacts, context: Context[Any]) -> Verdict:
         resolver = self.registry.resolvers.get(root.resolver)
@@ -155,22 +143,6 @@ def _clock(status: StatusRow, trigger: Trigger) -> Clock:
     return Clock(max(before, status.reviewed_at), before)
 
 
-def _is_as_recorded(status: StatusRow, resource: Resource, verdict: Verdict, found: Assessment, gpus: int) -> bool:
-    """Most events of a Pod change nothing, which is quick to see while its root has no causes to compare."""
-    record = status.record
-    if not record or record.causes or record.truncated or status.truncated:
-        return False
-    if found.causes or found.crash or verdict.causes:
-        return False
-    return (
-        _words(record) == _words(verdict)
-        and record.resource == resource
-        and (record.health, record.available, record.causes_total) == (found.health, found.available, 0)
-        and record.gpus == gpus
-        and found.can_become_stuck == (status.waiting_since is not None)
-    )
-
-
 def _plan_review(status: StatusRow, due: float | None, trigger: Trigger) -> None:
     """Events that come after later ones are given the time that was left when they happened."""
     if due is None:
@@ -179,19 +151,11 @@ def _plan_review(status: StatusRow, due: float | None, trigger: Trigger) -> None
         status.review = due, max(trigger.clock, due + max(trigger.clock - trigger.time, 0))
 
 
-def _evaluation(
-    status: StatusRow,
-    resource: Resource,
-    root: RootFacts,
-    context: RuleContext[Any],
-    found: Assessment,
-    row: ObjectRow,
-    objects: Objects,
-) -> Evaluation:
-    verdict, previous, chain = context.verdict, status.record, []
+def _evaluation(assessor: Assessor, verdict: Verdict, found: Assessment, objects: Objects) -> Evaluation:
+    root, row, kind, previous, chain = assessor.root, assessor.row, assessor.kind, assessor.status.record, []
     own = () if found.health in QUIET else verdict.causes
-    listed, total = causes.listed(found, own, context.kind, objects) if found.causes or own else ((), 0)
-    if found.causes and (context.kind.own_causes_last or not own):
+    listed, total = causes.listed(found, own, kind, objects) if found.causes or own else ((), 0)
+    if found.causes and (kind.own_causes_last or not own):
         chain = lineage.chain(objects, row, found.causes[0].origin.address, found.causes[0].origin.uid)
     is_unexplained = not own and all(finding.rank is Rank.OWN_WORDS for finding in found.causes)
     if is_unexplained and found.health is Health.FAILED and previous and _is_explained_failure(previous):
@@ -199,9 +163,9 @@ def _evaluation(
         listed, total, chain = tuple(previous.causes), previous.causes_total or len(previous.causes), previous.chain
 
     word, reason = clip(verdict.status, MAX_WORD_BYTES), clip(verdict.reason, MAX_WORD_BYTES)
-    gpus = context.children.total(GPUS)
+    gpus = assessor.children.total(GPUS)
     return Evaluation(
-        resource,
+        lineage.placed(objects, row, root.resource),
         Verdict(word, found.health, reason, clip(verdict.message), verdict.details, listed),
         RecordFields(found.available, total, chain, root.generation, root.observed_generation, root.last_change, gpus),
         can_become_stuck=found.can_become_stuck,

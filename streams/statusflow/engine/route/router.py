@@ -146,7 +146,8 @@ class Router:
         if kind.is_shared:
             shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
             facts.append(_copy(fact, shared, [Link(shared, metadata.uid, self._read(PartFacts, event))]))
-        fact.uses = self._uses(used_by(event, kind), cluster, metadata.namespace)
+        if used := used_by(event, kind):
+            fact.uses = self._uses(used, cluster, metadata.namespace)
 
         for shard, found in links.items():
             if shard == home:

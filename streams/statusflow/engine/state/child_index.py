@@ -4,11 +4,11 @@ So an event costs the same however many children there are.
 """
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cache
 from itertools import islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from statusflow.diagnosis.rule import MAX_CAUSES
 from statusflow.diagnosis.runner import LOOKUPS
@@ -24,7 +24,7 @@ from statusflow.kinds.registry import DECLARED
 REMEMBERED = MAX_CAUSES
 """A deleted child is kept while it is among this many first of an index."""
 
-GPUS = Counter(PodFacts, lambda pod: pod.gpus)
+GPUS = Counter(PodFacts, lambda pod: pod.gpus, is_routine=True)
 
 _DECLARED: list[Lookup] = [GPUS, *LOOKUPS, *dict.fromkeys(index for kind in DECLARED for index in kind.indexes)]
 _Entry = tuple[Any, str, str, str, ObjectRow, AnyChildFacts]
@@ -33,21 +33,21 @@ _UNKNOWN: Any = object()
 _position_in, _row_in = itemgetter(0), itemgetter(4)
 
 
+class _Lookups(NamedTuple):
+    indexes: list[tuple[Index[Any], Any]]
+    counters: list[tuple[Counter[Any], Any]]
+
+
 @cache
-def _declared_for(facts: type) -> tuple[list[tuple[Index[Any], Any]], list[tuple[Counter[Any], Any]]]:
-    fitting = [lookup for lookup in _DECLARED if issubclass(facts, lookup.of)]
+def _declared_for(facts: type, is_ordinary: bool) -> _Lookups:
+    fitting = [one for one in _DECLARED if issubclass(facts, one.of) and (one.is_routine or not is_ordinary)]
     indexes = [(index, index.position) for index in fitting if isinstance(index, Index)]
-    return indexes, [(counter, counter.amount) for counter in fitting if isinstance(counter, Counter)]
+    return _Lookups(indexes, [(counter, counter.amount) for counter in fitting if isinstance(counter, Counter)])
 
 
-def positions_of(facts: AnyChildFacts) -> list[tuple[Index[Any], Position]]:
-    """The indexes that hold a child with these facts."""
-    indexes = _declared_for(type(facts))[0]
-    return [(index, position) for index, find in indexes if (position := find(facts)) is not None]
-
-
-def _amounts_of(facts: AnyChildFacts) -> list[tuple[Counter[Any], int]]:
-    return [(counter, amount) for counter, find in _declared_for(type(facts))[1] if (amount := find(facts))]
+def indexes_of(facts: AnyChildFacts) -> list[Index[Any]]:
+    """Those that hold a child with these facts."""
+    return [index for index, find in _declared_for(type(facts), facts.is_ordinary).indexes if find(facts) is not None]
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
@@ -108,10 +108,13 @@ class ChildIndex:
         total: int = self.occupied.get(counter, 0)
         return total
 
-    def take_touched(self) -> set[Lookup]:
-        """The indexes and counters that a child has entered, left or changed in since the last call."""
-        touched, self._touched = self._touched, None
-        return touched or set()
+    @property
+    def touched(self) -> Set[Lookup]:
+        """The indexes and counters that a child has entered, left or changed in since `forget_touched`."""
+        return self._touched or frozenset()
+
+    def forget_touched(self) -> None:
+        self._touched = None
 
     @property
     def newest(self) -> float:
@@ -122,7 +125,7 @@ class ChildIndex:
         return self._newest.time if self._newest else 0.0
 
     def remembers(self, row: ObjectRow, facts: AnyChildFacts) -> bool:
-        firsts = (entry for index, _ in positions_of(facts) for entry in islice(self.occupied[index], REMEMBERED))
+        firsts = (entry for index in indexes_of(facts) for entry in islice(self.occupied[index], REMEMBERED))
         return any(_row_in(entry) is row for entry in firsts)
 
     def note_time(self, row: ObjectRow) -> None:
@@ -137,13 +140,18 @@ class ChildIndex:
         """Gives the rows that it may have pushed out of the first of an index."""
         occupied, pushed = self.occupied, []
         touched = self._touched = self._touched or set()
-        for index, position in positions_of(facts):
+        indexes, counters = _declared_for(type(facts), facts.is_ordinary)
+        for index, find in indexes:
+            if (position := find(facts)) is None:
+                continue
             entries = occupied.setdefault(index, [])
             bisect.insort(entries, (*_place(row, position), row, facts))
             if len(entries) > REMEMBERED:
                 pushed.append(_row_in(entries[REMEMBERED]))
             touched.add(index)
-        for counter, amount in _amounts_of(facts):
+        for counter, find in counters:
+            if not (amount := find(facts)):
+                continue
             occupied[counter] = occupied.get(counter, 0) + amount
             touched.add(counter)
         return pushed
@@ -151,13 +159,18 @@ class ChildIndex:
     def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
         occupied = self.occupied
         touched = self._touched = self._touched or set()
-        for index, position in positions_of(facts):
+        indexes, counters = _declared_for(type(facts), facts.is_ordinary)
+        for index, find in indexes:
+            if (position := find(facts)) is None:
+                continue
             entries = occupied[index]
             del entries[bisect.bisect_left(entries, _place(row, position))]
             if not entries:
                 del occupied[index]
             touched.add(index)
-        for counter, amount in _amounts_of(facts):
+        for counter, find in counters:
+            if not (amount := find(facts)):
+                continue
             occupied[counter] -= amount
             if not occupied[counter]:
                 del occupied[counter]

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator, Mapping
 
 from statusflow.engine.state import keys
-from statusflow.engine.state.child_index import positions_of
+from statusflow.engine.state.child_index import indexes_of
 from statusflow.engine.state.facts import Worth
 from statusflow.engine.state.objects import Objects
 from statusflow.engine.state.rows import ObjectRow
@@ -65,6 +65,6 @@ def _non_roots(objects: Objects, shard: str) -> Iterator[ObjectRow]:
 
 def _worth(row: ObjectRow, objects: Objects) -> Worth:
     fact, counts = row.fact, not objects.is_replaced(row)
-    indexes = (index for link in fact.links if link.facts for index, _ in positions_of(link.facts))
-    tells = counts and not all(index.is_routine for index in indexes)
+    told = (link.facts for link in fact.links if link.facts)
+    tells = counts and any(indexes_of(facts) for facts in told if not facts.is_ordinary)
     return tells, counts and not fact.version.deleted, fact.version.received, fact.address, fact.uid

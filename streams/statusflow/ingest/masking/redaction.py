@@ -94,8 +94,15 @@ _short_text = lru_cache(maxsize=8192)(_text)
 
 
 def _is_plain_message(encoded: bytes) -> bool:
+    return (_is_plain_short if len(encoded) <= _CACHED_LENGTH else _is_plain)(encoded)
+
+
+def _is_plain(encoded: bytes) -> bool:
     text = decode_any(encoded)
     return "\n" not in text and redacted(text, "message") == text
+
+
+_is_plain_short = lru_cache(maxsize=1024)(_is_plain)
 
 
 def _raw(value: Any) -> msgspec.Raw:

@@ -49,6 +49,11 @@ class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
         """No rule has anything to add to these facts, unless an Event or a used object gives it something."""
         return not (self.parts or self.causes)
 
+    @property
+    def is_ordinary(self) -> bool:
+        """It is a Pod that is only starting, running or done. Most events are of such Pods."""
+        return False
+
     def following(self, earlier: Self, time: float) -> Self:
         """These facts, reported at `time`, with whatever they inherit from the same object's earlier ones."""
         return self

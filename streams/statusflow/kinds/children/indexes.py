@@ -23,7 +23,7 @@ class Index(Generic[F]):
     position: Callable[[F], Position | None]
     """None leaves the child out."""
     is_routine: bool = False
-    """Children are often in it while all is well, so a crowded shard may drop them first."""
+    """It can hold an ordinary Pod: one that is only starting, running or done. No other index is asked about those."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -32,6 +32,8 @@ class Counter(Generic[F]):
 
     of: type[F]
     amount: Callable[[F], int]
+    is_routine: bool = False
+    """As for an index."""
 
 
 Lookup = Index[Any] | Counter[Any]

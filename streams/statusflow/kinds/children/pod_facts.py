@@ -112,6 +112,11 @@ class PodFacts(ChildFacts, tag="pod"):
     def is_plain(self) -> bool:
         return not (self.parts or self.causes or self.kept or self.crash)
 
+    @property
+    def is_ordinary(self) -> bool:
+        has_findings = self.causes or self.kept or self.crash or self.warnings or self.broken
+        return not (has_findings or self.parts or self.deletion or self.lingering or self.is_excused)
+
     def following(self, earlier: Self, time: float) -> Self:
         if self.leaving:
             self.kept, self.crash = () if self.causes else earlier._causes_at(time), earlier.crash

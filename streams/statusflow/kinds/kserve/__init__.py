@@ -108,7 +108,7 @@ def _inference_service(group_kind: GroupKind) -> Kind:
     label = _LABELS[group_kind]
     return Kind(
         group_kind,
-        Resolver("kserve", InferenceService, facts.read, resolve, Rollouts),
+        Resolver("kserve", InferenceService, facts.read, resolve, Rollouts, reads_only_indexes=True),
         reads=facts.READS,
         children=[
             ChildRule(POD, label=label, facts=FrontPodFacts, when=_is_of("transformer"), replaces_controller=True),

@@ -84,10 +84,10 @@ class TrainJobPodFacts(TrainingPodFacts, tag="trainjob pod"):
     of_train_job: ClassVar[bool] = True
 
 
-_SCAN_STOPS = those(TrainingPodFacts, lambda pod: pod.training.ends_scan or pod.training.issue)
-_TROUBLED = those(TrainingPodFacts, lambda pod: pod.training.issue and pod.training.issue.pod_reason)
-_PENDING = those(TrainingPodFacts, lambda pod: pod.training.pending)
-_FAILED = those(TrainingPodFacts, lambda pod: pod.training.failure)
+_SCAN_STOPS = those(TrainingPodFacts, lambda pod: pod.training.ends_scan or pod.training.issue, is_routine=True)
+_TROUBLED = those(TrainingPodFacts, lambda pod: pod.training.issue and pod.training.issue.pod_reason, is_routine=True)
+_PENDING = those(TrainingPodFacts, lambda pod: pod.training.pending, is_routine=True)
+_FAILED = those(TrainingPodFacts, lambda pod: pod.training.failure, is_routine=True)
 
 
 def _training_pod(pod: Pod, *, of_train_job: bool) -> TrainingPod:
@@ -267,7 +267,7 @@ def _is_part(event: WatchEvent) -> bool:
 def _job(group_kind: GroupKind, *children: ChildRule) -> Kind:
     return Kind(
         group_kind,
-        Resolver("kubeflow", Job, read, resolve, Latch),
+        Resolver("kubeflow", Job, read, resolve, Latch, reads_only_indexes=True),
         reads=_READS,
         children=children,
         indexes=[_SCAN_STOPS, _TROUBLED, _PENDING, _FAILED],

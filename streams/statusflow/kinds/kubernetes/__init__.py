@@ -40,7 +40,7 @@ def judged_by(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None]:
             )
         return verdict
 
-    return Resolver("core", Verdict, read, _resolve)
+    return Resolver("core", Verdict, read, _resolve, reads_only_indexes=True)
 
 
 def _resolve(verdict: Verdict, context: Context[None]) -> Verdict:
