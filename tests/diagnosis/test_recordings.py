@@ -6,8 +6,7 @@ import random
 
 import pytest
 
-from statusflow.diagnosis.rule import Input
-from statusflow.diagnosis.runner import LOOKUPS, run_rules
+from statusflow.diagnosis.runner import LOOKUPS, plan, run_rules
 from statusflow.engine.evaluate import assessment
 from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
@@ -43,8 +42,8 @@ def test_the_answer(name):
     assert faults(DATA / f"{name}.jsonl", expected) == []
 
 
-def run_every_rule(context, touched, occupied, last):
-    return run_rules(context, {*LOOKUPS, Input.OWN_CAUSES}, occupied, None)
+def run_every_rule(context, *_):
+    return run_rules(context, plan(LOOKUPS, (), (), is_job=True, has_causes=True), (), None)
 
 
 @pytest.mark.parametrize("name", EXPECTED)

@@ -6,7 +6,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statusflow.engine.evaluate import evaluator
+from statusflow.engine.evaluate.assessment import Assessor
 from statusflow.engine.partition import Partition
 from statusflow.engine.state import formats
 from statusflow.engine.state.multimap import MultiMap
@@ -54,14 +54,10 @@ def test_a_recovery_changes_no_byte(case, chance):
 
 
 def test_the_shortcut_for_a_pod_that_changes_nothing_changes_no_byte(monkeypatch):
-    events, taken, check = [*all_case_events(), *story_events()], [], evaluator._is_as_recorded
-
-    def never(*arguments):
-        taken.append(check(*arguments))
-        return False
-
+    events, taken, check = [*all_case_events(), *story_events()], [], Assessor.changes_nothing
+    monkeypatch.setattr(Assessor, "changes_nothing", lambda self: taken.append(check(self)) or taken[-1])
     quick = Replayed(events)
-    monkeypatch.setattr(evaluator, "_is_as_recorded", never)
+    monkeypatch.setattr(Assessor, "changes_nothing", lambda self: False)
     thorough = Replayed(events)
     assert any(taken)
     assert (quick.changes, quick.actions, quick.current) == (thorough.changes, thorough.actions, thorough.current)

@@ -21,7 +21,7 @@ F = TypeVar("F", bound=ChildFacts)
 def _in_order(found: Sequence[Rule[Any]]) -> list[Rule[Any]]:
     """Each rule follows those that it runs after. The rules that explain the health follow all that decide it."""
     ordered = TopologicalSorter({rule: rule.after for rule in found}).static_order()
-    return sorted(ordered, key=lambda rule: Input.HEALTH in rule.consults)
+    return sorted(ordered, key=lambda rule: Input.HEALTH in rule.consults or Input.TROUBLE in rule.consults)
 
 
 RULES = _in_order(

@@ -66,8 +66,10 @@ class Input(Enum):
     """What a rule can watch besides indexes and counters."""
 
     ROOT = "The root's own object and its resolver's verdict. A rule that watches it never rests."
+    JOB = "The same, but only for a kind that runs to completion."
     OWN_CAUSES = "The causes that the resolver gives itself."
     HEALTH = "The health that the earlier rules come to. Unless it watches ROOT, the rule rests while all is well."
+    TROUBLE = "The same health. The rule rests unless that is Degraded or Failed."
 
 
 class IndexedChildren(Protocol):

@@ -14,7 +14,7 @@ from statusflow.diagnosis import merge
 from statusflow.diagnosis.registry import RULES
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, with_state
 from statusflow.kinds.children.indexes import Counter, Index, Lookup
-from statusflow.model.health import QUIET
+from statusflow.model.health import QUIET, UNWELL, Health
 
 LOOKUPS = list(
     dict.fromkeys(one for rule in RULES for one in (*rule.watches, *rule.consults) if isinstance(one, Index | Counter))
@@ -28,43 +28,63 @@ class _Step(NamedTuple):
     rule: Rule[Any]
     evaluate: Callable[[RuleContext[Any]], Opinion]
     inputs: frozenset[object]
-    only_explains: bool
+    rests_while: Collection[Health]
+
+
+class Plan(NamedTuple):
+    """The rules that have something to look at, in their order."""
+
+    steps: list[_Step]
+    inputs_while_well: frozenset[object]
+    """All that they look at while the root is neither Degraded nor Failed."""
+
+
+def plan(
+    touched: Collection[Lookup],
+    occupied: Collection[Lookup],
+    states: Collection[str],
+    *,
+    is_job: bool,
+    has_causes: bool,
+) -> Plan:
+    """`touched` are the indexes and counters that have changed since the last run, and `occupied` hold anything."""
+    return _plan(frozenset((*touched, *occupied, *states)), is_job, has_causes)
 
 
 @lru_cache(maxsize=1024)
-def _steps(present: frozenset[object]) -> list[_Step]:
-    """The rules that have something to look at. `present` are the inputs that hold anything, and the states' names."""
+def _plan(present: frozenset[object], is_job: bool, has_causes: bool) -> Plan:
+    present |= {Input.ROOT, Input.JOB if is_job else None, Input.OWN_CAUSES if has_causes else None}
     steps = []
     for rule in RULES:
         if rule.evaluate and (rule.name in present or not present.isdisjoint(rule.watches)):
             inputs = frozenset((*rule.watches, *rule.consults, *rule.after))
-            steps.append(_Step(rule, rule.evaluate, inputs, Input.HEALTH in inputs and Input.ROOT not in inputs))
-    return steps
+            steps.append(_Step(rule, rule.evaluate, inputs, _rests_while(inputs)))
+    return Plan(steps, frozenset(one for step in steps if Input.TROUBLE not in step.inputs for one in step.inputs))
 
 
-def run_rules(
-    context: RuleContext[Any], touched: Collection[Lookup], occupied: Collection[Lookup], last: Run | None
-) -> Run:
+def _rests_while(inputs: frozenset[object]) -> Collection[Health]:
+    if Input.TROUBLE in inputs:
+        return set(Health).difference(UNWELL)
+    return QUIET if Input.HEALTH in inputs and Input.ROOT not in inputs else ()
+
+
+def run_rules(context: RuleContext[Any], planned: Plan, touched: Collection[Lookup], last: Run | None) -> Run:
     """Leaves the merged health in `context.health`, and the new states in `context.states`.
 
-    `touched` are the indexes and counters that have changed since the `last` run, and `occupied` are those that hold
-    anything. There must be no `last` if the root, its verdict or the time has changed since.
+    There must be no `last` run if the root, its verdict or the time has changed since.
     """
-    of_the_root = (Input.ROOT, Input.OWN_CAUSES) if context.verdict.causes else (Input.ROOT,)
     opinions = {}
-    changed: set[Any] = set(touched)
-    for rule, evaluate, inputs, only_explains in _steps(
-        frozenset((*of_the_root, *touched, *occupied, *context.states))
-    ):
+    changed: set[object] = set(touched)
+    for rule, evaluate, inputs, rests_while in planned.steps:
+        if context.health in rests_while:
+            continue
         earlier = NO_OPINION if last is None else last.get(rule, NO_OPINION)
         if last is not None and inputs.isdisjoint(changed):
             opinion = msgspec.structs.replace(earlier, crash=None) if earlier.crash else earlier
-        elif only_explains and context.health in QUIET:
-            continue
         else:
             opinion = _run(rule, evaluate, context, changed)
             if opinion.health is not earlier.health:
-                changed.add(Input.HEALTH)
+                changed.update((Input.HEALTH, Input.TROUBLE))
         if opinion is not NO_OPINION:
             opinions[rule] = opinion
             if opinion.health:
@@ -73,7 +93,7 @@ def run_rules(
 
 
 def _run(
-    rule: Rule[Any], evaluate: Callable[[RuleContext[Any]], Opinion], context: RuleContext[Any], changed: set[Any]
+    rule: Rule[Any], evaluate: Callable[[RuleContext[Any]], Opinion], context: RuleContext[Any], changed: set[object]
 ) -> Opinion:
     context.clock.next_due = None
     if rule.state:

@@ -4,7 +4,7 @@ A claim that waits for its first consumer is unbound whatever keeps the Pod from
 and it never becomes stuck.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import msgspec
 from msgspec import structs
@@ -56,9 +56,8 @@ def _read_claim(event: WatchEvent) -> UnboundClaim | None:
     return UnboundClaim(_claim_spec(event.spec).storage_class_name or None)
 
 
-def _claim_names(event: WatchEvent) -> Iterator[str]:
-    claims = (volume.persistent_volume_claim for volume in read_spec(event).volumes)
-    return (claim.claim_name for claim in claims if claim)
+def _claim_names(event: WatchEvent) -> list[str]:
+    return [claim.claim_name for volume in read_spec(event).volumes if (claim := volume.persistent_volume_claim)]
 
 
 CLAIM_STATE = Part("unbound claim", CLAIM, UnboundClaim, _read_claim, Reads(spec=[_ClaimSpec], status=[_ClaimStatus]))

@@ -6,12 +6,12 @@ The rule is quiet about a crash that the job had got over before its present tro
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import crash_loops, outages, present_causes, retries
 from statusflow.diagnosis.rules.broken_pods import BROKEN
-from statusflow.model.health import UNWELL, Health
+from statusflow.model.health import Health
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
     state = context.state_of(retries.RULE)
-    if context.health not in UNWELL or not state.rounds or state.loop:
+    if not state.rounds or state.loop:
         return NO_OPINION
     latest = state.rounds[-1]
     return Opinion(leading=[latest.first]) if latest.in_place and _goes_on(context, latest) else NO_OPINION
@@ -33,6 +33,6 @@ RULE = Rule(
     "first failures",
     evaluate,
     watches=[retries.ENDED],
-    consults=[Input.HEALTH, BROKEN, crash_loops.RUNNING_AGAIN, present_causes.KEPT_BY_TIME],
+    consults=[Input.TROUBLE, BROKEN, crash_loops.RUNNING_AGAIN, present_causes.KEPT_BY_TIME],
     after=[retries.RULE, outages.RULE],
 )

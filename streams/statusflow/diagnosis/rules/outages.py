@@ -7,19 +7,10 @@ from typing import Any
 
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import departures, errors, lost_nodes, retries
-from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Counter, those
+from statusflow.kinds.children.indexes import Counter
 from statusflow.kinds.children.pod_facts import FrontPodFacts, PodFacts
 from statusflow.model.health import Health
-from statusflow.model.reasons import Fault, Rank, Reason, reason_for
-
-NOT_READY = Reason(
-    "NotReady",
-    Rank.NOT_READY,
-    Fault.WORKLOAD,
-    "The root has no ready replica, and nothing tells why this Pod is not ready.",
-    follows_disruption=True,
-)
+from statusflow.model.reasons import Rank, reason_for
 
 # A root's counts follow its Pods, and a Pod's deletion follows its root's edit, within this time.
 _RELATED_SECONDS = 60
@@ -31,10 +22,6 @@ def _has_fallen(pod: PodFacts) -> bool:
     return pod.unready is not None and pod.unready.has_served and pod.serves and not pod.leaving
 
 
-def _is_unexplained(pod: PodFacts) -> bool:
-    return pod.unready is not None and not (pod.last_causes or pod.warnings or pod.leaving or pod.is_excused)
-
-
 SERVING = Counter(PodFacts, lambda pod: pod.serves and pod.is_serving, is_routine=True)
 FALLEN = Counter(PodFacts, _has_fallen, is_routine=True)
 FALLEN_SERVERS = Counter(
@@ -44,7 +31,6 @@ FRONT_SERVING = Counter(FrontPodFacts, lambda pod: pod.is_serving, is_routine=Tr
 FRONT_FALLEN = Counter(
     FrontPodFacts, lambda pod: pod.unready is not None and pod.unready.has_served and not pod.leaving, is_routine=True
 )
-UNEXPLAINED = those(PodFacts, _is_unexplained, is_routine=True)
 MAY_HAVE_SERVED = Counter(
     PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served, is_routine=True
 )
@@ -87,30 +73,20 @@ def evaluate(context: RuleContext[Outage]) -> Opinion:
         state.is_out = state.has_broken = False
     elif state.down_since and not state.is_out and not _is_meant(context, state.down_since):
         state.is_out = context.clock.has_lasted(state.down_since, context.durations.outage_after)
-    is_still_broken = state.has_broken and not context.children.has(SERVING)
-    return _outage(context) if state.is_out or is_still_broken else _NOT_SERVING
+    if not is_out(context, state):
+        return _NOT_SERVING
+    return Opinion(
+        health=Health.DEGRADED, since=state.down_since, available=False, over_before=over_before(context, state)
+    )
+
+
+def is_out(context: RuleContext[Any], state: Outage) -> bool:
+    return state.is_out or (state.has_broken and not context.children.has(SERVING))
 
 
 def over_before(context: RuleContext[Any], state: Outage) -> float:
     is_down = state.is_out or state.has_broken
     return state.down_since - context.durations.restart_window if state.down_since and is_down else 0
-
-
-def _outage(context: RuleContext[Outage]) -> Opinion:
-    causes, since = [], context.state.down_since
-    for child in context.children.firsts(UNEXPLAINED):
-        pod = child.facts
-        message, log = f"The Pod is {pod.phase or 'Pending'} and not ready", "current" if pod.unready.running else None
-        causes += child.found(Finding(NOT_READY.code, message, time=pod.unready.since, log=log))
-    unlisted = context.children.count(UNEXPLAINED) - len(causes)
-    return Opinion(
-        health=Health.DEGRADED,
-        since=since,
-        available=False,
-        causes=causes,
-        unlisted=unlisted,
-        over_before=over_before(context, context.state),
-    )
 
 
 def _should_serve(context: RuleContext[Outage]) -> bool:
@@ -189,7 +165,6 @@ RULE = Rule(
         FALLEN_SERVERS,
         FRONT_SERVING,
         FRONT_FALLEN,
-        UNEXPLAINED,
         MAY_HAVE_SERVED,
         errors.REFUSED,
         lost_nodes.UNEVICTED,

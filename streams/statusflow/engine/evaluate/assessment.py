@@ -9,7 +9,7 @@ import msgspec
 from statusflow.diagnosis import episodes, last_resort
 from statusflow.diagnosis.merge import Assessment, merge
 from statusflow.diagnosis.rule import PodChange, RuleContext
-from statusflow.diagnosis.runner import Run, run_rules
+from statusflow.diagnosis.runner import Plan, Run, plan, run_rules
 from statusflow.engine.evaluate.change_detection import is_stuck
 from statusflow.engine.evaluate.evaluation import Trigger
 from statusflow.engine.policy import Policy
@@ -45,7 +45,7 @@ class Assessor(msgspec.Struct, gc=False):
     row: ObjectRow
     root: RootFacts
     children: ChildIndex
-    changes: Sequence[PodChange]
+    moves: Sequence[Move]
     trigger: Trigger
 
     def changes_nothing(self) -> bool:
@@ -57,10 +57,12 @@ class Assessor(msgspec.Struct, gc=False):
         record, touched = status.record, children.touched
         if not (last and record) or record.causes or GPUS in touched or not touched.isdisjoint(self.kind.indexes):
             return False
-        proven = max(status.first_seen, status.reviewed_at)
-        context = self._context(last.verdict, Clock(proven, proven), ())
-        if run_rules(context, touched, children.occupied, last.run) != last.run or context.states is not last.states:
-            return False
+        planned = self._plan(last.verdict)
+        if not planned.inputs_while_well.isdisjoint(touched):
+            proven = max(status.first_seen, status.reviewed_at)
+            context = self._context(last.verdict, Clock(proven, proven), ())
+            if run_rules(context, planned, touched, last.run) != last.run or context.states is not last.states:
+                return False
         children.forget_touched()
         return True
 
@@ -70,7 +72,7 @@ class Assessor(msgspec.Struct, gc=False):
         status, children, last = self.status, self.children, self._last_run()
         context, for_rules = self._context(verdict, clock, replaced), _as_rules_see_it(verdict)
         earlier = last.run if last and last.verdict == for_rules else None
-        run = run_rules(context, children.touched, children.occupied, earlier)
+        run = run_rules(context, self._plan(verdict), children.touched, earlier)
         children.forget_touched()
 
         found = merge(context, run.values())
@@ -91,6 +93,12 @@ class Assessor(msgspec.Struct, gc=False):
         is_current = last and last.root is self.root and last.states is self.status.rule_states
         return last if is_current and not self.trigger.ticked else None
 
+    def _plan(self, verdict: Verdict) -> Plan:
+        children, states = self.children, self.status.rule_states
+        return plan(
+            children.touched, children.occupied, states, is_job=self.kind.is_job, has_causes=bool(verdict.causes)
+        )
+
     def _context(self, verdict: Verdict, clock: Clock, replaced: Sequence[PodChange]) -> RuleContext[Any]:
         return RuleContext(
             self.kind,
@@ -98,7 +106,7 @@ class Assessor(msgspec.Struct, gc=False):
             self.row.time,
             verdict,
             self.children,
-            self.changes,
+            pod_changes(self.moves),
             replaced,
             self.status.first_seen,
             self.trigger.time,

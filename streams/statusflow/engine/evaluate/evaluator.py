@@ -15,7 +15,7 @@ from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trigger
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.router import resolver_error
-from statusflow.engine.state import formats
+from statusflow.engine.state import formats, keys
 from statusflow.engine.state.child_index import GPUS, child_of
 from statusflow.engine.state.facts import RootFacts
 from statusflow.engine.state.objects import Move, Objects
@@ -51,9 +51,11 @@ class Evaluator:
         trigger: Trigger,
     ) -> Transition | None:
         children, kind = objects.children(row), self.registry.kind((root.resource.group, root.resource.kind))
-        assessor = Assessor(self.policy, kind, status, row, root, children, pod_changes(moves), trigger)
+        assessor = Assessor(self.policy, kind, status, row, root, children, moves, trigger)
         deleted_crashes = [
-            one.child.name for one in assessor.changes if one.is_deleted and one.before and one.before.crash
+            keys.name_of(child.fact.address)
+            for child, old, _ in moves
+            if child.fact.version.deleted and getattr(old, "crash", None)
         ]
         if not deleted_crashes and self._is_only_for_rules(status, root, trigger) and assessor.changes_nothing():
             return None

@@ -142,15 +142,16 @@ class Graph:
                 for above in (owner, *self.controllers(owner)) if owner.fact.links else (owner,):
                     if above not in found and self.is_live_root(above):
                         found[above] = rising
-        if row.fact.uid in self._warnings or row.fact.address in self._warnings:
+        if events := self._warnings_about(row):
             for above in (row, *self.controllers(row)):
                 if above not in found and self.is_live_root(above):
                     found[above] = _EVENTS_ONLY
-        return self._joined(row, found) if found else found
+        return self._joined(row, found, events) if found else found
 
-    def _joined(self, row: ObjectRow, found: Roots) -> Roots:
-        events, used, related = self._warnings_about(row), self._used_by(row), None
-        has_news = events or (used and any(facts.parts for _, facts in used))
+    def _joined(self, row: ObjectRow, found: Roots, events: list[EventFacts]) -> Roots:
+        used, related, has_news = self._used_by(row), None, bool(events)
+        for _, facts in used:
+            has_news = has_news or bool(facts.parts)
         for root, facts in found.items():
             if has_news or not facts.is_plain:
                 related = related or Related(events, [self._referenced(*one) for one in used])

@@ -88,7 +88,7 @@ class PodFacts(ChildFacts, tag="pod"):
     @property
     def is_live(self) -> bool:
         """It is neither finished nor being deleted."""
-        return self.is_unfinished and not self.leaving
+        return self.ready is not None and not self.leaving and self.phase not in FINISHED
 
     @property
     def is_serving(self) -> bool:

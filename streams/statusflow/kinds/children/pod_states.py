@@ -91,7 +91,10 @@ def lingering(pod: Pod) -> Lingering | None:
 
 def revision(pod: Pod) -> str:
     labels = pod.metadata.labels
-    return next(filter(None, map(labels.get, _REVISION_LABELS)), "")[:_MAX_LABEL_LENGTH]
+    for name in _REVISION_LABELS:
+        if name in labels:
+            return labels[name][:_MAX_LABEL_LENGTH]
+    return ""
 
 
 def gpus_held(pod: Pod) -> int:

@@ -1,0 +1,22 @@
+"""A job that a queue holds waits on purpose, so it is Suspended and never stuck.
+
+The rule is quiet about a service, which lacks its replicas whatever the reason.
+"""
+
+from statusflow.diagnosis.pod_counters import STARTED_PODS
+from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.kinds.children.facts import ChildFacts
+from statusflow.kinds.children.indexes import those
+from statusflow.model.health import Health
+
+HELD = those(ChildFacts, lambda facts: facts.holds)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    children = context.children
+    if not children.has(HELD) or context.root.activity.wants_to_serve or children.has(STARTED_PODS):
+        return NO_OPINION
+    return Opinion(health=Health.SUSPENDED if context.kind.is_job else None, is_excused=True)
+
+
+RULE = Rule("queues", evaluate, watches=[HELD], consults=[STARTED_PODS])
