@@ -2,6 +2,8 @@
 
 import copy
 
+import pytest
+
 from statusflow import custom_rules
 from statusflow.model.times import format_time
 from tests.support.objects import START, Replayed, event
@@ -14,10 +16,18 @@ VERSIONS = {
     **dict.fromkeys(("RayCluster", "RayJob", "RayService"), "ray.io/v1"),
     "PyTorchJob": "kubeflow.org/v1",
     "JobSet": "jobset.x-k8s.io/v1alpha2",
-    "Workflow": "argoproj.io/v1alpha1",
+    **dict.fromkeys(("Workflow", "Rollout"), "argoproj.io/v1alpha1"),
+    "HorizontalPodAutoscaler": "autoscaling/v2",
+    "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1",
+    "Workload": "kueue.x-k8s.io/v1beta1",
     "InferenceService": "serving.kserve.io/v1beta1",
     "Widget": "example.com/v1",
 }
+
+
+def cases(names, rows):
+    """Parametrizes a test by a table whose keys are the ids."""
+    return pytest.mark.parametrize(names, rows.values(), ids=rows)
 
 
 def at(seconds):
@@ -32,6 +42,17 @@ def replicas(wanted, ready):
     counts = dict.fromkeys(("readyReplicas", "availableReplicas"), ready)
     status = {"observedGeneration": 1, "replicas": wanted, "updatedReplicas": wanted, **counts}
     return {"spec": {"replicas": wanted}, "status": status}
+
+
+def agents(wanted, ready):
+    """The status of a DaemonSet."""
+    scheduled = dict.fromkeys(("desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled"), wanted)
+    return scheduled | dict.fromkeys(("numberReady", "numberAvailable"), ready)
+
+
+FAILED = {"conditions": [condition("Failed")]}
+QUOTA = 'pods "x" is forbidden: exceeded quota: gpus'
+WEBHOOK_DOWN = 'Internal error occurred: failed calling webhook "policy.example.com": context deadline exceeded'
 
 
 def exit_(code, seconds, reason="Error", **more):
@@ -65,15 +86,16 @@ class Thing:
     def delete(self):
         return self.set(type="DELETED")
 
-    def warn(self, reason, message, container=None, type="MODIFIED"):
+    def warn(self, reason, message, container=None, type="MODIFIED", *, since=None, level="Warning"):
+        """Sends an Event about it, which has been repeated `since` that second."""
         about = (
             self.reference
             | {"namespace": "ml"}
             | ({"fieldPath": f"spec.containers{{{container}}}"} if container else {})
         )
         one = event("v1", "Event", f"{self.name}.{len(self.story.events)}", type=type, at=self.story.now)
-        times = dict.fromkeys(("firstTimestamp", "lastTimestamp"), at(self.story.now))
-        one["object"] |= {"type": "Warning", "reason": reason, "message": message, "involvedObject": about, **times}
+        times = {"firstTimestamp": at(self.story.now if since is None else since), "lastTimestamp": at(self.story.now)}
+        one["object"] |= {"type": level, "reason": reason, "message": message, "involvedObject": about, **times}
         self.story.events.append(one)
         return one
 
@@ -93,8 +115,12 @@ class Pod(Thing):
         statuses = [first | {"ready": ready} | container, *others]
         return self.set(status={"phase": phase, "conditions": list(conditions.values()), "containerStatuses": statuses})
 
-    def pending(self, reason="ContainerCreating"):
-        return self._is("Pending", False, state={"waiting": {"reason": reason}})
+    def pending(self, reason="ContainerCreating", **more):
+        return self._is("Pending", False, state={"waiting": {"reason": reason, **more}})
+
+    def unschedulable(self, message="0/3 nodes are available."):
+        unscheduled = condition("PodScheduled", "False", self.story.now, reason="Unschedulable", message=message)
+        return self.set({"nodeName": ""}, {"phase": "Pending", "conditions": [unscheduled]})
 
     def run(self, ready=True):
         return self._is("Running", ready, state={"running": {"startedAt": at(self.story.now)}})
@@ -105,9 +131,24 @@ class Pod(Thing):
     def fail(self, code=1, reason="Error", **more):
         return self._is("Failed", False, state=exit_(code, self.story.now, reason, **more))
 
-    def restart(self, code=1, reason="Error", ready=True):
+    def succeed(self):
+        return self._is("Succeeded", False, state=exit_(0, self.story.now, "Completed"))
+
+    def evict(self, message="The node was low on resource: memory."):
+        self.status.update(reason="Evicted", message=message)
+        return self.fail(137)
+
+    def crash_after(self, *runs, code=1, reason="Error"):
+        """Its container runs for each of these seconds, exits, and is ready again at once."""
+        for seconds in runs:
+            started = self.status["containerStatuses"][0]["state"]["running"]["startedAt"]
+            self.story.wait(seconds)
+            self.restart(code, reason, startedAt=started)
+        return self
+
+    def restart(self, code=1, reason="Error", ready=True, **more):
         count = self.status["containerStatuses"][0]["restartCount"] + 1
-        state, last = {"running": {"startedAt": at(self.story.now)}}, exit_(code, self.story.now, reason)
+        state, last = {"running": {"startedAt": at(self.story.now)}}, exit_(code, self.story.now, reason, **more)
         return self._is("Running", ready, state=state, lastState=last, restartCount=count)
 
     def end_work(self, code, beside):
@@ -159,6 +200,21 @@ class Story:
         job = self.add("PyTorchJob", "sft", status={"conditions": [condition("Running")]})
         return job, [self.pod(f"rank-{n}", job, f"node-{n + 1}", spec).run() for n in range(count)]
 
+    def job(self, name="train", **spec):
+        return self.add("Job", name, spec=spec, status={"active": 1})
+
+    def model(self, *components):
+        """An InferenceService that says it is ready, and what makes its Pods. Each is named after its component."""
+        ready = [condition("Ready"), *(condition(f"{name.title()}Ready") for name in components)]
+        spec = {name: {} for name in ("predictor", *components)}
+        service = self.add("InferenceService", "m", spec=spec, status={"conditions": ready})
+
+        def pod(name):
+            labels = {"serving.kserve.io/inferenceservice": "m", "component": name.rstrip("2")}
+            return self.pod(name, service, labels=labels)
+
+        return service, pod
+
     def told(self, thing, type="status.changed"):
         changes = Replayed(self.events, rules=RULES).changes
         of_thing = (one for one in changes if one["data"]["resource"]["uid"] == thing.metadata["uid"])
@@ -177,3 +233,12 @@ class Story:
         """The health, then each cause as `name reason`."""
         record = self.record(thing)
         return [record["health"], *(f"{cause['name']} {cause['reason']}" for cause in record["causes"])]
+
+    def cause(self, thing, *fields):
+        """These fields of the first cause, with None for what it leaves out."""
+        first = self.record(thing)["causes"][0]
+        return tuple(map(first.get, fields))
+
+    def serving(self, thing):
+        record = self.record(thing)
+        return record["health"], record["available"]

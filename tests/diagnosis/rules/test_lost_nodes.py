@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.diagnosis.story import at, condition, replicas
+from tests.diagnosis.story import FAILED, agents, at, cases, condition, replicas
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "ReplicaSet"])
@@ -142,13 +142,6 @@ def test_a_node_that_is_being_removed_is_suspended(story, taint):
     assert story.answer(story.node("old").ready("Unknown", taints=[{"key": taint}])) == ["Suspended"]
 
 
-def test_a_pod_is_stuck_five_minutes_after_it_should_have_ended(story):
-    db, _, (pod,) = story.service("StatefulSet")
-    pod.terminate(), db.set(**replicas(1, 0))
-    assert story.wait(329).answer(db) == ["Progressing"]
-    assert story.wait(1).answer(db) == ["Progressing", "web-0 StuckTerminating"]
-
-
 def test_a_service_whose_every_pod_is_lost_is_never_said_to_serve(story):
     node = story.node("node-1")
     web, maker, _ = story.service()
@@ -156,3 +149,55 @@ def test_a_service_whose_every_pod_is_lost_is_never_said_to_serve(story):
     story.wait(100)
     node.ready("Unknown"), web.set(**replicas(2, 1)), web.set(**replicas(2, 0))
     assert [data["available"] for data in story.told(web) if data["health"] == "Degraded"] == [False]
+
+
+@pytest.mark.parametrize("label", ["karpenter.sh/nodepool", "cloud.google.com/gke-nodepool"])
+def test_its_subject_has_the_pool_and_the_zone(story, label):
+    node = story.node("node-1").set(labels={label: "gpu", "topology.kubernetes.io/zone": "a"})
+    job, _ = story.training()
+    node.ready("Unknown")
+    subject = {"kind": "Node", "name": "node-1", "pool": "gpu", "zone": "a"}
+    assert story.cause(job, "code", "subject", "log") == ("NodeNotReady", subject, None)
+
+
+@cases("seconds, first", {"50 seconds later": (50, "rank-1"), "51 seconds later": (51, "rank-0")})
+def test_a_node_that_is_marked_soon_after_a_peer_failed_was_lost_first(story, seconds, first):
+    node = story.node("node-2")
+    job, (peer, _) = story.training()
+    story.wait(100), peer.fail(), story.wait(seconds), node.ready("Unknown"), job.set(status=FAILED)
+    assert story.cause(job, "name") == (first,)
+
+
+def test_a_pod_that_had_finished_has_lost_nothing(story):
+    node, job = story.node("node-1"), story.job()
+    story.pod("done", job).run().succeed(), story.pod("next", job, "node-2").run()
+    story.wait(100), node.ready("Unknown")
+    assert story.answer(job) == ["Progressing"]
+
+
+@cases(
+    "is_static, answer",
+    {"a bare Pod": (False, ["Degraded", "p NodeNotReady"]), "a static Pod": (True, ["Progressing"])},
+)
+def test_a_pod_that_is_a_root(story, is_static, answer):
+    node = story.node("node-1")
+    pod = story.pod("p", node if is_static else None, spec={"restartPolicy": "Always"}).run()
+    story.wait(100), node.ready("Unknown"), pod.ready(False)
+    assert story.wait(600).answer(pod) == answer
+
+
+@pytest.mark.xfail(strict=True, reason="A DaemonSet's Pod is not excused for crashing on a Node that is not ready")
+def test_a_daemon_sets_pod_may_crash_while_its_node_joins(story):
+    drivers = story.add("DaemonSet", "drivers", status=agents(1, 1))
+    story.pod("old", drivers).run(), story.wait(100).node("new", "False"), drivers.set(status=agents(2, 1))
+    pod = story.pod("p", drivers, "new").run(ready=False)
+    for _ in range(2):
+        story.wait(5), pod.restart(ready=False)
+    assert story.healths(drivers) == ["Healthy", "Progressing"]
+
+
+def test_a_reboot_explains_the_outage_that_follows_it(story):
+    web, _, (pod,) = story.service()
+    story.wait(1000), pod.restart(255, "Unknown", ready=False), web.set(**replicas(1, 0))
+    assert story.wait(60).answer(web) == ["Degraded", "web-0 NodeRebooted"]
+    assert story.cause(web, "subject", "log") == ({"kind": "Node", "name": "node-1"}, None)

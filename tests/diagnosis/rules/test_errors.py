@@ -1,0 +1,75 @@
+"""What waiting cannot mend is Degraded after a minute."""
+
+import pytest
+
+from tests.diagnosis.story import QUOTA, WEBHOOK_DOWN, cases, condition
+
+POLICY = {"kind": "Webhook", "name": "policy.example.com"}
+
+
+@cases(
+    "message, health, code, subject",
+    {
+        "a webhook is down": (WEBHOOK_DOWN, "Degraded", "WebhookUnavailable", POLICY),
+        "a webhook denies": (
+            'admission webhook "policy.example.com" denied the request',
+            "Degraded",
+            "WebhookDenied",
+            POLICY,
+        ),
+        "invalid": ('Pod "x" is invalid: spec.containers: Required value', "Degraded", "Invalid", None),
+        "forbidden": ('pods "x" is forbidden: violates PodSecurity', "Degraded", "Invalid", None),
+        "a quota": (QUOTA, "Progressing", "QuotaExceeded", {"kind": "ResourceQuota", "name": "gpus"}),
+        "anything else": ("etcdserver: request timed out", "Progressing", "FailedCreate", None),
+    },
+)
+@pytest.mark.parametrize("told_by", ["an Event", "a ReplicaSet", "a Deployment"])
+def test_a_refusal_to_create_a_pod(story, told_by, message, health, code, subject):
+    refused = {"conditions": [condition("ReplicaFailure", "True", 0, reason="FailedCreate", message=message)]}
+    root = story.add("StatefulSet" if told_by == "an Event" else "Deployment", "web", spec={"replicas": 1})
+    if told_by == "an Event":
+        root.warn("FailedCreate", message)
+    elif told_by == "a ReplicaSet":
+        story.add("ReplicaSet", "web-abc", root, status=refused)
+    else:
+        root.set(status=refused)
+    assert story.wait(59).healths(root) == ["Progressing"]
+    assert (story.wait(1).record(root)["health"], *story.cause(root, "code", "subject")) == (health, code, subject)
+
+
+@cases(
+    "message, repeated_for, health",
+    {
+        "a ConfigMap stays missing": ('configmap "conf" not found', 30, "Degraded"),
+        "a ConfigMap may have come since": ('configmap "conf" not found', 29, "Progressing"),
+        "a mount is denied": ("mount.nfs: access denied by server", 30, "Degraded"),
+        "a volume is slow": ("timed out waiting for the condition", 30, "Progressing"),
+    },
+)
+def test_an_event_on_a_pod_must_be_an_error_and_be_repeated(story, message, repeated_for, health):
+    job = story.job()
+    pod = story.pod("p", job).pending()
+    story.wait(repeated_for), pod.warn("FailedMount", message, since=0)
+    assert story.wait(60).answer(job) == [health, "p FailedMount"]
+    pod.run()
+    assert story.answer(job) == ["Progressing"]
+
+
+@pytest.mark.xfail(
+    strict=True, reason="A refusal counts while any Pod is lacking, although a Pod has been created since"
+)
+def test_one_refusal_is_over_once_an_ordered_stateful_set_has_created_a_pod(story):
+    db = story.add("StatefulSet", "db", spec={"replicas": 3}, status={"observedGeneration": 1})
+    db.warn("FailedCreate", WEBHOOK_DOWN), story.wait(1)
+    story.pod("db-0", db).run(ready=False), db.set(status={"replicas": 1})
+    assert story.wait(120).answer(db) == ["Progressing"]
+
+
+@pytest.mark.xfail(
+    strict=True, reason="An error lasts until the Pod's status moves, however long ago its Event was repeated"
+)
+def test_an_error_is_over_once_the_kubelet_has_long_stopped_repeating_it(story):
+    job = story.job()
+    pod = story.pod("p", job).pending()
+    story.wait(30), pod.warn("FailedMount", 'configmap "conf" not found', since=0)
+    assert story.wait(720).record(job)["health"] == "Progressing"

@@ -1,0 +1,72 @@
+"""When a record's `episode` begins and ends, and which cause it names."""
+
+import pytest
+
+from tests.diagnosis.story import FAILED, at, cases, condition, replicas
+
+
+def episode(story, root):
+    found = story.record(root)["episode"]
+    return found and (found["began"], found["ended"], found["cause"] and found["cause"]["reason"])
+
+
+def test_an_ordinary_rollout_and_one_crash_open_none(story):
+    web, maker, (old,) = story.service()
+    old.crash_after(1000), web.set(**replicas(2, 1))
+    new = story.pod("new", maker).unschedulable()
+    story.wait(600), new.run(), old.terminate().delete(), web.set(**replicas(1, 1))
+    assert episode(story, web) is None
+
+
+def test_it_goes_on_while_a_fix_rolls_out_and_ends_when_the_root_serves(story):
+    web = story.add("StatefulSet", "web", **replicas(1, 0))
+    bad = story.wait(10).pod("bad", web).pending("ErrImagePull")
+    story.wait(100), bad.terminate().delete()
+    fixed = story.pod("fixed", web).unschedulable()
+    assert (story.wait(100).record(web)["health"], episode(story, web)) == (
+        "Progressing",
+        (at(10), None, "ErrImagePull"),
+    )
+    fixed.run(), web.set(**replicas(1, 1))
+    assert episode(story.wait(1000), web) == (at(10), at(210), "ErrImagePull")
+
+    story.pod("worse", web).pending("CreateContainerConfigError")
+    assert episode(story, web) == (at(1210), None, "CreateContainerConfigError")
+
+
+def test_a_stuck_roots_began_with_its_wait(story):
+    job = story.job()
+    pod = story.pod("p", job).unschedulable()
+    assert episode(story.wait(899), job) is None
+    assert episode(story.wait(1), job) == (at(0), None, "Unschedulable")
+    pod.status["conditions"] = []
+    pod.run()
+    assert episode(story, job) == (at(0), at(900), "Unschedulable")
+
+
+@pytest.mark.xfail(strict=True, reason="Any cause replaces one that may follow a disruption, even the root's own words")
+def test_its_cause_outlasts_the_start_of_a_pod_that_has_found_a_node(story):
+    job = story.job()
+    pod = story.pod("p", job).unschedulable()
+    story.wait(1000), pod.set({"nodeName": "new"}, {"conditions": []}).pending(), story.wait(30), pod.run()
+    assert episode(story, job) == (at(0), at(1030), "Unschedulable")
+
+
+@cases(
+    "then, ended, cause",
+    {
+        "it fails": (lambda job, pod: job.set(status=FAILED), None, "ErrImagePull"),
+        "another error follows": (lambda job, pod: pod.pending("CreateContainerError"), None, "CreateContainerError"),
+        "it runs": (lambda job, pod: pod.run(), at(100), "ErrImagePull"),
+        "it is suspended": (
+            lambda job, pod: job.set(status={"conditions": [condition("Suspended")]}),
+            at(100),
+            "ErrImagePull",
+        ),
+    },
+)
+def test_what_ends_a_jobs(story, then, ended, cause):
+    job = story.job()
+    pod = story.pod("p", job).pending("ErrImagePull")
+    story.wait(100), then(job, pod)
+    assert episode(story, job) == (at(0), ended, cause)
