@@ -62,9 +62,10 @@ def test_a_lost_node_stays_to_blame_for_what_follows(story, then):
 
 def test_a_failed_root_keeps_it_for_good(story):
     job = story.job()
-    pod = story.pod("p", job).pending("ErrImagePull")
-    story.wait(100), job.set(status=FAILED), pod.delete()
-    assert story.wait(1800).answer(job) == ["Failed", "p ErrImagePull"]
+    pod = story.pod("p", job).pending()
+    story.wait(30), pod.warn("FailedMount", 'secret "hub" not found', since=0)
+    story.wait(100), job.set(status=FAILED), pod.terminate().delete()
+    assert story.wait(1800).cause(job, "name", "code", "gone") == ("p", "MissingObject", True)
 
 
 def test_a_recovery_forgets_it(story):
