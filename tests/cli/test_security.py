@@ -126,7 +126,7 @@ def test_plain_with_exactly_the_acls_that_the_docs_list(connect):
         created.result()
     pipeline.generation = 1
     pipeline.create("changelog", 2, cleanup_policy="compact")  # as release 0.1 leaves it, to be converted
-    pipeline.generation = 2
+    pipeline.generation = 3
     wait_for(lambda: pipeline.run("topics", check=False).returncode == 0)
 
     use_every_command(pipeline)

@@ -12,8 +12,8 @@ def test_missing_topics_are_created_once_and_follow_those_that_exist(pipeline):
 
     first = described(pipeline)
 
-    assert first["facts.2"] == ["3", "1", "delete", "ok"]
-    assert first["changelog.2"] == first["current"] == ["3", "1", "compact", "created"]
+    assert first["facts.3"] == ["3", "1", "delete", "ok"]
+    assert first["changelog.3"] == first["current"] == ["3", "1", "compact", "created"]
     assert {state for *_, state in described(pipeline).values()} == {"ok"}
 
 

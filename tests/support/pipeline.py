@@ -24,7 +24,7 @@ class Pipeline:
         self.client = {"bootstrap.servers": bootstrap_servers, "log_level": 0}
         self.admin = AdminClient(self.client)
         self.processes = []
-        self.generation = 2
+        self.generation = 3
 
     def topic(self, name):
         if name in ("facts", "changelog") and self.generation > 1:

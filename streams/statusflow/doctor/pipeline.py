@@ -89,7 +89,7 @@ def _check_acls(settings: Settings, names: topics.Topics, granted: acls.Needs) -
 
 async def _check_table(settings: Settings) -> AsyncIterator[CheckResult]:
     try:
-        generation = await generations.inspect(settings, create=False, for_all=False)
+        generation = await generations.in_use(settings)
         generation.check(settings.partitions)
         inputs = await topics.partition_counts(settings, generation.names.events, *settings.inputs)
     except topics.TopicError as error:
@@ -101,7 +101,12 @@ async def _check_table(settings: Settings) -> AsyncIterator[CheckResult]:
     )
     for risk in topics.risks(generation.names, generation.found):
         yield warning(risk, "Change it with kafka-configs.sh --alter, if your Kafka lets you")
-    if generation.marker.stage is not Stage.READY:
+    if generation.marker.is_outdated:
+        yield warning(
+            "the table has the format of an earlier release",
+            "Replace the workers, which convert it. If they may not create topics, run `statusflow topics` first",
+        )
+    elif generation.marker.stage is not Stage.READY:
         yield warning("the table has yet to be converted", "Stop the outdated workers, and start `statusflow run`")
     async for finding in _check_workers(settings, generation, inputs):
         yield finding

@@ -124,7 +124,7 @@ def _explain(error: Exception | None, settings: Settings) -> str:
 def describe(error: BaseException) -> str:
     """Describes a Kafka error for a user."""
     if isinstance(error, errors.InconsistentGroupProtocolError):
-        return "the group holds workers of another table, such as those of release 0.1. Stop the outdated ones"
+        return "the group holds workers of another table, such as those of an earlier release. Stop the outdated ones"
     text = str(error) or type(error).__name__
     return f"{text}. The ACLs needed are in docs/kafka.md" if is_refusal(error) else text
 

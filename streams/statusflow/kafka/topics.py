@@ -21,6 +21,11 @@ DEFAULT_MAX_BYTES = 10**6
 """No record of a worker is larger. It is just under Kafka's default limit."""
 FIRST_MARKED = 2
 """The first generation of the table that has a marker, and its number in the names of its topics."""
+FIRST_NEW = 3
+"""The generation with which a new installation starts.
+
+An upgrade from either earlier release usually ends in the same one. So one list of topics and ACLs serves all three.
+"""
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +43,7 @@ class MissingTopic(TopicError):
 
 
 class Topics:
-    def __init__(self, prefix: str, generation: int = FIRST_MARKED) -> None:
+    def __init__(self, prefix: str, generation: int = FIRST_NEW) -> None:
         """Only `facts` and `changelog` depend on the table's generation."""
         suffix = f".{generation}" if generation >= FIRST_MARKED else ""
         self.generation = generation

@@ -101,7 +101,7 @@ class Routing:
         mine = [where for where in self._origins if where in assigned]
         self._merge = InputMerge(mine, self._settings.turn_interval)
         self._clocks = ClusterClocks(notes.get(self._clocks_partition, ""))
-        # During a rolling update from release 0.2, one of its workers may lead the group and share the input out.
+        # While workers differ in their `--input`, as in a rolling update, another may hold some of these topics.
         self._has_all_input = len(mine) == len(self._origins)
         self._ticked_at = time.monotonic()
 

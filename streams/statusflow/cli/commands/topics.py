@@ -46,6 +46,7 @@ def _print_script(settings: Settings) -> None:
 
     names = Topics(settings.prefix)
     print(f"# {' and '.join(names.of_table)} must have the same number of partitions, for good.")
+    print("# For an upgrade, `statusflow topics --check` names the pair that your table needs, and its partitions.")
     if not settings.replication:
         print("# This is for three brokers or more. With fewer, give --replication.")
     print(f"# {creating.NEEDED} is needed. Leave out any other setting that your Kafka refuses:")

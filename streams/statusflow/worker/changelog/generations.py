@@ -4,25 +4,25 @@ Rows hold offsets, so neither can be changed in place: the table moves to a new 
 adds a marker to the `generations` topic. Several processes may take the same step at once, and the first marker counts.
 """
 
+import itertools
 import logging
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import msgspec
-from aiokafka import TopicPartition, errors
+from aiokafka import errors
 
 from statusflow.engine.state import formats
-from statusflow.engine.state.rows import CHECKPOINT_KEY
 from statusflow.errors import BrokerError
-from statusflow.kafka import connection, sending, topics
+from statusflow.kafka import sending, topics
 from statusflow.kafka.batches import place_of
 from statusflow.kafka.follower import Follower
 from statusflow.kafka.sending import Outgoing
-from statusflow.kafka.topics import FIRST_MARKED, TopicDescription, TopicError, Topics
+from statusflow.kafka.topics import FIRST_MARKED, FIRST_NEW, TopicDescription, TopicError, Topics
 from statusflow.settings import Settings
+from statusflow.worker.changelog import contents
 from statusflow.worker.changelog.layout import Layout
-from statusflow.worker.changelog.recovery import stored_offset
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,25 @@ class Marker(msgspec.Struct, omit_defaults=True):
     source: int | None = None
     """The generation that this one is converted from."""
     seal: Seal | None = None
+    abandoned: bool = False
+    """An earlier release began this generation and did not finish it. Its source goes into the next one instead."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Its topics hold the table."""
+        return self.stage is Stage.READY and not self.abandoned
+
+    @property
+    def is_outdated(self) -> bool:
+        """Today's workers can neither use this generation nor finish it."""
+        return self.format < formats.FORMAT or self.abandoned
+
+    def as_abandoned(self) -> "Marker":
+        """Release 0.2 ignores every marker of a later generation until this one is READY, and would go on converting.
+
+        So this marker says READY, and has today's format, which makes that release stop.
+        """
+        return msgspec.structs.replace(self, format=formats.FORMAT, stage=Stage.READY, abandoned=True)
 
     def source_topics(self, prefix: str) -> Topics:
         return Topics(prefix, self.source or 1)
@@ -69,6 +88,8 @@ class Generation:
     marker: Marker
     names: Topics
     found: dict[str, TopicDescription]
+    outdated: Marker | None = None
+    """The marker that still counts, if `marker` is not stored yet. Until it is, the earlier release can go on."""
 
     @property
     def layout(self) -> Layout:
@@ -125,7 +146,7 @@ async def latest(settings: Settings) -> Marker | None:
                     raise formats.FormatError(f"{place_of(record)}: statusflow did not write this") from None
                 if found is None or _follows(marker, found):
                     found = marker
-    if found and found.format != formats.FORMAT:
+    if found and found.format > formats.FORMAT:
         raise formats.FormatError(
             f"the table has format version {found.format}, and this release reads {formats.FORMAT}. "
             "Run the release that wrote it, or a newer one"
@@ -136,6 +157,8 @@ async def latest(settings: Settings) -> Marker | None:
 def _follows(marker: Marker, last: Marker) -> bool:
     if marker.generation == last.generation:
         return marker.stage > last.stage
+    if last.abandoned:
+        return marker.generation > last.generation and marker.source == last.source
     return last.stage is Stage.READY and marker.source == last.generation
 
 
@@ -149,12 +172,39 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
     return await latest(settings) or marker
 
 
+async def request_after(settings: Settings, present: Marker, partitions: int) -> Marker:
+    """The marker that would begin a conversion of the table into the next generation, in today's format.
+
+    A repartition that was broken off may have left topics of another size. Those are passed over.
+    """
+    existing = await topics.existing(settings)
+    number = next(
+        number
+        for number in itertools.count(present.generation + 1)
+        if all(existing.get(name, partitions) == partitions for name in Topics(settings.prefix, number).of_table)
+    )
+    request = Marker(
+        number, formats.FORMAT, Stage.REQUESTED, partitions, present.current_partitions, present.generation
+    )
+    if not present.is_whole:
+        request.source, request.seal = present.source, present.seal
+        request.stage = Stage.SEALED if present.seal else Stage.REQUESTED
+    return request
+
+
 async def with_topics(settings: Settings, marker: Marker, *, create: bool = True, for_all: bool = False) -> Generation:
-    """Finds or creates the marker's topics.
+    """Finds or creates the topics that today's workers are to use. After an outdated marker they are the next ones.
 
     `for_all` adds those that only other commands need. A check accepts that the topic of `notify` is missing, since
     many installations never run it.
     """
+    if not marker.is_outdated:
+        return await _with_own_topics(settings, marker, create=create, for_all=for_all)
+    request = await request_after(settings, marker, marker.partitions)
+    return replace(await _with_own_topics(settings, request, create=create, for_all=for_all), outdated=marker)
+
+
+async def _with_own_topics(settings: Settings, marker: Marker, *, create: bool, for_all: bool) -> Generation:
     names = Topics(settings.prefix, marker.generation)
     with_notify = for_all and (create or names.notify in await topics.existing(settings))
     optional = {names.inventory: for_all, names.notify: with_notify}
@@ -176,63 +226,105 @@ async def find(settings: Settings) -> Generation:
     return await with_topics(settings, winner)
 
 
-async def inspect(settings: Settings, *, create: bool, for_all: bool = True) -> Generation:
+async def inspect(settings: Settings, *, create: bool) -> Generation:
     """Finds the generation for an administrator, who may create topics but perhaps not read or write them."""
-    try:
-        marker, _ = await _stored_or_first(settings)
-        _tell_of_other_generations(settings, marker, await topics.existing(settings))
-    except BrokerError as error:
-        if not isinstance(error.__cause__, errors.TopicAuthorizationFailedError):
-            raise
-        log.warning("This user may not read the markers, so only a worker can tell if the table was grown by hand")
-        existing = await topics.existing(settings)
-        marker = _first_marker(settings, existing, max(_generations(settings, existing), default=None))
-    return await with_topics(settings, marker, create=create, for_all=for_all)
+    return await with_topics(settings, await _marker_to_inspect(settings), create=create, for_all=True)
+
+
+async def in_use(settings: Settings) -> Generation:
+    """The generation that the markers name, even if it has an earlier format. Creates nothing."""
+    return await _with_own_topics(settings, await _marker_to_inspect(settings), create=False, for_all=False)
 
 
 def likely_topics(settings: Settings, existing: dict[str, int]) -> Topics:
     """Guesses the generation from the topics' names, for a user who may not be allowed to read the markers."""
-    return Topics(settings.prefix, max(_generations(settings, existing), default=FIRST_MARKED))
+    return Topics(settings.prefix, max(numbers(settings, existing), default=FIRST_NEW))
 
 
-def _tell_of_other_generations(settings: Settings, marker: Marker, existing: dict[str, int]) -> None:
-    needed = {marker.generation}
+def numbers(settings: Settings, existing: dict[str, int]) -> list[int]:
+    """Of the generations whose changelog exists and has a number, in rising order."""
+    ends = {int(end) for name in existing if (end := name.rpartition(".")[2]).isdecimal()}
+    return sorted(n for n in ends if n >= FIRST_MARKED and Topics(settings.prefix, n).changelog in existing)
+
+
+async def _marker_to_inspect(settings: Settings) -> Marker:
+    try:
+        marker, _ = await _stored_or_first(settings)
+        await _tell_of_other_generations(settings, marker)
+    except BrokerError as error:
+        if not isinstance(error.__cause__, errors.TopicAuthorizationFailedError):
+            raise
+        log.warning(
+            "This user may not read the markers, so only a worker can tell if the table was grown by hand, "
+            "or needs another pair of topics for an upgrade"
+        )
+        existing = await topics.existing(settings)
+        marker = _first_marker(settings, existing, max(numbers(settings, existing), default=None))
+    return marker
+
+
+async def _tell_of_other_generations(settings: Settings, marker: Marker) -> None:
+    needed, existing = {marker.generation}, await topics.existing(settings)
+    if marker.is_outdated:
+        marker = await request_after(settings, marker, marker.partitions)
     if marker.stage is not Stage.READY:
         source = marker.source_topics(settings.prefix)
-        needed.add(source.generation)
+        needed |= {source.generation, marker.generation}
         log.warning(
-            "The table has yet to be converted, which `statusflow run` does. Until then, keep %s and %s",
+            "The table has yet to be converted into %s and %s, with %d partitions, which `statusflow run` does. "
+            "Until then, keep %s and %s",
+            *Topics(settings.prefix, marker.generation).of_table,
+            marker.partitions,
             *source.of_table,
         )
-    for number in sorted({1, *_generations(settings, existing)} - needed):
+    for number in sorted({1, *numbers(settings, existing)} - needed):
         if (names := Topics(settings.prefix, number)).changelog in existing:
             log.info("%s", no_longer_used(names))
 
 
 async def _stored_or_first(settings: Settings) -> tuple[Marker, bool]:
     existing = await topics.existing(settings)
+    tables = [Topics(settings.prefix, number) for number in numbers(settings, existing)]
     # Before the markers are read: if rows are there by then, so is the marker of whoever wrote them.
-    written = await _written(settings, existing)
+    written = await contents.not_empty(settings, (name for names in tables for name in names.of_table), existing)
     if Topics(settings.prefix).generations in await topics.existing(settings) and (stored := await latest(settings)):
         return stored, True
-    marker = _first_marker(settings, existing, max(written, default=None))
-    if written and await _is_half_converted(settings, Topics(settings.prefix, marker.generation)):
-        marker.stage, marker.source = Stage.REQUESTED, max(written - {marker.generation}, default=1)
-    return marker, False
+    return await _marker_from_contents(settings, existing, tables, written), False
 
 
-def _first_marker(settings: Settings, existing: dict[str, int], written: int | None) -> Marker:
-    """Makes the marker for a new installation, one of release 0.1, or one whose markers were deleted.
+async def _marker_from_contents(
+    settings: Settings, existing: dict[str, int], tables: list[Topics], written: set[str]
+) -> Marker:
+    """Stands in for markers that were deleted, or is the first of a new installation."""
+    with_rows = [names for names in tables if names.changelog in written]
+    # A conversion may write facts before its first row, so facts alone count only where there is nothing to convert.
+    with_facts = [] if _has_unnumbered_table(settings, existing) else [n for n in tables if n.facts in written]
+    if not (candidates := with_rows or with_facts[:1]):
+        # Today's code never starts with generation 2, so release 0.2 made those topics, and may be using them.
+        is_of_0_2 = [names.generation for names in tables[:1]] == [FIRST_MARKED]
+        is_empty_table = is_of_0_2 and not _has_unnumbered_table(settings, existing)
+        return _first_marker(settings, existing, FIRST_MARKED if is_empty_table else None)
 
-    `written` is the newest generation whose changelog holds anything.
-    """
-    names, released = Topics(settings.prefix, written or FIRST_MARKED), Topics(settings.prefix, 1)
+    *earlier, newest = candidates
+    found, marker = await contents.read(settings, newest, written), _first_marker(settings, existing, newest.generation)
+    marker.format = found.format or marker.format
+    if found.is_half_converted:
+        whole = [n.generation for n in earlier if not (await contents.read(settings, n, written)).is_half_converted]
+        marker.stage, marker.source = Stage.REQUESTED, max(whole, default=1)
+    elif found.is_sealed:
+        return await request_after(settings, marker, marker.partitions)
+    return marker
+
+
+def _first_marker(settings: Settings, existing: dict[str, int], number: int | None) -> Marker:
+    """Makes a marker from the topics' names. Without a `number` it is for a new installation or one of 0.1."""
+    names, released = Topics(settings.prefix, number or FIRST_NEW), Topics(settings.prefix, 1)
     counts = [existing[name] for name in (*names.of_table, *released.of_table, names.current) if name in existing]
     partitions = counts[0] if counts else settings.partitions or topics.DEFAULT_PARTITIONS
-    upgrading = written is None and any(name in existing for name in released.of_table)
+    upgrading = number is None and _has_unnumbered_table(settings, existing)
     return Marker(
         generation=names.generation,
-        format=formats.FORMAT,
+        format=contents.FIRST_MARKED_FORMAT if number == FIRST_MARKED else formats.FORMAT,
         stage=Stage.REQUESTED if upgrading else Stage.READY,
         partitions=partitions,
         current_partitions=existing.get(names.current, partitions),
@@ -240,28 +332,5 @@ def _first_marker(settings: Settings, existing: dict[str, int], written: int | N
     )
 
 
-def _generations(settings: Settings, existing: dict[str, int]) -> list[int]:
-    numbers = {int(end) for name in existing if (end := name.rpartition(".")[2]).isdecimal()}
-    return [n for n in numbers if n >= FIRST_MARKED and Topics(settings.prefix, n).changelog in existing]
-
-
-async def _written(settings: Settings, existing: dict[str, int]) -> set[int]:
-    changelogs = {Topics(settings.prefix, number).changelog: number for number in _generations(settings, existing)}
-    if not changelogs:
-        return set()
-    async with connection.consumer(settings) as consumer:
-        ends = await consumer.end_offsets(
-            [TopicPartition(name, n) for name in changelogs for n in range(existing[name])]
-        )
-    return {changelogs[where.topic] for where, end in ends.items() if end}
-
-
-async def _is_half_converted(settings: Settings, names: Topics) -> bool:
-    """It has converted rows, but neither the checkpoint with which a conversion ends nor a row of a worker."""
-    has_rows = False
-    async with Follower.open(settings, names.changelog) as follower:
-        async for batch in follower.catch_up():
-            if any(record.key == CHECKPOINT_KEY.encode() or stored_offset(record) >= 0 for record in batch):
-                return False
-            has_rows = True
-    return has_rows
+def _has_unnumbered_table(settings: Settings, existing: dict[str, int]) -> bool:
+    return any(name in existing for name in Topics(settings.prefix, 1).of_table)

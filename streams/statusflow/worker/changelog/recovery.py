@@ -3,7 +3,7 @@
 The highest offset wins, not the last write: nothing stops a frozen worker from writing when it wakes.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from aiokafka import ConsumerRecord
 
@@ -21,11 +21,11 @@ def tombstone_headers(offset: int) -> Headers:
     return [(_OFFSET_HEADER, str(offset).encode())]
 
 
-def stored_offset(record: ConsumerRecord, version: int = formats.FORMAT) -> int:
+def stored_offset(record: ConsumerRecord, row_offset: Callable[[bytes], int] = formats.row_offset) -> int:
     """How far the row, or the deletion, in a changelog record had come in the facts topic."""
     try:
         if record.value is not None:
-            return formats.row_offset(record.value, version)
+            return row_offset(record.value)
     except formats.FormatError as error:
         raise formats.FormatError(f"{place_of(record)}: {error}") from None
     stated = dict(record.headers).get(_OFFSET_HEADER) or b""
@@ -34,19 +34,20 @@ def stored_offset(record: ConsumerRecord, version: int = formats.FORMAT) -> int:
 
 
 class Recovery:
-    def __init__(self, version: int = formats.FORMAT) -> None:
+    def __init__(self, row_offset: Callable[[bytes], int] = formats.row_offset) -> None:
+        """A conversion gives the `row_offset` of an earlier format."""
         self.found: dict[str, bytes | int] = {}
         """Each key's newest row, still encoded since a later one may outdate it; or the offset of its tombstone."""
         self.overwritten: dict[str, int] = {}
         """Keys whose last record is not their newest, with the newest's offset. Compaction would lose it."""
-        self._version = version
+        self._row_offset = row_offset
 
     def read(self, records: Iterable[ConsumerRecord], held: Mapping[str, Row]) -> None:
         """`held` are the rows that are in memory already."""
         for record in records:
             if record.key is None:
                 continue
-            key, offset = record.key.decode(errors="replace"), stored_offset(record, self._version)
+            key, offset = record.key.decode(errors="replace"), stored_offset(record, self._row_offset)
             row = held.get(key) if held else None
             newest = self.offset_of(key) if key in self.found else row.offset if row else -1
             if offset < newest:
@@ -58,16 +59,16 @@ class Recovery:
 
     def offset_of(self, key: str) -> int:
         found = self.found[key]
-        return found if isinstance(found, int) else formats.row_offset(found, self._version)
+        return found if isinstance(found, int) else self._row_offset(found)
 
-    def rows(self, committed: int) -> Iterator[Row]:
+    def rows(self, committed: int, decode: Callable[[bytes], Row] = formats.decode_row) -> Iterator[Row]:
         """Empties `found`, a key at a time."""
         while self.found:
             key, stored = self.found.popitem()
             if isinstance(stored, int):
                 continue
             try:
-                row = formats.decode_row(stored)
+                row = decode(stored)
             except formats.FormatError as error:
                 raise formats.FormatError(f"the row {key}: {error}") from None
             if isinstance(row, StatusRow) and row.offset < committed:

@@ -40,8 +40,9 @@ class Resolving:
         partition: Callable[[int], Partition],
         commit: Callable[[Turn], Awaitable[None]],
         on_committed: Callable[[int, Effects], None] = lambda number, effects: None,
+        decode: Callable[[bytes], Fact | Tick] = formats.decode_fact,
     ) -> None:
-        self._partition, self._commit, self._on_committed = partition, commit, on_committed
+        self._partition, self._commit, self._on_committed, self._decode = partition, commit, on_committed, decode
 
     async def handle(self, batches: list[PartitionBatch]) -> Outcomes:
         outcomes, pending, count = Outcomes(), defaultdict[int, Effects](Effects), 0
@@ -49,7 +50,7 @@ class Resolving:
             number = batch.where.partition
             partition = self._partition(number)
             for record in batch.records:
-                fact = _decoded(record)
+                fact = _decoded(record, self._decode)
                 if isinstance(fact, Tick):
                     await self._write(pending, Turn())
                     for effects in partition.tick(fact, record.offset):
@@ -76,8 +77,8 @@ class Resolving:
         pending.clear()
 
 
-def _decoded(record: ConsumerRecord) -> Fact | Tick:
+def _decoded(record: ConsumerRecord, decode: Callable[[bytes], Fact | Tick]) -> Fact | Tick:
     try:
-        return formats.decode_fact(record.value or b"")
+        return decode(record.value or b"")
     except formats.FormatError as error:
         raise formats.FormatError(f"{place_of(record)}: {error}") from None

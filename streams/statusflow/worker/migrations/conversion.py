@@ -7,6 +7,8 @@
 
 Steps 3 and 4 depend on the seal alone. So whoever is killed halfway starts them again, and several processes may take
 them at once: all that they send is the same.
+
+An upgrade from release 0.2 stores its first marker only after step 1, because that release stops at the sight of it.
 """
 
 import asyncio
@@ -31,18 +33,21 @@ from statusflow.kafka.offsets import Offsets, attempt
 from statusflow.kafka.sending import Outgoing, Sender
 from statusflow.kafka.topics import TopicError
 from statusflow.settings import Settings
-from statusflow.worker.changelog import generations
+from statusflow.worker.changelog import contents, generations
 from statusflow.worker.changelog.commit import Committer
 from statusflow.worker.changelog.generations import Generation, Marker, Seal, Stage
 from statusflow.worker.changelog.recovery import Recovery
 from statusflow.worker.changelog.resolving import Resolving, resumption
 from statusflow.worker.changelog.turn import Turn
-from statusflow.worker.migrations import format1
+from statusflow.worker.migrations import any_format, format1
+from statusflow.worker.migrations.announced import Announced
 from statusflow.worker.migrations.from_format1 import FromFormat1
 from statusflow.worker.migrations.rebasing import rebased, shard_of_row
 
 _ROWS_PER_TURN = 2000
 _SEAL_KEY = b"sealed"
+_CLOCK_SKEW = 60
+"""How many seconds the clock of one converting process may be behind that of the one which sealed."""
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +59,9 @@ async def make_ready(settings: Settings, judge: Evaluator, generation: Generatio
         async with AsyncExitStack() as stack:
             offsets = await stack.enter_async_context(Offsets.connect(settings))
             sender = await stack.enter_async_context(sending.sender(settings, generation.max_batch_bytes))
-            if generation.marker.seal:
+            if generation.outdated:
+                marker = await _begin_upgrade(settings, offsets, generation.outdated, generation.marker)
+            elif generation.marker.seal:
                 reader = await stack.enter_async_context(Follower.open(settings))
                 committer = Committer(generation.layout, sender.deliver)
                 await _Conversion(settings, judge, generation.marker, generation.marker.seal, reader, committer).run()
@@ -103,6 +110,14 @@ def _check_source(settings: Settings, marker: Marker, existing: Container[str]) 
         )
 
 
+async def _begin_upgrade(settings: Settings, offsets: Offsets, outdated: Marker, request: Marker) -> Marker:
+    """Until this stores a marker, the earlier release's workers can restart, and the upgrade can be called off."""
+    if (newer := await wait_for_workers_to_leave(settings, offsets, outdated)) != outdated:
+        return newer
+    # An unfinished generation may hold some rows of the earlier format, so it cannot be finished in today's.
+    return await generations.propose(settings, request if outdated.stage is Stage.READY else outdated.as_abandoned())
+
+
 async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Sender) -> Marker:
     if (newer := await wait_for_workers_to_leave(settings, offsets, marker)) != marker:
         return newer
@@ -140,6 +155,7 @@ class _Conversion:
         self._judge, self._seal, self._reader, self._committer = judge, seal, reader, committer
         self._source = marker.source_topics(settings.prefix)
         self._checkpoint = Checkpoint(-1, seal.time, seal.input_offsets)
+        self._announced = Announced()
         self._roots = 0
 
     async def run(self) -> None:
@@ -150,12 +166,13 @@ class _Conversion:
             layout.topics.changelog,
             layout.partitions,
         )
+        await self._read_announced()
         numbers = sorted({*seal.changelog_ends, *seal.facts_ends})
         if self._source.generation == 1:
             await self._from_format1(numbers)
         else:
             for number in numbers:
-                await self._from_present_format(number)
+                await self._from_numbered(number)
                 gc.collect()  # the partition, which refers to itself
         # Last, so that it tells a whole table from half a one even without the markers.
         await self._committer.commit(
@@ -163,13 +180,22 @@ class _Conversion:
         )
         log.info("Converted %d roots", self._roots)
 
-    async def _from_present_format(self, number: int) -> None:
+    async def _read_announced(self) -> None:
+        layout = self._committer.layout
+        changes = [TopicPartition(layout.topics.changes, number) for number in range(layout.changes)]
+        firsts = await self._reader.first_since(changes, self._seal.time - _CLOCK_SKEW)
+        ends = await self._reader.ends(changes)
+        async for records in self._reader.read_ranges({at: (first.offset, ends[at]) for at, first in firsts.items()}):
+            self._announced.read(record.value for record in records if record.value)
+
+    async def _from_numbered(self, number: int) -> None:
         """A worker's own recovery and replay, but that the rows are written once, and elsewhere."""
         committed = self._seal.facts_commits.get(number, 0)
-        recovery = await self._recover(number, Recovery())
-        partition = Partition(self._judge, recovery.rows(committed))
+        recovery = await self._recover(number, Recovery(contents.row_offset))
+        partition = Partition(self._judge, recovery.rows(committed, any_format.decode_row))
         await self._publish(resumption(partition.statuses.values(), committed))
-        resolving, end = Resolving(lambda _: partition, self._publish), self._seal.facts_ends.get(number, 0)
+        resolving = Resolving(lambda _: partition, self._publish, decode=any_format.decode_fact)
+        end = self._seal.facts_ends.get(number, 0)
         async for records in self._read(self._source.facts, number, committed, end):
             await resolving.handle([PartitionBatch(TopicPartition(self._source.facts, number), records, end)])
 
@@ -182,7 +208,7 @@ class _Conversion:
     async def _from_format1(self, numbers: list[int]) -> None:
         old = FromFormat1(self._judge, self._committer.layout, self._seal.input_offsets)
         for number in numbers:
-            recovery = await self._recover(number, Recovery(format1.VERSION))
+            recovery = await self._recover(number, Recovery(format1.row_offset))
             committed = self._seal.facts_commits.get(number, 0)
             # Even if the commit is lost, facts long before the newest row's were applied. Their rows may have expired.
             start = max(committed, max(map(recovery.offset_of, recovery.found), default=0) - format1.FACTS_PER_WRITE)
@@ -212,7 +238,10 @@ class _Conversion:
     async def _write(self, rows: Iterable[ShardRow]) -> None:
         turn = Turn()
         for count, row in enumerate(rows, 1):
-            self._roots += isinstance(row, StatusRow)
+            if isinstance(row, StatusRow):
+                self._roots += 1
+                if self._announced.catch_up(row):
+                    turn.records.append(row)
             for number in self._committer.layout.partitions_of(shard_of_row(row)):
                 turn.add_row(number, row)
             if count % _ROWS_PER_TURN == 0:

@@ -128,5 +128,9 @@ def decode_fact(stored: bytes) -> Fact | Tick:
     return fact
 
 
+def row_offset(stored: bytes) -> int:
+    return formats.row_offset(stored, VERSION)
+
+
 def decode_row(stored: bytes) -> Row:
     return formats.unpack_row(stored, VERSION, _row)

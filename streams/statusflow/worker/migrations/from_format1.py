@@ -45,7 +45,7 @@ class FromFormat1:
         """`facts` are those from the commit on, each with its row's key and its offset."""
         unapplied: defaultdict[str, list[OldFact]] = defaultdict(list)
         for key, offset, stored in facts:
-            if key not in rows or offset > formats.row_offset(rows[key], format1.VERSION):
+            if key not in rows or offset > format1.row_offset(rows[key]):
                 unapplied[key].append(format1.decode_fact(stored))
 
         turn, pieces = Turn(), []
