@@ -12,6 +12,7 @@ import msgspec
 
 from statusflow.engine.evaluate.change_detection import after_change
 from statusflow.engine.state.rows import StatusRow
+from statusflow.model.health import Health
 from statusflow.model.wire import Record
 
 
@@ -46,8 +47,9 @@ class Announced:
             history=record.history if is_same_state else after_change(record.history, told.since, told),
             version=max(told.version, record.version) + 1,
         )
-        if status.deleted_at is None:
-            status.wake_at = status.time  # the first tick announces where today's rules differ
+        if told.health is not Health.DELETED:
+            # The first tick announces where today's verdict differs, even if that is a deletion.
+            status.wake_at, status.deleted_at = status.time, None
         return True
 
 

@@ -61,10 +61,10 @@ async def make_ready(settings: Settings, judge: Evaluator, generation: Generatio
             sender = await stack.enter_async_context(sending.sender(settings, generation.max_batch_bytes))
             if generation.outdated:
                 marker = await _begin_upgrade(settings, offsets, generation.outdated, generation.marker)
-            elif generation.marker.seal:
+            elif seal := generation.marker.seal:
                 reader = await stack.enter_async_context(Follower.open(settings))
                 committer = Committer(generation.layout, sender.deliver)
-                await _Conversion(settings, judge, generation.marker, generation.marker.seal, reader, committer).run()
+                await Conversion(settings.prefix, judge, generation.marker, seal, reader, committer).run()
                 ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
                 marker = await generations.propose(settings, ready)
                 log.info("%s", generations.no_longer_used(ready.source_topics(settings.prefix)))
@@ -142,10 +142,12 @@ async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Se
     return await generations.propose(settings, msgspec.structs.replace(marker, stage=Stage.SEALED, seal=seal))
 
 
-class _Conversion:
+class Conversion:
+    """Steps 3 and 4, but for the marker."""
+
     def __init__(
         self,
-        settings: Settings,
+        prefix: str,
         judge: Evaluator,
         marker: Marker,
         seal: Seal,
@@ -153,7 +155,7 @@ class _Conversion:
         committer: Committer,
     ) -> None:
         self._judge, self._seal, self._reader, self._committer = judge, seal, reader, committer
-        self._source = marker.source_topics(settings.prefix)
+        self._source = marker.source_topics(prefix)
         self._checkpoint = Checkpoint(-1, seal.time, seal.input_offsets)
         self._announced = Announced()
         self._roots = 0
