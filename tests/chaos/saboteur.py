@@ -1,7 +1,7 @@
 """The statusflow command, with a trap: after SIGUSR1 it dies between the next write of status rows and their outputs.
 
 With BREAK_OUTBOX set it is also deliberately broken, and never sends a recovered outbox again. It also dies after its
-first write to the topic that DIE_AFTER_WRITING names. It runs on release 0.1 as well.
+first write to the topic that DIE_AFTER_WRITING names. It runs on the earlier releases as well.
 """
 
 import os

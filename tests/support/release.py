@@ -6,19 +6,18 @@ import tarfile
 
 from tests.support.programs import ROOT, missing, need
 
-COMMIT = "14c6bc4"
-"""Of release 0.1."""
-LATEST = "1b866b2"
+COMMITS = {"0.1": "14c6bc4", "0.2": "1b866b2"}
+LATEST = "0.2"
 
 
-def is_in_history():
-    command = ["git", "cat-file", "-e", COMMIT]
+def is_in_history(version):
+    command = ["git", "cat-file", "-e", COMMITS[version]]
     return bool(shutil.which("git")) and not subprocess.run(command, cwd=ROOT, capture_output=True).returncode
 
 
-def unpack(folder, commit=COMMIT):
+def unpack(folder, version):
     """Gives the variables under which Python imports that release as `statusflow`."""
-    archive = folder / "release.tar"
+    archive, commit = folder / "release.tar", COMMITS[version]
     if subprocess.run([need("git"), "archive", "-o", archive, commit, "streams"], cwd=ROOT).returncode:
         missing(f"the commit {commit}; a shallow clone needs `git fetch --unshallow`")
     with tarfile.open(archive) as tar:
@@ -57,5 +56,10 @@ def as_released(data):
 
 
 def across_releases(data):
-    """What both releases must agree on. Today a record is also written when only a later field changes."""
+    """What all releases must agree on.
+
+    Today a record is also written when only a later field changes, and a root's own words count as a cause.
+    """
+    if "causes" in data:
+        data = data | {"causes": [cause for cause in data["causes"] if cause.get("code") != "OwnStatus"]}
     return {name: value for name, value in as_released(data).items() if name not in ("version", "updated")}

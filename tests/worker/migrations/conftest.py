@@ -4,5 +4,6 @@ from tests.support import release
 
 
 @pytest.fixture(scope="session")
-def released(tmp_path_factory):
-    return release.unpack(tmp_path_factory.mktemp("release"))
+def releases(tmp_path_factory):
+    """By version, the variables under which a process runs that release."""
+    return {version: release.unpack(tmp_path_factory.mktemp("release"), version) for version in release.COMMITS}

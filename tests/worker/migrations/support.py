@@ -1,13 +1,43 @@
 import base64
+import json
+import subprocess
+import sys
 
 from statusflow.engine.partition import Partition
 from statusflow.engine.state import formats
 from statusflow.engine.state.rows import Channel
 from statusflow.worker.migrations.from_format1 import FromFormat1
+from tests.support.cases import SITUATIONS, STORIES, json_lines, situation_events
+from tests.support.programs import DATA, ROOT, environment
 from tests.support.stages import JUDGE
 from tests.worker.changelog.twin import LAYOUT
 
 ALL_ROUTED = {0: 10**9}
+
+
+def eventful_stories():
+    """By name, the events of each situation and recording."""
+    recordings = [
+        *STORIES,
+        *sorted((DATA / "kubelet").glob("*.jsonl")),
+        *sorted((DATA / "controllers").glob("*.jsonl")),
+    ]
+    recorded = {f"recorded-{path.stem}": json_lines(path.read_text()) for path in recordings}
+    return {name: situation_events(name) for name in SITUATIONS} | recorded
+
+
+def run_on_release(variables, program, inputs):
+    """Runs a program of this folder, which gives a line of JSON for each that it reads."""
+    done = subprocess.run(
+        [sys.executable, "-m", f"tests.worker.migrations.{program}"],
+        input="".join(json.dumps(one) + "\n" for one in inputs),
+        cwd=ROOT,
+        env=environment(variables),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    return json_lines(done.stdout)
 
 
 def converted(rows, facts, *, first_offset=0, committed=0, input_offsets=ALL_ROUTED):

@@ -1,21 +1,19 @@
 """Tables that release 0.1 left at any point of any case, converted with no broker."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
+from statusflow.engine.evaluate.change_detection import SETTLE_SECONDS
 from statusflow.engine.partition import Partition
 from statusflow.engine.state import formats
 from statusflow.engine.state.facts import Tick
 from statusflow.model.wire import encode_json
-from tests.support.cases import CASES, json_lines, timed
+from tests.support.cases import CASES, timed
 from tests.support.objects import START, deployment, event, owned_by, pod
-from tests.support.programs import ROOT, environment
 from tests.support.release import across_releases
 from tests.support.stages import JUDGE, route, step
-from tests.worker.migrations.support import converted
+from tests.worker.migrations.support import converted, run_on_release
 
 # Release 0.1 missed an outage in these, raised a false alarm, took a failed Pod's deletion for a recovery, forgot
 # a container's last exit, or left what happened in a root's first minute out of its flapping count.
@@ -27,19 +25,25 @@ CORRECTED = {
     *("llm-pod-crash-after-serving", "core-crash-loop-stays-degraded-through-its-cycle"),
     "core-short-blips-are-all-reported",
 }
+# In these a status comes back within a few seconds. Release 0.1 announced that at once, where today's code waits.
+FLIPPING = {"kf-pytorch-full-lifecycle", "kf-warning-clears-to-starting", "kf-trainjob-lifecycle"}
+
+
+@pytest.fixture
+def released(releases):
+    return releases["0.1"]
 
 
 def left_by(released, stories):
-    done = subprocess.run(
-        [sys.executable, "-m", "tests.worker.migrations.released_table"],
-        input="".join(json.dumps([events, START]) + "\n" for events in stories),
-        cwd=ROOT,
-        env=environment(released),
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    )
-    return json_lines(done.stdout)
+    return run_on_release(released, "released_table", ([events, START] for events in stories))
+
+
+def spaced(case):
+    """Tells a flipping case slowly enough for each status to settle. Each event, even a repeat, takes a second."""
+    if case["name"] not in FLIPPING:
+        return timed(case)
+    repeated = [one for one in case["events"] for _ in range(SETTLE_SECONDS)]
+    return timed(case | {"events": [one | {"at": second} for second, one in enumerate(repeated)]})
 
 
 def carry_on(partition, events, first=0):
@@ -48,9 +52,8 @@ def carry_on(partition, events, first=0):
 
 
 def comparable(data):
-    """Release 0.1 called more changes initial, did not quote a termination message, and made no cause of own words."""
-    given = (cause for cause in data.get("causes", ()) if cause.get("code") != "OwnStatus")
-    causes = [cause | {"message": cause["message"].partition(":")[0]} for cause in given]
+    """Release 0.1 called more changes initial, and did not quote a termination message."""
+    causes = [cause | {"message": cause["message"].partition(":")[0]} for cause in data.get("causes", ())]
     return across_releases(data | {"initial": None, "causes": causes})
 
 
@@ -69,12 +72,12 @@ def records(partition):
 
 
 def test_every_case_ends_as_if_it_had_never_been_upgraded(released):
-    cuts = [(case, cut) for case in CASES if case["name"] not in CORRECTED for cut in range(1, len(case["events"]) + 1)]
-    tables = left_by(released, [timed(case)[:cut] for case, cut in cuts])
+    cuts = [(case, cut) for case in CASES if case["name"] not in CORRECTED for cut in range(1, len(spaced(case)) + 1)]
+    tables = left_by(released, [spaced(case)[:cut] for case, cut in cuts])
 
     in_flight = 0
     for (case, cut), table in zip(cuts, tables, strict=True):
-        events, uninterrupted = timed(case), Partition(JUDGE)
+        events, uninterrupted = spaced(case), Partition(JUDGE)
         expected = by_root(carry_on(uninterrupted, events))
 
         sent, partition = converted(table["rows"], table["facts"])

@@ -1,18 +1,25 @@
-"""Release 0.1 writes to Apache Kafka, and today's code carries on. The fault run's verifier judges the whole."""
+"""An earlier release writes to Apache Kafka, and today's code carries on. The fault run's verifier judges the whole."""
 
 import dataclasses
+import json
+import re
 import signal
 import sys
 
 import pytest
 
+from statusflow.engine.state import formats, keys
+from statusflow.engine.state.rows import StatusRow
 from statusflow.kinds.clock import Durations
+from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
 from tests.chaos import verifier
-from tests.chaos.load import Load, as_collected, keyed_by_root
+from tests.chaos.load import Load, keyed_by_root
+from tests.support.cases import subset
 from tests.support.objects import deployment, pod
 from tests.support.programs import http_get, wait_for
-from tests.support.release import LATEST, across_releases, unpack
+from tests.support.release import across_releases
+from tests.worker.migrations.support import eventful_stories
 
 SABOTEUR = [sys.executable, "-m", "tests.chaos.saboteur"]
 
@@ -20,29 +27,50 @@ SABOTEUR = [sys.executable, "-m", "tests.chaos.saboteur"]
 TIMELESS = {
     "stuck_after": 0,
     "flapping_window": 86400,
+    "flapping_count": 100,  # earlier releases also counted a dip of a moment
     **dict.fromkeys((field.name for field in dataclasses.fields(Durations) if field.name != "crash_interval"), 10**9),
 }
+TIMELESS_VARIABLES = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()} | {
+    "STATUSFLOW_SESSION_TIMEOUT": "6",
+    "STATUSFLOW_TICK_INTERVAL": "1",
+}
+FIRST_GENERATION = {"0.1": 1, "0.2": 2, None: 3}
 
 
 class Fleet:
-    def __init__(self, pipeline, released):
-        self.pipeline, self.released = pipeline, released
+    def __init__(self, pipeline, releases):
+        self.pipeline, self.releases = pipeline, releases
         self.view = None
         self.load = Load(pipeline, 150, keyed_by_root(seed=1, roots=100))
-        pipeline.env |= {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()}
-        pipeline.env |= {"STATUSFLOW_SESSION_TIMEOUT": "6", "STATUSFLOW_TICK_INTERVAL": "1"}
+        pipeline.env |= TIMELESS_VARIABLES
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, release=None, env=None):
+        """Without a release it runs today's code."""
+        env = self.releases.get(release, {}) | (env or {})
         return self.pipeline.start(*arguments or ("run", "--port=0"), env=env, command=SABOTEUR)
 
-    def under_load(self, generation):
-        """A worker of release 0.1, or of today, that has announced a good many changes."""
-        self.pipeline.generation = generation
-        self.view = across_releases if generation == 1 else None
-        worker = self.start(env=self.released if generation == 1 else None).wait_until_ready()
+    def under_load(self, release):
+        """A worker that has announced a good many changes."""
+        self.pipeline.generation = FIRST_GENERATION[release]
+        self.view = across_releases if release else None
+        worker = self.start(release=release).wait_until_ready()
         self.load.start()
         self.wait_for_changes()
         return worker
+
+    def start_beside_the_old(self, env=None):
+        """A worker of today, which reports ready and leaves the work to the old one."""
+        new, prefix = self.start(env=env).wait_until_ready(), self.pipeline.prefix
+        new.wait_until(lambda: "Waiting until the workers" in new.stderr, "the wait")
+        self.wait_for_changes()
+        group = self.pipeline.admin.describe_consumer_groups([prefix])[prefix].result()
+        assert (len(group.members), http_get(f"{new.url}/metrics")[0]) == (1, 200)
+        return new
+
+    def assert_stops(self, release):
+        returning = self.start(release=release)
+        assert returning.popen.wait(90) == 1
+        assert "Run the release that wrote it, or a newer one" in returning.stderr
 
     def wait_for_changes(self):
         def count():
@@ -56,9 +84,11 @@ class Fleet:
         assert worker.popen.wait(90) == -signal.SIGKILL
         assert any(committed < end for committed, end in self.pipeline.offsets("facts"))
 
-    def kill_halfway(self, generation, *arguments):
+    def kill_halfway(self, generation, *arguments, release=None):
         self.pipeline.generation = generation
-        converting = self.start(*arguments, env={"DIE_AFTER_WRITING": self.pipeline.topic("changelog")})
+        converting = self.start(
+            *arguments, release=release, env={"DIE_AFTER_WRITING": self.pipeline.topic("changelog")}
+        )
         assert converting.popen.wait(90) == -signal.SIGKILL, converting.stderr
 
     def verify(self):
@@ -75,78 +105,69 @@ class Fleet:
 
 
 @pytest.fixture
-def fleet(pipeline, released):
-    made = Fleet(pipeline, released)
+def fleet(pipeline, releases):
+    made = Fleet(pipeline, releases)
     yield made
     if made.load.is_alive():
         made.load.stop()
 
 
-def test_the_release_is_killed_with_work_in_flight_and_so_is_the_conversion(fleet):
-    fleet.kill_in_flight(fleet.under_load(generation=1))
-    fleet.kill_halfway(2)
+def test_a_rolling_update_from_0_1_in_which_the_old_worker_and_the_conversion_are_killed(fleet, pipeline):
+    old = fleet.under_load("0.1")
+
+    new = fleet.start_beside_the_old(env={"DIE_AFTER_WRITING": f"{pipeline.prefix}.changelog.3"})
+    fleet.kill_in_flight(old)
+    assert new.popen.wait(90) == -signal.SIGKILL, new.stderr
+    fleet.assert_stops("0.1")
 
     workers = [fleet.start() for _ in range(2)]
-
-    fleet.verify()
-    assert all(worker.alive for worker in workers)
-
-
-def test_a_rolling_update_and_a_released_worker_that_comes_back(fleet, pipeline):
-    old = fleet.under_load(generation=1)
-
-    new, impatient = fleet.start().wait_until_ready(), fleet.start().wait_until_ready()
-    new.wait_until(lambda: "Waiting until the workers" in new.stderr, "the wait")
-    fleet.wait_for_changes()
-    group = pipeline.admin.describe_consumer_groups([pipeline.prefix])[pipeline.prefix].result()
-    assert (len(group.members), http_get(f"{new.url}/metrics")[0], impatient.stop()) == (1, 200, 0)
-    assert old.stop() == 0
-    pipeline.generation = 2
-    new.wait_until(lambda: "Ready: partitions" in new.stderr, "the takeover")
-
-    assert new.stop() == 0
-    returning = fleet.start(env=fleet.released)
-    assert returning.popen.wait(90) == 1
-    assert "Run the release that wrote it, or a newer one" in returning.stderr
-
-    new = fleet.start().wait_until_ready()
+    wait_for(lambda: all("Ready: partitions" in worker.stderr for worker in workers), "the takeover")
     assert "may be deleted once no worker of release 0.1 can start again" in pipeline.run("topics").stderr
     pipeline.generation = 1
     pipeline.delete("facts")
     pipeline.delete("changelog")
-    pipeline.generation = 2
-    unsealed = fleet.start("run", "--port=0", "--log-level=DEBUG", env=fleet.released)
+    pipeline.generation = 3
+    unsealed = fleet.start("run", "--port=0", "--log-level=DEBUG", release="0.1")
     unsealed.wait_until(lambda: "InconsistentGroupProtocol" in unsealed.stderr, "the group's refusal")
+    fleet.verify()
+    assert all(worker.alive for worker in workers)
+
+
+def test_a_rolling_update_from_0_2_in_which_old_workers_restart_and_the_conversion_is_killed(fleet, pipeline):
+    old = fleet.under_load("0.2")
+
+    new = fleet.start_beside_the_old(env={"DIE_AFTER_WRITING": f"{pipeline.prefix}.changelog.3"})
+    restarted, impatient = fleet.start(release="0.2"), fleet.start()
+    restarted.wait_until_ready()
+    assert (impatient.wait_until_ready().stop(), old.stop()) == (0, 0)
+    fleet.wait_for_changes()
+    fleet.kill_in_flight(restarted)
+    assert new.popen.wait(90) == -signal.SIGKILL, new.stderr
+    fleet.assert_stops("0.2")
+
+    pipeline.generation = 3
+    new = fleet.start()
+    new.wait_until(lambda: "Ready: partitions" in new.stderr, "the takeover")
+    fleet.assert_stops("0.2")
     fleet.verify()
     assert new.alive
 
 
-def test_workers_of_the_latest_release_and_of_today_share_one_table(fleet, pipeline, tmp_path):
-    """Each leads the group for a while, and reads the facts and ticks that the other writes."""
-    latest, fleet.load = unpack(tmp_path, LATEST), Load(pipeline, 150, as_collected(seed=1, roots=100))
-    old = fleet.start(env=latest).wait_until_ready()
-    fleet.load.start()
-    new = fleet.start().wait_until_ready()
-    fleet.wait_for_changes()
-
-    assert old.stop() == 0
-    old = fleet.start(env=latest).wait_until_ready()
-
-    fleet.verify()
-    assert (old.alive, new.alive) == (True, True)
-
-
-def test_a_worker_does_not_share_its_input_with_one_of_the_release(pipeline, released):
+def test_a_worker_does_not_share_its_input_with_one_of_0_1(pipeline, releases):
     pipeline.worker().stop()
-    pipeline.worker(env=released)
+    pipeline.worker(env=releases["0.1"])
     done = pipeline.run("run", "--port", 0, check=False)
     assert (done.returncode, "workers of another table" in done.stderr) == (1, True)
 
 
-@pytest.mark.parametrize("generation", [1, 2], ids=["from the release", "from today"])
-def test_from_8_to_12_partitions(fleet, pipeline, generation):
-    fleet.kill_in_flight(fleet.under_load(generation))
-    fleet.kill_halfway(3, "repartition", "--partitions", 12)
+@pytest.mark.parametrize("release", ["0.2", None], ids=["begun by 0.2", "today"])
+def test_from_8_to_12_partitions(fleet, pipeline, release):
+    fleet.kill_in_flight(fleet.under_load(release))
+    if release:
+        fleet.kill_halfway(3, "repartition", "--partitions", 12, release=release)
+    fleet.kill_halfway(4, "repartition", "--partitions", 12)
+    if release:
+        fleet.assert_stops(release)
 
     assert "now has 12 partitions" in pipeline.run("repartition", "--partitions", 12).stdout
     assert "already has 12 partitions" in pipeline.run("repartition", "--partitions", 12).stdout
@@ -155,6 +176,51 @@ def test_from_8_to_12_partitions(fleet, pipeline, generation):
     fleet.verify()
     assert (len(pipeline.offsets("changelog")), len(pipeline.offsets("current"))) == (12, 8)
     assert "statusflow_partitions 12.0" in http_get(f"{worker.url}/metrics")[1]
+
+
+def test_a_table_at_rest_that_0_2_had_repartitioned_is_converted_in_silence_even_without_markers(pipeline, releases):
+    pipeline.env |= TIMELESS_VARIABLES
+    old = pipeline.worker(env=releases["0.2"])
+    unfinished = {name: events[: len(events) * 3 // 4] for name, events in eventful_stories().items()}
+    pipeline.produce([one | {"cluster": name} for name, events in unfinished.items() for one in events], key="in order")
+    pipeline.generation = 2
+    pipeline.drain()
+    old.stop()
+    pipeline.run("repartition", "--partitions", 3, env=releases["0.2"])
+    changes, current = pipeline.changes(), pipeline.current()
+    reasons = {cause["reason"] for record in current.values() for cause in record["causes"]}
+    assert {"NodeNotReady", "CrashLoopBackOff", "Unschedulable"} <= reasons
+
+    markers = pipeline.messages("generations")
+    assert "the table has the format of an earlier release" in pipeline.run("doctor", check=False).stdout
+    checked = pipeline.run("topics", "--check", check=False)
+    assert (checked.returncode, ".changelog.4, with 3 partitions" in checked.stderr) == (1, True)
+    assert re.search(r"\.changelog\.4 +3 .* created", pipeline.run("topics").stdout)
+    assert "Degraded" in pipeline.run("get").stdout
+    assert pipeline.messages("generations") == markers, "only a worker or `repartition` may begin the upgrade"
+    pipeline.delete("generations")
+
+    pipeline.generation = 4
+    new = pipeline.start("run", "--port", 0)
+    new.wait_until(lambda: "Ready: partitions" in new.stderr, "the takeover")
+    wait_for(lambda: all(committed for committed, _ in pipeline.offsets("facts")), "a tick in each partition")
+
+    assert sorted(pipeline.changes(), key=str) == sorted(changes, key=str)
+    assert subset(current, pipeline.current()) == current
+    rows = [formats.decode_row(record.value()) for record in pipeline.records("changelog")]
+    held = {keys.record_key(row.record.resource): row.record for row in rows if isinstance(row, StatusRow)}
+    assert (len(held), subset(current, json.loads(encode_json(held)))) == (len(current), current)
+
+
+def test_the_table_of_a_later_release_is_refused(pipeline):
+    pipeline.run("topics")
+    marker = {"generation": 3, "format": formats.FORMAT + 1, "stage": 3, "partitions": 8, "current_partitions": 8}
+    pipeline.produce([marker], "generations", key="marker")
+
+    done = pipeline.run("run", "--port", 0, check=False)
+
+    assert (done.returncode, f"the table has format version {marker['format']}" in done.stderr) == (1, True)
+    assert pipeline.messages("generations") == [marker]
 
 
 def teams(make):
@@ -191,7 +257,7 @@ def test_topics_that_were_grown_by_hand_are_refused_and_the_remedy_works(pipelin
         assert (done.returncode, remedy in done.stderr) == (1, True)
     pipeline.run(*remedy.split()[1:])
 
-    pipeline.generation = 3
+    pipeline.generation = 4
     pipeline.worker()
     assert_all_carry_on(pipeline)
     assert {record.partition() for record in pipeline.records("current")} <= set(range(8))
@@ -207,13 +273,17 @@ def test_a_running_worker_stops_when_it_is_given_partitions_that_were_added_by_h
     assert "statusflow repartition --partitions 12" in worker.stderr
 
 
-def test_rows_that_were_stranded_under_the_release_are_found_again(pipeline, released):
+def test_rows_that_were_stranded_under_0_1_are_found_again_after_0_2_was_killed_converting_them(pipeline, releases):
     pipeline.generation = 1
-    stopped_with_teams(pipeline, env=released)
+    stopped_with_teams(pipeline, env=releases["0.1"])
     for name in ("facts", "changelog", "current"):
         pipeline.grow(name, 12)
 
-    pipeline.generation = 2
+    dying = releases["0.2"] | {"DIE_AFTER_WRITING": f"{pipeline.prefix}.changelog.2"}
+    assert pipeline.start("run", "--port", 0, env=dying, command=SABOTEUR).popen.wait(90) < 0
+
+    assert "It is upgraded first" in pipeline.run("repartition", "--partitions", 12).stderr
+    pipeline.generation = 3
     pipeline.worker()
 
     assert_all_carry_on(pipeline)
@@ -225,7 +295,7 @@ def test_repartition_waits_for_the_workers_and_its_table_is_found_without_the_ma
     repartition.wait_until(lambda: "Waiting until the workers" in repartition.stderr, "the wait")
     worker.stop()
     assert repartition.popen.wait(90) == 0
-    pipeline.generation = 3
+    pipeline.generation = 4
     stopped_with_teams(pipeline)
     pipeline.delete("generations")
 
@@ -234,15 +304,18 @@ def test_repartition_waits_for_the_workers_and_its_table_is_found_without_the_ma
     assert_all_carry_on(pipeline)
 
 
-def killed_halfway(pipeline):
-    stopped_with_teams(pipeline)
-    pipeline.generation = 3
-    dying = {"DIE_AFTER_WRITING": pipeline.topic("changelog")}
+def kill_repartition(pipeline, generation, env=None):
+    pipeline.generation = generation
+    dying = {"DIE_AFTER_WRITING": pipeline.topic("changelog")} | (env or {})
     assert pipeline.start("repartition", "--partitions", 3, env=dying, command=SABOTEUR).popen.wait(90) < 0
 
 
-def test_half_a_table_is_not_taken_for_whole_when_the_markers_are_gone(pipeline):
-    killed_halfway(pipeline)
+def test_half_a_table_of_either_format_is_not_taken_for_whole_when_the_markers_are_gone(pipeline, releases):
+    pipeline.generation = 2
+    stopped_with_teams(pipeline, env=releases["0.2"])
+    kill_repartition(pipeline, 3, releases["0.2"])
+    pipeline.delete("generations")
+    kill_repartition(pipeline, 4)
     assert f"keep {pipeline.prefix}.facts.2 and" in pipeline.run("topics").stderr
     pipeline.delete("generations")
 
@@ -252,11 +325,12 @@ def test_half_a_table_is_not_taken_for_whole_when_the_markers_are_gone(pipeline)
 
 
 def test_a_source_that_was_deleted_too_early_is_named(pipeline):
-    killed_halfway(pipeline)
-    pipeline.generation = 2
+    stopped_with_teams(pipeline)
+    kill_repartition(pipeline, 4)
+    pipeline.generation = 3
     pipeline.delete("changelog")
     done = pipeline.run("run", "--port", 0, check=False)
-    assert (done.returncode, ".changelog.2 was deleted before its conversion" in done.stderr) == (1, True)
+    assert (done.returncode, ".changelog.3 was deleted before its conversion" in done.stderr) == (1, True)
 
 
 def test_a_repartition_that_is_stopped_says_what_to_do_and_its_topics_are_named_as_unused(pipeline):
@@ -264,7 +338,7 @@ def test_a_repartition_that_is_stopped_says_what_to_do_and_its_topics_are_named_
     repartition = pipeline.start("repartition", "--partitions", 3)
     repartition.wait_until(lambda: "Waiting until the workers" in repartition.stderr, "the wait")
     assert (repartition.stop(), "Delete no topic" in repartition.stderr) == (1, True)
-    assert ".changelog.3 are no longer used" in pipeline.run("topics").stderr
+    assert ".changelog.4 are no longer used" in pipeline.run("topics").stderr
 
 
 def test_there_is_nothing_to_repartition_under_a_wrong_prefix(pipeline):
