@@ -5,6 +5,7 @@ import json
 import statistics
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from benchmarks import collect, direct, harness, history, largest, latency, rules, scale, startup, throughput
@@ -38,14 +39,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(names)}; by default all")
     parser.add_argument("--runs", type=int, default=harness.RUNS)
+    parser.add_argument("--no-peers", action="store_true", help=f"compare the throughput with {harness.RELEASE} only")
     parser.add_argument("--json", action="store_true", help="end with the throughputs, in events per CPU second")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the throughputs, as SVG or PNG")
     options = parser.parse_args()
     parts, harness.RUNS = options.parts or names, options.runs
     if unknown := set(parts) - set(names):
         parser.error(f"no such part: {', '.join(unknown)}")
-    if (options.json or options.chart) and "throughput" not in parts:
-        parser.error("--json and --chart need the part throughput")
+    if (options.json or options.chart or options.no_peers) and "throughput" not in parts:
+        parser.error("--json, --chart and --no-peers need the part throughput")
+    WITH_BROKER["throughput"] = partial(throughput.measure, with_peers=not options.no_peers)
 
     interrupt_on_signals()
     garbage.spare_the_table()  # as in a worker, for the engine that runs in this process
@@ -66,9 +69,8 @@ def main() -> None:
 
         chart.draw(results["throughput"], options.chart)
     if options.json:
-        print(
-            json.dumps({name: round(statistics.median(results["throughput"][name])) for name in throughput.CONTENDERS})
-        )
+        medians = {name: round(statistics.median(runs)) for name, runs in results["throughput"].items()}
+        print(json.dumps({name: median for name, median in medians.items() if name in throughput.CONTENDERS}))
 
 
 main()

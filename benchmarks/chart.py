@@ -5,11 +5,13 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
+from benchmarks.harness import RELEASE
+
 _LABELS = {
     "faust": "Plain Faust",
     "quix": "Quix Streams",
     "statusflow": "statusflow",
-    "release 0.1": "Release 0.1 (less diagnosis)",
+    RELEASE: RELEASE.capitalize(),
     "kafka streams": "Kafka Streams (far less logic)",
 }
 

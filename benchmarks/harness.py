@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import json
 import re
 import signal
 import statistics
@@ -30,15 +31,19 @@ from tests.support.programs import Process, environment, http_get, wait_for
 
 RUNS = 3
 
-_COUNT_CHANGES = """
-import sys, time
+RELEASE = f"release {release.LATEST}"
+
+# This runs on the release, so it imports by that release's paths.
+_REPLAY_ON_RELEASE = """
+import json, sys, time
 from statusflow.engine import local
-from statusflow.engine.route.intake import Rules
+from statusflow.engine.intake import Rules
 from statusflow.engine.policy import Policy
-from statusflow.ingest.envelopes.decode import decode
+from statusflow.envelopes.decode import decode
 
 engine, now = local.for_replay(Policy(), Rules(), "default"), time.time()
-print(sum(len(engine.receive(decode(line), now).changes) for line in sys.stdin.buffer))
+changes = sum(len(engine.receive(decode(line), now).changes) for line in sys.stdin.buffer)
+print(json.dumps([changes, {key: (record.status, record.health) for key, record in engine.current.items()}]))
 """
 
 
@@ -100,13 +105,15 @@ class Backlog:
         return cost
 
     def as_released(self) -> "Backlog":
-        """With the changes that release 0.1 gives: it knows fewer kinds of event, and would never reach ours."""
+        """With the changes and final statuses that the latest release gives, whose diagnosis differs from ours."""
         with tempfile.TemporaryDirectory() as folder:
-            command, env = [sys.executable, "-c", _COUNT_CHANGES], environment(release.unpack(Path(folder)))
+            command = [sys.executable, "-c", _REPLAY_ON_RELEASE]
+            env = environment(release.unpack(Path(folder), release.LATEST))
             lines = b"\n".join(value for _, value in self.records)
-            counted = subprocess.run(command, input=lines, env=env, stdout=subprocess.PIPE, check=True)
+            replayed = subprocess.run(command, input=lines, env=env, stdout=subprocess.PIPE, check=True)
         released = copy.copy(self)
-        released.changes = int(counted.stdout)
+        released.changes, finals = json.loads(replayed.stdout)
+        released.finals = {key: tuple(final) for key, final in finals.items()}
         return released
 
     def produce(self, pipeline: Pipeline, cluster: str | None = None) -> None:
@@ -138,8 +145,8 @@ def start_statusflow(pipeline: Pipeline, env: dict[str, str] | None = None) -> P
 
 
 def start_release(pipeline: Pipeline) -> Process:
-    pipeline.generation = 1
-    return start_statusflow(pipeline, release.unpack(pipeline.folder))
+    pipeline.generation = 2
+    return start_statusflow(pipeline, release.unpack(pipeline.folder, release.LATEST))
 
 
 def start_peer(pipeline: Pipeline, module: str, *arguments: object) -> Process:

@@ -18,13 +18,13 @@ from tests.support.programs import STATUSFLOW, wait_for
 
 
 def conversion(brokers: str) -> None:
-    backlog = Backlog(workload.listing(30_000, shape=Shape(namespaces=40)))
-    say(f"150,000 Pods and {len(backlog.finals):,} roots, loaded by release 0.1")
+    backlog = Backlog(workload.listing(30_000, shape=Shape(namespaces=40))).as_released()
+    say(f"150,000 Pods and {len(backlog.finals):,} roots, loaded by {harness.RELEASE}")
     found: defaultdict[str, list[float]] = defaultdict(list)
     for _ in range(harness.RUNS):
         with harness.fresh_pipeline(brokers) as pipeline:
             old = harness.start_release(pipeline)
-            found["first load by 0.1, s"].append(harness.drain(pipeline, [old], backlog).wall)
+            found["first load by the release, s"].append(harness.drain(pipeline, [old], backlog).wall)
             pipeline.drain()
             old.stop()
 
