@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import hypothesis
 import pytest
 
+from statusflow.diagnosis import errors_in_rules
 from statusflow.kafka.broker import LocalKafka
 from statusflow.kafka.distribution import MissingProgram
 from tests.support.cluster.control_plane import ControlPlane
@@ -63,6 +64,16 @@ def plane(tmp_path_factory):
 def no_cluster_of_the_developer(monkeypatch, tmp_path):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def errors_in_rules_are_raised(monkeypatch):
+    """The engine would pass over the rule, and a test of a quiet story would not notice."""
+
+    def reraise(rule, error):
+        raise error
+
+    monkeypatch.setattr(errors_in_rules, "as_finding", reraise)
 
 
 @pytest.fixture

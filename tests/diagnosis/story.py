@@ -6,7 +6,8 @@ import pytest
 
 from statusflow import custom_rules
 from statusflow.model.times import format_time
-from tests.support.objects import START, Replayed, event
+from tests.support.objects import START, event
+from tests.support.rule_inputs import replayed_both_ways
 
 RULES = custom_rules.load([])
 VERSIONS = {
@@ -216,7 +217,7 @@ class Story:
         return service, pod
 
     def told(self, thing, type="status.changed"):
-        changes = Replayed(self.events, rules=RULES).changes
+        changes = replayed_both_ways(self.events, RULES).changes
         of_thing = (one for one in changes if one["data"]["resource"]["uid"] == thing.metadata["uid"])
         return [one["data"] for one in of_thing if one["type"].endswith(type)]
 
@@ -225,7 +226,7 @@ class Story:
         return [health for n, health in enumerate(found) if found[n - 1 : n] != [health]]
 
     def record(self, thing):
-        result = Replayed(self.events, rules=RULES)
+        result = replayed_both_ways(self.events, RULES)
         assert not result.rejected
         return next(one for one in result.current.values() if one["resource"]["uid"] == thing.metadata["uid"])
 

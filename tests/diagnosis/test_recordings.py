@@ -6,8 +6,6 @@ import random
 
 import pytest
 
-from statusflow.diagnosis.runner import LOOKUPS, plan, run_rules
-from statusflow.engine.evaluate import assessment
 from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.partition import Partition
 from statusflow.engine.policy import Policy
@@ -16,13 +14,13 @@ from statusflow.engine.route.router import Receipt
 from statusflow.engine.state.facts import Tick
 from statusflow.engine.state.formats import encode_fact
 from statusflow.ingest.envelopes.decode import decode
-from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.times import parse_time
 from tests.support.cases import SITUATIONS, situation_events
 from tests.support.contract import check
 from tests.support.expectations import RULES, faults
 from tests.support.objects import Replayed
 from tests.support.programs import DATA
+from tests.support.rule_inputs import replayed_both_ways
 from tests.support.stages import step
 
 EXPECTED = {
@@ -42,21 +40,10 @@ def test_the_answer(name):
     assert faults(DATA / f"{name}.jsonl", expected) == []
 
 
-def run_every_rule(context, *_):
-    return run_rules(context, plan(LOOKUPS, (), (), is_job=True, has_causes=True), (), None)
-
-
 @pytest.mark.parametrize("name", EXPECTED)
-def test_running_every_rule_at_every_event_changes_nothing(name, monkeypatch):
+def test_running_every_rule_at_every_event_changes_nothing(name):
     """So each rule declares all that it looks at, and can be run again without effect."""
-    lines = (DATA / f"{name}.jsonl").read_bytes().splitlines()
-    usual = Replayed(lines, rules=RULES)
-    monkeypatch.setattr(assessment, "run_rules", run_every_rule)
-    monkeypatch.setattr(PodFacts, "is_ordinary", False)
-    monkeypatch.setattr(assessment.Assessor, "changes_nothing", lambda *_: False)
-    thorough = Replayed(lines, rules=RULES)
-
-    assert (thorough.changes, thorough.current) == (usual.changes, usual.current)
+    usual = replayed_both_ways((DATA / f"{name}.jsonl").read_bytes().splitlines(), RULES)
     check("changes", usual.changes[-5:])
     check("current", list(usual.current.values())[:5])
 

@@ -1,7 +1,5 @@
 """When a record's `episode` begins and ends, and which cause it names."""
 
-import pytest
-
 from tests.diagnosis.story import FAILED, at, cases, condition, replicas
 
 
@@ -44,7 +42,6 @@ def test_a_stuck_roots_began_with_its_wait(story):
     assert episode(story, job) == (at(0), at(900), "Unschedulable")
 
 
-@pytest.mark.xfail(strict=True, reason="Any cause replaces one that may follow a disruption, even the root's own words")
 def test_its_cause_outlasts_the_start_of_a_pod_that_has_found_a_node(story):
     job = story.job()
     pod = story.pod("p", job).unschedulable()
@@ -70,3 +67,11 @@ def test_what_ends_a_jobs(story, then, ended, cause):
     pod = story.pod("p", job).pending("ErrImagePull")
     story.wait(100), then(job, pod)
     assert episode(story, job) == (at(0), ended, cause)
+
+
+def test_the_episode_of_a_stuck_job_begins_with_its_wait(story):
+    job = story.job()
+    pod = story.pod("first", job).run()
+    story.wait(36000), pod.disrupt("PreemptionByScheduler").terminate().delete()
+    job.set(status={"ready": 0}), story.pod("next", job).unschedulable(), story.wait(1000)
+    assert episode(story, job) == (at(36000), None, "Unschedulable")

@@ -58,8 +58,11 @@ def as_released(data):
 def across_releases(data):
     """What all releases must agree on.
 
-    Today a record is also written when only a later field changes, and a root's own words count as a cause.
+    Today a record is also written when only a later field changes, a root's own words count as a cause, and a
+    StatefulSet tells its revision.
     """
     if "causes" in data:
         data = data | {"causes": [cause for cause in data["causes"] if cause.get("code") != "OwnStatus"]}
+    if data.get("resource", {}).get("kind") == "StatefulSet" and "details" in data:
+        data = data | {"details": {name: value for name, value in data["details"].items() if name != "revision"}}
     return {name: value for name, value in as_released(data).items() if name not in ("version", "updated")}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from statusflow.diagnosis.merge import Assessment
-from statusflow.diagnosis.rule import RuleContext
+from statusflow.diagnosis.rule import MAX_CAUSES, RuleContext
 from statusflow.kinds.children.findings import Finding, Origin
 from statusflow.kinds.resolver import OwnWords
 from statusflow.model.health import UNWELL
@@ -19,9 +19,11 @@ def explain(
 ) -> None:
     """The root's failure field comes first, then its latest Warning Event, and then why it is not ready."""
     verdict = context.verdict
-    if found.causes or verdict.causes or not (found.health in UNWELL or is_stuck or found.is_last_resort_due):
+    is_explained = verdict.causes or (found.causes and not found.is_all_past)
+    if is_explained or not (found.health in UNWELL or is_stuck or found.is_last_resort_due):
         return
     reason, message = words or (verdict.reason, verdict.message)
     own = Finding(OWN_STATUS.code, message, word=reason or verdict.status, origin=root)
     is_a_failure = verdict.health in UNWELL and message
-    found.causes, found.causes_total = [found.last_resort if found.last_resort and not is_a_failure else own], 1
+    first = found.last_resort if found.last_resort and not is_a_failure else own
+    found.causes, found.causes_total = [first, *found.causes][:MAX_CAUSES], found.causes_total + 1

@@ -24,13 +24,16 @@ class Assessment(msgspec.Struct, gc=False):
     last_resort: Finding | None = None
     is_last_resort_due: bool = False
     can_become_stuck: bool = False
+    advanced_at: float | None = None
+    is_all_past: bool = False
+    """Each of its causes is over."""
     crash: Finding | None = None
     """To be announced."""
     wake_at: float | None = None
 
 
 def health(context: RuleContext[Any], opinion: Opinion) -> Health:
-    """Pods tell the truth first: the status stays the system's own word, but the health does not."""
+    """Gives the health after one more opinion. A root's status often lags behind its Pods, so rules may worsen it."""
     present, own = context.health, context.verdict.health
     if opinion.health is Health.DEGRADED and (own is Health.UNKNOWN or _is_only_paused(context)):
         return opinion.health
@@ -50,9 +53,11 @@ def merge(context: RuleContext[Any], opinions: Collection[Opinion]) -> Assessmen
     """`context.health` has been merged already, one opinion at a time."""
     found, is_waiting, is_excused, has_causes = Assessment(context.health), False, False, False
     for opinion in opinions:
-        found.since = found.since or opinion.since
-        if opinion.last_resort:
+        if opinion.since:
+            found.since = min(opinion.since, found.since or _NEVER)
+        if opinion.last_resort and not (found.last_resort and found.last_resort.rank < opinion.last_resort.rank):
             found.last_resort, found.is_last_resort_due = opinion.last_resort, opinion.is_last_resort_due
+        found.advanced_at = found.advanced_at or opinion.advanced_at
         found.crash = found.crash or opinion.crash
         if opinion.available is not None:
             found.available = opinion.available and found.available is not False
@@ -68,14 +73,14 @@ def merge(context: RuleContext[Any], opinions: Collection[Opinion]) -> Assessmen
     else:
         found.can_become_stuck = found.health is Health.DEGRADED
     if has_causes and found.health not in QUIET:
-        ordered = _ordered_causes(context, opinions)
+        ordered, found.is_all_past = _ordered_causes(context, opinions)
         found.causes = ordered[:MAX_CAUSES]
         found.causes_total = len(ordered) + sum(opinion.unlisted for opinion in opinions)
     return found
 
 
-def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) -> list[Finding]:
-    """The leading causes come first, and what is over comes last.
+def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) -> tuple[list[Finding], bool]:
+    """The leading causes come first, and what is over comes last. Also tells whether all of them are over.
 
     Within each group, ranks that fail together are ordered by when they failed. All else is ordered by rank.
     """
@@ -89,11 +94,14 @@ def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) ->
     leaders = {(finding.origin.kind, finding.origin.name) for finding in leading}
     over_before = max(opinion.over_before for opinion in opinions)
 
+    def is_over(finding: Finding) -> bool:
+        return finding in past or (finding.ended_at or _NEVER) < over_before
+
     def order(finding: Finding) -> tuple[Any, ...]:
         origin, ended_at = finding.origin, finding.ended_at or _NEVER
         return (
             (origin.kind, origin.name) not in leaders,
-            finding in past or ended_at < over_before,
+            is_over(finding),
             ended_at if context.fails_together else _NEVER,
             finding.rank,
             origin.name,
@@ -101,7 +109,7 @@ def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) ->
             finding.word or finding.code,
         )
 
-    return sorted(by_place.values(), key=order)
+    return sorted(by_place.values(), key=order), not leading and all(map(is_over, by_place.values()))
 
 
 def _place(finding: Finding) -> object:

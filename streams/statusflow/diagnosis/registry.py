@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from importlib import import_module
 from typing import Any, TypeVar
 
-from statusflow.diagnosis import rules
+from statusflow.diagnosis import errors_in_rules, rules
 from statusflow.diagnosis.inputs import Part, Related
 from statusflow.diagnosis.rule import Input, Rule
 from statusflow.ingest.events import GroupKind, WatchEvent
@@ -21,7 +21,11 @@ F = TypeVar("F", bound=ChildFacts)
 def _in_order(found: Sequence[Rule[Any]]) -> list[Rule[Any]]:
     """Each rule follows those that it runs after. The rules that explain the health follow all that decide it."""
     ordered = TopologicalSorter({rule: rule.after for rule in found}).static_order()
-    return sorted(ordered, key=lambda rule: Input.HEALTH in rule.consults or Input.TROUBLE in rule.consults)
+    return sorted(ordered, key=_needs_the_health)
+
+
+def _needs_the_health(rule: Rule[Any]) -> bool:
+    return Input.HEALTH in rule.consults or Input.TROUBLE in rule.consults or any(map(_needs_the_health, rule.after))
 
 
 RULES = _in_order(
@@ -61,11 +65,14 @@ def used_by(event: WatchEvent, kind: Kind) -> list[tuple[GroupKind, str]]:
 def joined(facts: F, related: Related) -> F:
     """The facts with all that the rules' joins add."""
     result = copy(facts)
-    for apply in _joins_of(type(facts)):
-        apply(result, related)
+    for rule, apply in _joins_of(type(facts)):
+        try:
+            apply(result, related)
+        except Exception as error:
+            result.causes += (errors_in_rules.as_finding(rule, error),)
     return facts if result == facts else result
 
 
 @cache
-def _joins_of(facts: type) -> list[Any]:
-    return [join.apply for rule in RULES for join in rule.joins if issubclass(facts, join.of)]
+def _joins_of(facts: type) -> list[tuple[str, Any]]:
+    return [(rule.name, join.apply) for rule in RULES for join in rule.joins if issubclass(facts, join.of)]

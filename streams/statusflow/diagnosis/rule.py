@@ -23,7 +23,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 MAX_CAUSES = 10
-"""Of a record. So no rule needs more children of an index than this."""
+"""A record lists at most this many causes, so no rule needs more children of an index."""
 
 
 class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -43,7 +43,7 @@ class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     last_resort: Finding | None = None
     """The cause of a root that is unwell or stuck, if nothing else gives one."""
     is_last_resort_due: bool = False
-    """It may be shown already, although the root is neither."""
+    """The last resort may be shown already, although the root is neither unwell nor stuck."""
     unlisted: int = 0
     """How many more causes it knows of."""
     over_before: float = 0
@@ -51,10 +51,12 @@ class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     is_waiting: bool = False
     """The root waits for something that may never come, so it can become stuck."""
+    advanced_at: float | None = None
+    """When it last came closer to what it waits for. The wait starts again from then."""
     is_excused: bool = False
     """It cannot become stuck, whatever other rules say."""
     crash: Finding | None = None
-    """To be announced, once."""
+    """A crash that has just happened, and is announced as `container.failed`."""
     wake_at: float | None = None
     """The runner sets it from what the rule asked the clock."""
 
@@ -63,10 +65,11 @@ NO_OPINION = Opinion()
 
 
 class Input(Enum):
-    """What a rule can watch besides indexes and counters."""
+    """What a rule can watch or consult besides indexes and counters. The health can only be consulted."""
 
     ROOT = "The root's own object and its resolver's verdict. A rule that watches it never rests."
     JOB = "The same, but only for a kind that runs to completion."
+    SCHEDULE = "The same, but only for a root that has started a run at a set time."
     OWN_CAUSES = "The causes that the resolver gives itself."
     HEALTH = "The health that the earlier rules come to. Unless it watches ROOT, the rule rests while all is well."
     TROUBLE = "The same health. The rule rests unless that is Degraded or Failed."
@@ -98,6 +101,8 @@ class Root(Protocol):
     def is_terminating(self) -> bool: ...
     @property
     def generation(self) -> int | None: ...
+    @property
+    def observed_generation(self) -> int | None: ...
     @property
     def settled_at(self) -> float | None:
         """The last transition of any of its conditions."""
@@ -147,7 +152,7 @@ class RuleContext(msgspec.Struct, Generic[S], gc=False):
         return self.kind.fails_together or self.root.activity.fails_together
 
     def state_of(self, rule: "Rule[T]") -> T:
-        """Of a rule that this one runs `after`."""
+        """Gives the state of another rule, which this one must name in `after`."""
         return rule.unpack(self.states.get(rule.name))
 
     def lasted(self, index: Index[Any], seconds: float) -> int:
@@ -155,7 +160,7 @@ class RuleContext(msgspec.Struct, Generic[S], gc=False):
         if not self.children.has(index):
             return 0
         count = self.children.count(index, up_to=self.clock.proven - seconds)
-        # The clock is to know of the last that has, and of the next that will.
+        # The last child that has lasted dates the change, and the next one sets the timer.
         for since in (self.children.position_at(index, count - 1), self.children.position_at(index, count)):
             if since is not None:
                 self.clock.has_lasted(since, seconds)
@@ -174,10 +179,11 @@ class Rule(Generic[S]):
     reads: Sequence[Part[Any]] = ()
     follows: Sequence[Reference] = ()
     joins: Sequence[Join[Any]] = ()
-    watches: Sequence[Lookup | Input] = ()
+    watches: Sequence["Lookup | Input | Rule[Any]"] = ()
     """`evaluate` rests while all of these are empty and it has no state. Otherwise it runs when one of them changes.
 
-    A Pod in `changes` wakes it only if that Pod was or is in one of its indexes or counters.
+    A rule among them stands for its state. A Pod in `changes` wakes this rule only if that Pod was or is in one of
+    its indexes or counters.
     """
     consults: Sequence[Lookup | Input] = ()
     """All else that it looks at. A change of these runs it again too, unless it rests."""
@@ -185,6 +191,10 @@ class Rule(Generic[S]):
     """A struct whose fields all have defaults, and are stored by name. Each float in it must be a time."""
     after: Sequence["Rule[Any]"] = ()
     """The rules whose state or whose joins it needs."""
+
+    def __post_init__(self) -> None:
+        if Input.HEALTH in self.watches or Input.TROUBLE in self.watches:
+            raise ValueError(f"the rule {self.name!r} may consult the health, but cannot watch it")
 
     def unpack(self, stored: bytes | None) -> S:
         if self.state is None:

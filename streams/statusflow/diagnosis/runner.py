@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from statusflow.diagnosis import merge
+from statusflow.diagnosis import errors_in_rules, merge
 from statusflow.diagnosis.registry import RULES
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, with_state
 from statusflow.kinds.children.indexes import Counter, Index, Lookup
@@ -39,24 +39,14 @@ class Plan(NamedTuple):
     """All that they look at while the root is neither Degraded nor Failed."""
 
 
-def plan(
-    touched: Collection[Lookup],
-    occupied: Collection[Lookup],
-    states: Collection[str],
-    *,
-    is_job: bool,
-    has_causes: bool,
-) -> Plan:
-    """`touched` are the indexes and counters that have changed since the last run, and `occupied` hold anything."""
-    return _plan(frozenset((*touched, *occupied, *states)), is_job, has_causes)
-
-
 @lru_cache(maxsize=1024)
-def _plan(present: frozenset[object], is_job: bool, has_causes: bool) -> Plan:
-    present |= {Input.ROOT, Input.JOB if is_job else None, Input.OWN_CAUSES if has_causes else None}
+def plan(present: frozenset[object]) -> Plan:
+    """`present` has the inputs that hold anything or have just changed, and the names of the rules with a state."""
+    present |= {Input.ROOT}
     steps = []
     for rule in RULES:
-        if rule.evaluate and (rule.name in present or not present.isdisjoint(rule.watches)):
+        watched = (one.name if isinstance(one, Rule) else one for one in (rule, *rule.watches))
+        if rule.evaluate and not present.isdisjoint(watched):
             inputs = frozenset((*rule.watches, *rule.consults, *rule.after))
             steps.append(_Step(rule, rule.evaluate, inputs, _rests_while(inputs)))
     return Plan(steps, frozenset(one for step in steps if Input.TROUBLE not in step.inputs for one in step.inputs))
@@ -96,13 +86,13 @@ def _run(
     rule: Rule[Any], evaluate: Callable[[RuleContext[Any]], Opinion], context: RuleContext[Any], changed: set[object]
 ) -> Opinion:
     context.clock.next_due = None
-    if rule.state:
-        context.state = rule.unpack(context.states.get(rule.name))
+    try:
+        context.state = rule.unpack(context.states.get(rule.name)) if rule.state else None
         opinion = evaluate(context)
-        if (states := with_state(context.states, rule.name, context.state)) is not context.states:
-            context.states = states
-            changed.add(rule)
-    else:
-        opinion = evaluate(context)
+    except Exception as error:
+        context.state, opinion = rule.unpack(None), Opinion(past=[errors_in_rules.as_finding(rule.name, error)])
+    if rule.state and (states := with_state(context.states, rule.name, context.state)) is not context.states:
+        context.states = states
+        changed.add(rule)
     due = context.clock.next_due
     return opinion if due is None else msgspec.structs.replace(opinion, wake_at=due)

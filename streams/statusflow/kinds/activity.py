@@ -17,14 +17,20 @@ class Activity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     rolling: bool = False
     """It is replacing its Pods with those of a new spec."""
     ready_replicas: int | None = None
+    updated_replicas: int = 0
+    """While it is `rolling`, how many replicas are of the new spec."""
     unready_replicas: int | None = None
     """How many of the replicas that it wants are not ready."""
     lacks_pods: bool | None = None
     """It has yet to create some of the Pods that it wants. None if it does not create Pods itself."""
+    created_pods: int = 0
+    """While it lacks Pods, how many it has."""
     idle: bool = False
     """Of a job: its status shows nothing at work."""
     paused: bool = False
     """It waits on purpose, as for an approval, a lock or an analysis, and its Pods may run on meanwhile."""
+    scheduled_at: float | None = None
+    """Of a schedule: when the last run was due."""
     succeeded_at: float | None = None
     """Of a schedule: when a run last succeeded."""
     fails_together: bool = False
@@ -32,7 +38,13 @@ class Activity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def replicated(
-    wanted: int, ready: int, *, rolling: bool = False, paused: bool = False, created: int | None = None
+    wanted: int,
+    ready: int,
+    *,
+    rolling: bool = False,
+    updated: int = 0,
+    paused: bool = False,
+    created: int | None = None,
 ) -> Activity:
     """Of a long-running kind that counts its replicas. `created` is for one that creates its Pods itself."""
     return Activity(
@@ -41,6 +53,8 @@ def replicated(
         rolling=rolling,
         paused=paused,
         ready_replicas=ready,
+        updated_replicas=updated if rolling else 0,
         unready_replicas=max(wanted - ready, 0),
         lacks_pods=None if created is None else created < wanted,
+        created_pods=created if created and created < wanted else 0,
     )

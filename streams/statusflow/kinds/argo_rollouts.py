@@ -52,6 +52,7 @@ class _Status(Fields):
     observed_generation: str = ""
     pause_conditions: list[_Pause] = []
     ready_replicas: Int = 0
+    updated_replicas: Int = 0
     current_pod_hash: str = ""
     stable_hash: str = msgspec.field(default="", name="stableRS")
     restarted_at: str = ""
@@ -98,7 +99,13 @@ def _is_rolling(spec: _Spec, status: _Status) -> bool:
 def activity(event: WatchEvent) -> Activity:
     spec, status = _spec(event.spec), _status(event.status)
     paused = status.phase == "Paused" or any(one and one.is_analysing for one in (status.canary, status.blue_green))
-    return replicated(spec.replicas, status.ready_replicas, rolling=_is_rolling(spec, status), paused=paused)
+    return replicated(
+        spec.replicas,
+        status.ready_replicas,
+        rolling=_is_rolling(spec, status),
+        updated=status.updated_replicas,
+        paused=paused,
+    )
 
 
 KINDS = [Kind(ROLLOUT, judged_by(rollout), reads=_READS, activity=activity, short_names=["ro"])]

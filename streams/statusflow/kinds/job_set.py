@@ -45,8 +45,13 @@ def job_set(event: WatchEvent) -> Verdict:
         return healthy(completed.reason or "Completed", completed.message, health=Health.SUCCEEDED)
     if failed:
         return degraded(failed.reason or "Failed", failed.message, health=Health.FAILED)
-    # Until one of its Jobs is ready or done it is Pending, and so can become stuck.
-    has_begun = any(jobs.ready or jobs.succeeded for jobs in status.replicated_jobs_status)
+    # It is Pending, and so can become stuck, until each of its active Jobs has been ready.
+    begun = [
+        bool(jobs.ready or jobs.succeeded)
+        for jobs in status.replicated_jobs_status
+        if jobs.active or jobs.ready or jobs.succeeded
+    ]
+    has_begun = bool(begun) and all(begun)
     return progressing("Running" if has_begun else "Pending")
 
 

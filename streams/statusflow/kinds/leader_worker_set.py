@@ -21,6 +21,7 @@ class _Spec(Fields):
 
 class _Status(ObservedStatus):
     ready_replicas: Int = 0
+    updated_replicas: Int = 0
 
     @property
     def is_updating(self) -> bool:
@@ -49,7 +50,9 @@ def leader_worker_set(event: WatchEvent) -> Verdict:
 def activity(event: WatchEvent) -> Activity:
     """A replica is a whole group, so one ready Pod does not show that it serves."""
     status = _status(event.status)
-    return replicated(_spec(event.spec).replicas, status.ready_replicas, rolling=status.is_updating)
+    return replicated(
+        _spec(event.spec).replicas, status.ready_replicas, rolling=status.is_updating, updated=status.updated_replicas
+    )
 
 
 KINDS = [

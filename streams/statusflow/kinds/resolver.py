@@ -36,6 +36,11 @@ class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
     causes: tuple[Cause, ...] = ()
     """Listed before the causes of the root's Pods."""
 
+    @property
+    def is_at_work(self) -> bool:
+        """The reason `Running` is how a resolver or a user's rule says that a Progressing root waits for nothing."""
+        return self.reason == "Running"
+
 
 @dataclass(frozen=True, slots=True)
 class Intent:

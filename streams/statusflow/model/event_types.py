@@ -1,4 +1,4 @@
-"""CloudEvent types, kept apart from the models so that the engine need not import pydantic."""
+"""The types of the CloudEvents that statusflow publishes."""
 
 from typing import Final
 

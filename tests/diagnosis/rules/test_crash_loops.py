@@ -82,7 +82,6 @@ def test_the_cause_is_the_last_exit_and_points_to_its_log(story, how, code, mess
     assert story.cause(pod, "code", "message", "log", "revision") == (code, message, "previous", "r1")
 
 
-@pytest.mark.xfail(strict=True, reason="A Pod remembers the failures of only the container that ended last")
 def test_one_crash_of_another_container_does_not_end_it(story):
     web, _, (pod,) = story.service()
     pod.crash_after(100, 100), story.wait(10)
@@ -90,3 +89,12 @@ def test_one_crash_of_another_container_does_not_end_it(story):
     pod.status["containerStatuses"].append({"name": "logs", "ready": True, **restarted})
     pod.set().crash_after(90)
     assert story.healths(web) == ["Healthy", "Degraded"]
+
+
+@cases("seconds, answer", {"soon": (20, ["Degraded", "web-0 CrashLoopBackOff"]), "seldom": (86400, ["Healthy"])})
+def test_restarts_count_although_the_kubelet_reports_no_exit(story, seconds, answer):
+    web, _, (pod,) = story.service()
+    for count in (1, 2, 3):
+        pod.status["containerStatuses"][0]["restartCount"] = count
+        story.wait(seconds), pod.run()
+    assert story.answer(web) == answer

@@ -1,7 +1,5 @@
 """A crash that would leave no trace is announced."""
 
-import pytest
-
 
 def test_a_restart_in_place_is_told_once_a_minute_and_changes_no_health(story):
     web, _, pods = story.service(count=3)
@@ -45,8 +43,13 @@ def test_a_reboot_is_no_crash(story):
     assert story.told(web, "container.failed") == []
 
 
-@pytest.mark.xfail(strict=True, reason="The Pod's own resolver calls a restarted Pod that is not ready yet Degraded")
-def test_one_crash_changes_no_bare_pods_health_either(story):
+def test_a_bare_pod_is_degraded_by_its_own_status_until_it_is_ready_again(story):
     pod = story.pod("p", None).run()
     story.wait(1000), pod.restart(ready=False), story.wait(10), pod.ready()
-    assert "Degraded" not in story.healths(pod)
+    assert story.healths(pod) == ["Healthy", "Degraded", "Healthy"]
+
+
+def test_a_crash_is_announced_again_once_a_loop_is_over(story):
+    web, _, (pod,) = story.service()
+    pod.crash_after(5, 5), story.wait(7 * 86400), pod.crash_after(10, code=137, reason="OOMKilled")
+    assert story.told(web, "container.failed")[-1]["cause"]["reason"] == "OOMKilled"

@@ -35,9 +35,14 @@ def test_the_deletion_of_another_pod_is_quiet(story, failures, seconds):
     assert story.answer(job) == ["Progressing"]
 
 
-@pytest.mark.xfail(strict=True, reason="A plain Job is never Healthy, so only a replacement ends the state")
 def test_a_job_that_was_scaled_down_needs_no_replacement(story):
     job, pod = looping(story, 3, parallelism=2)
     story.pod("other", job).run(), job.set({"parallelism": 1}), pod.terminate().delete()
     story.wait(5), job.set(status={"active": 1, "ready": 1})
     assert story.wait(3600).answer(job) == ["Progressing"]
+
+
+def test_a_pod_that_is_first_seen_terminating_is_no_replacement(story):
+    job, pod = looping(story, 3)
+    pod.terminate().delete(), story.wait(1).pod("next", job, deletionTimestamp="2099-01-01T00:00:00Z").pending()
+    assert story.wait(5).record(job)["health"] == "Degraded"

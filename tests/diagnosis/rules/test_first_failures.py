@@ -39,3 +39,13 @@ def test_a_job_that_fails_after_one_restart_is_explained_by_it_only_soon_after(s
     job, (_, rank) = story.training(restartPolicy="OnFailure")
     rank.crash_after(100), story.wait(seconds), job.set(status=FAILED)
     assert story.cause(job, "name") == (first,)
+
+
+@cases("name", {"another rank": "rank-2", "its namesake": "rank-0"})
+def test_yesterdays_crash_does_not_lead_another_trouble(story, name):
+    job, (first, _) = story.training(restartPolicy="OnFailure")
+    story.wait(100), first.restart(), story.wait(86400)
+    if name == first.name:
+        first.terminate().delete()
+    story.wait(1).pod(name, job).pending("ErrImagePull", message="not found")
+    assert story.wait(5).answer(job) == ["Degraded", f"{name} ErrImagePull"]

@@ -1,7 +1,5 @@
 """A failed pull is about its image or its registry."""
 
-import pytest
-
 from tests.diagnosis.story import cases
 
 
@@ -53,7 +51,6 @@ def test_a_back_off_that_is_seen_first_takes_the_error_from_an_event(story, cont
     assert story.cause(job, "message") == (f'Back-off pulling image "app"{said}',)
 
 
-@pytest.mark.xfail(strict=True, reason="A registry's rate limit is blamed on each image")
 def test_a_rate_limit_is_the_registrys(story):
     job, _ = pulling(story, "429 Too Many Requests - Server message: toomanyrequests")
     assert story.cause(job, "subject") == ({"kind": "Registry", "name": "registry.example.com"},)

@@ -186,7 +186,6 @@ def test_a_pod_that_is_a_root(story, is_static, answer):
     assert story.wait(600).answer(pod) == answer
 
 
-@pytest.mark.xfail(strict=True, reason="A DaemonSet's Pod is not excused for crashing on a Node that is not ready")
 def test_a_daemon_sets_pod_may_crash_while_its_node_joins(story):
     drivers = story.add("DaemonSet", "drivers", status=agents(1, 1))
     story.pod("old", drivers).run(), story.wait(100).node("new", "False"), drivers.set(status=agents(2, 1))

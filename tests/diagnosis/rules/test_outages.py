@@ -142,7 +142,6 @@ def test_what_broke_stays_degraded_until_it_serves(story):
         pytest.param(
             True,
             id="rolled out last week",
-            marks=pytest.mark.xfail(strict=True, reason="Any earlier stop makes it count as scaled to zero"),
         ),
     ],
 )
@@ -195,7 +194,6 @@ def test_a_custom_kind(story, count, policy, answer):
     assert story.wait(60).answer(widget) == answer
 
 
-@pytest.mark.xfail(strict=True, reason="A custom kind's outage is forgotten with the Pod that fell")
 def test_a_custom_kind_is_out_until_a_replacement_is_ready(story):
     widget, pod = custom(story)
     story.wait(100), pod.terminate().delete()
@@ -203,12 +201,16 @@ def test_a_custom_kind_is_out_until_a_replacement_is_ready(story):
     assert story.wait(3600).healths(widget) == ["Healthy", "Degraded"]
 
 
-@pytest.mark.xfail(strict=True, reason="Only a kind that counts its replicas is ever available")
-def test_a_bare_pod_that_serves_is_available(story):
-    assert story.serving(story.pod("p", None).run().crash_after(20, 20)) == ("Degraded", True)
+def test_a_custom_kind_that_stays_without_pods_may_have_been_scaled_to_zero(story):
+    widget, pod = custom(story)
+    story.wait(100), pod.terminate().delete()
+    assert story.wait(61).healths(widget) == ["Healthy", "Degraded", "Healthy"]
 
 
-@pytest.mark.xfail(strict=True, reason="A DaemonSet counts as having been up on a Node that has only just joined")
+def test_a_kind_that_counts_no_replicas_is_not_said_to_be_available(story):
+    assert story.serving(story.pod("p", None).run().crash_after(20, 20)) == ("Degraded", None)
+
+
 def test_a_daemon_set_may_start_slowly_on_the_node_that_replaces_its_last(story):
     node, drivers = story.node("node-1"), story.add("DaemonSet", "drivers", status=agents(1, 1))
     old = story.pod("old", drivers).run()

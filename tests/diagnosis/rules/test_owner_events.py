@@ -104,7 +104,6 @@ def test_what_an_ordinary_start_warns_of_explains_nothing(story, warn):
     assert story.wait(600).answer(job) == ["Progressing"]
 
 
-@pytest.mark.xfail(strict=True, reason="A deleted Pod's Events are taken for those of a controller")
 def test_a_probe_that_failed_while_an_old_pod_stopped_does_not_explain_a_stuck_rollout(story):
     web, maker, (old,) = story.service()
     story.wait(1000), old.terminate().warn("Unhealthy", "Readiness probe failed: refused", "app"), old.delete()

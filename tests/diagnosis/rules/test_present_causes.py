@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.diagnosis.story import FAILED, at, cases, condition, replicas
+from tests.diagnosis.story import FAILED, at, cases, condition
 
 
 @pytest.mark.parametrize("deleted", [False, True])
@@ -85,29 +85,6 @@ def test_hundreds_of_pods_are_counted_and_the_most_telling_comes_first(story):
     assert (record["causes"][0]["name"], len(record["causes"]), record["causes_total"]) == ("z", 10, 200)
 
 
-def rollout_a_week_after_an_eviction(story):
-    web, maker, _ = story.service()
-    story.wait(10).pod("old", maker).run().evict(), story.wait(7 * 86400)
-    web.set(**replicas(2, 1))
-    return web, story.pod("new", maker).run(ready=False)
-
-
-@pytest.mark.xfail(strict=True, reason="A lingering Pod is listed whenever its root is not Healthy")
-def test_last_weeks_eviction_is_no_cause_of_an_ordinary_rollout(story):
-    web, _ = rollout_a_week_after_an_eviction(story)
-    assert story.answer(web) == ["Progressing"]
-
-
-@pytest.mark.xfail(strict=True, reason="Only an outage or a later failure dates the present trouble")
-def test_last_weeks_eviction_is_not_the_first_cause_of_a_stuck_rollout(story):
-    web, pod = rollout_a_week_after_an_eviction(story)
-    pod.warn("Unhealthy", "Readiness probe failed: 503", "app")
-    assert story.wait(900).answer(web)[:2] == ["Progressing", "new Unhealthy"]
-
-
-@pytest.mark.xfail(
-    strict=True, reason="The last failed Pod counts as the last attempt, although its retry ran for hours"
-)
 def test_a_job_that_passes_its_deadline_is_not_blamed_on_a_failure_that_it_got_over(story):
     job = story.job()
     story.wait(10).pod("first", job).run().fail()

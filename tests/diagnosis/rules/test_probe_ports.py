@@ -1,7 +1,5 @@
 """A probe on a port that the Pod does not declare."""
 
-import pytest
-
 from tests.diagnosis.story import cases, replicas
 
 REFUSED = "Readiness probe failed: dial tcp 10.0.0.7:8081: connect: connection refused"
@@ -41,9 +39,6 @@ def test_a_pod_that_has_been_ready_has_the_right_port(story):
     assert (story.answer(web), story.cause(web, "code")) == (["Progressing", "p Unhealthy"], ("Unhealthy",))
 
 
-@pytest.mark.xfail(
-    strict=True, reason="A port need not be declared to be served, as a ready Pod with the same ports shows"
-)
 def test_a_slow_scale_up_is_quiet_if_the_same_probe_passes_on_another_pod(story):
     web = story.add("StatefulSet", "web", **replicas(1, 1))
     same = {"spec": {"containers": [container(8080)]}, "labels": {"controller-revision-hash": "r1"}}
@@ -52,7 +47,6 @@ def test_a_slow_scale_up_is_quiet_if_the_same_probe_passes_on_another_pod(story)
     assert story.healths(web) == ["Healthy", "Progressing"]
 
 
-@pytest.mark.xfail(strict=True, reason="The ports of all containers are taken together")
 def test_a_sidecars_port_says_nothing_of_a_container_that_declares_none(story):
     web = story.add("StatefulSet", "web", **replicas(1, 0))
     spec = {"containers": [container(), container(9102, name="metrics")]}

@@ -54,9 +54,6 @@ def test_it_explains_later_exits_of_its_kind_after_the_events_have_stopped(story
     assert ("liveness probe" in story.cause(web, "message")[0]) is is_named
 
 
-@pytest.mark.xfail(
-    strict=True, reason="A startup probe fails all through an ordinary start, and is named although it killed nothing"
-)
 def test_a_server_that_exits_by_itself_while_it_loads_is_not_blamed_on_its_startup_probe(story):
     web, maker, _ = story.service()
     spec = {"containers": [{"name": "app", "startupProbe": {"failureThreshold": 60, "periodSeconds": 10}}]}

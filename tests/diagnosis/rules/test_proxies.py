@@ -30,7 +30,6 @@ def test_it_holds_for_a_plain_job_and_ends_with_the_pod(story):
     assert story.healths(job) == ["Progressing", "Degraded", "Progressing"]
 
 
-@pytest.mark.xfail(strict=True, reason="Only a known proxy counts, even once a container has failed for good")
 def test_a_job_whose_work_has_failed_is_degraded_whatever_keeps_its_pod_running(story):
     job = story.job()
     pod = story.pod("p", job).run()

@@ -117,9 +117,6 @@ def test_pods_that_fail_before_any_replacement_has_started_count_once(story):
     assert story.healths(job) == ["Progressing"]
 
 
-@pytest.mark.xfail(
-    strict=True, reason="A run is measured from the failure before it, even if that was an unrelated Pod's"
-)
 def test_three_independent_pods_that_fail_once_after_hours_are_no_loop(story):
     job = story.job(parallelism=20, completions=20)
     pods = [story.pod(f"p{number}", job).run() for number in range(20)]
@@ -129,9 +126,6 @@ def test_three_independent_pods_that_fail_once_after_hours_are_no_loop(story):
     assert story.healths(job) == ["Progressing"]
 
 
-@pytest.mark.xfail(
-    strict=True, reason="Any three failures among independent Pods are a loop, however many succeed in between"
-)
 def test_a_work_queue_in_which_one_pod_of_ten_fails_is_no_loop(story):
     job, running = story.job(parallelism=30, completions=1000), []
     for number in range(70):
@@ -142,7 +136,6 @@ def test_a_work_queue_in_which_one_pod_of_ten_fails_is_no_loop(story):
     assert story.healths(job) == ["Progressing"]
 
 
-@pytest.mark.xfail(strict=True, reason="A kind that does not count its replicas is taken for a job")
 def test_a_custom_kinds_servers_loop_from_their_second_eviction_too(story):
     widget = story.add("Widget", "w", status={"conditions": [condition("Ready")]})
     for number in range(2):
@@ -151,7 +144,6 @@ def test_a_custom_kinds_servers_loop_from_their_second_eviction_too(story):
     assert story.record(widget)["health"] == "Degraded"
 
 
-@pytest.mark.xfail(strict=True, reason="Only a suspension ends a loop at once")
 def test_scaling_to_zero_ends_the_loop(story):
     web, _ = evictions(story, 2)
     assert story.answer(web.set(**replicas(0, 0))) == ["Healthy"]

@@ -48,14 +48,12 @@ def test_a_failed_attempt_of_a_run_that_succeeds_is_quiet(story, cron):
     assert story.healths(cron) == ["Healthy"]
 
 
-@pytest.mark.xfail(strict=True, reason="A failed run is remembered only through a Pod that failed")
 def test_a_run_that_passed_its_deadline_keeps_it_degraded_too(story, cron):
     job, pod = start(story, cron, "first")
     pod.terminate().delete(), end(cron, job, "Failed"), start(story, cron, "second")
     assert story.healths(cron) == ["Healthy", "Degraded"]
 
 
-@pytest.mark.xfail(strict=True, reason="A Pod's failure is kept until a run succeeds, whatever became of later runs")
 def test_an_earlier_runs_pod_does_not_explain_a_run_that_passed_its_deadline(story, cron):
     job, pod = start(story, cron, "first")
     pod.fail(137, "OOMKilled"), end(cron, job, "Failed")

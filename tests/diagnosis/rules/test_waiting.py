@@ -70,7 +70,6 @@ def test_ranks_that_need_each_other_wait_until_all_run(story):
     assert story.wait(900).record(job)["stuck"]
 
 
-@pytest.mark.xfail(strict=True, reason="One ready Job of a JobSet hides that the others cannot start")
 def test_a_job_set_whose_driver_runs_still_waits_for_its_workers(story):
     counts = [{"name": "driver", "active": 1, "ready": 1}, {"name": "workers", "active": 1}]
     job = story.add("JobSet", "j", status={"replicatedJobsStatus": counts})
@@ -79,10 +78,16 @@ def test_a_job_set_whose_driver_runs_still_waits_for_its_workers(story):
     assert story.wait(3600).record(job)["stuck"]
 
 
-@pytest.mark.xfail(strict=True, reason="The 15 minutes run from the start of a rollout, not from its last progress")
 def test_a_long_rollout_that_keeps_advancing_is_not_stuck(story):
     drivers = story.add("DaemonSet", "drivers", status=agents(20, 20))
     for updated in range(20):
         drivers.set(status=agents(20, 19) | {"updatedNumberScheduled": updated}), story.wait(60)
     drivers.set(status=agents(20, 20))
     assert story.told(drivers, "stuck") == []
+
+
+def test_a_replica_that_flaps_is_no_progress(story):
+    drivers = story.add("DaemonSet", "drivers", status=agents(20, 20))
+    for minute in range(20):
+        drivers.set(status=agents(20, 18 + minute % 2)), story.wait(60)
+    assert len(story.told(drivers, "stuck")) == 1

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from statusflow.engine.evaluate.change_detection import SETTLE_SECONDS
+from statusflow.engine.evaluate.evaluation import SETTLE_SECONDS
 from statusflow.engine.partition import Partition
 from statusflow.engine.state import formats
 from statusflow.engine.state.facts import Tick

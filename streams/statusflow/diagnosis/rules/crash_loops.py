@@ -1,8 +1,8 @@
 """A container that fails again and again breaks its root, also in the moments in which it looks well.
 
 It is a loop from the second failure in a row, or from the third in a job. The loop ends when the container has run
-clearly longer than it took to fail, or when its Pod is replaced. The rule is quiet about one crash, about a crash after
-a long run, and about an exit that a reboot caused.
+clearly longer than it took to fail. The rule is quiet about one crash, about a crash after a long run, and about an
+exit that a reboot caused.
 """
 
 from statusflow.diagnosis.inputs import Join, Related
@@ -18,7 +18,7 @@ from statusflow.model.health import Health
 
 def _join(pod: PodFacts, related: Related) -> None:
     """While the container is down, its Pod is broken. The last known exit says more than a bare back-off does."""
-    if not (pod.is_looping and pod.crash and pod.restarts and pod.restarts.well_since is None):
+    if not (pod.has_looped and pod.crash and pod.restarts and pod.restarts.well_since is None):
         return
     loop = as_loop(pod.crash)
     others = [finding for finding in pod.causes if not _is_part_of(loop, finding)]
@@ -33,7 +33,7 @@ def _is_part_of(loop: Finding, finding: Finding) -> bool:
 
 
 def _proven_at(pod: PodFacts) -> float | None:
-    return pod.restarts.proven_at if pod.restarts and pod.is_looping else None
+    return pod.restarts.proven_at if pod.restarts and pod.has_looped else None
 
 
 RUNNING_AGAIN = Index(PodFacts, _proven_at)

@@ -27,7 +27,7 @@ def evaluate(context: RuleContext[Crashes]) -> Opinion:
         if (
             is_new
             and not is_too_soon
-            and not (before.broken or before.is_looping or context.state_of(retries.RULE).loop)
+            and not (before.broken or before.loops_at(time) or context.state_of(retries.RULE).loop)
         ):
             state.told_at = time
             return Opinion(crash=change.child.found(crash)[0])

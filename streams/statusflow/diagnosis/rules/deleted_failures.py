@@ -24,13 +24,14 @@ def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
         if before and change.is_leaving and (failures := _failures(context, before)):
             if context.state.deleted_at is None:
                 context.state = DeletedFailure(change.time, tuple(change.child.found(*failures)))
-        elif not before and change.after and change.after.is_unfinished:
+        elif not before and change.after and change.after.is_live:
             context.state = DeletedFailure()  # its replacement
 
     deleted_at, health = context.state.deleted_at, context.verdict.health
     if deleted_at is None:
         return NO_OPINION
-    says_it_is_well = health is Health.HEALTHY and context.root_time > deleted_at
+    lacks_nothing = context.root.activity.unready_replicas == 0 and context.children.has(STARTED_PODS)
+    says_it_is_well = (health is Health.HEALTHY or lacks_nothing) and context.root_time > deleted_at
     if says_it_is_well or health in (Health.FAILED, Health.SUCCEEDED, Health.SUSPENDED):
         context.state = DeletedFailure()
         return NO_OPINION
@@ -41,10 +42,7 @@ def _failures(context: RuleContext[DeletedFailure], pod: PodFacts) -> tuple[Find
     """Those by which the Pod made its root Degraded."""
     if pod.broken and pod.phase == "Failed":
         return pod.causes
-    if not (context.kind.is_job and pod.is_looping and pod.crash and pod.restarts):
-        return ()
-    proven_at = pod.restarts.proven_at
-    return (as_loop(pod.crash),) if proven_at is None or context.now < proven_at else ()
+    return (as_loop(pod.crash),) if context.kind.is_job and pod.crash and pod.loops_at(context.now) else ()
 
 
 RULE = Rule(

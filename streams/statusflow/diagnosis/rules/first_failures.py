@@ -6,6 +6,7 @@ The rule is quiet about a crash that the job had got over before its present tro
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import crash_loops, outages, present_causes, retries
 from statusflow.diagnosis.rules.broken_pods import BROKEN
+from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.health import Health
 
 
@@ -19,7 +20,8 @@ def evaluate(context: RuleContext[None]) -> Opinion:
 
 def _goes_on(context: RuleContext[None], round: retries.Round) -> bool:
     children = context.children
-    if children.has(BROKEN) or context.lasted(crash_loops.RUNNING_AGAIN, 0) < children.count(crash_loops.RUNNING_AGAIN):
+    is_looping = context.lasted(crash_loops.RUNNING_AGAIN, 0) < children.count(crash_loops.RUNNING_AGAIN)
+    if is_looping or any(_is_down_since(child.facts, round) for child in children.firsts(BROKEN)):
         return True
     if context.health is not Health.FAILED:
         return False
@@ -29,10 +31,15 @@ def _goes_on(context: RuleContext[None], round: retries.Round) -> bool:
     return was_looping or context.root_time - round.ended <= context.durations.restart_window
 
 
+def _is_down_since(pod: PodFacts, round: retries.Round) -> bool:
+    """It has not been well since an exit of this round."""
+    return bool(pod.crash and pod.restarts and pod.restarts.well_since is None and (pod.crash.time or 0) >= round.time)
+
+
 RULE = Rule(
     "first failures",
     evaluate,
-    watches=[retries.ENDED],
+    watches=[retries.ENDED, retries.RULE],
     consults=[Input.TROUBLE, BROKEN, crash_loops.RUNNING_AGAIN, present_causes.KEPT_BY_TIME],
     after=[retries.RULE, outages.RULE],
 )

@@ -21,7 +21,9 @@ THROTTLED = Reason(
 )
 
 _image = re.compile(r'(?:image|reference) "([^"\s]+)"').search
-_is_unreachable = re.compile(r"i/o timeout|connection refused|no route to host|TLS handshake timeout|\b50[234] ").search
+_is_unavailable = re.compile(
+    r"i/o timeout|connection refused|no route to host|TLS handshake timeout|\b(?:429|50[234]) |toomanyrequests"
+).search
 
 
 def _join(pod: PodFacts, related: Related) -> None:
@@ -45,7 +47,7 @@ def _explained(finding: Finding, related: Related) -> Finding:
         return structs.replace(finding, code=THROTTLED.code)
     if not (image := _image(finding.message)):
         return finding
-    if finding.code == REGISTRY_UNAVAILABLE.code or _is_unreachable(finding.message):
+    if finding.code == REGISTRY_UNAVAILABLE.code or _is_unavailable(finding.message):
         return structs.replace(
             finding, code=REGISTRY_UNAVAILABLE.code, subject=CauseSubject("Registry", _host(image[1]))
         )

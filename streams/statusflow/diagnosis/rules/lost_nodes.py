@@ -82,6 +82,8 @@ def _join(pod: PodFacts, related: Related) -> None:
     own = tuple(finding for finding in pod.last_causes if not follows(finding))
     if pod.belongs_to_node:
         pod.causes, pod.kept, pod.is_excused = (own if pod.causes else ()), (), pod.is_unfinished
+        if pod.unready and loss.time and (pod.unready.since or 0) >= loss.time and not pod.unready.has_served:
+            pod.broken, pod.restarts = False, None  # it may crash until the Node has its network and its drivers
     elif pod.is_unfinished:
         was_leaving = pod.deletion is not None and pod.deletion.began < (loss.time or 0)
         pod.causes, pod.kept = (loss, *(own if pod.causes else ())), ()

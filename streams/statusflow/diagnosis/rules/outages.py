@@ -5,6 +5,7 @@ The rule is quiet about a first start and a start from zero, however slow. It al
 
 from typing import Any
 
+from statusflow.diagnosis.pod_counters import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import departures, errors, lost_nodes, retries
 from statusflow.kinds.children.indexes import Counter
@@ -45,6 +46,8 @@ class Outage(RuleState):
     """It has been Degraded since it last served. It has not recovered until it serves, whatever became of the cause."""
     generation: int | None = None
     edited_at: float | None = None
+    empty_since: float | None = None
+    """Of a kind that is not built in: since when it has had no Pod."""
 
 
 def evaluate(context: RuleContext[Outage]) -> Opinion:
@@ -60,8 +63,9 @@ def evaluate(context: RuleContext[Outage]) -> Opinion:
         return _SERVING
 
     fell_at = _fell_before_first_sight(context) if state.down_since is None or not state.has_been_up else None
-    state.has_been_up = state.has_been_up or fell_at is not None or context.kind.activity is None
-    if serving is None or not state.has_been_up or _waits_only_for_nodes(context):
+    has_been_up = state.has_been_up or fell_at is not None or context.kind.activity is None
+    state.has_been_up = has_been_up and not _waits_only_for_nodes(context)
+    if serving is None or not state.has_been_up:
         state.down_since, state.is_out, state.has_broken = None, False, False
         return NO_OPINION
     if state.down_since is None and context.now:
@@ -96,12 +100,25 @@ def _should_serve(context: RuleContext[Outage]) -> bool:
     if kind.activity:
         return activity.wants_to_serve and not _sleeps(context)
     # Nothing is known of this kind, so only a server that has fallen shows that the root is meant to serve.
-    is_down = context.children.has(FALLEN_SERVERS) and not context.children.has(SERVING)
-    return is_down and not (kind.is_job or kind.plumbing)
+    if kind.is_job or kind.plumbing or context.children.has(SERVING):
+        return False
+    return context.children.has(FALLEN_SERVERS) or (context.state.down_since is not None and _is_replacing(context))
+
+
+def _is_replacing(context: RuleContext[Outage]) -> bool:
+    """A root that stays without any Pod may have been scaled to zero."""
+    state = context.state
+    if context.children.has(PENDING_PODS) or context.children.has(STARTED_PODS):
+        state.empty_since = None
+        return True
+    state.empty_since = state.empty_since or context.now
+    return not context.clock.has_lasted(state.empty_since, _RELATED_SECONDS)
 
 
 def _is_serving(context: RuleContext[Outage]) -> bool | None:
     activity, children = context.root.activity, context.children
+    if not context.kind.activity:
+        return False
     is_front_down = activity.front_serving is False or (activity.front_serving and children.has(FRONT_FALLEN))
     if is_front_down and not children.has(FRONT_SERVING):
         return False
@@ -114,7 +131,7 @@ def _is_serving(context: RuleContext[Outage]) -> bool | None:
 
 
 def _waits_only_for_nodes(context: RuleContext[Outage]) -> bool:
-    """A DaemonSet has no outage of its own while its Nodes are away."""
+    """A DaemonSet has no outage of its own while its Nodes are away, and starts anew on those that come."""
     return context.children.total(lost_nodes.EXCUSED) >= max(context.root.activity.unready_replicas or 0, 1)
 
 
@@ -123,7 +140,8 @@ def _sleeps(context: RuleContext[Outage]) -> bool:
     activity, children = context.root.activity, context.children
     if not (activity.pods_decide and activity.serving) or children.has(SERVING) or children.has(FALLEN):
         return False
-    return context.state_of(departures.RULE).stopped_at is not None
+    left = context.state_of(departures.RULE)
+    return (left.stopped_at or 0) > (left.struck_at or 0)
 
 
 def _fell_before_first_sight(context: RuleContext[Outage]) -> float | None:
@@ -161,6 +179,8 @@ RULE = Rule(
     consults=[
         Input.HEALTH,
         SERVING,
+        PENDING_PODS,
+        STARTED_PODS,
         FALLEN,
         FALLEN_SERVERS,
         FRONT_SERVING,

@@ -28,10 +28,13 @@ _AUTOSCALER = "HorizontalPodAutoscaler"
 
 def _join_controller(controller: ControllerFacts, related: Related) -> None:
     if controller.lacks_pods and not controller.causes:
-        refused = (
-            one for one in related.events if is_refusal(one.reason, one.message) and one.is_about(controller.since)
-        )
+        refused = (one for one in related.events if is_refusal(one.reason, one.message) and _holds(one, controller))
         controller.warnings = tuple(refusal(one.reason, one.message, controller.since or one.first) for one in refused)
+
+
+def _holds(refused: EventFacts, controller: ControllerFacts) -> bool:
+    """An ordered StatefulSet lacks Pods for as long as its first one loads, although it has got over the refusal."""
+    return refused.is_about(controller.since) and (refused.last is None or refused.last >= int(controller.grew_at or 0))
 
 
 def _join(facts: ChildFacts, related: Related) -> None:
@@ -66,7 +69,7 @@ def _finding(event: EventFacts) -> Finding:
 
 def _waits_without_pods(context: RuleContext[None]) -> bool:
     verdict, activity, children = context.verdict, context.root.activity, context.children
-    is_at_work = verdict.reason == "Running" and not activity.idle
+    is_at_work = verdict.is_at_work and not activity.idle
     if verdict.health is not Health.PROGRESSING or is_at_work or activity.paused or activity.lacks_pods is False:
         return False
     return not (children.has(PENDING_PODS) or children.has(STARTED_PODS))

@@ -1,7 +1,7 @@
 """Lists what a root's children say of themselves now. A failure also keeps the causes of the Pods that are gone."""
 
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
-from statusflow.diagnosis.rules import outages, retries
+from statusflow.diagnosis.rules import old_failures, outages, retries
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Counter, Index, Position
@@ -30,6 +30,8 @@ def _first_ending(findings: tuple[Finding, ...]) -> Position | None:
 
 SHOWN = Index(ChildFacts, lambda facts: _best_rank(_shown(facts)))
 SHOWN_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_shown(pod)))
+ONGOING = Index(ChildFacts, lambda facts: None if _first_ending(_shown(facts)) else _best_rank(_shown(facts)))
+"""These must be found, however many lingering Pods rank above them."""
 SHOWN_COUNT = Counter(ChildFacts, lambda facts: len(_shown(facts)))
 KEPT = Index(PodFacts, lambda pod: _best_rank(_kept(pod)))
 KEPT_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_kept(pod)))
@@ -38,15 +40,16 @@ KEPT_COUNT = Counter(PodFacts, lambda pod: len(_kept(pod)))
 
 def evaluate(context: RuleContext[None]) -> Opinion:
     children, retried = context.children, context.state_of(retries.RULE)
-    over_before = max(
-        outages.over_before(context, context.state_of(outages.RULE)), retries.over_before(context, retried)
-    )
-    best = children.firsts(SHOWN)
+    old_before, outage = context.state_of(old_failures.RULE).before, context.state_of(outages.RULE)
+    over_before = max(old_before, outages.over_before(context, outage), retries.over_before(context, retried))
     earliest = children.firsts(SHOWN_BY_TIME, skip=children.count(SHOWN_BY_TIME, up_to=(over_before, -1)))
-    best += [child for child in earliest if child not in best]
-    causes = [finding for child in best for finding in child.found(*child.facts.causes)]
+    best = {child.uid: child for child in (*children.firsts(SHOWN), *children.firsts(ONGOING), *earliest)}
+    causes = [finding for child in best.values() for finding in child.found(*child.facts.causes)]
     total = children.total(SHOWN_COUNT)
 
+    if old_before and context.health is Health.PROGRESSING:
+        causes = [finding for finding in causes if (finding.ended_at or old_before) >= old_before]
+        total -= children.count(SHOWN_BY_TIME, up_to=(old_before, -1))
     if context.health is Health.FAILED:
         # The Pods of an attempt that the job was restarted from explain nothing.
         began = retried.rounds[-1].time if retried.rounds else 0
@@ -56,13 +59,15 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         kept = (finding for child in gone for finding in child.found(*child.facts.kept))
         causes += [finding for finding in kept if (finding.ended_at or began) >= began]
         total += children.total(KEPT_COUNT) - outdated
-    return Opinion(causes=causes, unlisted=max(total - len(causes), 0)) if causes else NO_OPINION
+    return (
+        Opinion(causes=causes, unlisted=max(total - len(causes), 0), over_before=old_before) if causes else NO_OPINION
+    )
 
 
 RULE = Rule(
     "present causes",
     evaluate,
     watches=[SHOWN, KEPT],
-    consults=[Input.HEALTH, SHOWN_BY_TIME, SHOWN_COUNT, KEPT_BY_TIME, KEPT_COUNT],
-    after=[outages.RULE, retries.RULE],
+    consults=[Input.HEALTH, SHOWN_BY_TIME, SHOWN_COUNT, ONGOING, KEPT_BY_TIME, KEPT_COUNT],
+    after=[old_failures.RULE, outages.RULE, retries.RULE],
 )

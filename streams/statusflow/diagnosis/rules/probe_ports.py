@@ -1,6 +1,7 @@
 """A probe that is refused on a port which the Pod does not declare will never pass, however long a start may take.
 
-The rule is quiet about a Pod that declares no ports, and about one that has been ready.
+The rule is quiet about a container that declares no ports, and about a Pod that has been ready. A port need not be
+declared to be served, so it is also quiet while another Pod of the same spec is ready.
 """
 
 import re
@@ -9,14 +10,16 @@ import msgspec
 from msgspec import structs
 
 from statusflow.diagnosis.inputs import Join, Part, Related
-from statusflow.diagnosis.rule import Rule
+from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import pod_events
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.declaration import POD, Reads
+from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 
 WRONG_PORT = Reason(
@@ -24,7 +27,6 @@ WRONG_PORT = Reason(
     Rank.NOT_STARTED,
     Fault.WORKLOAD,
     "A probe fails on a port that the Pod does not declare.",
-    waiting_helps=False,
 )
 
 _refused_port = re.compile(r"dial tcp \S+:(\d{1,5}): connect: connection refused").search
@@ -37,6 +39,7 @@ class _Port(Fields):
 
 
 class _Container(Fields):
+    name: str = ""
     ports: list[_Port] = []
 
 
@@ -47,6 +50,9 @@ class _Spec(Fields):
 
 class Ports(msgspec.Struct, frozen=True):
     declared: tuple[int, ...] = ()
+    """By any container, because all of them share the Pod's address."""
+    containers: tuple[str, ...] = ()
+    """Those that declare any."""
 
 
 _spec = Reader(_Spec)
@@ -54,8 +60,9 @@ _spec = Reader(_Spec)
 
 def _read(event: WatchEvent) -> Ports | None:
     spec = _spec(event.spec)
-    ports = {port.container_port for container in spec.containers + spec.init_containers for port in container.ports}
-    return Ports(tuple(sorted(ports))) if ports else None
+    containers = [container for container in spec.containers + spec.init_containers if container.ports]
+    ports = {port.container_port for container in containers for port in container.ports}
+    return Ports(tuple(sorted(ports)), tuple(container.name for container in containers)) if ports else None
 
 
 def _is_starting(pod: PodFacts) -> bool:
@@ -75,7 +82,7 @@ def _checked(warning: Finding, event: EventFacts | None, ports: Ports | None) ->
     if warning.code != pod_events.UNHEALTHY.code or not event:
         return warning
     refused, message = _refused_port(warning.message), warning.message
-    if refused and ports and int(refused[1]) not in ports.declared:
+    if refused and ports and warning.container in (None, *ports.containers) and int(refused[1]) not in ports.declared:
         message += f". The Pod declares only port {', '.join(map(str, ports.declared))}"
     elif not _names_no_port(message):
         return warning
@@ -89,4 +96,24 @@ def _checked(warning: Finding, event: EventFacts | None, ports: Ports | None) ->
     )
 
 
-RULE: Rule[None] = Rule("probe ports", reads=[PORTS], joins=[Join(PodFacts, _join)], after=[pod_events.RULE])
+def _misprobed_since(pod: PodFacts) -> float | None:
+    return min(
+        (one.time for one in pod.warnings if one.code == WRONG_PORT.code and one.time and not one.may_be_over),
+        default=None,
+    )
+
+
+MISPROBED = Index(PodFacts, _misprobed_since)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    activity = context.root.activity
+    works_elsewhere = activity.ready_replicas and not activity.rolling
+    if works_elsewhere or not context.lasted(MISPROBED, context.durations.warning_after):
+        return NO_OPINION
+    return Opinion(health=Health.DEGRADED, since=context.children.position_at(MISPROBED, 0))
+
+
+RULE = Rule(
+    "probe ports", evaluate, reads=[PORTS], joins=[Join(PodFacts, _join)], watches=[MISPROBED], after=[pod_events.RULE]
+)

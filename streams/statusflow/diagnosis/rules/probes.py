@@ -39,6 +39,7 @@ def _after_probe(finding: Finding, probes: Sequence[EventFacts], pod: PodFacts) 
         probe
         for probe in probes
         if probe.container in (finding.container, None)
+        and not (finding.is_early and probe.probe == "startup")
         and (probe.first or 0) <= finding.time
         and _first_alike(finding, pod) <= (probe.last or 0) + pod.grace + _SLACK_SECONDS
     ]

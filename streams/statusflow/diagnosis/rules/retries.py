@@ -57,6 +57,8 @@ class Retries(RuleState):
     """While the Pods keep failing, the first failure of the latest round."""
     retried_before: float | None = None
     """The failures before this time were followed by a Pod that succeeded."""
+    failing_since: float | None = None
+    """The first of the failures that came soon after each other, with no success in between."""
 
 
 def _first_ending(pod: PodFacts | None) -> Finding | None:
@@ -80,8 +82,7 @@ def evaluate(context: RuleContext[Retries]) -> Opinion:
 
     for change in context.changes:
         _follow_replacement(context, change)
-    is_stopped = context.verdict.health is Health.SUSPENDED and not context.root.activity.paused
-    if state.loop and (is_stopped or _has_recovered(context)):
+    if state.loop and (_is_stopped(context) or _has_recovered(context)):
         state.loop = None
     if state.loop and context.verdict.health is not Health.FAILED:
         return Opinion(health=Health.DEGRADED, leading=[state.loop], over_before=over_before(context, state))
@@ -92,9 +93,22 @@ def over_before(context: RuleContext[Any], state: Retries) -> float:
     """A job fails by its last attempt. Among ranks, though, the last to fail may only have lost the one before."""
     if not state.rounds:
         return 0
-    is_last_attempt = context.verdict.health is Health.FAILED and not context.fails_together
-    latest = state.rounds[-1].time
-    return latest if is_last_attempt else max(latest - context.durations.restart_window, state.retried_before or 0)
+    latest = state.rounds[-1]
+    if context.verdict.health is Health.FAILED and not context.fails_together:
+        failed_at = context.root.settled_at or context.root_time
+        was_retried = (
+            latest.replaced_at is not None and failed_at - latest.replaced_at > context.durations.restart_window
+        )
+        return latest.ended + 1 if was_retried else latest.time
+    return max(latest.time - context.durations.restart_window, state.retried_before or 0)
+
+
+def _is_stopped(context: RuleContext[Retries]) -> bool:
+    """It is suspended, or scaled to zero."""
+    activity = context.root.activity
+    if context.verdict.health is Health.SUSPENDED:
+        return not activity.paused
+    return activity.ready_replicas is not None and not activity.wants_to_serve
 
 
 def _order(failure: Round) -> tuple[float, int, str, str]:
@@ -123,11 +137,23 @@ def _add(context: RuleContext[Retries], failure: Round) -> None:
     if [round.time for round in before] == [round.time for round in state.rounds]:
         return
 
-    needed = failures_in_a_loop(is_job=not context.root.activity.wants_to_serve)
-    counted = [round for round in state.rounds if round.counts][-needed:]
-    is_loop = len(counted) == needed and all(_follows(*pair, window) for pair in pairwise(counted))
-    if counted and (state.loop or is_loop):
+    counted = [round for round in state.rounds if round.counts]
+    if failure.counts:
+        goes_on = any(round.counts and failure.time - round.ended <= 2 * window for round in before)
+        state.failing_since = min(failure.time, state.failing_since or failure.time) if goes_on else failure.time
+    if counted and (state.loop or _is_loop(context, counted)):
         state.loop = counted[-1].first
+
+
+def _is_loop(context: RuleContext[Retries], counted: list[Round]) -> bool:
+    kind, latest, window = context.kind, counted[-1], context.durations.restart_window
+    # Of a kind that is not built in only its Pods tell. A server's Pod never fails by an exit.
+    is_server = context.root.activity.wants_to_serve if kind.activity else latest.first.exit_code is None
+    needed = failures_in_a_loop(is_job=kind.is_job or not is_server)
+    if len(counted) < needed or not all(_follows(context, *pair, window) for pair in pairwise(counted[-needed:])):
+        return False
+    # Independent Pods of a job that each fail once are no loop, so a retry must have failed too.
+    return is_server or context.fails_together or latest.created >= (context.state.failing_since or 0)
 
 
 def _quiet_seconds(window: float) -> float:
@@ -135,9 +161,9 @@ def _quiet_seconds(window: float) -> float:
     return 1.5 * window
 
 
-def _follows(earlier: Round, later: Round, window: float) -> bool:
-    """Its Pod replaced the earlier one soon, and then failed soon."""
-    began = max(later.created, earlier.time)
+def _follows(context: RuleContext[Retries], earlier: Round, later: Round, window: float) -> bool:
+    """Its Pod started soon after the earlier failure, and then failed soon. Ranks start again with each round."""
+    began = max(later.created, earlier.time) if context.fails_together else later.created
     return began - earlier.time <= window and later.time - began <= window
 
 
@@ -165,20 +191,29 @@ def _belongs_to(round: Round, failure: Round) -> bool:
 def _follow_replacement(context: RuleContext[Retries], change: PodChange) -> None:
     state, child, pod = context.state, change.child, change.after
     latest = state.rounds[-1]
-    if not pod or pod.leaving or not latest.is_replaced_by(child.uid, child.created or 0):
+    if not pod or pod.leaving:
+        return
+    has_succeeded = pod.phase == "Succeeded" and not pod.last_causes
+    # A group's initializer succeeds after each restart, so only a Pod that works alone ends a loop by its success.
+    if has_succeeded and not context.fails_together and change.time >= latest.time:
+        _forget_rounds(state)
+    if not latest.is_replaced_by(child.uid, child.created or 0):
         return
     if pod.phase == "Running" and latest.replaced_at is None:
         # A Pod that is first seen long after its creation did not start just now.
         started = min(context.now, (child.created or context.now) + context.durations.restart_window)
-        state.rounds = (*state.rounds[:-1], structs.replace(latest, replaced_at=started))
+        state.rounds = (*state.rounds[:-1], structs.replace(state.rounds[-1], replaced_at=started))
 
-    if has_succeeded := pod.phase == "Succeeded" and not pod.last_causes:
+    if has_succeeded:
         state.retried_before = latest.ended + 1
     revision = pod.revision or (change.before.revision if change.before else "")
-    has_taken_over = pod.is_serving and revision not in ("", latest.first.origin.revision)
-    # A group's initializer succeeds after each restart, so only a Pod that works alone ends a loop by its success.
-    if has_taken_over or (has_succeeded and not context.fails_together):
-        state.rounds, state.loop = (structs.replace(state.rounds[-1], counts=False),), None
+    if pod.is_serving and latest.first.origin.is_of_other_revision(revision):
+        _forget_rounds(state)
+
+
+def _forget_rounds(state: Retries) -> None:
+    """The latest is kept without counting, because it dates the causes."""
+    state.rounds, state.loop, state.failing_since = (structs.replace(state.rounds[-1], counts=False),), None, None
 
 
 def _has_recovered(context: RuleContext[Retries]) -> bool:

@@ -1,10 +1,10 @@
 """A CronJob whose last run failed is explained by that run's Pod, and stays Degraded until a run succeeds.
 
-Each run stands alone, so a run's Pods never change the CronJob's health. The rule is quiet about a failed attempt
-within a run that goes on to succeed.
+Only the CronJob's own status tells that a run has failed. So the rule is quiet about a failed attempt within a run that
+goes on to succeed.
 """
 
-from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
+from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.children.pod_facts import RunFailure
@@ -17,23 +17,29 @@ FAILURES = Index(RunFailure, lambda run: -(run.failure.time or 0))
 class LastFailure(RuleState):
     finding: Finding | None = None
     """It outlasts its Pod, which is often removed with its Job."""
-    has_failed_a_run: bool = False
+    failed_run_at: float | None = None
+    """When the last run that failed was due."""
 
 
 def evaluate(context: RuleContext[LastFailure]) -> Opinion:
-    state, health = context.state, context.verdict.health
+    state, health, activity = context.state, context.verdict.health, context.root.activity
     if not context.kind.activity:
         return NO_OPINION  # nothing tells when a run of this kind has succeeded
     if pod := context.children.first(FAILURES):
         (latest,) = pod.found(pod.facts.failure)
         state.finding = max(latest, state.finding or latest, key=lambda finding: finding.time or 0)
-    if not state.finding or (state.finding.time or 0) <= (context.root.activity.succeeded_at or 0):
-        context.state = LastFailure()
-        return NO_OPINION
 
     # While the next run is active, a CronJob's own status says nothing of the last one.
-    state.has_failed_a_run = health is Health.DEGRADED or (state.has_failed_a_run and health is Health.HEALTHY)
-    return Opinion(health=Health.DEGRADED, causes=[state.finding]) if state.has_failed_a_run else NO_OPINION
+    if health is Health.DEGRADED:
+        state.failed_run_at = activity.scheduled_at
+    elif health is not Health.HEALTHY or (state.failed_run_at or 0) <= (activity.succeeded_at or 0):
+        state.failed_run_at = None
+    failed_at = (state.finding and state.finding.time) or 0
+    if failed_at <= (activity.succeeded_at or 0) or failed_at < (state.failed_run_at or 0):
+        state.finding = None  # it is of an earlier run
+    if not state.failed_run_at:
+        return NO_OPINION
+    return Opinion(health=Health.DEGRADED, causes=[state.finding] if state.finding else ())
 
 
-RULE = Rule("scheduled runs", evaluate, watches=[FAILURES], state=LastFailure)
+RULE = Rule("scheduled runs", evaluate, watches=[Input.SCHEDULE, FAILURES], state=LastFailure)

@@ -6,12 +6,12 @@ from typing import Any
 
 import msgspec
 
-from statusflow.diagnosis import episodes, last_resort
+from statusflow.diagnosis import best_cause, last_resort
 from statusflow.diagnosis.merge import Assessment, merge
-from statusflow.diagnosis.rule import PodChange, RuleContext
+from statusflow.diagnosis.rule import Input, PodChange, RuleContext
 from statusflow.diagnosis.runner import Plan, Run, plan, run_rules
-from statusflow.engine.evaluate.change_detection import is_stuck
 from statusflow.engine.evaluate.evaluation import Trigger
+from statusflow.engine.evaluate.stuck import is_stuck
 from statusflow.engine.policy import Policy
 from statusflow.engine.state import interning
 from statusflow.engine.state.child_index import GPUS, ChildIndex, child_of
@@ -23,7 +23,7 @@ from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.clock import Clock
 from statusflow.kinds.declaration import Kind
 from statusflow.kinds.resolver import OwnWords, Verdict
-from statusflow.model.health import QUIET
+from statusflow.model.health import QUIET, Health
 
 
 class _LastRun(msgspec.Struct, gc=False):
@@ -76,11 +76,13 @@ class Assessor(msgspec.Struct, gc=False):
         children.forget_touched()
 
         found = merge(context, run.values())
+        if found.health is Health.PROGRESSING and (found.advanced_at or 0) > (status.waiting_since or 0):
+            status.waiting_since = None
         if found.health not in QUIET:
             origin = Origin(self.root.resource.kind, self.root.resource.name)
             stuck = found.can_become_stuck and is_stuck(status, found.health, self.trigger, self.policy)
             last_resort.explain(context, found, origin, own_words, is_stuck=stuck)
-        episodes.keep_best_cause(context, found)
+        best_cause.keep_best_cause(context, found)
 
         if context.states is not status.rule_states:
             status.rule_states = interning.shared_states(context.states)
@@ -94,10 +96,14 @@ class Assessor(msgspec.Struct, gc=False):
         return last if is_current and not self.trigger.ticked else None
 
     def _plan(self, verdict: Verdict) -> Plan:
-        children, states = self.children, self.status.rule_states
-        return plan(
-            children.touched, children.occupied, states, is_job=self.kind.is_job, has_causes=bool(verdict.causes)
-        )
+        present: list[object] = [*self.children.touched, *self.children.occupied, *self.status.rule_states]
+        if self.kind.is_job:
+            present.append(Input.JOB)
+        if self.root.activity.scheduled_at:
+            present.append(Input.SCHEDULE)
+        if verdict.causes:
+            present.append(Input.OWN_CAUSES)
+        return plan(frozenset(present))
 
     def _context(self, verdict: Verdict, clock: Clock, replaced: Sequence[PodChange]) -> RuleContext[Any]:
         return RuleContext(

@@ -1,31 +1,30 @@
-"""Change detection: which verdicts are news, and what time makes of them (initial, stuck, flapping)."""
+"""Brings a root's record up to date, and decides which of its changes are announced."""
 
 import operator
-from collections.abc import Collection
 from itertools import takewhile
 from typing import Any
 
 import msgspec
 
-from statusflow.diagnosis.catalogue import family_of
+from statusflow.diagnosis.catalogue import family_of, reason_of
 from statusflow.diagnosis.last_resort import OWN_STATUS
-from statusflow.engine.evaluate import episodes, outputs
+from statusflow.engine.evaluate import episodes, outputs, recent_history
 from statusflow.engine.evaluate.effects import Transition
-from statusflow.engine.evaluate.evaluation import BRIEF_BYTES, Evaluation, RecordFields, Trigger, brief
+from statusflow.engine.evaluate.evaluation import BRIEF_BYTES, SETTLE_SECONDS, Evaluation, RecordFields, Trigger, brief
+from statusflow.engine.evaluate.flapping import follow_flapping
+from statusflow.engine.evaluate.stuck import follow_wait
 from statusflow.engine.policy import Policy
 from statusflow.engine.state import interning
 from statusflow.engine.state.rows import StatusRow
 from statusflow.kinds.resolver import Verdict
 from statusflow.model import event_types, wire
-from statusflow.model.health import UNHEALTHY, WELL, Health
+from statusflow.model.health import UNHEALTHY, UNWELL, WELL, Health
 from statusflow.model.texts import clip
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import Record, Resource
 
-HISTORY_LENGTH = 10
 INVENTORY_AGE = 5 * 60
 INITIAL_SECONDS = 60
-SETTLE_SECONDS = 5
 MAX_RECORD_BYTES = 96 * 1024
 
 DELETED = Verdict("Deleted", Health.DELETED, "Deleted")
@@ -34,24 +33,17 @@ DELETED = Verdict("Deleted", Health.DELETED, "Deleted")
 _fields_of = operator.attrgetter(*RecordFields._fields)
 
 
-def stuck_at(status: StatusRow, policy: Policy) -> float | None:
-    record = status.record
-    if not record or record.stuck or status.waiting_since is None:
-        return None
-    limit = policy.stuck_limit(record.resource.group, record.resource.kind)
-    return status.waiting_since + limit if limit else None
-
-
 def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: Policy) -> Transition | None:
     """Brings the record up to `evaluation`, and announces what is worth an event."""
     old, initial = status.record, _is_inventory(status, evaluation, trigger)
-    stuck = _follow_stay(status, evaluation, trigger, policy, initial)
-    flapping = _follow_flapping(status, evaluation.verdict, trigger, policy, initial)
+    stuck = follow_wait(status, evaluation, trigger, policy, initial)
+    flapping = follow_flapping(status, evaluation.verdict, trigger, policy, initial)
     truncated = status.truncated and evaluation.verdict.health is not Health.DELETED
     _wait_for_status_to_settle(status, evaluation, trigger)
     now, since = format_time(trigger.time), _health_since(old, evaluation, trigger, initial)
-    episode = episodes.following(old.episode if old else None, evaluation, is_stuck=stuck, since=since, now=now)
-    history = _without_pods(old.history, evaluation.deleted_crashes) if old else []
+    began = _stuck_since(status, evaluation, since) if stuck else since
+    episode = episodes.following(old.episode if old else None, evaluation, is_stuck=stuck, since=began, now=now)
+    history = recent_history.without_pods(old.history, evaluation.deleted_crashes) if old else []
     has_news = evaluation.milestones or evaluation.crash
     is_same = old and (old.stuck, old.flapping, old.episode, old.history) == (stuck, flapping, episode, history)
     quiet = old if is_same and not has_news else None
@@ -87,7 +79,7 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
         stuck=stuck,
         flapping=flapping,
         truncated=truncated,
-        history=_history(history, evaluation, now, changed),
+        history=recent_history.following(history, evaluation, now, changed),
         first_seen=old.first_seen if old else now,
         since=old.since if old and not moved else now,
         updated=now,
@@ -112,7 +104,7 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
 def _accounted(record: Record) -> tuple[object, ...]:
     """What a report counts by. `current` would not do for it: a turn writes only a root's last record."""
     first = record.causes[0] if record.causes else None
-    why = (family_of(first.reason), first.node) if first else record.reason
+    why = (family_of(first.reason), first.node, reason_of(first).fault) if first else record.reason
     return record.available, record.gpus, record.stuck, why, record.resource
 
 
@@ -143,42 +135,6 @@ def _wait_for_status_to_settle(status: StatusRow, evaluation: Evaluation, trigge
         status.wake_at = min(filter(None, (status.wake_at, trigger.clock + left)))
 
 
-def _without_pods(history: list[wire.HistoryEntry], deleted: Collection[str]) -> list[wire.HistoryEntry]:
-    """Notes in each crash of these Pods that it has no log any more."""
-
-    def noted(entry: wire.HistoryEntry) -> wire.HistoryEntry:
-        if not (entry.crash and entry.cause and entry.cause.name in deleted):
-            return entry
-        return msgspec.structs.replace(entry, cause=msgspec.structs.replace(entry.cause, log=None, gone=True))
-
-    return list(map(noted, history)) if deleted else history
-
-
-def _history(
-    history: list[wire.HistoryEntry], evaluation: Evaluation, now: str, changed: bool
-) -> list[wire.HistoryEntry]:
-    verdict = evaluation.verdict
-    if evaluation.crash:
-        history = after_crash(history, now, evaluation.crash)
-    return after_change(history, now, verdict) if changed else history
-
-
-def after_crash(history: list[wire.HistoryEntry], time: str, crash: wire.Cause) -> list[wire.HistoryEntry]:
-    """The last entry always has the state that was last announced."""
-    replace: Any = msgspec.structs.replace
-    crashes = [replace(last, time=time, cause=brief(crash), crash=True) for last in history[-1:]]
-    return [*history, *crashes][-HISTORY_LENGTH:]
-
-
-def after_change(
-    history: list[wire.HistoryEntry], time: Any, state: Verdict | wire.Snapshot
-) -> list[wire.HistoryEntry]:
-    causes: Any = state.causes
-    cause: Any = brief(causes[0]) if causes else None
-    entry = wire.HistoryEntry(time=time, status=state.status, health=state.health, reason=state.reason, cause=cause)
-    return [*history, entry][-HISTORY_LENGTH:]
-
-
 def _health_since(old: Record | None, evaluation: Evaluation, trigger: Trigger, initial: bool) -> Any:
     if old and old.health is evaluation.verdict.health:
         if old.health_since:
@@ -188,6 +144,13 @@ def _health_since(old: Record | None, evaluation: Evaluation, trigger: Trigger, 
         return stay[-1].time if stay else old.since
     was_unseen = initial or not old
     return format_time(min(evaluation.began, trigger.time) if was_unseen and evaluation.began else trigger.time)
+
+
+def _stuck_since(status: StatusRow, evaluation: Evaluation, health_since: str) -> str:
+    """A job is Progressing all its life, and may have begun to wait only much later."""
+    if evaluation.verdict.health in UNWELL or status.waiting_is_initial or status.waiting_since is None:
+        return health_since
+    return format_time(status.waiting_since)
 
 
 def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] | None:
@@ -266,46 +229,3 @@ def _move(status: StatusRow, transition: Transition, time: float) -> None:
         status.degraded_at = time
     elif health is Health.DELETED:
         status.degraded_at = None
-
-
-def _follow_stay(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: Policy, initial: bool) -> bool:
-    """Whether the root is stuck. A stay follows health, not status, which a crash loop keeps changing."""
-    old, health = status.record, evaluation.verdict.health
-    if not evaluation.can_become_stuck:
-        status.waiting_since = None
-        return False
-    if not old or old.health != health or status.waiting_since is None:
-        # A child's later event can come before this one. The stay is no older than either.
-        status.waiting_since, status.waiting_is_initial = trigger.due or max(trigger.clock, trigger.time), initial
-        return False
-    return is_stuck(status, health, trigger, policy)
-
-
-def is_stuck(status: StatusRow, health: Health, trigger: Trigger, policy: Policy) -> bool:
-    """For a root that can become stuck, and now has this health."""
-    old = status.record
-    if not old or old.health != health or status.waiting_since is None:
-        return False
-    due = stuck_at(status, policy) if trigger.ticked else None
-    return old.stuck or (due is not None and trigger.clock >= due)
-
-
-def _follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, policy: Policy, initial: bool) -> bool:
-    """Whether the root is flapping. That ends once a whole window passes without its entering Degraded."""
-    if verdict.health is Health.DEGRADED and not initial and not _is_still_degraded(status, trigger):
-        recent = [time for time in status.degradations if trigger.time - time <= policy.flapping_window]
-        status.degradations = [*recent, trigger.time][-policy.flapping_count :]
-        if status.calm_at is not None or len(status.degradations) >= policy.flapping_count:
-            status.calm_at = trigger.clock + policy.flapping_window
-    elif verdict.health is Health.DELETED or (trigger.ticked and status.calm_at and trigger.clock >= status.calm_at):
-        status.degradations, status.calm_at = [], None
-    return status.calm_at is not None
-
-
-def _is_still_degraded(status: StatusRow, trigger: Trigger) -> bool:
-    """A job and its Pods report one failure a moment apart, and its health may dip in between."""
-    old = status.record
-    if not old or old.health is Health.DEGRADED:
-        return old is not None
-    is_in_episode = old.episode is not None and old.episode.ended is None
-    return is_in_episode and trigger.time - status.since < SETTLE_SECONDS

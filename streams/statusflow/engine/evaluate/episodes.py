@@ -10,9 +10,10 @@ from statusflow.model.wire import Cause, Episode
 
 
 def following(last: Episode | None, evaluation: Evaluation, *, is_stuck: bool, since: str, now: str) -> Episode | None:
-    """`since` is when the present health began."""
+    """`since` is when the present health or wait began."""
     verdict = evaluation.verdict
-    first = brief(verdict.causes[0]) if verdict.causes else None
+    # The cause may outlast its Pod, so it promises no log.
+    first = msgspec.structs.replace(brief(verdict.causes[0]), log=None) if verdict.causes else None
     is_trouble = is_stuck or (verdict.health in UNWELL and not was_stopped(verdict.causes))
     if not last or last.ended:
         return Episode(began=since, ended=None, cause=first) if is_trouble else last
@@ -29,7 +30,9 @@ def _is_mending(evaluation: Evaluation) -> bool:
 
 
 def _replaces(new: Cause, best: Cause | None) -> bool:
-    return not best or _tells_more(new) or not _tells_more(best)
+    if not best or _tells_more(new):
+        return True
+    return not _tells_more(best) and reason_of(new).rank <= max(reason_of(best).rank, Rank.PROBE)
 
 
 def _tells_more(cause: Cause) -> bool:

@@ -11,6 +11,8 @@ from statusflow.model.texts import clip
 from statusflow.model.wire import Resource
 
 BRIEF_BYTES = 200
+SETTLE_SECONDS = 5
+"""A root and its Pods report the same thing a moment apart. What goes back and forth within this time is no news."""
 
 
 class Trigger(msgspec.Struct, gc=False):

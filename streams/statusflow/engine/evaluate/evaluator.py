@@ -9,7 +9,7 @@ import msgspec
 
 from statusflow.diagnosis.last_resort import OWN_STATUS
 from statusflow.diagnosis.merge import Assessment
-from statusflow.engine.evaluate import causes, change_detection, lineage, outputs
+from statusflow.engine.evaluate import causes, change_detection, lineage, outputs, stuck
 from statusflow.engine.evaluate.assessment import Assessor, pod_changes
 from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trigger
@@ -98,7 +98,7 @@ class Evaluator:
     def due(self, status: StatusRow) -> float | None:
         """When the root's next timer is due, by its cluster's clock."""
         review_at = status.review[1] if status.review else None
-        stuck_at = change_detection.stuck_at(status, self.policy)
+        stuck_at = stuck.stuck_at(status, self.policy)
         times = (status.wake_at, review_at, status.calm_at, status.ask_more_at, stuck_at)
         return min([time for time in times if time is not None], default=None)
 

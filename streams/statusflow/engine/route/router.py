@@ -26,6 +26,7 @@ from statusflow.kinds.children.controllers import ControllerFacts
 from statusflow.kinds.children.events import EVENTS, read_event
 from statusflow.kinds.children.facts import ChildFacts, PartFacts
 from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_states import Lingering
 from statusflow.kinds.declaration import EVENT
 from statusflow.kinds.registry import AnyResolver, Registry
 from statusflow.kinds.resolver import Verdict
@@ -138,7 +139,9 @@ class Router:
         if fact.root and kind.own_facts:
             own_facts = self._read(kind.own_facts, event)
         elif activity and activity.lacks_pods is not None:
-            own_facts = _with_parts(ControllerFacts(lacks_pods=activity.lacks_pods), event)
+            own_facts = _with_parts(
+                ControllerFacts(lacks_pods=activity.lacks_pods, created_pods=activity.created_pods), event
+            )
         elif event.group_kind in REFERENCED_KINDS and not kind.is_shared:
             own_facts = self._read(PartFacts, event)
         if own_facts:
@@ -156,6 +159,11 @@ class Router:
                 fact.copies += (shard,)
                 facts.append(_copy(fact, keys.moved(address, shard), telling, filter(keys.is_shared, fact.uses)))
         return facts
+
+    def _is_held_up(self, pod: PodFacts, lingering: Lingering) -> bool:
+        """Only proxies run on, or a container has failed for good, so that the Pod can no longer succeed."""
+        has_failed = any(one.exit_code and one.container not in lingering.running for one in pod.causes)
+        return has_failed or self._proxies.issuperset(lingering.running)
 
     def _warning(self, event: WatchEvent, receipt: Receipt) -> Fact | None:
         """Events that say the same of one object are versions of one row, however many the cluster makes."""
@@ -179,7 +187,7 @@ class Router:
 
     def _read(self, type: type[ChildFacts], event: WatchEvent) -> ChildFacts:
         facts = _with_parts(type.read(event), event)
-        if isinstance(facts, PodFacts) and facts.lingering and not self._proxies.issuperset(facts.lingering.running):
+        if isinstance(facts, PodFacts) and facts.lingering and not self._is_held_up(facts, facts.lingering):
             facts.lingering = None  # its work runs on too
         return facts
 

@@ -142,7 +142,8 @@ class Graph:
                 for above in (owner, *self.controllers(owner)) if owner.fact.links else (owner,):
                     if above not in found and self.is_live_root(above):
                         found[above] = rising
-        if events := self._warnings_about(row):
+        events = self._warnings_about(row)
+        if events and not row.fact.version.deleted:
             for above in (row, *self.controllers(row)):
                 if above not in found and self.is_live_root(above):
                     found[above] = _EVENTS_ONLY
@@ -153,7 +154,7 @@ class Graph:
         for _, facts in used:
             has_news = has_news or bool(facts.parts)
         for root, facts in found.items():
-            if has_news or not facts.is_plain:
+            if (has_news or not facts.is_plain) and type(facts) is not Nothing:
                 related = related or Related(events, [self._referenced(*one) for one in used])
                 found[root] = joined(facts, related)
         if related and (told := next(iter(found.values())).for_schedule()):

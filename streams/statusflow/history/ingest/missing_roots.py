@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from statusflow.engine.evaluate.change_detection import HISTORY_LENGTH
+from statusflow.engine.evaluate.recent_history import HISTORY_LENGTH
 from statusflow.history.ingest.batch import PresenceCheck
 from statusflow.history.queries.selecting import chunks, latest_entry
 from statusflow.history.storage.database import insert

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from statusflow.diagnosis.catalogue import reason_of
-from statusflow.engine.evaluate import change_detection
+from statusflow.engine.evaluate import recent_history
 from statusflow.engine.state import keys
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import EntryForm, milliseconds, number_of
@@ -89,9 +89,9 @@ class PendingEntry:
             return history
         type, data, _ = self.event
         if type == event_types.CHANGED:
-            return change_detection.after_change(history, data.updated, data)
+            return recent_history.after_change(history, data.updated, data)
         if type == event_types.CONTAINER_FAILED and data.cause:
-            return change_detection.after_crash(history, data.updated, data.cause)
+            return recent_history.after_crash(history, data.updated, data.cause)
         return history
 
     def record(self, history: list[wire.HistoryEntry]) -> bytes:

@@ -26,6 +26,10 @@ class ControllerFacts(ChildFacts, tag="controller"):
     lacks_pods: bool = False
     since: float | None = None
     """When it began to lack them. None if that was before it was first seen."""
+    created_pods: int = 0
+    """While it lacks Pods, how many it has."""
+    grew_at: float | None = None
+    """When it last had more than before, and still lacked some."""
 
     rises: ClassVar[bool] = True
     is_listed: ClassVar[bool] = False
@@ -33,6 +37,7 @@ class ControllerFacts(ChildFacts, tag="controller"):
     def following(self, earlier: Self, time: float) -> Self:
         if self.lacks_pods:
             self.since = earlier.since if earlier.lacks_pods else time
+            self.grew_at = time if self.created_pods > earlier.created_pods else earlier.grew_at
         return self
 
 

@@ -26,6 +26,10 @@ class Origin(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     node: str = ""
     revision: str = ""
 
+    def is_of_other_revision(self, revision: str) -> bool:
+        """It is False where either revision is unknown."""
+        return bool(self.revision and revision) and self.revision != revision
+
 
 NO_ORIGIN = Origin("", "")
 
@@ -44,6 +48,8 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The cluster's own word for it, where that is not the code."""
     was_killed: bool = False
     """The kubelet ended the container because a probe or a hook failed, so even exit code 0 is a failure."""
+    is_early: bool = False
+    """The container ended before its startup probe could have given up."""
     may_be_over: bool = False
     """It comes from an Event that has not been repeated."""
     subject: CauseSubject | None = None

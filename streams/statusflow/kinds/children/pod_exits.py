@@ -48,8 +48,15 @@ def exit_finding(pod: Pod, container: ContainerStatus, exit: Terminated, reason:
     if reason is not reasons.OUT_OF_MEMORY and _BROKEN_GPU.search(exit.message):
         reason, word = reasons.GPU_FAILED, reason.code
     ending = Ending.DISRUPTION if has_vanished(exit) else Ending.FAILURE
-    log = _log_of(pod, container, exit)
-    return Finding(reason.code, message, container.name, time, exit.exit_code, ending, word, log=log)
+    log, probe = _log_of(pod, container, exit), pod.spec.container(container.name).startup_probe
+    is_early = probe is not None and duration(exit) < probe.gives_up_after
+    return Finding(reason.code, message, container.name, time, exit.exit_code, ending, word, is_early=is_early, log=log)
+
+
+def duration(exit: Terminated) -> float:
+    """A container that could not be started has the start time 1970."""
+    began, ended = parse_time(exit.started_at or ""), parse_time(exit.finished_at or "")
+    return max(ended - began, 0) if began and ended else 0
 
 
 def as_loop(exit: Finding) -> Finding:

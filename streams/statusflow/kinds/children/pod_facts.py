@@ -105,8 +105,13 @@ class PodFacts(ChildFacts, tag="pod"):
         return crash if crash and crash.ending is Ending.FAILURE and (crash.exit_code or crash.was_killed) else None
 
     @property
-    def is_looping(self) -> bool:
+    def has_looped(self) -> bool:
         return self.restarts is not None and self.restarts.is_loop and self.crash is not None and self.is_live
+
+    def loops_at(self, time: float) -> bool:
+        """Tells whether it has looped, and had not yet run long enough by then to show that it has recovered."""
+        proven_at = self.restarts.proven_at if self.restarts else None
+        return self.has_looped and (proven_at is None or time < proven_at)
 
     @property
     def is_plain(self) -> bool:

@@ -62,9 +62,21 @@ class Resources(Fields):
     limits: dict[str, Any] = {}
 
 
+class Probe(Fields):
+    initial_delay_seconds: Int = 0
+    period_seconds: Int = 10
+    failure_threshold: Int = 3
+
+    @property
+    def gives_up_after(self) -> int:
+        """The shortest time from a container's start until this probe can have it killed."""
+        return self.initial_delay_seconds + (self.failure_threshold - 1) * self.period_seconds
+
+
 class Container(Named):
     restart_policy: str = ""
     resources: Resources | None = None
+    startup_probe: Probe | None = None
 
     @property
     def is_sidecar(self) -> bool:

@@ -25,7 +25,7 @@ REGISTRY_UNAVAILABLE = Reason(
     "RegistryUnavailable",
     Rank.IMAGE,
     Fault.INFRASTRUCTURE,
-    "The registry of an image cannot be reached, or fails.",
+    "The registry of an image cannot be reached, fails, or limits the rate of pulls.",
     family="ErrImagePull",
 )
 NO_SUCH_IMAGE = Reason(

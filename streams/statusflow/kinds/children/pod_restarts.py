@@ -9,9 +9,17 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import structs
 
-from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.pod_exits import exit_finding, failure_reason, has_vanished, is_restarting, is_shut_down
-from statusflow.kinds.children.pod_fields import ContainerStatus, Pod, Terminated
+from statusflow.kinds.children.findings import Ending, Finding
+from statusflow.kinds.children.pod_exits import (
+    duration,
+    exit_finding,
+    failure_reason,
+    has_vanished,
+    is_restarting,
+    is_shut_down,
+)
+from statusflow.kinds.children.pod_fields import ContainerStatus, Pod
+from statusflow.kinds.children.pod_reasons import EXITED
 from statusflow.kinds.conditions import find
 from statusflow.model.times import parse_time
 
@@ -73,7 +81,14 @@ def read(pod: Pod) -> tuple[Finding | None, Restarts | None]:
     found = [_of_container(pod, container, init) for container, init in _restarted(pod)]
     if not found:
         return None, None
-    return max(found, key=lambda one: (one[1].is_loop and one[1].well_since is None, _ended_at(*one)))
+    latest = max(_ended_at(*one) for one in found)
+
+    def goes_on_looping(restarts: Restarts) -> bool:
+        return restarts.is_loop and (restarts.proven_at or latest) >= latest
+
+    return max(
+        found, key=lambda one: (one[1].is_loop and one[1].well_since is None, goes_on_looping(one[1]), _ended_at(*one))
+    )
 
 
 def following(
@@ -84,18 +99,24 @@ def following(
         return crash, now
     if not crash or (earlier_crash and _is_known(crash, earlier_crash)):
         # It tells of no new exit, but the restart count may show one that was never reported.
-        missed = max(now.ends - earlier.ends, 0) if earlier.failures else 0
-        well_since = now.well_since if missed or now.well_since is None else earlier.well_since or now.well_since
-        ends = max(now.ends, earlier.ends)
-        return earlier_crash or crash, structs.replace(
-            earlier, ends=ends, failures=earlier.failures + missed, well_since=well_since
-        )
+        return _after_unreported_exits(earlier_crash or crash, now, earlier)
     if not now.failures or now.ran >= FORGIVEN_AFTER:
         return crash, now
 
     is_alike = earlier.failures and earlier_crash and earlier_crash.exit_code == crash.exit_code
     failures = earlier.failures + max(now.ends - earlier.ends, 0 if earlier_crash is None else 1)
     return crash, structs.replace(now, failures=failures, alike_since=earlier.alike_since if is_alike else crash.time)
+
+
+def _after_unreported_exits(crash: Finding | None, now: Restarts, earlier: Restarts) -> tuple[Finding | None, Restarts]:
+    missed = max(now.ends - earlier.ends, 0) if earlier.failures else 0
+    well_since = now.well_since if missed or now.well_since is None else earlier.well_since or now.well_since
+    failures = earlier.failures + missed
+    if missed and well_since and earlier.well_since and well_since - earlier.well_since >= FORGIVEN_AFTER:
+        failures = missed
+    if missed and not crash:
+        crash = Finding(EXITED.code, "exit was not reported", now.container, well_since, ending=Ending.FAILURE)
+    return crash, structs.replace(earlier, ends=max(now.ends, earlier.ends), failures=failures, well_since=well_since)
 
 
 def _is_known(crash: Finding, earlier: Finding) -> bool:
@@ -130,7 +151,7 @@ def _of_container(pod: Pod, container: ContainerStatus, init: bool) -> tuple[Fin
         return None, restarts
 
     crash = exit_finding(pod, container, exit, failure_reason(init, pod.spec.container(container.name).is_sidecar))
-    ran, before = _duration(exit), container.last_state.terminated
+    ran, before = duration(exit), container.last_state.terminated
     if has_vanished(exit):
         failures = 0
     elif ran >= FORGIVEN_AFTER or (before and has_vanished(before)):
@@ -140,12 +161,6 @@ def _of_container(pod: Pod, container: ContainerStatus, init: bool) -> tuple[Fin
     return crash, structs.replace(
         restarts, failures=failures, ran=ran, alike_since=None if failures > 1 else crash.time
     )
-
-
-def _duration(exit: Terminated) -> float:
-    """A container that could not be started has the start time 1970."""
-    began, ended = parse_time(exit.started_at or ""), parse_time(exit.finished_at or "")
-    return max(ended - began, 0) if began and ended else 0
 
 
 def _well_since(pod: Pod, container: ContainerStatus) -> float | None:

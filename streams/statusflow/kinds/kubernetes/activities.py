@@ -69,6 +69,7 @@ def deployment(event: WatchEvent) -> Activity:
         _wanted(event),
         max(status.ready_replicas, status.available_replicas),
         rolling=rolling,
+        updated=status.updated_replicas,
         paused=read_spec(event.spec).paused,
     )
 
@@ -82,14 +83,20 @@ def replica_set(event: WatchEvent) -> Activity:
 def stateful_set(event: WatchEvent) -> Activity:
     status = read_status(event.status)
     rolling = status.update_revision != status.current_revision
-    return replicated(_wanted(event), status.ready_replicas, rolling=rolling, created=status.replicas)
+    return replicated(
+        _wanted(event), status.ready_replicas, rolling=rolling, updated=status.updated_replicas, created=status.replicas
+    )
 
 
 def daemon_set(event: WatchEvent) -> Activity:
     status = read_status(event.status)
     rolling = status.updated_number_scheduled < status.desired_number_scheduled
     return replicated(
-        status.desired_number_scheduled, status.number_ready, rolling=rolling, created=status.current_number_scheduled
+        status.desired_number_scheduled,
+        status.number_ready,
+        rolling=rolling,
+        updated=status.updated_number_scheduled,
+        created=status.current_number_scheduled,
     )
 
 
@@ -110,7 +117,10 @@ def job(event: WatchEvent) -> Activity:
 
 
 def cron_job(event: WatchEvent) -> Activity:
-    return Activity(succeeded_at=parse_time(read_cron_status(event.status).last_successful_time))
+    status = read_cron_status(event.status)
+    return Activity(
+        scheduled_at=parse_time(status.last_schedule_time), succeeded_at=parse_time(status.last_successful_time)
+    )
 
 
 def workflow(event: WatchEvent) -> Activity:

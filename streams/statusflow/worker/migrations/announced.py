@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import msgspec
 
-from statusflow.engine.evaluate.change_detection import after_change
+from statusflow.engine.evaluate.recent_history import after_change
 from statusflow.engine.state.rows import StatusRow
 from statusflow.model.health import Health
 from statusflow.model.wire import Record

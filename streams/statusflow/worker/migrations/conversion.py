@@ -5,8 +5,8 @@
 3. Read it up to there. Send what its outboxes hold, and apply the facts that its rows lack.
 4. Write the rows to the new topics, and mark them ready.
 
-Steps 3 and 4 depend on the seal alone. So whoever is killed halfway starts them again, and several processes may take
-them at once: all that they send is the same.
+Steps 3 and 4 depend only on the seal and on what earlier attempts have announced. So whoever is killed halfway starts
+them again, and several processes may take them at once: all that they send is the same.
 
 An upgrade from release 0.2 stores its first marker only after step 1, because that release stops at the sight of it.
 """
@@ -64,7 +64,11 @@ async def make_ready(settings: Settings, judge: Evaluator, generation: Generatio
             elif seal := generation.marker.seal:
                 reader = await stack.enter_async_context(Follower.open(settings))
                 committer = Committer(generation.layout, sender.deliver)
-                await Conversion(settings.prefix, judge, generation.marker, seal, reader, committer).run()
+                conversion = Conversion(settings.prefix, judge, generation.marker, seal, reader, committer)
+                await conversion.read_announced()
+                # If another process has finished, what was just read may be news from the workers that it started.
+                if await generations.latest(settings) in (None, generation.marker):
+                    await conversion.run()
                 ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
                 marker = await generations.propose(settings, ready)
                 log.info("%s", generations.no_longer_used(ready.source_topics(settings.prefix)))
@@ -143,7 +147,7 @@ async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Se
 
 
 class Conversion:
-    """Steps 3 and 4, but for the marker."""
+    """Reads the sealed table, and writes its rows to the new topics. The caller then marks them ready."""
 
     def __init__(
         self,
@@ -168,7 +172,6 @@ class Conversion:
             layout.topics.changelog,
             layout.partitions,
         )
-        await self._read_announced()
         numbers = sorted({*seal.changelog_ends, *seal.facts_ends})
         if self._source.generation == 1:
             await self._from_format1(numbers)
@@ -182,7 +185,8 @@ class Conversion:
         )
         log.info("Converted %d roots", self._roots)
 
-    async def _read_announced(self) -> None:
+    async def read_announced(self) -> None:
+        """Reads what earlier attempts have told subscribers. It must be called before `run`."""
         layout = self._committer.layout
         changes = [TopicPartition(layout.topics.changes, number) for number in range(layout.changes)]
         firsts = await self._reader.first_since(changes, self._seal.time - _CLOCK_SKEW)

@@ -15,7 +15,7 @@ from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.model.health import UNWELL, Health
 from statusflow.model.reasons import Rank
 
-STATE_NAME = "episode"
+STATE_NAME = "best cause"
 
 
 class BestCause(RuleState):
@@ -66,7 +66,7 @@ def _gives_way(present: Finding, best: Finding) -> bool:
     if best.ending is Ending.DISRUPTION and present.reason.follows_disruption:
         return best.rank <= present.rank or not best.reason.follows_disruption
     # The probe of a new revision is a failure of its own.
-    is_other_revision = present.origin.revision != best.origin.revision and present.rank is Rank.PROBE
+    is_other_revision = best.origin.is_of_other_revision(present.origin.revision) and present.rank is Rank.PROBE
     return best.rank < present.rank >= Rank.PROBE and not is_other_revision
 
 

@@ -1,0 +1,48 @@
+"""The last few changes and crashes of a root, which its record carries as `history`."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+
+from statusflow.engine.evaluate.evaluation import Evaluation, brief
+from statusflow.kinds.resolver import Verdict
+from statusflow.model import wire
+
+HISTORY_LENGTH = 10
+
+
+def following(
+    history: list[wire.HistoryEntry], evaluation: Evaluation, now: str, changed: bool
+) -> list[wire.HistoryEntry]:
+    verdict = evaluation.verdict
+    if evaluation.crash:
+        history = after_crash(history, now, evaluation.crash)
+    return after_change(history, now, verdict) if changed else history
+
+
+def without_pods(history: list[wire.HistoryEntry], deleted: Collection[str]) -> list[wire.HistoryEntry]:
+    """Notes in each crash of these Pods that it has no log any more."""
+
+    def noted(entry: wire.HistoryEntry) -> wire.HistoryEntry:
+        if not (entry.crash and entry.cause and entry.cause.name in deleted):
+            return entry
+        return msgspec.structs.replace(entry, cause=msgspec.structs.replace(entry.cause, log=None, gone=True))
+
+    return list(map(noted, history)) if deleted else history
+
+
+def after_crash(history: list[wire.HistoryEntry], time: str, crash: wire.Cause) -> list[wire.HistoryEntry]:
+    """The last entry always has the state that was last announced."""
+    replace: Any = msgspec.structs.replace
+    crashes = [replace(last, time=time, cause=brief(crash), crash=True) for last in history[-1:]]
+    return [*history, *crashes][-HISTORY_LENGTH:]
+
+
+def after_change(
+    history: list[wire.HistoryEntry], time: Any, state: Verdict | wire.Snapshot
+) -> list[wire.HistoryEntry]:
+    causes: Any = state.causes
+    cause: Any = brief(causes[0]) if causes else None
+    entry = wire.HistoryEntry(time=time, status=state.status, health=state.health, reason=state.reason, cause=cause)
+    return [*history, entry][-HISTORY_LENGTH:]

@@ -1,0 +1,26 @@
+"""Checks that the engine's shortcuts change no answer, which holds if each rule declares all that it looks at."""
+
+from unittest.mock import patch
+
+from statusflow.diagnosis.rule import Input
+from statusflow.diagnosis.runner import LOOKUPS, plan, run_rules
+from statusflow.engine.evaluate import assessment
+from statusflow.kinds.children.pod_facts import PodFacts
+from tests.support.objects import Replayed
+
+
+def _run_every_rule(context, *_):
+    return run_rules(context, plan(frozenset((*LOOKUPS, *Input))), (), None)
+
+
+def replayed_both_ways(events, rules):
+    """Replays as usual, and again with every rule run at every event, as after a recovery. Both must be equal."""
+    usual = Replayed(events, rules=rules)
+    with (
+        patch.object(assessment, "run_rules", _run_every_rule),
+        patch.object(PodFacts, "is_ordinary", False),
+        patch.object(assessment.Assessor, "changes_nothing", lambda _: False),
+    ):
+        thorough = Replayed(events, rules=rules)
+    assert (thorough.changes, thorough.current) == (usual.changes, usual.current)
+    return usual
