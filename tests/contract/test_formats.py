@@ -22,7 +22,7 @@ from tests.support.cases import CASES, json_lines, situation_events, subset, tim
 from tests.support.objects import START, deployment, event, pod
 from tests.support.programs import DATA
 from tests.support.release import as_released
-from tests.support.stages import JUDGE, recovered, route, step, stored_rows
+from tests.support.stages import EVALUATOR, recovered, route, step, stored_rows
 from tests.worker.migrations.support import converted
 
 FOLDER = DATA / "formats"
@@ -83,7 +83,7 @@ def test_format_1_is_converted_whole(sample):
 @pytest.mark.parametrize(("version", "format"), [(2, format2), (formats.FORMAT, formats)], ids=["2", "present"])
 def test_a_table_opens_whole_and_carries_on(version, format):
     for sample in json_lines((FOLDER / f"table-row{version}-fact{version}.jsonl").read_text()):
-        partition = Partition(JUDGE, (format.decode_row(base64.b64decode(row)) for row in sample["rows"].values()))
+        partition = Partition(EVALUATOR, (format.decode_row(base64.b64decode(row)) for row in sample["rows"].values()))
         partition = recovered(partition)
 
         found = subset(sample["records"], records(partition))
@@ -127,7 +127,7 @@ def test_the_facts_of_an_unknown_kind_are_not_called_damage():
 
 def sample(name, events):
     facts = [fact for n, one in enumerate(events) for _, fact in route(json.dumps(one).encode(), n)]
-    cut, partition = max(len(facts) - 2, 1), Partition(JUDGE)
+    cut, partition = max(len(facts) - 2, 1), Partition(EVALUATOR)
     expiring = [fact for _, fact in route(json.dumps(pod("orphan", of="none")).encode(), received=START - 10**6)]
     carry_on(partition, [*expiring, formats.encode_fact(Tick(START - 1, {7: 1})), *facts[:cut]], 0)
     later = [*facts[cut:], formats.encode_fact(Tick(2e9))]

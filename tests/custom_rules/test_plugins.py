@@ -23,7 +23,7 @@ from statusflow.model.wire import encode_json
 from statusflow.plugin import Cause, Health, Resolver, Verdict
 from tests.custom_rules.support import HEALTHY, records, verdict, widget
 from tests.support.objects import START, Replayed, deployment
-from tests.support.stages import JUDGE, recovered, step
+from tests.support.stages import EVALUATOR, recovered, step
 
 WELL = Verdict("Up", Health.HEALTHY, "Up")
 SOURCE = """
@@ -57,11 +57,11 @@ def rules_with(read=lambda _: 0, resolve=lambda *_: WELL, facts=int, memory=int)
 
 def stored(*rule_sets):
     """The record after an event under each of these, with the row stored and read back as a worker does."""
-    partition = Partition(JUDGE)
+    partition = Partition(EVALUATOR)
     for offset, loaded in enumerate(rule_sets):
         (item,) = decode(json.dumps(widget()).encode())
         ((_, fact),) = Intake(Policy(), loaded).take(item, Receipt("default", START))
-        partition.judge = Evaluator(Policy(), loaded.registry)
+        partition.evaluator = Evaluator(Policy(), loaded.registry)
         step(partition, fact, offset)
         partition = recovered(partition)
     (status,) = partition.statuses.values()

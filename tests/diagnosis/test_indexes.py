@@ -16,7 +16,7 @@ from statusflow.engine.state.keys import path_of
 from statusflow.engine.state.objects import Objects
 from statusflow.kinds.clock import Durations
 from tests.support.objects import START, Clocked
-from tests.support.stages import JUDGE, recovered, route, step, stored_rows
+from tests.support.stages import EVALUATOR, recovered, route, step, stored_rows
 from tests.worker.changelog.stories import tangle
 
 SEEDS = range(3000 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 40)
@@ -30,7 +30,7 @@ def facts_of(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_recovery_after_every_fact_changes_no_byte(seed):
-    judge = Evaluator(Policy(retention=8, durations=Durations(*[3] * 7)), JUDGE.registry)
+    judge = Evaluator(Policy(retention=8, durations=Durations(*[3] * 7)), EVALUATOR.registry)
     steady, restarted = Partition(judge), Partition(judge)
     for offset, fact in enumerate(facts_of(seed)):
         restarted = recovered(restarted)
@@ -40,7 +40,7 @@ def test_a_recovery_after_every_fact_changes_no_byte(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_root_is_left_with_an_outdated_top_or_labels(seed):
-    partition = Partition(JUDGE)
+    partition = Partition(EVALUATOR)
     for offset, fact in enumerate(facts_of(seed)):
         step(partition, fact, offset)
         for row in filter(partition.objects.is_live_root, partition.objects):

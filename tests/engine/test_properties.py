@@ -13,7 +13,7 @@ from statusflow.engine.state.multimap import MultiMap
 from statusflow.model.messages import EVENT_MODELS, Record
 from tests.support.cases import CASES, all_case_events, story_events, timed
 from tests.support.objects import START, Replayed
-from tests.support.stages import JUDGE, recovered, route, step, stored_rows
+from tests.support.stages import EVALUATOR, recovered, route, step, stored_rows
 
 SAMPLES = [*story_events()[::5], *(case["events"][-1] for case in CASES)]
 
@@ -40,7 +40,7 @@ def test_repeating_events_changes_nothing(case, chance):
 def stepped(case, is_boundary):
     """As a worker would, with the rows stored and recovered at each boundary."""
     facts = [fact for n, event in enumerate(timed(case)) for _, fact in route(json.dumps(event).encode(), n)]
-    partition, sent = Partition(JUDGE), []
+    partition, sent = Partition(EVALUATOR), []
     for offset, fact in enumerate(facts):
         sent += step(partition, fact, offset)
         if is_boundary():

@@ -23,7 +23,7 @@ from tests.diagnosis.story import RULES, Story, at, replicas
 from tests.support import night
 from tests.support.cases import SITUATIONS, situation_events
 from tests.support.objects import START, Clocked, Replayed, deployment
-from tests.support.stages import JUDGE, route, step
+from tests.support.stages import EVALUATOR, route, step
 
 HOUR = 3600
 YEAR = 365 * 24 * HOUR
@@ -99,7 +99,7 @@ def test_after_a_break_timers_wait_until_the_sender_has_listed_what_is_true(reco
 
 
 def test_a_fact_fires_no_timer_of_another_cluster():
-    rows, told = Partition(JUDGE), []
+    rows, told = Partition(EVALUATOR), []
     events = [deployment(available=0, at=0) | {"cluster": "a"}, deployment(at=HOUR) | {"cluster": "b"}]
     for offset, one in enumerate(events):
         ((_, fact),) = route(json.dumps(one).encode(), offset, START + HOUR, parse_time(one["time"]))
@@ -110,13 +110,13 @@ def test_a_fact_fires_no_timer_of_another_cluster():
 def test_a_root_that_always_asks_to_be_woken_does_not_hold_up_a_leap_in_time(monkeypatch):
     wakes = []
 
-    def resolve(judge, status, root, context):
+    def resolve(evaluator, status, root, context):
         wakes.append(context.now - START)
         context.wake_at = context.now + 1
         return Verdict("Ready", Health.HEALTHY, "Ready")
 
     monkeypatch.setattr(Evaluator, "_resolve", resolve)
-    rows = Partition(JUDGE)
+    rows = Partition(EVALUATOR)
     step(rows, route(json.dumps(deployment(at=0)).encode(), clock=START)[0][1], 0)
     step(rows, formats.encode_fact(Tick(START + YEAR)), 1)
 

@@ -80,7 +80,7 @@ CONDITIONS = [[{"type": "Ready", "status": "False", "reason": "Failed"}], [{"typ
 
 
 @given(trees(STATUS_KEYS, ["Ready", "Failed", "Pending", "True", "", 0, 2, True, None, *CONDITIONS]))
-def test_a_kind_that_is_judged_by_convention_gets_what_the_conventions_read(status):
+def test_a_kind_that_is_resolver_of_convention_gets_what_the_conventions_read(status):
     plain = widget(status=status, spec={"replicas": 2, "more": 1}, generation=2)
     assert facts_of(sent(plain)) == facts_of(json.dumps(plain).encode())
 

@@ -20,7 +20,7 @@ from statusflow.model.health import Health
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import Owner, Top, encode_json
 from tests.support.objects import START, deployment, pod
-from tests.support.stages import JUDGE, route
+from tests.support.stages import EVALUATOR, route
 
 KIND = {"cluster": "default", "group": "apps", "kind": "Deployment"}
 
@@ -30,7 +30,7 @@ class Exporter:
         labeller = Labeller(**options)
         self.counts = {0: RootCounts(labeller), 1: RootCounts(labeller)}
         self.metrics = WorkerMetrics(labeller, lambda: WorkerState(2, self.counts, {}, {}))
-        self._partition, self._offset = Partition(JUDGE), 0
+        self._partition, self._offset = Partition(EVALUATOR), 0
 
     def feed(self, *events):
         """Returns the last record."""

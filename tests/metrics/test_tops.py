@@ -9,7 +9,7 @@ from statusflow.metrics.labels import Labeller
 from statusflow.model.wire import encode_json
 from statusflow.worker.partitions import OwnedPartition
 from tests.support.objects import START, deployment, event, owned_by, pod
-from tests.support.stages import JUDGE, route
+from tests.support.stages import EVALUATOR, route
 from tests.worker.changelog.twin import FACTS, TOPICS, MemoryLog, Worker
 
 MODEL = ("serving.kserve.io/v1alpha1", "LLMInferenceService", "chat")
@@ -17,7 +17,7 @@ MODEL = ("serving.kserve.io/v1alpha1", "LLMInferenceService", "chat")
 
 class Counted:
     def __init__(self):
-        self._running, self._log = OwnedPartition(JUDGE, Labeller()), MemoryLog()
+        self._running, self._log = OwnedPartition(EVALUATOR, Labeller()), MemoryLog()
 
     def after(self, *events):
         """The counts of a worker that saw all the events, then those of one that took over from it."""
@@ -27,8 +27,8 @@ class Counted:
                 formats.decode_fact(fact), len(self._log.topics[TOPICS.facts]), effects := Effects()
             )
             self._running.count(effects)
-        Worker(self._log, JUDGE).drain()
-        heir, changelog = OwnedPartition(JUDGE, Labeller()), self._log.topics[TOPICS.changelog]
+        Worker(self._log, EVALUATOR).drain()
+        heir, changelog = OwnedPartition(EVALUATOR, Labeller()), self._log.topics[TOPICS.changelog]
         heir.restore(PartitionBatch(FACTS, changelog, len(changelog)))
         asyncio.run(heir.finish_restoring(self._log.committed))
         return self._running.counts, heir.counts

@@ -13,7 +13,7 @@ from statusflow.engine.state.rows import Channel
 from statusflow.ingest.envelopes.decode import decode
 from tests.support.objects import START
 
-INTAKE, JUDGE = Intake(Policy(), Rules()), Evaluator(Policy(), Rules().registry)
+INTAKE, EVALUATOR = Intake(Policy(), Rules()), Evaluator(Policy(), Rules().registry)
 
 
 def route(value, offset=0, received=None, clock=None):
@@ -43,4 +43,4 @@ def stored_rows(partition):
 
 
 def recovered(partition):
-    return Partition(partition.judge, map(formats.decode_row, reversed(stored_rows(partition).values())))
+    return Partition(partition.evaluator, map(formats.decode_row, reversed(stored_rows(partition).values())))

@@ -10,7 +10,7 @@ from statusflow.kafka.batches import PartitionBatch
 from statusflow.metrics.labels import Labeller
 from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
 from tests.support.objects import START, deployment
-from tests.support.stages import JUDGE, route, stored_rows
+from tests.support.stages import EVALUATOR, route, stored_rows
 from tests.worker.changelog.twin import FACTS, TOPICS, MemoryLog, Worker
 
 
@@ -18,7 +18,7 @@ def work(log, events):
     for one in events:
         for shard, fact in route(json.dumps(one).encode(), received=START):
             log.append(TOPICS.facts, shard.encode(), fact)
-    return Worker(log, JUDGE).drain().partition
+    return Worker(log, EVALUATOR).drain().partition
 
 
 def read(owned, log):
@@ -27,7 +27,7 @@ def read(owned, log):
 
 
 def test_what_another_owner_wrote_meanwhile_is_laid_over_what_is_held():
-    log, owned = MemoryLog(), OwnedPartition(JUDGE, Labeller())
+    log, owned = MemoryLog(), OwnedPartition(EVALUATOR, Labeller())
     work(log, [deployment("a"), deployment("b")])
     read(owned, log)
     asyncio.run(owned.finish_restoring(0))
@@ -41,7 +41,7 @@ def test_what_another_owner_wrote_meanwhile_is_laid_over_what_is_held():
 
 
 def test_a_stale_write_loses_also_to_a_restore_that_was_broken_off():
-    log, owned = MemoryLog(), OwnedPartition(JUDGE, Labeller())
+    log, owned = MemoryLog(), OwnedPartition(EVALUATOR, Labeller())
     work(log, [deployment(f"d{n}", available=0) for n in range(600)])
     stale = list(log.topics[TOPICS.changelog])
     expected = work(log, [deployment(f"d{n}") for n in range(600)])
@@ -60,7 +60,7 @@ def test_a_stale_write_loses_also_to_a_restore_that_was_broken_off():
 
 @pytest.mark.parametrize(("numbers", "keep"), [([1], True), ([0], False)], ids=["revoked", "owned by another between"])
 def test_a_partition_that_is_given_up_is_freed_at_once(numbers, keep):
-    log, partitions = MemoryLog(), OwnedPartitions(JUDGE, Labeller())
+    log, partitions = MemoryLog(), OwnedPartitions(EVALUATOR, Labeller())
     work(log, [deployment()])
     partitions.assign([0], keep=False)
     read(owned := partitions.by_number[0], log)

@@ -25,7 +25,7 @@ def _in_order(found: Sequence[Rule[Any]]) -> list[Rule[Any]]:
 
 
 def _needs_the_health(rule: Rule[Any]) -> bool:
-    return Input.HEALTH in rule.consults or Input.TROUBLE in rule.consults or any(map(_needs_the_health, rule.after))
+    return Input.HEALTH in rule.consults or Input.UNWELL in rule.consults or any(map(_needs_the_health, rule.after))
 
 
 RULES = _in_order(

@@ -12,7 +12,7 @@ from statusflow.diagnosis.inputs import Join, Part, Reference
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.children.facts import Child
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Counter, Index, Lookup, Position
+from statusflow.kinds.children.indexes import Index, Lookup, Position, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.clock import Clock, Durations
 from statusflow.kinds.declaration import Kind
@@ -65,14 +65,14 @@ NO_OPINION = Opinion()
 
 
 class Input(Enum):
-    """What a rule can watch or consult besides indexes and counters. The health can only be consulted."""
+    """What a rule can watch or consult besides indexes and sums. The health can only be consulted."""
 
     ROOT = "The root's own object and its resolver's verdict. A rule that watches it never rests."
     JOB = "The same, but only for a kind that runs to completion."
     SCHEDULE = "The same, but only for a root that has started a run at a set time."
     OWN_CAUSES = "The causes that the resolver gives itself."
     HEALTH = "The health that the earlier rules come to. Unless it watches ROOT, the rule rests while all is well."
-    TROUBLE = "The same health. The rule rests unless that is Degraded or Failed."
+    UNWELL = "The same health. The rule rests unless that is Degraded or Failed."
 
 
 class IndexedChildren(Protocol):
@@ -89,7 +89,7 @@ class IndexedChildren(Protocol):
     def position_at(self, index: Index[Any], number: int) -> Any:
         """That of the child which stands there, counting from 0. None if there is none."""
 
-    def total(self, counter: Counter[Any]) -> int: ...
+    def total(self, summed: Sum[Any]) -> int: ...
 
 
 class Root(Protocol):
@@ -183,7 +183,7 @@ class Rule(Generic[S]):
     """`evaluate` rests while all of these are empty and it has no state. Otherwise it runs when one of them changes.
 
     A rule among them stands for its state. A Pod in `changes` wakes this rule only if that Pod was or is in one of
-    its indexes or counters.
+    its indexes or sums.
     """
     consults: Sequence[Lookup | Input] = ()
     """All else that it looks at. A change of these runs it again too, unless it rests."""
@@ -193,7 +193,7 @@ class Rule(Generic[S]):
     """The rules whose state or whose joins it needs."""
 
     def __post_init__(self) -> None:
-        if Input.HEALTH in self.watches or Input.TROUBLE in self.watches:
+        if Input.HEALTH in self.watches or Input.UNWELL in self.watches:
             raise ValueError(f"the rule {self.name!r} may consult the health, but cannot watch it")
 
     def unpack(self, stored: bytes | None) -> S:

@@ -13,11 +13,11 @@ import msgspec
 from statusflow.diagnosis import errors_in_rules, merge
 from statusflow.diagnosis.registry import RULES
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, with_state
-from statusflow.kinds.children.indexes import Counter, Index, Lookup
+from statusflow.kinds.children.indexes import Index, Lookup, Sum
 from statusflow.model.health import QUIET, UNWELL, Health
 
 LOOKUPS = list(
-    dict.fromkeys(one for rule in RULES for one in (*rule.watches, *rule.consults) if isinstance(one, Index | Counter))
+    dict.fromkeys(one for rule in RULES for one in (*rule.watches, *rule.consults) if isinstance(one, Index | Sum))
 )
 
 Run = Mapping[Rule[Any], Opinion]
@@ -49,11 +49,11 @@ def plan(present: frozenset[object]) -> Plan:
         if rule.evaluate and not present.isdisjoint(watched):
             inputs = frozenset((*rule.watches, *rule.consults, *rule.after))
             steps.append(_Step(rule, rule.evaluate, inputs, _rests_while(inputs)))
-    return Plan(steps, frozenset(one for step in steps if Input.TROUBLE not in step.inputs for one in step.inputs))
+    return Plan(steps, frozenset(one for step in steps if Input.UNWELL not in step.inputs for one in step.inputs))
 
 
 def _rests_while(inputs: frozenset[object]) -> Collection[Health]:
-    if Input.TROUBLE in inputs:
+    if Input.UNWELL in inputs:
         return set(Health).difference(UNWELL)
     return QUIET if Input.HEALTH in inputs and Input.ROOT not in inputs else ()
 
@@ -74,7 +74,7 @@ def run_rules(context: RuleContext[Any], planned: Plan, touched: Collection[Look
         else:
             opinion = _run(rule, evaluate, context, changed)
             if opinion.health is not earlier.health:
-                changed.update((Input.HEALTH, Input.TROUBLE))
+                changed.update((Input.HEALTH, Input.UNWELL))
         if opinion is not NO_OPINION:
             opinions[rule] = opinion
             if opinion.health:

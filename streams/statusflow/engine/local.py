@@ -124,7 +124,7 @@ class LocalEngine:
     def finish(self) -> Published:
         """The end of the input: what waits to settle does, but nothing becomes stuck: no time is known to pass."""
         self.partition.hasten_reviews(self._now)
-        published, policy = self.advance(self._now), self.partition.judge.policy
+        published, policy = self.advance(self._now), self.partition.evaluator.policy
         patient = Evaluator(replace(policy, stuck_after=0, stuck_after_by_kind={}), self._registry)
         self._publish(self.partition.settle(patient, self._next_offset()), published)
         return published

@@ -54,8 +54,8 @@ class Outcome(StrEnum):
 class Partition(Mapping[str, Row]):
     """As a mapping, it holds each row under its key in the changelog."""
 
-    def __init__(self, judge: Evaluator, rows: Iterable[Row] = ()) -> None:
-        self.judge = judge
+    def __init__(self, evaluator: Evaluator, rows: Iterable[Row] = ()) -> None:
+        self.evaluator = evaluator
         self.statuses: dict[tuple[Address, str], StatusRow] = {}
         self.checkpoint = Checkpoint()
         self._highest = -1
@@ -155,10 +155,10 @@ class Partition(Mapping[str, Row]):
 
         if offset > self._highest:
             self._highest = offset
-            self._judge_all(row, concerned, version.received if clock is None else clock, evidence, offset, effects)
+            self._evaluate_all(row, concerned, version.received if clock is None else clock, evidence, offset, effects)
         return Outcome.APPLIED
 
-    def _judge_all(
+    def _evaluate_all(
         self, row: ObjectRow, concerned: Concerned, clock: float, evidence: float | None, offset: int, effects: Effects
     ) -> None:
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
@@ -166,10 +166,10 @@ class Partition(Mapping[str, Row]):
         is_leaf = self.objects.is_leaf(fact)
         for root, moves in concerned.items():
             trigger = Trigger(row.time, clock, fact.version.received, evidence=evidence, is_leaf=is_leaf)
-            self._judge(root, moves, trigger, offset, effects)
+            self._evaluate(root, moves, trigger, offset, effects)
         if fact.root or (fact.address, fact.uid) in self.statuses:
             trigger = Trigger(row.time, clock, fact.version.received, is_own=True, evidence=evidence)
-            self._judge(row, own_moves, trigger, offset, effects)
+            self._evaluate(row, own_moves, trigger, offset, effects)
 
     @property
     def clusters(self) -> Set[str]:
@@ -184,11 +184,11 @@ class Partition(Mapping[str, Row]):
 
     @property
     def is_crowded(self) -> bool:
-        return expiry.is_crowded(self.objects, self.judge.policy.max_shard_objects)
+        return expiry.is_crowded(self.objects, self.evaluator.policy.max_shard_objects)
 
     def cutoffs(self) -> dict[str, Worth]:
         """What a tick needs as its `crowded`."""
-        return expiry.cutoffs(self.objects, self.judge.policy.max_shard_objects)
+        return expiry.cutoffs(self.objects, self.evaluator.policy.max_shard_objects)
 
     def tick(self, tick: Tick, offset: int) -> Iterator[Effects]:
         """Each yield must be written in full before the next is asked for, and all earlier effects before the first.
@@ -242,11 +242,11 @@ class Partition(Mapping[str, Row]):
         """One timer may set the next. Those that would overfill the outbox wait for the next fact or tick."""
         limit = _outbox_bytes(status) + MAX_OUTBOX_BYTES
         for wakes_left in reversed(range(MAX_WAKES)):
-            due = self.judge.due(status)
+            due = self.evaluator.due(status)
             if due is None or due > until or _outbox_bytes(status) > limit:
                 return
             time = due if wakes_left else until
-            self._judge(root, (), Trigger(time, time, received, ticked=True), offset, effects)
+            self._evaluate(root, (), Trigger(time, time, received, ticked=True), offset, effects)
 
     def _mark_truncated(self, tick: Tick, offset: int, effects: Effects) -> None:
         living = (row for row in expiry.surplus(self.objects, tick.crowded) if not row.fact.version.deleted)
@@ -254,12 +254,12 @@ class Partition(Mapping[str, Row]):
             status = self.statuses.get((root.fact.address, root.fact.uid))
             # A replay of the tick finds some of the children gone, and must not judge their root by that.
             if not (status and status.truncated):
-                self._judge(root, (), Trigger(root.time, root.time, tick.time), offset, effects, truncated=True)
+                self._evaluate(root, (), Trigger(root.time, root.time, tick.time), offset, effects, truncated=True)
 
     def _rewind(self, now: float, offset: int, effects: Effects) -> None:
         if offset > self._highest:
             for status in self.statuses.values():
-                if status.offset < offset and rewinding.rewind_status(status, now, self.judge.policy):
+                if status.offset < offset and rewinding.rewind_status(status, now, self.evaluator.policy):
                     status.offset = offset
                     effects.statuses[status] = status.record
                     self._note_timer(status)
@@ -285,16 +285,16 @@ class Partition(Mapping[str, Row]):
                 status.waiting_since = min(began, status.waiting_since or began)
                 self._note_timer(status)
 
-    def settle(self, judge: Evaluator, offset: int) -> Effects:
-        """For the end of a recording: wakes each root that waits to be woken, at its own time, under `judge`."""
-        self.judge, effects = judge, Effects()
+    def settle(self, evaluator: Evaluator, offset: int) -> Effects:
+        """For the end of a recording: wakes each root that waits to be woken, at its own time, under `evaluator`."""
+        self.evaluator, effects = evaluator, Effects()
         waiting = [(status.wake_at, *key) for key, status in self.statuses.items() if status.wake_at]
         for due, address, uid in sorted(waiting):
             if root := self.objects.get(address, uid):
-                self._judge(root, (), Trigger(due, due, due, ticked=True), offset, effects)
+                self._evaluate(root, (), Trigger(due, due, due, ticked=True), offset, effects)
         return effects
 
-    def _judge(
+    def _evaluate(
         self,
         row: ObjectRow,
         moves: Sequence[Move],
@@ -324,11 +324,11 @@ class Partition(Mapping[str, Row]):
         status.truncated = status.truncated or truncated
         transition = None
         if root and children:
-            transition = self.judge.live(status, root, row, self.objects, moves, trigger)
+            transition = self.evaluator.live(status, root, row, self.objects, moves, trigger)
         elif root:
-            transition = self.judge.gone(status, lineage.placed(self.objects, row, root.resource), trigger)
+            transition = self.evaluator.gone(status, lineage.placed(self.objects, row, root.resource), trigger)
         elif record:
-            transition = self.judge.gone(status, record.resource, trigger)
+            transition = self.evaluator.gone(status, record.resource, trigger)
         if status.record is record and _state(status) == before:
             return
 
@@ -367,7 +367,7 @@ class Partition(Mapping[str, Row]):
         self._timers[keys.cluster_of(status.address)].note(status)
 
     def _timer_of(self, status: StatusRow) -> float | None:
-        return self.judge.due(status) if self.statuses.get((status.address, status.uid)) is status else None
+        return self.evaluator.due(status) if self.statuses.get((status.address, status.uid)) is status else None
 
     def _expiry_of(self, row: ShardRow) -> float | None:
         if isinstance(row, StatusRow):
@@ -375,7 +375,7 @@ class Partition(Mapping[str, Row]):
         else:
             held = self.objects.get(row.fact.address, row.fact.uid) is row
             since = expiry.unneeded_since(row, self.objects) if held else None
-        return None if since is None else since + self.judge.policy.retention
+        return None if since is None else since + self.evaluator.policy.retention
 
 
 def _outbox_bytes(status: StatusRow) -> int:

@@ -6,7 +6,7 @@ from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity, replicated
 from statusflow.kinds.declaration import Kind, Reads
-from statusflow.kinds.kubernetes import generic, judged_by
+from statusflow.kinds.kubernetes import generic, resolver_of
 from statusflow.kinds.kubernetes.words import degraded, detailed, healthy, not_observed, progressing, unknown_phase
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
@@ -108,4 +108,4 @@ def activity(event: WatchEvent) -> Activity:
     )
 
 
-KINDS = [Kind(ROLLOUT, judged_by(rollout), reads=_READS, activity=activity, short_names=["ro"])]
+KINDS = [Kind(ROLLOUT, resolver_of(rollout), reads=_READS, activity=activity, short_names=["ro"])]

@@ -5,7 +5,7 @@ from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.conditions import ObservedStatus, find
 from statusflow.kinds.declaration import JOB, ChildRule, Kind, Reads
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import degraded, healthy, not_observed, progressing, suspended
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
@@ -63,7 +63,7 @@ def activity(event: WatchEvent) -> Activity:
 KINDS = [
     Kind(
         JOB_SET,
-        judged_by(job_set),
+        resolver_of(job_set),
         reads=_READS,
         children=[ChildRule(JOB)],
         activity=activity,

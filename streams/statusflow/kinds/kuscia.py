@@ -12,7 +12,7 @@ import msgspec
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.children.facts import Child, ChildFacts
-from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.indexes import index_where
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import POD, ChildRule, Kind, Reads, Sharding
 from statusflow.kinds.resolver import Cause, Context, Intent, Resolver, Verdict
@@ -99,7 +99,7 @@ class TaskResourceFacts(ChildFacts, tag="taskresource"):
         return cls(status.phase or "Pending", parse_time(status.last_transition_time), failed.reason if failed else "")
 
 
-_TASK_RESOURCES = those(TaskResourceFacts, lambda facts: True)
+_TASK_RESOURCES = index_where(TaskResourceFacts, lambda facts: True)
 
 
 class Decision(msgspec.Struct, frozen=True, array_like=True, gc=False):

@@ -8,7 +8,7 @@ from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity, replicated
 from statusflow.kinds.conditions import ObservedStatus, find
 from statusflow.kinds.declaration import ChildRule, Kind, Reads, workloads_of
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import healthy, not_observed, progressing
 from statusflow.kinds.resolver import Verdict
 
@@ -58,7 +58,7 @@ def activity(event: WatchEvent) -> Activity:
 KINDS = [
     Kind(
         LEADER_WORKER_SET,
-        judged_by(leader_worker_set),
+        resolver_of(leader_worker_set),
         reads=_READS,
         children=[ChildRule(("apps", "StatefulSet")), workloads_of(LEADER_WORKER_SET)],
         activity=activity,

@@ -12,7 +12,7 @@ from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import JOB, ChildRule, Kind, Reads
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import degraded, healthy, progressing, stopped_on_request, suspended
 from statusflow.kinds.resolver import Cause, Verdict
 from statusflow.model.health import Health
@@ -205,7 +205,7 @@ def job_activity(event: WatchEvent) -> Activity:
 KINDS = [
     Kind(
         RAY_CLUSTER,
-        judged_by(ray_cluster),
+        resolver_of(ray_cluster),
         reads=Reads(spec=[_Spec], status=[_ClusterStatus]),
         activity=cluster_activity,
         fails_together=True,
@@ -213,7 +213,7 @@ KINDS = [
     ),
     Kind(
         RAY_JOB,
-        judged_by(ray_job),
+        resolver_of(ray_job),
         reads=Reads(status=[_JobStatus]),
         children=[ChildRule(RAY_CLUSTER), ChildRule(JOB)],
         activity=job_activity,
@@ -223,7 +223,7 @@ KINDS = [
     ),
     Kind(
         RAY_SERVICE,
-        judged_by(ray_service),
+        resolver_of(ray_service),
         reads=Reads(spec=[_Spec], status=[_ServiceStatus]),
         children=[ChildRule(RAY_CLUSTER)],
         activity=service_activity,

@@ -16,8 +16,8 @@ from statusflow.worker.changelog.recovery import Recovery
 
 
 class OwnedPartition:
-    def __init__(self, judge: Evaluator, labeller: Labeller) -> None:
-        self.rows = Partition(judge)
+    def __init__(self, evaluator: Evaluator, labeller: Labeller) -> None:
+        self.rows = Partition(evaluator)
         self.counts = RootCounts(labeller)
         self.recovery = Recovery()
         self.restored = 0
@@ -45,7 +45,7 @@ class OwnedPartition:
         garbage.give_back()
 
     def clear(self) -> None:
-        self.rows, self.counts = Partition(self.rows.judge), RootCounts(self._labeller)
+        self.rows, self.counts = Partition(self.rows.evaluator), RootCounts(self._labeller)
 
     def _load(self, row: Row) -> None:
         self.rows.load(row)
@@ -70,14 +70,14 @@ def _drop_rows(partitions: list[OwnedPartition]) -> None:
 class OwnedPartitions(Mapping[str, Row]):
     """As a mapping, it holds the rows of them all."""
 
-    def __init__(self, judge: Evaluator, labeller: Labeller) -> None:
+    def __init__(self, evaluator: Evaluator, labeller: Labeller) -> None:
         self.by_number: dict[int, OwnedPartition] = {}
-        self._judge, self._labeller = judge, labeller
+        self._evaluator, self._labeller = evaluator, labeller
 
     def assign(self, numbers: Iterable[int], *, keep: bool) -> None:
         """Sets the partitions. `keep` keeps the rows of those that stay, and is safe only if nobody else owned them."""
         before, kept = self.by_number, self.by_number if keep else {}
-        self.by_number = {n: kept.get(n) or OwnedPartition(self._judge, self._labeller) for n in sorted(numbers)}
+        self.by_number = {n: kept.get(n) or OwnedPartition(self._evaluator, self._labeller) for n in sorted(numbers)}
         _drop_rows([owned for number, owned in before.items() if self.by_number.get(number) is not owned])
 
     def __getitem__(self, key: str) -> Row:

@@ -53,7 +53,7 @@ log = logging.getLogger(__name__)
 class Worker:
     def __init__(self, settings: Settings, rules: Rules) -> None:
         self._settings, self._rules = settings, rules
-        self._judge = Evaluator(settings.policy(), rules.registry)
+        self._evaluator = Evaluator(settings.policy(), rules.registry)
         self._labeller = Labeller(
             namespaces=settings.metrics_namespaces, unhealthy_roots=settings.metrics_unhealthy_roots
         )
@@ -72,7 +72,7 @@ class Worker:
         if generation.marker.stage is not Stage.READY:
             from statusflow.worker.migrations.conversion import make_ready
 
-            generation = self._generation = await make_ready(settings, self._judge, generation)
+            generation = self._generation = await make_ready(settings, self._evaluator, generation)
         await self._join(generation, counts)
 
     def _not_ready(self) -> str | None:
@@ -96,7 +96,7 @@ class Worker:
         committer = self._committer = Committer(generation.layout, sender.deliver)
 
         flow = FlowControl()
-        app = self._app = hooks.App(settings, generation.names, flow, OwnedPartitions(self._judge, self._labeller))
+        app = self._app = hooks.App(settings, generation.names, flow, OwnedPartitions(self._evaluator, self._labeller))
         freshness = FreshnessReporter(inputs, flow, offsets, committer)
         routing = Routing(settings, self._rules, inputs, committer, metrics, freshness.note)
         self._membership = Membership(app, offsets, committer, watch, expired, routing, metrics.recovered)

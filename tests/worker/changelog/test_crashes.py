@@ -12,7 +12,7 @@ from statusflow.engine.evaluate.evaluator import Evaluator
 from statusflow.engine.policy import Policy
 from statusflow.kinds.clock import Durations
 from statusflow.worker.changelog import commit, turn
-from tests.support.stages import JUDGE, stored_rows
+from tests.support.stages import EVALUATOR, stored_rows
 from tests.worker.changelog import twin
 from tests.worker.changelog.stories import story
 from tests.worker.changelog.twin import TOPICS, Crash, Worker
@@ -23,7 +23,7 @@ EVERY_SUBSET_UP_TO = 6
 
 BRIEF = Durations(*[2] * 7)
 HASTY = Evaluator(
-    Policy(retention=3, stuck_after=2, flapping_count=2, flapping_window=4, durations=BRIEF), JUDGE.registry
+    Policy(retention=3, stuck_after=2, flapping_count=2, flapping_window=4, durations=BRIEF), EVALUATOR.registry
 )
 
 
@@ -117,8 +117,8 @@ def with_the_writes_swapped(monkeypatch):
 def without_the_checkpoint(monkeypatch):
     build = partition.Partition.__init__
 
-    def forgetful(self, judge, rows=()):
-        build(self, judge, [row for row in rows if row.key != "checkpoint"])
+    def forgetful(self, evaluator, rows=()):
+        build(self, evaluator, [row for row in rows if row.key != "checkpoint"])
 
     monkeypatch.setattr(partition.Partition, "__init__", forgetful)
 

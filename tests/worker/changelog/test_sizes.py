@@ -7,7 +7,7 @@ from statusflow.engine.state import formats
 from statusflow.engine.state.facts import Tick
 from statusflow.kafka.topics import DEFAULT_MAX_BYTES
 from tests.support.objects import START, deployment, event, pod
-from tests.support.stages import JUDGE, route
+from tests.support.stages import EVALUATOR, route
 from tests.worker.changelog.twin import TOPICS, MemoryLog, Worker
 
 UNSCHEDULABLE = "0/5000 nodes are available: 5000 Insufficient nvidia.com/gpu. preemption: No preemption victims found."
@@ -16,7 +16,7 @@ UNSCHEDULABLE = "0/5000 nodes are available: 5000 Insufficient nvidia.com/gpu. p
 class Table:
     def __init__(self):
         self.log = MemoryLog()
-        self.worker = Worker(self.log, JUDGE)
+        self.worker = Worker(self.log, EVALUATOR)
 
     def written_for(self, events):
         """The size of each record, the facts included."""

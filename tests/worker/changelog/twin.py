@@ -59,11 +59,11 @@ class MemoryLog:
 class Worker:
     """Takes over what is in `log`. With `crash_at`, its write of that number raises `Crash` instead."""
 
-    def __init__(self, log, judge, crash_at=None):
+    def __init__(self, log, evaluator, crash_at=None):
         self.log, self.writes, self._crash_at = log, 0, crash_at
         recovery = Recovery()
         recovery.read(log.topics[TOPICS.changelog], {})
-        self.partition = Partition(judge, recovery.rows(log.committed))
+        self.partition = Partition(evaluator, recovery.rows(log.committed))
         self.committer = Committer(LAYOUT, self._deliver)
         self.position = log.committed
         self._resolving = Resolving(lambda _: self.partition, self.committer.commit)

@@ -12,7 +12,7 @@ from statusflow.model.wire import encode_json
 from tests.support.cases import CASES, timed
 from tests.support.objects import START, deployment, event, owned_by, pod
 from tests.support.release import across_releases
-from tests.support.stages import JUDGE, route, step
+from tests.support.stages import EVALUATOR, route, step
 from tests.worker.migrations.support import converted, run_on_release
 
 # Release 0.1 missed an outage in these, raised a false alarm, took a failed Pod's deletion for a recovery, forgot
@@ -77,7 +77,7 @@ def test_every_case_ends_as_if_it_had_never_been_upgraded(released):
 
     in_flight = 0
     for (case, cut), table in zip(cuts, tables, strict=True):
-        events, uninterrupted = spaced(case), Partition(JUDGE)
+        events, uninterrupted = spaced(case), Partition(EVALUATOR)
         expected = by_root(carry_on(uninterrupted, events))
 
         sent, partition = converted(table["rows"], table["facts"])

@@ -20,7 +20,7 @@ from statusflow.worker.migrations.conversion import Conversion
 from tests.chaos.verifier import check_order, violations
 from tests.support.cases import subset
 from tests.support.objects import START, deployment
-from tests.support.stages import JUDGE, route
+from tests.support.stages import EVALUATOR, route
 from tests.worker.changelog.twin import LAYOUT, TOPICS, MemoryLog, Worker, run
 from tests.worker.migrations.support import eventful_stories, run_on_release
 
@@ -80,8 +80,9 @@ class Table:
         changelog, facts = (len(self.log.topics[name]) for name in (SOURCE.changelog, SOURCE.facts))
         seal = Seal(START, {0: changelog}, {0: facts}, {0: self._committed}, {0: self.cut})
         marker = Marker(TOPICS.generation, formats.FORMAT, Stage.SEALED, 1, 1, SOURCE.generation, seal)
-        run(Conversion("t", JUDGE, marker, seal, Reader(self.log), Committer(LAYOUT, deliver)).run())
-        return Worker(self.log, JUDGE)
+        conversion = Conversion("t", EVALUATOR, marker, seal, Reader(self.log), Committer(LAYOUT, deliver))
+        run(conversion.run(run(conversion.read_announced())))
+        return Worker(self.log, EVALUATOR)
 
     def changes(self):
         """As a subscriber keeps them: the first copy of each."""
@@ -120,7 +121,7 @@ def healths(worker):
 
 @cache
 def uninterrupted(name):
-    return healths(carry_on(Worker(MemoryLog(), JUDGE), name))
+    return healths(carry_on(Worker(MemoryLog(), EVALUATOR), name))
 
 
 def last_heard(changes):
@@ -139,7 +140,7 @@ def test_a_table_at_rest_keeps_its_records_and_timers_and_announces_nothing(rele
         published = (json.loads(record.value) for record in before.topics[TOPICS.current])
         current = {record["resource"]["uid"]: record for record in published}
         assert subset(current, records(worker)) == current, (table.name, table.cut)
-        assert {status.key: JUDGE.due(status) for status in worker.partition.statuses.values()} == table.timers
+        assert {status.key: EVALUATOR.due(status) for status in worker.partition.statuses.values()} == table.timers
         timers += any(table.timers.values())
     assert timers > 50
 

@@ -22,8 +22,8 @@ def repartition(
     from statusflow.engine.evaluate.evaluator import Evaluator
     from statusflow.worker.migrations.repartition import repartition
 
-    judge = Evaluator(settings.policy(), custom_rules.load(()).registry)
-    done = until_stopped(repartition(settings, judge, partitions))
+    evaluator = Evaluator(settings.policy(), custom_rules.load(()).registry)
+    done = until_stopped(repartition(settings, evaluator, partitions))
     if done is None:
         raise StatusflowError("stopped before the end. Delete no topic: run this again, or start the workers")
     generation, moved = done

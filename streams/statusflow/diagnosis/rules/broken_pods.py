@@ -1,11 +1,11 @@
 """A Pod that cannot run makes its root Degraded, whatever the root says of itself."""
 
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
-from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.indexes import index_where
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.health import Health
 
-BROKEN = those(PodFacts, lambda pod: pod.broken)
+BROKEN = index_where(PodFacts, lambda pod: pod.broken)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:

@@ -17,7 +17,7 @@ from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.facts import PartFacts
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.indexes import index_where
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import PodSpec, read_spec
 from statusflow.kinds.children.pod_reasons import UNSCHEDULABLE
@@ -106,7 +106,7 @@ def _is_not_bound(claim: CauseSubject) -> str:
     return f"{claim.kind} {claim.name} is not bound"
 
 
-UNEXPLAINED_CLAIM = those(PartFacts, lambda claim: CLAIM_STATE.of(claim) and not claim.warnings)
+UNEXPLAINED_CLAIM = index_where(PartFacts, lambda claim: CLAIM_STATE.of(claim) and not claim.warnings)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:

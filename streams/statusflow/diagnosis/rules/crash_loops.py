@@ -43,7 +43,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     recovered = context.lasted(RUNNING_AGAIN, 0)
     if not (unproven := context.children.firsts(RUNNING_AGAIN, skip=recovered)):
         return NO_OPINION
-    causes = [finding for child in unproven for finding in child.found(as_loop(child.facts.crash))]
+    causes = [finding for child in unproven for finding in child.with_origin(as_loop(child.facts.crash))]
     unlisted = context.children.count(RUNNING_AGAIN) - recovered - len(causes)
     return Opinion(health=Health.DEGRADED, causes=causes, unlisted=unlisted)
 

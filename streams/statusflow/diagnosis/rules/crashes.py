@@ -5,10 +5,10 @@ It is quiet about a crash from before the root was first seen, and about each fu
 
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import retries
-from statusflow.kinds.children.indexes import Counter
+from statusflow.kinds.children.indexes import Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 
-CRASHED = Counter(PodFacts, lambda pod: pod.crash is not None)
+CRASHED = Sum(PodFacts, lambda pod: pod.crash is not None)
 
 
 class Crashes(RuleState):
@@ -30,7 +30,7 @@ def evaluate(context: RuleContext[Crashes]) -> Opinion:
             and not (before.broken or before.loops_at(time) or context.state_of(retries.RULE).loop)
         ):
             state.told_at = time
-            return Opinion(crash=change.child.found(crash)[0])
+            return Opinion(crash=change.child.with_origin(crash)[0])
     return NO_OPINION
 
 

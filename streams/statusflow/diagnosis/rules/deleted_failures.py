@@ -3,7 +3,7 @@
 The root stays Degraded until a replacement appears, or until a newer version of it says that all is well.
 """
 
-from statusflow.diagnosis.pod_counters import PENDING_PODS, STARTED_PODS
+from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules.broken_pods import BROKEN
 from statusflow.diagnosis.rules.crashes import CRASHED
@@ -23,7 +23,7 @@ def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
         before = change.before
         if before and change.is_leaving and (failures := _failures(context, before)):
             if context.state.deleted_at is None:
-                context.state = DeletedFailure(change.time, tuple(change.child.found(*failures)))
+                context.state = DeletedFailure(change.time, tuple(change.child.with_origin(*failures)))
         elif not before and change.after and change.after.is_live:
             context.state = DeletedFailure()  # its replacement
 

@@ -10,7 +10,7 @@ from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleCont
 from statusflow.kinds.children.controllers import ControllerFacts
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index, those
+from statusflow.kinds.children.indexes import Index, index_where
 from statusflow.model.health import Health
 from statusflow.model.reasons import reason_for
 from statusflow.model.times import parse_time
@@ -26,7 +26,7 @@ def _is_error(finding: Finding) -> bool:
 
 WARNED_OF_ERROR = Index(ChildFacts, lambda facts: _first_error(facts.warnings) if facts.warnings else None)
 REFUSED_FOR_GOOD = Index(ControllerFacts, lambda facts: _first_error(facts.causes) if facts.causes else None)
-REFUSED = those(ControllerFacts, lambda facts: facts.causes or facts.warnings)
+REFUSED = index_where(ControllerFacts, lambda facts: facts.causes or facts.warnings)
 """The controllers that cannot create their Pods, for whatever reason."""
 
 

@@ -40,6 +40,6 @@ RULE = Rule(
     "first failures",
     evaluate,
     watches=[retries.ENDED, retries.RULE],
-    consults=[Input.TROUBLE, BROKEN, crash_loops.RUNNING_AGAIN, present_causes.KEPT_BY_TIME],
+    consults=[Input.UNWELL, BROKEN, crash_loops.RUNNING_AGAIN, present_causes.KEPT_BY_TIME],
     after=[retries.RULE, outages.RULE],
 )

@@ -1,6 +1,6 @@
 """Many jobs say Running from their creation. Such a job is still waiting until one of its Pods has started."""
 
-from statusflow.diagnosis.pod_counters import PENDING_PODS, STARTED_PODS
+from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.model.health import Health
 

@@ -9,13 +9,13 @@ from enum import IntEnum
 import msgspec
 
 from statusflow.diagnosis.inputs import Join, Part, Reference, Related
-from statusflow.diagnosis.pod_counters import STARTED_PODS, SUCCEEDED_PODS
+from statusflow.diagnosis.pod_sums import STARTED_PODS, SUCCEEDED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import evictions, probes, scale_ups
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.findings import Ending, Finding
-from statusflow.kinds.children.indexes import Counter, Index
+from statusflow.kinds.children.indexes import Index, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import PodSpec, read_spec
 from statusflow.kinds.conditions import Condition, find
@@ -125,9 +125,9 @@ def _came_later(pod: PodFacts, loss: Finding) -> bool:
 
 LOST = Index(PodFacts, lambda pod: None if pod.lost_at is None else -pod.lost_at)
 """The latest loss comes first."""
-LOST_CAUSES = Counter(PodFacts, lambda pod: 0 if pod.lost_at is None else len(pod.causes))
-UNEVICTED = Counter(PodFacts, lambda pod: pod.lost_at is not None and not pod.leaving)
-EXCUSED = Counter(PodFacts, lambda pod: pod.is_excused)
+LOST_CAUSES = Sum(PodFacts, lambda pod: 0 if pod.lost_at is None else len(pod.causes))
+UNEVICTED = Sum(PodFacts, lambda pod: pod.lost_at is not None and not pod.leaving)
+EXCUSED = Sum(PodFacts, lambda pod: pod.is_excused)
 
 
 class Replacement(IntEnum):
@@ -151,7 +151,7 @@ def evaluate(context: RuleContext[Losses]) -> Opinion:
         return NO_OPINION
 
     is_hurt = _is_hurt(context)
-    causes = [finding for child in children.firsts(LOST) for finding in child.found(*child.facts.causes)]
+    causes = [finding for child in children.firsts(LOST) for finding in child.with_origin(*child.facts.causes)]
     unlisted = children.total(LOST_CAUSES) - len(causes)
     if context.verdict.health is Health.FAILED:
         if state.replacement is Replacement.REPLACED:

@@ -5,10 +5,10 @@ The rule is quiet about a first start and a start from zero, however slow. It al
 
 from typing import Any
 
-from statusflow.diagnosis.pod_counters import PENDING_PODS, STARTED_PODS
+from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import departures, errors, lost_nodes, retries
-from statusflow.kinds.children.indexes import Counter
+from statusflow.kinds.children.indexes import Sum
 from statusflow.kinds.children.pod_facts import FrontPodFacts, PodFacts
 from statusflow.model.health import Health
 from statusflow.model.reasons import Rank, reason_for
@@ -18,23 +18,21 @@ _RELATED_SECONDS = 60
 _SERVING, _NOT_SERVING = Opinion(available=True), Opinion(available=False)
 
 
-def _has_fallen(pod: PodFacts) -> bool:
+def _became_unready(pod: PodFacts) -> bool:
     """It has been ready, is so no more, and nobody asked it to stop."""
     return pod.unready is not None and pod.unready.has_served and pod.serves and not pod.leaving
 
 
-SERVING = Counter(PodFacts, lambda pod: pod.serves and pod.is_serving, is_routine=True)
-FALLEN = Counter(PodFacts, _has_fallen, is_routine=True)
-FALLEN_SERVERS = Counter(
-    PodFacts, lambda pod: pod.unready is not None and not pod.unready.is_job and _has_fallen(pod), is_routine=True
+SERVING = Sum(PodFacts, lambda pod: pod.serves and pod.is_serving, is_routine=True)
+BECAME_UNREADY = Sum(PodFacts, _became_unready, is_routine=True)
+UNREADY_SERVERS = Sum(
+    PodFacts, lambda pod: pod.unready is not None and not pod.unready.is_job and _became_unready(pod), is_routine=True
 )
-FRONT_SERVING = Counter(FrontPodFacts, lambda pod: pod.is_serving, is_routine=True)
-FRONT_FALLEN = Counter(
+FRONT_SERVING = Sum(FrontPodFacts, lambda pod: pod.is_serving, is_routine=True)
+FRONT_BECAME_UNREADY = Sum(
     FrontPodFacts, lambda pod: pod.unready is not None and pod.unready.has_served and not pod.leaving, is_routine=True
 )
-MAY_HAVE_SERVED = Counter(
-    PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served, is_routine=True
-)
+MAY_HAVE_SERVED = Sum(PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served, is_routine=True)
 
 
 class Outage(RuleState):
@@ -62,14 +60,14 @@ def evaluate(context: RuleContext[Outage]) -> Opinion:
         state.has_been_up, state.down_since, state.is_out, state.has_broken = True, None, False, False
         return _SERVING
 
-    fell_at = _fell_before_first_sight(context) if state.down_since is None or not state.has_been_up else None
-    has_been_up = state.has_been_up or fell_at is not None or context.kind.activity is None
+    unready_at = _unready_before_first_sight(context) if state.down_since is None or not state.has_been_up else None
+    has_been_up = state.has_been_up or unready_at is not None or context.kind.activity is None
     state.has_been_up = has_been_up and not _waits_only_for_nodes(context)
     if serving is None or not state.has_been_up:
         state.down_since, state.is_out, state.has_broken = None, False, False
         return NO_OPINION
     if state.down_since is None and context.now:
-        state.down_since = min(fell_at or context.now, context.now)
+        state.down_since = min(unready_at or context.now, context.now)
         if root.activity.rolling:
             state.edited_at = context.now
     state.has_broken = state.has_broken or context.health is Health.DEGRADED
@@ -98,11 +96,11 @@ def _should_serve(context: RuleContext[Outage]) -> bool:
     if health is Health.SUCCEEDED or (health is Health.SUSPENDED and not activity.paused):
         return False
     if kind.activity:
-        return activity.wants_to_serve and not _sleeps(context)
-    # Nothing is known of this kind, so only a server that has fallen shows that the root is meant to serve.
+        return activity.wants_to_serve and not _is_scaled_to_zero(context)
+    # Nothing is known of this kind, so only a server that stopped being ready shows that the root is meant to serve.
     if kind.is_job or kind.plumbing or context.children.has(SERVING):
         return False
-    return context.children.has(FALLEN_SERVERS) or (context.state.down_since is not None and _is_replacing(context))
+    return context.children.has(UNREADY_SERVERS) or (context.state.down_since is not None and _is_replacing(context))
 
 
 def _is_replacing(context: RuleContext[Outage]) -> bool:
@@ -119,13 +117,13 @@ def _is_serving(context: RuleContext[Outage]) -> bool | None:
     activity, children = context.root.activity, context.children
     if not context.kind.activity:
         return False
-    is_front_down = activity.front_serving is False or (activity.front_serving and children.has(FRONT_FALLEN))
+    is_front_down = activity.front_serving is False or (activity.front_serving and children.has(FRONT_BECAME_UNREADY))
     if is_front_down and not children.has(FRONT_SERVING):
         return False
     if children.has(SERVING):
         return True if activity.pods_decide else activity.serving
     # The root's own count follows its Pods a moment later, one Pod at a time.
-    if children.has(lost_nodes.UNEVICTED) or children.total(FALLEN) >= max(activity.ready_replicas or 0, 1):
+    if children.has(lost_nodes.UNEVICTED) or children.total(BECAME_UNREADY) >= max(activity.ready_replicas or 0, 1):
         return False
     return activity.serving
 
@@ -135,16 +133,16 @@ def _waits_only_for_nodes(context: RuleContext[Outage]) -> bool:
     return context.children.total(lost_nodes.EXCUSED) >= max(context.root.activity.unready_replicas or 0, 1)
 
 
-def _sleeps(context: RuleContext[Outage]) -> bool:
+def _is_scaled_to_zero(context: RuleContext[Outage]) -> bool:
     """It says that it is ready with no Pod to serve, so it was scaled to zero and starts on demand."""
     activity, children = context.root.activity, context.children
-    if not (activity.pods_decide and activity.serving) or children.has(SERVING) or children.has(FALLEN):
+    if not (activity.pods_decide and activity.serving) or children.has(SERVING) or children.has(BECAME_UNREADY):
         return False
     left = context.state_of(departures.RULE)
-    return (left.stopped_at or 0) > (left.struck_at or 0)
+    return (left.stopped_at or 0) > (left.disrupted_at or 0)
 
 
-def _fell_before_first_sight(context: RuleContext[Outage]) -> float | None:
+def _unready_before_first_sight(context: RuleContext[Outage]) -> float | None:
     """A root's own conditions do not tell whether it has been up: a Deployment can be Available without a Pod."""
     falls = []
     for change in context.changes:
@@ -163,13 +161,13 @@ def _is_meant(context: RuleContext[Outage], down_since: float) -> bool:
     cannot_create = context.children.has(errors.REFUSED) or any(
         reason_for(one.code or "").rank is Rank.CULPRIT for one in context.verdict.causes
     )
-    if cannot_create or context.children.has(FALLEN) or context.children.has(FRONT_FALLEN):
+    if cannot_create or context.children.has(BECAME_UNREADY) or context.children.has(FRONT_BECAME_UNREADY):
         return False
     rounds = context.state_of(retries.RULE).rounds if context.kind.replaces_pods else ()
     if restarts := sum(is_related(round.time) for round in rounds):
         return restarts == 1
     left = context.state_of(departures.RULE)
-    return not is_related(left.struck_at) and (is_related(left.stopped_at) or is_related(context.state.edited_at))
+    return not is_related(left.disrupted_at) and (is_related(left.stopped_at) or is_related(context.state.edited_at))
 
 
 RULE = Rule(
@@ -181,10 +179,10 @@ RULE = Rule(
         SERVING,
         PENDING_PODS,
         STARTED_PODS,
-        FALLEN,
-        FALLEN_SERVERS,
+        BECAME_UNREADY,
+        UNREADY_SERVERS,
         FRONT_SERVING,
-        FRONT_FALLEN,
+        FRONT_BECAME_UNREADY,
         MAY_HAVE_SERVED,
         errors.REFUSED,
         lost_nodes.UNEVICTED,

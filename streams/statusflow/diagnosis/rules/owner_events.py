@@ -6,7 +6,7 @@ and has no Pod that could tell more. Otherwise it is kept as a last resort.
 """
 
 from statusflow.diagnosis.inputs import Join, Related
-from statusflow.diagnosis.pod_counters import PENDING_PODS, STARTED_PODS
+from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.kinds.children.controllers import ControllerFacts
 from statusflow.kinds.children.event_facts import THROTTLED_SECONDS, EventFacts
@@ -52,7 +52,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     if not child or (child.facts.latest_event.last or began) < began - THROTTLED_SECONDS:
         return NO_OPINION
     event = child.facts.latest_event
-    (finding,) = child.found(_finding(event))
+    (finding,) = child.with_origin(_finding(event))
 
     since = max(event.first or 0, context.root.settled_at or 0)
     if not (_waits_without_pods(context) and context.clock.has_lasted(since, context.durations.warning_after)):

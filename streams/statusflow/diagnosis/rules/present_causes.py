@@ -4,7 +4,7 @@ from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleCont
 from statusflow.diagnosis.rules import old_failures, outages, retries
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Counter, Index, Position
+from statusflow.kinds.children.indexes import Index, Position, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.health import Health
 
@@ -32,10 +32,10 @@ SHOWN = Index(ChildFacts, lambda facts: _best_rank(_shown(facts)))
 SHOWN_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_shown(pod)))
 ONGOING = Index(ChildFacts, lambda facts: None if _first_ending(_shown(facts)) else _best_rank(_shown(facts)))
 """These must be found, however many lingering Pods rank above them."""
-SHOWN_COUNT = Counter(ChildFacts, lambda facts: len(_shown(facts)))
+SHOWN_COUNT = Sum(ChildFacts, lambda facts: len(_shown(facts)))
 KEPT = Index(PodFacts, lambda pod: _best_rank(_kept(pod)))
 KEPT_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_kept(pod)))
-KEPT_COUNT = Counter(PodFacts, lambda pod: len(_kept(pod)))
+KEPT_COUNT = Sum(PodFacts, lambda pod: len(_kept(pod)))
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -44,7 +44,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     over_before = max(old_before, outages.over_before(context, outage), retries.over_before(context, retried))
     earliest = children.firsts(SHOWN_BY_TIME, skip=children.count(SHOWN_BY_TIME, up_to=(over_before, -1)))
     best = {child.uid: child for child in (*children.firsts(SHOWN), *children.firsts(ONGOING), *earliest)}
-    causes = [finding for child in best.values() for finding in child.found(*child.facts.causes)]
+    causes = [finding for child in best.values() for finding in child.with_origin(*child.facts.causes)]
     total = children.total(SHOWN_COUNT)
 
     if old_before and context.health is Health.PROGRESSING:
@@ -56,7 +56,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         outdated = children.count(KEPT_BY_TIME, up_to=(began, -1))
         gone = children.firsts(KEPT)
         gone += [child for child in children.firsts(KEPT_BY_TIME, skip=outdated) if child not in gone]
-        kept = (finding for child in gone for finding in child.found(*child.facts.kept))
+        kept = (finding for child in gone for finding in child.with_origin(*child.facts.kept))
         causes += [finding for finding in kept if (finding.ended_at or began) >= began]
         total += children.total(KEPT_COUNT) - outdated
     return (

@@ -31,7 +31,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     for child in context.children.firsts(AFTER_SUCCESS, min(count, MAX_CAUSES)):
         running, since = child.facts.lingering.running, child.facts.lingering.since
         message = f"The work has ended, but the Pod is kept running by {', '.join(running)}"
-        causes += child.found(Finding(STILL_RUNNING.code, message, running[0], since))
+        causes += child.with_origin(Finding(STILL_RUNNING.code, message, running[0], since))
     return Opinion(health=Health.DEGRADED, causes=causes, unlisted=count - len(causes))
 
 

@@ -3,13 +3,13 @@
 The rule is quiet about a service, which lacks its replicas whatever the reason.
 """
 
-from statusflow.diagnosis.pod_counters import STARTED_PODS
+from statusflow.diagnosis.pod_sums import STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.kinds.children.facts import ChildFacts
-from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.indexes import index_where
 from statusflow.model.health import Health
 
-HELD = those(ChildFacts, lambda facts: facts.holds)
+HELD = index_where(ChildFacts, lambda facts: facts.holds)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:

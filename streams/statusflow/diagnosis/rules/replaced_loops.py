@@ -5,7 +5,7 @@ The rule is quiet once a Pod of another revision appears, and when the root need
 
 from msgspec import structs
 
-from statusflow.diagnosis.pod_counters import PENDING_PODS, STARTED_PODS
+from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, PodChange, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import departures
 from statusflow.diagnosis.rules.crashes import CRASHED
@@ -41,7 +41,7 @@ def _deleted_loop(context: RuleContext[ReplacedLoop], change: PodChange) -> Repl
     pod = change.before
     if not (pod and change.is_leaving and pod.revision and pod.crash and pod.restarts and pod.loops_at(context.now)):
         return None
-    (finding,) = structs.replace(change.child, facts=pod).found(as_loop(pod.crash))
+    (finding,) = structs.replace(change.child, facts=pod).with_origin(as_loop(pod.crash))
     return ReplacedLoop(finding, context.now, round(proof_seconds(pod.restarts.ran, pod.restarts.failures)))
 
 

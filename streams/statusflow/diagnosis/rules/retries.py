@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from statusflow.diagnosis.pod_counters import STARTED_PODS, SUCCEEDED_PODS
+from statusflow.diagnosis.pod_sums import STARTED_PODS, SUCCEEDED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, PodChange, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import departures
 from statusflow.kinds.children.findings import Ending, Finding
-from statusflow.kinds.children.indexes import Counter
+from statusflow.kinds.children.indexes import Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_restarts import failures_in_a_loop, proof_seconds
 from statusflow.model.health import Health
@@ -69,7 +69,7 @@ def _first_ending(pod: PodFacts | None) -> Finding | None:
     return min(endings, key=lambda finding: finding.ended_at or 0) if endings else pod.last_crash
 
 
-ENDED = Counter(PodFacts, lambda pod: _first_ending(pod) is not None)
+ENDED = Sum(PodFacts, lambda pod: _first_ending(pod) is not None)
 
 
 def evaluate(context: RuleContext[Retries]) -> Opinion:
@@ -126,7 +126,7 @@ def _as_round(context: RuleContext[Retries], change: PodChange) -> Round | None:
     created, stopped_at = change.child.created or 0, int(context.state_of(departures.RULE).stopped_at or 0)
     is_aftermath = context.fails_together and created < stopped_at <= time <= stopped_at + _AFTERMATH_SECONDS
     counts = finding.ending is Ending.FAILURE and not is_aftermath
-    return Round(time, created, change.child.found(finding)[0], counts, in_place=in_place)
+    return Round(time, created, change.child.with_origin(finding)[0], counts, in_place=in_place)
 
 
 def _add(context: RuleContext[Retries], failure: Round) -> None:

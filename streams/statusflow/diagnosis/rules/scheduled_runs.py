@@ -26,7 +26,7 @@ def evaluate(context: RuleContext[LastFailure]) -> Opinion:
     if not context.kind.activity:
         return NO_OPINION  # nothing tells when a run of this kind has succeeded
     if pod := context.children.first(FAILURES):
-        (latest,) = pod.found(pod.facts.failure)
+        (latest,) = pod.with_origin(pod.facts.failure)
         state.finding = max(latest, state.finding or latest, key=lambda finding: finding.time or 0)
 
     # While the next run is active, a CronJob's own status says nothing of the last one.

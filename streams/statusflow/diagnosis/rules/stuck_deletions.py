@@ -25,7 +25,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     for child in context.children.firsts(TERMINATING, min(count, MAX_CAUSES)):
         deadline = child.facts.deletion.deadline
         message = f"The Pod should have ended by {format_time(deadline)}"
-        causes += child.found(Finding(STUCK_TERMINATING.code, message, time=deadline))
+        causes += child.with_origin(Finding(STUCK_TERMINATING.code, message, time=deadline))
     return Opinion(causes=causes, unlisted=count - len(causes)) if causes else NO_OPINION
 
 

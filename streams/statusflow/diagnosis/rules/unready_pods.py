@@ -3,7 +3,7 @@
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import outages
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.indexes import index_where
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.reasons import Fault, Rank, Reason
 
@@ -20,7 +20,7 @@ def _is_unexplained(pod: PodFacts) -> bool:
     return pod.unready is not None and not (pod.causes or pod.kept or pod.warnings or pod.leaving or pod.is_excused)
 
 
-UNEXPLAINED = those(PodFacts, _is_unexplained, is_routine=True)
+UNEXPLAINED = index_where(PodFacts, _is_unexplained, is_routine=True)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -30,10 +30,10 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     for child in context.children.firsts(UNEXPLAINED):
         pod = child.facts
         message, log = f"The Pod is {pod.phase or 'Pending'} and not ready", "current" if pod.unready.running else None
-        causes += child.found(Finding(NOT_READY.code, message, time=pod.unready.since, log=log))
+        causes += child.with_origin(Finding(NOT_READY.code, message, time=pod.unready.since, log=log))
     return Opinion(causes=causes, unlisted=context.children.count(UNEXPLAINED) - len(causes))
 
 
 RULE = Rule(
-    "unready pods", evaluate, watches=[UNEXPLAINED], consults=[Input.TROUBLE, outages.SERVING], after=[outages.RULE]
+    "unready pods", evaluate, watches=[UNEXPLAINED], consults=[Input.UNWELL, outages.SERVING], after=[outages.RULE]
 )

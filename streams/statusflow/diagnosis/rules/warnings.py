@@ -18,7 +18,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         children.count(WARNED) if context.health in UNWELL else context.lasted(WARNED, context.durations.warning_after)
     )
     warned = children.firsts(WARNED, min(count, MAX_CAUSES))
-    causes = [finding for child in warned for finding in child.found(*child.facts.warnings)]
+    causes = [finding for child in warned for finding in child.with_origin(*child.facts.warnings)]
     return Opinion(causes=causes, unlisted=count - len(warned)) if causes else NO_OPINION
 
 

@@ -1,4 +1,4 @@
-"""One root's children in the indexes and counters that resolvers and rules declare.
+"""One root's children in the indexes and sums that resolvers and rules declare.
 
 So an event costs the same however many children there are.
 """
@@ -17,14 +17,14 @@ from statusflow.engine.state.facts import AnyChildFacts
 from statusflow.engine.state.graph import Graph
 from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds.children.facts import Child
-from statusflow.kinds.children.indexes import Counter, Index, Lookup, Position
+from statusflow.kinds.children.indexes import Index, Lookup, Position, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.registry import DECLARED
 
 REMEMBERED = MAX_CAUSES
 """A deleted child is kept while it is among this many first of an index."""
 
-GPUS = Counter(PodFacts, lambda pod: pod.gpus, is_routine=True)
+GPUS = Sum(PodFacts, lambda pod: pod.gpus, is_routine=True)
 
 _DECLARED: list[Lookup] = [GPUS, *LOOKUPS, *dict.fromkeys(index for kind in DECLARED for index in kind.indexes)]
 _Entry = tuple[Any, str, str, str, ObjectRow, AnyChildFacts]
@@ -35,14 +35,14 @@ _position_in, _row_in = itemgetter(0), itemgetter(4)
 
 class _Lookups(NamedTuple):
     indexes: list[tuple[Index[Any], Any]]
-    counters: list[tuple[Counter[Any], Any]]
+    sums: list[tuple[Sum[Any], Any]]
 
 
 @cache
 def _declared_for(facts: type, is_ordinary: bool) -> _Lookups:
     fitting = [one for one in _DECLARED if issubclass(facts, one.of) and (one.is_routine or not is_ordinary)]
     indexes = [(index, index.position) for index in fitting if isinstance(index, Index)]
-    return _Lookups(indexes, [(counter, counter.amount) for counter in fitting if isinstance(counter, Counter)])
+    return _Lookups(indexes, [(summed, summed.amount) for summed in fitting if isinstance(summed, Sum)])
 
 
 def indexes_of(facts: AnyChildFacts) -> list[Index[Any]]:
@@ -67,7 +67,7 @@ class ChildIndex:
     def __init__(self, graph: Graph, root: ObjectRow) -> None:
         self._graph, self._root = graph, root
         self.occupied: dict[Lookup, Any] = {}
-        """The entries of each index that has any, and the sum of each counter that is not zero."""
+        """The entries of each index that has any, and the value of each sum that is not zero."""
         self.last_run: Any = None
         """What the evaluator keeps for as long as this index lives."""
         # It may be built just after a child has left, so anything may have changed.
@@ -104,13 +104,13 @@ class ChildIndex:
         entries = self.occupied.get(index, ())
         return len(entries) if up_to is None else bisect.bisect_right(entries, up_to, key=_position_in)
 
-    def total(self, counter: Counter[Any]) -> int:
-        total: int = self.occupied.get(counter, 0)
+    def total(self, summed: Sum[Any]) -> int:
+        total: int = self.occupied.get(summed, 0)
         return total
 
     @property
     def touched(self) -> Set[Lookup]:
-        """The indexes and counters that a child has entered, left or changed in since `forget_touched`."""
+        """The indexes and sums that a child has entered, left or changed in since `forget_touched`."""
         return self._touched or frozenset()
 
     def forget_touched(self) -> None:
@@ -140,7 +140,7 @@ class ChildIndex:
         """Gives the rows that it may have pushed out of the first of an index."""
         occupied, pushed = self.occupied, []
         touched = self._touched = self._touched or set()
-        indexes, counters = _declared_for(type(facts), facts.is_ordinary)
+        indexes, sums = _declared_for(type(facts), facts.is_ordinary)
         for index, find in indexes:
             if (position := find(facts)) is None:
                 continue
@@ -149,17 +149,17 @@ class ChildIndex:
             if len(entries) > REMEMBERED:
                 pushed.append(_row_in(entries[REMEMBERED]))
             touched.add(index)
-        for counter, find in counters:
+        for summed, find in sums:
             if not (amount := find(facts)):
                 continue
-            occupied[counter] = occupied.get(counter, 0) + amount
-            touched.add(counter)
+            occupied[summed] = occupied.get(summed, 0) + amount
+            touched.add(summed)
         return pushed
 
     def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
         occupied = self.occupied
         touched = self._touched = self._touched or set()
-        indexes, counters = _declared_for(type(facts), facts.is_ordinary)
+        indexes, sums = _declared_for(type(facts), facts.is_ordinary)
         for index, find in indexes:
             if (position := find(facts)) is None:
                 continue
@@ -168,13 +168,13 @@ class ChildIndex:
             if not entries:
                 del occupied[index]
             touched.add(index)
-        for counter, find in counters:
+        for summed, find in sums:
             if not (amount := find(facts)):
                 continue
-            occupied[counter] -= amount
-            if not occupied[counter]:
-                del occupied[counter]
-            touched.add(counter)
+            occupied[summed] -= amount
+            if not occupied[summed]:
+                del occupied[summed]
+            touched.add(summed)
 
 
 def _place(row: ObjectRow, position: Position) -> tuple[Any, str, str, str]:

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.children.facts import ChildFacts
-from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.indexes import index_where
 from statusflow.kinds.children.refusals import refusal
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import Reads
@@ -67,7 +67,7 @@ class ReplicaSetFacts(ControllerFacts, tag="replicaset"):
         return facts
 
 
-REFUSED_REPLICA_SETS = those(ReplicaSetFacts, lambda facts: facts.causes)
+REFUSED_REPLICA_SETS = index_where(ReplicaSetFacts, lambda facts: facts.causes)
 
 
 class SchedulerFacts(ChildFacts):

@@ -111,7 +111,7 @@ class Child(msgspec.Struct, gc=False):
     """Grows in the order in which children were first seen."""
     address: str = ""
 
-    def found(self, *findings: Finding) -> list[Finding]:
+    def with_origin(self, *findings: Finding) -> list[Finding]:
         """The findings, each with this child as its origin."""
         node, revision = getattr(self.facts, "node", ""), getattr(self.facts, "revision", "")
         origin = Origin(self.kind, self.name, self.address, self.uid, node, revision)

@@ -56,7 +56,7 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     log: str | None = None
     """Which of the container's logs tells more: `current` or `previous`."""
     origin: Origin = NO_ORIGIN
-    """A child's own facts leave it out. `Child.found` adds it."""
+    """A child's own facts leave it out. `Child.with_origin` adds it."""
 
     @property
     def reason(self) -> Reason:

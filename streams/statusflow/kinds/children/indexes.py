@@ -1,6 +1,6 @@
 """The two ways in which a root's children are looked up without going through all of them.
 
-A resolver or a rule declares the indexes and counters that it needs. The engine keeps each up to date for every root as
+A resolver or a rule declares the indexes and sums that it needs. The engine keeps each up to date for every root as
 its children change, so an event costs the same under 5 Pods as under 5,000.
 """
 
@@ -27,7 +27,7 @@ class Index(Generic[F]):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Counter(Generic[F]):
+class Sum(Generic[F]):
     """A sum over a root's children."""
 
     of: type[F]
@@ -36,9 +36,9 @@ class Counter(Generic[F]):
     """As for an index."""
 
 
-Lookup = Index[Any] | Counter[Any]
+Lookup = Index[Any] | Sum[Any]
 
 
-def those(of: type[F], test: Callable[[F], object], *, is_routine: bool = False) -> Index[F]:
+def index_where(of: type[F], test: Callable[[F], object], *, is_routine: bool = False) -> Index[F]:
     """An index of the children that pass a test, by name."""
     return Index(of, lambda facts: 0 if test(facts) else None, is_routine)

@@ -8,7 +8,7 @@ from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.children.facts import ChildFacts
-from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.indexes import index_where
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import Reads
 from statusflow.kinds.kubernetes import workloads
@@ -114,9 +114,9 @@ class DeploymentFacts(ChildFacts, tag="deployment"):
         return cls(status.replicas > status.updated_replicas, missed)
 
 
-KNATIVE = those(KnativeFacts, lambda facts: True)
-ROLLING = those(DeploymentFacts, lambda facts: facts.old_replicas_remain)
-LATE = those(DeploymentFacts, lambda facts: facts.missed_deadline is not None)
+KNATIVE = index_where(KnativeFacts, lambda facts: True)
+ROLLING = index_where(DeploymentFacts, lambda facts: facts.old_replicas_remain)
+LATE = index_where(DeploymentFacts, lambda facts: facts.missed_deadline is not None)
 
 
 class _ComponentSpec(Fields):

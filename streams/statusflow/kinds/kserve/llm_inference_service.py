@@ -6,7 +6,7 @@ from statusflow.kinds.activity import Activity
 from statusflow.kinds.children.pod_facts import AuxiliaryPodFacts
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import DEPLOYMENT, POD, ChildRule, Kind, Reads
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import detailed, not_observed
 from statusflow.kinds.leader_worker_set import LEADER_WORKER_SET
 from statusflow.kinds.resolver import Verdict
@@ -86,7 +86,7 @@ def _is_auxiliary(event: WatchEvent) -> bool:
 KINDS = [
     Kind(
         LLM_INFERENCE_SERVICE,
-        judged_by(llm_inference_service),
+        resolver_of(llm_inference_service),
         reads=_READS,
         children=[
             ChildRule(DEPLOYMENT),

@@ -5,7 +5,7 @@ from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity, replicated
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import ChildRule, Kind, Reads
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
 
@@ -41,5 +41,7 @@ def activity(event: WatchEvent) -> Activity:
 
 
 KINDS = [
-    Kind(NOTEBOOK, judged_by(notebook), reads=_READS, children=[ChildRule(("apps", "StatefulSet"))], activity=activity)
+    Kind(
+        NOTEBOOK, resolver_of(notebook), reads=_READS, children=[ChildRule(("apps", "StatefulSet"))], activity=activity
+    )
 ]

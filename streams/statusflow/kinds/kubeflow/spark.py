@@ -5,7 +5,7 @@ import msgspec
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.declaration import POD, ChildRule, Kind, Reads
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import unknown_phase
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
@@ -57,7 +57,7 @@ def spark_application(event: WatchEvent) -> Verdict:
 KINDS = [
     Kind(
         SPARK_APPLICATION,
-        judged_by(spark_application),
+        resolver_of(spark_application),
         reads=_READS,
         # An executor's controller is the driver's Pod, which has an owner only where the operator could give it one.
         children=[ChildRule(POD, label="sparkoperator.k8s.io/app-name")],

@@ -11,7 +11,7 @@ from statusflow.ingest.events import GroupKind, WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.children.facts import Children
-from statusflow.kinds.children.indexes import those
+from statusflow.kinds.children.indexes import index_where
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import FINISHED, ORDINARY_WAITS, Pod, PodStatus, read_pod
 from statusflow.kinds.conditions import Condition
@@ -84,10 +84,12 @@ class TrainJobPodFacts(TrainingPodFacts, tag="trainjob pod"):
     of_train_job: ClassVar[bool] = True
 
 
-_SCAN_STOPS = those(TrainingPodFacts, lambda pod: pod.training.ends_scan or pod.training.issue, is_routine=True)
-_TROUBLED = those(TrainingPodFacts, lambda pod: pod.training.issue and pod.training.issue.pod_reason, is_routine=True)
-_PENDING = those(TrainingPodFacts, lambda pod: pod.training.pending, is_routine=True)
-_FAILED = those(TrainingPodFacts, lambda pod: pod.training.failure, is_routine=True)
+_SCAN_STOPS = index_where(TrainingPodFacts, lambda pod: pod.training.ends_scan or pod.training.issue, is_routine=True)
+_TROUBLED = index_where(
+    TrainingPodFacts, lambda pod: pod.training.issue and pod.training.issue.pod_reason, is_routine=True
+)
+_PENDING = index_where(TrainingPodFacts, lambda pod: pod.training.pending, is_routine=True)
+_FAILED = index_where(TrainingPodFacts, lambda pod: pod.training.failure, is_routine=True)
 
 
 def _training_pod(pod: Pod, *, of_train_job: bool) -> TrainingPod:

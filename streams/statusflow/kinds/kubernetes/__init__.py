@@ -31,7 +31,7 @@ from statusflow.kinds.resolver import Context, Resolver, Verdict
 from statusflow.model.health import Health
 
 
-def judged_by(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None]:
+def resolver_of(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None]:
     def read(event: WatchEvent) -> Verdict:
         verdict = rule(event)
         if event.metadata.deletion_timestamp:
@@ -51,14 +51,14 @@ def _resolve(verdict: Verdict, context: Context[None]) -> Verdict:
 
 
 # Also carries any verdict that was reached before routing: a script's, or that of a resolver that failed.
-RESOLVER = judged_by(generic.any_kind)
+RESOLVER = resolver_of(generic.any_kind)
 
 _STATEFUL_SET = ("apps", "StatefulSet")
 
 KINDS = [
     Kind(
         POD,
-        judged_by(pod.pod),
+        resolver_of(pod.pod),
         reads=pod.READS,
         is_root=pod.stands_alone,
         own_facts=PodFacts,
@@ -67,7 +67,7 @@ KINDS = [
     ),
     Kind(
         REPLICA_SET,
-        judged_by(workloads.replica_set),
+        resolver_of(workloads.replica_set),
         reads=workloads.READS | controllers.READS,
         is_root=lambda event: not event.metadata.controller,
         children=[ChildRule(POD)],
@@ -77,7 +77,7 @@ KINDS = [
     ),
     Kind(
         DEPLOYMENT,
-        judged_by(workloads.deployment),
+        resolver_of(workloads.deployment),
         reads=workloads.READS,
         children=[ChildRule(POD, parent=workloads.deployment_of_pod, replaces_controller=True)],
         indexes=[REFUSED_REPLICA_SETS],
@@ -86,7 +86,7 @@ KINDS = [
     ),
     Kind(
         _STATEFUL_SET,
-        judged_by(workloads.stateful_set),
+        resolver_of(workloads.stateful_set),
         reads=workloads.READS,
         children=[workloads_of(_STATEFUL_SET)],
         activity=activities.stateful_set,
@@ -94,35 +94,35 @@ KINDS = [
     ),
     Kind(
         ("apps", "DaemonSet"),
-        judged_by(workloads.daemon_set),
+        resolver_of(workloads.daemon_set),
         reads=workloads.READS,
         activity=activities.daemon_set,
         short_names=["ds"],
     ),
     Kind(
         JOB,
-        judged_by(workloads.job),
+        resolver_of(workloads.job),
         reads=workloads.READS | activities.JOB_READS,
         activity=activities.job,
         is_job=True,
     ),
     Kind(
         ("batch", "CronJob"),
-        judged_by(workloads.cron_job),
+        resolver_of(workloads.cron_job),
         reads=workloads.CRON_READS,
         activity=activities.cron_job,
         short_names=["cj"],
     ),
     Kind(
         ("argoproj.io", "Workflow"),
-        judged_by(workloads.workflow),
+        resolver_of(workloads.workflow),
         reads=workloads.WORKFLOW_READS | activities.WORKFLOW_READS,
         activity=activities.workflow,
         is_job=True,
     ),
     Kind(
         CLAIM,
-        judged_by(infrastructure.volume_claim),
+        resolver_of(infrastructure.volume_claim),
         reads=infrastructure.READS,
         plumbing=True,
         background=True,
@@ -130,15 +130,15 @@ KINDS = [
     ),
     Kind(
         ("", "Service"),
-        judged_by(infrastructure.service),
+        resolver_of(infrastructure.service),
         reads=infrastructure.READS,
         plumbing=True,
         short_names=["svc"],
     ),
     Kind(
-        ("networking.k8s.io", "Ingress"), judged_by(infrastructure.ingress), reads=infrastructure.READS, plumbing=True
+        ("networking.k8s.io", "Ingress"), resolver_of(infrastructure.ingress), reads=infrastructure.READS, plumbing=True
     ),
-    Kind(("extensions", "Ingress"), judged_by(infrastructure.ingress), reads=infrastructure.READS, plumbing=True),
+    Kind(("extensions", "Ingress"), resolver_of(infrastructure.ingress), reads=infrastructure.READS, plumbing=True),
     Kind(
         NODE,
         node.RESOLVER,
@@ -158,7 +158,7 @@ KINDS = [
     ),
     Kind(
         ("apiregistration.k8s.io", "APIService"),
-        judged_by(infrastructure.api_service),
+        resolver_of(infrastructure.api_service),
         reads=infrastructure.READS,
         plumbing=True,
     ),

@@ -10,7 +10,7 @@ from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.children.controllers import GANG_WAITS, SchedulerFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.declaration import Kind, Reads
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import unknown_phase
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
@@ -63,7 +63,7 @@ class PodGroupFacts(SchedulerFacts, tag="coscheduling pod group"):
 KINDS = [
     Kind(
         POD_GROUP,
-        judged_by(pod_group),
+        resolver_of(pod_group),
         reads=_READS,
         tells_controller=PodGroupFacts,
         plumbing=True,

@@ -9,7 +9,7 @@ from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.refusals import NOT_CREATED
 from statusflow.kinds.conditions import Condition, ObservedStatus, find
 from statusflow.kinds.declaration import WORKLOAD, Kind, Reads
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import degraded, healthy, not_observed, progressing, suspended
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
@@ -114,7 +114,7 @@ def _unfinished(checks: list[_Check]) -> tuple[Finding, ...]:
 KINDS = [
     Kind(
         WORKLOAD,
-        judged_by(workload),
+        resolver_of(workload),
         reads=_READS,
         tells_controller=WorkloadFacts,
         own_facts=OwnWorkloadFacts,

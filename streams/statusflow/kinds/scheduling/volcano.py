@@ -12,7 +12,7 @@ from statusflow.kinds.children.controllers import GANG_WAITS, QUEUED, SchedulerF
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import Kind, Reads, controlled_by
-from statusflow.kinds.kubernetes import judged_by
+from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import detailed, unknown_phase
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
@@ -142,7 +142,7 @@ class PodGroupFacts(SchedulerFacts, tag="volcano pod group"):
 KINDS = [
     Kind(
         JOB,
-        judged_by(job),
+        resolver_of(job),
         reads=Reads(spec=[_JobSpec], status=[_JobStatus]),
         activity=job_activity,
         is_job=True,
@@ -151,7 +151,7 @@ KINDS = [
     ),
     Kind(
         POD_GROUP,
-        judged_by(pod_group),
+        resolver_of(pod_group),
         reads=Reads(spec=[_GroupSpec], status=[_GroupStatus]),
         tells_controller=PodGroupFacts,
         plumbing=True,

@@ -52,7 +52,7 @@ _CLOCK_SKEW = 60
 log = logging.getLogger(__name__)
 
 
-async def make_ready(settings: Settings, judge: Evaluator, generation: Generation) -> Generation:
+async def make_ready(settings: Settings, evaluator: Evaluator, generation: Generation) -> Generation:
     """Finishes the conversion that the table's marker asks for, if it does."""
     while generation.marker.stage is not Stage.READY:
         _check_source(settings, generation.marker, await topics.existing(settings))
@@ -64,11 +64,11 @@ async def make_ready(settings: Settings, judge: Evaluator, generation: Generatio
             elif seal := generation.marker.seal:
                 reader = await stack.enter_async_context(Follower.open(settings))
                 committer = Committer(generation.layout, sender.deliver)
-                conversion = Conversion(settings.prefix, judge, generation.marker, seal, reader, committer)
-                await conversion.read_announced()
+                conversion = Conversion(settings.prefix, evaluator, generation.marker, seal, reader, committer)
+                announced = await conversion.read_announced()
                 # If another process has finished, what was just read may be news from the workers that it started.
                 if await generations.latest(settings) in (None, generation.marker):
-                    await conversion.run()
+                    await conversion.run(announced)
                 ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
                 marker = await generations.propose(settings, ready)
                 log.info("%s", generations.no_longer_used(ready.source_topics(settings.prefix)))
@@ -152,19 +152,20 @@ class Conversion:
     def __init__(
         self,
         prefix: str,
-        judge: Evaluator,
+        evaluator: Evaluator,
         marker: Marker,
         seal: Seal,
         reader: Follower,
         committer: Committer,
     ) -> None:
-        self._judge, self._seal, self._reader, self._committer = judge, seal, reader, committer
+        self._evaluator, self._seal, self._reader, self._committer = evaluator, seal, reader, committer
         self._source = marker.source_topics(prefix)
         self._checkpoint = Checkpoint(-1, seal.time, seal.input_offsets)
         self._announced = Announced()
         self._roots = 0
 
-    async def run(self) -> None:
+    async def run(self, announced: Announced) -> None:
+        self._announced = announced
         layout, seal = self._committer.layout, self._seal
         log.info(
             "Converting %s into %s, with %d partitions",
@@ -185,20 +186,21 @@ class Conversion:
         )
         log.info("Converted %d roots", self._roots)
 
-    async def read_announced(self) -> None:
-        """Reads what earlier attempts have told subscribers. It must be called before `run`."""
-        layout = self._committer.layout
+    async def read_announced(self) -> Announced:
+        """Reads what earlier attempts have told subscribers."""
+        layout, announced = self._committer.layout, Announced()
         changes = [TopicPartition(layout.topics.changes, number) for number in range(layout.changes)]
         firsts = await self._reader.first_since(changes, self._seal.time - _CLOCK_SKEW)
         ends = await self._reader.ends(changes)
         async for records in self._reader.read_ranges({at: (first.offset, ends[at]) for at, first in firsts.items()}):
-            self._announced.read(record.value for record in records if record.value)
+            announced.read(record.value for record in records if record.value)
+        return announced
 
     async def _from_numbered(self, number: int) -> None:
         """A worker's own recovery and replay, but that the rows are written once, and elsewhere."""
         committed = self._seal.facts_commits.get(number, 0)
         recovery = await self._recover(number, Recovery(contents.row_offset))
-        partition = Partition(self._judge, recovery.rows(committed, any_format.decode_row))
+        partition = Partition(self._evaluator, recovery.rows(committed, any_format.decode_row))
         await self._publish(resumption(partition.statuses.values(), committed))
         resolving = Resolving(lambda _: partition, self._publish, decode=any_format.decode_fact)
         end = self._seal.facts_ends.get(number, 0)
@@ -212,7 +214,7 @@ class Conversion:
         await self._write(row for row in rows if number == 0 or not keys.is_in_every_partition(shard_of_row(row)))
 
     async def _from_format1(self, numbers: list[int]) -> None:
-        old = FromFormat1(self._judge, self._committer.layout, self._seal.input_offsets)
+        old = FromFormat1(self._evaluator, self._committer.layout, self._seal.input_offsets)
         for number in numbers:
             recovery = await self._recover(number, Recovery(format1.row_offset))
             committed = self._seal.facts_commits.get(number, 0)

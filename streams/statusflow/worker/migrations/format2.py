@@ -67,7 +67,7 @@ _FINDING = "rank reason message container time exit_code ending probe"
 _EVENT = "reason message first last container probe"
 _ACTIVITY = "wants_to_serve serving pods_decide rolling unready_replicas lacks_pods idle paused fails_together"
 _RECALL = (
-    "has_been_up down_since is_out edited_at stopped_at struck_at replacement rounds loop crash_told deleted_failure"
+    "has_been_up down_since is_out edited_at stopped_at disrupted_at replacement rounds loop crash_told deleted_failure"
 )
 _ROUND = "time created first counts replaced_at in_place"
 
@@ -236,7 +236,7 @@ def _rule_states(recall: Named, record: Named | None) -> dict[str, bytes]:
     states: dict[Rule[Any], object] = {
         crashes.RULE: crashes.Crashes(recall.get("crash_told")),
         deleted_failures.RULE: deleted_failures.DeletedFailure(deleted_at, tuple(map(_blamed, blamed))),
-        departures.RULE: departures.Departures(**of("stopped_at", "struck_at")),
+        departures.RULE: departures.Departures(**of("stopped_at", "disrupted_at")),
         lost_nodes.RULE: lost_nodes.Losses(lost_nodes.Replacement(recall.get("replacement", 0)), _losses(record)),
         outages.RULE: outages.Outage(**of("has_been_up", "down_since", "is_out", "edited_at"), generation=generation),
         retries.RULE: retries.Retries(tuple(map(_round, recall.get("rounds", ()))), loop and _blamed(loop)),

@@ -32,8 +32,8 @@ _decode_rows = msgspec.msgpack.Decoder(list[ShardRow]).decode
 class FromFormat1:
     """Call `take` for each old partition, then `finish`, and commit each turn. Then `rows` gives the new partitions."""
 
-    def __init__(self, judge: Evaluator, layout: Layout, input_offsets: Mapping[int, int]) -> None:
-        self._judge, self._layout, self._input_offsets = judge, layout, input_offsets
+    def __init__(self, evaluator: Evaluator, layout: Layout, input_offsets: Mapping[int, int]) -> None:
+        self._evaluator, self._layout, self._input_offsets = evaluator, layout, input_offsets
         self._pieces: defaultdict[int, list[bytes]] = defaultdict(list)
         """By new partition. Compressed, because one worker must hold what all of them held."""
         self._llms: dict[str, tuple[format1.Row, list[OldFact], bool]] = {}
@@ -102,7 +102,7 @@ class FromFormat1:
         return self._apply(rows, [fact for found in new for fact in found], turn) if facts else rows
 
     def _apply(self, rows: list[ShardRow], facts: Iterable[Fact | Tick], turn: Turn) -> list[ShardRow]:
-        partition, offset = Partition(self._judge, rows), -1
+        partition, offset = Partition(self._evaluator, rows), -1
         for offset, fact in enumerate(facts):
             for effects in _effects_of(partition, fact, offset):
                 turn.add_effects(0, effects)

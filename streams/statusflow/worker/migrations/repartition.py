@@ -14,7 +14,7 @@ from statusflow.worker.migrations.conversion import make_ready, wait_for_workers
 log = logging.getLogger(__name__)
 
 
-async def repartition(settings: Settings, judge: Evaluator, partitions: int) -> tuple[Generation, bool]:
+async def repartition(settings: Settings, evaluator: Evaluator, partitions: int) -> tuple[Generation, bool]:
     """The table, and whether anything was to be done. It first finishes a conversion that was cut short."""
     existing, unnumbered = await topics.existing(settings), Topics(settings.prefix, 1)
     if not (
@@ -25,7 +25,7 @@ async def repartition(settings: Settings, judge: Evaluator, partitions: int) -> 
     found = await generations.find(settings)
     if found.outdated or (found.marker.stage is Stage.REQUESTED and found.marker.source == 1):
         log.warning("This table is of an earlier release. It is upgraded first, and that release cannot use it again")
-    generation = await make_ready(settings, judge, found)
+    generation = await make_ready(settings, evaluator, found)
     while set(generation.partition_counts.values()) | {generation.marker.partitions} != {partitions}:
         request = await generations.request_after(settings, generation.marker, partitions)
         # Before the workers are waited for, so that a refusal to create topics costs no downtime.
@@ -34,5 +34,5 @@ async def repartition(settings: Settings, judge: Evaluator, partitions: int) -> 
             marker = await wait_for_workers_to_leave(settings, offsets, generation.marker)
         if marker == generation.marker:
             marker = await generations.propose(settings, request)
-        generation = await make_ready(settings, judge, await generations.with_topics(settings, marker))
+        generation = await make_ready(settings, evaluator, await generations.with_topics(settings, marker))
     return generation, generation is not found
