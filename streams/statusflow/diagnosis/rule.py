@@ -12,7 +12,7 @@ from statusflow.diagnosis.inputs import Join, Part, Reference
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.children.facts import Child
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index, Lookup, Position, Sum
+from statusflow.kinds.children.indexes import Index, IsZero, Lookup, Position, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.clock import Clock, Durations
 from statusflow.kinds.declaration import Kind
@@ -185,7 +185,7 @@ class Rule(Generic[S]):
     A rule among them stands for its state. A Pod in `changes` wakes this rule only if that Pod was or is in one of
     its indexes or sums.
     """
-    consults: Sequence[Lookup | Input] = ()
+    consults: Sequence[Lookup | IsZero | Input] = ()
     """All else that it looks at. A change of these runs it again too, unless it rests."""
     state: type[S] | None = None
     """A struct whose fields all have defaults, and are stored by name. Each float in it must be a time."""

@@ -13,12 +13,11 @@ import msgspec
 from statusflow.diagnosis import errors_in_rules, merge
 from statusflow.diagnosis.registry import RULES
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, with_state
-from statusflow.kinds.children.indexes import Index, Lookup, Sum
+from statusflow.kinds.children.indexes import Index, IsZero, Lookup, Sum
 from statusflow.model.health import QUIET, UNWELL, Health
 
-LOOKUPS = list(
-    dict.fromkeys(one for rule in RULES for one in (*rule.watches, *rule.consults) if isinstance(one, Index | Sum))
-)
+_INPUTS = [one.of if isinstance(one, IsZero) else one for rule in RULES for one in (*rule.watches, *rule.consults)]
+LOOKUPS = list(dict.fromkeys(one for one in _INPUTS if isinstance(one, Index | Sum)))
 
 Run = Mapping[Rule[Any], Opinion]
 """The opinions of one run. They are kept in memory only, so the first run after a recovery calls each rule anew."""
@@ -58,7 +57,7 @@ def _rests_while(inputs: frozenset[object]) -> Collection[Health]:
     return QUIET if Input.HEALTH in inputs and Input.ROOT not in inputs else ()
 
 
-def run_rules(context: RuleContext[Any], planned: Plan, touched: Collection[Lookup], last: Run | None) -> Run:
+def run_rules(context: RuleContext[Any], planned: Plan, touched: Collection[Lookup | IsZero], last: Run | None) -> Run:
     """Leaves the merged health in `context.health`, and the new states in `context.states`.
 
     There must be no `last` run if the root, its verdict or the time has changed since.

@@ -163,7 +163,7 @@ class Partition(Mapping[str, Row]):
     ) -> None:
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
         fact, own_moves = row.fact, concerned.pop(row, ())
-        is_leaf = self.objects.is_leaf(fact)
+        is_leaf = bool(concerned) and self.objects.is_leaf(fact)
         for root, moves in concerned.items():
             trigger = Trigger(row.time, clock, fact.version.received, evidence=evidence, is_leaf=is_leaf)
             self._evaluate(root, moves, trigger, offset, effects)

@@ -14,4 +14,4 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     return _WAITS if activity.idle or children.has(PENDING_PODS) else NO_OPINION
 
 
-RULE = Rule("job starts", evaluate, watches=[Input.JOB], consults=[PENDING_PODS, STARTED_PODS])
+RULE = Rule("job starts", evaluate, watches=[Input.JOB], consults=[PENDING_PODS.is_zero, STARTED_PODS.is_zero])

@@ -24,15 +24,13 @@ def _became_unready(pod: PodFacts) -> bool:
 
 
 SERVING = Sum(PodFacts, lambda pod: pod.serves and pod.is_serving, is_routine=True)
-BECAME_UNREADY = Sum(PodFacts, _became_unready, is_routine=True)
-UNREADY_SERVERS = Sum(
-    PodFacts, lambda pod: pod.unready is not None and not pod.unready.is_job and _became_unready(pod), is_routine=True
-)
+BECAME_UNREADY = Sum(PodFacts, _became_unready)
+UNREADY_SERVERS = Sum(PodFacts, lambda pod: pod.unready is not None and not pod.unready.is_job and _became_unready(pod))
 FRONT_SERVING = Sum(FrontPodFacts, lambda pod: pod.is_serving, is_routine=True)
 FRONT_BECAME_UNREADY = Sum(
-    FrontPodFacts, lambda pod: pod.unready is not None and pod.unready.has_served and not pod.leaving, is_routine=True
+    FrontPodFacts, lambda pod: pod.unready is not None and pod.unready.has_served and not pod.leaving
 )
-MAY_HAVE_SERVED = Sum(PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served, is_routine=True)
+MAY_HAVE_SERVED = Sum(PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served)
 
 
 class Outage(RuleState):
@@ -176,12 +174,12 @@ RULE = Rule(
     watches=[Input.ROOT],
     consults=[
         Input.HEALTH,
-        SERVING,
-        PENDING_PODS,
-        STARTED_PODS,
+        SERVING.is_zero,
+        PENDING_PODS.is_zero,
+        STARTED_PODS.is_zero,
         BECAME_UNREADY,
         UNREADY_SERVERS,
-        FRONT_SERVING,
+        FRONT_SERVING.is_zero,
         FRONT_BECAME_UNREADY,
         MAY_HAVE_SERVED,
         errors.REFUSED,

@@ -80,5 +80,5 @@ RULE = Rule(
     evaluate,
     joins=[Join(ControllerFacts, _join_controller), Join(ChildFacts, _join)],
     watches=[LATEST],
-    consults=[PENDING_PODS, STARTED_PODS],
+    consults=[PENDING_PODS.is_zero, STARTED_PODS.is_zero],
 )

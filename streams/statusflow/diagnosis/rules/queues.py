@@ -19,4 +19,4 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     return Opinion(health=Health.SUSPENDED if context.kind.is_job else None, is_excused=True)
 
 
-RULE = Rule("queues", evaluate, watches=[HELD], consults=[STARTED_PODS])
+RULE = Rule("queues", evaluate, watches=[HELD], consults=[STARTED_PODS.is_zero])

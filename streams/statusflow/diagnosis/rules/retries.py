@@ -140,7 +140,7 @@ def _add(context: RuleContext[Retries], failure: Round) -> None:
     counted = [round for round in state.rounds if round.counts]
     if failure.counts:
         goes_on = any(round.counts and failure.time - round.ended <= 2 * window for round in before)
-        state.failing_since = min(failure.time, state.failing_since or failure.time) if goes_on else failure.time
+        state.failing_since = min(failure.time, state.failing_since or counted[0].time) if goes_on else failure.time
     if counted and (state.loop or _is_loop(context, counted)):
         state.loop = counted[-1].first
 

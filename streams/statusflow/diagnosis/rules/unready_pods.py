@@ -35,5 +35,9 @@ def evaluate(context: RuleContext[None]) -> Opinion:
 
 
 RULE = Rule(
-    "unready pods", evaluate, watches=[UNEXPLAINED], consults=[Input.UNWELL, outages.SERVING], after=[outages.RULE]
+    "unready pods",
+    evaluate,
+    watches=[UNEXPLAINED],
+    consults=[Input.UNWELL, outages.SERVING.is_zero],
+    after=[outages.RULE],
 )

@@ -17,7 +17,7 @@ from statusflow.engine.state.facts import AnyChildFacts
 from statusflow.engine.state.graph import Graph
 from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds.children.facts import Child
-from statusflow.kinds.children.indexes import Index, Lookup, Position, Sum
+from statusflow.kinds.children.indexes import Index, IsZero, Lookup, Position, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.registry import DECLARED
 
@@ -71,7 +71,7 @@ class ChildIndex:
         self.last_run: Any = None
         """What the evaluator keeps for as long as this index lives."""
         # It may be built just after a child has left, so anything may have changed.
-        self._touched: set[Lookup] | None = set(_DECLARED)
+        self._touched: set[Lookup | IsZero] | None = set(_DECLARED)
         self._newest: ObjectRow | None = None
         for row, facts in graph.members(root):
             self.add(row, facts)
@@ -109,7 +109,7 @@ class ChildIndex:
         return total
 
     @property
-    def touched(self) -> Set[Lookup]:
+    def touched(self) -> Set[Lookup | IsZero]:
         """The indexes and sums that a child has entered, left or changed in since `forget_touched`."""
         return self._touched or frozenset()
 
@@ -152,7 +152,11 @@ class ChildIndex:
         for summed, find in sums:
             if not (amount := find(facts)):
                 continue
-            occupied[summed] = occupied.get(summed, 0) + amount
+            if summed in occupied:
+                occupied[summed] += amount
+            else:
+                occupied[summed] = amount
+                touched.add(summed.is_zero)
             touched.add(summed)
         return pushed
 
@@ -174,6 +178,7 @@ class ChildIndex:
             occupied[summed] -= amount
             if not occupied[summed]:
                 del occupied[summed]
+                touched.add(summed.is_zero)
             touched.add(summed)
 
 

@@ -5,6 +5,7 @@ No index is stored. Each follows from the rows alone, so a recovered partition b
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from operator import attrgetter
 
 from statusflow.diagnosis.inputs import Referenced, Related
 from statusflow.diagnosis.registry import joined
@@ -21,6 +22,7 @@ MAX_DEPTH = 8
 MAX_WARNINGS = 10
 """Of one object. The latest count."""
 
+_facts_of = attrgetter("facts")
 _EVENTS_ONLY = EventsOnly()
 _CONTROLLER, _NAMED = Role.CONTROLLER, Role.NAMED  # an enum is slow to look into, and each event needs these
 
@@ -123,25 +125,7 @@ class Graph:
         return [(row, facts) for row in replaced if (facts := self._reached(row).get(root))]
 
     def _reached(self, row: ObjectRow) -> Roots:
-        found: Roots = {}
-        rising, leading_up = None, []
-        for link in row.fact.links:
-            facts, owner = link.facts, self.target(row, link)
-            if facts and facts.rises and not rising:
-                rising = facts
-            owners = [owner] if owner else []
-            if facts and facts.tells_users:
-                owners += self.users_of(link.target)
-            for owner in owners:
-                if facts and self.is_live_root(owner):
-                    found.setdefault(owner, facts)
-                if link.role is _CONTROLLER or (facts and link.role is _NAMED):
-                    leading_up.append(owner)
-        if rising:
-            for owner in leading_up:
-                for above in (owner, *self.controllers(owner)) if owner.fact.links else (owner,):
-                    if above not in found and self.is_live_root(above):
-                        found[above] = rising
+        found = self._told_through(self._links_to_roots(row))
         events = self._warnings_about(row)
         if events and not row.fact.version.deleted:
             for above in (row, *self.controllers(row)):
@@ -149,13 +133,38 @@ class Graph:
                     found[above] = _EVENTS_ONLY
         return self._joined(row, found, events) if found else found
 
+    @staticmethod
+    def _told_through(links: dict[ObjectRow, Link]) -> Roots:
+        return dict(zip(links, map(_facts_of, links.values()), strict=True))
+
+    def _links_to_roots(self, row: ObjectRow) -> dict[ObjectRow, Link]:
+        """Finds the live roots that it tells, each with the link whose facts that root is told."""
+        found: dict[ObjectRow, Link] = {}
+        rising, leading_up = None, []
+        for link in row.fact.links:
+            facts, owner = link.facts, self.target(row, link)
+            if facts and facts.rises and not rising:
+                rising = link
+            owners = [owner] if owner else []
+            if facts and facts.tells_users:
+                owners += self.users_of(link.target)
+            for owner in owners:
+                if facts and self.is_live_root(owner):
+                    found.setdefault(owner, link)
+                if link.role is _CONTROLLER or (facts and link.role is _NAMED):
+                    leading_up.append(owner)
+        if rising:
+            for owner in leading_up:
+                for above in (owner, *self.controllers(owner)) if owner.fact.links else (owner,):
+                    if above not in found and self.is_live_root(above):
+                        found[above] = rising
+        return found
+
     def _joined(self, row: ObjectRow, found: Roots, events: list[EventFacts]) -> Roots:
-        used, related, has_news = self._used_by(row), None, bool(events)
-        for _, facts in used:
-            has_news = has_news or bool(facts.parts)
+        related, has_news = None, bool(events) or self._uses_a_part(row)
         for root, facts in found.items():
             if (has_news or not facts.is_plain) and type(facts) is not Nothing:
-                related = related or Related(events, [self._referenced(*one) for one in used])
+                related = related or Related(events, [self._referenced(*one) for one in self._used_by(row)])
                 found[root] = joined(facts, related)
         if related and (told := next(iter(found.values())).for_schedule()):
             for above in self.controllers(row, past_schedules=True):
@@ -171,6 +180,13 @@ class Graph:
         events = [event for event in named if self.target(event, event.fact.links[0]) is row]
         events.sort(key=lambda event: (event.fact.created or 0, event.fact.uid))
         return [event.fact.warning for event in events[-MAX_WARNINGS:] if event.fact.warning]
+
+    def _uses_a_part(self, row: ObjectRow) -> bool:
+        """Tells whether a rule has read anything of an object that it uses, such as a Node that is not ready."""
+        for address in row.fact.uses:
+            if (used := self._winners.get(address)) and (facts := own_facts(used)) and facts.parts:
+                return True
+        return False
 
     def _used_by(self, row: ObjectRow) -> list[tuple[ObjectRow, AnyChildFacts]]:
         found = []

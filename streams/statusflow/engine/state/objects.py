@@ -10,11 +10,12 @@ from operator import attrgetter
 
 from statusflow.engine.state import keys
 from statusflow.engine.state.child_index import ChildIndex
-from statusflow.engine.state.facts import AnyChildFacts, Fact
+from statusflow.engine.state.facts import AnyChildFacts, Fact, Link
 from statusflow.engine.state.graph import Graph, Roots
 from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds.declaration import NAMESPACE
 
+_facts_of = attrgetter("facts")
 _way_of = attrgetter("target", "uid", "role")
 
 Move = tuple[ObjectRow, AnyChildFacts | None, AnyChildFacts | None]
@@ -58,12 +59,15 @@ class Objects(Graph):
     def update(self, row: ObjectRow, fact: Fact) -> Concerned:
         row.time = max(row.time, fact.version.time)
         held = row.fact
-        if not (_has_same_links(held, fact) and (self.is_leaf(fact) or self._is_alike_to_others(held, fact))):
+        is_leaf = self.is_leaf(fact)
+        if not (_has_same_links(held, fact) and (is_leaf or self._is_alike_to_others(held, fact))):
             # The best of the others is all that it can pass, or be passed by.
             winner, losers = self._winners[fact.address], self._losers.get(fact.address, {}).values()
             rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
             return self._restructure([row, rival] if rival else [row], fact, partial(self._replace, row, fact))
-        before = {row: self.roots(row)}
+        # A leaf whose facts keep their types still tells the same roots, so those are looked up only once.
+        links = self._links_to_roots(row) if is_leaf and _types_told(held) == _types_told(fact) else None
+        before = {row: self.roots(row) if links is None else self._told_by_leaf(row, links)}
         if (fact.warning or fact.address in self._users) and _tells(held) != _tells(fact):
             before |= self._snapshot(self._joiners(row, fact))
         # Only what it tells is new, so it keeps the texts that it shares with its siblings.
@@ -71,7 +75,7 @@ class Objects(Graph):
             link.facts = new.facts
         held.version, held.root, held.copies = fact.version, fact.root, fact.copies
         held.created, held.warning = fact.created, fact.warning
-        concerned, pushed = self._move(before)
+        concerned, pushed = self._move(before, None if links is None else self._told_by_leaf(row, links))
         if fact.version.deleted or not before[row]:
             pushed.append(row)
         self._note(pushed)
@@ -80,6 +84,9 @@ class Objects(Graph):
     def remove(self, row: ObjectRow) -> None:
         """It must not have replaced a namesake that is still held."""
         self._restructure([row], row.fact, partial(self._drop, row))
+
+    def _told_by_leaf(self, row: ObjectRow, links: dict[ObjectRow, Link]) -> Roots:
+        return self._joined(row, self._told_through(links), []) if links else {}
 
     def _is_alike_to_others(self, held: Fact, new: Fact) -> bool:
         """It keeps its place among its namesakes, has the same children, and passes the same labels down."""
@@ -122,13 +129,13 @@ class Objects(Graph):
     def _snapshot(self, rows: Iterable[ObjectRow]) -> dict[ObjectRow, Roots]:
         return {row: self.roots(row) for row in _in_order(rows)}
 
-    def _move(self, before: dict[ObjectRow, Roots]) -> tuple[Concerned, list[ObjectRow]]:
-        """Also gives the rows that were pushed out of the first of an index."""
+    def _move(self, before: dict[ObjectRow, Roots], known: Roots | None = None) -> tuple[Concerned, list[ObjectRow]]:
+        """Also gives the rows that were pushed out of the first of an index. `known` is what an only row tells now."""
         concerned: Concerned = {}
         pushed = []
         departures = []
         for row, earlier in before.items():
-            later = self.roots(row)
+            later = self.roots(row) if known is None else known
             for root in earlier | later:
                 old, new, index = earlier.get(root), later.get(root), self._children.get(root)
                 if differs := old != new:
@@ -192,6 +199,10 @@ def _in_order(rows: Iterable[ObjectRow]) -> list[ObjectRow]:
 
 def _is_namespace(fact: Fact) -> bool:
     return fact.root is not None and (fact.root.resource.group, fact.root.resource.kind) == NAMESPACE
+
+
+def _types_told(fact: Fact) -> list[type]:
+    return list(map(type, map(_facts_of, fact.links)))
 
 
 def _tells(fact: Fact) -> object:

@@ -63,7 +63,7 @@ def redacted_object(event: WatchEvent) -> WatchEvent:
 def redacted_status(event: WatchEvent, annotations: Iterable[str]) -> WatchEvent:
     """For a built-in resolver, which quotes only the status and these annotations. The event's `raw` stays as it is."""
     # Most events are of Pods, whose status has free text only in its messages.
-    if event.group_kind != _POD or not all(map(_is_plain_message, _messages(event.status))):
+    if event.group_kind != _POD or not _are_plain(_messages(event.status)):
         status = decode_any(event.status)
         if (clean := redacted(status)) != status:
             event = replace(event, status=_raw(clean))
@@ -93,8 +93,9 @@ def _text(name: str, text: str) -> str:
 _short_text = lru_cache(maxsize=8192)(_text)
 
 
-def _is_plain_message(encoded: bytes) -> bool:
-    return (_is_plain_short if len(encoded) <= _CACHED_LENGTH else _is_plain)(encoded)
+def _are_plain(messages: list[bytes]) -> bool:
+    is_short = sum(map(len, messages)) <= _CACHED_LENGTH
+    return all(map(_is_plain_short if is_short else _is_plain, messages))
 
 
 def _is_plain(encoded: bytes) -> bool:

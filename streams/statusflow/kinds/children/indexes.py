@@ -5,7 +5,7 @@ its children change, so an event costs the same under 5 Pods as under 5,000.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 F = TypeVar("F")
@@ -34,6 +34,18 @@ class Sum(Generic[F]):
     amount: Callable[[F], int]
     is_routine: bool = False
     """As for an index."""
+    is_zero: "IsZero" = field(init=False, repr=False)
+    """A rule that only asks whether there is any such child names this, and is run less often."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_zero", IsZero(self))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class IsZero:
+    """An input of a rule that changes only when a sum reaches zero or leaves it."""
+
+    of: Sum[Any]
 
 
 Lookup = Index[Any] | Sum[Any]

@@ -88,7 +88,9 @@ def _may_be_at_fault(container: ContainerStatus) -> bool:
 
 def _pod_finding(pod: Pod) -> Finding | None:
     status = pod.status
-    disruption = find(status.conditions, "DisruptionTarget", "True")
+    disruption = pod.conditions.get("DisruptionTarget")
+    if disruption and disruption.status != "True":
+        disruption = None
     if status.reason == "Evicted":
         return eviction(status.message, disruption.since if disruption else _failed_at(pod), pod.spec.node_name)
     if disruption:
@@ -103,7 +105,8 @@ def _pod_finding(pod: Pod) -> Finding | None:
         return Finding(reason.code, status.message, time=_failed_at(pod), ending=ending, word=status.reason)
     if pod.spec.scheduling_gates:
         return Finding(reasons.GATED.code, ", ".join(gate.name for gate in pod.spec.scheduling_gates))
-    if (scheduled := find(status.conditions, "PodScheduled", "False")) and scheduled.reason == "Unschedulable":
+    scheduled = pod.conditions.get("PodScheduled")
+    if scheduled and scheduled.status == "False" and scheduled.reason == "Unschedulable":
         return Finding(reasons.UNSCHEDULABLE.code, scheduled.message, time=scheduled.since)
     return None
 

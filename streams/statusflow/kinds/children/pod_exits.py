@@ -7,7 +7,6 @@ from msgspec import structs
 from statusflow.kinds.children import pod_reasons as reasons
 from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.pod_fields import FINISHED, ContainerStatus, Pod, Terminated
-from statusflow.kinds.conditions import find
 from statusflow.kinds.declaration import NODE
 from statusflow.model.reasons import Reason
 from statusflow.model.texts import clip
@@ -88,7 +87,7 @@ def is_restarting(pod: Pod, container: ContainerStatus) -> bool:
     running = container.state.running
     if not running or container.ready:
         return False
-    ready = find(pod.status.conditions, "Ready")
+    ready = pod.conditions.get("Ready")
     started, moved = parse_time(running.started_at or ""), ready and ready.since
     return not (started and moved and moved > started)
 

@@ -119,6 +119,8 @@ class PodFacts(ChildFacts, tag="pod"):
 
     @property
     def is_ordinary(self) -> bool:
+        if self.unready and (self.unready.may_have_served or (self.unready.has_served and not self.leaving)):
+            return False
         has_findings = self.causes or self.kept or self.crash or self.warnings or self.broken
         return not (has_findings or self.parts or self.deletion or self.lingering or self.is_excused)
 

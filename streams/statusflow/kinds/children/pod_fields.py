@@ -1,5 +1,6 @@
 """The fields of a Pod that any resolver reads, and the words that the rules use about its containers."""
 
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -124,15 +125,20 @@ class Pod(msgspec.Struct, gc=False):
     metadata: Metadata
     leaving: bool
     """It has a deletionTimestamp, or the event is DELETED."""
+    conditions: dict[str, Condition]
+    """Those of its status, by type."""
 
 
+_type_of = attrgetter("type")
 _spec = Reader(PodSpec)
 _status = Reader(PodStatus)
 
 
 def read_pod(event: WatchEvent) -> Pod:
     leaving = event.deleted or bool(event.metadata.deletion_timestamp)
-    return Pod(read_spec(event), _status(event.status), event.metadata, leaving)
+    status = _status(event.status)
+    conditions = dict(zip(map(_type_of, status.conditions), status.conditions, strict=True))
+    return Pod(read_spec(event), status, event.metadata, leaving, conditions)
 
 
 def read_spec(event: WatchEvent) -> PodSpec:

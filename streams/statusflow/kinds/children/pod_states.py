@@ -5,7 +5,6 @@ from operator import attrgetter
 import msgspec
 
 from statusflow.kinds.children.pod_fields import Pod
-from statusflow.kinds.conditions import find
 from statusflow.kinds.quantities import gpus_in
 from statusflow.model.times import parse_time
 
@@ -42,7 +41,7 @@ class Lingering(msgspec.Struct, frozen=True, gc=False):
 
 def is_ready(pod: Pod) -> bool:
     status = pod.status
-    if ready := find(status.conditions, "Ready"):
+    if ready := pod.conditions.get("Ready"):
         return ready.status == "True" and status.phase == "Running"
     return status.phase == "Running" and all(container.ready for container in status.container_statuses)
 
@@ -55,7 +54,8 @@ def unready(pod: Pod) -> Unready:
                 starts.append(started)
         if container.state.running and not container.ready:
             running.append(container.name)
-    ready, sandbox = find(status.conditions, "Ready"), find(status.conditions, "PodReadyToStartContainers", "True")
+    ready, sandbox = pod.conditions.get("Ready"), pod.conditions.get("PodReadyToStartContainers")
+    has_sandbox_since = sandbox.since if sandbox and sandbox.status == "True" else None
     since = ready.since if ready else None
     return Unready(
         since=since or parse_time(pod.metadata.creation_timestamp),
@@ -63,7 +63,7 @@ def unready(pod: Pod) -> Unready:
         has_served=status.phase == "Running" and bool(since and starts and since > min(starts)),
         may_have_served=any(map(_restart_count, status.container_statuses)),
         running=tuple(running),
-        progressed_at=max([*starts, (sandbox and sandbox.since) or 0]) or None,
+        progressed_at=max([*starts, has_sandbox_since or 0]) or None,
         is_job=not pod.spec.always_restarts,
     )
 
