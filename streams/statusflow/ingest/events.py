@@ -63,6 +63,13 @@ class Metadata(Fields):
         return None
 
 
+class _Wrapped(msgspec.Struct, gc=False):
+    object: msgspec.Raw
+
+
+_unwrap = msgspec.json.Decoder(_Wrapped).decode
+
+
 class WatchEvent(msgspec.Struct, gc=False):
     """One version of one object. `raw`, `spec` and `status` are undecoded JSON: each resolver reads its own part."""
 
@@ -73,7 +80,8 @@ class WatchEvent(msgspec.Struct, gc=False):
     metadata: Metadata
     spec: msgspec.Raw
     status: msgspec.Raw
-    raw: msgspec.Raw
+    json: msgspec.Raw
+    """The object, or the watch event around it. Read `raw`."""
     cluster: str | None = None
     time: float | None = None
     cloudpods: bool = False
@@ -84,6 +92,15 @@ class WatchEvent(msgspec.Struct, gc=False):
     """When its sender began the list that it comes from or follows."""
     parsed_spec: Any = None
     """Private. A Pod's spec is read for several ends, and parsed for the first."""
+    is_wrapped: bool = False
+    """Private. `json` is the watch event."""
+
+    @property
+    def raw(self) -> msgspec.Raw:
+        """The whole object. Few readers need it, and cutting it out of its watch event takes one more pass."""
+        if self.is_wrapped:
+            self.json, self.is_wrapped = _unwrap(self.json).object, False
+        return self.json
 
     @property
     def deleted(self) -> bool:

@@ -25,6 +25,8 @@ class Activity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """It has yet to create some of the Pods that it wants. None if it does not create Pods itself."""
     created_pods: int = 0
     """While it lacks Pods, how many it has."""
+    retries: int | None = None
+    """Of a job: how many failed Pods it replaces before it fails itself."""
     idle: bool = False
     """Of a job: its status shows nothing at work."""
     paused: bool = False

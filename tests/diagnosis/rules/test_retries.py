@@ -147,3 +147,12 @@ def test_a_custom_kinds_servers_loop_from_their_second_eviction_too(story):
 def test_scaling_to_zero_ends_the_loop(story):
     web, _ = evictions(story, 2)
     assert story.answer(web.set(**replicas(0, 0))) == ["Healthy"]
+
+
+@cases("limit, health", {"it has given up": (2, "Progressing"), "it tries again": (3, "Degraded")})
+def test_a_third_failure_is_a_loop_only_if_the_job_retries_it(story, limit, health):
+    job = story.job(backoffLimit=limit)
+    for number in range(3):
+        pod = story.wait(10).pod(f"try{number}", job).run()
+        story.wait(5), pod.fail()
+    assert story.record(job)["health"] == health

@@ -150,6 +150,8 @@ def _is_loop(context: RuleContext[Retries], counted: list[Round]) -> bool:
     # Of a kind that is not built in only its Pods tell. A server's Pod never fails by an exit.
     is_server = context.root.activity.wants_to_serve if kind.activity else latest.first.exit_code is None
     needed = failures_in_a_loop(is_job=kind.is_job or not is_server)
+    if context.root.activity.retries in range(needed):
+        return False  # it is about to fail, which says more
     if len(counted) < needed or not all(_follows(context, *pair, window) for pair in pairwise(counted[-needed:])):
         return False
     # Independent Pods of a job that each fail once are no loop, so a retry must have failed too.

@@ -5,7 +5,6 @@ No index is stored. Each follows from the rows alone, so a recovered partition b
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from operator import attrgetter
 
 from statusflow.diagnosis.inputs import Referenced, Related
 from statusflow.diagnosis.registry import joined
@@ -22,7 +21,6 @@ MAX_DEPTH = 8
 MAX_WARNINGS = 10
 """Of one object. The latest count."""
 
-_facts_of = attrgetter("facts")
 _EVENTS_ONLY = EventsOnly()
 _CONTROLLER, _NAMED = Role.CONTROLLER, Role.NAMED  # an enum is slow to look into, and each event needs these
 
@@ -135,7 +133,7 @@ class Graph:
 
     @staticmethod
     def _told_through(links: dict[ObjectRow, Link]) -> Roots:
-        return dict(zip(links, map(_facts_of, links.values()), strict=True))
+        return {root: link.facts for root, link in links.items() if link.facts}
 
     def _links_to_roots(self, row: ObjectRow) -> dict[ObjectRow, Link]:
         """Finds the live roots that it tells, each with the link whose facts that root is told."""

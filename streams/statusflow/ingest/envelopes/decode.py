@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -83,11 +83,22 @@ class _OddParts(_Parts):
     metadata: Any = None
 
 
+class _WatchEvent(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """The usual form, as the API server and `collect` send it. It is read together with its object, in one pass."""
+
+    type: Literal["ADDED", "MODIFIED", "DELETED"]
+    object: _Parts
+    cluster: Any = None
+    time: Any = None
+    epoch: Any = None
+
+
 class _Unread(msgspec.Struct, gc=False):
     """Any object, in the least memory."""
 
 
 _envelope = msgspec.json.Decoder(_Envelope).decode
+_watch_event = msgspec.json.Decoder(_WatchEvent).decode
 _payload = msgspec.json.Decoder(_Payload).decode
 _parts = msgspec.json.Decoder(_Parts).decode
 _odd_parts = msgspec.json.Decoder(_OddParts, float_hook=float).decode
@@ -107,6 +118,8 @@ def decode(
         if headers and "ce_type" in headers and "cloudevents" not in headers.get("content-type", "").lower():
             found = [_cloud_event(headers["ce_type"], msgspec.Raw(value))]
             return _stamped(found, None, headers.get("ce_time"))
+        if usual := _decode_usual(value):
+            return usual
         try:
             envelope = _envelope(value)
         except msgspec.DecodeError:
@@ -127,6 +140,20 @@ def rejection(error: Exception) -> Rejected:
     if isinstance(error, msgspec.ValidationError):
         return Rejected("UnknownForm", f"not a watch event: {error}")
     return Rejected("Malformed", f"not JSON: {str(error).removeprefix('JSON is malformed: ')}")
+
+
+def _decode_usual(value: bytes | msgspec.Raw) -> list[Decoded] | None:
+    """None for any other form, and for an event with a flaw. The general way then names that flaw."""
+    try:
+        event = _watch_event(value)
+    except (ValueError, RecursionError):
+        return None
+    if len(value) > MAX_OBJECT_BYTES or event.object.final_state is not NULL:
+        return None
+    found = _of_parts(event.type, event.object, msgspec.Raw(value))
+    if isinstance(found, WatchEvent):
+        found.is_wrapped = True
+    return _stamped([found], event.cluster, event.time, event.epoch)
 
 
 def _decode_unusual(value: bytes) -> list[Decoded]:
@@ -294,7 +321,12 @@ def _object(event_type: str, raw: msgspec.Raw, api_version: object = None, kind:
     parts = _parts_of(raw)
     if parts.final_state is not NULL and parts.kind is None:
         return _object(event_type, parts.final_state, api_version, kind)
-    api_version, kind = parts.api_version or api_version, parts.kind or kind
+    parts.api_version, parts.kind = parts.api_version or api_version, parts.kind or kind
+    return _of_parts(event_type, parts, raw)
+
+
+def _of_parts(event_type: str, parts: _Parts, raw: msgspec.Raw) -> Decoded:
+    api_version, kind = parts.api_version, parts.kind
     if not (kind and api_version and isinstance(kind, str) and isinstance(api_version, str)):
         raise Rejected("MissingField", "the object has no `apiVersion` or no `kind`")
     group = group_of(api_version)

@@ -57,7 +57,7 @@ def redacted_object(event: WatchEvent) -> WatchEvent:
     if (clean := redacted(whole)) == whole:
         return event
     spec, status, raw = (_raw(part) for part in (clean.get("spec"), clean.get("status"), clean))
-    return _annotated(replace(event, spec=spec, status=status, raw=raw), event.metadata.annotations)
+    return _annotated(replace(event, spec=spec, status=status, json=raw, is_wrapped=False), event.metadata.annotations)
 
 
 def redacted_status(event: WatchEvent, annotations: Iterable[str]) -> WatchEvent:

@@ -1,6 +1,5 @@
 """The fields of a Pod that any resolver reads, and the words that the rules use about its containers."""
 
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -129,7 +128,6 @@ class Pod(msgspec.Struct, gc=False):
     """Those of its status, by type."""
 
 
-_type_of = attrgetter("type")
 _spec = Reader(PodSpec)
 _status = Reader(PodStatus)
 
@@ -137,7 +135,7 @@ _status = Reader(PodStatus)
 def read_pod(event: WatchEvent) -> Pod:
     leaving = event.deleted or bool(event.metadata.deletion_timestamp)
     status = _status(event.status)
-    conditions = dict(zip(map(_type_of, status.conditions), status.conditions, strict=True))
+    conditions = {condition.type: condition for condition in status.conditions}
     return Pod(read_spec(event), status, event.metadata, leaving, conditions)
 
 

@@ -19,6 +19,7 @@ class _JobSpec(Fields):
     parallelism: Int = 1
     completions: Int | None = None
     completion_mode: str = ""
+    backoff_limit: Int | None = None
     backoff_limit_per_index: Int | None = None
     suspend: bool = False
 
@@ -109,6 +110,7 @@ def job(event: WatchEvent) -> Activity:
     return Activity(
         unready_replicas=None if status.ready is None else max(wanted - status.ready, 0),
         lacks_pods=status.active < wanted and not spec.suspend,
+        retries=spec.backoff_limit,
         idle=not status.active,
         paused=spec.parallelism == 0,
         # Indexes that are retried one by one do not depend on each other.
