@@ -2,15 +2,15 @@
 
 from unittest.mock import patch
 
-from statusflow.diagnosis.rule import Input
-from statusflow.diagnosis.runner import LOOKUPS, plan, run_rules
+from statusflow.diagnosis.registry import RULES
+from statusflow.diagnosis.runner import plan, run_rules
 from statusflow.engine.evaluate import assessment
 from statusflow.kinds.children.pod_facts import PodFacts
 from tests.support.objects import Replayed
 
 
 def _run_every_rule(context, *_):
-    return run_rules(context, plan(frozenset((*LOOKUPS, *Input))), (), None)
+    return run_rules(context, plan(frozenset(rule.name for rule in RULES)), (), None)
 
 
 def replayed_both_ways(events, rules):

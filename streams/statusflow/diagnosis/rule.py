@@ -12,7 +12,7 @@ from statusflow.diagnosis.inputs import Join, Part, Reference
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.children.facts import Child
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index, IsZero, Lookup, Position, Sum
+from statusflow.kinds.children.indexes import Index, Lookup, Position, Sum, SumChange
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.clock import Clock, Durations
 from statusflow.kinds.declaration import Kind
@@ -179,13 +179,13 @@ class Rule(Generic[S]):
     reads: Sequence[Part[Any]] = ()
     follows: Sequence[Reference] = ()
     joins: Sequence[Join[Any]] = ()
-    watches: Sequence["Lookup | Input | Rule[Any]"] = ()
+    watches: Sequence["Lookup | SumChange | Input | Rule[Any]"] = ()
     """`evaluate` rests while all of these are empty and it has no state. Otherwise it runs when one of them changes.
 
     A rule among them stands for its state. A Pod in `changes` wakes this rule only if that Pod was or is in one of
     its indexes or sums.
     """
-    consults: Sequence[Lookup | IsZero | Input] = ()
+    consults: Sequence[Lookup | SumChange | Input] = ()
     """All else that it looks at. A change of these runs it again too, unless it rests."""
     state: type[S] | None = None
     """A struct whose fields all have defaults, and are stored by name. Each float in it must be a time."""

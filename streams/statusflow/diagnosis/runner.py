@@ -13,11 +13,14 @@ import msgspec
 from statusflow.diagnosis import errors_in_rules, merge
 from statusflow.diagnosis.registry import RULES
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, with_state
-from statusflow.kinds.children.indexes import Index, IsZero, Lookup, Sum
+from statusflow.kinds.children.indexes import Index, Lookup, Sum, SumChange
 from statusflow.model.health import QUIET, UNWELL, Health
 
-_INPUTS = [one.of if isinstance(one, IsZero) else one for rule in RULES for one in (*rule.watches, *rule.consults)]
+_INPUTS = [one.of if isinstance(one, SumChange) else one for rule in RULES for one in (*rule.watches, *rule.consults)]
 LOOKUPS = list(dict.fromkeys(one for one in _INPUTS if isinstance(one, Index | Sum)))
+_WATCHED_WHILE_WELL = frozenset[object](
+    one for rule in RULES if Input.UNWELL not in rule.consults for one in rule.watches
+)
 
 Run = Mapping[Rule[Any], Opinion]
 """The opinions of one run. They are kept in memory only, so the first run after a recovery calls each rule anew."""
@@ -30,12 +33,12 @@ class _Step(NamedTuple):
     rests_while: Collection[Health]
 
 
-class Plan(NamedTuple):
+class Plan(msgspec.Struct, frozen=True):
     """The rules that have something to look at, in their order."""
 
     steps: list[_Step]
-    inputs_while_well: frozenset[object]
-    """All that they look at while the root is neither Degraded nor Failed."""
+    wakers_while_well: frozenset[object]
+    """While the root is neither Degraded nor Failed, only a change of one of these makes any rule run."""
 
 
 @lru_cache(maxsize=1024)
@@ -48,7 +51,8 @@ def plan(present: frozenset[object]) -> Plan:
         if rule.evaluate and not present.isdisjoint(watched):
             inputs = frozenset((*rule.watches, *rule.consults, *rule.after))
             steps.append(_Step(rule, rule.evaluate, inputs, _rests_while(inputs)))
-    return Plan(steps, frozenset(one for step in steps if Input.UNWELL not in step.inputs for one in step.inputs))
+    looked_at = (one for step in steps if Input.UNWELL not in step.inputs for one in step.inputs)
+    return Plan(steps, _WATCHED_WHILE_WELL.union(looked_at))
 
 
 def _rests_while(inputs: frozenset[object]) -> Collection[Health]:
@@ -57,7 +61,9 @@ def _rests_while(inputs: frozenset[object]) -> Collection[Health]:
     return QUIET if Input.HEALTH in inputs and Input.ROOT not in inputs else ()
 
 
-def run_rules(context: RuleContext[Any], planned: Plan, touched: Collection[Lookup | IsZero], last: Run | None) -> Run:
+def run_rules(
+    context: RuleContext[Any], planned: Plan, touched: Collection[Lookup | SumChange], last: Run | None
+) -> Run:
     """Leaves the merged health in `context.health`, and the new states in `context.states`.
 
     There must be no `last` run if the root, its verdict or the time has changed since.

@@ -17,6 +17,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Se
 from enum import StrEnum
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from statusflow.engine.evaluate import change_detection, lineage
 from statusflow.engine.evaluate.change_detection import INVENTORY_AGE
 from statusflow.engine.evaluate.effects import MAX_OUTBOX_BYTES, Effects
@@ -138,6 +140,7 @@ class Partition(Mapping[str, Row]):
         _inherit(fact, row.fact if row else None)
         # A version that follows one which is held came about when it was reported. Of others only the birth is known.
         evidence = version.time if row and version.is_other_than(row.fact.version) else fact.created
+        is_leaf = self.objects.is_leaf(fact)
         if row:
             for shard in row.fact.copies:
                 if shard not in fact.copies:
@@ -145,30 +148,30 @@ class Partition(Mapping[str, Row]):
                     departure.holds_timers = holds_timers
                     effects.facts.append(departure)
             fact.address, fact.uid, row.offset = row.fact.address, row.fact.uid, offset  # one copy of each text
-            concerned = self.objects.update(row, fact)
+            concerned = self.objects.update(row, fact, is_leaf)
         else:
             born = version.received if fact.created is None else fact.created
             row = ObjectRow(offset, fact, version.time, offset, born, not version.deleted)
-            concerned = self.objects.add(row)
+            concerned = self.objects.add(row, is_leaf)
         interning.share_values(row)
         effects.objects[row] = None
 
         if offset > self._highest:
             self._highest = offset
-            self._evaluate_all(row, concerned, version.received if clock is None else clock, evidence, offset, effects)
+            trigger = Trigger(row.time, version.received if clock is None else clock, version.received)
+            trigger.evidence, trigger.is_leaf = evidence, is_leaf
+            self._evaluate_all(row, concerned, trigger, offset, effects)
         return Outcome.APPLIED
 
     def _evaluate_all(
-        self, row: ObjectRow, concerned: Concerned, clock: float, evidence: float | None, offset: int, effects: Effects
+        self, row: ObjectRow, concerned: Concerned, trigger: Trigger, offset: int, effects: Effects
     ) -> None:
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
         fact, own_moves = row.fact, concerned.pop(row, ())
-        is_leaf = bool(concerned) and self.objects.is_leaf(fact)
         for root, moves in concerned.items():
-            trigger = Trigger(row.time, clock, fact.version.received, evidence=evidence, is_leaf=is_leaf)
-            self._evaluate(root, moves, trigger, offset, effects)
+            self._evaluate(root, moves, replace(trigger), offset, effects)
         if fact.root or (fact.address, fact.uid) in self.statuses:
-            trigger = Trigger(row.time, clock, fact.version.received, is_own=True, evidence=evidence)
+            trigger.is_own, trigger.is_leaf = True, False
             self._evaluate(row, own_moves, trigger, offset, effects)
 
     @property
@@ -228,8 +231,9 @@ class Partition(Mapping[str, Row]):
             yield effects
 
     def _fire_timers(self, cluster: str, until: float, received: float, offset: int, effects: Effects) -> None:
-        if not (due := self._timers[cluster].take(until)):
+        if self._timers[cluster].first(until) is None:
             return
+        due = self._timers[cluster].take(until)
         self._woken = woken = {status for status in due if status.offset < offset}
         for status in due:
             if status in woken and (root := self.objects.get(status.address, status.uid)):
@@ -324,7 +328,7 @@ class Partition(Mapping[str, Row]):
         status.truncated = status.truncated or truncated
         transition = None
         if root and children:
-            transition = self.evaluator.live(status, root, row, self.objects, moves, trigger)
+            transition = self.evaluator.live(status, root, row, self.objects, children, moves, trigger)
         elif root:
             transition = self.evaluator.gone(status, lineage.placed(self.objects, row, root.resource), trigger)
         elif record:

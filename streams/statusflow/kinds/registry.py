@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from statusflow import kinds
+from statusflow._util.memo import Memo
 from statusflow.ingest.events import Decoded, GroupKind, WatchEvent
 from statusflow.kinds import kubernetes
 from statusflow.kinds.children.controllers import ControllerFacts
@@ -66,7 +67,7 @@ class Registry:
         """Differs whenever the user's rules do."""
         self.kinds = dict(BUILT_IN)
         for variant in (kind for kind in DECLARED if kind.only_if):
-            self._amend(variant.group_kind, reads=self.kind(variant.group_kind).reads | variant.reads)
+            self._amend(variant.group_kind, reads=self.kinds.get(variant.group_kind, _UNDECLARED).reads | variant.reads)
         for group_kind, resolver in self.plugins.items():
             self._amend(group_kind, resolver=resolver, watched=True)
         for key, group_kind in pod_labels:
@@ -90,12 +91,13 @@ class Registry:
                     self._controller_rules[child_rule.kind, kind.group_kind] = child_rule
         self._heights = {group_kind: self._measure(kind) for group_kind, kind in self.kinds.items()}
         self._usual_height = self._measure(_UNDECLARED)
+        self.kind = Memo[GroupKind, Kind](
+            lambda key: self.kinds.get(key, _UNDECLARED), self.kinds.__contains__, len(self.kinds)
+        ).__getitem__
+        """Gives the declaration of a group and kind, or the usual one."""
 
     def _amend(self, group_kind: GroupKind, **changes: Any) -> None:
         self.kinds[group_kind] = replace(self.kinds.get(group_kind) or Kind(group_kind, watched=False), **changes)
-
-    def kind(self, group_kind: GroupKind) -> Kind:
-        return self.kinds.get(group_kind, _UNDECLARED)
 
     def root_resolver(self, event: WatchEvent, *, ruled: bool) -> AnyResolver | None:
         """None unless the object gets a record. A kind that is `ruled` by the user always does."""

@@ -3,17 +3,15 @@
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from statusflow._util.memo import Memo
+
+_MAX_LENGTH = 64
 _LAST = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 
 
-def parse_time(text: str) -> float | None:
-    """The instant that `text` names, or None. A time without a zone is UTC."""
-    # The same few times come again and again, so they are cached. The length keeps junk out of the cache.
-    return _parse(text) if 0 < len(text) <= 64 else None
-
-
-@lru_cache(maxsize=4096)
 def _parse(text: str) -> float | None:
+    if len(text) > _MAX_LENGTH:
+        return None
     try:
         moment = datetime.fromisoformat(text.upper())
         seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
@@ -21,6 +19,10 @@ def _parse(text: str) -> float | None:
         return None
     # Go writes its zero time as the year 1, which means "never".
     return seconds if 0 <= seconds < _LAST else None
+
+
+parse_time = Memo(_parse, lambda text: len(text) <= _MAX_LENGTH, 4096).__getitem__
+"""The instant that a text names, or None. A time without a zone is UTC. The same few come again and again."""
 
 
 @lru_cache(maxsize=1024)

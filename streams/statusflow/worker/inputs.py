@@ -22,6 +22,8 @@ class Input(msgspec.Struct, gc=False):
     received: float
     time: float
     """When it happened, which is no later than when it was received. It is 0 if the record is about no cluster."""
+    about: str
+    """The cluster of its first item."""
 
 
 def read(record: ConsumerRecord, default_cluster: str, now: float) -> Input:
@@ -29,10 +31,14 @@ def read(record: ConsumerRecord, default_cluster: str, now: float) -> Input:
     if record.timestamp_type != _LOG_APPEND_TIME and not 0 < received <= now:
         received = now  # the producer's clock, which may be anything
     header, items = _decoded(record)
-    found = Input(record, items, header or default_cluster, received, 0)
+    cluster = header or default_cluster
+    found = Input(record, items, cluster, received, 0, cluster)
     for item in items:
-        if tells_time(item):
-            found.time = max(found.time, time_of(item, received))
+        if type(item) is WatchEvent or tells_time(item):
+            if (time := time_of(item, received)) > found.time:
+                found.time = time
+            if item.cluster and item is items[0]:
+                found.about = item.cluster
     return found
 
 

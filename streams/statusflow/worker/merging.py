@@ -9,13 +9,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple
 
+import msgspec
 from aiokafka import TopicPartition
 
 from statusflow.engine.state import keys
 from statusflow.kafka.batches import PartitionBatch
-from statusflow.worker.inputs import Input, tells_time
+from statusflow.worker.inputs import Input
 
 HELD_BYTES = 2**20
 """A partition that holds this much is not fetched until the others have caught up with it."""
@@ -29,7 +29,7 @@ FLUSH_SECONDS = 1
 """Such a sender fills one partition after another, so its records wait this long for the rest."""
 
 
-class _Held(NamedTuple):
+class _Held(msgspec.Struct, gc=False):
     place: float
     """The time by which it is sorted: its own, or that of an earlier record of its cluster and partition."""
     cluster: str
@@ -62,7 +62,7 @@ class _Queue:
     def add(self, inputs: list[Input]) -> None:
         latest = self.latest()
         for found in inputs:
-            cluster = _cluster_of(found)
+            cluster = found.about
             place = latest[cluster] = max(found.time, latest.get(cluster, 0))
             self.held.append(_Held(place, cluster, found))
         self.clusters = set(latest) if inputs else self.clusters
@@ -154,8 +154,3 @@ class InputMerge:
 def _is_being_flushed(found: Input, now: float) -> bool:
     is_late = found.time and found.received - found.time > LATE_SECONDS
     return bool(is_late) and 0 <= now - found.received < FLUSH_SECONDS
-
-
-def _cluster_of(found: Input) -> str:
-    first = found.items[0] if found.items else None
-    return (first.cluster if first and tells_time(first) else None) or found.cluster

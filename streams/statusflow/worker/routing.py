@@ -51,7 +51,7 @@ class _Progress:
     """By cluster, when its latest event happened, according to the event itself."""
     beats: list[Heartbeat] = field(default_factory=list)
 
-    def note(self, item: Decoded, taken: list[Routed] | Skipped | Rejected, receipt: Receipt) -> None:
+    def note(self, taken: list[Routed] | Skipped | Rejected) -> None:
         if isinstance(taken, list):
             self.outcomes["routed"] += 1
             self.turn.facts += taken
@@ -60,17 +60,6 @@ class _Progress:
             self.rejections[taken.reason] += 1
         else:
             self.outcomes["skipped"] += 1
-        if not isinstance(item, _FROM_A_CLUSTER):
-            return
-        cluster, received = item.cluster or receipt.cluster, receipt.received
-        happened = inputs.time_of(item, received)
-        if isinstance(item, Heartbeat):
-            self.beats.append(replace(item, cluster=cluster, time=happened))
-            return
-        if received > self.heard.get(cluster, 0):
-            self.heard[cluster] = received
-        if happened > self.happened.get(cluster, 0):
-            self.happened[cluster] = happened
 
 
 class Routing:
@@ -153,9 +142,9 @@ class Routing:
             origin = self._origins[record.topic, record.partition]
             rejections: list[Rejected] = []
             for item in self._registry.children_first(found.items):
-                receipt = Receipt(found.cluster, received, origin, record.offset, self._hear(item, found))
+                receipt = Receipt(found.cluster, received, origin, record.offset, self._hear(item, found, progress))
                 taken = self._intake.take(item, receipt)
-                progress.note(item, taken, receipt)
+                progress.note(taken)
                 if isinstance(taken, Rejected):
                     rejections.append(taken)
                     if taken.reason == INTERNAL_ERROR and isinstance(item, WatchEvent):
@@ -163,11 +152,20 @@ class Routing:
             if rejections:
                 progress.turn.dead_letters += (_dead_letter(found, one) for one in abridged(rejections))
 
-    def _hear(self, item: Decoded, found: Input) -> Reading | None:
-        if not inputs.tells_time(item):
+    def _hear(self, item: Decoded, found: Input, progress: _Progress) -> Reading | None:
+        """Notes that the item's cluster has been heard from, and gives the time that this cluster has reached."""
+        if not isinstance(item, _FROM_A_CLUSTER):
             return None
-        happened = inputs.time_of(item, found.received)
-        return self._clocks.hear(item.cluster or found.cluster, item, happened, found.received)
+        cluster, received = item.cluster or found.cluster, found.received
+        happened = inputs.time_of(item, received)
+        if isinstance(item, Heartbeat):
+            progress.beats.append(replace(item, cluster=cluster, time=happened))
+            return self._clocks.hear(cluster, item, happened, received) if inputs.tells_time(item) else None
+        if received > progress.heard.get(cluster, 0):
+            progress.heard[cluster] = received
+        if happened > progress.happened.get(cluster, 0):
+            progress.happened[cluster] = happened
+        return self._clocks.hear(cluster, item, happened, received)
 
     def _tick(self) -> Tick | None:
         """Facts fire the timers of the partition that they reach. A tick fires those of the quiet ones."""

@@ -37,4 +37,4 @@ def _is_disrupted(change: PodChange) -> bool:
     return after is not None and not after.is_drained and any(finding.ending for finding in after.last_causes)
 
 
-RULE = Rule("departures", evaluate, watches=[READY], state=Departures)
+RULE = Rule("departures", evaluate, watches=[READY.loses_one], state=Departures)

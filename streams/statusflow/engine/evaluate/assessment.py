@@ -30,6 +30,7 @@ class _LastRun(msgspec.Struct, gc=False):
     """The last run of the rules, with what it depended on besides the indexes."""
 
     run: Run
+    plan: Plan
     root: RootFacts
     states: dict[str, bytes]
     verdict: Verdict
@@ -57,12 +58,13 @@ class Assessor(msgspec.Struct, gc=False):
         record, touched = status.record, children.touched
         if not (last and record) or record.causes or GPUS in touched or not touched.isdisjoint(self.kind.indexes):
             return False
-        planned = self._plan(last.verdict)
-        if not planned.inputs_while_well.isdisjoint(touched):
+        if not last.plan.wakers_while_well.isdisjoint(touched):
+            planned = self._plan(last.verdict)
             proven = max(status.first_seen, status.reviewed_at)
             context = self._context(last.verdict, Clock(proven, proven), ())
             if run_rules(context, planned, touched, last.run) != last.run or context.states is not last.states:
                 return False
+            last.plan = planned
         children.forget_touched()
         return True
 
@@ -72,7 +74,8 @@ class Assessor(msgspec.Struct, gc=False):
         status, children, last = self.status, self.children, self._last_run()
         context, for_rules = self._context(verdict, clock, replaced), _as_rules_see_it(verdict)
         earlier = last.run if last and last.verdict == for_rules else None
-        run = run_rules(context, self._plan(verdict), children.touched, earlier)
+        planned = self._plan(verdict)
+        run = run_rules(context, planned, children.touched, earlier)
         children.forget_touched()
 
         found = merge(context, run.values())
@@ -86,7 +89,7 @@ class Assessor(msgspec.Struct, gc=False):
 
         if context.states is not status.rule_states:
             status.rule_states = interning.shared_states(context.states)
-        children.last_run = _LastRun(run, self.root, status.rule_states, for_rules)
+        children.last_run = _LastRun(run, planned, self.root, status.rule_states, for_rules)
         return found
 
     def _last_run(self) -> _LastRun | None:

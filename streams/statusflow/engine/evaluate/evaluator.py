@@ -16,7 +16,7 @@ from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trig
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.router import resolver_error
 from statusflow.engine.state import formats, keys
-from statusflow.engine.state.child_index import GPUS, child_of
+from statusflow.engine.state.child_index import GPUS, ChildIndex, child_of
 from statusflow.engine.state.facts import RootFacts
 from statusflow.engine.state.objects import Move, Objects
 from statusflow.engine.state.rows import ObjectRow, StatusRow
@@ -47,16 +47,16 @@ class Evaluator:
         root: RootFacts,
         row: ObjectRow,
         objects: Objects,
+        children: ChildIndex,
         moves: Sequence[Move],
         trigger: Trigger,
     ) -> Transition | None:
-        children, kind = objects.children(row), self.registry.kind((root.resource.group, root.resource.kind))
+        kind = self.registry.kind((root.resource.group, root.resource.kind))
         assessor = Assessor(self.policy, kind, status, row, root, children, moves, trigger)
-        deleted_crashes = [
-            keys.name_of(child.fact.address)
-            for child, old, _ in moves
-            if child.fact.version.deleted and getattr(old, "crash", None)
-        ]
+        deleted_crashes = []
+        for child, old, _ in moves:
+            if child.fact.version.deleted and getattr(old, "crash", None):
+                deleted_crashes.append(keys.name_of(child.fact.address))
         if not deleted_crashes and self._is_only_for_rules(status, root, trigger) and assessor.changes_nothing():
             return None
 

@@ -9,7 +9,6 @@ out of date, so the timers are held until the sender has caught up with the clus
 """
 
 from contextlib import suppress
-from typing import NamedTuple
 
 import msgspec
 
@@ -25,7 +24,7 @@ MAX_SAVED_BYTES = 4096
 """Kafka's default for `offset.metadata.max.bytes`."""
 
 
-class Reading(NamedTuple):
+class Reading(msgspec.Struct, frozen=True, gc=False):
     time: float
     holds_timers: bool = False
 
@@ -67,7 +66,8 @@ class ClusterClocks:
             clock.paced_at, clock.held_at = time, clock.held_at or clock.time
         if time >= clock.time:
             clock.time, clock.received = time, received
-        clock.follow_heartbeats(item, time, received)
+        if clock.paced_at or isinstance(item, Heartbeat):
+            clock.follow_heartbeats(item, time, received)
         return Reading(clock.time_at(received), clock.held_at is not None)
 
     def for_timers(self, now: float) -> dict[str, float]:

@@ -110,9 +110,9 @@ class Router:
             facts = self._object_facts(event, receipt, ruling, ruled=False)
         if event.group_kind in EVENTS and (warning := self._warning(event, receipt)):
             facts.append(warning)
-        if receipt.clock:
+        if clock := receipt.clock:
             for fact in facts:
-                fact.clock, fact.holds_timers = receipt.clock
+                fact.clock, fact.holds_timers = clock.time, clock.holds_timers
         return list(map(_stored, facts))
 
     def _object_facts(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None, *, ruled: bool) -> list[Fact]:

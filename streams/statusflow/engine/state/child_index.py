@@ -4,11 +4,11 @@ So an event costs the same however many children there are.
 """
 
 import bisect
-from collections.abc import Iterator, Set
+from collections.abc import Hashable, Iterator, Set
 from functools import cache
 from itertools import islice
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from statusflow.diagnosis.rule import MAX_CAUSES
 from statusflow.diagnosis.runner import LOOKUPS
@@ -17,7 +17,7 @@ from statusflow.engine.state.facts import AnyChildFacts
 from statusflow.engine.state.graph import Graph
 from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds.children.facts import Child
-from statusflow.kinds.children.indexes import Index, IsZero, Lookup, Position, Sum
+from statusflow.kinds.children.indexes import Index, Lookup, Position, Sum, SumChange
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.registry import DECLARED
 
@@ -27,27 +27,47 @@ REMEMBERED = MAX_CAUSES
 GPUS = Sum(PodFacts, lambda pod: pod.gpus, is_routine=True)
 
 _DECLARED: list[Lookup] = [GPUS, *LOOKUPS, *dict.fromkeys(index for kind in DECLARED for index in kind.indexes)]
-_Entry = tuple[Any, str, str, str, ObjectRow, AnyChildFacts]
-"""Position, name, uid and address, by which entries sort; then the child."""
+_EVERY_CHANGE: list[Lookup | SumChange] = [*_DECLARED, *(one.loses_one for one in _DECLARED if isinstance(one, Sum))]
+_Entry = tuple[Any, str, str, ObjectRow, AnyChildFacts]
+"""Position, address and uid, by which entries sort; then the child."""
 _UNKNOWN: Any = object()
-_position_in, _row_in = itemgetter(0), itemgetter(4)
+_position_in, _row_in = itemgetter(0), itemgetter(3)
 
 
-class _Lookups(NamedTuple):
-    indexes: list[tuple[Index[Any], Any]]
-    sums: list[tuple[Sum[Any], Any]]
+_Places = tuple[list[tuple[Index[Any], Position]], list[tuple[Sum[Any], int]]]
+"""The indexes that hold a child, each with its position, and the sums to which it adds, each with the amount."""
+
+_MAX_STAGES = 1024
+_places_by_stage: dict[Hashable, _Places] = {}
 
 
 @cache
-def _declared_for(facts: type, is_ordinary: bool) -> _Lookups:
+def _declared_for(facts: type, is_ordinary: bool) -> tuple[list[Index[Any]], list[Sum[Any]]]:
     fitting = [one for one in _DECLARED if issubclass(facts, one.of) and (one.is_routine or not is_ordinary)]
-    indexes = [(index, index.position) for index in fitting if isinstance(index, Index)]
-    return _Lookups(indexes, [(summed, summed.amount) for summed in fitting if isinstance(summed, Sum)])
+    return [one for one in fitting if isinstance(one, Index)], [one for one in fitting if isinstance(one, Sum)]
+
+
+def _places_of(facts: AnyChildFacts) -> _Places:
+    if not facts.is_ordinary:
+        return _find_places(facts, is_ordinary=False)
+    if not (places := _places_by_stage.get(stage := facts.stage)):
+        if len(_places_by_stage) >= _MAX_STAGES:
+            _places_by_stage.clear()
+        places = _places_by_stage[stage] = _find_places(facts, is_ordinary=True)
+    return places
+
+
+def _find_places(facts: AnyChildFacts, *, is_ordinary: bool) -> _Places:
+    indexes, sums = _declared_for(type(facts), is_ordinary)
+    return (
+        [(index, position) for index in indexes if (position := index.position(facts)) is not None],
+        [(summed, amount) for summed in sums if (amount := summed.amount(facts))],
+    )
 
 
 def indexes_of(facts: AnyChildFacts) -> list[Index[Any]]:
     """Those that hold a child with these facts."""
-    return [index for index, find in _declared_for(type(facts), facts.is_ordinary).indexes if find(facts) is not None]
+    return [index for index, _ in _places_of(facts)[0]]
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
@@ -71,7 +91,7 @@ class ChildIndex:
         self.last_run: Any = None
         """What the evaluator keeps for as long as this index lives."""
         # It may be built just after a child has left, so anything may have changed.
-        self._touched: set[Lookup | IsZero] | None = set(_DECLARED)
+        self._touched: set[Lookup | SumChange] | None = set(_EVERY_CHANGE)
         self._newest: ObjectRow | None = None
         for row, facts in graph.members(root):
             self.add(row, facts)
@@ -109,7 +129,7 @@ class ChildIndex:
         return total
 
     @property
-    def touched(self) -> Set[Lookup | IsZero]:
+    def touched(self) -> Set[Lookup | SumChange]:
         """The indexes and sums that a child has entered, left or changed in since `forget_touched`."""
         return self._touched or frozenset()
 
@@ -140,18 +160,14 @@ class ChildIndex:
         """Gives the rows that it may have pushed out of the first of an index."""
         occupied, pushed = self.occupied, []
         touched = self._touched = self._touched or set()
-        indexes, sums = _declared_for(type(facts), facts.is_ordinary)
-        for index, find in indexes:
-            if (position := find(facts)) is None:
-                continue
+        indexes, sums = _places_of(facts)
+        for index, position in indexes:
             entries = occupied.setdefault(index, [])
-            bisect.insort(entries, (*_place(row, position), row, facts))
+            bisect.insort(entries, (position, row.fact.address, row.fact.uid, row, facts))
             if len(entries) > REMEMBERED:
                 pushed.append(_row_in(entries[REMEMBERED]))
             touched.add(index)
-        for summed, find in sums:
-            if not (amount := find(facts)):
-                continue
+        for summed, amount in sums:
             if summed in occupied:
                 occupied[summed] += amount
             else:
@@ -163,28 +179,20 @@ class ChildIndex:
     def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
         occupied = self.occupied
         touched = self._touched = self._touched or set()
-        indexes, sums = _declared_for(type(facts), facts.is_ordinary)
-        for index, find in indexes:
-            if (position := find(facts)) is None:
-                continue
+        indexes, sums = _places_of(facts)
+        for index, position in indexes:
             entries = occupied[index]
-            del entries[bisect.bisect_left(entries, _place(row, position))]
+            del entries[bisect.bisect_left(entries, (position, row.fact.address, row.fact.uid))]
             if not entries:
                 del occupied[index]
             touched.add(index)
-        for summed, find in sums:
-            if not (amount := find(facts)):
-                continue
+        for summed, amount in sums:
             occupied[summed] -= amount
             if not occupied[summed]:
                 del occupied[summed]
                 touched.add(summed.is_zero)
             touched.add(summed)
-
-
-def _place(row: ObjectRow, position: Position) -> tuple[Any, str, str, str]:
-    fact = row.fact
-    return position, keys.name_of(fact.address), fact.uid, fact.address
+            touched.add(summed.loses_one)
 
 
 def _child_in(entry: _Entry) -> Child:

@@ -123,17 +123,13 @@ class Graph:
         return [(row, facts) for row in replaced if (facts := self._reached(row).get(root))]
 
     def _reached(self, row: ObjectRow) -> Roots:
-        found = self._told_through(self._links_to_roots(row))
+        found: Roots = {root: link.facts for root, link in self._links_to_roots(row).items() if link.facts}
         events = self._warnings_about(row)
         if events and not row.fact.version.deleted:
             for above in (row, *self.controllers(row)):
                 if above not in found and self.is_live_root(above):
                     found[above] = _EVENTS_ONLY
         return self._joined(row, found, events) if found else found
-
-    @staticmethod
-    def _told_through(links: dict[ObjectRow, Link]) -> Roots:
-        return {root: link.facts for root, link in links.items() if link.facts}
 
     def _links_to_roots(self, row: ObjectRow) -> dict[ObjectRow, Link]:
         """Finds the live roots that it tells, each with the link whose facts that root is told."""

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _SHARED_DETAILS_BYTES = 512
 _details = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Any]).decode)
+_one_number = lru_cache(maxsize=1024)(int)
 _states = lru_cache(maxsize=256)(dict[str, bytes])
 
 
@@ -43,7 +44,7 @@ def share_names(fact: Fact) -> None:
 
 def share_values(row: ObjectRow) -> None:
     fact, version = row.fact, row.fact.version
-    version.origin, version.stamp = _one_copy(version.origin), _one_copy(version.stamp)
+    version.origin, version.stamp = _one_number(version.origin), _one_number(version.stamp)
     # A list arrives many to a millisecond, and siblings are created in the same second.
     version.received, row.born = _one_copy(version.received), _one_copy(row.born)
     for link in fact.links:

@@ -10,12 +10,11 @@ from operator import attrgetter
 
 from statusflow.engine.state import keys
 from statusflow.engine.state.child_index import ChildIndex
-from statusflow.engine.state.facts import AnyChildFacts, Fact, Link
+from statusflow.engine.state.facts import AnyChildFacts, Fact
 from statusflow.engine.state.graph import Graph, Roots
 from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds.declaration import NAMESPACE
 
-_facts_of = attrgetter("facts")
 _way_of = attrgetter("target", "uid", "role")
 
 Move = tuple[ObjectRow, AnyChildFacts | None, AnyChildFacts | None]
@@ -47,8 +46,9 @@ class Objects(Graph):
         self._file(row)
         self._rank(row)
 
-    def add(self, row: ObjectRow) -> Concerned:
-        if self.is_leaf(row.fact):
+    def add(self, row: ObjectRow, is_leaf: bool) -> Concerned:
+        """`is_leaf` is what the method of that name says of its fact. The caller needs the answer too."""
+        if is_leaf:
             self.load(row)
             concerned, pushed = self._move({row: {}})
             self._note([row, *pushed])
@@ -56,26 +56,22 @@ class Objects(Graph):
         rival = self.at(row.fact.address)
         return self._restructure([row, rival] if rival else [row], row.fact, partial(self.load, row))
 
-    def update(self, row: ObjectRow, fact: Fact) -> Concerned:
-        row.time = max(row.time, fact.version.time)
+    def update(self, row: ObjectRow, fact: Fact, is_leaf: bool) -> Concerned:
         held = row.fact
-        is_leaf = self.is_leaf(fact)
+        if fact.version.time > row.time:
+            row.time = fact.version.time
+        if is_leaf and self._stays_plain(row, fact):
+            return self._update_plain_leaf(row, fact)
         if not (_has_same_links(held, fact) and (is_leaf or self._is_alike_to_others(held, fact))):
             # The best of the others is all that it can pass, or be passed by.
             winner, losers = self._winners[fact.address], self._losers.get(fact.address, {}).values()
             rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
             return self._restructure([row, rival] if rival else [row], fact, partial(self._replace, row, fact))
-        # A leaf whose facts keep their types still tells the same roots, so those are looked up only once.
-        links = self._links_to_roots(row) if is_leaf and _types_told(held) == _types_told(fact) else None
-        before = {row: self.roots(row) if links is None else self._told_by_leaf(row, links)}
+        before = {row: self.roots(row)}
         if (fact.warning or fact.address in self._users) and _tells(held) != _tells(fact):
             before |= self._snapshot(self._joiners(row, fact))
-        # Only what it tells is new, so it keeps the texts that it shares with its siblings.
-        for link, new in zip(held.links, fact.links, strict=True):
-            link.facts = new.facts
-        held.version, held.root, held.copies = fact.version, fact.root, fact.copies
-        held.created, held.warning = fact.created, fact.warning
-        concerned, pushed = self._move(before, None if links is None else self._told_by_leaf(row, links))
+        _take_news(held, fact)
+        concerned, pushed = self._move(before)
         if fact.version.deleted or not before[row]:
             pushed.append(row)
         self._note(pushed)
@@ -85,8 +81,35 @@ class Objects(Graph):
         """It must not have replaced a namesake that is still held."""
         self._restructure([row], row.fact, partial(self._drop, row))
 
-    def _told_by_leaf(self, row: ObjectRow, links: dict[ObjectRow, Link]) -> Roots:
-        return self._joined(row, self._told_through(links), []) if links else {}
+    def _stays_plain(self, row: ObjectRow, fact: Fact) -> bool:
+        """Tells whether a leaf still tells the same roots, and no rule has anything to join to it, before or after."""
+        held = row.fact
+        if fact.version.deleted or not _has_same_links(held, fact):
+            return False
+        for number, link in enumerate(fact.links):
+            old, new = held.links[number].facts, link.facts
+            if type(old) is not type(new) or (old and new and not (old.is_plain and new.is_plain)):
+                return False
+        return not self._uses_a_part(row)
+
+    def _update_plain_leaf(self, row: ObjectRow, fact: Fact) -> Concerned:
+        """Does the same as `update`, for the usual event: that of a Pod which starts or stops as it should."""
+        told = [(root, link, link.facts) for root, link in self._links_to_roots(row).items()]
+        _take_news(row.fact, fact)
+        concerned: Concerned = {}
+        pushed = [] if told else [row]
+        for root, link, old in told:
+            new, index = link.facts, self._children.get(root)
+            if old and new and old != new:
+                concerned[root] = [(row, old, new)]
+                if index:
+                    index.remove(row, old)
+                    pushed += index.add(row, new)
+            if index:
+                index.note_time(row)
+        if pushed:
+            self._note(pushed)
+        return concerned
 
     def _is_alike_to_others(self, held: Fact, new: Fact) -> bool:
         """It keeps its place among its namesakes, has the same children, and passes the same labels down."""
@@ -129,13 +152,13 @@ class Objects(Graph):
     def _snapshot(self, rows: Iterable[ObjectRow]) -> dict[ObjectRow, Roots]:
         return {row: self.roots(row) for row in _in_order(rows)}
 
-    def _move(self, before: dict[ObjectRow, Roots], known: Roots | None = None) -> tuple[Concerned, list[ObjectRow]]:
-        """Also gives the rows that were pushed out of the first of an index. `known` is what an only row tells now."""
+    def _move(self, before: dict[ObjectRow, Roots]) -> tuple[Concerned, list[ObjectRow]]:
+        """Also gives the rows that were pushed out of the first of an index."""
         concerned: Concerned = {}
         pushed = []
         departures = []
         for row, earlier in before.items():
-            later = self.roots(row) if known is None else known
+            later = self.roots(row)
             for root in earlier | later:
                 old, new, index = earlier.get(root), later.get(root), self._children.get(root)
                 if differs := old != new:
@@ -201,8 +224,12 @@ def _is_namespace(fact: Fact) -> bool:
     return fact.root is not None and (fact.root.resource.group, fact.root.resource.kind) == NAMESPACE
 
 
-def _types_told(fact: Fact) -> list[type]:
-    return list(map(type, map(_facts_of, fact.links)))
+def _take_news(held: Fact, new: Fact) -> None:
+    """Only what it tells is new, so it keeps the texts that it shares with its siblings."""
+    for number, link in enumerate(new.links):
+        held.links[number].facts = link.facts
+    held.version, held.root, held.copies = new.version, new.root, new.copies
+    held.created, held.warning = new.created, new.warning
 
 
 def _tells(fact: Fact) -> object:

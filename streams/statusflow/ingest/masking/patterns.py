@@ -98,7 +98,10 @@ def mask(text: str) -> str:
 
 def _masked_once(text: str) -> str:
     for pattern, is_secret in _PATTERNS:
-        text = _replaced(text, [found.span("secret") for found in pattern.finditer(text) if is_secret(found["secret"])])
+        if pattern.search(text):
+            text = _replaced(
+                text, [found.span("secret") for found in pattern.finditer(text) if is_secret(found["secret"])]
+            )
     return _replaced(text, list(named_secrets(text)))
 
 

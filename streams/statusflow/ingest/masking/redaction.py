@@ -29,7 +29,8 @@ _IDENTITY = {
     **dict.fromkeys(("involvedObject", "regarding"), ("name", "namespace", "uid", "fieldPath")),
 }
 
-_messages = re.compile(rb'"message"\s*:\s*("(?:[^"\\]++|\\.)*+")').findall
+# Without the opening quote, because a search that starts with so common a character is slow.
+_messages = re.compile(rb'message"\s*:\s*("(?:[^"\\]++|\\.)*+")').findall
 
 
 def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
@@ -43,7 +44,13 @@ def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
     if type(value) is not dict:
         return value
     identity = _IDENTITY.get(name, ())
-    found = {key: item if key in identity else redacted(item, key, depth + 1) for key, item in value.items()}
+    found = value.copy()
+    for key, item in value.items():
+        if key in identity or type(item) is int:
+            continue
+        # Most values are short texts, which are worth saving a call for.
+        is_short = type(item) is str and len(key) + len(item) <= _CACHED_LENGTH
+        found[key] = _short_text(key, item) if is_short else redacted(item, key, depth + 1)
     if name in _HOLDING_A_LOG and isinstance(log := found.get("message"), str) and "\n" in log.strip():
         found["message"] = telling_line(log)
     if isinstance(label := found.get("name"), str) and isinstance(found.get("value"), str):

@@ -1,6 +1,6 @@
 """What a child tells a root, and how a resolver sees that child."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, ClassVar, Protocol, Self
 
 import msgspec
@@ -53,6 +53,11 @@ class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     def is_ordinary(self) -> bool:
         """It is a Pod that is only starting, running or done. Most events are of such Pods."""
         return False
+
+    @property
+    def stage(self) -> Hashable:
+        """Of ordinary facts: all that a routine index or sum may look at. Their answers are cached by it."""
+        raise NotImplementedError
 
     def following(self, earlier: Self, time: float) -> Self:
         """These facts, reported at `time`, with whatever they inherit from the same object's earlier ones."""

@@ -16,14 +16,17 @@ Position = float | tuple[float, float]
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Index(Generic[F]):
-    """Some of a root's children, in order of their position and then of their name."""
+    """Some of a root's children, in order of their position and then of their kind and name."""
 
     of: type[F]
     """The facts to which it applies."""
     position: Callable[[F], Position | None]
     """None leaves the child out."""
     is_routine: bool = False
-    """It can hold an ordinary Pod: one that is only starting, running or done. No other index is asked about those."""
+    """It can hold an ordinary Pod: one that is only starting, running or done. No other index is asked about those.
+
+    Of such a Pod it may look only at what the Pod's `stage` holds.
+    """
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -34,16 +37,19 @@ class Sum(Generic[F]):
     amount: Callable[[F], int]
     is_routine: bool = False
     """As for an index."""
-    is_zero: "IsZero" = field(init=False, repr=False)
+    is_zero: "SumChange" = field(init=False, repr=False)
     """A rule that only asks whether there is any such child names this, and is run less often."""
+    loses_one: "SumChange" = field(init=False, repr=False)
+    """The same for a rule that cares only when a child that counted has changed or left."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "is_zero", IsZero(self))
+        object.__setattr__(self, "is_zero", SumChange(self))
+        object.__setattr__(self, "loses_one", SumChange(self))
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class IsZero:
-    """An input of a rule that changes only when a sum reaches zero or leaves it."""
+class SumChange:
+    """An input of a rule that stands for only some of the changes of a sum."""
 
     of: Sum[Any]
 

@@ -1,5 +1,6 @@
 """What a Pod tells each root above it."""
 
+from collections.abc import Hashable
 from functools import lru_cache
 from sys import intern
 from typing import Any, ClassVar, Self
@@ -123,6 +124,10 @@ class PodFacts(ChildFacts, tag="pod"):
             return False
         has_findings = self.causes or self.kept or self.crash or self.warnings or self.broken
         return not (has_findings or self.parts or self.deletion or self.lingering or self.is_excused)
+
+    @property
+    def stage(self) -> Hashable:
+        return type(self), self.phase, self.ready, self.leaving, self.gpus, self.unready is None
 
     def following(self, earlier: Self, time: float) -> Self:
         if self.leaving:

@@ -4,8 +4,6 @@ One status does not show that. A container that crashes at once is first reporte
 goes from running to running, and `lastState` can be empty. So each version of the Pod adds to what the last one knew.
 """
 
-from collections.abc import Iterator
-
 import msgspec
 from msgspec import structs
 
@@ -78,9 +76,9 @@ def read(pod: Pod) -> tuple[Finding | None, Restarts | None]:
 
     That end may be a clean exit, after a probe's SIGTERM.
     """
-    found = [_of_container(pod, container, init) for container, init in _restarted(pod)]
-    if not found:
+    if not (restarted := _restarted(pod)):
         return None, None
+    found = [_of_container(pod, container, init) for container, init in restarted]
     latest = max(_ended_at(*one) for one in found)
 
     def goes_on_looping(restarts: Restarts) -> bool:
@@ -127,8 +125,9 @@ def _ended_at(crash: Finding | None, restarts: Restarts) -> float:
     return (crash and crash.time) or restarts.well_since or 0
 
 
-def _restarted(pod: Pod) -> Iterator[tuple[ContainerStatus, bool]]:
+def _restarted(pod: Pod) -> list[tuple[ContainerStatus, bool]]:
     """The containers that have ended and are started again, each with whether it is an init container."""
+    found = []
     for init, containers in ((True, pod.status.init_container_statuses), (False, pod.status.container_statuses)):
         for container in containers:
             if not (container.restart_count or container.state.terminated or container.last_state.terminated):
@@ -141,7 +140,8 @@ def _restarted(pod: Pod) -> Iterator[tuple[ContainerStatus, bool]]:
                 ended = container.state.terminated
                 is_restarted = not ended or (ended.exit_code != 0 and pod.spec.restart_policy != "Never")
             if is_restarted:
-                yield container, init
+                found.append((container, init))
+    return found
 
 
 def _of_container(pod: Pod, container: ContainerStatus, init: bool) -> tuple[Finding | None, Restarts]:

@@ -3,6 +3,7 @@
 The texts are Polyaxon's, spelling included, so that a status reads the same here and there.
 """
 
+from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -67,6 +68,11 @@ class TrainingPodFacts(PodFacts, tag="training pod"):
             # Each failure of a rank stops all the others, so it is given no more tries than a server.
             facts.restarts = msgspec.structs.replace(facts.restarts, is_job=False)
         return facts
+
+    @property
+    def stage(self) -> Hashable:
+        training = self.training
+        return super().stage, training.pending, training.ends_scan, training.issue, training.failure
 
     def following(self, earlier: Self, time: float) -> Self:
         self.training.failure = self.training.failure or earlier.training.failure

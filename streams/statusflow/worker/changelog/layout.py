@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from statusflow.engine.state import keys
 from statusflow.engine.state.keys import Address
@@ -21,10 +22,15 @@ class Layout:
     metrics: int
 
     def partitions_of(self, shard: str) -> Sequence[int]:
-        return range(self.partitions) if keys.is_in_every_partition(shard) else (_crc(shard) % self.partitions,)
+        return _partitions_of(shard, self.partitions)
 
     def current_partition(self, root: Address) -> int:
         return _crc(keys.placement(root)) % self.current
+
+
+@lru_cache(maxsize=4096)
+def _partitions_of(shard: str, partitions: int) -> Sequence[int]:
+    return range(partitions) if keys.is_in_every_partition(shard) else (_crc(shard) % partitions,)
 
 
 def _crc(key: str) -> int:
