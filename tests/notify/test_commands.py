@@ -73,3 +73,8 @@ def test_the_list_has_lost_nodes_first_and_says_what_is_held(story):
         ("Deployment ml/web is Degraded, still serving", True),
     ]
     assert titles(namespace=["ns0"], label=["team=ads"]) == [("gpu-7 is NotReady: 2 workloads of team ads", False)]
+
+
+def test_a_node_that_rebooted_unmarked_is_not_said_to_be_not_ready():
+    told = statusflow("notify", "--dry-run", DATA / "real" / "quick-reboot-job.jsonl").stdout
+    assert "Critical: gpu-1 was rebooted: 1 workload" in told

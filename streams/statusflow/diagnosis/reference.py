@@ -13,11 +13,12 @@ Each cause has a `code` from this list. Its `reason` is the cluster's own word w
 code. `./dev reasons` writes this page from the declarations in the source.
 
 The list is in the [order of causes](diagnosis.md#the-order-of-causes), so a reason with a lower rank comes first.
-**Whose** says who has to act, which is what [a report](history.md#whose-fault) counts by. **Waiting helps** says
-whether the trouble can pass by itself. If it cannot, the root is Degraded at once or
-[after a minute](diagnosis.md#an-error-is-not-a-slow-start).
+**Whose** says who has to act, which is what [a report](history.md#whose-fault) counts by. **Error** marks the
+reasons that waiting can never mend. One of those makes its root Degraded at once or
+[after a minute](diagnosis.md#an-error-is-not-a-slow-start). Whether any other reason does depends on how often it comes
+and how long it lasts.
 
-| Code | Rank | Whose | Waiting helps | Meaning |
+| Code | Rank | Whose | Error | Meaning |
 |---|---|---|---|---|
 """
 
@@ -29,8 +30,8 @@ def text() -> str:
 def _row(reason: Reason) -> str:
     words = ", ".join(f"`{word}`" for word in reason.words)
     meaning = f"{reason.meaning} The cluster may say {words}." if words else reason.meaning
-    helps = "yes" if reason.waiting_helps else "no"
-    return f"| `{reason.code}` | {reason.rank} | {reason.fault} | {helps} | {meaning} |\n"
+    is_error = "" if reason.waiting_helps else "yes"
+    return f"| `{reason.code}` | {reason.rank} | {reason.fault} | {is_error} | {meaning} |\n"
 
 
 if __name__ == "__main__":

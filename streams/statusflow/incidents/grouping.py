@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from statusflow.diagnosis.catalogue import is_lost
 from statusflow.incidents import troubles
 from statusflow.incidents.troubles import TroublePeriod
+from statusflow.kinds.children.pod_reasons import NODE_REBOOTED
 from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.records.derived_fields import began_unseen, health_since, seconds
@@ -80,7 +81,10 @@ def of_node(
     )
     name = node if cluster == "default" else f"{cluster}/{node}"
     verb = "was" if all(member.loss and is_back(model, cluster, member.loss) for member in members) else "is"
-    title = f"{name} {verb} NotReady: {wording.counted(len(members), 'workload')}{whose}"
+    # A Node that reboots quickly is never marked as not ready.
+    is_reboot = all(member.loss and member.loss.code == NODE_REBOOTED.code for member in members)
+    state = "was rebooted" if is_reboot else f"{verb} NotReady"
+    title = f"{name} {state}: {wording.counted(len(members), 'workload')}{whose}"
     return described(node_id(cluster, node), title, members, policy, most_roots).replace(node=node)
 
 

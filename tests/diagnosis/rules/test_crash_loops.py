@@ -12,7 +12,7 @@ from tests.diagnosis.story import agents, at, cases, condition, exit_
         "two in a row": ([20, 20], {}, "Degraded"),
         "two clean exits": ([20, 20], {"code": 0}, "Degraded"),
         "a long run and then a short one": ([5000, 599], {}, "Degraded"),
-        "ten minutes apart": ([600, 600, 600], {}, "Healthy"),
+        "ten minutes apart": ([600, 600], {}, "Healthy"),
         "two reboots": ([20, 20], {"code": 255, "reason": "Unknown"}, "Healthy"),
     },
 )
@@ -98,3 +98,18 @@ def test_restarts_count_although_the_kubelet_reports_no_exit(story, seconds, ans
         pod.status["containerStatuses"][0]["restartCount"] = count
         story.wait(seconds), pod.run()
     assert story.answer(web) == answer
+
+
+@cases(
+    "runs, then, healths",
+    {
+        "twice in half an hour": ((720, 720), 10, ["Healthy"]),
+        "a third time": ((720, 720, 720, 720), 1400, ["Healthy", "Degraded"]),
+        "until it has run twice as long": ((720, 720, 720), 1441, ["Healthy", "Degraded", "Healthy"]),
+        "every two hours": ((7200, 7200, 7200), 10, ["Healthy"]),
+    },
+)
+def test_a_slow_leak_is_a_loop_from_its_third_kill(story, runs, then, healths):
+    web, _, (pod,) = story.service()
+    pod.crash_after(*runs, code=137, reason="OOMKilled")
+    assert story.wait(then).healths(web) == healths

@@ -46,3 +46,9 @@ def test_a_pod_that_is_first_seen_terminating_is_no_replacement(story):
     job, pod = looping(story, 3)
     pod.terminate().delete(), story.wait(1).pod("next", job, deletionTimestamp="2099-01-01T00:00:00Z").pending()
     assert story.wait(5).record(job)["health"] == "Degraded"
+
+
+def test_the_log_of_a_pod_that_is_being_deleted_is_not_offered(story):
+    job, pod = looping(story, 3)
+    pod.terminate()
+    assert story.cause(job, "log", "gone") == (None, True)

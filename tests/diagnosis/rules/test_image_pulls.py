@@ -54,3 +54,9 @@ def test_a_back_off_that_is_seen_first_takes_the_error_from_an_event(story, cont
 def test_a_rate_limit_is_the_registrys(story):
     job, _ = pulling(story, "429 Too Many Requests - Server message: toomanyrequests")
     assert story.cause(job, "subject") == ({"kind": "Registry", "name": "registry.example.com"},)
+
+
+@cases("error", {"a reset": "read: connection reset by peer", "a cut": "unexpected EOF"})
+def test_a_broken_connection_is_the_registrys(story, error):
+    job, _ = pulling(story, error)
+    assert story.cause(job, "code") == ("RegistryUnavailable",)

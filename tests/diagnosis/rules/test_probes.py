@@ -61,3 +61,12 @@ def test_a_server_that_exits_by_itself_while_it_loads_is_not_blamed_on_its_start
     story.wait(40), pod.warn("Unhealthy", "Startup probe failed: connection refused", "app", since=10)
     story.wait(5), pod.restart(ready=False)
     assert [data["cause"]["message"] for data in story.told(web, "container.failed")] == ["exit code 1"]
+
+
+def test_a_loop_keeps_the_error_of_its_hook(story):
+    web, _, (pod,) = story.service()
+    said = 'Exec lifecycle hook ([warm]) for Container "app" in Pod "p" failed - error: no such file, message: "x"'
+    story.wait(5), pod.warn("FailedPostStartHook", "PostStartHook failed", "app")
+    pod.restart(0, "Completed", ready=False).pending("PostStartHookError", message=said)
+    story.wait(5), pod.restart(0, "Completed", ready=False).pending("CrashLoopBackOff")
+    assert story.cause(web, "message") == ("last exit code 0, after its postStart hook failed: no such file",)

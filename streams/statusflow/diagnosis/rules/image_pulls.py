@@ -22,7 +22,8 @@ THROTTLED = Reason(
 
 _image = re.compile(r'(?:image|reference) "([^"\s]+)"').search
 _is_unavailable = re.compile(
-    r"i/o timeout|connection refused|no route to host|TLS handshake timeout|\b(?:429|50[234]) |toomanyrequests"
+    r"i/o timeout|connection re(?:fused|set)|no route to host|TLS handshake timeout|deadline exceeded|\bEOF\b"
+    r"|\b(?:429|50[0234]) |toomanyrequests"
 ).search
 
 

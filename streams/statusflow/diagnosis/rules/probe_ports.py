@@ -26,7 +26,7 @@ WRONG_PORT = Reason(
     "ProbePortUndeclared",
     Rank.NOT_STARTED,
     Fault.WORKLOAD,
-    "A probe fails on a port that the Pod does not declare.",
+    "A probe fails on a port that the Pod does not declare. It is an error unless a Pod of the same spec is ready.",
 )
 
 _refused_port = re.compile(r"dial tcp \S+:(\d{1,5}): connect: connection refused").search

@@ -46,7 +46,7 @@ def _after_probe(finding: Finding, probes: Sequence[EventFacts], pod: PodFacts) 
     if not fitting:
         return finding
     probe = max(fitting, key=lambda probe: probe.last or 0)
-    said = probe.message.partition("probe failed:")[2].strip()
+    said = probe.message.partition("probe failed:")[2].strip() if probe.probe else pod.hook_error
     what = f"{probe.probe} probe" if probe.probe else "postStart hook"
     message = f"{finding.message}, after its {what} failed" + (f": {said}" if said else "")
     return structs.replace(finding, message=message, was_killed=True)

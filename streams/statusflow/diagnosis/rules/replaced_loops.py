@@ -11,7 +11,6 @@ from statusflow.diagnosis.rules import departures
 from statusflow.diagnosis.rules.crashes import CRASHED
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.pod_exits import as_loop
-from statusflow.kinds.children.pod_restarts import proof_seconds
 from statusflow.model.health import Health
 
 
@@ -42,7 +41,7 @@ def _deleted_loop(context: RuleContext[ReplacedLoop], change: PodChange) -> Repl
     if not (pod and change.is_leaving and pod.revision and pod.crash and pod.restarts and pod.loops_at(context.now)):
         return None
     (finding,) = structs.replace(change.child, facts=pod).with_origin(as_loop(pod.crash))
-    return ReplacedLoop(finding, context.now, round(proof_seconds(pod.restarts.ran, pod.restarts.failures)))
+    return ReplacedLoop(finding, context.now, round(pod.restarts.proof_seconds))
 
 
 def _follow_replacement(context: RuleContext[ReplacedLoop], loop: Finding, change: PodChange) -> None:

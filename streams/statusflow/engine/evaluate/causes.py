@@ -16,6 +16,10 @@ def published(finding: Finding, graph: Graph) -> Cause:
     origin = finding.origin
     row = graph.get(origin.address, origin.uid)
     is_gone = bool(origin.address) and (not row or row.fact.version.deleted or graph.is_replaced(row))
+    # A Pod that is being deleted takes its log along before anyone can read it.
+    is_gone = is_gone or bool(
+        finding.log and row and any(getattr(link.facts, "leaving", False) for link in row.fact.links)
+    )
     return Cause(
         origin.kind,
         origin.name,

@@ -19,9 +19,11 @@ from statusflow.kinds.children.pod_restarts import ends_of, failures_in_a_loop
 from statusflow.kinds.conditions import find
 from statusflow.kinds.declaration import NODE
 from statusflow.model.reasons import BY_WORD
+from statusflow.model.texts import clip
 from statusflow.model.times import parse_time
 from statusflow.model.wire import CauseSubject
 
+_HOOK_ERROR_BYTES = 200
 # How the kubelet words an eviction for one of the Pod's own limits.
 _is_own_limit = re.compile(r"exceeds the (?:total )?limit|exceeded its local ephemeral storage limit").search
 
@@ -75,6 +77,11 @@ def keeping_pull_errors(causes: tuple[Finding, ...], earlier: tuple[Finding, ...
                 cause = pull if is_back_off else with_pull_error(cause, pull.message)
         kept.append(cause)
     return tuple(kept)
+
+
+def hook_error(causes: tuple[Finding, ...]) -> str:
+    said = next((cause.message for cause in causes if cause.word == "PostStartHookError"), "")
+    return clip(said.partition(" failed - error: ")[2].partition(", message: ")[0].strip(), _HOOK_ERROR_BYTES)
 
 
 def _may_be_at_fault(container: ContainerStatus) -> bool:

@@ -11,7 +11,7 @@ from statusflow.ingest.events import WatchEvent
 from statusflow.kinds.children import pod_restarts, pod_states
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.children.findings import Ending, Finding
-from statusflow.kinds.children.pod_causes import diagnose, keeping_pull_errors
+from statusflow.kinds.children.pod_causes import diagnose, hook_error, keeping_pull_errors
 from statusflow.kinds.children.pod_fields import FINISHED, Pod, read_pod
 from statusflow.kinds.children.pod_restarts import Restarts
 from statusflow.kinds.children.pod_states import Deletion, Lingering, Unready
@@ -36,6 +36,8 @@ class PodFacts(ChildFacts, tag="pod"):
     crash: Finding | None = None
     """The latest end of a container that is restarted in place."""
     restarts: Restarts | None = None
+    hook_error: str = ""
+    """Why the postStart hook of the crashed container failed. The kubelet says so only once, and no log has it."""
     deletion: Deletion | None = None
     """None for a finished Pod too."""
     lingering: Lingering | None = None
@@ -136,6 +138,8 @@ class PodFacts(ChildFacts, tag="pod"):
             self.crash, self.restarts = pod_restarts.following(
                 self.crash, self.restarts, earlier.crash, earlier.restarts
             )
+        if self.crash:
+            self.hook_error = hook_error(self.causes) or earlier.hook_error or hook_error(earlier.causes)
         if self.causes and earlier.causes:
             self.causes = keeping_pull_errors(self.causes, earlier.causes)
         if self.unready and earlier.ready is not None:

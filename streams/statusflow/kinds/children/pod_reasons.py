@@ -65,7 +65,7 @@ CRASH_LOOP = Reason(
 EXITED = Reason("ContainerFailed", Rank.EXITED, Fault.WORKLOAD, "A container exited with an error.", family=_EXITS)
 GPU_FAILED = Reason(
     "GpuFailed",
-    Rank.EXITED,
+    Rank.OUT_OF_MEMORY,
     Fault.INFRASTRUCTURE,
     "A container exited, and its termination message names a hardware error of a GPU.",
     next_step=NextStep.NODE,

@@ -23,6 +23,8 @@ from statusflow.model.times import parse_time
 
 FORGIVEN_AFTER = 600
 """The kubelet resets its back-off after a run this long, so the failure that ends such a run counts as a first one."""
+_SLOW_LOOP_SECONDS, _FAILURES_IN_A_SLOW_LOOP = 3600, 3
+"""Runs of up to an hour, as with a memory leak, are a loop too. It takes one more failure to be sure."""
 _PROOF_SECONDS_FOR_EACH_FAILURE, _MAX_COUNTED_FAILURES = 15, 20
 
 
@@ -54,15 +56,23 @@ class Restarts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     alike_since: float | None = None
     """The first of the last failures that all had the same exit code. None if that was before the Pod was seen."""
     is_job: bool = False
+    slow_failures: int = 0
+    """As `failures`, but each came within an hour. It is 0 unless one of them was seen to end a long run."""
 
     @property
     def is_loop(self) -> bool:
-        return self.failures >= failures_in_a_loop(is_job=self.is_job)
+        is_slow_loop = self.slow_failures >= _FAILURES_IN_A_SLOW_LOOP
+        return is_slow_loop or self.failures >= failures_in_a_loop(is_job=self.is_job)
 
     @property
     def proven_at(self) -> float | None:
         """When its present run will have lasted clearly longer than the one that failed."""
-        return None if self.well_since is None else self.well_since + proof_seconds(self.ran, self.failures)
+        return None if self.well_since is None else self.well_since + self.proof_seconds
+
+    @property
+    def proof_seconds(self) -> float:
+        usual = proof_seconds(self.ran, self.failures)
+        return max(usual, 2 * self.ran) if self.slow_failures >= _FAILURES_IN_A_SLOW_LOOP else usual
 
 
 def ends_of(container: ContainerStatus) -> int:
@@ -98,7 +108,11 @@ def following(
     if not crash or (earlier_crash and _is_known(crash, earlier_crash)):
         # It tells of no new exit, but the restart count may show one that was never reported.
         return _after_unreported_exits(earlier_crash or crash, now, earlier)
-    if not now.failures or now.ran >= FORGIVEN_AFTER:
+    if not now.failures or now.ran >= _SLOW_LOOP_SECONDS:
+        return crash, now
+    if earlier.slow_failures or now.ran >= FORGIVEN_AFTER:
+        now = structs.replace(now, slow_failures=(earlier.slow_failures or min(earlier.failures, 1)) + 1)
+    if now.ran >= FORGIVEN_AFTER:
         return crash, now
 
     is_alike = earlier.failures and earlier_crash and earlier_crash.exit_code == crash.exit_code
