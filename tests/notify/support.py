@@ -7,7 +7,7 @@ from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.wire import encode_json
 from statusflow.notify import formatting
 from statusflow.notify.dry_run import DryRun
-from tests.diagnosis.story import condition, replicas
+from tests.diagnosis.story import at, condition, replicas
 from tests.support.objects import START
 
 TEAMS = ("ads", "nlp", "vision")
@@ -49,7 +49,14 @@ class Service:
         return self
 
     def crash(self, reason="Error"):
-        self.pod.restart(137 if reason == "OOMKilled" else 1, reason, ready=False).pending("CrashLoopBackOff")
+        """Its container exits twice, as soon as it starts. That is a loop, which ends only a while after `recover`."""
+        code = 137 if reason == "OOMKilled" else 1
+        self.pod.restart(code, reason, ready=False, startedAt=at(self.story.now)).pending("CrashLoopBackOff")
+        return self.fall()
+
+    def fail_to_start(self, reason="ErrImagePull"):
+        """A fault that is over as soon as the container runs."""
+        self.pod.pending(reason)
         return self.fall()
 
     def recover(self):

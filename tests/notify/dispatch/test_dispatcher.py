@@ -27,14 +27,17 @@ def test_one_incident_from_the_hold_through_a_change_of_cause_to_the_recovery(st
     assert told(story) == [
         (160, "Critical: Deployment ml/web is Degraded, not serving"),
         (360, "Update: Deployment ml/web is Degraded, not serving"),
-        (960, "Resolved: Deployment ml/web has recovered"),
+        # It serves from 900 on, which is no update. After eight failures it must run for 120 s, and then for the hold.
+        (1080, "Resolved: Deployment ml/web has recovered"),
     ]
     assert len({notice.alert.key for _, notice in notices(story.events)}) == 1
 
 
-def test_a_blip_is_not_told(story):
+# A container that failed twice is Degraded until it has run for 30 s.
+@pytest.mark.parametrize(("fault", "seconds"), [(Service.fail_to_start, 59), (Service.crash, 29)])
+def test_a_blip_is_not_told(story, fault, seconds):
     web = Service(story)
-    story.wait(100), web.crash(), story.wait(59), web.recover(), story.wait(3600)
+    story.wait(100), fault(web), story.wait(seconds), web.recover(), story.wait(3600)
     assert (told(story), len(told(story, hold=30))) == ([], 2)
 
 
@@ -84,11 +87,20 @@ def test_a_stuck_job_is_a_warning_until_it_runs(story):
 def test_a_flapping_root_is_one_incident(story, down, up):
     web = Service(story)
     for _ in range(20):
-        story.wait(up), web.crash(), story.wait(down), web.recover()
+        story.wait(up), web.fail_to_start(), story.wait(down), web.recover()
     story.wait(3600)
     # The first recovery cannot be told from a real one. After a relapse, none is believed for long.
     believed = ["opened", "resolved"] if down > 60 < up else []
     assert [step for _, step in steps(story)] == [*believed, "opened", "resolved"]
+
+
+@pytest.mark.parametrize(("down", "up"), [(10, 20), (70, 40), (90, 90)])
+def test_a_crash_loop_that_serves_between_its_crashes_is_one_incident(story, down, up):
+    web = Service(story)
+    for _ in range(20):
+        web.pod.crash_after(up), web.pod.pending("CrashLoopBackOff"), web.fall(), story.wait(down), web.recover()
+    story.wait(3600)
+    assert [step for _, step in steps(story)] == ["opened", "resolved"]
 
 
 @pytest.mark.parametrize("end", ["Complete", "Suspended"])
@@ -271,20 +283,21 @@ def test_a_pager_for_what_is_critical_hears_only_once_it_is_and_then_to_the_end(
     web = Service(story, count=2)
     story.wait(100), web.crash(), story.wait(100)
     web.others[0].pending("CrashLoopBackOff"), web.root.set(**replicas(2, 0)), story.wait(100)
-    web.others[0].run(), web.recover(), story.wait(100)
+    web.others[0].run(), web.recover(), story.wait(3600)
     found = notices(
         story.events, receivers={"pager": CHAT}, routes=[{"match": {"severity": "critical"}, "to": "pager"}]
     )
     heard = [(name, int(notice.time - START), notice.step) for name, notice in found]
     assert heard[0] == (UNROUTED, 160, "opened")
-    assert [one[1:] for one in heard if one[0] == "pager"] == [(260, "opened"), (360, "resolved")]
+    assert [one[1:] for one in heard if one[0] == "pager"] == [(260, "opened"), (390, "resolved")]
 
 
 def test_two_short_falls_do_not_add_up_to_a_hold(story):
     web = Service(story, count=2)
     story.wait(100), web.pod.restart(ready=False), web.fall(), story.wait(1)
     for _ in range(2):
-        web.pod.pending("ErrImagePull"), story.wait(40), web.pod.fail(), story.wait(5)
-        web.pod = web.new_pod(f"web-{story.now}", "node-1")
+        web.pod.pending("ErrImagePull"), story.wait(40), web.pod.terminate().delete()
+        web.pod = web.new_pod(f"web-{story.now}", "node-1").pending()
+        story.wait(5)
     web.recover(), story.wait(600)
-    assert told(story) == []
+    assert (told(story), steps(story, hold=39)[0]) == ([], (140, "opened"))

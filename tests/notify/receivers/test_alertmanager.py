@@ -55,7 +55,7 @@ def test_one_alert_for_the_team_through_a_change_of_cause_kills_and_a_lost_node(
     notify = start()
     wait_for(lambda: metric(notify, "active"))
     web, (node, others) = Service(story, team="ads"), on_one_node(story)
-    happen(), web.crash(), happen()
+    happen(), web.fail_to_start(), happen()
     ((_, fingerprint),) = wait_for(lambda: heard(services, "ads"))
     (alert,) = alertmanager.alerts()
     assert alert["labels"] == {
@@ -67,16 +67,16 @@ def test_one_alert_for_the_team_through_a_change_of_cause_kills_and_a_lost_node(
         "severity": "critical",
         "team": "ads",
     }
-    assert alert["annotations"]["cause"].startswith("CrashLoopBackOff")
+    assert alert["annotations"]["cause"].startswith("ErrImagePull")
 
     # The cause changes while it is dead, and a job fails and is gone.
     wait_for(lambda: metric(notify, 'waiting{receiver="webhook"}') == 0 and services.taken["webhook"])
     notify.kill()
-    web.crash("OOMKilled"), failed_job(story, labels={"team": "nlp"}).delete(), happen()
+    web.fail_to_start("CreateContainerConfigError"), failed_job(story, labels={"team": "nlp"}).delete(), happen()
     notify = start()
     wait_for(
         lambda: any(
-            "OOMKilled" in one["annotations"]["cause"]
+            "CreateContainerConfigError" in one["annotations"]["cause"]
             for one in alertmanager.alerts()
             if one["fingerprint"] == fingerprint
         )

@@ -98,7 +98,7 @@ def test_crashes_that_keep_any_first_part_of_a_write_change_nothing(story, seed)
 def test_what_came_and_went_while_it_was_away_is_told_and_a_blip_is_not(story, world):
     web, blip, (node, services) = Service(story), Service(story, "blip"), on_one_node(story, 6, ["ads"])
     world.run(10)
-    web.crash(), blip.crash(), failed_job(story).delete(), lose(node, services), world.run(30, away=True)
+    web.crash(), blip.fail_to_start(), failed_job(story).delete(), lose(node, services), world.run(30, away=True)
     blip.recover(), world.run(300, away=True)
     node.ready(), web.recover(), [service.recover() for service in services], world.run(300, away=True)
     world.run(600)
@@ -113,7 +113,8 @@ def test_what_came_and_went_while_it_was_away_is_told_and_a_blip_is_not(story, w
 
 def test_at_the_first_start_the_past_is_no_news(story, world):
     web = Service(story)
-    web.crash(), failed_job(story).delete(), world.run(300, away=True), web.recover(), world.run(10, away=True)
+    web.fail_to_start(), failed_job(story).delete(), world.run(300, away=True)
+    web.recover(), world.run(10, away=True)
     world.run(600), world.restart(), world.run(600)
     assert world.titles == []
 
@@ -121,7 +122,7 @@ def test_at_the_first_start_the_past_is_no_news(story, world):
 def test_nor_does_a_blip_at_the_first_start_bring_the_past_back(story, world):
     web = Service(story)
     web.crash(), world.run(300, away=True), web.recover(), world.run(7200, away=True)
-    web.crash(), world.run(10), web.recover(), world.run(600)
+    web.fail_to_start(), world.run(10), web.recover(), world.run(600)
     assert world.titles == []
 
 
@@ -160,7 +161,7 @@ def test_a_receiver_that_is_away_for_days_gets_the_first_and_the_latest_of_an_in
     web, world.is_listening = Service(story), False
     world.run(10)
     for _ in range(MAX_OUTBOX):
-        web.crash(), world.run(100), web.recover(), world.run(1400)
+        web.fail_to_start(), world.run(100), web.recover(), world.run(1400)
     world.is_listening = True
     world.restart(), world.run(5)
     times, steps = [notice.time for notice in world.heard], [notice.step for notice in world.heard]

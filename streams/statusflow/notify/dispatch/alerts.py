@@ -1,6 +1,6 @@
 """Decides which tops are reported together, and builds the alert for them."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -75,9 +75,21 @@ def summary(groups: Sequence[Sequence[TroublePeriod]], tops: TroubledTops, now: 
 
 def state_of(trouble: TroublePeriod) -> str:
     """Sums up the trouble in a short text. An update is sent only when this text changes."""
+    return _state(trouble, trouble.severity)
+
+
+def is_new(trouble: TroublePeriod, sent_states: Container[str]) -> bool:
+    """Tells whether the trouble is of another kind than those that were sent, or worse.
+
+    It is no news that a top serves again. Each crash loop does so before it is believed to have recovered.
+    """
+    return state_of(trouble) not in sent_states and _state(trouble, "critical") not in sent_states
+
+
+def _state(trouble: TroublePeriod, severity: str) -> str:
     root = trouble.root
     cause = family_of(root.causes[0].reason) if root.causes else root.reason
-    return f"{root.health}/{cause}/{trouble.severity}"
+    return f"{root.health}/{cause}/{severity}"
 
 
 def has_a_cause(trouble: TroublePeriod) -> bool:

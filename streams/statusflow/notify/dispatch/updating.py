@@ -18,12 +18,12 @@ def update_top(receiver: ReceiverState, tracked: TrackedAlert) -> None:
     if trouble := _ongoing(receiver, tracked.members[0]):
         alert, state = _renewed(receiver, tracked, [trouble]), alerts.state_of(trouble)
         if trouble.is_failure:
-            is_news = state not in tracked.sent_states
+            is_news = alerts.is_new(trouble, tracked.sent_states)
         elif alert.severities != tracked.alert.severities:
             is_news = _has_lasted(receiver, tracked, "critical")
         else:
             is_news = (
-                state not in tracked.sent_states
+                alerts.is_new(trouble, tracked.sent_states)
                 and alerts.has_a_cause(trouble)
                 and _has_lasted(receiver, tracked, state)
             )
