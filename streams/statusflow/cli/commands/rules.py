@@ -13,6 +13,7 @@ from statusflow.cli.text import say, write_json_lines
 from statusflow.collector.files import reading
 from statusflow.custom_rules import find, load, shipped
 from statusflow.custom_rules.found import Found, key_of
+from statusflow.diagnosis.last_resort import OWN_STATUS
 from statusflow.engine import local
 from statusflow.errors import UsageError
 from statusflow.model import event_types, wire
@@ -142,7 +143,9 @@ def _step_text(step: _ComparedStep) -> str:
     what = step.health if step.status == step.health else f"{step.health}, status {step.status}"
     if step.time and step.type != event_types.CHANGED:
         what = f"{step.milestone or step.type.rpartition('.')[2]}: {what}"
-    why = [": ".join(filter(None, (step.reason, step.message))), *map(wording.cause_text, step.causes)]
+    own = (step.reason, step.message)
+    causes = [cause for cause in step.causes if cause.code != OWN_STATUS.code or (cause.reason, cause.message) != own]
+    why = [": ".join(filter(None, own)), *map(wording.cause_text, causes)]
     if step.details:
         why.append(msgspec.json.encode(step.details).decode())
     return f"{when:<20}  {what:<24}  {'; '.join(why)}"
