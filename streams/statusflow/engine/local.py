@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from statusflow.engine.evaluate.effects import Effects
 from statusflow.engine.evaluate.evaluator import Evaluator
+from statusflow.engine.evaluate.recent_history import of_deleted_pods
 from statusflow.engine.partition import Outcome, Partition
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.clocks import ClusterClocks, Reading
@@ -31,7 +32,7 @@ class Published:
     actions: list[bytes] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
     unannounced: list[Record] = field(default_factory=list)
-    """Each version of a record that made no event. A worker sends only some of them."""
+    """Each version of a record that made no event, or whose `history` lost a Pod. A worker sends only some of them."""
 
     def extend(self, more: "Published") -> None:
         self.changes += more.changes
@@ -156,7 +157,7 @@ class LocalEngine:
             if record := status.record:
                 self.current[key := keys.record_key(record.resource)] = record
                 self.unread.add(key)
-                if record is not before and len(published.changes) == announced:
+                if record is not before and (len(published.changes) == announced or _lost_a_log(record, before)):
                     published.unannounced.append(record)
             status.outbox = []
         for row in effects.removed:
@@ -165,6 +166,10 @@ class LocalEngine:
                 self.unread.add(key)
         for fact in effects.facts:
             self._apply(fact, published)
+
+
+def _lost_a_log(record: Record, before: Record | None) -> bool:
+    return any(not before or crash not in before.history for crash in of_deleted_pods(record.history))
 
 
 def for_replay(policy: Policy, rules: Rules, cluster: str) -> LocalEngine:

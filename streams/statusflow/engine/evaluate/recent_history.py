@@ -32,6 +32,11 @@ def without_pods(history: list[wire.HistoryEntry], deleted: Collection[str]) -> 
     return list(map(noted, history)) if deleted else history
 
 
+def of_deleted_pods(history: list[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
+    """Returns the crashes whose Pods have been deleted since. No event tells of that."""
+    return [entry for entry in history if entry.crash and entry.cause and entry.cause.gone]
+
+
 def after_crash(history: list[wire.HistoryEntry], time: str, crash: wire.Cause) -> list[wire.HistoryEntry]:
     """The last entry always has the state that was last announced."""
     replace: Any = msgspec.structs.replace
