@@ -13,7 +13,7 @@ from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import parse_time
 from statusflow.model.wire import encode_json
 from tests.diagnosis.story import RULES, Story, replicas
-from tests.history.support import events_in, keep, lanes_of, records_at, report_of
+from tests.history.support import Run, events_in, keep, lanes_of, records_at, report_of
 from tests.support.cases import SITUATIONS, situation_events
 from tests.support.objects import START
 
@@ -59,6 +59,25 @@ def test_what_moves_without_an_event_is_remembered(database):
 
     assert [records_at(database, START + at)[job.metadata["uid"]]["gpus"] for at in (99, 100)] == [8, 12]
     assert events_in(database, name=["sft"], since=START + 1) == []
+
+
+@pytest.mark.parametrize("apart", [False, True], ids=["one batch", "a batch for each event"])
+@pytest.mark.parametrize("is_ready", [False, True], ids=["with an event", "without one"])
+def test_later_states_know_that_a_crashed_pod_is_gone(database, is_ready, apart):
+    story = Story()
+    web, maker, [pod, _] = story.service(count=2)
+    story.wait(1000), pod.restart(ready=is_ready), story.wait(10), pod.delete()
+    story.wait(100).pod("web-2", maker).pending("ErrImagePull")
+    if apart:
+        run = Run(database, 0)
+        for event in story.events:
+            run.at(parse_time(event["time"]) - START, event)
+    else:
+        keep(database, story.events)
+
+    record = records_at(database, START + story.now)[web.metadata["uid"]]
+    [crash] = [entry["cause"] for entry in record["history"] if entry["crash"]]
+    assert (record["health"], crash.get("gone"), crash.get("log")) == ("Degraded", True, None)
 
 
 def test_expiry_keeps_the_state_at_the_start_of_what_is_left(database):

@@ -80,6 +80,10 @@ class PendingEntry:
     def label_set(self) -> tuple[int, str]:
         return _label_set(tuple(self.snapshot.resource.labels.items()))
 
+    def own_history(self) -> list[wire.HistoryEntry]:
+        """Returns the `history` of a record. An event has none."""
+        return self.snapshot.history if isinstance(self.snapshot, wire.Record) else []
+
     def history_after(self, history: list[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
         """Returns the record's `history` after this event.
 

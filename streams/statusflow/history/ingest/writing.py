@@ -1,6 +1,7 @@
 """Stores a batch in one transaction: each event once, however often it comes and whichever replica brings it."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from statusflow._util import wall_clock
+from statusflow.engine.evaluate import recent_history
 from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
 from statusflow.history.ingest import clocks, missing_roots, pending_entries, restarts
 from statusflow.history.ingest.batch import Heard, HistoryBatch, ReadPosition
@@ -125,10 +127,16 @@ class _Writer:
             if pending.snapshot.version > self._head(pending).version
             and (pending.root, pending.first_seen, pending.snapshot.version) not in announced
         ]
+        versions: defaultdict[tuple[int, int], list[PendingEntry]] = defaultdict(list)
+        for pending in (*revisions, *records):
+            versions[pending.root, pending.first_seen].append(pending)
         for pending in events:
             head, sequence = self._head(pending), pending.snapshot.sequence
             if sequence > head.announced:
                 head.history = pending.history_after(head.history if head.sequence < sequence else [])
+                head.history = self._with_deleted_pods(
+                    pending, head.history, versions[pending.root, pending.first_seen]
+                )
                 head.announced = head.sequence = sequence
                 # An entry that was set back has only an estimated time, and its successor must not come before it.
                 if 0 < head.time - pending.time <= milliseconds(TOLERANCE_SECONDS):
@@ -137,8 +145,32 @@ class _Writer:
                 self._add(self._continued(pending, head.history) if follows_restart else pending, head.history)
         self._drop_early_revisions()
         for pending in (*revisions, *unannounced):
-            self._add(pending, [])  # the index drops its repeats
+            if (pending.root, pending.first_seen, pending.snapshot.version) not in announced:
+                self._add(pending, [])  # the index drops its repeats
         self._insert()
+
+    def _with_deleted_pods(
+        self, event: PendingEntry, history: list[wire.HistoryEntry], versions: Sequence[PendingEntry]
+    ) -> list[wire.HistoryEntry]:
+        """Notes in the history which crashed Pods were gone by the time of the event. Only a record shows that."""
+        if not any(entry.crash and entry.cause and not entry.cause.gone for entry in history):
+            return history
+        if earlier := [one for one in versions if one.snapshot.version <= event.snapshot.version]:
+            known = max(earlier, key=lambda one: one.snapshot.version).own_history()
+        elif self._root(event).ends_unannounced:
+            known = self._stored_history(event)
+        else:
+            return history
+        noted = recent_history.without_pods(history, [entry.cause.name for entry in history if entry.cause])
+        return [gone if gone in known else entry for entry, gone in zip(history, noted, strict=True)]
+
+    def _stored_history(self, event: PendingEntry) -> list[wire.HistoryEntry]:
+        """Returns the history in the last stored entry before the event."""
+        entry = entries.c
+        before = entry.root == event.root, entry.first_seen == event.first_seen, entry.version <= event.snapshot.version
+        query = sql.select(entry.body).where(*before, entry.form != EntryForm.VANISHED)
+        body = self._connection.scalar(query.order_by(*(column.desc() for column in schema.ROOT_ORDER)).limit(1))
+        return pending_entries.history_in(body) if body else []
 
     def _continued(self, pending: PendingEntry, history: list[wire.HistoryEntry]) -> PendingEntry:
         root = self._root(pending)
