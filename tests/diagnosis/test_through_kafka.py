@@ -1,5 +1,6 @@
 """The situations through Apache Kafka and two workers, against their replay."""
 
+import heapq
 import json
 import re
 import time
@@ -32,10 +33,10 @@ def gist(records):
     }
 
 
-def send(pipeline, events):
-    """Dated as they happened, and keyed by name as `collect` does, so that objects overtake each other."""
+def send(pipeline, stories):
+    """In the order in which they happened, and keyed by name, so that the workers must merge the partitions by time."""
     producer = confluent_kafka.Producer(pipeline.client)
-    for event in events:
+    for event in heapq.merge(*stories, key=lambda event: parse_time(event["time"])):
         key = f"{event['object']['kind']}/{event['object']['metadata']['name']}"
         time_ms = int(parse_time(event["time"]) * 1000)
         producer.produce(pipeline.topic("past"), json.dumps(event), key, timestamp=time_ms)
@@ -45,8 +46,7 @@ def send(pipeline, events):
 def test_two_workers_end_with_the_records_of_a_replay(pipeline):
     stories = {name: ending_at(int(time.time()), name) for name in SITUATIONS}
     pipeline.create("past", partitions=4, message_timestamp_type="CreateTime")
-    for events in stories.values():
-        send(pipeline, events)
+    send(pipeline, stories.values())
     workers = [
         pipeline.start("run", "--port", 0, "--input", pipeline.topic("past"), "--tick-interval", 0.5) for _ in "ab"
     ]

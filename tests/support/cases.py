@@ -2,6 +2,8 @@
 
 import json
 
+from statusflow.engine import local
+from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import format_time
 from tests.support.objects import START
 from tests.support.programs import DATA
@@ -42,6 +44,15 @@ def subset(want, got):
     if isinstance(want, list) and isinstance(got, list) and len(want) == len(got):
         return list(map(subset, want, got))
     return got
+
+
+def with_times(events):
+    """Each event is received when it happens."""
+    timed, now = [], 0
+    for event in events:
+        now = max(now, local.latest_time(local.timed(decode(json.dumps(event).encode()))))
+        timed.append((now or START, event))
+    return timed
 
 
 def story_events():

@@ -5,18 +5,16 @@ import re
 import subprocess
 
 from statusflow.model.times import format_time
-from tests.support.cases import CASES, RECORDINGS, STORIES, all_case_events, json_lines, story_events
+from tests.support.cases import CASES, RECORDINGS, STORIES, all_case_events, json_lines, story_events, with_times
 from tests.support.contract import check
 from tests.support.objects import CREATED, START, Replayed, deployment, pod
 from tests.support.programs import ROOT, http_get, need, statusflow, wait_for
 
-TIMES = ("first_seen", "since", "health_since", "updated", "seconds_in_previous", "initial", "history", "last_change")
 
-
-def by_root(changes, without=()):
+def by_root(changes):
     roots = {}
     for change in changes:
-        data = {field: value for field, value in change["data"].items() if field not in without}
+        data = change["data"]
         roots.setdefault((data["resource"]["cluster"], data["resource"]["uid"]), []).append((change["type"], data))
     return roots
 
@@ -25,14 +23,25 @@ def finals(records):
     return {key: (record["status"], record["health"], record["reason"]) for key, record in records.items()}
 
 
+def dated_stories(path):
+    """Writes the stories with the times that a replay gives them, and a heartbeat that tells where they end.
+
+    Lines without a time would be dated by when they are fed, and what is announced depends on how long a state lasts.
+    """
+    events = [event | {"time": format_time(time)} for time, event in with_times(story_events())]
+    end = {"type": "BOOKMARK", "object": {}, "time": events[-1]["time"], "watching_since": events[0]["time"]}
+    path.write_text("".join(json.dumps(event) + "\n" for event in (*events, end)))
+    return path
+
+
 def test_the_stories_give_the_changes_of_a_replay_and_a_restart_announces_nothing(pipeline):
-    # To a worker, the deletions of an old recording are long overdue.
-    worker = pipeline.worker("--input-partitions", 1, "--metrics-interval", 0.5, "--terminating-after", 10**9)
-    pipeline.run("feed", *STORIES)
+    stories = dated_stories(pipeline.folder / "stories.jsonl")
+    worker = pipeline.worker("--input-partitions", 1, "--metrics-interval", 0.5)
+    pipeline.run("feed", stories)
     pipeline.drain()
 
-    replayed = json_lines(statusflow("replay", *STORIES, "-o", "changes").stdout)
-    assert by_root(pipeline.messages("changes"), TIMES) == by_root(replayed, TIMES)
+    replayed = json_lines(statusflow("replay", stories, "-o", "changes").stdout)
+    assert by_root(pipeline.messages("changes")) == by_root(replayed)
     check("changes", pipeline.messages("changes"))
     check("current", pipeline.messages("current"))
     check("metrics", wait_for(lambda: pipeline.messages("metrics")))
@@ -45,7 +54,7 @@ def test_the_stories_give_the_changes_of_a_replay_and_a_restart_announces_nothin
     group = pipeline.admin.describe_consumer_groups([pipeline.prefix])[pipeline.prefix].result()
     assert group.members == [], "SIGTERM leaves the group"
     pipeline.worker()
-    pipeline.run("feed", *STORIES)
+    pipeline.run("feed", stories)
     pipeline.drain()
     assert len(pipeline.records("changes")) == len(replayed)
 
