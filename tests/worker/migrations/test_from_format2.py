@@ -8,32 +8,21 @@ from functools import cache
 
 import pytest
 
-from statusflow.engine import local
 from statusflow.engine.state import formats
 from statusflow.engine.state.facts import Tick
-from statusflow.ingest.envelopes.decode import decode
 from statusflow.kafka.topics import Topics
 from statusflow.model.wire import encode_json
 from statusflow.worker.changelog.commit import Committer
 from statusflow.worker.changelog.generations import Marker, Seal, Stage
 from statusflow.worker.migrations.conversion import Conversion
 from tests.chaos.verifier import check_order, violations
-from tests.support.cases import subset
+from tests.support.cases import subset, with_times
 from tests.support.objects import START, deployment
 from tests.support.stages import EVALUATOR, route
 from tests.worker.changelog.twin import LAYOUT, TOPICS, MemoryLog, Worker, run
 from tests.worker.migrations.support import eventful_stories, run_on_release
 
 SOURCE = Topics("t", 2)
-
-
-def with_times(events):
-    """Each event is received when it happens."""
-    timed, now = [], 0
-    for event in events:
-        now = max(now, local.latest_time(local.timed(decode(json.dumps(event).encode()))))
-        timed.append((now or START, event))
-    return timed
 
 
 STORIES = {name: with_times(events) for name, events in eventful_stories().items()}
@@ -98,9 +87,11 @@ def tables(releases, ending, shares):
     return [Table(name, cut, one) for (name, cut), one in zip(cuts, left, strict=True)]
 
 
-def carry_on(worker, name, first=0):
-    """To the end of the story, and for a minute more."""
+def carry_on(worker, name, first=0, without=()):
+    """To the end of the story, and for a minute more. It leaves out the objects whose uids are in `without`."""
     for offset, (time, event) in enumerate(STORIES[name][first:], first):
+        if without and event["object"]["metadata"].get("uid") in without:
+            continue
         for shard, fact in route(json.dumps(event).encode(), offset, time, clock=time):
             worker.log.append(TOPICS.facts, shard.encode(), fact)
     worker.log.append(TOPICS.facts, None, formats.encode_fact(Tick(STORIES[name][-1][0] + 60)))
@@ -120,8 +111,16 @@ def healths(worker):
 
 
 @cache
-def uninterrupted(name):
-    return healths(carry_on(Worker(MemoryLog(), EVALUATOR), name))
+def uninterrupted(name, without):
+    return healths(carry_on(Worker(MemoryLog(), EVALUATOR), name, without=without))
+
+
+def uncounted(table):
+    """Release 0.2 did not count a Spark application's failed executors, so those that were deleted leave no trace."""
+    deleted = (
+        event["object"]["metadata"] for _, event in STORIES[table.name][: table.cut] if event["type"] == "DELETED"
+    )
+    return frozenset(one["uid"] for one in deleted if one.get("labels", {}).get("spark-role") == "executor")
 
 
 def last_heard(changes):
@@ -162,7 +161,7 @@ def test_after_a_kill_nothing_is_lost_doubled_or_reordered(releases):
 
         # As when `collect` is replaced and lists everything: some kinds have a resolver only today.
         carry_on(worker, table.name)
-        assert healths(worker) == uninterrupted(table.name), (table.name, table.cut)
+        assert healths(worker) == uninterrupted(table.name, uncounted(table)), (table.name, table.cut)
     assert in_flight > 30
 
 

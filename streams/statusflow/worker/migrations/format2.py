@@ -73,9 +73,9 @@ _ROUND = "time created first counts replaced_at in_place"
 
 # The tags of rows and facts, and the positions within their frames that hold something to convert.
 _FACT, _OBJECT_ROW, _STATUS_ROW = 0, 0, 1
-_FACT_IN_ROW, _RECORD_IN_ROW, _RECALL_IN_ROW = 2, 8, 22
+_FACT_IN_ROW, _RECORD_IN_ROW, _WAS_READY_IN_ROW, _RECALL_IN_ROW = 2, 8, 14, 22
 _ROOT_IN_FACT, _LINKS_IN_FACT, _EVENT_IN_FACT = 5, 6, 10
-_ACTIVITY_IN_ROOT, _FACTS_IN_LINK = 3, 2
+_RESOURCE_IN_ROOT, _ACTIVITY_IN_ROOT, _FACTS_IN_LINK = 0, 3, 2
 # A finding had a rank in place of a code.
 _REQUEUED_RANK, _CANNOT_START_RANK = 1, 3
 
@@ -117,8 +117,20 @@ def _row(row: Array) -> Array:
     if row[0] == _OBJECT_ROW:
         _convert_at(row, _FACT_IN_ROW, _fact)
     elif row[0] == _STATUS_ROW:
-        _convert_at(row, _RECALL_IN_ROW, lambda recall: _rule_states(_named(_RECALL, recall), row[_RECORD_IN_ROW]))
+        _convert_at(row, _RECALL_IN_ROW, lambda recall: _rule_states(_recall(recall, row), row[_RECORD_IN_ROW]))
     return row
+
+
+def _recall(stored: Array, row: Array) -> Named:
+    recall, record = _named(_RECALL, stored), row[_RECORD_IN_ROW]
+    if record and _is_daemon_set(record["resource"]):
+        recall["has_been_up"] = row[_WAS_READY_IN_ROW]
+    return recall
+
+
+def _is_daemon_set(resource: Named) -> bool:
+    """Release 0.2 knew no outage of a DaemonSet, so it noted neither that one wants to serve nor that it has."""
+    return (resource["group"], resource["kind"]) == ("apps", "DaemonSet")
 
 
 def _fact(fact: Array) -> Array:
@@ -130,8 +142,15 @@ def _fact(fact: Array) -> Array:
 
 
 def _root(root: Array) -> Array:
-    _convert_at(root, _ACTIVITY_IN_ROOT, lambda activity: _named(_ACTIVITY, activity))
+    _convert_at(root, _ACTIVITY_IN_ROOT, lambda activity: _activity(activity, root[_RESOURCE_IN_ROOT]))
     return root
+
+
+def _activity(stored: Array, resource: Named) -> Named:
+    activity = _named(_ACTIVITY, stored)
+    if _is_daemon_set(resource):
+        activity["wants_to_serve"] = bool(activity.get("serving") or activity.get("unready_replicas"))
+    return activity
 
 
 def _link(link: Array) -> Array:
