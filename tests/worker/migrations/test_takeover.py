@@ -1,11 +1,13 @@
 """An earlier release writes to Apache Kafka, and today's code carries on. The fault run's verifier judges the whole."""
 
+import asyncio
 import dataclasses
 import json
 import re
 import signal
 import sys
 
+import msgspec
 import pytest
 
 from statusflow.engine.state import formats, keys
@@ -13,12 +15,17 @@ from statusflow.engine.state.rows import StatusRow
 from statusflow.kinds.clock import Durations
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
+from statusflow.worker.changelog import generations
+from statusflow.worker.changelog.generations import Marker, Stage
+from statusflow.worker.migrations.conversion import make_ready
+from statusflow.worker.migrations.repartition import repartition
 from tests.chaos import verifier
 from tests.chaos.load import Load, keyed_by_root
 from tests.support.cases import subset
 from tests.support.objects import deployment, pod
 from tests.support.programs import http_get, wait_for
 from tests.support.release import across_releases
+from tests.support.stages import EVALUATOR
 from tests.worker.migrations.support import eventful_stories
 
 SABOTEUR = [sys.executable, "-m", "tests.chaos.saboteur"]
@@ -322,6 +329,31 @@ def test_half_a_table_of_either_format_is_not_taken_for_whole_when_the_markers_a
     pipeline.worker()
 
     assert_all_carry_on(pipeline)
+
+
+def test_a_process_that_is_late_for_a_finished_conversion_publishes_nothing(pipeline):
+    """It read the marker, and stalled while another process converted the table and workers went on with it."""
+    settings = pipeline.settings()
+
+    def work(events, health):
+        worker = pipeline.worker()
+        pipeline.produce(events, key="default")
+        wait_for(lambda: [record["health"] for record in pipeline.current().values()] == [health] * len(events))
+        assert worker.stop() == 0
+
+    work(teams(deployment), "Healthy")
+    asyncio.run(repartition(settings, EVALUATOR, 3))
+    markers = (msgspec.json.decode(record.value(), type=Marker) for record in pipeline.records("generations"))
+    (sealed,) = (marker for marker in markers if marker.stage is Stage.SEALED)
+    work(teams(broken_pod), "Degraded")
+    published = {name: pipeline.messages(name) for name in ("current", "changes")}
+
+    async def wake():
+        return await make_ready(settings, EVALUATOR, await generations.with_topics(settings, sealed))
+
+    assert asyncio.run(wake()).marker.stage is Stage.READY
+    for name, before in published.items():
+        assert sorted(pipeline.messages(name), key=str) == sorted(before, key=str), name
 
 
 def test_a_source_that_was_deleted_too_early_is_named(pipeline):
