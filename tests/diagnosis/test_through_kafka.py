@@ -35,7 +35,8 @@ def gist(records):
 
 def send(pipeline, stories):
     """In the order in which they happened, and keyed by name, so that the workers must merge the partitions by time."""
-    producer = confluent_kafka.Producer(pipeline.client)
+    # Without idempotence, a batch that a new topic refuses at first is sent again behind later ones.
+    producer = confluent_kafka.Producer(pipeline.client | {"enable.idempotence": True})
     for event in heapq.merge(*stories, key=lambda event: parse_time(event["time"])):
         key = f"{event['object']['kind']}/{event['object']['metadata']['name']}"
         time_ms = int(parse_time(event["time"]) * 1000)
