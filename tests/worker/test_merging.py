@@ -109,3 +109,15 @@ def test_a_partition_that_keeps_others_waiting_is_named():
 
 def test_what_has_just_happened_is_not_held():
     assert Fetches().add(A, NOW - START, drained_at=NOW).add(B, drained_at=NOW).take() == [NOW - START]
+
+
+def test_another_clusters_times_do_not_vouch_for_a_late_one():
+    fetches = Fetches().add(A, 5, received=START + 9500, cluster="late", drained_at=NOW).add(B, 9400, cluster="other")
+    assert 5 not in fetches.take()
+    fetches.add(B, 3, received=START + 9500, cluster="late", drained_at=NOW)
+    assert [second for second in fetches.take() if second < 10] == [3, 5]
+
+
+def test_a_partition_that_has_passed_a_late_clusters_arrival_does_not_hold_it_up():
+    fetches = Fetches().add(A, 5, received=START + 9500, cluster="late", drained_at=NOW).add(B, 9600, cluster="other")
+    assert 5 in fetches.take()

@@ -141,9 +141,10 @@ class InputMerge:
         for queue in self._queues.values():
             if now - queue.drained_at > self._believed_for:
                 latest = queue.latest()
-                furthest = max(latest.values(), default=0)
-                for cluster in until.keys() & (spread | queue.clusters) if queue.answered_at else until:
-                    until[cluster] = min(until[cluster], latest.get(cluster, furthest))
+                awaited = until.keys() & (spread | queue.clusters) if queue.answered_at else set(until)
+                for cluster in awaited & latest.keys():
+                    until[cluster] = min(until[cluster], latest[cluster])
+                _wait_for_arrivals(queue, awaited - latest.keys(), held, until)
             elif spread and not queue.is_full:
                 for one in queue.held:
                     if one.cluster in spread and _is_being_flushed(one.found, now):
@@ -151,6 +152,23 @@ class InputMerge:
         return until
 
 
+def _wait_for_arrivals(queue: _Queue, clusters: set[str], held: list[_Held], until: dict[str, float]) -> None:
+    """Lowers `until` for the clusters of which this partition holds nothing yet.
+
+    Another cluster's times say nothing of a late one. But a sender writes in order, so all that came before a record
+    had reached Kafka by about the time that this record did.
+    """
+    if not clusters:
+        return
+    passed = max((one.found.received for one in queue.held), default=0)
+    for one in held:
+        if one.cluster in clusters and one.found.received + FLUSH_SECONDS * _is_late(one.found) > passed:
+            until[one.cluster] = min(until[one.cluster], math.nextafter(one.place, 0))
+
+
+def _is_late(found: Input) -> bool:
+    return bool(found.time) and found.received - found.time > LATE_SECONDS
+
+
 def _is_being_flushed(found: Input, now: float) -> bool:
-    is_late = found.time and found.received - found.time > LATE_SECONDS
-    return bool(is_late) and 0 <= now - found.received < FLUSH_SECONDS
+    return _is_late(found) and 0 <= now - found.received < FLUSH_SECONDS
