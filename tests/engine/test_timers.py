@@ -16,6 +16,7 @@ from statusflow.engine.route.router import Receipt
 from statusflow.engine.state import formats, keys
 from statusflow.engine.state.facts import Tick
 from statusflow.ingest.envelopes.decode import decode
+from statusflow.ingest.events import Heartbeat
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
 from statusflow.model.times import parse_time
@@ -34,7 +35,7 @@ def in_a_backlog(events):
     intake, offsets, clocks, told = Intake(Policy(), RULES), itertools.count(), ClusterClocks(), []
     table = [Partition(Evaluator(Policy(retention=9 * YEAR), RULES.registry)) for _ in range(3)]
     for (item,) in (decode(json.dumps(event).encode()) for event in events):
-        clock = clocks.hear("default", item, item.time, START + YEAR)
+        clock = clocks.hear("default", item if isinstance(item, Heartbeat) else None, item.time, START + YEAR)
         taken = intake.take(item, Receipt("default", START + YEAR, 0, next(offsets), clock))
         for shard, fact in taken if isinstance(taken, list) else ():
             for rows in table if keys.is_in_every_partition(shard) else [table[zlib.crc32(shard.encode()) % 3]]:

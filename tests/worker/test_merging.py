@@ -8,11 +8,15 @@ from aiokafka import ConsumerRecord, TopicPartition
 
 from statusflow.kafka.batches import PartitionBatch
 from statusflow.model.times import format_time
-from statusflow.worker import inputs, merging
+from statusflow.worker import merging
+from statusflow.worker.error_budget import ErrorBudget
+from statusflow.worker.inputs import InputReader
 from statusflow.worker.merging import InputMerge
 from tests.support.objects import START, pod
+from tests.support.stages import EVALUATOR, INTAKE
 
 NOW = START + 10_000
+READER = InputReader(INTAKE, EVALUATOR.registry, ErrorBudget(0))
 PARTITIONS = A, B, C = [TopicPartition("events", number) for number in range(3)]
 
 
@@ -29,7 +33,7 @@ class Fetches:
             records.append(ConsumerRecord(*where, offset, stamp, 1, key, value, None, 0, size, ()))
         self.ends[where] += len(records)
         batch = PartitionBatch(where, records, self.ends[where], drained_at)
-        self.merge.add(batch, [inputs.read(record, "default", NOW) for record in records], NOW)
+        self.merge.add(batch, [READER.read(record, 0, "default", NOW) for record in records], NOW)
         return self
 
     def take(self, now=NOW):

@@ -97,8 +97,8 @@ class LocalEngine:
         for item in items:
             if isinstance(item, WatchEvent | Heartbeat) and item.time:
                 # All of a recording counts as received at once, so no clock runs on by itself.
-                cluster = item.cluster or self._cluster
-                readings[cluster] = self._clocks.hear(cluster, item, item.time, received=0)
+                cluster, beat = item.cluster or self._cluster, item if isinstance(item, Heartbeat) else None
+                readings[cluster] = self._clocks.hear(cluster, beat, item.time, received=0)
                 self._first = min(item.time, self._first)
         for cluster, reading in readings.items():
             self._reach(reading.time)

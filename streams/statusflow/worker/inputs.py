@@ -1,57 +1,82 @@
-"""The records of the input topics, decoded and dated."""
+"""The records of the input topics, dated and cut down to facts.
 
-from typing import TypeGuard
+A record is cut as soon as it is decoded, before it waits for its turn in the merge. By then its objects would have left
+the processor's cache, which makes routing much slower.
+"""
 
 import msgspec
 from aiokafka import ConsumerRecord
 
+from statusflow._util import wall_clock
+from statusflow.engine.route.intake import INTERNAL_ERROR, Cut, Intake
+from statusflow.engine.route.router import Receipt
 from statusflow.ingest.envelopes.decode import MAX_CLUSTER_LENGTH, decode
 from statusflow.ingest.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
+from statusflow.kinds.registry import Registry
+from statusflow.worker.error_budget import ErrorBudget
 from statusflow.worker.faust.fetching import MAX_BATCH_BYTES, UNREADABLE
 
 _LOG_APPEND_TIME = 1
+_FROM_A_CLUSTER = (WatchEvent, Heartbeat)
+
+
+class Item(msgspec.Struct, gc=False):
+    """One event or heartbeat of a record, or something else that it holds."""
+
+    cut: Cut
+    cluster: str | None = None
+    """None unless it is an event or a heartbeat."""
+    time: float = 0
+    """When it happened, which is no later than when it was received."""
+    heartbeat: Heartbeat | None = None
+
+    @property
+    def tells_time(self) -> bool:
+        """The API server's own bookmarks do not. In a recording that is fed later, they would pass for the present."""
+        beat = self.heartbeat
+        return bool(beat.time or beat.watching_since) if beat else self.cluster is not None
 
 
 class Input(msgspec.Struct, gc=False):
     """One record of an input topic."""
 
     record: ConsumerRecord
-    items: list[Decoded]
+    items: list[Item]
     cluster: str
-    """The cluster of the items that do not name their own."""
+    """That of its first item."""
     received: float
     time: float
-    """When it happened, which is no later than when it was received. It is 0 if the record is about no cluster."""
-    about: str
-    """The cluster of its first item."""
+    """The latest of its items' times. It is 0 if the record is about no cluster."""
 
 
-def read(record: ConsumerRecord, default_cluster: str, now: float) -> Input:
-    received = record.timestamp / 1000
-    if record.timestamp_type != _LOG_APPEND_TIME and not 0 < received <= now:
-        received = now  # the producer's clock, which may be anything
-    header, items = _decoded(record)
-    cluster = header or default_cluster
-    found = Input(record, items, cluster, received, 0, cluster)
-    for item in items:
-        if type(item) is WatchEvent or tells_time(item):
-            if (time := time_of(item, received)) > found.time:
-                found.time = time
-            if item.cluster and item is items[0]:
-                found.about = item.cluster
-    return found
+class InputReader:
+    def __init__(self, intake: Intake, registry: Registry, error_budget: ErrorBudget) -> None:
+        self._intake, self._registry, self._error_budget = intake, registry, error_budget
 
+    def read(self, record: ConsumerRecord, origin: int, default_cluster: str, now: float) -> Input:
+        received = record.timestamp / 1000
+        if record.timestamp_type != _LOG_APPEND_TIME and not 0 < received <= now:
+            received = now  # the producer's clock, which may be anything
+        header, decoded = _decoded(record)
+        receipt = Receipt(header or default_cluster, received, origin, record.offset)
+        found = Input(record, [], receipt.cluster, received, 0)
+        for one in self._registry.children_first(decoded):
+            found.items.append(item := self._item(one, receipt))
+            if item.time > found.time and item.tells_time:
+                found.cluster = found.cluster if found.time else item.cluster or found.cluster
+                found.time = item.time
+        return found
 
-def tells_time(item: Decoded) -> TypeGuard[WatchEvent | Heartbeat]:
-    """Tells whether the item shows how far its cluster's time has come.
-
-    The API server's own bookmarks do not: in a recording that is fed later, they would be taken for the present.
-    """
-    return isinstance(item, WatchEvent) or (isinstance(item, Heartbeat) and bool(item.time or item.watching_since))
-
-
-def time_of(item: WatchEvent | Heartbeat, received: float) -> float:
-    return item.time if item.time and item.time < received else received
+    def _item(self, decoded: Decoded, receipt: Receipt) -> Item:
+        cut, received = self._intake.cut(decoded, receipt), receipt.received
+        if not isinstance(decoded, _FROM_A_CLUSTER):
+            return Item(cut)
+        time = decoded.time if decoded.time and decoded.time < received else received
+        if isinstance(decoded, Heartbeat):
+            return Item(cut, decoded.cluster or receipt.cluster, time, decoded)
+        if isinstance(cut, Rejected) and cut.reason == INTERNAL_ERROR:
+            self._error_budget.note(decoded, cut, wall_clock.now())
+        return Item(cut, decoded.cluster or receipt.cluster, time)
 
 
 def _decoded(record: ConsumerRecord) -> tuple[str | None, list[Decoded]]:

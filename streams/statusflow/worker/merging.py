@@ -62,7 +62,7 @@ class _Queue:
     def add(self, inputs: list[Input]) -> None:
         latest = self.latest()
         for found in inputs:
-            cluster = found.about
+            cluster = found.cluster
             place = latest[cluster] = max(found.time, latest.get(cluster, 0))
             self.held.append(_Held(place, cluster, found))
         self.clusters = set(latest) if inputs else self.clusters

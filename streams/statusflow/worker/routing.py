@@ -11,31 +11,29 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from aiokafka import TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 from msgspec.structs import replace
 
 from statusflow._util import wall_clock
 from statusflow.engine.route.clocks import ClusterClocks, Reading
-from statusflow.engine.route.intake import INTERNAL_ERROR, Intake, Rules
-from statusflow.engine.route.router import Receipt, Routed, origin_of
+from statusflow.engine.route.intake import Intake, Rules, stored
+from statusflow.engine.route.router import Routed, origin_of
 from statusflow.engine.state import formats, keys
 from statusflow.engine.state.facts import Tick
 from statusflow.ingest.envelopes.decode import abridged
-from statusflow.ingest.events import Decoded, Heartbeat, Rejected, Skipped, WatchEvent
+from statusflow.ingest.events import Heartbeat, Rejected, Skipped
 from statusflow.kafka.batches import PartitionBatch
 from statusflow.metrics.worker import WorkerMetrics
 from statusflow.model import wire
 from statusflow.model.times import format_time
 from statusflow.settings import Settings
-from statusflow.worker import inputs
 from statusflow.worker.changelog.commit import Committer
 from statusflow.worker.changelog.turn import Turn
 from statusflow.worker.error_budget import ErrorBudget
-from statusflow.worker.inputs import Input
+from statusflow.worker.inputs import Input, InputReader, Item
 from statusflow.worker.merging import InputMerge
 
 _RECORDS_AT_ONCE = 500
-_FROM_A_CLUSTER = (WatchEvent, Heartbeat)
 
 log = logging.getLogger(__name__)
 
@@ -74,10 +72,10 @@ class Routing:
     ) -> None:
         """`partitions` are those of all the input topics."""
         self._on_heard = on_heard
-        self._intake = Intake(settings.policy(), rules)
-        self._registry, self._blocks = rules.registry, rules.blocks
+        error_budget = ErrorBudget(settings.max_internal_errors)
+        self._reader = InputReader(Intake(settings.policy(), rules), rules.registry, error_budget)
+        self._blocks = rules.blocks
         self._settings = settings
-        self._error_budget = ErrorBudget(settings.max_internal_errors)
         self._committer = committer
         self._metrics = metrics
         self._origins = {where: origin_of(*where) for where in partitions}
@@ -107,24 +105,15 @@ class Routing:
             return
         now = wall_clock.now()
         for batch in batches:
-            cluster = self._settings.inputs.get(batch.where.topic) or self._settings.cluster
-            self._merge.add(batch, [inputs.read(record, cluster, now) for record in batch.records], now)
-            if len(batch.records) > 100:
-                await asyncio.sleep(0)
+            self._merge.add(batch, await self._read(batch, now), now)
         ready = self._merge.take(now)
         progress = _Progress(turn := Turn(positions=self._merge.positions))
         if ready and self._clocks.rewind(present := max(now, *(found.received for found in ready))):
             log.warning("A clock was ahead and has been corrected. Timers go on from %s", format_time(present))
             turn.facts.append((keys.shard_in_every_partition(""), formats.encode_fact(Tick(present, rewinds=True))))
 
-        for start in range(0, len(ready), _RECORDS_AT_ONCE):
-            some = ready[start : start + _RECORDS_AT_ONCE]
-            if self._blocks:
-                await asyncio.to_thread(self._route, some, progress)
-            else:
-                self._route(some, progress)
-                if len(some) > 100:
-                    await asyncio.sleep(0)  # a backlog must not keep scrapes and probes waiting
+        for found in ready:
+            self._route(found, progress)
         if tick := self._tick():
             turn.ticks = dict.fromkeys(range(self._committer.layout.partitions), tick)
         turn.notes = {self._clocks_partition: self._clocks.save()}
@@ -136,36 +125,43 @@ class Routing:
             topic = self._committer.layout.topics.dead_letters
             log.warning("Rejected input, see %s: %s", topic, dict(progress.rejections))
 
-    def _route(self, ready: list[Input], progress: _Progress) -> None:
-        for found in ready:
-            record, received = found.record, found.received
-            origin = self._origins[record.topic, record.partition]
-            rejections: list[Rejected] = []
-            for item in self._registry.children_first(found.items):
-                receipt = Receipt(found.cluster, received, origin, record.offset, self._hear(item, found, progress))
-                taken = self._intake.take(item, receipt)
-                progress.note(taken)
-                if isinstance(taken, Rejected):
-                    rejections.append(taken)
-                    if taken.reason == INTERNAL_ERROR and isinstance(item, WatchEvent):
-                        self._error_budget.note(item, taken, time.time())
-            if rejections:
-                progress.turn.dead_letters += (_dead_letter(found, one) for one in abridged(rejections))
+    async def _read(self, batch: PartitionBatch, now: float) -> list[Input]:
+        origin, cluster = (
+            self._origins[batch.where],
+            self._settings.inputs.get(batch.where.topic) or self._settings.cluster,
+        )
 
-    def _hear(self, item: Decoded, found: Input, progress: _Progress) -> Reading | None:
-        """Notes that the item's cluster has been heard from, and gives the time that this cluster has reached."""
-        if not isinstance(item, _FROM_A_CLUSTER):
-            return None
-        cluster, received = item.cluster or found.cluster, found.received
-        happened = inputs.time_of(item, received)
-        if isinstance(item, Heartbeat):
-            progress.beats.append(replace(item, cluster=cluster, time=happened))
-            return self._clocks.hear(cluster, item, happened, received) if inputs.tells_time(item) else None
+        def read(records: list[ConsumerRecord]) -> list[Input]:
+            return [self._reader.read(record, origin, cluster, now) for record in records]
+
+        found: list[Input] = []
+        for start in range(0, len(batch.records), _RECORDS_AT_ONCE):
+            some = batch.records[start : start + _RECORDS_AT_ONCE]
+            found += await asyncio.to_thread(read, some) if self._blocks else read(some)
+            if len(some) > 100:
+                await asyncio.sleep(0)  # a backlog must not keep scrapes and probes waiting
+        return found
+
+    def _route(self, found: Input, progress: _Progress) -> None:
+        rejections: list[Rejected] = []
+        for item in found.items:
+            clock = None if item.cluster is None else self._hear(item.cluster, item, found.received, progress)
+            progress.note(taken := stored(item.cut, clock))
+            if isinstance(taken, Rejected):
+                rejections.append(taken)
+        if rejections:
+            progress.turn.dead_letters += (_dead_letter(found, one) for one in abridged(rejections))
+
+    def _hear(self, cluster: str, item: Item, received: float, progress: _Progress) -> Reading | None:
+        """Notes that the cluster has been heard from, and gives the time that it has reached."""
+        if beat := item.heartbeat:
+            progress.beats.append(replace(beat, cluster=cluster, time=item.time))
+            return self._clocks.hear(cluster, beat, item.time, received) if item.tells_time else None
         if received > progress.heard.get(cluster, 0):
             progress.heard[cluster] = received
-        if happened > progress.happened.get(cluster, 0):
-            progress.happened[cluster] = happened
-        return self._clocks.hear(cluster, item, happened, received)
+        if item.time > progress.happened.get(cluster, 0):
+            progress.happened[cluster] = item.time
+        return self._clocks.hear(cluster, None, item.time, received)
 
     def _tick(self) -> Tick | None:
         """Facts fire the timers of the partition that they reach. A tick fires those of the quiet ones."""

@@ -13,7 +13,7 @@ from contextlib import suppress
 import msgspec
 
 from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
-from statusflow.ingest.events import BREAK_SECONDS, Heartbeat, WatchEvent
+from statusflow.ingest.events import BREAK_SECONDS, Heartbeat
 
 QUIET_SECONDS = 2
 """A clock runs on by itself only after this long, so that it never overtakes a sender that is still sending."""
@@ -43,10 +43,10 @@ class _Clock(msgspec.Struct, array_like=True, gc=False):
             return self.time
         return now - (self.received - self.time)
 
-    def follow_heartbeats(self, item: WatchEvent | Heartbeat, time: float, received: float) -> None:
+    def follow_heartbeats(self, beat: Heartbeat | None, time: float, received: float) -> None:
         # Heartbeats that lag far behind would keep the clock still until they had caught up with it.
-        counts = isinstance(item, Heartbeat) and item.watching_since and time >= self.time - TOLERANCE_SECONDS
-        if counts and not (self.held_at and _is_behind(item)):
+        counts = beat and beat.watching_since and time >= self.time - TOLERANCE_SECONDS
+        if counts and not (self.held_at and _is_behind(beat)):
             self.paced_at, self.held_at = time, None
         elif self.paced_at and max(time - self.paced_at, received - self.received) > CATCH_UP_SECONDS:
             self.paced_at, self.held_at = time if counts else None, None
@@ -59,15 +59,15 @@ class ClusterClocks:
         with suppress(msgspec.DecodeError):
             self._clocks = msgspec.json.decode(saved, type=dict[str, _Clock])
 
-    def hear(self, cluster: str, item: WatchEvent | Heartbeat, time: float, received: float) -> Reading:
-        """Takes note of an event or a heartbeat that happened at `time`, and gives the cluster's time with it."""
+    def hear(self, cluster: str, beat: Heartbeat | None, time: float, received: float) -> Reading:
+        """Takes note of a heartbeat, or else an event, that happened at `time`. Gives the cluster's time with it."""
         clock = self._clocks.get(cluster) or self._add(cluster, _Clock(time, received))
         if clock.paced_at and time - clock.time > BREAK_SECONDS:
             clock.paced_at, clock.held_at = time, clock.held_at or clock.time
         if time >= clock.time:
             clock.time, clock.received = time, received
-        if clock.paced_at or isinstance(item, Heartbeat):
-            clock.follow_heartbeats(item, time, received)
+        if clock.paced_at or beat:
+            clock.follow_heartbeats(beat, time, received)
         return Reading(clock.time_at(received), clock.held_at is not None)
 
     def for_timers(self, now: float) -> dict[str, float]:
@@ -103,5 +103,5 @@ class ClusterClocks:
         return sorted(self._clocks.items(), key=lambda named: named[1].received, reverse=True)
 
 
-def _is_behind(item: WatchEvent | Heartbeat) -> bool:
-    return isinstance(item, Heartbeat) and any(watches.behind for watches in item.watches or ())
+def _is_behind(beat: Heartbeat | None) -> bool:
+    return beat is not None and any(watches.behind for watches in beat.watches or ())

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from statusflow.engine.policy import Policy
-from statusflow.engine.route.router import Receipt, Routed, Router, resolver_error
+from statusflow.engine.route.clocks import Reading
+from statusflow.engine.route.router import Receipt, Routed, Router, resolver_error, to_store
+from statusflow.engine.state.facts import Fact
 from statusflow.ingest.envelopes.decode import rejection
 from statusflow.ingest.events import Decoded, GroupKind, Rejected, Skipped, WatchEvent
 from statusflow.ingest.fields.rule_fields import RuleText
@@ -18,6 +20,9 @@ from statusflow.kinds.statusless import SECRET
 
 INTERNAL_ERROR = "InternalError"
 _NO_STATUS = Skipped("no_status")
+
+Cut = list[Fact] | Skipped | Rejected
+"""The facts that were cut from one item of the input, or why there are none."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,11 @@ class Intake:
         self._judge, self._rules = rules.judge, rules
 
     def take(self, item: Decoded, receipt: Receipt) -> list[Routed] | Skipped | Rejected:
-        """Never raises for anything that an input can hold."""
+        """Gives the item's facts in their stored form. It never raises for anything that an input can hold."""
+        return stored(self.cut(item, receipt), receipt.clock)
+
+    def cut(self, item: Decoded, receipt: Receipt) -> Cut:
+        """The first half of `take`, for a caller that learns only later what time the cluster has reached."""
         if not isinstance(item, WatchEvent):
             return item
         try:
@@ -62,7 +71,7 @@ class Intake:
             return redacted_object(event)
         return redacted_status(event, rules.registry.kind(group_kind).reads.annotations)
 
-    def _routed(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None) -> list[Routed]:
+    def _routed(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None) -> list[Fact]:
         try:
             return self._route(event, receipt, ruling)
         except (msgspec.MsgspecError, UnicodeError):
@@ -78,3 +87,11 @@ class Intake:
         ) as error:
             # A mistake of ours in reading a child. Raised, it would end each owner of the partition in turn.
             raise Rejected(INTERNAL_ERROR, resolver_error(error).message) from None
+
+
+def stored(cut: Cut, clock: Reading | None) -> list[Routed] | Skipped | Rejected:
+    """The second half of `Intake.take`."""
+    try:
+        return [to_store(fact, clock) for fact in cut] if isinstance(cut, list) else cut
+    except (Rejected, ValueError, RecursionError) as error:
+        return rejection(error)

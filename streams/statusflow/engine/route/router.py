@@ -96,7 +96,7 @@ class Router:
         self._proxies = frozenset(policy.proxies)
         self._stamp = zlib.crc32(repr((VERSION, registry.fingerprint, policy.labels, policy.proxies)).encode())
 
-    def route(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None = None) -> list[Routed]:
+    def route(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None = None) -> list[Fact]:
         """The event's facts; none if its kind has no status. Raises only `Rejected`.
 
         `ruling` is the verdict of a user's script, which needs the whole object and so has run already.
@@ -110,10 +110,7 @@ class Router:
             facts = self._object_facts(event, receipt, ruling, ruled=False)
         if event.group_kind in EVENTS and (warning := self._warning(event, receipt)):
             facts.append(warning)
-        if clock := receipt.clock:
-            for fact in facts:
-                fact.clock, fact.holds_timers = clock.time, clock.holds_timers
-        return list(map(_stored, facts))
+        return facts
 
     def _object_facts(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None, *, ruled: bool) -> list[Fact]:
         check_identity(event)
@@ -259,7 +256,10 @@ def _copy(fact: Fact, address: Address, links: list[Link], uses: Iterable[Addres
     return Fact(address, fact.uid, fact.created, fact.version, links=tuple(links), uses=tuple(uses))
 
 
-def _stored(fact: Fact) -> Routed:
+def to_store(fact: Fact, clock: Reading | None) -> Routed:
+    """`clock` is the time that the fact's cluster has reached with it. Raises `Rejected` if the fact is too large."""
+    if clock:
+        fact.clock, fact.holds_timers = clock.time, clock.holds_timers
     stored = formats.encode_fact(fact)
     if len(stored) > MAX_TEXT_BYTES:
         for link in fact.links:

@@ -6,7 +6,6 @@ the graph, and move each by the difference. The usual event reaches no row but i
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from operator import attrgetter
 
 from statusflow.engine.state import keys
 from statusflow.engine.state.child_index import ChildIndex
@@ -14,8 +13,6 @@ from statusflow.engine.state.facts import AnyChildFacts, Fact
 from statusflow.engine.state.graph import Graph, Roots
 from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds.declaration import NAMESPACE
-
-_way_of = attrgetter("target", "uid", "role")
 
 Move = tuple[ObjectRow, AnyChildFacts | None, AnyChildFacts | None]
 """A child, what it told a root before, and what it tells it now. None where it was or is no child of that root."""
@@ -241,5 +238,10 @@ def _has_same_links(held: Fact, new: Fact) -> bool:
     if (held.uses, held.is_conventional, not held.warning) != (new.uses, new.is_conventional, not new.warning):
         return False
     # An Event's time is that of its last repeat, and no owner is chosen by it.
-    is_as_old = held.created == new.created or new.warning is not None
-    return is_as_old and list(map(_way_of, held.links)) == list(map(_way_of, new.links))
+    if (held.created != new.created and not new.warning) or len(held.links) != len(new.links):
+        return False
+    for number, link in enumerate(new.links):
+        known = held.links[number]
+        if known.target != link.target or known.uid != link.uid or known.role is not link.role:
+            return False
+    return True
