@@ -209,7 +209,7 @@ def test_warnings_of_both_apis_are_fed_and_collected_alike(collect, pipeline, na
     namespace.event("long", {"name": "web"}, message="x" * 100_000)
     namespace.event("normal", {"name": "web"}, "Pulled", "Normal")
     namespace.event("secret", {"name": "key"}, "FailedCreate", message=PASSWORD, kind="Secret")
-    cut = "x" * 4093 + "..."
+    cut = "x" * 2045 + " ... " + "x" * 2046
     process = collect().wait_until_ready()
     process.wait_until(lambda: values(process, "published_events_total") == {(): 2}, "the Event and the Namespace")
     assert messages() == [("v1", cut)]

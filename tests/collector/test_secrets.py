@@ -166,7 +166,11 @@ def test_no_secret_leaves_the_cluster(plane, planted, pipeline, sender):
         wait_for(lambda: "CrashLoopBackOff" in (folder / "recording.jsonl").read_text())
     else:
         topics = pipeline.admin.list_topics(timeout=30).topics
-        names = {name.partition(".")[2].removesuffix(".2") for name in topics if name.startswith(pipeline.prefix)}
+        names = {
+            name.partition(".")[2].removesuffix(f".{pipeline.generation}")
+            for name in topics
+            if name.startswith(pipeline.prefix)
+        }
         for name in names - ({"events"} if sender == "another producer" else set()):
             found[name] = b"".join(map(readable, pipeline.records(name))).decode(errors="replace")
         assert MESSAGES["tune"] in found["facts"]

@@ -56,14 +56,14 @@ def test_transactions_an_abort_is_unseen_and_a_trailing_marker_stalls_no_timer(p
 
 def test_a_settle_timer_fires_on_the_time_that_the_event_was_received(pipeline):
     (case,) = [case for case in CASES if case["name"] == "kuscia-no-task-resources"]
-    pipeline.create("old")
+    pipeline.create("old", retention_ms=-1)  # or the broker may remove so old a record before it is read
     pipeline.produce(
         [{k: v for k, v in e.items() if k != "at"} for e in case["events"]], "old", timestamp=1_700_000_000_000
     )
 
     pipeline.worker("--input", pipeline.topic("old"), "--stuck-after", 0, *QUICK)
 
-    wait_for(lambda: len(pipeline.changes()) == 2)
+    wait_for(lambda: len(pipeline.changes()) >= 2)
     assert [change["data"]["reason"] for change in pipeline.changes()] == [
         "AwaitingTaskResources",
         "TooFewTaskResources",

@@ -6,13 +6,14 @@ import pytest
 
 from statusflow.collector.kubernetes.discovery.selection import Question
 from statusflow.engine.route.intake import Rules
+from statusflow.kinds.children.events import FIELD_SELECTOR
 from statusflow.kinds.declaration import EVENT, NAMESPACE
 from tests.support.cluster.namespace import Namespace
 
 WEB = {"name": "web"}
 
 
-def test_only_warnings_that_can_explain_are_sent_and_none_is_kept(watch, namespace, relay):
+def test_only_events_that_can_explain_are_sent_and_none_is_kept(watch, namespace, relay):
     namespace.event("listed", WEB)
     namespace.event("normal", WEB, "Pulled", "Normal")
     watcher = watch(kinds=None).settled()
@@ -24,10 +25,11 @@ def test_only_warnings_that_can_explain_are_sent_and_none_is_kept(watch, namespa
     watcher.hears("ADDED", "watched")
     assert [(event.type, event.metadata.name) for event in watcher.of_kind("Event")] == [
         ("ADDED", "listed"),
+        ("ADDED", "about-a-service"),
         ("ADDED", "watched"),
     ]
     assert {(request.path, request.query["fieldSelector"]) for request in relay.to("events")} == {
-        (namespace.path("events"), "type=Warning")
+        (namespace.path("events"), FIELD_SELECTOR)
     }
     assert watcher.source.inventory.kinds("default") == [NAMESPACE]
     assert len(watcher.stubs) == 1
