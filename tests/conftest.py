@@ -52,6 +52,7 @@ def pipeline(kafka, tmp_path):
     made = Pipeline(kafka.bootstrap_servers, tmp_path)
     yield made
     made.close()
+    made.delete_all_topics()
 
 
 @pytest.fixture(scope="session")

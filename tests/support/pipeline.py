@@ -67,7 +67,10 @@ class Pipeline:
                 "fetch.wait.max.ms": 10,
             }
         )
-        partitions = consumer.list_topics(timeout=30).topics[self.topic(name)].partitions
+        (described,) = consumer.list_topics(self.topic(name), timeout=30).topics.values()
+        if not (partitions := described.partitions):
+            consumer.close()
+            raise KeyError(self.topic(name))
         return consumer, [
             confluent_kafka.TopicPartition(self.topic(name), number, confluent_kafka.OFFSET_BEGINNING)
             for number in partitions
@@ -140,6 +143,12 @@ class Pipeline:
     def delete(self, name):
         self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()
         wait_for(lambda: self.topic(name) not in self.admin.list_topics(timeout=30).topics)
+
+    def delete_all_topics(self):
+        """Otherwise the shared broker would tend thousands of partitions, and every later test would be slower."""
+        if names := [name for name in self.admin.list_topics(timeout=30).topics if name.startswith(f"{self.prefix}.")]:
+            for deleted in self.admin.delete_topics(names).values():
+                deleted.result()
 
     def expire(self, name):
         """As retention would. confluent-kafka 2.12's `delete_records` frees its argument, and Python crashes later."""

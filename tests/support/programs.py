@@ -34,11 +34,13 @@ def need(program):
 
 def wait_for(condition, what="the condition", seconds=90):
     """The first true result of `condition`. The limit only ends a test that would hang."""
-    deadline = time.monotonic() + seconds
+    deadline = (asked := time.monotonic()) + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what() if callable(what) else what}")
-        time.sleep(0.05)
+        # A costly question, such as reading a whole topic, must leave the cores to the programs under test.
+        time.sleep(min(max(0.05, 3 * (time.monotonic() - asked)), 0.4))
+        asked = time.monotonic()
     return result
 
 

@@ -1,5 +1,6 @@
 """Earlier releases, taken from git, to run beside today's code."""
 
+import compileall
 import shutil
 import subprocess
 import tarfile
@@ -22,6 +23,7 @@ def unpack(folder, version):
         missing(f"the commit {commit}; a shallow clone needs `git fetch --unshallow`")
     with tarfile.open(archive) as tar:
         tar.extractall(folder, filter="data")
+    compileall.compile_dir(folder / "streams", quiet=2)  # or, under PYTHONDONTWRITEBYTECODE, each start would
     return {"PYTHONPATH": str(folder / "streams")}
 
 

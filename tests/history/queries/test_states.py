@@ -20,13 +20,14 @@ from tests.support.objects import START
 DAY = 86400
 
 
-def cut_replay(events, moment):
-    engine = local.for_replay(Policy(), RULES, "default")
-    for event in events:
-        if parse_time(event["time"]) <= moment:
-            engine.receive(decode(json.dumps(event).encode()))
-    engine.advance(moment)
-    return {record.resource.uid: json.loads(encode_json(record)) for record in engine.current.values()}
+def replayed_until(events, moments):
+    """The records at each of the moments, in the order of time."""
+    engine, waiting = local.for_replay(Policy(), RULES, "default"), events[::-1]
+    for moment in sorted(moments):
+        while waiting and parse_time(waiting[-1]["time"]) <= moment:
+            engine.receive(decode(json.dumps(waiting.pop()).encode()))
+        engine.advance(moment)
+        yield moment, {record.resource.uid: json.loads(encode_json(record)) for record in engine.current.values()}
 
 
 def test_every_situation_at_many_moments(database):
@@ -37,12 +38,8 @@ def test_every_situation_at_many_moments(database):
         keep(database, events)
         times = sorted({parse_time(event["time"]) for event in events})
         exact = chance.sample(times, min(len(times), 8))
-        for moment in (
-            *exact,
-            *(time - 0.001 for time in exact),
-            *(chance.uniform(times[0], times[-1]) for _ in "abcd"),
-        ):
-            expected = cut_replay(events, moment)
+        moments = (*exact, *(time - 0.001 for time in exact), *(chance.uniform(times[0], times[-1]) for _ in "abcd"))
+        for moment, expected in replayed_until(events, moments):
             assert records_at(database, moment, cluster=[name]) == expected, (name, moment)
             compared += bool(expected)
     assert compared > 400
