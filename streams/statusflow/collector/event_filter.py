@@ -2,10 +2,11 @@
 
 from statusflow.ingest.envelopes.decode import rejection
 from statusflow.ingest.events import WatchEvent
-from statusflow.kinds.children.events import Subject, read_event
+from statusflow.kinds.children.events import read_event
+from statusflow.kinds.children.evidence import About
 
 
-def subject_of(event: WatchEvent) -> Subject | None:
+def subject_of(event: WatchEvent) -> About | None:
     """Gives what the Event is about, or None if it is no Event that can explain a problem. Raises `Rejected`."""
     try:
         warning = read_event(event)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from statusflow.custom_rules.found import Form, Rule, key_of
 from statusflow.engine.state.keys import MAX_NAME_LENGTH
 from statusflow.ingest.events import CLOUDPODS, GroupKind
-from statusflow.kinds.statusless import SECRET
+from statusflow.kinds.statusless import NEVER_JUDGED
 
 
 class Table:
@@ -27,7 +27,7 @@ class Table:
 
     def _search(self, group_kind: GroupKind) -> Rule | None:
         # A rule's message could quote a Secret. Cloudpods' rows are no Kubernetes objects, which a wildcard expects.
-        if group_kind == SECRET or group_kind[0] == CLOUDPODS:
+        if group_kind in NEVER_JUDGED or group_kind[0] == CLOUDPODS:
             return None
         key = key_of(group_kind)
         wildcard = next((rule for matches, rule in self._wildcards if matches(key)), None)

@@ -9,6 +9,7 @@ import msgspec
 
 from statusflow.ingest.events import GroupKind, WatchEvent
 from statusflow.kinds.children.event_facts import EventFacts
+from statusflow.kinds.children.evidence import Evidence
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.declaration import Reads
 
@@ -60,6 +61,7 @@ class Referenced(msgspec.Struct, gc=False):
     name: str
     facts: ChildFacts
     events: Sequence[EventFacts]
+    evidence: Sequence[Evidence]
 
 
 class Related(msgspec.Struct, gc=False):
@@ -67,6 +69,8 @@ class Related(msgspec.Struct, gc=False):
 
     events: Sequence[EventFacts]
     """The latest of each reason about the child, oldest first."""
+    evidence: Sequence[Evidence]
+    """The latest of each topic about the child, or about each of its containers."""
     referenced: Sequence[Referenced]
 
     def follow(self, reference: Reference) -> Iterator[Referenced]:

@@ -15,6 +15,8 @@ POD = ("", "Pod")
 NODE = ("", "Node")
 NAMESPACE = ("", "Namespace")
 CLAIM = ("", "PersistentVolumeClaim")
+SERVICE = ("", "Service")
+CONFIG_MAP = ("", "ConfigMap")
 EVENT = ("", "Event")
 REPLICA_SET = ("apps", "ReplicaSet")
 DEPLOYMENT = ("apps", "Deployment")
@@ -151,6 +153,10 @@ class Kind:
     """Only the objects that match are of use."""
     background: bool = False
     """Workloads of any kind are judged in its light, so it is listed before them."""
+    is_optional: bool = False
+    """Only rules read it. Where the role does not allow it they say less, and that is no fault."""
+    only_metadata: bool = False
+    """The API server is asked for its metadata alone."""
     short_names: Sequence[str] = ()
     plural: str = ""
     """Of its resource in the API, if adding s or es does not give it."""

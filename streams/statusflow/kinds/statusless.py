@@ -1,12 +1,16 @@
 """Kinds that have no status to judge."""
 
 from statusflow.ingest.events import GroupKind
+from statusflow.kinds.children.evidence import EVIDENCE
 
 SECRET = ("", "Secret")
+NEVER_JUDGED = (SECRET, EVIDENCE)
+"""No rule of a user's may judge these, not even one for every kind."""
 
 _KINDS = {
     SECRET,
     *(("", kind) for kind in ("ConfigMap", "Event", "ServiceAccount", "Endpoints", "LimitRange", "PodTemplate")),
+    EVIDENCE,
     ("apps", "ControllerRevision"),
     ("networking.k8s.io", "NetworkPolicy"),
     ("networking.k8s.io", "IngressClass"),

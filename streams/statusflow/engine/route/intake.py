@@ -1,6 +1,6 @@
 """The way in for every decoded event, in the worker as in `replay`: masking, the user's scripts, `route`."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -12,8 +12,9 @@ from statusflow.engine.state.facts import Fact
 from statusflow.ingest.envelopes.decode import rejection
 from statusflow.ingest.events import Decoded, GroupKind, Rejected, Skipped, WatchEvent
 from statusflow.ingest.fields.rule_fields import RuleText
+from statusflow.ingest.logs.signatures import Signature
 from statusflow.ingest.masking.redaction import redacted_object, redacted_status
-from statusflow.kinds.children.events import EVENTS
+from statusflow.kinds.children.events import ABOUT_OTHERS
 from statusflow.kinds.registry import Registry
 from statusflow.kinds.resolver import Verdict
 from statusflow.kinds.statusless import SECRET
@@ -38,6 +39,8 @@ class Rules:
     """The kinds that a script judges. Wildcards make them endless, so they cannot be listed."""
     text_for: Callable[[GroupKind], RuleText | None] = lambda group_kind: None
     """The text of the script or the plugin that judges a kind."""
+    signatures: Sequence[Signature] = ()
+    """The user's own, which are tried on a log before the built-in ones."""
 
     def covers(self, group_kind: GroupKind) -> bool:
         """Whether the kind is watched by default: it is declared so, or has a rule."""
@@ -67,7 +70,7 @@ class Intake:
     def _redacted(self, event: WatchEvent) -> WatchEvent:
         """Another producer may send whole objects. This comes before any text is cut, which could split a secret."""
         group_kind, rules = event.group_kind, self._rules
-        if group_kind in EVENTS or group_kind in rules.kinds or group_kind in rules.registry.plugins:
+        if group_kind in ABOUT_OTHERS or group_kind in rules.kinds or group_kind in rules.registry.plugins:
             return redacted_object(event)
         return redacted_status(event, rules.registry.kind(group_kind).reads.annotations)
 

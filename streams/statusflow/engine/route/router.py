@@ -23,14 +23,14 @@ from statusflow.ingest.events import GroupKind, Rejected, WatchEvent
 from statusflow.ingest.explains_only import explains_only
 from statusflow.kinds import kubernetes
 from statusflow.kinds.children.controllers import ControllerFacts
-from statusflow.kinds.children.events import EVENTS, read_event
+from statusflow.kinds.children.events import ABOUT_OTHERS, read_event
 from statusflow.kinds.children.facts import ChildFacts, PartFacts
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_states import Lingering
 from statusflow.kinds.declaration import EVENT
 from statusflow.kinds.registry import AnyResolver, Registry
 from statusflow.kinds.resolver import Verdict
-from statusflow.kinds.statusless import SECRET, has_no_status
+from statusflow.kinds.statusless import NEVER_JUDGED, has_no_status
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.texts import MAX_TEXT_BYTES, clip
@@ -102,13 +102,13 @@ class Router:
         `ruling` is the verdict of a user's script, which needs the whole object and so has run already.
         """
         ruled = ruling is not None or event.group_kind in self._registry.plugins
-        if ruled and event.group_kind != SECRET:
+        if ruled and event.group_kind not in NEVER_JUDGED:
             facts = self._object_facts(_identified(event), receipt, ruling, ruled=True)
         elif has_no_status(event.group_kind):
             facts = []
         else:
             facts = self._object_facts(event, receipt, ruling, ruled=False)
-        if event.group_kind in EVENTS and (warning := self._warning(event, receipt)):
+        if event.group_kind in ABOUT_OTHERS and (warning := self._warning(event, receipt)):
             facts.append(warning)
         return facts
 

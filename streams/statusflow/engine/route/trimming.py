@@ -23,6 +23,7 @@ from statusflow.ingest.fields.rule_fields import needed_by
 from statusflow.ingest.masking.redaction import redacted
 from statusflow.kinds import spec_values
 from statusflow.kinds.children.events import EVENTS, EventFields
+from statusflow.kinds.children.evidence import EVIDENCE, EvidenceFields
 from statusflow.kinds.declaration import Kind
 from statusflow.kinds.kubernetes import generic
 from statusflow.model.texts import clip
@@ -59,6 +60,8 @@ def _declared(whole: Json, event: WatchEvent, kind: Kind) -> Json:
     kept = {"metadata": msgspec.to_builtins(metadata)}
     if event.group_kind in EVENTS:
         return kept | (cut_for(EventFields)(whole) or {})
+    if event.group_kind == EVIDENCE:
+        return kept | (cut_for(EvidenceFields)(whole) or {})
 
     spec, status = whole.get("spec"), whole.get("status")
     specs = [*_cuts(reads.spec, spec), spec_values.cut(spec)]

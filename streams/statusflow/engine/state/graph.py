@@ -14,6 +14,7 @@ from statusflow.engine.state.keys import Address
 from statusflow.engine.state.multimap import MultiMap
 from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds.children.event_facts import EventFacts
+from statusflow.kinds.children.evidence import Evidence
 from statusflow.kinds.children.facts import EventsOnly
 
 MAX_DEPTH = 8
@@ -158,7 +159,7 @@ class Graph:
         related, has_news = None, bool(events) or self._uses_a_part(row)
         for root, facts in found.items():
             if (has_news or not facts.is_plain) and type(facts) is not Nothing:
-                related = related or Related(events, [self._referenced(*one) for one in self._used_by(row)])
+                related = related or Related(*_apart(events), [self._referenced(*one) for one in self._used_by(row)])
                 found[root] = joined(facts, related)
         if related and (told := next(iter(found.values())).for_schedule()):
             for above in self.controllers(row, past_schedules=True):
@@ -173,7 +174,7 @@ class Graph:
         named = (*self._warnings.get(fact.uid, ()), *self._warnings.get(fact.address, ()))
         events = [event for event in named if self.target(event, event.fact.links[0]) is row]
         events.sort(key=lambda event: (event.fact.created or 0, event.fact.uid))
-        return [event.fact.warning for event in events[-MAX_WARNINGS:] if event.fact.warning]
+        return [event.fact.warning for event in events if event.fact.warning]
 
     def _uses_a_part(self, row: ObjectRow) -> bool:
         """Tells whether a rule has read anything of an object that it uses, such as a Node that is not ready."""
@@ -191,7 +192,7 @@ class Graph:
 
     def _referenced(self, row: ObjectRow, facts: AnyChildFacts) -> Referenced:
         group, kind, _, name = keys.path_of(row.fact.address)
-        return Referenced((group, kind), name, facts, self._warnings_about(row))
+        return Referenced((group, kind), name, facts, *_apart(self._warnings_about(row)))
 
     def dependents(self, row: ObjectRow) -> list[ObjectRow]:
         """The rows that may link to it, or to what it uses."""
@@ -244,6 +245,11 @@ class Graph:
             yield self._users, address
         if fact.root and fact.root.resource.namespace:
             yield self._roots_by_shard, keys.shard_of(fact.address)
+
+
+def _apart(told: list[EventFacts]) -> tuple[list[EventFacts], list[Evidence]]:
+    events, evidence = [one for one in told if not one.evidence], [one.evidence for one in told if one.evidence]
+    return events[-MAX_WARNINGS:], evidence[-MAX_WARNINGS:]
 
 
 def own_facts(row: ObjectRow) -> AnyChildFacts | None:

@@ -5,6 +5,8 @@ from typing import Self
 
 import msgspec
 
+from statusflow.kinds.children.evidence import Evidence
+
 # Past a burst, client-go sends one Event about an object in this time, so the latest can be that much too old.
 THROTTLED_SECONDS = 300
 _RECURRED_SECONDS = 30
@@ -22,6 +24,8 @@ class EventFacts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """`liveness`, `readiness` or `startup`."""
     is_normal: bool = False
     """It is no Warning."""
+    evidence: Evidence | None = None
+    """Evidence is kept in the same kind of row as an Event. A join is shown the two apart."""
 
     @property
     def has_recurred(self) -> bool:

@@ -2,14 +2,17 @@
 
 import re
 
-from statusflow.ingest.events import GroupKind, WatchEvent, group_of
+from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.event_facts import EventFacts
+from statusflow.kinds.children.evidence import EVIDENCE, About, read_evidence
 from statusflow.kinds.declaration import CLAIM, EVENT, NODE, POD
 from statusflow.kinds.statusless import has_no_status
 from statusflow.model.times import parse_time
 
 EVENTS = (EVENT, ("events.k8s.io", "Event"))
+ABOUT_OTHERS = (*EVENTS, EVIDENCE)
+"""The kinds whose objects only say something about another object."""
 
 _container = re.compile(r"spec\.(?:initC|ephemeralC|c)ontainers\{(.+)\}").fullmatch
 _probe = re.compile(
@@ -36,21 +39,6 @@ _ROUTINE = (
 FIELD_SELECTOR = ",".join(f"reason!={reason}" for reason in _ROUTINE)
 
 
-class Subject(Fields):
-    """The object that an Event is about."""
-
-    api_version: str = ""
-    kind: str = ""
-    namespace: str = ""
-    name: str = ""
-    uid: str = ""
-    field_path: str = ""
-
-    @property
-    def group_kind(self) -> GroupKind:
-        return group_of(self.api_version), self.kind
-
-
 class _Series(Fields):
     last_observed_time: str | None = None
 
@@ -61,12 +49,12 @@ class EventFields(Fields):
     event_time: str | None = None
     series: _Series | None = None
     # As the core API has them.
-    involved_object: Subject | None = None
+    involved_object: About | None = None
     message: str = ""
     first_timestamp: str | None = None
     last_timestamp: str | None = None
     # As events.k8s.io has them.
-    regarding: Subject | None = None
+    regarding: About | None = None
     note: str = ""
     deprecated_first_timestamp: str | None = None
     deprecated_last_timestamp: str | None = None
@@ -75,10 +63,15 @@ class EventFields(Fields):
 _event = Reader(EventFields)
 
 
-def read_event(event: WatchEvent) -> tuple[Subject, EventFacts] | None:
-    """None unless it is an Event that a rule can use. Its deletion is none: Events expire while their cause lasts."""
-    if event.group_kind not in EVENTS or event.deleted:
+def read_event(event: WatchEvent) -> tuple[About, EventFacts] | None:
+    """None unless it is an Event that a rule can use, or evidence.
+
+    Its deletion is none: Events expire while their cause lasts.
+    """
+    if event.group_kind not in ABOUT_OTHERS or event.deleted:
         return None
+    if event.group_kind == EVIDENCE:
+        return _read_evidence(event)
     found = _event(event.raw)
     subject, message = found.involved_object or found.regarding, found.message or found.note
     if not (subject and subject.name and _can_explain(found, subject, message)):
@@ -103,7 +96,17 @@ def read_event(event: WatchEvent) -> tuple[Subject, EventFacts] | None:
     )
 
 
-def _can_explain(event: EventFields, subject: Subject, message: str) -> bool:
+def _read_evidence(event: WatchEvent) -> tuple[About, EventFacts] | None:
+    found = read_evidence(event.raw)
+    if not (found.about and found.about.name and found.evidence):
+        return None
+    evidence = found.evidence.clipped()
+    return found.about, EventFacts(
+        f"{EVIDENCE[1]}/{evidence.topic}", "", container=evidence.container, evidence=evidence
+    )
+
+
+def _can_explain(event: EventFields, subject: About, message: str) -> bool:
     if not event.reason or subject.group_kind == NODE or has_no_status(subject.group_kind):
         return False
     if event.type != "Warning":

@@ -14,6 +14,7 @@ from statusflow.kinds.children.controllers import REFUSED_REPLICA_SETS, ReplicaS
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.declaration import (
     CLAIM,
+    CONFIG_MAP,
     DEPLOYMENT,
     EVENT,
     JOB,
@@ -21,6 +22,7 @@ from statusflow.kinds.declaration import (
     NODE,
     POD,
     REPLICA_SET,
+    SERVICE,
     ChildRule,
     Kind,
     Sharding,
@@ -129,7 +131,7 @@ KINDS = [
         short_names=["pvc"],
     ),
     Kind(
-        ("", "Service"),
+        SERVICE,
         resolver_of(infrastructure.service),
         reads=infrastructure.READS,
         plumbing=True,
@@ -147,6 +149,9 @@ KINDS = [
         plumbing=True,
         background=True,
     ),
+    Kind(("discovery.k8s.io", "EndpointSlice"), is_optional=True, background=True),
+    Kind(("resource.k8s.io", "ResourceClaim"), is_root=lambda event: False, is_optional=True, background=True),
+    Kind(CONFIG_MAP, is_optional=True, only_metadata=True, background=True),
     Kind(NAMESPACE, sharding=Sharding.AS_NAMESPACE, plumbing=True, background=True, short_names=["ns"]),
     Kind(EVENT, field_selector=events.FIELD_SELECTOR, background=True, short_names=["ev"]),
     Kind(
