@@ -100,7 +100,7 @@ channels:
               description: cluster/group/kind/namespace/name, percent-encoded. Treat it as opaque.
       spec-changed:
         name: spec-changed
-        summary: A root's spec names another image, model, number of GPUs or memory limit.
+        summary: A root's Pod template has changed, or its spec names another image, model, number of GPUs or memory limit.
         contentType: application/cloudevents+json
         payload:
           $ref: ./spec-changed.schema.json

@@ -156,6 +156,12 @@ class Settings(BaseSettings):
     crash_interval: Seconds = Field(
         Durations.crash_interval, description="The least time between one root's container.failed events."
     )
+    mismatch_after: Seconds = Field(
+        Durations.mismatch_after, description="How long a scheduler, a queue or an operator may take to act."
+    )
+    gpus_lost_after: Seconds = Field(
+        Durations.gpus_lost_after, description="How long a Node may lack GPUs that it had."
+    )
 
     direct: bool = Field(False, description="Read a cluster through the kubeconfig, in place of Kafka.")
     kubeconfig: Path | None = Field(None, description="Else KUBECONFIG, ~/.kube/config or the Pod's own account.")

@@ -117,6 +117,7 @@ def facts(record: wire.Snapshot, now: float, top: wire.Snapshot | None = None) -
     if record.causes:
         first = record.causes[0]
         found["Cause"] = wording.sentence(first.reason, first.message)
+        found["Hint"] = first.hint or ""
         found["Where"] = wording.place_of(first) if first.node or not wording.is_itself(record, first) else ""
         found["When"] = _moment_and_age(first.time, now) if first.time else ""
         if first.message and first.message in own_reason:

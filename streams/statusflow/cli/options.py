@@ -25,7 +25,7 @@ CONNECTION = (*KAFKA, *SECURITY)
 NEW_TOPICS = ("partitions", "input_partitions", "replication")
 DIAGNOSIS = (
     *("warning_after", "outage_after", "terminating_after", "sidecar_after", "proxies"),
-    *("node_join_time", "restart_window", "crash_interval"),
+    *("node_join_time", "restart_window", "crash_interval", "mismatch_after", "gpus_lost_after"),
 )
 ENGINE = (
     *("cluster", "rules", "labels", "stuck_after", "stuck_after_by_kind", "flapping_count", "flapping_window"),

@@ -46,7 +46,7 @@ def _is_kept(context: RuleContext[Any], found: Assessment, state: BestCause, bes
     first = found.causes[0] if found.causes else None
     if context.verdict.causes or any(_is_same(best, one) for one in found.causes):
         return False
-    if first and not _gives_way(first, best):
+    if first and not (_gives_way(first, best) or best.adds_to(first)):
         return False
     state.hidden_at = state.hidden_at or context.now
     if found.health is Health.FAILED:
@@ -74,7 +74,8 @@ def _put_first(best: Finding, found: Assessment) -> None:
     """The root's own words were only a last resort, and the same Pod's being not ready adds nothing."""
 
     def adds_nothing(one: Finding) -> bool:
-        return one.rank is Rank.OWN_WORDS or (one.rank is Rank.NOT_READY and one.origin.uid == best.origin.uid)
+        is_same_pod = one.rank is Rank.NOT_READY and one.origin.uid == best.origin.uid
+        return one.rank is Rank.OWN_WORDS or is_same_pod or one.is_same_exit(best)
 
     others = [one for one in found.causes if not adds_nothing(one)]
     found.causes_total += 1 + len(others) - len(found.causes)

@@ -6,17 +6,23 @@ import statusflow.diagnosis.last_resort
 import statusflow.diagnosis.registry
 import statusflow.kinds.registry  # noqa: F401
 from statusflow.kinds.kubernetes.words import STOPPED
-from statusflow.model.reasons import BY_WORD, CATALOGUE, OTHER, Reason
+from statusflow.model.reasons import BY_WORD, CATALOGUE, OTHER, Fault, Reason
 from statusflow.model.wire import Cause
 
 REASONS = sorted(CATALOGUE.values(), key=lambda reason: (reason.rank, reason.code))
 WORDS = frozenset(BY_WORD)
 """Every value of a cause's `reason` that the catalogue knows."""
+_FAULTS = {fault.value: fault for fault in Fault}
 
 
 def reason_of(cause: Cause) -> Reason:
     """Releases before 0.3 published no code, so their causes go by their word."""
     return CATALOGUE.get(cause.code, OTHER) if cause.code else BY_WORD.get(cause.reason, OTHER)
+
+
+def fault_of(cause: Cause) -> Fault:
+    """A signature knows better than the exit that it explains."""
+    return _FAULTS.get(cause.fault or "") or reason_of(cause).fault
 
 
 def is_lost(cause: Cause) -> bool:

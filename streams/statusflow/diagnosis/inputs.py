@@ -1,7 +1,7 @@
 """What a rule can declare that it reads of objects, and how it is shown them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
@@ -9,33 +9,62 @@ import msgspec
 
 from statusflow.ingest.events import GroupKind, WatchEvent
 from statusflow.kinds.children.event_facts import EventFacts
-from statusflow.kinds.children.evidence import Evidence
-from statusflow.kinds.children.facts import ChildFacts
+from statusflow.kinds.children.evidence import Evidence, Topic
+from statusflow.kinds.children.facts import NO_NEWS, ChildFacts
 from statusflow.kinds.declaration import Reads
 
 P = TypeVar("P")
 F = TypeVar("F", bound=ChildFacts)
 
+MAX_FOUND = 10
+"""A search gives this many objects for each key: the first by kind and name."""
+SEARCH_MARK = "~"
+
 
 @dataclass(frozen=True, eq=False)
 class Part(Generic[P]):
-    """What a rule reads of each object of one kind. It travels with the object's facts, under its own name."""
+    """What a rule reads of each object of some kinds. It travels with the object's facts, under its own name."""
 
     name: str
     """It is stored, so it never changes."""
-    kind: GroupKind
+    kinds: Sequence[GroupKind]
     type: type[P]
     """A frozen struct. A field with a default can be added to it at any time."""
     read: Callable[[WatchEvent], P | None]
     """None where there is nothing to tell. That should be the usual answer, because it takes no memory."""
     fields: Reads
     """What `read` looks at. The collector sends no field that nobody declares."""
-    only_for: Callable[[Any], bool] | None = None
+    _: KW_ONLY
+    only_for: Callable[[Any], object] | None = None
     """A quick test of the object's facts. Where it fails, the part is not read."""
+    following: Callable[[P, P | None, float], P] | None = None
+    """Given the part, that of the version before and the time, it adds what is inherited. It is not for Pods."""
+    is_news: Callable[[P], object] | None = None
+    """Where this fails, the part gives no reason to run the joins of its object, or of those that refer to it."""
+    key: Callable[[str, P], str | None] | None = None
+    """Given the object's name and the part, it gives the key under which a `Search` finds the object."""
 
     def of(self, facts: ChildFacts) -> P | None:
-        packed = facts.parts and facts.parts.get(self.name)
+        packed = facts.parts and (facts.parts.get(self.name) or facts.parts.get(NO_NEWS + self.name))
         return _unpack(self.type, packed) if packed else None  # type: ignore[arg-type]
+
+    def stored_name(self, value: P) -> str:
+        return self.name if not self.is_news or self.is_news(value) else NO_NEWS + self.name
+
+    def search_name(self, key: str) -> tuple[GroupKind, str]:
+        """A search is stored as a reference to a name that no real object can have."""
+        return self.kinds[0], f"{SEARCH_MARK}{self.name}.{key}"
+
+
+def dated(part: P, earlier: P | None, time: float) -> P:
+    """A `following` for a part with a field `since`, which then tells when the rest of the part last changed."""
+    new: Any = part
+    old: Any = earlier
+    if not old:
+        return part
+    is_same = msgspec.structs.replace(new, since=old.since) == old
+    result: P = old if is_same else msgspec.structs.replace(new, since=time)
+    return result
 
 
 @lru_cache(maxsize=1024)
@@ -52,6 +81,24 @@ class Reference:
     names: Callable[[WatchEvent], Iterable[str]]
     fields: Reads
     """What `names` looks at."""
+    only_for: Callable[[Any], object] | None = None
+    """A quick test of the source's facts. Where it fails, the reference is not followed and takes no memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """One hop from an object to others that it does not name: those whose part has one of some keys.
+
+    They are in its namespace, unless their kind is shared. It is only for an object whose own facts are not plain.
+    """
+
+    source: GroupKind
+    part: Part[Any]
+    keys: Callable[[WatchEvent], Iterable[str]]
+    fields: Reads
+    """What `keys` looks at."""
+    only_for: Callable[[Any], object] | None = None
+    """As for a reference."""
 
 
 class Referenced(msgspec.Struct, gc=False):
@@ -62,6 +109,8 @@ class Referenced(msgspec.Struct, gc=False):
     facts: ChildFacts
     events: Sequence[EventFacts]
     evidence: Sequence[Evidence]
+    is_found: bool = False
+    """A search found it."""
 
 
 class Related(msgspec.Struct, gc=False):
@@ -75,7 +124,19 @@ class Related(msgspec.Struct, gc=False):
 
     def follow(self, reference: Reference) -> Iterator[Referenced]:
         """Only the objects that have been seen."""
-        return (one for one in self.referenced if one.kind == reference.target)
+        return (one for one in self.referenced if one.kind == reference.target and not one.is_found)
+
+    def find(self, part: Part[P]) -> list[tuple[Referenced, P]]:
+        """What the searches for this part have found, each with its part."""
+        found = {(one.kind, one.name): one for one in self.referenced if one.is_found and one.kind in part.kinds}
+        return [(one, value) for one in found.values() if (value := part.of(one.facts))]
+
+    def evidence_of(self, topic: Topic, container: str | None = None) -> Evidence | None:
+        return evidence_in(self.evidence, topic, container)
+
+
+def evidence_in(evidence: Iterable[Evidence], topic: Topic, container: str | None = None) -> Evidence | None:
+    return next((one for one in evidence if (one.topic, one.container) == (topic, container or "")), None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,7 +35,8 @@ class Assessment(msgspec.Struct, gc=False):
 def health(context: RuleContext[Any], opinion: Opinion) -> Health:
     """Gives the health after one more opinion. A root's status often lags behind its Pods, so rules may worsen it."""
     present, own = context.health, context.verdict.health
-    if opinion.health is Health.DEGRADED and (own is Health.UNKNOWN or _is_only_paused(context)):
+    is_overruled = own is Health.UNKNOWN or _is_only_paused(context) or opinion.despite_suspension
+    if opinion.health is Health.DEGRADED and is_overruled:
         return opinion.health
     if own not in _PRECEDENCE[:2] or not opinion.health:
         return present
@@ -83,6 +84,7 @@ def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) ->
     """The leading causes come first, and what is over comes last. Also tells whether all of them are over.
 
     Within each group, ranks that fail together are ordered by when they failed. All else is ordered by rank.
+    A rank that only lost a peer did not fail first, whatever its time.
     """
     leading = [finding for opinion in opinions for finding in opinion.leading]
     past = [finding for opinion in opinions for finding in opinion.past]
@@ -102,6 +104,7 @@ def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) ->
         return (
             (origin.kind, origin.name) not in leaders,
             is_over(finding),
+            finding.follows_peer,
             ended_at if context.fails_together else _NEVER,
             finding.rank,
             origin.name,

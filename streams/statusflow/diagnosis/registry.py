@@ -1,19 +1,22 @@
 """All rules, in an order that follows from what each needs, and all that they declare."""
 
+import operator
 import pkgutil
 from collections.abc import Sequence
 from copy import copy
-from functools import cache
+from functools import cache, reduce
 from graphlib import TopologicalSorter
 from importlib import import_module
 from typing import Any, TypeVar
 
+import msgspec
+
 from statusflow.diagnosis import errors_in_rules, rules
-from statusflow.diagnosis.inputs import Part, Related
+from statusflow.diagnosis.inputs import Part, Reference, Related, Search
 from statusflow.diagnosis.rule import Input, Rule
 from statusflow.ingest.events import GroupKind, WatchEvent
-from statusflow.kinds.children.facts import ChildFacts
-from statusflow.kinds.declaration import Kind, Reads
+from statusflow.kinds.children.facts import NO_NEWS, ChildFacts
+from statusflow.kinds.declaration import POD, Kind, Reads
 
 F = TypeVar("F", bound=ChildFacts)
 
@@ -31,35 +34,51 @@ def _needs_the_health(rule: Rule[Any]) -> bool:
 RULES = _in_order(
     [import_module(module.name).RULE for module in pkgutil.iter_modules(rules.__path__, f"{rules.__name__}.")]
 )
-_PARTS = [part for rule in RULES for part in rule.reads]
-_REFERENCES = [reference for rule in RULES for reference in rule.follows]
+_PARTS = list(dict.fromkeys(part for rule in RULES for part in rule.reads))
+_HOPS = list(dict.fromkeys(hop for rule in RULES for hop in rule.follows))
 
-REFERENCED_KINDS = frozenset(reference.target for reference in _REFERENCES)
-_PARTS_BY_KIND = {kind: [part for part in _PARTS if part.kind == kind] for kind in {part.kind for part in _PARTS}}
-_REFERENCES_BY_SOURCE = {
-    one.source: [other for other in _REFERENCES if other.source == one.source] for one in _REFERENCES
-}
+READ_FOR_OTHERS = frozenset(kind for part in _PARTS for kind in part.kinds) - {POD}
+"""The kinds whose objects hold their parts in a link to themselves. A Pod's parts are in what it tells its owners."""
+_PARTS_BY_KIND = {kind: [part for part in _PARTS if kind in part.kinds] for one in _PARTS for kind in one.kinds}
+_PARTS_BY_NAME = {name: part for part in _PARTS for name in (part.name, NO_NEWS + part.name)}
+_HOPS_BY_SOURCE = {one.source: [other for other in _HOPS if other.source == one.source] for one in _HOPS}
 
 
 def parts_of(group_kind: GroupKind) -> Sequence[Part[Any]]:
     return _PARTS_BY_KIND.get(group_kind, ())
 
 
+def parts_in(facts: ChildFacts) -> list[Part[Any]]:
+    """A part that no rule declares any more is passed over."""
+    return [_PARTS_BY_NAME[name] for name in facts.parts or () if name in _PARTS_BY_NAME]
+
+
 def fields_of(group_kind: GroupKind) -> Reads:
     """All that the rules read of a kind, beside what the kind's own declaration does."""
-    fields = Reads()
-    for part in parts_of(group_kind):
-        fields |= part.fields
-    for reference in _REFERENCES_BY_SOURCE.get(group_kind, ()):
-        fields |= reference.fields
-    return fields
+    readers: list[Part[Any] | Reference | Search] = [*parts_of(group_kind), *_HOPS_BY_SOURCE.get(group_kind, ())]
+    return reduce(operator.or_, (reader.fields for reader in readers), Reads())
 
 
-def used_by(event: WatchEvent, kind: Kind) -> list[tuple[GroupKind, str]]:
-    """The objects that its kind or a rule says that it depends on, by name."""
-    references = _REFERENCES_BY_SOURCE.get(event.group_kind, ())
-    followed = [(reference.target, name) for reference in references for name in reference.names(event)]
-    return [*kind.uses(event), *followed] if kind.uses else followed
+def used_by(event: WatchEvent, kind: Kind, facts: ChildFacts | None = None) -> list[tuple[GroupKind, str]]:
+    """The objects that its kind or a rule says that it depends on, by name. Without its facts, all that it may."""
+    used = list(kind.uses(event)) if kind.uses else []
+    for hop in _HOPS_BY_SOURCE.get(event.group_kind, ()):
+        if hop.only_for and facts and not hop.only_for(facts):
+            continue
+        if isinstance(hop, Search):
+            used += map(hop.part.search_name, hop.keys(event))
+        else:
+            used += [(hop.target, name) for name in hop.names(event)]
+    return used
+
+
+def follow_parts(facts: ChildFacts, earlier: ChildFacts | None, time: float) -> None:
+    """Lets each part inherit from the version before, which there may not be."""
+    for part in parts_in(facts):
+        if part.following and facts.parts:
+            value = part.following(part.of(facts), part.of(earlier) if earlier else None, time)
+            others = {name: packed for name, packed in facts.parts.items() if name.removeprefix(NO_NEWS) != part.name}
+            facts.parts = {**others, part.stored_name(value): msgspec.msgpack.encode(value)}
 
 
 def joined(facts: F, related: Related) -> F:

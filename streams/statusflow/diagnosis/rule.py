@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
-from statusflow.diagnosis.inputs import Join, Part, Reference
+from statusflow.diagnosis.inputs import Join, Part, Reference, Search
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.children.facts import Child
 from statusflow.kinds.children.findings import Finding
@@ -33,6 +33,8 @@ class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """Degraded, Suspended or Progressing."""
     since: float | None = None
     """When the objects say that it became Degraded."""
+    despite_suspension: bool = False
+    """Its being Suspended is the very fault, so that does not excuse it."""
     available: bool | None = None
 
     leading: Sequence[Finding] = ()
@@ -177,7 +179,7 @@ class Rule(Generic[S]):
     """A pure function. Called again with nothing changed, it must give the same opinion and leave its state alone."""
     _: KW_ONLY
     reads: Sequence[Part[Any]] = ()
-    follows: Sequence[Reference] = ()
+    follows: Sequence[Reference | Search] = ()
     joins: Sequence[Join[Any]] = ()
     watches: Sequence["Lookup | SumChange | Input | Rule[Any]"] = ()
     """`evaluate` rests while all of these are empty and it has no state. Otherwise it runs when one of them changes.

@@ -19,6 +19,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from statusflow.diagnosis.registry import follow_parts
 from statusflow.engine.evaluate import change_detection, lineage
 from statusflow.engine.evaluate.change_detection import INVENTORY_AGE
 from statusflow.engine.evaluate.effects import MAX_OUTBOX_BYTES, Effects
@@ -396,8 +397,14 @@ def _inherit(fact: Fact, held: Fact | None) -> None:
         fact.warning = fact.warning.following(held.warning)
     for link in fact.links:
         if link.facts:
+            before = None
             for earlier in held.links if held else ():
                 if earlier.target == link.target and type(earlier.facts) is type(link.facts):
+                    before = earlier.facts
                     link.facts = link.facts.following(earlier.facts, fact.version.time)
+            if link.facts.parts:
+                follow_parts(link.facts, before, fact.version.time)
             if fact.version.deleted:
                 link.facts = link.facts.remains() or _NOTHING
+            if held and before and link.facts.last_causes and not link.facts.causes:
+                fact.uses = held.uses  # what explained its causes still does

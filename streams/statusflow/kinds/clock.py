@@ -37,3 +37,5 @@ class Durations:
     node_join_time: float = 10 * 60
     restart_window: float = 10 * 60
     crash_interval: float = 60
+    mismatch_after: float = 2 * 60
+    gpus_lost_after: float = 5 * 60

@@ -1,7 +1,7 @@
 """The form in which a kind is declared: one value with all that statusflow knows of it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from enum import Enum
 from typing import Any
 
@@ -20,6 +20,11 @@ CONFIG_MAP = ("", "ConfigMap")
 EVENT = ("", "Event")
 REPLICA_SET = ("apps", "ReplicaSet")
 DEPLOYMENT = ("apps", "Deployment")
+STATEFUL_SET = ("apps", "StatefulSet")
+DAEMON_SET = ("apps", "DaemonSet")
+INGRESS = ("networking.k8s.io", "Ingress")
+ENDPOINT_SLICE = ("discovery.k8s.io", "EndpointSlice")
+RESOURCE_CLAIM = ("resource.k8s.io", "ResourceClaim")
 JOB = ("batch", "Job")
 WORKLOAD = ("kueue.x-k8s.io", "Workload")
 
@@ -85,9 +90,11 @@ class Reads:
     spec: Sequence[type] = ()
     status: Sequence[type] = ()
     annotations: Sequence[str] = ()
+    whole: Sequence[type] = ()
+    """Structs with which the whole object is read, for fields that are in neither its spec nor its status."""
 
     def __or__(self, other: "Reads") -> "Reads":
-        return Reads((*self.spec, *other.spec), (*self.status, *other.status), (*self.annotations, *other.annotations))
+        return Reads(*((*getattr(self, field.name), *getattr(other, field.name)) for field in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -153,6 +160,8 @@ class Kind:
     """Only the objects that match are of use."""
     background: bool = False
     """Workloads of any kind are judged in its light, so it is listed before them."""
+    listed_after: Sequence[GroupKind] = ()
+    """The kinds, beside those of its children, in whose light it is judged."""
     is_optional: bool = False
     """Only rules read it. Where the role does not allow it they say less, and that is no fault."""
     only_metadata: bool = False

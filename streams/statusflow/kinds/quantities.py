@@ -18,11 +18,14 @@ def value_of(quantity: object) -> Decimal | None:
     return Decimal(found[1]) * _FACTORS[found[2]] if found and found[2] in _FACTORS else None
 
 
+def is_gpu(resource: str) -> bool:
+    return resource.endswith("/gpu") or resource in _INTEL_GPUS
+
+
 def gpus_in(resources: Mapping[str, object]) -> int:
     """Whole devices of any maker. Slices of one, such as MIG's, are not counted."""
     gpus = 0
     for name, quantity in resources.items():
-        is_gpu = name.endswith("/gpu") or name in _INTEL_GPUS
-        if is_gpu and (amount := value_of(quantity)) and 0 < amount < _MAX_GPUS:
+        if is_gpu(name) and (amount := value_of(quantity)) and 0 < amount < _MAX_GPUS:
             gpus += int(amount)
     return gpus

@@ -139,7 +139,7 @@ class Registry:
     def _measure(self, kind: Kind, above: frozenset[GroupKind] = frozenset()) -> int:
         if kind.background:
             return -1
-        below = {rule.kind for rule in kind.children}
+        below = {*(rule.kind for rule in kind.children), *kind.listed_after}
         if not kind.tells_controller:
             below.update(other.group_kind for other in self.kinds.values() if other.tells_controller)
         above |= {kind.group_kind}

@@ -11,7 +11,7 @@ from typing import Any
 from statusflow.ingest.fields.lenient import Fields
 from statusflow.ingest.fields.projection import cut_for
 from statusflow.ingest.masking.patterns import mask
-from statusflow.kinds.quantities import gpus_in, value_of
+from statusflow.kinds.quantities import gpus_in, is_gpu, value_of
 from statusflow.model import wire
 
 MAX_VALUES = 128
@@ -38,8 +38,8 @@ class _Resources(Fields):
 
 
 def values_in(spec: Any) -> Values:
-    found = islice(_walk(spec, "", 0), MAX_VALUES)
-    return {(path[-_MAX_LENGTH:], field): value[:_MAX_LENGTH] for path, field, value in found}
+    found = ((path, *own) for path, node in nodes_in(spec) for own in _own_values(node, path))
+    return {(path, field): value[:_MAX_LENGTH] for path, field, value in islice(found, MAX_VALUES)}
 
 
 def cut(node: Any, path: str = "", depth: int = 0) -> Any:
@@ -74,21 +74,32 @@ def changes_between(old: Values, new: Values) -> list[wire.FieldChange]:
         same_amount = field == "memory_limit" and value_of(before) == value_of(after)
         if before != after and not same_amount:
             changes.append(wire.FieldChange(field=field, path=path, old=before, new=after))
-    return changes[:MAX_CHANGES]
+    return changes
 
 
-def _walk(node: Any, path: str, depth: int) -> Iterator[tuple[str, str, str]]:
+def nodes_in(node: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object in a spec, with its path."""
     if depth > _MAX_DEPTH:
         return
     if isinstance(node, list):
         for position, item in enumerate(node):
             if isinstance(item, dict):
-                yield from _walk(item, f"{path}[{_name_of(item) or position}]", depth + 1)
+                yield from nodes_in(item, f"{path}[{_name_of(item) or position}]", depth + 1)
     elif isinstance(node, dict):
-        yield from ((path, field, value) for field, value in _own_values(node, path))
+        yield path[-_MAX_LENGTH:], node
         for key, child in node.items():
             if isinstance(child, (dict, list)) and key not in _NOT_ENTERED:
-                yield from _walk(child, f"{path}.{key[:64]}" if path else key[:64], depth + 1)
+                yield from nodes_in(child, f"{path}.{key[:64]}" if path else key[:64], depth + 1)
+
+
+def other_resources(resources: dict[str, Any]) -> dict[str, str]:
+    """A container's requests and limits, but for those whose values are published. Quantities compare by value."""
+    found = {}
+    for side in ("limits", "requests"):
+        for name, amount in part.items() if isinstance(part := resources.get(side), dict) else ():
+            if not (is_gpu(name) or (side, name) == ("limits", "memory")):
+                found[f"{side} {name}"] = f"{value_of(amount) or 0:.12e}"
+    return found
 
 
 def _name_of(item: dict[str, Any]) -> str | None:

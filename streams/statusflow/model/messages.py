@@ -55,15 +55,38 @@ class CauseSubject(Message):
     """The thing that is broken. Many roots may share it."""
 
     kind: str
-    """`Node`, `Registry`, `Image`, `Webhook`, `ResourceQuota`, `PersistentVolumeClaim`, `ConfigMap` or `Secret`."""
+    """`Registry`, `Image`, `Webhook`, `Scheduler`, or the kind of an object, such as `Node` or `ConfigMap`."""
     name: str
-    """A ResourceQuota, a claim, a ConfigMap or a Secret is in the root's namespace."""
+    """An object of a kind that has namespaces is in the root's."""
     pool: str | None = None
     """Present for a Node whose labels name its pool."""
     zone: str | None = None
     """Present for a Node whose labels name its zone."""
     storage_class: str | None = None
     """Present for a claim that names one."""
+
+
+class FieldChange(Message):
+    """One field of a spec, before and after. A value is null where it was absent, or is not published."""
+
+    field: str
+    """Only `image`, `storage_uri`, `gpus` and `memory_limit` have values.
+
+    It can also be any other field of a Pod template, such as `args`, or `env NAME` for a variable. `restart` is a
+    rollout that was only asked for. `ConfigMap` and `Secret` stand for the data of one.
+    """
+    path: str
+    """Where it stands in the spec, as in `template.spec.containers[server]`. For a ConfigMap or a Secret, its name."""
+    old: str | None
+    new: str | None
+
+
+class SpecChange(Message):
+    """What one edit changed."""
+
+    time: AwareDatetime
+    generation: int | None
+    changes: list[FieldChange]
 
 
 class Cause(Message):
@@ -92,6 +115,16 @@ class Cause(Message):
     """Present if the container has a log that may tell more: `current` or `previous`."""
     gone: bool = False
     """True once the child has been deleted."""
+    signature: str | None = None
+    """Present if the container's log or termination message matches a known error: that signature's name."""
+    exception: str | None = None
+    """Present if the log names an exception: its type."""
+    fault: str | None = None
+    """Present with a signature: `workload` or `infrastructure`. Otherwise the catalogue says whose fault `code` is."""
+    hint: str | None = None
+    """Present where statusflow knows what kind of error it is: what to check or do."""
+    change: SpecChange | None = None
+    """Present on a first cause that a change may explain: an edit of the spec, or of a ConfigMap or a Secret."""
 
 
 class Episode(Message):
@@ -102,25 +135,6 @@ class Episode(Message):
     """Null while it goes on."""
     cause: Cause | None
     """The best that was seen during it. Its `subject` says what was broken."""
-
-
-class FieldChange(Message):
-    """One value of a spec, before and after. Null where it was absent."""
-
-    field: str
-    """`image`, `storage_uri`, `gpus` or `memory_limit`."""
-    path: str
-    """Where it stands in the spec, as in `template.spec.containers[server]`."""
-    old: str | None
-    new: str | None
-
-
-class SpecChange(Message):
-    """What one edit changed of the things that often break a workload."""
-
-    time: AwareDatetime
-    generation: int | None
-    changes: list[FieldChange]
 
 
 class State(Message):
@@ -280,7 +294,7 @@ class StatusFlapping(CloudEvent):
 
 
 class SpecChanged(CloudEvent):
-    """A root's spec names another image, model, number of GPUs or memory limit."""
+    """A root's Pod template has changed, or its spec names another image, model, number of GPUs or memory limit."""
 
     type: Literal["io.statusflow.spec.changed"]
     data: SpecChangedData

@@ -17,6 +17,8 @@ class Rank(IntEnum):
     OUT_OF_MEMORY = auto()
     IMAGE = auto()
     CANNOT_START = auto()
+    LOGGED = auto()
+    """No reason has this rank. An exit takes it when its log names the error."""
     INIT_FAILED = auto()
     CRASH_LOOP = auto()
     EXITED = auto()

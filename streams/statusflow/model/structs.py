@@ -28,6 +28,21 @@ class CauseSubject(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     storage_class: str | None = None
 
 
+class FieldChange(msgspec.Struct, kw_only=True, gc=False):
+    """Spelt out, as the next one is, because `Cause` holds it."""
+
+    field: str
+    path: str
+    old: str | None
+    new: str | None
+
+
+class SpecChange(msgspec.Struct, kw_only=True, gc=False):
+    time: str
+    generation: int | None
+    changes: list[FieldChange]
+
+
 class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A child that explains a verdict. Spelt out, because plugins build it by position and their authors need types."""
 
@@ -44,9 +59,17 @@ class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     revision: str | None = None
     log: str | None = None
     gone: bool = False
+    signature: str | None = None
+    exception: str | None = None
+    fault: str | None = None
+    hint: str | None = None
+    change: SpecChange | None = None
 
 
-_derived: dict[Any, Any] = {messages.Cause: Cause, messages.CauseSubject: CauseSubject, AwareDatetime: str}
+_derived: dict[Any, Any] = {
+    **{getattr(messages, struct.__name__): struct for struct in (Cause, CauseSubject, FieldChange, SpecChange)},
+    AwareDatetime: str,
+}
 
 
 def _derive(annotation: Any) -> Any:

@@ -22,6 +22,11 @@ class Cause(msgspec.Struct, frozen=True):
     revision: str | None = ...
     log: str | None = ...
     gone: bool = ...
+    signature: str | None = ...
+    exception: str | None = ...
+    fault: str | None = ...
+    hint: str | None = ...
+    change: SpecChange | None = ...
 
 class CauseSubject(msgspec.Struct, frozen=True):
     kind: str
@@ -29,6 +34,17 @@ class CauseSubject(msgspec.Struct, frozen=True):
     pool: str | None = ...
     zone: str | None = ...
     storage_class: str | None = ...
+
+class FieldChange(msgspec.Struct, frozen=True, kw_only=True):
+    field: str
+    path: str
+    old: str | None
+    new: str | None
+
+class SpecChange(msgspec.Struct, frozen=True, kw_only=True):
+    time: str
+    generation: int | None
+    changes: list[FieldChange]
 
 class Owner(msgspec.Struct, frozen=True, kw_only=True):
     kind: str
@@ -51,17 +67,6 @@ class Resource(msgspec.Struct, frozen=True, kw_only=True):
     owner: Owner | None
     labels: dict[str, str]
     part_of: Top | None = ...
-
-class FieldChange(msgspec.Struct, frozen=True, kw_only=True):
-    field: str
-    path: str
-    old: str | None
-    new: str | None
-
-class SpecChange(msgspec.Struct, frozen=True, kw_only=True):
-    time: str
-    generation: int | None
-    changes: list[FieldChange]
 
 class Episode(msgspec.Struct, frozen=True, kw_only=True):
     began: str

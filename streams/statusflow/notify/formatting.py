@@ -71,6 +71,8 @@ def of_alert(alert: Alert, page_url: str | None) -> MessageText:
         workloads.append(f"and {more:,} more")
     facts = {"Since": _moment(incident.since), "Overall": alert.overall_title} if incident.node else {}
     if incident.node:
+        nodes = (cause.subject for root in incident.roots for cause in root.causes if cause.subject)
+        facts["Where"] = next(filter(None, map(wording.pool_and_zone, nodes)), "")
         facts["Next"] = next((line for root in incident.roots for line in next_steps.commands(root)), "")
     return MessageText(incident.title, {name: text for name, text in facts.items() if text}, workloads, link)
 
@@ -146,12 +148,12 @@ def _is_of_one_top(alert: Alert) -> bool:
 def _facts(root: wire.Snapshot, incident: wire.Incident, now: float) -> dict[str, str]:
     first, more = root.causes[0] if root.causes else None, wording.causes_total(root) - 1
     cause = wording.sentence(first.reason, first.message) if first else wording.own_reason(root)
+    change = wording.last_change_of(structs.replace(root, health_since=incident.since), max(now, seconds(root.updated)))
     facts = {
         "Cause": cause + (f" (+{more:,} more)" if more > 0 else ""),
+        "Hint": (first and first.hint) or "",
         "Where": wording.place_of(first) if first and (first.node or not wording.is_itself(root, first)) else "",
-        "Change": wording.last_change_of(
-            structs.replace(root, health_since=incident.since), max(now, seconds(root.updated))
-        ),
+        "Change": change if wording.suspect_of(root) else "",
         "Since": f"{'at least ' if began_unseen(root) else ''}{_moment(incident.since)}",
         "Team": ", ".join(incident.teams),
         "Next": next(iter(next_steps.commands(root)), ""),

@@ -1,20 +1,22 @@
-"""A Pod that waits for a PersistentVolumeClaim names that claim, and what the claim's Events say.
+"""A Pod that waits for a PersistentVolumeClaim names that claim, its Events, and how the nearest volume differs.
 
 A claim that waits for its first consumer is unbound whatever keeps the Pod from a Node, so it is not blamed for that,
 and it never becomes stuck.
 """
 
+import re
 from collections.abc import Sequence
 
 import msgspec
 from msgspec import structs
 
-from statusflow.diagnosis.inputs import Join, Part, Reference, Related
+from statusflow.diagnosis.inputs import Join, Part, Reference, Referenced, Related, evidence_in
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import pod_events
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.event_facts import EventFacts
+from statusflow.kinds.children.evidence import Evidence, Topic
 from statusflow.kinds.children.facts import PartFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import index_where
@@ -33,6 +35,11 @@ UNBOUND = Reason(
     words=("ProvisioningFailed", "FailedBinding"),
     next_step=NextStep.SUBJECT,
 )
+MISSING = Reason(
+    "ClaimMissing", Rank.NOT_STARTED, Fault.WORKLOAD, "The Pod names a PersistentVolumeClaim that does not exist."
+)
+
+_missing_claim = re.compile(r'persistentvolumeclaim "([^"\s]+)" not found').search
 
 
 class _ClaimSpec(Fields):
@@ -60,7 +67,7 @@ def _claim_names(event: WatchEvent) -> list[str]:
     return [claim.claim_name for volume in read_spec(event).volumes if (claim := volume.persistent_volume_claim)]
 
 
-CLAIM_STATE = Part("unbound claim", CLAIM, UnboundClaim, _read_claim, Reads(spec=[_ClaimSpec], status=[_ClaimStatus]))
+CLAIM_STATE = Part("unbound claim", [CLAIM], UnboundClaim, _read_claim, Reads(spec=[_ClaimSpec], status=[_ClaimStatus]))
 POD_TO_CLAIMS = Reference(POD, CLAIM, _claim_names, Reads(spec=[PodSpec]))
 
 
@@ -68,7 +75,8 @@ def _join_claim(claim: PartFacts, related: Related) -> None:
     """For the claim's own record."""
     if CLAIM_STATE.of(claim):
         claim.warnings = tuple(
-            Finding(UNBOUND.code, event.message, time=event.first, word=event.reason) for event in related.events
+            Finding(UNBOUND.code, event.message + _nearest(related.evidence), time=event.first, word=event.reason)
+            for event in related.events
         )
 
 
@@ -76,26 +84,44 @@ def _join_pod(pod: PodFacts, related: Related) -> None:
     if pod.phase != "Pending" or not pod.unready or pod.leaving or pod.is_excused:
         return
     unbound = [
-        (CauseSubject(CLAIM[1], claim.name, storage_class=state.storage_class), claim.events)
+        (CauseSubject(CLAIM[1], claim.name, storage_class=state.storage_class), claim)
         for claim in related.follow(POD_TO_CLAIMS)
         if (state := CLAIM_STATE.of(claim.facts))
     ]
     if pod.causes:
-        pod.causes = tuple(_with_claim(finding, unbound) for finding in pod.causes)
+        pod.causes = tuple(_with_quota(_with_claim(finding, unbound), related) for finding in pod.causes)
         return
-    for claim, events in unbound:
-        for event in events:
-            message = f"{_is_not_bound(claim)}: {event.message}"
-            pod.warnings += (Finding(UNBOUND.code, message, time=pod.unready.since, word=event.reason, subject=claim),)
+    for subject, claim in unbound:
+        for event in claim.events:
+            message = f"{_is_not_bound(subject)}: {event.message}{_nearest(claim.evidence)}"
+            pod.warnings += (
+                Finding(UNBOUND.code, message, time=pod.unready.since, word=event.reason, subject=subject),
+            )
 
 
-def _with_claim(finding: Finding, unbound: Sequence[tuple[CauseSubject, Sequence[EventFacts]]]) -> Finding:
-    for claim, events in unbound if finding.code == UNSCHEDULABLE.code else ():
-        if events or CLAIM[1] in finding.message:
-            why = "".join(f" ({event.reason}: {event.message})" for event in sorted(events, key=_is_normal)[:1])
-            message = f"{_is_not_bound(claim)}{why}. {finding.message}"
-            return structs.replace(finding, code=UNBOUND.code, word=finding.code, message=message, subject=claim)
+def _with_claim(finding: Finding, unbound: Sequence[tuple[CauseSubject, Referenced]]) -> Finding:
+    for subject, claim in unbound if finding.code == UNSCHEDULABLE.code else ():
+        nearest = _nearest(claim.evidence)
+        if claim.events or nearest or CLAIM[1] in finding.message:
+            why = "".join(f" ({event.reason}: {event.message})" for event in sorted(claim.events, key=_is_normal)[:1])
+            message = f"{_is_not_bound(subject)}{why}{nearest}. {finding.message}"
+            return structs.replace(finding, code=UNBOUND.code, word=finding.code, message=message, subject=subject)
     return finding
+
+
+def _nearest(evidence: Sequence[Evidence]) -> str:
+    found = evidence_in(evidence, Topic.VOLUMES)
+    return f". {found.message.rstrip('.')}" if found and found.message else ""
+
+
+def _with_quota(finding: Finding, related: Related) -> Finding:
+    """A quota that refuses a claim leaves no Event, because the claim is then never made."""
+    if finding.code != UNSCHEDULABLE.code or not (missing := _missing_claim(finding.message)):
+        return finding
+    quota = related.evidence_of(Topic.STORAGE_QUOTA)
+    message = f"{finding.message} {quota.message}".strip() if quota else finding.message
+    subject = CauseSubject(CLAIM[1], missing[1])
+    return structs.replace(finding, code=MISSING.code, word=finding.code, message=message, subject=subject)
 
 
 def _is_normal(event: EventFacts) -> bool:

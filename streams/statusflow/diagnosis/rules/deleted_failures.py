@@ -24,6 +24,10 @@ def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
         if before and change.is_leaving and (failures := _failures(context, before)):
             if context.state.deleted_at is None:
                 context.state = DeletedFailure(change.time, tuple(change.child.with_origin(*failures)))
+        elif change.after and context.state.causes and (now := change.child.with_origin(*change.after.last_causes)):
+            context.state.causes = tuple(
+                next((new for new in now if new.adds_to(old)), old) for old in context.state.causes
+            )
         elif not before and change.after and change.after.is_live:
             context.state = DeletedFailure()  # its replacement
 

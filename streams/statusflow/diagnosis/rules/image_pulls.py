@@ -1,4 +1,4 @@
-"""Says what a failed pull is about: the image, or a registry that cannot be reached.
+"""Says what a failed pull is about: the image, its credentials, or a registry that cannot be reached.
 
 The rule is quiet about a pull that the kubelet has put off, because too many were started at once.
 """
@@ -25,6 +25,24 @@ _is_unavailable = re.compile(
     r"i/o timeout|connection re(?:fused|set)|no route to host|TLS handshake timeout|deadline exceeded|\bEOF\b"
     r"|\b(?:429|50[0234]) |toomanyrequests"
 ).search
+# The first that fits counts. A registry does not admit that a private image exists, so "denied" may mean either.
+_HINTS = (
+    (r"no such host|server misbehaving", "DNS does not know the registry's host. Check its name in the image."),
+    (r"\b429 |toomanyrequests", "The registry limits the rate of pulls. Log in to it, or use a mirror."),
+    (r"x509: ", "The Node does not trust the registry's certificate."),
+    (r"no match for platform|no matching manifest", "The image was not built for the Node's architecture."),
+    (r"no space left on device", "The Node's disk has no room for the image."),
+    (
+        r"repository does not exist or may require",
+        "Either there is no such image, or the Pod has no credentials for it.",
+    ),
+    (
+        r"(?i)\b40[13] |unauthorized|failed to authorize|denied|no basic auth credentials",
+        "The registry refuses the pull. The Pod has no credentials for it, or wrong ones. Check its imagePullSecrets.",
+    ),
+    (r"(?i)not ?found|manifest unknown|name unknown", "The registry has no such image or tag."),
+)
+_DOWN = "The registry is down, or the Node cannot reach it."
 
 
 def _join(pod: PodFacts, related: Related) -> None:
@@ -46,13 +64,13 @@ def _explained(finding: Finding, related: Related) -> Finding:
 
     if "pull QPS exceeded" in finding.message:
         return structs.replace(finding, code=THROTTLED.code)
+    hint = next((hint for pattern, hint in _HINTS if re.search(pattern, finding.message)), "")
     if not (image := _image(finding.message)):
-        return finding
+        return structs.replace(finding, hint=hint)
     if finding.code == REGISTRY_UNAVAILABLE.code or _is_unavailable(finding.message):
-        return structs.replace(
-            finding, code=REGISTRY_UNAVAILABLE.code, subject=CauseSubject("Registry", _host(image[1]))
-        )
-    return structs.replace(finding, subject=CauseSubject("Image", image[1]))
+        registry = CauseSubject("Registry", _host(image[1]))
+        return structs.replace(finding, code=REGISTRY_UNAVAILABLE.code, subject=registry, hint=hint or _DOWN)
+    return structs.replace(finding, subject=CauseSubject("Image", image[1]), hint=hint)
 
 
 def _host(image: str) -> str:

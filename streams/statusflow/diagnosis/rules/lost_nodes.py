@@ -8,18 +8,18 @@ from enum import IntEnum
 
 import msgspec
 
-from statusflow.diagnosis.inputs import Join, Part, Reference, Related
+from statusflow.diagnosis.inputs import Join, Part, Related
 from statusflow.diagnosis.pod_sums import STARTED_PODS, SUCCEEDED_PODS
+from statusflow.diagnosis.references import POD_TO_NODE
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
-from statusflow.diagnosis.rules import evictions, probes, scale_ups
+from statusflow.diagnosis.rules import evictions, faulty_nodes, scale_ups
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.indexes import Index, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
-from statusflow.kinds.children.pod_fields import PodSpec, read_spec
 from statusflow.kinds.conditions import Condition, find
-from statusflow.kinds.declaration import NODE, POD, Reads
+from statusflow.kinds.declaration import NODE, Reads
 from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 from statusflow.model.wire import CauseSubject
@@ -67,8 +67,7 @@ def _read_node(event: WatchEvent) -> UnreadyNode | None:
     return UnreadyNode(ready.since, ready.message or ready.reason, pool, labels.get(_ZONE_LABEL))
 
 
-UNREADY = Part("unready node", NODE, UnreadyNode, _read_node, Reads(status=[_NodeStatus]))
-POD_TO_NODE = Reference(POD, NODE, lambda event: [read_spec(event).node_name], Reads(spec=[PodSpec]))
+UNREADY = Part("unready node", [NODE], UnreadyNode, _read_node, Reads(status=[_NodeStatus]))
 
 
 def _join(pod: PodFacts, related: Related) -> None:
@@ -200,5 +199,5 @@ RULE = Rule(
     watches=[LOST, EXCUSED],
     consults=[LOST_CAUSES, UNEVICTED, STARTED_PODS, SUCCEEDED_PODS],
     state=Losses,
-    after=[evictions.RULE, probes.RULE, scale_ups.RULE],
+    after=[evictions.RULE, faulty_nodes.RULE, scale_ups.RULE],
 )

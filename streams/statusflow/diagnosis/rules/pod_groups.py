@@ -32,7 +32,7 @@ def _group_name(event: WatchEvent) -> list[str]:
     return [name] if name and not event.metadata.controller else []
 
 
-HOLD = Part("held group", WORKLOAD, Hold, _read, Reads())
+HOLD = Part("held group", [WORKLOAD], Hold, _read, Reads())
 POD_TO_WORKLOAD = Reference(POD, WORKLOAD, _group_name, Reads())
 
 

@@ -69,7 +69,7 @@ def _is_starting(pod: PodFacts) -> bool:
     return pod.unready is not None and bool(pod.unready.running) and not pod.unready.has_served
 
 
-PORTS = Part("ports", POD, Ports, _read, Reads(spec=[_Spec]), only_for=_is_starting)
+PORTS = Part("ports", [POD], Ports, _read, Reads(spec=[_Spec]), only_for=_is_starting)
 
 
 def _join(pod: PodFacts, related: Related) -> None:

@@ -19,9 +19,7 @@ _HOOK = "FailedPostStartHook"
 
 def _join(pod: PodFacts, related: Related) -> None:
     if probes := [event for event in related.events if event.probe in ("liveness", "startup") or event.reason == _HOOK]:
-        pod.causes = tuple(_after_probe(finding, probes, pod) for finding in pod.causes)
-        pod.kept = tuple(_after_probe(finding, probes, pod) for finding in pod.kept)
-        pod.crash = pod.crash and _after_probe(pod.crash, probes, pod)
+        pod.amend(lambda finding: _after_probe(finding, probes, pod))
 
 
 def _first_alike(exit: Finding, pod: PodFacts) -> float:

@@ -17,7 +17,7 @@ from statusflow.diagnosis.pod_sums import STARTED_PODS, SUCCEEDED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, PodChange, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import departures
 from statusflow.kinds.children.findings import Ending, Finding
-from statusflow.kinds.children.indexes import Sum
+from statusflow.kinds.children.indexes import Index, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_restarts import failures_in_a_loop, proof_seconds
 from statusflow.model.health import Health
@@ -70,6 +70,9 @@ def _first_ending(pod: PodFacts | None) -> Finding | None:
 
 
 ENDED = Sum(PodFacts, lambda pod: _first_ending(pod) is not None)
+OWN_FAILURES = Index(
+    PodFacts, lambda pod: one.ended_at if (one := _first_ending(pod)) and not one.follows_peer else None
+)
 
 
 def evaluate(context: RuleContext[Retries]) -> Opinion:
@@ -80,6 +83,7 @@ def evaluate(context: RuleContext[Retries]) -> Opinion:
     if not state.rounds:
         return NO_OPINION
 
+    _follow_evidence(context)
     for change in context.changes:
         _follow_replacement(context, change)
     if state.loop and (_is_stopped(context) or _has_recovered(context)):
@@ -190,6 +194,29 @@ def _belongs_to(round: Round, failure: Round) -> bool:
     return not is_replacement and failure.time <= (round.replaced_at or failure.time)
 
 
+def _follow_evidence(context: RuleContext[Retries]) -> None:
+    """A log or a Node's fault comes after the exit that it explains. It may show that another rank was first."""
+    state, children = context.state, context.children
+    rounds = list(state.rounds)
+    for change in context.changes:
+        if finding := _first_ending(change.after):
+            (failure,) = change.child.with_origin(finding)
+            rounds = [structs.replace(one, first=failure) if failure.adds_to(one.first) else one for one in rounds]
+    latest = rounds[-1]
+    if latest.first.follows_peer:
+        # Its Node's fault dates a failure earlier than it was first known.
+        earlier = children.count(OWN_FAILURES, up_to=latest.time - _AFTERMATH_SECONDS)
+        for pod in children.firsts(OWN_FAILURES, skip=earlier):
+            if (own := _first_ending(pod.facts)) and latest.time <= (own.time or 0) <= latest.ended:
+                rounds[-1] = structs.replace(latest, first=pod.with_origin(own)[0])
+                break
+    if state.loop:
+        state.loop = next(
+            (new.first for old, new in zip(state.rounds, rounds, strict=True) if old.first == state.loop), state.loop
+        )
+    state.rounds = tuple(rounds)
+
+
 def _follow_replacement(context: RuleContext[Retries], change: PodChange) -> None:
     state, child, pod = context.state, change.child, change.after
     latest = state.rounds[-1]
@@ -231,7 +258,7 @@ RULE = Rule(
     "retries",
     evaluate,
     watches=[ENDED],
-    consults=[STARTED_PODS, SUCCEEDED_PODS],
+    consults=[STARTED_PODS, SUCCEEDED_PODS, OWN_FAILURES],
     state=Retries,
     after=[departures.RULE],
 )

@@ -4,6 +4,7 @@ from msgspec import structs
 
 from statusflow.diagnosis.inputs import Join, Related
 from statusflow.diagnosis.rule import Rule
+from statusflow.diagnosis.rules import placement
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_reasons import UNSCHEDULABLE
 
@@ -19,4 +20,4 @@ def _join(pod: PodFacts, related: Related) -> None:
         )
 
 
-RULE: Rule[None] = Rule("scale-ups", joins=[Join(PodFacts, _join)])
+RULE: Rule[None] = Rule("scale-ups", joins=[Join(PodFacts, _join)], after=[placement.RULE])

@@ -6,14 +6,17 @@ from statusflow.diagnosis.catalogue import reason_of
 from statusflow.diagnosis.merge import Assessment
 from statusflow.diagnosis.rule import MAX_CAUSES
 from statusflow.engine.state.graph import Graph
+from statusflow.ingest.logs.summary import LogSummary
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.declaration import Kind
 from statusflow.model.times import format_time
 from statusflow.model.wire import Cause
 
+_NO_ERROR = LogSummary()
+
 
 def published(finding: Finding, graph: Graph) -> Cause:
-    origin = finding.origin
+    origin, error = finding.origin, finding.error or _NO_ERROR
     row = graph.get(origin.address, origin.uid)
     is_gone = bool(origin.address) and (not row or row.fact.version.deleted or graph.is_replaced(row))
     # A Pod that is being deleted takes its log along before anyone can read it.
@@ -34,6 +37,10 @@ def published(finding: Finding, graph: Graph) -> Cause:
         origin.revision or None,
         None if is_gone else finding.log,
         is_gone,
+        signature=error.signature or None,
+        exception=error.exception or None,
+        fault=error.fault or None,
+        hint=finding.hint or None,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from statusflow.diagnosis.catalogue import family_of, reason_of
+from statusflow.diagnosis.catalogue import family_of, fault_of
 from statusflow.diagnosis.last_resort import OWN_STATUS
 from statusflow.engine.evaluate import episodes, outputs, recent_history
 from statusflow.engine.evaluate.effects import Transition
@@ -56,7 +56,7 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
 
     verdict = evaluation.verdict
     moved = not old or old.status != verdict.status or old.health != verdict.health
-    changed = not old or moved or explanation(old) != explanation(verdict)
+    changed = not old or moved or explanation(old) != explanation(verdict) or _is_newly_explained(old, verdict)
     events = _news(evaluation, old)
     if changed:
         events.append((event_types.CHANGED, _change_fields(status, verdict, trigger.time)))
@@ -104,7 +104,7 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
 def _accounted(record: Record) -> tuple[object, ...]:
     """What a report counts by. `current` would not do for it: a turn writes only a root's last record."""
     first = record.causes[0] if record.causes else None
-    why = (family_of(first.reason), first.node, reason_of(first).fault) if first else record.reason
+    why = (family_of(first.reason), first.node, fault_of(first)) if first else record.reason
     return record.available, record.gpus, record.stuck, why, record.resource
 
 
@@ -200,6 +200,13 @@ def explanation(state: Record | Verdict | wire.Snapshot) -> object:
     """
     families = {family_of(cause.reason) for cause in state.causes if cause.code != OWN_STATUS.code}
     return families or (state.health in UNHEALTHY and state.reason)
+
+
+def _is_newly_explained(old: Record, verdict: Verdict) -> bool:
+    """A log is read a moment after the crash. What it shows is announced, but not again for each crash of a loop."""
+    signature = verdict.causes[0].signature if verdict.causes else None
+    told = takewhile(lambda entry: entry.health is old.health, reversed(old.history))
+    return bool(signature) and not any(entry.cause and entry.cause.signature == signature for entry in told)
 
 
 def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import msgspec
 
 from statusflow.diagnosis.last_resort import OWN_STATUS
 from statusflow.diagnosis.merge import Assessment
-from statusflow.engine.evaluate import causes, change_detection, lineage, outputs, stuck
+from statusflow.engine.evaluate import causes, change_detection, lineage, outputs, stuck, suspects
 from statusflow.engine.evaluate.assessment import Assessor, pod_changes
 from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trigger
@@ -21,13 +21,16 @@ from statusflow.engine.state.facts import RootFacts
 from statusflow.engine.state.objects import Move, Objects
 from statusflow.engine.state.rows import ObjectRow, StatusRow
 from statusflow.kinds.children.facts import Child
+from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.clock import Clock
+from statusflow.kinds.declaration import POD
 from statusflow.kinds.registry import Registry
 from statusflow.kinds.resolver import Context, Verdict
 from statusflow.model.health import QUIET, Health
 from statusflow.model.reasons import Rank
 from statusflow.model.texts import clip
-from statusflow.model.wire import Record, Resource
+from statusflow.model.times import parse_time
+from statusflow.model.wire import Cause, Record, Resource
 
 MAX_WORD_BYTES = 256
 
@@ -159,6 +162,9 @@ def _evaluation(assessor: Assessor, verdict: Verdict, found: Assessment, objects
     listed, total = causes.listed(found, own, kind, objects) if found.causes or own else ((), 0)
     if found.causes and (kind.own_causes_last or not own):
         chain = lineage.chain(objects, row, found.causes[0].origin.address, found.causes[0].origin.uid)
+    if listed:
+        first = found.causes[0] if found.causes and (kind.own_causes_last or not own) else None
+        listed = (_with_suspect(listed[0], first, assessor, found, objects), *listed[1:])
     is_unexplained = not own and all(finding.rank is Rank.OWN_WORDS for finding in found.causes)
     if is_unexplained and found.health is Health.FAILED and previous and _is_explained_failure(previous):
         # A failure keeps its causes, even once nothing is left of the objects that gave them.
@@ -174,6 +180,22 @@ def _evaluation(assessor: Assessor, verdict: Verdict, found: Assessment, objects
         began=_began(verdict, found, root),
         crash=causes.published(found.crash, objects) if found.crash else None,
     )
+
+
+def _with_suspect(
+    cause: Cause, finding: Finding | None, assessor: Assessor, found: Assessment, objects: Objects
+) -> Cause:
+    edit, config = assessor.root.last_change, finding.changed if finding else None
+    if not (edit or config):
+        return cause
+    record = assessor.status.record
+    if record and record.episode and not record.episode.ended:
+        began = parse_time(record.episode.began)
+    else:
+        began = found.since or parse_time(cause.time or "")
+    pod = objects.get(finding.origin.address, finding.origin.uid) if finding and cause.kind == POD[1] else None
+    created = pod.fact.created if pod and pod is not assessor.row else None
+    return suspects.with_suspect(cause, edit, config, pod_created=created, began=began or assessor.trigger.time)
 
 
 def _is_explained_failure(record: Record) -> bool:

@@ -8,8 +8,9 @@ from statusflow.engine.state import formats
 from statusflow.engine.state.facts import RootFacts
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader, decode_any
-from statusflow.kinds import spec_values
+from statusflow.kinds import spec_values, template_digests
 from statusflow.kinds.activity import Activity
+from statusflow.kinds.declaration import Kind
 from statusflow.model import wire
 from statusflow.model.times import format_time, parse_time
 
@@ -25,11 +26,16 @@ class Status(Fields):
     conditions: list[_Transition] = []
 
 
-_status = Reader(Status)
+class _TrimmedSpec(Fields):
+    digests: dict[str, dict[str, Int]] | None = msgspec.field(default=None, name=template_digests.SENT_AS)
+
+
+_status, sent_digests = Reader(Status), Reader(_TrimmedSpec)
+_unpack_digests = msgspec.msgpack.Decoder(template_digests.Digests).decode
 _unpack = msgspec.msgpack.Decoder(spec_values.Values).decode
 
 
-def fill(root: RootFacts, event: WatchEvent, activity: Activity | None) -> None:
+def fill(root: RootFacts, event: WatchEvent, kind: Kind, activity: Activity | None) -> None:
     status, spec = _status(event.status), bytes(event.spec)
     times = (parse_time(condition.last_transition_time or "") for condition in status.conditions)
     root.activity = activity or root.activity
@@ -37,21 +43,40 @@ def fill(root: RootFacts, event: WatchEvent, activity: Activity | None) -> None:
     root.generation, root.observed_generation = event.metadata.generation, status.observed_generation
     root.settled_at = max(filter(None, times), default=None)
     # Most events change only the status.
-    root.spec = _cached_values(spec) if len(spec) <= _CACHED_SPEC_BYTES else _values(spec)
+    read = _cached_read if len(spec) <= _CACHED_SPEC_BYTES else _read
+    # Only a collector sends an epoch. One of an earlier release has left out the fields, and sends no digests of them.
+    root.spec, root.digests = read(spec, has_edits(kind) and event.epoch is None)
+
+
+def has_edits(kind: Kind) -> bool:
+    """A job's template is fixed once it runs. Before that a queue edits it, which is no change that a person made.
+
+    A Pod or a ReplicaSet is replaced, and not edited.
+    """
+    return not (kind.is_job or kind.plumbing or kind.tells_controller)
 
 
 def follow(root: RootFacts, earlier: RootFacts, time: float) -> None:
     """Notes what the spec changed. A version that tells no spec, as from some senders, changes nothing."""
     root.last_change = earlier.last_change
-    if root.spec is None or root.spec == earlier.spec:
-        root.spec = earlier.spec
-    elif earlier.spec and (changes := spec_values.changes_between(_unpack(earlier.spec), _unpack(root.spec))):
-        root.last_change = wire.SpecChange(time=format_time(time), generation=root.generation, changes=changes)
+    if root.spec is None or (root.spec, root.digests) == (earlier.spec, earlier.digests):
+        root.spec, root.digests = earlier.spec, earlier.digests
+        return
+    changes = spec_values.changes_between(_unpack(earlier.spec), _unpack(root.spec)) if earlier.spec else []
+    if root.digests and earlier.digests and (root.generation is None or root.generation != earlier.generation):
+        changes += template_digests.changes_between(_unpack_digests(earlier.digests), _unpack_digests(root.digests))
+    if changes:
+        kept = changes[: spec_values.MAX_CHANGES]
+        root.last_change = wire.SpecChange(time=format_time(time), generation=root.generation, changes=kept)
 
 
-def _values(spec: bytes) -> bytes | None:
-    decoded = decode_any(spec)
-    return formats.pack(spec_values.values_in(decoded)) if decoded else None
+def _read(spec: bytes, is_whole: bool) -> tuple[bytes | None, bytes | None]:
+    if not (decoded := decode_any(spec)):
+        return None, None
+    digests = sent_digests(spec).digests
+    if digests is None and is_whole:
+        digests = template_digests.digests_in(decoded)
+    return formats.pack(spec_values.values_in(decoded)), None if digests is None else formats.pack(digests)
 
 
-_cached_values = lru_cache(maxsize=256)(_values)
+_cached_read = lru_cache(maxsize=256)(_read)

@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 import msgspec
 
-from statusflow.diagnosis.registry import REFERENCED_KINDS, parts_of, used_by
+from statusflow.diagnosis.registry import READ_FOR_OTHERS, parts_of, used_by
 from statusflow.engine.policy import Policy
 from statusflow.engine.route import root_fields
 from statusflow.engine.route.clocks import Reading
@@ -105,12 +105,19 @@ class Router:
         if ruled and event.group_kind not in NEVER_JUDGED:
             facts = self._object_facts(_identified(event), receipt, ruling, ruled=True)
         elif has_no_status(event.group_kind):
-            facts = []
+            facts = self._part_facts(event, receipt)
         else:
             facts = self._object_facts(event, receipt, ruling, ruled=False)
         if event.group_kind in ABOUT_OTHERS and (warning := self._warning(event, receipt)):
             facts.append(warning)
         return facts
+
+    def _part_facts(self, event: WatchEvent, receipt: Receipt) -> list[Fact]:
+        """An object without a status gives a fact only if a rule reads something in it."""
+        if not (parts_of(event.group_kind) and event.metadata.name and event.metadata.uid):
+            return []
+        facts = self._object_facts(event, receipt, None, ruled=False)
+        return facts if event.deleted or any(link.facts and link.facts.parts for link in facts[0].links) else []
 
     def _object_facts(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None, *, ruled: bool) -> list[Fact]:
         check_identity(event)
@@ -127,7 +134,9 @@ class Router:
             activity = msgspec.structs.replace(activity, idle=False)  # the user's rule has read that status too
         if ownership.resolver and not explains_only(metadata):
             fact.root = self._root(event, cluster, fact.created, ownership.resolver, ruling)
-            root_fields.fill(fact.root, event, activity)
+            root_fields.fill(fact.root, event, kind, activity)
+            if fact.root.digests:
+                fact.version.stamp ^= 2  # the same version must count once its sender adds them
             if ruled:
                 # A sender that lacked the rule left out its fields. The same version must count once it has them.
                 fact.version.stamp ^= zlib.crc32(fact.root.packed)
@@ -139,14 +148,14 @@ class Router:
             own_facts = _with_parts(
                 ControllerFacts(lacks_pods=activity.lacks_pods, created_pods=activity.created_pods), event
             )
-        elif event.group_kind in REFERENCED_KINDS and not kind.is_shared:
+        elif event.group_kind in READ_FOR_OTHERS and not kind.is_shared:
             own_facts = self._read(PartFacts, event)
         if own_facts:
             links.setdefault(home, {})[address] = Link(address, metadata.uid, own_facts)
         if kind.is_shared:
             shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
             facts.append(_copy(fact, shared, [Link(shared, metadata.uid, self._read(PartFacts, event))]))
-        if used := used_by(event, kind):
+        if used := used_by(event, kind, own_facts or _first_facts(links)):
             fact.uses = self._uses(used, cluster, metadata.namespace)
 
         for shard, found in links.items():
@@ -248,8 +257,16 @@ class Router:
 def _with_parts(facts: ChildFacts, event: WatchEvent) -> ChildFacts:
     for part in parts_of(event.group_kind):
         if (not part.only_for or part.only_for(facts)) and (value := part.read(event)) is not None:
-            facts.parts = {**(facts.parts or {}), part.name: formats.pack_clipped(value)}
+            facts.parts = {**(facts.parts or {}), part.stored_name(value): formats.pack_clipped(value)}
     return facts
+
+
+def _first_facts(links: dict[str, dict[Address, Link]]) -> ChildFacts | None:
+    for found in links.values():
+        for link in found.values():
+            if link.facts:
+                return link.facts
+    return None
 
 
 def _copy(fact: Fact, address: Address, links: list[Link], uses: Iterable[Address] = ()) -> Fact:

@@ -21,7 +21,7 @@ from statusflow.ingest.fields.lenient import decode_any
 from statusflow.ingest.fields.projection import cut_for, merged
 from statusflow.ingest.fields.rule_fields import needed_by
 from statusflow.ingest.masking.redaction import redacted
-from statusflow.kinds import spec_values
+from statusflow.kinds import spec_values, template_digests
 from statusflow.kinds.children.events import EVENTS, EventFields
 from statusflow.kinds.children.evidence import EVIDENCE, EvidenceFields
 from statusflow.kinds.declaration import Kind
@@ -47,6 +47,8 @@ def _object(event: WatchEvent, rules: Rules) -> Json:
         kept = {name: value for name, value in kept.items() if name not in ("message", "note")}
         kept["metadata"].pop("annotations", None)
     kept = redacted(kept)
+    if spec and isinstance(spec, dict) and (digests := _digests(event, spec, rules)) is not None:
+        kept["spec"][template_digests.SENT_AS] = digests
     if event.group_kind in EVENTS:
         # The core API sets no limit, and a webhook's refusal may be very long.
         kept |= {name: clip(kept[name]) for name in ("message", "note") if isinstance(kept.get(name), str)}
@@ -70,7 +72,15 @@ def _declared(whole: Json, event: WatchEvent, kind: Kind) -> Json:
         specs.append(generic.cut_spec(spec))
         statuses.insert(0, generic.cut_status(status))
     parts = {"spec": reduce(merged, specs), "status": reduce(merged, statuses)}
+    kept = reduce(merged, _cuts(reads.whole, whole), kept)
     return kept | {name: part for name, part in parts.items() if part is not None}
+
+
+def _digests(event: WatchEvent, spec: Json, rules: Rules) -> template_digests.Digests | None:
+    """An object may have been trimmed before, as in a recording."""
+    if template_digests.SENT_AS in spec:
+        return root_fields.sent_digests.convert(spec).digests
+    return template_digests.digests_in(spec) if root_fields.has_edits(rules.registry.kind(event.group_kind)) else None
 
 
 def _cuts(structs: Iterable[type], value: Any) -> list[Any]:

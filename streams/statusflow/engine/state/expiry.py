@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from statusflow.engine.state import keys
 from statusflow.engine.state.child_index import indexes_of
-from statusflow.engine.state.facts import Worth
+from statusflow.engine.state.facts import Fact, Worth
 from statusflow.engine.state.objects import Objects
 from statusflow.engine.state.rows import ObjectRow
 
@@ -24,7 +24,7 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
         # A failure keeps its causes.
         remembered = any(objects.children(root).remembers(row, facts) for root, facts in objects.roots(row).items())
         return None if remembered else since
-    if fact.root or keys.is_shared(fact.address):
+    if fact.root or keys.is_shared(fact.address) or _is_read_for_others(fact):
         return None
     for owner, _ in objects.owners(row):
         if owner is not row and not objects.is_replaced(owner):
@@ -33,6 +33,11 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
             # A deleted root may come back, as from a recycle bin, so its children last as long as it does.
             since = max(since, owner.fact.version.received)
     return since
+
+
+def _is_read_for_others(fact: Fact) -> bool:
+    """It has no owner whose life could bound its own, as with a ConfigMap that was changed."""
+    return not fact.controller and (facts := fact.own_facts) is not None and bool(facts.parts)
 
 
 def is_crowded(objects: Objects, limit: int) -> bool:

@@ -65,6 +65,8 @@ class RootFacts(msgspec.Struct, array_like=True, gc=False):
     """MessagePack of its `spec_values`. None in what release 0.1 stored."""
     last_change: SpecChange | None = None
     """Set as one version follows another."""
+    digests: bytes | None = None
+    """MessagePack of its `template_digests`. None where they are unknown, or its template is never edited."""
 
 
 class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False):
@@ -95,6 +97,14 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
         for link in self.links:
             if link.role:
                 return link
+        return None
+
+    @property
+    def own_facts(self) -> AnyChildFacts | None:
+        """What the object says of itself."""
+        for link in self.links:
+            if link.target == self.address:
+                return link.facts
         return None
 
 

@@ -13,6 +13,7 @@ from statusflow.engine.state.facts import AnyChildFacts, Fact, Link, Nothing, Ro
 from statusflow.engine.state.keys import Address
 from statusflow.engine.state.multimap import MultiMap
 from statusflow.engine.state.rows import ObjectRow
+from statusflow.engine.state.searches import Findable
 from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.evidence import Evidence
 from statusflow.kinds.children.facts import EventsOnly
@@ -41,6 +42,7 @@ class Graph:
         self._users = MultiMap[ObjectRow]()
         self._warnings = MultiMap[ObjectRow]()
         """By the uid of what they are about, or its address if they name no uid."""
+        self._findable = Findable()
         self._roots_by_shard = MultiMap[ObjectRow]()
 
     def __iter__(self) -> Iterator[ObjectRow]:
@@ -73,6 +75,8 @@ class Graph:
         address, held = fact.address, self._winners.get(fact.address)
         if fact.root or fact.warning or (held and (held.fact.root or held.fact.uid != fact.uid)):
             return False
+        if fact.own_facts:
+            return False  # a search may find it
         is_referred_to = address in self._linked or address in self._users or address in self._losers
         return not (is_referred_to or address in self._warnings or fact.uid in self._warnings)
 
@@ -159,7 +163,7 @@ class Graph:
         related, has_news = None, bool(events) or self._uses_a_part(row)
         for root, facts in found.items():
             if (has_news or not facts.is_plain) and type(facts) is not Nothing:
-                related = related or Related(*_apart(events), [self._referenced(*one) for one in self._used_by(row)])
+                related = related or Related(*_apart(events), self._referenced(row))
                 found[root] = joined(facts, related)
         if related and (told := next(iter(found.values())).for_schedule()):
             for above in self.controllers(row, past_schedules=True):
@@ -177,22 +181,27 @@ class Graph:
         return [event.fact.warning for event in events if event.fact.warning]
 
     def _uses_a_part(self, row: ObjectRow) -> bool:
-        """Tells whether a rule has read anything of an object that it uses, such as a Node that is not ready."""
+        """Tells whether a rule has read news of an object that it uses, such as a Node that is not ready."""
         for address in row.fact.uses:
-            if (used := self._winners.get(address)) and (facts := own_facts(used)) and facts.parts:
+            if (
+                (used := self._winners.get(address))
+                and (facts := used.fact.own_facts)
+                and facts.parts
+                and facts.has_news
+            ):
                 return True
         return False
 
-    def _used_by(self, row: ObjectRow) -> list[tuple[ObjectRow, AnyChildFacts]]:
+    def _referenced(self, row: ObjectRow) -> list[Referenced]:
         found = []
         for address in row.fact.uses:
-            if (used := self._winners.get(address)) and (facts := own_facts(used)) and type(facts) is not Nothing:
-                found.append((used, facts))
+            named = self._winners.get(address)
+            for used in (named,) if named else self._findable.found_by(address):
+                if (facts := used.fact.own_facts) and type(facts) is not Nothing and not self.is_replaced(used):
+                    group, kind, _, name = keys.path_of(used.fact.address)
+                    told = _apart(self._warnings_about(used) if named else [])
+                    found.append(Referenced((group, kind), name, facts, *told, is_found=not named))
         return found
-
-    def _referenced(self, row: ObjectRow, facts: AnyChildFacts) -> Referenced:
-        group, kind, _, name = keys.path_of(row.fact.address)
-        return Referenced((group, kind), name, facts, *_apart(self._warnings_about(row)))
 
     def dependents(self, row: ObjectRow) -> list[ObjectRow]:
         """The rows that may link to it, or to what it uses."""
@@ -225,12 +234,14 @@ class Graph:
         interning.share_names(row.fact)
         for index, key in self._places(row):
             index.file(key, row)
+        self._findable.file(row)
         if not row.fact.root:
             self.non_roots[keys.shard_of(row.fact.address)] += 1
 
     def _unfile(self, row: ObjectRow) -> None:
         for index, key in self._places(row):
             index.unfile(key, row)
+        self._findable.unfile(row)
         if not row.fact.root:
             shard = keys.shard_of(row.fact.address)
             self.non_roots[shard] -= 1
@@ -250,11 +261,3 @@ class Graph:
 def _apart(told: list[EventFacts]) -> tuple[list[EventFacts], list[Evidence]]:
     events, evidence = [one for one in told if not one.evidence], [one.evidence for one in told if one.evidence]
     return events[-MAX_WARNINGS:], evidence[-MAX_WARNINGS:]
-
-
-def own_facts(row: ObjectRow) -> AnyChildFacts | None:
-    """What it says of itself."""
-    for link in row.fact.links:
-        if link.target == row.fact.address:
-            return link.facts
-    return None

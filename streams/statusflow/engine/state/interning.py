@@ -68,6 +68,7 @@ def _share_root(root: RootFacts, uid: str) -> None:
     _share_texts(resource, "cluster", "group", "kind", "namespace")
     resource.uid, resource.labels = uid, {intern(name): _one_copy(value) for name, value in resource.labels.items()}
     root.activity, root.resolver = _one_copy(root.activity), intern(root.resolver)
+    root.digests = _one_copy(root.digests)
     if len(root.packed) < 256:
         root.packed = _one_copy(root.packed)
 

@@ -12,6 +12,7 @@ from statusflow.engine.state.child_index import ChildIndex
 from statusflow.engine.state.facts import AnyChildFacts, Fact
 from statusflow.engine.state.graph import Graph, Roots
 from statusflow.engine.state.rows import ObjectRow
+from statusflow.engine.state.searches import searches_for
 from statusflow.kinds.declaration import NAMESPACE
 
 Move = tuple[ObjectRow, AnyChildFacts | None, AnyChildFacts | None]
@@ -110,7 +111,7 @@ class Objects(Graph):
 
     def _is_alike_to_others(self, held: Fact, new: Fact) -> bool:
         """It keeps its place among its namesakes, has the same children, and passes the same labels down."""
-        if held.version.deleted != new.version.deleted:
+        if held.version.deleted != new.version.deleted or _is_found_differently(held, new):
             return False
         if new.address in self._losers and held.version.epoch != new.version.epoch:
             return False
@@ -141,7 +142,8 @@ class Objects(Graph):
     def _joiners(self, row: ObjectRow, fact: Fact) -> list[ObjectRow]:
         """The rows into whose facts this one's are joined: its users, or an Event's subject and the users of that."""
         if not fact.warning:
-            return list(self.users_of(fact.address))
+            searches = {*self._findable.changed_by(row.fact), *self._findable.changed_by(fact)}
+            return [user for address in (fact.address, *searches) for user in self.users_of(address)]
         link = fact.links[0]
         subject = self.get(link.target, link.uid) if link.uid else self.at(link.target)
         return [subject, *self.users_of(link.target)] if subject else []
@@ -219,6 +221,11 @@ def _in_order(rows: Iterable[ObjectRow]) -> list[ObjectRow]:
 
 def _is_namespace(fact: Fact) -> bool:
     return fact.root is not None and (fact.root.resource.group, fact.root.resource.kind) == NAMESPACE
+
+
+def _is_found_differently(held: Fact, new: Fact) -> bool:
+    before, after = held.own_facts, new.own_facts
+    return (before and before.parts) != (after and after.parts) and bool(searches_for(held) or searches_for(new))
 
 
 def _take_news(held: Fact, new: Fact) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from statusflow.diagnosis.catalogue import reason_of
+from statusflow.diagnosis.catalogue import fault_of
 from statusflow.engine.evaluate import recent_history
 from statusflow.engine.state import keys
 from statusflow.history.storage import compression
@@ -133,7 +133,7 @@ class PendingEntry:
             "cause": cause and storable(cause.reason),
             "cause_kind": cause and storable(cause.kind),
             "node": cause and cause.node and storable(cause.node),
-            "infrastructure": bool(cause and reason_of(cause).fault is Fault.INFRASTRUCTURE),
+            "infrastructure": bool(cause and fault_of(cause) is Fault.INFRASTRUCTURE),
             "label_set": self.label_set()[0],
             "body": body,
         }

@@ -1,9 +1,9 @@
 """All that is kept of a log."""
 
-from statusflow.ingest.fields.lenient import Fields
+import msgspec
 
 
-class LogSummary(Fields):
+class LogSummary(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
     """It is sent and stored by field name. Only `line` holds text of the log."""
 
     signature: str = ""

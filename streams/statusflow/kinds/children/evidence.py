@@ -19,7 +19,7 @@ from statusflow.model.texts import clip
 EVIDENCE = ("statusflow.io", "Evidence")
 _MAX_TEXT_BYTES = 512
 
-F = TypeVar("F", bound=Fields)
+F = TypeVar("F", bound=msgspec.Struct)
 
 
 class Topic(StrEnum):

@@ -1,6 +1,8 @@
 """What a child tells a root, and how a resolver sees that child."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
+from sys import intern
 from typing import Any, ClassVar, Protocol, Self
 
 import msgspec
@@ -9,6 +11,9 @@ from statusflow.ingest.events import WatchEvent
 from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.findings import Finding, Origin
 from statusflow.kinds.children.indexes import Index
+
+NO_NEWS = "."
+"""It starts the stored name of a part that is only remembered or looked up."""
 
 
 class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -47,7 +52,12 @@ class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     @property
     def is_plain(self) -> bool:
         """No rule has anything to add to these facts, unless an Event or a used object gives it something."""
-        return not (self.parts or self.causes)
+        return not (self.has_news or self.causes)
+
+    @property
+    def has_news(self) -> bool:
+        """A rule has read something of the object that may matter to it, or to those that refer to it."""
+        return self.parts is not None and any(name[0] != NO_NEWS for name in self.parts)
 
     @property
     def is_ordinary(self) -> bool:
@@ -87,13 +97,16 @@ class PartFacts(ChildFacts, tag="parts"):
 
     def shared(self) -> Self:
         """Each partition has a copy of each Node, and most have nothing to tell."""
-        return self if self.parts else _NO_PARTS
+        shared: Self = _shared_parts(tuple(self.parts.items()) if self.parts else ())
+        return shared
 
     def remains(self) -> Self | None:
         return self if self.parts else None
 
 
-_NO_PARTS: Any = PartFacts()
+@lru_cache(maxsize=1024)
+def _shared_parts(parts: tuple[tuple[str, bytes], ...]) -> Any:
+    return PartFacts(parts={intern(name): packed for name, packed in parts} or None)
 
 
 class EventsOnly(ChildFacts, tag="events"):

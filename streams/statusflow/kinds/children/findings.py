@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import msgspec
 
+from statusflow.ingest.logs.summary import LogSummary
 from statusflow.model.reasons import Rank, Reason, reason_for
 from statusflow.model.wire import CauseSubject
 
@@ -34,6 +35,14 @@ class Origin(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 NO_ORIGIN = Origin("", "")
 
 
+class ChangedObject(msgspec.Struct, frozen=True, gc=False):
+    """A ConfigMap or a Secret that a Pod uses, and that was changed before the Pod failed."""
+
+    kind: str
+    name: str
+    time: float
+
+
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """It is stored by field name, so a field with a default can be added anywhere."""
 
@@ -55,6 +64,13 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     subject: CauseSubject | None = None
     log: str | None = None
     """Which of the container's logs tells more: `current` or `previous`."""
+    hint: str = ""
+    """What to do about it."""
+    error: LogSummary | None = None
+    """What the container's log or its termination message showed. Its line is in `message`, and its hint in `hint`."""
+    has_log: bool = False
+    """`message` tells what the log showed."""
+    changed: ChangedObject | None = None
     origin: Origin = NO_ORIGIN
     """A child's own facts leave it out. `Child.with_origin` adds it."""
 
@@ -64,7 +80,24 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def rank(self) -> Rank:
-        return reason_for(self.code).rank
+        rank = reason_for(self.code).rank
+        if not self.error or rank < Rank.LOGGED:
+            return rank
+        return Rank.POD_FAILED if self.error.follows_peer else Rank.LOGGED
+
+    @property
+    def follows_peer(self) -> bool:
+        """The container only failed because another rank went away."""
+        return self.error is not None and self.error.follows_peer and self.rank is Rank.POD_FAILED
+
+    def is_same_exit(self, other: "Finding") -> bool:
+        mine, theirs = ((one.origin.uid, one.container, one.time, one.exit_code) for one in (self, other))
+        return bool(self.ending and other.ending) and mine == theirs
+
+    def adds_to(self, other: "Finding") -> bool:
+        """It is the same exit, and evidence that came later has explained it."""
+        is_read = self.has_log and not other.has_log
+        return self.is_same_exit(other) and (is_read or self.rank < min(other.rank, Rank.LOGGED))
 
     @property
     def ended_at(self) -> float | None:

@@ -1,7 +1,5 @@
 """How a Pod's containers ended."""
 
-import re
-
 from msgspec import structs
 
 from statusflow.kinds.children import pod_reasons as reasons
@@ -15,8 +13,6 @@ from statusflow.model.wire import CauseSubject
 
 _TERMINATION_MESSAGE_BYTES = 200
 _NEVER_RAN = ("StartError", "ContainerCannotRun")
-# A container that its GPU killed only exits, and nothing but its last words tells why.
-_BROKEN_GPU = re.compile(r"uncorrectable (?:ECC|NVLink) error|\bXid\b|fallen off the bus|GPU is lost", re.IGNORECASE)
 
 
 def failure_reason(init: bool, sidecar: bool) -> Reason:
@@ -37,19 +33,17 @@ def exit_finding(pod: Pod, container: ContainerStatus, exit: Terminated, reason:
         code = reasons.NODE_REBOOTED.code
         return Finding(code, message, container.name, time, exit.exit_code, Ending.DISRUPTION, subject=subject)
 
-    message, word = f"exit code {exit.exit_code}", ""
+    message = f"exit code {exit.exit_code}"
     if exit.reason == "OOMKilled":
         reason, resources = reasons.OUT_OF_MEMORY, pod.spec.container(container.name).resources
         if limit := resources and resources.limits.get("memory"):
             message += f", with a memory limit of {limit}"
     if said := clip(exit.message.strip(), _TERMINATION_MESSAGE_BYTES):
         message += f": {said}"
-    if reason is not reasons.OUT_OF_MEMORY and _BROKEN_GPU.search(exit.message):
-        reason, word = reasons.GPU_FAILED, reason.code
     ending = Ending.DISRUPTION if has_vanished(exit) else Ending.FAILURE
     log, probe = _log_of(pod, container, exit), pod.spec.container(container.name).startup_probe
     is_early = probe is not None and duration(exit) < probe.gives_up_after
-    return Finding(reason.code, message, container.name, time, exit.exit_code, ending, word, is_early=is_early, log=log)
+    return Finding(reason.code, message, container.name, time, exit.exit_code, ending, is_early=is_early, log=log)
 
 
 def duration(exit: Terminated) -> float:

@@ -1,6 +1,6 @@
 """What a Pod tells each root above it."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from sys import intern
 from typing import Any, ClassVar, Self
@@ -9,6 +9,7 @@ from msgspec import structs
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.kinds.children import pod_restarts, pod_states
+from statusflow.kinds.children.evidence import Evidence
 from statusflow.kinds.children.facts import ChildFacts
 from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.pod_causes import diagnose, hook_error, keeping_pull_errors
@@ -51,6 +52,8 @@ class PodFacts(ChildFacts, tag="pod"):
     lost_at: float | None = None
     """When it went down with its Node, while still at work."""
     is_excused: bool = False
+    output: Evidence | None = None
+    """How regularly it writes its log."""
 
     rises: ClassVar[bool] = True
     serves: ClassVar[bool] = True
@@ -83,6 +86,11 @@ class PodFacts(ChildFacts, tag="pod"):
         if facts.restarts or not ready:
             facts.revision = pod_states.revision(pod)
         return facts
+
+    def amend(self, change: Callable[[Finding], Finding]) -> None:
+        """For a join: applies `change` to each finding, wherever it is held."""
+        self.causes, self.kept = tuple(map(change, self.causes)), tuple(map(change, self.kept))
+        self.warnings, self.crash = tuple(map(change, self.warnings)), self.crash and change(self.crash)
 
     @property
     def is_unfinished(self) -> bool:
@@ -124,6 +132,8 @@ class PodFacts(ChildFacts, tag="pod"):
     def is_ordinary(self) -> bool:
         if self.unready and (self.unready.may_have_served or (self.unready.has_served and not self.leaving)):
             return False
+        if self.output or (self.unready and self.unready.awaited_scheduler):
+            return False
         has_findings = self.causes or self.kept or self.crash or self.warnings or self.broken
         return not (has_findings or self.parts or self.deletion or self.lingering or self.is_excused)
 
@@ -134,6 +144,8 @@ class PodFacts(ChildFacts, tag="pod"):
     def following(self, earlier: Self, time: float) -> Self:
         if self.leaving:
             self.kept, self.crash = () if self.causes else earlier._causes_at(time), earlier.crash
+            if self.kept or self.crash:
+                self.parts = earlier.parts  # the rules read them for those findings
         elif self.restarts and earlier.restarts:
             self.crash, self.restarts = pod_restarts.following(
                 self.crash, self.restarts, earlier.crash, earlier.restarts
@@ -175,6 +187,7 @@ class PodFacts(ChildFacts, tag="pod"):
             return None
         remains = type(self)(kept=self.last_causes, node=self.node, grace=self.grace, revision=self.revision)
         remains.crash, remains.is_drained = self.crash, self.is_drained
+        remains.parts = self.parts
         return remains
 
 

@@ -8,6 +8,7 @@ from statusflow.ingest.events import Metadata, WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.conditions import Condition
 
+DEFAULT_SCHEDULER = "default-scheduler"
 FINISHED = ("Succeeded", "Failed")
 ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
 PULL_ERRORS = ("ErrImagePull", "RegistryUnavailable", "SignatureValidationFailed")
@@ -92,14 +93,20 @@ class Volume(Fields):
     persistent_volume_claim: Claim | None = None
 
 
+class ClaimedResource(Fields):
+    resource_claim_name: str = ""
+
+
 class PodSpec(Fields):
     node_name: str = ""
+    scheduler_name: str = DEFAULT_SCHEDULER
     restart_policy: str = ""
     termination_grace_period_seconds: Int = 30
     containers: list[Container] = []
     init_containers: list[Container] = []
     scheduling_gates: list[Named] = []
     volumes: list[Volume] = []
+    resource_claims: list[ClaimedResource] = []
 
     @property
     def always_restarts(self) -> bool:

@@ -63,13 +63,6 @@ CRASH_LOOP = Reason(
     "CrashLoopBackOff", Rank.CRASH_LOOP, Fault.WORKLOAD, "A container fails again after each restart.", family=_EXITS
 )
 EXITED = Reason("ContainerFailed", Rank.EXITED, Fault.WORKLOAD, "A container exited with an error.", family=_EXITS)
-GPU_FAILED = Reason(
-    "GpuFailed",
-    Rank.OUT_OF_MEMORY,
-    Fault.INFRASTRUCTURE,
-    "A container exited, and its termination message names a hardware error of a GPU.",
-    next_step=NextStep.NODE,
-)
 
 UNSCHEDULABLE = Reason(
     "Unschedulable",

@@ -25,6 +25,8 @@ class Unready(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """When it last got a sandbox or started a container. Whatever held it up before is over."""
     is_job: bool = False
     """It runs to completion, so nobody waits for it to serve."""
+    awaited_scheduler: str = ""
+    """The scheduler that has yet to place it, or to say why it cannot."""
 
 
 class Deletion(msgspec.Struct, frozen=True, gc=False):
@@ -65,7 +67,15 @@ def unready(pod: Pod) -> Unready:
         running=tuple(running),
         progressed_at=max([*starts, has_sandbox_since or 0]) or None,
         is_job=not pod.spec.always_restarts,
+        awaited_scheduler=pod.spec.scheduler_name if _has_no_word(pod) else "",
     )
+
+
+def _has_no_word(pod: Pod) -> bool:
+    """A sender that leaves out the spec says nothing of the Node either."""
+    status, spec = pod.status, pod.spec
+    has_word = spec.node_name or status.conditions or status.container_statuses or status.init_container_statuses
+    return not has_word and status.phase == "Pending" and bool(spec.containers)
 
 
 def deletion(pod: Pod) -> Deletion | None:

@@ -15,14 +15,19 @@ from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.declaration import (
     CLAIM,
     CONFIG_MAP,
+    DAEMON_SET,
     DEPLOYMENT,
+    ENDPOINT_SLICE,
     EVENT,
+    INGRESS,
     JOB,
     NAMESPACE,
     NODE,
     POD,
     REPLICA_SET,
+    RESOURCE_CLAIM,
     SERVICE,
+    STATEFUL_SET,
     ChildRule,
     Kind,
     Sharding,
@@ -30,6 +35,7 @@ from statusflow.kinds.declaration import (
 )
 from statusflow.kinds.kubernetes import activities, autoscaler, generic, infrastructure, node, pod, workloads
 from statusflow.kinds.resolver import Context, Resolver, Verdict
+from statusflow.kinds.statusless import SECRET
 from statusflow.model.health import Health
 
 
@@ -55,7 +61,10 @@ def _resolve(verdict: Verdict, context: Context[None]) -> Verdict:
 # Also carries any verdict that was reached before routing: a script's, or that of a resolver that failed.
 RESOLVER = resolver_of(generic.any_kind)
 
-_STATEFUL_SET = ("apps", "StatefulSet")
+
+def _never(event: WatchEvent) -> bool:
+    return False
+
 
 KINDS = [
     Kind(
@@ -87,15 +96,15 @@ KINDS = [
         short_names=["deploy"],
     ),
     Kind(
-        _STATEFUL_SET,
+        STATEFUL_SET,
         resolver_of(workloads.stateful_set),
         reads=workloads.READS,
-        children=[workloads_of(_STATEFUL_SET)],
+        children=[workloads_of(STATEFUL_SET)],
         activity=activities.stateful_set,
         short_names=["sts"],
     ),
     Kind(
-        ("apps", "DaemonSet"),
+        DAEMON_SET,
         resolver_of(workloads.daemon_set),
         reads=workloads.READS,
         activity=activities.daemon_set,
@@ -135,10 +144,11 @@ KINDS = [
         resolver_of(infrastructure.service),
         reads=infrastructure.READS,
         plumbing=True,
+        listed_after=[DEPLOYMENT, STATEFUL_SET, DAEMON_SET],
         short_names=["svc"],
     ),
     Kind(
-        ("networking.k8s.io", "Ingress"), resolver_of(infrastructure.ingress), reads=infrastructure.READS, plumbing=True
+        INGRESS, resolver_of(infrastructure.ingress), reads=infrastructure.READS, plumbing=True, listed_after=[SERVICE]
     ),
     Kind(("extensions", "Ingress"), resolver_of(infrastructure.ingress), reads=infrastructure.READS, plumbing=True),
     Kind(
@@ -149,9 +159,10 @@ KINDS = [
         plumbing=True,
         background=True,
     ),
-    Kind(("discovery.k8s.io", "EndpointSlice"), is_optional=True, background=True),
-    Kind(("resource.k8s.io", "ResourceClaim"), is_root=lambda event: False, is_optional=True, background=True),
-    Kind(CONFIG_MAP, is_optional=True, only_metadata=True, background=True),
+    Kind(ENDPOINT_SLICE, is_root=_never, is_optional=True, background=True),
+    Kind(RESOURCE_CLAIM, is_root=_never, is_optional=True, background=True),
+    Kind(CONFIG_MAP, is_root=_never, is_optional=True, only_metadata=True, background=True),
+    Kind(SECRET, is_root=_never, is_optional=True, only_metadata=True, background=True, watched=False),
     Kind(NAMESPACE, sharding=Sharding.AS_NAMESPACE, plumbing=True, background=True, short_names=["ns"]),
     Kind(EVENT, field_selector=events.FIELD_SELECTOR, background=True, short_names=["ev"]),
     Kind(

@@ -22,6 +22,7 @@ _GOOD_ENDS = ("Succeeded", "JobFinished", "WorkloadSliceReplaced", "OwnerNotFoun
 
 class _Spec(Fields):
     active: bool = True
+    queue_name: str = ""
 
 
 class _Check(Fields):
@@ -32,6 +33,7 @@ class _Check(Fields):
 
 class _Status(ObservedStatus):
     admission_checks: list[_Check] = []
+    cluster_name: str = ""
 
 
 _spec = Reader(_Spec)
@@ -65,6 +67,11 @@ def workload(event: WatchEvent) -> Verdict:
 
 
 class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
+    admitted_at: float | None = None
+    """None if MultiKueue runs the job in another cluster, because it may then stay suspended in this one."""
+    queue: str = ""
+    """The LocalQueue in which it waits for quota."""
+
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
         status = _status(event.status)
@@ -84,12 +91,15 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
             # Until the scheduler has tried it again, QuotaReserved only repeats the eviction.
             again = refused if refused and refused.message != evicted.message else None
             return cls(causes=_said(evicted) + _said(again, REQUEUED), holds=True)
-        if find(status.conditions, "Admitted", "True"):
-            return cls()
+        if admitted := find(status.conditions, "Admitted", "True"):
+            is_remote = status.cluster_name or any(
+                "got reservation on" in one.message for one in status.admission_checks
+            )
+            return cls(admitted_at=None if is_remote else admitted.since)
         if find(status.conditions, "QuotaReserved", "True"):
             return cls(causes=_unfinished(status.admission_checks), holds=True)
         # With no condition it is new, or behind the head of a StrictFIFO queue. There is nothing to tell of either.
-        return cls(causes=_said(refused), holds=True)
+        return cls(causes=_said(refused), holds=True, queue=_spec(event.spec).queue_name)
 
 
 class OwnWorkloadFacts(SchedulerFacts, tag="own kueue workload"):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from statusflow.diagnosis.catalogue import is_lost
+from statusflow.kinds.template_digests import RESTART
 from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
@@ -15,6 +15,7 @@ _HEALTH_WORDS = {*(health.casefold() for health in Health), "current", "inprogre
 _SYNONYMS = {("Healthy", "ready"), ("Succeeded", "complete"), ("Succeeded", "completed")}
 _SPOKEN_UNITS = {"s": "s", "m": "min", "h": "h", "d": "days"}
 _FIELDS = {"storage_uri": "model", "gpus": "GPUs", "memory_limit": "memory limit"}
+_OBJECTS = ("ConfigMap", "Secret")
 
 
 def name_of(resource: wire.Resource, *, cluster: bool = False) -> str:
@@ -106,12 +107,19 @@ def changes_text(changes: Sequence[wire.FieldChange]) -> str:
 
     The same change to several roles of a job is named once, and changes that differ say where they are.
     """
-    distinct = {(change.field, change.old, change.new): change.path for change in changes}
+    distinct = {(change.field, change.old, change.new): change.path for change in changes if change.old or change.new}
     edits = Counter(field for field, *_ in distinct)
-    return ", ".join(
+    texts = [
         f"{_FIELDS.get(field, field)} {old or 'none'} -> {new or 'none'}{f' in {path}' if edits[field] > 1 else ''}"
         for (field, old, new), path in distinct.items()
-    )
+    ]
+    unvalued = (change for change in changes if not (change.old or change.new))
+    names = list(dict.fromkeys(f"{one.field} {one.path}" if one.field in _OBJECTS else one.field for one in unvalued))
+    if names == [RESTART]:
+        texts.append("a restart")
+    elif edited := [name for name in names if name != RESTART]:
+        texts.append(f"a change of {', '.join(edited)}")
+    return ", ".join(texts)
 
 
 def duration(seconds: float) -> str:
@@ -138,11 +146,21 @@ def place_of(cause: wire.Cause) -> str:
     return f"{cause.kind} {cause.name}{container}{node}"
 
 
+def pool_and_zone(node: wire.CauseSubject) -> str:
+    return ", ".join(f"{name} {value}" for name, value in (("pool", node.pool), ("zone", node.zone)) if value)
+
+
+def suspect_of(record: wire.Snapshot) -> wire.SpecChange | None:
+    """Returns the change that may explain the first cause."""
+    return record.causes[0].change if record.causes else None
+
+
 def last_change_of(record: wire.Snapshot, now: float) -> str:
-    if not (change := record.last_change):
+    """Only a change that may explain the trouble is set beside it. Any other is just dated."""
+    if not (change := suspect_of(record) or record.last_change):
         return ""
     what, changed = changes_text(change.changes), parse_time(change.time) or now
-    if record.health not in UNWELL or any(map(is_lost, record.causes[:1])):
+    if record.health not in UNWELL or not suspect_of(record):
         return f"{what}, {spoken(now - changed)} ago"
     # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
     broke = parse_time(health_since(record)) or now

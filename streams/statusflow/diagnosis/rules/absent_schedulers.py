@@ -1,0 +1,50 @@
+"""A scheduler places a new Pod, or says why it cannot, within seconds. A Pod that gets no word has no scheduler.
+
+Another scheduler than the default one may keep a queue in silence, so its Pods only give a cause, and become stuck in
+time. The rule is quiet about a Pod with a scheduling gate, and about a job that a queue holds.
+"""
+
+from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rules.queues import HELD
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_fields import DEFAULT_SCHEDULER
+from statusflow.model.health import Health
+from statusflow.model.reasons import Fault, Rank, Reason
+from statusflow.model.wire import CauseSubject
+
+NO_WORD = Reason(
+    "SchedulerSilent",
+    Rank.NOT_STARTED,
+    Fault.INFRASTRUCTURE,
+    "No scheduler has placed the Pod, or said why it cannot.",
+)
+
+
+def _ignored_since(pod: PodFacts) -> float | None:
+    is_explained = pod.causes or pod.warnings or pod.leaving
+    return pod.unready.since if pod.unready and pod.unready.awaited_scheduler and not is_explained else None
+
+
+IGNORED = Index(PodFacts, _ignored_since)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    count = context.lasted(IGNORED, context.durations.mismatch_after)
+    if not count or context.children.has(HELD):
+        return NO_OPINION
+    causes, health = [], None
+    for pod in context.children.firsts(IGNORED, min(count, MAX_CAUSES)):
+        name, since = pod.facts.unready.awaited_scheduler, pod.facts.unready.since
+        message = f"The scheduler {name} has neither placed the Pod nor said why it cannot"
+        if name == DEFAULT_SCHEDULER:
+            health, hint = Health.DEGRADED, "Check that kube-scheduler is running and holds its Lease."
+        else:
+            hint = "Check that a scheduler of this name is running, and look at its queue."
+        subject = CauseSubject("Scheduler", name)
+        causes += pod.with_origin(Finding(NO_WORD.code, message, time=since, subject=subject, hint=hint))
+    return Opinion(health=health, since=causes[0].time if health else None, causes=causes, unlisted=count - len(causes))
+
+
+RULE = Rule("absent schedulers", evaluate, watches=[IGNORED], consults=[HELD])

@@ -1,0 +1,79 @@
+"""A failed container's exit says what its log shows: a known error, the type of an exception, or the line that tells.
+
+The collector reads the log a moment after the exit, so the same exit of an earlier run stands in until then. Without a
+log, the termination message is matched against the signatures. The rule is quiet about an exit that has a cause
+already, such as an OOM kill. Of a container that a probe killed, only a known error counts.
+"""
+
+from functools import lru_cache
+
+from msgspec import structs
+
+from statusflow.diagnosis.inputs import Join, Related
+from statusflow.diagnosis.rule import Rule
+from statusflow.diagnosis.rules import probes
+from statusflow.ingest.logs.signatures import summarize
+from statusflow.ingest.logs.summary import LogSummary
+from statusflow.kinds.children.evidence import Topic
+from statusflow.kinds.children.findings import Ending, Finding
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.declaration import NODE
+from statusflow.model.reasons import Fault, NextStep, Rank, Reason
+from statusflow.model.times import parse_time
+from statusflow.model.wire import CauseSubject
+
+GPU_FAILED = Reason(
+    "GpuFailed",
+    Rank.OUT_OF_MEMORY,
+    Fault.INFRASTRUCTURE,
+    "A container exited, and its log or its termination message names an error of the Node's GPU or driver.",
+    next_step=NextStep.NODE,
+)
+
+_summarize_message = lru_cache(maxsize=1024)(summarize)
+
+
+def _join(pod: PodFacts, related: Related) -> None:
+    pod.amend(lambda finding: _explained(finding, pod, related) if _is_bare_exit(finding) else finding)
+
+
+def _is_bare_exit(finding: Finding) -> bool:
+    return finding.exit_code is not None and finding.ending is Ending.FAILURE and finding.rank > Rank.LOGGED
+
+
+def _explained(exit: Finding, pod: PodFacts, related: Related) -> Finding:
+    log = _log_of(exit, related)
+    if log and (log.signature or (not exit.was_killed and (log.exception or log.line))):
+        exit = structs.replace(exit, message=_with_log(exit.message, log), has_log=True)
+    elif exit.was_killed or not (log := _summarize_message(exit.message.partition(": ")[2])).signature:
+        return exit
+    exit = structs.replace(exit, hint=log.hint or exit.hint)
+    if log.signature or log.exception:
+        exit = structs.replace(exit, error=structs.replace(log, line="", hint=""))
+    if log.blames_node:
+        node = CauseSubject(NODE[1], pod.node) if pod.node else None
+        exit = structs.replace(exit, code=GPU_FAILED.code, word=exit.word or exit.code, subject=node)
+    return exit
+
+
+def _log_of(exit: Finding, related: Related) -> LogSummary | None:
+    read = related.evidence_of(Topic.EXIT, exit.container)
+    if not read or read.exit_code != exit.exit_code:
+        return None
+    return read.log if (parse_time(read.time) or 0) <= (exit.time or 0) else None
+
+
+def _with_log(message: str, log: LogSummary) -> str:
+    """A termination message may have the start of the same line."""
+    line = "" if log.line[:40] in message else log.line
+    if log.signature:
+        detail = (
+            f": {line}" if line else f" ({log.exception})" if log.exception and log.exception not in message else ""
+        )
+        return f"{message}. Its log shows {log.signature}{detail}"
+    if line:
+        return f"{message}. Its log says: {line}"
+    return message if log.exception in message else f"{message}. Its log shows {log.exception}"
+
+
+RULE: Rule[None] = Rule("logs", joins=[Join(PodFacts, _join)], after=[probes.RULE])

@@ -1,0 +1,27 @@
+"""A job that waits for Kueue's quota also says what the collector found out: its place, and what holds the quota."""
+
+from msgspec import structs
+
+from statusflow.diagnosis.inputs import Join, Related
+from statusflow.diagnosis.rule import Rule
+from statusflow.kinds.children.controllers import QUEUED
+from statusflow.kinds.children.evidence import Topic
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.scheduling.kueue import WorkloadFacts
+from statusflow.model.wire import CauseSubject
+
+
+def _join(workload: WorkloadFacts, related: Related) -> None:
+    if not workload.queue:
+        return
+    found = related.evidence_of(Topic.QUEUE)
+    hint = f"It waits in the LocalQueue {workload.queue}. {found.message if found else ''}".strip()
+    subject = CauseSubject("LocalQueue", workload.queue)
+    # One that is behind the head of a strict queue has no word from Kueue.
+    causes = workload.causes or (Finding(QUEUED.code, "Kueue has yet to try the Workload", word="Pending"),) * bool(
+        found
+    )
+    workload.causes = tuple(structs.replace(one, hint=hint, subject=subject) for one in causes)
+
+
+RULE: Rule[None] = Rule("queue places", joins=[Join(WorkloadFacts, _join)])

@@ -1,0 +1,237 @@
+"""A Service is Degraded if it selects no Pod of its workload, or leads only to ports that those Pods do not declare.
+
+Nothing links a Service to its workload but the selector that is in doubt, so the workload is found by its name. The
+rule is quiet about a Service without a selector, one that belongs to no workload, and a workload that is scaled to
+zero. A port need not be declared to be served. So the rule is also quiet about Pods that declare no ports, about a
+port that a probe uses, and about a headless Service, whose clients choose the port themselves.
+"""
+
+from functools import lru_cache
+from itertools import takewhile
+
+import msgspec
+
+from statusflow.diagnosis.inputs import Join, Part, Referenced, Related, Search, dated
+from statusflow.diagnosis.rule import Rule
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Int, Reader
+from statusflow.kinds.children.facts import PartFacts
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.pod_placement import labels_text
+from statusflow.kinds.children.ports import PodPorts, Port, ports_in
+from statusflow.kinds.declaration import DAEMON_SET, DEPLOYMENT, ENDPOINT_SLICE, SERVICE, STATEFUL_SET, Reads
+from statusflow.kinds.kubernetes.services import Route, ServiceSpec, read_service
+from statusflow.model.reasons import Fault, NextStep, Rank, Reason
+from statusflow.model.times import parse_time
+from statusflow.model.wire import CauseSubject
+
+NO_PODS = Reason(
+    "SelectsNoPods",
+    Rank.CULPRIT,
+    Fault.WORKLOAD,
+    "A Service's selector does not match the Pods of the workload that it belongs to.",
+    waiting_helps=False,
+    next_step=NextStep.SUBJECT,
+)
+WRONG_PORT = Reason(
+    "TargetPortUndeclared",
+    Rank.CULPRIT,
+    Fault.WORKLOAD,
+    "A Service leads only to ports or protocols that its Pods do not declare.",
+    waiting_helps=False,
+    next_step=NextStep.SUBJECT,
+)
+
+# Charts end a name with these to tell its objects apart, as in `chat-service` and `chat-deployment`.
+_KIND_WORDS = frozenset(("service", "svc", "headless", "deployment", "deploy", "statefulset", "sts", "daemonset"))
+_MAX_NAMES = 6
+_APPLIED_TOGETHER_SECONDS = 300
+
+
+class _Metadata(Fields):
+    labels: dict[str, str] = {}
+
+
+class _Template(Fields):
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+    spec: PodPorts = msgspec.field(default_factory=PodPorts)
+
+
+class _WorkloadSpec(Fields):
+    replicas: Int = 1
+    template: _Template = msgspec.field(default_factory=_Template)
+
+
+class _Slice(Fields):
+    endpoints: list[Fields] = []
+
+
+class Template(msgspec.Struct, frozen=True, omit_defaults=True):
+    labels: dict[str, str] = {}
+    ports: tuple[Port, ...] = ()
+    probed: tuple[int, ...] = ()
+    has_pods: bool = True
+    created: float | None = None
+    since: float | None = None
+
+
+class Endpoints(msgspec.Struct, frozen=True, omit_defaults=True):
+    service: str
+    is_empty: bool = False
+    since: float | None = None
+
+
+class Service(msgspec.Struct, frozen=True, omit_defaults=True):
+    selector: dict[str, str] = {}
+    routes: tuple[Route, ...] = ()
+    is_headless: bool = False
+    is_deleted: bool = False
+    created: float | None = None
+    since: float | None = None
+
+
+_workload, _slice = Reader(_WorkloadSpec), Reader(_Slice)
+
+
+def _stem(name: str) -> str:
+    first, *rest = name.split("-")
+    return "-".join([first, *takewhile(lambda word: word not in _KIND_WORDS, rest)])
+
+
+def _created(event: WatchEvent) -> float | None:
+    return parse_time(event.metadata.creation_timestamp)
+
+
+def _read_template(event: WatchEvent) -> Template | None:
+    return _template(bytes(event.spec), _created(event))
+
+
+@lru_cache(maxsize=256)  # most events change only the status
+def _template(encoded: bytes, created: float | None) -> Template | None:
+    spec = _workload(encoded)
+    ports, probed = ports_in(spec.template.spec)
+    labels = spec.template.metadata.labels
+    return Template(labels, ports, probed, spec.replicas > 0, created, created) if labels else None
+
+
+def _read_endpoints(event: WatchEvent) -> Endpoints | None:
+    """A Pod is listed as soon as it has an address, whether or not it is ready."""
+    service = event.metadata.labels.get("kubernetes.io/service-name")
+    return Endpoints(service, not _slice(event.raw).endpoints, _created(event)) if service else None
+
+
+def _read_service(event: WatchEvent) -> Service:
+    spec = read_service(event.spec)
+    selector = {} if spec.type == "ExternalName" else spec.selector
+    return Service(selector, spec.routes, spec.cluster_ip == "None", event.deleted, _created(event), _created(event))
+
+
+def _workload_names(event: WatchEvent) -> list[str]:
+    """A selector's values often name the workload too."""
+    selector = read_service(event.spec).selector
+    return list(dict.fromkeys(map(_stem, (event.metadata.name, *selector.values()))))[:_MAX_NAMES] if selector else []
+
+
+def _never(part: object) -> bool:
+    return False
+
+
+_SERVICE_FIELDS = Reads(spec=[ServiceSpec])
+TEMPLATE = Part(
+    "pod template",
+    [DEPLOYMENT, STATEFUL_SET, DAEMON_SET],
+    Template,
+    _read_template,
+    Reads(spec=[_WorkloadSpec]),
+    following=dated,
+    is_news=_never,
+    key=lambda name, _: _stem(name),
+)
+ENDPOINTS = Part(
+    "endpoints",
+    [ENDPOINT_SLICE],
+    Endpoints,
+    _read_endpoints,
+    Reads(whole=[_Slice]),
+    following=dated,
+    key=lambda _, endpoints: endpoints.service,
+)
+OWN = Part("service", [SERVICE], Service, _read_service, _SERVICE_FIELDS, following=dated, key=lambda *_: "")
+"""Any Service of a namespace is found under the empty key."""
+SERVICE_TO_WORKLOADS = Search(SERVICE, TEMPLATE, _workload_names, _SERVICE_FIELDS)
+SERVICE_TO_SLICES = Search(SERVICE, ENDPOINTS, lambda event: [event.metadata.name], Reads())
+
+_Workload = tuple[Referenced, Template]
+
+
+def _join(facts: PartFacts, related: Related) -> None:
+    if not (service := OWN.of(facts)) or not service.selector:
+        return
+    workloads, slices = related.find(TEMPLATE), [endpoints for _, endpoints in related.find(ENDPOINTS)]
+    if selected := [one for one in workloads if service.selector.items() <= one[1].labels.items()]:
+        finding = _wrong_port(service, selected)
+    elif slices and all(one.is_empty for one in slices):
+        finding = _wrong_selector(service, slices, workloads)
+    else:
+        return
+    facts.warnings += (finding,) if finding else ()
+
+
+def _wrong_selector(service: Service, slices: list[Endpoints], workloads: list[_Workload]) -> Finding | None:
+    own = [one for one in workloads if _belongs_to(service, slices[0].service, *one)]
+    if not own or not all(template.has_pods for _, template in own):
+        return None
+    workload, template = own[0]
+    theirs = {key: value for key, value in template.labels.items() if key in service.selector} or template.labels
+    message = (
+        f"Its selector {labels_text(service.selector)} matches no Pod. "
+        f"The Pods of {workload.kind[1]} {workload.name} have {labels_text(theirs)}"
+    )
+    return _finding(NO_PODS, message, workload, service, template, *slices)
+
+
+def _belongs_to(service: Service, name: str, workload: Referenced, template: Template) -> bool:
+    if workload.name == name:
+        return True
+    came_together = abs((service.created or 0) - (template.created or 0)) <= _APPLIED_TOGETHER_SECONDS
+    fits = not template.ports or _reaches(service, template)
+    return _stem(workload.name) == _stem(name) and came_together and fits
+
+
+def _wrong_port(service: Service, selected: list[_Workload]) -> Finding | None:
+    running = [one for one in selected if one[1].has_pods]
+    if service.is_headless or not (running and service.routes):
+        return None
+    if any(_reaches(service, template) for _, template in running):
+        return None
+    workload, template = running[0]
+    declared = ", ".join(map(str, template.ports)) or "no port"
+    message = (
+        f"Its targetPort is {', '.join(route.target for route in service.routes)}, "
+        f"but the Pods of {workload.kind[1]} {workload.name} declare {declared}"
+    )
+    return _finding(WRONG_PORT, message, workload, service, template)
+
+
+def _reaches(service: Service, template: Template) -> bool:
+    """Only a port that is given by its name has to be declared."""
+    for route in service.routes:
+        if not route.target_name and (not template.ports or (route.is_tcp and route.target_number in template.probed)):
+            return True
+        if any(map(route.leads_to, template.ports)):
+            return True
+    return False
+
+
+def _finding(reason: Reason, message: str, workload: Referenced, *parts: Service | Template | Endpoints) -> Finding:
+    """They have disagreed since the last of them changed."""
+    since = max(part.since or 0 for part in parts) or None
+    return Finding(reason.code, message, time=since, subject=CauseSubject(workload.kind[1], workload.name))
+
+
+RULE: Rule[None] = Rule(
+    "service backends",
+    reads=[TEMPLATE, ENDPOINTS, OWN],
+    follows=[SERVICE_TO_WORKLOADS, SERVICE_TO_SLICES],
+    joins=[Join(PartFacts, _join)],
+)

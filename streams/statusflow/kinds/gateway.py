@@ -1,0 +1,48 @@
+"""The Gateway API's routes. Each Gateway's controller reports on a route for itself, under `status.parents`."""
+
+import msgspec
+
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Reader
+from statusflow.kinds.conditions import Condition, find
+from statusflow.kinds.declaration import Kind, Reads
+from statusflow.kinds.kubernetes.words import degraded, healthy, progressing
+from statusflow.kinds.resolver import Context, Resolver, Verdict
+
+
+class _Parent(Fields):
+    conditions: list[Condition] = []
+
+
+class _Status(Fields):
+    parents: list[_Parent] = []
+
+
+class Route(msgspec.Struct, array_like=True, gc=False):
+    refusal: Condition | None
+    is_accepted: bool
+
+
+_status = Reader(_Status)
+
+
+def read(event: WatchEvent) -> Route:
+    conditions = [condition for parent in _status(event.status).parents for condition in parent.conditions]
+    refusal = find(conditions, "ResolvedRefs", "False") or find(conditions, "Accepted", "False")
+    return Route(refusal, find(conditions, "Accepted", "True") is not None)
+
+
+def resolve(route: Route, context: Context[None]) -> Verdict:
+    """A route is often applied a moment before its Service. One that no Gateway has answered is not in use."""
+    if not (refusal := route.refusal):
+        return healthy("Accepted" if route.is_accepted else "NoStatus")
+    has_lasted = context.clock.has_lasted(refusal.since or 0, context.durations.warning_after)
+    return (degraded if has_lasted else progressing)(refusal.reason or f"Not{refusal.type}", refusal.message)
+
+
+_RESOLVER = Resolver("gateway route", Route, read, resolve)
+
+KINDS = [
+    Kind(("gateway.networking.k8s.io", name), _RESOLVER, reads=Reads(status=[_Status]), plumbing=True, is_optional=True)
+    for name in ("HTTPRoute", "GRPCRoute")
+]

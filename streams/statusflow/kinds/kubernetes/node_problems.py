@@ -1,0 +1,96 @@
+"""How a Node that is Ready shows that it is broken: by a condition that a monitor sets, or by having lost GPUs."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Reader
+from statusflow.kinds.conditions import Condition, find
+from statusflow.kinds.quantities import gpus_in, is_gpu, value_of
+
+PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
+"""Kubernetes' own conditions beside `Ready`."""
+
+_FORGOTTEN_AFTER = 24 * 3600
+# These change how many devices a GPU counts as. NVIDIA's operator sets the labels.
+_LAYOUT_LABELS = ("nvidia.com/mig.config", "nvidia.com/gpu.replicas", "nvidia.com/gpu.workload.config")
+
+# Each vendor names its own conditions. EKS's monitoring agent says what is well, as in `KernelReady`.
+# node-problem-detector says what is wrong, as in `KernelDeadlock`. NVSentinel names a check, and its reason tells.
+_names_health = re.compile(r"(?<!Not)(?:Ready|Healthy)$").search
+_names_problem = re.compile(
+    r"(?i)problem|error|fail|(?<!de)fault|unhealthy|not_?(?:healthy|ready)|deadlock|read_?only|corrupt|frequent|xid"
+    r"|unavailable|missing|lost|hung|shutdown$"
+).search
+_says_unhealthy = re.compile(r"(?i)not_?healthy|unhealthy").search
+is_about_gpus = re.compile(r"(?i:gpu|xid|accelerat|nvlink|nvswitch|nvidia|dcgm)|ECC|Ecc").search
+
+
+class NodeStatus(Fields):
+    conditions: list[Condition] = []
+    capacity: dict[str, Any] = {}
+    allocatable: dict[str, Any] = {}
+
+
+read_status = Reader(NodeStatus)
+
+
+def problem_in(conditions: list[Condition]) -> Condition | None:
+    """The first to appear. A condition whose state is unknown only means that its monitor is away."""
+    return min(filter(_is_problem, conditions), key=lambda condition: condition.since or 0, default=None)
+
+
+def _is_problem(condition: Condition) -> bool:
+    if condition.type == "Ready" or condition.type in PRESSURES:
+        return False
+    if _names_health(condition.type):
+        return condition.status == "False"
+    return condition.status == "True" and bool(_names_problem(condition.type) or _says_unhealthy(condition.reason))
+
+
+class GpuCount(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """It is stored by field name."""
+
+    resource: str = ""
+    allocatable: int = 0
+    capacity: int = 0
+    """The kubelet counts a device that its plugin calls unhealthy here, but not as allocatable."""
+    most: int = 0
+    """The most that the Node was seen to have."""
+    layout: str = ""
+    since: float | None = None
+    """Since when it has lacked some. If that was before the Node was seen, this is when it became ready."""
+
+    @property
+    def is_short(self) -> bool:
+        return self.allocatable < self.most
+
+    @property
+    def text(self) -> str:
+        return f"{self.allocatable} of its {self.most} {self.resource} are allocatable"
+
+    def following(self, earlier: "GpuCount | None", time: float) -> "GpuCount":
+        """A GPU that is gone from the capacity too is forgotten after a day, because somebody may have removed it."""
+        if not earlier or earlier.layout != self.layout:
+            return structs.replace(self, since=time) if earlier and self.is_short else self
+        since = earlier.since if earlier.is_short else time
+        most = self.most if time - (since or time) > _FORGOTTEN_AFTER else max(self.most, earlier.most)
+        resource = self.resource or earlier.resource
+        return structs.replace(self, resource=resource, most=most, since=since if self.allocatable < most else None)
+
+
+def count_gpus(event: WatchEvent, status: NodeStatus) -> GpuCount:
+    allocatable, capacity = gpus_in(status.allocatable), gpus_in(status.capacity)
+    slices = (name for name, count in status.capacity.items() if _is_slice(name) and value_of(count))
+    layout = " ".join([*(event.metadata.labels.get(name, "") for name in _LAYOUT_LABELS), *sorted(slices)]).strip()
+    ready = find(status.conditions, "Ready")
+    since = ready.since if ready and allocatable < capacity else None
+    resource = min((name for name, count in status.capacity.items() if is_gpu(name) and value_of(count)), default="")
+    return GpuCount(resource, allocatable, capacity, max(allocatable, capacity), layout, since)
+
+
+def _is_slice(resource: str) -> bool:
+    return "/mig-" in resource or resource.endswith("/gpu.shared")
