@@ -20,7 +20,7 @@ def traceback_of(program):
     [
         ("import soundfile_", "ModuleNotFoundError: No module named 'soundfile_'"),
         ("raise RuntimeError('CUDA error: ECC\\nCompile with DSA to see more.')", "RuntimeError: CUDA error: ECC"),
-        ("try: 1 / 0\nexcept Exception as e: raise KeyError('rate') from e", "KeyError: 'rate'"),
+        ("try: 1 / 0\nexcept Exception as e: raise KeyError('rate') from e", "ZeroDivisionError: division by zero"),
         ("class Gated(Exception): pass\nraise Gated('ask for access')", "Gated: ask for access"),
         ("assert False", "AssertionError"),
     ],

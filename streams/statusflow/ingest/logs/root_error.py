@@ -1,0 +1,129 @@
+"""Chooses, among the errors at the end of a log, the one that made the container fail."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from statusflow.ingest.logs import reports, wording
+from statusflow.ingest.logs.lines import Level, lines_of
+from statusflow.ingest.logs.reports import PROGRESS, Error, Reading, Report
+from statusflow.ingest.logs.signature import Signature
+from statusflow.ingest.masking.patterns import mask
+
+# An error was survived if more ordinary output than this follows it.
+_AFTER_A_LINE = PROGRESS - 1
+_AFTER_AN_EXCEPTION = 3 * PROGRESS - 1
+_AFTER_ONE_OF_MANY = 50 * PROGRESS
+"""The other ranks go on writing until their launcher stops them."""
+_SURVIVED_SECONDS = 600
+_MAX_REPORTS = 200
+
+
+@dataclass(frozen=True)
+class RootError:
+    report: Report
+    error: Error
+    signature: Signature | None = None
+    matched: int = 0
+    """The line of the message that the signature matched."""
+
+    @property
+    def is_own(self) -> bool:
+        """False if it only follows from the end of another process."""
+        if self.signature:
+            return not self.signature.follows_peer
+        return not (wording.points_back(self.error.lines[0]) or wording.is_interruption(self.error.lines[0]))
+
+    def line(self, limit: int) -> str:
+        """The message's first line, and the later one that says more. It is masked before it is cut."""
+        lines = self.error.lines
+        # Some credentials are known by the line above them.
+        masked = mask("\n".join(lines)).split("\n")
+        line, later = masked[0], self.matched or int(lines[0].endswith(":"))
+        if 0 < later < len(masked):
+            line = f"{_cut(line, max(limit // 2, limit - len(masked[later]) - 1))} {masked[later]}"
+        is_bare = not (self.report.is_raised or self.error.type or wording.speaks_of_trouble(line))
+        return _cut(f"ERROR: {line}" if is_bare and self.report.first.level is Level.ERROR else line, limit)
+
+
+def find(log: str, signatures: Sequence[Signature]) -> RootError | None:
+    """The first of the `signatures` that matches an error is that error's."""
+    if "PRIVATE KEY" in log:
+        log = mask(log)  # a key is known only by its first line, and any of its lines could be chosen
+    reading = reports.read(lines_of(log))
+    ending = list(_ending(reading, signatures))
+    own = [each for each in ending if each.is_own]
+    if raised := [each for each in own if each.report.is_raised]:
+        return _of_first_process(raised)
+    if last := reading.last_words:
+        # A program's last words need not sound like an error.
+        words = _matched(Report([Error([last.text])], last, reading.length, is_raised=False), signatures)
+        if words.signature and not ending:
+            return words
+    lost_peers = [each for each in ending if each.signature and each.signature.follows_peer]
+    if lost_peers:
+        # Once a peer is gone, whatever talks to it fails too.
+        own = [each for each in ending[ending.index(lost_peers[-1]) :] if each.is_own]
+    known = (each for each in own if each.signature)
+    thrown = (each for each in ending if each.report.is_raised)
+    first_lost = sorted(reversed(lost_peers), key=lambda each: not each.report.is_raised)
+    return next(known, None) or next(iter([*first_lost, *own, *thrown, *ending]), None)
+
+
+def _ending(reading: Reading, signatures: Sequence[Signature]) -> Iterator[RootError]:
+    """The errors that the program did not survive, from the last to the first."""
+    end, points_back, has_followers = reading.length, False, False
+    for report in reversed(reading.reports[-_MAX_REPORTS:]):
+        if report.is_harmless:
+            continue
+        # PyTorch puts the rank before a traceback only when the exception ends the process.
+        is_fatal = points_back or (has_followers and "[rank" in report.first.process)
+        if report.is_raised and is_fatal:
+            allowed = _AFTER_ONE_OF_MANY
+        elif report.second and reading.second and reading.second - report.second > _SURVIVED_SECONDS:
+            continue
+        else:
+            allowed = _AFTER_AN_EXCEPTION if report.is_raised else _AFTER_A_LINE
+        words = report.chain[-1].lines[0]
+        if end - report.position > (_AFTER_AN_EXCEPTION if wording.points_back(words) else allowed):
+            continue
+        yield (found := _matched(report, signatures))
+        if not found.is_own:
+            end, has_followers = report.position, True
+            # A process that a signal ended has left no exception.
+            points_back |= wording.points_back(words) and not wording.names_a_signal(words)
+        elif report.is_raised:
+            points_back = False
+
+
+def _of_first_process(raised: list[RootError]) -> RootError:
+    """A process ends with its last exception. Of the processes that ended together, the first is the cause."""
+    chosen, seen = raised[0], {raised[0].report.first.process}
+    for each in raised[1:]:
+        if chosen.report.position - each.report.position >= PROGRESS:
+            break
+        process = each.report.first.process
+        # A launcher passes on the exception of the process that it tags, so its own line is no later than that.
+        if process not in seen and process and chosen.report.first.process:
+            chosen = each
+        seen.add(process)
+    return chosen
+
+
+def _matched(report: Report, signatures: Sequence[Signature]) -> RootError:
+    lines = [
+        (error, number, line[: wording.READ_LENGTH].lower())
+        for error in report.chain
+        for number, line in enumerate(error.lines)
+    ]
+    whole = "\n".join(line for _, _, line in lines)
+    for signature in signatures:
+        if signature.matches(whole):
+            error, number, _ = next(each for each in lines if signature.matches(each[2]))
+            return RootError(report, error, signature, number)
+    # A cause that only holds another process's traceback, or a cancelled task, says less than what it led to.
+    telling = (error for error in report.chain if RootError(report, error).is_own)
+    return RootError(report, next(telling, report.chain[-1]))
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
