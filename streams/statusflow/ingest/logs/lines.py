@@ -46,7 +46,7 @@ _TRACE_FIELDS = ("exception", "exc_info", "traceback", "stack_trace", "stack")
 
 _ESCAPE = LazyPattern(r"\x1b(?:\[[\d;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))?|[\x00-\x08\x7f]")
 _PROCESS = LazyPattern(
-    r"""(?:\[(?:rank|default)\d{1,6}\]:(?:\ |(?=\[)|$)|\[default\d{1,6}\]:   # PyTorch, and torchrun's --tee
+    r"""(?:\[rank\d{1,6}\]:\ ?|\[default\d{1,6}\]:                           # PyTorch, and torchrun's --tee
     |\[\d{1,9},\d{1,6}\]\ ?<std(?:out|err)>:                                 # mpirun's --tag-output
     |\((?:[^()\n]{1,100}\ )?pid=\d{1,9}[^()\n]{0,60}\)(?:\ |$)){1,4}         # Ray and vLLM
     """,

@@ -33,6 +33,8 @@ class Report:
     is_harmless: bool = False
     """It is a warning, or the program says that it ignored it."""
     second: int | None = None
+    buffered_from: int | None = None
+    """If it ended `python -m`, the log's size so far. Python then prints it before the output that it still holds."""
 
 
 @dataclass(slots=True)
@@ -40,6 +42,8 @@ class Reading:
     reports: list[Report] = field(default_factory=list)
     length: int = 0
     """The amount of ordinary output. Errors, warnings and the noise of a shutdown add nothing to it."""
+    size: int = 0
+    """The characters that were read."""
     second: int | None = None
     """The time of the last line that has one, and is no error."""
     last_words: Line | None = None
@@ -66,12 +70,15 @@ _OTHER_FRAME = LazyPattern(
     |(?:Current\ t|T)hread\ 0x""",
     re.VERBOSE,
 )
+# Only the frames below it tell Node's from any other program's.
+_NODE_ERROR = LazyPattern(r"Error(?: \[\w{1,60}\])?: ")
 _OTHER_PROGRAM = LazyPattern(r"[a-z][a-z0-9./_-]{0,60}: ")
 _OF_FIRST_RANK = LazyPattern(r"\s{1,8}(?:rank|exitcode) {1,8}:")
 _DIGITS = LazyPattern(r"\d+")
 
 _IGNORED = ("Exception ignored ", "Error in atexit", "--- Logging error ---")
-_ENTRY_POINTS = ("<module>", "_run_module_as_main")
+_MODULE_RUNNER = "_run_module_as_main"
+_ENTRY_POINTS = ("<module>", _MODULE_RUNNER)
 # A program catches these to take another way, so what fails on that way is the error.
 _LOOKUPS = ("KeyError", "IndexError", "AttributeError", "StopIteration", "Empty")
 _OPTIONAL = ("ImportError", "ModuleNotFoundError", "FileNotFoundError")
@@ -83,6 +90,7 @@ def read(lines: Iterable[Line]) -> Reading:
     for line in lines:
         if line.process not in processes:
             processes[line.process] = _Process(reading)
+        reading.size += len(line.text)
         processes[line.process].take(line)
     return reading
 
@@ -121,7 +129,8 @@ class _Process:
             self._summary = text[:10]
         elif self._summary == "Root Cause" and _OF_FIRST_RANK().match(text):
             words = self._report.chain[-1].lines
-            words[0] = f"{words[0]} {' '.join(text.split())}"[: wording.READ_LENGTH]
+            if len(words[0]) < wording.READ_LENGTH:
+                words[0] = f"{words[0]} {' '.join(text.split())}"
         elif self._summary == "Root Cause" and text[2:3].isalpha() and (found := _EXCEPTION().match(text, 2)):
             self._reading.reports.append(Report([Error([text[2:]], found["type"])], line, self._reading.length))
         return True
@@ -139,10 +148,8 @@ class _Process:
                 self._frames.append((frame[1], frame[2] or ""))
         elif not _OTHER_FRAME().match(text) or (line.logger and line.logger != self._logger):
             return False
-        elif self._report and text.lstrip().startswith("at ") and self._message is self._report.chain[0].lines:
-            # Only its frames tell Node's `Error: ...` from any program's.
-            if not self._report.is_raised and self._message[0].startswith("Error"):
-                self._report.is_raised, self._report.chain[0].type = True, "Error"
+        elif self._report and not self._report.is_raised and _NODE_ERROR().match(self._report.first.text):
+            self._report.is_raised, self._report.chain[0].type = True, "Error"
         self._message = None
         return True
 
@@ -151,13 +158,13 @@ class _Process:
         lead = _LEAD().match(text)
         start = lead.end() if lead else 0
         found = _EXCEPTION().match(text, start) or (_BELOW_FRAMES().match(text) if self._frames or lead else None)
-        if lead and lead["cause"] and self._report and (found := _EXCEPTION().match(text, start) or None):
+        if lead and lead["cause"] and self._report and found:
             error = Error([text[start:]], found["type"])
             self._report.chain[:] = [error, *self._report.chain[: _MAX_CHAIN - 1]]
             self._message, self._logger = error.lines, line.logger
-        elif found and self._frames is not None:
-            self._end_traceback(line, Error([text[start:]], found["type"]), self._frames)
-        elif (found and found["type"] not in _SUFFIXES.split("|")) or (found and "." in found[0]):
+        elif found and (self._frames is not None or self._link):
+            self._end_traceback(line, Error([text[start:]], found["type"]), self._frames or [])
+        elif found and (found["type"] not in _SUFFIXES.split("|") or "." in found[0]):
             report = self._open(line, Error([text[start:]], found["type"]))
             report.is_harmless |= not lead and self._warns(self._previous)
         elif thrown := _TERMINATE().match(text):
@@ -187,6 +194,8 @@ class _Process:
             or self._before.text.startswith(_IGNORED)
             or (not is_uncaught and self._warns(self._before))
         )
+        if frames and frames[0][1] == _MODULE_RUNNER:
+            report.buffered_from = self._reading.size
         if not is_uncaught and self._before.level is Level.ERROR:
             report.second = self._before.second
         self._caught_in, self._frames, self._link = frames[0] if frames else None, None, ""
@@ -216,10 +225,9 @@ class _Process:
         is_noise = is_indented or wording.is_of_shutdown(text)
         is_progress = not (is_trouble or is_noise) and (wording.shows_progress(text) or self._recurs(text))
         if self._message and not is_progress and self._continues(line, self._message):
-            if len(self._message) < _MAX_MESSAGE_LINES:
-                self._message.append(text.strip())
-                return
-        self._message = None
+            self._message.append(text.strip())
+            return
+        self._message, self._frames, self._link = None, None, ""
         if is_trouble and not (is_warning or is_indented):
             within = _EXCEPTION_WITHIN().search(text, 0, wording.READ_LENGTH)
             self._open(line, Error([text], within["type"] if within else ""), is_raised=False)
@@ -231,7 +239,7 @@ class _Process:
             reading.last_words = line if line.level is Level.NONE else None
 
     def _continues(self, line: Line, message: list[str]) -> bool:
-        if line.logger and line.logger != self._logger:
+        if len(message) >= _MAX_MESSAGE_LINES or (line.logger and line.logger != self._logger):
             return False
         if line.text[0].isspace() or message[-1].endswith(":"):
             return True

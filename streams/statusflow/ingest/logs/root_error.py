@@ -15,10 +15,11 @@ _AFTER_AN_EXCEPTION = 3 * PROGRESS - 1
 _AFTER_ONE_OF_MANY = 50 * PROGRESS
 """The other ranks go on writing until their launcher stops them."""
 _SURVIVED_SECONDS = 600
+_PYTHONS_BUFFERS = 16 * 1024
 _MAX_REPORTS = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RootError:
     report: Report
     error: Error
@@ -59,14 +60,16 @@ def find(log: str, signatures: Sequence[Signature]) -> RootError | None:
         words = _matched(Report([Error([last.text])], last, reading.length, is_raised=False), signatures)
         if words.signature and not ending:
             return words
-    lost_peers = [each for each in ending if each.signature and each.signature.follows_peer]
+    lost_peers = [each for each in reversed(ending) if each.signature and each.signature.follows_peer]
     if lost_peers:
         # Once a peer is gone, whatever talks to it fails too.
-        own = [each for each in ending[ending.index(lost_peers[-1]) :] if each.is_own]
-    known = (each for each in own if each.signature)
-    thrown = (each for each in ending if each.report.is_raised)
-    first_lost = sorted(reversed(lost_peers), key=lambda each: not each.report.is_raised)
-    return next(known, None) or next(iter([*first_lost, *own, *thrown, *ending]), None)
+        own = [each for each in ending[ending.index(lost_peers[0]) :] if each.is_own]
+    if known := [each for each in own if each.signature]:
+        # A program logs an error, and then its own rewording of it. The more exact signature comes first.
+        together = (each for each in known if each.report.position == known[0].report.position)
+        return min(together, key=lambda each: signatures.index(each.signature))
+    lost_peers.sort(key=lambda each: not each.report.is_raised)
+    return next(iter([*lost_peers, *own, *(each for each in ending if each.report.is_raised), *ending]), None)
 
 
 def _ending(reading: Reading, signatures: Sequence[Signature]) -> Iterator[RootError]:
@@ -84,15 +87,16 @@ def _ending(reading: Reading, signatures: Sequence[Signature]) -> Iterator[RootE
         else:
             allowed = _AFTER_AN_EXCEPTION if report.is_raised else _AFTER_A_LINE
         words = report.chain[-1].lines[0]
-        if end - report.position > (_AFTER_AN_EXCEPTION if wording.points_back(words) else allowed):
+        is_followed = end - report.position > (_AFTER_AN_EXCEPTION if wording.points_back(words) else allowed)
+        if is_followed and (report.buffered_from is None or reading.size - report.buffered_from > _PYTHONS_BUFFERS):
             continue
         yield (found := _matched(report, signatures))
         if not found.is_own:
             end, has_followers = report.position, True
-            # A process that a signal ended has left no exception.
-            points_back |= wording.points_back(words) and not wording.names_a_signal(words)
-        elif report.is_raised:
-            points_back = False
+        if wording.points_back(words):
+            points_back = not wording.names_a_signal(words)  # a signal leaves no exception
+        elif report.is_raised and not wording.is_interruption(words):
+            points_back = False  # this is the exception that was pointed to
 
 
 def _of_first_process(raised: list[RootError]) -> RootError:
@@ -102,7 +106,7 @@ def _of_first_process(raised: list[RootError]) -> RootError:
         if chosen.report.position - each.report.position >= PROGRESS:
             break
         process = each.report.first.process
-        # A launcher passes on the exception of the process that it tags, so its own line is no later than that.
+        # An untagged exception is the launcher's, which passes on the one that it did not survive.
         if process not in seen and process and chosen.report.first.process:
             chosen = each
         seen.add(process)

@@ -30,12 +30,12 @@ signatures:
     patterns:
       - fallen off the bus
       - GPU is lost
-      - Unable to determine the device handle for GPU
+      - Unable to determine the device handle for GPU*
     examples:
       - "NVRM: Xid (PCI:0000:1a:00): 79, pid=310, GPU has fallen off the bus."
       - "pynvml.NVMLError_GpuIsLost: GPU is lost"
       - "Unable to determine the device handle for GPU0000:1A:00.0: Unknown Error"
-    source: TODO
+    source: NVIDIA/open-gpu-kernel-modules#507, JosephKJ/OWOD#81
 
   # Other codes, such as 13, 31 and 43, usually come from a bug in the program.
   - name: GpuXidError
@@ -53,7 +53,7 @@ signatures:
       - "Xid (PCI:*): 120,"
     examples:
       - "NVRM: Xid (PCI:0000:1a:00): 119, pid=310, Timeout waiting for RPC from GSP!"
-    source: TODO
+    source: leptonai/gpud components/accelerator/nvidia/xid/xid.go
 
   - name: GpuDriverBroken
     fault: infrastructure
@@ -61,13 +61,21 @@ signatures:
     hint: Drain the Node and restart its NVIDIA driver and fabric manager, or reboot it.
     patterns:
       - Driver/library version mismatch
-      - "Failed to initialize NVML: Unknown Error"
       - "Error 802: system not yet initialized"
       - couldn't communicate with the NVIDIA driver
     examples:
       - "Failed to initialize NVML: Driver/library version mismatch"
       - "RuntimeError: Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized"
-    source: TODO
+    source: NVIDIA/nvidia-container-toolkit#171, gpustack/gpustack#4154
+
+  - name: GpuAccessLost
+    fault: infrastructure
+    hint: Recreate the Pod, and have the Node's NVIDIA container runtime checked, because the container lost its GPUs.
+    patterns:
+      - "Failed to initialize NVML: Unknown Error"
+    examples:
+      - "Failed to initialize NVML: Unknown Error"
+    source: NVIDIA/nvidia-docker#1671
 
   # The Node runs other images well, and the image chose its CUDA. That includes error 803, which in a container
   # mostly comes from compatibility libraries that the image brings.
@@ -83,7 +91,7 @@ signatures:
     examples:
       - "RuntimeError: The NVIDIA driver on your system is too old (found version 11040)."
       - "RuntimeError: CUDA error: CUDA driver version is insufficient for CUDA runtime version"
-    source: TODO
+    source: pytorch/pytorch c10/cuda/CUDAFunctions.cpp, gpustack/gpustack#1254 and 3686
 
   - name: NoKernelImage
     fault: workload
@@ -92,7 +100,7 @@ signatures:
       - no kernel image is available
     examples:
       - "RuntimeError: CUDA error: no kernel image is available for execution on the device"
-    source: TODO
+    source: pytorch/pytorch#72957
 
   - name: NoGpuVisible
     fault: workload
@@ -108,7 +116,7 @@ signatures:
     examples:
       - "RuntimeError: No CUDA GPUs are available"
       - "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory"
-    source: TODO
+    source: pytorch/pytorch c10/cuda/CUDAFunctions.cpp, and public quotes of CUDA and vLLM
 
   # Serving a model
   - name: KvCacheTooSmall
@@ -120,7 +128,7 @@ signatures:
       - No available memory for the cache blocks
     examples:
       - "ValueError: No available memory for the cache blocks."
-    source: TODO
+    source: public copies of vLLM's source, and quotes of it
 
   - name: MaxModelLenTooLarge
     fault: workload
@@ -129,7 +137,7 @@ signatures:
       - max_model_len * is greater than the derived max_model_len
     examples:
       - "ValueError: User-specified max_model_len (9000) is greater than the derived max_model_len"
-    source: TODO
+    source: public quotes of vLLM
 
   - name: ParallelSizeMismatch
     fault: workload
@@ -140,10 +148,11 @@ signatures:
       - World size * is larger than the number of available GPUs
       - invalid device ordinal
       - Duplicate GPU detected
+      - Multiple Ranks are using the same GPU
     examples:
       - "ValueError: Total number of attention heads (28) must be divisible by tensor parallel size (8)."
       - "RuntimeError: CUDA error: invalid device ordinal"
-    source: TODO
+    source: vllm-project/vllm#2652, NVIDIA/nccl src/init.cc, and public quotes of vLLM and CUDA
 
   - name: CudaOutOfMemory
     fault: workload
@@ -158,7 +167,7 @@ signatures:
       - is less than desired GPU memory utilization
     examples:
       - "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.00 GiB."
-    source: TODO
+    source: NVIDIA/nccl src/include/checks.h, and public quotes of PyTorch, TensorFlow and vLLM
 
   - name: UnsupportedModel
     fault: workload
@@ -166,10 +175,10 @@ signatures:
     patterns:
       - Model architectures * are not supported
       - Transformers does not recognize this architecture
-      - Unrecognized model in * Should have a `model_type` key
+      - Unrecognized model in * Should have a * key
     examples:
       - "ValueError: Model architectures ['AcmeForCausalLM'] are not supported for now."
-    source: TODO
+    source: a run of transformers, and public quotes of vLLM
 
   - name: ModelGated
     fault: workload
@@ -180,7 +189,7 @@ signatures:
       - trying to access a gated repo
     examples:
       - "OSError: You are trying to access a gated repo."
-    source: TODO
+    source: huggingface/huggingface_hub utils/_http.py, huggingface/transformers utils/hub.py
 
   - name: ModelNotFound
     fault: workload
@@ -188,15 +197,21 @@ signatures:
     patterns:
       - RepositoryNotFoundError
       - RevisionNotFoundError
+      - Repository Not Found for url
       - is not a local folder and is not a valid model identifier
       - does not appear to have a file named
       - Repo id must be in the form
       - Failed to fetch model. No model found in
       - Local path * does not exist
+      - Cannot locate source uri * for PVC
+      - "Storage initialization failed: * resource * not found"
+      - "Storage initialization failed: * resource not found"
+      - S3 bucket * does not exist
+      - An error occurred (NoSuchBucket)
     examples:
       - "OSError: acme/tiny is not a local folder and is not a valid model identifier"
       - "RuntimeError: Failed to fetch model. No model found in models/tiny."
-    source: TODO
+    source: huggingface/transformers utils/hub.py, kserve/kserve kserve_storage.py and storage_errors.py
 
   # Memory and disks
   - name: SharedMemoryFull
@@ -212,7 +227,7 @@ signatures:
       - /dev/shm*No space left on device
     examples:
       - "RuntimeError: unable to write to file </torch_31_7_0>: No space left on device (28)"
-    source: TODO
+    source: the messages in PyTorch 2.13, and NVIDIA/nccl src/os/linux.cc
 
   - name: DiskFull
     fault: workload
@@ -232,7 +247,7 @@ signatures:
       - ray.exceptions.OutOfMemoryError
     examples:
       - "ray.exceptions.OutOfMemoryError: Task was killed due to the node running low on memory."
-    source: TODO
+    source: the messages in Ray 2.61
 
   - name: JavaOutOfMemory
     fault: workload
@@ -242,6 +257,28 @@ signatures:
     examples:
       - "java.lang.OutOfMemoryError: Java heap space"
     source: a run of OpenJDK
+
+  - name: RankKilled
+    fault: workload
+    hint: Check the container's memory limit, because a rank was ended by SIGKILL, which usually means too little memory.
+    patterns:
+      - "ChildFailedError:*exitcode : -9"
+      - "failed (exitcode: -9)"
+      - process * terminated with signal SIGKILL
+    examples:
+      - "E0302 09:00:00.000000 7 api.py:900] failed (exitcode: -9) local_rank: 1 (pid: 31) of binary: python"
+    source: a run of torchrun, and pytorch/pytorch torch/multiprocessing/spawn.py
+
+  - name: RankCrashed
+    fault: workload
+    hint: Run again with PYTHONFAULTHANDLER=1 to see where, because a rank crashed in native code.
+    patterns:
+      - "ChildFailedError:*exitcode : -11"
+      - "failed (exitcode: -11)"
+      - process * terminated with signal SIGSEGV
+    examples:
+      - "torch.multiprocessing.spawn.ProcessExitedException: process 1 terminated with signal SIGSEGV"
+    source: pytorch/pytorch torch/distributed/elastic/multiprocessing/api.py and torch/multiprocessing/spawn.py
 
   # The image and the command
   - name: MissingSharedLibrary
@@ -289,7 +326,7 @@ signatures:
       - "Error: No such option"
     examples:
       - "train.py: error: unrecognized arguments: --epoks 3"
-    source: TODO
+    source: Python's argparse, huggingface/transformers hf_argparser.py, click, and a run of Go
 
   - name: PortInUse
     fault: workload
@@ -309,7 +346,7 @@ signatures:
       - "Version mismatch: The cluster was started with"
     examples:
       - "RuntimeError: Version mismatch: The cluster was started with:"
-    source: TODO
+    source: ray-project/ray python/ray/_private/utils.py
 
   - name: RayGcsLost
     fault: workload
@@ -320,7 +357,7 @@ signatures:
       - Timed out while waiting for GCS to become available
     examples:
       - "ERROR: Failed to connect to GCS within 60 seconds."
-    source: TODO
+    source: ray-project/ray python/ray/_private/state.py, and public quotes of Ray
 
   # Ranks that talk to each other. What the first rank's failure was decides whose fault it is, so these blame no Node.
   - name: NcclTimeout
@@ -345,7 +382,7 @@ signatures:
       - "DistStoreError: wait timeout after"
     examples:
       - "torch.distributed.DistStoreError: Timed out after 61 seconds waiting for clients. 1/2 clients joined."
-    source: TODO
+    source: a run of torchrun, and the messages in PyTorch 2.13
 
   - name: PeerLost
     fault: workload
@@ -362,11 +399,10 @@ signatures:
       - RendezvousConnectionError
       - RendezvousClosedError
       - DistNetworkError*Connection reset by peer
-      - DistNetworkError*Broken pipe
       - DistNetworkError*Failed to recv
     examples:
       - "RuntimeError: [gloo/transport/tcp/pair.cc:500] Connection closed by peer [10.0.0.7]:4100"
-    source: TODO
+    source: runs of torchrun, pytorch/pytorch c10d/NCCLUtils.cpp, NVIDIA/nccl src/misc/socket.cc
 
   - name: NcclError
     fault: workload
@@ -379,7 +415,7 @@ signatures:
       - ncclInvalidUsage
     examples:
       - "RuntimeError: NCCL error: unhandled system error"
-    source: TODO
+    source: pytorch/pytorch torch/csrc/distributed/c10d/NCCLUtils.cpp
 
   # Other services
   - name: CredentialsMissing
@@ -393,7 +429,7 @@ signatures:
       - LocalTokenNotFoundError
     examples:
       - "botocore.exceptions.NoCredentialsError: Unable to locate credentials"
-    source: TODO
+    source: boto/botocore exceptions.py, kserve/kserve storage_errors.py, and public quotes of Google Cloud and Azure
 
   - name: CredentialsRefused
     fault: workload
@@ -407,10 +443,13 @@ signatures:
       - does not have storage.objects.
       - 401 Client Error
       - 401 Unauthorized
-      - password authentication failed
+      - 403 Forbidden
+      - authentication failed
+      - "Storage initialization failed: *access denied"
+      - Invalid AWS credentials
     examples:
       - "botocore.exceptions.ClientError: An error occurred (AccessDenied) when calling the ListObjects operation"
-    source: TODO
+    source: boto/botocore exceptions.py, kserve/kserve storage_errors.py, and a run of huggingface_hub
 
   - name: TlsCertificateError
     fault: workload
@@ -421,7 +460,7 @@ signatures:
       - PKIX path building failed
     examples:
       - "ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed"
-    source: TODO
+    source: OpenSSL's messages, golang/go crypto/x509/verify.go, and public quotes of Java
 
   - name: DnsUnavailable
     fault: infrastructure
@@ -433,7 +472,7 @@ signatures:
       - "lookup * on *:53: read udp"
     examples:
       - "socket.gaierror: [Errno -3] Temporary failure in name resolution"
-    source: TODO
+    source: the C library's gai_strerror, golang/go net/dnsclient_unix.go, and public quotes of Node
 
   - name: HostNotFound
     fault: workload
@@ -445,7 +484,7 @@ signatures:
       - java.net.UnknownHostException
     examples:
       - "socket.gaierror: [Errno -2] Name or service not known"
-    source: TODO
+    source: the C library's gai_strerror, and golang/go net/net.go
 
   - name: ConnectionRefused
     fault: workload
