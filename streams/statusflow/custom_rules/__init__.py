@@ -1,4 +1,4 @@
-"""Rules beyond the built-in resolvers: the user's Lua and CEL, and plugins.
+"""Rules beyond the built-in resolvers: the user's Lua, CEL and signatures for logs, and plugins.
 
 `finding` reads the user's files, and `table` says which rule a kind gets. `scripts` runs that rule on an event before
 it is routed, in the process of `child`. Plugins are resolvers, which join the registry.
@@ -41,8 +41,9 @@ def load(paths: Sequence[str]) -> Rules:
     pod_labels = sorted({*shipped.POD_LABELS, *found.pod_labels})
     registry = Registry(resolvers, pod_labels, _fingerprint(found))
     plugged = {kind: RuleText(one.source, is_complete=False) for one in found.plugins for kind in one.kinds}
+    own = tuple(each.signature for each in found.signatures)
     if not found.rules:
-        return Rules(registry, text_for=plugged.get)
+        return Rules(registry, text_for=plugged.get, signatures=own)
 
     from statusflow.custom_rules.scripts import Scripts
     from statusflow.custom_rules.table import Table
@@ -53,14 +54,15 @@ def load(paths: Sequence[str]) -> Rules:
     def text_for(group_kind: GroupKind) -> RuleText | None:
         return read(rule.script) if (rule := table.rule_for(group_kind)) else plugged.get(group_kind)
 
-    return Rules(registry, Scripts(table).judge, blocks=True, kinds=table, text_for=text_for)
+    return Rules(registry, Scripts(table).judge, blocks=True, kinds=table, text_for=text_for, signatures=own)
 
 
 def _fingerprint(found: Found) -> str:
-    """Of the content alone: where the files lie, and in which order they are named, makes no difference."""
+    """Of the content alone: where the files lie makes no difference, nor does the order of anything but signatures."""
     parts = {
         *(repr((rule.key, int(rule.form), rule.script)) for rule in found.rules),
         *(repr((plugin.kinds, plugin.digest)) for plugin in found.plugins),
         *map(repr, found.pod_labels),
+        *(repr((rank, each.signature)) for rank, each in enumerate(found.signatures)),
     }
     return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest() if parts else ""

@@ -1,4 +1,4 @@
-"""The rules in a YAML file: Lua in Argo CD's ConfigMap, and CEL in Flux's `healthCheckExprs`."""
+"""The rules in a YAML file: Lua in Argo CD's ConfigMap, CEL in Flux's `healthCheckExprs`, and signatures."""
 
 import difflib
 import re
@@ -7,7 +7,7 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from statusflow.custom_rules import addresses
+from statusflow.custom_rules import addresses, signatures
 from statusflow.custom_rules.found import BadSource, Form, Found, Rule, key_of
 from statusflow.custom_rules.nodes import BadYaml, Node, Source
 from statusflow.ingest.events import group_of
@@ -48,15 +48,17 @@ _FIELDS = {to_camel(name): field for name, field in CelEntry.model_fields.items(
 
 def read(file: str, text: str, found: Found) -> bool:
     """False if nothing in the file is meant as a rule."""
-    before = _counts(found)
+    before, is_signatures = _counts(found), False
     try:
         for document in Source(file, text).documents():
             items = document.fields().get("items")
             for each in items.items() if items else [document]:
                 _read_document(each, found)
+                if "metadata" not in each.fields():  # a manifest's fields are its own
+                    is_signatures |= signatures.read(each, found)
     except BadYaml as bad:
         found.mistakes.append(bad.remark)
-    return _counts(found) != before
+    return is_signatures or _counts(found) != before
 
 
 def _counts(found: Found) -> tuple[int, ...]:

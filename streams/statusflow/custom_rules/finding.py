@@ -15,7 +15,10 @@ MAX_FILE_BYTES = 8 * 2**20
 
 _SCRIPT = "health.lua"
 _NOT_RULES = ("actions", "testdata")
-_FORMS = "expected Flux's healthCheckExprs, an argocd-cm ConfigMap with health checks, or <group>/<Kind>/health.lua"
+_FORMS = (
+    "expected Flux's healthCheckExprs, an argocd-cm ConfigMap with health checks, <group>/<Kind>/health.lua, "
+    "or a list of signatures"
+)
 
 
 def read(paths: Sequence[str], found: Found) -> None:
@@ -27,6 +30,10 @@ def read(paths: Sequence[str], found: Found) -> None:
         except OSError as error:
             found.mistake(Place(str(error.filename or path)), error.strerror or "cannot be read")
     found.rules = list(_distinct(found))
+    if found.signatures:
+        from statusflow.custom_rules import signatures
+
+        signatures.check_examples(found)
 
 
 def _read_path(path: Path, found: Found) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from statusflow.ingest.events import GroupKind
+from statusflow.ingest.logs.signature import Signature
 from statusflow.kinds.registry import AnyResolver
 
 
@@ -73,11 +74,20 @@ class Installed:
     place: Place
 
 
+@dataclass(frozen=True)
+class OwnSignature:
+    signature: Signature
+    place: Place
+    example_places: tuple[Place, ...]
+
+
 @dataclass
 class Found:
     rules: list[Rule] = field(default_factory=list)
     plugins: list[Installed] = field(default_factory=list)
     pod_labels: list[tuple[str, GroupKind]] = field(default_factory=list)
+    signatures: list[OwnSignature] = field(default_factory=list)
+    """In the order in which they are tried."""
     mistakes: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
     """What is allowed, but may not be meant."""

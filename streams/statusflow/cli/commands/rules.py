@@ -1,10 +1,12 @@
 import sys
+from contextlib import nullcontext
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
 
+from statusflow._util.decoding import text_of
 from statusflow.cli import render
 from statusflow.cli.commands.replay import Files
 from statusflow.cli.help import Command, CommandGroup
@@ -16,6 +18,8 @@ from statusflow.custom_rules.found import Found, key_of
 from statusflow.diagnosis.last_resort import OWN_STATUS
 from statusflow.engine import local
 from statusflow.errors import UsageError
+from statusflow.ingest.logs.signatures import summarize
+from statusflow.ingest.logs.summary import LogSummary
 from statusflow.model import event_types, wire
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
@@ -27,6 +31,8 @@ if TYPE_CHECKING:
 rules = typer.Typer(cls=CommandGroup, no_args_is_help=True, rich_markup_mode=None)
 
 _COLOURS = {"-": "red", "+": "green"}
+_LOG_BYTES = 128 * 1024
+_BYTE_ORDER_MARK = 4
 
 
 class DiffOutput(StrEnum):
@@ -39,14 +45,53 @@ class DiffOutput(StrEnum):
 def check(
     settings: Settings,
     paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="The same as --rules.")] = None,
+    log: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Show what the signatures find in this log. - is standard input.")
+    ] = None,
 ) -> None:
-    """Report each mistake with its file and line, or else list the rules."""
+    """Report each mistake with its file and line, or else list the rules, or try the signatures on a log."""
     found = find([*(paths or ()), *settings.rules])
     for remark in (*found.notes, *found.mistakes):
         say(str(remark))
     if found.mistakes:
         raise typer.Exit(1)
+    if log is not None:
+        _print_summary(summarize(_end_of(log), [each.signature for each in found.signatures]))
+        return
     render.print_table(["KIND", "FORM", "FROM"], [list(map(printable, row)) for row in _listing(found)])
+    if found.signatures:
+        print()
+        rows = [(each.signature.name, each.signature.fault, str(each.place)) for each in found.signatures]
+        render.print_table(["SIGNATURE", "FAULT", "FROM"], [list(map(printable, row)) for row in rows])
+
+
+def _end_of(log: str) -> str:
+    """A log can be far larger than memory, and only its end is ever fetched from a cluster."""
+    try:
+        with nullcontext(sys.stdin.buffer) if log == "-" else open(log, "rb") as stream:
+            start, end = stream.read(_BYTE_ORDER_MARK), b""
+            while chunk := stream.read(_LOG_BYTES):
+                end = end[-_LOG_BYTES:] + chunk
+    except OSError as error:
+        raise UsageError(f"{log}: {error.strerror or 'cannot be read'}") from None
+    # The first bytes name the encoding, and an even cut keeps UTF-16 in step.
+    return text_of(start + end[-_LOG_BYTES:], "replace")
+
+
+def _print_summary(summary: LogSummary) -> None:
+    if not summary.line:
+        print("The log does not end in an error.")
+        return
+    notes = ", of the Node" if summary.blames_node else ", after another process failed" if summary.follows_peer else ""
+    for name, value in [
+        ("Signature", summary.signature or "none matches"),
+        ("Fault", summary.fault + notes),
+        ("Hint", summary.hint),
+        ("Exception", summary.exception),
+        ("Line", summary.line),
+    ]:
+        if value:
+            print(printable(f"{name + ':':<11}{value}"))
 
 
 def _listing(found: Found) -> list[tuple[str, str, str]]:
