@@ -28,8 +28,17 @@ EXPECTED = {
     for folder in ("real", "kubelet", "situations")
     for name, answer in json.loads((DATA / folder / "expected.json").read_text()).items()
 }
-# Incidents are only grouped by a lost Node. So each run of a CronJob is one, and so is a Node that evicts a Pod.
-OPENINGS = {"kubelet/cronjob-starts-failing": 4, "kubelet/pod-fills-node-disk": 2}
+# Incidents are only grouped by a lost Node, so each workload that shares any other cause is one.
+OPENINGS = {
+    "kubelet/cronjob-starts-failing": 4,
+    "kubelet/pod-fills-node-disk": 2,
+    "situations/scheduler-away": 3,
+    "situations/storm-config": 4,
+    "situations/storm-registry": 20,
+    "situations/storm-sweep": 12,
+    "situations/storm-webhook": 5,
+    "situations/storm-zone": 6,
+}
 
 
 @pytest.mark.parametrize("name", EXPECTED)

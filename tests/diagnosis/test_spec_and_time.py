@@ -42,9 +42,16 @@ def workers(*groups):
             [("storage_uri", "oci://h:5000/m@a", "oci://h:5000/m@b")],
         ),
         (limits(memory="1Gi", gpu=1), limits(memory="1024Mi", gpu="1000m"), []),
-        (limits(memory="1e9"), limits(memory="1G", cpu=4), []),
+        (limits(memory="1e9", cpu="4000m"), limits(memory="1G", cpu=4), []),
+        (limits(memory="1G"), limits(memory="1G", cpu=4), [("resources", None, None)]),
         (model("s3://a/v1?sig=1"), model("s3://a/v1?sig=2"), []),
-        (template(), template(env=[{"name": "x", "image": "hunter2"}], args=["hunter2"]) | {"replicas": 9}, []),
+        (template(), template() | {"replicas": 9}, []),
+        (
+            template(env=[{"name": "A", "value": "1"}, {"name": "B", "value": "1"}], args=["a"]),
+            template(env=[{"name": "B", "value": "hunter2"}, {"name": "A", "value": "1"}], args=["hunter2"]),
+            [("env B", None, None), ("args", None, None)],
+        ),
+        (template(args=["--password", "hunter2"]), template(args=["--password", "hunter3"]), []),
         (workers(("a", "x"), ("b", "y")), workers(("b", "y"), ("a", "x")), []),
     ],
 )

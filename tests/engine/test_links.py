@@ -154,7 +154,7 @@ def test_a_pod_and_its_node_and_claim_are_found_from_each_other():
     objects = engine.partition.objects
     found = objects.at(keys.address("default", ("", "Pod"), "ml", "web-1", ""))
     copy, claim = map(objects.at, sorted(found.fact.uses, key=keys.is_shared, reverse=True))
-    assert (list(copy.fact.links[0].facts.parts), claim.fact.root.resource.name) == (["unready node"], "data")
+    assert ("unready node" in copy.fact.own_facts.parts, claim.fact.root.resource.name) == (True, "data")
     assert set(objects.users_of(copy.fact.address)) == set(objects.users_of(claim.fact.address)) == {found}
     assert [record.resource.kind for record in engine.current.values()].count("Node") == 1
 

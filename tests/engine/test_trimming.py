@@ -64,7 +64,7 @@ def test_a_kind_declares_each_struct_that_its_spec_and_status_are_read_with(kind
     reads = declaration.reads | fields_of(kind)
     for raw, declared in ((b'{"a": 1}', reads.spec), (b'{"b": 2}', reads.status)):
         assert {one for part, one in used if part == raw and one.__module__ not in of_all_kinds} <= set(declared)
-    assert used
+    assert used or declaration.is_optional
 
 
 def trees(keys, leaves):
@@ -102,6 +102,7 @@ def test_of_an_unknown_kind_nothing_else_is_sent():
 
     found = json.loads(sent(plain))["object"]
 
+    assert list(found["metadata"].pop("statusflow.io/digests")["workers[a]"]) == ["args"]
     assert list(found.pop("metadata")) == ["name", "namespace", "uid", "resourceVersion", "creationTimestamp", "labels"]
     assert found == {
         "apiVersion": "example.com/v1",

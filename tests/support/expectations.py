@@ -15,8 +15,11 @@ An entry names a `root`, and any of these:
 import json
 
 from statusflow import custom_rules
+from statusflow.engine.route.trimming import trimmed
 from statusflow.ingest.envelopes.decode import decode
-from statusflow.model.times import format_time
+from statusflow.ingest.logs.signatures import summarize
+from statusflow.kinds.children.evidence import About, Evidence, Topic, as_event
+from statusflow.model.times import format_time, parse_time
 from statusflow.notify import formatting
 from statusflow.notify.dry_run import DryRun
 from statusflow.notify.state.rows import NoticeStep
@@ -29,11 +32,27 @@ RULES = custom_rules.load([])
 
 def faults(path, expected):
     """Each way in which the answer differs from `expected`, in words."""
-    lines = path.read_bytes().splitlines()
+    lines = with_logs_read(path.read_bytes().splitlines())
     found = list(_faults_in_replay(Replayed(lines, rules=RULES), expected))
     if "told" in expected:
         found += _faults_in_telling(notices(lines), expected["told"])
     return found
+
+
+def with_logs_read(lines):
+    """A line with a `log` stands for the collector's reading of it, as on a person's own terminal."""
+    return [_evidence_of(json.loads(line)) if b'"log":{' in line[:60].replace(b" ", b"") else line for line in lines]
+
+
+def _evidence_of(line):
+    log = line["log"]
+    about = About("v1", "Pod", log["namespace"], log["pod"], log["uid"])
+    found = Evidence(
+        Topic.EXIT, log["container"], log["finishedAt"], exit_code=log["exitCode"], log=summarize(log["text"])
+    )
+    event = as_event(about, found)
+    event.time = parse_time(line["time"])
+    return trimmed(event, RULES)
 
 
 def notices(lines):

@@ -54,6 +54,8 @@ class Metadata(Fields):
     annotations: dict[str, str] = {}
     owner_references: list[OwnerReference] = []
     deletion_grace_period_seconds: Int | None = None
+    digests: dict[str, dict[str, Int]] | None = msgspec.field(default=None, name="statusflow.io/digests")
+    """Of a trimmed object: what stands in for the fields of its Pod templates that were left out."""
 
     @property
     def controller(self) -> OwnerReference | None:

@@ -14,8 +14,6 @@ from statusflow.ingest.masking.redaction import redacted
 from statusflow.kinds import spec_values
 from statusflow.model import wire
 
-SENT_AS = "statusflow.io/digests"
-"""The key under which a trimmed spec carries them, in place of the fields."""
 RESTART = "restart"
 
 Digests = dict[str, dict[str, int]]

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from statusflow.diagnosis.inputs import Join, Part, Reference, Related
 from statusflow.diagnosis.rule import Rule
-from statusflow.diagnosis.rules import faulty_nodes, probe_ports
+from statusflow.diagnosis.rules import early_kills, probe_protocols
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.findings import ChangedObject, Finding
@@ -150,5 +150,5 @@ RULE: Rule[None] = Rule(
     reads=[CHANGED],
     follows=[POD_TO_CONFIG_MAPS, POD_TO_SECRETS],
     joins=[Join(PodFacts, _join)],
-    after=[faulty_nodes.RULE, probe_ports.RULE],
+    after=[early_kills.RULE, probe_protocols.RULE],
 )

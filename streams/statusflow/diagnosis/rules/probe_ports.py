@@ -1,7 +1,8 @@
 """A probe that is refused on a port which the Pod does not declare will never pass, however long a start may take.
 
 The rule is quiet about a container that declares no ports, and about a Pod that has been ready. A port need not be
-declared to be served, so it is also quiet while another Pod of the same spec is ready.
+declared to be served, so it is also quiet while another Pod of the same spec is ready. A kill by such a probe
+says the same of its port.
 """
 
 import re
@@ -13,11 +14,12 @@ from statusflow.diagnosis.inputs import Join, Part, Related
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import pod_events
 from statusflow.ingest.events import WatchEvent
-from statusflow.ingest.fields.lenient import Fields, Int, Reader
+from statusflow.ingest.fields.lenient import Reader
 from statusflow.kinds.children.event_facts import EventFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.ports import PodPorts
 from statusflow.kinds.declaration import POD, Reads
 from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
@@ -29,23 +31,12 @@ WRONG_PORT = Reason(
     "A probe fails on a port that the Pod does not declare. It is an error unless a Pod of the same spec is ready.",
 )
 
-_refused_port = re.compile(r"dial tcp \S+:(\d{1,5}): connect: connection refused").search
+# A gRPC probe tries to connect until its time is up, so it never says that it was refused.
+_refused_port = re.compile(
+    r'dial tcp \S+:(\d{1,5}): connect: connection refused|failed to connect service "\S+:(\d{1,5})"'
+).search
 # The kubelet looks a port's name up among the container's ports, and then tries to read it as a number.
 _names_no_port = re.compile(r"probe errored.*(?:strconv\.Atoi|port \S+ not found)").search
-
-
-class _Port(Fields):
-    container_port: Int = 0
-
-
-class _Container(Fields):
-    name: str = ""
-    ports: list[_Port] = []
-
-
-class _Spec(Fields):
-    containers: list[_Container] = []
-    init_containers: list[_Container] = []
 
 
 class Ports(msgspec.Struct, frozen=True):
@@ -55,7 +46,7 @@ class Ports(msgspec.Struct, frozen=True):
     """Those that declare any."""
 
 
-_spec = Reader(_Spec)
+_spec = Reader(PodPorts)
 
 
 def _read(event: WatchEvent) -> Ports | None:
@@ -69,21 +60,38 @@ def _is_starting(pod: PodFacts) -> bool:
     return pod.unready is not None and bool(pod.unready.running) and not pod.unready.has_served
 
 
-PORTS = Part("ports", [POD], Ports, _read, Reads(spec=[_Spec]), only_for=_is_starting)
+PORTS = Part("ports", [POD], Ports, _read, Reads(spec=[PodPorts]), only_for=lambda pod: pod.crash or _is_starting(pod))
 
 
 def _join(pod: PodFacts, related: Related) -> None:
     if pod.warnings and _is_starting(pod):
         events = {event.message: event for event in related.events}
         pod.warnings = tuple(_checked(one, events.get(one.message), PORTS.of(pod)) for one in pod.warnings)
+    if pod.crash and pod.crash.was_killed:
+        pod.amend(lambda finding: _checked_kill(finding, PORTS.of(pod)))
+
+
+def _undeclared(finding: Finding, ports: Ports | None) -> str:
+    """A sentence if the probe went to a port that the Pod does not declare."""
+    refused = _refused_port(finding.message)
+    if not (refused and ports and finding.container in (None, *ports.containers)):
+        return ""
+    is_declared = int(refused[1] or refused[2]) in ports.declared
+    return "" if is_declared else f"The Pod declares only port {', '.join(map(str, ports.declared))}"
+
+
+def _checked_kill(exit: Finding, ports: Ports | None) -> Finding:
+    if not (exit.was_killed and (undeclared := _undeclared(exit, ports))):
+        return exit
+    return structs.replace(exit, message=f"{exit.message}. {undeclared}", hint="Check the port of the probe.")
 
 
 def _checked(warning: Finding, event: EventFacts | None, ports: Ports | None) -> Finding:
     if warning.code != pod_events.UNHEALTHY.code or not event:
         return warning
-    refused, message = _refused_port(warning.message), warning.message
-    if refused and ports and warning.container in (None, *ports.containers) and int(refused[1]) not in ports.declared:
-        message += f". The Pod declares only port {', '.join(map(str, ports.declared))}"
+    message = warning.message
+    if undeclared := _undeclared(warning, ports):
+        message += f". {undeclared}"
     elif not _names_no_port(message):
         return warning
     return structs.replace(

@@ -26,11 +26,7 @@ class Status(Fields):
     conditions: list[_Transition] = []
 
 
-class _TrimmedSpec(Fields):
-    digests: dict[str, dict[str, Int]] | None = msgspec.field(default=None, name=template_digests.SENT_AS)
-
-
-_status, sent_digests = Reader(Status), Reader(_TrimmedSpec)
+_status = Reader(Status)
 _unpack_digests = msgspec.msgpack.Decoder(template_digests.Digests).decode
 _unpack = msgspec.msgpack.Decoder(spec_values.Values).decode
 
@@ -44,8 +40,9 @@ def fill(root: RootFacts, event: WatchEvent, kind: Kind, activity: Activity | No
     root.settled_at = max(filter(None, times), default=None)
     # Most events change only the status.
     read = _cached_read if len(spec) <= _CACHED_SPEC_BYTES else _read
-    # Only a collector sends an epoch. One of an earlier release has left out the fields, and sends no digests of them.
-    root.spec, root.digests = read(spec, has_edits(kind) and event.epoch is None)
+    sent = event.metadata.digests
+    root.spec, digests = read(spec, sent is None and has_edits(kind))
+    root.digests = digests if sent is None else formats.pack(sent)
 
 
 def has_edits(kind: Kind) -> bool:
@@ -63,6 +60,7 @@ def follow(root: RootFacts, earlier: RootFacts, time: float) -> None:
         root.spec, root.digests = earlier.spec, earlier.digests
         return
     changes = spec_values.changes_between(_unpack(earlier.spec), _unpack(root.spec)) if earlier.spec else []
+    # Digests also differ when a sender is upgraded and first sends them, but the generation then stays.
     if root.digests and earlier.digests and (root.generation is None or root.generation != earlier.generation):
         changes += template_digests.changes_between(_unpack_digests(earlier.digests), _unpack_digests(root.digests))
     if changes:
@@ -73,10 +71,8 @@ def follow(root: RootFacts, earlier: RootFacts, time: float) -> None:
 def _read(spec: bytes, is_whole: bool) -> tuple[bytes | None, bytes | None]:
     if not (decoded := decode_any(spec)):
         return None, None
-    digests = sent_digests(spec).digests
-    if digests is None and is_whole:
-        digests = template_digests.digests_in(decoded)
-    return formats.pack(spec_values.values_in(decoded)), None if digests is None else formats.pack(digests)
+    digests = formats.pack(template_digests.digests_in(decoded)) if is_whole else None
+    return formats.pack(spec_values.values_in(decoded)), digests
 
 
 _cached_read = lru_cache(maxsize=256)(_read)

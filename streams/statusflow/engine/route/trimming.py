@@ -47,8 +47,6 @@ def _object(event: WatchEvent, rules: Rules) -> Json:
         kept = {name: value for name, value in kept.items() if name not in ("message", "note")}
         kept["metadata"].pop("annotations", None)
     kept = redacted(kept)
-    if spec and isinstance(spec, dict) and (digests := _digests(event, spec, rules)) is not None:
-        kept["spec"][template_digests.SENT_AS] = digests
     if event.group_kind in EVENTS:
         # The core API sets no limit, and a webhook's refusal may be very long.
         kept |= {name: clip(kept[name]) for name in ("message", "note") if isinstance(kept.get(name), str)}
@@ -59,6 +57,9 @@ def _declared(whole: Json, event: WatchEvent, kind: Kind) -> Json:
     annotations, reads = event.metadata.annotations, kind.reads | fields_of(event.group_kind)
     read = {name: annotations[name] for name in (*reads.annotations, EXPLAINS_ONLY) if name in annotations}
     metadata: Metadata = msgspec.structs.replace(event.metadata, annotations=read)
+    # An object may have been trimmed before, as in a recording.
+    if metadata.digests is None and whole.get("spec") and root_fields.has_edits(kind):
+        metadata.digests = template_digests.digests_in(whole["spec"])
     kept = {"metadata": msgspec.to_builtins(metadata)}
     if event.group_kind in EVENTS:
         return kept | (cut_for(EventFields)(whole) or {})
@@ -74,13 +75,6 @@ def _declared(whole: Json, event: WatchEvent, kind: Kind) -> Json:
     parts = {"spec": reduce(merged, specs), "status": reduce(merged, statuses)}
     kept = reduce(merged, _cuts(reads.whole, whole), kept)
     return kept | {name: part for name, part in parts.items() if part is not None}
-
-
-def _digests(event: WatchEvent, spec: Json, rules: Rules) -> template_digests.Digests | None:
-    """An object may have been trimmed before, as in a recording."""
-    if template_digests.SENT_AS in spec:
-        return root_fields.sent_digests.convert(spec).digests
-    return template_digests.digests_in(spec) if root_fields.has_edits(rules.registry.kind(event.group_kind)) else None
 
 
 def _cuts(structs: Iterable[type], value: Any) -> list[Any]:

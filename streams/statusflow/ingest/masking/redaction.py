@@ -25,7 +25,7 @@ _END_LENGTH = 32 * 1024
 _HOLDING_A_LOG = ("terminated", "lastFailureInfo")
 # By what holds them, the fields that say which object it is and what it belongs to. Kubernetes keeps them short.
 _IDENTITY = {
-    "metadata": ("name", "namespace", "uid", "labels", "ownerReferences"),
+    "metadata": ("name", "namespace", "uid", "labels", "ownerReferences", "statusflow.io/digests"),
     **dict.fromkeys(("involvedObject", "regarding"), ("name", "namespace", "uid", "fieldPath")),
 }
 

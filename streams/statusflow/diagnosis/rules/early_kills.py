@@ -1,0 +1,91 @@
+"""A probe that kills a container before it has ever answered says how little time it gives a start.
+
+The rule is quiet about a container that has been ready or that ran for longer, about a probe that got an answer, and
+about one whose port is wrong.
+"""
+
+import re
+
+import msgspec
+from msgspec import structs
+
+from statusflow.diagnosis.inputs import Join, Part, Related
+from statusflow.diagnosis.rule import Rule
+from statusflow.diagnosis.rules import probe_ports
+from statusflow.ingest.events import WatchEvent
+from statusflow.ingest.fields.lenient import Fields, Int, Reader
+from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.declaration import POD, Reads
+
+_SLACK_SECONDS = 10
+_unanswered = re.compile(
+    r"after its (liveness|startup) probe failed: .*(?:connection refused|failed to connect)"
+).search
+
+
+class _Probe(Fields):
+    initial_delay_seconds: Int = 0
+    period_seconds: Int = 10
+    failure_threshold: Int = 3
+
+
+class _Container(Fields):
+    name: str = ""
+    liveness_probe: _Probe | None = None
+    startup_probe: _Probe | None = None
+
+
+class _Spec(Fields):
+    containers: list[_Container] = []
+
+
+class Patience(msgspec.Struct, frozen=True):
+    """Of the probe that limits a container's start: its startup probe, or else its liveness probe."""
+
+    probe: str
+    seconds: int
+
+
+class Patiences(msgspec.Struct, frozen=True):
+    by_container: dict[str, Patience]
+
+
+_spec = Reader(_Spec)
+
+
+def _read(event: WatchEvent) -> Patiences | None:
+    found = {}
+    for container in _spec(event.spec).containers:
+        if probe := container.startup_probe or container.liveness_probe:
+            seconds = probe.initial_delay_seconds + probe.failure_threshold * probe.period_seconds
+            found[container.name] = Patience("startup" if container.startup_probe else "liveness", seconds)
+    return Patiences(found) if found else None
+
+
+PATIENCES = Part("probe patience", [POD], Patiences, _read, Reads(spec=[_Spec]), only_for=lambda pod: pod.crash)
+
+
+def _join(pod: PodFacts, related: Related) -> None:
+    if (patiences := PATIENCES.of(pod)) and not (pod.unready and pod.unready.has_served):
+        pod.amend(lambda finding: _checked(finding, pod, patiences.by_container.get(finding.container or "")))
+
+
+def _checked(exit: Finding, pod: PodFacts, patience: Patience | None) -> Finding:
+    unanswered = _unanswered(exit.message) if exit.was_killed and not exit.hint else None
+    if not (patience and unanswered and unanswered[1] == patience.probe and pod.restarts):
+        return exit
+    if pod.restarts.ran > patience.seconds + pod.grace + _SLACK_SECONDS:
+        return exit
+    if patience.probe == "liveness":
+        remedy = "add a startup probe, or raise initialDelaySeconds"
+    else:
+        remedy = "raise its failureThreshold"
+    hint = (
+        f"The {patience.probe} probe allows about {patience.seconds} s for a start, and killed the container before it "
+        f"had answered. If it needs longer, {remedy}."
+    )
+    return structs.replace(exit, hint=hint)
+
+
+RULE: Rule[None] = Rule("early kills", reads=[PATIENCES], joins=[Join(PodFacts, _join)], after=[probe_ports.RULE])
