@@ -74,6 +74,7 @@ Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=
 Items = Annotated[list[str], BeforeValidator(_items)]
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
+Logs = Literal["off", "signature", "line"]
 Address = Annotated[str, Field(pattern=r"^(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d{1,5})?$")]
 
 
@@ -164,6 +165,11 @@ class Settings(BaseSettings):
     selector: str | None = Field(None, description="A label selector that chooses roots, as for kubectl.")
     kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all with a resolver or rule.")
     all_kinds: bool = Field(False, description="Watch all with a resolver or rule, and each custom kind with a status.")
+    logs: Logs | None = Field(
+        None,
+        description="What is taken from a failed container's log: off, signature or line. Else the line for your own "
+        "terminal, and the signature for all that is stored or sent.",
+    )
     replace_cluster: Items = Field(
         [], description="Lets a new cluster take over a name. The refusal gives the code, which works only once."
     )
@@ -236,6 +242,10 @@ class Settings(BaseSettings):
     @property
     def logs_in_by_token(self) -> bool:
         return self.sasl_mechanism in ("OAUTHBEARER", "AWS_MSK_IAM")
+
+    def for_a_terminal(self) -> Self:
+        """A person who reads a cluster with their own credentials sees a log's line, unless they chose otherwise."""
+        return self.model_copy(update={"logs": self.logs or "line"})
 
     def port_or(self, default: int) -> int:
         """Each command that listens has a default of its own."""

@@ -31,8 +31,8 @@ ENGINE = (
     *("cluster", "rules", "labels", "stuck_after", "stuck_after_by_kind", "flapping_count", "flapping_window"),
     *DIAGNOSIS,
 )
-CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds")
-READING = ("direct", "kubeconfig", "contexts", "rules", "stale_after", *CONNECTION)
+CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds", "logs")
+READING = ("direct", "kubeconfig", "contexts", "rules", "logs", "stale_after", *CONNECTION)
 """For a command that answers one question. Its own flags say which namespace and cluster."""
 FOLLOWING = ("direct", *CLUSTERS, *CONNECTION, *ENGINE)
 INCIDENTS = ("hold", "failure_lasts", "team_label")
@@ -65,6 +65,7 @@ _OWN_METAVARS = {
     "inputs": "TOPIC",
     "kinds": "KIND",
     "log_level": "LEVEL",
+    "logs": "off|signature|line",
     "replace_cluster": "CODE",
     "rules": "PATH",
     "sasl_extensions": "NAME=VALUE",

@@ -35,7 +35,7 @@ class RootReader:
     ) -> None:
         """With `at` or `history` it reads the past. `about` is the name that `roots_naming` is likely to get."""
         self.settings, self._at, self._about = settings, at, about
-        self._source = open_source(settings, at, history)
+        self._source = open_source(settings.for_a_terminal(), at, history)
         self._last: Reading | None = None
         hush(settings)
 

@@ -8,6 +8,7 @@ from statusflow._util import wall_clock
 from statusflow._util.tasks import together
 from statusflow.collector.files.recording import WriteBatch
 from statusflow.collector.kubernetes.discovery.selection import Question
+from statusflow.collector.kubernetes.evidence.privacy import without_line
 from statusflow.collector.kubernetes.source import ClusterWatches
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.engine.route.intake import Rules
@@ -23,7 +24,10 @@ _SLICE = 200  # events between two chances for the screen and the signals
 
 
 class LiveEngine:
-    def __init__(self, settings: Settings, rules: Rules, question: Question | None = None) -> None:
+    def __init__(
+        self, settings: Settings, rules: Rules, question: Question | None = None, *, records_lines: bool = False
+    ) -> None:
+        """Unless `records_lines` is set, a recording gets no line of a log, even if the engine does."""
         self.source = ClusterWatches(settings, rules, question)
         self.engine = LocalEngine(settings.policy(), rules, settings.cluster)
         self.has_started = False
@@ -32,10 +36,19 @@ class LiveEngine:
         self.heartbeats: list[Heartbeat] = []
         """One for each cluster that is being watched. The engine has taken in all events that came before them."""
         self._rules, self._blocks, self._backdates = rules, rules.blocks, settings.direct
+        self._records_lines = records_lines
+        self._evidence_taken = 0
 
     async def run(self, on_published: Callable[[Published], None], record: WriteBatch | None = None) -> None:
         """Runs until it is cancelled. Fails if nothing can be watched at the start, and waits out later trouble."""
         await together(self.source.run(), self._resolve(on_published, record))
+
+    async def take_in_evidence(self) -> None:
+        """Waits briefly for pending look-ups, and then until what they found is published. Call it beside `run`."""
+        await self.source.finish_lookups()
+        found = self.source.evidence_count
+        while self._evidence_taken < found:
+            await asyncio.sleep(_LISTING_TICK_SECONDS)
 
     async def _resolve(self, on_published: Callable[[Published], None], record: WriteBatch | None) -> None:
         source = self.source
@@ -43,13 +56,13 @@ class LiveEngine:
             with suppress(TimeoutError):
                 async with asyncio.timeout(TICK_SECONDS if self.has_listed else _LISTING_TICK_SECONDS):
                     await source.backlog.wait()
-            is_listed, beats = source.settled, source.heartbeats.take()
+            is_listed, beats, evidence = source.settled, source.heartbeats.take(), source.evidence_count
             # All that was heard before `now` is in this batch, so no timer fires ahead of an event.
             now, batch = round(wall_clock.now(), 3), [observation.event for observation in source.backlog.take()]
             for start in range(0, len(batch), _SLICE):
                 events = self._trimmed(batch[start : start + _SLICE])
                 if record:
-                    record([line for _, line in events])
+                    record([self._recorded(event, line) for event, line in events])
                 made, rejected = await asyncio.to_thread(self._step, events) if self._blocks else self._step(events)
                 for event, why in rejected:
                     source.states.rejected(event.cluster or "", event.group_kind, why)
@@ -64,6 +77,11 @@ class LiveEngine:
             self.has_listed = self.has_listed or is_listed
             self.heartbeats = beats
             on_published(self.engine.advance(now))
+            self._evidence_taken = evidence
+
+    def _recorded(self, event: WatchEvent, line: bytes) -> bytes:
+        kept = event if self._records_lines else without_line(event)
+        return line if kept is event else trimmed(kept, self._rules)
 
     def _trimmed(self, events: list[WatchEvent]) -> list[tuple[WatchEvent, bytes]]:
         """Trims the events as `collect` does, so that a rule sees the same fields here as in a worker."""

@@ -14,6 +14,9 @@ from statusflow.metrics.endpoints import probes
 _PREFIX = "statusflow_collector_"
 _KIND = ["cluster", "group", "kind"]
 
+LookupCounts = Callable[[], Mapping[tuple[str, str, str], int]]
+"""Gives the number of look-ups by cluster, topic and outcome."""
+
 
 class WatchStatistics(Protocol):
     @property
@@ -40,10 +43,13 @@ class Publisher(Protocol):
 class _Metrics(Collector):
     """Read at each scrape, so the gauges of a kind that is no longer served disappear."""
 
-    def __init__(self, watches: WatchStatistics, publisher: Publisher, objects: Callable[[], int]) -> None:
+    def __init__(
+        self, watches: WatchStatistics, publisher: Publisher, objects: Callable[[], int], lookups: LookupCounts
+    ) -> None:
         self._watches = watches
         self._publisher = publisher
         self._objects = objects
+        self._lookups = lookups
 
     def collect(self) -> Iterator[Metric]:
         up = GaugeMetricFamily(f"{_PREFIX}watch_up", "1 while the kind is being watched, else 0.", labels=_KIND)
@@ -66,6 +72,13 @@ class _Metrics(Collector):
                 counter.add_metric([str(value) for value in labels], count)
             yield counter
 
+        lookups = CounterMetricFamily(
+            f"{_PREFIX}lookups", "Look-ups of evidence, such as a log.", labels=["cluster", "topic", "outcome"]
+        )
+        for lookup, count in self._lookups().items():
+            lookups.add_metric(lookup, count)
+        yield lookups
+
         publisher = self._publisher
         yield CounterMetricFamily(f"{_PREFIX}published_events", "Events that Kafka acknowledged.", publisher.published)
         yield GaugeMetricFamily(
@@ -74,9 +87,11 @@ class _Metrics(Collector):
         yield GaugeMetricFamily(f"{_PREFIX}inventory_objects", "Objects announced and not deleted.", self._objects())
 
 
-def application(watches: WatchStatistics, publisher: Publisher, objects: Callable[[], int]) -> web.Application:
+def application(
+    watches: WatchStatistics, publisher: Publisher, objects: Callable[[], int], lookups: LookupCounts
+) -> web.Application:
     registry = CollectorRegistry()
-    registry.register(_Metrics(watches, publisher, objects))
+    registry.register(_Metrics(watches, publisher, objects, lookups))
     ProcessCollector(registry=registry)
 
     @web.middleware

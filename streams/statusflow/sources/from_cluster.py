@@ -34,6 +34,7 @@ class ClusterSource:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._listed: Reading | None = None
+        self._of_root: LiveEngine | None = None
 
     @property
     def now(self) -> float:
@@ -50,10 +51,10 @@ class ClusterSource:
         """There is nothing to check, because following fails by itself if nothing can be watched at the start."""
 
     async def follow(self, model: ReadModel) -> None:
-        await _follow(self._settings, model)
+        await _follow(_session(self._settings), self._settings, model)
 
     async def follow_everything(self, model: ReadModel, changes: ChangeListener, recorder: "Recorder") -> None:
-        await _follow(self._settings, model, changes.on_change, recorder=recorder)
+        await _follow(_session(self._settings), self._settings, model, changes.on_change, recorder=recorder)
 
     async def follow_root(self, model: ReadModel, root: AwaitedRoot) -> None:
         narrowed: dict[str, object] = {"selector": None}
@@ -61,7 +62,13 @@ class ClusterSource:
             narrowed["namespaces"] = [found.namespace] if found.namespace else []
             if len(self._settings.contexts) > 1:
                 narrowed |= {"contexts": [found.cluster], "cluster": found.cluster}
-        await _follow(self._settings.model_copy(update=narrowed), model, question=Question(root.kind, root.needs))
+        settings = self._settings.model_copy(update=narrowed)
+        self._of_root = _session(settings, Question(root.kind, root.needs, found.name if found else ""))
+        await _follow(self._of_root, settings, model)
+
+    async def take_in_evidence(self) -> None:
+        if self._of_root:
+            await self._of_root.take_in_evidence()
 
     def outage(self, model: ReadModel) -> str | None:
         """The model is stale as soon as one watch fails. Its freshness tells which roots that affects."""
@@ -71,15 +78,18 @@ class ClusterSource:
         return ReadModel()
 
 
+def _session(settings: Settings, question: Question | None = None) -> LiveEngine:
+    return LiveEngine(settings, custom_rules.load(settings.rules), question)
+
+
 async def _follow(
+    session: LiveEngine,
     settings: Settings,
     model: ReadModel,
     on_change: Callable[[bytes], None] = lambda change: None,
-    question: Question | None = None,
     recorder: "Recorder | None" = None,
 ) -> None:
     """Fails if nothing can be watched at the start. Later trouble makes the model stale, and is waited out."""
-    session = LiveEngine(settings, custom_rules.load(settings.rules), question)
     feed = EngineFeed(session.engine, model)
 
     def apply(published: Published) -> None:
@@ -123,7 +133,8 @@ async def _list(settings: Settings, selection: RootSelection) -> ReadModel:
     model = ReadModel()
     if (namespaces := await _namespaces(settings, selection)) is not None:
         narrowed = settings.model_copy(update={"namespaces": namespaces})
-        await together(_follow(narrowed, model, question=Question(selection.kind)), _catching_up(model))
+        session = _session(narrowed, Question(selection.kind, name=selection.name or ""))
+        await together(_follow(session, narrowed, model), _catching_up(session, model))
     return model
 
 
@@ -141,6 +152,7 @@ async def _namespaces(settings: Settings, selection: RootSelection) -> list[str]
     return settings.namespaces or await lookup.widest_namespaces(settings)
 
 
-async def _catching_up(model: ReadModel) -> None:
+async def _catching_up(session: LiveEngine, model: ReadModel) -> None:
     while not model.caught_up:
         await model.news(1)
+    await session.take_in_evidence()

@@ -66,6 +66,9 @@ class KafkaSource:
     async def follow_root(self, model: ReadModel, root: AwaitedRoot) -> None:
         await kafka_topics.follow(self._settings, model, root.wanted, self._timing, with_freshness=True)
 
+    async def take_in_evidence(self) -> None:
+        """There is nothing to wait for, because only the collector knows what it is looking up."""
+
     def outage(self, model: ReadModel) -> str | None:
         return model.stale
 

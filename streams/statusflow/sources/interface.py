@@ -110,6 +110,9 @@ class LiveSource(RecordSource, Protocol):
     async def follow_root(self, model: ReadModel, root: AwaitedRoot) -> None:
         """Follows at least that root, and raises if Kafka fails. The freshness is never ahead of the records."""
 
+    async def take_in_evidence(self) -> None:
+        """Waits briefly until the model of `follow_root` has the evidence that this source is looking up."""
+
     def outage(self, model: ReadModel) -> str | None:
         """Tells why none of the followed model's records can be trusted, if that is so."""
 

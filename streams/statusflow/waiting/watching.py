@@ -144,6 +144,11 @@ class _Waiter:
                 self._on_progress(said := self.said)
             await self._model.news(_CHECK_SECONDS)
         self.result = result
+        if not result.passed and result.record and self._source.lists_cluster:
+            # The verdict stands, but a log that is being read may give it a better cause.
+            await self._source.take_in_evidence()
+            if (explained := await self._judge(began)) and not explained.passed:
+                self.result = explained
 
     async def _judge(self, began: float) -> WaitResult | None:
         if not (root := self._the_root()):

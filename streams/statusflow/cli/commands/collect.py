@@ -36,7 +36,7 @@ def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
     collector = Collector(settings, source)
 
     async def work() -> None:
-        app = application(source.states, collector, lambda: len(source.inventory))
+        app = application(source.states, collector, lambda: len(source.inventory), source.lookup_counts)
         async with listening(app, settings.host, settings.port_or(DEFAULT_PORT)):
             await collector.run()
 

@@ -42,7 +42,9 @@ def live(
         return everything or any(names_kind(typed, group, kind) for typed in settings.kinds)
 
     settings = widened(settings, all_namespaces)
-    session = LiveEngine(settings, custom_rules.load(settings.rules))
+    # The history keeps the very records that the screen shows.
+    shown = settings if history else settings.for_a_terminal()
+    session = LiveEngine(shown, custom_rules.load(settings.rules), records_lines=settings.logs == "line")
     printer = render.ChangePrinter(asked)
 
     def print_lines(changes: list[bytes]) -> None:

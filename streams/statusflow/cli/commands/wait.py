@@ -50,6 +50,7 @@ def wait(
     hush(settings)
     began, selection = time.monotonic(), RootSelection.parse(target, name, namespace, cluster)
     goal = gate.Goal(healths or WELL, grace, settle)
+    settings = settings.for_a_terminal()
     work = watching.wait(settings, selection, goal, generation=generation, timeout=timeout, on_progress=show)
     if not (result := until_stopped(work)):
         raise typer.Exit(130)  # a pipeline must not take a wait that was stopped for one that passed

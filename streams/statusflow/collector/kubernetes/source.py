@@ -11,6 +11,8 @@ from statusflow._util.tasks import together
 from statusflow.collector.kubernetes.auth import credentials
 from statusflow.collector.kubernetes.discovery.selection import KindSelection, Question
 from statusflow.collector.kubernetes.discovery.served_kinds import ApiResource, Discovery, ServedKinds
+from statusflow.collector.kubernetes.evidence.lookups import Lookups
+from statusflow.collector.kubernetes.evidence.sender import EvidenceSender
 from statusflow.collector.kubernetes.failures import FailureStreak, Reason, RequestFailure
 from statusflow.collector.kubernetes.inventory.announced import Inventory
 from statusflow.collector.kubernetes.inventory.claims import ClaimStore, NameGuard, OtherCluster
@@ -26,6 +28,8 @@ from statusflow.errors import StatusflowError
 from statusflow.ingest.events import GroupKind
 from statusflow.kinds.declaration import EVENT, NODE, POD
 from statusflow.settings import Settings
+
+_POLL_SECONDS = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +49,15 @@ class ClusterWatches:
         self.states = WatchStates()
         selection = KindSelection(settings, rules, question)
         shared = self.inventory, self.backlog, self.states, selection.warnings_only
+        asked_name = question.name if question else None
+        self._patience = tuning.lookups.question_patience
         self._followers: list[_ClusterWatcher] = []
         for target in credentials.targets(settings, tuning.account_folder):
             api = IdentifiedApi(target, tuning)
             guard = NameGuard(target.cluster, api, selection, self.inventory, settings.replace_cluster)
-            cluster = Cluster(target.cluster, api, guard, SelectorFilter(selection.selector, rules), *shared)
+            sender = EvidenceSender(target.cluster, self.inventory, self.backlog)
+            lookups = Lookups(target.cluster, api, sender, rules, settings.logs or "signature", asked_name)
+            cluster = Cluster(target.cluster, api, guard, SelectorFilter(selection.selector, rules), lookups, *shared)
             self._followers.append(_ClusterWatcher(cluster, selection, self._end_if_all_are_refused))
         self.clusters = [follower.cluster.name for follower in self._followers]
         self.heartbeats = Heartbeats(self.states, self.backlog, self.clusters, settings.selector or "")
@@ -65,6 +73,29 @@ class ClusterWatches:
     async def run(self) -> None:
         """Ends by cancellation, with `UsageError`, or with `StatusflowError` once every cluster is refused its name."""
         await together(*(follower.run() for follower in self._followers))
+
+    async def finish_lookups(self) -> None:
+        """Waits briefly for the look-ups that could change the answer to the question, if any is pending."""
+        every = [follower.cluster.lookups for follower in self._followers]
+        for lookups in every:
+            lookups.queue_due()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._patience):
+                while any(lookups.is_pending for lookups in every):
+                    await asyncio.sleep(_POLL_SECONDS)
+
+    @property
+    def evidence_count(self) -> int:
+        """How many pieces of evidence have been put into `backlog`."""
+        return sum(follower.cluster.lookups.sender.count for follower in self._followers)
+
+    def lookup_counts(self) -> dict[tuple[str, str, str], int]:
+        """Counts the look-ups that have ended, by cluster, topic and outcome."""
+        return {
+            (follower.cluster.name, topic.value, outcome.value): count
+            for follower in self._followers
+            for (topic, outcome), count in follower.cluster.lookups.scheduler.outcomes.items()
+        }
 
     def _end_if_all_are_refused(self) -> None:
         refusals = [follower.refusal.message for follower in self._followers if follower.refusal]
@@ -100,6 +131,7 @@ class _ClusterWatcher:
     async def run(self) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self.cluster.lookups.run())
                 await self._follow(tasks)
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
@@ -115,6 +147,7 @@ class _ClusterWatcher:
             except RequestFailure as failure:
                 if isinstance(failure, OtherCluster):
                     self.refusal = failure
+                    self.cluster.lookups.requests.is_stopped = True
                     self._on_refusal()
                     await self._stop({}, ServedKinds())
                 streak.add(failure)
@@ -127,6 +160,7 @@ class _ClusterWatcher:
             backoff.reset()
             streak.end()
             self.refusal = None
+            self.cluster.lookups.requests.is_stopped = False
             self._note_answer(served)
             chosen, unmatched = self._selection.choose(served.resources.values())
             self._note_unmatched(unmatched)
@@ -135,6 +169,7 @@ class _ClusterWatcher:
                 await together(self._start(tasks, new), self._keep_hearing(discovery))
             await self._report_vanished(served)
             self.cluster.states.tell_of_declined(self.cluster.name)
+            self.cluster.lookups.note_all_listed()
             self.settled = True
             await asyncio.sleep(discovery.interval)
 

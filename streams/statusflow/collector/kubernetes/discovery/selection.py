@@ -64,6 +64,8 @@ class Question:
     """This kind is watched beside the others, whether or not it has a rule."""
     needs: Container[GroupKind] | None = None
     """If it is given, the answer does not wait long for the list of any other kind."""
+    name: str = ""
+    """The name of the root, if one is named. The logs of Pods whose names start with it are read first."""
 
 
 class KindSelection:

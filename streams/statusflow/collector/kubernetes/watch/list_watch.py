@@ -15,6 +15,7 @@ from statusflow.collector.event_filter import subject_of
 from statusflow.collector.kubernetes import replies
 from statusflow.collector.kubernetes.api import METADATA_ONLY, Api, Query, lines
 from statusflow.collector.kubernetes.discovery.selection import Scope
+from statusflow.collector.kubernetes.evidence.lookups import Lookups
 from statusflow.collector.kubernetes.failures import FailureStreak, Reason, RequestFailure
 from statusflow.collector.kubernetes.inventory.announced import Inventory, KnownObject, Observation, deletion
 from statusflow.collector.kubernetes.inventory.claims import NameGuard
@@ -47,6 +48,7 @@ class Cluster:
     api: Api
     guard: NameGuard
     selector_filter: SelectorFilter
+    lookups: Lookups
     inventory: Inventory
     backlog: Backlog
     states: WatchStates
@@ -59,6 +61,7 @@ class Cluster:
         await self.backlog.room()
         event.epoch = epoch
         known = self.inventory.get(self.name, event.group_kind, event.metadata.uid)
+        self.lookups.heard(event)
         for filtered, selector in self.selector_filter.filter(event, known, watched_in):
             self._send(filtered, selector)
 
@@ -71,6 +74,7 @@ class Cluster:
                 event.type = "ADDED"  # it came to match the selector, or was held back
             self.backlog.put(self.inventory.note(self.name, selector, event))
         self.states.events[self.name, *event.group_kind, event.type] += 1
+        self.lookups.sent(event)
 
     async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, KnownObject], epoch: float) -> None:
         if gone:
@@ -174,6 +178,7 @@ class Watch:
             raise RequestFailure(Reason.MALFORMED, "the list has no resourceVersion to watch from")
         self._warnings = {uid: sent for uid, sent in self._warnings.items() if uid in listed}
         cluster.selector_filter.keep_only(group_kind, self._namespace, listed)
+        cluster.lookups.listed(group_kind, self._namespace, listed)
         if not self._of_warnings:
             gone = cluster.inventory.missing(cluster.name, group_kind, self._namespace, listed)
             await cluster.announce_deleted(group_kind, gone, self._epoch)

@@ -1,9 +1,10 @@
 """The times and sizes by which a cluster is watched. Times are in seconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from statusflow._util.retries import Backoff
+from statusflow.collector.kubernetes.evidence.limits import LookupLimits
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class WatchTuning:
 
     patience: float = 2
     """How long a question waits for the first list of a kind that it does not need."""
+
+    lookups: LookupLimits = field(default_factory=LookupLimits)
 
     account_folder: Path = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
