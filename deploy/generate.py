@@ -1,7 +1,8 @@
 """Writes what is derived in deploy/: `./dev manifests`.
 
-The chart's templates are the one source of the manifests. Its role comes from the declared kinds, the settings in its
-schema from the settings' model, and its alerts and dashboards are copies, since a chart holds only its own folder.
+The chart's templates are the one source of the manifests. Its role comes from the declared kinds and the look-ups,
+and the settings in its schema from the settings' model. Its alerts and dashboards are copies, since a chart holds only
+its own folder.
 """
 
 import json
@@ -15,6 +16,10 @@ from typing import Any
 import yaml
 
 from deploy import values_schema
+from statusflow.collector.kubernetes.evidence.log_tail import READ_LOGS
+from statusflow.collector.kubernetes.evidence.queues import GET_PLACES, GET_QUEUE
+from statusflow.collector.kubernetes.evidence.storage_quotas import LIST_QUOTAS
+from statusflow.collector.kubernetes.evidence.volumes import LIST_VOLUMES
 from statusflow.kinds.registry import Registry
 
 DEPLOY = Path(__file__).parent
@@ -41,10 +46,13 @@ def chart_files() -> dict[Path, str]:
     for group_kind in sorted(registry.watched):
         by_group[group_kind[0]].append(registry.kind(group_kind).resource_name)
     kinds = [{"apiGroups": [group], "resources": sorted(names)} for group, names in by_group.items()]
+    rights = (READ_LOGS, LIST_VOLUMES, LIST_QUOTAS, GET_QUEUE, GET_PLACES)
+    lookups = [{"apiGroups": [one.group], "resources": [one.resource], "verbs": [one.verb]} for one in rights]
     copied = (DEPLOY / "prometheus" / "alerts.yml", *sorted((DEPLOY / "grafana" / "dashboards").iterdir()))
     return {
         CHART / "values.schema.json": json.dumps(values_schema.schema(), indent=2) + "\n",
         CHART / "files" / "kinds.yaml": "# Written by ./dev manifests from the declared kinds.\n" + _yaml([kinds]),
+        CHART / "files" / "lookups.yaml": "# Written by ./dev manifests from the look-ups.\n" + _yaml([lookups]),
         **{CHART / "files" / source.name: source.read_text() for source in copied},
     }
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from statusflow.settings import Settings
+from statusflow.settings import Logs, Settings
 
 Schema = dict[str, Any]
 
@@ -43,7 +43,9 @@ def _settings() -> Schema:
     """Secrets pass, for templates/checks.yaml to say where they belong."""
     offered = (item for item in Settings.model_fields.items() if item[0] not in _SET_BY_THE_CHART)
     described = {name: {"description": field.description, **_value(field)} for name, field in offered}
-    return _object(**described | {"namespaces": described["namespaces"] | _list(_TEXT)})
+    # The role depends on these. YAML reads a bare `off` as false.
+    checked = {"namespaces": _list(_TEXT), "logs": {"enum": [*get_args(Logs), False]}, "watch_secret_metadata": _SWITCH}
+    return _object(**described | {name: described[name] | check for name, check in checked.items()})
 
 
 def schema() -> Schema:
@@ -67,7 +69,7 @@ def schema() -> Schema:
             envFrom=_list(_ANY_OBJECT),
             secretFiles=_list({"type": "string", "pattern": "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"}),
             rules=_object(configMap=_TEXT, items=_list(_object("key", "path", key=_TEXT, path=_TEXT))),
-            rbac=_object(create=_SWITCH, extraRules=_list(kinds)),
+            rbac=_object(create=_SWITCH, logs=_SWITCH, configMaps=_SWITCH, extraRules=_list(kinds)),
             serviceAccount=_object(name=_TEXT, annotations=_TEXTS_BY_NAME),
             serve=_process(replicas=_REPLICAS, tokenSecret=_TEXT),
             notify=_process(replicas=_REPLICAS),

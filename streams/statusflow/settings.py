@@ -170,6 +170,9 @@ class Settings(BaseSettings):
         description="What is taken from a failed container's log: off, signature or line. Else the line for your own "
         "terminal, and the signature for all that is stored or sent.",
     )
+    watch_secret_metadata: bool = Field(
+        False, description="Watch the metadata of Secrets, to name one that changed. The role must allow whole Secrets."
+    )
     replace_cluster: Items = Field(
         [], description="Lets a new cluster take over a name. The refusal gives the code, which works only once."
     )

@@ -18,6 +18,7 @@ image:
 
 # The settings file, for every process: docs/settings.md. Such as bootstrap_servers, cluster, receivers and routes.
 # With `namespaces`, the role is bound in those alone. Put no secret here.
+# `watch_secret_metadata: true` adds the right to list and watch Secrets, which allows their data: docs/security.md.
 settings: {}
 
 # For every process. Secrets come by reference: as variables, or as files under /etc/statusflow/secrets/NAME/KEY.
@@ -33,6 +34,10 @@ rules:
 
 rbac:
   create: true
+  # false takes the right to read logs away, and turns logs off. What is kept of a log is `settings.logs`.
+  logs: true
+  # statusflow asks only for the metadata of ConfigMaps, but the right allows their data too. false takes it away.
+  configMaps: true
   # The kinds of your own rules: [{apiGroups: [example.com], resources: [vectorindexes]}]
   extraRules: []
 

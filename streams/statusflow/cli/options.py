@@ -31,8 +31,9 @@ ENGINE = (
     *("cluster", "rules", "labels", "stuck_after", "stuck_after_by_kind", "flapping_count", "flapping_window"),
     *DIAGNOSIS,
 )
-CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds", "logs")
-READING = ("direct", "kubeconfig", "contexts", "rules", "logs", "stale_after", *CONNECTION)
+EVIDENCE = ("logs", "watch_secret_metadata")
+CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds", *EVIDENCE)
+READING = ("direct", "kubeconfig", "contexts", "rules", *EVIDENCE, "stale_after", *CONNECTION)
 """For a command that answers one question. Its own flags say which namespace and cluster."""
 FOLLOWING = ("direct", *CLUSTERS, *CONNECTION, *ENGINE)
 INCIDENTS = ("hold", "failure_lasts", "team_label")

@@ -8,8 +8,8 @@ from statusflow._util import wall_clock
 from statusflow._util.tasks import together
 from statusflow.collector.files.recording import WriteBatch
 from statusflow.collector.kubernetes.discovery.selection import Question
-from statusflow.collector.kubernetes.evidence.privacy import without_line
 from statusflow.collector.kubernetes.source import ClusterWatches
+from statusflow.collector.log_lines import without_line
 from statusflow.engine.local import LocalEngine, Published
 from statusflow.engine.route.intake import Rules
 from statusflow.engine.route.trimming import trimmed

@@ -5,18 +5,28 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 
 from statusflow import custom_rules
-from statusflow.collector.kubernetes.api import METADATA_ONLY, Api
+from statusflow.collector.kubernetes.api import Api
 from statusflow.collector.kubernetes.auth import credentials
 from statusflow.collector.kubernetes.discovery.selection import KindSelection, Scope
 from statusflow.collector.kubernetes.discovery.served_kinds import Discovery
 from statusflow.collector.kubernetes.failures import Reason, RequestFailure
+from statusflow.doctor import lookup_rights
 from statusflow.doctor.findings import CheckResult, ok, problem, skipped, warning
+from statusflow.kinds.declaration import CONFIG_MAP
+from statusflow.kinds.statusless import SECRET
 from statusflow.settings import Settings
 
 _AT_ONCE = 8
 _LOG_IN = "Log in so that `kubectl get namespaces` works, or choose other credentials with --kubeconfig or --context"
 _REACH = "Check the kubeconfig's server, CA and proxy-url, and HTTPS_PROXY and NO_PROXY"
 _GRANT = "Allow the verbs list and watch on them; in the Helm chart, with rbac.extraRules"
+_GRANT_AS_SHIPPED = "Allow the verbs list and watch on them, as the shipped role does"
+_LOSSES = {
+    CONFIG_MAP: "a ConfigMap that changed before a failure will not be named",
+    SECRET: "a Secret that changed before a failure will not be named",
+    ("discovery.k8s.io", "EndpointSlice"): "a Service or an Ingress without a backend will not be noticed",
+    ("resource.k8s.io", "ResourceClaim"): "a Pod that waits for a device will be explained in less detail",
+}
 
 
 async def check(settings: Settings) -> AsyncIterator[CheckResult]:
@@ -27,13 +37,13 @@ async def check(settings: Settings) -> AsyncIterator[CheckResult]:
     for target in credentials.targets(settings):
         api = Api(target)
         try:
-            async for finding in _check_one(target.cluster, api, selection):
+            async for finding in _check_one(target.cluster, api, selection, settings):
                 yield finding
         finally:
             await api.close()
 
 
-async def _check_one(name: str, api: Api, selection: KindSelection) -> AsyncIterator[CheckResult]:
+async def _check_one(name: str, api: Api, selection: KindSelection, settings: Settings) -> AsyncIterator[CheckResult]:
     try:
         served = await Discovery(api).ask()
     except RequestFailure as failure:
@@ -53,7 +63,10 @@ async def _check_one(name: str, api: Api, selection: KindSelection) -> AsyncIter
     forbidden: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
     for scope, failed in zip(scopes, failures, strict=True):
         where = f" in {scope.namespace}" if scope.namespace else ""
-        if failed and failed.reason is Reason.FORBIDDEN:
+        is_forbidden = failed and failed.reason is Reason.FORBIDDEN
+        if is_forbidden and scope.optional and (loss := _LOSSES.get(scope.resource.group_kind)):
+            yield warning(f"{name}: may not list and watch {scope.resource.name}{where}, so {loss}", _GRANT_AS_SHIPPED)
+        elif is_forbidden:
             forbidden[where, scope.optional].append(scope.resource.name)
         elif failed:
             remedy = f"Find why `kubectl get {scope.resource.name} --watch` fails, as when a conversion webhook is down"
@@ -63,6 +76,8 @@ async def _check_one(name: str, api: Api, selection: KindSelection) -> AsyncIter
         yield warning(f"{text}. The rest works without them", _GRANT) if is_optional else problem(text, _GRANT)
     if working := {scope.resource.name for scope, failed in zip(scopes, failures, strict=True) if not failed}:
         yield ok(f"{name}: can list and watch {', '.join(sorted(working))}")
+    async for finding in lookup_rights.check(name, api, settings, chosen):
+        yield finding
 
 
 async def _try(api: Api, scope: Scope, turns: asyncio.Semaphore) -> RequestFailure | None:
@@ -70,10 +85,11 @@ async def _try(api: Api, scope: Scope, turns: asyncio.Semaphore) -> RequestFailu
     path, fields = scope.path, scope.field_selector
     try:
         async with turns:
-            await api.get(path, {"fieldSelector": fields, "limit": 1}, METADATA_ONLY)
+            await api.get(path, {"fieldSelector": fields, "limit": 1}, scope.accept(is_list=True, only_metadata=True))
             # Of a name that nothing has, so that the server sends no object.
             named = fields if "metadata.name" in fields else "metadata.name=statusflow-doctor"
-            async with api.open(path, {"fieldSelector": named, "watch": "true", "timeoutSeconds": 1}, {}):
+            headers = {"Accept": scope.accept(is_list=False)}
+            async with api.open(path, {"fieldSelector": named, "watch": "true", "timeoutSeconds": 1}, headers):
                 return None
     except RequestFailure as failure:
         return failure

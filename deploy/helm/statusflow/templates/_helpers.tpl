@@ -54,11 +54,19 @@ the image's ids with null, because Helm puts a subchart's defaults back. Ids tha
 {{- if and .Values.persistence.enabled .Values.serve.enabled $isNeeded }}yes{{ end -}}
 {{- end -}}
 
+{{/* Not empty if logs are read. YAML reads a bare `off` as false. */}}
+{{- define "statusflow.readsLogs" -}}
+{{- if and .Values.rbac.logs (not (has (toString .Values.settings.logs) (list "off" "false"))) }}yes{{ end -}}
+{{- end -}}
+
 {{/* The settings file, if there is anything in it. */}}
 {{- define "statusflow.settings" -}}
 {{- $settings := deepCopy .Values.settings -}}
 {{- if .Values.rules.configMap -}}
 {{- $_ := set $settings "rules" (list "/etc/statusflow/rules") -}}
+{{- end -}}
+{{- if not (include "statusflow.readsLogs" .) -}}
+{{- $_ := set $settings "logs" "off" -}}
 {{- end -}}
 {{- if $settings }}{{ toToml $settings }}{{ end -}}
 {{- end -}}

@@ -52,8 +52,11 @@
 {{- if and .Values.serviceAccount.name .Values.serviceAccount.annotations }}
 {{- fail "serviceAccount.name is an account of yours, which the chart does not change: put serviceAccount.annotations on it yourself" }}
 {{- end }}
+{{- if and (not .Values.rbac.logs) (has (toString $settings.logs) (list "signature" "line")) }}
+{{- fail "settings.logs asks for logs, but rbac.logs is false, which turns them off" }}
+{{- end }}
 {{- range .Values.rbac.extraRules }}
 {{- if and (or (has "" .apiGroups) (has "*" .apiGroups)) (or (has "secrets" .resources) (has "*" .resources)) }}
-{{- fail "rbac.extraRules would allow Secrets, which statusflow never reads" }}
+{{- fail "rbac.extraRules would allow Secrets, which statusflow never reads. For their metadata, set settings.watch_secret_metadata" }}
 {{- end }}
 {{- end }}

@@ -26,7 +26,24 @@ metadata:
   labels:
     {{- include "statusflow.labels" . | nindent 4 }}
 rules:
-  {{- range concat (.Files.Get "files/kinds.yaml" | fromYamlArray) .Values.rbac.extraRules }}
+  {{- range .Files.Get "files/kinds.yaml" | fromYamlArray }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: {{ ternary .resources (without .resources "configmaps") $.Values.rbac.configMaps | toJson }}
+    verbs: [list, watch]
+  {{- end }}
+  {{- range .Files.Get "files/lookups.yaml" | fromYamlArray }}
+  {{- if or (include "statusflow.readsLogs" $) (not (has "pods/log" .resources)) }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: {{ toJson .resources }}
+    verbs: {{ toJson .verbs }}
+  {{- end }}
+  {{- end }}
+  {{- if .Values.settings.watch_secret_metadata }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+  {{- end }}
+  {{- range .Values.rbac.extraRules }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}
     verbs: [list, watch]

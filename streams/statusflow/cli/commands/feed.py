@@ -10,7 +10,7 @@ from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
 
 
-@with_settings("cluster", "rules", *CONNECTION, *NEW_TOPICS)
+@with_settings("cluster", "rules", "logs", *CONNECTION, *NEW_TOPICS)
 def feed(settings: Settings, paths: Files) -> None:
     from statusflow.cli.running import until_stopped
     from statusflow.collector.files.feed import Counts, feed_documents

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from statusflow.collector.event_filter import subject_of
 from statusflow.collector.files.reading import Document
+from statusflow.collector.log_lines import without_line
 from statusflow.engine.route.intake import Rules
 from statusflow.engine.state.keys import MAX_NAME_LENGTH
 from statusflow.ingest.events import Heartbeat, Rejected, Skipped, WatchEvent
@@ -51,8 +52,8 @@ async def feed_documents(
                         if isinstance(item, Heartbeat):
                             feeder.add_heartbeat(replace(item, cluster=item.cluster or cluster))
                             heartbeats += 1
-                        elif isinstance(item, WatchEvent) and _is_of_use(item):
-                            feeder.add(item, cluster)
+                        elif isinstance(item, WatchEvent) and _is_of_use(item, rules):
+                            feeder.add(item if settings.logs == "line" else without_line(item), cluster)
                             events += 1
                         else:
                             counts.skipped[_why_skipped(item)] += 1
@@ -66,12 +67,14 @@ async def feed_documents(
     return True
 
 
-def _is_of_use(event: WatchEvent) -> bool:
+def _is_of_use(event: WatchEvent, rules: Rules) -> bool:
     if subject := subject_of(event):
         # Some exporters leave out an Event's own name and uid, which every record in the topic has.
         metadata = event.metadata
         metadata.name, metadata.uid = metadata.name or subject.name, metadata.uid or subject.name
         return True
+    if rules.registry.kind(event.group_kind).is_optional and event.group_kind != SECRET and event.metadata.uid:
+        return True  # without a uid it is a manifest, and tells nothing of a cluster
     return not has_no_status(event.group_kind)
 
 

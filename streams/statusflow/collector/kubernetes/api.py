@@ -21,7 +21,9 @@ from statusflow.release import VERSION
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 75  # the server gives up on a list after 60 s, and says so
 MAX_LINE_BYTES = 64 * 2**20
-METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+AS_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+"""It takes the word List for a list, and nothing for a watch."""
+METADATA_ONLY = f"{AS_METADATA.format('List')},application/json"
 _SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
 _CERTIFICATE_ALERT = re.compile(r"ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|ACCESS_DENIED)")
 

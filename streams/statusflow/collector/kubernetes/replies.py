@@ -26,6 +26,10 @@ class Identified(msgspec.Struct, gc=False):
     metadata: ReplyMetadata
 
 
+class _WithMetadata(msgspec.Struct, gc=False):
+    metadata: dict[str, msgspec.Raw]
+
+
 class Page(msgspec.Struct, gc=False):
     """Both fields are required: a proxy's `{}` must not pass for a list from which everything is missing."""
 
@@ -80,6 +84,14 @@ def event_of(item: msgspec.Raw, api_version: str, kind: str) -> Decoded:
     """Turns an object into an ADDED event. It is wrapped in a list, which supplies the kind that an item may lack."""
     as_list: dict[str, Any] = {"apiVersion": api_version, "kind": f"{kind}List", "items": [item]}
     return decode(msgspec.json.encode(as_list))[0]
+
+
+def only_metadata(item: msgspec.Raw, *, annotations: bool) -> msgspec.Raw:
+    """Drops all else, including the kind PartialObjectMetadata. A server may also have sent the whole object."""
+    metadata = parse(item, _WithMetadata).metadata
+    if not annotations:
+        metadata.pop("annotations", None)
+    return msgspec.Raw(msgspec.json.encode({"metadata": metadata}))
 
 
 def refusal(code: int, body: bytes, retry_after: str) -> RequestFailure:

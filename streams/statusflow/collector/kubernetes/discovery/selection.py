@@ -5,6 +5,7 @@ import sys
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
+from statusflow.collector.kubernetes.api import AS_METADATA
 from statusflow.collector.kubernetes.discovery.served_kinds import ApiResource
 from statusflow.collector.kubernetes.selector.label_selector import LabelSelector
 from statusflow.engine.route.intake import Rules
@@ -50,6 +51,14 @@ class Scope:
     """The user did not ask for it, and it is no fault if the role lacks it."""
     shows_workloads: bool
     """False for kinds such as Namespaces, which many roles may list. They alone do not make a cluster watched."""
+    only_metadata: bool
+
+    def accept(self, *, is_list: bool, only_metadata: bool = False) -> str:
+        """Gives the Accept header. A server that cannot cut Secrets to their metadata must refuse, not send them."""
+        if not (only_metadata or self.only_metadata):
+            return "application/json"
+        fallback = "" if self.resource.group_kind == SECRET else ",application/json"
+        return AS_METADATA.format("List" if is_list else "") + fallback
 
     @property
     def path(self) -> str:
@@ -74,6 +83,7 @@ class KindSelection:
         self.selector = LabelSelector(settings.selector or "")
         self.names = list(dict.fromkeys(settings.kinds))
         self._all_kinds = settings.all_kinds
+        self._watches_secrets = settings.watch_secret_metadata
         self.has_defaults = settings.all_kinds or not self.names
         """The kinds with a resolver or rule are watched without being named."""
         self._namespaces = list(dict.fromkeys(settings.namespaces))
@@ -87,7 +97,7 @@ class KindSelection:
             if not re.fullmatch(r"[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9.-]+)?", name):
                 raise UsageError(f"--kind: write KIND or KIND.GROUP, such as Deployment.apps, not {name}")
             if name.lower() in ("secret", "secrets", "secret.v1", "secrets.v1"):
-                raise UsageError("--kind: statusflow never reads Secrets")
+                raise UsageError("--kind: statusflow never reads Secrets. See --watch-secret-metadata")
 
     def round_of(self, resource: ApiResource) -> int:
         """Gives the round in which a kind is listed.
@@ -113,7 +123,10 @@ class KindSelection:
         # A Role cannot allow a cluster-wide kind, and whoever asks a question uses the rights that they happen to have.
         optional = not is_named and bool(self._question or (self._namespaces and not resource.namespaced))
         only_explains = group_kind in (EVENT, NAMESPACE) or (group_kind == NODE and optional)
-        fields = "" if is_ruled else self._rules.registry.kind(group_kind).field_selector
+        if self._is_only_for_rules(group_kind):
+            optional, only_explains = not is_named, True
+        kind = self._rules.registry.kind(group_kind)
+        fields = "" if is_ruled else kind.field_selector
         return [
             Scope(
                 resource,
@@ -121,13 +134,16 @@ class KindSelection:
                 f"metadata.name={namespace}" if namespace and group_kind == NAMESPACE else fields,
                 optional,
                 shows_workloads=is_named or is_ruled or not only_explains,
+                only_metadata=group_kind == SECRET or (kind.only_metadata and not is_ruled),
             )
             for namespace in self.namespaces(resource)
         ]
 
     def choose(self, served: Iterable[ApiResource]) -> tuple[dict[GroupKind, ApiResource], list[str]]:
         """Gives what to watch, and the names from --kind that match nothing."""
-        offered = [resource for resource in served if resource.group_kind != SECRET]
+        offered = list(served)
+        secrets = {one.group_kind: one for one in offered if one.group_kind == SECRET and self._watches_secrets}
+        offered = [resource for resource in offered if resource.group_kind != SECRET]
         matches = {name: self.named(name, offered) for name in self.names}
         chosen = {resource.group_kind: resource for found in matches.values() for resource in found}
         unmatched = [name for name, found in matches.items() if not found]
@@ -138,11 +154,16 @@ class KindSelection:
             chosen |= {one.group_kind: one for one in offered if one in asked or one.group_kind == NODE}
         if _INGRESS in chosen:
             chosen.pop(_OLD_INGRESS, None)  # the same objects
-        return chosen, unmatched
+        return chosen | secrets, unmatched
 
     def _is_ruled(self, group_kind: GroupKind) -> bool:
         """Tells whether the user has a rule for this kind, and so wants each of its objects judged."""
-        return group_kind in self._rules.kinds or group_kind in self._rules.registry.plugins
+        return group_kind != SECRET and (group_kind in self._rules.kinds or group_kind in self._rules.registry.plugins)
+
+    def _is_only_for_rules(self, group_kind: GroupKind) -> bool:
+        """Tells whether the kind gets no records, and is watched only because the built-in rules read it."""
+        is_optional = group_kind == SECRET or self._rules.registry.kind(group_kind).is_optional
+        return is_optional and not self._is_ruled(group_kind)
 
     def _is_named(self, resource: ApiResource) -> bool:
         names = [name.removesuffix(".events.k8s.io") for name in self.names]
@@ -163,6 +184,8 @@ class KindSelection:
         # Many operators have a Node or a Service of their own.
         found = [resource for resource in found if self._rules.covers(resource.group_kind)] or found
         useful = [r for r in found if self._rules.covers(r.group_kind) or not has_no_status(r.group_kind)]
+        if name not in self.names or len(self.names) == 1:  # beside other kinds, it helps to explain those
+            useful = [resource for resource in useful if not self._is_only_for_rules(resource.group_kind)]
         if found and not useful:
             flag = "--kind: " if name in self.names else ""
             raise UsageError(f"{flag}a {found[0].kind} has no status, and none of your rules covers it")

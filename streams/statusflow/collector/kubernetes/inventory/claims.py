@@ -12,7 +12,6 @@ from typing import Protocol
 
 import msgspec
 
-from statusflow.collector.kubernetes.api import METADATA_ONLY
 from statusflow.collector.kubernetes.discovery.selection import KindSelection, Scope
 from statusflow.collector.kubernetes.discovery.served_kinds import Discovery
 from statusflow.collector.kubernetes.failures import Reason, RequestFailure
@@ -177,7 +176,7 @@ class NameGuard:
     async def _lists_any(self, scope: Scope, uids: set[str]) -> bool:
         query: dict[str, str | int] = {"fieldSelector": scope.field_selector, "limit": self._api.tuning.page_size}
         while True:
-            page = parse(await self._api.get(scope.path, query, METADATA_ONLY), Page)
+            page = parse(await self._api.get(scope.path, query, scope.accept(is_list=True, only_metadata=True)), Page)
             if any(parse(item, Identified).metadata.uid in uids for item in page.items or ()):
                 return True
             if not page.metadata.continue_token:

@@ -13,7 +13,7 @@ import msgspec
 from statusflow._util import wall_clock
 from statusflow.collector.event_filter import subject_of
 from statusflow.collector.kubernetes import replies
-from statusflow.collector.kubernetes.api import METADATA_ONLY, Api, Query, lines
+from statusflow.collector.kubernetes.api import Api, Query, lines
 from statusflow.collector.kubernetes.discovery.selection import Scope
 from statusflow.collector.kubernetes.evidence.lookups import Lookups
 from statusflow.collector.kubernetes.failures import FailureStreak, Reason, RequestFailure
@@ -26,6 +26,7 @@ from statusflow.collector.kubernetes.watch.states import WatchStates
 from statusflow.engine.route.router import check_identity
 from statusflow.ingest.events import GroupKind, Rejected, WatchEvent
 from statusflow.kinds.declaration import EVENT
+from statusflow.kinds.statusless import SECRET
 
 LISTS_AT_ONCE = 4
 
@@ -97,7 +98,7 @@ class Watch:
         )
         self.state.namespace = namespace
         self._cluster, self._tuning = cluster, cluster.api.tuning
-        self._resource = resource
+        self._scope, self._resource = scope, resource
         self._namespace = namespace
         self._path = scope.path
         self._selected: Query = {"fieldSelector": scope.field_selector} if scope.field_selector else {}
@@ -151,7 +152,7 @@ class Watch:
         query = {**self._selected, "limit": self._tuning.page_size}
         while True:
             async with self._cluster.listing:
-                body = await self._cluster.api.get(self._path, query)
+                body = await self._cluster.api.get(self._path, query, self._scope.accept(is_list=True))
             page = parse(body, Page)
             await self._cluster.guard.confirm()
             self.state.heard = wall_clock.now()
@@ -188,7 +189,8 @@ class Watch:
         """After a restore of etcd our version may lie ahead, and a watch from there would be silent with no error."""
         # A role may allow one Namespace by name. But a field selector on Events would have the server read them all.
         query: Query = {"limit": 1} if self._of_warnings else {**self._selected, "limit": 1}
-        page = parse(await self._cluster.api.get(self._path, query, METADATA_ONLY), Page)
+        accept = self._scope.accept(is_list=True, only_metadata=True)
+        page = parse(await self._cluster.api.get(self._path, query, accept), Page)
         theirs, ours = page.metadata.resource_version, self._version
         if theirs.isdecimal() and ours.isdecimal() and int(theirs) < int(ours):
             log.warning("%s: %s: etcd seems to have been restored. Listing again", self._cluster.name, self.state.name)
@@ -203,9 +205,9 @@ class Watch:
             "resourceVersion": self._version,
             "timeoutSeconds": random.randint(*self._tuning.watch_lasts),
         }
-        heard = False
+        heard, headers = False, {"Accept": self._scope.accept(is_list=False)}
         async with (
-            self._cluster.api.open(self._path, query, {}, self._tuning.silence) as response,
+            self._cluster.api.open(self._path, query, headers, self._tuning.silence) as response,
             aclosing(lines(response)) as stream,
         ):
             await self._cluster.guard.confirm()  # each new connection may lead to another cluster
@@ -228,6 +230,9 @@ class Watch:
         return heard
 
     async def _announce(self, type: str, item: msgspec.Raw) -> None:
+        if self._scope.only_metadata:
+            # The annotation that `kubectl apply` leaves on a Secret holds its data.
+            item = replies.only_metadata(item, annotations=self._resource.group_kind != SECRET)
         event = replies.event_of(item, self._resource.api_version, self._resource.kind)
         try:
             if isinstance(event, Rejected):
