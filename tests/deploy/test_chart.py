@@ -91,12 +91,31 @@ def test_it_lints_and_prometheus_takes_its_alerts(values, tmp_path):
         ({"notify": {"enabled": True}}, "nobody to tell"),
         ({"serve": {"replicas": 2}}, "needs mode pipeline"),
         ({"rbac": {"extraRules": [{"apiGroups": ["*"], "resources": ["*"]}]}}, "would allow Secrets"),
+        ({"rbac": {"logs": False}, "settings": {"logs": "line"}}, "rbac.logs is false"),
+        ({"settings": {"watch_secret_metadata": "false"}}, "watch_secret_metadata"),
         ({"serviceAccount": {"name": "ours", "annotations": {"a": "b"}}}, "on it yourself"),
     ],
 )
 def test_values_that_cannot_work_are_refused(values, cause):
     done = helm("template", CHART, values=values, check=False)
     assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("values", "rights", "setting"),
+    [
+        ({"settings": {"logs": "line"}}, {"pods/log", "configmaps"}, 'logs = "line"'),
+        ({"rbac": {"logs": False, "configMaps": False}}, set(), 'logs = "off"'),
+        ({"settings": {"logs": False}}, {"configmaps"}, 'logs = "off"'),
+        ({"settings": {"watch_secret_metadata": True}}, {"pods/log", "configmaps", "secrets"}, "metadata = true"),
+    ],
+)
+def test_the_private_rights_follow_their_values(values, rights, setting):
+    rendered = {one["kind"]: one for one in yaml.safe_load_all(helm("template", CHART, values=values).stdout)}
+
+    granted = {name for rule in rendered["ClusterRole"]["rules"] for name in rule["resources"]}
+    assert granted & {"pods/log", "configmaps", "secrets"} == rights
+    assert setting in rendered["ConfigMap"]["data"]["statusflow.toml"]
 
 
 IDS = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), 10001)

@@ -35,13 +35,23 @@ def test_the_selectors_are_those_of_release_0_1(rendered):
 def test_the_role_reads_the_known_kinds_and_no_more(rendered):
     registry = custom_rules.load([]).registry
     (cluster_role,) = of_kind(rendered, "ClusterRole")
-    granted = {
-        (group, name) for rule in cluster_role["rules"] for group in rule["apiGroups"] for name in rule["resources"]
+    verbs = {
+        (group, name): rule["verbs"]
+        for rule in cluster_role["rules"]
+        for group in rule["apiGroups"]
+        for name in rule["resources"]
     }
+    granted = {resource for resource in verbs if verbs[resource] == ["list", "watch"]}
     assert granted == {(kind[0], registry.kind(kind).resource_name) for kind in registry.watched}
     assert granted >= {("", "events"), ("", "namespaces"), ("", "nodes"), ("networking.k8s.io", "ingresses")}
     assert not {"secrets", "*"} & {name for _, name in granted}
-    assert {verb for rule in cluster_role["rules"] for verb in rule["verbs"]} == {"list", "watch"}
+    assert {resource: verbs[resource] for resource in verbs.keys() - granted} == {
+        ("", "pods/log"): ["get"],
+        ("", "persistentvolumes"): ["list"],
+        ("", "resourcequotas"): ["list"],
+        ("kueue.x-k8s.io", "localqueues"): ["get"],
+        ("visibility.kueue.x-k8s.io", "localqueues/pendingworkloads"): ["get"],
+    }
 
 
 def test_the_commands_take_their_arguments_and_settings(rendered):

@@ -14,6 +14,9 @@ _ROOTS = {
     "inferenceservices": "/apis/serving.kserve.io/v1beta1",
     "pytorchjobs": "/apis/kubeflow.org/v1",
     "tfjobs": "/apis/kubeflow.org/v1",
+    "workloads": "/apis/kueue.x-k8s.io/v1beta2",
+    "localqueues": "/apis/kueue.x-k8s.io/v1beta2",
+    "endpointslices": "/apis/discovery.k8s.io/v1",
     "gadgets": "/apis/example.org/v1",
     "widgets": "/apis/example.org/v1",
 }

@@ -16,6 +16,7 @@ class Request:
     query: dict
     time: float = field(default_factory=time.monotonic)
     status: int = 0
+    accept: str = ""
 
     @property
     def is_watch(self):
@@ -50,7 +51,7 @@ class Relay:
         return f"http://127.0.0.1:{self._runner.addresses[0][1]}"
 
     async def _handle(self, request):
-        noted = Request(request.path, dict(request.query))
+        noted = Request(request.path, dict(request.query), accept=request.headers.get("Accept", ""))
         self.requests.append(noted)
         if self._down:
             request.transport.abort()
