@@ -13,8 +13,9 @@ import msgspec
 from statusflow._util import wall_clock
 from statusflow.collector.event_filter import subject_of
 from statusflow.collector.kubernetes import replies
-from statusflow.collector.kubernetes.api import METADATA_ONLY, Api, Query, lines
+from statusflow.collector.kubernetes.api import Api, Query, lines
 from statusflow.collector.kubernetes.discovery.selection import Scope
+from statusflow.collector.kubernetes.evidence.lookups import Lookups
 from statusflow.collector.kubernetes.failures import FailureStreak, Reason, RequestFailure
 from statusflow.collector.kubernetes.inventory.announced import Inventory, KnownObject, Observation, deletion
 from statusflow.collector.kubernetes.inventory.claims import NameGuard
@@ -25,6 +26,7 @@ from statusflow.collector.kubernetes.watch.states import WatchStates
 from statusflow.engine.route.router import check_identity
 from statusflow.ingest.events import GroupKind, Rejected, WatchEvent
 from statusflow.kinds.declaration import EVENT
+from statusflow.kinds.statusless import SECRET
 
 LISTS_AT_ONCE = 4
 
@@ -47,6 +49,7 @@ class Cluster:
     api: Api
     guard: NameGuard
     selector_filter: SelectorFilter
+    lookups: Lookups
     inventory: Inventory
     backlog: Backlog
     states: WatchStates
@@ -59,6 +62,7 @@ class Cluster:
         await self.backlog.room()
         event.epoch = epoch
         known = self.inventory.get(self.name, event.group_kind, event.metadata.uid)
+        self.lookups.heard(event)
         for filtered, selector in self.selector_filter.filter(event, known, watched_in):
             self._send(filtered, selector)
 
@@ -71,6 +75,7 @@ class Cluster:
                 event.type = "ADDED"  # it came to match the selector, or was held back
             self.backlog.put(self.inventory.note(self.name, selector, event))
         self.states.events[self.name, *event.group_kind, event.type] += 1
+        self.lookups.sent(event)
 
     async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, KnownObject], epoch: float) -> None:
         if gone:
@@ -93,7 +98,7 @@ class Watch:
         )
         self.state.namespace = namespace
         self._cluster, self._tuning = cluster, cluster.api.tuning
-        self._resource = resource
+        self._scope, self._resource = scope, resource
         self._namespace = namespace
         self._path = scope.path
         self._selected: Query = {"fieldSelector": scope.field_selector} if scope.field_selector else {}
@@ -147,7 +152,7 @@ class Watch:
         query = {**self._selected, "limit": self._tuning.page_size}
         while True:
             async with self._cluster.listing:
-                body = await self._cluster.api.get(self._path, query)
+                body = await self._cluster.api.get(self._path, query, self._scope.accept(is_list=True))
             page = parse(body, Page)
             await self._cluster.guard.confirm()
             self.state.heard = wall_clock.now()
@@ -174,6 +179,7 @@ class Watch:
             raise RequestFailure(Reason.MALFORMED, "the list has no resourceVersion to watch from")
         self._warnings = {uid: sent for uid, sent in self._warnings.items() if uid in listed}
         cluster.selector_filter.keep_only(group_kind, self._namespace, listed)
+        cluster.lookups.listed(group_kind, self._namespace, listed)
         if not self._of_warnings:
             gone = cluster.inventory.missing(cluster.name, group_kind, self._namespace, listed)
             await cluster.announce_deleted(group_kind, gone, self._epoch)
@@ -183,7 +189,8 @@ class Watch:
         """After a restore of etcd our version may lie ahead, and a watch from there would be silent with no error."""
         # A role may allow one Namespace by name. But a field selector on Events would have the server read them all.
         query: Query = {"limit": 1} if self._of_warnings else {**self._selected, "limit": 1}
-        page = parse(await self._cluster.api.get(self._path, query, METADATA_ONLY), Page)
+        accept = self._scope.accept(is_list=True, only_metadata=True)
+        page = parse(await self._cluster.api.get(self._path, query, accept), Page)
         theirs, ours = page.metadata.resource_version, self._version
         if theirs.isdecimal() and ours.isdecimal() and int(theirs) < int(ours):
             log.warning("%s: %s: etcd seems to have been restored. Listing again", self._cluster.name, self.state.name)
@@ -198,9 +205,9 @@ class Watch:
             "resourceVersion": self._version,
             "timeoutSeconds": random.randint(*self._tuning.watch_lasts),
         }
-        heard = False
+        heard, headers = False, {"Accept": self._scope.accept(is_list=False)}
         async with (
-            self._cluster.api.open(self._path, query, {}, self._tuning.silence) as response,
+            self._cluster.api.open(self._path, query, headers, self._tuning.silence) as response,
             aclosing(lines(response)) as stream,
         ):
             await self._cluster.guard.confirm()  # each new connection may lead to another cluster
@@ -223,6 +230,9 @@ class Watch:
         return heard
 
     async def _announce(self, type: str, item: msgspec.Raw) -> None:
+        if self._scope.only_metadata:
+            # The annotation that `kubectl apply` leaves on a Secret holds its data.
+            item = replies.only_metadata(item, annotations=self._resource.group_kind != SECRET)
         event = replies.event_of(item, self._resource.api_version, self._resource.kind)
         try:
             if isinstance(event, Rejected):
