@@ -23,11 +23,15 @@ THROTTLED = Reason(
 _image = re.compile(r'(?:image|reference) "([^"\s]+)"').search
 _is_unavailable = re.compile(
     r"i/o timeout|connection re(?:fused|set)|no route to host|TLS handshake timeout|deadline exceeded|\bEOF\b"
-    r"|\b(?:429|50[0234]) |toomanyrequests"
+    r"|\b(?:429|50[0234]) |toomanyrequests|Temporary failure in name resolution|server misbehaving"
 ).search
 # The first that fits counts. A registry does not admit that a private image exists, so "denied" may mean either.
 _HINTS = (
-    (r"no such host|server misbehaving", "DNS does not know the registry's host. Check its name in the image."),
+    (
+        r"Temporary failure in name resolution|server misbehaving",
+        "The Node gets no answer from DNS for the registry's host.",
+    ),
+    (r"no such host", "DNS does not know the registry's host. Check its name in the image."),
     (r"\b429 |toomanyrequests", "The registry limits the rate of pulls. Log in to it, or use a mirror."),
     (r"x509: ", "The Node does not trust the registry's certificate."),
     (r"no match for platform|no matching manifest", "The image was not built for the Node's architecture."),

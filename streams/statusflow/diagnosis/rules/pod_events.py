@@ -66,7 +66,8 @@ _KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
 def _join(pod: PodFacts, related: Related) -> None:
     if not pod.unready or pod.leaving or pod.causes or pod.is_excused:
         return
-    events = (event for event in related.events if not event.is_normal)
+    # Of two with one reason the later in this order counts.
+    events = sorted((event for event in related.events if not event.is_normal), key=lambda event: not event.is_vague)
     found = {event.reason: finding for event in events if (finding := _finding(pod, pod.unready, event))}
     if pod.phase != "Pending" and UNHEALTHY.code in found:
         found = {UNHEALTHY.code: found[UNHEALTHY.code]}  # it says directly why the Pod is not ready

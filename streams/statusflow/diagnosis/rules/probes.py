@@ -11,15 +11,28 @@ from statusflow.kinds.children.event_facts import THROTTLED_SECONDS, EventFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_reasons import OUT_OF_MEMORY
+from statusflow.kinds.children.pod_restarts import FORGIVEN_AFTER, Restarts
 
 # How much later than the end of its grace period a container's exit may be dated.
 _SLACK_SECONDS = 30
+_QUIET_SECONDS = 60
 _HOOK = "FailedPostStartHook"
 
 
 def _join(pod: PodFacts, related: Related) -> None:
     if probes := [event for event in related.events if event.probe in ("liveness", "startup") or event.reason == _HOOK]:
         pod.amend(lambda finding: _after_probe(finding, probes, pod))
+        pod.restarts = pod.restarts and _unproven(pod.restarts, pod.crash, probes)
+
+
+def _unproven(restarts: Restarts, crash: Finding | None, probes: Sequence[EventFacts]) -> Restarts:
+    """A container that is ready again has not begun to recover while the probe that killed it goes on failing."""
+    failed_at = max((probe.last or 0 for probe in probes if probe.container in (restarts.container, None)), default=0)
+    if not (crash and crash.was_killed and restarts.well_since and failed_at > restarts.well_since):
+        return restarts
+    # A probe that fails now and then weeks later has nothing to do with that loop.
+    is_soon = failed_at - restarts.well_since <= FORGIVEN_AFTER
+    return structs.replace(restarts, well_since=failed_at + _QUIET_SECONDS) if is_soon else restarts
 
 
 def _first_alike(exit: Finding, pod: PodFacts) -> float:

@@ -39,7 +39,8 @@ class RootError:
         lines = self.error.lines
         # Some credentials are known by the line above them.
         masked = mask("\n".join(lines)).split("\n")
-        line, later = masked[0], self.matched or int(lines[0].endswith(":"))
+        # What follows a colon is the detail, as in NCCL's "Last error:".
+        line, later = masked[0], self.matched or next((n for n, one in enumerate(lines, 1) if one.endswith(":")), 0)
         if 0 < later < len(masked):
             line = f"{_cut(line, max(limit // 2, limit - len(masked[later]) - 1))} {masked[later]}"
         is_bare = not (self.report.is_raised or self.error.type or wording.speaks_of_trouble(line))
@@ -130,4 +131,8 @@ def _matched(report: Report, signatures: Sequence[Signature]) -> RootError:
 
 
 def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+    """Keeps both ends, because a long message wraps its cause in what it was doing."""
+    if len(text) <= limit:
+        return text
+    head = limit * 2 // 5
+    return f"{text[:head]} ... {text[len(text) - (limit - head - 5) :]}"

@@ -10,6 +10,7 @@ from statusflow.kinds.children.evidence import Evidence
 # Past a burst, client-go sends one Event about an object in this time, so the latest can be that much too old.
 THROTTLED_SECONDS = 300
 _RECURRED_SECONDS = 30
+_TIMEOUTS = ("timed out waiting for the condition", "context deadline exceeded")
 
 
 class EventFacts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -31,6 +32,11 @@ class EventFacts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def has_recurred(self) -> bool:
         """It has been repeated for a while, so it was no brief race."""
         return (self.last or 0) - (self.first or 0) >= _RECURRED_SECONDS
+
+    @property
+    def is_vague(self) -> bool:
+        """The kubelet takes turns to give a mount's error, and to say under the same reason that its wait ran out."""
+        return self.message.startswith("Unable to attach or mount volumes") and self.message.endswith(_TIMEOUTS)
 
     def is_about(self, since: float | None) -> bool:
         """Whether it can explain a state that began then. Its row lasts as long as its object, which may be years."""

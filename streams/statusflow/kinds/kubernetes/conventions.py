@@ -106,11 +106,18 @@ def _main_signs(spec: Spec, status: Json) -> list[Sign]:
     for name, part in _parts(status):
         if name in _STATE_FIELDS:
             signs += _states(part, _STATE_FIELDS)
+    if any(found.type == "Error" and found.reason.endswith("NotReady") for found in _conditions(status)):
+        signs = [replace(sign, health=Health.PROGRESSING) if _only_waits(sign) else sign for sign in signs]
     signs += _missing_replicas(spec, _counts(status))
     if any(sign.health is Health.SUCCEEDED for sign in signs):
         # What has finished is not ready, and has no replicas.
         return [sign for sign in signs if sign.health is not Health.PROGRESSING]
     return signs
+
+
+def _only_waits(sign: Sign) -> bool:
+    """Some operators call it an error while a part is still starting, and only the error's reason says so."""
+    return sign.health is Health.DEGRADED and (sign.reason == "Error" or sign.reason.endswith("NotReady"))
 
 
 def _other_signs(status: Json) -> Iterator[Sign]:

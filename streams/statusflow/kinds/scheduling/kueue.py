@@ -1,5 +1,6 @@
-"""Kueue: the verdict for a Workload, and what it tells its owner about why that is held."""
+"""Kueue: the verdicts for a Workload and a ClusterQueue, and what a Workload tells its owner about why that is held."""
 
+import re
 from typing import Self
 
 from statusflow.ingest.events import WatchEvent
@@ -11,13 +12,23 @@ from statusflow.kinds.conditions import Condition, ObservedStatus, find
 from statusflow.kinds.declaration import WORKLOAD, Kind, Reads
 from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import degraded, healthy, not_observed, progressing, suspended
-from statusflow.kinds.resolver import Verdict
+from statusflow.kinds.resolver import Context, Resolver, Verdict
 from statusflow.model.health import Health
-from statusflow.model.reasons import Reason
+from statusflow.model.reasons import Fault, Rank, Reason
 
 # Early releases say JobFinished for either end. Nothing has failed in a slice that a larger one replaces, or in a
 # Workload whose owner was deleted.
 _GOOD_ENDS = ("Succeeded", "JobFinished", "WorkloadSliceReplaced", "OwnerNotFound")
+
+INADMISSIBLE = Reason(
+    "NeverAdmissible",
+    Rank.CULPRIT,
+    Fault.WORKLOAD,
+    "The job's queue does not exist, or all its quota is less than the job asks for.",
+)
+_is_missing_queue = re.compile(r"Queue \S+ doesn't exist").search
+# One refusal for each flavor that was tried. Any that only lacks unused quota can still admit the job.
+_is_too_large = re.compile(r"(?!.*unused quota).*> maximum capacity").match
 
 
 class _Spec(Fields):
@@ -66,6 +77,22 @@ def workload(event: WatchEvent) -> Verdict:
     return progressing(quota.reason or "Pending", message)
 
 
+def read_cluster_queue(event: WatchEvent) -> Condition:
+    return find(_status(event.status).conditions, "Active") or Condition()
+
+
+def resolve_cluster_queue(active: Condition, context: Context[None]) -> Verdict:
+    """A queue is often applied a moment before its flavors. While it is inactive, it admits nothing."""
+    if not active.status:
+        return progressing("Pending")
+    if active.status == "True":
+        return healthy("Active")
+    if active.reason in ("Stopped", "Terminating"):
+        return suspended(active.reason, active.message)
+    has_lasted = context.clock.has_lasted(active.since or 0, context.durations.mismatch_after)
+    return (degraded if has_lasted else progressing)(active.reason or "Inactive", active.message)
+
+
 class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
     admitted_at: float | None = None
     """None if MultiKueue runs the job in another cluster, because it may then stay suspended in this one."""
@@ -98,8 +125,13 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
             return cls(admitted_at=None if is_remote else admitted.since)
         if find(status.conditions, "QuotaReserved", "True"):
             return cls(causes=_unfinished(status.admission_checks), holds=True)
+        is_hopeless = refused and (_is_missing_queue(refused.message) or _is_too_large(refused.message))
         # With no condition it is new, or behind the head of a StrictFIFO queue. There is nothing to tell of either.
-        return cls(causes=_said(refused), holds=True, queue=_spec(event.spec).queue_name)
+        return cls(
+            causes=_said(refused, INADMISSIBLE if is_hopeless else QUEUED),
+            holds=True,
+            queue=_spec(event.spec).queue_name,
+        )
 
 
 class OwnWorkloadFacts(SchedulerFacts, tag="own kueue workload"):
@@ -130,5 +162,13 @@ KINDS = [
         own_facts=OwnWorkloadFacts,
         plumbing=True,
         short_names=["kwl", "wl"],
-    )
+    ),
+    Kind(
+        (WORKLOAD[0], "ClusterQueue"),
+        Resolver("cluster queue", Condition, read_cluster_queue, resolve_cluster_queue),
+        reads=Reads(status=[_Status]),
+        plumbing=True,
+        is_optional=True,
+        short_names=["cq"],
+    ),
 ]
