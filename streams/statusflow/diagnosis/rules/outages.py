@@ -8,7 +8,7 @@ from typing import Any
 from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
 from statusflow.diagnosis.rules import departures, errors, lost_nodes, retries
-from statusflow.kinds.children.indexes import Index, Sum
+from statusflow.kinds.children.indexes import Sum
 from statusflow.kinds.children.pod_facts import FrontPodFacts, PodFacts
 from statusflow.model.health import Health
 from statusflow.model.reasons import Rank, reason_for
@@ -30,11 +30,6 @@ FRONT_SERVING = Sum(FrontPodFacts, lambda pod: pod.is_serving, is_routine=True)
 FRONT_BECAME_UNREADY = Sum(
     FrontPodFacts, lambda pod: pod.unready is not None and pod.unready.has_served and not pod.leaving
 )
-CANNOT_START = Index(
-    PodFacts,
-    lambda pod: pod.unready.since if pod.unready and pod.node and pod.phase == "Pending" and pod.warnings else None,
-)
-"""They have a Node, and an Event says what keeps them from starting there."""
 MAY_HAVE_SERVED = Sum(PodFacts, lambda pod: pod.unready is not None and pod.unready.may_have_served)
 
 
@@ -166,8 +161,6 @@ def _is_meant(context: RuleContext[Outage], down_since: float) -> bool:
     )
     if cannot_create or context.children.has(BECAME_UNREADY) or context.children.has(FRONT_BECAME_UNREADY):
         return False
-    if context.lasted(CANNOT_START, context.durations.restart_window):
-        return False
     rounds = context.state_of(retries.RULE).rounds if context.kind.replaces_pods else ()
     if restarts := sum(is_related(round.time) for round in rounds):
         return restarts == 1
@@ -189,7 +182,6 @@ RULE = Rule(
         FRONT_SERVING.is_zero,
         FRONT_BECAME_UNREADY,
         MAY_HAVE_SERVED,
-        CANNOT_START,
         errors.REFUSED,
         lost_nodes.UNEVICTED,
         lost_nodes.EXCUSED,

@@ -182,8 +182,7 @@ class Router:
         names = (*subject.group_kind, subject.name, subject.uid, warning.reason, warning.container or "")
         if not namespace or max(map(len, (namespace, *names))) > MAX_NAME_LENGTH:
             return None
-        variant = warning.probe or ("vague" if warning.is_vague else "")
-        name = hashlib.blake2b(keys.join(*names, variant).encode(), digest_size=12).hexdigest()
+        name = hashlib.blake2b(keys.join(*names, warning.variant).encode(), digest_size=12).hexdigest()
         target = keys.address(cluster, subject.group_kind, namespace, subject.name, subject.uid)
         return Fact(
             keys.address(cluster, EVENT, namespace, name, name),

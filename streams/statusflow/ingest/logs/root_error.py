@@ -69,6 +69,8 @@ def find(log: str, signatures: Sequence[Signature]) -> RootError | None:
         # A program logs an error, and then its own rewording of it. The more exact signature comes first.
         together = (each for each in known if each.report.position == known[0].report.position)
         return min(together, key=lambda each: signatures.index(each.signature))
+    # Of the errors that a program logs together as it gives up, the later ones only say that it does.
+    own = [each for each in reversed(own) if each.report.position == own[0].report.position]
     lost_peers.sort(key=lambda each: not each.report.is_raised)
     return next(iter([*lost_peers, *own, *(each for each in ending if each.report.is_raised), *ending]), None)
 
@@ -81,7 +83,7 @@ def _ending(reading: Reading, signatures: Sequence[Signature]) -> Iterator[RootE
             continue
         # PyTorch puts the rank before a traceback only when the exception ends the process.
         is_fatal = points_back or (has_followers and "[rank" in report.first.process)
-        if report.is_raised and is_fatal:
+        if is_fatal and (report.is_raised or report.first.level is Level.ERROR):
             allowed = _AFTER_ONE_OF_MANY
         elif report.second and reading.second and reading.second - report.second > _SURVIVED_SECONDS:
             continue

@@ -17,6 +17,7 @@ _TROUBLE = LazyPattern(
 )
 _WARNING = LazyPattern(
     r"""^(?:\S{1,300}:\d+:\ )?\w{0,60}Warning:|^\W{0,3}(?:[\w.-]{1,40}:?\ )?(?i:warn(?:ing)?)\b|\ NCCL\ WARN\b
+    |^[^[]{0,40}\[(?i:warn(?:ing)?)\]
     |(?i:\b(?:retrying|will\ retry|trying\ again|falling\ back|ignoring|skipping)\b)""",
     re.VERBOSE,
 )
@@ -37,7 +38,7 @@ _POINTS_BACK = LazyPattern(
     |[Ss]ee\ (?:root\ cause|stack\ trace)|Engine(?:Core|\ process)?\ failed\ to\ start|EngineDeadError
     |WorkerProc\ (?:initialization\ )?failed|(?:proc|process)\ \S{1,80}\ died\ unexpectedly
     |Application\ startup\ failed|Worker\ failed\ to\ boot|(?:mpirun|prterun)\ (?:detected|noticed)
-    |Job\ entrypoint\ command\ failed|^Job\ '\S{1,100}'\ failed""",
+    |failed\ to\ load\ all\ models|Job\ entrypoint\ command\ failed|^Job\ '\S{1,100}'\ failed""",
     re.VERBOSE,
 )
 _BY_SIGNAL = LazyPattern(r"(?:exitcode ?:|return code =) -\d|with signal SIG|died with <Signals|exited on signal")

@@ -38,6 +38,13 @@ class EventFacts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         """The kubelet takes turns to give a mount's error, and to say under the same reason that its wait ran out."""
         return self.message.startswith("Unable to attach or mount volumes") and self.message.endswith(_TIMEOUTS)
 
+    @property
+    def variant(self) -> str:
+        """Tells apart the Events of one reason that say different things, so that neither replaces the other."""
+        if self.is_normal and self.reason == "Unschedulable":
+            return "normal"
+        return "vague" if self.is_vague else self.probe or ""
+
     def is_about(self, since: float | None) -> bool:
         """Whether it can explain a state that began then. Its row lasts as long as its object, which may be years."""
         return since is None or self.last is None or self.last >= since - THROTTLED_SECONDS

@@ -109,6 +109,8 @@ def _read_evidence(event: WatchEvent) -> tuple[About, EventFacts] | None:
 def _can_explain(event: EventFields, subject: About, message: str) -> bool:
     if not event.reason or subject.group_kind == NODE or has_no_status(subject.group_kind):
         return False
+    if event.type != "Warning" and subject.kind == "PodGroup":
+        return event.reason == "Unschedulable"  # why Volcano's queue does not take it
     if event.type != "Warning":
         return event.reason in _TELLING_NORMAL and subject.group_kind in (POD, CLAIM)
     # The first is a success. The second only repeats the Pod's status, and would replace the Event that tells why.

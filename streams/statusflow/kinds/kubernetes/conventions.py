@@ -50,6 +50,16 @@ _counts = Reader(_Counts).convert
 
 def judge(spec: Spec, status: Json) -> Sign | None:
     """None if nothing tells."""
+    sign = _worst_sign(spec, status)
+    # Some operators call it an error while a part is still starting, and only the error's own reason says so.
+    if sign and sign.health is Health.DEGRADED:
+        for error in _conditions(status):
+            if (error.type, error.status) == ("Error", "True") and error.reason.endswith("NotReady"):
+                return Sign(Health.PROGRESSING, error.reason, error.message)
+    return sign
+
+
+def _worst_sign(spec: Spec, status: Json) -> Sign | None:
     main = _main_signs(spec, status)
     sign = _worst(main)
 
@@ -106,18 +116,11 @@ def _main_signs(spec: Spec, status: Json) -> list[Sign]:
     for name, part in _parts(status):
         if name in _STATE_FIELDS:
             signs += _states(part, _STATE_FIELDS)
-    if any(found.type == "Error" and found.reason.endswith("NotReady") for found in _conditions(status)):
-        signs = [replace(sign, health=Health.PROGRESSING) if _only_waits(sign) else sign for sign in signs]
     signs += _missing_replicas(spec, _counts(status))
     if any(sign.health is Health.SUCCEEDED for sign in signs):
         # What has finished is not ready, and has no replicas.
         return [sign for sign in signs if sign.health is not Health.PROGRESSING]
     return signs
-
-
-def _only_waits(sign: Sign) -> bool:
-    """Some operators call it an error while a part is still starting, and only the error's reason says so."""
-    return sign.health is Health.DEGRADED and (sign.reason == "Error" or sign.reason.endswith("NotReady"))
 
 
 def _other_signs(status: Json) -> Iterator[Sign]:

@@ -133,10 +133,12 @@ def _lacks_pods(refusal: Condition, needed: int) -> bool:
 
 
 class PodGroupFacts(SchedulerFacts, tag="volcano pod group"):
+    awaits_queue: bool = False
+
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
-        obstacle = _obstacle(event, _group_status(event.status))
-        return cls(causes=(obstacle,) if obstacle else ())
+        obstacle = _obstacle(event, status := _group_status(event.status))
+        return cls(causes=(obstacle,), awaits_queue=status.phase == "Pending") if obstacle else cls()
 
 
 KINDS = [
