@@ -82,3 +82,16 @@ def test_doctor_names_each_missing_right_as_a_warning(namespace, plane, relay, l
         assert f"{right} in {namespace.name}, so " in said
     assert "list persistentvolumes, so " in said
     assert (warnings(plane.kubeconfig), logs.requests) == ("", [])
+
+
+def test_feed_sends_the_kinds_that_only_rules_read_without_their_data(pipeline):
+    def added(api_version, kind, **body):
+        metadata = {"namespace": "ml", "name": "a", "uid": kind}
+        return {"type": "ADDED", "object": {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}}
+
+    data = {"data": {"a": PRIVATE}}
+    slices = added("discovery.k8s.io/v1", "EndpointSlice")
+    pipeline.feed([added("v1", "ConfigMap", **data), added("v1", "Secret", **data), slices])
+
+    sent = pipeline.messages("events")
+    assert ([one["object"]["kind"] for one in sent], PRIVATE in str(sent)) == (["ConfigMap", "EndpointSlice"], False)
