@@ -25,8 +25,10 @@ def test_config_maps_and_endpoint_slices_follow_the_roots_that_a_selector_choose
         labels, of_service = {"team": team}, {"kubernetes.io/service-name": team}
         namespace.create("configmaps", team)
         namespace.create("pods", team, labels, spec=pod_spec(envFrom=[{"configMapRef": {"name": team}}]))
-        namespace.create("services", team, labels, spec={"selector": labels, "ports": [{"port": 80}]})
-        namespace.create("endpointslices", team, of_service, addressType="IPv4", endpoints=[])
+        service = namespace.create("services", team, labels, spec={"selector": labels, "ports": [{"port": 80}]})
+        owner = {"apiVersion": "v1", "kind": "Service", "name": team, "uid": service["metadata"]["uid"]}
+        owned = {"ownerReferences": [owner | {"controller": True}]}
+        namespace.create("endpointslices", team, of_service, owned, addressType="IPv4", endpoints=[])
 
     watcher = watch(kinds=None, selector="team=ours").settled()
 
