@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from statusflow.ingest.logs import wording
 from statusflow.ingest.logs.lazy import LazyPattern
@@ -217,6 +217,8 @@ class _Process:
 
     def _take_other(self, line: Line) -> None:
         text, reading = line.text, self._reading
+        if line.level is Level.INFO and text.startswith(("Error: ", "Fatal: ")):
+            line = replace(line, level=Level.ERROR)  # Go programs often print their last error through `log.Print`
         is_indented = text[0].isspace()
         if is_indented and self._frames is not None:
             return  # a frame's source code

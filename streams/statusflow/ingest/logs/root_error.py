@@ -32,7 +32,8 @@ class RootError:
         """False if it only follows from the end of another process."""
         if self.signature:
             return not self.signature.follows_peer
-        return not (wording.points_back(self.error.lines[0]) or wording.is_interruption(self.error.lines[0]))
+        first, quotes_output = self.error.lines[0], any(line.endswith(":") for line in self.error.lines[1:-1])
+        return not ((wording.points_back(first) and not quotes_output) or wording.is_interruption(first))
 
     def line(self, limit: int) -> str:
         """The message's first line, and the later one that says more. It is masked before it is cut."""
