@@ -2,16 +2,18 @@
 
 import copy
 
+import msgspec
 import pytest
 
 from statusflow import custom_rules
+from statusflow.ingest.logs.signatures import summarize
 from statusflow.model.times import format_time
 from tests.support.objects import START, event
 from tests.support.rule_inputs import replayed_both_ways
 
 RULES = custom_rules.load([])
 VERSIONS = {
-    **dict.fromkeys(("Pod", "Node", "Namespace", "Service", "PersistentVolumeClaim"), "v1"),
+    **dict.fromkeys(("Pod", "Node", "Namespace", "Service", "PersistentVolumeClaim", "ConfigMap", "Secret"), "v1"),
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps/v1"),
     **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
     **dict.fromkeys(("RayCluster", "RayJob", "RayService"), "ray.io/v1"),
@@ -20,7 +22,12 @@ VERSIONS = {
     **dict.fromkeys(("Workflow", "Rollout"), "argoproj.io/v1alpha1"),
     "HorizontalPodAutoscaler": "autoscaling/v2",
     "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1",
-    "Workload": "kueue.x-k8s.io/v1beta1",
+    **dict.fromkeys(("Workload", "ClusterQueue"), "kueue.x-k8s.io/v1beta1"),
+    "PodGroup": "scheduling.volcano.sh/v1beta1",
+    "EndpointSlice": "discovery.k8s.io/v1",
+    "Ingress": "networking.k8s.io/v1",
+    "HTTPRoute": "gateway.networking.k8s.io/v1",
+    "ResourceClaim": "resource.k8s.io/v1",
     "InferenceService": "serving.kserve.io/v1beta1",
     "Widget": "example.com/v1",
 }
@@ -55,6 +62,17 @@ FAILED = {"conditions": [condition("Failed")]}
 QUOTA = 'pods "x" is forbidden: exceeded quota: gpus'
 WEBHOOK_DOWN = 'Internal error occurred: failed calling webhook "policy.example.com": context deadline exceeded'
 
+# The last lines of logs.
+CUDA_OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
+ECC = "RuntimeError: CUDA error: uncorrectable ECC error encountered"
+PEER_LOST = "RuntimeError: [../gloo/transport/tcp/pair.cc:534] Connection closed by peer [10.0.0.7]:4242"
+BUG = "KeyError: 'label'"
+
+
+def gpus(count=8, resource="nvidia.com/gpu"):
+    """The part of a Pod's spec that asks for them."""
+    return {"containers": [{"name": "app", "resources": {"limits": {resource: str(count)}}}]}
+
 
 def exit_(code, seconds, reason="Error", **more):
     return {"terminated": {"exitCode": code, "reason": reason, "startedAt": at(0), "finishedAt": at(seconds), **more}}
@@ -67,7 +85,7 @@ class Thing:
         self.story, self.kind, self.name = story, kind, name
         self.spec, self.status = {}, {}
         self.metadata = {"uid": f"uid-{kind}-{name}-{len(story.events)}", "creationTimestamp": at(story.now)} | metadata
-        if kind in ("Node", "Namespace"):
+        if kind in ("Node", "Namespace", "ClusterQueue"):
             self.metadata["namespace"] = ""
         if owner:
             self.metadata["ownerReferences"] = [owner.reference | {"controller": True}]
@@ -100,11 +118,36 @@ class Thing:
         self.story.events.append(one)
         return one
 
+    def evidence(self, topic, **fields):
+        """Sends what the collector has looked up about it."""
+        one = event("statusflow.io/v1", "Evidence", f"{self.name}.{topic}", at=self.story.now)
+        one["object"] |= {"about": self.reference | {"namespace": "ml"}, "evidence": {"topic": topic, **fields}}
+        self.story.events.append(one)
+        return self
+
+
+class ConfigMap(Thing):
+    def write(self, field="f:data", manager="kubectl"):
+        """The API server keeps one entry for each writer, with the time of its last write."""
+        others = [one for one in self.metadata.get("managedFields", []) if one["manager"] != manager]
+        entry = {"manager": manager, "time": at(self.story.now), "fieldsV1": {field: {}}}
+        return self.set(managedFields=[*others, entry])
+
 
 class Node(Thing):
     def ready(self, status="True", **spec):
         reason = {"True": "KubeletReady", "False": "KubeletNotReady", "Unknown": "NodeStatusUnknown"}[status]
         return self.set(spec, {"conditions": [condition("Ready", status, self.story.now, reason=reason)]})
+
+    def report(self, type, status="True", **more):
+        """Sets a condition, as a monitor does."""
+        others = [one for one in self.status["conditions"] if one["type"] != type]
+        return self.set(status={"conditions": [*others, condition(type, status, self.story.now, **more)]})
+
+    def gpus(self, allocatable, capacity=8, more=(), **metadata):
+        counts = {"allocatable": allocatable, "capacity": capacity}
+        status = {side: {"nvidia.com/gpu": str(count), **dict(more)} for side, count in counts.items()}
+        return self.set(status=status, **metadata)
 
 
 class Pod(Thing):
@@ -152,6 +195,14 @@ class Pod(Thing):
         state, last = {"running": {"startedAt": at(self.story.now)}}, exit_(code, self.story.now, reason, **more)
         return self._is("Running", ready, state=state, lastState=last, restartCount=count)
 
+    def log(self, error, *, keeps_line=False):
+        """Sends what the collector makes of the traceback of its latest exit."""
+        container = self.status["containerStatuses"][0]
+        exit = container["state"].get("terminated") or container["lastState"]["terminated"]
+        summary = summarize(f'Traceback (most recent call last):\n  File "main.py", line 1, in <module>\n{error}\n')
+        log = msgspec.to_builtins(summary if keeps_line else msgspec.structs.replace(summary, line=""))
+        return self.evidence("Exit", container="app", time=exit["finishedAt"], exitCode=exit["exitCode"], log=log)
+
     def end_work(self, code, beside):
         self.status["containerStatuses"].append({"name": beside, "ready": True, "state": {"running": {}}})
         return self._is("Running", False, state=exit_(code, self.story.now))
@@ -179,6 +230,9 @@ class Story:
     def node(self, name, status="True"):
         return Node(self, "Node", name, None).ready(status)
 
+    def config(self, name="settings", kind="ConfigMap"):
+        return ConfigMap(self, kind, name, None).write()
+
     def pod(self, name, owner, node="node-1", spec=(), **metadata):
         """Not sent until it is given a state."""
         made = Pod(self, "Pod", name, owner, **metadata)
@@ -203,6 +257,13 @@ class Story:
 
     def job(self, name="train", **spec):
         return self.add("Job", name, spec=spec, status={"active": 1})
+
+    def queued(self, *conditions, **status):
+        """A Job that Kueue keeps suspended, and its Workload."""
+        held = {"conditions": [condition("Suspended", "True", self.now)]}
+        job = self.add("Job", "train", spec={"suspend": True}, status=held)
+        status["conditions"] = list(conditions)
+        return job, self.add("Workload", "job-train", job, {"queueName": "research"}, status)
 
     def model(self, *components):
         """An InferenceService that says it is ready, and what makes its Pods. Each is named after its component."""

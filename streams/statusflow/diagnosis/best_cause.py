@@ -46,7 +46,7 @@ def _is_kept(context: RuleContext[Any], found: Assessment, state: BestCause, bes
     first = found.causes[0] if found.causes else None
     if context.verdict.causes or any(_is_same(best, one) for one in found.causes):
         return False
-    if first and not (_gives_way(first, best) or best.adds_to(first)):
+    if first and not (_gives_way(first, best) or _is_still_true(best, found)):
         return False
     state.hidden_at = state.hidden_at or context.now
     if found.health is Health.FAILED:
@@ -60,6 +60,15 @@ def _is_kept(context: RuleContext[Any], found: Assessment, state: BestCause, bes
 
 def _is_same(best: Finding, other: Finding) -> bool:
     return (best.origin.uid, best.container, best.code) == (other.origin.uid, other.container, other.code)
+
+
+def _is_still_true(best: Finding, found: Assessment) -> bool:
+    """The evidence for an exit may go, as when its Node is repaired. That does not make another rank the first."""
+    if same := next((one for one in found.causes if best.is_same_exit(one)), None):
+        return best.adds_to(same) and (same is found.causes[0] or best.rank < found.causes[0].rank)
+    # Among many ranks, its exit may not be listed any more.
+    is_culprit = best.ending is Ending.FAILURE and best.rank is Rank.CULPRIT < found.causes[0].rank
+    return is_culprit and found.health is Health.FAILED
 
 
 def _gives_way(present: Finding, best: Finding) -> bool:

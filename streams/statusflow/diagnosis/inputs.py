@@ -19,6 +19,8 @@ F = TypeVar("F", bound=ChildFacts)
 MAX_FOUND = 10
 """A search gives this many objects for each key: the first by kind and name."""
 SEARCH_MARK = "~"
+ANY = ""
+"""A search under this key only tells whether there is any such object. Its join is not run for a change of one."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,15 +3,19 @@
 import msgspec
 
 from statusflow.ingest.events import WatchEvent
-from statusflow.ingest.fields.lenient import Fields, Reader
+from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import Kind, Reads
 from statusflow.kinds.kubernetes.words import degraded, healthy, progressing
 from statusflow.kinds.resolver import Context, Resolver, Verdict
 
 
+class _Condition(Condition):
+    observed_generation: Int = 0
+
+
 class _Parent(Fields):
-    conditions: list[Condition] = []
+    conditions: list[_Condition] = []
 
 
 class _Status(Fields):
@@ -27,7 +31,10 @@ _status = Reader(_Status)
 
 
 def read(event: WatchEvent) -> Route:
-    conditions = [condition for parent in _status(event.status).parents for condition in parent.conditions]
+    """A controller may leave its last report behind when the route leaves its Gateway. Only the newest ones count."""
+    reported = [condition for parent in _status(event.status).parents for condition in parent.conditions]
+    newest = max((one.observed_generation for one in reported), default=0)
+    conditions: list[Condition] = [one for one in reported if one.observed_generation in (0, newest)]
     refusal = find(conditions, "ResolvedRefs", "False") or find(conditions, "Accepted", "False")
     return Route(refusal, find(conditions, "Accepted", "True") is not None)
 

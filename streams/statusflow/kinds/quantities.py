@@ -22,6 +22,10 @@ def is_gpu(resource: str) -> bool:
     return resource.endswith("/gpu") or resource in _INTEL_GPUS
 
 
+def is_gpu_slice(resource: str) -> bool:
+    return "/mig-" in resource or resource.endswith("/gpu.shared")
+
+
 def gpus_in(resources: Mapping[str, object]) -> int:
     """Whole devices of any maker. Slices of one, such as MIG's, are not counted."""
     gpus = 0

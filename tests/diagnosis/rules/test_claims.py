@@ -52,3 +52,20 @@ def test_a_claim_becomes_stuck_unless_it_waits_for_a_consumer(story, reason, is_
     claim = unbound(story)
     claim.warn(reason, "waiting", level="Normal")
     assert story.wait(3600).record(claim)["stuck"] is is_stuck
+
+
+def test_the_nearest_volume_is_told_until_the_claim_is_bound(story):
+    claim, job, nearest = unbound(story), story.job(), "The nearest volume, pv-1, has only 5Gi."
+    story.pod("p", job, spec=VOLUMES).unschedulable("pod has unbound immediate PersistentVolumeClaims")
+    claim.warn("FailedBinding", "no volumes", level="Normal"), claim.evidence("Volumes", message=nearest)
+    assert [nearest[:-1] in story.wait(60).cause(one, "message")[0] for one in (job, claim)] == [True, True]
+    claim.set(status={"phase": "Bound"})
+    assert (story.answer(claim), story.cause(job, "code")) == (["Healthy"], ("Unschedulable",))
+
+
+@cases("quota", {"a quota refuses it": "The ResourceQuota disks has no claims left.", "nobody made it": ""})
+def test_a_claim_that_does_not_exist(story, quota):
+    job, said = story.job(), '0/3 nodes are available: persistentvolumeclaim "data" not found.'
+    story.pod("p", job, spec=VOLUMES).unschedulable(said).evidence("StorageQuota", message=quota)
+    subject = {"kind": "PersistentVolumeClaim", "name": "data"}
+    assert story.cause(job, "code", "subject", "message") == ("ClaimMissing", subject, f"{said} {quota}".strip())

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.diagnosis.story import FAILED, cases
+from tests.diagnosis.story import CUDA_OOM, FAILED, PEER_LOST, cases
+
+pytestmark = pytest.mark.usefixtures("recoveries")
 
 
 @pytest.mark.parametrize("end", [lambda story, job: story.pod("rank-0", job).run(), lambda story, job: job.set()])
@@ -52,3 +54,37 @@ def test_the_log_of_a_pod_that_is_being_deleted_is_not_offered(story):
     job, pod = looping(story, 3)
     pod.terminate()
     assert story.cause(job, "log", "gone") == (None, True)
+
+
+def test_a_log_that_comes_after_the_deletion_explains_it(story):
+    job, (rank,) = story.training(1)
+    rank.fail(), story.wait(1), rank.terminate().delete(), story.wait(1), rank.log(CUDA_OOM)
+    assert (story.record(job)["health"], *story.cause(job, "signature", "gone")) == (
+        "Degraded",
+        "CudaOutOfMemory",
+        True,
+    )
+
+
+def test_a_deleted_rank_that_only_lost_a_peer_does_not_lead(story):
+    job, ranks = story.training()
+    for rank, error in zip(ranks, (PEER_LOST, CUDA_OOM), strict=True):
+        story.wait(1), rank.fail().log(error)
+    for rank in ranks:
+        rank.terminate().delete()
+    assert story.cause(job, "name") == ("rank-1",)
+
+
+def test_the_rank_that_is_deleted_first_did_not_fail_first(story):
+    job, ranks = story.training()
+    story.wait(100), ranks[1].fail(), story.wait(5), ranks[0].fail()
+    for rank in ranks:
+        rank.terminate().delete()
+    assert story.cause(job, "name") == ("rank-1",)
+
+
+def test_a_replacement_that_is_first_seen_failing_ends_it(story):
+    job, (rank,) = story.training(1)
+    rank.fail(), story.wait(5), rank.terminate().delete(), story.wait(5)
+    story.pod("next", job).pending("ErrImagePull").run()
+    assert story.answer(job) == ["Healthy"]

@@ -69,3 +69,29 @@ def test_an_error_lasts_until_the_pod_gets_further_although_its_events_stop(stor
     assert story.wait(720).record(job)["health"] == "Degraded"
     pod.run()
     assert story.record(job)["health"] == "Progressing"
+
+
+@cases(
+    "reason, since, seconds, health",
+    {
+        "a mount keeps failing": ("FailedMount", 0, 540, "Degraded"),
+        "a network keeps failing": ("FailedCreatePodSandBox", 0, 540, "Degraded"),
+        "it may get over it": ("FailedMount", 0, 500, "Progressing"),
+        "it failed once, and the pull is slow": ("FailedMount", 60, 800, "Progressing"),
+    },
+)
+def test_a_node_that_cannot_set_a_pod_up(story, reason, since, seconds, health):
+    job = story.job()
+    pod = story.pod("p", job).pending()
+    story.wait(60), pod.warn(reason, "rpc error", since=since)
+    if since == 0:
+        story.wait(seconds), pod.warn(reason, "rpc error", since=since)
+    assert story.wait(seconds if since else 0).record(job)["health"] == health
+
+
+def test_a_mount_that_failed_for_a_while_is_not_blamed_for_a_slow_pull(story):
+    job = story.job()
+    pod = story.pod("p", job).pending()
+    story.wait(60), pod.warn("FailedMount", "rpc error", since=0), story.wait(10)
+    pod.set(status={"conditions": [*pod.status["conditions"], condition("PodReadyToStartContainers", "True", 70)]})
+    assert story.wait(800).healths(job) == ["Progressing"]

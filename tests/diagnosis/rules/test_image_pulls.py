@@ -60,3 +60,28 @@ def test_a_rate_limit_is_the_registrys(story):
 def test_a_broken_connection_is_the_registrys(story, error):
     job, _ = pulling(story, error)
     assert story.cause(job, "code") == ("RegistryUnavailable",)
+
+
+@cases(
+    "error, code, hint",
+    {
+        "no such host": ("dial tcp: lookup r.example.com: no such host", "ImagePullFailed", "DNS does not know"),
+        "DNS is down": ("lookup r on 10.0.0.2:53: server misbehaving", "RegistryUnavailable", "no answer from DNS"),
+        "no such tag": ("app:1: not found", "ImagePullFailed", "no such image or tag"),
+        "no credentials": ("failed to authorize: 401 Unauthorized", "ImagePullFailed", "imagePullSecrets"),
+        "either": ("denied, repository does not exist or may require authorization", "ImagePullFailed", "Either"),
+        "a rate limit": ("429 Too Many Requests", "RegistryUnavailable", "limits the rate"),
+        "down": ("503 Service Unavailable", "RegistryUnavailable", "is down"),
+        "its login is down": ("failed to authorize: 503 Service Unavailable", "RegistryUnavailable", "is down"),
+        "another platform": ("no match for platform in manifest: not found", "ImagePullFailed", "architecture"),
+    },
+)
+def test_it_says_which_failure_it_is(story, error, code, hint):
+    job, _ = pulling(story, error)
+    found, said = story.cause(job, "code", "hint")
+    assert (found, hint in said) == (code, True)
+
+
+def test_the_name_of_an_image_is_no_error(story):
+    job, _ = pulling(story, "r.example.com/denied-claims:1: not found", "r.example.com/denied-claims:1")
+    assert story.cause(job, "hint") == ("The registry has no such image or tag.",)

@@ -85,3 +85,15 @@ def test_a_failing_probe_hides_other_events_and_points_to_the_log(story):
     pod = story.pod("p", job).run(ready=False)
     pod.warn("DNSConfigForming", "too many"), pod.warn("Unhealthy", "Readiness probe failed: 503", "app")
     assert (story.wait(60).answer(job), story.cause(job, "log")) == (["Progressing", "p Unhealthy"], ("current",))
+
+
+VAGUE = "Unable to attach or mount volumes: unmounted volumes=[hub]: timed out waiting for the condition"
+
+
+@cases("said", {"the error first": ["nfs: access denied", VAGUE], "the error last": [VAGUE, "nfs: access denied"]})
+def test_a_wait_that_ran_out_does_not_hide_the_error_of_a_mount(story, said):
+    job = story.job()
+    pod = story.pod("p", job).pending()
+    for message in said:
+        story.wait(60), pod.warn("FailedMount", message)
+    assert [cause["message"] for cause in story.record(job)["causes"]] == ["nfs: access denied"]

@@ -1,5 +1,7 @@
 """What a root's children say of themselves, and what its deleted Pods said."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from tests.diagnosis.story import FAILED, at, cases, condition
@@ -28,6 +30,10 @@ def test_the_first_of_many_ranks_to_fail_comes_first(story, deleted):
         "time": at(100),
         "exit_code": 134,
         "code": "GpuFailed",
+        "signature": "GpuEccError",
+        "fault": "infrastructure",
+        "hint": ANY,
+        "subject": {"kind": "Node", "name": "node-8"},
         **({"gone": True} if deleted else {"log": "current"}),
     }
 

@@ -52,3 +52,13 @@ def test_a_sidecars_port_says_nothing_of_a_container_that_declares_none(story):
     spec = {"containers": [container(), container(9102, name="metrics")]}
     probed(story, story.pod("p", web, spec=spec).run(ready=False))
     assert story.healths(web) == ["Progressing"]
+
+
+@cases("port, is_said", {"another port": (8080, True), "the port is declared": (8081, False)})
+def test_a_kill_by_a_grpc_probe_says_the_same(story, port, is_said):
+    web = story.add("StatefulSet", "web", **replicas(1, 0))
+    pod = story.pod("p", web, spec={"containers": [container(port)]}).run()
+    story.wait(20)
+    pod.warn("Unhealthy", 'Liveness probe failed: timeout: failed to connect service "10.0.0.7:8081" within 1s', "app")
+    pod.crash_after(10, 30, code=137)
+    assert ("declares only port" in story.cause(web, "message")[0]) is is_said

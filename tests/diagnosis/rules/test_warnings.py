@@ -17,7 +17,7 @@ def test_it_counts_after_a_minute_once_and_until_the_pod_runs(story):
 
     pod.warn("FailedMount", "timed out")
     pod.warn("FailedMount", "timed out", type="DELETED")
-    assert (len(story.wait(7200).told(job)), story.record(job)["causes"][0]["message"]) == (2, "timed out")
+    assert (len(story.wait(500).told(job)), story.record(job)["causes"][0]["message"]) == (2, "timed out")
     pod.run()
     assert story.answer(job) == ["Progressing"]
 

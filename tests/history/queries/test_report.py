@@ -6,7 +6,7 @@ import pytest
 
 from statusflow.history.ingest.batch import Heard, HistoryBatch, LostSpan
 from statusflow.history.ingest.writing import store
-from tests.diagnosis.story import Story, condition, replicas
+from tests.diagnosis.story import BUG, CUDA_OOM, WEBHOOK_DOWN, Story, condition, replicas
 from tests.history.support import gaps_in, keep, lanes_of, report_of
 from tests.support.cases import subset
 from tests.support.objects import START, Replayed, deployment, pod
@@ -198,3 +198,35 @@ def test_an_event_after_the_watch_has_stopped_is_no_observation(database):
 
     assert report_of(database)["web"]["observed_hours"] == 1
     assert [gap["reason"] for gap in gaps_in(database)] == ["nothing watched it"]
+
+
+@pytest.mark.parametrize(
+    ("error", "fault"),
+    [
+        (CUDA_OOM, "own"),
+        (BUG, "own"),
+        (f"RuntimeError: {ECC}", "infrastructure"),
+        ("socket.gaierror: [Errno -3] Temporary failure in name resolution", "infrastructure"),
+    ],
+)
+def test_a_signature_says_whose_fault_it_is_although_it_comes_after_the_failure(database, story, error, fault):
+    job, rank = train(story, "run")
+    story.wait(HOUR), fail(job, rank), story.wait(3), rank.log(error), story.wait(HOUR)
+    keep(database, story.events)
+
+    assert report_of(database)["run"]["failures"] == {"own": {}, "infrastructure": {}, fault: {"ContainerFailed": 1}}
+
+
+def test_an_outage_of_a_registry_or_a_webhook_is_the_infrastructures_fault(database, story):
+    for name, error in {"registry": "503 Service Unavailable", "tag": "not found"}.items():
+        story.service(name=name)[2][0].pending("ErrImagePull", message=f'failed to pull image "app:1": {error}')
+    for name, error in {"webhook": WEBHOOK_DOWN, "policy": 'admission webhook "p" denied the request'}.items():
+        refusal = condition("ReplicaFailure", "True", 0, reason="FailedCreate", message=error)
+        story.service(name=name)[1].set({"replicas": 2}, {"conditions": [refusal]})
+    keep(database, story.wait(HOUR).events)
+
+    counted = {
+        name: (row["own_failures"], row["infrastructure_failures"])
+        for name, row in report_of(database, namespace=["ml"]).items()
+    }
+    assert counted == {"registry": (0, 1), "tag": (1, 0), "webhook": (0, 1), "policy": (1, 0)}

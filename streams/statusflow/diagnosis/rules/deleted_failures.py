@@ -5,6 +5,7 @@ The root stays Degraded until a replacement appears, or until a newer version of
 
 from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
+from statusflow.diagnosis.rules import retries
 from statusflow.diagnosis.rules.broken_pods import BROKEN
 from statusflow.diagnosis.rules.crashes import CRASHED
 from statusflow.kinds.children.findings import Finding
@@ -21,15 +22,15 @@ class DeletedFailure(RuleState):
 def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
     for change in context.changes:
         before = change.before
-        if before and change.is_leaving and (failures := _failures(context, before)):
-            if context.state.deleted_at is None:
+        if not before and change.after and change.after.is_live:
+            context.state = DeletedFailure()  # its replacement
+        elif context.state.deleted_at is None:
+            if before and change.is_leaving and (failures := _failures(context, before)):
                 context.state = DeletedFailure(change.time, tuple(change.child.with_origin(*failures)))
-        elif change.after and context.state.causes and (now := change.child.with_origin(*change.after.last_causes)):
+        elif change.after and (now := change.child.with_origin(*change.after.last_causes)):
             context.state.causes = tuple(
                 next((new for new in now if new.adds_to(old)), old) for old in context.state.causes
             )
-        elif not before and change.after and change.after.is_live:
-            context.state = DeletedFailure()  # its replacement
 
     deleted_at, health = context.state.deleted_at, context.verdict.health
     if deleted_at is None:
@@ -39,7 +40,10 @@ def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
     if says_it_is_well or health in (Health.FAILED, Health.SUCCEEDED, Health.SUSPENDED):
         context.state = DeletedFailure()
         return NO_OPINION
-    return Opinion(health=Health.DEGRADED, leading=context.state.causes)
+    causes, rounds = context.state.causes, context.state_of(retries.RULE).rounds
+    if rounds and (context.fails_together or all(cause.follows_peer for cause in causes)):
+        causes += (rounds[-1].first,)  # the rank that is deleted first need not have failed first
+    return Opinion(health=Health.DEGRADED, leading=causes)
 
 
 def _failures(context: RuleContext[DeletedFailure], pod: PodFacts) -> tuple[Finding, ...]:
@@ -50,5 +54,10 @@ def _failures(context: RuleContext[DeletedFailure], pod: PodFacts) -> tuple[Find
 
 
 RULE = Rule(
-    "deleted failures", evaluate, watches=[BROKEN, CRASHED], consults=[PENDING_PODS, STARTED_PODS], state=DeletedFailure
+    "deleted failures",
+    evaluate,
+    watches=[BROKEN, CRASHED],
+    consults=[PENDING_PODS, STARTED_PODS, retries.ENDED],
+    state=DeletedFailure,
+    after=[retries.RULE],
 )

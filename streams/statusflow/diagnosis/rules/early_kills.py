@@ -1,7 +1,7 @@
 """A probe that kills a container before it has ever answered says how little time it gives a start.
 
-The rule is quiet about a container that has been ready or that ran for longer, about a probe that got an answer, and
-about one whose port is wrong.
+The rule is quiet about a container that has passed another probe or that ran for longer, about a probe that got an
+answer, and about one whose port is wrong.
 """
 
 import re
@@ -34,6 +34,7 @@ class _Container(Fields):
     name: str = ""
     liveness_probe: _Probe | None = None
     startup_probe: _Probe | None = None
+    readiness_probe: _Probe | None = None
 
 
 class _Spec(Fields):
@@ -45,6 +46,8 @@ class Patience(msgspec.Struct, frozen=True):
 
     probe: str
     seconds: int
+    is_ready_at_once: bool = False
+    """No probe holds its readiness back, so that it was ready does not show that it had started."""
 
 
 class Patiences(msgspec.Struct, frozen=True):
@@ -59,7 +62,8 @@ def _read(event: WatchEvent) -> Patiences | None:
     for container in _spec(event.spec).containers:
         if probe := container.startup_probe or container.liveness_probe:
             seconds = probe.initial_delay_seconds + probe.failure_threshold * probe.period_seconds
-            found[container.name] = Patience("startup" if container.startup_probe else "liveness", seconds)
+            name = "startup" if container.startup_probe else "liveness"
+            found[container.name] = Patience(name, seconds, not (container.startup_probe or container.readiness_probe))
     return Patiences(found) if found else None
 
 
@@ -67,7 +71,7 @@ PATIENCES = Part("probe patience", [POD], Patiences, _read, Reads(spec=[_Spec]),
 
 
 def _join(pod: PodFacts, related: Related) -> None:
-    if (patiences := PATIENCES.of(pod)) and not (pod.unready and pod.unready.has_served):
+    if patiences := PATIENCES.of(pod):
         pod.amend(lambda finding: _checked(finding, pod, patiences.by_container.get(finding.container or "")))
 
 
@@ -75,7 +79,8 @@ def _checked(exit: Finding, pod: PodFacts, patience: Patience | None) -> Finding
     unanswered = _unanswered(exit.message) if exit.was_killed and not exit.hint else None
     if not (patience and unanswered and unanswered[1] == patience.probe and pod.restarts):
         return exit
-    if pod.restarts.ran > patience.seconds + pod.grace + _SLACK_SECONDS:
+    has_served = pod.unready and pod.unready.has_served and not patience.is_ready_at_once
+    if has_served or pod.restarts.ran > patience.seconds + pod.grace + _SLACK_SECONDS:
         return exit
     if patience.probe == "liveness":
         remedy = "add a startup probe, or raise initialDelaySeconds"

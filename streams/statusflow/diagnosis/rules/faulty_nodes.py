@@ -1,7 +1,8 @@
 """A failure on a Node that has a problem condition, or has lost GPUs, names that Node first.
 
-The rule is quiet about a failure from before the problem, and about one that is plainly the workload's own: an OOM
-kill, or a known error in its log. A problem of the GPUs explains only a Pod that asks for one.
+The rule is quiet about a failure or a loop from before the problem, and about one that is plainly the workload's own:
+an OOM kill, or a known error in its log. A problem of the GPUs explains only a Pod that asks for one. A device plugin
+that restarts takes all GPUs away and harms no Pod, so a loss of all counts only once it has lasted.
 """
 
 import msgspec
@@ -16,10 +17,12 @@ from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import PodSpec, read_spec
 from statusflow.kinds.children.pod_reasons import EVICTED_FOR_OWN_LIMIT, OUT_OF_MEMORY
+from statusflow.kinds.clock import Durations
+from statusflow.kinds.conditions import Condition
 from statusflow.kinds.declaration import NODE, POD, Reads
 from statusflow.kinds.kubernetes import node_problems
 from statusflow.kinds.kubernetes.node_problems import GpuCount, NodeStatus
-from statusflow.kinds.quantities import gpus_in
+from statusflow.kinds.quantities import gpus_in, is_gpu_slice
 from statusflow.model.reasons import Fault, NextStep, Rank, Reason
 from statusflow.model.texts import clip
 from statusflow.model.wire import CauseSubject
@@ -35,6 +38,7 @@ NODE_FAULTY = Reason(
 
 # A monitor polls the hardware, so it may report a fault after the container has died of it.
 _REPORTED_WITHIN_SECONDS = 120
+_RESTART_SECONDS = Durations().gpus_lost_after
 _PROBLEM_BYTES = 300
 
 
@@ -42,12 +46,16 @@ class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     since: float | None = None
     is_of_gpus: bool = False
+    beside: "Problem | None" = None
+    """Of a problem of the GPUs: the first of the Node's other problems, which explain any Pod."""
 
 
 class Gpus(msgspec.Struct, frozen=True, omit_defaults=True):
     count: GpuCount
     labels: dict[str, str] = {}
     """They are kept only while the Node lacks GPUs."""
+    has_lasted: bool = False
+    """A version of the Node has shown that it lacks them for longer than a device plugin takes to restart."""
 
 
 class WantsGpus(msgspec.Struct, frozen=True):
@@ -55,11 +63,18 @@ class WantsGpus(msgspec.Struct, frozen=True):
 
 
 def _read_problem(event: WatchEvent) -> Problem | None:
-    if not (condition := node_problems.problem_in(node_problems.read_status(event.status).conditions)):
+    return _first_problem(node_problems.read_status(event.status).conditions)
+
+
+def _first_problem(conditions: list[Condition]) -> Problem | None:
+    if not (condition := node_problems.problem_in(conditions)):
         return None
     said = clip(condition.message or condition.reason, _PROBLEM_BYTES)
     text = f"has the condition {condition.type}={condition.status}" + (f" ({said})" if said else "")
-    return Problem(text, condition.since, bool(node_problems.is_about_gpus(condition.type)))
+    if not node_problems.is_about_gpus(condition.type):
+        return Problem(text, condition.since)
+    others = [one for one in conditions if not node_problems.is_about_gpus(one.type)]
+    return Problem(text, condition.since, is_of_gpus=True, beside=_first_problem(others))
 
 
 def _read_gpus(event: WatchEvent) -> Gpus:
@@ -68,13 +83,14 @@ def _read_gpus(event: WatchEvent) -> Gpus:
 
 def _following(gpus: Gpus, earlier: Gpus | None, time: float) -> Gpus:
     count = gpus.count.following(earlier.count if earlier else None, time)
-    return Gpus(count, gpus.labels if count.is_short else {})
+    return Gpus(count, gpus.labels, time - (count.since or 0) >= _RESTART_SECONDS) if count.is_short else Gpus(count)
 
 
 def _read_pod(event: WatchEvent) -> WantsGpus | None:
     spec = read_spec(event)
     limits = (container.resources.limits for container in spec.containers + spec.init_containers if container.resources)
-    return WantsGpus() if spec.resource_claims or any(map(gpus_in, limits)) else None
+    has_limit = any(gpus_in(one) or any(map(is_gpu_slice, one)) for one in limits)
+    return WantsGpus() if spec.resource_claims or has_limit else None
 
 
 PROBLEM = Part("node problem", [NODE], Problem, _read_problem, Reads(status=[NodeStatus]))
@@ -94,33 +110,36 @@ WANTS_GPUS = Part(
 
 
 def _join(pod: PodFacts, related: Related) -> None:
-    for node in related.follow(POD_TO_NODE):
-        problems = [PROBLEM.of(node.facts), _lack_of_gpus(GPUS.of(node.facts))]
-        if fitting := [one for one in problems if one and (WANTS_GPUS.of(pod) or not one.is_of_gpus)]:
-            pod.amend(lambda finding: _on_faulty_node(finding, pod.node, fitting))
+    if node := next(related.follow(POD_TO_NODE), None):
+        problem, gpus = PROBLEM.of(node.facts), GPUS.of(node.facts)
+        if problem or (gpus and gpus.count.is_short):
+            pod.amend(lambda finding: _on_faulty_node(finding, pod, problem, gpus))
 
 
-def _lack_of_gpus(gpus: Gpus | None) -> Problem | None:
+def _lack_of_gpus(gpus: Gpus | None, failed_at: float) -> Problem | None:
     if not (gpus and gpus.count.is_short):
+        return None
+    if not (gpus.count.allocatable or gpus.has_lasted or failed_at - (gpus.count.since or 0) >= _RESTART_SECONDS):
         return None
     return Problem(f"has lost GPUs ({gpus.count.text})", gpus.count.since, is_of_gpus=True)
 
 
-def _on_faulty_node(failure: Finding, node: str, problems: list[Problem]) -> Finding:
+def _on_faulty_node(failure: Finding, pod: PodFacts, first: Problem | None, gpus: Gpus | None) -> Finding:
     if failure.ending is not Ending.FAILURE or _is_its_own(failure):
         return failure
-    for problem in problems:
-        if (problem.since or 0) - _REPORTED_WITHIN_SECONDS <= (failure.time or 0):
-            message = f"Node {node} {problem.text}, and the Pod failed there: {failure.message}"
-            word, subject = failure.word or failure.code, CauseSubject(NODE[1], node)
+    is_last_of_loop = pod.crash and pod.crash.time == failure.time
+    began = (pod.restarts.alike_since if pod.restarts and is_last_of_loop else None) or failure.time or 0
+    for problem in filter(None, (first, first and first.beside, _lack_of_gpus(gpus, failure.time or 0))):
+        is_in_time = (problem.since or 0) - _REPORTED_WITHIN_SECONDS <= began
+        if is_in_time and (WANTS_GPUS.of(pod) or not problem.is_of_gpus):
+            message = f"Node {pod.node} {problem.text}, and the Pod failed there: {failure.message}"
+            word, subject = failure.word or failure.code, CauseSubject(NODE[1], pod.node)
             return structs.replace(failure, code=NODE_FAULTY.code, word=word, message=message, subject=subject)
     return failure
 
 
 def _is_its_own(failure: Finding) -> bool:
-    error = failure.error
-    is_known = error is not None and error.fault == Fault.WORKLOAD and not error.follows_peer
-    return is_known or failure.code in (OUT_OF_MEMORY.code, EVICTED_FOR_OWN_LIMIT.code)
+    return failure.has_own_error or failure.code in (OUT_OF_MEMORY.code, EVICTED_FOR_OWN_LIMIT.code)
 
 
 RULE: Rule[None] = Rule(

@@ -25,6 +25,7 @@ _is_unavailable = re.compile(
     r"i/o timeout|connection re(?:fused|set)|no route to host|TLS handshake timeout|deadline exceeded|\bEOF\b"
     r"|\b(?:429|50[0234]) |toomanyrequests|Temporary failure in name resolution|server misbehaving"
 ).search
+_DOWN = "The registry is down, or the Node cannot reach it."
 # The first that fits counts. A registry does not admit that a private image exists, so "denied" may mean either.
 _HINTS = (
     (
@@ -36,6 +37,7 @@ _HINTS = (
     (r"x509: ", "The Node does not trust the registry's certificate."),
     (r"no match for platform|no matching manifest", "The image was not built for the Node's architecture."),
     (r"no space left on device", "The Node's disk has no room for the image."),
+    (r"\b50[0234] ", _DOWN),
     (
         r"repository does not exist or may require",
         "Either there is no such image, or the Pod has no credentials for it.",
@@ -46,7 +48,6 @@ _HINTS = (
     ),
     (r"(?i)not ?found|manifest unknown|name unknown", "The registry has no such image or tag."),
 )
-_DOWN = "The registry is down, or the Node cannot reach it."
 
 
 def _join(pod: PodFacts, related: Related) -> None:
@@ -68,10 +69,13 @@ def _explained(finding: Finding, related: Related) -> Finding:
 
     if "pull QPS exceeded" in finding.message:
         return structs.replace(finding, code=THROTTLED.code)
-    hint = next((hint for pattern, hint in _HINTS if re.search(pattern, finding.message)), "")
-    if not (image := _image(finding.message)):
+    image = _image(finding.message)
+    # Any word may be part of an image's name.
+    error = finding.message.replace(image[1], "") if image and "/" in image[1] else finding.message
+    hint = next((hint for pattern, hint in _HINTS if re.search(pattern, error)), "")
+    if not image:
         return structs.replace(finding, hint=hint)
-    if finding.code == REGISTRY_UNAVAILABLE.code or _is_unavailable(finding.message):
+    if finding.code == REGISTRY_UNAVAILABLE.code or _is_unavailable(error):
         registry = CauseSubject("Registry", _host(image[1]))
         return structs.replace(finding, code=REGISTRY_UNAVAILABLE.code, subject=registry, hint=hint or _DOWN)
     return structs.replace(finding, subject=CauseSubject("Image", image[1]), hint=hint)

@@ -7,7 +7,7 @@ by its workload's.
 
 import msgspec
 
-from statusflow.diagnosis.inputs import Join, Part, Reference, Related, Search, dated
+from statusflow.diagnosis.inputs import ANY, Join, Part, Reference, Related, Search, dated
 from statusflow.diagnosis.rule import Rule
 from statusflow.diagnosis.rules.service_backends import OWN, Service
 from statusflow.ingest.events import WatchEvent
@@ -83,7 +83,7 @@ def _read(event: WatchEvent) -> Backends:
 _FIELDS = Reads(spec=[_Spec])
 BACKENDS = Part("backends", [INGRESS], Backends, _read, _FIELDS, following=dated)
 INGRESS_TO_SERVICES = Reference(INGRESS, SERVICE, lambda event: [name for name, _ in _read(event).services], _FIELDS)
-INGRESS_TO_ANY_SERVICE = Search(INGRESS, OWN, lambda event: [""], Reads())
+INGRESS_TO_ANY_SERVICE = Search(INGRESS, OWN, lambda event: [ANY], Reads())
 
 
 def _join(ingress: PartFacts, related: Related) -> None:

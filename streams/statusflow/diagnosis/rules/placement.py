@@ -59,7 +59,8 @@ def _explained(finding: Finding, placement: Placement, related: Related) -> Find
     short = [
         (node.name, gpus.count)
         for node, gpus in related.find(faulty_nodes.GPUS)
-        if gpus.count.resource in _insufficient(said) and placement.node_selector.items() <= gpus.labels.items()
+        if gpus.count.resource in _insufficient(said)
+        and placement.could_use(gpus.labels, gpus.count.resource, gpus.count.most)
     ]
     if short:
         sentences += [f"Node {name} has lost GPUs: {count.text}." for name, count in short[:_NODES_NAMED]]

@@ -1,6 +1,7 @@
 """A probe that is answered in another protocol will never pass, however long a start may take.
 
-The rule is quiet about a probe that gets no answer, or an error in its own protocol.
+The rule is quiet about a probe that gets no answer, or an error in its own protocol. An answer that has not been
+repeated changes no health.
 """
 
 import re
@@ -45,18 +46,19 @@ _ANSWERS = (
 
 def _join(pod: PodFacts, related: Related) -> None:
     if related.events:
-        pod.amend(_checked)
+        repeated = {event.message for event in related.events if event.has_recurred}
+        pod.amend(lambda finding: _checked(finding, may_be_over=finding.message not in repeated))
 
 
-def _checked(finding: Finding) -> Finding:
+def _checked(finding: Finding, *, may_be_over: bool) -> Finding:
     if not (finding.was_killed or finding.code == pod_events.UNHEALTHY.code):
         return finding
     for pattern, sentence in _ANSWERS:
         if found := pattern.search(finding.message):
             finding = structs.replace(finding, message=f"{finding.message[: found.end(1)]}. {sentence}")
-            return (
-                finding if finding.was_killed else structs.replace(finding, code=WRONG_PROTOCOL.code, word=finding.code)
-            )
+            if finding.was_killed:
+                return finding
+            return structs.replace(finding, code=WRONG_PROTOCOL.code, word=finding.code, may_be_over=may_be_over)
     return finding
 
 

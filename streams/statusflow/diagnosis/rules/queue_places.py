@@ -7,7 +7,7 @@ from statusflow.diagnosis.rule import Rule
 from statusflow.kinds.children.controllers import QUEUED
 from statusflow.kinds.children.evidence import Topic
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.scheduling.kueue import WorkloadFacts
+from statusflow.kinds.scheduling.kueue import INADMISSIBLE, WorkloadFacts
 from statusflow.model.wire import CauseSubject
 
 
@@ -21,7 +21,10 @@ def _join(workload: WorkloadFacts, related: Related) -> None:
     causes = workload.causes or (Finding(QUEUED.code, "Kueue has yet to try the Workload", word="Pending"),) * bool(
         found
     )
-    workload.causes = tuple(structs.replace(one, hint=hint, subject=subject) for one in causes)
+    workload.causes = tuple(
+        structs.replace(one, hint=one.hint if one.code == INADMISSIBLE.code else hint, subject=subject)
+        for one in causes
+    )
 
 
 RULE: Rule[None] = Rule("queue places", joins=[Join(WorkloadFacts, _join)])

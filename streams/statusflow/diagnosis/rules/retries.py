@@ -120,9 +120,12 @@ def _order(failure: Round) -> tuple[float, int, str, str]:
 
 
 def _as_round(context: RuleContext[Retries], change: PodChange) -> Round | None:
-    """The Pod's failure, if it is a new one, as a round of its own."""
+    """The Pod's failure, if it is new or turns out to have been earlier, as a round of its own."""
     finding, known, pod = _first_ending(change.after), _first_ending(change.before), change.after
-    if not (pod and finding and (time := finding.ended_at)) or (known and known.time == finding.time):
+    if not (pod and finding and (time := finding.ended_at)):
+        return None
+    # Its Node's fault dates a failure earlier than it was first known.
+    if known and known.time == finding.time and time >= (known.ended_at or 0):
         return None
     in_place = bool(pod.crash and pod.crash.time == finding.time)
     if in_place and not context.fails_together:
@@ -204,7 +207,6 @@ def _follow_evidence(context: RuleContext[Retries]) -> None:
             rounds = [structs.replace(one, first=failure) if failure.adds_to(one.first) else one for one in rounds]
     latest = rounds[-1]
     if latest.first.follows_peer:
-        # Its Node's fault dates a failure earlier than it was first known.
         earlier = children.count(OWN_FAILURES, up_to=latest.time - _AFTERMATH_SECONDS)
         for pod in children.firsts(OWN_FAILURES, skip=earlier):
             if (own := _first_ending(pod.facts)) and latest.time <= (own.time or 0) <= latest.ended:

@@ -2,8 +2,9 @@
 
 Nothing links a Service to its workload but the selector that is in doubt, so the workload is found by its name. The
 rule is quiet about a Service without a selector, one that belongs to no workload, and a workload that is scaled to
-zero. A port need not be declared to be served. So the rule is also quiet about Pods that declare no ports, about a
-port that a probe uses, and about a headless Service, whose clients choose the port themselves.
+zero. A label that the template lacks may be set on a running Pod, as on an elected leader, so it is missed only once a
+Pod is ready. A port need not be declared to be served. So the rule is also quiet about Pods whose first container
+declares no ports, about a port that a probe uses, and about a headless Service, whose clients choose the port.
 """
 
 from functools import lru_cache
@@ -11,7 +12,7 @@ from itertools import takewhile
 
 import msgspec
 
-from statusflow.diagnosis.inputs import Join, Part, Referenced, Related, Search, dated
+from statusflow.diagnosis.inputs import ANY, Join, Part, Referenced, Related, Search, dated
 from statusflow.diagnosis.rule import Rule
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
@@ -62,6 +63,11 @@ class _WorkloadSpec(Fields):
     template: _Template = msgspec.field(default_factory=_Template)
 
 
+class _WorkloadStatus(Fields):
+    ready_replicas: Int = 0
+    number_ready: Int = 0
+
+
 class _Slice(Fields):
     endpoints: list[Fields] = []
 
@@ -72,6 +78,13 @@ class Template(msgspec.Struct, frozen=True, omit_defaults=True):
     probed: tuple[int, ...] = ()
     has_pods: bool = True
     created: float | None = None
+    since: float | None = None
+    declares_ports: bool = True
+    """Its first container does. A sidecar's ports say nothing of those of the server beside it."""
+
+
+class Readiness(msgspec.Struct, frozen=True, omit_defaults=True):
+    has_ready_pod: bool = True
     since: float | None = None
 
 
@@ -90,7 +103,7 @@ class Service(msgspec.Struct, frozen=True, omit_defaults=True):
     since: float | None = None
 
 
-_workload, _slice = Reader(_WorkloadSpec), Reader(_Slice)
+_workload, _workload_status, _slice = Reader(_WorkloadSpec), Reader(_WorkloadStatus), Reader(_Slice)
 
 
 def _stem(name: str) -> str:
@@ -111,7 +124,13 @@ def _template(encoded: bytes, created: float | None) -> Template | None:
     spec = _workload(encoded)
     ports, probed = ports_in(spec.template.spec)
     labels = spec.template.metadata.labels
-    return Template(labels, ports, probed, spec.replicas > 0, created, created) if labels else None
+    declares_ports = any(container.ports for container in spec.template.spec.containers[:1])
+    return Template(labels, ports, probed, spec.replicas > 0, created, created, declares_ports) if labels else None
+
+
+def _read_readiness(event: WatchEvent) -> Readiness | None:
+    status = _workload_status(event.status)
+    return Readiness(bool(status.ready_replicas or status.number_ready)) if _read_template(event) else None
 
 
 def _read_endpoints(event: WatchEvent) -> Endpoints | None:
@@ -147,6 +166,15 @@ TEMPLATE = Part(
     is_news=_never,
     key=lambda name, _: _stem(name),
 )
+READINESS = Part(
+    "ready pods",
+    TEMPLATE.kinds,
+    Readiness,
+    _read_readiness,
+    Reads(spec=[_WorkloadSpec], status=[_WorkloadStatus]),
+    following=dated,
+    is_news=_never,
+)
 ENDPOINTS = Part(
     "endpoints",
     [ENDPOINT_SLICE],
@@ -156,8 +184,7 @@ ENDPOINTS = Part(
     following=dated,
     key=lambda _, endpoints: endpoints.service,
 )
-OWN = Part("service", [SERVICE], Service, _read_service, _SERVICE_FIELDS, following=dated, key=lambda *_: "")
-"""Any Service of a namespace is found under the empty key."""
+OWN = Part("service", [SERVICE], Service, _read_service, _SERVICE_FIELDS, following=dated, key=lambda *_: ANY)
 SERVICE_TO_WORKLOADS = Search(SERVICE, TEMPLATE, _workload_names, _SERVICE_FIELDS)
 SERVICE_TO_SLICES = Search(SERVICE, ENDPOINTS, lambda event: [event.metadata.name], Reads())
 
@@ -182,19 +209,24 @@ def _wrong_selector(service: Service, slices: list[Endpoints], workloads: list[_
     if not own or not all(template.has_pods for _, template in own):
         return None
     workload, template = own[0]
+    awaited = []
+    if all(template.labels.get(key, value) == value for key, value in service.selector.items()):
+        if not (readiness := READINESS.of(workload.facts)) or not readiness.has_ready_pod:
+            return None
+        awaited = [readiness]
     theirs = {key: value for key, value in template.labels.items() if key in service.selector} or template.labels
     message = (
         f"Its selector {labels_text(service.selector)} matches no Pod. "
         f"The Pods of {workload.kind[1]} {workload.name} have {labels_text(theirs)}"
     )
-    return _finding(NO_PODS, message, workload, service, template, *slices)
+    return _finding(NO_PODS, message, workload, service, template, *slices, *awaited)
 
 
 def _belongs_to(service: Service, name: str, workload: Referenced, template: Template) -> bool:
     if workload.name == name:
         return True
     came_together = abs((service.created or 0) - (template.created or 0)) <= _APPLIED_TOGETHER_SECONDS
-    fits = not template.ports or _reaches(service, template)
+    fits = not template.declares_ports or _reaches(service, template)
     return _stem(workload.name) == _stem(name) and came_together and fits
 
 
@@ -216,14 +248,17 @@ def _wrong_port(service: Service, selected: list[_Workload]) -> Finding | None:
 def _reaches(service: Service, template: Template) -> bool:
     """Only a port that is given by its name has to be declared."""
     for route in service.routes:
-        if not route.target_name and (not template.ports or (route.is_tcp and route.target_number in template.probed)):
+        is_probed = route.is_tcp and route.target_number in template.probed
+        if not route.target_name and (is_probed or not template.declares_ports):
             return True
         if any(map(route.leads_to, template.ports)):
             return True
     return False
 
 
-def _finding(reason: Reason, message: str, workload: Referenced, *parts: Service | Template | Endpoints) -> Finding:
+def _finding(
+    reason: Reason, message: str, workload: Referenced, *parts: Service | Template | Endpoints | Readiness
+) -> Finding:
     """They have disagreed since the last of them changed."""
     since = max(part.since or 0 for part in parts) or None
     return Finding(reason.code, message, time=since, subject=CauseSubject(workload.kind[1], workload.name))
@@ -231,7 +266,7 @@ def _finding(reason: Reason, message: str, workload: Referenced, *parts: Service
 
 RULE: Rule[None] = Rule(
     "service backends",
-    reads=[TEMPLATE, ENDPOINTS, OWN],
+    reads=[TEMPLATE, READINESS, ENDPOINTS, OWN],
     follows=[SERVICE_TO_WORKLOADS, SERVICE_TO_SLICES],
     joins=[Join(PartFacts, _join)],
 )

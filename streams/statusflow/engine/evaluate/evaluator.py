@@ -186,16 +186,16 @@ def _with_suspect(
     cause: Cause, finding: Finding | None, assessor: Assessor, found: Assessment, objects: Objects
 ) -> Cause:
     edit, config = assessor.root.last_change, finding.changed if finding else None
-    if not (edit or config):
-        return cause
     record = assessor.status.record
+    if not (edit or config or (record and record.causes and record.causes[0].change)):
+        return cause
     if record and record.episode and not record.episode.ended:
         began = parse_time(record.episode.began)
     else:
-        began = found.since or parse_time(cause.time or "")
+        record, began = None, found.since or parse_time(cause.time or "")
     pod = objects.get(finding.origin.address, finding.origin.uid) if finding and cause.kind == POD[1] else None
     created = pod.fact.created if pod and pod is not assessor.row else None
-    return suspects.with_suspect(cause, edit, config, pod_created=created, began=began or assessor.trigger.time)
+    return suspects.with_suspect(cause, edit, config, record, pod_created=created, began=began or assessor.trigger.time)
 
 
 def _is_explained_failure(record: Record) -> bool:

@@ -136,9 +136,8 @@ class Router:
             fact.root = self._root(event, cluster, fact.created, ownership.resolver, ruling)
             root_fields.fill(fact.root, event, kind, activity)
             if fact.root.digests:
-                fact.version.stamp ^= zlib.crc32(
-                    fact.root.digests
-                )  # the same version must count once its sender adds them
+                # The same version must count once its sender adds them.
+                fact.version.stamp ^= zlib.crc32(fact.root.digests)
             if ruled:
                 # A sender that lacked the rule left out its fields. The same version must count once it has them.
                 fact.version.stamp ^= zlib.crc32(fact.root.packed)

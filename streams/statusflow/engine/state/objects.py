@@ -66,7 +66,8 @@ class Objects(Graph):
             rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
             return self._restructure([row, rival] if rival else [row], fact, partial(self._replace, row, fact))
         before = {row: self.roots(row)}
-        if (fact.warning or fact.address in self._users) and _tells(held) != _tells(fact):
+        is_used = fact.warning or fact.address in self._users or (not is_leaf and _has_other_parts(held, fact))
+        if is_used and _tells(held) != _tells(fact):
             before |= self._snapshot(self._joiners(row, fact))
         _take_news(held, fact)
         concerned, pushed = self._move(before)
@@ -223,9 +224,13 @@ def _is_namespace(fact: Fact) -> bool:
     return fact.root is not None and (fact.root.resource.group, fact.root.resource.kind) == NAMESPACE
 
 
-def _is_found_differently(held: Fact, new: Fact) -> bool:
+def _has_other_parts(held: Fact, new: Fact) -> bool:
     before, after = held.own_facts, new.own_facts
-    return (before and before.parts) != (after and after.parts) and bool(searches_for(held) or searches_for(new))
+    return (before and before.parts) != (after and after.parts)
+
+
+def _is_found_differently(held: Fact, new: Fact) -> bool:
+    return _has_other_parts(held, new) and searches_for(held) != searches_for(new)
 
 
 def _take_news(held: Fact, new: Fact) -> None:

@@ -3,7 +3,7 @@
 import bisect
 from collections.abc import Sequence
 
-from statusflow.diagnosis.inputs import MAX_FOUND
+from statusflow.diagnosis.inputs import ANY, MAX_FOUND
 from statusflow.diagnosis.registry import parts_in
 from statusflow.engine.state import keys
 from statusflow.engine.state.facts import Fact
@@ -48,8 +48,11 @@ class Findable(dict[Address, list[ObjectRow]]):
 
     def changed_by(self, fact: Fact) -> list[Address]:
         """The searches that give this object, or would. One that comes after the first few changes no answer."""
-        return [
-            search
-            for search in searches_for(fact)
-            if len(rows := self.get(search, ())) < MAX_FOUND or (fact.address, fact.uid) <= _order(rows[MAX_FOUND - 1])
-        ]
+        return [search for search in searches_for(fact) if self._changes(search, fact)]
+
+    def _changes(self, search: Address, fact: Fact) -> bool:
+        rows = self.get(search, ())
+        if search.endswith(f".{ANY}"):
+            # Its namesakes do not count, because it may replace them or be replaced.
+            return all(row.fact.address == fact.address for row in rows)
+        return len(rows) < MAX_FOUND or (fact.address, fact.uid) <= _order(rows[MAX_FOUND - 1])

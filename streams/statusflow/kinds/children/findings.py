@@ -5,7 +5,7 @@ from enum import IntEnum
 import msgspec
 
 from statusflow.ingest.logs.summary import LogSummary
-from statusflow.model.reasons import Rank, Reason, reason_for
+from statusflow.model.reasons import Fault, Rank, Reason, reason_for
 from statusflow.model.wire import CauseSubject
 
 
@@ -90,6 +90,11 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         """The container only failed because another rank went away."""
         return self.error is not None and self.error.follows_peer and self.rank is Rank.POD_FAILED
 
+    @property
+    def has_own_error(self) -> bool:
+        """Its log names a known error of the workload, so nothing outside is to blame."""
+        return self.error is not None and self.error.fault == Fault.WORKLOAD and not self.error.follows_peer
+
     def is_same_exit(self, other: "Finding") -> bool:
         mine, theirs = ((one.origin.uid, one.container, one.time, one.exit_code) for one in (self, other))
         return bool(self.ending and other.ending) and mine == theirs
@@ -97,7 +102,8 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def adds_to(self, other: "Finding") -> bool:
         """It is the same exit, and evidence that came later has explained it."""
         is_read = self.has_log and not other.has_log
-        return self.is_same_exit(other) and (is_read or self.rank < min(other.rank, Rank.LOGGED))
+        is_better = self.rank < min(other.rank, Rank.LOGGED) and not other.has_own_error
+        return self.is_same_exit(other) and (is_read or is_better)
 
     @property
     def ended_at(self) -> float | None:

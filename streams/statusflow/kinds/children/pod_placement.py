@@ -20,6 +20,12 @@ class _Requirement(Fields):
     operator: str = ""
     values: list[str] = []
 
+    def allows(self, labels: dict[str, str]) -> bool:
+        """A comparison of numbers is taken to hold."""
+        has_key, has_value = self.key in labels, labels.get(self.key) in self.values
+        holds = {"In": has_value, "NotIn": not has_value, "Exists": has_key, "DoesNotExist": not has_key}
+        return holds.get(self.operator, True)
+
 
 class _Term(Fields):
     match_labels: dict[str, str] = {}
@@ -83,6 +89,13 @@ class Placement(msgspec.Struct, frozen=True, omit_defaults=True):
     pod_anti_affinity: str = ""
     spread: str = ""
     requests: dict[str, str] = {}
+    node_terms: list[list[_Requirement]] = []
+
+    def could_use(self, labels: dict[str, str], resource: str, amount: int) -> bool:
+        """Whether a Node with these labels and so much of a resource would do, if it were empty."""
+        terms = (all(one.allows(labels) for one in term) for term in self.node_terms or [[]])
+        is_enough = _sum(self.requests.get(resource, "").split(" + ")) <= amount
+        return is_enough and self.node_selector.items() <= labels.items() and any(terms)
 
 
 _spec = Reader(PlacementSpec)
@@ -100,6 +113,7 @@ def read_placement(event: WatchEvent) -> Placement:
         _pod_terms_text(affinity.pod_anti_affinity),
         clip(" and ".join(f"{one.topology_key} with a maxSkew of {one.max_skew}" for one in binding), _TEXT_BYTES),
         _requests(spec),
+        [term.match_expressions for term in required.node_selector_terms] if required else [],
     )
 
 

@@ -25,6 +25,8 @@ class _Container(Fields):
     name: str = ""
     ports: list[_ContainerPort] = []
     readiness_probe: _Probe | None = None
+    liveness_probe: _Probe | None = None
+    startup_probe: _Probe | None = None
 
 
 class PodPorts(Fields):
@@ -42,10 +44,11 @@ class Port(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 def ports_in(spec: PodPorts) -> tuple[tuple[Port, ...], tuple[int, ...]]:
-    """The declared ports of all containers, which share the Pod's address, and those of their readiness probes."""
+    """The declared ports of all containers, which share the Pod's address, and those of their probes."""
     ports, probed = [], []
     for container in spec.containers + spec.init_containers:
         ports += [Port(one.container_port, one.name, one.protocol) for one in container.ports]
-        if (probe := container.readiness_probe) and (target := probe.http_get or probe.tcp_socket or probe.grpc):
-            probed += [target.port] if isinstance(target.port, int) else []
-    return tuple(ports), tuple(probed)
+        for probe in (container.readiness_probe, container.liveness_probe, container.startup_probe):
+            if probe and (target := probe.http_get or probe.tcp_socket or probe.grpc):
+                probed += [target.port] if isinstance(target.port, int) else []
+    return tuple(ports), tuple(dict.fromkeys(probed))

@@ -9,24 +9,27 @@ from msgspec import structs
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.conditions import Condition, find
-from statusflow.kinds.quantities import gpus_in, is_gpu, value_of
+from statusflow.kinds.quantities import gpus_in, is_gpu, is_gpu_slice, value_of
 
 PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 """Kubernetes' own conditions beside `Ready`."""
 
 _FORGOTTEN_AFTER = 24 * 3600
+_LAYOUT_SECONDS = 15 * 60
+"""A new layout is asked for by a label. The counts follow, and the kubelet keeps an old capacity for five minutes."""
 # These change how many devices a GPU counts as. NVIDIA's operator sets the labels.
 _LAYOUT_LABELS = ("nvidia.com/mig.config", "nvidia.com/gpu.replicas", "nvidia.com/gpu.workload.config")
 
 # Each vendor names its own conditions. EKS's monitoring agent says what is well, as in `KernelReady`.
 # node-problem-detector says what is wrong, as in `KernelDeadlock`. NVSentinel names a check, and its reason tells.
+# GKE's `SecondaryBootDiskMissingLayer` is only about a cache of images, so some words count only at the end.
 _names_health = re.compile(r"(?<!Not)(?:Ready|Healthy)$").search
 _names_problem = re.compile(
     r"(?i)problem|error|fail|(?<!de)fault|unhealthy|not_?(?:healthy|ready)|deadlock|read_?only|corrupt|frequent|xid"
-    r"|unavailable|missing|lost|hung|shutdown$"
+    r"|unavailable|lost|hung|flapping|throttl|exhausted|(?:missing|inactive|shutdown)$"
 ).search
 _says_unhealthy = re.compile(r"(?i)not_?healthy|unhealthy").search
-is_about_gpus = re.compile(r"(?i:gpu|xid|accelerat|nvlink|nvswitch|nvidia|dcgm)|ECC|Ecc").search
+is_about_gpus = re.compile(r"(?i:gpu|xid|accelerat|nvlink|nvswitch|nvidia|dcgm|iblink)|ECC|Ecc").search
 
 
 class NodeStatus(Fields):
@@ -63,6 +66,8 @@ class GpuCount(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     layout: str = ""
     since: float | None = None
     """Since when it has lacked some. If that was before the Node was seen, this is when it became ready."""
+    layout_at: float | None = None
+    """When its layout was last seen to change."""
 
     @property
     def is_short(self) -> bool:
@@ -74,23 +79,22 @@ class GpuCount(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     def following(self, earlier: "GpuCount | None", time: float) -> "GpuCount":
         """A GPU that is gone from the capacity too is forgotten after a day, because somebody may have removed it."""
-        if not earlier or earlier.layout != self.layout:
-            return structs.replace(self, since=time) if earlier and self.is_short else self
+        if not earlier:
+            return self
+        if earlier.layout != self.layout:
+            return structs.replace(self, since=time if self.is_short else None, layout_at=time)
         since = earlier.since if earlier.is_short else time
-        most = self.most if time - (since or time) > _FORGOTTEN_AFTER else max(self.most, earlier.most)
-        resource = self.resource or earlier.resource
-        return structs.replace(self, resource=resource, most=most, since=since if self.allocatable < most else None)
+        layout_at = earlier.layout_at if time - (earlier.layout_at or 0) <= _LAYOUT_SECONDS else None
+        most = self.most if layout_at or time - (since or time) > _FORGOTTEN_AFTER else max(self.most, earlier.most)
+        resource, since = self.resource or earlier.resource, since if self.allocatable < most else None
+        return structs.replace(self, resource=resource, most=most, since=since, layout_at=layout_at)
 
 
 def count_gpus(event: WatchEvent, status: NodeStatus) -> GpuCount:
     allocatable, capacity = gpus_in(status.allocatable), gpus_in(status.capacity)
-    slices = (name for name, count in status.capacity.items() if _is_slice(name) and value_of(count))
+    slices = (name for name, count in status.capacity.items() if is_gpu_slice(name) and value_of(count))
     layout = " ".join([*(event.metadata.labels.get(name, "") for name in _LAYOUT_LABELS), *sorted(slices)]).strip()
     ready = find(status.conditions, "Ready")
     since = ready.since if ready and allocatable < capacity else None
     resource = min((name for name, count in status.capacity.items() if is_gpu(name) and value_of(count)), default="")
     return GpuCount(resource, allocatable, capacity, max(allocatable, capacity), layout, since)
-
-
-def _is_slice(resource: str) -> bool:
-    return "/mig-" in resource or resource.endswith("/gpu.shared")
