@@ -8,12 +8,13 @@ import shutil
 import sys
 import tempfile
 import traceback
+from contextlib import ExitStack
 from pathlib import Path
 
 from statusflow.cli.running import interrupt_on_signals
 from tests.kubelet.cluster import recorded_cluster
 from tests.kubelet.image import MachineImage
-from tests.kubelet.scenarios import SCENARIOS
+from tests.kubelet.scenarios import BESIDE, SCENARIOS
 from tests.support.expectations import faults
 from tests.support.programs import DATA, ROOT
 
@@ -48,9 +49,10 @@ def play(name, image, folder, keep):
     """Records a scenario, and returns the faults in statusflow's answer. With `keep`, the recording is kept."""
     folder.mkdir()
     recording = folder / f"{name}.jsonl"
-    with recorded_cluster(image, name, recording) as cluster:
+    with recorded_cluster(image, name, recording) as cluster, ExitStack() as stack:
+        beside = [stack.enter_context(BESIDE[name](cluster))] if name in BESIDE else []
         cluster.kubectl("create --filename=-", (MANIFESTS / f"{name}.yaml").read_text())
-        SCENARIOS[name](cluster)
+        SCENARIOS[name](cluster, *beside)
 
     answers = json.loads((KEPT / "expected.json").read_text())
     if cluster.tell_by:

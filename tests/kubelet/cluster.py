@@ -15,10 +15,19 @@ _CONTROLLERS = ("statefulset", "daemonset", "job", "cronjob", "disruption", "roo
 _STEP_SECONDS = 900
 
 
+class _PlaneForKubelets(ControlPlane):
+    """Its API server shows a certificate to kubelets, which serve logs to nobody else."""
+
+    def _run(self, name, *flags):
+        if name == "kube-apiserver":
+            flags += ("--kubelet-client-certificate=server.crt", "--kubelet-client-key=server.key")
+        super()._run(name, *flags)
+
+
 @contextmanager
 def recorded_cluster(image, namespace, recording):
     """A cluster with the Node gpu-1, whose watch events go to the file `recording`. Its logs go beside that."""
-    plane = ControlPlane(recording.parent, _CONTROLLERS, ["--root-ca-file=server.crt"])
+    plane = _PlaneForKubelets(recording.parent, _CONTROLLERS, ["--root-ca-file=server.crt"])
     with plane.running(), ExitStack() as nodes, recording.open("w") as file:
         plane.delete("/api/v1/nodes/node-1")  # it has no kubelet
         plane.create("/api/v1/namespaces", {"metadata": {"name": namespace}})
@@ -33,14 +42,14 @@ class Cluster:
     def __init__(self, plane, image, namespace, recorder, nodes):
         self.tell_by = None
         """The time by which `notify` must have opened an incident, if the scenario has set one."""
-        self._plane, self._image, self._namespace = plane, image, namespace
-        self._recorder, self._nodes = recorder, nodes
+        self.plane, self.namespace, self.recorder = plane, namespace, recorder
+        self._image, self._nodes = image, nodes
 
     def add_node(self, name):
-        self._nodes.enter_context(running_node(self._plane, self._image, name))
+        self._nodes.enter_context(running_node(self.plane, self._image, name))
 
     def kubectl(self, words, input=None):
-        command = self._plane.kubectl_command(f"--namespace={self._namespace}", *words.split())
+        command = self.plane.kubectl_command(f"--namespace={self.namespace}", *words.split())
         done = subprocess.run(command, input=input, capture_output=True, text=True, timeout=_STEP_SECONDS)
         assert done.returncode == 0, f"kubectl {words}: {done.stderr}"
 
@@ -51,7 +60,7 @@ class Cluster:
         """Waits until `holds` is true of so many objects of a kind."""
 
         def enough():
-            return sum(map(holds, self._recorder.seen(kind))) >= count
+            return sum(map(holds, self.recorder.seen(kind))) >= count
 
         wait_for(enough, f"{count} {kind} to reach the state that the scenario waits for", _STEP_SECONDS)
 

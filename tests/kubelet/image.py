@@ -16,12 +16,19 @@ from tests.support.programs import need
 
 _GUEST_FILES = Path(__file__).with_name("guest")
 _PACKAGES = ("busybox-static", "containerd", "runc", "containernetworking-plugins", "libc6", "libseccomp2")
+_PYTHON_PACKAGES = ("python3.11-minimal", "libpython3.11-minimal", "libexpat1", "zlib1g", "libc6")
 # In the order in which they must be loaded.
 _MODULES = (
     *("virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci", "virtio_blk"),
     *("virtio_console", "virtio-rng", "failover", "net_failover", "virtio_net", "veth", "overlay"),
 )
 _CONTAINER_IMAGES = ("example.invalid/pause:1", "example.invalid/app:1", "example.invalid/app:2")
+_PYTHON_IMAGE = "example.invalid/python:1"
+# It is in the image and not in a manifest, so its words can leave the Node only through the container's log.
+_SERVER = """\
+print("loading weights from Zq7Printed", flush=True)
+import Zq7Imported_kernels
+"""
 
 
 class MachineImage:
@@ -41,7 +48,7 @@ class MachineImage:
         shutil.copy(need("kubelet"), self._root / "usr" / "bin")
         for name in ("sh", "mount", "mkdir"):
             self._busybox.with_name(name).symlink_to("busybox")
-        (self._root / "images.tar").write_bytes(self._container_images())
+        (self._root / "images.tar").write_bytes(self._container_images(_python_layer(folder / "python")))
 
     def write_disk(self, path):
         _run("mke2fs", "-q", "-t", "ext4", "-O", "^metadata_csum", "-d", self._root, path, "8G")
@@ -62,22 +69,38 @@ class MachineImage:
         path.write_bytes(_run(self._busybox, "cpio", "-o", "-H", "newc", input=listing.encode(), cwd=tree))
         shutil.rmtree(tree)
 
-    def _container_images(self):
-        """An archive as `docker save` writes it. Each image is busybox, with its tag in $VERSION."""
+    def _container_images(self, python):
+        """An archive as `docker save` writes it. Each image but Python's is busybox, with its tag in $VERSION."""
         commands = [f"bin/{name}" for name in _run(self._busybox, "--list").decode().split() if name != "busybox"]
-        layer = _tar({"bin/busybox": self._busybox.read_bytes()}, links_to_busybox=commands)
-        files, manifest = {"layer.tar": layer}, []
-        for index, image in enumerate(_CONTAINER_IMAGES):
+        busybox = _tar({"bin/busybox": self._busybox.read_bytes()}, links_to_busybox=commands)
+        files, manifest = {"busybox.tar": busybox, "python.tar": python}, []
+        for index, image in enumerate((*_CONTAINER_IMAGES, _PYTHON_IMAGE)):
+            layer = "python.tar" if image == _PYTHON_IMAGE else "busybox.tar"
             config = {
                 "architecture": "amd64",
                 "os": "linux",
                 "config": {"Env": ["PATH=/bin", f"VERSION={image.split(':')[1]}"], "Cmd": ["sleep", "2147483647"]},
-                "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
+                "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(files[layer]).hexdigest()}"]},
                 "author": image,  # so that no two images have the same digest
             }
             files[f"{index}.json"] = json.dumps(config).encode()
-            manifest.append({"Config": f"{index}.json", "RepoTags": [image], "Layers": ["layer.tar"]})
+            manifest.append({"Config": f"{index}.json", "RepoTags": [image], "Layers": [layer]})
         return _tar({**files, "manifest.json": json.dumps(manifest).encode()})
+
+
+def _python_layer(folder):
+    """Debian's Python, and a server for it that lacks a module."""
+    (tree := folder / "tree").mkdir(parents=True)
+    _run("apt-get", "download", *_PYTHON_PACKAGES, cwd=folder)
+    for package in folder.glob("*.deb"):
+        _run("dpkg", "-x", package, tree)
+    for unused in ("usr/share", "usr/lib/x86_64-linux-gnu/gconv"):  # unpacking is slow under emulation
+        shutil.rmtree(tree / unused)
+    (tree / "serve.py").write_text(_SERVER)
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
+        for entry in tree.iterdir():
+            archive.add(entry, entry.name)
+    return buffer.getvalue()
 
 
 def _tar(executables, links_to_busybox=()):

@@ -1,7 +1,7 @@
 """A real kubelet, with containerd and runc, in a machine that qemu emulates.
 
 It needs no KVM, and leaves this machine's cgroups and network alone. It reaches the API server and nothing else, so a
-pull of any image that it does not have fails. Nothing reaches it, so `kubectl logs` and `kubectl exec` do not work.
+pull of any image that it does not have fails. The API server reaches the kubelet through a port on loopback.
 Emulation is slow: start a few Pods at a time, and probe them by HTTP or TCP.
 """
 
@@ -10,6 +10,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+from statusflow.kafka.broker import free_ports
 from tests.support.programs import need, wait_for
 
 # It exists only in qemu's user network.
@@ -31,9 +32,10 @@ def running_node(plane, image, name):
     folder.mkdir()
     image.write_disk(folder / "disk")
     files = {"hostname": name, "kubeconfig": _kubeconfig(plane), "ca.crt": plane.certificate.read_text()}
-    image.write_initramfs(folder / "initramfs", files)
+    (port,) = free_ports(1)
+    image.write_initramfs(folder / "initramfs", files | {"port": str(port)})
 
-    machine = subprocess.Popen(_qemu_command(plane, image), cwd=folder, stdin=subprocess.DEVNULL)
+    machine = subprocess.Popen(_qemu_command(plane, image, port), cwd=folder, stdin=subprocess.DEVNULL)
 
     def ready():
         assert machine.poll() is None, f"{name} has stopped; see the logs in {folder}"
@@ -43,8 +45,14 @@ def running_node(plane, image, name):
 
     try:
         wait_for(ready, f"{name} to get ready", _BOOT_SECONDS)
-        plane.patch(f"/api/v1/nodes/{name}/status", {"status": {"capacity": _GPUS, "allocatable": _GPUS}})
-        # A new Node is tainted as not ready, and no node lifecycle controller runs that would lift that.
+        # The kubelet leaves its address to a cloud provider, so it keeps the one at which its port is forwarded.
+        status = {
+            "capacity": _GPUS,
+            "allocatable": _GPUS,
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+        }
+        plane.patch(f"/api/v1/nodes/{name}/status", {"status": status})
+        # A new Node is tainted as not ready and not initialised, and no controller runs that would lift that.
         plane.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": None}})
         yield
     finally:
@@ -60,8 +68,9 @@ def _kubeconfig(plane):
     return json.dumps(config)
 
 
-def _qemu_command(plane, image):
+def _qemu_command(plane, image, port):
     forward = f"guestfwd=tcp:{_API_SERVER}-cmd:{need('socat')} STDIO TCP:127.0.0.1:{plane.port}"
+    forward += f",hostfwd=tcp:127.0.0.1:{port}-10.0.2.15:{port}"
     return [
         *(need("qemu-system-x86_64"), "-accel", "tcg,tb-size=1024", "-cpu", "Westmere", "-smp", "1", "-m", "3072"),
         *("-nodefaults", "-display", "none", "-no-reboot"),

@@ -10,6 +10,8 @@ import threading
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
+from statusflow.model.times import parse_time
+
 _RESOURCES = {
     "/api/v1": ("nodes", "pods", "events", "persistentvolumeclaims"),
     "/apis/apps/v1": ("deployments", "replicasets", "statefulsets", "daemonsets"),
@@ -26,6 +28,7 @@ class Recorder:
         self._plane, self._file = plane, file
         self._lock = threading.Lock()
         self._latest = {}
+        self._events = []
 
     @contextmanager
     def recording(self):
@@ -45,6 +48,21 @@ class Recorder:
         """The last version of each object of a kind, even of one that has been deleted."""
         with self._lock:
             return [found for found in self._latest.values() if found["kind"] == kind]
+
+    def first_time(self, kind, holds):
+        """When the first version of an object of a kind arrived of which `holds` is true."""
+        with self._lock:
+            found = (event for event in self._events if event["object"].get("kind") == kind)
+            return next(event["time"] for event in found if holds(event["object"]))
+
+    def insert(self, events):
+        """Adds events that no watch gives, each at its own time."""
+        with self._lock:
+            merged, self._events = sorted([*self._events, *events], key=lambda event: parse_time(event["time"])), []
+            self._file.seek(0)
+            self._file.truncate()
+            for event in merged:
+                self._write(event)
 
     @contextmanager
     def _watching(self, path):
@@ -71,4 +89,5 @@ class Recorder:
             self._write({**event, "time": now()})
 
     def _write(self, event):
+        self._events.append(event)
         print(json.dumps(event, separators=(",", ":")), file=self._file, flush=True)

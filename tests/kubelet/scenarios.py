@@ -3,7 +3,11 @@
 The story and the expected answer of each are in tests/data/kubelet/expected.json.
 """
 
+from tests.kubelet import log_checks
+
 SCENARIOS = {}
+BESIDE = {"python-traceback": log_checks.running_statusflow}
+"""What runs beside a scenario, from before its manifest is created. Its steps get that as their second argument."""
 
 
 def scenario(steps):
@@ -62,6 +66,18 @@ def pod_fills_node_disk(cluster):
 
 
 @scenario
+def python_traceback(cluster, statusflow):
+    cluster.until("Pod", crashed)
+    statusflow.check_record(seen_at=cluster.recorder.first_time("Pod", crashed))
+    cluster.until("Pod", restarted(2))
+    cluster.must_tell_within(120)
+    statusflow.check_notification()
+    statusflow.check_why()
+    statusflow.check_topics()
+    cluster.recorder.insert(statusflow.evidence())
+
+
+@scenario
 def startup_probe_too_short(cluster):
     cluster.until("Pod", restarted(2))
     cluster.must_tell_within(180)
@@ -99,6 +115,11 @@ def has(condition):
 
 def reason(word):
     return lambda event: event["reason"] == word
+
+
+def crashed(pod):
+    states = (c[which] for c in pod["status"].get("containerStatuses", []) for which in ("state", "lastState"))
+    return any("terminated" in state for state in states)
 
 
 def restarted(times):

@@ -44,4 +44,5 @@ until [ -S /run/containerd/containerd.sock ]; do sleep 1; done
 until ctr -n k8s.io images import /images.tar; do sleep 1; done
 
 enter_cgroup kubelet 15
-kubelet --config /node/kubelet.yaml --kubeconfig /node/kubeconfig --housekeeping-interval 60s
+kubelet --config /node/kubelet.yaml --kubeconfig /node/kubeconfig --housekeeping-interval 60s \
+    --cloud-provider external --port "$(cat /node/port)"
