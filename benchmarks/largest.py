@@ -11,7 +11,7 @@ from itertools import islice
 
 import confluent_kafka
 
-from benchmarks import harness, latency, workload
+from benchmarks import full_cluster, harness, latency, workload
 from benchmarks.harness import Backlog, say
 from benchmarks.workload import Json, Shape
 from statusflow.model.times import format_time
@@ -20,6 +20,8 @@ from tests.support.pipeline import Pipeline
 from tests.support.programs import Process, http_get, wait_for
 
 ROOTS, NODES, WARNED = 30_000, 5000, 0.2
+SERVICES = 10_000
+"""The most that Kubernetes is tested with."""
 ON_THE_LOST_NODE = 100
 _LOST = "node-0"
 
@@ -33,7 +35,8 @@ class _Cluster:
         self._pods: dict[str, Json] = {}
         self._deployments: dict[str, Json] = {}
         listed = workload.listing(ROOTS, shape=Shape(namespaces=namespaces))
-        self.backlog = Backlog(workload.cluster(map(self._placed, listed), NODES, WARNED))
+        placed = map(self._placed, full_cluster.furnished(listed, NODES, SERVICES))
+        self.backlog = Backlog(full_cluster.with_gpus(workload.cluster(placed, NODES, WARNED)))
         self.one = next(iter(self._deployments))
 
     def _placed(self, keyed: tuple[str, Json]) -> tuple[str, Json]:
@@ -65,7 +68,8 @@ class _Cluster:
 def measure(brokers: str, namespaces: int = 40) -> None:
     cluster = _Cluster(namespaces)
     say(
-        f"150,000 Pods, {NODES:,} Nodes and 30,000 Events in {namespaces} namespace(s): {len(cluster.backlog):,} events"
+        f"150,000 Pods, {NODES:,} Nodes, {SERVICES:,} Services with their EndpointSlices, {ROOTS:,} ConfigMaps "
+        f"and 30,000 Events in {namespaces} namespace(s): {len(cluster.backlog):,} events"
     )
     found: defaultdict[str, list[float]] = defaultdict(list)
     for _ in range(harness.RUNS):
@@ -91,7 +95,8 @@ def _run(pipeline: Pipeline, cluster: _Cluster) -> Figures:
     yield "worker: restart until ready, s", time.perf_counter() - began
     yield "worker: of that, recovery, s", harness.metric(worker, "recovery_duration_seconds")
     yield "worker: peak memory after a restart, MB", harness.peak_megabytes(worker)
-    if harness.metric(worker, "table_rows") != rows or rows < len(cluster.backlog):
+    # Each root has a ConfigMap, and one that was never edited needs no row.
+    if harness.metric(worker, "table_rows") != rows or rows < len(cluster.backlog) - ROOTS:
         raise RuntimeError("the table was not recovered whole")
     _wait_until_idle(worker)
 
