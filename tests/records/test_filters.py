@@ -6,9 +6,10 @@ from statusflow.records.filters import NOT_DELETED, Filter, NameFilter
 from tests.records.support import by_key, cause, key_of, model_of, names, node, record, top_of
 
 CAUSE = {"kind": "Pod", "name": "broken-7", "reason": "ErrImagePull", "message": "Größe: no such tag"}
+KNOWN = {"signature": "DiskFull", "exception": "OSError"}
 FLEET = by_key(
     record("old", health="Degraded", stuck=True),
-    record("broken", health="Degraded", flapping=True, causes=[CAUSE]),
+    record("broken", health="Degraded", flapping=True, causes=[CAUSE | KNOWN]),
     record("api", cluster="arn:aws:eks/eu 1", namespace="search"),
     record("fine", labels={"team": "nlp"}),
     record("node", group="", kind="Node", namespace="", status="Ready"),
@@ -37,6 +38,7 @@ ROOTS = model_of(FLEET).roots()
         (Filter(flapping=True), "broken"),
         (Filter(q="BROKEN-7 größe"), "broken"),
         (Filter(q="broken-7 nlp"), ""),
+        (Filter(q="DiskFull oserror"), "broken"),
         (NameFilter(name_or_uid="api"), "api"),
         (NameFilter(name_or_uid="uid-api"), "api"),
         (NameFilter(name_or_uid="api", namespace=["ml"]), ""),

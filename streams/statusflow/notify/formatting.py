@@ -151,6 +151,7 @@ def _facts(root: wire.Snapshot, incident: wire.Incident, now: float) -> dict[str
     change = wording.last_change_of(structs.replace(root, health_since=incident.since), max(now, seconds(root.updated)))
     facts = {
         "Cause": cause + (f" (+{more:,} more)" if more > 0 else ""),
+        "Signature": (first and first.signature) or "",
         "Hint": (first and first.hint) or "",
         "Where": wording.place_of(first) if first and (first.node or not wording.is_itself(root, first)) else "",
         "Change": change if wording.suspect_of(root) else "",

@@ -119,6 +119,7 @@ def of_snapshot(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: 
     nodes: tuple[str, ...] = (resource.name,) if (resource.group, kind) == NODE else ()
     for cause in snapshot.causes:
         words += cause.name, cause.reason, cause.message, cause.container or ""
+        words += cause.signature or "", cause.exception or ""
         if cause.node and cause.node not in nodes:
             nodes += (cause.node,)
     words += nodes

@@ -168,6 +168,18 @@ def test_a_clusters_text_stays_text_and_within_the_limits(story, services, type)
     assert type != "apprise" or "evil.example" not in said
 
 
+@pytest.mark.parametrize("type", [*TYPES, "alertmanager"])
+def test_a_known_error_is_told_with_its_signature_and_hint(story, services, type):
+    """The cause's own message does not name a signature that was found in a termination message."""
+    _, (rank, _) = story.training()
+    story.wait(100), rank.fail(1, message="ModuleNotFoundError: No module named 'acme'"), story.wait(100)
+    deliver(make(type, services), [notice for _, notice in notices(story.events)])
+
+    said = "\n".join(texts(services.taken[type][0]))
+    assert "MissingModule" in said
+    assert "Install the package in the image" in said
+
+
 def test_every_trouble_in_the_cases_can_be_put_into_words():
     """An incident's roots hold less than a record does."""
     found = [formatting.of_notice(notice, None) for _, notice in notices(all_case_events())]

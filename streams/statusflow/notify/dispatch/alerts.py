@@ -59,7 +59,7 @@ def differs(alert: Alert, other: Alert) -> bool:
 
 def _essentials(alert: Alert) -> tuple[object, ...]:
     incident = alert.incident
-    roots = [(root.id, wording.why_of(root), root.last_change) for root in incident.roots]
+    roots = [(root.id, wording.why_of(root), root.last_change, wording.suspect_of(root)) for root in incident.roots]
     return incident.title, incident.severity, roots, alert.expires_at, alert.overall_title
 
 
