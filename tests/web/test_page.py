@@ -1,9 +1,14 @@
 """The fleet, a root's detail and the header, in Chromium."""
 
+import itertools
 import json
 import re
 from urllib.parse import urlsplit
 
+import msgspec
+
+from statusflow.model import wire
+from statusflow.records.text.wording import changes_text
 from tests.records.support import NEW_IMAGE, as_released, cause, change, crashed, edited, node, record, top_of
 from tests.support.objects import Replayed, deployment, pod
 from tests.web.browser import PHONE, expect, names, tile
@@ -83,7 +88,8 @@ def test_filters_are_kept_in_the_address(site, page):
 
 
 def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
-    oom = cause(node=MARKUP, container="app")
+    edit = {"time": "2026-03-02T09:10:00Z", "generation": 2, "changes": [NEW_IMAGE]}
+    oom = cause(node=MARKUP, container="app", change=edit)
     past = {"status": "Healthy", "health": "Healthy", "reason": "", "time": "2026-03-02T09:00:00Z"}
     broken = {"health": "Degraded", "available": True, "causes": [oom], "causes_total": 12}
     top = record(
@@ -92,7 +98,7 @@ def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
         **broken,
         health_since="2026-03-02T09:12:00Z",
         chain=[{"kind": "Deployment", "name": "engine"}],
-        last_change={"time": "2026-03-02T09:10:00Z", "generation": 2, "changes": [NEW_IMAGE]},
+        last_change=edit,
         history=[
             past,
             past | {"time": "2026-03-02T09:11:00Z", "crash": True, "cause": oom},
@@ -116,6 +122,7 @@ def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
     names(page).first.click()
     for text in ("Deployment engine", "server:2 2m before it was Degraded", f"on Node {MARKUP}", "And 11 more"):
         expect(page.locator("dialog")).to_contain_text(text)
+    expect(page.locator("dialog")).not_to_contain_text("Last change")
     expect(page.locator(".chain").last).to_contain_text("Pod web-1 container app")
     expect(page.locator(".past [data-type$='container.failed']").first).to_contain_text("OOMKilled: Pod web-1")
     page.keyboard.press("Escape")
@@ -126,6 +133,47 @@ def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
     names(page).first.click()
     page.locator("dialog").get_by_role("link", name="LLMInferenceService chat").click()
     expect(names(page)).to_have_text(["chat"])
+
+
+def unvalued(field, path="template.spec.containers[app]"):
+    return {"field": field, "path": path, "old": None, "new": None}
+
+
+def test_a_cause_has_its_signature_and_hint_and_only_its_own_change_is_blamed(site, page):
+    config = {"time": "2026-03-02T09:10:00Z", "generation": None, "changes": [unvalued("ConfigMap", MARKUP)]}
+    edit = {"time": "2026-03-02T09:11:00Z", "generation": 2, "changes": [unvalued("restart")]}
+    broken = {"health": "Degraded", "health_since": "2026-03-02T09:12:00Z", "last_change": edit}
+    known = cause(signature=f"Known{MARKUP}", hint=f"Mend {MARKUP}", change=config)
+    site.put(record("a", **broken, causes=[known]), record("b", **broken, causes=[cause()]))
+    page.goto(site.url)
+    expect(page.locator("#incidents .detail")).to_have_text(
+        [f"OOMKilled · Pod web-1 · Change: a change of ConfigMap {MARKUP}", "OOMKilled · Pod web-1"]
+    )
+
+    names(page).first.click()
+    expect(page.locator(".causes dd")).to_have_text([f"Known{MARKUP}", f"Mend {MARKUP}"])
+    for text in (f"Changea change of ConfigMap {MARKUP} 2m before it was Degraded", "Last changea restart"):
+        expect(page.locator("dialog")).to_contain_text(text)
+    assert page.locator("main img, dialog img").count() == 0
+    page.keyboard.press("Escape")
+
+    names(page).last.click()
+    expect(page.locator("#root-name")).to_have_text("b")
+    expect(page.locator("dialog")).to_contain_text("Last changea restart")
+    expect(page.locator("dialog")).not_to_contain_text("before it was")
+
+
+def test_changes_are_worded_as_on_the_command_line(site, page):
+    changes = [
+        *(NEW_IMAGE, NEW_IMAGE | {"path": "worker"}, NEW_IMAGE | {"path": "proxy", "new": "server:3"}),
+        *(unvalued("args"), unvalued("args", "worker"), unvalued("env MODEL"), unvalued("restart")),
+        *(unvalued("ConfigMap", "settings"), unvalued("Secret", "hub"), unvalued("gpus") | {"new": "8"}),
+    ]
+    cases = [list(some) for count in range(4) for some in itertools.combinations(changes, count)]
+    page.goto(site.url)
+    script = "async (cases) => cases.map((await import(new URL('static/words.js', location))).editsOf)"
+    expected = [changes_text(msgspec.convert(case, list[wire.FieldChange])) for case in cases]
+    assert page.evaluate(script, cases) == [text.replace("->", "→") for text in expected]
 
 
 def test_wrong_addresses_say_what_is_wrong(site, page):
@@ -253,7 +301,7 @@ def test_what_is_typed_into_the_address_is_shown_and_columns_sort(site, page):
 
 
 def test_a_search_finds_what_people_type(site, page):
-    broken = {"health": "Degraded", "causes": [cause(node="gpu-7", container="trainer")]}
+    broken = {"health": "Degraded", "causes": [cause(node="gpu-7", container="trainer", signature="DiskFull")]}
     site.put(record("a-web", **broken), record("web"), record("export", kind="Job"), record("gone", health="Deleted"))
     page.goto(site.url)
     found = {
@@ -262,6 +310,8 @@ def test_a_search_finds_what_people_type(site, page):
         "trainer": ["a-web"],
         "gone": ["gone"],
         "gpu-7": ["a-web"],
+        "export": ["export"],
+        "DiskFull": ["a-web"],
         "web": ["web", "a-web"],
     }
     for typed, expected in found.items():

@@ -6,7 +6,7 @@ import { age, duration, moment } from "./clock.js";
 import { badge, element, find, flags, number } from "./elements.js";
 import { EventLog } from "./events.js";
 import { pastOf } from "./root-past.js";
-import { beganUnseen, causesTotal, editsOf, healthSince, isUnwell, messageOf, ownWord } from "./words.js";
+import { beganUnseen, causesTotal, editsOf, healthSince, isUnwell, messageOf, ownWord, suspectOf } from "./words.js";
 
 const dialog = find("#root");
 const article = dialog.querySelector("article");
@@ -80,7 +80,7 @@ function describe(root, past) {
       ["Status", ownWord(root)],
       ["Reason", root.reason],
       ["Part of", resource.part_of && linkToTop(resource)],
-      ["Last change", root.last_change && lastChange(root)],
+      ...changesOf(root),
     ]),
     message && !repeated && element("p", { class: "message" }, message),
     root.causes.length && section("Chain", chainOf(root)),
@@ -140,11 +140,22 @@ function chainOf({ resource, chain, causes: [cause] }) {
   }, null);
 }
 
-function lastChange(root) {
-  const { time, changes } = root.last_change;
+// Only a change that may explain the trouble is set beside it. Any other is just dated.
+function changesOf(root) {
+  const [suspect, last] = [suspectOf(root), root.last_change];
+  const isAnother = last && !(last.time === suspect?.time && last.generation === suspect.generation);
+  return [
+    ["Change", suspect && `${editsOf(suspect.changes)}\n${besideTrouble(root, suspect.time)}`],
+    ["Last change", isAnother && `${editsOf(last.changes)}\n${moment(last.time)}`],
+  ];
+}
+
+function besideTrouble(root, time) {
+  if (!isUnwell(root)) return moment(time);
   const before = Date.parse(healthSince(root)) - Date.parse(time);
-  const when = isUnwell(root) && before >= 0 ? `${duration(before)} before it was ${root.health}` : moment(time);
-  return `${editsOf(changes)}\n${when}`;
+  return before >= 0
+    ? `${duration(before)} before it was ${root.health}`
+    : `${moment(time)}, when it was ${root.health} already`;
 }
 
 function generationOf({ generation, observed_generation: observed }) {
@@ -163,7 +174,12 @@ function causeOf(cause) {
     .filter(Boolean)
     .join(", ");
   const message = cause.message && element("p", { class: "message" }, cause.message);
-  return element("li", {}, element("b", {}, cause.reason), element("small", {}, where), message);
+  const known = [
+    ["Signature", cause.signature],
+    ["Hint", cause.hint],
+  ];
+  const advice = (cause.signature || cause.hint) && facts(known);
+  return element("li", {}, element("b", {}, cause.reason), element("small", {}, where), message, advice);
 }
 
 function flatten(value, path = []) {

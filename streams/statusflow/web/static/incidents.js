@@ -4,7 +4,7 @@ import { asOf, filters, linkTo } from "./address.js";
 import { get } from "./api.js";
 import { age } from "./clock.js";
 import { badge, element, fill, find, flags, number } from "./elements.js";
-import { beganUnseen, editsOf, placeOf, whyOf } from "./words.js";
+import { beganUnseen, editsOf, placeOf, suspectOf, whyOf } from "./words.js";
 
 const FEW = 4;
 const MANY = 500;
@@ -55,7 +55,7 @@ const teamsOf = ({ teams }) => (teams.length ? `${teams.length > 1 ? "Teams" : "
 
 function explanationOf(root, incident) {
   const { reason, culprit, message } = whyOf(root);
-  const edit = root.last_change && `Last change: ${editsOf(root.last_change.changes)}`;
+  const edit = suspectOf(root) && `Change: ${editsOf(suspectOf(root).changes)}`;
   return [teamsOf(incident), reason, culprit, message, edit].filter(Boolean).join(" · ");
 }
 

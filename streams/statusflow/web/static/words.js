@@ -10,6 +10,7 @@ const FIELDS = new Map([
   ["gpus", "GPUs"],
   ["memory_limit", "memory limit"],
 ]);
+const OBJECTS = ["ConfigMap", "Secret"];
 
 export const isUnwell = ({ health }) => health === "Degraded" || health === "Failed";
 
@@ -57,8 +58,23 @@ export function whyOf(record) {
   return QUIET.includes(record.health) ? {} : { reason: record.reason, message: messageOf(record) };
 }
 
-// Every role of a job tends to get the same edit, which is said once.
+// The change that may explain the first cause.
+export const suspectOf = (record) => record.causes[0]?.change;
+
+// As `changes_text` of records/text/wording.py. Every role of a job tends to get the same edit, which is said once.
+// Values that may be secret, such as those of `args`, never leave the cluster, so their change has only a name.
 export function editsOf(changes) {
-  const edit = ({ field, old, new: now }) => `${FIELDS.get(field) ?? field} ${old ?? "none"} → ${now ?? "none"}`;
-  return [...new Set(changes.map(edit))].join(", ");
+  const hasValue = (change) => change.old || change.new;
+  const keyOf = (change) => JSON.stringify([change.field, change.old, change.new]);
+  const distinct = [...new Map(changes.filter(hasValue).map((change) => [keyOf(change), change])).values()];
+  const texts = distinct.map(({ field, path, old, new: now }) => {
+    const where = distinct.filter((other) => other.field === field).length > 1 ? ` in ${path}` : "";
+    return `${FIELDS.get(field) ?? field} ${old || "none"} → ${now || "none"}${where}`;
+  });
+  const nameOf = ({ field, path }) => (OBJECTS.includes(field) ? `${field} ${path}` : field);
+  const names = new Set(changes.filter((change) => !hasValue(change)).map(nameOf));
+  const wasRestarted = names.delete("restart");
+  if (names.size) texts.push(`a change of ${[...names].join(", ")}`);
+  else if (wasRestarted) texts.push("a restart");
+  return texts.join(", ");
 }
