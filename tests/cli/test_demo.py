@@ -19,8 +19,9 @@ TOLD = (
 )
 ANSWERS = (
     r"speech/transcriber .*transcriber:1\.4 -> .*1\.5",
-    r"speech/transcriber .*Degraded.*No module named",
-    r"nlp/pretrain .*-> Failed .*Pod pretrain-worker-7 .*uncorrectable ECC error",
+    r"speech/transcriber .*Degraded.*Its log shows MissingModule \(ModuleNotFoundError\)",
+    r"Node gpu-4 .*Healthy -> Degraded .*GpuProblem",
+    r"nlp/pretrain .*-> Failed .*Pod pretrain-worker-7 .*Node gpu-4 has .*GpuProblem.*uncorrectable ECC error",
     r"TFJob ads/clicks .*Degraded.*NodeNotReady.*gpu-2",
     r"Deployment vision/detector .*Degraded.*NodeNotReady.*gpu-2",
     r"StatefulSet search/vectors .*Degraded.*NodeNotReady.*gpu-2",
@@ -47,7 +48,11 @@ def test_the_story_flows_through_kafka_and_ctrl_c_leaves_no_process(kafka, tmp_p
         [embedder] = [lane for lane in week["lanes"] if lane["name"] == "embedder"]
         assert [stay["health"] for stay in embedder["stays"]] == ["Healthy", "Degraded"] * 3 + ["Healthy"]
         assert rank.index("pretrain-worker-7") < rank.index("pretrain-worker-0")
-        assert "transcriber:1.4" in image
+        assert "describe node gpu-4" in rank
+        assert re.search(r"Change: +Degraded .* after image .*transcriber:1\.4", image)
+        assert "Install the package in the image" in image
+        found = statusflow("get", "-q", "GpuEccError", "-b", re.search(r" -b (\S+)", demo.stderr)[1]).stdout
+        assert re.findall(r"\w+/\w+", found) == ["nlp/pretrain"]
         assert set(re.findall(r"\w+/\w+", node)) == {"ads/clicks", "vision/detector", "search/vectors"}
     finally:
         code = demo.stop(signal.SIGINT)

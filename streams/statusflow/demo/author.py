@@ -4,6 +4,11 @@ import itertools
 import time
 from typing import Any
 
+from msgspec import structs
+
+from statusflow.ingest.fields.lenient import decode_any
+from statusflow.ingest.logs.signatures import summarize
+from statusflow.kinds.children.evidence import About, Evidence, Topic, as_event
 from statusflow.model.times import format_time
 
 Json = dict[str, Any]
@@ -55,6 +60,20 @@ class Author:
             "event_type": "UPDATE",
             "object": columns | {"update_version": next(self._versions)},
         }
+
+
+def log_of(pod: Json, text: str) -> Json:
+    """What `collect` sends by default once it has read this log of the Pod's last crash. None of the text is in it."""
+    metadata, (container,) = pod["object"]["metadata"], pod["object"]["status"]["containerStatuses"]
+    exit, summary = container["lastState"]["terminated"], structs.replace(summarize(text), line="")
+    evidence = Evidence(Topic.EXIT, container["name"], exit["finishedAt"], exit_code=exit["exitCode"], log=summary)
+    about = About("v1", "Pod", metadata["namespace"], metadata["name"], metadata["uid"])
+    return {"type": "MODIFIED", "object": decode_any(as_event(about, evidence).raw)}
+
+
+def holding(gpus: int, pod: Json) -> Json:
+    pod["object"]["spec"]["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": str(gpus)}}
+    return pod
 
 
 def ago(seconds: int) -> str:

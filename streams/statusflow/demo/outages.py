@@ -1,10 +1,17 @@
-"""Three outages whose cause lies elsewhere than their symptoms: in an edit, in one rank of many, and in a Node."""
+"""Three outages whose cause lies elsewhere than their symptoms: in an edit, in a faulty GPU, and in a lost Node."""
 
 from collections.abc import Iterator
 
-from statusflow.demo.author import Author, Beat, Json, ago, condition, owned_by
+from statusflow.demo.author import Author, Beat, Json, ago, condition, holding, log_of, owned_by
 
 RUNNING: Json = {"running": {}}
+
+_TRACEBACK = """\
+Traceback (most recent call last):
+  File "/app/serve.py", line 4, in <module>
+    import soundfile
+ModuleNotFoundError: No module named 'soundfile'
+"""
 
 
 def _of_deployment(name: str, hash: str) -> Json:
@@ -12,7 +19,7 @@ def _of_deployment(name: str, hash: str) -> Json:
 
 
 def new_image(author: Author) -> Iterator[Beat]:
-    """A Deployment is given an image that crashes. Its old Pod still serves."""
+    """A Deployment is given an image that crashes, and only its log says why. Its old Pod still serves."""
 
     def deployment(tag: str, generation: int) -> Json:
         containers = [{"name": "server", "image": f"registry.example.com/transcriber:{tag}"}]
@@ -31,29 +38,37 @@ def new_image(author: Author) -> Iterator[Beat]:
     yield [pod("6d9f", RUNNING), deployment("1.4", 1)]
     yield [deployment("1.5", 2)]
     crashing = pod("8b7c", {"waiting": {"reason": "CrashLoopBackOff"}})
-    crash = {"reason": "Error", "exitCode": 1, "message": "No module named 'soundfile'", "finishedAt": ago(0)}
+    # An edit explains only a Pod that was made after it.
+    crashing["object"]["metadata"]["creationTimestamp"] = ago(0)
+    crash = {"reason": "Error", "exitCode": 1, "finishedAt": ago(0)}
     crashing["object"]["status"]["phase"] = "Running"
     crashing["object"]["status"]["containerStatuses"][0] |= {"restartCount": 3, "lastState": {"terminated": crash}}
-    yield [crashing]
+    yield [log_of(crashing, _TRACEBACK), crashing]
 
 
 def failed_rank(author: Author) -> Iterator[Beat]:
-    """The GPU of rank 7 fails, and the other ranks exit because they have lost a peer."""
+    """The GPU of rank 7 fails on a Node that stays Ready, and the other ranks exit because they have lost a peer."""
     kind = "kubeflow.org/v1/PyTorchJob"
 
     def job(state: Json) -> Json:
         return author.event(kind, "nlp/pretrain", {}, {"conditions": [state]}, labels={"team": "nlp"})
 
+    def node(gpus: Json, time: str) -> Json:
+        ready = condition("Ready", True, "KubeletReady") | {"lastTransitionTime": author.created}
+        return author.event("v1/Node", "gpu-4", {}, {"conditions": [ready, gpus | {"lastTransitionTime": time}]})
+
     def rank(number: int, state: Json) -> Json:
         path, owner = f"nlp/pretrain-worker-{number}", owned_by(kind, "pretrain")
-        return author.pod(path, "pytorch", state, node=f"gpu-{3 + number // 4}", ownerReferences=owner)
+        return holding(1, author.pod(path, "pytorch", state, node=f"gpu-{3 + number // 4}", ownerReferences=owner))
 
     def exited(code: int, message: str, time: str) -> Json:
         return {"terminated": {"reason": "Error", "exitCode": code, "message": message, "finishedAt": time}}
 
-    yield [*(rank(number, RUNNING) for number in range(8)), job(condition("Running", True))]
+    ranks = [rank(number, RUNNING) for number in range(8)]
+    yield [node(condition("GpuProblem", False, "NoXid"), author.created), *ranks, job(condition("Running", True))]
     # The story is told faster than it happens, and the cluster's times count whole seconds.
-    yield [rank(7, exited(134, "CUDA error: uncorrectable ECC error encountered", ago(3)))]
+    faulty = node(condition("GpuProblem", True, "XidError", "Xid 48 on GPU 3"), ago(3))
+    yield [faulty, rank(7, exited(134, "CUDA error: uncorrectable ECC error encountered", ago(3)))]
     yield [rank(number, exited(1, "NCCL error: remote process exited", ago(0))) for number in range(7)]
     yield [job(condition("Failed", True, "PyTorchJobFailed", "PyTorchJob pretrain is failed."))]
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from statusflow.demo.author import Author, Beat, Json, condition, owned_by
+from statusflow.demo.author import Author, Beat, Json, condition, holding, owned_by
 from statusflow.model.times import format_time
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -87,7 +87,7 @@ class Week:
             self._author.created = format_time(self.start + created)
             node = _BAD_NODE if rank and failure is _BROKEN_GPU else f"gpu-{7 + (day + rank) % 4}"
             path, owner = f"{team}/{name}-worker-{rank}", owned_by(_JOB, name)
-            return _holding(gpus, self._author.pod(path, "pytorch", state, node=node, ownerReferences=owner))
+            return holding(gpus, self._author.pod(path, "pytorch", state, node=node, ownerReferences=owner))
 
         yield created, [job("Suspended")]  # as a queue holds it
         yield started, [worker(0, RUNNING), worker(1, RUNNING), job("Running")]
@@ -111,7 +111,7 @@ class Week:
         self._author.created, hash = format_time(self.start - DAY), f"7f{generation}c"
         maker, node = f"{_SERVICES[team]}-{hash}", _LOST_NODE if team in ("speech", "vision") else "gpu-1"
         more |= {"labels": {"pod-template-hash": hash}, "ownerReferences": owned_by("apps/v1/ReplicaSet", maker)}
-        return _holding(1, self._author.pod(f"{team}/{maker}-k2p", "server", state, node=node, **more))
+        return holding(1, self._author.pod(f"{team}/{maker}-k2p", "server", state, node=node, **more))
 
     def _rolled_out(self, team: str, old: int, new: int) -> Beat:
         return [self._server(team, new, RUNNING), self._service(team, new), _deleted(self._server(team, old, RUNNING))]
@@ -133,11 +133,6 @@ class Week:
         ready = condition("Ready", True, "KubeletReady") if is_up else silent
         status = {"conditions": [ready | {"lastTransitionTime": format_time(self.start + at)}]}
         return self._author.event("v1/Node", name, {}, status)
-
-
-def _holding(gpus: int, pod: Json) -> Json:
-    pod["object"]["spec"]["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": str(gpus)}}
-    return pod
 
 
 def _deleted(event: Json) -> Json:
