@@ -39,10 +39,17 @@ class EventFacts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return self.message.startswith("Unable to attach or mount volumes") and self.message.endswith(_TIMEOUTS)
 
     @property
+    def is_of_karpenter(self) -> bool:
+        """Karpenter says why it can make no Node under the scheduler's own reason."""
+        return self.reason == "FailedScheduling" and self.message.startswith("Failed to schedule pod")
+
+    @property
     def variant(self) -> str:
         """Tells apart the Events of one reason that say different things, so that neither replaces the other."""
         if self.is_normal and self.reason == "Unschedulable":
             return "normal"
+        if self.is_of_karpenter:
+            return "karpenter"
         return "vague" if self.is_vague else self.probe or ""
 
     def is_about(self, since: float | None) -> bool:

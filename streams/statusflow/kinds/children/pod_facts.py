@@ -43,7 +43,7 @@ class PodFacts(ChildFacts, tag="pod"):
     """None for a finished Pod too."""
     lingering: Lingering | None = None
     is_drained: bool = False
-    """It was evicted on request, through the API."""
+    """It was evicted on request through the API, or preempted as its negative priority invites."""
 
     revision: str = ""
     """Of the template that it was made from. A Pod that is ready and has never crashed leaves it out."""
@@ -72,7 +72,8 @@ class PodFacts(ChildFacts, tag="pod"):
         controller = pod.metadata.controller
         facts.belongs_to_node = controller is not None and controller.kind in ("DaemonSet", "Node")
         if causes and (disruption := find(status.conditions, "DisruptionTarget", "True")):
-            facts.is_drained = disruption.reason == "EvictionByEvictionAPI"
+            is_placeholder = spec.priority < 0 and disruption.reason == "PreemptionByScheduler"
+            facts.is_drained = is_placeholder or disruption.reason == "EvictionByEvictionAPI"
         if status.phase not in FINISHED:
             facts.gpus = pod_states.gpus_held(pod)
             if pod.leaving:

@@ -100,6 +100,7 @@ class ClaimedResource(Fields):
 class PodSpec(Fields):
     node_name: str = ""
     scheduler_name: str = DEFAULT_SCHEDULER
+    priority: Int = 0
     restart_policy: str = ""
     termination_grace_period_seconds: Int = 30
     containers: list[Container] = []

@@ -28,7 +28,7 @@ INADMISSIBLE = Reason(
 )
 _is_missing_queue = re.compile(r"Queue \S+ doesn't exist").search
 # One refusal for each flavor that was tried. Any that only lacks unused quota can still admit the job.
-_is_too_large = re.compile(r"(?!.*unused quota).*> maximum capacity").match
+_is_too_large = re.compile(r"(?!.*unused quota).*(?:> maximum capacity|unavailable in ClusterQueue)").match
 
 
 class _Spec(Fields):
