@@ -71,7 +71,9 @@ def find(log: str, signatures: Sequence[Signature]) -> RootError | None:
         together = (each for each in known if each.report.position == known[0].report.position)
         return min(together, key=lambda each: signatures.index(each.signature))
     # Of the errors that a program logs together as it gives up, the later ones only say that it does.
-    own = [each for each in reversed(own) if each.report.position == own[0].report.position]
+    # An error that comes again and again is a retry, and then the last one is the error.
+    if len({each.error.lines[0] for each in own}) == len(own):
+        own = [each for each in reversed(own) if each.report.position == own[0].report.position]
     lost_peers.sort(key=lambda each: not each.report.is_raised)
     return next(iter([*lost_peers, *own, *(each for each in ending if each.report.is_raised), *ending]), None)
 

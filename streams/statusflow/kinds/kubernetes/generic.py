@@ -29,7 +29,7 @@ def any_kind(event: WatchEvent) -> Verdict:
         verdict, sign = not_observed(generation), conventions.judge_outdated(spec, whole, generation)
     else:
         verdict, sign = _kstatus(status), conventions.judge(spec, whole)
-    if not sign or sign.health is verdict.health:
+    if not sign or (sign.health is verdict.health and (verdict.message or verdict.reason != "Error")):
         return verdict
     return Verdict(verdict.status, sign.health, sign.reason, sign.message)
 

@@ -24,7 +24,7 @@ INADMISSIBLE = Reason(
     "NeverAdmissible",
     Rank.CULPRIT,
     Fault.WORKLOAD,
-    "The job's queue does not exist, or all its quota is less than the job asks for.",
+    "The job's queue does not exist or is too small for it, or Kueue has given the job up.",
 )
 _is_missing_queue = re.compile(r"Queue \S+ doesn't exist").search
 # One refusal for each flavor that was tried. Any that only lacks unused quota can still admit the job.
@@ -113,7 +113,9 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
             return cls()
         if not _spec(event.spec).active:
             deactivated = Finding(QUEUED.code, "The Workload is deactivated", word="Deactivated")
-            return cls(causes=_said(evicted) or (deactivated,), holds=True)
+            # A person's deactivation is plain `Deactivated`. After any other, Kueue has given the job up.
+            is_given_up = evicted and evicted.reason.startswith("DeactivatedDueTo")
+            return cls(causes=_said(evicted, INADMISSIBLE if is_given_up else QUEUED) or (deactivated,), holds=True)
         if evicted:
             # Until the scheduler has tried it again, QuotaReserved only repeats the eviction.
             again = refused if refused and refused.message != evicted.message else None
