@@ -38,7 +38,7 @@ class Part(Generic[P]):
     """What `read` looks at. The collector sends no field that nobody declares."""
     _: KW_ONLY
     only_for: Callable[[Any], object] | None = None
-    """A quick test of the object's facts. Where it fails, the part is not read."""
+    """A test of the facts of an object that `may_be_in_trouble`. The part is read only of one that passes."""
     following: Callable[[P, P | None, float], P] | None = None
     """Given the part, that of the version before and the time, it adds what is inherited. It is not for Pods."""
     is_news: Callable[[P], object] | None = None
@@ -55,7 +55,7 @@ class Part(Generic[P]):
 
     def search_name(self, key: str) -> tuple[GroupKind, str]:
         """A search is stored as a reference to a name that no real object can have."""
-        return self.kinds[0], f"{SEARCH_MARK}{self.name}.{key}"
+        return self.kinds[0], f"{SEARCH_MARK}{self.name.replace(' ', '-')}.{key}"
 
 
 def dated(part: P, earlier: P | None, time: float) -> P:
@@ -84,7 +84,7 @@ class Reference:
     fields: Reads
     """What `names` looks at."""
     only_for: Callable[[Any], object] | None = None
-    """A quick test of the source's facts. Where it fails, the reference is not followed and takes no memory."""
+    """As for a part. A reference that is not followed takes no memory."""
 
 
 @dataclass(frozen=True, eq=False)

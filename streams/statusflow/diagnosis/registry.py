@@ -42,10 +42,19 @@ READ_FOR_OTHERS = frozenset(kind for part in _PARTS for kind in part.kinds) - {P
 _PARTS_BY_KIND = {kind: [part for part in _PARTS if kind in part.kinds] for one in _PARTS for kind in one.kinds}
 _PARTS_BY_NAME = {name: part for part in _PARTS for name in (part.name, NO_NEWS + part.name)}
 _HOPS_BY_SOURCE = {one.source: [other for other in _HOPS if other.source == one.source] for one in _HOPS}
+# Most events are of Pods that are well, and these spare them every `only_for`.
+_PARTS_WHILE_WELL = {kind: [one for one in parts if not one.only_for] for kind, parts in _PARTS_BY_KIND.items()}
+_HOPS_WHILE_WELL = {kind: [one for one in hops if not one.only_for] for kind, hops in _HOPS_BY_SOURCE.items()}
 
 
 def parts_of(group_kind: GroupKind) -> Sequence[Part[Any]]:
     return _PARTS_BY_KIND.get(group_kind, ())
+
+
+def parts_to_read(group_kind: GroupKind, facts: ChildFacts) -> Sequence[Part[Any]]:
+    if not facts.may_be_in_trouble:
+        return _PARTS_WHILE_WELL.get(group_kind, ())
+    return [part for part in parts_of(group_kind) if not part.only_for or part.only_for(facts)]
 
 
 def parts_in(facts: ChildFacts) -> list[Part[Any]]:
@@ -62,13 +71,15 @@ def fields_of(group_kind: GroupKind) -> Reads:
 def used_by(event: WatchEvent, kind: Kind, facts: ChildFacts | None = None) -> list[tuple[GroupKind, str]]:
     """The objects that its kind or a rule says that it depends on, by name. Without its facts, all that it may."""
     used = list(kind.uses(event)) if kind.uses else []
-    for hop in _HOPS_BY_SOURCE.get(event.group_kind, ()):
+    hops = _HOPS_BY_SOURCE if not facts or facts.may_be_in_trouble else _HOPS_WHILE_WELL
+    for hop in hops.get(event.group_kind, ()):
         if hop.only_for and facts and not hop.only_for(facts):
             continue
         if isinstance(hop, Search):
             used += map(hop.part.search_name, hop.keys(event))
         else:
-            used += [(hop.target, name) for name in hop.names(event)]
+            for name in hop.names(event):
+                used.append((hop.target, name))
     return used
 
 
@@ -76,7 +87,9 @@ def follow_parts(facts: ChildFacts, earlier: ChildFacts | None, time: float) -> 
     """Lets each part inherit from the version before, which there may not be."""
     for part in parts_in(facts):
         if part.following and facts.parts:
-            value = part.following(part.of(facts), part.of(earlier) if earlier else None, time)
+            value = part.following(read := part.of(facts), part.of(earlier) if earlier else None, time)
+            if value == read:
+                continue
             others = {name: packed for name, packed in facts.parts.items() if name.removeprefix(NO_NEWS) != part.name}
             facts.parts = {**others, part.stored_name(value): msgspec.msgpack.encode(value)}
 

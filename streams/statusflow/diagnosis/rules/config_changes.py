@@ -5,6 +5,9 @@ refers to them, so a change that breaks nothing costs nothing. The rule is quiet
 cause, such as a failed pull, and about a change of labels or annotations alone.
 """
 
+from collections.abc import Iterable
+from functools import lru_cache
+
 import msgspec
 from msgspec import structs
 
@@ -98,32 +101,35 @@ def _read(event: WatchEvent) -> Changed | None:
     return Changed(time) if time > created + 1 and not event.deleted else None
 
 
-def _sources(event: WatchEvent) -> list[_Source]:
-    spec = _pod_spec(event.spec)
-    found: list[_Source] = []
+@lru_cache(maxsize=16)  # both references ask, and so does each event of a Pod that starts
+def _names_in(encoded: bytes) -> tuple[list[str], list[str]]:
+    """Those of the ConfigMaps, and those of the Secrets."""
+    spec = _pod_spec(encoded)
+    sources: list[_Source] = []
     for volume in spec.volumes:
-        found += volume.projected.sources if volume.projected else [volume]
+        sources += volume.projected.sources if volume.projected else [volume]
     for container in spec.containers + spec.init_containers:
-        found += [*container.env_from, *(one.value_from for one in container.env if one.value_from)]
-    return found
+        sources += [*container.env_from, *(one.value_from for one in container.env if one.value_from)]
+    return (
+        _names(one.config_map or one.config_map_ref or one.config_map_key_ref for one in sources),
+        _names(one.secret or one.secret_ref or one.secret_key_ref for one in sources),
+    )
 
 
 def _config_maps(event: WatchEvent) -> list[str]:
-    return _names([one.config_map or one.config_map_ref or one.config_map_key_ref for one in _sources(event)])
+    return _names_in(bytes(event.spec))[0]
 
 
 def _secrets(event: WatchEvent) -> list[str]:
-    return _names([one.secret or one.secret_ref or one.secret_key_ref for one in _sources(event)])
+    return _names_in(bytes(event.spec))[1]
 
 
-def _names(named: list[_Named | None]) -> list[str]:
-    return list(dict.fromkeys(one.name or one.secret_name for one in named if one and one.name != _ROOT_CA))[
-        :_MAX_NAMES
-    ]
+def _names(named: Iterable[_Named | None]) -> list[str]:
+    names = dict.fromkeys(one.name or one.secret_name for one in named if one and one.name != _ROOT_CA)
+    return list(names)[:_MAX_NAMES]
 
 
 def _may_be_failing(pod: PodFacts) -> object:
-    """A probe's failure shows only in an Event, which the Pod's own facts know nothing of."""
     return pod.crash or (pod.node and pod.causes) or (pod.unready and pod.unready.running and not pod.leaving)
 
 

@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 import msgspec
 
-from statusflow.diagnosis.registry import READ_FOR_OTHERS, parts_of, used_by
+from statusflow.diagnosis.registry import READ_FOR_OTHERS, parts_of, parts_to_read, used_by
 from statusflow.engine.policy import Policy
 from statusflow.engine.route import root_fields
 from statusflow.engine.route.clocks import Reading
@@ -256,8 +256,8 @@ class Router:
 
 
 def _with_parts(facts: ChildFacts, event: WatchEvent) -> ChildFacts:
-    for part in parts_of(event.group_kind):
-        if (not part.only_for or part.only_for(facts)) and (value := part.read(event)) is not None:
+    for part in parts_to_read(event.group_kind, facts):
+        if (value := part.read(event)) is not None:
             facts.parts = {**(facts.parts or {}), part.stored_name(value): formats.pack_clipped(value)}
     return facts
 

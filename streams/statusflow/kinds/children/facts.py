@@ -55,6 +55,11 @@ class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
         return not (self.has_news or self.causes)
 
     @property
+    def may_be_in_trouble(self) -> bool:
+        """Only then is a part or a reference with an `only_for` asked whether it applies."""
+        return bool(self.causes)
+
+    @property
     def has_news(self) -> bool:
         """A rule has read something of the object that may matter to it, or to those that refer to it."""
         return self.parts is not None and any(name[0] != NO_NEWS for name in self.parts)

@@ -130,6 +130,11 @@ class PodFacts(ChildFacts, tag="pod"):
         return not (self.parts or self.causes or self.kept or self.crash)
 
     @property
+    def may_be_in_trouble(self) -> bool:
+        """A probe's failure shows only in an Event, which the Pod's own facts know nothing of."""
+        return bool(self.causes or self.crash or (self.unready and self.unready.running))
+
+    @property
     def is_ordinary(self) -> bool:
         if self.unready and (self.unready.may_have_served or (self.unready.has_served and not self.leaving)):
             return False
