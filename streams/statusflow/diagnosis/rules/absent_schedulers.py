@@ -27,7 +27,7 @@ def _ignored_since(pod: PodFacts) -> float | None:
     return pod.unready.since if pod.unready and pod.unready.awaited_scheduler and not is_explained else None
 
 
-IGNORED = Index(PodFacts, _ignored_since)
+IGNORED = Index(PodFacts, _ignored_since, is_routine=True)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:

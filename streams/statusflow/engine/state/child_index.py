@@ -54,7 +54,8 @@ def _places_of(facts: AnyChildFacts) -> _Places:
         if len(_places_by_stage) >= _MAX_STAGES:
             _places_by_stage.clear()
         places = _places_by_stage[stage] = _find_places(facts, is_ordinary=True)
-    return places
+    indexes, sums = places
+    return [(index, index.position(facts) or 0) for index, _ in indexes] if indexes else indexes, sums
 
 
 def _find_places(facts: AnyChildFacts, *, is_ordinary: bool) -> _Places:

@@ -25,7 +25,7 @@ class Index(Generic[F]):
     is_routine: bool = False
     """It can hold an ordinary Pod: one that is only starting, running or done. No other index is asked about those.
 
-    Of such a Pod it may look only at what the Pod's `stage` holds.
+    Whether it holds such a Pod may depend only on the Pod's `stage`. The position may depend on anything.
     """
 
 

@@ -138,14 +138,13 @@ class PodFacts(ChildFacts, tag="pod"):
     def is_ordinary(self) -> bool:
         if self.unready and (self.unready.may_have_served or (self.unready.has_served and not self.leaving)):
             return False
-        if self.output or (self.unready and self.unready.awaited_scheduler):
-            return False
-        has_findings = self.causes or self.kept or self.crash or self.warnings or self.broken
+        has_findings = self.causes or self.kept or self.crash or self.warnings or self.broken or self.output
         return not (has_findings or self.parts or self.deletion or self.lingering or self.is_excused)
 
     @property
     def stage(self) -> Hashable:
-        return type(self), self.phase, self.ready, self.leaving, self.gpus, self.unready is None
+        awaits_scheduler = self.unready and bool(self.unready.awaited_scheduler and self.unready.since)
+        return type(self), self.phase, self.ready, self.leaving, self.gpus, awaits_scheduler
 
     def following(self, earlier: Self, time: float) -> Self:
         if self.leaving:
