@@ -163,7 +163,7 @@ class Kind:
     listed_after: Sequence[GroupKind] = ()
     """The kinds, beside those of its children, in whose light it is judged."""
     is_optional: bool = False
-    """Only rules read it. Where the role does not allow it they say less, and that is no fault."""
+    """Where the role does not allow it, statusflow says less, and that is no fault."""
     only_metadata: bool = False
     """The API server is asked for its metadata alone."""
     short_names: Sequence[str] = ()

@@ -1,10 +1,11 @@
 """Short digests of the fields of a spec's Pod templates, which tell that a field has changed and not what it holds.
 
-`args`, `command` and `env` may hold credentials, so their values never leave a cluster. A digest has only 16 bits, and
-is taken after masking. So it says next to nothing about a value, and nothing about a credential that masking knows.
+`args`, `command` and `env` may hold credentials, so their values never leave a cluster. A collector takes the digests
+with a key of its own. Files and other producers' objects have no key, so a guess at a short value can be tested against
+their digests. Those are therefore taken after masking, and have only 16 bits.
 """
 
-import zlib
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +21,8 @@ Digests = dict[str, dict[str, int]]
 """By path and field."""
 
 _MAX_PLACES, _MAX_FIELDS, _MAX_NAME_LENGTH = 32, 128, 128
+_KEY = ""
+"""No template has this path. It holds a digest that tells which key the others were taken with."""
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 _NOT_DIGESTED = frozenset(("name", "image", "storageUri", "containers", "initContainers"))
 # What the API server fills in is left out, to save memory. Setting another value is still a change.
@@ -35,16 +38,22 @@ _DEFAULTS = {
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
-def digests_in(spec: Any) -> Digests:
+def digests_in(spec: Any, key: bytes = b"") -> Digests:
+    def digest(name: str, value: Any) -> int:
+        hashed = _sorted_json(value if key else redacted(value, name))
+        return int.from_bytes(hashlib.blake2s(hashed, key=key, digest_size=4 if key else 2).digest())
+
     found: Digests = {}
     for path, node in spec_values.nodes_in(spec):
         if path and len(found) < _MAX_PLACES and (fields := dict(_fields_of(node))):
             kept = list(fields.items())[:_MAX_FIELDS]
-            found[path] = {name[:_MAX_NAME_LENGTH]: zlib.crc32(_sorted_json(value)) & 0xFFFF for name, value in kept}
-    return found
+            found[path] = {name[:_MAX_NAME_LENGTH]: digest(name.partition(" ")[0], value) for name, value in kept}
+    return found | {_KEY: {_KEY: digest(_KEY, None)}} if key else found
 
 
 def changes_between(old: Digests, new: Digests) -> list[wire.FieldChange]:
+    if old.get(_KEY) != new.get(_KEY):
+        return []
     changes = []
     for path in dict.fromkeys([*new, *old]):
         before, after = old.get(path, {}), new.get(path, {})
@@ -64,12 +73,12 @@ def _fields_of(node: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         if name in _NOT_DIGESTED or value in (None, {}, [], _DEFAULTS.get(name)) or _is_replica_count(name):
             continue
         if name == "env" and isinstance(value, list):
-            variables = (one for one in redacted(value) if isinstance(one, dict))
+            variables = (one for one in value if isinstance(one, dict))
             yield from ((f"env {one.get('name')}", one) for one in variables)
         elif name == "resources" and isinstance(value, dict):
             yield from ((name, rest) for rest in [spec_values.other_resources(value)] if rest)
         else:
-            yield name, redacted(value, name)
+            yield name, value
 
 
 def _is_replica_count(name: str) -> bool:
@@ -86,4 +95,4 @@ def _template_metadata(metadata: Any) -> Iterator[tuple[str, Any]]:
         if restarted := annotations.get(_RESTARTED_AT):
             yield RESTART, restarted
         if others := {name: value for name, value in annotations.items() if name != _RESTARTED_AT}:
-            yield "annotations", redacted(others)
+            yield "annotations", others

@@ -88,6 +88,10 @@ class SpecChange(Message):
     generation: int | None
     changes: list[FieldChange]
 
+    def __hash__(self) -> int:
+        """A cause can be kept in a set, with or without a change."""
+        return hash((self.time, self.generation))
+
 
 class Cause(Message):
     """Why a root is not well: one of its children, or the root's own words."""

@@ -42,6 +42,10 @@ class SpecChange(msgspec.Struct, kw_only=True, gc=False):
     generation: int | None
     changes: list[FieldChange]
 
+    def __hash__(self) -> int:
+        """A cause can be kept in a set, with or without a change."""
+        return hash((self.time, self.generation))
+
 
 class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A child that explains a verdict. Spelt out, because plugins build it by position and their authors need types."""

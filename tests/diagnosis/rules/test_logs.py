@@ -139,3 +139,9 @@ def test_a_loop_of_ranks_is_led_by_the_one_with_an_error_of_its_own(story, polic
         "rank-2",
         "CudaOutOfMemory",
     )
+
+
+def test_the_log_of_a_crash_long_ago_explains_no_new_loop(story):
+    web, _, (pod,) = story.service()
+    pod.crash_after(10).log(ECC).crash_after(30 * 86400, 10)
+    assert story.cause(web, "code", "signature") == ("CrashLoopBackOff", None)

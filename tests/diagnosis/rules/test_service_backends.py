@@ -117,3 +117,12 @@ def test_a_wrong_port_is_one_episode_while_the_workload_changes(story):
     story.wait(600), chat.set(**replicas(2, 0)), story.wait(10), chat.set(**replicas(2, 2))
     story.wait(10), front.set(labels={"team": "a"})
     assert story.wait(600).healths(front) == ["Healthy", "Degraded"]
+
+
+def test_a_workload_that_a_namesake_has_replaced_is_found_no_more(story):
+    workload(story)
+    chat = service(story, port={"targetPort": 99})
+    story.wait(600)
+    assert story.answer(chat)[0] == "Degraded"
+    Thing(story, "Deployment", "chat", None).delete()
+    assert story.answer(chat) == ["Healthy"]

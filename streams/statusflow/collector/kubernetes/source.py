@@ -19,6 +19,7 @@ from statusflow.collector.kubernetes.inventory.claims import ClaimStore, NameGua
 from statusflow.collector.kubernetes.inventory.identity import IdentifiedApi
 from statusflow.collector.kubernetes.selector.selector_filter import SelectorFilter
 from statusflow.collector.kubernetes.watch.backlog import Backlog
+from statusflow.collector.kubernetes.watch.digests import KeyedDigests
 from statusflow.collector.kubernetes.watch.heartbeats import Heartbeats
 from statusflow.collector.kubernetes.watch.list_watch import Cluster, Watch, rounded_now
 from statusflow.collector.kubernetes.watch.states import DISCOVERY, WatchState, WatchStates
@@ -57,7 +58,8 @@ class ClusterWatches:
             guard = NameGuard(target.cluster, api, selection, self.inventory, settings.replace_cluster)
             sender = EvidenceSender(target.cluster, self.inventory, self.backlog)
             lookups = Lookups(target.cluster, api, sender, rules, settings.logs or "signature", asked_name)
-            cluster = Cluster(target.cluster, api, guard, SelectorFilter(selection.selector, rules), lookups, *shared)
+            selector_filter = SelectorFilter(selection.selector, rules)
+            cluster = Cluster(target.cluster, api, guard, selector_filter, lookups, KeyedDigests(rules), *shared)
             self._followers.append(_ClusterWatcher(cluster, selection, self._end_if_all_are_refused))
         self.clusters = [follower.cluster.name for follower in self._followers]
         self.heartbeats = Heartbeats(self.states, self.backlog, self.clusters, settings.selector or "")

@@ -2,7 +2,8 @@
 
 Only their metadata is read: the API server notes there when each writer last changed the data. Only a Pod in trouble
 refers to them, so a change that breaks nothing costs nothing. The rule is quiet about a failure that no setting can
-cause, such as a failed pull, and about a change of labels or annotations alone.
+cause, such as a failed pull, and about a change of labels or annotations by
+another writer than that of the data.
 """
 
 from collections.abc import Iterable

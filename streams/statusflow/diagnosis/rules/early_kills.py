@@ -41,7 +41,7 @@ class _Spec(Fields):
     containers: list[_Container] = []
 
 
-class Patience(msgspec.Struct, frozen=True):
+class ProbeBudget(msgspec.Struct, frozen=True):
     """Of the probe that limits a container's start: its startup probe, or else its liveness probe."""
 
     probe: str
@@ -50,47 +50,49 @@ class Patience(msgspec.Struct, frozen=True):
     """No probe holds its readiness back, so that it was ready does not show that it had started."""
 
 
-class Patiences(msgspec.Struct, frozen=True):
-    by_container: dict[str, Patience]
+class ProbeBudgets(msgspec.Struct, frozen=True):
+    by_container: dict[str, ProbeBudget]
 
 
 _spec = Reader(_Spec)
 
 
-def _read(event: WatchEvent) -> Patiences | None:
+def _read(event: WatchEvent) -> ProbeBudgets | None:
     found = {}
     for container in _spec(event.spec).containers:
         if probe := container.startup_probe or container.liveness_probe:
             seconds = probe.initial_delay_seconds + probe.failure_threshold * probe.period_seconds
             name = "startup" if container.startup_probe else "liveness"
-            found[container.name] = Patience(name, seconds, not (container.startup_probe or container.readiness_probe))
-    return Patiences(found) if found else None
+            found[container.name] = ProbeBudget(
+                name, seconds, not (container.startup_probe or container.readiness_probe)
+            )
+    return ProbeBudgets(found) if found else None
 
 
-PATIENCES = Part("probe patience", [POD], Patiences, _read, Reads(spec=[_Spec]), only_for=lambda pod: pod.crash)
+BUDGETS = Part("probe budget", [POD], ProbeBudgets, _read, Reads(spec=[_Spec]), only_for=lambda pod: pod.crash)
 
 
 def _join(pod: PodFacts, related: Related) -> None:
-    if patiences := PATIENCES.of(pod):
-        pod.amend(lambda finding: _checked(finding, pod, patiences.by_container.get(finding.container or "")))
+    if budgets := BUDGETS.of(pod):
+        pod.amend(lambda finding: _checked(finding, pod, budgets.by_container.get(finding.container or "")))
 
 
-def _checked(exit: Finding, pod: PodFacts, patience: Patience | None) -> Finding:
+def _checked(exit: Finding, pod: PodFacts, budget: ProbeBudget | None) -> Finding:
     unanswered = _unanswered(exit.message) if exit.was_killed and not exit.hint else None
-    if not (patience and unanswered and unanswered[1] == patience.probe and pod.restarts):
+    if not (budget and unanswered and unanswered[1] == budget.probe and pod.restarts):
         return exit
-    has_served = pod.unready and pod.unready.has_served and not patience.is_ready_at_once
-    if has_served or pod.restarts.ran > patience.seconds + pod.grace + _SLACK_SECONDS:
+    has_served = pod.unready and pod.unready.has_served and not budget.is_ready_at_once
+    if has_served or pod.restarts.ran > budget.seconds + pod.grace + _SLACK_SECONDS:
         return exit
-    if patience.probe == "liveness":
+    if budget.probe == "liveness":
         remedy = "add a startup probe, or raise initialDelaySeconds"
     else:
         remedy = "raise its failureThreshold"
     hint = (
-        f"The {patience.probe} probe allows about {patience.seconds} s for a start, and killed the container before it "
+        f"The {budget.probe} probe allows about {budget.seconds} s for a start, and killed the container before it "
         f"had answered. If it needs longer, {remedy}."
     )
     return structs.replace(exit, hint=hint)
 
 
-RULE: Rule[None] = Rule("early kills", reads=[PATIENCES], joins=[Join(PodFacts, _join)], after=[probe_ports.RULE])
+RULE: Rule[None] = Rule("early kills", reads=[BUDGETS], joins=[Join(PodFacts, _join)], after=[probe_ports.RULE])

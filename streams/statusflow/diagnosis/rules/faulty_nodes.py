@@ -17,7 +17,6 @@ from statusflow.kinds.children.findings import Ending, Finding
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import PodSpec, read_spec
 from statusflow.kinds.children.pod_reasons import EVICTED_FOR_OWN_LIMIT, OUT_OF_MEMORY
-from statusflow.kinds.clock import Durations
 from statusflow.kinds.conditions import Condition
 from statusflow.kinds.declaration import NODE, POD, Reads
 from statusflow.kinds.kubernetes import node_problems
@@ -38,7 +37,8 @@ NODE_FAULTY = Reason(
 
 # A monitor polls the hardware, so it may report a fault after the container has died of it.
 _REPORTED_WITHIN_SECONDS = 120
-_RESTART_SECONDS = Durations().gpus_lost_after
+_RESTART_SECONDS = 300
+"""How long a device plugin may take to restart. A join sees no settings, so this is not `gpus_lost_after`."""
 _PROBLEM_BYTES = 300
 
 

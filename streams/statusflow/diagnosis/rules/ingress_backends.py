@@ -9,7 +9,7 @@ import msgspec
 
 from statusflow.diagnosis.inputs import ANY, Join, Part, Reference, Related, Search, dated
 from statusflow.diagnosis.rule import Rule
-from statusflow.diagnosis.rules.service_backends import OWN, Service
+from statusflow.diagnosis.rules.service_backends import SERVICE_PART, Service
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.children.facts import PartFacts
@@ -83,15 +83,15 @@ def _read(event: WatchEvent) -> Backends:
 _FIELDS = Reads(spec=[_Spec])
 BACKENDS = Part("backends", [INGRESS], Backends, _read, _FIELDS, following=dated)
 INGRESS_TO_SERVICES = Reference(INGRESS, SERVICE, lambda event: [name for name, _ in _read(event).services], _FIELDS)
-INGRESS_TO_ANY_SERVICE = Search(INGRESS, OWN, lambda event: [ANY], Reads())
+INGRESS_TO_ANY_SERVICE = Search(INGRESS, SERVICE_PART, lambda event: [ANY], Reads())
 
 
 def _join(ingress: PartFacts, related: Related) -> None:
     if not (backends := BACKENDS.of(ingress)):
         return
-    services = {one.name: OWN.of(one.facts) for one in related.follow(INGRESS_TO_SERVICES)}
+    services = {one.name: SERVICE_PART.of(one.facts) for one in related.follow(INGRESS_TO_SERVICES)}
     for name, port in backends.services:
-        is_unknown = services[name] is None if name in services else not related.find(OWN)
+        is_unknown = services[name] is None if name in services else not related.find(SERVICE_PART)
         if not is_unknown and (message := _what_is_missing(name, port, service := services.get(name))):
             since = max(backends.since or 0, (service and service.since) or 0) or None
             ingress.warnings += (Finding(NO_BACKEND.code, message, time=since, subject=CauseSubject(SERVICE[1], name)),)
@@ -111,7 +111,7 @@ def _what_is_missing(name: str, port: int | str, service: Service | None) -> str
 
 RULE: Rule[None] = Rule(
     "ingress backends",
-    reads=[BACKENDS, OWN],
+    reads=[BACKENDS, SERVICE_PART],
     follows=[INGRESS_TO_SERVICES, INGRESS_TO_ANY_SERVICE],
     joins=[Join(PartFacts, _join)],
 )

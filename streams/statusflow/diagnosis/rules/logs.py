@@ -1,8 +1,8 @@
 """A failed container's exit says what its log shows: a known error, the type of an exception, or the line that tells.
 
-The collector reads the log a moment after the exit, so the same exit of an earlier run stands in until then. Without a
-log, the termination message is matched against the signatures. The rule is quiet about an exit that has a cause
-already, such as an OOM kill. Of a container that a probe killed, only a known error counts.
+The collector reads the log a moment after the exit, so the same exit earlier in a loop stands in until then.
+Without a log, the termination message is matched against the signatures. The rule is quiet about an exit that has a
+cause already, such as an OOM kill. Of a container that a probe killed, only a known error counts.
 """
 
 from functools import lru_cache
@@ -30,6 +30,8 @@ GPU_FAILED = Reason(
     next_step=NextStep.NODE,
 )
 
+_LOOP_SECONDS = 3600
+"""How long ago a loop may have begun whose start was not seen."""
 _summarize_message = lru_cache(maxsize=1024)(summarize)
 
 
@@ -42,7 +44,7 @@ def _is_bare_exit(finding: Finding) -> bool:
 
 
 def _explained(exit: Finding, pod: PodFacts, related: Related) -> Finding:
-    log = _log_of(exit, related)
+    log = _log_of(exit, pod, related)
     if log and (log.signature or (not exit.was_killed and (log.exception or log.line))):
         exit = structs.replace(exit, message=_with_log(exit.message, log), has_log=True)
     elif exit.was_killed or not (log := _summarize_message(exit.message.partition(": ")[2])).signature:
@@ -56,11 +58,13 @@ def _explained(exit: Finding, pod: PodFacts, related: Related) -> Finding:
     return exit
 
 
-def _log_of(exit: Finding, related: Related) -> LogSummary | None:
+def _log_of(exit: Finding, pod: PodFacts, related: Related) -> LogSummary | None:
     read = related.evidence_of(Topic.EXIT, exit.container)
     if not read or read.exit_code != exit.exit_code:
         return None
-    return read.log if (parse_time(read.time) or 0) <= (exit.time or 0) else None
+    ended, restarts = exit.time or 0, pod.restarts
+    loop_began = (restarts.alike_since or ended - _LOOP_SECONDS) if restarts else ended - _LOOP_SECONDS
+    return read.log if min(loop_began, ended) <= (parse_time(read.time) or 0) <= ended else None
 
 
 def _with_log(message: str, log: LogSummary) -> str:

@@ -184,7 +184,7 @@ ENDPOINTS = Part(
     following=dated,
     key=lambda _, endpoints: endpoints.service,
 )
-OWN = Part("service", [SERVICE], Service, _read_service, _SERVICE_FIELDS, following=dated, key=lambda *_: ANY)
+SERVICE_PART = Part("service", [SERVICE], Service, _read_service, _SERVICE_FIELDS, following=dated, key=lambda *_: ANY)
 SERVICE_TO_WORKLOADS = Search(SERVICE, TEMPLATE, _workload_names, _SERVICE_FIELDS)
 SERVICE_TO_SLICES = Search(SERVICE, ENDPOINTS, lambda event: [event.metadata.name], Reads())
 
@@ -192,7 +192,7 @@ _Workload = tuple[Referenced, Template]
 
 
 def _join(facts: PartFacts, related: Related) -> None:
-    if not (service := OWN.of(facts)) or not service.selector:
+    if not (service := SERVICE_PART.of(facts)) or not service.selector:
         return
     workloads, slices = related.find(TEMPLATE), [endpoints for _, endpoints in related.find(ENDPOINTS)]
     if selected := [one for one in workloads if service.selector.items() <= one[1].labels.items()]:
@@ -266,7 +266,7 @@ def _finding(
 
 RULE: Rule[None] = Rule(
     "service backends",
-    reads=[TEMPLATE, READINESS, ENDPOINTS, OWN],
+    reads=[TEMPLATE, READINESS, ENDPOINTS, SERVICE_PART],
     follows=[SERVICE_TO_WORKLOADS, SERVICE_TO_SLICES],
     joins=[Join(PartFacts, _join)],
 )

@@ -23,8 +23,11 @@ SILENT = Reason(
 
 
 def _join(pod: PodFacts, related: Related) -> None:
-    if pod.phase == "Running" and pod.is_live:
-        pod.output = next((one for one in related.evidence if one.topic == Topic.OUTPUT and one.longest_pause), None)
+    output = next((one for one in related.evidence if one.topic == Topic.OUTPUT and one.longest_pause), None)
+    if not (output and pod.phase == "Running" and pod.is_live):
+        return
+    has_restarted_since = output.time and pod.crash and (pod.crash.time or 0) >= (parse_time(output.time) or 0)
+    pod.output = None if has_restarted_since else output
 
 
 def _last_line_first(pod: PodFacts) -> float | None:

@@ -60,7 +60,7 @@ def follow(root: RootFacts, earlier: RootFacts, time: float) -> None:
         root.spec, root.digests = earlier.spec, earlier.digests
         return
     changes = spec_values.changes_between(_unpack(earlier.spec), _unpack(root.spec)) if earlier.spec else []
-    # Digests also differ when a sender is upgraded and first sends them, but the generation then stays.
+    # Digests also differ when a sender is upgraded or restarted, but the generation then stays.
     if root.digests and earlier.digests and (root.generation is None or root.generation != earlier.generation):
         changes += template_digests.changes_between(_unpack_digests(earlier.digests), _unpack_digests(root.digests))
     if changes:

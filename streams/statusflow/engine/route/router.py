@@ -136,7 +136,7 @@ class Router:
             fact.root = self._root(event, cluster, fact.created, ownership.resolver, ruling)
             root_fields.fill(fact.root, event, kind, activity)
             if fact.root.digests:
-                # The same version must count once its sender adds them.
+                # The same version must count once its sender adds them, or takes them with a new key.
                 fact.version.stamp ^= zlib.crc32(fact.root.digests)
             if ruled:
                 # A sender that lacked the rule left out its fields. The same version must count once it has them.

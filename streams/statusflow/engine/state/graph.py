@@ -43,6 +43,7 @@ class Graph:
         self._warnings = MultiMap[ObjectRow]()
         """By the uid of what they are about, or its address if they name no uid."""
         self._findable = Findable()
+        """Of namesakes, only the winner is in it."""
         self._roots_by_shard = MultiMap[ObjectRow]()
 
     def __iter__(self) -> Iterator[ObjectRow]:
@@ -197,7 +198,7 @@ class Graph:
         for address in row.fact.uses:
             named = self._winners.get(address)
             for used in (named,) if named else self._findable.found_by(address):
-                if (facts := used.fact.own_facts) and type(facts) is not Nothing and not self.is_replaced(used):
+                if (facts := used.fact.own_facts) and type(facts) is not Nothing:
                     group, kind, _, name = keys.path_of(used.fact.address)
                     told = _apart(self._warnings_about(used) if named else [])
                     found.append(Referenced((group, kind), name, facts, *told, is_found=not named))
@@ -234,14 +235,12 @@ class Graph:
         interning.share_names(row.fact)
         for index, key in self._places(row):
             index.file(key, row)
-        self._findable.file(row)
         if not row.fact.root:
             self.non_roots[keys.shard_of(row.fact.address)] += 1
 
     def _unfile(self, row: ObjectRow) -> None:
         for index, key in self._places(row):
             index.unfile(key, row)
-        self._findable.unfile(row)
         if not row.fact.root:
             shard = keys.shard_of(row.fact.address)
             self.non_roots[shard] -= 1

@@ -42,7 +42,10 @@ class Objects(Graph):
         """As `add`, before any root's children have been asked for."""
         self._size += 1
         self._file(row)
+        if rival := self.at(row.fact.address):
+            self._findable.unfile(rival)
         self._rank(row)
+        self._findable.file(self._winners[row.fact.address])
 
     def add(self, row: ObjectRow, is_leaf: bool) -> Concerned:
         """`is_leaf` is what the method of that name says of its fact. The caller needs the answer too."""
@@ -122,7 +125,8 @@ class Objects(Graph):
         """`rows` are the one that takes `fact`, then the namesake with which it may change places."""
         row, winner = rows[0], self.at(fact.address)
         below = [one for namesake in rows for one in self.descendants(namesake)]
-        before = self._snapshot([*rows, *below, *self._joiners(row, fact)])
+        joiners = [one for namesake in rows for one in self._joiners(namesake, fact)]
+        before = self._snapshot([*rows, *below, *joiners])
         for namesake in rows:
             self._children.pop(namesake, None)
         change()
@@ -193,12 +197,15 @@ class Objects(Graph):
 
     def _replace(self, row: ObjectRow, fact: Fact) -> None:
         rank = row.rank
+        winner = self._winners[fact.address]
+        self._findable.unfile(winner)
         self._unfile(row)
         row.fact = fact
         self._file(row)
         if row.rank != rank and (losers := self._losers.get(fact.address)):
             best = max(losers.values(), key=lambda loser: loser.rank)
             self._rank(losers.pop(best.fact.uid))
+        self._findable.file(self._winners[fact.address])
 
     def _drop(self, row: ObjectRow) -> None:
         address = row.fact.address
@@ -209,6 +216,7 @@ class Objects(Graph):
             if not self._losers[address]:
                 del self._losers[address]
         else:
+            self._findable.unfile(row)
             del self._winners[address]
 
 

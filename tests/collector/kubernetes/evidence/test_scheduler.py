@@ -7,7 +7,7 @@ import pytest
 from statusflow._util.tasks import together
 from statusflow.collector.kubernetes.evidence.limits import LookupLimits
 from statusflow.collector.kubernetes.evidence.log_tail import LogTail
-from statusflow.collector.kubernetes.evidence.output import Rhythm
+from statusflow.collector.kubernetes.evidence.output import OutputHistory
 from statusflow.collector.kubernetes.evidence.requests import Outcome, Requests
 from statusflow.collector.kubernetes.evidence.scheduler import Lookup, Scheduler, Urgency
 from statusflow.kinds.children.evidence import Topic
@@ -72,8 +72,15 @@ def test_fresh_comes_before_old_and_neither_a_lost_node_nor_an_error_holds_up_th
     ],
 )
 def test_silence_must_last_half_an_hour_and_ten_pauses_of_a_regular_writer(times, text, now, is_silent):
-    rhythm = Rhythm(started=0)
+    rhythm = OutputHistory(started=0)
     rhythm.take(LogTail(text, list(times)), now)
 
     found = rhythm.evidence()
     assert (found and bool(found.time)) is is_silent
+
+
+def test_a_look_up_that_fails_is_tried_as_often_again_as_it_asks():
+    scheduler, started = run({"broken": {"retries": 2}}, 3, retry_after=0)
+
+    assert started == ["broken"] * 3
+    assert not scheduler.has_pending(lambda lookup: lookup.retries > 0)

@@ -2,7 +2,10 @@
 
 import json
 
+from statusflow.collector.kubernetes.discovery.selection import KindSelection
+from statusflow.collector.kubernetes.discovery.served_kinds import ApiResource
 from statusflow.engine.route.intake import Rules
+from statusflow.settings import Settings
 
 PRIVATE = "private-data"
 APPLIED = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": PRIVATE}}
@@ -49,3 +52,8 @@ def test_a_role_without_them_is_no_fault_and_they_alone_are_no_watched_cluster(w
     assert without.is_watching("default")
     assert ("configmaps" in str(without.problems()), "configmaps" in str(without.faults())) == (True, False)
     assert "endpointslices" not in str(without.faults())
+
+
+def test_an_optional_kind_with_a_status_can_be_asked_for_alone():
+    route = ApiResource("gateway.networking.k8s.io", "v1", "HTTPRoute", "httproutes", namespaced=True, has_status=True)
+    assert KindSelection(Settings(kinds=["httproutes"]), Rules()).choose([route]) == ({route.group_kind: route}, [])

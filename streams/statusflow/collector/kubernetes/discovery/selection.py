@@ -123,9 +123,9 @@ class KindSelection:
         # A Role cannot allow a cluster-wide kind, and whoever asks a question uses the rights that they happen to have.
         optional = not is_named and bool(self._question or (self._namespaces and not resource.namespaced))
         only_explains = group_kind in (EVENT, NAMESPACE) or (group_kind == NODE and optional)
-        if self._is_only_for_rules(group_kind):
-            optional, only_explains = not is_named, True
         kind = self._rules.registry.kind(group_kind)
+        if kind.is_optional and not is_ruled:
+            optional, only_explains = not is_named, True
         fields = "" if is_ruled else kind.field_selector
         return [
             Scope(
@@ -162,8 +162,8 @@ class KindSelection:
 
     def _is_only_for_rules(self, group_kind: GroupKind) -> bool:
         """Tells whether the kind gets no records, and is watched only because the built-in rules read it."""
-        is_optional = group_kind == SECRET or self._rules.registry.kind(group_kind).is_optional
-        return is_optional and not self._is_ruled(group_kind)
+        kind = self._rules.registry.kind(group_kind)
+        return kind.is_optional and has_no_status(group_kind) and not self._is_ruled(group_kind)
 
     def _is_named(self, resource: ApiResource) -> bool:
         names = [name.removesuffix(".events.k8s.io") for name in self.names]

@@ -8,7 +8,7 @@ from functools import partial
 import msgspec
 
 from statusflow._util import wall_clock
-from statusflow.collector.kubernetes.evidence.finder import Finder, Shared
+from statusflow.collector.kubernetes.evidence.finder import Finder, FinderContext
 from statusflow.collector.kubernetes.evidence.log_tail import READ_LOGS, LogTail, read_tail
 from statusflow.collector.kubernetes.evidence.requests import NoAnswer, Outcome
 from statusflow.collector.kubernetes.evidence.scheduler import Lookup, Urgency
@@ -57,8 +57,8 @@ class _Run:
 
 
 class ExitLogs(Finder):
-    def __init__(self, shared: Shared, signatures: Sequence[Signature], *, keeps_line: bool) -> None:
-        super().__init__(shared)
+    def __init__(self, context: FinderContext, signatures: Sequence[Signature], *, keeps_line: bool) -> None:
+        super().__init__(context)
         self._signatures, self._keeps_line = signatures, keeps_line
         self._seen: dict[str, dict[str, tuple[str, int]]] = {}
         """The last failure of each container that was queued, by its Pod's uid."""
@@ -69,7 +69,7 @@ class ExitLogs(Finder):
         uid = event.metadata.uid
         if event.deleted:
             for name in self._seen.pop(uid, ()):
-                self._shared.scheduler.cancel(Topic.EXIT, f"{uid}/{name}")
+                self._context.scheduler.cancel(Topic.EXIT, f"{uid}/{name}")
         elif b'"terminated"' in bytes(event.status):  # most Pods need not be parsed
             pod = read_pod(event)
             for container in (*pod.status.init_container_statuses, *pod.status.container_statuses):
@@ -85,30 +85,31 @@ class ExitLogs(Finder):
             Topic.EXIT,
             f"{subject.uid}/{run.container}",
             partial(self._look_up, subject, run),
-            Urgency.ASKED if self._shared.is_asked(subject.name) else urgency,
+            Urgency.ASKED if self._context.is_asked(subject.name) else urgency,
             owner=pod.metadata.controller.uid if pod.metadata.controller else subject.uid,
             time=run.finished,
             node=pod.spec.node_name,
             needs=(READ_LOGS, subject.namespace),
+            retries=2,  # a failed Job never gives another exit to read
         )
-        self._shared.scheduler.add(lookup)
+        self._context.scheduler.add(lookup)
 
     async def _look_up(self, subject: About, run: _Run) -> None:
         summary = await asyncio.to_thread(summarize, await self._log_of(subject, run), self._signatures)
         if not self._keeps_line:
             summary = msgspec.structs.replace(summary, line="")
-        await self._shared.sender.room()
+        await self._context.sender.room()
         # A later run may have failed meanwhile, and this must not replace its evidence.
         failure = run.finished_at, run.exit_code
         if self._seen.get(subject.uid, {}).get(run.container, failure) == failure:
             evidence = Evidence(Topic.EXIT, run.container, run.finished_at, exit_code=run.exit_code, log=summary)
-            self._shared.sender.send(subject, evidence)
+            self._context.sender.send(subject, evidence)
 
     async def _log_of(self, subject: About, run: _Run) -> str:
         doubtful = None
         for previous in run.places:
             try:
-                tail = await read_tail(self._shared.requests, subject, run.container, LINES, previous=previous)
+                tail = await read_tail(self._context.requests, subject, run.container, LINES, previous=previous)
             except NoAnswer as no_answer:
                 if no_answer.outcome is not Outcome.MISSING:
                     raise

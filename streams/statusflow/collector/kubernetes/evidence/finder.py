@@ -14,7 +14,7 @@ _KEPT_OF_A_NAME = 40
 
 
 @dataclass(frozen=True)
-class Shared:
+class FinderContext:
     scheduler: Scheduler
     requests: Requests
     sender: EvidenceSender
@@ -30,8 +30,8 @@ class Shared:
 class Finder:
     """Notices one symptom and looks up its evidence. No method may wait, because the watches call them."""
 
-    def __init__(self, shared: Shared) -> None:
-        self._shared = shared
+    def __init__(self, context: FinderContext) -> None:
+        self._context = context
 
     def heard(self, event: WatchEvent) -> None:
         """Takes a whole object as the watch gave it, whether or not the selector lets it through."""

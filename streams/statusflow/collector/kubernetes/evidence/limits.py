@@ -12,6 +12,7 @@ class LookupLimits:
     """The kubelet of a lost Node never answers, and its Pods must not take every turn."""
     request_seconds: float = 5
     queued: int = 5000
+    retry_after: float = 5
     forbidden_pause: float = 600
 
     question_patience: float = 2.5

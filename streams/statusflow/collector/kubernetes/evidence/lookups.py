@@ -7,7 +7,7 @@ from collections.abc import Collection
 from statusflow._util.tasks import together
 from statusflow.collector.kubernetes.api import Api
 from statusflow.collector.kubernetes.evidence.exits import ExitLogs
-from statusflow.collector.kubernetes.evidence.finder import Finder, Shared
+from statusflow.collector.kubernetes.evidence.finder import Finder, FinderContext
 from statusflow.collector.kubernetes.evidence.output import OutputTimes
 from statusflow.collector.kubernetes.evidence.queues import Queues
 from statusflow.collector.kubernetes.evidence.requests import Requests
@@ -31,10 +31,10 @@ class Lookups:
         limits = api.tuning.lookups
         self.sender, self.requests = sender, Requests(cluster, api, limits)
         self.scheduler = Scheduler(cluster, self.requests, limits)
-        self._shared = shared = Shared(self.scheduler, self.requests, sender, limits, asked_name)
-        self._finders: list[Finder] = [Volumes(shared), StorageQuotas(shared), Queues(shared)]
+        self._context = context = FinderContext(self.scheduler, self.requests, sender, limits, asked_name)
+        self._finders: list[Finder] = [Volumes(context), StorageQuotas(context), Queues(context)]
         if logs != "off":
-            self._finders += [ExitLogs(shared, rules.signatures, keeps_line=logs == "line"), OutputTimes(shared)]
+            self._finders += [ExitLogs(context, rules.signatures, keeps_line=logs == "line"), OutputTimes(context)]
         self._is_listed = False
         self._has_asked_pods = False
 
@@ -55,7 +55,7 @@ class Lookups:
             return
         if event.deleted:
             self.sender.forget(event.metadata.uid)
-        elif event.group_kind == POD and self._shared.is_asked(event.metadata.name):
+        elif event.group_kind == POD and self._context.is_asked(event.metadata.name):
             self._has_asked_pods = True
         for finder in self._finders:
             try:
@@ -87,5 +87,5 @@ class Lookups:
 
     async def _keep_ticking(self) -> None:
         while True:
-            await asyncio.sleep(self._shared.limits.tick)
+            await asyncio.sleep(self._context.limits.tick)
             self.queue_due()

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import pairwise
 
 from statusflow._util import wall_clock
-from statusflow.collector.kubernetes.evidence.finder import Finder, Shared
+from statusflow.collector.kubernetes.evidence.finder import Finder, FinderContext
 from statusflow.collector.kubernetes.evidence.log_tail import READ_LOGS, LogTail, read_tail
 from statusflow.collector.kubernetes.evidence.scheduler import Lookup, Urgency
 from statusflow.collector.kubernetes.evidence.sender import about
@@ -33,7 +33,7 @@ SILENT_PAUSES = 10
 
 
 @dataclass(slots=True)
-class Rhythm:
+class OutputHistory:
     """What the looks at one run's log have shown."""
 
     started: float
@@ -76,49 +76,49 @@ class _Job:
     pod: About
     container: str
     node: str
-    rhythm: Rhythm
+    history: OutputHistory
     due: float
 
 
 class OutputTimes(Finder):
-    def __init__(self, shared: Shared) -> None:
-        super().__init__(shared)
+    def __init__(self, context: FinderContext) -> None:
+        super().__init__(context)
         self._jobs: dict[str, _Job] = {}
 
     def sent(self, event: WatchEvent) -> None:
-        shared, uid = self._shared, event.metadata.uid
-        if event.group_kind != POD or not (shared.asked_name is None or shared.is_asked(event.metadata.name)):
+        context, uid = self._context, event.metadata.uid
+        if event.group_kind != POD or not (context.asked_name is None or context.is_asked(event.metadata.name)):
             return
         found, known = _running_job(event), self._jobs.get(uid)
-        if known and found and found.rhythm.started == known.rhythm.started:
+        if known and found and found.history.started == known.history.started:
             return
         if known:
             del self._jobs[uid]
-            shared.scheduler.cancel(Topic.OUTPUT, uid)
-            shared.sender.take_back(known.pod, Topic.OUTPUT)
+            context.scheduler.cancel(Topic.OUTPUT, uid)
+            context.sender.take_back(known.pod, Topic.OUTPUT)
         if found and len(self._jobs) < MAX_PODS:
-            spread = 0 if shared.asked_name else random.uniform(0, shared.limits.output_interval)
-            found.due = time.monotonic() + max(0, found.rhythm.started + START_SECONDS - wall_clock.now()) + spread
+            spread = 0 if context.asked_name else random.uniform(0, context.limits.output_interval)
+            found.due = time.monotonic() + max(0, found.history.started + START_SECONDS - wall_clock.now()) + spread
             self._jobs[uid] = found
 
     def tick(self, now: float) -> None:
-        urgency = Urgency.ASKED if self._shared.asked_name else Urgency.ROUTINE
+        urgency = Urgency.ASKED if self._context.asked_name else Urgency.ROUTINE
         for uid, job in self._jobs.items():
             if job.due <= now:
-                job.due = now + self._shared.limits.output_interval
+                job.due = now + self._context.limits.output_interval
                 look_up, needs = partial(self._look_up, job), (READ_LOGS, job.pod.namespace)
                 # After a question's failed containers, whose times are earlier.
                 lookup = Lookup(Topic.OUTPUT, uid, look_up, urgency, time=wall_clock.now(), node=job.node, needs=needs)
-                self._shared.scheduler.add(lookup)
+                self._context.scheduler.add(lookup)
 
     async def _look_up(self, job: _Job) -> None:
-        tail = await read_tail(self._shared.requests, job.pod, job.container, LINES)
+        tail = await read_tail(self._context.requests, job.pod, job.container, LINES)
         if not tail.times:
             return  # the log has just been rotated, which is no sign of silence
-        job.rhythm.take(tail, wall_clock.now())
-        await self._shared.sender.room()
-        if self._jobs.get(job.pod.uid) is job and (evidence := job.rhythm.evidence()):
-            self._shared.sender.send(job.pod, evidence)
+        job.history.take(tail, wall_clock.now())
+        await self._context.sender.room()
+        if self._jobs.get(job.pod.uid) is job and (evidence := job.history.evidence()):
+            self._context.sender.send(job.pod, evidence)
 
 
 def _running_job(event: WatchEvent) -> _Job | None:
@@ -132,5 +132,5 @@ def _running_job(event: WatchEvent) -> _Job | None:
     for container in pod.status.container_statuses:
         resources, running = pod.spec.container(container.name).resources, container.state.running
         if running and resources and gpus_in(resources.limits) and (started := parse_time(running.started_at or "")):
-            return _Job(about(event), container.name, pod.spec.node_name, Rhythm(started), 0)
+            return _Job(about(event), container.name, pod.spec.node_name, OutputHistory(started), 0)
     return None

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import msgspec
 
 from statusflow._util import wall_clock
-from statusflow.collector.kubernetes.evidence.finder import Finder, Shared
+from statusflow.collector.kubernetes.evidence.finder import Finder, FinderContext
 from statusflow.collector.kubernetes.evidence.requests import NoAnswer, Right
 from statusflow.collector.kubernetes.evidence.scheduler import Lookup
 from statusflow.collector.kubernetes.evidence.sender import about
@@ -86,8 +86,8 @@ class _LocalQueue:
 
 
 class Queues(Finder):
-    def __init__(self, shared: Shared) -> None:
-        super().__init__(shared)
+    def __init__(self, context: FinderContext) -> None:
+        super().__init__(context)
         self._holders: dict[str, _Holder] = {}
         self._queues: dict[tuple[str, str], _LocalQueue] = {}
         self._queue_of: dict[str, _LocalQueue] = {}
@@ -113,7 +113,7 @@ class Queues(Finder):
             created = parse_time(metadata.creation_timestamp) or 0
             queue.waiters[uid] = _Waiter(about(event), created - NEW_SECONDS if refused else created)
             return
-        self._shared.sender.take_back(about(event), Topic.QUEUE)
+        self._context.sender.take_back(about(event), Topic.QUEUE)
 
     def listed(self, group_kind: GroupKind, namespace: str, uids: Collection[str]) -> None:
         if group_kind == WORKLOAD:
@@ -134,12 +134,12 @@ class Queues(Finder):
             if not queue.waiters:
                 del self._queues[key]
             elif any(map(self._is_of_interest, queue.waiters.values())):
-                queue.due = now + self._shared.limits.queue_interval
+                queue.due = now + self._context.limits.queue_interval
                 look_up = partial(self._look_up, queue)
-                self._shared.scheduler.add(Lookup(Topic.QUEUE, "/".join(key), look_up, owner=Topic.QUEUE))
+                self._context.scheduler.add(Lookup(Topic.QUEUE, "/".join(key), look_up, owner=Topic.QUEUE))
 
     def _is_of_interest(self, waiter: _Waiter) -> bool:
-        return self._shared.sender.is_sent(waiter.about) and wall_clock.now() - waiter.since >= NEW_SECONDS
+        return self._context.sender.is_sent(waiter.about) and wall_clock.now() - waiter.since >= NEW_SECONDS
 
     async def _look_up(self, queue: _LocalQueue) -> None:
         if not queue.waiters:
@@ -151,14 +151,14 @@ class Queues(Finder):
         async def get(right: Right, query: dict[str, int]) -> bytes:
             try:
                 path = path_of(right, version, queue.namespace, queue.name)
-                return await self._shared.requests.get_whole(right, queue.namespace, path, query, MAX_BYTES)
+                return await self._context.requests.get_whole(right, queue.namespace, path, query, MAX_BYTES)
             except NoAnswer as no_answer:
                 failures.append(no_answer)
                 return b"{}"
 
         cluster_queue = _read(await get(GET_QUEUE, {})).spec.cluster_queue or self._cluster_queue_seen(queue)
         items = _read_places(await get(GET_PLACES, {"limit": MAX_PLACES})).items
-        await self._shared.sender.room()
+        await self._context.sender.room()
         self._tell(queue, cluster_queue, {item.metadata.name: item.position_in_cluster_queue for item in items})
         if failures:
             raise failures[0]
@@ -171,7 +171,7 @@ class Queues(Finder):
         )
 
     def _tell(self, queue: _LocalQueue, cluster_queue: str, places: dict[str, int | None]) -> None:
-        sender, asked = self._shared.sender, self._shared.asked_name
+        sender, asked = self._context.sender, self._context.asked_name
         holders = _holders_in_words(
             (one for one in self._holders.values() if one.cluster_queue == cluster_queue), queue
         )

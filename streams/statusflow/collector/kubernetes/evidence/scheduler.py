@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from statusflow.collector.kubernetes.evidence.limits import LookupLimits
@@ -39,6 +39,8 @@ class Lookup:
     """The Node whose kubelet answers it, if one does."""
     needs: tuple[Right, str] | None = None
     """A right and a namespace. While that is refused, the look-up is not even queued."""
+    retries: int = 0
+    """How often it is tried again after the server was slow or failed."""
 
     @property
     def group(self) -> tuple[Urgency, str]:
@@ -129,6 +131,10 @@ class Scheduler:
         if outcome is Outcome.FORBIDDEN:
             for key in [key for key, other in self._waiting.items() if self._is_refused(other)]:
                 self.outcomes[self._waiting.pop(key).topic, Outcome.FORBIDDEN] += 1
+        elif outcome in (Outcome.SLOW, Outcome.FAILED) and lookup.retries:
+            await asyncio.sleep(self._limits.retry_after)
+            if (lookup.topic, lookup.subject) not in self._waiting:
+                self.add(replace(lookup, retries=lookup.retries - 1, urgency=Urgency.OLD))
 
     def tell_of_error(self, error: Exception) -> None:
         """A mistake of ours must not end the watches. Only its type is logged, because its text may quote a log."""

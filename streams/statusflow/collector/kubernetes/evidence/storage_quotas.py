@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from statusflow.collector.kubernetes.evidence.finder import Finder, Shared
+from statusflow.collector.kubernetes.evidence.finder import Finder, FinderContext
 from statusflow.collector.kubernetes.evidence.requests import Right
 from statusflow.collector.kubernetes.evidence.scheduler import Lookup
 from statusflow.collector.kubernetes.evidence.sender import about
@@ -58,8 +58,8 @@ class _Namespace:
 
 
 class StorageQuotas(Finder):
-    def __init__(self, shared: Shared) -> None:
-        super().__init__(shared)
+    def __init__(self, context: FinderContext) -> None:
+        super().__init__(context)
         self._namespaces: dict[str, _Namespace] = {}
 
     def sent(self, event: WatchEvent) -> None:
@@ -70,22 +70,22 @@ class StorageQuotas(Finder):
             namespace = self._namespaces.setdefault(name, _Namespace())
             if uid not in namespace.pods and len(namespace.pods) < MAX_PODS_IN_A_NAMESPACE:
                 namespace.pods[uid] = about(event)
-                namespace.due = namespace.looked_at + self._shared.limits.volumes_cached
+                namespace.due = namespace.looked_at + self._context.limits.volumes_cached
         elif (known := self._namespaces.get(name)) and (pod := known.pods.pop(uid, None)):
-            self._shared.sender.take_back(pod, Topic.STORAGE_QUOTA)
+            self._context.sender.take_back(pod, Topic.STORAGE_QUOTA)
             if not known.pods:
                 del self._namespaces[name]
 
     def tick(self, now: float) -> None:
         for name, namespace in self._namespaces.items():
             if namespace.due <= now:
-                namespace.looked_at, namespace.due = now, now + self._shared.limits.storage_interval
+                namespace.looked_at, namespace.due = now, now + self._context.limits.storage_interval
                 look_up, topic = partial(self._look_up, name, namespace), Topic.STORAGE_QUOTA
-                self._shared.scheduler.add(Lookup(topic, name, look_up, owner=topic, needs=(LIST_QUOTAS, name)))
+                self._context.scheduler.add(Lookup(topic, name, look_up, owner=topic, needs=(LIST_QUOTAS, name)))
 
     async def _look_up(self, name: str, namespace: _Namespace) -> None:
-        sender, path = self._shared.sender, f"/api/v1/namespaces/{quote(name, safe='')}/resourcequotas"
-        body = await self._shared.requests.get_whole(LIST_QUOTAS, name, path, {"limit": MAX_QUOTAS}, MAX_BYTES)
+        sender, path = self._context.sender, f"/api/v1/namespaces/{quote(name, safe='')}/resourcequotas"
+        body = await self._context.requests.get_whole(LIST_QUOTAS, name, path, {"limit": MAX_QUOTAS}, MAX_BYTES)
         evidence = tightest(map(_read, parse(body, Page).items or ()))
         await sender.room()
         for pod in namespace.pods.values():

@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from statusflow.collector.kubernetes.evidence.finder import Finder, Shared
+from statusflow.collector.kubernetes.evidence.finder import Finder, FinderContext
 from statusflow.collector.kubernetes.evidence.nearest_volume import Storage, difference
 from statusflow.collector.kubernetes.evidence.requests import NoAnswer, Outcome, Right
 from statusflow.collector.kubernetes.evidence.scheduler import Lookup
@@ -49,8 +49,8 @@ class _Claim:
 
 
 class Volumes(Finder):
-    def __init__(self, shared: Shared) -> None:
-        super().__init__(shared)
+    def __init__(self, context: FinderContext) -> None:
+        super().__init__(context)
         self._pending: dict[tuple[str, str], _Claim] = {}
         """By namespace and name."""
         self._symptoms: dict[tuple[str, str], str] = {}
@@ -69,7 +69,7 @@ class Volumes(Finder):
                 self._pending[key] = _Claim(about(event), claim)
         elif known := self._pending.pop(key, None):
             self._symptoms.pop(key, None)
-            self._shared.sender.take_back(known.about, Topic.VOLUMES)
+            self._context.sender.take_back(known.about, Topic.VOLUMES)
 
     def listed(self, group_kind: GroupKind, namespace: str, uids: Collection[str]) -> None:
         if group_kind == CLAIM:
@@ -104,8 +104,8 @@ class Volumes(Finder):
     def tick(self, now: float) -> None:
         if now >= self._cached_until:
             self._cached = None
-        if not self._is_looking and self._due(now) and not self._shared.requests.is_refused(LIST_VOLUMES, ""):
-            self._shared.scheduler.add(Lookup(Topic.VOLUMES, "", self._look_up, owner=Topic.VOLUMES))
+        if not self._is_looking and self._due(now) and not self._context.requests.is_refused(LIST_VOLUMES, ""):
+            self._context.scheduler.add(Lookup(Topic.VOLUMES, "", self._look_up, owner=Topic.VOLUMES))
 
     def _due(self, now: float) -> list[_Claim]:
         return [
@@ -113,20 +113,20 @@ class Volumes(Finder):
             for key, claim in self._pending.items()
             if claim.due <= now
             and self._symptoms.get(key) in ("", claim.about.uid)
-            and self._shared.sender.is_sent(claim.about)
+            and self._context.sender.is_sent(claim.about)
         ]
 
     async def _look_up(self) -> None:
-        shared, now, volumes = self._shared, time.monotonic(), self._cached
+        context, now, volumes = self._context, time.monotonic(), self._cached
         claims = self._due(now)
         for claim in claims:
             # A cached list may lack a volume that was made with the claim, so a fresh one follows it.
-            claim.due = now + shared.limits.storage_interval if volumes is None else self._cached_until
+            claim.due = now + context.limits.storage_interval if volumes is None else self._cached_until
         self._is_looking = True
         try:
             if volumes is None:
                 volumes = self._cached = await self._list()
-                self._cached_until = time.monotonic() + shared.limits.volumes_cached
+                self._cached_until = time.monotonic() + context.limits.volumes_cached
             for claim in claims[CLAIMS_AT_ONCE:]:
                 claim.due = 0
             for claim in claims[:CLAIMS_AT_ONCE]:
@@ -135,7 +135,7 @@ class Volumes(Finder):
             self._is_looking = False
 
     async def _compare(self, claim: _Claim, volumes: list[Storage]) -> None:
-        sender, subject = self._shared.sender, claim.about
+        sender, subject = self._context.sender, claim.about
         message = await asyncio.to_thread(difference, claim.fields, volumes)
         await sender.room()
         if self._pending.get((subject.namespace, subject.name)) is not claim:
@@ -150,7 +150,7 @@ class Volumes(Finder):
         volumes: list[Storage] = []
         query: dict[str, str | int] = {"limit": PAGE_SIZE}
         for _ in range(MAX_PAGES):
-            page = parse(await self._shared.requests.get_whole(LIST_VOLUMES, "", PATH, query, MAX_PAGE_BYTES), Page)
+            page = parse(await self._context.requests.get_whole(LIST_VOLUMES, "", PATH, query, MAX_PAGE_BYTES), Page)
             volumes += map(_read, page.items or ())
             if not page.metadata.continue_token:
                 return volumes

@@ -128,7 +128,7 @@ def _marked(event: WatchEvent, wanted: bool) -> WatchEvent:
     whole["metadata"]["annotations"] = annotations | ({EXPLAINS_ONLY: "true"} if wanted else {})
     whole.update(apiVersion=event.api_version, kind=event.group_kind[1])
     found = _event(msgspec.json.encode({"type": event.type, "object": whole}))
-    found.epoch = event.epoch
+    found.epoch, found.metadata.digests = event.epoch, event.metadata.digests
     return found
 
 

@@ -22,6 +22,7 @@ from statusflow.collector.kubernetes.inventory.claims import NameGuard
 from statusflow.collector.kubernetes.replies import Identified, Line, Page, parse
 from statusflow.collector.kubernetes.selector.selector_filter import SelectorFilter
 from statusflow.collector.kubernetes.watch.backlog import Backlog
+from statusflow.collector.kubernetes.watch.digests import KeyedDigests
 from statusflow.collector.kubernetes.watch.states import WatchStates
 from statusflow.engine.route.router import check_identity
 from statusflow.ingest.events import GroupKind, Rejected, WatchEvent
@@ -50,6 +51,7 @@ class Cluster:
     guard: NameGuard
     selector_filter: SelectorFilter
     lookups: Lookups
+    digests: KeyedDigests
     inventory: Inventory
     backlog: Backlog
     states: WatchStates
@@ -62,6 +64,7 @@ class Cluster:
         await self.backlog.room()
         event.epoch = epoch
         known = self.inventory.get(self.name, event.group_kind, event.metadata.uid)
+        self.digests.add_to(event)
         self.lookups.heard(event)
         for filtered, selector in self.selector_filter.filter(event, known, watched_in):
             self._send(filtered, selector)
