@@ -24,6 +24,7 @@ _TAKEN_DOWN = "It took down {}"
 _WEAKENED = "{} lost a Pod to it, without going down"
 _UNWELL_BEFORE = "{} lost a Pod to it when already unwell"
 _HIT_EARLIER = "{} lost a Pod to it earlier"
+_FAILED_BY_IT = "{} failed because of it"
 _FAILING_THERE = "{} with another cause on it"
 
 
@@ -43,7 +44,7 @@ def headline(record: wire.Snapshot) -> str:
 
 def print_workloads(found: Sequence[mentions.Mention[wire.Cause]], now: float) -> None:
     """Prints what a Node did to the workloads on it. The Node is not blamed for one that merely failed there."""
-    titles = _TAKEN_DOWN, _WEAKENED, _UNWELL_BEFORE, _HIT_EARLIER, _FAILING_THERE
+    titles = _TAKEN_DOWN, _FAILED_BY_IT, _WEAKENED, _UNWELL_BEFORE, _HIT_EARLIER, _FAILING_THERE
     sections: dict[str, list[list[str]]] = {title: [] for title in titles}
     for mention in found:
         if title := _harm(mention):
@@ -58,7 +59,9 @@ def print_workloads(found: Sequence[mentions.Mention[wire.Cause]], now: float) -
 
 def _harm(mention: mentions.Mention[wire.Cause]) -> str | None:
     if not is_lost(mention.child):
-        return None if mention.past else _FAILING_THERE
+        subject = mention.child.subject
+        is_its_fault = subject is not None and subject.kind == "Node"
+        return None if mention.past else _FAILED_BY_IT if is_its_fault else _FAILING_THERE
     if mention.past:
         return _HIT_EARLIER
     record = mention.record

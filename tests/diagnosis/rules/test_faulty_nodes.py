@@ -46,7 +46,9 @@ def test_an_old_fault_of_a_gpu_hides_no_other(story):
     {
         "an OOM kill": (lambda rank: rank.fail(137, "OOMKilled"), "OOMKilled"),
         "a known error of its own": (lambda rank: rank.fail().log(CUDA_OOM), OWN),
-        "an unknown error": (lambda rank: rank.fail().log(BUG), NODES),
+        "an unknown error": (lambda rank: rank.fail().log("RuntimeError: launch failed"), NODES),
+        "a plain bug": (lambda rank: rank.fail().log(BUG), OWN),
+        "a plain bug in its last words": (lambda rank: rank.fail(message=BUG), OWN),
         "a lost peer": (lambda rank: rank.fail().log(PEER_LOST), NODES),
     },
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.diagnosis.rules.test_service_backends import endpoints, workload
 from tests.diagnosis.story import cases
 
 pytestmark = pytest.mark.usefixtures("recoveries")
@@ -58,3 +59,19 @@ def test_an_edit_that_comes_just_before_its_service(story):
     story.wait(3600), front.set({"defaultBackend": {"service": {"name": "new", "port": {"number": 80}}}})
     story.wait(5), service(story, "new")
     assert story.wait(600).healths(front) == ["Healthy"]
+
+
+@cases(
+    "count, pods, seconds, answer",
+    {
+        "its workload is gone": (None, 0, 120, ["Degraded", "front BackendAbandoned"]),
+        "its workload is still to come": (None, 0, 119, ["Healthy"]),
+        "its workload is scaled to zero": (0, 0, 3600, ["Healthy"]),
+        "its Pods are of another kind": (None, 1, 3600, ["Healthy"]),
+    },
+)
+def test_a_service_without_a_workload(story, count, pods, seconds, answer):
+    front, _, _ = ingress(story), service(story), endpoints(story, pods)
+    if count is not None:
+        workload(story, count=count)
+    assert story.wait(seconds).answer(front) == answer

@@ -126,3 +126,9 @@ def test_a_workload_that_a_namesake_has_replaced_is_found_no_more(story):
     assert story.answer(chat)[0] == "Degraded"
     Thing(story, "Deployment", "chat", None).delete()
     assert story.answer(chat) == ["Healthy"]
+
+
+def test_a_port_for_metrics_need_not_be_declared(story):
+    workload(story)
+    metrics = service(story, port={"name": "metrics", "targetPort": 9100})
+    assert story.wait(600).answer(metrics) == ["Healthy"]

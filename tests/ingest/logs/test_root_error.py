@@ -242,3 +242,8 @@ def test_no_pattern_backtracks_on_a_long_line(start):
     own = [Signature("Slow", patterns=("a*" * 40 + "b",))]
     for piece in HOSTILE[:10]:
         assert len(summarize(start + piece * (2**17 // len(piece)), own).line) <= MAX_LINE_LENGTH
+
+
+def test_a_crash_after_more_work_wins_over_an_exception_that_was_caught():
+    log = trace("FileNotFoundError: no checkpoint", function="load") + steps(1) + "Segmentation fault (core dumped)\n"
+    assert summarize(log).line == "Segmentation fault (core dumped)"

@@ -1,20 +1,22 @@
-"""An Ingress is Degraded if it leads to a Service that does not exist, or to a port that the Service does not have.
+"""An Ingress is Degraded if it leads to a Service or a port that does not exist, or whose workload is gone.
 
 A Service that has not been seen may only be left out of the input. So the rule is quiet about it unless it was seen to
-be deleted, or another Service of the namespace has been seen. A Service without Pods is told of by its own record, or
-by its workload's.
+be deleted, or another Service of the namespace has been seen. It is also quiet about a Service without Pods while a
+workload of its name exists, because that one is scaled to zero or is told of itself.
 """
 
 import msgspec
 
 from statusflow.diagnosis.inputs import ANY, Join, Part, Reference, Related, Search, dated
-from statusflow.diagnosis.rule import Rule
-from statusflow.diagnosis.rules.service_backends import SERVICE_PART, Service
+from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rules.service_backends import ENDPOINTS, SERVICE_PART, TEMPLATE, Service, stem
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.children.facts import PartFacts
 from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.declaration import INGRESS, SERVICE, Reads
+from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 from statusflow.model.times import parse_time
 from statusflow.model.wire import CauseSubject
@@ -25,6 +27,10 @@ NO_BACKEND = Reason(
     Fault.WORKLOAD,
     "An Ingress names a Service, or a port of a Service, that does not exist.",
     waiting_helps=False,
+)
+
+NO_WORKLOAD = Reason(
+    "BackendAbandoned", Rank.CULPRIT, Fault.WORKLOAD, "An Ingress leads to a Service whose workload does not exist."
 )
 
 _MAX_BACKENDS = 64
@@ -80,10 +86,16 @@ def _read(event: WatchEvent) -> Backends:
     return Backends(tuple(distinct)[:_MAX_BACKENDS], parse_time(event.metadata.creation_timestamp))
 
 
+def _service_names(event: WatchEvent) -> list[str]:
+    return [name for name, _ in _read(event).services]
+
+
 _FIELDS = Reads(spec=[_Spec])
 BACKENDS = Part("backends", [INGRESS], Backends, _read, _FIELDS, following=dated)
-INGRESS_TO_SERVICES = Reference(INGRESS, SERVICE, lambda event: [name for name, _ in _read(event).services], _FIELDS)
+INGRESS_TO_SERVICES = Reference(INGRESS, SERVICE, _service_names, _FIELDS)
 INGRESS_TO_ANY_SERVICE = Search(INGRESS, SERVICE_PART, lambda event: [ANY], Reads())
+INGRESS_TO_SLICES = Search(INGRESS, ENDPOINTS, _service_names, _FIELDS)
+INGRESS_TO_WORKLOADS = Search(INGRESS, TEMPLATE, lambda event: map(stem, _service_names(event)), _FIELDS)
 
 
 def _join(ingress: PartFacts, related: Related) -> None:
@@ -96,6 +108,25 @@ def _join(ingress: PartFacts, related: Related) -> None:
             since = max(backends.since or 0, (service and service.since) or 0) or None
             ingress.warnings += (Finding(NO_BACKEND.code, message, time=since, subject=CauseSubject(SERVICE[1], name)),)
             return
+        if (service := services.get(name)) and (since := _abandoned_since(name, service, related)):
+            message = f"Its backend, the Service {name}, has no Pods, and there is no workload of that name"
+            subject = CauseSubject(SERVICE[1], name)
+            ingress.warnings += (
+                Finding(NO_WORKLOAD.code, message, time=max(since, backends.since or 0), subject=subject),
+            )
+            return
+
+
+def _abandoned_since(name: str, service: Service, related: Related) -> float | None:
+    """Only a selector that repeats the Service's name shows that its workload would have that name too."""
+    slices = [one for _, one in related.find(ENDPOINTS) if one.service == name]
+    if service.is_owned or stem(name) not in map(stem, service.selector.values()):
+        return None
+    if not all(one.is_empty for one in slices) or any(
+        stem(one.name) == stem(name) for one, _ in related.find(TEMPLATE)
+    ):
+        return None
+    return max((one.since or 0 for one in slices), default=None)
 
 
 def _what_is_missing(name: str, port: int | str, service: Service | None) -> str | None:
@@ -109,9 +140,23 @@ def _what_is_missing(name: str, port: int | str, service: Service | None) -> str
     return f"It leads to port {port} of the Service {name}, which has only {ports}"
 
 
-RULE: Rule[None] = Rule(
+ABANDONED = Index(
+    PartFacts, lambda facts: next((one.time for one in facts.warnings if one.code == NO_WORKLOAD.code), None)
+)
+
+
+def evaluate(context: RuleContext[None]) -> Opinion:
+    """A workload may be applied a while after its Service, so this is given longer than an error."""
+    if not context.lasted(ABANDONED, context.durations.mismatch_after):
+        return NO_OPINION
+    return Opinion(health=Health.DEGRADED, since=context.children.position_at(ABANDONED, 0))
+
+
+RULE = Rule(
     "ingress backends",
-    reads=[BACKENDS, SERVICE_PART],
-    follows=[INGRESS_TO_SERVICES, INGRESS_TO_ANY_SERVICE],
+    evaluate,
+    reads=[BACKENDS, SERVICE_PART, ENDPOINTS, TEMPLATE],
+    follows=[INGRESS_TO_SERVICES, INGRESS_TO_ANY_SERVICE, INGRESS_TO_SLICES, INGRESS_TO_WORKLOADS],
+    watches=[ABANDONED],
     joins=[Join(PartFacts, _join)],
 )

@@ -47,8 +47,10 @@ def _explained(exit: Finding, pod: PodFacts, related: Related) -> Finding:
     log = _log_of(exit, pod, related)
     if log and (log.signature or (not exit.was_killed and (log.exception or log.line))):
         exit = structs.replace(exit, message=_with_log(exit.message, log), has_log=True)
-    elif exit.was_killed or not (log := _summarize_message(exit.message.partition(": ")[2])).signature:
-        return exit
+    else:
+        log = _summarize_message(exit.message.partition(": ")[2])
+        if exit.was_killed or not (log.signature or log.exception):
+            return exit
     exit = structs.replace(exit, hint=log.hint or exit.hint)
     if log.signature or log.exception:
         exit = structs.replace(exit, error=structs.replace(log, line="", hint=""))

@@ -4,7 +4,8 @@ Nothing links a Service to its workload but the selector that is in doubt, so th
 rule is quiet about a Service without a selector, one that belongs to no workload, and a workload that is scaled to
 zero. A label that the template lacks may be set on a running Pod, as on an elected leader, so it is missed only once a
 Pod is ready. A port need not be declared to be served. So the rule is also quiet about Pods whose first container
-declares no ports, about a port that a probe uses, and about a headless Service, whose clients choose the port.
+declares no ports, about a port that a probe uses, about a Service for metrics, and about a headless Service, whose
+clients choose the port.
 """
 
 from functools import lru_cache
@@ -101,12 +102,14 @@ class Service(msgspec.Struct, frozen=True, omit_defaults=True):
     is_deleted: bool = False
     created: float | None = None
     since: float | None = None
+    is_owned: bool = False
+    """An operator made it."""
 
 
 _workload, _workload_status, _slice = Reader(_WorkloadSpec), Reader(_WorkloadStatus), Reader(_Slice)
 
 
-def _stem(name: str) -> str:
+def stem(name: str) -> str:
     first, *rest = name.split("-")
     return "-".join([first, *takewhile(lambda word: word not in _KIND_WORDS, rest)])
 
@@ -142,13 +145,14 @@ def _read_endpoints(event: WatchEvent) -> Endpoints | None:
 def _read_service(event: WatchEvent) -> Service:
     spec = read_service(event.spec)
     selector = {} if spec.type == "ExternalName" else spec.selector
-    return Service(selector, spec.routes, spec.cluster_ip == "None", event.deleted, _created(event), _created(event))
+    created, is_owned = _created(event), event.metadata.controller is not None
+    return Service(selector, spec.routes, spec.cluster_ip == "None", event.deleted, created, created, is_owned)
 
 
 def _workload_names(event: WatchEvent) -> list[str]:
     """A selector's values often name the workload too."""
     selector = read_service(event.spec).selector
-    return list(dict.fromkeys(map(_stem, (event.metadata.name, *selector.values()))))[:_MAX_NAMES] if selector else []
+    return list(dict.fromkeys(map(stem, (event.metadata.name, *selector.values()))))[:_MAX_NAMES] if selector else []
 
 
 def _never(part: object) -> bool:
@@ -164,7 +168,7 @@ TEMPLATE = Part(
     Reads(spec=[_WorkloadSpec]),
     following=dated,
     is_news=_never,
-    key=lambda name, _: _stem(name),
+    key=lambda name, _: stem(name),
 )
 READINESS = Part(
     "ready pods",
@@ -196,7 +200,7 @@ def _join(facts: PartFacts, related: Related) -> None:
         return
     workloads, slices = related.find(TEMPLATE), [endpoints for _, endpoints in related.find(ENDPOINTS)]
     if selected := [one for one in workloads if service.selector.items() <= one[1].labels.items()]:
-        finding = _wrong_port(service, selected)
+        finding = _wrong_port(service, slices, selected)
     elif slices and all(one.is_empty for one in slices):
         finding = _wrong_selector(service, slices, workloads)
     else:
@@ -227,12 +231,15 @@ def _belongs_to(service: Service, name: str, workload: Referenced, template: Tem
         return True
     came_together = abs((service.created or 0) - (template.created or 0)) <= _APPLIED_TOGETHER_SECONDS
     fits = not template.declares_ports or _reaches(service, template)
-    return _stem(workload.name) == _stem(name) and came_together and fits
+    return stem(workload.name) == stem(name) and came_together and fits
 
 
-def _wrong_port(service: Service, selected: list[_Workload]) -> Finding | None:
+def _wrong_port(service: Service, slices: list[Endpoints], selected: list[_Workload]) -> Finding | None:
     running = [one for one in selected if one[1].has_pods]
-    if service.is_headless or not (running and service.routes):
+    is_for_metrics = any("metrics" in one.service for one in slices) or all(
+        "metrics" in one.name for one in service.routes
+    )
+    if service.is_headless or is_for_metrics or not running:
         return None
     if any(_reaches(service, template) for _, template in running):
         return None

@@ -15,6 +15,7 @@ from statusflow.model import wire
 from statusflow.model.times import format_time, parse_time
 
 _CACHED_SPEC_BYTES = 8192
+_HURRIED_SECONDS = 30
 
 
 class _Transition(Fields):
@@ -63,6 +64,10 @@ def follow(root: RootFacts, earlier: RootFacts, time: float) -> None:
     # Digests also differ when a sender is upgraded or restarted, but the generation then stays.
     if root.digests and earlier.digests and (root.generation is None or root.generation != earlier.generation):
         changes += template_digests.changes_between(_unpack_digests(earlier.digests), _unpack_digests(root.digests))
+    if (last := earlier.last_change) and changes and all(one.field == template_digests.RESTART for one in changes):
+        # A restart just after an edit only hurries that edit's rollout.
+        is_hurried = time - (parse_time(last.time) or 0) <= _HURRIED_SECONDS
+        changes = [*(one for one in last.changes if is_hurried and one not in changes), *changes]
     if changes:
         kept = changes[: spec_values.MAX_CHANGES]
         root.last_change = wire.SpecChange(time=format_time(time), generation=root.generation, changes=kept)

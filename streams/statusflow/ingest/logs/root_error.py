@@ -55,8 +55,12 @@ def find(log: str, signatures: Sequence[Signature]) -> RootError | None:
     reading = reports.read(lines_of(log))
     ending = list(_ending(reading, signatures))
     own = [each for each in ending if each.is_own]
-    if raised := [each for each in own if each.report.is_raised]:
+    # A program that worked on after an exception, and then failed in another way, had caught it.
+    failed_at = own[0].report.position if own else 0
+    lasting = (each for each in own if each.report.first.process or failed_at - each.report.position < PROGRESS)
+    if raised := [each for each in lasting if each.report.is_raised]:
         return _of_first_process(raised)
+    own = [each for each in own if not each.report.is_raised]
     if last := reading.last_words:
         # A program's last words need not sound like an error.
         words = _matched(Report([Error([last.text])], last, reading.length, is_raised=False), signatures)

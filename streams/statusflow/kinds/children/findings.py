@@ -8,6 +8,9 @@ from statusflow.ingest.logs.summary import LogSummary
 from statusflow.model.reasons import Fault, Rank, Reason, reason_for
 from statusflow.model.wire import CauseSubject
 
+# No broken hardware makes a program raise these.
+_BUGS = ("SyntaxError", "NameError", "TypeError", "KeyError", "AttributeError", "NullPointerException")
+
 
 class Ending(IntEnum):
     """Whether a finding tells of something that ended at its time, and by whose fault."""
@@ -92,8 +95,10 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def has_own_error(self) -> bool:
-        """Its log names a known error of the workload, so nothing outside is to blame."""
-        return self.error is not None and self.error.fault == Fault.WORKLOAD and not self.error.follows_peer
+        """Its log names a known error of the workload, or a mistake in its code, so nothing outside is to blame."""
+        if not (error := self.error):
+            return False
+        return error.fault == Fault.WORKLOAD and not error.follows_peer if error.signature else error.exception in _BUGS
 
     def is_same_exit(self, other: "Finding") -> bool:
         mine, theirs = ((one.origin.uid, one.container, one.time, one.exit_code) for one in (self, other))

@@ -148,7 +148,12 @@ KINDS = [
         short_names=["svc"],
     ),
     Kind(
-        INGRESS, resolver_of(infrastructure.ingress), reads=infrastructure.READS, plumbing=True, listed_after=[SERVICE]
+        INGRESS,
+        resolver_of(infrastructure.ingress),
+        reads=infrastructure.READS,
+        plumbing=True,
+        listed_after=[SERVICE],
+        short_names=["ing"],
     ),
     Kind(("extensions", "Ingress"), resolver_of(infrastructure.ingress), reads=infrastructure.READS, plumbing=True),
     Kind(
