@@ -41,7 +41,7 @@ def said(capsys):
 def test_the_whole_answer(said):
     since = format_time(START + 720)
     root = broken(
-        OOM,
+        OOM | {"change": edit(600)},
         cause("NotReady", "web-2"),
         causes_total=30,
         available=True,

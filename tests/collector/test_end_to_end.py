@@ -94,7 +94,7 @@ def test_a_cluster_from_first_list_to_restart(plane, namespace, relay, pipeline,
 
     published = b"".join(record.value() or b"" for name in ("events", "inventory") for record in pipeline.records(name))
     assert b'"app:2"' in published
-    for unwanted in (PASSWORD, "managedFields", "last-applied-configuration"):
+    for unwanted in (PASSWORD, '"manager"', "f:metadata", "last-applied-configuration"):
         assert unwanted.encode() not in published
     assert pipeline.messages("dead-letters") == []
     assert relay.to("secrets") == []

@@ -40,7 +40,10 @@ _LATER_FIELDS = frozenset(
         "episode",
     }
 )
-_LATER_CAUSE_FIELDS = frozenset({"node", "time", "exit_code", "code", "subject", "revision", "log", "gone"})
+_LATER_CAUSE_FIELDS = frozenset(
+    {"node", "time", "exit_code", "code", "subject", "revision", "log", "gone"}
+    | {"signature", "exception", "fault", "hint", "change"}
+)
 
 
 def as_released(data):

@@ -146,13 +146,13 @@ def test_feed_passes_heartbeats_on_in_their_place_and_says_why_it_skipped_the_re
     beat = {"type": "BOOKMARK", "object": {}, "time": format_time(START), "watching_since": format_time(START - 60)}
     normal = event("v1", "Event", "pulled")
     normal["object"] |= {"type": "Normal", "reason": "Pulled", "involvedObject": {"kind": "Pod", "name": "web-1"}}
-    unsent = [event("v1", "ConfigMap", "a"), event("v1", "ConfigMap", "b"), event("v1", "Secret", "c"), normal]
+    unsent = [event("v1", "Endpoints", "a"), event("v1", "Endpoints", "b"), event("v1", "Secret", "c"), normal]
     lines = [deployment("a"), beat, *unsent, {"type": "ERROR", "object": {}}, deployment("b")]
 
     done = pipeline.run("feed", "-", "--cluster", "eu-1", input="\n".join(map(json.dumps, lines)))
 
     assert done.stderr.splitlines() == [
-        "2 skipped: the kind ConfigMap has no status",
+        "2 skipped: the kind Endpoints has no status",
         "1 skipped: a Secret is never sent",
         "1 skipped: an Event is used only if it is a Warning about a Pod, a claim or the creation of a Pod",
         "1 skipped: an error that the watch reported",

@@ -23,6 +23,10 @@ def eventful_stories():
         *sorted((DATA / "controllers").glob("*.jsonl")),
     ]
     recorded = {f"recorded-{path.stem}": json_lines(path.read_text()) for path in recordings}
+    # Workers are upgraded before collectors, so an earlier release is never sent evidence.
+    recorded = {
+        name: [one for one in events if one["object"].get("kind") != "Evidence"] for name, events in recorded.items()
+    }
     return {name: situation_events(name) for name in SITUATIONS} | recorded
 
 

@@ -160,12 +160,12 @@ def last_change_of(record: wire.Snapshot, now: float) -> str:
     if not (change := suspect_of(record) or record.last_change):
         return ""
     what, changed = changes_text(change.changes), parse_time(change.time) or now
-    if record.health not in UNWELL or not suspect_of(record):
-        return f"{what}, {spoken(now - changed)} ago"
     # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
     broke = parse_time(health_since(record)) or now
-    if changed > broke:
+    if record.health in UNWELL and changed > broke:
         return f"{what}, {spoken(now - changed)} ago, when it was {record.health} already"
+    if record.health not in UNWELL or not suspect_of(record):
+        return f"{what}, {spoken(now - changed)} ago"
     return f"{record.health} {spoken(broke - changed)} after {what}"
 
 
