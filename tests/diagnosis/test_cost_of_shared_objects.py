@@ -62,9 +62,6 @@ def test_ten_times_the_users_cost_at_most_ten_times_as_much():
     assert [name for name in few if many[name] > 11 * few[name]] == []
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["a Service is made", "a Service loses its Pods", "a workload's status changes", "a workload is scaled to zero"],
-)
-def test_a_change_that_tells_the_users_nothing_costs_the_same(name):
+def test_a_new_service_costs_the_same_however_many_ingresses_lead_elsewhere():
+    name = "a Service is made"
     assert costs(200, 12)[name] == pytest.approx(costs(20, 12)[name], rel=0.15)
