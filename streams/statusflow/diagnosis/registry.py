@@ -47,6 +47,16 @@ _PARTS_WHILE_WELL = {kind: [one for one in parts if not one.only_for] for kind, 
 _HOPS_WHILE_WELL = {kind: [one for one in hops if not one.only_for] for kind, hops in _HOPS_BY_SOURCE.items()}
 
 
+def _read_of(kind: GroupKind) -> Reads:
+    readers: list[Part[Any] | Reference | Search] = [*_PARTS_BY_KIND.get(kind, ()), *_HOPS_BY_SOURCE.get(kind, ())]
+    return reduce(operator.or_, (reader.fields for reader in readers))
+
+
+# The collector asks for each event that it sends.
+_FIELDS_BY_KIND = {kind: _read_of(kind) for kind in (*_PARTS_BY_KIND, *_HOPS_BY_SOURCE)}
+_NO_FIELDS = Reads()
+
+
 def parts_of(group_kind: GroupKind) -> Sequence[Part[Any]]:
     return _PARTS_BY_KIND.get(group_kind, ())
 
@@ -64,8 +74,7 @@ def parts_in(facts: ChildFacts) -> list[Part[Any]]:
 
 def fields_of(group_kind: GroupKind) -> Reads:
     """All that the rules read of a kind, beside what the kind's own declaration does."""
-    readers: list[Part[Any] | Reference | Search] = [*parts_of(group_kind), *_HOPS_BY_SOURCE.get(group_kind, ())]
-    return reduce(operator.or_, (reader.fields for reader in readers), Reads())
+    return _FIELDS_BY_KIND.get(group_kind, _NO_FIELDS)
 
 
 def used_by(event: WatchEvent, kind: Kind, facts: ChildFacts | None = None) -> list[tuple[GroupKind, str]]:

@@ -168,6 +168,13 @@ class RuleContext(msgspec.Struct, Generic[S], gc=False):
                 self.clock.has_lasted(since, seconds)
         return count
 
+    def degraded_after(self, index: Index[Any], seconds: float, *, despite_suspension: bool = False) -> Opinion:
+        """For the same sort of index: Degraded since its first child's state began, once that has lasted."""
+        if not self.lasted(index, seconds):
+            return NO_OPINION
+        since = self.children.position_at(index, 0)
+        return Opinion(health=Health.DEGRADED, since=since, despite_suspension=despite_suspension)
+
 
 @dataclass(frozen=True, eq=False)
 class Rule(Generic[S]):

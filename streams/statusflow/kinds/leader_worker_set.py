@@ -7,7 +7,7 @@ from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity, replicated
 from statusflow.kinds.conditions import ObservedStatus, find
-from statusflow.kinds.declaration import ChildRule, Kind, Reads, workloads_of
+from statusflow.kinds.declaration import STATEFUL_SET, ChildRule, Kind, Reads, workloads_of
 from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.kubernetes.words import healthy, not_observed, progressing
 from statusflow.kinds.resolver import Verdict
@@ -60,7 +60,7 @@ KINDS = [
         LEADER_WORKER_SET,
         resolver_of(leader_worker_set),
         reads=_READS,
-        children=[ChildRule(("apps", "StatefulSet")), workloads_of(LEADER_WORKER_SET)],
+        children=[ChildRule(STATEFUL_SET), workloads_of(LEADER_WORKER_SET)],
         activity=activity,
         fails_together=True,
         replaces_pods=True,

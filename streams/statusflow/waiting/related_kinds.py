@@ -1,11 +1,11 @@
 """Finds the kinds that can affect a root's health. A failing watch of any other kind must not hold up a wait."""
 
 from statusflow.ingest.events import GroupKind
-from statusflow.kinds.declaration import CLAIM, DEPLOYMENT, EVENT, JOB, NODE, POD, REPLICA_SET
+from statusflow.kinds.declaration import CLAIM, DAEMON_SET, DEPLOYMENT, EVENT, JOB, NODE, POD, REPLICA_SET, STATEFUL_SET
 from statusflow.kinds.registry import Registry
 
 _OF_PODS = {POD, CLAIM, NODE, EVENT}
-_MAKE_PODS = {DEPLOYMENT, REPLICA_SET, ("apps", "StatefulSet"), ("apps", "DaemonSet"), JOB}
+_MAKE_PODS = {DEPLOYMENT, REPLICA_SET, STATEFUL_SET, DAEMON_SET, JOB}
 
 
 def kinds_that_explain(root: GroupKind, registry: Registry, *, is_well: bool) -> set[GroupKind]:

@@ -13,9 +13,10 @@ from statusflow.diagnosis.inputs import Join, Part, Related
 from statusflow.diagnosis.rule import Rule
 from statusflow.diagnosis.rules import probe_ports
 from statusflow.ingest.events import WatchEvent
-from statusflow.ingest.fields.lenient import Fields, Int, Reader
+from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.pod_facts import PodFacts
+from statusflow.kinds.children.pod_fields import Probe
 from statusflow.kinds.declaration import POD, Reads
 
 _SLACK_SECONDS = 10
@@ -24,17 +25,11 @@ _unanswered = re.compile(
 ).search
 
 
-class _Probe(Fields):
-    initial_delay_seconds: Int = 0
-    period_seconds: Int = 10
-    failure_threshold: Int = 3
-
-
 class _Container(Fields):
     name: str = ""
-    liveness_probe: _Probe | None = None
-    startup_probe: _Probe | None = None
-    readiness_probe: _Probe | None = None
+    liveness_probe: Probe | None = None
+    startup_probe: Probe | None = None
+    readiness_probe: Probe | None = None
 
 
 class _Spec(Fields):

@@ -8,10 +8,9 @@ mistake is told of by its own record.
 from msgspec import structs
 
 from statusflow.diagnosis.inputs import Join, Related
-from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rule import Opinion, Rule, RuleContext
 from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.scheduling.kueue import INADMISSIBLE, WorkloadFacts
-from statusflow.model.health import Health
 
 REFUSED = Index(
     WorkloadFacts, lambda facts: next((one.time for one in facts.causes if one.code == INADMISSIBLE.code), None)
@@ -31,9 +30,7 @@ def _join(workload: WorkloadFacts, related: Related) -> None:
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
-    if not context.lasted(REFUSED, context.durations.mismatch_after):
-        return NO_OPINION
-    return Opinion(health=Health.DEGRADED, despite_suspension=True, since=context.children.position_at(REFUSED, 0))
+    return context.degraded_after(REFUSED, context.durations.mismatch_after, despite_suspension=True)
 
 
 RULE = Rule("inadmissible", evaluate, joins=[Join(WorkloadFacts, _join)], watches=[REFUSED])

@@ -8,7 +8,7 @@ workload of its name exists, because that one is scaled to zero or is told of it
 import msgspec
 
 from statusflow.diagnosis.inputs import ANY, Join, Part, Reference, Related, Search, dated
-from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rule import Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules.service_backends import ENDPOINTS, SERVICE_PART, TEMPLATE, Service, stem
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
@@ -16,7 +16,6 @@ from statusflow.kinds.children.facts import PartFacts
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.declaration import INGRESS, SERVICE, Reads
-from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 from statusflow.model.times import parse_time
 from statusflow.model.wire import CauseSubject
@@ -147,9 +146,7 @@ ABANDONED = Index(
 
 def evaluate(context: RuleContext[None]) -> Opinion:
     """A workload may be applied a while after its Service, so this is given longer than an error."""
-    if not context.lasted(ABANDONED, context.durations.mismatch_after):
-        return NO_OPINION
-    return Opinion(health=Health.DEGRADED, since=context.children.position_at(ABANDONED, 0))
+    return context.degraded_after(ABANDONED, context.durations.mismatch_after)
 
 
 RULE = Rule(

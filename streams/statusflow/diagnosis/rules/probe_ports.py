@@ -21,7 +21,6 @@ from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.ports import PodPorts
 from statusflow.kinds.declaration import POD, Reads
-from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 
 WRONG_PORT = Reason(
@@ -117,9 +116,7 @@ MISPROBED = Index(PodFacts, _misprobed_since)
 def evaluate(context: RuleContext[None]) -> Opinion:
     activity = context.root.activity
     works_elsewhere = activity.ready_replicas and not activity.rolling
-    if works_elsewhere or not context.lasted(MISPROBED, context.durations.warning_after):
-        return NO_OPINION
-    return Opinion(health=Health.DEGRADED, since=context.children.position_at(MISPROBED, 0))
+    return NO_OPINION if works_elsewhere else context.degraded_after(MISPROBED, context.durations.warning_after)
 
 
 RULE = Rule(

@@ -17,10 +17,10 @@ def _join(workload: WorkloadFacts, related: Related) -> None:
     found = related.evidence_of(Topic.QUEUE)
     hint = f"It waits in the LocalQueue {workload.queue}. {found.message if found else ''}".strip()
     subject = CauseSubject("LocalQueue", workload.queue)
-    # One that is behind the head of a strict queue has no word from Kueue.
-    causes = workload.causes or (Finding(QUEUED.code, "Kueue has yet to try the Workload", word="Pending"),) * bool(
-        found
-    )
+    causes = workload.causes
+    if found and not causes:
+        # One that is behind the head of a strict queue has no word from Kueue.
+        causes = (Finding(QUEUED.code, "Kueue has yet to try the Workload", word="Pending"),)
     workload.causes = tuple(
         structs.replace(one, hint=one.hint if one.code == INADMISSIBLE.code else hint, subject=subject)
         for one in causes

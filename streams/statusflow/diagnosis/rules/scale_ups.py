@@ -9,13 +9,12 @@ import re
 from msgspec import structs
 
 from statusflow.diagnosis.inputs import Join, Related
-from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
+from statusflow.diagnosis.rule import Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import placement
 from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Index
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_reasons import UNSCHEDULABLE
-from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 
 NO_SUCH_NODE = Reason(
@@ -50,9 +49,7 @@ HOPELESS = Index(PodFacts, lambda pod: next((one.time for one in pod.causes if o
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
-    if not context.lasted(HOPELESS, context.durations.mismatch_after):
-        return NO_OPINION
-    return Opinion(health=Health.DEGRADED, since=context.children.position_at(HOPELESS, 0))
+    return context.degraded_after(HOPELESS, context.durations.mismatch_after)
 
 
 RULE = Rule("scale-ups", evaluate, joins=[Join(PodFacts, _join)], watches=[HOPELESS], after=[placement.RULE])

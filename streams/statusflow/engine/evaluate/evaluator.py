@@ -160,10 +160,10 @@ def _evaluation(assessor: Assessor, verdict: Verdict, found: Assessment, objects
     root, row, kind, previous, chain = assessor.root, assessor.row, assessor.kind, assessor.status.record, []
     own = () if found.health in QUIET else verdict.causes
     listed, total = causes.listed(found, own, kind, objects) if found.causes or own else ((), 0)
-    if found.causes and (kind.own_causes_last or not own):
-        chain = lineage.chain(objects, row, found.causes[0].origin.address, found.causes[0].origin.uid)
+    first = found.causes[0] if found.causes and (kind.own_causes_last or not own) else None
+    if first:
+        chain = lineage.chain(objects, row, first.origin.address, first.origin.uid)
     if listed:
-        first = found.causes[0] if found.causes and (kind.own_causes_last or not own) else None
         listed = (_with_suspect(listed[0], first, assessor, found, objects), *listed[1:])
     is_unexplained = not own and all(finding.rank is Rank.OWN_WORDS for finding in found.causes)
     if is_unexplained and found.health is Health.FAILED and previous and _is_explained_failure(previous):

@@ -24,6 +24,10 @@ def has_vanished(exit: Terminated) -> bool:
     return exit.reason in ("Unknown", "ContainerStatusUnknown")
 
 
+def has_log(exit: Terminated) -> bool:
+    return exit.reason not in _NEVER_RAN and not has_vanished(exit)
+
+
 def exit_finding(pod: Pod, container: ContainerStatus, exit: Terminated, reason: Reason) -> Finding:
     """`reason` is for an exit that tells nothing better."""
     time, node = parse_time(exit.finished_at or ""), pod.spec.node_name
@@ -61,7 +65,7 @@ def as_loop(exit: Finding) -> Finding:
 
 
 def _log_of(pod: Pod, container: ContainerStatus, exit: Terminated) -> str | None:
-    if exit.reason in _NEVER_RAN or has_vanished(exit):
+    if not has_log(exit):
         return None
     is_final = pod.status.phase in FINISHED or pod.spec.restart_policy == "Never"
     return "current" if container.state.terminated and is_final else "previous"

@@ -4,7 +4,7 @@ from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Int, Reader
 from statusflow.kinds.activity import Activity, replicated
 from statusflow.kinds.conditions import Condition, find
-from statusflow.kinds.declaration import ChildRule, Kind, Reads
+from statusflow.kinds.declaration import STATEFUL_SET, ChildRule, Kind, Reads
 from statusflow.kinds.kubernetes import resolver_of
 from statusflow.kinds.resolver import Verdict
 from statusflow.model.health import Health
@@ -40,8 +40,4 @@ def activity(event: WatchEvent) -> Activity:
     return replicated(0 if _STOPPED in event.metadata.annotations else 1, _status(event.status).ready_replicas)
 
 
-KINDS = [
-    Kind(
-        NOTEBOOK, resolver_of(notebook), reads=_READS, children=[ChildRule(("apps", "StatefulSet"))], activity=activity
-    )
-]
+KINDS = [Kind(NOTEBOOK, resolver_of(notebook), reads=_READS, children=[ChildRule(STATEFUL_SET)], activity=activity)]

@@ -12,11 +12,11 @@ from statusflow.engine.route.intake import Rules
 from statusflow.errors import UsageError
 from statusflow.ingest.events import GroupKind
 from statusflow.kinds.children.events import EVENTS
-from statusflow.kinds.declaration import EVENT, NAMESPACE, NODE
+from statusflow.kinds.declaration import EVENT, INGRESS, NAMESPACE, NODE
 from statusflow.kinds.statusless import SECRET, has_no_status
 from statusflow.settings import Settings
 
-_OLD_INGRESS, _INGRESS = ("extensions", "Ingress"), ("networking.k8s.io", "Ingress")
+_OLD_INGRESS = ("extensions", "Ingress")
 
 # Discovery does not tell a CRD from the server's own kinds, and `k8s.io` has both: Gateways and snapshots are CRDs.
 _OWN_GROUPS = {
@@ -152,7 +152,7 @@ class KindSelection:
         if self._question:
             asked = self.named(self._question.kind or "", offered)
             chosen |= {one.group_kind: one for one in offered if one in asked or one.group_kind == NODE}
-        if _INGRESS in chosen:
+        if INGRESS in chosen:
             chosen.pop(_OLD_INGRESS, None)  # the same objects
         return chosen | secrets, unmatched
 

@@ -16,7 +16,7 @@ from statusflow.collector.kubernetes.evidence.sender import about
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.logs.signatures import Signature, summarize
 from statusflow.kinds.children.evidence import About, Evidence, Topic
-from statusflow.kinds.children.pod_exits import has_vanished, is_shut_down
+from statusflow.kinds.children.pod_exits import has_log, is_shut_down
 from statusflow.kinds.children.pod_fields import ContainerStatus, Pod, Terminated, read_pod
 from statusflow.kinds.declaration import POD
 from statusflow.model.times import parse_time
@@ -28,7 +28,6 @@ RECOVERED_SECONDS = 3600
 
 _SLACK_SECONDS = 2
 """A Pod's times are cut to whole seconds, and the runtime may stamp a last line just after the exit."""
-_NEVER_RAN = ("StartError", "ContainerCannotRun")
 _STOPPED = (137, 143)
 """The exit codes of SIGKILL and SIGTERM."""
 
@@ -129,7 +128,7 @@ def _failed_run(pod: Pod, container: ContainerStatus) -> _Run | None:
     if exit and state.terminated and _was_stopped(pod, container, exit):
         # It may have failed before, in the run that the kubelet now calls the previous one.
         exit = container.last_state.terminated
-    if not exit or not exit.exit_code or exit.reason in _NEVER_RAN or has_vanished(exit):
+    if not exit or not exit.exit_code or not has_log(exit):
         return None
     is_last_state = exit is not state.terminated
     if is_last_state and _was_stopped(pod, container, exit):
