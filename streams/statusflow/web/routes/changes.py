@@ -7,6 +7,7 @@ from contextlib import aclosing, suppress
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
+from statusflow.web import items
 from statusflow.web.contract import StreamQuery
 from statusflow.web.http import queries
 from statusflow.web.http.limits import CHUNK_BYTES, ClientLimits
@@ -98,9 +99,7 @@ class Streams:
         for entry in held:
             position += 1
             if id(entry) in wanted:
-                # A line break would end a server-sent event; in JSON it is only white space.
-                data = entry.json.replace(b"\n", b" ").replace(b"\r", b" ")
-                chunk += b"%bdata: %b\n\n" % (self._id(position), data)
+                chunk += b"%bdata: %b\n\n" % (self._id(position), items.of_change(entry))
                 if len(chunk) >= CHUNK_BYTES:
                     break
         return bytes(chunk), position

@@ -17,6 +17,7 @@ from statusflow.incidents.policy import IncidentPolicy
 from statusflow.model import wire
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
+from statusflow.web import items
 from statusflow.web.contract import ReportRequest
 from statusflow.web.http import queries
 from statusflow.web.http.problems import Refusal
@@ -35,7 +36,7 @@ class HistoryRoutes:
 
     async def events(self, request: web.Request) -> web.Response:
         query = queries.parse(request, EventQuery)
-        return queries.answer(await self._ask(self._light, lambda: self._past.events(query)))
+        return queries.answer(await self._ask(self._light, lambda: items.of_history(self._past.events(query))))
 
     async def report(self, request: web.Request) -> web.Response:
         query = queries.parse(request, ReportRequest)

@@ -4,15 +4,15 @@ import time
 from bisect import bisect_right
 from collections import Counter
 
-import msgspec
 from aiohttp import web
 
 from statusflow.model.health import WORST_FIRST
 from statusflow.model.times import format_time
-from statusflow.records.entries import Entry, is_id
+from statusflow.records.entries import is_id
 from statusflow.records.filters import NOT_DELETED, Filter
 from statusflow.records.patterns import Values
 from statusflow.records.read_model import ReadModel
+from statusflow.web import items
 from statusflow.web.contract import FilterQuery, ListQuery, RootQuery
 from statusflow.web.http import queries
 from statusflow.web.http.problems import Refusal
@@ -40,7 +40,7 @@ class RootRoutes:
         page = found[start : start + query.limit]
         return queries.answer(
             {
-                "items": [_with_id(entry) for entry in page],
+                "items": [items.of_root(entry) for entry in page],
                 "total": len(found),
                 "offset": start,
                 "next": queries.cursor_after(key(page[-1])) if has_cursors and start + len(page) < len(found) else None,
@@ -52,7 +52,7 @@ class RootRoutes:
         model = await self._past.named_at(at, Filter(), id) if at is not None and is_id(id) else self._state
         if (entry := model.root(id)) is None:
             raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")
-        return queries.answer(_with_id(entry))
+        return queries.answer(items.of_root(entry))
 
     async def model_for(self, query: FilterQuery) -> ReadModel:
         return self._state if query.at is None else await self._past.model_at(query.at)
@@ -78,8 +78,3 @@ class RootRoutes:
                 "namespaces": sorted({entry.namespace for entry in everything}),
             }
         )
-
-
-def _with_id(entry: Entry) -> msgspec.Raw:
-    """Adds the id to the record's bytes, so that fields which this release does not know are passed on."""
-    return msgspec.Raw(b'%b,"id":"%b"}' % (entry.json.rstrip()[:-1], entry.id.encode()))
