@@ -7,6 +7,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -84,16 +85,23 @@ def ask(name: str, past: StoredHistory) -> None:
     def fleet() -> None:
         assert len(past.model_at(chance.uniform(START + DAY, END), Filter()).roots()) == ROOTS
 
-    def report() -> None:
-        since = chance.uniform(START + DAY, END - 7 * DAY)
-        rows = past.report(ReportQuery(since=since, until=since + 7 * DAY, compare=False)).rows
-        assert sum(row["roots"] for row in rows) > ROOTS * 0.9
+    def report(*, compare: bool = False) -> None:
+        since = chance.uniform(START + 8 * DAY, END - 7 * DAY)
+        table = past.report(ReportQuery(since=since, until=since + 7 * DAY, compare=compare))
+        assert sum(row["roots"] for row in table.rows) > ROOTS * 0.9
+        assert bool(table.previous) == compare
 
     def timeline() -> None:
         since = chance.uniform(START + DAY, END - DAY)
         assert past.timeline(TimelineQuery(since=since, until=since + DAY))["total"] == ROOTS
 
-    questions = {"a root's history": history, "the fleet": fleet, "a week's report": report, "a day's lanes": timeline}
+    questions: dict[str, Callable[[], None]] = {
+        "a root's history": history,
+        "the fleet": fleet,
+        "a week's report": report,
+        "the same, with the week before": partial(report, compare=True),
+        "a day's lanes": timeline,
+    }
     for words, question in questions.items():
         runs = []
         for _ in range(ASKED):

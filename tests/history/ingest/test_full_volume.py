@@ -5,13 +5,15 @@ import shutil
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sql
 
 from statusflow.history.ingest import expiry, writing
 from statusflow.history.ingest.batch import HistoryBatch
 from statusflow.history.ingest.recorder import Recorder
+from statusflow.history.storage import schema
 from statusflow.history.storage.database import Database, NoRoom
 from statusflow.model.times import parse_time
-from tests.history.support import ROOTS, YEAR, events_in, fill, flips, pages, records_at
+from tests.history.support import ROOTS, YEAR, events_in, fill, flips, pages, records_at, report_of
 from tests.support.objects import START
 
 pytestmark = pytest.mark.parametrize("small_disk", ["3m"], indirect=True)
@@ -69,3 +71,26 @@ def test_room_is_made_even_where_far_less_than_the_reserve_is_left(database, sma
     assert expiry.make_room(database, 500_000)
     record(database, [[change] for change in rounds[20]])
     assert {*rounds[19], *rounds[20]} <= set(events_in(database))
+
+
+def test_the_index_for_reports_is_added_only_where_there_is_room_for_it(database, small_disk, rounds):
+    def has_index():
+        with database.reading() as connection:
+            return sql.inspect(connection).has_index(schema.entries.name, schema.REPORT_INDEX)
+
+    assert has_index()
+    with database.writing() as connection:
+        connection.exec_driver_sql(f"DROP INDEX {schema.REPORT_INDEX}")  # as in a file of an earlier release
+    record(database, rounds[:10])
+    database.checkpoint()
+    without = report_of(database)
+
+    ballast = fill(small_disk, but=500_000)
+    database.add_report_index()
+    assert not has_index()
+
+    ballast.unlink()
+    database.add_report_index()
+    assert has_index()
+    assert report_of(database) == without
+    assert len(without) == ROOTS

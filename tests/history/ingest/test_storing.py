@@ -122,22 +122,29 @@ def test_a_health_word_in_a_search_is_text_too(database):
 def differences_from_schema(database):
     with database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
-        return compare_metadata(context, schema.metadata)
+        found = compare_metadata(context, schema.metadata)
+    return [one for one in found if getattr(one[1], "name", "") != schema.REPORT_INDEX]
 
 
 def test_the_migrations_give_the_tables_that_the_code_expects(database):
     assert differences_from_schema(database) == []
 
 
-def test_a_database_of_format_1_is_migrated_with_its_events(place, changes, monkeypatch):
-    with monkeypatch.context() as released:
-        released.setattr("statusflow.history.storage.database.VERSION", "1")
-        with closing(Database.open(place, create=True)) as database:
-            store(database, HistoryBatch(changes))
-            assert differences_from_schema(database) != []
+def test_a_database_of_format_1_is_migrated_with_its_events(place, changes):
+    with closing(Database.open(place, create=True)) as database:
+        store(database, HistoryBatch(changes))
+        with database.writing() as connection:
+            connection.exec_driver_sql(f"DROP INDEX IF EXISTS {schema.REPORT_INDEX}")
+            connection.exec_driver_sql("ALTER TABLE statusflow_entries DROP COLUMN stands_alone")
+            connection.exec_driver_sql("DROP TABLE statusflow_claims")
+            connection.exec_driver_sql("UPDATE statusflow_version SET version_num = '1'")
+    with closing(Database.open(place)) as database:
+        assert differences_from_schema(database) != []
+        unmigrated = report_of(database)
 
     with closing(Database.open(place, create=True)) as database:
         assert (differences_from_schema(database), events_in(database)) == ([], in_time_order(changes))
+        assert report_of(database) == unmigrated != {}
 
 
 def test_the_claim_of_format_2_is_read(tmp_path):

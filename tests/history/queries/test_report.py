@@ -6,8 +6,10 @@ import pytest
 
 from statusflow.history.ingest.batch import Heard, HistoryBatch, LostSpan
 from statusflow.history.ingest.writing import store
+from statusflow.history.storage import bulk
+from statusflow.history.storage.schema import entries
 from tests.diagnosis.story import BUG, CUDA_OOM, WEBHOOK_DOWN, Story, condition, replicas
-from tests.history.support import gaps_in, keep, lanes_of, report_of
+from tests.history.support import ROOTS, flips, gaps_in, keep, lanes_of, report_of
 from tests.support.cases import subset
 from tests.support.objects import START, Replayed, deployment, pod
 
@@ -174,6 +176,21 @@ def test_a_lost_node_is_the_infrastructures_fault_and_its_parts_are_not_counted(
     assert row["failures"] == {"own": {}, "infrastructure": {"NodeNotReady": 1}}
 
 
+def test_a_node_whose_incident_counts_for_its_workloads_has_no_row_of_its_own(database, story):
+    node = story.node("node-1")
+    root, _, [pod] = story.service()
+    story.wait(HOUR)
+    node.ready("Unknown"), pod.ready(False), root.set(**replicas(1, 0))
+    story.wait(600)
+    node.ready("True"), pod.ready(True), root.set(**replicas(1, 1))
+    story.wait(HOUR)
+    keep(database, story.events)
+
+    assert report_of(database, by="namespace").keys() == {"ml", "other"}
+    check(report_of(database, by="node")["node-1"], roots=1, incidents=1)
+    check(report_of(database, by="kind")["Node"], incidents=1, median_seconds_to_recover=600)
+
+
 def test_time_goes_to_the_label_that_a_root_had_then(database):
     owners = [deployment(at=hours * HOUR, labels={"team": team}) for hours, team in ((0, "ads"), (1, "nlp"))]
     keep(database, [*owners, deployment("stray", at=2 * HOUR), deployment("last", namespace="other", at=4 * HOUR)])
@@ -245,3 +262,23 @@ def test_a_report_compares_with_the_period_before_if_the_history_has_all_of_it(d
     assert rows["new"]["previous"] is None
     for query in ({"since": 7 * HOUR}, {"since": 8 * HOUR, "compare": False}, {}):
         assert report_of(database, **query)["web"]["previous"] is None
+
+
+def test_entries_of_an_earlier_format_give_the_same_report(database):
+    store(database, HistoryBatch(flips(4)))
+    expected = report_of(database, by="cause")
+    with database.writing() as connection:
+        marked = entries.update().where(entries.c.stands_alone).values(stands_alone=None)
+        assert connection.execute(marked).rowcount > 0
+
+    assert report_of(database, by="cause") == expected != {}
+
+
+def test_a_report_is_the_same_however_its_roots_are_cut_into_pieces(database, monkeypatch):
+    store(database, HistoryBatch(flips(4)))
+    expected = report_of(database, since=400)
+    monkeypatch.setattr(bulk, "_FIRST_KEYS", 3)
+    monkeypatch.setattr(bulk, "_PIECE_BYTES", 3000)
+
+    assert report_of(database, since=400) == expected
+    assert len(expected) == ROOTS

@@ -12,6 +12,7 @@ from statusflow.engine.evaluate import recent_history
 from statusflow.engine.state import keys
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import EntryForm, milliseconds, number_of
+from statusflow.incidents import groupings
 from statusflow.model import event_types, messages, wire
 from statusflow.model.reasons import Fault
 from statusflow.model.times import parse_time
@@ -136,6 +137,7 @@ class PendingEntry:
             "infrastructure": bool(cause and fault_of(cause) is Fault.INFRASTRUCTURE),
             "label_set": self.label_set()[0],
             "body": body,
+            "stands_alone": _stands_alone(data),
         }
 
 
@@ -172,6 +174,14 @@ def storable(text: str) -> str:
     PostgreSQL refuses a NUL, and a key that is too long for its index. The entry's body keeps the whole text.
     """
     return text[:500].replace("\0", "\ufffd")
+
+
+def _stands_alone(record: wire.Snapshot) -> bool:
+    episode, resource = record.episode, record.resource
+    if not episode or episode.ended or episode.origin:
+        return False
+    owner_kind = resource.owner.kind if resource.owner else ""
+    return groupings.shares_only_by_origin((resource.group, resource.kind), owner_kind)
 
 
 def _pending_entry(value: bytes, snapshot: wire.Snapshot, event: _Event | None) -> PendingEntry | None:

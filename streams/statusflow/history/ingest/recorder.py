@@ -80,7 +80,7 @@ class Recorder:
         return 0 if has_removed else earliest
 
     async def keep_expiring(self) -> None:
-        """Keeps removing old entries.
+        """Keeps removing old entries. It also adds the index that a file of an earlier release lacks.
 
         The first round comes soon, because a process may be restarted more often than hourly.
         """
@@ -90,8 +90,9 @@ class Recorder:
             try:
                 await asyncio.to_thread(expiry.expire, self.database, self._retention)
                 wait = EXPIRY_SECONDS_IN_MEMORY if self.database.is_in_memory else EXPIRY_SECONDS
+                await asyncio.to_thread(self.database.add_report_index)
             except DatabaseError as error:
-                log.debug("Nothing could be expired: %s", error)
+                log.debug("The history's upkeep failed: %s", error)
 
     def report(self, trouble: str | None) -> None:
         if trouble and trouble != self.trouble:

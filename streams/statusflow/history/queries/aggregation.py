@@ -1,15 +1,15 @@
 """Computes what one top adds to a report. Each figure is defined here, and described in docs/history.md."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+
+from msgspec import structs
 
 from statusflow.diagnosis.catalogue import REASONS
 from statusflow.history.coverage import ObservedTime, StoredCoverage
-from statusflow.history.queries import steps
+from statusflow.history.queries.selecting import END_OF_TIME
 from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
-from statusflow.incidents.groupings.sweeps import may_be_run
 
 _WAITS_FOR_ROOM = {reason.code for reason in REASONS if reason.awaits_capacity}
 _QUEUES = ("Workload", "PodGroup")
@@ -20,8 +20,7 @@ class Totals:
     """The sums of one group. Times are observed milliseconds, and GPU time is those multiplied by the GPUs."""
 
     roots: set[int] = field(default_factory=set)
-    affected: set[tuple[str, ...]] = field(default_factory=set)
-    """The tops that had an incident. They are counted by name, so a job that is submitted again is the same job."""
+    """Those that existed in the range. For a Node or a cause, those that had an incident."""
     working: int = 0
     """The time in which its roots were meant to work."""
     healthy: int = 0
@@ -38,6 +37,21 @@ class Totals:
     gpu_degraded: int = 0
     gpu_failed: int = 0
     gpu_lost: int = 0
+
+    def add(self, period: "UnhealthyPeriod") -> None:
+        """Adds what the period cost."""
+        self.gpu_degraded += period.gpu_degraded
+        self.gpu_failed += period.gpu_failed
+        self.gpu_lost += period.gpu_lost
+        self.failed_runs += period.is_failed_run
+
+    def add_share(self, period: "UnhealthyPeriod", *, is_first: bool) -> None:
+        """Adds a top's share in an incident. The incident itself counts only with the first top of this group."""
+        self.roots.add(period.first.root)
+        if period.time_to_recover is not None:
+            self.to_recover.append(period.time_to_recover)
+        if is_first:
+            self.failures[period.blamed.infrastructure, cause_of(period.blamed)] += 1
 
 
 @dataclass(slots=True)
@@ -59,6 +73,8 @@ class UnhealthyPeriod:
     ended_as: str = ""
     """The health with which it ended."""
     has_recovered: bool = False
+    time_to_recover: int | None = None
+    """None unless it has recovered, and was observed from its start to its end."""
     was_down: bool = False
     is_failed_run: bool = False
     was_found_over: bool = False
@@ -68,15 +84,8 @@ class UnhealthyPeriod:
     gpu_lost: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class ReportScope:
-    since: int
-    until: int
-    hold: int
-    totals_of_time: Callable[[StoredRoot, Step], Totals]
-    totals_of_period: Callable[[StoredRoot, UnhealthyPeriod], Totals | None]
-    on_incident: Callable[[StoredRoot, UnhealthyPeriod, Totals | None], None]
-    """It is given each period that is no blip. Only all of them together tell how many incidents there are."""
+TotalsOf = Callable[[StoredRoot, Step], Totals]
+"""Gives the totals to which a root's time goes from this step on. It is asked again whenever the labels change."""
 
 
 def is_at_work(step: Step) -> bool:
@@ -86,49 +95,46 @@ def is_at_work(step: Step) -> bool:
     return step.health == "Progressing" and step.reason == "Running" and not (step.cause or step.stuck)
 
 
-class RootAggregator:
-    """Adds one root's steps to the totals. Give it the steps in order, and then call `close`."""
+class _RootAggregator:
+    """Goes through one root's steps. It adds the root's time to the totals, and finds its unhealthy periods."""
 
-    def __init__(self, root: StoredRoot, observed: ObservedTime, scope: ReportScope) -> None:
-        self._root, self._clock, self._scope = root, observed.clock, scope
-        # Failed is the end of a run. A service that has failed is still meant to work.
-        self._is_run = may_be_run((root.api_group, root.kind))
-        self._from = observed.clock(scope.since)
-        self._step: Step | None = None
-        self._now = 0
+    def __init__(self, root: StoredRoot, observed: ObservedTime, since: int, hold: int) -> None:
+        self._root, self._is_run, self._clock = root, root.is_run, observed.clock
+        self._since, self._from, self._hold = since, observed.clock(since), hold
         self._period: UnhealthyPeriod | None = None
-        self._is_starting = self._is_found_down = False
+        self._complete: list[UnhealthyPeriod] = []
+        self._is_found_down = False
         self._gpu_of_run = self._gpu_lost_of_run = 0
 
-    def take(self, step: Step) -> None:
-        before, now = self._step, self._clock(step.time)
-        if before:
-            self._add_time(before, now)
-            if step.version == 1 or self._is_found_down:
+    def run(self, steps: Sequence[Step], until: int, totals_of: TotalsOf) -> list[UnhealthyPeriod]:
+        """Returns the periods that touch the range."""
+        first, before = steps[0], None
+        is_starting = first.sequence == 1 and not first.initial and first.health != "Healthy"
+        times = [*map(self._clock, [step.time for step in steps]), self._clock(until)]
+        for step, start, end in zip(steps, times, times[1:], strict=False):
+            if before is not None and (step.version == 1 or self._is_found_down):
                 step = self._after_restart(step, before)
-        else:
-            self._is_starting = step.sequence == 1 and not step.initial and step.health != "Healthy"
-        if not before or before.label_set != step.label_set:
-            self._totals = self._scope.totals_of_time(self._root, step)
-        self._step, self._now = step, now
-        if step.time >= self._scope.since and step.health != "Deleted":
-            self._totals.roots.add(step.root)
+            if before is None or before.label_set != step.label_set:
+                totals, is_counted = totals_of(self._root, step), False
+            if is_starting and (step.health == "Healthy" or (step.gpus and is_at_work(step))):
+                is_starting = False
+                self._add_start(totals, step)
 
-        if self._is_starting:
-            self._follow_start(step)
-        if step.stuck or step.health in ("Degraded", "Failed"):
-            self._fall(step, before)
-        elif self._period and self._period.ended is None:
-            self._recover(self._period, step)
+            if step.stuck or step.health in ("Degraded", "Failed"):
+                self._fall(step, before, start)
+            elif (period := self._period) and period.ended is None:
+                self._recover(period, step)
 
-    @property
-    def is_in_trouble(self) -> bool:
-        return self._period is not None and self._period.ended is None
+            has_time = self._add_time(totals, step, start, end)
+            if not is_counted and (has_time or (step.time >= self._since and step.health != "Deleted")):
+                is_counted = True
+                totals.roots.add(step.root)
+            before = step
 
-    def close(self) -> None:
-        if self._step:
-            self._add_time(self._step, self._clock(self._scope.until))
-        self._count_period()
+        # A trouble from before the range is no part of it if nobody observed the range.
+        if (last := self._period) and (last.ended is not None or last.first.time >= self._since or end > self._from):
+            self._end_period(last)
+        return self._complete
 
     def _after_restart(self, step: Step, before: Step) -> Step:
         """An engine that sees a known root anew does not know when its state began, nor that it has served before.
@@ -138,22 +144,20 @@ class RootAggregator:
         is_unknown = step.available is None and step.health in ("Progressing", "Degraded", "Failed")
         self._is_found_down = is_unknown and before.available is not None
         available = False if self._is_found_down else step.available
-        return step._replace(available=available, initial=step.initial or step.version == 1)
+        return structs.replace(step, available=available, initial=step.initial or step.version == 1)
 
-    def _add_time(self, step: Step, now: int) -> None:
-        """Adds the observed time from `step` until now to the totals."""
-        whole, health, period = now - self._now, step.health, self._period
-        if not whole or health in ("Deleted", "Succeeded") or (health == "Failed" and self._is_run):
-            return
+    def _add_time(self, totals: Totals, step: Step, start: int, end: int) -> bool:
+        """Adds a step's time, given by the observed clock. Tells whether any of it counted."""
+        health, period = step.health, self._period
+        if start == end or health in ("Deleted", "Succeeded") or (health == "Failed" and self._is_run):
+            return False
         if period and period.fell_at is not None and health in ("Degraded", "Failed"):
-            period.is_incident = period.is_incident or now - period.fell_at >= self._scope.hold
-        self._gpu_of_run += whole * step.gpus
-        if (time := whole if self._now >= self._from else now - self._from) <= 0:
-            return
+            period.is_incident = period.is_incident or end - period.fell_at >= self._hold
+        self._gpu_of_run += (end - start) * step.gpus
+        if (time := end - (start if start >= self._from else self._from)) <= 0:
+            return False
 
-        totals, gpu = self._totals, time * step.gpus
-        totals.roots.add(step.root)
-        totals.gpu += gpu
+        totals.gpu += (gpu := time * step.gpus)
         if health != "Suspended":
             totals.working += time
         if is_at_work(step):
@@ -168,33 +172,27 @@ class RootAggregator:
             totals.not_serving += time
         if step.cause in _WAITS_FOR_ROOM or step.cause_kind in _QUEUES or (health == "Suspended" and self._is_run):
             totals.queued[step.root] += time
+        return True
 
-    def _follow_start(self, step: Step) -> None:
-        created = self._root.created
-        if step.health == "Healthy" or (step.gpus and is_at_work(step)):
-            self._is_starting = False
-            if step.time >= self._scope.since and created is not None and not step.initial:
-                self._totals.to_ready.append(max(0, step.time - created))
+    def _add_start(self, totals: Totals, ready: Step) -> None:
+        if ready.time >= self._since and (created := self._root.created) is not None and not ready.initial:
+            totals.to_ready.append(max(0, ready.time - created))
 
-    def _fall(self, step: Step, before: Step | None) -> None:
+    def _fall(self, step: Step, before: Step | None, now: int) -> None:
         period, has_failed = self._period, step.health == "Failed"
         if period and period.is_failed_run and has_failed and before and before.health == "Failed":
             # A late Pod can turn out to have failed first.
             period.last, period.blamed = step, step if step.cause else period.blamed
             return
-        if (
-            period
-            and period.ended is not None
-            and (period.is_failed_run or step.time - period.ended >= self._scope.hold)
-        ):
-            self._count_period()
+        if period and period.ended is not None and (period.is_failed_run or step.time - period.ended >= self._hold):
+            self._end_period(period)
         if not self._period:
             self._period = UnhealthyPeriod(step, step, step, is_incident=step.initial)
         period = self._period
         period.last, period.ended, period.has_recovered = step, None, False
         period.was_down = period.was_down or (step.available is not None and not step.available)
         if period.fell_at is None:
-            period.fell_at = self._now
+            period.fell_at = now
         period.is_incident = period.is_incident or has_failed or step.stuck or step.flapping
         if not period.blamed.cause or (has_failed and step.cause):
             period.blamed = step
@@ -211,66 +209,32 @@ class RootAggregator:
         if period.ended is not None or (step.available and not step.cause):
             period.fell_at = None
 
-    def _is_in_range(self, period: UnhealthyPeriod) -> bool:
-        since, until = self._scope.since, self._scope.until
-        if period.ended is not None:
-            return period.ended >= since
-        return period.first.time >= since or self._clock(until) > self._clock(since)
-
-    def _count_period(self) -> None:
-        period, self._period, scope = self._period, None, self._scope
-        if not period or period.was_found_over or not self._is_in_range(period):
+    def _end_period(self, period: UnhealthyPeriod) -> None:
+        self._period = None
+        if period.was_found_over or (period.ended is not None and period.ended < self._since):
             return
-        totals = scope.totals_of_period(self._root, period)
-        if period.is_incident:
-            scope.on_incident(self._root, period, totals)
-        if not totals:
-            return
-        totals.gpu_degraded += period.gpu_degraded
-        totals.gpu_failed += period.gpu_failed
-        totals.gpu_lost += period.gpu_lost
-        if not period.is_incident:
-            return
-        began, ended = period.first.time, period.ended or 0
-        totals.roots.add(self._root.number)
-        totals.affected.add((self._root.cluster, self._root.kind, self._root.namespace, self._root.name))
-        totals.failed_runs += period.is_failed_run
-        # With a gap in it, or before it, nobody knows how long it took.
-        was_seen = not period.first.initial and self._clock(ended) - self._clock(began) == ended - began
-        if period.has_recovered and was_seen:
-            totals.to_recover.append(ended - began)
+        if period.has_recovered and period.ended is not None and not period.first.initial:
+            began, ended = period.first.time, period.ended
+            # With a gap in it, or before it, nobody knows how long it took.
+            if self._clock(ended) - self._clock(began) == ended - began:
+                period.time_to_recover = ended - began
+        self._complete.append(period)
 
 
-def aggregate(found: TimeRange, coverage: StoredCoverage, scope: ReportScope, *, whole_periods: bool = False) -> None:
-    """With `whole_periods`, a top that is unwell at the end of the range is followed until it recovers."""
-    aggregators = {
-        number: RootAggregator(root, coverage.of(root.cluster), scope) for number, root in found.roots.items()
-    }
-
-    # A run that fails is charged all that it ever held. Any other root's past matters only while it is amid something.
-    opened = {number: found.roots[number] for number in found.openings}
-    runs = {number for number, root in opened.items() if may_be_run((root.api_group, root.kind))}
-    failing = runs if whole_periods else runs & found.failing()
-    settled = {number for number, step in found.openings.items() if _is_settled(step, of_run=number in runs)} - failing
-    for step in chain(
-        (found.openings[number] for number in settled),
-        found.earlier_steps(failing, back_to=steps.is_over),
-        found.earlier_steps(
-            runs - settled - failing, back_to=lambda step: steps.is_settled(step) | steps.is_over(step)
-        ),
-        found.earlier_steps(opened.keys() - settled - runs, back_to=steps.is_settled),
-        found.steps(),
-    ):
-        aggregators[step.root].take(step)
-    if whole_periods:
-        for step in found.later_steps([number for number, one in aggregators.items() if one.is_in_trouble]):
-            aggregators[step.root].take(step)
-    for aggregator in aggregators.values():
-        aggregator.close()
+def aggregate(found: TimeRange, coverage: StoredCoverage, hold: int, totals_of: TotalsOf) -> Iterator[UnhealthyPeriod]:
+    """Adds the roots' time within the range to the totals, and yields the periods that touch the range."""
+    for root, steps in found.steps_with_past():
+        yield from _RootAggregator(root, coverage.of(root.cluster), found.since, hold).run(
+            steps, found.until, totals_of
+        )
 
 
-def _is_settled(step: Step, *, of_run: bool) -> bool:
-    return step.health in ("Healthy", "Succeeded", "Deleted") or (of_run and step.health == "Failed")
+def whole_periods(found: TimeRange, coverage: StoredCoverage, hold: int) -> Iterator[UnhealthyPeriod]:
+    """Yields at least the periods that touch the range, each from its true start to its true end."""
+    for root, steps in found.steps_with_past(whole_periods=True):
+        yield from _RootAggregator(root, coverage.of(root.cluster), 0, hold).run(
+            steps, END_OF_TIME, lambda *_: Totals()
+        )
 
 
 def cause_of(step: Step) -> str:

@@ -9,9 +9,8 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from statusflow.history.coverage import StoredCoverage, StoredGap
-from statusflow.history.queries.aggregation import Totals, UnhealthyPeriod, cause_of
+from statusflow.history.queries.aggregation import Totals, UnhealthyPeriod
 from statusflow.history.queries.selecting import chunks
-from statusflow.history.queries.steps import StoredRoot
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import entries, milliseconds
 from statusflow.incidents import groupings, troubles
@@ -21,36 +20,6 @@ from statusflow.incidents.troubles import Trouble
 from statusflow.model import wire
 
 _record = msgspec.json.Decoder(wire.Record).decode
-
-
-class _Episode(msgspec.Struct, gc=False):
-    ended: str | None
-    origin: wire.EpisodeOrigin | None = None
-
-
-class _Resource(msgspec.Struct, gc=False):
-    group: str
-    kind: str
-    owner: wire.Owner | None
-
-
-class _Outline(msgspec.Struct, gc=False):
-    """The little of a record that shows most troubles to stand alone. Reading all of it takes several times as long."""
-
-    resource: _Resource
-    episode: _Episode | None = None
-
-    @property
-    def stands_alone(self) -> bool:
-        episode, resource = self.episode, self.resource
-        if not episode or episode.ended or episode.origin:
-            return False
-        owner_kind = resource.owner.kind if resource.owner else ""
-        return groupings.shares_only_by_origin((resource.group, resource.kind), owner_kind)
-
-
-_outline = msgspec.json.Decoder(_Outline).decode
-_ALONE = Span(None, 0, 0)
 
 
 class _Counted(NamedTuple):
@@ -70,10 +39,13 @@ class IncidentCounter:
         """With `counts_subjects`, the row of a Node also counts an incident that the rows of its workloads count."""
         self._policy, self._counts_subjects = policy, counts_subjects
         self._periods: dict[int, _Counted] = {}
-        """By the number of the last entry at which the top was unwell."""
+        """Those that may be shared, by the number of the last entry at which the top was unwell."""
 
-    def add(self, root: StoredRoot, period: UnhealthyPeriod, totals: Totals | None) -> None:
-        self._periods[period.last.number] = _Counted(period, totals)
+    def add(self, period: UnhealthyPeriod, totals: Totals | None) -> None:
+        if not period.last.stands_alone:
+            self._periods[period.last.number] = _Counted(period, totals)
+        elif totals:
+            totals.add_share(period, is_first=True)
 
     def count(self, connection: Connection) -> None:
         """Adds each incident once to each row that has a share in it, under the cause of the first top that it hit."""
@@ -83,16 +55,14 @@ class IncidentCounter:
                 members = [member for member in members if not member.span.is_subject] or members
             counted = set()
             for period, totals in sorted((member.counted for member in members), key=lambda one: one.period.first.time):
-                if totals and id(totals) not in counted:
+                if totals:
+                    totals.add_share(period, is_first=id(totals) not in counted)
                     counted.add(id(totals))
-                    totals.failures[bool(period.blamed.infrastructure), cause_of(period.blamed)] += 1
 
     def _placed(self, connection: Connection) -> Iterator[_Placed]:
         for number, json in records_of(connection, self._periods):
             counted = self._periods[number]
-            if _outline(json).stands_alone:
-                yield _Placed(str(number), _ALONE, counted)
-            elif trouble := trouble_of(_record(json), counted.period, self._policy):
+            if trouble := trouble_of(_record(json), counted.period, self._policy):
                 yield _Placed(str(number), groupings.span_of(trouble, self._policy), counted)
 
 

@@ -14,7 +14,7 @@ from statusflow.history.answers import IncidentPage
 from statusflow.history.contract import PastIncidentQuery
 from statusflow.history.coverage import StoredCoverage, StoredGap
 from statusflow.history.queries import aggregation
-from statusflow.history.queries.aggregation import ReportScope, Totals, UnhealthyPeriod
+from statusflow.history.queries.aggregation import UnhealthyPeriod
 from statusflow.history.queries.incidents import blind_gaps, records_of, trouble_of
 from statusflow.history.queries.selecting import END_OF_TIME, chunks, range_of
 from statusflow.history.queries.steps import StoredRoot, TimeRange
@@ -122,14 +122,8 @@ class PastIncidents:
         """Returns the periods that touch the range, each from its true start to its true end."""
         found = TimeRange(self._connection, wanted, max(since, self._coverage.expired), min(until, END_OF_TIME))
         found.keep_only(number for number in found.troubled() if not found.roots[number].is_part)
-        periods: dict[int, tuple[StoredRoot, UnhealthyPeriod]] = {}
-
-        def keep(root: StoredRoot, period: UnhealthyPeriod) -> None:
-            periods[period.last.number] = root, period
-
-        unused = Totals()
-        scope = ReportScope(0, END_OF_TIME, milliseconds(self._policy.hold), lambda *_: unused, keep, lambda *_: None)
-        aggregation.aggregate(found, self._coverage, scope, whole_periods=True)
+        whole = aggregation.whole_periods(found, self._coverage, milliseconds(self._policy.hold))
+        periods = {period.last.number: (found.roots[period.first.root], period) for period in whole}
         stays = (self._stay(*periods[number], json) for number, json in records_of(self._connection, periods))
         return [stay for stay in stays if stay]
 

@@ -1,8 +1,7 @@
 """Builds the report of what failures cost, by adding up the tops of each group."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Container, Sequence
 from statistics import median
 
 from sqlalchemy import Connection
@@ -11,7 +10,7 @@ from statusflow.history.answers import Period, ReportTable, Row
 from statusflow.history.contract import ReportQuery, ReportRow
 from statusflow.history.coverage import StoredCoverage
 from statusflow.history.queries import aggregation
-from statusflow.history.queries.aggregation import ReportScope, Totals, UnhealthyPeriod
+from statusflow.history.queries.aggregation import Totals, UnhealthyPeriod
 from statusflow.history.queries.incidents import IncidentCounter, blind_gaps
 from statusflow.history.queries.selecting import range_of
 from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
@@ -60,21 +59,23 @@ def _groups(
     plumbing: set[int] = set()
     if not (query.parts or query.asks_by_name):
         # Plumbing that is always well would only flatter the shares, so only its incidents count.
-        tops = {number for number, root in found.roots.items() if not root.is_part}
-        plumbing = {number for number in tops if _is_minor(found.roots[number])}
-        found.keep_only(tops - plumbing | (plumbing & found.troubled()))
-    groups = _Groups(query.by, found, plumbing)
+        found.keep_only(number for number, root in found.roots.items() if not root.is_part)
+        plumbing = {number for number, root in found.roots.items() if _is_minor(root)}
+    groups, hold = _Groups(query.by, found, plumbing), milliseconds(policy.hold)
     counter = IncidentCounter(policy, counts_subjects=query.by in ("name", "kind"))
-    scope = ReportScope(start, until, milliseconds(policy.hold), groups.of_time, groups.of_period, counter.add)
-    aggregation.aggregate(found, coverage, scope)
+    for period in aggregation.aggregate(found, coverage, hold, groups.of_time):
+        if totals := groups.of_period(period):
+            totals.add(period)
+        if period.is_incident:
+            counter.add(period, totals)
 
     if any(getattr(query, name) not in (None, [], "") for name in _NARROWING):
         # The Nodes tell which losses belong together, whether or not they are asked for.
         nodes = TimeRange(connection, Filter(cluster=query.cluster, group=[NODE[0]], kind=[NODE[1]]), start, until)
         nodes.keep_only(nodes.troubled() - found.roots.keys())
-        aggregation.aggregate(
-            nodes, coverage, replace(scope, totals_of_time=lambda *_: Totals(), totals_of_period=lambda *_: None)
-        )
+        for period in aggregation.aggregate(nodes, coverage, hold, lambda *_: Totals()):
+            if period.is_incident:
+                counter.add(period, None)
     else:
         for gap in blind_gaps(coverage, policy, start, until):
             groups.count_blind_spot(gap.cluster or "")
@@ -88,10 +89,14 @@ def _is_minor(root: StoredRoot) -> bool:
 
 class _Groups:
     def __init__(self, by: str, found: TimeRange, plumbing: Container[int]) -> None:
-        self._by, self._found, self._plumbing = by, found, plumbing
+        self._by, self._roots, self._plumbing = by, found.roots, plumbing
         self._is_of_failures = by in _OF_FAILURE
         label = f"label:{by}" if by in ReportRow.model_fields else by
         self.keys: Sequence[str] = _OF_ROOT.get(by) or _OF_FAILURE.get(by) or (label,)
+        self._by_label_set: dict[int, Group] = {}
+        if not (by in _OF_ROOT or by in _OF_FAILURE):
+            name = by.removeprefix("label:")
+            self._by_label_set = {number: (labels.get(name),) for number, labels in found.labels.items()}
         self._totals: defaultdict[Group, Totals] = defaultdict(Totals)
         self._ungrouped = Totals()
 
@@ -102,10 +107,10 @@ class _Groups:
     def _of_root(self, root: StoredRoot, step: Step) -> Totals:
         if self._by in _OF_ROOT:
             return self._totals[tuple(getattr(root, key) for key in self.keys)]
-        return self._totals[(self._found.labels(step.label_set).get(self._by.removeprefix("label:")),)]
+        return self._totals[self._by_label_set[step.label_set]]
 
-    def of_period(self, root: StoredRoot, period: UnhealthyPeriod) -> Totals | None:
-        blamed = period.blamed
+    def of_period(self, period: UnhealthyPeriod) -> Totals | None:
+        root, blamed = self._roots[period.first.root], period.blamed
         if not self._is_of_failures:
             return self._of_root(root, blamed)
         if self._by == "node" and not blamed.node:
@@ -121,10 +126,18 @@ class _Groups:
 
     def figures(self) -> dict[Group, Row]:
         return {
-            group: _figures(totals, of_failures=self._is_of_failures)
+            group: {"roots": self._count_of(totals.roots)} | _figures(totals, of_failures=self._is_of_failures)
             for group, totals in self._totals.items()
             if totals.failures or (totals.roots and not self._is_of_failures)
         }
+
+    def _count_of(self, numbers: Collection[int]) -> int:
+        """The tops that a Node or a cause hit are counted by name, so a job that is submitted again is the same job."""
+        if not self._is_of_failures:
+            return len(numbers)
+        return len(
+            {(root.cluster, root.kind, root.namespace, root.name) for root in map(self._roots.__getitem__, numbers)}
+        )
 
     def rows(self) -> list[Row]:
         rows = [dict(zip(self.keys, group, strict=True)) | figures for group, figures in self.figures().items()]
@@ -138,7 +151,6 @@ def _figures(totals: Totals, *, of_failures: bool) -> Row:
         for side in (False, True)
     )
     return {
-        "roots": len(totals.affected if of_failures else totals.roots),
         "observed_hours": None if of_failures else _hours(totals.working),
         "healthy_share": _share(totals.healthy, totals.working),
         "available_share": _share(totals.serving, totals.serving + totals.not_serving),

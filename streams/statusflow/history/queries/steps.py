@@ -1,26 +1,30 @@
 """The roots of a range and the states that they went through, read from columns. Only a filter may need a body."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 import sqlalchemy as sql
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection
 
 from statusflow.history.queries.selecting import END_OF_TIME, alive_within, chunks, latest_entry, roots_that_fit
-from statusflow.history.storage import compression
+from statusflow.history.storage import bulk, compression
+from statusflow.history.storage.database import columns_in
 from statusflow.history.storage.schema import ROOT_ORDER, entries, label_sets, roots
+from statusflow.incidents.groupings.sweeps import may_be_run
 from statusflow.model import wire
 from statusflow.model.health import UNWELL, Health
 from statusflow.records import entries as view_entries
 from statusflow.records.filters import Filter
 
-_ROWS_AT_ONCE = 5000
 _BY_STATE = ("health", "status", "label", "node", "fault", "reason", "stuck", "flapping", "q")
 
 
-class StoredRoot(NamedTuple):
+class StoredRoot(msgspec.Struct, array_like=True, frozen=True, gc=False):
     number: int
     id: str
     cluster: str
@@ -32,8 +36,13 @@ class StoredRoot(NamedTuple):
     is_part: bool
     created: int | None
 
+    @property
+    def is_run(self) -> bool:
+        """Failed is the end of a run. A service that has failed is still meant to work."""
+        return may_be_run((self.api_group, self.kind))
 
-class Step(NamedTuple):
+
+class Step(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """The state that a root has from `time` until its next step."""
 
     root: int
@@ -53,113 +62,110 @@ class Step(NamedTuple):
     infrastructure: bool
     label_set: int
     number: int
+    stands_alone: bool | None
 
 
-# Untyped, so that no value passes through a converter. A switch from SQLite is then 0 or 1.
-_STEP = [sql.type_coerce(entries.c[name], sql.types.NullType()) for name in Step._fields]
 _FILTERED = (
     *("root", "health", "status", "reason", "stuck", "flapping", "label_set"),
     *("cause", "cause_kind", "node", "infrastructure"),
 )
-_step: Callable[[Iterable[Any]], Step] = partial(tuple.__new__, Step)
+_roots = msgspec.json.Decoder(list[StoredRoot], strict=False).decode
+_steps = msgspec.json.Decoder(list[Step], strict=False).decode
 _labels = msgspec.json.Decoder(dict[str, str]).decode
 
-
-StepTest = Callable[[Any], sql.ColumnElement[bool]]
+RootSteps = tuple[StoredRoot, list[Step]]
+_StepTest = Callable[[Any], ColumnElement[bool]]
 """Builds a condition from an entry's columns."""
 
 
-def is_settled(step: Any) -> sql.ColumnElement[bool]:
+def _is_settled(step: Any) -> ColumnElement[bool]:
     """Matches a step at which the root is neither starting nor unwell, so no earlier step matters to a report."""
     runs = (step.health == "Progressing") & (step.reason == "Running") & step.cause.is_(None) & (step.gpus > 0)
     return sql.and_(~step.stuck, step.health.in_(("Healthy", "Succeeded", "Deleted")) | runs)
 
 
-def is_over(step: Any) -> sql.ColumnElement[bool]:
+def _is_over(step: Any) -> ColumnElement[bool]:
     """Matches a step that ends a run, so no earlier step belongs to the next run."""
     return sql.and_(step.health.in_(("Succeeded", "Failed", "Deleted")))
 
 
 class TimeRange:
-    def __init__(self, connection: Connection, wanted: Filter, since: int, until: int) -> None:
-        self._connection, self._since, self._until = connection, since, until
-        self._conditions = [*roots_that_fit(connection, wanted), *alive_within(since, until)]
-        self._label_sets: dict[int, dict[str, str]] = {}
-        self.roots: dict[int, StoredRoot] = {}
-        """The roots that match the filter at some time in the range."""
-        self.openings: dict[int, Step] = {}
-        """The last step before the range, for each root that had one."""
+    """Steps are read ahead in another thread, so do not use the connection while you go through them."""
 
-        query = sql.select(*(roots.c[name] for name in StoredRoot._fields), *_STEP).select_from(self._with_openings)
-        for row in connection.execute(query.where(*self._conditions)).all():
-            self.roots[row[0]] = StoredRoot._make(row[: len(StoredRoot._fields)])
-            if (step := Step._make(row[len(StoredRoot._fields) :])).root is not None:
-                self.openings[step.root] = step
+    def __init__(self, connection: Connection, wanted: Filter, since: int, until: int) -> None:
+        self.since, self.until, self._connection = since, until, connection
+        self._conditions = [*roots_that_fit(connection, wanted), *alive_within(since, until)]
+        stored = columns_in(connection, entries)
+        self._step = sql.select(*(entries.c[name] if name in stored else sql.null() for name in Step.__struct_fields__))
+        query = sql.select(*(roots.c[name] for name in StoredRoot.__struct_fields__)).where(*self._conditions)
+        self.roots = {root.number: root for root in _roots(bulk.as_json(connection, query))}
+        """The roots that match the filter at some time in the range."""
         if any(getattr(wanted, name) not in (None, [], "") for name in _BY_STATE):
             fitting = self._fitting(wanted)
             self.keep_only(number for number in self.roots if number in fitting)
 
-    @property
-    def _with_openings(self) -> sql.Join:
-        return roots.outerjoin(entries, entries.c.number == latest_entry(before=self._since))
-
     def keep_only(self, numbers: Iterable[int]) -> None:
         self.roots = {number: self.roots[number] for number in list(numbers)}
-        self.openings = {number: step for number, step in self.openings.items() if number in self.roots}
 
-    def labels(self, label_set: int) -> dict[str, str]:
-        if not self._label_sets:
-            self._label_sets = {number: _labels(text) for number, text in self._connection.execute(label_sets.select())}
-        return self._label_sets[label_set]
+    @cached_property
+    def labels(self) -> dict[int, dict[str, str]]:
+        """The labels that each `label_set` stands for."""
+        return {number: _labels(text) for number, text in self._connection.execute(label_sets.select())}
 
-    def steps(self) -> Iterator[Step]:
-        """Yields the steps within the range, one root after another.
+    def steps(self) -> Iterator[RootSteps]:
+        """Yields each root with its last step before the range, if it had one, and its steps within the range."""
+        for root, steps in self._read(self.roots, self._last_time_of(lambda _: sql.true()), sql.literal(self.until)):
+            # Several steps can share the last moment before the range.
+            yield root, steps[max(bisect_left(steps, self.since, key=attrgetter("time")) - 1, 0) :]
 
-        Time order would be slower, through cache misses.
+    def steps_with_past(self, *, whole_periods: bool = False) -> Iterator[RootSteps]:
+        """Does the same, but begins as early as matters to a report.
+
+        A root's past matters only while it is starting or unwell. But a run that fails is charged all that it ever
+        held, so it is read from its start. With `whole_periods`, each root is also followed until it is settled.
         """
-        for chunk in chunks(self.roots):
-            query = sql.select(*_STEP).where(
-                entries.c.root.in_(chunk), entries.c.time.between(self._since, self._until)
-            )
-            yield from self._read(query.order_by(entries.c.root, *ROOT_ORDER))
-
-    def failing(self) -> set[int]:
-        """The roots that are Failed at some step within the range."""
-        within = entries.c.time.between(self._since, self._until), entries.c.health == "Failed"
-        return self.roots.keys() & set(self._connection.scalars(sql.select(entries.c.root).where(*within)))
+        end = self._first_time_of(_is_settled) if whole_periods else sql.literal(self.until)
+        failed = entries.alias().c
+        in_time = failed.time.between(self.since, END_OF_TIME if whole_periods else self.until)
+        fails = sql.exists().where(failed.root == roots.c.number, in_time, failed.health == "Failed")
+        start_of_run = sql.case(
+            (fails.correlate(roots), self._last_time_of(_is_over)),
+            else_=self._last_time_of(lambda step: _is_settled(step) | _is_over(step)),
+        )
+        runs = {number for number, root in self.roots.items() if root.is_run}
+        yield from self._read(self.roots.keys() - runs, self._last_time_of(_is_settled), end)
+        yield from self._read(runs, start_of_run, end)
 
     def troubled(self) -> set[int]:
-        """The roots that are Degraded, Failed or stuck at some time within the range."""
+        """Returns the roots that are Degraded, Failed or stuck at some time within the range."""
         is_troubled = entries.c.health.in_(UNWELL) | entries.c.stuck
-        within = sql.select(entries.c.root).where(entries.c.time.between(self._since, self._until), is_troubled)
-        at_the_start = (step.root for step in self.openings.values() if step.health in UNWELL or step.stuck)
-        return self.roots.keys() & {*self._connection.scalars(within.distinct()), *at_the_start}
+        within = sql.select(entries.c.root).where(entries.c.time.between(self.since, self.until))
+        opening = sql.select(entries.c.root).select_from(self._with_openings).where(*self._conditions)
+        either = sql.union(within.where(is_troubled), opening.where(is_troubled))
+        return self.roots.keys() & set(self._connection.scalars(either))
 
-    def earlier_steps(self, numbers: Iterable[int], back_to: StepTest) -> Iterator[Step]:
-        """These roots' steps before the range, from the last one that passes the test."""
-        passed = entries.alias().c
-        last = sql.select(passed.time).where(passed.root == roots.c.number, passed.time < self._since, back_to(passed))
-        start = sql.func.coalesce(last.order_by(passed.time.desc()).limit(1).correlate(roots).scalar_subquery(), 0)
-        of_root = (entries.c.root == roots.c.number) & (entries.c.time >= start) & (entries.c.time < self._since)
-        for chunk in chunks(numbers):
-            query = sql.select(*_STEP).select_from(roots.join(entries, of_root)).where(roots.c.number.in_(chunk))
-            yield from self._read(query.order_by(roots.c.number, *ROOT_ORDER))
+    @property
+    def _with_openings(self) -> sql.Join:
+        return roots.outerjoin(entries, entries.c.number == latest_entry(before=self.since))
 
-    def later_steps(self, numbers: Iterable[int]) -> Iterator[Step]:
-        """These roots' steps after the range, up to the first one at which they are settled."""
-        passed = entries.alias().c
-        first = sql.select(passed.time).where(
-            passed.root == roots.c.number, passed.time > self._until, is_settled(passed)
-        )
-        end = sql.func.coalesce(first.order_by(passed.time).limit(1).correlate(roots).scalar_subquery(), END_OF_TIME)
-        of_root = (entries.c.root == roots.c.number) & (entries.c.time > self._until) & (entries.c.time <= end)
-        for chunk in chunks(numbers):
-            query = sql.select(*_STEP).select_from(roots.join(entries, of_root)).where(roots.c.number.in_(chunk))
-            yield from self._read(query.order_by(roots.c.number, *ROOT_ORDER))
+    def _last_time_of(self, test: _StepTest) -> ColumnElement[int]:
+        """Selects the time of a root's last step before the range that passes the test, or 0 if none does."""
+        step = entries.alias().c
+        last = sql.select(step.time).where(step.root == roots.c.number, step.time < self.since, test(step))
+        return sql.func.coalesce(last.order_by(step.time.desc()).limit(1).correlate(roots).scalar_subquery(), 0)
 
-    def _read(self, query: sql.Executable) -> Iterator[Step]:
-        for rows in self._connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)).partitions():
-            yield from map(_step, rows)
+    def _first_time_of(self, test: _StepTest) -> ColumnElement[int]:
+        """Selects the time of a root's first step after the range that passes the test, or else the end of time."""
+        step = entries.alias().c
+        first = sql.select(step.time).where(step.root == roots.c.number, step.time > self.until, test(step))
+        return sql.func.coalesce(first.order_by(step.time).limit(1).correlate(roots).scalar_subquery(), END_OF_TIME)
+
+    def _read(self, numbers: Iterable[int], start: ColumnElement[int], end: ColumnElement[int]) -> Iterator[RootSteps]:
+        of_root = (entries.c.root == roots.c.number) & entries.c.time.between(start, end)
+        query = self._step.select_from(roots.join(entries, of_root)).order_by(roots.c.number, *ROOT_ORDER)
+        for text in bulk.in_pieces(self._connection, query, roots.c.number, sorted(numbers)):
+            for number, steps in groupby(_steps(text), key=attrgetter("root")):
+                yield self.roots[number], list(steps)
 
     def _fitting(self, wanted: Filter) -> set[int]:
         """Returns the roots whose state matches at some time.
@@ -168,7 +174,7 @@ class TimeRange:
         """
         columns = sql.select(*(entries.c[name] for name in _FILTERED), entries.c.number)
         opening = columns.select_from(self._with_openings).where(*self._conditions)
-        within = columns.where(entries.c.time.between(self._since, self._until))
+        within = columns.where(entries.c.time.between(self.since, self.until))
         *alike, number = sql.union_all(opening, within).subquery().c
         distinct = sql.select(*alike, sql.func.max(number).label("number")).group_by(*alike)
         found = [state for state in self._connection.execute(distinct) if state.root in self.roots]
@@ -200,7 +206,7 @@ class TimeRange:
             uid=root.uid,
             created=None,
             owner=None,
-            labels=self.labels(state.label_set),
+            labels=self.labels[state.label_set],
         )
         return wire.Snapshot(
             resource=resource,

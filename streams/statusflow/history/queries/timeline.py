@@ -1,8 +1,7 @@
 """A lane for each root: its health over a range, and the edits of its spec."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -55,12 +54,12 @@ def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
     ordered = _most_troubled_first(found, query, since, until)
     found.keep_only(root.number for root in ordered[query.offset : query.offset + query.limit])
 
-    steps: defaultdict[int, list[Step]] = defaultdict(list)
-    for step in chain(found.openings.values(), found.steps()):
-        steps[step.root].append(step)
+    steps = {root.number: of_root for root, of_root in found.steps()}
     lanes = []
     for root in found.roots.values():
-        stays = _joined(_stays(steps[root.number], coverage.of(root.cluster), since, until), (until - since) / _FINEST)
+        stays = _joined(
+            _stays(steps.get(root.number, ()), coverage.of(root.cluster), since, until), (until - since) / _FINEST
+        )
         lanes.append(
             {name: getattr(root, name) for name in ("id", "cluster", "kind", "namespace", "name")}
             | {"stays": [stay._asdict() | _span(stay.since, stay.until) for stay in stays]}
@@ -71,19 +70,12 @@ def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
 
 def _most_troubled_first(found: TimeRange, query: TimelineQuery, since: int, until: int) -> list[StoredRoot]:
     """Sorts the roots by their time in trouble. A failure counts if it happened within the range, however briefly."""
-    troubled, changes, last = Counter[int](), Counter[int](), dict(found.openings)
-
-    def spend(step: Step, end: int) -> None:
-        if step.stuck or step.health == "Degraded" or (step.health == "Failed" and step.time >= since):
-            troubled[step.root] += 1 + end - max(step.time, since)
-
-    for step in found.steps():
-        if before := last.get(step.root):
-            spend(before, step.time)
-        changes[step.root] += 1
-        last[step.root] = step
-    for step in last.values():
-        spend(step, until)
+    troubled, changes = Counter[int](), Counter[int]()
+    for root, steps in found.steps():
+        changes[root.number] = len(steps) - (steps[0].time < found.since)
+        for step, end in _with_ends(steps, until):
+            if step.stuck or step.health == "Degraded" or (step.health == "Failed" and step.time >= since):
+                troubled[root.number] += 1 + end - max(step.time, since)
 
     shows_all, sought = not query.overview or query.asks_by_name, query.names_sought
     shown = (
@@ -105,9 +97,13 @@ def _most_troubled_first(found: TimeRange, query: TimelineQuery, since: int, unt
     )
 
 
+def _with_ends(steps: Sequence[Step], until: int) -> Iterator[tuple[Step, int]]:
+    return zip(steps, [*(later.time for later in steps[1:]), until], strict=False)
+
+
 def _stays(steps: Sequence[Step], observed: ObservedTime, since: int, until: int) -> Iterator[_Stay]:
     spans = [(max(start, since), min(end, until)) for start, end in observed.spans if end >= since and start <= until]
-    for step, end in zip(steps, [*(later.time for later in steps[1:]), until], strict=False):
+    for step, end in _with_ends(steps, until):
         for start, stop in spans if step.health != "Deleted" else ():
             began, ended = max(start, step.time), min(stop, end)
             # One of no length still shows, if it is of this moment: a job may fail and be deleted at once.

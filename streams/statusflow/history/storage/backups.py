@@ -9,7 +9,7 @@ import sqlalchemy as sql
 
 from statusflow.errors import UsageError
 from statusflow.history.storage import schema
-from statusflow.history.storage.database import Database, insert_new
+from statusflow.history.storage.database import Database, columns_in, insert_new
 
 _ROWS_AT_ONCE = 5000
 
@@ -46,7 +46,8 @@ def _copy(source: Database, target: Database, on_progress: Progress) -> int:
         present = sql.inspect(reading).get_table_names()  # an earlier format has fewer
         for table in (table for table in tables if table.name in present):
             # The target numbers the entries itself, or PostgreSQL's sequence would give the same numbers again.
-            columns = [column for column in table.c if column is not schema.entries.c.number]
+            stored = columns_in(reading, table)
+            columns = [column for column in table.c if column.name in stored and column is not schema.entries.c.number]
             query = sql.select(*columns).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
             for rows in reading.execute(query).partitions():
                 insert_new(writing, table, [row._asdict() for row in rows])

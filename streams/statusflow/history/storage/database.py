@@ -15,7 +15,14 @@ from sqlalchemy import Connection, Engine, exc
 from sqlalchemy.dialects import postgresql, sqlite
 
 from statusflow.errors import StatusflowError, UsageError
-from statusflow.history.storage.schema import READABLE, VERSION, VERSION_TABLE
+from statusflow.history.storage.schema import (
+    READABLE,
+    REPORT_INDEX,
+    REPORT_INDEX_COLUMNS,
+    VERSION,
+    VERSION_TABLE,
+    entries,
+)
 from statusflow.history.storage.volume import MOST_RESERVED, Volume
 
 BUSY_SECONDS = 30
@@ -23,6 +30,7 @@ _MOST_PAGES = 2**32 - 2
 _CHECKPOINT_PAGES = 10_000
 _WRITERS_LOCK = 0x73746174666C6F77
 _NO_JIT = "SET LOCAL jit = off"  # compiling would take longer than any of our statements
+_ADD_REPORT_INDEX = f"CREATE INDEX IF NOT EXISTS {REPORT_INDEX} ON {entries.name} ({', '.join(REPORT_INDEX_COLUMNS)})"
 _FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@host/database"
 
 
@@ -118,6 +126,19 @@ class Database:
             pages, unused, size = (_pragma(connection, name) for name in ("page_count", "freelist_count", "page_size"))
         return unused * size + max(volume.largest_file - pages * size, 0)
 
+    def add_report_index(self) -> None:
+        """Gives a SQLite file the index that speeds reports up, if it lacks it and has ample room. Writers wait."""
+        if not self._file:
+            return
+        with self.reading() as connection:
+            if sql.inspect(connection).has_index(entries.name, REPORT_INDEX):
+                return
+        # The index takes an eighth of the file's size, and as much again in the log while it is built.
+        if (volume := self.volume()) and self.spare_bytes(volume) < volume.file_size // 2:
+            return
+        with self.writing() as connection:
+            connection.exec_driver_sql(_ADD_REPORT_INDEX)
+
     def _finish_opening(self) -> None:
         with self._opening:
             if self._awaits_room:
@@ -181,9 +202,9 @@ class Database:
             raise UsageError(f"{self.name} is the database of something else")
         if not may_migrate:
             raise UsageError(f"{self.name} holds no history in this release's format. `serve --history` makes it so")
-        self._migrate()
+        self._migrate(is_new=not version)
 
-    def _migrate(self) -> None:
+    def _migrate(self, *, is_new: bool) -> None:
         from alembic import command, config  # slow to import, and seldom needed
 
         if self._is_sqlite:
@@ -193,6 +214,9 @@ class Database:
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "statusflow.history:migrations")
             command.upgrade(settings, VERSION)
+            # For a file that has entries this takes long, so the recorder does it later.
+            if is_new and self._file:
+                connection.exec_driver_sql(_ADD_REPORT_INDEX)
 
 
 def copy_of(connection: Connection) -> str:
@@ -205,6 +229,11 @@ def copy_of(connection: Connection) -> str:
         return ""
     query = f"SELECT extract(epoch FROM pg_postmaster_start_time()) || '/' || '{VERSION_TABLE}'::regclass::oid"
     return str(connection.exec_driver_sql(query).scalar_one())
+
+
+def columns_in(connection: Connection, table: sql.Table) -> set[str]:
+    """Returns the names of the columns that the table has in this database. An earlier format has fewer."""
+    return set(connection.execute(sql.select(sql.text("*")).select_from(table).limit(0)).keys())
 
 
 def insert(connection: Connection, table: sql.Table) -> postgresql.Insert | sqlite.Insert:

@@ -4,8 +4,8 @@ from enum import IntEnum
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, MetaData, SmallInteger, Table, Text
 
-VERSION = "2"
-READABLE = ("1", VERSION)
+VERSION = "3"
+READABLE = ("1", "2", VERSION)
 """The formats that a command which only reads can take as they are."""
 VERSION_TABLE = "statusflow_version"
 
@@ -72,11 +72,24 @@ entries = Table(
     Column("infrastructure", Boolean, nullable=False),
     Column("label_set", BigInteger, nullable=False),
     Column("body", LargeBinary),
+    # True if the root is in a trouble that it can share with no other. Otherwise only the body tells.
+    Column("stands_alone", Boolean),
 )
 # A root's time runs backwards only after a wrong clock, which `clocks` mends. So its entries came about in this order.
 ROOT_ORDER = tuple(entries.c[name] for name in ("time", "first_seen", "sequence", "version", "form"))
 Index("statusflow_entries_by_root", entries.c.root, *ROOT_ORDER, unique=True)
 Index("statusflow_entries_by_time", entries.c.time)
+
+REPORT_INDEX = "statusflow_entries_for_reports"
+REPORT_INDEX_COLUMNS = (
+    *("root", *(column.name for column in ROOT_ORDER), "initial", "health", "reason", "available", "gpus", "stuck"),
+    *("flapping", "cause", "cause_kind", "node", "infrastructure", "label_set", "stands_alone"),
+)
+"""All that a report reads, so that SQLite finds a root's entries side by side and never passes over a body.
+
+This index is no part of the format, because a full volume may have no room for it. PostgreSQL limits the length of an
+index's rows, and so does without it.
+"""
 
 clusters = Table(
     "statusflow_clusters",
