@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, BeforeValidator, Field, PlainSerializer, Wit
 from statusflow._util import wall_clock
 from statusflow.model.coverage import Coverage, Gap
 from statusflow.model.health import Health
-from statusflow.model.incidents import PastIncident
+from statusflow.model.incidents import Affected, PastIncident
 from statusflow.model.messages import Event, Message
 from statusflow.model.times import format_time
 from statusflow.records.entries import ID_PATTERN
@@ -87,12 +87,52 @@ class TimelineQuery(RangeQuery):
     """How many to skip."""
 
 
+class RowWords(Message):
+    """What the commands say of a root. Words are for people, and any release may change them."""
+
+    status: str
+    """The status of the root's own system, unless it only repeats the health."""
+    flags: list[str]
+    """Such as `stuck` or `not serving`."""
+    why: str
+    """The first cause, or else the reason that the root's own system gives."""
+    culprit: str
+    """The start of `why` that names the broken child, if there is one."""
+    began_unseen: bool
+    """It had this health before statusflow first looked, so its age is a lower bound."""
+
+
+class AffectedWords(RowWords):
+    team: str
+    suspect: str
+    """The change that may explain the first cause."""
+
+
+class WordedAffected(Affected):
+    words: AffectedWords
+
+
+class WordedPastIncident(PastIncident):
+    roots: list[WordedAffected]  # type: ignore[assignment]
+
+
+class EventWords(Message):
+    """What the commands say of an event. Words are for people, and any release may change them."""
+
+    what: str
+    state: str
+    """The health and the status after it."""
+    why: str
+
+
 class PastEvent(Message):
     root: str
     """Its root's id."""
     time: AwareDatetime
     """The event's own, unless that came from a clock that was ahead."""
     event: Event
+    words: EventWords | None
+    """Null if this release cannot read the event."""
 
 
 class EventList(Message):
@@ -107,7 +147,7 @@ class EventList(Message):
 class PastIncidentList(Message):
     """The incidents that touch a range, the latest first, each of the tops that fit the filter."""
 
-    items: list[PastIncident]
+    items: list[WordedPastIncident]
     total: int
     coverage: Coverage
 
@@ -171,6 +211,9 @@ class Stay(Message):
     until: AwareDatetime
     health: Health
     cause: str | None
+    """The reason of the first cause that it had for longest."""
+    causes: dict[str, float]
+    """For how many seconds each reason was that of the first cause, the longest first."""
 
 
 class Edit(Message):
@@ -178,6 +221,8 @@ class Edit(Message):
 
     time: AwareDatetime
     changes: list[dict[str, Any]]
+    words: str
+    """The changes as the commands word them."""
 
 
 class Lane(Message):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from statusflow.history.contract import Moment, ReportQuery
+from statusflow.history.contract import Moment, ReportQuery, RowWords, WordedAffected
 from statusflow.model.health import Health
 from statusflow.model.incidents import ListedIncident
 from statusflow.model.messages import Message, Record
@@ -30,7 +30,8 @@ class ListQuery(FilterQuery):
         "health"
     )
     """By health, those that should serve and do not come first, and then the worst. By `since`, those that have had
-    their health longest come first. A minus reverses it."""
+    their health longest come first. By `status`, those whose status only repeats their health come last. A minus
+    reverses it."""
     offset: int = Field(0, ge=0)
     """How many to skip, in place of a `cursor`."""
     limit: int = Field(100, ge=1, le=MAX_PAGE)
@@ -63,17 +64,45 @@ class StreamQuery(Filter):
     """Begin with up to this many changes that the server still holds. Last-Event-ID overrides it."""
 
 
-class Root(Record):
-    """A record of the `current` topic, with an id."""
+class ListedRoot(Record):
+    """A record of the `current` topic, with an id and words for people."""
 
     id: str
     """Opaque. The same on every server, for as long as the root exists."""
+    words: RowWords
+
+
+class HistoryWords(Message):
+    state: str
+    why: str
+
+
+class DetailWords(RowWords):
+    """What `statusflow why` says of a root. Words are for people, and any release may change them."""
+
+    says: str
+    """The reason and the message of the root's own system, unless they repeat the first cause."""
+    change: str
+    """The change that may explain the first cause, or else the last one, and when it was made."""
+    other_change: str
+    """The last change, if `change` tells of another."""
+    generation: str
+    places: list[str]
+    """Where each of the record's `causes` is."""
+    history: list[HistoryWords]
+    """One for each entry of the record's `history`."""
+
+
+class Root(ListedRoot):
+    """A record of the `current` topic, with an id and all the words of its detail."""
+
+    words: DetailWords
 
 
 class RootList(Message):
     """One page of roots, worst first."""
 
-    items: list[Root]
+    items: list[ListedRoot]
     total: int
     """How many roots fit the filter."""
     offset: int
@@ -82,10 +111,14 @@ class RootList(Message):
     """The cursor of the next page; null on the last, and with another `sort`."""
 
 
+class WordedIncident(ListedIncident):
+    roots: list[WordedAffected]  # type: ignore[assignment]
+
+
 class IncidentList(Message):
     """Open incidents, each of the tops that fit the filter. The most harmful come first."""
 
-    items: list[ListedIncident]
+    items: list[WordedIncident]
     total: int
 
 

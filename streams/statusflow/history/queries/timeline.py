@@ -16,10 +16,11 @@ from statusflow.history.queries.selecting import range_of
 from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import entries, milliseconds
-from statusflow.model import event_types
+from statusflow.model import event_types, wire
 from statusflow.model.health import WORST_FIRST
 from statusflow.model.times import format_time
 from statusflow.records.overview import is_minor
+from statusflow.records.text import wording
 
 _FINEST = 500
 """A lane has at most about twice as many stays."""
@@ -31,7 +32,8 @@ class _Stay(NamedTuple):
     since: int
     until: int
     health: str
-    cause: str | None
+    causes: Counter[str]
+    """For how many milliseconds each reason was that of the first cause."""
 
 
 class _EditData(msgspec.Struct):
@@ -63,7 +65,7 @@ def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
         stays = _joined(_stays(steps[root.number], coverage.of(root.cluster), since, until), (until - since) / _FINEST)
         lanes.append(
             {name: getattr(root, name) for name in ("id", "cluster", "kind", "namespace", "name")}
-            | {"stays": [stay._asdict() | _span(stay.since, stay.until) for stay in stays]}
+            | {"stays": [_described(stay) for stay in stays]}
             | {"edits": _edits(connection, root, max(since, coverage.expired), until)}
         )
     return {**_span(since, until), "lanes": lanes, "total": len(ordered), "coverage": coverage.described(since, until)}
@@ -112,7 +114,7 @@ def _stays(steps: Sequence[Step], observed: ObservedTime, since: int, until: int
             began, ended = max(start, step.time), min(stop, end)
             # One of no length still shows, if it is of this moment: a job may fail and be deleted at once.
             if began < ended or began == ended == step.time:
-                yield _Stay(began, ended, step.health, step.cause)
+                yield _Stay(began, ended, step.health, Counter({step.cause: ended - began} if step.cause else {}))
 
 
 def _joined(stays: Iterable[_Stay], finest: float) -> list[_Stay]:
@@ -120,11 +122,19 @@ def _joined(stays: Iterable[_Stay], finest: float) -> list[_Stay]:
     for stay in stays:
         last = joined[-1] if joined and joined[-1].until == stay.since else None
         if last and (last.health == stay.health or stay.until - last.since < finest):
-            worst = min(last, stay, key=lambda one: (_RANKS[one.health], not one.cause))
+            if last.health == stay.health:
+                # Not `+`, which drops a cause of no length.
+                last.causes.update(stay.causes)
+            worst = min(last, stay, key=lambda one: _RANKS[one.health])
             joined[-1] = worst._replace(since=last.since, until=stay.until)
         else:
             joined.append(stay)
     return joined
+
+
+def _described(stay: _Stay) -> dict[str, Any]:
+    causes = {reason: length / 1000 for reason, length in stay.causes.most_common()}
+    return {**_span(stay.since, stay.until), "health": stay.health, "cause": next(iter(causes), None), "causes": causes}
 
 
 def _edits(connection: Connection, root: StoredRoot, since: int, until: int) -> list[dict[str, Any]]:
@@ -136,7 +146,8 @@ def _edits(connection: Connection, root: StoredRoot, since: int, until: int) -> 
 
 def _edit(json: bytes) -> dict[str, Any]:
     event = msgspec.json.decode(json, type=_EditEvent)
-    return {"time": event.time, "changes": event.data.changes}
+    words = wording.changes_text(msgspec.convert(event.data.changes, list[wire.FieldChange]))
+    return {"time": event.time, "changes": event.data.changes, "words": words}
 
 
 def _span(since: int, until: int) -> dict[str, str]:

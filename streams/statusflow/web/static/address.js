@@ -48,22 +48,20 @@ export function go(changes, { replace = false, state = null } = {}) {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-const links = new WeakMap();
-
 // Makes an <a> lead to the address with these changes, without loading the page again.
 export function linkTo(changes, link) {
-  links.set(link, changes);
+  link.dataset.to = JSON.stringify(changes);
   link.href = addressWith(changes);
   return link;
 }
 
 export function renewLinks() {
-  for (const link of document.links) if (links.has(link)) link.href = addressWith(links.get(link));
+  for (const link of document.querySelectorAll("a[data-to]")) link.href = addressWith(JSON.parse(link.dataset.to));
 }
 
 addEventListener("click", (event) => {
-  const changes = links.get(event.target.closest("a"));
+  const changes = event.target.closest("a")?.dataset.to;
   if (!changes || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  go(changes);
+  go(JSON.parse(changes));
 });

@@ -7,6 +7,7 @@ export class Refusal extends Error {
   constructor(status, reason) {
     super(reason);
     this.status = status;
+    this.isLasting = status === 400 || status === 410; // so asking again is of no use
   }
 }
 

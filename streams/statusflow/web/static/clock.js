@@ -13,6 +13,10 @@ const MOMENT = new Intl.DateTimeFormat(undefined, {
   ...{ hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZoneName: "short" },
 });
 
+const TIME_OF_DAY = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+const TODAY = new Intl.DateTimeFormat(undefined, TIME_OF_DAY);
+const OTHER_DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...TIME_OF_DAY });
+
 let offset = 0;
 let stoppedAt = null;
 
@@ -41,6 +45,13 @@ export function duration(milliseconds, parts = 2) {
 
 export const moment = (time) => MOMENT.format(new Date(time));
 export const zone = () => MOMENT.formatToParts(now()).find(({ type }) => type === "timeZoneName").value;
+
+// The time of day, and the day unless it is today.
+export function clockTime(time) {
+  const date = new Date(time);
+  const format = date.toDateString() === new Date(now()).toDateString() ? TODAY : OTHER_DAY;
+  return element("time", { datetime: time, title: moment(time) }, format.format(date));
+}
 
 // As a datetime-local field holds it, to the minute or the second.
 export function localText(time, { seconds = false } = {}) {

@@ -1,10 +1,12 @@
 // What the history does not know, said wherever the past is shown.
 
 import { linkTo, pickedMoment } from "./address.js";
-import { moment } from "./clock.js";
+import { moment, now } from "./clock.js";
 import { element, fill, find, number, printable } from "./elements.js";
+import { periodEnd } from "./period.js";
 
 const MOST_GAPS = 3;
+const LAGGING_MS = 60_000; // a history that is being written ends a few seconds ago
 
 let history = {};
 
@@ -12,12 +14,23 @@ linkTo({ at: [] }, find("#moment a"));
 
 export const noteHistory = (state) => (history = state);
 
-export function gapText({ since, until, cluster, reason }) {
-  return `Gap${cluster ? ` in ${cluster}` : ""} from ${moment(since)} to ${moment(until)}: ${reason}.`;
+export function gapText({ since, until, cluster, reason, isOpen }) {
+  const span = isOpen ? `since ${moment(since)}, still open` : `from ${moment(since)} to ${moment(until)}`;
+  return `Gap${cluster ? ` in ${cluster}` : ""} ${span}: ${reason}.`;
+}
+
+// The gaps that begin before `end`. The server's stop where the history does, but those that reach there go on until
+// now, and so does the silence after it.
+export function gapsOf({ until, gaps }, end) {
+  const open = { until: new Date(now()).toISOString(), isOpen: true };
+  const known = gaps.map((gap) => (gap.cluster && gap.until === until ? { ...gap, ...open } : gap));
+  const isSilent = !history.filling && Math.min(end, now()) - Date.parse(until) > LAGGING_MS;
+  return isSilent ? [...known, { since: until, cluster: null, reason: "the history has nothing since", ...open }] : known;
 }
 
 // `from` is where the range that is shown begins, in milliseconds.
-export function showCoverage({ since, until, gaps }, from = Infinity) {
+export function showCoverage(coverage, from = Infinity, gaps = gapsOf(coverage, periodEnd())) {
+  const { since, until } = coverage;
   const notes = [
     history.behind &&
       "The history cannot be written now, so the latest changes are missing. The server's log says why.",

@@ -2,21 +2,22 @@
 
 import { NO_FILTERS, asOf, go, linkTo, openRoot } from "./address.js";
 import { get, nullIfUnknown } from "./api.js";
-import { age, duration, moment } from "./clock.js";
+import { age, moment } from "./clock.js";
 import { badge, element, facts, find, flags, number } from "./elements.js";
 import { EventLog } from "./events.js";
+import { redraw } from "./redraw.js";
+import { linkToNamesake, loadNamesakes, loadWorkloads, workloadsOf } from "./related.js";
 import { pastOf } from "./root-past.js";
-import { beganUnseen, causesTotal, editsOf, healthSince, isUnwell, messageOf, ownWord, suspectOf } from "./words.js";
+import { healthSince } from "./words.js";
 
 const dialog = find("#root");
 const article = dialog.querySelector("article");
 const log = new EventLog();
-const older = element("button", { class: "plain" }, "Older");
-let shown = null;
+let shown = null; // the id of the root
 let pressed = null;
 
 find("#close").addEventListener("click", () => dialog.close());
-older.addEventListener("click", () => log.wantOlder());
+article.addEventListener("click", (event) => event.target.closest("#older") && log.wantOlder());
 // A selection that is dragged out onto the backdrop ends in a click on it, too.
 dialog.addEventListener("pointerdown", (event) => (pressed = event.target));
 dialog.addEventListener("pointerup", (event) => (pressed = event.target === pressed ? pressed : null));
@@ -34,16 +35,17 @@ export async function loadRoot(signal) {
   // The history still has a root that the workers have forgotten.
   const current = await recordAt(asOf("at"));
   const root = current ?? (asOf("at").length ? null : await recordAt([["at", "now"]]));
-  const past = root && (await log.load([["root", id], ...asOf("until")], signal));
+  const loadPast = () => log.load([["root", id], ...asOf("until")], signal);
+  const more = root && (await Promise.all([loadPast(), loadWorkloads(root, signal), loadNamesakes(root, signal)]));
   return () => {
-    const state = JSON.stringify(
-      root && [id, root.first_seen, root.version, past.items.length, past.items[0]?.event.id, asOf("at")],
-    );
-    const hadFocus = document.activeElement === older;
-    if (state !== shown) article.replaceChildren(...(root ? describe(root, past) : unknown()).filter(Boolean));
-    if (hadFocus) older.focus({ preventScroll: true });
+    if (id !== shown) article.replaceChildren();
+    redraw(article, root ? describe(root, ...more) : unknown());
     if (shown === null) dialog.showModal();
-    shown = state;
+    if (id !== shown) {
+      dialog.scrollTo(0, 0);
+      find("#close").focus();
+    }
+    shown = id;
   };
 }
 
@@ -54,16 +56,17 @@ function unknown() {
   return [element("h2", { id: "root-name" }, "Not found"), element("p", {}, why)];
 }
 
-function describe(root, past) {
-  const { resource } = root;
-  const message = messageOf(root);
-  const repeated = root.causes.some((cause) => cause.message === message);
-  const unlisted = causesTotal(root) - root.causes.length;
+function describe(root, past, workloads, { earlier, later }) {
+  const { resource, words } = root;
+  const unlisted = Math.max(0, (root.causes_total ?? 0) - root.causes.length);
+  const causes = root.causes.map((cause, index) => causeOf(cause, words.places[index]));
   return [
     element(
       "small",
-      {},
-      resource.kind,
+      { id: "root-place" },
+      `${resource.kind} in `,
+      resource.namespace && `namespace ${resource.namespace}, `,
+      `cluster ${resource.cluster}`,
       asOf("at").map(([, at]) => `, as it was at ${moment(at)}`),
     ),
     element("h2", { id: "root-name" }, resource.name),
@@ -71,25 +74,28 @@ function describe(root, past) {
       "p",
       { class: "state" },
       badge(root.health),
-      element("span", {}, beganUnseen(root) ? "for at least " : "for ", age(healthSince(root), 2)),
+      element("span", {}, words.began_unseen ? "for at least " : "for ", age(healthSince(root), 2)),
       flags(root),
     ),
     facts([
-      ["Status", ownWord(root)],
-      ["Reason", root.reason],
+      ["Status", words.status],
+      ["It says", words.says && element("span", { class: "message" }, words.says)],
       ["Part of", resource.part_of && linkToTop(resource)],
-      ...changesOf(root),
+      ["Change", words.change],
+      ["Last change", words.other_change && `${words.other_change}\n${moment(root.last_change.time)}`],
+      ["Replaces", earlier && linkToNamesake(earlier)],
+      ["Replaced by", later && linkToNamesake(later)],
     ]),
-    message && !repeated && element("p", { class: "message" }, message),
-    root.causes.length && section("Chain", chainOf(root)),
-    root.causes.length &&
+    workloads && section("Workloads with a cause on it", ...workloadsOf(resource, workloads)),
+    causes.length && section("Chain", chainOf(root)),
+    causes.length &&
       section(
-        unlisted ? `Causes: the first ${root.causes.length} of ${number(causesTotal(root))}` : "Causes",
-        element("ul", { class: "causes" }, root.causes.map(causeOf)),
+        unlisted ? `Causes: the first ${causes.length} of ${number(root.causes_total)}` : "Causes",
+        element("ul", { class: "causes" }, causes),
       ),
     unlisted > 0 && element("p", {}, `And ${number(unlisted)} more.`),
     root.truncated && element("p", {}, "This root has more children than are kept, so causes may be missing."),
-    section("Past", ...pastOf(root, past), past.next && older),
+    section("Past", ...pastOf(root, past), past.next && element("button", { id: "older", class: "plain" }, "Older")),
     Object.keys(root.details).length && section("Details", facts(flatten(root.details))),
     section(
       "Resource",
@@ -104,7 +110,7 @@ function describe(root, past) {
             .map((label) => label.join("="))
             .join("\n"),
         ],
-        ["Generation", generationOf(root)],
+        ["Generation", words.generation],
         ["GPUs", root.gpus && number(root.gpus)],
         ["Created", resource.created && moment(resource.created)],
         ["First seen", moment(root.first_seen)],
@@ -114,7 +120,8 @@ function describe(root, past) {
   ];
 }
 
-const section = (title, ...content) => element("section", {}, element("h3", {}, title), content);
+const section = (title, ...content) =>
+  element("section", { "data-key": title.split(":")[0] }, element("h3", {}, title), content);
 
 function linkToTop({ cluster, part_of: top }) {
   const changes = { ...NO_FILTERS, view: [], incident: [], root: [], cluster: [cluster], uid: [top.uid] };
@@ -122,55 +129,16 @@ function linkToTop({ cluster, part_of: top }) {
 }
 
 // From the root down to its first cause, each link within the one that owns it.
-function chainOf({ resource, chain, causes: [cause] }) {
+function chainOf({ resource, chain, causes: [cause], words }) {
   const links = new Map([resource, ...(chain ?? []), cause].map((link) => [`${link.kind} ${link.name}`, link]));
-  return [...links.values()].reduceRight((inner, { kind, name, container, node }) => {
-    const where = [container && `container ${container}`, node && `on Node ${node}`].filter(Boolean).join(", ");
-    const item = element(
-      "li",
-      {},
-      element("small", {}, kind),
-      ` ${name} `,
-      where && element("small", {}, where),
-      inner,
-    );
-    return element("ul", { class: "chain" }, item);
+  return [...links.values()].reduceRight((inner, link) => {
+    const name = link === cause ? words.places[0].slice(link.kind.length) : ` ${link.name}`;
+    return element("ul", { class: "chain" }, element("li", {}, element("small", {}, link.kind), name, inner));
   }, null);
 }
 
-// Only a change that may explain the trouble is set beside it. Any other is just dated.
-function changesOf(root) {
-  const [suspect, last] = [suspectOf(root), root.last_change];
-  const isAnother = last && !(last.time === suspect?.time && last.generation === suspect.generation);
-  return [
-    ["Change", suspect && `${editsOf(suspect.changes)}\n${besideTrouble(root, suspect.time)}`],
-    ["Last change", isAnother && `${editsOf(last.changes)}\n${moment(last.time)}`],
-  ];
-}
-
-function besideTrouble(root, time) {
-  if (!isUnwell(root)) return moment(time);
-  const before = Date.parse(healthSince(root)) - Date.parse(time);
-  return before >= 0
-    ? `${duration(before)} before it was ${root.health}`
-    : `${moment(time)}, when it was ${root.health} already`;
-}
-
-function generationOf({ generation, observed_generation: observed }) {
-  if (!generation) return "";
-  const behind = (observed ?? generation) < generation;
-  return behind ? `${generation}, but its controller has seen only ${observed}` : String(generation);
-}
-
-function causeOf(cause) {
-  const where = [
-    `${cause.kind} ${cause.name}`,
-    cause.container && `container ${cause.container}`,
-    cause.node && `on Node ${cause.node}`,
-    cause.time && moment(cause.time),
-  ]
-    .filter(Boolean)
-    .join(", ");
+function causeOf(cause, place) {
+  const where = [place, cause.time && moment(cause.time)].filter(Boolean).join(", ");
   const message = cause.message && element("p", { class: "message" }, cause.message);
   const known = [
     ["Signature", cause.signature],

@@ -1,11 +1,9 @@
 // Every word from a cluster reaches the page through here, as a text node.
 
-import { serving } from "./words.js";
+import { redraw } from "./redraw.js";
 
 // Controls and direction overrides could hide or reorder the text around them.
 const UNPRINTABLE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
-
-const kept = new WeakMap();
 
 export const find = (selector) => document.querySelector(selector);
 export const number = (value) => value.toLocaleString("en");
@@ -29,10 +27,8 @@ export function element(tag, attributes, ...children) {
 
 export const badge = (health) => element("span", { class: "badge", "data-health": health }, health);
 
-export function flags(record) {
-  const words = [serving(record), ...["stuck", "flapping"].filter((flag) => record[flag])];
-  return words.filter(Boolean).map((word) => element("span", { class: "flag", "data-flag": word }, word));
-}
+export const flags = ({ words }) =>
+  words.flags.map((word) => element("span", { class: "flag", "data-flag": word }, word));
 
 // Pairs of a name and a value. Those without a value are left out.
 export function facts(pairs) {
@@ -40,23 +36,22 @@ export function facts(pairs) {
   return element(
     "dl",
     {},
-    given.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+    given.flatMap(([name, value]) => [
+      element("dt", { "data-key": name }, name),
+      element("dd", { "data-key": name }, value),
+    ]),
   );
 }
 
-// Moves as few children as it can: one that is moved loses the focus and any selected text.
-function arrange(parent, children) {
-  const staying = new Set(children);
-  for (const child of [...parent.children]) if (!staying.has(child)) child.remove();
-  children.forEach((child, index) => {
-    if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index] ?? null);
-  });
+export function keyed(key, made) {
+  made.dataset.key = key;
+  return made;
 }
 
-// Fills `parent` with an element for each item. One whose key is the same as last time is kept as it is.
+// Fills `parent` with an element for each item. `keyOf` names the item, and must stay the same when the item changes.
 export function fill(parent, items, keyOf, make) {
-  const before = kept.get(parent) ?? new Map();
-  const children = new Map(items.map((item) => [keyOf(item), before.get(keyOf(item)) ?? make(item)]));
-  kept.set(parent, children);
-  arrange(parent, [...children.values()]);
+  redraw(
+    parent,
+    items.map((item) => keyed(keyOf(item), make(item))),
+  );
 }

@@ -1,27 +1,43 @@
 // The search box and the other filters. One that no field can show, as an address may hold, is shown as a chip.
 
 import { NO_FILTERS, filters, go, parameters, view } from "./address.js";
-import { element, find, number } from "./elements.js";
+import { element, fill, find, number } from "./elements.js";
 
 const CHOICES = { cluster: "clusters", kind: "kinds", namespace: "namespaces" };
 const FLAGS = ["stuck", "flapping"];
 const TYPING_MS = 120;
+const READING_MS = 2000;
 
 const fields = find("#filters").elements;
 const offered = {};
+let known = { clusters: [], kinds: [], namespaces: [] };
 let typing = null;
+let searchedAt = -Infinity;
 
 const isOn = (flag) => /^(1|on|t|true|y|yes)$/i.test(parameters().get(flag) ?? ""); // as the server reads it
 
-// One search is one step back, however many keys it took.
+// One search is one step back, however many keys it took. It is over with Enter, once the box is left or other text
+// is put in its place, or when its results have stood long enough to be read.
+function search() {
+  clearTimeout(typing);
+  typing = null;
+  const [before, sought] = [parameters().get("q") ?? "", fields.q.value];
+  if (sought === before) return;
+  const isRecent = history.state === "search" && Date.now() - searchedAt < READING_MS;
+  const replace = isRecent && (sought.startsWith(before) || (sought !== "" && before.startsWith(sought)));
+  searchedAt = Date.now();
+  go({ q: sought ? [sought] : [] }, { replace, state: "search" });
+}
+
 fields.q.addEventListener("input", () => {
   clearTimeout(typing);
-  typing = setTimeout(() => {
-    typing = null;
-    go({ q: fields.q.value ? [fields.q.value] : [] }, { replace: history.state === "search", state: "search" });
-  }, TYPING_MS);
+  typing = setTimeout(search, TYPING_MS);
 });
-fields.q.addEventListener("focus", () => history.replaceState(null, ""));
+// A text field has a change with Enter, and when it is left.
+fields.q.addEventListener("change", () => {
+  search();
+  searchedAt = -Infinity;
+});
 for (const name of Object.keys(CHOICES)) {
   fields[name].addEventListener("change", () => go({ [name]: fields[name].selectedIndex ? [fields[name].value] : [] }));
 }
@@ -39,11 +55,9 @@ export function showFilters() {
   const sought = parameters().get("q") ?? "";
   if (!typing && fields.q.value !== sought) fields.q.value = sought;
   for (const flag of FLAGS) fields[flag].ariaPressed = isOn(flag);
-  find("#chips").replaceChildren(
-    ...filters()
-      .filter(([name, value]) => !hasField(name, value))
-      .map(chipOf),
-  );
+  const unshown = filters().filter(([name, value]) => !hasField(name, value));
+  fill(find("#chips"), unshown, JSON.stringify, chipOf);
+  offerKnown();
   find("#clear").hidden = !filters().length;
 }
 
@@ -71,12 +85,17 @@ function chipOf([name, value]) {
 
 export function offerChoices(summary) {
   for (const flag of FLAGS) fields[flag].lastElementChild.textContent = view() === "fleet" ? number(summary[flag]) : "";
-  for (const [name, plural] of Object.entries(CHOICES)) offer(name, plural, summary[plural]);
+  known = summary;
+  offerKnown();
 }
 
-function offer(name, plural, known) {
+function offerKnown() {
+  for (const [name, plural] of Object.entries(CHOICES)) offer(name, plural);
+}
+
+function offer(name, plural) {
   const chosen = parameters().getAll(name);
-  const values = [...new Set([...known, ...chosen])];
+  const values = [...new Set([...known[plural], ...chosen])];
   // New options would close a menu that is open.
   const state = JSON.stringify([chosen, values]);
   if (offered[name] === state) return;

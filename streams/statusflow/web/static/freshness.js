@@ -22,7 +22,7 @@ export function showConnection(state, label, notice = "") {
 export function showFreshness({ stale, clusters }) {
   const doubtful = clusters.filter(({ warning }) => stale || warning);
   staleClusters = new Set(doubtful.map(({ cluster }) => cluster));
-  fill(find("#ages"), [...new Set([...doubtful, ...clusters])], (one) => JSON.stringify([one, stale]), ageOf);
+  fill(find("#ages"), [...new Set([...doubtful, ...clusters])], ({ cluster }) => cluster, ageOf);
   if (stale) showConnection("down", "Stale", `What you see may be out of date: ${stale}.`);
   else if (doubtful.length)
     showConnection(doubtful.length < clusters.length ? "partly" : "down", "Stale", warn(doubtful));

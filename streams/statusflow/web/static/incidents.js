@@ -3,14 +3,13 @@
 import { asOf, filters, linkTo } from "./address.js";
 import { get } from "./api.js";
 import { age } from "./clock.js";
-import { badge, element, fill, find, flags, number } from "./elements.js";
-import { beganUnseen, editsOf, placeOf, suspectOf, whyOf } from "./words.js";
+import { badge, element, fill, find, flags, keyed, number } from "./elements.js";
+import { placeOf } from "./words.js";
 
 const FEW = 4;
 const MANY = 500;
 
 const more = find("#incidents > button");
-const opened = new Set();
 let showsMany = false;
 
 more.addEventListener("click", () => {
@@ -27,7 +26,7 @@ export async function loadIncidents(signal) {
   return () => {
     const count = total === 1 ? "1 incident" : `${total ? number(total) : "No"} incidents`;
     find("#incidents-title").textContent = filters().length ? `${count} among the roots that fit` : count;
-    fill(find("#incidents ol"), items, JSON.stringify, itemOf);
+    fill(find("#incidents ol"), items, ({ id }) => id, itemOf);
     more.hidden = total <= FEW;
     more.textContent = showsMany ? "Show fewer" : `Show ${number(Math.min(total, MANY) - FEW)} more`;
   };
@@ -41,7 +40,7 @@ function itemOf(incident) {
   const isShared = incident.cause && !isBlindSpot;
   const heading = [
     element("b", { class: "name" }, incident.title),
-    element("span", { class: "for" }, beganUnseen(first) && ">", age(incident.since)),
+    element("span", { class: "for" }, first.words.began_unseen && ">", age(incident.since)),
     element("small", { class: "detail" }, [...notesOf(incident), ...(isShared ? [] : whyLines(first))].join(" · ")),
   ];
   if (isBlindSpot) return element("li", attributes, element("div", { class: "entry" }, heading));
@@ -50,10 +49,8 @@ function itemOf(incident) {
     return element("li", attributes, linkTo({ root: [first.id] }, element("a", { class: "entry" }, heading)), story);
 
   const summary = element("summary", { class: "entry" }, heading);
-  const details = element("details", {}, summary, element("ul", {}, incident.roots.map(workloadOf)));
-  details.open = opened.has(incident.id);
-  details.addEventListener("toggle", () => opened[details.open ? "add" : "delete"](incident.id));
-  return element("li", attributes, details, story);
+  const workloads = incident.roots.map((root) => keyed(root.id, workloadOf(root)));
+  return element("li", attributes, element("details", {}, summary, element("ul", {}, workloads)), story);
 }
 
 const teamsOf = ({ teams }) => (teams.length ? `${teams.length > 1 ? "Teams" : "Team"} ${teams.join(", ")}` : "");
@@ -65,15 +62,11 @@ function notesOf(incident) {
   return [silence, problem, !titleNamesTeam && teamsOf(incident)].filter(Boolean);
 }
 
-function whyLines(root) {
-  const { reason, culprit, message } = whyOf(root);
-  const edit = suspectOf(root) && `Change: ${editsOf(suspectOf(root).changes)}`;
-  return [reason, culprit, message, edit].filter(Boolean);
-}
+const whyLines = ({ words }) => [words.why, words.suspect && `Change: ${words.suspect}`].filter(Boolean);
 
 function workloadOf(root) {
   const name = linkTo({ root: [root.id] }, element("a", { class: "name" }, root.resource.name));
-  const place = element("small", {}, placeOf(root.resource));
+  const place = element("small", {}, placeOf(root.resource), root.words.team && ` · team ${root.words.team}`);
   if (root.ended) return element("li", {}, element("small", {}, "Over"), name, place);
   return element("li", {}, badge(root.health), name, place, flags(root));
 }

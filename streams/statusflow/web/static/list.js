@@ -3,10 +3,13 @@
 import { asOf, filters, go, linkTo, parameters, query, showsAll } from "./address.js";
 import { get } from "./api.js";
 import { age } from "./clock.js";
-import { badge, element, fill, find, flags, number } from "./elements.js";
+import { badge, element, fill, find, flags, number, printable } from "./elements.js";
 import { isStale } from "./freshness.js";
 import { pagerOf, paging } from "./pager.js";
-import { HEALTHS, beganUnseen, healthSince, ownWord, placeOf, whyOf } from "./words.js";
+import { HEALTHS, healthSince, placeOf } from "./words.js";
+
+const FLASH = { background: ["color-mix(in srgb, var(--accent) 18%, transparent)", "transparent"] };
+const FLASH_MS = 2500;
 
 const body = find("#roots");
 const showPager = pagerOf(find("#list"), body);
@@ -50,23 +53,16 @@ function whyNone() {
 }
 
 function showRows(roots, withCluster, isNew) {
-  const focused = document.activeElement?.closest("tr")?.dataset.id;
   const before = shown;
   shown = new Map(roots.map((root) => [root.id, root]));
   fill(
     body,
     roots,
-    (root) => `${root.id} ${root.first_seen} ${root.version} ${withCluster}`,
-    (root) => {
-      const row = rowOf(root, withCluster);
-      row.classList.toggle("news", !isNew && isNews(root, before));
-      return row;
-    },
+    ({ id }) => id,
+    (root) => rowOf(root, withCluster),
   );
-  for (const row of body.children) {
-    row.classList.toggle("stale", !parameters().has("at") && isStale(shown.get(row.dataset.id).resource.cluster));
-    if (row.dataset.id === focused) row.querySelector("a").focus({ preventScroll: true });
-  }
+  if (isNew || matchMedia("(prefers-reduced-motion)").matches) return;
+  for (const row of body.children) if (isNews(shown.get(row.dataset.id), before)) row.animate(FLASH, FLASH_MS);
 }
 
 function isNews(root, before) {
@@ -94,11 +90,12 @@ function showLeftOut(hidden) {
 }
 
 function rowOf(root, withCluster) {
-  const why = whyOf(root);
-  const word = ownWord(root);
-  const row = element(
+  const { status, why, culprit, began_unseen: beganUnseen } = root.words;
+  // The culprit has a line of its own, or a Pod's long name would push the reason out of sight.
+  const reason = why.slice(culprit.length).replace(/^: /, "");
+  return element(
     "tr",
-    { "data-id": root.id },
+    { "data-id": root.id, class: !parameters().has("at") && isStale(root.resource.cluster) ? "stale" : "" },
     element("td", { class: "health" }, badge(root.health)),
     element(
       "td",
@@ -106,15 +103,13 @@ function rowOf(root, withCluster) {
       linkTo({ root: [root.id] }, element("a", { class: "name" }, root.resource.name)),
       element("small", { class: "line" }, placeOf(root.resource, withCluster)),
     ),
-    element("td", { class: "status" }, element("span", { class: "line", title: word }, word), flags(root)),
+    element("td", { class: "status" }, element("span", { class: "line", title: printable(status) }, status), flags(root)),
     element(
       "td",
-      { class: "why" },
-      why.reason && element("span", { class: "line" }, why.reason, " ", element("small", {}, why.culprit)),
-      why.message && element("small", { class: "line" }, why.message),
+      { class: "why", title: printable(why) },
+      culprit && element("small", { class: "line" }, culprit),
+      reason && element("span", { class: "detail" }, reason),
     ),
-    element("td", { class: "for" }, beganUnseen(root) && ">", age(healthSince(root))),
+    element("td", { class: "for" }, beganUnseen && ">", age(healthSince(root))),
   );
-  row.addEventListener("animationend", () => row.classList.remove("news"));
-  return row;
 }

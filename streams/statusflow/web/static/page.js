@@ -15,6 +15,7 @@ import { showConnection, showFreshness } from "./freshness.js";
 import { loadIncidents } from "./incidents.js";
 import { loadRoots, withDeleted } from "./list.js";
 import { loadPastIncidents } from "./past-incidents.js";
+import { showPeriod } from "./period.js";
 import { loadReport } from "./report.js";
 import { loadStory } from "./story.js";
 import { loadTimeline } from "./timeline.js";
@@ -90,10 +91,16 @@ async function load() {
   }
 }
 
+// Where the address is refused, only the forms stay, so that it can be corrected.
+function showParts({ isRefused }) {
+  Object.assign(find("main"), { hidden: false, ariaBusy: false }).dataset.view = view();
+  find("main").classList.toggle("refused", isRefused);
+  for (const part of document.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(view());
+}
+
 function showView(summary) {
   find("#refusal").hidden = true;
-  Object.assign(find("main"), { hidden: false, ariaBusy: false }).dataset.view = view();
-  for (const part of document.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(view());
+  showParts({ isRefused: false });
   stopClockAt(pickedMoment());
   countAges();
   showMoment();
@@ -104,12 +111,15 @@ function showView(summary) {
 // That the server is away is for the header to say. The next poll that it answers tries again.
 function showFailure(error, asked) {
   if (!(error instanceof Refusal) && !["TypeError", "TimeoutError"].includes(error.name)) throw error;
-  const isLasting = error.status === 400 || error.status === 410;
-  if (isLasting) loaded = { ...asked, address: null };
-  if (!(error instanceof Refusal) || error.status === 401) return;
+  if (!(error instanceof Refusal)) return;
+  if (error.status === 401) return lock();
+  const { isLasting } = error;
   find("#refusal span").textContent = `${isLasting ? "This address cannot be shown" : "No answer"}: ${error.message}.`;
   find("#refusal").hidden = false;
-  find("main").hidden ||= isLasting;
+  if (!isLasting) return;
+  loaded = { ...asked, address: null };
+  showParts({ isRefused: true });
+  showPeriod(null);
 }
 
 function navigate() {

@@ -7,7 +7,7 @@ import { showCoverage } from "./coverage.js";
 import { element, fill, find } from "./elements.js";
 import { pagerOf, paging } from "./pager.js";
 import { period, showPeriod } from "./period.js";
-import { hours, whyOf } from "./words.js";
+import { hours } from "./words.js";
 
 const USUAL_RANGE = "24h";
 
@@ -19,7 +19,7 @@ export async function loadPastIncidents(signal) {
   const { items, total, coverage } = await get("history/incidents", asked, signal);
   return () => {
     showCoverage(coverage, showPeriod(USUAL_RANGE));
-    fill(list, items, JSON.stringify, itemOf);
+    fill(list, items, ({ id }) => id, itemOf);
     showPager(total);
   };
 }
@@ -30,7 +30,7 @@ function itemOf(incident) {
     moment(since),
     incident.severity,
     teams.join(", "),
-    !incident.cause && whyOf(incident.roots[0]).reason,
+    !incident.cause && incident.roots[0].words.why,
     lost > 0 && `${hours(lost)} GPU-hours lost`,
   ];
   const lasted = ended && Date.parse(ended) - Date.parse(since);

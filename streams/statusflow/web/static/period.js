@@ -1,6 +1,6 @@
-// The range of time that the timeline and the report cover.
+// The range of time that a view of the past covers.
 
-import { go, linkTo, parameters } from "./address.js";
+import { go, linkTo, parameters, view } from "./address.js";
 import { localText, now, zone } from "./clock.js";
 import { element, find } from "./elements.js";
 
@@ -19,27 +19,34 @@ let shown = null;
 
 find("#presets").append(
   ...Object.keys(PRESETS).map((since) =>
-    linkTo({ since: [since], until: [] }, element("a", { class: "choice" }, since)),
+    linkTo({ since: [since], until: [], at: [] }, element("a", { class: "choice" }, since)),
   ),
 );
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const typed = (name) => (form.elements[name].value ? [new Date(form.elements[name].value).toISOString()] : []);
-  go({ since: typed("since"), until: typed("until") });
+  go({ since: typed("since"), until: typed("until"), at: [] });
 });
 
-// As parameters of a request. `usual` is the preset for an address that names none.
+// As parameters of a request. `usual` is the preset for an address that names none, or null for the whole history.
+// The changes can also be looked at as of a moment, which then ends their range.
 export function period(usual) {
-  return [
-    ["since", parameters().get("since") ?? usual],
-    ["until", parameters().get("until") ?? "now"],
-  ];
+  const since = parameters().get("since") ?? usual;
+  const picked = view() === "changes" && parameters().get("at");
+  return [...(since ? [["since", since]] : []), ["until", picked || (parameters().get("until") ?? "now")]];
+}
+
+const timeOf = (text) => (text in PRESETS ? now() - PRESETS[text] : /^\d{4}-/.test(text) ? Date.parse(text) : NaN);
+
+// In milliseconds. It is NaN if only the server can tell.
+export function periodEnd() {
+  const { until } = Object.fromEntries(period(null));
+  return until === "now" ? now() : timeOf(until);
 }
 
 // Gives where the range begins, in milliseconds; NaN if only the server can tell.
 export function showPeriod(usual) {
   const { since, until } = Object.fromEntries(period(usual));
-  const timeOf = (text) => (text in PRESETS ? now() - PRESETS[text] : /^\d{4}-/.test(text) ? Date.parse(text) : NaN);
   for (const preset of find("#presets").children) {
     preset.ariaCurrent = preset.textContent === since && until === "now" ? "true" : null;
   }

@@ -6,6 +6,7 @@ import { duration, moment } from "./clock.js";
 import { showCoverage } from "./coverage.js";
 import { element, find, number } from "./elements.js";
 import { period, showPeriod } from "./period.js";
+import { redraw } from "./redraw.js";
 import { hours } from "./words.js";
 
 const USUAL_RANGE = "7d";
@@ -53,8 +54,8 @@ export async function loadReport(signal) {
     if (isNew) form.elements.label.value = GROUPS.includes(grouping()) ? "" : grouping().replace(/^label:/, "");
     const telling = keys.filter((key, index) => !index || key !== "cluster" || summary.clusters.length > 1);
     const named = rows.map((row) => ({ group: nameOf(row, telling), row }));
-    find("#charts").replaceChildren(...(rows.length ? chartsOf(named) : []));
-    find("#report table").replaceChildren(...tableOf(named, keys[0], previous));
+    redraw(find("#charts"), rows.length ? chartsOf(named) : []);
+    redraw(find("#report table"), tableOf(named, keys[0], previous));
     find("#compared").textContent = rows.length ? comparison(previous) : "";
     find("#report .figures").hidden = !rows.length;
     find("#report > .empty").hidden = rows.length > 0;

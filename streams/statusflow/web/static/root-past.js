@@ -1,10 +1,9 @@
 // One root's whole past: a bar with each stay to scale, and the same as a list, newest first.
 
 import { age, duration, moment, viewed } from "./clock.js";
-import { gapText } from "./coverage.js";
-import { element, number } from "./elements.js";
-import { CHANGED, detailOf, whatHappened } from "./events.js";
-import { QUIET, causesTotal, culpritOf, messageOf, ownWord } from "./words.js";
+import { gapText, gapsOf } from "./coverage.js";
+import { element, keyed, number } from "./elements.js";
+import { CHANGED } from "./events.js";
 
 // `log` is what an `EventLog` has of it.
 export function pastOf(root, log) {
@@ -14,16 +13,16 @@ export function pastOf(root, log) {
   // After a restart without Kafka it begins anew, with a first sight that the history has only if it was a change.
   const isSeenAgain = ({ time }) => time === root.first_seen && oldest < Date.parse(time);
   const recorded = root.history
-    .filter((entry) => !isSeenAgain(entry))
-    .toReversed()
-    .map(ofRecord);
+    .flatMap((entry, index) => (isSeenAgain(entry) ? [] : [ofRecord(entry, root.words.history[index])]))
+    .toReversed();
   const entries = [
     ...recorded.filter(({ time }) => !(time <= newest)),
-    ...events.flatMap((event, index) => [ofEvent(event), ...missingBetween(event, events[index + 1])]),
+    ...log.items.flatMap((item, index) => [ofEvent(item), ...missingBetween(item.event, events[index + 1])]),
     ...(log.next ? [] : recorded.filter(({ time }) => time < oldest)),
   ];
   const first = entries.at(-1)?.time;
-  const gaps = log.coverage.gaps
+  // Nothing more can have happened to a root that is deleted.
+  const gaps = (root.health === "Deleted" ? log.coverage.gaps : gapsOf(log.coverage, viewed()))
     .filter((gap) => [null, root.resource.cluster].includes(gap.cluster) && Date.parse(gap.until) > first)
     .map((gap) => ({ time: Date.parse(gap.since), until: Date.parse(gap.until), missing: gapText(gap) }));
   const all = [...entries, ...gaps].sort((one, other) => other.time - one.time);
@@ -33,42 +32,22 @@ export function pastOf(root, log) {
   const isCut = !log.next && beginning > entries.length;
   return [
     element("div", { class: "bar", "aria-hidden": true }, changes.toReversed().flatMap(sharesOf)),
-    element("ol", { class: "past" }, all.map(itemOf)),
+    element("ol", { class: "past" }, all.map((entry) => keyed(`${entry.time} ${entry.type}`, itemOf(entry)))),
     (log.failure || isCut) && element("small", {}, log.failure ?? "What came before is not in the history."),
   ];
 }
 
-function ofEvent(event) {
-  const { type, data } = event;
-  const time = Date.parse(event.time);
-  if (type !== CHANGED) return { time, type, health: data.health, title: whatHappened(event), why: detailOf(event) };
-  const [cause] = data.causes;
-  const more = causesTotal(data) > 1 ? ` and ${number(causesTotal(data) - 1)} more` : "";
-  const why = cause ? `${cause.reason}: ${culpritOf(cause)}${more}` : data.reason;
-  const message = cause?.message ?? (QUIET.includes(data.health) ? "" : messageOf(data));
-  return {
-    time,
-    isChange: true,
-    health: data.health,
-    title: titleOf(data),
-    why: data.initial ? `First seen · ${why}` : why,
-    message,
-  };
+function ofEvent({ event: { type, time, data }, words }) {
+  const known = { time: Date.parse(time), health: data.health, why: words?.why };
+  if (type !== CHANGED || !words) return { ...known, type, title: words?.what ?? type };
+  return { ...known, isChange: true, isFirst: data.initial, title: element("b", {}, words.state) };
 }
 
-function ofRecord(entry) {
-  const { cause, crash, health } = entry;
-  const known = {
-    time: Date.parse(entry.time),
-    health,
-    why: cause ? `${cause.reason}: ${culpritOf(cause)}` : entry.reason,
-  };
-  if (crash) return { ...known, type: "container.failed", title: "Container crashed" };
-  // Release 0.1 kept no cause, and a reason such as Available would contradict a Degraded.
-  return { ...known, isChange: true, title: titleOf(entry), why: cause || entry.status !== "Healthy" ? known.why : "" };
+function ofRecord({ time, health, crash }, { state, why }) {
+  const known = { time: Date.parse(time), health, why };
+  if (crash) return { ...known, type: "container.failed", title: state };
+  return { ...known, isChange: true, title: element("b", {}, state) };
 }
-
-const titleOf = (state) => [element("b", {}, state.health), ownWord(state) && ` (${state.status})`];
 
 function missingBetween(later, earlier) {
   const count =
@@ -119,7 +98,7 @@ function itemOf(entry) {
     { "data-health": entry.health, "data-type": entry.type ?? CHANGED },
     element("span", {}, entry.title),
     element("span", { class: "length" }, ...(entry.isChange ? [length] : [])),
-    element("small", {}, [moment(entry.time), entry.why].filter(Boolean).join(" · ")),
-    entry.message && element("small", { class: "detail" }, entry.message),
+    element("small", {}, moment(entry.time), entry.isFirst && " · First seen"),
+    entry.why && element("small", { class: "name" }, entry.why),
   );
 }

@@ -4,14 +4,14 @@ import { linkTo, openIncident } from "./address.js";
 import { download, get, nullIfUnknown } from "./api.js";
 import { duration, moment } from "./clock.js";
 import { gapText } from "./coverage.js";
-import { element, facts, find, number } from "./elements.js";
+import { element, facts, find, keyed, number } from "./elements.js";
+import { redraw } from "./redraw.js";
 import { hours } from "./words.js";
 
 const HEADINGS = ["Workload", "Team", "Since", "For", "Outcome", "GPU-hours lost", "First cause"];
 
 const article = find("#story article");
 const save = find("#story button");
-let shown = null;
 
 const path = () => `incidents/${encodeURIComponent(openIncident())}`;
 
@@ -20,9 +20,8 @@ save.addEventListener("click", () => download(path(), [["format", "markdown"]]))
 export async function loadStory(signal) {
   const story = await get(path(), [], signal).catch(nullIfUnknown);
   return () => {
-    const state = JSON.stringify(story);
-    if (state !== shown) article.replaceChildren(...(story ? describe(story) : unknown()));
-    [shown, save.hidden] = [state, !story];
+    redraw(article, story ? describe(story) : unknown());
+    save.hidden = !story;
   };
 }
 
@@ -61,7 +60,8 @@ function describe({ incident, facts: told, timeline, workloads, gaps }) {
 const toRoot = (root, text) => (root ? linkTo({ root: [root] }, element("a", {}, text)) : element("span", {}, text));
 
 function lineOf({ time, step, text, root }) {
-  return element("li", { "data-step": step }, toRoot(root, text), element("small", {}, `${moment(time)} · ${step}`));
+  const when = element("small", {}, `${moment(time)} · ${step}`);
+  return keyed(`${time} ${step} ${root}`, element("li", { "data-step": step }, toRoot(root, text), when));
 }
 
 function rowOf({ root, title, team, since, ended, outcome, reason, gpu_hours_lost: lost }) {
@@ -69,7 +69,7 @@ function rowOf({ root, title, team, since, ended, outcome, reason, gpu_hours_los
   const cells = [team, moment(since), lasted, outcome, lost !== null && hours(lost), reason];
   return element(
     "tr",
-    {},
+    { "data-key": root ?? title },
     element("th", { scope: "row", class: "name" }, toRoot(root, title)),
     cells.map((text) => element("td", {}, text || "–")),
   );

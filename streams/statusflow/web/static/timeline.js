@@ -1,13 +1,13 @@
 // A lane for each root, coloured by health, with the changes of its spec marked.
 
 import { go, linkTo, query } from "./address.js";
-import { get } from "./api.js";
+import { Refusal, get } from "./api.js";
 import { duration, localText, moment } from "./clock.js";
-import { gapText, showCoverage } from "./coverage.js";
-import { element, fill, find } from "./elements.js";
+import { gapText, gapsOf, showCoverage } from "./coverage.js";
+import { element, fill, find, printable } from "./elements.js";
 import { pagerOf, paging } from "./pager.js";
 import { period, showPeriod } from "./period.js";
-import { HEALTHS, editsOf, isUnwell, placeOf } from "./words.js";
+import { HEALTHS, isUnwell, placeOf } from "./words.js";
 
 const USUAL_RANGE = "24h";
 const DRAG_PIXELS = 8;
@@ -33,9 +33,15 @@ find("#timeline .legend").append(
   element("li", { class: "edit" }, "Spec changed"),
   element("li", { class: "gap" }, "Gap"),
 );
-find("#pick").addEventListener("submit", (event) => {
+picker.addEventListener("input", () => picker.setCustomValidity(""));
+// The fleet has no form for a moment, so one that the server refuses is turned down here, where it can be corrected.
+find("#pick").addEventListener("submit", async (event) => {
   event.preventDefault();
-  showFleetAt(new Date(picker.value));
+  const time = new Date(picker.value);
+  const refusal = await get("summary", [["at", iso(time)]]).catch((error) => error);
+  if (!(refusal instanceof Refusal && refusal.isLasting)) return showFleetAt(time);
+  picker.setCustomValidity(`This moment cannot be shown: ${refusal.message}.`);
+  picker.reportValidity();
 });
 
 export async function loadTimeline(signal) {
@@ -45,20 +51,16 @@ export async function loadTimeline(signal) {
     signal,
   );
   return ({ summary }) => {
-    const focused = document.activeElement?.closest(".lane")?.dataset.id;
     range = { since: Date.parse(since), until: Date.parse(until) };
     showPeriod(USUAL_RANGE);
-    showCoverage(coverage, range.since);
+    const gaps = gapsOf(coverage, range.until);
+    showCoverage(coverage, range.since, gaps);
     fill(
       list,
       lanes,
-      (lane) => `${lane.id} ${since} ${until} ${JSON.stringify(lane)}`,
-      (lane) => laneOf(lane, coverage.gaps, summary),
+      ({ id }) => id,
+      (lane) => laneOf(lane, gaps, summary),
     );
-    [...list.children]
-      .find((lane) => lane.dataset.id === focused)
-      ?.querySelector("a")
-      .focus({ preventScroll: true });
     showAxis();
     picker.value ||= localText(range.until, { seconds: true });
     showPager(total);
@@ -75,22 +77,23 @@ function laneOf(lane, gaps, { clusters }) {
       .filter((gap) => [null, lane.cluster].includes(gap.cluster))
       .map((gap) => mark({ class: "gap" }, gapText(gap), gap)),
     lane.stays.map((stay) => mark({ "data-health": stay.health }, stayText(stay), stay)),
-    lane.edits.map(({ time, changes }) => {
-      return mark({ class: "edit" }, `${moment(time)}: ${editsOf(changes)}`, { since: time, until: time });
+    lane.edits.map(({ time, words }) => {
+      return mark({ class: "edit" }, `${moment(time)}: ${words}`, { since: time, until: time });
     }),
   );
   const label = element("span", {}, name, " ", element("small", {}, placeOf(lane, clusters.length > 1)));
   return element("li", { class: "lane", "data-id": lane.id }, label, track);
 }
 
-function stayText({ health, cause, since, until }) {
+function stayText({ health, causes, since, until }) {
   const length = duration(Date.parse(until) - Date.parse(since));
-  return `${health}${cause ? ` (${cause})` : ""} for ${length} from ${moment(since)}`;
+  const reasons = Object.entries(causes).map(([reason, seconds]) => `${reason} for ${duration(seconds * 1000)}`);
+  return [`${health} for ${length} from ${moment(since)}`, ...reasons].join("\n");
 }
 
 function mark(attributes, title, span) {
   const [since, until] = [Math.max(Date.parse(span.since), range.since), Math.min(Date.parse(span.until), range.until)];
-  const made = element("i", { ...attributes, title, "data-since": since, "data-until": until });
+  const made = element("i", { ...attributes, title: printable(title), "data-since": since, "data-until": until });
   return placed(made, since, until);
 }
 
