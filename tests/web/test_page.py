@@ -1,14 +1,9 @@
 """The fleet, a root's detail and the header, in Chromium."""
 
-import itertools
 import json
 import re
 from urllib.parse import urlsplit
 
-import msgspec
-
-from statusflow.model import wire
-from statusflow.records.text.wording import changes_text
 from tests.records.support import NEW_IMAGE, as_released, cause, change, crashed, edited, node, record, top_of
 from tests.support.objects import Replayed, deployment, pod
 from tests.web.browser import PHONE, expect, names, tile
@@ -28,7 +23,7 @@ def test_a_change_arrives_live_and_markup_in_it_stays_text(site, page):
     expect(tile(page, "Degraded").locator("b")).to_have_text("1")
     expect(page.locator("#roots .why").first).to_contain_text(MARKUP)
     expect(page.locator("#changes li").first).to_contain_text("ErrImagePull")
-    expect(page.locator("#changes li").first).to_contain_text("Degraded, was Healthy")
+    expect(page.locator("#changes li").first).to_contain_text("Healthy -> Degraded, still serving")
     expect(page.locator("#roots .status .line").first).to_be_empty()  # its own Healthy would contradict the badge
 
     names(page).first.click()
@@ -42,7 +37,7 @@ def test_a_change_arrives_live_and_markup_in_it_stays_text(site, page):
     expect(page.locator(".past li")).to_have_count(3)
     expect(page.locator("dialog .badge")).to_have_text("Healthy")
     expect(page.locator(".causes")).to_have_count(0)
-    expect(page.locator(".past li").nth(1)).to_contain_text(re.compile("^Degraded.*ErrImagePull: Pod web-1"))
+    expect(page.locator(".past li").nth(1)).to_contain_text(re.compile("^Degraded.*Pod web-1.*: ErrImagePull"))
     page.keyboard.press("Escape")
     expect(page).to_have_url(f"{site.url}/")
 
@@ -114,17 +109,19 @@ def test_a_chain_is_one_row_whose_detail_tells_the_story(site, page):
     page.goto(site.url)
     expect(names(page)).to_have_text(["chat", "old"])
     expect(tile(page, "Degraded").locator("b")).to_have_text("1")
-    expect(page.locator("#roots tr").first).to_contain_text(f"still servingOOMKilled on {MARKUP} Pod web-1 and 11 more")
+    culprit = f"Pod web-1 [app] on {MARKUP}"
+    expect(page.locator("#roots tr").first).to_contain_text(f"still serving{culprit}OOMKilled (+11 more)")
+    crash = "Pod web-1 [app] on gpu-1: OOMKilled: exit code 137"
     expect(page.locator("#changes .detail")).to_have_text(
-        [f"OOMKilled on {MARKUP}: Pod web-1 and 11 more", "OOMKilled: Pod web-1 on gpu-1", "image server:1 → server:2"]
+        [f"{culprit}: OOMKilled (+11 more)", crash, "image server:1 -> server:2"]
     )
 
     names(page).first.click()
-    for text in ("Deployment engine", "server:2 2m before it was Degraded", f"on Node {MARKUP}", "And 11 more"):
+    for text in ("Deployment engine", "Degraded 2 min after image server:1", f"on Node {MARKUP}", "And 11 more"):
         expect(page.locator("dialog")).to_contain_text(text)
     expect(page.locator("dialog")).not_to_contain_text("Last change")
-    expect(page.locator(".chain").last).to_contain_text("Pod web-1 container app")
-    expect(page.locator(".past [data-type$='container.failed']").first).to_contain_text("OOMKilled: Pod web-1")
+    expect(page.locator(".chain").last).to_contain_text("Pod web-1, container app")
+    expect(page.locator(".past [data-type$='container.failed']", has_text=crash)).to_have_count(1)
     page.keyboard.press("Escape")
 
     expect(page.locator("#left-out")).to_contain_text("2 hidden")
@@ -147,33 +144,20 @@ def test_a_cause_has_its_signature_and_hint_and_only_its_own_change_is_blamed(si
     site.put(record("a", **broken, causes=[known]), record("b", **broken, causes=[cause()]))
     page.goto(site.url)
     expect(page.locator("#incidents .detail")).to_have_text(
-        [f"OOMKilled · Pod web-1 · Change: a change of ConfigMap {MARKUP}", "OOMKilled · Pod web-1"]
+        [f"Pod web-1: OOMKilled · Change: a change of ConfigMap {MARKUP}", "Pod web-1: OOMKilled"]
     )
 
     names(page).first.click()
     expect(page.locator(".causes dd")).to_have_text([f"Known{MARKUP}", f"Mend {MARKUP}"])
-    for text in (f"Changea change of ConfigMap {MARKUP} 2m before it was Degraded", "Last changea restart"):
+    for text in (f"ChangeDegraded 2 min after a change of ConfigMap {MARKUP}", "Last changea restart"):
         expect(page.locator("dialog")).to_contain_text(text)
     assert page.locator("main img, dialog img").count() == 0
     page.keyboard.press("Escape")
 
     names(page).last.click()
     expect(page.locator("#root-name")).to_have_text("b")
-    expect(page.locator("dialog")).to_contain_text("Last changea restart")
-    expect(page.locator("dialog")).not_to_contain_text("before it was")
-
-
-def test_changes_are_worded_as_on_the_command_line(site, page):
-    changes = [
-        *(NEW_IMAGE, NEW_IMAGE | {"path": "worker"}, NEW_IMAGE | {"path": "proxy", "new": "server:3"}),
-        *(unvalued("args"), unvalued("args", "worker"), unvalued("env MODEL"), unvalued("restart")),
-        *(unvalued("ConfigMap", "settings"), unvalued("Secret", "hub"), unvalued("gpus") | {"new": "8"}),
-    ]
-    cases = [list(some) for count in range(4) for some in itertools.combinations(changes, count)]
-    page.goto(site.url)
-    script = "async (cases) => cases.map((await import(new URL('static/words.js', location))).editsOf)"
-    expected = [changes_text(msgspec.convert(case, list[wire.FieldChange])) for case in cases]
-    assert page.evaluate(script, cases) == [text.replace("->", "→") for text in expected]
+    expect(page.locator("dialog")).to_contain_text(re.compile(r"Changea restart, \d+ days ago"))
+    expect(page.locator("dialog")).not_to_contain_text("min after")
 
 
 def test_wrong_addresses_say_what_is_wrong(site, page):
@@ -247,6 +231,28 @@ def test_the_page_asks_for_the_token(start_site, page):
     expect(names(page)).to_have_count(0)
 
 
+def test_a_page_whose_token_has_changed_holds_nothing_of_the_fleet(start_site, page):
+    site = start_site(token="first")
+    broken = deployment("private-name", namespace="private-space"), pod(of="private-name", namespace="private-space")
+    site.feed(*(one | {"cluster": "private-cluster"} for one in broken), ago=600)
+    site.put(record("private-down", health="Degraded"))
+    page.goto(f"{site.url}/?view=timeline")
+    page.locator("#token").fill("first")
+    page.keyboard.press("Enter")
+    expect(page.locator("#lanes a")).to_have_text(["private-name"])
+    page.get_by_role("link", name="Fleet").click()
+    names(page).first.click()
+    expect(page.locator("#root-name")).to_have_text("private-down")
+    expect(page).to_have_title("(1) statusflow")
+
+    site.close()
+    start_site(token="second", port=urlsplit(site.url).port)
+    expect(page.locator("#sign-in")).to_be_visible()
+    expect(page).to_have_title("statusflow")
+    assert "private" not in page.content()
+    assert page.locator(".tile b").all_text_contents() == [""] * 8
+
+
 def test_each_clusters_age_stays_in_sight_on_a_scrolled_phone(site, page):
     site.feed(*(deployment(f"app-{n}") | {"cluster": ("east", "west")[n % 2]} for n in range(40)), ago=3600)
     site.hear("east"), site.hear("west", ago=600)
@@ -274,13 +280,21 @@ def test_an_age_is_that_of_the_health_and_a_time_has_its_zone(site, page):
     expect(page.locator("#roots .for time").last).to_have_attribute("title", "Mar 3, 2026, 10:00:00 GMT+1")
 
 
-def test_back_after_a_search_keeps_the_filter_before_it(site, page):
+def test_back_returns_to_each_search_and_to_the_filter_before_them(site, page):
     site.feed(deployment("api"), deployment("web"), deployment("work", namespace="search"))
     page.goto(site.url)
     page.get_by_label("Namespace").select_option("ml")
     page.get_by_role("searchbox").press_sequentially("web", delay=200)
     expect(names(page)).to_have_text(["web"])
+    page.get_by_role("searchbox").fill("ap")
+    expect(names(page)).to_have_text(["api"])
+    page.keyboard.press("Enter")
+    page.keyboard.type("ex")
+    expect(names(page)).to_have_count(0)
 
+    for found in ("api", "web"):
+        page.go_back()
+        expect(names(page)).to_have_text([found])
     page.go_back()
     expect(names(page)).to_have_text(["api", "web"])
     expect(page.get_by_role("searchbox")).to_be_empty()
@@ -298,6 +312,13 @@ def test_what_is_typed_into_the_address_is_shown_and_columns_sort(site, page):
         expect(names(page)).to_have_text(order)
     page.locator("#chips button").first.click()
     expect(names(page)).to_have_text(["web"])
+
+    statuses = {"a": "Current", "b": "Scaled", "c": "Ready", "d": "Bound"}
+    site.put(*(record(name, namespace="status", status=status) for name, status in statuses.items()))
+    page.goto(f"{site.url}/?namespace=status")
+    for shown in (["Bound", "Scaled", "", ""], ["Scaled", "Bound", "", ""]):
+        page.locator("[data-sort=status]").click()
+        expect(page.locator("#roots .status")).to_have_text(shown)
 
 
 def test_exclusions_in_the_address_are_shown_and_outlast_a_press(site, page):
