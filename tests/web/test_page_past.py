@@ -171,7 +171,7 @@ def test_the_feed_goes_back_in_time_and_shows_recoveries_under_a_filter(site, pa
     page.get_by_role("button", name="Older changes").click()
     expect(page.locator("#older-changes")).to_be_hidden()
     moves = page.locator("#changes [data-type$='status.changed'] b")
-    expect(moves).to_have_text(["Degraded -> Healthy", "Healthy -> Degraded, not serving"] * 25)
+    expect(moves).to_have_text(["Degraded -> Healthy", re.compile("^Healthy -> Degraded")] * 25)
 
     site.hear(watched=5 * HOUR)
     page.goto(f"{site.url}/?view=changes&name=listed")

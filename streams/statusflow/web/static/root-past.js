@@ -25,7 +25,7 @@ export function pastOf(root, log) {
   const gaps = (root.health === "Deleted" ? log.coverage.gaps : gapsOf(log.coverage, viewed()))
     .filter((gap) => [null, root.resource.cluster].includes(gap.cluster) && Date.parse(gap.until) > first)
     .map((gap) => ({ time: Date.parse(gap.since), until: Date.parse(gap.until), missing: gapText(gap) }));
-  const all = [...entries, ...gaps].sort((one, other) => other.time - one.time);
+  const all = [...gaps, ...entries].sort((one, other) => other.time - one.time);
   const changes = all.filter(({ isChange }) => isChange);
   measure(changes, gaps);
   const beginning = events.at(-1)?.data.sequence ?? root.sequence;
