@@ -13,17 +13,19 @@ from statusflow.records.text import wording
 from statusflow.web.contract import ListQuery
 
 _BEFORE_ALL = 100
+
+
+@lru_cache(maxsize=1024)
+def _shown_status(health: Health, status: str) -> str:
+    return wording.own_word(wire.State(status=status, health=health, reason="")).casefold()
+
+
 _KEYS: dict[str, Callable[[Entry], Any]] = {
     "name": lambda entry: entry.name.casefold(),
     "kind": lambda entry: entry.kind.casefold(),
     "status": lambda entry: _shown_status(entry.health, entry.status),
     "since": lambda entry: sortable(entry.health_since),
 }
-
-
-@lru_cache(maxsize=1024)
-def _shown_status(health: Health, status: str) -> str:
-    return wording.own_word(wire.State(status=status, health=health, reason="")).casefold()
 
 
 def usual_key(query: ListQuery) -> Callable[[Entry], Order]:

@@ -25,7 +25,8 @@ export function gapsOf({ until, gaps }, end) {
   const open = { until: new Date(now()).toISOString(), isOpen: true };
   const known = gaps.map((gap) => (gap.cluster && gap.until === until ? { ...gap, ...open } : gap));
   const isSilent = !history.filling && Math.min(end, now()) - Date.parse(until) > LAGGING_MS;
-  return isSilent ? [...known, { since: until, cluster: null, reason: "the history has nothing since", ...open }] : known;
+  const silence = { since: until, cluster: null, reason: "nothing has been recorded", ...open };
+  return isSilent ? [...known, silence] : known;
 }
 
 // `from` is where the range that is shown begins, in milliseconds.

@@ -103,7 +103,12 @@ function rowOf(root, withCluster) {
       linkTo({ root: [root.id] }, element("a", { class: "name" }, root.resource.name)),
       element("small", { class: "line" }, placeOf(root.resource, withCluster)),
     ),
-    element("td", { class: "status" }, element("span", { class: "line", title: printable(status) }, status), flags(root)),
+    element(
+      "td",
+      { class: "status", title: printable(status) },
+      element("span", { class: "line" }, status),
+      flags(root),
+    ),
     element(
       "td",
       { class: "why", title: printable(why) },

@@ -10,7 +10,9 @@ export function redraw(parent, children) {
     .map((one) => [one, one.scrollLeft, one.scrollTop]);
   redrawChildren(parent, children.filter(Boolean));
   // Moving an element resets these too.
-  for (const [one, left, top] of scrolled) if (one.scrollLeft !== left || one.scrollTop !== top) one.scrollTo(left, top);
+  for (const [one, left, top] of scrolled) {
+    if (one.scrollLeft !== left || one.scrollTop !== top) one.scrollTo(left, top);
+  }
   if (focused !== document.activeElement && parent.contains(focused)) focused.focus({ preventScroll: true });
 }
 
@@ -33,7 +35,9 @@ const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? node.className}
 function redrawNode(old, made) {
   if (old.isEqualNode(made)) return old;
   if (old instanceof Text) return Object.assign(old, { data: made.data });
-  for (const name of old.getAttributeNames()) if (name !== "open" && !made.hasAttribute(name)) old.removeAttribute(name);
+  for (const name of old.getAttributeNames()) {
+    if (name !== "open" && !made.hasAttribute(name)) old.removeAttribute(name);
+  }
   for (const { name, value } of made.attributes) {
     if (old.getAttribute(name) === value) continue;
     if (name === "style") old.style.cssText = value; // the content security policy forbids setting the attribute
