@@ -39,6 +39,7 @@ def test_get_and_the_api_agree(pipeline):
         done = pipeline.run("get", *arguments.split(), "-o", "json")
         items = api.get("/api/v1/roots", **query)["items"]
         assert items
-        assert json_lines(done.stdout) == [{k: v for k, v in item.items() if k != "id"} for item in items]
+        records = [{k: v for k, v in item.items() if k not in ("id", "words")} for item in items]
+        assert json_lines(done.stdout) == records
         assert all("may be stale" in line for line in done.stderr.splitlines())
     assert json.loads(pipeline.run("why", "deploy/a", "-o", "json").stdout) == written[1]

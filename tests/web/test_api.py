@@ -121,6 +121,7 @@ def test_one_root_is_its_record_with_an_id(fleet):
     [listed] = fleet.get("/api/v1/roots", name="broken")["items"]
     root = fleet.get(f"/api/v1/roots/{listed['id']}")
     record = fleet.engine.current["default/apps/Deployment/ml/broken/uid-broken"]
+    assert root.pop("words").items() >= listed.pop("words").items()
     assert root == listed == json.loads(encode_json(record)) | {"id": listed["id"]}
     assert [change["health"] for change in root["history"]] == ["Healthy", "Degraded"]
     assert "no such root" in fleet.get("/api/v1/roots/0123", expect=404)["error"]

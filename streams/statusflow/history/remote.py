@@ -66,6 +66,7 @@ class RemoteHistory:
         while True:
             page = self._get("roots", asked, _RootPage)
             for root in page.items:
+                root.pop("words", None)
                 model.apply_root(root.pop("id"), encode_json(root))
             if not page.next:
                 return model

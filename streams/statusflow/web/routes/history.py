@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 class HistoryRoutes:
     def __init__(self, recorder: Recorder, policy: IncidentPolicy) -> None:
-        self._past = StoredHistory(recorder.database, policy)
+        self._past, self._policy = StoredHistory(recorder.database, policy), policy
         # Apart, so that reports hold up neither a page of events nor the writer.
         self._light, self._heavy = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
         self._last_model: tuple[float, asyncio.Future[ReadModel]] | None = None
@@ -48,7 +48,8 @@ class HistoryRoutes:
 
     async def incidents(self, request: web.Request) -> web.Response:
         query = queries.parse(request, PastIncidentQuery)
-        return queries.answer(await self._ask(self._heavy, lambda: self._past.incidents(query)))
+        page = await self._ask(self._heavy, lambda: items.of_past_incidents(self._past.incidents(query), self._policy))
+        return queries.answer(page)
 
     async def story(self, id: str) -> wire.IncidentStory | None:
         return await self._ask(self._heavy, lambda: self._past.story(id))

@@ -10,6 +10,7 @@ from statusflow.incidents.index import IncidentIndex
 from statusflow.incidents.listing import listed
 from statusflow.model import wire
 from statusflow.records.filters import Filter
+from statusflow.web import items
 from statusflow.web.contract import IncidentQuery, StoryQuery
 from statusflow.web.http import queries
 from statusflow.web.http.problems import Refusal
@@ -28,7 +29,8 @@ class IncidentRoutes:
         wanted = Filter(**{name: getattr(query, name) for name in Filter.model_fields if name != "overview"})
         found = listed(index, wanted, query.at or time.time())
         page = found[query.offset : query.offset + query.limit]
-        return queries.answer({"items": [incident.described().fields for incident in page], "total": len(found)})
+        described = [items.of_incident(incident.described(), index.policy) for incident in page]
+        return queries.answer({"items": described, "total": len(found)})
 
     async def one(self, request: web.Request) -> web.Response:
         query, id = queries.parse(request, StoryQuery), request.match_info["id"]

@@ -52,7 +52,7 @@ class RootRoutes:
         model = await self._past.named_at(at, Filter(), id) if at is not None and is_id(id) else self._state
         if (entry := model.root(id)) is None:
             raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")
-        return queries.answer(items.of_root(entry))
+        return queries.answer(items.of_root_in_detail(entry, at))
 
     async def model_for(self, query: FilterQuery) -> ReadModel:
         return self._state if query.at is None else await self._past.model_at(query.at)
