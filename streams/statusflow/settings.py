@@ -231,6 +231,7 @@ class Settings(BaseSettings):
     metrics_unhealthy_roots: bool = Field(False, description="Export a series for each unhealthy top.")
     token: SecretStr | None = Field(None, description="The bearer token that `serve` asks for. There is no flag.")
     token_file: Path | None = Field(None, description="A file that holds the bearer token of `serve`.")
+    access: Path | None = Field(None, description="A TOML file of tokens and proxy groups, and what each may see.")
     allow_unauthenticated: bool = Field(False, description="Let `serve` listen beyond loopback without a token.")
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(_upper)] = Field(
         "INFO", description="DEBUG, INFO, WARNING or ERROR."
@@ -302,7 +303,7 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
     if "://" in variables.get("port", ""):
         variables["port"] = None  # Kubernetes sets STATUSFLOW_PORT=tcp://... for a Service called statusflow
     try:
-        return Settings(**{**(_read_toml(Path(path)) if path else {}), **variables, **given})
+        return Settings(**{**(_read_settings(Path(path)) if path else {}), **variables, **given})
     except ValidationError as error:
         # Pydantic's own text would quote the value, which may be a password.
         problem = error.errors()[0]
@@ -335,16 +336,19 @@ def misspelt_variables() -> dict[str, str]:
     return {f"STATUSFLOW_{name}": f"STATUSFLOW_{matches[0]}" for name, matches in near if matches}
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def _read_settings(path: Path) -> dict[str, Any]:
+    return {name.replace("-", "_"): value for name, value in read_toml(path).items()}
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(text_of(path.read_bytes()))
+        return tomllib.loads(text_of(path.read_bytes()))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except UnicodeError:
         raise UsageError(f"{path}: not a TOML file: {NOT_TEXT}: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: not a TOML file: {error}") from None
-    return {name.replace("-", "_"): value for name, value in table.items()}
 
 
 def read_secret(value: SecretStr | None, file: Path | None) -> str | None:

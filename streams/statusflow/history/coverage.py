@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from statusflow.history.scoping import scope_of
 from statusflow.history.storage import schema
 from statusflow.model import wire
 from statusflow.model.times import format_time
@@ -51,13 +52,14 @@ class ObservedTime:
 
 class StoredCoverage:
     def __init__(self, connection: Connection, only: Collection[str] = ()) -> None:
-        """Reads the coverage of the clusters that fit the filter's values in `only`, or of all if it is empty."""
+        """Reads the coverage of the clusters in the connection's scope that fit the filter's values in `only`."""
         losses = [
             StoredGap(one.since, one.until, None, one.reason) for one in connection.execute(sql.select(schema.losses))
         ]
         self.expired = max((loss.until for loss in losses if loss.reason == EXPIRED), default=0)
         """Entries before this time are only kept as the state at it."""
-        known = connection.execute(sql.select(schema.clusters))
+        scope = scope_of(connection)
+        known = (one for one in connection.execute(sql.select(schema.clusters)) if scope.allows_cluster(one.cluster))
         self.spans = {one.cluster: (one.since, one.until) for one in known if Values.of(only).allow(one.cluster)}
         self._gaps = sorted([*losses, *self._unwatched(connection)], key=lambda gap: gap.since)
         self._observed: dict[str, ObservedTime] = {}

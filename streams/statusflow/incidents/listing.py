@@ -13,13 +13,14 @@ from statusflow.model import wire
 from statusflow.model.times import format_time
 from statusflow.records.filters import Filter
 from statusflow.records.lossless import Lossless
+from statusflow.records.scope import EVERYTHING, Scope
 
 
 @dataclass(frozen=True)
 class OpenIncident:
     incident: Incident
     members: list[Member]
-    """Those that fit the filter, with those that have recovered."""
+    """Those that fit the filter and the scope, with those that have recovered."""
     severity: Severity
     is_held: bool
     is_expired: bool
@@ -35,16 +36,16 @@ class OpenIncident:
         return message.recast(wire.ListedIncident, severity=self.severity, ended=None, **flags)
 
 
-def listed(index: IncidentIndex, wanted: Filter, now: float) -> list[OpenIncident]:
+def listed(index: IncidentIndex, wanted: Filter, now: float, scope: Scope = EVERYTHING) -> list[OpenIncident]:
     """Returns the open incidents of the tops that match, the most harmful first."""
     index.refresh(now)
-    return sorted(_open(index, wanted, now), key=_most_pressing_first)
+    return sorted(_open(index, wanted, now, scope), key=_most_pressing_first)
 
 
-def _open(index: IncidentIndex, wanted: Filter, now: float) -> Iterator[OpenIncident]:
+def _open(index: IncidentIndex, wanted: Filter, now: float, scope: Scope) -> Iterator[OpenIncident]:
     policy = index.policy
     living = {index.incident_of[id]: None for id, member in index.members.items() if member.trouble.ended is None}
-    fits = fitting([member for incident in living for member in incident.members.values()], wanted)
+    fits = fitting([member for incident in living for member in incident.members.values()], wanted, scope)
     for incident in living:
         members = [member for member in incident.members.values() if member.id in fits]
         if not (present := [member for member in members if member.trouble.ended is None]):
@@ -61,8 +62,9 @@ def _open(index: IncidentIndex, wanted: Filter, now: float) -> Iterator[OpenInci
         )
 
 
-def fitting(members: list[Member], wanted: Filter) -> set[str]:
+def fitting(members: list[Member], wanted: Filter, scope: Scope = EVERYTHING) -> set[str]:
     """A blind spot bears on every root of its cluster, so only the filter's clusters can leave it out."""
+    members = visible(members, scope)
     if wanted == Filter():
         return {member.id for member in members}
     blind = [member.entry for member in members if member.is_blind_spot]
@@ -70,6 +72,19 @@ def fitting(members: list[Member], wanted: Filter) -> set[str]:
         *(entry.id for entry in wanted.select([member.as_entry() for member in members])),
         *(entry.id for entry in blind if not entry.cluster or Filter(cluster=wanted.cluster).select([entry])),
     }
+
+
+def visible(members: list[Member], scope: Scope) -> list[Member]:
+    """Returns the tops that the scope may see, and the blind spots of the pipeline and of its clusters."""
+    if scope.is_everything:
+        return members
+    own = {entry.id for entry in scope.select([member.entry for member in members])}
+    return [
+        member
+        for member in members
+        if member.id in own
+        or (member.is_blind_spot and (not member.entry.cluster or scope.allows_cluster(member.entry.cluster)))
+    ]
 
 
 def _is_expired(incident: Incident, members: list[Member], policy: IncidentPolicy, now: float) -> bool:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from statusflow.incidents import describing, ids
+from statusflow.incidents import describing, ids, listing
 from statusflow.incidents.index import Incident, IncidentIndex
 from statusflow.incidents.members import Member, severity_of
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
 from statusflow.records.derived_fields import seconds
+from statusflow.records.scope import EVERYTHING, Scope
 from statusflow.records.text import wording
 
 MOST_ROOTS = 10
@@ -58,12 +59,13 @@ def summary_of(incident: Incident, courses: Sequence[Course]) -> wire.PastIncide
     return message.recast(wire.PastIncident, severity=severity, gpu_hours_lost=lost).value
 
 
-def of_present(index: IncidentIndex, anchor: ids.Anchor) -> wire.IncidentStory | None:
+def of_present(index: IncidentIndex, anchor: ids.Anchor, scope: Scope = EVERYTHING) -> wire.IncidentStory | None:
     """Tells what the present records still show. They have no GPU-hours, and only the last cause of each top."""
     for id, member in index.members.items():
         if id.startswith(anchor.prefix) and int(member.trouble.began) == anchor.time:
             incident = index.incident_of[id]
-            return told(incident, [_course_so_far(one) for one in incident.members.values()], [])
+            members = listing.visible(list(incident.members.values()), scope)
+            return told(incident, map(_course_so_far, members), []) if members else None
     return None
 
 

@@ -16,8 +16,9 @@ _LEFT_OUT = frozenset({"statusflow_team_incidents"})
 
 
 class WithoutNames(Collector):
-    def __init__(self, metrics: Collector) -> None:
-        self._metrics = metrics
+    def __init__(self, metrics: Collector, *, hides_clusters: bool = False) -> None:
+        self._metrics, self._hides_clusters = metrics, hides_clusters
+        self._aliases: dict[str, str] = {}
 
     def collect(self) -> Iterator[Metric]:
         for family in self._metrics.collect():
@@ -25,7 +26,20 @@ class WithoutNames(Collector):
                 continue
             if any(not _NAMES.isdisjoint(sample.labels) for sample in family.samples):
                 family.samples = _merged(family.samples)
+            if self._hides_clusters:
+                family.samples = self._with_aliases(family.samples)
             yield family
+
+    def _with_aliases(self, samples: list[Sample]) -> list[Sample]:
+        """Clusters are numbered and not added up, because alerts compare them, and a sum of times means nothing."""
+        for cluster in sorted({sample.labels.get("cluster", "") for sample in samples} - {""}):
+            self._aliases.setdefault(cluster, f"{HIDDEN}-{len(self._aliases) + 1}")
+        return [
+            sample._replace(labels={**sample.labels, "cluster": alias})
+            if (alias := self._aliases.get(sample.labels.get("cluster", "")))
+            else sample
+            for sample in samples
+        ]
 
 
 def _merged(samples: list[Sample]) -> list[Sample]:

@@ -1,12 +1,11 @@
 """The routes of `serve`."""
 
 import functools
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from importlib import resources
 from pathlib import PurePath
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 from prometheus_client.registry import Collector
 
@@ -20,14 +19,17 @@ from statusflow.settings import Settings
 from statusflow.web import openapi
 from statusflow.web.http import problems
 from statusflow.web.http.access import Access
+from statusflow.web.http.access_file import AccessRules
 from statusflow.web.http.limits import USUAL_LIMITS, ClientLimits
 from statusflow.web.http.replies import LargeReplies
-from statusflow.web.routes import freshness
+from statusflow.web.past import Past
+from statusflow.web.routes import freshness, history, incidents, roots
 from statusflow.web.routes.changes import Streams
-from statusflow.web.routes.history import HistoryRoutes
-from statusflow.web.routes.incidents import IncidentRoutes
-from statusflow.web.routes.roots import RootRoutes
+from statusflow.web.server_metrics import ServerMetrics
 from statusflow.web.server_state import ServerState
+from statusflow.web.views import Sources, View
+
+Route = Callable[[web.Request, View], Awaitable[web.StreamResponse]]
 
 _USUAL_SETTINGS = Settings.model_construct()
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -52,49 +54,56 @@ def application(
     settings: Settings = _USUAL_SETTINGS,
     more_metrics: Collection[Collector] = (),
     limits: ClientLimits = USUAL_LIMITS,
+    rules: AccessRules | None = None,
 ) -> web.Application:
-    """Without a token the API answers only to addresses, localhost and `hosts`, in which `*` stands for any name."""
+    """Without a token or `rules`, the API answers only to addresses, localhost and `hosts`, where `*` is any name."""
 
     def not_ready() -> str | None:
         return None if state.caught_up else state.stale or "catching up"
 
-    def when_ready(handler: Handler) -> Handler:
+    def api(path: str, handler: Route, *, allow_head: bool = True) -> web.RouteDef:
+        """A handler gets its data only from the view that it is given here, which holds what the client may see."""
+
         async def answer(request: web.Request) -> web.StreamResponse:
+            view = View(sources, access.scope_of(request))
             if reason := not_ready():
                 raise problems.Refusal(503, reason, {"Retry-After": "2"})
-            return await handler(request)
+            response = await handler(request, view)
+            if isinstance(response, web.Response) and isinstance(response.body, bytes):
+                response.body = view.redacted(response.body)
+            return response
 
-        return answer
+        return web.get(f"/api/v1/{path}", answer, allow_head=allow_head)
 
     document = functools.cache(openapi.document)
 
     async def describe(request: web.Request) -> web.Response:
         return web.json_response(document())
 
-    incidents = IncidentIndex(state, IncidentPolicy.of(settings))
-    by_team = IncidentMetrics(incidents), GpuMetrics(state, settings.team_label)
-    registry = _registry([freshness.ServerMetrics(state, recorder, settings.stale_after), *by_team, *more_metrics])
-    past, streams = HistoryRoutes(recorder, incidents.policy), Streams(state, registry, limits)
-    roots, ages = RootRoutes(state, past), freshness.FreshnessRoute(state, recorder, settings.stale_after)
-    incident_routes = IncidentRoutes(roots, incidents, past)
-    access = Access(token, hosts)
-    app = probes(registry, not_ready, access.allows)
+    index = IncidentIndex(state, IncidentPolicy.of(settings))
+    by_team = IncidentMetrics(index), GpuMetrics(state, settings.team_label)
+    registry = _registry([ServerMetrics(state, recorder, settings.stale_after), *by_team, *more_metrics])
+    past, streams = Past(recorder, index.policy), Streams(registry, limits)
+    sources, access = Sources(state, index, recorder, past), Access(token, hosts, rules)
+    app = probes(registry, not_ready, access.sees_everything, hides_clusters=rules is not None)
     app.middlewares.extend([problems.as_json, access.guard, LargeReplies(limits).send])
     app.on_response_prepare.append(_add_headers)
+    app.on_startup.append(past.open)
     app.on_shutdown.extend([streams.close, past.close])
     app.add_routes(
         [
-            web.get("/api/v1/roots", when_ready(roots.page)),
-            web.get("/api/v1/roots/{id}", when_ready(roots.one)),
-            web.get("/api/v1/summary", when_ready(roots.summary)),
-            web.get("/api/v1/incidents", when_ready(incident_routes.page)),
-            web.get("/api/v1/incidents/{id}", when_ready(incident_routes.one)),
-            web.get("/api/v1/freshness", when_ready(ages.answer)),
-            web.get("/api/v1/history", when_ready(past.events)),
-            web.get("/api/v1/history/incidents", when_ready(past.incidents)),
-            web.get("/api/v1/timeline", when_ready(past.timeline)),
-            web.get("/api/v1/report", when_ready(past.report)),
-            web.get("/api/v1/changes", when_ready(streams.serve), allow_head=False),
+            api("roots", roots.page),
+            api("roots/{id}", roots.one),
+            api("roots/{id}/queue", roots.queue),
+            api("summary", roots.summary),
+            api("incidents", incidents.page),
+            api("incidents/{id}", incidents.one),
+            api("freshness", freshness.answer),
+            api("history", history.events),
+            api("history/incidents", history.incidents),
+            api("timeline", history.timeline),
+            api("report", history.report),
+            api("changes", streams.serve, allow_head=False),
             web.get("/openapi.json", describe),
             *_page_files(),
         ]

@@ -16,6 +16,7 @@ from statusflow.history.contract import (
 )
 from statusflow.model.incidents import IncidentStory
 from statusflow.model.messages import EVENT_MODELS
+from statusflow.model.queues import Waiting
 from statusflow.release import VERSION
 from statusflow.web.contract import (
     FilterQuery,
@@ -45,6 +46,7 @@ def document() -> Json:
     models = (
         RootList,
         Root,
+        Waiting,
         IncidentList,
         PastIncidentList,
         IncidentStory,
@@ -82,6 +84,13 @@ def document() -> Json:
                 "One root, with its causes and history",
                 [path_id, *_parameters(RootQuery)],
                 _body(Root),
+                {"404": _body(Problem, "There is no such root.")},
+            ),
+            "/api/v1/roots/{id}/queue": _get(
+                "getQueue",
+                "The queue that a root waits in, and what holds its quota",
+                [path_id, *_parameters(RootQuery)],
+                _body(Waiting),
                 {"404": _body(Problem, "There is no such root.")},
             ),
             "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(FilterQuery), _body(Summary)),
@@ -122,7 +131,7 @@ def _get(name: str, summary: str, parameters: list[Json], answer: Json, more: Js
     refusals = {
         "400": "A parameter is unknown or wrong.",
         "401": "The server has a token, and the request does not carry it.",
-        "403": "The server has no token, and does not answer to the name in the Host header.",
+        "403": "None of the groups that the login proxy names has access, or the Host header's name is refused.",
         "410": "The history has expired at that moment.",
         "503": "The server has not caught up yet, is sending too much at once, or cannot read its history.",
     }

@@ -11,6 +11,7 @@ from statusflow.settings import Settings
 
 DEFAULT_PORT = 8080
 _OF_THE_PAST = ("history", "history_retention", "replace_cluster", "stale_after")
+_ACCESS = ("token_file", "access", "allow_unauthenticated")
 _METRICS = ("metrics_namespaces", "metrics_unhealthy_roots")
 
 AllowedHosts = Annotated[
@@ -23,7 +24,7 @@ AllowedHosts = Annotated[
 ]
 
 
-@with_settings("host", "port", "token_file", "allow_unauthenticated", *_OF_THE_PAST, *_METRICS, *FOLLOWING, *NOTIFYING)
+@with_settings("host", "port", *_ACCESS, *_OF_THE_PAST, *_METRICS, *FOLLOWING, *NOTIFYING)
 def serve(
     settings: Settings,
     allowed_hosts: AllowedHosts = None,
@@ -40,10 +41,11 @@ def serve(
     from statusflow.sources import open_source
     from statusflow.web import following
     from statusflow.web.app import application
-    from statusflow.web.http import access
+    from statusflow.web.http import access, access_file
     from statusflow.web.server_state import ServerState
 
     settings, token = widened(settings, all_namespaces), access.token_of(settings)
+    rules = access_file.read(settings, token)
     # Whoever opens the server to a network reaches it by names that we cannot know.
     is_local = is_loopback(settings.host)
     hosts = allowed_hosts or ([] if is_local else [access.ANY_HOST])
@@ -59,7 +61,7 @@ def serve(
         source = open_source(settings)
         await source.check_reachable()
         metrics = [*source.metrics(), *([NotifierMetrics(notifier)] if notifier else [])]
-        app = application(state, recorder, token, hosts, settings, metrics)
+        app = application(state, recorder, token, hosts, settings, metrics, rules=rules)
         async with listening(app, settings.host, port) as url:
             if notifier and is_local:
                 notifier.link_to(url)

@@ -1,4 +1,8 @@
-"""The incidents of a range, and the story of one. They are made of the same unhealthy periods that a report counts."""
+"""The incidents of a range, and the story of one. They are made of the same unhealthy periods that a report counts.
+
+Troubles are grouped whoever they belong to, so that an incident has the same cause and id for everyone. Each answer
+then keeps only the tops that the connection's scope may see.
+"""
 
 import math
 from collections import defaultdict
@@ -10,13 +14,14 @@ import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from statusflow.history import scoping
 from statusflow.history.answers import IncidentPage
 from statusflow.history.contract import PastIncidentQuery
 from statusflow.history.coverage import StoredCoverage, StoredGap
 from statusflow.history.queries import aggregation
 from statusflow.history.queries.aggregation import ReportScope, Totals, UnhealthyPeriod
 from statusflow.history.queries.incidents import blind_gaps, records_of, trouble_of
-from statusflow.history.queries.selecting import END_OF_TIME, chunks, range_of
+from statusflow.history.queries.selecting import END_OF_TIME, chunks, range_of, scope_within
 from statusflow.history.queries.steps import StoredRoot, TimeRange
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import entries, milliseconds, number_of, roots
@@ -31,6 +36,7 @@ from statusflow.model import event_types, wire
 from statusflow.records import entries as view_entries
 from statusflow.records import events
 from statusflow.records.filters import Filter
+from statusflow.records.scope import Scope
 
 _HOUR = 3_600_000
 _MOST_EDITS = 1000
@@ -64,7 +70,8 @@ class PastIncidents:
         found = [*(self._incident(group, {}) for group in touching), *map(self._blind_spot, gaps)]
 
         wanted = Filter(**query.model_dump(include=Filter.model_fields.keys() - {"overview"}))
-        shares = [(incident, _fitting(courses, wanted)) for incident, courses in found]
+        scope = scope_within(self._connection, since - self._margin, until + self._margin)
+        shares = [(incident, _fitting(courses, wanted, scope)) for incident, courses in found]
         shares = sorted((share for share in shares if share[1]), key=lambda share: _latest_first(share[1]))
         items = [story.summary_of(*share) for share in shares[query.offset : query.offset + query.limit]]
         return IncidentPage(items, len(shares), self._coverage.described(since, until))
@@ -81,6 +88,8 @@ class PastIncidents:
         incident, courses = self._incident(group, self._first_causes(stays), self._edits(stays))
         since = min(stay.period.first.time for stay in stays)
         until = max(stay.period.ended or END_OF_TIME for stay in stays)
+        if not (courses := _fitting(courses, Filter(), scope_within(self._connection, since, until))):
+            return None
         gaps = StoredCoverage(self._connection, [own.member.entry.cluster]).described(since, until).gaps
         return story.told(incident, courses, gaps)
 
@@ -120,8 +129,6 @@ class PastIncidents:
 
     def _stays(self, wanted: Filter, since: int, until: int) -> list[_Stay]:
         """Returns the periods that touch the range, each from its true start to its true end."""
-        found = TimeRange(self._connection, wanted, max(since, self._coverage.expired), min(until, END_OF_TIME))
-        found.keep_only(number for number in found.troubled() if not found.roots[number].is_part)
         periods: dict[int, tuple[StoredRoot, UnhealthyPeriod]] = {}
 
         def keep(root: StoredRoot, period: UnhealthyPeriod) -> None:
@@ -129,7 +136,10 @@ class PastIncidents:
 
         unused = Totals()
         scope = ReportScope(0, END_OF_TIME, milliseconds(self._policy.hold), lambda *_: unused, keep, lambda *_: None)
-        aggregation.aggregate(found, self._coverage, scope, whole_periods=True)
+        with scoping.whole_clusters(self._connection):
+            found = TimeRange(self._connection, wanted, max(since, self._coverage.expired), min(until, END_OF_TIME))
+            found.keep_only(number for number in found.troubled() if not found.roots[number].is_part)
+            aggregation.aggregate(found, self._coverage, scope, whole_periods=True)
         stays = (self._stay(*periods[number], json) for number, json in records_of(self._connection, periods))
         return [stay for stay in stays if stay]
 
@@ -218,8 +228,8 @@ def _touches(period: UnhealthyPeriod, since: int, until: int) -> bool:
     return period.first.time <= until and (period.ended is None or period.ended >= since)
 
 
-def _fitting(courses: list[Course], wanted: Filter) -> list[Course]:
-    fitting = listing.fitting([course.member for course in courses], wanted)
+def _fitting(courses: list[Course], wanted: Filter, scope: Scope) -> list[Course]:
+    fitting = listing.fitting([course.member for course in courses], wanted, scope)
     return [course for course in courses if course.member.id in fitting]
 
 

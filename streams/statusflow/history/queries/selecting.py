@@ -1,6 +1,7 @@
-"""Translates the API's filters to SQL, and looks up a root's latest entry."""
+"""Translates the API's filters and a person's scope to SQL, and looks up a root's latest entry."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 import sqlalchemy as sql
@@ -8,9 +9,11 @@ from sqlalchemy import ColumnElement, Connection
 
 from statusflow.history.contract import RangeQuery
 from statusflow.history.ingest.pending_entries import storable
-from statusflow.history.storage.schema import ROOT_ORDER, EntryForm, entries, milliseconds, roots
+from statusflow.history.scoping import scope_of
+from statusflow.history.storage.schema import ROOT_ORDER, EntryForm, entries, label_sets, milliseconds, roots
 from statusflow.records.filters import Filter
 from statusflow.records.patterns import Patterns, Values
+from statusflow.records.scope import Grant, Scope
 
 END_OF_TIME = 2**53
 _NUMBERS_AT_ONCE = 1000
@@ -48,7 +51,41 @@ def latest_entry(*, before: int | None = None, forms: Collection[EntryForm] = ()
 
 
 def roots_that_fit(connection: Connection, wanted: Filter) -> Conditions:
-    """Returns the conditions on the fields of a root that never change."""
+    """Returns the conditions on the fields of a root that never change, and those of the connection's scope."""
+    conditions, scope = _of_fields(connection, wanted), scope_of(connection)
+    if not scope.is_everything:
+        conditions.append(sql.or_(sql.false(), *(_granted(connection, grant) for grant in scope.grants)))
+    return conditions
+
+
+def scope_within(connection: Connection, since: int, until: int) -> Scope:
+    """Returns the connection's scope, with the ids of those roots of this range that it may see."""
+    if (scope := scope_of(connection)).is_everything:
+        return scope
+    visible = sql.select(roots.c.id).where(*alive_within(since, until), *roots_that_fit(connection, Filter()))
+    return replace(scope, ids=frozenset(connection.scalars(visible)))
+
+
+def _granted(connection: Connection, grant: Grant) -> ColumnElement[bool]:
+    """A root must have the grant's labels at its latest entry, and must never have had another value for one of them.
+
+    So the past of a root that changed hands is shown to neither owner, while one that was labelled late keeps its past.
+    """
+    conditions = _of_fields(connection, grant.filter())
+    as_json = sql.type_coerce if connection.dialect.name == "sqlite" else sql.cast
+    for name, typed in grant.labels.items():
+        sets, latest, earlier = label_sets.alias().c, entries.alias().c, entries.alias().c
+        value = as_json(sets.labels, sql.JSON)[name].as_string()
+        fits = sql.and_(*_allowed(connection, value, Values.of(typed)))
+        own, foreign = (sql.select(sets.number).where(value.is_not(None), test) for test in (fits, ~fits))
+        conditions += [
+            sql.exists().where(latest.number == latest_entry(), latest.label_set.in_(own)).correlate(roots),
+            ~sql.exists().where(earlier.root == roots.c.number, earlier.label_set.in_(foreign)).correlate(roots),
+        ]
+    return sql.and_(sql.true(), *conditions)
+
+
+def _of_fields(connection: Connection, wanted: Filter) -> Conditions:
     columns = roots.c
     given = {
         columns.cluster: wanted.cluster,
@@ -57,18 +94,19 @@ def roots_that_fit(connection: Connection, wanted: Filter) -> Conditions:
         columns.name: wanted.name,
         columns.uid: wanted.uid,
     }
-    conditions: Conditions = []
-    for column, typed in given.items():
-        values = Values.of(typed)
-        if values.wanted:
-            conditions.append(_fits(connection, column, values.wanted))
-        if values.excluded:
-            conditions.append(~_fits(connection, column, values.excluded))
+    conditions = [one for column, typed in given.items() for one in _allowed(connection, column, Values.of(typed))]
     if wanted.kind:
         known = connection.execute(sql.select(columns.api_group, columns.kind).where(*conditions).distinct())
         kinds = [(group, kind) for group, kind in known if wanted.allows_kind(group, kind)]
         fits = ((columns.api_group == group) & (columns.kind == kind) for group, kind in kinds)
         conditions.append(sql.or_(sql.false(), *fits))
+    return conditions
+
+
+def _allowed(connection: Connection, column: ColumnElement[str], values: Values) -> Conditions:
+    conditions = [_fits(connection, column, values.wanted)] if values.wanted else []
+    if values.excluded:
+        conditions.append(~_fits(connection, column, values.excluded))
     return conditions
 
 

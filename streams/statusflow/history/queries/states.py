@@ -7,16 +7,23 @@ from statusflow.engine.policy import Policy
 from statusflow.errors import StatusflowError
 from statusflow.history.coverage import StoredCoverage
 from statusflow.history.ingest import missing_roots
-from statusflow.history.queries.selecting import alive_within, latest_entry, roots_that_fit
+from statusflow.history.queries.selecting import alive_within, latest_entry, roots_that_fit, scope_within
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import EntryForm, entries, milliseconds, number_of, roots
 from statusflow.model.times import format_time
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
+from statusflow.records.scope import Scope
 
 
 class Forgotten(StatusflowError):
     """The moment lies before what the history has kept."""
+
+
+def scope_at(connection: Connection, moment: float) -> Scope:
+    """Returns the connection's scope as it applies to a model of all roots at that moment."""
+    time = milliseconds(moment)
+    return scope_within(connection, time - milliseconds(Policy.retention), time)
 
 
 def model_at(connection: Connection, moment: float, wanted: Filter, id: str | None = None) -> ReadModel:

@@ -1,7 +1,7 @@
 """Kueue: the verdicts for a Workload and a ClusterQueue, and what a Workload tells its owner about why that is held."""
 
 import re
-from typing import Self
+from typing import Any, Self
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
@@ -11,10 +11,12 @@ from statusflow.kinds.children.refusals import NOT_CREATED
 from statusflow.kinds.conditions import Condition, ObservedStatus, find
 from statusflow.kinds.declaration import WORKLOAD, Kind, Reads
 from statusflow.kinds.kubernetes import resolver_of
-from statusflow.kinds.kubernetes.words import degraded, healthy, not_observed, progressing, suspended
+from statusflow.kinds.kubernetes.words import degraded, detailed, healthy, not_observed, progressing, suspended
+from statusflow.kinds.quantities import gpus_in
 from statusflow.kinds.resolver import Context, Resolver, Verdict
 from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
+from statusflow.model.times import format_time
 
 # Early releases say JobFinished for either end. Nothing has failed in a slice that a larger one replaces, or in a
 # Workload whose owner was deleted.
@@ -42,7 +44,18 @@ class _Check(Fields):
     message: str = ""
 
 
+class _Assignment(Fields):
+    resource_usage: dict[str, Any] = {}
+    """Of all the Pods of one set together."""
+
+
+class _Admission(Fields):
+    cluster_queue: str = ""
+    pod_set_assignments: list[_Assignment] = []
+
+
 class _Status(ObservedStatus):
+    admission: _Admission | None = None
     admission_checks: list[_Check] = []
     cluster_name: str = ""
 
@@ -54,6 +67,18 @@ _READS = Reads(spec=[_Spec], status=[_Status])
 
 def workload(event: WatchEvent) -> Verdict:
     status = _status(event.status)
+    details: dict[str, Any] = {"queue": _spec(event.spec).queue_name}
+    if admission := status.admission:
+        details["cluster_queue"] = admission.cluster_queue
+        quota = find(status.conditions, "QuotaReserved", "True")
+        # A finished Workload keeps its admission, and holds nothing.
+        if quota and not find(status.conditions, "Finished", "True"):
+            details["reserved"] = format_time(quota.since) if quota.since else None
+            details["gpus"] = sum(gpus_in(one.resource_usage) for one in admission.pod_set_assignments)
+    return detailed(_workload(event, status), **details)
+
+
+def _workload(event: WatchEvent, status: _Status) -> Verdict:
     finished = find(status.conditions, "Finished", "True")
     evicted = find(status.conditions, "Evicted", "True")
     quota = find(status.conditions, "QuotaReserved") or Condition()

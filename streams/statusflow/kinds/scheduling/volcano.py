@@ -94,6 +94,10 @@ def job_activity(event: WatchEvent) -> Activity:
 
 
 def pod_group(event: WatchEvent) -> Verdict:
+    return detailed(_pod_group(event), queue=_group_spec(event.spec).queue or "default")
+
+
+def _pod_group(event: WatchEvent) -> Verdict:
     status = _group_status(event.status)
     phase = status.phase or "Pending"
 

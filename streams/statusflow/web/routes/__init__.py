@@ -1,1 +1,1 @@
-"""The handlers of the API's paths."""
+"""The handlers of the API's paths. Each takes the request, and a view of what its client may see."""

@@ -12,14 +12,14 @@ from statusflow.web.contract import StreamQuery
 from statusflow.web.http import queries
 from statusflow.web.http.limits import CHUNK_BYTES, ClientLimits
 from statusflow.web.http.problems import Refusal
-from statusflow.web.server_state import ServerState
+from statusflow.web.views import View, VisibleChanges
 
 _HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}  # or nginx would hold events back
 
 
 class Streams:
-    def __init__(self, state: ServerState, registry: CollectorRegistry, limits: ClientLimits) -> None:
-        self._state, self._limits = state, limits
+    def __init__(self, registry: CollectorRegistry, limits: ClientLimits) -> None:
+        self._limits = limits
         self._open: set[asyncio.Transport] = set()
         self._gaps = Counter(
             "statusflow_serve_stream_gaps", "Times that a client was told that it missed changes.", registry=registry
@@ -27,21 +27,21 @@ class Streams:
         streams = Gauge("statusflow_serve_streams", "Open streams of server-sent events.", registry=registry)
         streams.set_function(lambda: len(self._open))
 
-    async def serve(self, request: web.Request) -> web.StreamResponse:
+    async def serve(self, request: web.Request, view: View) -> web.StreamResponse:
         query, transport = queries.parse(request, StreamQuery), request.transport
         if len(self._open) >= self._limits.streams or transport is None:
             raise Refusal(503, f"{self._limits.streams} streams are open already", {"Retry-After": "10"})
-        recent, resumed = self._state.recent, request.headers.get("Last-Event-ID")
-        position = recent.position_of(resumed) if resumed else self._first_position(query)
+        recent, resumed = view.changes, request.headers.get("Last-Event-ID")
+        position = recent.position_of(resumed) if resumed else _first_position(recent, query)
         response = web.StreamResponse(headers=_HEADERS)
         self._open.add(transport)
         try:
             await response.prepare(request)
-            async with aclosing(self._chunks(query, position)) as chunks:
+            async with aclosing(self._chunks(recent, query, position)) as chunks:
                 async for chunk in chunks:
                     # This waits while the socket is full, so a client never has more than a chunk or two in memory.
                     async with asyncio.timeout(self._limits.stall_seconds):
-                        await response.write(chunk)
+                        await response.write(view.redacted(chunk))
         except (TimeoutError, ConnectionError):
             transport.abort()
         finally:
@@ -53,33 +53,27 @@ class Streams:
         for transport in list(self._open):
             transport.close()
 
-    def _first_position(self, query: StreamQuery) -> int:
-        recent = self._state.recent
-        if not query.recent:
-            return recent.end
-        held = recent.read(recent.start, recent.end - recent.start)
-        wanted = query.select(held)[-query.recent :]
-        return next((n for n, entry in enumerate(held, recent.start) if wanted and entry is wanted[0]), recent.end)
-
-    async def _chunks(self, query: StreamQuery, position: int | None) -> AsyncGenerator[bytes, None]:
-        state, recent, loop = self._state, self._state.recent, asyncio.get_running_loop()
+    async def _chunks(
+        self, recent: VisibleChanges, query: StreamQuery, position: int | None
+    ) -> AsyncGenerator[bytes, None]:
+        loop = asyncio.get_running_loop()
         written = loop.time()
-        yield b"retry: 2000\n\n" if position is None else b"retry: 2000\n%b\n" % self._id(position)
-        with state.listener() as news:
+        yield b"retry: 2000\n\n" if position is None else b"retry: 2000\n%b\n" % _id(recent, position)
+        with recent.listener() as news:
             while True:
                 news.clear()
                 chunk = b""
                 if position is None or position < recent.start:
                     self._gaps.inc()
                     position = recent.end
-                    chunk = b"event: gap\n%bdata: {}\n\n" % self._id(position)
+                    chunk = b"event: gap\n%bdata: {}\n\n" % _id(recent, position)
                 elif position < recent.end:
-                    chunk, position = self._changes(query, position)
+                    chunk, position = _changes(recent, query, position)
 
                 wake_at = written + self._limits.keep_alive_seconds
                 if not chunk and loop.time() >= wake_at:
                     # With the id, so that a client whose filter lets little through can still resume.
-                    chunk = b": keep-alive\n%b\n" % self._id(position)
+                    chunk = b": keep-alive\n%b\n" % _id(recent, position)
 
                 if chunk:
                     yield chunk
@@ -91,18 +85,23 @@ class Streams:
                         async with asyncio.timeout_at(wake_at):
                             await news.wait()
 
-    def _changes(self, query: StreamQuery, position: int) -> tuple[bytes, int]:
-        """The next chunk, and the position after it."""
-        held = self._state.recent.read(position, 200)
-        wanted = set(map(id, query.select(held)))
-        chunk = bytearray()
-        for entry in held:
-            position += 1
-            if id(entry) in wanted:
-                chunk += b"%bdata: %b\n\n" % (self._id(position), items.of_change(entry))
-                if len(chunk) >= CHUNK_BYTES:
-                    break
-        return bytes(chunk), position
 
-    def _id(self, position: int) -> bytes:
-        return f"id: {self._state.recent.id_of(position)}\n".encode()
+def _first_position(recent: VisibleChanges, query: StreamQuery) -> int:
+    if not query.recent:
+        return recent.end
+    wanted = recent.read(query, recent.start, recent.end)[-query.recent :]
+    return wanted[0][0] if wanted else recent.end
+
+
+def _changes(recent: VisibleChanges, query: StreamQuery, start: int) -> tuple[bytes, int]:
+    """The next chunk, and the position after it."""
+    chunk, end = bytearray(), min(start + 200, recent.end)
+    for position, entry in recent.read(query, start, end):
+        chunk += b"%bdata: %b\n\n" % (_id(recent, position + 1), items.of_change(entry))
+        if len(chunk) >= CHUNK_BYTES:
+            return bytes(chunk), position + 1
+    return bytes(chunk), end
+
+
+def _id(recent: VisibleChanges, position: int) -> bytes:
+    return f"id: {recent.id_of(position)}\n".encode()

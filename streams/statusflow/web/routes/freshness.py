@@ -1,57 +1,26 @@
-"""How old the server's data is, for the page and for Prometheus."""
+"""How old the server's data is."""
 
-import secrets
 import time
-from collections.abc import Iterator
 
 from aiohttp import web
-from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
-from statusflow.history.ingest.recorder import Recorder
 from statusflow.model.times import format_time
-from statusflow.records.read_model import ReadModel
 from statusflow.web.http import queries
+from statusflow.web.views import View
 
 
-class FreshnessRoute:
-    def __init__(self, model: ReadModel, recorder: Recorder, stale_after: float) -> None:
-        self._model, self._recorder, self._stale_after = model, recorder, stale_after
-        self._run = secrets.token_hex(4)
-
-    async def answer(self, request: web.Request) -> web.Response:
-        model, recorder, now = self._model, self._recorder, round(time.time(), 3)
-        clusters = [
-            {"cluster": age.cluster, "heard": age.heard and format_time(age.heard), "warning": age.warning}
-            for age in model.freshness.ages(model.roots(), now, self._stale_after)
-        ]
-        return queries.answer(
-            {
-                "time": format_time(now),
-                "revision": f"{self._run}-{model.revision}-{recorder.writes}",
-                "stale": model.stale or model.freshness.workers_warning(now, self._stale_after),
-                "clusters": clusters,
-                "history": {
-                    "lasting": not recorder.database.is_in_memory,
-                    "filling": recorder.is_filling,
-                    "behind": recorder.trouble is not None,
-                },
-            }
-        )
-
-
-class ServerMetrics(Collector):
-    def __init__(self, model: ReadModel, recorder: Recorder, stale_after: float) -> None:
-        self._model, self._recorder, self._stale_after = model, recorder, stale_after
-
-    def collect(self) -> Iterator[Metric]:
-        model, recorder = self._model, self._recorder
-        following = model.caught_up and not model.stale
-        yield GaugeMetricFamily(
-            "statusflow_serve_following", "1 while serve is caught up and hears its source.", following
-        )
-        stale = sum(bool(age.warning) for age in model.freshness.ages(model.roots(), time.time(), self._stale_after))
-        yield GaugeMetricFamily("statusflow_serve_stale_clusters", "Clusters whose data may be out of date.", stale)
-        if not recorder.database.is_in_memory:
-            text = "1 while the history is being written."
-            yield GaugeMetricFamily("statusflow_serve_history_writing", text, recorder.trouble is None)
+async def answer(request: web.Request, view: View) -> web.Response:
+    now = round(time.time(), 3)
+    clusters = [
+        {"cluster": age.cluster, "heard": age.heard and format_time(age.heard), "warning": age.warning}
+        for age in view.ages(now)
+    ]
+    return queries.answer(
+        {
+            "time": format_time(now),
+            "revision": view.revision,
+            "stale": view.stale or view.workers_warning(now),
+            "clusters": clusters,
+            "history": view.history_state,
+        }
+    )

@@ -1,4 +1,4 @@
-"""The list of roots, one root, and the summary."""
+"""The list of roots, one root, its queue, and the summary."""
 
 import time
 from bisect import bisect_right
@@ -7,74 +7,77 @@ from collections import Counter
 from aiohttp import web
 
 from statusflow.model.health import WORST_FIRST
+from statusflow.model.queues import Waiting
 from statusflow.model.times import format_time
 from statusflow.records.entries import is_id
 from statusflow.records.filters import NOT_DELETED, Filter
 from statusflow.records.patterns import Values
-from statusflow.records.read_model import ReadModel
 from statusflow.web import items
 from statusflow.web.contract import FilterQuery, ListQuery, RootQuery
 from statusflow.web.http import queries
 from statusflow.web.http.problems import Refusal
 from statusflow.web.routes import sorting
-from statusflow.web.routes.history import HistoryRoutes
-from statusflow.web.server_state import ServerState
+from statusflow.web.views import View
+
+_NO_SUCH_ROOT = "no such root. One that was deleted is forgotten after the retention"
 
 
-class RootRoutes:
-    def __init__(self, state: ServerState, past: HistoryRoutes) -> None:
-        self._state, self._past = state, past
+async def page(request: web.Request, view: View) -> web.Response:
+    query = queries.parse(request, ListQuery)
+    if query.at is not None and query.names_roots:
+        roots = (await view.named_at(query.at, query)).roots()
+    else:
+        roots = (await view.fleet(query.at)).roots()
+    default_health = () if Values.of(query.uid).named else NOT_DELETED
+    found = sorting.in_order(query.select(roots, default_health), query)
+    key, has_cursors = sorting.usual_key(query), query.sort == "health"
+    if query.cursor and not has_cursors:
+        raise Refusal(400, "cursor: with another `sort`, page by `offset`")
+    start = bisect_right(found, queries.order_of(query.cursor), key=key) if query.cursor else query.offset
+    page = found[start : start + query.limit]
+    return queries.answer(
+        {
+            "items": [items.of_root(entry) for entry in page],
+            "total": len(found),
+            "offset": start,
+            "next": queries.cursor_after(key(page[-1])) if has_cursors and start + len(page) < len(found) else None,
+        }
+    )
 
-    async def page(self, request: web.Request) -> web.Response:
-        query = queries.parse(request, ListQuery)
-        if query.at is not None and query.names_roots:
-            model = await self._past.named_at(query.at, query)
-        else:
-            model = await self.model_for(query)
-        default_health = () if Values.of(query.uid).named else NOT_DELETED
-        found = sorting.in_order(query.select(model.roots(), default_health), query)
-        key, has_cursors = sorting.usual_key(query), query.sort == "health"
-        if query.cursor and not has_cursors:
-            raise Refusal(400, "cursor: with another `sort`, page by `offset`")
-        start = bisect_right(found, queries.order_of(query.cursor), key=key) if query.cursor else query.offset
-        page = found[start : start + query.limit]
-        return queries.answer(
-            {
-                "items": [items.of_root(entry) for entry in page],
-                "total": len(found),
-                "offset": start,
-                "next": queries.cursor_after(key(page[-1])) if has_cursors and start + len(page) < len(found) else None,
-            }
-        )
 
-    async def one(self, request: web.Request) -> web.Response:
-        at, id = queries.parse(request, RootQuery).at, request.match_info["id"]
-        model = await self._past.named_at(at, Filter(), id) if at is not None and is_id(id) else self._state
-        if (entry := model.root(id)) is None:
-            raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")
-        return queries.answer(items.of_root(entry))
+async def one(request: web.Request, view: View) -> web.Response:
+    at, id = queries.parse(request, RootQuery).at, request.match_info["id"]
+    found = await view.named_at(at, Filter(), id) if at is not None and is_id(id) else await view.fleet()
+    if (entry := found.root(id)) is None:
+        raise Refusal(404, _NO_SUCH_ROOT)
+    return queries.answer(items.of_root(entry))
 
-    async def model_for(self, query: FilterQuery) -> ReadModel:
-        return self._state if query.at is None else await self._past.model_at(query.at)
 
-    async def summary(self, request: web.Request) -> web.Response:
-        query = queries.parse(request, FilterQuery)
-        everything = (await self.model_for(query)).roots()
-        fitting = query.model_copy(update={"health": [], "overview": False}).select(everything)
-        found = query.overview_of(fitting) if query.overview else fitting
-        counts = Counter([entry.health for entry in found])
-        left_out = Counter([entry.health for entry in fitting]) - counts if query.overview else Counter()
-        flagged = Filter(health=query.health).select([entry for entry in found if entry.stuck or entry.flapping])
-        return queries.answer(
-            {
-                "time": format_time(round(time.time(), 3)),
-                "stale": self._state.stale,
-                "health": {health: counts[health] for health in WORST_FIRST},
-                "stuck": sum(entry.stuck for entry in flagged),
-                "flapping": sum(entry.flapping for entry in flagged),
-                "hidden": sum(left_out[health] for health in query.healths(NOT_DELETED)),
-                "clusters": sorted({entry.cluster for entry in everything}),
-                "kinds": sorted({entry.kind for entry in everything}),
-                "namespaces": sorted({entry.namespace for entry in everything}),
-            }
-        )
+async def queue(request: web.Request, view: View) -> web.Response:
+    fleet = await view.fleet(queries.parse(request, RootQuery).at)
+    if (entry := fleet.root(request.match_info["id"])) is None:
+        raise Refusal(404, _NO_SUCH_ROOT)
+    return queries.answer(Waiting(queue=fleet.queue(entry)).model_dump(mode="json"))
+
+
+async def summary(request: web.Request, view: View) -> web.Response:
+    query = queries.parse(request, FilterQuery)
+    everything = (await view.fleet(query.at)).roots()
+    fitting = query.model_copy(update={"health": [], "overview": False}).select(everything)
+    found = query.overview_of(fitting) if query.overview else fitting
+    counts = Counter([entry.health for entry in found])
+    left_out = Counter([entry.health for entry in fitting]) - counts if query.overview else Counter()
+    flagged = Filter(health=query.health).select([entry for entry in found if entry.stuck or entry.flapping])
+    return queries.answer(
+        {
+            "time": format_time(round(time.time(), 3)),
+            "stale": view.stale,
+            "health": {health: counts[health] for health in WORST_FIRST},
+            "stuck": sum(entry.stuck for entry in flagged),
+            "flapping": sum(entry.flapping for entry in flagged),
+            "hidden": sum(left_out[health] for health in query.healths(NOT_DELETED)),
+            "clusters": sorted({entry.cluster for entry in everything}.union(view.past_clusters())),
+            "kinds": sorted({entry.kind for entry in everything}),
+            "namespaces": sorted({entry.namespace for entry in everything}),
+        }
+    )
