@@ -16,7 +16,17 @@ _REPLICAS: Schema = {"type": "integer", "minimum": 1}
 
 _DURATION: Schema = {"type": ["number", "string"], "pattern": r"^[0-9.]+$|^([0-9.]+ *(ms|s|m|h|d|w) *)+$"}
 
-_SET_BY_THE_CHART = ("token", "host", "port", "direct", "rules", "state", "token_file", "allow_unauthenticated")
+_SET_BY_THE_CHART = (
+    "token",
+    "host",
+    "port",
+    "direct",
+    "rules",
+    "state",
+    "token_file",
+    "access",
+    "allow_unauthenticated",
+)
 
 
 def _object(*required: str, **properties: Schema) -> Schema:
@@ -26,6 +36,10 @@ def _object(*required: str, **properties: Schema) -> Schema:
 
 def _list(items: Schema) -> Schema:
     return {"type": "array", "items": items}
+
+
+def _by_name(values: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": values}
 
 
 def _process(**more: Schema) -> Schema:
@@ -49,6 +63,17 @@ def _settings() -> Schema:
     checked = {"namespaces": _list(_TEXT), "logs": {"enum": [*get_args(Logs), False]}, "watch_secret_metadata": _SWITCH}
     checked["cloudpods"] = _SWITCH
     return _object(**described | {name: described[name] | check for name, check in checked.items()})
+
+
+def _access() -> Schema:
+    """It has no place for a secret itself, which would be in a ConfigMap."""
+    values: Schema = {"type": ["string", "array"], "items": _TEXT, "minItems": 1}
+    scope = {"everything": _SWITCH, "cluster": values, "namespace": values, "label": _by_name(values)}
+    return _object(
+        tokens=_by_name(_object(token_env=_TEXT, token_file=_TEXT, **scope)),
+        proxy=_object(secret_env=_TEXT, secret_file=_TEXT, groups_header=_TEXT),
+        groups=_by_name(_object(**scope)),
+    )
 
 
 def schema() -> Schema:
@@ -75,7 +100,7 @@ def schema() -> Schema:
             rules=_object(configMap=_TEXT, items=_list(_object("key", "path", key=_TEXT, path=_TEXT))),
             rbac=_object(create=_SWITCH, logs=_SWITCH, configMaps=_SWITCH, extraRules=_list(kinds)),
             serviceAccount=_object(name=_TEXT, annotations=_TEXTS_BY_NAME),
-            serve=_process(replicas=_REPLICAS, tokenSecret=_TEXT),
+            serve=_process(replicas=_REPLICAS, tokenSecret=_TEXT, access=_access()),
             notify=_process(replicas=_REPLICAS, persistence=volume),
             worker=_process(replicas={**_REPLICAS, "minimum": 0}),  # none while the table is repartitioned
             collector=_process(),

@@ -53,6 +53,9 @@ serve:
   replicas: 1
   # A Secret whose key `token` the page asks for. Without one the chart makes it, and keeps it across upgrades.
   tokenSecret: ""
+  # More tokens, and the groups of a login proxy, each with what it may see: docs/access.md. Put no secret here.
+  # {tokens: {nlp: {token_file: /etc/statusflow/secrets/statusflow-access/nlp, namespace: [nlp-*]}}}
+  access: {}
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}

@@ -96,6 +96,9 @@ spec:
 {{- if .Values.rules.configMap -}}
 {{- $_ := set $settings "rules" (list "/etc/statusflow/rules") -}}
 {{- end -}}
+{{- if .Values.serve.access -}}
+{{- $_ := set $settings "access" "/etc/statusflow/settings/access.toml" -}}
+{{- end -}}
 {{- if not (include "statusflow.readsLogs" .) -}}
 {{- $_ := set $settings "logs" "off" -}}
 {{- end -}}

@@ -4,6 +4,7 @@ A Deployment and its Service. It takes:
   watches  it gets the token of the account that may watch
   alone    two must never run at once
   env, data and state (each a volume's source), grace (seconds)
+  access   the content of the access file, whose change restarts it
   copyState  a command that runs first, with both volumes
 */}}
 {{- define "statusflow.process" -}}
@@ -36,6 +37,9 @@ spec:
         {{- end }}
         {{- with $settings }}
         checksum/settings: {{ sha256sum . | quote }}
+        {{- end }}
+        {{- with .access }}
+        checksum/access: {{ toJson . | sha256sum | quote }}
         {{- end }}
         {{- with $values.podAnnotations }}
         {{- toYaml . | nindent 8 }}

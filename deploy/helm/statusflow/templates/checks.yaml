@@ -41,6 +41,11 @@
 {{- fail (printf "settings name a file in %s: add %s to secretFiles" . (base .)) }}
 {{- end }}
 {{- end }}
+{{- range regexFindAll "/etc/statusflow/secrets/[^/\"]+" (toJson .Values.serve.access) -1 }}
+{{- if not (has (base .) ($.Values.secretFiles | default list)) }}
+{{- fail (printf "serve.access names a file in %s: add %s to secretFiles" . (base .)) }}
+{{- end }}
+{{- end }}
 {{- range $name, $receiver := $settings.receivers }}
 {{- $isChat := has $receiver.type (list "slack" "apprise") }}
 {{- if or $receiver.key $receiver.secret $receiver.token (and $isChat $receiver.url) }}

@@ -6,4 +6,8 @@ metadata:
 data:
   statusflow.toml: |
     {{- . | nindent 4 }}
+  {{- with $.Values.serve.access }}
+  access.toml: |
+    {{- toToml . | nindent 4 }}
+  {{- end }}
 {{- end }}
