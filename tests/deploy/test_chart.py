@@ -104,6 +104,8 @@ def test_the_service_monitor_sends_the_token_to_serve_alone(values, secret):
         ({"settings": {"stuck_after": "banana"}}, "stuck_after"),
         ({"settings": {"sasl_mechanism": "SCRAM-SHA512"}}, "sasl_mechanism"),
         ({"settings": {"ssl_ca_file": "/etc/statusflow/secrets/kafka/ca"}}, "add kafka to secretFiles"),
+        ({"serve": {"access": {"tokens": {"nlp": {"token": "hunter2", "namespace": "nlp"}}}}}, "token"),
+        ({"serve": {"access": {"proxy": {"secret_file": "/etc/statusflow/secrets/sso/a"}}}}, "add sso to secretFiles"),
         ({"image": {"repository": "registry.example.com:5000/statusflow:1"}}, "image.tag"),
         (
             {"settings": {"receivers": {"chat": {"type": "slack", "url": "https://chat"}}}, **NOTIFYING},
@@ -258,6 +260,16 @@ def test_the_defaults_run_without_kafka_and_an_upgrade_keeps_the_token(release, 
     token = release.secret(f"{release.name}-serve")
     release.install({"podLabels": {"team": "platform"}})
     assert release.secret(f"{release.name}-serve") == token
+
+
+def test_a_token_of_the_access_values_sees_only_its_namespace(release, broken):
+    release.namespace.create("secrets", "access", stringData={"team": (token := "0123456789abcdef")})
+    entry = {"token_file": "/etc/statusflow/secrets/access/team", "namespace": [broken.name]}
+    release.install({"secretFiles": ["access"], "serve": {"access": {"tokens": {"team": entry}}}})
+    ask = asking(release, serve := release.start("serve"))
+    own = Client(serve.url).get("/api/v1/summary", headers={"Authorization": f"Bearer {token}"})
+    assert own["namespaces"] == [broken.name] != ask("summary")["namespaces"]
+    assert token not in serve.stderr
 
 
 def test_direct_with_a_volume_a_receiver_and_one_namespace(release, broken, receiver, pipeline):

@@ -1,11 +1,12 @@
 """What a scope sees of the history, in each kind of database."""
 
-from statusflow.history.contract import EventQuery, TimelineQuery
+from statusflow.history.contract import EventQuery, PastIncidentQuery, ReportQuery, TimelineQuery
 from statusflow.history.reader import StoredHistory
 from statusflow.records.filters import Filter
 from statusflow.records.scope import Grant, Scope
 from tests.diagnosis.story import Story, replicas
 from tests.history.support import POLICY, keep
+from tests.notify.support import Service, lose
 from tests.support.objects import START
 
 
@@ -42,3 +43,18 @@ def test_a_label_shows_the_past_of_what_has_it_now_and_never_had_another_value(d
     assert len(seen(database, Grant(["def*"], ["ml"]))) == len(teams)
     for nothing in ((), (Grant(["eu"], ["ml"]),), (Grant(namespaces=["ML"]),), (Grant(namespaces=["m_"]),)):
         assert seen(database, *nothing) == []
+
+
+def test_a_lost_zone_is_one_incident_for_a_team_that_was_on_only_two_of_its_nodes(database):
+    story = Story()
+    nodes = [story.node(f"node-{n}").set(labels={"topology.kubernetes.io/zone": "a"}) for n in range(3)]
+    services = [Service(story, f"w{n}", team, f"node-{n}") for n, team in enumerate(("ads", "nlp", "nlp"))]
+    story.wait(300)
+    for node, service in zip(nodes, services, strict=True):
+        lose(node, [service])
+    story.wait(600)
+    keep(database, story.events)
+    history = StoredHistory(database, POLICY, Scope((Grant(labels={"team": ["nlp"]}),)))
+    (incident,) = history.incidents(PastIncidentQuery()).items
+    assert incident.title == "3 Nodes of zone a are NotReady: 2 workloads of team nlp"
+    assert [(row["team"], row["incidents"]) for row in history.report(ReportQuery()).rows] == [("nlp", 1)]
