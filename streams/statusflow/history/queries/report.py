@@ -6,6 +6,7 @@ from statistics import median
 
 from sqlalchemy import Connection
 
+from statusflow.history import scoping
 from statusflow.history.answers import Period, ReportTable, Row
 from statusflow.history.contract import ReportQuery, ReportRow
 from statusflow.history.coverage import StoredCoverage
@@ -69,14 +70,16 @@ def _groups(
         if period.is_incident:
             counter.add(period, totals)
 
-    if any(getattr(query, name) not in (None, [], "") for name in _NARROWING):
+    is_narrowed = any(getattr(query, name) not in (None, [], "") for name in _NARROWING)
+    if is_narrowed or not scoping.scope_of(connection).is_everything:
         # The Nodes tell which losses belong together, whether or not they are asked for.
-        nodes = TimeRange(connection, Filter(cluster=query.cluster, group=[NODE[0]], kind=[NODE[1]]), start, until)
+        with scoping.whole_clusters(connection):
+            nodes = TimeRange(connection, Filter(cluster=query.cluster, group=[NODE[0]], kind=[NODE[1]]), start, until)
         nodes.keep_only(nodes.troubled() - found.roots.keys())
         for period in aggregation.aggregate(nodes, coverage, hold, lambda *_: Totals()):
             if period.is_incident:
                 counter.add(period, None)
-    else:
+    if not is_narrowed:
         for gap in blind_gaps(coverage, policy, start, until):
             groups.count_blind_spot(gap.cluster or "")
     counter.count(connection)

@@ -5,6 +5,7 @@ import { get, nullIfUnknown } from "./api.js";
 import { age, moment } from "./clock.js";
 import { badge, element, facts, find, flags, number } from "./elements.js";
 import { EventLog } from "./events.js";
+import { loadQueue } from "./queue.js";
 import { redraw } from "./redraw.js";
 import { linkToNamesake, loadNamesakes, loadWorkloads, workloadsOf } from "./related.js";
 import { pastOf } from "./root-past.js";
@@ -36,7 +37,8 @@ export async function loadRoot(signal) {
   const current = await recordAt(asOf("at"));
   const root = current ?? (asOf("at").length ? null : await recordAt([["at", "now"]]));
   const loadPast = () => log.load([["root", id], ...asOf("until")], signal);
-  const more = root && (await Promise.all([loadPast(), loadWorkloads(root, signal), loadNamesakes(root, signal)]));
+  const loadMore = () => [loadPast(), loadWorkloads(root, signal), loadNamesakes(root, signal), loadQueue(id, signal)];
+  const more = root && (await Promise.all(loadMore()));
   return () => {
     if (id !== shown) article.replaceChildren();
     redraw(article, root ? describe(root, ...more) : unknown());
@@ -56,7 +58,7 @@ function unknown() {
   return [element("h2", { id: "root-name" }, "Not found"), element("p", {}, why)];
 }
 
-function describe(root, past, workloads, { earlier, later }) {
+function describe(root, past, workloads, { earlier, later }, queue) {
   const { resource, words } = root;
   const unlisted = Math.max(0, (root.causes_total ?? 0) - root.causes.length);
   const causes = root.causes.map((cause, index) => causeOf(cause, words.places[index]));
@@ -86,6 +88,7 @@ function describe(root, past, workloads, { earlier, later }) {
       ["Replaces", earlier && linkToNamesake(earlier)],
       ["Replaced by", later && linkToNamesake(later)],
     ]),
+    queue,
     workloads && section("Workloads with a cause on it", ...workloadsOf(resource, workloads)),
     causes.length && section("Chain", chainOf(root)),
     causes.length &&
