@@ -17,9 +17,9 @@ def open_source(settings: Settings, at: float | None, history: str | None) -> Re
 def open_source(settings: Settings, at: float | None = None, history: str | None = None) -> RecordSource:
     """`at` and `history` are the flags of those names. Either asks for the history, and otherwise `direct` decides."""
     if history or at is not None:
-        from statusflow.sources.from_history import HistorySource, open_past
+        from statusflow.sources.from_history import HistorySource
 
-        return HistorySource(open_past(settings, history), at)
+        return HistorySource(settings, history, at)
     if settings.direct:
         from statusflow.sources.from_cluster import ClusterSource
 

@@ -1,7 +1,8 @@
 """The history as a source: the records as they were at one moment."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from statusflow.incidents.policy import IncidentPolicy
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
     from statusflow.history.reader import HistoryReader
 
 
-def open_past(settings: Settings, history: str | None) -> "HistoryReader":
+@contextmanager
+def open_past(settings: Settings, history: str | None) -> Iterator["HistoryReader"]:
     """Opens the database that the flag `history` names. Without the flag, it asks a running `serve`.
 
     The setting `history` is meant for `serve` itself, so it is used only if the settings name no `server`.
@@ -23,18 +25,23 @@ def open_past(settings: Settings, history: str | None) -> "HistoryReader":
     if not history:
         from statusflow.history.remote import RemoteHistory
 
-        return RemoteHistory(settings)
+        yield RemoteHistory(settings)
+        return
     from statusflow.history.reader import StoredHistory
     from statusflow.history.storage.database import Database
 
-    return StoredHistory(Database.open(history), IncidentPolicy.of(settings))
+    with closing(Database.open(history)) as database:
+        yield StoredHistory(database, IncidentPolicy.of(settings))
 
 
 class HistorySource:
-    """A `RecordSource`. Without `at`, it gives the latest records that the history has."""
+    """A `RecordSource`. Without `at`, it gives the latest records that the history has.
 
-    def __init__(self, past: "HistoryReader", at: float | None) -> None:
-        self._past, self._at = past, at
+    It opens the history for each question, so that nobody has to close it.
+    """
+
+    def __init__(self, settings: Settings, history: str | None, at: float | None) -> None:
+        self._settings, self._history, self._at = settings, history, at
 
     @property
     def now(self) -> float:
@@ -42,10 +49,12 @@ class HistorySource:
 
     def read(self, query: Query) -> Reading:
         place = query.wanted.model_dump(include={"cluster", "namespace", "node"})
-        for narrowed in query.selection.readings_of(Filter(**place | query.selection.fields())):
-            if len(model := self._past.model_at(self.now, narrowed)):
-                break
+        with open_past(self._settings, self._history) as past:
+            for narrowed in query.selection.readings_of(Filter(**place | query.selection.fields())):
+                if len(model := past.model_at(self.now, narrowed)):
+                    break
         return Reading(model)
 
     def age_of(self, reading: Reading, clusters: Sequence[str]) -> DataAge:
-        return DataAge(coverage=self._past.coverage_at(self.now, Filter(cluster=list(clusters))))
+        with open_past(self._settings, self._history) as past:
+            return DataAge(coverage=past.coverage_at(self.now, Filter(cluster=list(clusters))))

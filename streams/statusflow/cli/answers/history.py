@@ -37,26 +37,26 @@ def answer(
 
     paging = {"order": "newest", "limit": min(newest, MAX_EVENTS)} if newest else {"limit": MAX_EVENTS}
     wanted = flags.query(EventQuery, **filters | selection.fields(), since=since, until=until, **paging)
-    source = open_past(settings, history)
     is_named = selection.readings_of(wanted)[0].asks_by_name
     overview = rows.ChangeFilter(lambda group, kind: everything or is_named)
 
     count, backwards = 0, list[Change]()
-    for narrowed in selection.readings_of(wanted):
-        for page in _pages(source, narrowed):
-            events = [bytes(item.event) for item in page.items]
-            count += len(events)
-            changes = map(Change, filter(None, map(overview.shown, events)))
-            if as_json:
-                yield JsonLines([msgspec.json.format(one, indent=-1) if b"\n" in one else one for one in events])
-            elif not newest:
-                yield from changes
-            else:
-                backwards += changes
-                if len(backwards) >= newest:
-                    break
-        if count:
-            break
+    with open_past(settings, history) as past:
+        for narrowed in selection.readings_of(wanted):
+            for page in _pages(past, narrowed):
+                events = [bytes(item.event) for item in page.items]
+                count += len(events)
+                changes = map(Change, filter(None, map(overview.shown, events)))
+                if as_json:
+                    yield JsonLines([msgspec.json.format(one, indent=-1) if b"\n" in one else one for one in events])
+                elif not newest:
+                    yield from changes
+                else:
+                    backwards += changes
+                    if len(backwards) >= newest:
+                        break
+            if count:
+                break
     yield from reversed(backwards[:newest])
 
     yield from coverage.asked_range(since, until)

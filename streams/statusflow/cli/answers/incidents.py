@@ -113,7 +113,8 @@ def _list_past(
 
     hold = settings.hold if "hold" in settings.model_fields_set else None
     query = flags.query(PastIncidentQuery, **filters, since=since, until=until, hold=hold, limit=MAX_INCIDENTS)
-    page = open_past(settings, history).incidents(query)
+    with open_past(settings, history) as past:
+        page = past.incidents(query)
     oldest_first = page.items[::-1]
     if as_json:
         yield JsonLines([encode_json(incident) for incident in oldest_first])
@@ -150,7 +151,8 @@ def _story(reader: RootReader, id: str, history: str | None) -> wire.IncidentSto
             "the cluster does not show it now, and --direct reads no history",
         )
     else:
-        found, place = open_past(settings, history).story(id), "the history does not have it"
+        with open_past(settings, history) as past:
+            found, place = past.story(id), "the history does not have it"
     if not found:
         raise StatusflowError(f"no incident {id}, which began at {coverage.moment_text(anchor.time)}: {place}")
     return found

@@ -43,7 +43,8 @@ class Report:
         self._query = flags.query(
             ReportQuery, **filters, by=by, since=since, until=until, parts=everything, compare=compare, hold=hold
         )
-        self.found = open_past(settings, history).report(self._query)
+        with open_past(settings, history) as past:
+            self.found = past.report(self._query)
         self._stale_after = settings.stale_after
 
     def answer(self) -> Answer:

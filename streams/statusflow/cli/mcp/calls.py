@@ -74,8 +74,7 @@ class Calls:
             if outcome.set_running_or_notify_cancel():
                 result = self._answer(tool, given, blocks)
                 blocks.clear()
-                # Cycles hold the call's records, database connections and rule processes, and an idle server would
-                # never collect them.
+                # Cycles hold the call's records and rule processes, and an idle server would never collect them.
                 gc.collect()
                 outcome.set_result(result)
 
