@@ -8,6 +8,7 @@ from statusflow.doctor.findings import CheckResult, ok, problem, skipped
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.history.coverage import StoredCoverage
 from statusflow.history.storage.database import Database
+from statusflow.model.times import whole_seconds
 from statusflow.notify import config, receivers
 from statusflow.settings import Settings
 
@@ -38,4 +39,4 @@ async def check_history(settings: Settings) -> AsyncIterator[CheckResult]:
 def _extent(place: str) -> str:
     with closing(Database.open(place)) as database, database.reading() as connection:
         until = StoredCoverage(connection).described(0, 0).until
-        return f"{database.name} {f'goes up to {until[:19]}Z' if until else 'is empty'}"
+        return f"{database.name} {f'goes up to {whole_seconds(until)}' if until else 'is empty'}"

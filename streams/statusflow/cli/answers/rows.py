@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from statusflow.cli.answers.blocks import Remark
 from statusflow.model import wire
+from statusflow.model.times import whole_seconds
 from statusflow.records import events, overview
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
@@ -31,7 +32,7 @@ def change_cells(event: events.Event) -> tuple[str, str, str]:
 
 def change_line(event: events.Event) -> str:
     who, what, why = change_cells(event)
-    return f"{event.time[:19]}Z  {who} {what}  {why}".rstrip()
+    return f"{whole_seconds(event.time)}  {who} {what}  {why}".rstrip()
 
 
 def hidden(count: int, noun: str) -> Iterator[Remark]:

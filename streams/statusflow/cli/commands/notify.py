@@ -9,7 +9,7 @@ from statusflow.cli.commands.get import RecordOutput
 from statusflow.cli.options import FOLLOWING, NOTIFYING, output_option, with_settings
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
-from statusflow.model.times import format_time
+from statusflow.model.times import format_time, whole_seconds
 from statusflow.model.wire import encode_json
 from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
@@ -116,7 +116,7 @@ def _show(told: "Iterable[Told]", settings: Settings, output: RecordOutput) -> i
             write_json_lines([encode_json(formatting.cloud_event(notice, settings.page_url) | {"receiver": receiver})])
             continue
         message = formatting.of_notice(notice, settings.page_url)
-        print(printable(f"{format_time(notice.time)[:19]}Z  to {receiver}  {message.title}"))
+        print(printable(f"{whole_seconds(format_time(notice.time))}  to {receiver}  {message.title}"))
         for line in (*message.lines(), *filter(None, [message.link])):
             print(f"    {printable(line)}")
         sys.stdout.flush()

@@ -21,6 +21,7 @@ from statusflow.errors import UsageError
 from statusflow.ingest.logs.signatures import summarize
 from statusflow.ingest.logs.summary import LogSummary
 from statusflow.model import event_types, wire
+from statusflow.model.times import whole_seconds
 from statusflow.records.text import wording
 from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
@@ -183,7 +184,7 @@ class _ComparedStep(wire.State, frozen=True):
 
 
 def _step_text(step: _ComparedStep) -> str:
-    when = f"{step.time[:19]}Z" if step.time else "at the end"
+    when = whole_seconds(step.time) if step.time else "at the end"
     # A difference in the status alone must show, so here it is always given.
     what = step.health if step.status == step.health else f"{step.health}, status {step.status}"
     if step.time and step.type != event_types.CHANGED:

@@ -12,7 +12,7 @@ from statusflow.kinds.children.indexes import Index, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
-from statusflow.model.times import parse_time
+from statusflow.model.times import parse_time, whole_seconds
 
 SILENT = Reason(
     "LogSilent",
@@ -44,7 +44,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         return NO_OPINION
     output = pod.facts.output
     message = (
-        f"It may hang: it holds GPUs, and has written nothing since {output.time[:19]}Z. "
+        f"It may hang: it holds GPUs, and has written nothing since {whole_seconds(output.time)}. "
         f"Before that its longest pause was {output.longest_pause} s"
     )
     finding = Finding(SILENT.code, message, output.container or None, parse_time(output.time), log="current")
