@@ -284,6 +284,9 @@ KINDS = [
         short_names=["trg"],
     ),
     Kind(
-        TASK_RESOURCE, reads=Reads(status=[_Status]), is_root=lambda event: not event.metadata.labels.get(GROUP_LABEL)
+        TASK_RESOURCE,
+        reads=Reads(status=[_Status]),
+        is_root=lambda event: not event.metadata.labels.get(GROUP_LABEL),
+        short_names=["tr"],
     ),
 ]

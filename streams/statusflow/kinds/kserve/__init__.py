@@ -128,4 +128,7 @@ def _inference_service(group_kind: GroupKind) -> Kind:
     )
 
 
-KINDS = [*map(_inference_service, _LABELS), Kind(KNATIVE_SERVICE, reads=facts.KNATIVE_READS)]
+KINDS = [
+    *map(_inference_service, _LABELS),
+    Kind(KNATIVE_SERVICE, reads=facts.KNATIVE_READS, short_names=["ksvc", "kservice"]),
+]
