@@ -14,6 +14,7 @@ _REPLAYED = Replayed([deployment()])
 _SINCE_0_1 = (
     *("available", "health_since", "causes_total", "chain"),
     *("generation", "observed_generation", "last_change", "gpus", "episode"),
+    *("unlisted_causes", "recent_crash"),
 )
 
 NEW_IMAGE = {"field": "image", "path": "template.spec.containers[app]", "old": "server:1", "new": "server:2"}

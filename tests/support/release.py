@@ -38,6 +38,8 @@ _LATER_FIELDS = frozenset(
         "last_change",
         "gpus",
         "episode",
+        "unlisted_causes",
+        "recent_crash",
     }
 )
 _LATER_CAUSE_FIELDS = frozenset(

@@ -5,7 +5,7 @@ import pytest
 from statusflow.model.health import Health
 from statusflow.waiting.gate import Gate, Goal
 from statusflow.waiting.soak import Soak
-from tests.diagnosis.story import Story, condition, replicas
+from tests.diagnosis.story import Story, at, condition, replicas
 from tests.support.objects import START
 from tests.waiting.test_gate import record_of
 
@@ -48,6 +48,32 @@ def test_one_crash_fails_it_although_the_root_stays_healthy(story, seconds):
     assert (story.record(web)["health"], soaking.after(1)) == ("Healthy", "failed")
     assert [cause.reason for cause in soaking.last.record.value.causes] == ["OOMKilled"]
     assert "crashed during the soak: Pod web-0 [app] on node-1: OOMKilled" in soaking.last.words
+
+
+@pytest.mark.parametrize("dated", [1020, 1000, 995], ids=["later", "in the same second", "reported late"])
+def test_a_crash_within_a_minute_of_one_before_the_soak_fails_it(story, dated):
+    web, _, (first, second) = story.service(count=2)
+    story.wait(1000), first.restart()
+    soaking = Soaking(story, web)
+    assert soaking.after(0) == soaking.after(20) == "waiting"
+    second.restart(137, "OOMKilled", finishedAt=at(dated))
+    assert (len(story.told(web, "container.failed")), soaking.after(60)) == (1, "failed")
+    assert "crashed during the soak: Pod web-1 [app] on node-2: OOMKilled" in soaking.last.words
+
+
+def test_a_crash_in_the_second_of_first_sight_fails_it(story):
+    web, _, (pod,) = story.wait(0.3).service()
+    soaking = Soaking(story, web, started_at=START + 0.2)
+    soaking.after(0, watched_since=None), story.wait(0.5), pod.restart(finishedAt=at(0))
+    assert (len(story.told(web, "container.failed")), soaking.after(1)) == (1, "failed")
+
+
+def test_news_of_a_crash_from_before_the_soak_is_no_new_crash(story):
+    web, _, (pod, _) = story.service(count=2)
+    story.wait(1000), pod.restart()
+    soaking = Soaking(story, web)
+    soaking.after(1), pod.log("KeyError: 'label'"), soaking.after(1), pod.delete()
+    assert soaking.after(60) == "passed"
 
 
 @pytest.mark.parametrize("recovers", [False, True])

@@ -31,6 +31,7 @@ _FLAGS = {
     "reason": ("WORD", "Only if the first cause has this reason or code, such as OOMKilled."),
     "stuck": ("", "Only what is stuck; with --no-stuck, only the rest."),
     "flapping": ("", "Only what is flapping; with --no-flapping, only the rest."),
+    "crashed": ("", "Only with a container that crashed in the last hour; with --no-crashed, only the rest."),
     "q": ("WORDS", "Only what a search for these words finds."),
 }
 ALL = tuple(_FLAGS)

@@ -7,6 +7,7 @@ import msgspec
 
 from statusflow.diagnosis.rule import MAX_CAUSES, Opinion, RuleContext
 from statusflow.kinds.children.findings import Finding
+from statusflow.kinds.children.indexes import Span
 from statusflow.model.health import QUIET, Health
 
 _NEVER = float("inf")
@@ -21,6 +22,9 @@ class Assessment(msgspec.Struct, gc=False):
     available: bool | None = None
     causes: Sequence[Finding] = ()
     causes_total: int = 0
+    all_findings: Sequence[Finding] = ()
+    """`causes` before they were cut to ten."""
+    blamed: Sequence[Span] = ()
     last_resort: Finding | None = None
     is_last_resort_due: bool = False
     can_become_stuck: bool = False
@@ -29,6 +33,7 @@ class Assessment(msgspec.Struct, gc=False):
     """Each of its causes is over."""
     crash: Finding | None = None
     """To be announced."""
+    recent_crash: Finding | None = None
     wake_at: float | None = None
 
 
@@ -60,6 +65,7 @@ def merge(context: RuleContext[Any], opinions: Collection[Opinion]) -> Assessmen
             found.last_resort, found.is_last_resort_due = opinion.last_resort, opinion.is_last_resort_due
         found.advanced_at = found.advanced_at or opinion.advanced_at
         found.crash = found.crash or opinion.crash
+        found.recent_crash = found.recent_crash or opinion.recent_crash
         if opinion.available is not None:
             found.available = opinion.available and found.available is not False
         if opinion.wake_at is not None:
@@ -75,7 +81,8 @@ def merge(context: RuleContext[Any], opinions: Collection[Opinion]) -> Assessmen
         found.can_become_stuck = found.health is Health.DEGRADED
     if has_causes and found.health not in QUIET:
         ordered, found.is_all_past = _ordered_causes(context, opinions)
-        found.causes = ordered[:MAX_CAUSES]
+        found.causes, found.all_findings = ordered[:MAX_CAUSES], ordered
+        found.blamed = [span for opinion in opinions for span in opinion.blamed]
         found.causes_total = len(ordered) + sum(opinion.unlisted for opinion in opinions)
     return found
 

@@ -12,7 +12,7 @@ from statusflow.diagnosis.inputs import Join, Part, Reference, Search
 from statusflow.kinds.activity import Activity
 from statusflow.kinds.children.facts import Child
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index, Lookup, Position, Sum, SumChange
+from statusflow.kinds.children.indexes import Index, Lookup, Position, Span, Sum, SumChange
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.clock import Clock, Durations
 from statusflow.kinds.declaration import Kind
@@ -48,6 +48,8 @@ class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """The last resort may be shown already, although the root is neither unwell nor stuck."""
     unlisted: int = 0
     """How many more causes it knows of."""
+    blamed: Sequence[Span] = ()
+    """All the children that give it a cause, listed or not. Each of these indexes must declare a `code`."""
     over_before: float = 0
     """Failed and evicted Pods linger. What ended before this time does not explain the present trouble."""
 
@@ -59,6 +61,8 @@ class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """It cannot become stuck, whatever other rules say."""
     crash: Finding | None = None
     """A crash that has just happened, and is announced as `container.failed`."""
+    recent_crash: Finding | None = None
+    """The crash that the record is marked with, whether or not it was announced."""
     wake_at: float | None = None
     """The runner sets it from what the rule asked the clock."""
 

@@ -231,6 +231,13 @@ class Snapshot(Message):
     """What its running Pods hold. Null only in what release 0.1 wrote."""
     episode: Episode | None = None
     """Its present trouble, else its last. Null if it has had none."""
+    unlisted_causes: dict[str, dict[str, str]] | None = None
+    """The causes of the Pods that `causes` has no room for: by `code`, each Pod's name with its Node's, if it has one.
+
+    It holds at most 500, and at most 32 KiB. Null if there are none.
+    """
+    recent_crash: Cause | None = None
+    """The last crash of a container that is restarted in place, for an hour after it. Null at any other time."""
 
 
 class Record(Snapshot):

@@ -2,10 +2,18 @@
 
 from collections.abc import Sequence
 
+from statusflow.diagnosis.rules.faulty_nodes import NODE_FAULTY
+from statusflow.diagnosis.rules.logs import GPU_FAILED
+from statusflow.diagnosis.rules.lost_nodes import NODE_NOT_READY
+from statusflow.kinds.children.pod_reasons import EVICTED, NODE_REBOOTED
+from statusflow.kinds.declaration import NODE, POD
 from statusflow.kinds.registry import BUILT_IN
 from statusflow.model import wire
 from statusflow.model.health import UNWELL, Health
 from statusflow.model.times import parse_time
+
+_NAME_THE_NODE = {reason.code for reason in (EVICTED, GPU_FAILED, NODE_FAULTY, NODE_NOT_READY, NODE_REBOOTED)}
+"""A Pod's cause with one of these codes has the Pod's Node as its subject."""
 
 
 def seconds(time: str | None) -> float:
@@ -20,6 +28,22 @@ def health_since(record: wire.Snapshot) -> str:
 def changes_in(history: Sequence[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
     """Returns the entries that stand for a change of status, without those that stand for a crash."""
     return [entry for entry in history if not entry.crash]
+
+
+def unlisted_causes(record: wire.Snapshot) -> list[wire.Cause]:
+    """Returns the record's `unlisted_causes` as causes. Each has its code for a reason, and no message or time."""
+    causes = []
+    for code, pods in (record.unlisted_causes or {}).items():
+        blames_node = code in _NAME_THE_NODE
+        for name, node in pods.items():
+            subject = wire.CauseSubject(NODE[1], node) if node and blames_node else None
+            causes.append(wire.Cause(POD[1], name, code, "", node=node or None, code=code, subject=subject))
+    return causes
+
+
+def recent_crash(record: wire.Snapshot) -> wire.Cause | None:
+    """A root that vanished from the history has no later record that would end its mark."""
+    return None if record.health is Health.DELETED else record.recent_crash
 
 
 def began_unseen(record: wire.Snapshot) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 
@@ -14,9 +14,10 @@ from statusflow.kinds.declaration import NODE
 from statusflow.model import wire
 from statusflow.model.health import WORST_FIRST, Health
 from statusflow.records import overview
-from statusflow.records.derived_fields import is_down
+from statusflow.records.derived_fields import is_down, recent_crash
 from statusflow.records.events import AnyEventData
 from statusflow.records.lossless import Lossless
+from statusflow.records.text import wording
 
 Order = tuple[int, bool, str, str, str, str, str]
 """The sort key of a root: its harm from the worst, stuck ones first, then kind, cluster, namespace, name and id."""
@@ -58,10 +59,14 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     health_since: str
     stuck: bool
     flapping: bool
+    crashed: bool
+    """One of its containers has crashed within the last hour, whatever its health is now."""
+    serving: str
+    """What a list says of whether it serves. It is empty where a list says nothing."""
     gpus: int
     labels: tuple[str, ...]
     nodes: tuple[str, ...]
-    """The Nodes that its causes name. A Node lists itself."""
+    """The Nodes that its causes name, listed or not. A Node lists itself."""
     fault: str
     """Whose fault its first cause is. It is empty if there is no cause."""
     reasons: tuple[str, ...]
@@ -72,7 +77,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     minor: bool
     """An overview leaves it out."""
     text: str
-    """The text that a search looks through."""
+    """The text that a search looks through. It holds every word that a list shows of the root, except its age."""
 
     def snapshot(self) -> wire.Snapshot:
         """Decodes the record without its history, which is quicker."""
@@ -143,19 +148,42 @@ def _shared(*reasons: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(reasons))
 
 
+def _words_of_trouble(snapshot: wire.Snapshot, crash: wire.Cause | None) -> Iterator[str]:
+    yield from wording.flags_of(snapshot)
+    for cause in (*snapshot.causes, crash) if crash else snapshot.causes:
+        yield from (
+            wording.culprit_of(cause),
+            cause.reason,
+            cause.message,
+            cause.signature or "",
+            cause.exception or "",
+        )
+    if (more := wording.causes_total(snapshot) - 1) > 0:
+        yield f"+{more:,} more"
+    for code, pods in (snapshot.unlisted_causes or {}).items():
+        yield from (code, *pods)
+
+
+def _nodes_of_causes(snapshot: wire.Snapshot) -> Iterator[str]:
+    yield from (cause.node or "" for cause in snapshot.causes)
+    for pods in (snapshot.unlisted_causes or {}).values():
+        yield from pods.values()
+
+
 def of_snapshot(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Health | None = None) -> Entry:
     resource = snapshot.resource
     cluster, kind, namespace = sys.intern(resource.cluster), sys.intern(resource.kind), sys.intern(resource.namespace)
     # No generators: this runs for every message of the topic, and most have neither labels nor causes.
     labels = tuple([f"{name}={value}" for name, value in resource.labels.items()]) if resource.labels else ()
-    path = f"{cluster}/{namespace}/{resource.name}"
-    words = [path, kind, snapshot.status, snapshot.reason, snapshot.message, *labels]
+    path = f"{cluster}/{namespace}/{resource.name}" if namespace else f"{cluster}/{resource.name}"
+    words = [path, kind, snapshot.health, snapshot.status, snapshot.reason, snapshot.message, *labels]
     nodes: tuple[str, ...] = (resource.name,) if (resource.group, kind) == NODE else ()
-    for cause in snapshot.causes:
-        words += cause.name, cause.reason, cause.message, cause.container or ""
-        words += cause.signature or "", cause.exception or ""
-        if cause.node and cause.node not in nodes:
-            nodes += (cause.node,)
+    crash, serving = recent_crash(snapshot), wording.serving(snapshot)
+    if has_news := bool(
+        snapshot.causes or crash or serving or snapshot.stuck or snapshot.flapping or snapshot.truncated
+    ):
+        words += _words_of_trouble(snapshot, crash)
+        nodes = tuple(filter(None, dict.fromkeys((*nodes, *_nodes_of_causes(snapshot)))))
     words += nodes
     is_part = resource.part_of is not None
     fault, reasons = fault_and_reasons(snapshot.causes, snapshot.reason)
@@ -176,6 +204,8 @@ def of_snapshot(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: 
         health_since=snapshot.health_since or snapshot.since,
         stuck=snapshot.stuck,
         flapping=snapshot.flapping,
+        crashed=crash is not None,
+        serving=serving,
         gpus=snapshot.gpus or 0,
         labels=labels,
         nodes=nodes,
@@ -186,5 +216,5 @@ def of_snapshot(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: 
         minor=overview.is_minor(
             resource.group, kind, snapshot.health, is_part=is_part, previous_health=previous_health
         ),
-        text=" ".join(dict.fromkeys(words) if snapshot.causes else words).casefold(),
+        text=" ".join(dict.fromkeys(words) if has_news else words).casefold(),
     )

@@ -10,18 +10,17 @@ from urllib.parse import unquote
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 
-from statusflow.kinds.declaration import NODE, POD
+from statusflow.kinds.declaration import NODE
 from statusflow.kinds.names import names_kind
 from statusflow.model.health import Health
 from statusflow.model.reasons import Fault
+from statusflow.records import search
 from statusflow.records.entries import Entry
 from statusflow.records.patterns import ANY, NOT, Values, matches
 
 NOT_DELETED = tuple(health for health in Health if health is not Health.DELETED)
 SINGLE_VALUED = ("uid", "name", "namespace", "group", "cluster", "status")
 """The filters that take any text, and of which each root has exactly one value. `Entry` has a field of each name."""
-
-_HEALTHS = {health.casefold(): health for health in Health}
 
 
 def spellings(words: type[StrEnum]) -> list[str]:
@@ -75,7 +74,7 @@ class Filter(BaseModel):
     """Only roots with these labels, each as NAME=VALUE, or to exclude as !NAME=VALUE or NAME!=VALUE. Values of one name
     are alternatives, and different names must all fit."""
     node: list[str] = []
-    """Only roots that list a cause on one of these Nodes, and the Nodes themselves."""
+    """Only roots that have a cause on one of these Nodes, and the Nodes themselves."""
     fault: list[_Fault] = []
     """Only roots whose first cause has one of these faults, or with `!` none of them."""
     reason: list[str] = []
@@ -85,9 +84,11 @@ class Filter(BaseModel):
     """Only roots that are stuck, or that are not."""
     flapping: bool | None = None
     """Only roots that are flapping, or that are not."""
+    crashed: bool | None = None
+    """Only roots with a container that crashed within the last hour and was restarted in place, or only the others."""
     q: str = Field("", max_length=200)
     """Words that must all fit, in any case: a health, KIND/NAME, or text in a root's names, status, reason, message,
-    labels or causes."""
+    labels, flags, causes or recent crash. A number is taken whole, so gpu-1 does not find gpu-10."""
     overview: bool = False
     """Leave out parts (`resource.part_of`) and healthy plumbing, but for what another parameter asks for by name."""
 
@@ -104,6 +105,8 @@ class Filter(BaseModel):
             entries = [entry for entry in entries if entry.stuck == self.stuck]
         if self.flapping is not None:
             entries = [entry for entry in entries if entry.flapping == self.flapping]
+        if self.crashed is not None:
+            entries = [entry for entry in entries if entry.crashed == self.crashed]
         if self.health or default_health:
             healths = self.healths(default_health)
             entries = [entry for entry in entries if entry.health in healths]
@@ -116,8 +119,8 @@ class Filter(BaseModel):
             entries = _by_any(entries, attrgetter("nodes"), Values.of(self.node))
         if self.reason:
             entries = _by_any(entries, attrgetter("reasons"), Values.of(self.reason))
-        for word in set(self.q.casefold().split()):
-            entries = _search(entries, word)
+        for term in search.terms_of(self.q):
+            entries = search.select(entries, term)
         return self.overview_of(entries) if self.overview else entries
 
     def overview_of(self, entries: Sequence[Entry]) -> Sequence[Entry]:
@@ -132,7 +135,7 @@ class Filter(BaseModel):
             for entry in entries
             if not entry.minor
             or ((entry.group, entry.kind) == NODE and nodes.fit(entry.name))
-            or any(word in entry.name.casefold() for word in words)
+            or any(search.holds(entry.name.casefold(), word) for word in words)
         ]
 
     def healths(self, default: Collection[Health] = ()) -> set[Health]:
@@ -166,7 +169,7 @@ class Filter(BaseModel):
     @property
     def names_sought(self) -> set[str]:
         """A search puts roots with exactly these names first."""
-        return {word.rpartition("/")[2] for word in self.q.casefold().split()} - {""}
+        return {word.rpartition("/")[2] for word in search.terms_of(self.q)} - {""}
 
     def may_fit(self, key: str) -> bool:
         """Returns False if this key of `current` shows that its record cannot match, so that it need not be decoded."""
@@ -223,28 +226,6 @@ def _by_any(entries: Sequence[Entry], field: Callable[[Entry], Iterable[str]], v
             fitting = patterns.among(chain.from_iterable(map(field, entries)))
             entries = [entry for entry in entries if fitting.isdisjoint(field(entry)) is not keeps]
     return entries
-
-
-def _search(entries: Sequence[Entry], word: str) -> list[Entry]:
-    health = _HEALTHS.get(word)
-    if health is Health.HEALTHY:
-        # As text it would find each Unhealthy probe, and each Degraded root whose own system calls it Healthy.
-        return [entry for entry in entries if entry.health is health or word in entry.name.casefold()]
-    if health:
-        return [entry for entry in entries if entry.health is health or word in entry.text]
-    typed, slash, name = word.partition("/")
-    if not slash:
-        return [entry for entry in entries if word in entry.text]
-    kinds = {kind for kind in {(entry.group, entry.kind) for entry in entries} if names_kind(typed, *kind)}
-    is_pod = names_kind(typed, *POD)
-    return [
-        entry
-        for entry in entries
-        if word in entry.text
-        or ((entry.group, entry.kind) in kinds and name in f"{entry.namespace}/{entry.name}".casefold())
-        or (is_pod and f" {name}" in entry.text)
-        or (name in entry.nodes and names_kind(typed, *NODE))
-    ]
 
 
 def _segments(key: str) -> list[str]:

@@ -49,6 +49,8 @@ def as_of(record: Lossless[wire.Record], entry: wire.HistoryEntry) -> Lossless[w
         details={},
         causes=causes,
         causes_total=len(causes),
+        unlisted_causes=None,
+        recent_crash=None,
         chain=[],
         available=None,
         stuck=False,

@@ -22,6 +22,8 @@ class Soak:
         self._goal, self._accepted = goal, {*goal.healths, *goal.tolerated}
         self._seen: set[tuple[str, Health, bool]] | None = None
         """The entries of the history at the last look. It is None until the root has been well."""
+        self._crash: wire.Cause | None = None
+        """The record's recent crash at the last look."""
         self._counts_from = goal.started_at
         self._began: float | None = None
         self._generation: int | None = None
@@ -35,10 +37,10 @@ class Soak:
         if self._seen is None and not has_passed:
             return decision
         news = [] if self._seen is None else [entry for entry in history if _key(entry) not in self._seen]
-        if failure := self._failure_among(news, record) or self._failure:
+        if failure := self._failure_among(news, record) or self._failure or self._unannounced_crash(record):
             self._failure = failure
             return failure
-        self._seen = set(map(_key, history))
+        self._seen, self._crash = set(map(_key, history)), record.value.recent_crash
         if watched_since is not None:
             self._counts_from = -math.inf  # no earlier news can follow, whatever this machine's clock says
 
@@ -65,13 +67,31 @@ class Soak:
             if record.value.health is health:  # the present record tells more than an entry of its history does
                 state = record
             elif entry.crash and entry.cause:
-                state = record.replace(causes=[record.part(entry.cause)], causes_total=1)
-                words = f"not stable, because a container crashed during the soak: {wording.why_of(state.value)}"
-                return WaitDecision(WaitOutcome.FAILED, words, state)
+                return _crashed(record, entry.cause)
             else:
                 state = earlier_states.as_of(record, entry)
             return WaitDecision(WaitOutcome.FAILED, state_in_words(state.value, " during the soak"), state)
         return None
+
+    def _unannounced_crash(self, record: Lossless[wire.Record]) -> WaitDecision | None:
+        """The history has at most one crash a minute, but every crash becomes the record's `recent_crash`."""
+        crash = record.value.recent_crash
+        if not crash or self._seen is None or Health.DEGRADED in self._accepted:
+            return None
+        is_known = self._crash is not None and _exit(crash) == _exit(self._crash)
+        # The kubelet cuts its times to whole seconds.
+        return None if is_known or seconds(crash.time) + 1 <= self._counts_from else _crashed(record, crash)
+
+
+def _crashed(record: Lossless[wire.Record], crash: wire.Cause) -> WaitDecision:
+    state = record.replace(causes=[record.part(crash)], causes_total=1, unlisted_causes=None)
+    words = f"not stable, because a container crashed during the soak: {wording.why_of(state.value)}"
+    return WaitDecision(WaitOutcome.FAILED, words, state)
+
+
+def _exit(crash: wire.Cause) -> tuple[str, str | None, str | None]:
+    """The rest of a cause is amended when its log is read, and when its Pod is deleted."""
+    return crash.name, crash.container, crash.time
 
 
 def _key(entry: wire.HistoryEntry) -> tuple[str, Health, bool]:

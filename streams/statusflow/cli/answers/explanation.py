@@ -10,7 +10,7 @@ from statusflow.cli.answers.rows import ROOT_HEADINGS, root_cells
 from statusflow.diagnosis.catalogue import came_before, is_lost
 from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
-from statusflow.model.times import parse_time
+from statusflow.model.times import parse_time, whole_seconds
 from statusflow.records import derived_fields
 from statusflow.records.text import next_steps, wording
 
@@ -106,6 +106,9 @@ def facts(record: wire.Snapshot, now: float, top: wire.Snapshot | None = None) -
         found["When"] = _moment_and_age(first.time, now) if first.time else ""
         if first.message and first.message in own_reason:
             own_reason = ""
+    if crash := wording.marked_crash(record):
+        when = f", at {_moment_and_age(crash.time, now)}" if crash.time else ""
+        found["Crash"] = f"{wording.cause_in(record, crash)}{when}"
     found["Change"] = wording.last_change_of(record, now)
     found["Chain"] = _chain(record, top)
     if top:
@@ -154,7 +157,7 @@ def _other_causes(record: wire.Snapshot) -> Answer:
 
 
 def _moment(time: str) -> str:
-    return time and f"{time[:19]}Z"
+    return time and whole_seconds(time)
 
 
 def _moment_and_age(time: str, now: float) -> str:

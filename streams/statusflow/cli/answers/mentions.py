@@ -8,6 +8,7 @@ from statusflow.diagnosis.catalogue import is_lost
 from statusflow.kinds.names import names_kind
 from statusflow.model import wire
 from statusflow.model.health import Health
+from statusflow.records.derived_fields import recent_crash, unlisted_causes
 from statusflow.records.entries import Entry, as_json
 
 Child = TypeVar("Child", bound=wire.Cause | wire.Owner, covariant=True)
@@ -31,8 +32,7 @@ def of_child(roots: Iterable[Entry], kind: str | None, name: str) -> list[AnyMen
         mention
         for record in _holding(roots, name)
         for mention in _mentions(record)
-        # A cause does not tell its API group.
-        if mention.child.name == name and (not kind or names_kind(kind.partition(".")[0], "", mention.child.kind))
+        if mention.child.name == name and (not kind or names_kind(kind, None, mention.child.kind))
     ]
     best = min(map(_rank, found), default=None)
     return [mention for mention in found if _rank(mention) == best]
@@ -63,7 +63,9 @@ def _mentions(record: wire.Record) -> list[AnyMention]:
 
 
 def _causes(record: wire.Record) -> Iterator[Mention[wire.Cause]]:
-    yield from (Mention(record, cause, past=False) for cause in record.causes)
+    yield from (Mention(record, cause, past=False) for cause in (*record.causes, *unlisted_causes(record)))
+    if crash := recent_crash(record):
+        yield Mention(record, crash, past=True)
     for entry in reversed(record.history):
         if entry.cause:
             yield Mention(record, entry.cause, past=True)

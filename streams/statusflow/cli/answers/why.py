@@ -104,8 +104,11 @@ def _role(mention: mentions.AnyMention) -> str:
     causes = mention.record.causes
     if mention.past:
         return "was a cause in the past of"
-    if mention.child not in causes:
+    if not isinstance(mention.child, wire.Cause):
         return "belongs to"
+    if mention.child not in causes:
+        node = f" on Node {mention.child.node}" if mention.child.node else ""
+        return f"has the cause {mention.child.reason}{node}, which is not among the first {len(causes)} of"
     return "is the first cause of" if mention.child == causes[0] else "is a cause, but not the first, of"
 
 

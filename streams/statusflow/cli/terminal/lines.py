@@ -49,7 +49,7 @@ class ColumnLayout:
     def row(self, record: wire.Snapshot, now: float) -> Text:
         """The reason comes first, since a narrow terminal has room for little else. The pane has the rest."""
         _, kind, name, age, _ = root_cells(record, now, cluster=self.with_cluster)
-        first, flags = record.causes[0] if record.causes else None, wording.flags_of(record)
+        first, flags = record.causes[0] if record.causes else wording.marked_crash(record), wording.flags_of(record)
         why = first.reason if first else wording.why_of(record)
         why = wording.sentence(f"{why} ({', '.join(flags)})" if flags else why, first.message if first else "")
         return self._line([record.health.value, kind, name, age, printable(why)], render.STYLES[record.health])

@@ -7,7 +7,7 @@ time. The rule is quiet about a Pod with a scheduling gate, and about a job that
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules.queues import HELD
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.indexes import Index, Span
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_fields import DEFAULT_SCHEDULER
 from statusflow.model.health import Health
@@ -27,7 +27,7 @@ def _ignored_since(pod: PodFacts) -> float | None:
     return pod.unready.since if pod.unready and pod.unready.awaited_scheduler and not is_explained else None
 
 
-IGNORED = Index(PodFacts, _ignored_since, is_routine=True)
+IGNORED = Index(PodFacts, _ignored_since, is_routine=True, code=lambda _: NO_WORD.code)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -44,7 +44,8 @@ def evaluate(context: RuleContext[None]) -> Opinion:
             hint = "Check that a scheduler of this name is running, and look at its queue."
         subject = CauseSubject("Scheduler", name)
         causes += pod.with_origin(Finding(NO_WORD.code, message, time=since, subject=subject, hint=hint))
-    return Opinion(health=health, since=causes[0].time if health else None, causes=causes, unlisted=count - len(causes))
+    began, blamed = causes[0].time if health else None, [Span(IGNORED, stop=count)]
+    return Opinion(health=health, since=began, causes=causes, unlisted=count - len(causes), blamed=blamed)
 
 
 RULE = Rule("absent schedulers", evaluate, watches=[IGNORED], consults=[HELD])

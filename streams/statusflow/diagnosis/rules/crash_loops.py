@@ -9,10 +9,10 @@ from statusflow.diagnosis.inputs import Join, Related
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import image_pulls
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.indexes import Index, Span
 from statusflow.kinds.children.pod_exits import as_loop
 from statusflow.kinds.children.pod_facts import PodFacts
-from statusflow.kinds.children.pod_reasons import CRASH_LOOP
+from statusflow.kinds.children.pod_reasons import CRASH_LOOP, EXITED
 from statusflow.model.health import Health
 
 
@@ -36,7 +36,11 @@ def _proven_at(pod: PodFacts) -> float | None:
     return pod.restarts.proven_at if pod.restarts and pod.has_looped else None
 
 
-RUNNING_AGAIN = Index(PodFacts, _proven_at)
+def _code(pod: PodFacts) -> str:
+    return pod.crash.code if pod.crash and pod.crash.code != EXITED.code else CRASH_LOOP.code
+
+
+RUNNING_AGAIN = Index(PodFacts, _proven_at, code=_code)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -45,7 +49,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         return NO_OPINION
     causes = [finding for child in unproven for finding in child.with_origin(as_loop(child.facts.crash))]
     unlisted = context.children.count(RUNNING_AGAIN) - recovered - len(causes)
-    return Opinion(health=Health.DEGRADED, causes=causes, unlisted=unlisted)
+    return Opinion(health=Health.DEGRADED, causes=causes, unlisted=unlisted, blamed=[Span(RUNNING_AGAIN, recovered)])
 
 
 RULE = Rule("crash loops", evaluate, joins=[Join(PodFacts, _join)], watches=[RUNNING_AGAIN], after=[image_pulls.RULE])

@@ -16,7 +16,7 @@ from statusflow.diagnosis.rules import evictions, faulty_nodes, scale_ups
 from statusflow.ingest.events import WatchEvent
 from statusflow.ingest.fields.lenient import Fields, Reader
 from statusflow.kinds.children.findings import Ending, Finding
-from statusflow.kinds.children.indexes import Index, Sum
+from statusflow.kinds.children.indexes import Index, Span, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import NODE, Reads
@@ -115,7 +115,7 @@ def _came_later(pod: PodFacts, loss: Finding) -> bool:
     return bool(unready and pod.phase == "Pending" and loss.time and (unready.since or 0) > loss.time)
 
 
-LOST = Index(PodFacts, lambda pod: None if pod.lost_at is None else -pod.lost_at)
+LOST = Index(PodFacts, lambda pod: None if pod.lost_at is None else -pod.lost_at, code=lambda _: NODE_NOT_READY.code)
 """The latest loss comes first."""
 LOST_CAUSES = Sum(PodFacts, lambda pod: 0 if pod.lost_at is None else len(pod.causes))
 UNEVICTED = Sum(PodFacts, lambda pod: pod.lost_at is not None and not pod.leaving)
@@ -144,20 +144,21 @@ def evaluate(context: RuleContext[Losses]) -> Opinion:
 
     is_hurt = _is_hurt(context)
     causes = [finding for child in children.firsts(LOST) for finding in child.with_origin(*child.facts.causes)]
-    unlisted = children.total(LOST_CAUSES) - len(causes)
+    unlisted, blamed = children.total(LOST_CAUSES) - len(causes), [Span(LOST)]
     if context.verdict.health is Health.FAILED:
         if state.replacement is Replacement.REPLACED:
-            return Opinion(past=causes, unlisted=unlisted)
+            return Opinion(past=causes, unlisted=unlisted, blamed=blamed)
         losses = tuple(finding for finding in causes if finding.code == NODE_NOT_READY.code)
         state.of_failure = max(losses, state.of_failure, key=len)
-        return Opinion(causes=[*causes, *state.of_failure], unlisted=unlisted)
+        return Opinion(causes=[*causes, *state.of_failure], unlisted=unlisted, blamed=blamed)
 
     state.of_failure = ()
     # The Node's own record says it once, rather than that of each DaemonSet.
     is_excused = children.total(EXCUSED) >= max(context.root.activity.unready_replicas or 0, 1)
     if state.replacement is Replacement.REPLACED:
         return Opinion(is_excused=is_excused)
-    return Opinion(health=Health.DEGRADED if is_hurt else None, causes=causes, unlisted=unlisted, is_excused=is_excused)
+    health = Health.DEGRADED if is_hurt else None
+    return Opinion(health=health, causes=causes, unlisted=unlisted, blamed=blamed, is_excused=is_excused)
 
 
 def _is_hurt(context: RuleContext[Losses]) -> bool:

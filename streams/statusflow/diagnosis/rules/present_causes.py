@@ -3,8 +3,8 @@
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import old_failures, outages, retries
 from statusflow.kinds.children.facts import ChildFacts
-from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index, Position, Sum
+from statusflow.kinds.children.findings import Finding, best_code
+from statusflow.kinds.children.indexes import Index, Position, Span, Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.health import Health
 
@@ -28,13 +28,19 @@ def _first_ending(findings: tuple[Finding, ...]) -> Position | None:
     return min(((time, finding.rank) for finding in findings if (time := finding.ended_at)), default=None)
 
 
+def _code(facts: ChildFacts) -> str:
+    return best_code(facts.last_causes)
+
+
 SHOWN = Index(ChildFacts, lambda facts: _best_rank(_shown(facts)))
-SHOWN_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_shown(pod)))
-ONGOING = Index(ChildFacts, lambda facts: None if _first_ending(_shown(facts)) else _best_rank(_shown(facts)))
+SHOWN_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_shown(pod)), code=_code)
+ONGOING = Index(
+    ChildFacts, lambda facts: None if _first_ending(_shown(facts)) else _best_rank(_shown(facts)), code=_code
+)
 """These must be found, however many lingering Pods rank above them."""
 SHOWN_COUNT = Sum(ChildFacts, lambda facts: len(_shown(facts)))
-KEPT = Index(PodFacts, lambda pod: _best_rank(_kept(pod)))
-KEPT_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_kept(pod)))
+KEPT = Index(PodFacts, lambda pod: _best_rank(_kept(pod)), code=_code)
+KEPT_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_kept(pod)), code=_code)
 KEPT_COUNT = Sum(PodFacts, lambda pod: len(_kept(pod)))
 
 
@@ -45,11 +51,12 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     earliest = children.firsts(SHOWN_BY_TIME, skip=children.count(SHOWN_BY_TIME, up_to=(over_before, -1)))
     best = {child.uid: child for child in (*children.firsts(SHOWN), *children.firsts(ONGOING), *earliest)}
     causes = [finding for child in best.values() for finding in child.with_origin(*child.facts.causes)]
-    total = children.total(SHOWN_COUNT)
+    old = 0
 
     if old_before and context.health is Health.PROGRESSING:
         causes = [finding for finding in causes if (finding.ended_at or old_before) >= old_before]
-        total -= children.count(SHOWN_BY_TIME, up_to=(old_before, -1))
+        old = children.count(SHOWN_BY_TIME, up_to=(old_before, -1))
+    total, blamed = children.total(SHOWN_COUNT) - old, [Span(ONGOING), Span(SHOWN_BY_TIME, old)]
     if context.health is Health.FAILED:
         # The Pods of an attempt that the job was restarted from explain nothing.
         began = retried.rounds[-1].time if retried.rounds else 0
@@ -59,9 +66,10 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         kept = (finding for child in gone for finding in child.with_origin(*child.facts.kept))
         causes += [finding for finding in kept if (finding.ended_at or began) >= began]
         total += children.total(KEPT_COUNT) - outdated
-    return (
-        Opinion(causes=causes, unlisted=max(total - len(causes), 0), over_before=old_before) if causes else NO_OPINION
-    )
+        blamed.append(Span(KEPT_BY_TIME, outdated) if outdated else Span(KEPT))
+    if not causes:
+        return NO_OPINION
+    return Opinion(causes=causes, unlisted=max(total - len(causes), 0), blamed=blamed, over_before=old_before)
 
 
 RULE = Rule(

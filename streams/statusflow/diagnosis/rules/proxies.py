@@ -5,7 +5,7 @@ The rule is quiet for the first two minutes, and about a helper that ends before
 
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Opinion, Rule, RuleContext
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.indexes import Index, Span
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
@@ -18,7 +18,11 @@ STILL_RUNNING = Reason(
     waiting_helps=False,
 )
 
-AFTER_SUCCESS = Index(PodFacts, lambda pod: pod.lingering.since if pod.lingering and not pod.causes else None)
+AFTER_SUCCESS = Index(
+    PodFacts,
+    lambda pod: pod.lingering.since if pod.lingering and not pod.causes else None,
+    code=lambda _: STILL_RUNNING.code,
+)
 AFTER_FAILURE = Index(PodFacts, lambda pod: pod.lingering.since if pod.lingering and pod.causes else None)
 """The failure of their work is cause enough."""
 
@@ -32,7 +36,9 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         running, since = child.facts.lingering.running, child.facts.lingering.since
         message = f"The work has ended, but the Pod is kept running by {', '.join(running)}"
         causes += child.with_origin(Finding(STILL_RUNNING.code, message, running[0], since))
-    return Opinion(health=Health.DEGRADED, causes=causes, unlisted=count - len(causes))
+    return Opinion(
+        health=Health.DEGRADED, causes=causes, unlisted=count - len(causes), blamed=[Span(AFTER_SUCCESS, stop=count)]
+    )
 
 
 RULE = Rule("proxies", evaluate, watches=[AFTER_SUCCESS, AFTER_FAILURE])

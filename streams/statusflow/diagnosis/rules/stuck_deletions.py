@@ -3,7 +3,7 @@
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import outages
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.indexes import Index, Span
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.reasons import Fault, NextStep, Rank, Reason
 from statusflow.model.times import format_time
@@ -17,7 +17,9 @@ STUCK_TERMINATING = Reason(
     follows_disruption=True,
 )
 
-TERMINATING = Index(PodFacts, lambda pod: pod.deletion.deadline if pod.deletion else None)
+TERMINATING = Index(
+    PodFacts, lambda pod: pod.deletion.deadline if pod.deletion else None, code=lambda _: STUCK_TERMINATING.code
+)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -26,7 +28,8 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         deadline = child.facts.deletion.deadline
         message = f"The Pod should have ended by {format_time(deadline)}"
         causes += child.with_origin(Finding(STUCK_TERMINATING.code, message, time=deadline))
-    return Opinion(causes=causes, unlisted=count - len(causes)) if causes else NO_OPINION
+    blamed = [Span(TERMINATING, stop=count)]
+    return Opinion(causes=causes, unlisted=count - len(causes), blamed=blamed) if causes else NO_OPINION
 
 
 RULE = Rule("stuck deletions", evaluate, watches=[TERMINATING], consults=[Input.HEALTH], after=[outages.RULE])

@@ -3,7 +3,7 @@
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import outages
 from statusflow.kinds.children.findings import Finding
-from statusflow.kinds.children.indexes import index_where
+from statusflow.kinds.children.indexes import Span, index_where
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.model.reasons import Fault, Rank, Reason
 
@@ -20,7 +20,7 @@ def _is_unexplained(pod: PodFacts) -> bool:
     return pod.unready is not None and not (pod.causes or pod.kept or pod.warnings or pod.leaving or pod.is_excused)
 
 
-UNEXPLAINED = index_where(PodFacts, _is_unexplained, is_routine=True)
+UNEXPLAINED = index_where(PodFacts, _is_unexplained, is_routine=True, code=lambda _: NOT_READY.code)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -31,7 +31,9 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         pod = child.facts
         message, log = f"The Pod is {pod.phase or 'Pending'} and not ready", "current" if pod.unready.running else None
         causes += child.with_origin(Finding(NOT_READY.code, message, time=pod.unready.since, log=log))
-    return Opinion(causes=causes, unlisted=context.children.count(UNEXPLAINED) - len(causes))
+    return Opinion(
+        causes=causes, unlisted=context.children.count(UNEXPLAINED) - len(causes), blamed=[Span(UNEXPLAINED)]
+    )
 
 
 RULE = Rule(

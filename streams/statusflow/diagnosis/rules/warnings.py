@@ -6,10 +6,15 @@ Most states that an Event complains of are ordinary for a while, such as a volum
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import outages
 from statusflow.kinds.children.facts import ChildFacts
-from statusflow.kinds.children.indexes import Index
+from statusflow.kinds.children.findings import best_code
+from statusflow.kinds.children.indexes import Index, Span
 from statusflow.model.health import UNWELL
 
-WARNED = Index(ChildFacts, lambda facts: min(one.time or 0 for one in facts.warnings) if facts.warnings else None)
+WARNED = Index(
+    ChildFacts,
+    lambda facts: min(one.time or 0 for one in facts.warnings) if facts.warnings else None,
+    code=lambda facts: best_code(facts.warnings),
+)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -19,7 +24,11 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     )
     warned = children.firsts(WARNED, min(count, MAX_CAUSES))
     causes = [finding for child in warned for finding in child.with_origin(*child.facts.warnings)]
-    return Opinion(causes=causes, unlisted=count - len(warned)) if causes else NO_OPINION
+    return (
+        Opinion(causes=causes, unlisted=count - len(warned), blamed=[Span(WARNED, stop=count)])
+        if causes
+        else NO_OPINION
+    )
 
 
 RULE = Rule(

@@ -102,10 +102,11 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
 
 
 def _accounted(record: Record) -> tuple[object, ...]:
-    """What a report counts by. `current` would not do for it: a turn writes only a root's last record."""
+    """What the history is asked by. `current` would not do for it: a turn writes only a root's last record."""
     first = record.causes[0] if record.causes else None
     why = (family_of(first.reason), first.node, fault_of(first)) if first else record.reason
-    return record.available, record.gpus, record.stuck, why, record.resource, record.episode and record.episode.origin
+    origin, crash = record.episode and record.episode.origin, record.recent_crash and record.recent_crash.reason
+    return record.available, record.gpus, record.stuck, why, record.resource, origin, crash
 
 
 def _news(evaluation: Evaluation, old: Record | None) -> list[tuple[str, dict[str, Any]]]:

@@ -45,6 +45,8 @@ class RecordFields(NamedTuple):
     observed_generation: int | None = None
     last_change: wire.SpecChange | None = None
     gpus: int | None = 0
+    unlisted_causes: dict[str, dict[str, str]] | None = None
+    recent_crash: wire.Cause | None = None
 
 
 class Evaluation(msgspec.Struct, gc=False):

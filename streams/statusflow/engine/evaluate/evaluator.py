@@ -12,7 +12,7 @@ from statusflow.diagnosis.merge import Assessment
 from statusflow.engine.evaluate import causes, change_detection, lineage, outputs, stuck, suspects
 from statusflow.engine.evaluate.assessment import Assessor, pod_changes
 from statusflow.engine.evaluate.effects import Transition
-from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trigger
+from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trigger, brief
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.router import resolver_error
 from statusflow.engine.state import formats, keys
@@ -60,7 +60,8 @@ class Evaluator:
         for child, old, _ in moves:
             if child.fact.version.deleted and getattr(old, "crash", None):
                 deleted_crashes.append(keys.name_of(child.fact.address))
-        if not deleted_crashes and self._is_only_for_rules(status, root, trigger) and assessor.changes_nothing():
+        is_about_a_crash = deleted_crashes or _moves_last_crashed_pod(status.record, moves)
+        if not is_about_a_crash and self._is_only_for_rules(status, root, trigger) and assessor.changes_nothing():
             return None
 
         clock = _clock(status, trigger)
@@ -138,6 +139,12 @@ class _Touched(msgspec.Struct, gc=False):
         return (child_of(row, told) for row, _, told in self.moves if told and not row.fact.version.deleted)
 
 
+def _moves_last_crashed_pod(record: Record | None, moves: Sequence[Move]) -> bool:
+    """The record says whether that Pod still exists and has a log, which no rule's opinion shows."""
+    crash = record.recent_crash if record else None
+    return crash is not None and any(keys.name_of(child.fact.address) == crash.name for child, _, _ in moves)
+
+
 def _clock(status: StatusRow, trigger: Trigger) -> Clock:
     # What had lasted long enough at first sight needs no tick to prove it.
     before = max(status.first_seen, status.reviewed_at)
@@ -163,17 +170,21 @@ def _evaluation(assessor: Assessor, verdict: Verdict, found: Assessment, objects
         chain = lineage.chain(objects, row, first.origin.address, first.origin.uid)
     if listed:
         listed = (_with_suspect(listed[0], first, assessor, found, objects), *listed[1:])
+    unlisted = causes.unlisted(found, listed, assessor.children) if total > len(listed) else None
     is_unexplained = not own and all(finding.rank is Rank.OWN_WORDS for finding in found.causes)
     if is_unexplained and found.health is Health.FAILED and previous and _is_explained_failure(previous):
         # A failure keeps its causes, even once nothing is left of the objects that gave them.
         listed, total, chain = tuple(previous.causes), previous.causes_total or len(previous.causes), previous.chain
+        unlisted = previous.unlisted_causes
 
     word, reason = clip(verdict.status, MAX_WORD_BYTES), clip(verdict.reason, MAX_WORD_BYTES)
     gpus = assessor.children.total(GPUS)
+    spec = root.generation, root.observed_generation, root.last_change
+    recent_crash = brief(causes.published(found.recent_crash, objects)) if found.recent_crash else None
     return Evaluation(
         lineage.placed(objects, row, root.resource),
         Verdict(word, found.health, reason, clip(verdict.message), verdict.details, listed),
-        RecordFields(found.available, total, chain, root.generation, root.observed_generation, root.last_change, gpus),
+        RecordFields(found.available, total, chain, *spec, gpus, unlisted, recent_crash),
         can_become_stuck=found.can_become_stuck,
         began=_began(verdict, found, root),
         crash=causes.published(found.crash, objects) if found.crash else None,

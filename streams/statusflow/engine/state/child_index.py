@@ -17,7 +17,7 @@ from statusflow.engine.state.facts import AnyChildFacts
 from statusflow.engine.state.graph import Graph
 from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds.children.facts import Child
-from statusflow.kinds.children.indexes import Index, Lookup, Position, Sum, SumChange
+from statusflow.kinds.children.indexes import Index, Lookup, Position, Span, Sum, SumChange
 from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.registry import DECLARED
 
@@ -28,10 +28,12 @@ GPUS = Sum(PodFacts, lambda pod: pod.gpus, is_routine=True)
 
 _DECLARED: list[Lookup] = [GPUS, *LOOKUPS, *dict.fromkeys(index for kind in DECLARED for index in kind.indexes)]
 _EVERY_CHANGE: list[Lookup | SumChange] = [*_DECLARED, *(one.loses_one for one in _DECLARED if isinstance(one, Sum))]
-_Entry = tuple[Any, str, str, ObjectRow, AnyChildFacts]
+BlamedPod = tuple[str, str, str]
+"""The code of its cause, its name and its Node."""
+_Entry = tuple[Any, str, str, BlamedPod | None, ObjectRow, AnyChildFacts]
 """Position, address and uid, by which entries sort; then the child."""
 _UNKNOWN: Any = object()
-_position_in, _row_in = itemgetter(0), itemgetter(3)
+_position_in, _blamed_in, _row_in = itemgetter(0), itemgetter(3), itemgetter(4)
 
 
 _Places = tuple[list[tuple[Index[Any], Position]], list[tuple[Sum[Any], int]]]
@@ -117,6 +119,11 @@ class ChildIndex:
     def firsts(self, index: Index[Any], at_most: int = MAX_CAUSES, *, skip: int = 0) -> list[Child]:
         return list(map(_child_in, self.occupied.get(index, ())[skip : skip + min(at_most, MAX_CAUSES)]))
 
+    def blamed(self, span: Span, at_most: int) -> list[BlamedPod]:
+        """The Pods among the first children of the span. `add` has described each, so this only copies references."""
+        stop = span.start + at_most if span.stop is None else min(span.stop, span.start + at_most)
+        return list(filter(None, map(_blamed_in, self.occupied.get(span.of, ())[span.start : stop])))
+
     def position_at(self, index: Index[Any], number: int) -> Any:
         entries = self.occupied.get(index, ())
         return entries[number][0] if 0 <= number < len(entries) else None
@@ -164,7 +171,10 @@ class ChildIndex:
         indexes, sums = _places_of(facts)
         for index, position in indexes:
             entries = occupied.setdefault(index, [])
-            bisect.insort(entries, (position, row.fact.address, row.fact.uid, row, facts))
+            blamed = None
+            if index.code and isinstance(facts, PodFacts):
+                blamed = index.code(facts), keys.name_of(row.fact.address), facts.node
+            bisect.insort(entries, (position, row.fact.address, row.fact.uid, blamed, row, facts))
             if len(entries) > REMEMBERED:
                 pushed.append(_row_in(entries[REMEMBERED]))
             touched.add(index)

@@ -1,6 +1,8 @@
 """The stored form of a cause."""
 
+from collections.abc import Iterable
 from enum import IntEnum
+from operator import attrgetter
 
 import msgspec
 
@@ -114,3 +116,8 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def ended_at(self) -> float | None:
         """The earliest time at which it may have happened. None unless something ended."""
         return self.time - self.reason.noticed_after if self.ending and self.time else None
+
+
+def best_code(findings: Iterable[Finding]) -> str:
+    """Returns the code of the most telling one."""
+    return min(findings, key=attrgetter("rank")).code

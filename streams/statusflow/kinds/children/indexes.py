@@ -6,7 +6,7 @@ its children change, so an event costs the same under 5 Pods as under 5,000.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 F = TypeVar("F")
 
@@ -27,6 +27,8 @@ class Index(Generic[F]):
 
     Whether it holds such a Pod may depend only on the Pod's `stage`. The position may depend on anything.
     """
+    code: Callable[[F], str] | None = None
+    """The code of the cause that a child in it gives. A record needs it to name the Pods that it does not list."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -54,9 +56,19 @@ class SumChange:
     of: Sum[Any]
 
 
+class Span(NamedTuple):
+    """The children of an index from one place up to another, counting from 0."""
+
+    of: Index[Any]
+    start: int = 0
+    stop: int | None = None
+
+
 Lookup = Index[Any] | Sum[Any]
 
 
-def index_where(of: type[F], test: Callable[[F], object], *, is_routine: bool = False) -> Index[F]:
+def index_where(
+    of: type[F], test: Callable[[F], object], *, is_routine: bool = False, code: Callable[[F], str] | None = None
+) -> Index[F]:
     """An index of the children that pass a test, by name."""
-    return Index(of, lambda facts: 0 if test(facts) else None, is_routine)
+    return Index(of, lambda facts: 0 if test(facts) else None, is_routine, code)

@@ -77,11 +77,13 @@ def _for_root(record: wire.Snapshot) -> Iterator[Command]:
 def _crashes(record: wire.Snapshot) -> list[wire.Cause]:
     """Returns the crashes since the last edit of the spec, which has replaced the Pods that crashed before it.
 
-    The root of an incident has no history, so it has no known crashes.
+    The root of an incident has no history, so only its recent crash is known.
     """
     edited = sortable(record.last_change.time) if record.last_change else ""
     history = record.history if isinstance(record, wire.Record) else []
-    return [entry.cause for entry in history if entry.crash and entry.cause and sortable(entry.time) >= edited]
+    told = [entry.cause for entry in history if entry.crash and entry.cause and sortable(entry.time) >= edited]
+    recent = record.recent_crash
+    return [*told, recent] if recent and sortable(recent.time or "") >= edited else told
 
 
 def _for_cause(record: wire.Snapshot, cause: wire.Cause) -> Iterator[Command]:

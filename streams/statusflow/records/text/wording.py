@@ -7,8 +7,10 @@ from statusflow.kinds.template_digests import RESTART
 from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
-from statusflow.records.derived_fields import began_unseen, health_since
+from statusflow.records.derived_fields import began_unseen, health_since, recent_crash
 from statusflow.records.events import Event
+
+NOT_SERVING, STILL_SERVING = "not serving", "still serving"
 
 # A status that is itself a health, in our words or kstatus's, could only repeat the health or contradict it.
 _HEALTH_WORDS = {*(health.casefold() for health in Health), "current", "inprogress"}
@@ -45,12 +47,22 @@ def state_of(state: wire.State | wire.Snapshot) -> str:
 def serving(record: wire.Snapshot) -> str:
     """Says whether the root serves, if its health leaves that open."""
     if record.available is False and record.health != Health.DELETED:
-        return "not serving"
-    return "still serving" if record.available and record.health in UNWELL else ""
+        return NOT_SERVING
+    return STILL_SERVING if record.available and record.health in UNWELL else ""
+
+
+def marked_crash(record: wire.Snapshot) -> wire.Cause | None:
+    """Returns the recent crash that a list points out. A root that is unwell stands out anyway, with its causes."""
+    return None if record.health in UNWELL else recent_crash(record)
 
 
 def flags_of(record: wire.Snapshot) -> list[str]:
-    flags = {"stuck": record.stuck, "flapping": record.flapping, "truncated": record.truncated}
+    flags = {
+        "stuck": record.stuck,
+        "flapping": record.flapping,
+        "crashed recently": marked_crash(record) is not None,
+        "truncated": record.truncated,
+    }
     return [*filter(None, [serving(record)]), *(flag for flag, is_set in flags.items() if is_set)]
 
 
@@ -94,8 +106,10 @@ def why_of(record: wire.Snapshot) -> str:
 
 
 def flagged_why(record: wire.Snapshot) -> str:
-    flags = flags_of(record)
-    return f"({', '.join(flags)}) {why_of(record)}".rstrip() if flags else why_of(record)
+    flags, why = flags_of(record), why_of(record)
+    if not record.causes and (crash := marked_crash(record)):
+        why = cause_in(record, crash)
+    return f"({', '.join(flags)}) {why}".rstrip() if flags else why
 
 
 def sentence(reason: str, message: str) -> str:
