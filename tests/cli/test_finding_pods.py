@@ -85,4 +85,5 @@ def test_the_history_is_closed_after_each_question(ask, monkeypatch):
     monkeypatch.setattr(Database, "open", lambda place: opened.append(open_(place)) or opened[-1])
     monkeypatch.setattr(Database, "close", lambda database: closed.append(database) or close(database))
     ask("deploy/web")
-    assert opened and closed == opened
+    assert opened
+    assert closed == opened
