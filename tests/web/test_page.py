@@ -4,6 +4,7 @@ import json
 import re
 from urllib.parse import urlsplit
 
+from tests.diagnosis.story import Story
 from tests.records.support import NEW_IMAGE, as_released, cause, change, crashed, edited, node, record, top_of
 from tests.support.objects import Replayed, deployment, pod
 from tests.web.browser import PHONE, expect, names, tile
@@ -352,6 +353,22 @@ def test_a_search_finds_what_people_type(site, page):
     for typed, expected in found.items():
         page.get_by_role("searchbox").fill(typed)
         expect(names(page)).to_have_text(expected)
+
+
+def test_a_single_oom_kill_is_marked_counted_and_found(site, page):
+    story = Story()
+    _, _, [killed] = story.service(name="web")
+    story.service(name="api")
+    story.wait(1000), killed.restart(137, "OOMKilled")
+    site.put(*Replayed(story.events).current.values())
+    page.goto(f"{site.url}/?kind=Deployment")
+
+    expect(page.locator("#roots .flag")).to_have_text(["crashed recently"])
+    page.get_by_role("button", name="Crashed recently 1").click()
+    expect(names(page)).to_have_text(["web"])
+    page.locator("#roots a").click()
+    expect(page.locator("dialog dd[data-key='Crash']")).to_contain_text("OOMKilled")
+    assert site.names(q="oomkilled") == ["web"]
 
 
 def test_a_selection_dragged_out_of_the_detail_leaves_it_open(site, page):

@@ -98,6 +98,7 @@ class Member:
             ended=None if trouble.ended is None or trouble.failed_at else format_time(trouble.ended),
             causes=[cause.replace(message=clip(cause.value.message, _MAX_TEXT_BYTES)) for cause in causes],
             causes_total=max(causes_total(record.value), len(causes)),
+            unlisted_causes=None,
             details={},
             message=clip(record.value.message, _MAX_TEXT_BYTES),
         )

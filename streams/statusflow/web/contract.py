@@ -82,6 +82,8 @@ class DetailWords(RowWords):
 
     says: str
     """The reason and the message of the root's own system, unless they repeat the first cause."""
+    crash: str
+    """The recent crash of a root that is well again."""
     change: str
     """The change that may explain the first cause, or else the last one, and when it was made."""
     other_change: str
@@ -133,6 +135,7 @@ class Summary(Message):
     """Roots of each health, whatever the `health` parameter says."""
     stuck: int
     flapping: int
+    crashed: int
     hidden: int
     """How many more roots the list would hold without `overview`."""
     clusters: list[str]

@@ -6,7 +6,6 @@
 from typing import Any
 
 from statusflow.model import wire
-from statusflow.model.health import Health
 from statusflow.records import derived_fields
 from statusflow.records.events import Event
 from statusflow.records.text import wording
@@ -27,14 +26,14 @@ def of_row(record: wire.Snapshot) -> Json:
 
 def of_detail(record: wire.Record, now: float) -> Json:
     """A `DetailWords`."""
-    says, suspect, last = wording.own_reason(record), wording.suspect_of(record), record.last_change
-    is_repeated = any(cause.message and cause.message in says for cause in record.causes[:1])
+    crash, suspect, last = wording.marked_crash(record), wording.suspect_of(record), record.last_change
     is_another = suspect and last and (last.time, last.generation) != (suspect.time, suspect.generation)
     return of_row(record) | {
-        "says": "" if is_repeated else says,
+        "says": wording.says_besides(record),
+        "crash": wording.cause_in(record, crash) if crash else "",
         "change": wording.last_change_of(record, now),
         "other_change": wording.changes_text(last.changes) if last and is_another else "",
-        "generation": _generation(record),
+        "generation": wording.unobserved_generation(record) or str(record.generation or ""),
         "places": [wording.place_of(cause) for cause in record.causes],
         "history": [_of_history_entry(record, entry) for entry in record.history],
     }
@@ -65,13 +64,6 @@ def _culprit(record: wire.Snapshot) -> str:
     return wording.cause_in(record, first).removesuffix(wording.sentence(first.reason, first.message)).rstrip(": ")
 
 
-def _generation(record: wire.Snapshot) -> str:
-    generation, observed = record.generation, derived_fields.observed_generation(record)
-    if generation and observed is not None and observed < generation and record.health != Health.DELETED:
-        return f"{generation}, but its controller has seen only {observed}"
-    return str(generation or "")
-
-
 def _of_history_entry(record: wire.Record, entry: wire.HistoryEntry) -> Json:
-    why = wording.cause_in(record, entry.cause) if entry.cause else wording.own_reason(entry)
-    return {"state": "crash" if entry.crash else wording.state_of(entry), "why": why}
+    state, why = wording.past_state_and_why(record, entry)
+    return {"state": state, "why": why}

@@ -9,7 +9,7 @@ from statusflow.cli.answers.blocks import BLANK_LINE, Answer, Paragraph, ShellCo
 from statusflow.cli.answers.rows import ROOT_HEADINGS, root_cells
 from statusflow.diagnosis.catalogue import came_before, is_lost
 from statusflow.model import wire
-from statusflow.model.health import QUIET, UNWELL, Health
+from statusflow.model.health import QUIET, UNWELL
 from statusflow.model.times import parse_time, whole_seconds
 from statusflow.records import derived_fields
 from statusflow.records.text import next_steps, wording
@@ -71,13 +71,7 @@ def of_past(record: wire.Record) -> Answer:
 
 
 def past_rows(record: wire.Record) -> list[list[str]]:
-    rows = []
-    for entry in record.history:
-        cause = entry.cause
-        state = "crash" if entry.crash else wording.state_of(entry)
-        why = wording.cause_in(record, cause) if cause else wording.own_reason(entry)
-        rows.append([_moment(entry.time), state, why])
-    return rows
+    return [[_moment(entry.time), *wording.past_state_and_why(record, entry)] for entry in record.history]
 
 
 def of_next_steps(record: wire.Snapshot, top: wire.Snapshot | None = None, *, direct: bool = False) -> Answer:
@@ -97,15 +91,12 @@ def section(title: str, table: Table) -> Answer:
 def facts(record: wire.Snapshot, now: float, top: wire.Snapshot | None = None) -> dict[str, str]:
     since = derived_fields.health_since(record)
     found = {"Since": f"{'at least ' if derived_fields.began_unseen(record) else ''}{_moment_and_age(since, now)}"}
-    own_reason = wording.own_reason(record)
     if record.causes:
         first = record.causes[0]
         found["Cause"] = wording.sentence(first.reason, first.message)
         found["Hint"] = first.hint or ""
         found["Where"] = wording.place_of(first) if first.node or not wording.is_itself(record, first) else ""
         found["When"] = _moment_and_age(first.time, now) if first.time else ""
-        if first.message and first.message in own_reason:
-            own_reason = ""
     if crash := wording.marked_crash(record):
         when = f", at {_moment_and_age(crash.time, now)}" if crash.time else ""
         found["Crash"] = f"{wording.cause_in(record, crash)}{when}"
@@ -114,8 +105,9 @@ def facts(record: wire.Snapshot, now: float, top: wire.Snapshot | None = None) -
     if top:
         why = wording.why_of(top) if top.causes[:1] != record.causes[:1] or not top.causes else ""
         found["Part of"] = wording.sentence(f"{wording.title_of(top.resource)}, which is {top.health}", why)
-    found["It says"] = own_reason
-    found["Spec"] = _unobserved(record)
+    found["It says"] = wording.says_besides(record)
+    generation = wording.unobserved_generation(record)
+    found["Spec"] = generation and f"at generation {generation}"
     found["Holds"] = wording.counted(record.gpus, "GPU") if record.gpus else ""
     return found
 
@@ -134,13 +126,6 @@ def _chain(record: wire.Snapshot, top: wire.Snapshot | None) -> str:
 
 def _link(link: wire.Resource | wire.Top | wire.Owner | wire.Cause) -> str:
     return f"{link.kind} {link.name}"
-
-
-def _unobserved(record: wire.Snapshot) -> str:
-    generation, observed = record.generation, derived_fields.observed_generation(record)
-    if generation is None or observed is None or observed >= generation or record.health == Health.DELETED:
-        return ""
-    return f"at generation {generation}, but its controller has seen only {observed}"
 
 
 def _other_causes(record: wire.Snapshot) -> Answer:

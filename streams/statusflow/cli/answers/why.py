@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from statusflow.cli.answers import explanation, mentions
+from statusflow.cli.answers import explanation, mentions, queue
 from statusflow.cli.answers.blocks import BLANK_LINE, Answer, JsonLines, Paragraph
 from statusflow.cli.reading import RootReader
 from statusflow.errors import StatusflowError, UsageError
@@ -68,6 +68,7 @@ def _explain_root(reader: RootReader, record: wire.Record) -> Answer:
         found = reader.roots(RootSelection(None, resource.namespace, part_of.uid, resource.cluster))
         top = found[0].snapshot() if found else None
     yield from explanation.of_root(record, reader.now, top)
+    yield from queue.of_root(reader, record)
     if (resource.group, resource.kind) == NODE:
         roots = reader.roots_naming(resource.name, RootSelection(None, None, None, resource.cluster))
         yield from explanation.of_workloads(mentions.of_node(roots, resource.name), reader.now)

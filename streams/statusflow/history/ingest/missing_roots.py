@@ -62,6 +62,8 @@ def record_after(last: bytes, time: int) -> bytes:
         details={},
         causes=[],
         causes_total=0,
+        unlisted_causes=None,
+        recent_crash=None,
         chain=[],
         available=None,
         gpus=0,

@@ -16,12 +16,12 @@ from statusflow.history.storage import bulk, compression
 from statusflow.history.storage.database import columns_in
 from statusflow.history.storage.schema import ROOT_ORDER, entries, label_sets, roots
 from statusflow.incidents.groupings.sweeps import may_be_run
-from statusflow.model import wire
+from statusflow.model import event_types, wire
 from statusflow.model.health import UNWELL, Health
 from statusflow.records import entries as view_entries
 from statusflow.records.filters import Filter
 
-_BY_STATE = ("health", "status", "label", "node", "fault", "reason", "stuck", "flapping", "q")
+_BY_STATE = ("health", "status", "label", "node", "fault", "reason", "stuck", "flapping", "crashed", "q")
 
 
 class StoredRoot(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -67,7 +67,7 @@ class Step(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 _FILTERED = (
     *("root", "health", "status", "reason", "stuck", "flapping", "label_set"),
-    *("cause", "cause_kind", "node", "infrastructure"),
+    *("cause", "cause_kind", "node", "infrastructure", "type"),
 )
 _roots = msgspec.json.Decoder(list[StoredRoot], strict=False).decode
 _steps = msgspec.json.Decoder(list[Step], strict=False).decode
@@ -216,6 +216,8 @@ class TimeRange:
             causes=[] if state.cause is None else [cause],
             stuck=state.stuck,
             flapping=state.flapping,
+            # Only an announced crash shows in a column.
+            recent_crash=wire.Cause("Pod", "", "", "") if state.type == event_types.CONTAINER_FAILED else None,
             # No column holds the rest.
             message="",
             details={},

@@ -189,7 +189,7 @@ KINDS = [
         own_facts=OwnWorkloadFacts,
         serves=False,
         plumbing=True,
-        short_names=["kwl", "wl"],
+        short_names=["kwl", "wl", "kueueworkload", "kueueworkloads"],
     ),
     Kind(
         (WORKLOAD[0], "ClusterQueue"),

@@ -162,6 +162,6 @@ KINDS = [
         tells_controller=PodGroupFacts,
         serves=False,
         plumbing=True,
-        short_names=["pg"],
+        short_names=["pg", "podgroup-v1beta1"],
     ),
 ]

@@ -7,7 +7,7 @@ from statusflow.kinds.template_digests import RESTART
 from statusflow.model import wire
 from statusflow.model.health import QUIET, UNWELL, Health
 from statusflow.model.times import parse_time
-from statusflow.records.derived_fields import began_unseen, health_since, recent_crash
+from statusflow.records.derived_fields import began_unseen, health_since, observed_generation, recent_crash
 from statusflow.records.events import Event
 
 NOT_SERVING, STILL_SERVING = "not serving", "still serving"
@@ -95,6 +95,25 @@ def own_reason(state: wire.State | wire.Snapshot) -> str:
     repeats = state.reason.casefold() in (state.health.casefold(), state.status.casefold())
     message = state.message.strip(" |") if isinstance(state, wire.Snapshot) else ""
     return sentence("" if repeats else state.reason, message)
+
+
+def says_besides(record: wire.Snapshot) -> str:
+    """Does the same as `own_reason`, but returns nothing if that repeats the first cause."""
+    says = own_reason(record)
+    return "" if any(cause.message and cause.message in says for cause in record.causes[:1]) else says
+
+
+def unobserved_generation(record: wire.Snapshot) -> str:
+    """Names the spec's generation if the root's controller has not seen it yet."""
+    generation, observed = record.generation, observed_generation(record)
+    if generation is None or observed is None or observed >= generation or record.health == Health.DELETED:
+        return ""
+    return f"{generation}, but its controller has seen only {observed}"
+
+
+def past_state_and_why(record: wire.Snapshot, entry: wire.HistoryEntry) -> tuple[str, str]:
+    why = cause_in(record, entry.cause) if entry.cause else own_reason(entry)
+    return "crash" if entry.crash else state_of(entry), why
 
 
 def why_of(record: wire.Snapshot) -> str:

@@ -67,7 +67,8 @@ async def summary(request: web.Request, view: View) -> web.Response:
     found = query.overview_of(fitting) if query.overview else fitting
     counts = Counter([entry.health for entry in found])
     left_out = Counter([entry.health for entry in fitting]) - counts if query.overview else Counter()
-    flagged = Filter(health=query.health).select([entry for entry in found if entry.stuck or entry.flapping])
+    marked = [entry for entry in found if entry.stuck or entry.flapping or entry.crashed]
+    flagged = Filter(health=query.health).select(marked)
     return queries.answer(
         {
             "time": format_time(round(time.time(), 3)),
@@ -75,6 +76,7 @@ async def summary(request: web.Request, view: View) -> web.Response:
             "health": {health: counts[health] for health in WORST_FIRST},
             "stuck": sum(entry.stuck for entry in flagged),
             "flapping": sum(entry.flapping for entry in flagged),
+            "crashed": sum(entry.crashed for entry in flagged),
             "hidden": sum(left_out[health] for health in query.healths(NOT_DELETED)),
             "clusters": sorted({entry.cluster for entry in everything}.union(view.past_clusters())),
             "kinds": sorted({entry.kind for entry in everything}),

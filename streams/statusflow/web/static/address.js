@@ -3,7 +3,7 @@
 import { Refusal } from "./api.js";
 
 const FILTERS =
-  "q cluster group kind namespace name uid health status label node fault reason stuck flapping".split(" ");
+  "q cluster group kind namespace name uid health status label node fault reason stuck flapping crashed".split(" ");
 const VIEWS = ["fleet", "incidents", "timeline", "report", "changes"];
 
 export const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, []]));

@@ -82,6 +82,7 @@ function describe(root, past, workloads, { earlier, later }, queue) {
     facts([
       ["Status", words.status],
       ["It says", words.says && element("span", { class: "message" }, words.says)],
+      ["Crash", words.crash && `${words.crash}\n${moment(root.recent_crash.time)}`],
       ["Part of", resource.part_of && linkToTop(resource)],
       ["Change", words.change],
       ["Last change", words.other_change && `${words.other_change}\n${moment(root.last_change.time)}`],

@@ -4,7 +4,7 @@ import { NO_FILTERS, filters, go, parameters, view } from "./address.js";
 import { element, fill, find, number } from "./elements.js";
 
 const CHOICES = { cluster: "clusters", kind: "kinds", namespace: "namespaces" };
-const FLAGS = ["stuck", "flapping"];
+const FLAGS = ["stuck", "flapping", "crashed"];
 const TYPING_MS = 120;
 const READING_MS = 2000;
 
