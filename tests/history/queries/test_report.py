@@ -191,6 +191,15 @@ def test_a_node_whose_incident_counts_for_its_workloads_has_no_row_of_its_own(da
     check(report_of(database, by="kind")["Node"], incidents=1, median_seconds_to_recover=600)
 
 
+def test_an_outage_comes_before_a_run_that_failed_long_ago_in_the_timeline(database, story):
+    service, _ = story.service(), story.service(name="api")
+    story.wait(60), fail(*train(story, "sft")), story.wait(10 * HOUR)
+    break_for(story, service, HOUR)
+    keep(database, story.events)
+
+    assert [lane["name"] for lane in lanes_of(database, namespace=["ml"], overview=True)] == ["web", "sft", "api"]
+
+
 def test_time_goes_to_the_label_that_a_root_had_then(database):
     owners = [deployment(at=hours * HOUR, labels={"team": team}) for hours, team in ((0, "ads"), (1, "nlp"))]
     keep(database, [*owners, deployment("stray", at=2 * HOUR), deployment("last", namespace="other", at=4 * HOUR)])

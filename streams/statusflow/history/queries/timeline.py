@@ -16,7 +16,7 @@ from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
 from statusflow.history.storage import compression
 from statusflow.history.storage.schema import entries, milliseconds
 from statusflow.model import event_types, wire
-from statusflow.model.health import WORST_FIRST
+from statusflow.model.health import UNWELL, WORST_FIRST
 from statusflow.model.times import format_time
 from statusflow.records.overview import is_minor
 from statusflow.records.text import wording
@@ -24,6 +24,8 @@ from statusflow.records.text import wording
 _FINEST = 500
 """A lane has at most about twice as many stays."""
 _MOST_EDITS = 100
+_FAILED_RUN = 600_000
+"""A run that failed ranks like this many milliseconds of trouble. How long it has lain there since says nothing."""
 _RANKS = {health.value: rank for rank, health in enumerate(WORST_FIRST)}
 
 
@@ -71,12 +73,14 @@ def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
 
 
 def _most_troubled_first(found: TimeRange, query: TimelineQuery, since: int, until: int) -> list[StoredRoot]:
-    """Sorts the roots by their time in trouble. A failure counts if it happened within the range, however briefly."""
+    """Sorts the roots by their time in trouble."""
     troubled, changes = Counter[int](), Counter[int]()
     for root, steps in found.steps():
         changes[root.number] = len(steps) - (steps[0].time < found.since)
         for step, end in _with_ends(steps, until):
-            if step.stuck or step.health == "Degraded" or (step.health == "Failed" and step.time >= since):
+            if step.health == "Failed" and root.is_run:
+                troubled[root.number] = max(troubled[root.number], _FAILED_RUN if step.time >= since else 0)
+            elif step.stuck or step.health in UNWELL:
                 troubled[root.number] += 1 + end - max(step.time, since)
 
     shows_all, sought = not query.overview or query.asks_by_name, query.names_sought

@@ -101,7 +101,7 @@ function chartsOf(named) {
           return { unwell: 1 - (row.healthy_share ?? 1) };
         }),
       ),
-    grouping() !== "cause" && chart("First causes", BY_FAULT, number, causesOf(named)),
+    grouping() !== "cause" && chart("First causes, summed over the rows", BY_FAULT, number, causesOf(named)),
   ].filter(Boolean);
 }
 
