@@ -9,7 +9,7 @@ from statusflow.errors import StatusflowError
 from statusflow.history.ingest.batch import Heard, HistoryBatch, ReadPosition
 from statusflow.history.ingest.writing import store
 from statusflow.history.storage import backups, schema
-from statusflow.history.storage.database import Database
+from statusflow.history.storage.database import Database, NoRoom
 from tests.history.support import events_at, events_in, flips
 from tests.support.objects import START
 from tests.support.programs import DATA, statusflow
@@ -69,6 +69,22 @@ def test_nothing_is_replaced_and_a_backup_that_breaks_off_leaves_no_file(databas
         with pytest.raises(StatusflowError, match=words):
             attempt()
     assert not (folder / "new.db").exists()
+
+
+@pytest.mark.parametrize("small_disk", ["3m"], indirect=True)
+def test_a_backup_on_a_nearly_full_volume_is_whole_or_absent(small_disk, tmp_path):
+    with closing(Database.open(str(tmp_path / "history.db"), create=True)) as database:
+        store(database, HistoryBatch(flips(18)))
+        database.checkpoint()
+        size = (tmp_path / "history.db").stat().st_size
+        assert size < shutil.disk_usage(small_disk).free < 2 * size
+
+        backups.back_up(database, small_disk / "first.db", lambda _: None)
+        with pytest.raises(NoRoom):
+            backups.back_up(database, small_disk / "second.db", lambda _: None)
+
+        assert [file.name for file in small_disk.iterdir()] == ["first.db"]
+        assert events_at(str(small_disk / "first.db")) == events_in(database)
 
 
 def test_the_commands_carry_the_oldest_format_over(tmp_path):

@@ -22,7 +22,9 @@ def back_up(source: Database, file: Path, on_progress: Progress) -> int:
         raise UsageError(f"{file} exists already. A backup replaces nothing")
     try:
         with tempfile.TemporaryDirectory(prefix=f".{file.name}.", dir=file.parent) as folder:
-            with closing(Database.open(str(partial := Path(folder, "partial.db")), create=True)) as target:
+            partial = Path(folder, "partial.db")
+            # SQLite does not report a lack of room when it moves its log into the file, and only the file is kept.
+            with closing(Database.open(str(partial), create=True)) as target, target.without_log():
                 count = _copy(source, target, on_progress)
             partial.rename(file)
     except OSError as error:

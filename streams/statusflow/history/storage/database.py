@@ -110,6 +110,15 @@ class Database:
                 _pragma(connection, f"max_page_count = {min(max(pages, 1), _MOST_PAGES)}")
             yield connection
 
+    @contextmanager
+    def without_log(self) -> Iterator[None]:
+        """Lets commits go straight into a SQLite file that nothing else uses, so that each is whole there or fails."""
+        with self._transaction("PRAGMA journal_mode = DELETE"):
+            pass
+        yield
+        with self._transaction("PRAGMA journal_mode = WAL"):
+            pass
+
     def volume(self) -> Volume | None:
         """Measures the volume of a SQLite file."""
         return Volume.of(self._file) if self._file else None
