@@ -135,12 +135,13 @@ def test_a_database_of_format_1_is_migrated_with_its_events(place, changes):
         store(database, HistoryBatch(changes))
         with database.writing() as connection:
             connection.exec_driver_sql(f"DROP INDEX IF EXISTS {schema.REPORT_INDEX}")
-            connection.exec_driver_sql("ALTER TABLE statusflow_entries DROP COLUMN stands_alone")
+            for column in ("stands_alone", "crashed"):
+                connection.exec_driver_sql(f"ALTER TABLE statusflow_entries DROP COLUMN {column}")
             connection.exec_driver_sql("DROP TABLE statusflow_claims")
             connection.exec_driver_sql("UPDATE statusflow_version SET version_num = '1'")
     with closing(Database.open(place)) as database:
         assert differences_from_schema(database) != []
-        unmigrated = report_of(database)
+        unmigrated = report_of(database, crashed=False)
 
     with closing(Database.open(place, create=True)) as database:
         assert (differences_from_schema(database), events_in(database)) == ([], in_time_order(changes))

@@ -200,6 +200,17 @@ def test_an_outage_comes_before_a_run_that_failed_long_ago_in_the_timeline(datab
     assert [lane["name"] for lane in lanes_of(database, namespace=["ml"], overview=True)] == ["web", "sft", "api"]
 
 
+def test_a_root_that_crashed_lately_is_chosen_whatever_came_after_the_crash(database, story):
+    looping, once, _ = (story.service(name=name) for name in ("looping", "once", "calm"))
+    story.wait(HOUR), once[2][0].restart(), looping[2][0].crash_after(5, 5), looping[0].set(**replicas(1, 0))
+    story.wait(600)
+    keep(database, story.events)
+
+    last_minute = {"since": story.now - 60, "namespace": ["ml"]}
+    assert report_of(database, crashed=True, **last_minute).keys() == {"looping", "once"}
+    assert report_of(database, crashed=False, **last_minute).keys() == {"calm"}
+
+
 def test_time_goes_to_the_label_that_a_root_had_then(database):
     owners = [deployment(at=hours * HOUR, labels={"team": team}) for hours, team in ((0, "ads"), (1, "nlp"))]
     keep(database, [*owners, deployment("stray", at=2 * HOUR), deployment("last", namespace="other", at=4 * HOUR)])

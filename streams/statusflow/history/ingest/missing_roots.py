@@ -24,7 +24,7 @@ _VANISHED = {
     "reason": _REASON,
     "gpus": 0,
     **dict.fromkeys(("type", "previous_health", "available", "cause", "cause_kind", "node")),
-    **dict.fromkeys(("initial", "stuck", "flapping", "infrastructure", "stands_alone"), False),
+    **dict.fromkeys(("initial", "stuck", "flapping", "infrastructure", "stands_alone", "crashed"), False),
 }
 
 

@@ -138,6 +138,7 @@ class PendingEntry:
             "label_set": self.label_set()[0],
             "body": body,
             "stands_alone": _stands_alone(data),
+            "crashed": data.recent_crash is not None,
         }
 
 

@@ -16,12 +16,12 @@ from statusflow.history.storage import bulk, compression
 from statusflow.history.storage.database import columns_in
 from statusflow.history.storage.schema import ROOT_ORDER, entries, label_sets, roots
 from statusflow.incidents.groupings.sweeps import may_be_run
-from statusflow.model import event_types, wire
+from statusflow.model import wire
 from statusflow.model.health import UNWELL, Health
 from statusflow.records import entries as view_entries
 from statusflow.records.filters import Filter
 
-_BY_STATE = ("health", "status", "label", "node", "fault", "reason", "stuck", "flapping", "crashed", "q")
+_BY_STATE = Filter.model_fields.keys() - {"cluster", "group", "kind", "namespace", "name", "uid", "overview"}
 
 
 class StoredRoot(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -67,7 +67,7 @@ class Step(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 _FILTERED = (
     *("root", "health", "status", "reason", "stuck", "flapping", "label_set"),
-    *("cause", "cause_kind", "node", "infrastructure", "type"),
+    *("cause", "cause_kind", "node", "infrastructure", "crashed"),
 )
 _roots = msgspec.json.Decoder(list[StoredRoot], strict=False).decode
 _steps = msgspec.json.Decoder(list[Step], strict=False).decode
@@ -95,8 +95,8 @@ class TimeRange:
     def __init__(self, connection: Connection, wanted: Filter, since: int, until: int) -> None:
         self.since, self.until, self._connection = since, until, connection
         self._conditions = [*roots_that_fit(connection, wanted), *alive_within(since, until)]
-        stored = columns_in(connection, entries)
-        self._step = sql.select(*(entries.c[name] if name in stored else sql.null() for name in Step.__struct_fields__))
+        self._stored_columns = columns_in(connection, entries)
+        self._step = self._select(Step.__struct_fields__)
         query = sql.select(*(roots.c[name] for name in StoredRoot.__struct_fields__)).where(*self._conditions)
         self.roots = {root.number: root for root in _roots(bulk.as_json(connection, query))}
         """The roots that match the filter at some time in the range."""
@@ -144,6 +144,12 @@ class TimeRange:
         either = sql.union(within.where(is_troubled), opening.where(is_troubled))
         return self.roots.keys() & set(self._connection.scalars(either))
 
+    def _select(self, names: Iterable[str]) -> sql.Select[*tuple[Any, ...]]:
+        """A column that an earlier format lacks is null."""
+        return sql.select(
+            *(entries.c[name] if name in self._stored_columns else sql.null().label(name) for name in names)
+        )
+
     @property
     def _with_openings(self) -> sql.Join:
         return roots.outerjoin(entries, entries.c.number == latest_entry(before=self.since))
@@ -172,7 +178,7 @@ class TimeRange:
 
         Of the causes it sees only the first one's reason, code, fault and Node.
         """
-        columns = sql.select(*(entries.c[name] for name in _FILTERED), entries.c.number)
+        columns = self._select((*_FILTERED, "number"))
         opening = columns.select_from(self._with_openings).where(*self._conditions)
         within = columns.where(entries.c.time.between(self.since, self.until))
         *alike, number = sql.union_all(opening, within).subquery().c
@@ -216,8 +222,7 @@ class TimeRange:
             causes=[] if state.cause is None else [cause],
             stuck=state.stuck,
             flapping=state.flapping,
-            # Only an announced crash shows in a column.
-            recent_crash=wire.Cause("Pod", "", "", "") if state.type == event_types.CONTAINER_FAILED else None,
+            recent_crash=wire.Cause("Pod", "", "", "") if state.crashed else None,
             # No column holds the rest.
             message="",
             details={},

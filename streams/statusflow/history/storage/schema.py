@@ -74,6 +74,7 @@ entries = Table(
     Column("body", LargeBinary),
     # True if the root is in a trouble that it can share with no other. Otherwise only the body tells.
     Column("stands_alone", Boolean),
+    Column("crashed", Boolean),
 )
 # A root's time runs backwards only after a wrong clock, which `clocks` mends. So its entries came about in this order.
 ROOT_ORDER = tuple(entries.c[name] for name in ("time", "first_seen", "sequence", "version", "form"))

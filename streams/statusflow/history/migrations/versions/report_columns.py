@@ -1,4 +1,4 @@
-"""Adds the column that spares a report from unpacking most entries. Earlier entries leave it null."""
+"""Adds two columns that spare a report from unpacking entries. Earlier entries leave them null."""
 
 from alembic import op
 from sqlalchemy import Boolean, Column
@@ -9,3 +9,4 @@ down_revision = "2"
 
 def upgrade() -> None:
     op.add_column("statusflow_entries", Column("stands_alone", Boolean))
+    op.add_column("statusflow_entries", Column("crashed", Boolean))
