@@ -12,7 +12,7 @@ from statusflow.model.times import parse_time
 from statusflow.records import queues
 from statusflow.records.read_model import ReadModel
 from statusflow.settings import load
-from tests.diagnosis.story import Story, gpus
+from tests.diagnosis.story import Story, gpus, replicas
 from tests.support.objects import Replayed, event
 from tests.support.programs import DATA
 
@@ -89,6 +89,24 @@ def test_a_resource_quota_is_held_by_what_takes_that_resource_in_its_namespace(r
     assert (queue.kind, queue.name, holders(queue)) == ("ResourceQuota", "team-quota", expected)
 
 
+def test_only_what_has_pods_holds_a_quota_on_cpu():
+    story = Story()
+    story.service(name="serves")
+    story.add("Deployment", "scaled-to-zero", **replicas(0, 0)), story.add("Job", "no-pod-yet")
+    story.add("CronJob", "idle", spec={"schedule": "0 0 * * *"})
+    text = json.dumps(recording("situations/pytorch-quota")).replace("requests.nvidia.com/gpu", "requests.cpu")
+    assert holders(queue_of([*story.events, *json.loads(text)], "ranker")) == [("serves", 0)]
+
+
+def test_an_owner_without_a_rule_holds_the_gpus_of_its_own_pods():
+    story = Story()
+    widget = story.add("Widget", "owner")
+    story.pod("own", widget, spec=gpus(8)).run()
+    story.pod("owned-0", story.add("Job", "owned", widget, status={"active": 1}), spec=gpus(2)).run()
+    queue = queue_of([*story.events, *recording("situations/pytorch-quota")], "ranker")
+    assert holders(queue) == [("owner", 8), ("owned", 2)]
+
+
 def test_volcanos_queue_is_held_by_the_gangs_that_it_has_let_in():
     story, events = Story(), recording("situations/gang-pending")
     (name,) = {one["object"]["spec"]["queue"] for one in events if one["object"]["kind"] == "PodGroup"}
@@ -124,6 +142,7 @@ def test_holders_past_the_limit_are_added_up(monkeypatch):
 
 class Reader(RootReader):
     now = parse_time("2026-12-26T16:52:52Z")
+    _source = None
 
     def __init__(self, roots, may_read_all=True):
         self.settings, self.asked, self._roots, self._may_read_all = load(), [], roots, may_read_all

@@ -9,6 +9,9 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from statusflow.cli.answers import why
+from statusflow.cli.answers.blocks import Table
+from statusflow.cli.reading import RootReader
 from statusflow.history.ingest.batch import Heard
 from statusflow.history.ingest.recorder import Recorder
 from statusflow.history.storage.database import Database, DatabaseError
@@ -178,6 +181,13 @@ def test_the_queue_names_ones_own_holders_and_adds_up_the_others(shared):
     assert own["others"] == {"workloads": 2, "gpus": 12}
     assert [one["name"] for one in whole["holders"]] == ["private-holder", "private-too", "own-holder"]
     assert waiter["causes"][0]["hint"].endswith("shared. Quota there is held by other workloads.")
+
+
+def test_why_through_a_server_adds_up_the_holders_that_its_token_may_not_see(shared):
+    reader = RootReader(load(server=shared.url, token=two_teams.OWN_TOKEN), at=time.time())
+    tables = [block.rows for block in why.answer(reader, "job/own-waiter", None, None) if isinstance(block, Table)]
+    holders = next([row[0], row[2]] for rows in tables for row in rows if row[0].endswith("other workloads"))
+    assert holders == ["2 other workloads", "12"]
 
 
 def test_with_an_access_file_metrics_number_the_clusters_and_keep_their_series(start_site):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated
 
 import typer
@@ -10,6 +10,9 @@ import typer
 from statusflow.cli.answers import coverage
 from statusflow.cli.answers.blocks import Remark
 from statusflow.cli.progress import progress
+from statusflow.model import wire
+from statusflow.model.queues import Queue
+from statusflow.records import queues
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
 from statusflow.records.freshness import Age
@@ -18,6 +21,7 @@ from statusflow.records.selection import RootSelection
 from statusflow.records.text import wording
 from statusflow.settings import Settings
 from statusflow.sources import open_source
+from statusflow.sources.from_history import HistorySource
 from statusflow.sources.interface import Query, Reading, RecordSource
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only this namespace.")]
@@ -62,6 +66,16 @@ class RootReader:
             last.passed_over.add_those_naming_it(last.model)
             return selection.filter().select(last.model.roots())
         return self.roots(selection)
+
+    def queue_of(self, root: wire.Snapshot) -> Queue | None:
+        """Gives the queue that the root waits in, if any."""
+        if not queues.may_wait(root):
+            return None
+        # A server may hide some of the holders from this reader, so only it can add them up.
+        if isinstance(self._source, HistorySource):
+            return self._source.queue_of(root)
+        read = cache(lambda namespace: self.roots(RootSelection(None, namespace, None, root.resource.cluster)))
+        return queues.queue_of(root, read, self.settings.team_label)
 
     def model(self, selection: RootSelection, wanted: Filter, next_name: str = "") -> ReadModel:
         """Gives a model that holds at least the roots that fit both."""

@@ -18,6 +18,8 @@ from statusflow.history.storage.schema import clusters, milliseconds
 from statusflow.incidents import ids
 from statusflow.incidents.policy import IncidentPolicy
 from statusflow.model import wire
+from statusflow.model.queues import Queue
+from statusflow.records import queues
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
 from statusflow.records.scope import EVERYTHING, Scope
@@ -38,17 +40,19 @@ class HistoryReader(Protocol):
     def model_at(self, moment: float, wanted: Filter) -> ReadModel:
         """Returns a read model with at least the roots that match, as they were at that moment."""
 
+    def queue_at(self, moment: float, root: wire.Snapshot) -> Queue | None: ...
+
     def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage: ...
 
 
 class StoredHistory:
     def __init__(self, database: Database, policy: IncidentPolicy, scope: Scope = EVERYTHING) -> None:
         """Every answer holds only what `scope` may see."""
-        self.database, self._policy, self._scope = database, policy, scope
+        self._database, self._policy, self._scope = database, policy, scope
 
     @contextmanager
     def _reading(self) -> Iterator[sql.Connection]:
-        with self.database.reading() as connection, scoping.limited(connection, self._scope):
+        with self._database.reading() as connection, scoping.limited(connection, self._scope):
             yield connection
 
     def clusters(self) -> list[str]:
@@ -87,6 +91,10 @@ class StoredHistory:
     def model_at(self, moment: float, wanted: Filter, id: str | None = None) -> ReadModel:
         with self._reading() as connection:
             return states.model_at(connection, moment, wanted, id)
+
+    def queue_at(self, moment: float, root: wire.Snapshot) -> Queue | None:
+        fleet = self.model_at(moment, Filter(cluster=[root.resource.cluster])).roots()
+        return queues.queue_of(root, lambda _: fleet, self._policy.team_label, self._scope)
 
     def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage:
         with self._reading() as connection:

@@ -9,13 +9,16 @@ from urllib.parse import quote, urlencode, urlsplit
 import msgspec
 
 from statusflow._util.proxies import is_loopback
+from statusflow.engine.state import keys
 from statusflow.errors import StatusflowError, UsageError
 from statusflow.history.answers import NO_SUCH_INCIDENT, EventPage, IncidentPage, ReportTable
 from statusflow.history.contract import EventQuery, PastIncidentQuery, ReportQuery
 from statusflow.model import wire
 from statusflow.model.health import Health
+from statusflow.model.queues import Queue, Waiting
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
+from statusflow.records.entries import id_of
 from statusflow.records.filters import Filter
 from statusflow.records.read_model import ReadModel
 from statusflow.settings import Settings, read_secret
@@ -71,6 +74,11 @@ class RemoteHistory:
             if not page.next:
                 return model
             asked["cursor"] = page.next
+
+    def queue_at(self, moment: float, root: wire.Snapshot) -> Queue | None:
+        """The server also adds up the holders that it does not show to this token."""
+        route = f"roots/{id_of(keys.record_key(root.resource))}/queue"
+        return Waiting.model_validate(self._get(route, {"at": format_time(moment)}, Json)).queue
 
     def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage:
         return self.events(EventQuery(since=moment, until=moment, cluster=wanted.cluster, limit=1)).coverage

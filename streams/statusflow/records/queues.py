@@ -15,6 +15,7 @@ from statusflow.model.health import Health
 from statusflow.model.queues import OtherHolders, Queue, QuotaHolder
 from statusflow.model.times import sortable
 from statusflow.records.entries import Entry, as_json
+from statusflow.records.gpus import GpuHolder, gpus_of_tops, holds_gpus
 from statusflow.records.overview import is_plumbing
 from statusflow.records.scope import EVERYTHING, Scope
 
@@ -25,10 +26,11 @@ Read = Callable[[str | None], Sequence[Entry]]
 
 _OF_SCHEDULERS = (WORKLOAD, volcano.POD_GROUP, coscheduling.POD_GROUP)
 _WAITS = {reason.code for reason in (QUEUED, REQUEUED, GANG_WAITS, kueue.INADMISSIBLE)}
+_UNSETTLED = (Health.PROGRESSING, Health.DEGRADED)
 _ACTIVE = (Health.HEALTHY, Health.PROGRESSING, Health.DEGRADED)
 _ENDED = (Health.SUCCEEDED, Health.FAILED, Health.DELETED)
 
-# These read the hint that the collector writes in `evidence.queues`.
+# These read the hint that the collector writes in `evidence.queues`, whose tests hold the two together.
 _place = re.compile(r"It is number (\d{1,9}) in ").search
 _cluster_queue = re.compile(r" in the ClusterQueue ([a-z0-9.-]*[a-z0-9])").search
 _HOLDERS = re.compile(rb'(Quota (?:there|in the ClusterQueue [a-z0-9.-]+) is held by )[^"\\\n]*')
@@ -48,9 +50,17 @@ class _Found(NamedTuple):
     holdings: Iterable[_Holding] | None = None
 
 
+def may_wait(root: wire.Snapshot) -> bool:
+    """Tells from the record alone whether it is worth reading others to look for the root's queue."""
+    if (root.resource.group, root.resource.kind) in _OF_SCHEDULERS:
+        return root.health in _UNSETTLED
+    is_held = any(cause.code in _WAITS or cause.code == OVER_QUOTA.code for cause in root.causes)
+    return root.health not in _ENDED and (is_held or _lacks_gpus(root))
+
+
 def queue_of(root: wire.Snapshot, read: Read, team_label: str, scope: Scope = EVERYTHING) -> Queue | None:
     """Returns None if the root waits in no queue. The holders that `scope` may not see are only added up."""
-    if root.health in _ENDED or not (found := _Search(root, read).find()):
+    if not may_wait(root) or not (found := _Search(root, read).find()):
         return None
     if found.holdings is None:
         return found.queue
@@ -71,9 +81,6 @@ def without_holders(text: bytes) -> bytes:
 class _Search:
     def __init__(self, root: wire.Snapshot, read: Read) -> None:
         self._root, self._resource, self._read = root, root.resource, read
-        self._lacks_gpus = any(
-            cause.code == UNSCHEDULABLE.code and "gpu" in cause.message.casefold() for cause in root.causes
-        )
 
     def find(self) -> _Found | None:
         for cause in self._root.causes:
@@ -87,19 +94,19 @@ class _Search:
                 return self._in_volcano(str(queue))
             if group_kind == coscheduling.POD_GROUP:
                 gang = Queue(kind="PodGroup", name=record.resource.name)
-                return _Found(gang, self._running(None, with_gpus=True) if self._lacks_gpus else None)
+                return _Found(gang, self._running(None, with_gpus=True) if _lacks_gpus(self._root) else None)
         return None
 
     def _records_of_schedulers(self) -> Iterator[wire.Snapshot]:
-        """Yields the root's Workloads and PodGroups that wait. It reads nothing for a root that shows no such wait."""
+        """Yields the root's Workloads and PodGroups that wait."""
         root, resource = self._root, self._resource
         if (resource.group, resource.kind) in _OF_SCHEDULERS:
-            yield from [root] if root.health in (Health.PROGRESSING, Health.DEGRADED) else []
-        elif self._lacks_gpus or any(cause.code in _WAITS for cause in root.causes):
+            yield root
+        else:
             top, named = resource.part_of or resource, {(cause.kind, cause.name) for cause in root.causes}
             for entry in self._entries(resource.namespace, *_OF_SCHEDULERS):
                 is_own = (entry.kind, entry.name) in named or as_json(top.uid) in entry.json
-                if is_own and entry.health in (Health.PROGRESSING, Health.DEGRADED):
+                if is_own and entry.health in _UNSETTLED:
                     yield entry.snapshot()
 
     def _in_kueue(self, name: str) -> _Found:
@@ -142,15 +149,11 @@ class _Search:
         return _Found(queue)
 
     def _running(self, namespace: str | None, *, with_gpus: bool) -> Iterator[_Holding]:
-        tops = [
-            entry
-            for entry in self._entries(namespace)
-            if not (entry.is_part or is_plumbing(entry.group, entry.kind) or entry.health is Health.DELETED)
-            and (entry.gpus or (not with_gpus and entry.health in _ACTIVE))
-        ]
-        # What a kind without a rule owns is a top itself, and its GPUs are also in the record of its owner.
-        owners = {(top.namespace, one.kind, one.name) for top in tops if (one := top.snapshot().resource.owner)}
-        return (_Holding(top, top.gpus, top.since) for top in tops if (top.namespace, top.kind, top.name) not in owners)
+        entries = self._entries(namespace)
+        gpus = gpus_of_tops([GpuHolder.of(entry) for entry in entries if holds_gpus(entry)])
+        for entry in entries:
+            if entry.id in gpus or (not with_gpus and not entry.gpus and _is_top_with_pods(entry)):
+                yield _Holding(entry, gpus.get(entry.id, 0), entry.since)
 
     def _with_detail(self, kind: GroupKind, name: str, value: str) -> Iterator[tuple[Entry, dict[str, Any], Entry]]:
         """Yields each unfinished root of that kind with that detail, with its details and its top."""
@@ -171,6 +174,19 @@ class _Search:
             and namespace in (None, entry.namespace)
             and (not kinds or (entry.group, entry.kind) in kinds)
         ]
+
+
+def _is_top_with_pods(entry: Entry) -> bool:
+    """A record does not count its Pods. It shows that it has some by serving, by running, or by blaming one."""
+    if entry.is_part or entry.health not in _ACTIVE or is_plumbing(entry.group, entry.kind):
+        return False
+    record = entry.snapshot()
+    runs = record.reason == "Running" and not record.causes and record.details.get("active") != 0
+    return bool(record.available) or runs or any(cause.kind == "Pod" for cause in record.causes)
+
+
+def _lacks_gpus(root: wire.Snapshot) -> bool:
+    return any(cause.code == UNSCHEDULABLE.code and "gpu" in cause.message.casefold() for cause in root.causes)
 
 
 def _by_top(holdings: Iterable[_Holding]) -> Iterable[_Holding]:

@@ -6,6 +6,8 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from statusflow.incidents.policy import IncidentPolicy
+from statusflow.model import wire
+from statusflow.model.queues import Queue
 from statusflow.records.filters import Filter
 from statusflow.settings import Settings
 from statusflow.sources.interface import DataAge, Query, Reading
@@ -54,6 +56,10 @@ class HistorySource:
                 if len(model := past.model_at(self.now, narrowed)):
                     break
         return Reading(model)
+
+    def queue_of(self, root: wire.Snapshot) -> Queue | None:
+        with open_past(self._settings, self._history) as past:
+            return past.queue_at(self.now, root)
 
     def age_of(self, reading: Reading, clusters: Sequence[str]) -> DataAge:
         with open_past(self._settings, self._history) as past:

@@ -1,28 +1,17 @@
 """The part of `why` that tells where a root waits, and what holds the quota."""
 
-import functools
-from collections.abc import Sequence
-
 from statusflow.cli.answers.blocks import BLANK_LINE, Answer, Paragraph, Remark, Table
 from statusflow.cli.reading import RootReader
 from statusflow.errors import StatusflowError
 from statusflow.model import wire
 from statusflow.model.queues import Queue
-from statusflow.records import queues
-from statusflow.records.entries import Entry
-from statusflow.records.selection import RootSelection
 from statusflow.records.text import wording
 
 
 def of_root(reader: RootReader, record: wire.Snapshot) -> Answer:
     """Gives nothing for a root that waits in no queue."""
-
-    @functools.cache
-    def read(namespace: str | None) -> Sequence[Entry]:
-        return reader.roots(RootSelection(None, namespace, None, record.resource.cluster))
-
     try:
-        queue = queues.queue_of(record, read, reader.settings.team_label)
+        queue = reader.queue_of(record)
     except StatusflowError as error:
         # With --direct, a person's role may allow only their own namespace. The rest of the answer still holds.
         yield Remark(f"statusflow: what holds the quota cannot be read: {error}")

@@ -91,7 +91,7 @@ class _RootFilters(_IncidentFilters):
     flapping: bool | None = None
     """With true, only what keeps breaking and recovering."""
     crashed: bool | None = None
-    """With true, only what had a container crash and restart in the last hour, even if it is Healthy again."""
+    """With true, only what had a container crash and restart within the hour before, even if it is Healthy again."""
     q: Text = Field("", alias="search")
     """Words that must all occur in the names, labels, reasons or messages."""
     all: bool = False

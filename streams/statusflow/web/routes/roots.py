@@ -9,17 +9,16 @@ from aiohttp import web
 from statusflow.model.health import WORST_FIRST
 from statusflow.model.queues import Waiting
 from statusflow.model.times import format_time
-from statusflow.records.entries import is_id
+from statusflow.records.entries import Entry, is_id
 from statusflow.records.filters import NOT_DELETED, Filter
 from statusflow.records.patterns import Values
+from statusflow.records.queues import may_wait
 from statusflow.web import items
 from statusflow.web.contract import FilterQuery, ListQuery, RootQuery
 from statusflow.web.http import queries
 from statusflow.web.http.problems import Refusal
 from statusflow.web.routes import sorting
 from statusflow.web.views import View
-
-_NO_SUCH_ROOT = "no such root. One that was deleted is forgotten after the retention"
 
 
 async def page(request: web.Request, view: View) -> web.Response:
@@ -46,18 +45,24 @@ async def page(request: web.Request, view: View) -> web.Response:
 
 
 async def one(request: web.Request, view: View) -> web.Response:
-    at, id = queries.parse(request, RootQuery).at, request.match_info["id"]
-    found = await view.named_at(at, Filter(), id) if at is not None and is_id(id) else await view.fleet()
-    if (entry := found.root(id)) is None:
-        raise Refusal(404, _NO_SUCH_ROOT)
-    return queries.answer(items.of_root_in_detail(entry, at))
+    at = queries.parse(request, RootQuery).at
+    return queries.answer(items.of_root_in_detail(await _named(request, view, at), at))
 
 
 async def queue(request: web.Request, view: View) -> web.Response:
-    fleet = await view.fleet(queries.parse(request, RootQuery).at)
-    if (entry := fleet.root(request.match_info["id"])) is None:
-        raise Refusal(404, _NO_SUCH_ROOT)
-    return queries.answer(Waiting(queue=fleet.queue(entry)).model_dump(mode="json"))
+    at = queries.parse(request, RootQuery).at
+    entry = await _named(request, view, at)
+    # Reading the whole fleet of a past moment takes long, and most roots wait for nothing.
+    found = (await view.fleet(at)).queue(entry) if may_wait(entry.snapshot()) else None
+    return queries.answer(Waiting(queue=found).model_dump(mode="json"))
+
+
+async def _named(request: web.Request, view: View, at: float | None) -> Entry:
+    id = request.match_info["id"]
+    found = await view.named_at(at, Filter(), id) if at is not None and is_id(id) else await view.fleet()
+    if (entry := found.root(id)) is None:
+        raise Refusal(404, "no such root. One that was deleted is forgotten after the retention")
+    return entry
 
 
 async def summary(request: web.Request, view: View) -> web.Response:

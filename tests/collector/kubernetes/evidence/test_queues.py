@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from statusflow.records.queues import without_holders
 from tests.collector.kubernetes.evidence.support import evidence, outcomes, quick
 from tests.support.cluster.namespace import Namespace
 
@@ -42,6 +43,9 @@ def test_a_workload_is_told_its_place_and_only_its_own_namespace_is_named(watch,
     without_api = watch(**options)
     without_api.wait_until(lambda: messages(without_api))
     assert messages(without_api) == [f"Quota in the ClusterQueue gpus {held}"]
+    # A limited view takes the names out again, by the wording of these sentences.
+    for message in (*messages(watcher), *messages(without_api)):
+        assert without_holders(message.encode()).endswith(b" is held by other workloads.")
     assert (outcomes(watcher, "Queue"), outcomes(without_api, "Queue")) == ({"Answered": 1}, {"Missing": 1})
 
     namespace.patch("workloads", "waits", {"status": {"conditions": None, "admission": {"clusterQueue": "gpus"}}})
