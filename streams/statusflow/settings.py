@@ -211,7 +211,9 @@ class Settings(BaseSettings):
     history: SecretStr | None = Field(None, description="A SQLite file or PostgreSQL URL that keeps every event.")
     history_retention: Seconds = Field(90 * 86400, gt=0, description="How long the history keeps an event.")
     server: str | None = Field(
-        None, pattern=_HTTP_ADDRESS, description="A running `serve` to ask about the past. Else 127.0.0.1:8080."
+        None,
+        pattern=_HTTP_ADDRESS,
+        description="A `serve` to ask about the past (else 127.0.0.1:8080), and the present if no Kafka is named.",
     )
 
     host: str = Field("127.0.0.1", description="The address to listen on; empty for every IPv4 and IPv6 address.")

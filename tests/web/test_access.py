@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from statusflow.cli.answers import why
+from statusflow.cli.answers import get, why
 from statusflow.cli.answers.blocks import Table
 from statusflow.cli.reading import RootReader
 from statusflow.history.ingest.batch import Heard
@@ -18,6 +18,7 @@ from statusflow.history.storage.database import Database, DatabaseError
 from statusflow.metrics.direct import DirectMetrics
 from statusflow.model.times import format_time
 from statusflow.records.scope import EVERYTHING, Grant, Scope
+from statusflow.records.selection import RootSelection
 from statusflow.settings import load
 from statusflow.web.app import application
 from statusflow.web.http.access_file import AccessRules, LoginProxy
@@ -183,11 +184,20 @@ def test_the_queue_names_ones_own_holders_and_adds_up_the_others(shared):
     assert waiter["causes"][0]["hint"].endswith("shared. Quota there is held by other workloads.")
 
 
-def test_why_through_a_server_adds_up_the_holders_that_its_token_may_not_see(shared):
-    reader = RootReader(load(server=shared.url, token=two_teams.OWN_TOKEN), at=time.time())
+@pytest.mark.parametrize("is_past", [False, True])
+def test_the_commands_show_what_a_server_shows_to_their_token(shared, is_past):
+    reader = RootReader(load(server=shared.url, token=two_teams.OWN_TOKEN), at=time.time() if is_past else None)
+    names = [root.name for root in reader.roots(RootSelection(None, None, None, None))]
+    assert "own-web" in names
+    assert "private" not in str([names, *reader.age(even_if_fresh=True)])
     tables = [block.rows for block in why.answer(reader, "job/own-waiter", None, None) if isinstance(block, Table)]
     holders = next([row[0], row[2]] for rows in tables for row in rows if row[0].endswith("other workloads"))
     assert holders == ["2 other workloads", "12"]
+
+
+def test_a_state_in_place_of_a_kind_names_its_flag(shared):
+    reader, stuck = RootReader(load(server=shared.url, token="s3cret")), RootSelection("stuck", None, None, None)
+    assert next(iter(get.answer(reader, stuck, {}, everything=False))).text.endswith("give --stuck.")
 
 
 def test_with_an_access_file_metrics_number_the_clusters_and_keep_their_series(start_site):

@@ -20,9 +20,8 @@ from statusflow.records.read_model import ReadModel
 from statusflow.records.selection import RootSelection
 from statusflow.records.text import wording
 from statusflow.settings import Settings
-from statusflow.sources import open_source
-from statusflow.sources.from_history import HistorySource
-from statusflow.sources.interface import Query, Reading, RecordSource
+from statusflow.sources import open_for_questions
+from statusflow.sources.interface import Query, QueueSource, Reading, RecordSource
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only this namespace.")]
 Cluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster.")]
@@ -45,7 +44,7 @@ class RootReader:
     @cached_property
     def _source(self) -> RecordSource:
         """It is opened late, so that a mistake in the question is found first."""
-        return open_source(self.settings, self.at, self._history)
+        return open_for_questions(self.settings, self.at, self._history)
 
     @property
     def now(self) -> float:
@@ -71,8 +70,7 @@ class RootReader:
         """Gives the queue that the root waits in, if any."""
         if not queues.may_wait(root):
             return None
-        # A server may hide some of the holders from this reader, so only it can add them up.
-        if isinstance(self._source, HistorySource):
+        if isinstance(self._source, QueueSource):
             return self._source.queue_of(root)
         read = cache(lambda namespace: self.roots(RootSelection(None, namespace, None, root.resource.cluster)))
         return queues.queue_of(root, read, self.settings.team_label)

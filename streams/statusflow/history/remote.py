@@ -1,4 +1,4 @@
-"""Asks a running `serve` about the past."""
+"""Asks a running `serve` about the past, or about the present."""
 
 import urllib.error
 import urllib.request
@@ -16,10 +16,11 @@ from statusflow.history.contract import EventQuery, PastIncidentQuery, ReportQue
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.queues import Queue, Waiting
-from statusflow.model.times import format_time
+from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import encode_json
 from statusflow.records.entries import id_of
 from statusflow.records.filters import Filter
+from statusflow.records.freshness import Age
 from statusflow.records.read_model import ReadModel
 from statusflow.settings import Settings, read_secret
 
@@ -39,6 +40,17 @@ class _NoSuchIncident(StatusflowError):
 class _RootPage(msgspec.Struct):
     items: list[Json]
     next: str | None
+
+
+class _Cluster(msgspec.Struct):
+    cluster: str
+    heard: str | None
+    warning: str | None
+
+
+class _Freshness(msgspec.Struct):
+    stale: str | None
+    clusters: list[_Cluster]
 
 
 class RemoteHistory:
@@ -63,9 +75,10 @@ class RemoteHistory:
         except _NoSuchIncident:
             return None
 
-    def model_at(self, moment: float, wanted: Filter) -> ReadModel:
+    def model_at(self, moment: float | None, wanted: Filter) -> ReadModel:
+        """Without a moment it gives the present."""
         model = ReadModel()
-        asked = {"health": list(Health), **_parameters(wanted), "at": format_time(moment), "limit": 500}
+        asked = {"health": list(Health), **_parameters(wanted), **_at(moment), "limit": 500}
         while True:
             page = self._get("roots", asked, _RootPage)
             for root in page.items:
@@ -75,10 +88,14 @@ class RemoteHistory:
                 return model
             asked["cursor"] = page.next
 
-    def queue_at(self, moment: float, root: wire.Snapshot) -> Queue | None:
+    def queue_at(self, moment: float | None, root: wire.Snapshot) -> Queue | None:
         """The server also adds up the holders that it does not show to this token."""
         route = f"roots/{id_of(keys.record_key(root.resource))}/queue"
-        return Waiting.model_validate(self._get(route, {"at": format_time(moment)}, Json)).queue
+        return Waiting.model_validate(self._get(route, _at(moment), Json)).queue
+
+    def ages(self) -> list[Age]:
+        found = self._get("freshness", {}, _Freshness)
+        return [Age(one.cluster, parse_time(one.heard or ""), one.warning or found.stale) for one in found.clusters]
 
     def coverage_at(self, moment: float, wanted: Filter) -> wire.Coverage:
         return self.events(EventQuery(since=moment, until=moment, cluster=wanted.cluster, limit=1)).coverage
@@ -111,6 +128,10 @@ class RemoteHistory:
         if refusal.code == 404:
             return StatusflowError(f"{self._url} does not answer as `statusflow serve` does")
         return (UsageError if refusal.code == 400 else StatusflowError)(f"{self._url}: {reason}")
+
+
+def _at(moment: float | None) -> Json:
+    return {} if moment is None else {"at": format_time(moment)}
 
 
 def _parameters(query: Filter) -> Json:

@@ -1,25 +1,14 @@
-"""Where records are read from: Kafka, a cluster (`--direct`) or the history.
+"""Where records are read from: Kafka, a cluster (`--direct`), the history or a running `serve`.
 
-`interface` says what a source can do, and each `from_*` module implements it. `open_source` is the only place that
-chooses among them. It imports only the one that it chooses, because each brings a large client library with it.
+`interface` says what a source can do, and each `from_*` module implements it. Only the functions here choose among
+them. They import only the one that they choose, because each brings a large client library with it.
 """
-
-from typing import overload
 
 from statusflow.settings import Settings
 from statusflow.sources.interface import LiveSource, RecordSource
 
 
-@overload
-def open_source(settings: Settings) -> LiveSource: ...
-@overload
-def open_source(settings: Settings, at: float | None, history: str | None) -> RecordSource: ...
-def open_source(settings: Settings, at: float | None = None, history: str | None = None) -> RecordSource:
-    """`at` and `history` are the flags of those names. Either asks for the history, and otherwise `direct` decides."""
-    if history or at is not None:
-        from statusflow.sources.from_history import HistorySource
-
-        return HistorySource(settings, history, at)
+def open_source(settings: Settings) -> LiveSource:
     if settings.direct:
         from statusflow.sources.from_cluster import ClusterSource
 
@@ -27,3 +16,19 @@ def open_source(settings: Settings, at: float | None = None, history: str | None
     from statusflow.sources.from_kafka import KafkaSource
 
     return KafkaSource(settings)
+
+
+def open_for_questions(settings: Settings, at: float | None, history: str | None) -> RecordSource:
+    """`at` and `history` are the flags of those names, and either asks for the history.
+
+    A server answers for the present too, if it is the only source that the settings name.
+    """
+    if history or at is not None:
+        from statusflow.sources.from_history import HistorySource
+
+        return HistorySource(settings, history, at)
+    if settings.server and not (settings.direct or settings.model_fields_set & {"bootstrap_servers", "prefix"}):
+        from statusflow.sources.from_server import ServerSource
+
+        return ServerSource(settings)
+    return open_source(settings)

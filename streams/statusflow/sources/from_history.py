@@ -37,7 +37,7 @@ def open_past(settings: Settings, history: str | None) -> Iterator["HistoryReade
 
 
 class HistorySource:
-    """A `RecordSource`. Without `at`, it gives the latest records that the history has.
+    """A `RecordSource` and a `QueueSource`. Without `at`, it gives the latest records that the history has.
 
     It opens the history for each question, so that nobody has to close it.
     """
@@ -50,12 +50,8 @@ class HistorySource:
         return time.time() if self._at is None else self._at
 
     def read(self, query: Query) -> Reading:
-        place = query.wanted.model_dump(include={"cluster", "namespace", "node"})
         with open_past(self._settings, self._history) as past:
-            for narrowed in query.selection.readings_of(Filter(**place | query.selection.fields())):
-                if len(model := past.model_at(self.now, narrowed)):
-                    break
-        return Reading(model)
+            return query.read_by_filters(lambda wanted: past.model_at(self.now, wanted))
 
     def queue_of(self, root: wire.Snapshot) -> Queue | None:
         with open_past(self._settings, self._history) as past:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from statusflow.ingest.events import GroupKind
 from statusflow.model import wire
+from statusflow.model.queues import Queue
 from statusflow.records.filters import Filter
 from statusflow.records.freshness import Age
 from statusflow.records.read_model import ReadModel
@@ -29,6 +30,14 @@ class Query:
     """A source that may take long calls it with each number of records that it has read."""
     next_name: str = ""
     """A name that the command may search all records for next. See `Reading.passed_over`."""
+
+    def read_by_filters(self, read: Callable[[Filter], ReadModel]) -> "Reading":
+        """Answers the query from a source that takes only the API's filters."""
+        place = self.wanted.model_dump(include={"cluster", "namespace", "node"})
+        for narrowed in self.selection.readings_of(Filter(**place | self.selection.fields())):
+            if len(model := read(narrowed)):
+                break
+        return Reading(model)
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,13 @@ class RecordSource(Protocol):
 
     def age_of(self, reading: Reading, clusters: Sequence[str]) -> DataAge:
         """Tells of the clusters that fit these values of a filter, or of all if there are none."""
+
+
+@runtime_checkable
+class QueueSource(Protocol):
+    """A source that works out a root's queue itself. A server must, because it adds up the holders that it hides."""
+
+    def queue_of(self, root: wire.Snapshot) -> Queue | None: ...
 
 
 class LiveSource(RecordSource, Protocol):

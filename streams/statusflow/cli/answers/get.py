@@ -10,8 +10,15 @@ from statusflow.cli.answers.blocks import Answer, JsonLines, Remark, Table
 from statusflow.cli.reading import RootReader
 from statusflow.kinds.declaration import POD, REPLICA_SET
 from statusflow.kinds.names import names_kind
+from statusflow.model.health import Health
 from statusflow.records.filters import NOT_DELETED, Filter
 from statusflow.records.selection import RootSelection
+
+_STATES = {
+    **{flag: f"--{flag}" for flag in ("stuck", "flapping", "crashed")},
+    **{health.casefold(): f"--health {health}" for health in Health},
+}
+"""Words that people type in place of a kind, with the flag that they mean."""
 
 
 def answer(
@@ -30,6 +37,8 @@ def answer(
         yield from rows.hidden(len(roots) - len(shown), "root")
     elif selection.kind and any(names_kind(selection.kind, *kind) for kind in (POD, REPLICA_SET)):
         yield Remark("No root matches. What has a controller shows under that: ask for it, or `why pod/NAME`.")
+    elif (word := (selection.kind or "").casefold()) in _STATES:
+        yield Remark(f"No root is of the kind {selection.kind}. To ask by state, give {_STATES[word]}.")
     else:
         yield Remark("No root matches." if selection.kind or selection.name or filters else "No roots yet.")
     yield from reader.age(*wanted.cluster, even_if_fresh=not as_json)
