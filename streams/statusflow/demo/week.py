@@ -11,6 +11,13 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 RUNNING: Json = {"running": {}}
 
 _SERVICES = {"nlp": "summarizer", "search": "embedder", "speech": "voices", "vision": "captioner"}
+_DEPLOYED = {
+    ("speech", 2): DAY + 5 * HOUR,
+    ("vision", 2): 4 * DAY + 2 * HOUR,
+    ("nlp", 2): 6 * DAY + 9 * HOUR,
+    ("nlp", 3): 6 * DAY + 10 * HOUR + 35 * MINUTE,
+}
+"""When each team's service got each later generation."""
 _JOBS = {"ads": ("ctr", 2), "nlp": ("distill", 8), "speech": ("asr", 4), "vision": ("segment", 4)}
 """Each team's daily training job, and the GPUs of each of its two workers."""
 _JOB = "kubeflow.org/v1/PyTorchJob"
@@ -52,14 +59,15 @@ class Week:
 
     def _rollouts(self) -> Iterator[Timed]:
         """Two go well. One brings an image that crashes, and is replaced."""
-        for team, at in (("speech", DAY + 5 * HOUR), ("vision", 4 * DAY + 2 * HOUR)):
+        for team in ("speech", "vision"):
+            at = _DEPLOYED[team, 2]
             yield at, [self._service(team, 2, pods=2)]
             yield at + 3 * MINUTE, self._rolled_out(team, 1, 2)
-        at, pulling = 6 * DAY + 9 * HOUR, {"waiting": {"reason": "ContainerCreating"}}
+        at, mended, pulling = _DEPLOYED["nlp", 2], _DEPLOYED["nlp", 3], {"waiting": {"reason": "ContainerCreating"}}
         yield at, [self._service("nlp", 2, pods=2), self._server("nlp", 2, pulling)]
         yield at + 2 * MINUTE, [self._crashing("nlp", 2, at + 2 * MINUTE, "Error", 1, "KeyError: 'rope_scaling'")]
-        yield at + 95 * MINUTE, [self._service("nlp", 3, pods=2), _deleted(self._server("nlp", 2, pulling))]
-        yield at + 98 * MINUTE, self._rolled_out("nlp", 1, 3)
+        yield mended, [self._service("nlp", 3, pods=2), _deleted(self._server("nlp", 2, pulling))]
+        yield mended + 3 * MINUTE, self._rolled_out("nlp", 1, 3)
 
     def _crashes(self) -> Iterator[Timed]:
         for at, minutes in ((2 * DAY + 7 * HOUR, 25), (5 * DAY + 8 * HOUR, 70), (6 * DAY + 20 * HOUR, 40)):
@@ -108,7 +116,10 @@ class Week:
         return self._author.event("apps/v1/Deployment", f"{team}/{name}", spec, status, **more)
 
     def _server(self, team: str, generation: int, state: Json, **more: Any) -> Json:
-        self._author.created, hash = format_time(self.start - DAY), f"7f{generation}c"
+        self._author.created, hash = (
+            format_time(self.start + _DEPLOYED.get((team, generation), -DAY)),
+            f"7f{generation}c",
+        )
         maker, node = f"{_SERVICES[team]}-{hash}", _LOST_NODE if team in ("speech", "vision") else "gpu-1"
         more |= {"labels": {"pod-template-hash": hash}, "ownerReferences": owned_by("apps/v1/ReplicaSet", maker)}
         return holding(1, self._author.pod(f"{team}/{maker}-k2p", "server", state, node=node, **more))

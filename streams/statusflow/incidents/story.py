@@ -56,7 +56,9 @@ def summary_of(incident: Incident, courses: Sequence[Course]) -> wire.PastIncide
     known = [course.gpu_hours_lost for course in courses if course.gpu_hours_lost is not None]
     # A list of the present ranks what has recovered last. Here it counts as much as ever.
     severity, lost = severity_of(describing.workloads_among(members)), round(sum(known), 4) if known else None
-    return message.recast(wire.PastIncident, severity=severity, gpu_hours_lost=lost).value
+    # Nor is it over while its Node is still broken, although all the workloads may have failed or moved.
+    ended = None if any(course.outcome == "open" for course in courses) else message.value.ended
+    return message.recast(wire.PastIncident, severity=severity, ended=ended, gpu_hours_lost=lost).value
 
 
 def of_present(index: IncidentIndex, anchor: ids.Anchor, scope: Scope = EVERYTHING) -> wire.IncidentStory | None:

@@ -3,12 +3,14 @@
 import pytest
 from markdown_it import MarkdownIt
 
+from statusflow.demo.week import Week
 from statusflow.history.contract import PastIncidentQuery
 from statusflow.history.ingest.batch import Heard, HistoryBatch
 from statusflow.history.ingest.writing import store
 from statusflow.history.reader import StoredHistory
 from statusflow.history.storage.database import Database
 from statusflow.incidents import ids, layout
+from statusflow.model.times import format_time
 from tests.diagnosis.story import Story, at, gpus
 from tests.history.support import POLICY, in_story, keep, report_of
 from tests.notify.support import Service, fail_job, lose, notices
@@ -157,3 +159,21 @@ def test_a_clusters_text_stays_text_in_markdown(story):
     cells = ["".join(token.content for token in block.children) for block in blocks if block.children]
     assert sum(hostile.partition("\n")[0] in cell for cell in cells) == 2
     assert "a|b" in cells
+
+
+def test_an_incident_is_open_while_its_node_is_broken_although_its_run_has_failed(database, story):
+    node, job = story.node("n0"), story.add("Job", "train", status={"active": 1})
+    job.pod = story.pod("train-0", job, "n0", gpus()).run()
+    story.wait(HOUR), lose(node, []), job.pod.disrupt("DeletionByTaintManager"), fail_job(job, 137, "Error")
+    story.wait(HOUR), keep(database, story.events)
+
+    [incident] = listed(database)
+    assert (incident.total, incident.ended) == (1, None)
+
+
+def test_the_demos_bad_deploy_is_told_with_its_change(database):
+    week = Week(START + 8 * 86400)
+    keep(database, [event | {"time": format_time(time)} for time, beat in week.beats for event in beat])
+
+    [incident] = listed(database, name=["summarizer"])
+    assert "summarizer:2.2" in StoredHistory(database, POLICY).story(incident.id).facts["Change"]
