@@ -7,6 +7,7 @@ import pytest
 from statusflow.cli.answers.rows import root_cells
 from statusflow.records import entries
 from statusflow.records.filters import Filter
+from statusflow.records.search import terms_of
 from tests.records.support import by_key, cause, change, model_of, names, node, record, typed
 
 JOB = {"group": "batch", "kind": "Job"}
@@ -75,3 +76,7 @@ def test_a_root_is_found_by_the_whole_row_that_a_list_shows(root):
 def test_an_overview_shows_no_plumbing_for_the_start_of_its_number():
     service = record("front-10", group="", kind="Service", labels={"route": "front-1"})
     assert Filter(q="front-1", overview=True).select(model_of(by_key(service)).roots()) == []
+
+
+def test_a_phrase_may_be_quoted():
+    assert terms_of('"not serving"') == terms_of("'Not serving'") == {"not serving"}

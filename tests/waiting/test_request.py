@@ -7,6 +7,7 @@ import pytest
 import statusflow
 from statusflow.errors import UsageError
 from statusflow.waiting import request
+from tests.support.programs import statusflow as run
 
 
 @pytest.mark.parametrize(
@@ -37,6 +38,7 @@ def test_names(words, expected):
         ([], {"selector": "a=b", "generation": 0}, "the cluster tells each generation"),
         ([], {"selector": "a=b"}, "records hold only some labels"),
         ([], {"selector": "a=b", "skip": "job/ml/migrate"}, "KIND or KIND/NAME"),
+        ("deploy/web,deploy/api", {}, "no commas"),
         ("deploy/web", {"skip": "job"}, "--skip is for"),
         ("deploy/web", {"all_namespaces": True}, "is for a --selector"),
         (["deploy/web", "deploy/api"], {"generation": 2}, "that of one root"),
@@ -47,3 +49,8 @@ def test_names(words, expected):
 def test_a_wrong_call(target, options, message):
     with pytest.raises(UsageError, match=message):
         asyncio.run(statusflow.wait(target, **options))
+
+
+def test_a_second_selector_is_refused_and_not_dropped():
+    done = run("wait", "--direct", "-l", "tier=web", "-l", "tier=api", check=False)
+    assert (done.returncode, "give one --selector" in done.stderr) == (2, True)

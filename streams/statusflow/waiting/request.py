@@ -97,6 +97,8 @@ def parse(
 
 def _named(words: Sequence[str], namespace: str | None, cluster: str | None) -> list[RootSelection]:
     """The words are each KIND/NAME, or they are one kind and then its names."""
+    if any("," in word for word in words):
+        raise UsageError("put spaces between the targets, and no commas: deploy/web deploy/api")
     if len(words) > 1 and not any("/" in word for word in words):
         words = [f"{words[0]}/{name}" for name in words[1:]]
     named = [RootSelection.parse(word, None, namespace, cluster) for word in words]

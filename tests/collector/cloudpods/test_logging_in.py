@@ -42,7 +42,7 @@ def test_each_kind_of_credential_logs_in_once(cloudpods, read, variables, given)
     [
         ({"OS_AUTH_URL": ""}, {}, "needs OS_AUTH_URL"),
         ({"OS_AUTH_URL": "https://127.0.0.1/v2.0"}, {}, "needs OS_AUTH_URL"),
-        ({"OS_AUTH_URL": "https://me:horse@127.0.0.1/v3"}, {}, "with no user"),
+        ({"OS_AUTH_URL": "https://me:horse@127.0.0.1/v3"}, {}, "hold no user name"),
         ({"OS_PASSWORD": ""}, {}, "needs OS_USERNAME and OS_PASSWORD"),
         ({"OS_ACCESS_KEY": "key-1"}, {}, "needs OS_SECRET_KEY"),
         ({"OS_PROJECT_NAME": ""}, {}, "needs OS_PROJECT_NAME"),

@@ -9,6 +9,7 @@ from statusflow.cli.commands.get import OutputOption, RecordOutput
 from statusflow.cli.options import READING, duration, with_settings
 from statusflow.cli.reading import Cluster, hush
 from statusflow.cli.text import say, write_json_lines
+from statusflow.errors import UsageError
 from statusflow.model.health import WELL, Health
 from statusflow.model.wire import encode_json
 from statusflow.settings import Settings
@@ -29,8 +30,8 @@ def wait(
         typer.Option("--filename", "-f", metavar="PATH", help="Manifests: a file, a folder or -; repeatable."),
     ] = None,
     recursive: Annotated[bool, typer.Option("--recursive", "-R", help="Read the folders within a folder too.")] = False,
-    selector: Annotated[
-        str | None, typer.Option("--selector", "-l", metavar="SELECTOR", help="The objects with these labels.")
+    selectors: Annotated[
+        list[str] | None, typer.Option("--selector", "-l", metavar="SELECTOR", help="The objects with these labels.")
     ] = None,
     skip: Annotated[
         list[str] | None, typer.Option(metavar="KIND[/NAME]", help="Leave this out of -f or -l; repeatable.")
@@ -66,12 +67,15 @@ def wait(
     def show(words: str) -> None:
         say(f"{time.monotonic() - began:5.0f}s  {words}")
 
+    # kubectl keeps only the last, which would let a release pass without a look at the rest.
+    if len(selectors or ()) > 1:
+        raise UsageError("give one --selector. For either of two values, write -l 'tier in (web,api)'")
     hush(settings)
     asked = request.parse(
         targets or (),
         files=files or (),
         recursive=recursive,
-        selector=selector,
+        selector=selectors[0] if selectors else None,
         skip=skip or (),
         namespace=namespace,
         all_namespaces=all_namespaces,

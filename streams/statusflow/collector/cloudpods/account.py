@@ -59,7 +59,8 @@ class Account:
     def _check(self) -> None:
         if not (is_http_address(self.auth_url) and self.auth_url.endswith("/v3")):
             raise UsageError(
-                "--cloudpods needs OS_AUTH_URL, as in https://cloudpods.example.com:30500/v3, with no user"
+                "--cloudpods needs OS_AUTH_URL, which must end in /v3 and hold no user name or password, "
+                "as in https://cloudpods.example.com:30500/v3"
             )
         if self.interface not in _INTERFACES:
             raise UsageError("OS_ENDPOINT_TYPE must be internalURL, publicURL or adminURL")

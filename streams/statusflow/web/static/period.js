@@ -4,21 +4,14 @@ import { go, linkTo, parameters, view } from "./address.js";
 import { localText, now, zone } from "./clock.js";
 import { element, find } from "./elements.js";
 
-const HOUR = 3_600_000;
-const PRESETS = {
-  "1h": HOUR,
-  "8h": 8 * HOUR,
-  "24h": 24 * HOUR,
-  "7d": 168 * HOUR,
-  "30d": 720 * HOUR,
-  "90d": 2160 * HOUR,
-};
+const PRESETS = ["1h", "8h", "24h", "7d", "30d", "90d"];
+const UNITS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 const form = find("#period");
 let shown = null;
 
 find("#presets").append(
-  ...Object.keys(PRESETS).map((since) =>
+  ...PRESETS.map((since) =>
     linkTo({ since: [since], until: [], at: [] }, element("a", { class: "choice" }, since)),
   ),
 );
@@ -36,7 +29,11 @@ export function period(usual) {
   return [...(since ? [["since", since]] : []), ["until", picked || (parameters().get("until") ?? "now")]];
 }
 
-const timeOf = (text) => (text in PRESETS ? now() - PRESETS[text] : /^\d{4}-/.test(text) ? Date.parse(text) : NaN);
+function timeOf(text) {
+  const [, count, unit] = /^(\d+)([smhd])$/.exec(text) ?? [];
+  if (unit) return now() - count * UNITS[unit];
+  return /^\d{4}-/.test(text) ? Date.parse(text) : NaN;
+}
 
 // In milliseconds. It is NaN if only the server can tell.
 export function periodEnd() {
