@@ -8,8 +8,6 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-import msgspec
-
 from statusflow._util import wall_clock
 from statusflow.collector.kubernetes.inventory.announced import STUB_FORMAT, Stub, decode_stub, deletion_of
 from statusflow.engine.route.intake import Rules
@@ -30,8 +28,6 @@ from statusflow.settings import Settings
 SILENT_SECONDS = RETIRED_SECONDS + 10
 """The margin is for clocks that differ: readers must find our word over `RETIRED_SECONDS` after the last heartbeat."""
 _FLUSH_BYTES = 4 * 2**20
-
-_decode_record = msgspec.json.Decoder(wire.Record).decode
 
 
 @dataclass(frozen=True)
@@ -82,7 +78,7 @@ def _resources(values: Iterable[bytes]) -> dict[str, list[wire.Resource]]:
     found: dict[str, list[wire.Resource]] = {}
     for value in values:
         with suppress(ValueError, RecursionError):  # as every reader does, skip what statusflow did not write
-            record = _decode_record(value)
+            record = wire.decode_record(value)
             living = found.setdefault(record.resource.cluster, [])
             if record.health is not Health.DELETED:
                 living.append(record.resource)

@@ -4,10 +4,12 @@ import msgspec
 
 from statusflow.model.structs import *  # noqa: F403
 from statusflow.model.structs import Cause as Cause
+from statusflow.model.structs import Record as Record
 from statusflow.model.structs import Snapshot as Snapshot
 from statusflow.model.times import sortable
 
 encode_json = msgspec.json.Encoder().encode
+decode_record = msgspec.json.Decoder(Record).decode
 
 
 def causes_in(record: Snapshot) -> tuple[Cause, ...]:

@@ -37,7 +37,6 @@ class _Event(msgspec.Struct, gc=False):
 
 
 _snapshot, _event = msgspec.json.Decoder(wire.Snapshot).decode, msgspec.json.Decoder(_Event).decode
-_record = msgspec.json.Decoder(wire.Record).decode
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -84,7 +83,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         return _snapshot(self.json)
 
     def record(self) -> wire.Record:
-        return _record(self.json)
+        return wire.decode_record(self.json)
 
     def lossless(self) -> Lossless[wire.Record]:
         """Decodes the record for a reader that will pass it on."""

@@ -47,7 +47,6 @@ class _Past(msgspec.Struct, gc=False):
 
 _envelope, _data = msgspec.json.Decoder(_Envelope).decode, msgspec.json.Decoder(_Data).decode
 _fields, _past = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode, msgspec.json.Decoder(_Past).decode
-_record = msgspec.json.Decoder(wire.Record).decode
 
 
 @dataclass(slots=True)
@@ -156,7 +155,7 @@ def of_event(value: bytes) -> PendingEntry | None:
 def of_record(value: bytes) -> PendingEntry | None:
     """Returns None if the message is no record."""
     try:
-        return _pending_entry(value, _record(value.decode()), None)
+        return _pending_entry(value, wire.decode_record(value.decode()), None)
     except (ValueError, RecursionError):
         return None
 
@@ -166,7 +165,7 @@ def history_in(body: bytes) -> list[wire.HistoryEntry]:
 
 
 def snapshot_in(body: bytes) -> wire.Snapshot:
-    return _record(compression.unpack(body).record)
+    return wire.decode_record(compression.unpack(body).record)
 
 
 def storable(text: str) -> str:

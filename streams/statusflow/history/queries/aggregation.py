@@ -224,17 +224,15 @@ class _RootAggregator:
 def aggregate(found: TimeRange, coverage: StoredCoverage, hold: int, totals_of: TotalsOf) -> Iterator[UnhealthyPeriod]:
     """Adds the roots' time within the range to the totals, and yields the periods that touch the range."""
     for root, steps in found.steps_with_past():
-        yield from _RootAggregator(root, coverage.of(root.cluster), found.since, hold).run(
-            steps, found.until, totals_of
-        )
+        aggregator = _RootAggregator(root, coverage.of(root.cluster), found.since, hold)
+        yield from aggregator.run(steps, found.until, totals_of)
 
 
 def whole_periods(found: TimeRange, coverage: StoredCoverage, hold: int) -> Iterator[UnhealthyPeriod]:
     """Yields at least the periods that touch the range, each from its true start to its true end."""
     for root, steps in found.steps_with_past(whole_periods=True):
-        yield from _RootAggregator(root, coverage.of(root.cluster), 0, hold).run(
-            steps, END_OF_TIME, lambda *_: Totals()
-        )
+        aggregator = _RootAggregator(root, coverage.of(root.cluster), 0, hold)
+        yield from aggregator.run(steps, END_OF_TIME, lambda *_: Totals())
 
 
 def cause_of(step: Step) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
@@ -18,8 +17,6 @@ from statusflow.incidents.groups import Span
 from statusflow.incidents.policy import IncidentPolicy
 from statusflow.incidents.troubles import Trouble
 from statusflow.model import wire
-
-_record = msgspec.json.Decoder(wire.Record).decode
 
 
 class _Counted(NamedTuple):
@@ -62,7 +59,7 @@ class IncidentCounter:
     def _placed(self, connection: Connection) -> Iterator[_Placed]:
         for number, json in records_of(connection, self._periods):
             counted = self._periods[number]
-            if trouble := trouble_of(_record(json), counted.period, self._policy):
+            if trouble := trouble_of(wire.decode_record(json), counted.period, self._policy):
                 yield _Placed(str(number), groupings.span_of(trouble, self._policy), counted)
 
 

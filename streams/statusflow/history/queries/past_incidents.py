@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
@@ -24,7 +23,7 @@ from statusflow.history.queries.incidents import blind_gaps, records_of, trouble
 from statusflow.history.queries.selecting import END_OF_TIME, chunks, range_of, scope_within
 from statusflow.history.queries.steps import StoredRoot, TimeRange
 from statusflow.history.storage import compression
-from statusflow.history.storage.schema import entries, milliseconds, number_of, roots
+from statusflow.history.storage.schema import entries, hours, milliseconds, number_of, roots
 from statusflow.incidents import blind_spots, groupings, listing, story
 from statusflow.incidents.groups import Group, Span
 from statusflow.incidents.ids import Anchor
@@ -38,9 +37,7 @@ from statusflow.records import events
 from statusflow.records.filters import Filter
 from statusflow.records.scope import Scope
 
-_HOUR = 3_600_000
 _MOST_EDITS = 1000
-_record = msgspec.json.Decoder(wire.Record).decode
 
 
 class _Stay(NamedTuple):
@@ -138,7 +135,7 @@ class PastIncidents:
         return [stay for stay in stays if stay]
 
     def _stay(self, root: StoredRoot, period: UnhealthyPeriod, json: bytes) -> _Stay | None:
-        record = _record(json)
+        record = wire.decode_record(json)
         if not (trouble := trouble_of(record, period, self._policy)):
             return None
         trouble = replace(
@@ -175,7 +172,7 @@ class PastIncidents:
                     member,
                     story.outcome_of(member, last.period.ended_as),
                     first_causes.get(first.period.blamed.number, first.member.trouble.cause),
-                    round(sum(stay.period.gpu_lost for stay in stays) / _HOUR, 4),
+                    hours(sum(stay.period.gpu_lost for stay in stays)),
                     (edits or {}).get(first.period.first.root, ()),
                 )
             )
@@ -190,7 +187,7 @@ class PastIncidents:
 
     def _first_causes(self, stays: Iterable[_Stay]) -> dict[int, wire.Cause]:
         blamed = records_of(self._connection, (stay.period.blamed.number for stay in stays))
-        return {number: causes[0] for number, json in blamed if (causes := _record(json).causes)}
+        return {number: causes[0] for number, json in blamed if (causes := wire.decode_record(json).causes)}
 
     def _edits(self, stays: Sequence[_Stay]) -> dict[int, list[wire.SpecChange]]:
         """Returns the changes of each top's spec while it was in trouble, by the number of its root."""

@@ -15,7 +15,7 @@ from statusflow.history.queries.aggregation import Totals, UnhealthyPeriod
 from statusflow.history.queries.incidents import IncidentCounter, blind_gaps
 from statusflow.history.queries.selecting import range_of
 from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
-from statusflow.history.storage.schema import milliseconds
+from statusflow.history.storage.schema import hours, milliseconds
 from statusflow.incidents import blind_spots
 from statusflow.incidents.policy import IncidentPolicy
 from statusflow.kinds.declaration import NODE
@@ -25,7 +25,6 @@ from statusflow.records.overview import is_minor
 
 Group = tuple[str | None, ...]
 
-_HOUR = 3_600_000
 _MAY_LACK = 0.01
 """The share of the period before that may lie before the history."""
 _OF_ROOT = {"name": ("name", "kind", "namespace", "cluster"), **{by: (by,) for by in ("namespace", "kind", "cluster")}}
@@ -154,28 +153,24 @@ def _figures(totals: Totals, *, of_failures: bool) -> Row:
         for side in (False, True)
     )
     return {
-        "observed_hours": None if of_failures else _hours(totals.working),
+        "observed_hours": None if of_failures else hours(totals.working),
         "healthy_share": _share(totals.healthy, totals.working),
         "available_share": _share(totals.serving, totals.serving + totals.not_serving),
         "incidents": totals.failures.total(),
         "median_seconds_to_recover": _median_seconds(totals.to_recover),
         "longest_seconds_to_recover": max(totals.to_recover) / 1000 if totals.to_recover else None,
-        "queue_hours": None if of_failures else _hours(totals.queued.total()),
+        "queue_hours": None if of_failures else hours(totals.queued.total()),
         "median_seconds_in_queue": _median_seconds(list(totals.queued.values())),
         "median_seconds_to_ready": _median_seconds(totals.to_ready),
         "failed_runs": totals.failed_runs,
         "own_failures": sum(own.values()),
         "infrastructure_failures": sum(infrastructure.values()),
         "failures": {"own": own, "infrastructure": infrastructure},
-        "gpu_hours": None if of_failures else _hours(totals.gpu),
-        "gpu_hours_degraded": _hours(totals.gpu_degraded),
-        "gpu_hours_failed": _hours(totals.gpu_failed),
-        "gpu_hours_lost": _hours(totals.gpu_lost),
+        "gpu_hours": None if of_failures else hours(totals.gpu),
+        "gpu_hours_degraded": hours(totals.gpu_degraded),
+        "gpu_hours_failed": hours(totals.gpu_failed),
+        "gpu_hours_lost": hours(totals.gpu_lost),
     }
-
-
-def _hours(time: int) -> float:
-    return round(time / _HOUR, 4)
 
 
 def _share(part: int, whole: int) -> float | None:

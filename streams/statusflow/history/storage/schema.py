@@ -149,3 +149,7 @@ def number_of(id: str) -> int:
 
 def milliseconds(seconds: float) -> int:
     return round(seconds * 1000)
+
+
+def hours(milliseconds: int) -> float:
+    return round(milliseconds / 3_600_000, 4)
