@@ -5,8 +5,10 @@ import sys
 def main(name: str = "statusflow") -> None:
     # The import is in here so that an early Ctrl-C gives no traceback either.
     try:
+        from statusflow._util import garbage
         from statusflow.cli import main as cli
 
+        garbage.skip_collections_at_exit()
         cli.main(name)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,5 +1,6 @@
-"""Memory, for a process that handles records in batches of thousands."""
+"""When a process collects its garbage, and when it gives memory back."""
 
+import atexit
 import ctypes
 import gc
 
@@ -13,6 +14,15 @@ def spare_the_table() -> None:
     """A worker's rows are many, last long and form no cycles, so a full collection is nearly all waste."""
     gc.freeze()
     gc.set_threshold(50_000, 20, 50)
+
+
+def skip_collections_at_exit() -> None:
+    """Python would walk all imported modules several times as it ends, which is an eighth of a short command's time.
+
+    One collection is kept, so that a file or a connection that was dropped in a cycle is still closed.
+    """
+    atexit.register(gc.freeze)
+    atexit.register(gc.collect)  # the last to be registered runs first
 
 
 def give_back() -> None:
