@@ -17,6 +17,12 @@ from tests.support.programs import http_get, wait_for
 from tests.web.site import Client
 
 
+@pytest.fixture(scope="module")
+def many_changes():
+    """24,100 of them, which take the engine seconds to make."""
+    return flips(240)
+
+
 def publish(pipeline, changes):
     """Each root stays in one partition."""
     for partition in (0, 1):
@@ -39,9 +45,9 @@ def holds_exactly(place, changes):
     assert count(place) == len(changes)
 
 
-def test_kill_9_and_repeats_lose_and_double_nothing(pipeline, place):
+def test_kill_9_and_repeats_lose_and_double_nothing(pipeline, place, many_changes):
     pipeline.run("topics", "--partitions", 2)
-    changes, stored = flips(240), 0
+    changes, stored = many_changes, 0
     publish(pipeline, changes[:16_000])
     publish(pipeline, changes[9_000:])  # as a worker repeats after its own crash
 
@@ -57,9 +63,9 @@ def test_kill_9_and_repeats_lose_and_double_nothing(pipeline, place):
     assert Client(replicas[0].url).get("/api/v1/history", limit=1)["coverage"]["gaps"] == []
 
 
-def test_a_killed_postgresql_is_waited_for(pipeline):
+def test_a_killed_postgresql_is_waited_for(pipeline, many_changes):
     pipeline.run("topics", "--partitions", 2)
-    changes = flips(100)
+    changes = many_changes[:10_100]
     with closing(PostgreSQL()) as postgresql:
         server = serve(pipeline, place := postgresql.start().new_database())
         publish(pipeline, changes[:8000])
@@ -76,13 +82,13 @@ def test_a_killed_postgresql_is_waited_for(pipeline):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_a_full_disk_holds_the_history_back_and_loses_nothing(pipeline, small_disk, kind, request):
+def test_a_full_disk_holds_the_history_back_and_loses_nothing(pipeline, small_disk, many_changes, kind, request):
     (folder := small_disk / "history").mkdir()
     place = str(folder / "history.db")
     if kind == "postgresql":
         place = request.getfixturevalue("postgresql").new_database(folder)
     pipeline.run("topics", "--partitions", 2)
-    changes, server = flips(60), serve(pipeline, place)
+    changes, server = many_changes[:6100], serve(pipeline, place)
     publish(pipeline, changes[:1000])
     holds_exactly(place, changes[:1000])
 
