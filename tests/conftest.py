@@ -1,12 +1,14 @@
 import fcntl
+import gc
 import os
 from collections import Counter
 from importlib.util import find_spec
-from itertools import chain
+from itertools import chain, zip_longest
 
 import hypothesis
 import pytest
 
+from statusflow._util import garbage
 from statusflow.diagnosis import errors_in_rules
 from statusflow.kafka.broker import LocalKafka
 from statusflow.kafka.distribution import MissingProgram
@@ -18,17 +20,29 @@ from tests.support.pipeline import Pipeline
 from tests.support.programs import missing
 
 
+def pytest_configure():
+    garbage.collect_seldom()
+
+
+def pytest_collection_finish():
+    """The modules and the thousands of tests stay to the end, so no collection of garbage need walk them."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """For a parallel run, takes in turn a file with few tests and one with many.
+    """For a parallel run, takes in turn a file that needs Kafka or Kubernetes and one that does not.
 
-    The former mostly wait for servers and the latter mostly compute, so the cores are kept busy. Nor is a long
-    end-to-end test left to run alone at the end.
+    The former mostly wait and the latter mostly compute, so the cores are kept busy. No long file is left to run
+    alone at the end: those with a time limit of their own come first, and then those with the most tests.
     """
     if hasattr(config, "workerinput"):
-        files = [path for path, _ in Counter(item.path for item in items).most_common()]
-        in_turn = dict.fromkeys(chain.from_iterable(zip(reversed(files), files, strict=True)))
-        place = {path: number for number, path in enumerate(in_turn)}
+        on_servers = Counter(item.path for item in items if {"start_kafka", "plane"} & set(item.fixturenames))
+        longest = {item.path for item in items if item.get_closest_marker("timeout")}
+        waiting = sorted(on_servers, key=lambda path: (path not in longest, -on_servers[path]))
+        computing = [path for path, _ in Counter(item.path for item in items).most_common() if path not in on_servers]
+        place = {path: number for number, path in enumerate(chain.from_iterable(zip_longest(waiting, computing)))}
         items.sort(key=lambda item: place[item.path])
 
 
