@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections import Counter
 
 import psutil
@@ -60,7 +61,9 @@ def test_a_large_object_does_not_count_against_the_script(folder):
     assert folder.record(spec={"items": [{"n": n} for n in range(400_000)]})["message"] == "400000"
 
 
-def test_a_slow_cel_expression_fails_only_its_own_root(folder):
+@pytest.mark.parametrize("slowdown", [1, 10], ids=["as it is", "on a busy machine"])
+def test_a_slow_cel_expression_fails_only_its_own_root(folder, monkeypatch, slowdown):
+    monkeypatch.setattr("statusflow.custom_rules.scripts.monotonic", lambda: time.monotonic() * slowdown)
     slow = "spec.text.replace('a', spec.text).matches('(a|aa){1,500}b')"
     rule = {"apiVersion": "example.com/v1", "kind": "Widget", "current": f"!{slow}"}
     folder.write("rule.yaml", json.dumps([rule]))
@@ -82,7 +85,7 @@ def test_overruns_take_a_bounded_share_of_the_time():
     while now < 3600:
         seen.append(limits := account.limits(now))
         cost = limits.seconds if limits else 0
-        account.charge(now, now + cost)
+        account.charge(now, cost)
         lost, now = lost + cost, now + cost + 0.01
     assert seen[:2] == [budget.FULL, budget.SHORT]
     assert None in seen

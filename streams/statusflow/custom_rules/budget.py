@@ -1,8 +1,8 @@
 """Keeps a rule that overruns its limits from taking the time of all other kinds.
 
-The time that a rule loses in overruns is its debt, which shrinks by a twentieth of the time that passes. In debt it
+The CPU time that a rule loses in overruns is its debt, which shrinks by a twentieth of the time that passes. In debt it
 runs under short limits, which any ordinary run still meets, so its other objects keep their true status. Deep in debt
-it does not run. In the long run its overruns therefore take at most a twentieth of a worker's time.
+it does not run. In the long run its overruns therefore take at most a twentieth of a core.
 """
 
 from dataclasses import dataclass
@@ -26,5 +26,5 @@ class Budget:
         debt = (self._paid_at - now) * SHARE
         return FULL if debt < SHORT_FROM else SHORT if debt < PAUSED_FROM else None
 
-    def charge(self, start: float, end: float) -> None:
-        self._paid_at = max(self._paid_at, start) + (end - start) / SHARE
+    def charge(self, start: float, seconds: float) -> None:
+        self._paid_at = max(self._paid_at, start) + seconds / SHARE

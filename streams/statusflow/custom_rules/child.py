@@ -7,6 +7,7 @@ busy it is under a timer that the kernel enforces, even inside a pattern match t
 import resource
 import signal
 import socket
+import time
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -26,7 +27,7 @@ def serve() -> None:
     stream, decode = parent.makefile("rb"), msgspec.msgpack.Decoder(wire.Request).decode
     programs: dict[int, Any] = {}
     with suppress(EOFError, ConnectionError):
-        parent.sendall(wire.frame("ready"))
+        parent.sendall(wire.frame(time.process_time()))
         while True:
             request = decode(wire.read(stream))
             signal.setitimer(signal.ITIMER_PROF, PREPARE_SECONDS)
@@ -35,6 +36,7 @@ def serve() -> None:
                 programs[request.number] = language.Program(request.script)
             answer = _answer(programs[request.number], request)
             signal.setitimer(signal.ITIMER_PROF, 0)
+            answer.cpu_seconds = time.process_time()
             parent.sendall(wire.frame(answer))
 
 

@@ -54,11 +54,11 @@ class Scripts:
         budget, start = self._budgets[rule], monotonic()
         if (limits := budget.limits(start)) is None:
             return _PAUSED
-        answer = self._process.run(rule, subject, time, limits)
-        if answer.overran:
-            budget.charge(start, monotonic())
-        self._report(rule, answer.verdict)
-        return answer.verdict
+        verdict, lost_seconds = self._process.run(rule, subject, time, limits)
+        if lost_seconds:
+            budget.charge(start, lost_seconds)
+        self._report(rule, verdict)
+        return verdict
 
     def _report(self, rule: Rule, verdict: Verdict) -> None:
         hint = verdict.details.get(HINT, "")

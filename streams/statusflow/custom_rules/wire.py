@@ -25,6 +25,8 @@ class Request(msgspec.Struct, array_like=True, gc=False):
 class Answer(msgspec.Struct, array_like=True, gc=False):
     verdict: Verdict
     overran: bool = False
+    cpu_seconds: float = 0
+    """All that the child has used since it started."""
 
 
 def frame(message: object) -> bytes:
