@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 from statusflow.worker.faust import fetching, hooks
-from statusflow.worker.faust.private_names import PRIVATE_NAMES
+from statusflow.worker.faust.private_names import OVERRIDES, PRIVATE_NAMES, REPLACED
 from tests.support.programs import ROOT
 
 LISTED = [(owner, name) for owner, names in PRIVATE_NAMES.items() for name in names]
@@ -33,8 +33,12 @@ def defined_in(tree):
     return found
 
 
+def is_theirs(cls):
+    return cls.__module__.partition(".")[0] in ("faust", "aiokafka", "mode")
+
+
 def names_of(cls):
-    theirs = (base for base in cls.__mro__ if base.__module__.partition(".")[0] in ("faust", "aiokafka", "mode"))
+    theirs = filter(is_theirs, cls.__mro__)
     return set().union(*(defined_in(ast.parse(textwrap.dedent(inspect.getsource(base)))) for base in theirs))
 
 
@@ -59,3 +63,49 @@ def test_the_list_is_what_the_source_uses():
     used -= {owner.partition(":")[2] for owner in PRIVATE_NAMES}
 
     assert set(filter(is_private, used)) == {name for _, name in LISTED}
+
+
+def signature_of(attribute):
+    """Without `self`, types and defaults. What is no function has none."""
+    if not inspect.isfunction(attribute):
+        return None
+    parameters = (one for one in inspect.signature(attribute).parameters.values() if one.name != "self")
+    bare = inspect.Signature([one.replace(annotation=one.empty, default=one.empty) for one in parameters])
+    return f"{'async ' if inspect.iscoroutinefunction(attribute) else ''}def {bare}"
+
+
+def written_in(cls):
+    """The names in the body of a class. Its `vars` also hold what metaclasses add."""
+    [definition] = ast.parse(textwrap.dedent(inspect.getsource(cls))).body
+    for node in definition.body:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Assign):
+            yield from map(ast.unparse, node.targets)
+
+
+def test_the_overrides_are_those_listed_and_what_they_override_has_its_signature():
+    found = {}
+    classes = [one for module in (hooks, fetching) for one in vars(module).values() if inspect.isclass(one)]
+    for ours in (*classes, hooks.App.BootStrategy):
+        if ours.__module__ in (hooks.__name__, fetching.__name__) and is_theirs(base := ours.__base__):
+            overridden = (name for name in written_in(ours) if hasattr(base, name))
+            found[f"{base.__module__}:{base.__name__}"] = {
+                name: signature_of(getattr(base, name)) for name in overridden
+            }
+
+    assert found == OVERRIDES
+
+
+@pytest.mark.parametrize("owner", REPLACED)
+def test_what_is_replaced_is_still_there_with_its_signature(owner):
+    holder = pkgutil.resolve_name(owner)
+    assert {name: signature_of(getattr(holder, name)) for name in REPLACED[owner]} == REPLACED[owner]
+
+
+def test_the_replacements_are_those_listed():
+    holders = ("fetcher", "module", "self.transport")
+    nodes = (node for module in (hooks, fetching) for node in ast.walk(ast.parse(inspect.getsource(module))))
+    stores = (node for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
+
+    assert {node.attr for node in stores if ast.unparse(node.value) in holders} == set().union(*REPLACED.values())
