@@ -86,9 +86,13 @@ def _write(files: dict[Path, str]) -> None:
         path.write_text(text)
 
 
-if __name__ == "__main__":
-    _write(chart_files())
+def find_helm() -> str:
     found = shutil.which("helm", path=os.pathsep.join([os.environ["PATH"], str(DEPLOY.parent / ".tools" / "bin")]))
     if not found:
-        raise SystemExit("deploy/kubernetes is rendered by helm, which is not on the PATH.")
-    _write(manifests(found))
+        raise SystemExit("This task needs helm, which is neither on the PATH nor in .tools/bin.")
+    return found
+
+
+if __name__ == "__main__":
+    _write(chart_files())
+    _write(manifests(find_helm()))
