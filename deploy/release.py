@@ -61,7 +61,7 @@ def copy_last_commit(root: Path, folder: Path) -> None:
 
 
 def check_requires_cel(wheel: Path) -> None:
-    """hatch_build.py leaves the interpreter out where it cannot be installed, but a release is for other systems too."""
+    """hatch_build.py leaves CEL out where it cannot be installed, but a release is for other systems too."""
     [info] = (path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
     if not any(name.startswith("cel-expr-python") for name in metadata.PathDistribution(info).requires or ()):
         raise SystemExit(
