@@ -72,6 +72,8 @@ def check_requires_cel(wheel: Path) -> None:
 
 def _run(*command: str | Path, cwd: Path) -> str:
     """Gives the output, and shows it only if the command fails."""
+    if not shutil.which(command[0]):
+        raise SystemExit(f"This task needs {command[0]}, which is not on the PATH.")
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"`{' '.join(map(str, command))}` failed:\n{done.stdout}{done.stderr}".rstrip())
