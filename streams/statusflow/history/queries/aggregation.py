@@ -1,7 +1,7 @@
 """Computes what one top adds to a report. Each figure is defined here, and described in docs/history.md."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -13,6 +13,9 @@ from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
 
 _WAITS_FOR_ROOM = {reason.code for reason in REASONS if reason.awaits_capacity}
 _QUEUES = ("Workload", "PodGroup")
+_UNWELL = frozenset(("Degraded", "Failed"))
+_OVER = frozenset(("Succeeded", "Deleted"))
+_OVER_FOR_RUNS = _OVER | {"Failed"}
 
 
 @dataclass(slots=True)
@@ -66,6 +69,8 @@ class UnhealthyPeriod:
     """The step whose first cause counts."""
     last: Step
     """The last step at which the top was unwell."""
+    began_at: int
+    """When it began, by the observed clock."""
     is_incident: bool
     fell_at: int | None = None
     """When the top last became unwell after it had served, by the observed clock."""
@@ -95,144 +100,188 @@ def is_at_work(step: Step) -> bool:
     return step.health == "Progressing" and step.reason == "Running" and not (step.cause or step.stuck)
 
 
-class _RootAggregator:
-    """Goes through one root's steps. It adds the root's time to the totals, and finds its unhealthy periods."""
-
-    def __init__(self, root: StoredRoot, observed: ObservedTime, since: int, hold: int) -> None:
-        self._root, self._is_run, self._clock = root, root.is_run, observed.clock
-        self._since, self._from, self._hold = since, observed.clock(since), hold
-        self._period: UnhealthyPeriod | None = None
-        self._complete: list[UnhealthyPeriod] = []
-        self._is_found_down = False
-        self._gpu_of_run = self._gpu_lost_of_run = 0
-
-    def run(self, steps: Sequence[Step], until: int, totals_of: TotalsOf) -> list[UnhealthyPeriod]:
-        """Returns the periods that touch the range."""
-        first, before = steps[0], None
-        is_starting = first.sequence == 1 and not first.initial and first.health != "Healthy"
-        times = [*map(self._clock, [step.time for step in steps]), self._clock(until)]
-        for step, start, end in zip(steps, times, times[1:], strict=False):
-            if before is not None and (step.version == 1 or self._is_found_down):
-                step = self._after_restart(step, before)
-            if before is None or before.label_set != step.label_set:
-                totals, is_counted = totals_of(self._root, step), False
-            if is_starting and (step.health == "Healthy" or (step.gpus and is_at_work(step))):
-                is_starting = False
-                self._add_start(totals, step)
-
-            if step.stuck or step.health in ("Degraded", "Failed"):
-                self._fall(step, before, start)
-            elif (period := self._period) and period.ended is None:
-                self._recover(period, step)
-
-            has_time = self._add_time(totals, step, start, end)
-            if not is_counted and (has_time or (step.time >= self._since and step.health != "Deleted")):
-                is_counted = True
-                totals.roots.add(step.root)
-            before = step
-
-        # A trouble from before the range is no part of it if nobody observed the range.
-        if (last := self._period) and (last.ended is not None or last.first.time >= self._since or end > self._from):
-            self._end_period(last)
-        return self._complete
-
-    def _after_restart(self, step: Step, before: Step) -> Step:
-        """An engine that sees a known root anew does not know when its state began, nor that it has served before.
-
-        It therefore leaves `available` unknown until the root serves again.
-        """
-        is_unknown = step.available is None and step.health in ("Progressing", "Degraded", "Failed")
-        self._is_found_down = is_unknown and before.available is not None
-        available = False if self._is_found_down else step.available
-        return structs.replace(step, available=available, initial=step.initial or step.version == 1)
-
-    def _add_time(self, totals: Totals, step: Step, start: int, end: int) -> bool:
-        """Adds a step's time, given by the observed clock. Tells whether any of it counted."""
-        health, period = step.health, self._period
-        if start == end or health in ("Deleted", "Succeeded") or (health == "Failed" and self._is_run):
-            return False
-        if period and period.fell_at is not None and health in ("Degraded", "Failed"):
-            period.is_incident = period.is_incident or end - period.fell_at >= self._hold
-        self._gpu_of_run += (end - start) * step.gpus
-        if (time := end - (start if start >= self._from else self._from)) <= 0:
-            return False
-
-        totals.gpu += (gpu := time * step.gpus)
-        if health != "Suspended":
-            totals.working += time
-        if is_at_work(step):
-            totals.healthy += time
-        elif health == "Degraded" and period:
-            period.gpu_degraded += gpu
-            period.gpu_lost += gpu
-            self._gpu_lost_of_run += gpu
-        if step.available:
-            totals.serving += time
-        elif step.available is not None:
-            totals.not_serving += time
-        if step.cause in _WAITS_FOR_ROOM or step.cause_kind in _QUEUES or (health == "Suspended" and self._is_run):
-            totals.queued[step.root] += time
-        return True
-
-    def _add_start(self, totals: Totals, ready: Step) -> None:
-        if ready.time >= self._since and (created := self._root.created) is not None and not ready.initial:
-            totals.to_ready.append(max(0, ready.time - created))
-
-    def _fall(self, step: Step, before: Step | None, now: int) -> None:
-        period, has_failed = self._period, step.health == "Failed"
-        if period and period.is_failed_run and has_failed and before and before.health == "Failed":
-            # A late Pod can turn out to have failed first.
-            period.last, period.blamed = step, step if step.cause else period.blamed
-            return
-        if period and period.ended is not None and (period.is_failed_run or step.time - period.ended >= self._hold):
-            self._end_period(period)
-        if not self._period:
-            self._period = UnhealthyPeriod(step, step, step, is_incident=step.initial)
-        period = self._period
-        period.last, period.ended, period.has_recovered = step, None, False
-        period.was_down = period.was_down or (step.available is not None and not step.available)
-        if period.fell_at is None:
-            period.fell_at = now
-        period.is_incident = period.is_incident or has_failed or step.stuck or step.flapping
-        if not period.blamed.cause or (has_failed and step.cause):
-            period.blamed = step
-        if has_failed and self._is_run:
-            period.is_failed_run, period.ended, period.was_found_over = True, step.time, step.initial and not before
-            period.gpu_failed = self._gpu_of_run
-            period.gpu_lost += self._gpu_of_run - self._gpu_lost_of_run
-            self._gpu_of_run = self._gpu_lost_of_run = 0
-
-    def _recover(self, period: UnhealthyPeriod, step: Step) -> None:
-        period.has_recovered = is_at_work(step) or step.health == "Succeeded"
-        if period.has_recovered or step.health in ("Suspended", "Deleted"):
-            period.ended, period.ended_as = step.time, step.health
-        if period.ended is not None or (step.available and not step.cause):
-            period.fell_at = None
-
-    def _end_period(self, period: UnhealthyPeriod) -> None:
-        self._period = None
-        if period.was_found_over or (period.ended is not None and period.ended < self._since):
-            return
-        if period.has_recovered and period.ended is not None and not period.first.initial:
-            began, ended = period.first.time, period.ended
-            # With a gap in it, or before it, nobody knows how long it took.
-            if self._clock(ended) - self._clock(began) == ended - began:
-                period.time_to_recover = ended - began
-        self._complete.append(period)
-
-
 def aggregate(found: TimeRange, coverage: StoredCoverage, hold: int, totals_of: TotalsOf) -> Iterator[UnhealthyPeriod]:
     """Adds the roots' time within the range to the totals, and yields the periods that touch the range."""
     for root, steps in found.steps_with_past():
-        aggregator = _RootAggregator(root, coverage.of(root.cluster), found.since, hold)
-        yield from aggregator.run(steps, found.until, totals_of)
+        course = _Course.of(root, steps, coverage.of(root.cluster), found.since, found.until)
+        _add_time(course, totals_of)
+        _add_start(course, totals_of)
+        yield from _PeriodFinder(course, hold).find()
 
 
 def whole_periods(found: TimeRange, coverage: StoredCoverage, hold: int) -> Iterator[UnhealthyPeriod]:
     """Yields at least the periods that touch the range, each from its true start to its true end."""
     for root, steps in found.steps_with_past(whole_periods=True):
-        aggregator = _RootAggregator(root, coverage.of(root.cluster), 0, hold)
-        yield from aggregator.run(steps, END_OF_TIME, lambda *_: Totals())
+        yield from _PeriodFinder(_Course.of(root, steps, coverage.of(root.cluster), 0, END_OF_TIME), hold).find()
+
+
+@dataclass(slots=True)
+class _Course:
+    """One root's steps, and when each began and ended by the observed clock."""
+
+    root: StoredRoot
+    is_run: bool
+    steps: list[Step]
+    clocks: list[int]
+    """It has one more than `steps`, for the end of the range."""
+    since: int
+    clock_at_since: int
+
+    @classmethod
+    def of(cls, root: StoredRoot, steps: list[Step], observed: ObservedTime, since: int, until: int) -> "_Course":
+        clocks = [*observed.clocks([step.time for step in steps]), observed.clock(until)]
+        return cls(root, root.is_run, _across_restarts(steps), clocks, since, observed.clock(since))
+
+    def spans(self) -> Iterator[tuple[Step, int, int]]:
+        return zip(self.steps, self.clocks, self.clocks[1:], strict=False)
+
+
+def _across_restarts(steps: list[Step]) -> list[Step]:
+    """An engine that sees a known root anew does not know when its state began, nor that it has served before.
+
+    It therefore leaves `available` unknown until the root serves again.
+    """
+    if 1 not in [step.version for step in steps[1:]]:
+        return steps
+    mended, is_found_down = steps[:1], False
+    for step in steps[1:]:
+        if step.version == 1 or is_found_down:
+            is_unknown = step.available is None and step.health in ("Progressing", "Degraded", "Failed")
+            is_found_down = is_unknown and mended[-1].available is not None
+            available = False if is_found_down else step.available
+            step = structs.replace(step, available=available, initial=step.initial or step.version == 1)
+        mended.append(step)
+    return mended
+
+
+def _add_time(course: _Course, totals_of: TotalsOf) -> None:
+    """Adds the observed time that the root spent within the range."""
+    root, is_run, since, earliest = course.root, course.is_run, course.since, course.clock_at_since
+    over, label_set = _OVER_FOR_RUNS if is_run else _OVER, None
+    for step, start, end in course.spans():
+        if step.label_set != label_set:
+            label_set, totals, is_counted = step.label_set, totals_of(root, step), False
+        health, time = step.health, end - (start if start >= earliest else earliest)
+        has_time = time > 0 and health not in over
+        if not is_counted and (has_time or (step.time >= since and health != "Deleted")):
+            is_counted = True
+            totals.roots.add(root.number)
+        if not has_time:
+            continue
+
+        if step.gpus:
+            totals.gpu += time * step.gpus
+        if health != "Suspended":
+            totals.working += time
+        if health == "Healthy" or (step.reason == "Running" and is_at_work(step)):
+            totals.healthy += time
+        if step.available:
+            totals.serving += time
+        elif step.available is not None:
+            totals.not_serving += time
+        if (step.cause is not None and _awaits_room(step)) or (is_run and health == "Suspended"):
+            totals.queued[root.number] += time
+
+
+def _awaits_room(step: Step) -> bool:
+    return step.cause in _WAITS_FOR_ROOM or step.cause_kind in _QUEUES
+
+
+def _add_start(course: _Course, totals_of: TotalsOf) -> None:
+    """Adds how long the root took to get ready, if it was seen from its start and got ready within the range."""
+    first, created = course.steps[0], course.root.created
+    if first.sequence != 1 or first.initial or first.health == "Healthy" or created is None:
+        return
+    ready = next((step for step in course.steps if step.health == "Healthy" or (step.gpus and is_at_work(step))), None)
+    if ready and ready.time >= course.since and not ready.initial:
+        totals_of(course.root, ready).to_ready.append(max(0, ready.time - created))
+
+
+class _PeriodFinder:
+    __slots__ = ("_complete", "_course", "_gpu_lost_of_run", "_gpu_of_run", "_hold")
+
+    def __init__(self, course: _Course, hold: int) -> None:
+        self._course, self._hold = course, hold
+        self._complete: list[UnhealthyPeriod] = []
+        self._gpu_of_run = self._gpu_lost_of_run = 0
+
+    def find(self) -> list[UnhealthyPeriod]:
+        """Returns the root's periods that touch the range."""
+        course, period, before = self._course, None, None
+        for step, start, end in course.spans():
+            if step.stuck or step.health in _UNWELL:
+                period = self._fall(period, step, before, start, end)
+            elif period is not None and period.ended is None:
+                _recover(period, step, start)
+            if step.gpus:
+                self._add_gpus(period, step, start, end)
+            before = step
+
+        # A trouble from before the range is no part of it if nobody observed the range.
+        is_observed = course.clocks[-1] > course.clock_at_since
+        if period and (period.ended is not None or period.first.time >= course.since or is_observed):
+            self._close(period)
+        return self._complete
+
+    def _fall(
+        self, period: UnhealthyPeriod | None, step: Step, before: Step | None, start: int, end: int
+    ) -> UnhealthyPeriod:
+        """Returns the period that this unwell step belongs to."""
+        has_failed = step.health == "Failed"
+        if period is not None and period.ended is not None:
+            if period.is_failed_run and has_failed and before and before.health == "Failed":
+                # A late Pod can turn out to have failed first.
+                period.last, period.blamed = step, step if step.cause else period.blamed
+                return period
+            if period.is_failed_run or step.time - period.ended >= self._hold:
+                self._close(period)
+                period = None
+            else:
+                period.ended, period.has_recovered, period.time_to_recover = None, False, None
+        if period is None:
+            period = UnhealthyPeriod(step, step, step, start, step.initial)
+
+        period.last = step
+        if step.available is False:
+            period.was_down = True
+        if period.fell_at is None:
+            period.fell_at = start
+        has_outlasted_hold = step.health == "Degraded" and start < end and end - period.fell_at >= self._hold
+        if has_failed or has_outlasted_hold or step.stuck or step.flapping:
+            period.is_incident = True
+        if not period.blamed.cause or (has_failed and step.cause):
+            period.blamed = step
+        if has_failed and self._course.is_run:
+            period.is_failed_run, period.ended, period.was_found_over = True, step.time, step.initial and not before
+            period.gpu_failed = self._gpu_of_run
+            period.gpu_lost += self._gpu_of_run - self._gpu_lost_of_run
+            self._gpu_of_run = self._gpu_lost_of_run = 0
+        return period
+
+    def _add_gpus(self, period: UnhealthyPeriod | None, step: Step, start: int, end: int) -> None:
+        if step.health not in _OVER_FOR_RUNS:
+            self._gpu_of_run += (end - start) * step.gpus
+        if period and step.health == "Degraded":
+            within_range = max(0, end - max(start, self._course.clock_at_since)) * step.gpus
+            period.gpu_degraded += within_range
+            period.gpu_lost += within_range
+            self._gpu_lost_of_run += within_range
+
+    def _close(self, period: UnhealthyPeriod) -> None:
+        if not period.was_found_over and (period.ended is None or period.ended >= self._course.since):
+            self._complete.append(period)
+
+
+def _recover(period: UnhealthyPeriod, step: Step, now: int) -> None:
+    """Takes a step of an open period at which the root is not unwell. `now` is by the observed clock."""
+    period.has_recovered = is_at_work(step) or step.health == "Succeeded"
+    if period.has_recovered or step.health in ("Suspended", "Deleted"):
+        period.ended, period.ended_as = step.time, step.health
+    if period.ended is not None or (step.available and not step.cause):
+        period.fell_at = None
+    # With a gap in it, or before it, nobody knows how long it took.
+    if period.has_recovered and not period.first.initial and now - period.began_at == step.time - period.first.time:
+        period.time_to_recover = now - period.began_at
 
 
 def cause_of(step: Step) -> str:

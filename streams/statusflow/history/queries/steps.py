@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import sqlalchemy as sql
@@ -50,7 +50,8 @@ class Step(msgspec.Struct, array_like=True, frozen=True, gc=False):
     sequence: int
     version: int
     initial: bool
-    health: str
+    health: Literal["Healthy", "Progressing", "Suspended", "Degraded", "Failed", "Unknown", "Succeeded", "Deleted"]
+    """As literals they are decoded to the same few objects, which compare quickly."""
     reason: str
     available: bool | None
     gpus: int
@@ -114,7 +115,7 @@ class TimeRange:
 
     def steps(self) -> Iterator[RootSteps]:
         """Yields each root with its last step before the range, if it had one, and its steps within the range."""
-        for root, steps in self._read(self.roots, self._last_time_of(lambda _: sql.true()), sql.literal(self.until)):
+        for root, steps in self._read(self._last_time_of(lambda _: sql.true()), sql.literal(self.until)):
             # Several steps can share the last moment before the range.
             yield root, steps[max(bisect_left(steps, self.since, key=attrgetter("time")) - 1, 0) :]
 
@@ -127,14 +128,15 @@ class TimeRange:
         end = self._first_time_of(_is_settled) if whole_periods else sql.literal(self.until)
         failed = entries.alias().c
         in_time = failed.time.between(self.since, END_OF_TIME if whole_periods else self.until)
-        fails = sql.exists().where(failed.root == roots.c.number, in_time, failed.health == "Failed")
-        start_of_run = sql.case(
-            (fails.correlate(roots), self._last_time_of(_is_over)),
+        failure = sql.select(failed.time).where(failed.root == roots.c.number, in_time, failed.health == "Failed")
+        kinds_of_runs = filter(may_be_run, {(root.api_group, root.kind) for root in self.roots.values()})
+        is_run = sql.tuple_(roots.c.api_group, roots.c.kind).in_([*kinds_of_runs])
+        start = sql.case(
+            (~is_run, self._last_time_of(_is_settled)),
+            (failure.limit(1).correlate(roots).scalar_subquery().is_not(None), self._last_time_of(_is_over)),
             else_=self._last_time_of(lambda step: _is_settled(step) | _is_over(step)),
         )
-        runs = {number for number, root in self.roots.items() if root.is_run}
-        yield from self._read(self.roots.keys() - runs, self._last_time_of(_is_settled), end)
-        yield from self._read(runs, start_of_run, end)
+        return self._read(start, end)
 
     def troubled(self) -> set[int]:
         """Returns the roots that are Degraded, Failed or stuck at some time within the range."""
@@ -166,10 +168,10 @@ class TimeRange:
         first = sql.select(step.time).where(step.root == roots.c.number, step.time > self.until, test(step))
         return sql.func.coalesce(first.order_by(step.time).limit(1).correlate(roots).scalar_subquery(), END_OF_TIME)
 
-    def _read(self, numbers: Iterable[int], start: ColumnElement[int], end: ColumnElement[int]) -> Iterator[RootSteps]:
+    def _read(self, start: ColumnElement[int], end: ColumnElement[int]) -> Iterator[RootSteps]:
         of_root = (entries.c.root == roots.c.number) & entries.c.time.between(start, end)
         query = self._step.select_from(roots.join(entries, of_root)).order_by(roots.c.number, *ROOT_ORDER)
-        for text in bulk.in_pieces(self._connection, query, roots.c.number, sorted(numbers)):
+        for text in bulk.in_pieces(self._connection, query, roots.c.number, sorted(self.roots)):
             for number, steps in groupby(_steps(text), key=attrgetter("root")):
                 yield self.roots[number], list(steps)
 

@@ -30,6 +30,8 @@ _MOST_PAGES = 2**32 - 2
 _CHECKPOINT_PAGES = 10_000
 _WRITERS_LOCK = 0x73746174666C6F77
 _NO_JIT = "SET LOCAL jit = off"  # compiling would take longer than any of our statements
+_BY_INDEX = ("SET LOCAL enable_hashjoin = off", "SET LOCAL enable_mergejoin = off")
+"""Our joins look a few entries up for each root. The planner expects far more, and would rather read the whole table."""
 _ADD_REPORT_INDEX = f"CREATE INDEX IF NOT EXISTS {REPORT_INDEX} ON {entries.name} ({', '.join(REPORT_INDEX_COLUMNS)})"
 _FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@host/database"
 
@@ -162,16 +164,14 @@ class Database:
     def _reading(self) -> AbstractContextManager[Connection]:
         if self._is_sqlite:
             return self._transaction("BEGIN")
-        return self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", _NO_JIT)
+        return self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", *_BY_INDEX, _NO_JIT)
 
     def _writing(self) -> AbstractContextManager[Connection]:
         if self._is_sqlite:
             return self._transaction("BEGIN IMMEDIATE")
         # A replica that freezes here must not hold up the others for good.
         patience = f"SET LOCAL idle_in_transaction_session_timeout = '{BUSY_SECONDS}s'"
-        # A writer looks rows up by their keys. While the tables are small, the planner would rather read them whole.
-        by_index = (f"SET LOCAL enable_{way} = off" for way in ("hashjoin", "mergejoin"))
-        return self._transaction(patience, *by_index, _NO_JIT, f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+        return self._transaction(patience, *_BY_INDEX, _NO_JIT, f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
 
     @contextmanager
     def _transaction(self, *opening: str) -> Iterator[Connection]:
