@@ -31,7 +31,7 @@ _CHECKPOINT_PAGES = 10_000
 _WRITERS_LOCK = 0x73746174666C6F77
 _NO_JIT = "SET LOCAL jit = off"  # compiling would take longer than any of our statements
 _BY_INDEX = ("SET LOCAL enable_hashjoin = off", "SET LOCAL enable_mergejoin = off")
-"""Our joins look a few entries up for each root. The planner expects far more, and would rather read the whole table."""
+"""Our joins look a few entries up for each root. The planner expects far more, and would read the whole table."""
 _ADD_REPORT_INDEX = f"CREATE INDEX IF NOT EXISTS {REPORT_INDEX} ON {entries.name} ({', '.join(REPORT_INDEX_COLUMNS)})"
 _FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@host/database"
 
