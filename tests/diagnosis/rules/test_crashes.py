@@ -94,3 +94,12 @@ def test_the_mark_ends_although_the_nodes_clock_is_ahead(story):
     story.wait(1000), pod.restart(finishedAt=at(90000))
     assert story.record(web)["recent_crash"]
     assert story.wait(3600).record(web)["recent_crash"] is None
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_mark_of_two_crashes_in_one_second_does_not_depend_on_their_order(story, order):
+    web, _, pods = story.service(count=2)
+    story.wait(1000)
+    for pod in pods[::order]:
+        pod.restart()
+    assert story.record(web)["recent_crash"]["name"] == "web-1"

@@ -50,6 +50,9 @@ def _remember(context: RuleContext[Crashes], change: PodChange, crash: Finding) 
     state = context.state
     time = min(crash.time or change.time, change.time)  # a Node's clock may be ahead
     is_latest = change.before or time >= (state.recent_at or 0)
+    # Of two Pods that crashed in the same second, either may be heard of first. The result must not depend on that.
+    if state.recent and time == state.recent_at:
+        is_latest = crash.origin.name >= state.recent.origin.name
     if is_latest and context.now - time < RECENT_SECONDS:
         state.recent, state.recent_at = crash, time
 
