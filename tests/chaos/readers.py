@@ -69,12 +69,19 @@ class Readers:
         for name, events in read.items():
             faults[f"lost by {name}"] = (expected - Counter(events)).total()
             faults[f"doubled or invented by {name}"] = (Counter(events) - expected).total()
+
+        # Timers go on ending incidents, so a second look could catch the page a moment ahead of `notify`.
+        looks = []
+
+        def agree():
+            self.supervise()
+            self._keep_watching()
+            looks.append(self._disagreements())
+            return not any(looks[-1].values())
+
         with suppress(TimeoutError):
-            wait_for(
-                lambda: self.supervise() or self._keep_watching() or not any(self._disagreements().values()),
-                seconds=120,
-            )
-        return Counter({**faults, **self._disagreements(), **self._told()})
+            wait_for(agree, seconds=120)
+        return Counter({**faults, **looks[-1], **self._told()})
 
     def _told(self):
         first, counts, open = {}, Counter({"unequal notifications": 0, "resolved without having opened": 0}), set()
