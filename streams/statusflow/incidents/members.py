@@ -92,13 +92,14 @@ class Member:
             causes = [record.part(state.episode.cause)] if state.episode.cause else []
         if self.muting and self.muting != state.resource.muting:
             record = record.replace(resource=record.part(state.resource).replace(muting=Lossless.of(self.muting)))
+        if record.value.unlisted_causes:
+            record = record.replace(unlisted_causes=None)
         return record.recast(
             wire.Affected,
             id=self.id,
             ended=None if trouble.ended is None or trouble.failed_at else format_time(trouble.ended),
             causes=[cause.replace(message=clip(cause.value.message, _MAX_TEXT_BYTES)) for cause in causes],
             causes_total=max(causes_total(record.value), len(causes)),
-            unlisted_causes=None,
             details={},
             message=clip(record.value.message, _MAX_TEXT_BYTES),
         )

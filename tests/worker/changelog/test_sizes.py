@@ -32,18 +32,22 @@ class Table:
         return [json.loads(record.value) for record in self.log.topics[topic]]
 
 
-def test_an_event_under_a_root_of_5000_failing_pods_writes_under_12_kb():
+def test_an_event_under_a_root_of_5000_failing_pods_writes_under_12_kb_beside_the_names_of_500():
     table = Table()
     table.written_for(
         [deployment(), *(pod(f"web-{n:04}", waiting="ErrImagePull", message=UNSCHEDULABLE) for n in range(5000))]
     )
 
     assert sum(table.written_for([pod("web-4001", waiting="ImagePullBackOff")])) < 1000
+    # The record names 500 more Pods, so that a search finds them.
+    names = 500 * len('"web-0000":"",')
     # The record counts all causes, so it is written anew.
-    assert 2000 < sum(table.written_for([pod("web-4000")])) < 12_000
+    assert 2000 < sum(table.written_for([pod("web-4000")])) < 12_000 + names
     # One of the ten that the record names.
-    assert 2000 < sum(table.written_for([pod("web-0000")])) < 12_000
-    assert 5000 < sum(table.written_for([pod("web-0001", waiting="InvalidImageName", message=UNSCHEDULABLE)])) < 12_000
+    assert 2000 < sum(table.written_for([pod("web-0000")])) < 12_000 + names
+    # Its event has the names too.
+    announced = table.written_for([pod("web-0001", waiting="InvalidImageName", message=UNSCHEDULABLE)])
+    assert 5000 < sum(announced) < 12_000 + 2 * names
 
 
 def test_the_worst_text_that_is_accepted_fits_and_says_that_it_was_cut():
