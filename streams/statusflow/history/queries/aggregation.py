@@ -10,10 +10,11 @@ from statusflow.diagnosis.catalogue import REASONS
 from statusflow.history.coverage import ObservedTime, StoredCoverage
 from statusflow.history.queries.selecting import END_OF_TIME
 from statusflow.history.queries.steps import Step, StoredRoot, TimeRange
+from statusflow.model.health import UNWELL
 
 _WAITS_FOR_ROOM = {reason.code for reason in REASONS if reason.awaits_capacity}
 _QUEUES = ("Workload", "PodGroup")
-_UNWELL = frozenset(("Degraded", "Failed"))
+_UNWELL = frozenset(health.value for health in UNWELL)
 _OVER = frozenset(("Succeeded", "Deleted"))
 _OVER_FOR_RUNS = _OVER | {"Failed"}
 

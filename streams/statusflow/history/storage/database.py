@@ -115,10 +115,12 @@ class Database:
     @contextmanager
     def without_log(self) -> Iterator[None]:
         """Lets commits go straight into a SQLite file that nothing else uses, so that each is whole there or fails."""
-        with self._transaction("PRAGMA journal_mode = DELETE"):
-            pass
+        self._set_journal_mode("DELETE")
         yield
-        with self._transaction("PRAGMA journal_mode = WAL"):
+        self._set_journal_mode("WAL")
+
+    def _set_journal_mode(self, mode: str) -> None:
+        with self._transaction(f"PRAGMA journal_mode = {mode}"):
             pass
 
     def volume(self) -> Volume | None:
@@ -217,8 +219,7 @@ class Database:
         from alembic import command, config  # slow to import, and seldom needed
 
         if self._is_sqlite:
-            with self._transaction("PRAGMA journal_mode = WAL"):  # readers and the writer do not wait for each other
-                pass
+            self._set_journal_mode("WAL")  # readers and the writer do not wait for each other
         with self._writing() as connection:
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "statusflow.history:migrations")
