@@ -1,4 +1,4 @@
-# The collector, two workers and the status page. Set the image and settings here or in an overlay: docs/install.md.
+# The collector, two workers and the status page. Set the image and settings here or in an overlay: docs/operate/deploy.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

@@ -1,4 +1,4 @@
-# Each alert has an entry in docs/runbook.md. The rules assume one statusflow installation for each Prometheus.
+# Each alert has an entry in docs/operate/runbook.md. The rules assume one statusflow installation for each Prometheus.
 # The fleet's alerts count tops, so a failure under a RayJob or a JobSet alerts once, not for each object in between.
 # Workers export no roots during a rebalance, so the fleet's alerts outlast one with keep_firing_for (Prometheus 2.42).
 # The fleet's series come from workers, which each hold a share, or from `serve --direct`, which holds all and labels
@@ -15,7 +15,7 @@ groups:
         annotations:
           summary: Roots have been Degraded or Progressing for too long.
           description: "{{ $value }} of kind {{ $labels.kind }} in {{ $labels.cluster }} are stuck {{ $labels.health }}."
-          runbook: docs/runbook.md#statusflowrootsstuck
+          runbook: docs/operate/runbook.md#statusflowrootsstuck
 
       - alert: StatusflowRootsFlapping
         expr: max without (direct_id) (sum by (cluster, kind, direct_id) (statusflow_tops_flapping)) > 0
@@ -25,7 +25,7 @@ groups:
         annotations:
           summary: Roots keep entering Degraded.
           description: "{{ $value }} of kind {{ $labels.kind }} in {{ $labels.cluster }} are flapping."
-          runbook: docs/runbook.md#statusflowrootsflapping
+          runbook: docs/operate/runbook.md#statusflowrootsflapping
 
       - alert: StatusflowManyRootsDegraded
         # Plumbing such as Namespaces and Services would water the share down, and so would finished and suspended runs.
@@ -41,7 +41,7 @@ groups:
         annotations:
           summary: A large part of a cluster is Degraded.
           description: "{{ $value | humanizePercentage }} of the active workloads in {{ $labels.cluster }} are Degraded."
-          runbook: docs/runbook.md#statusflowmanyrootsdegraded
+          runbook: docs/operate/runbook.md#statusflowmanyrootsdegraded
 
       - alert: StatusflowNodeLost
         # The sum comes first: one Node's tops are spread over the workers. `for` outlasts a kubelet's restart, and is
@@ -58,7 +58,7 @@ groups:
             {{ $value }} workloads have lost Pods on
             {{ if eq $labels.node "Hidden" }}one or more Nodes{{ else }}Node {{ $labels.node }}{{ end }}
             in {{ $labels.cluster }}.
-          runbook: docs/runbook.md#statusflownodelost
+          runbook: docs/operate/runbook.md#statusflownodelost
 
       - alert: StatusflowSeveralNodesLost
         # It adds up the Nodes that are too small for the alert above, as those with one or two GPU workloads are.
@@ -70,7 +70,7 @@ groups:
         annotations:
           summary: Several lost Nodes have taken workloads down.
           description: "{{ $value }} workloads in {{ $labels.cluster }} have lost Pods on Nodes that each had one or two."
-          runbook: docs/runbook.md#statusflowseveralnodeslost
+          runbook: docs/operate/runbook.md#statusflowseveralnodeslost
 
   - name: statusflow-pipeline
     rules:
@@ -83,7 +83,7 @@ groups:
         annotations:
           summary: No worker can be scraped.
           description: No change is being published, or none that Prometheus knows of. The fleet's alerts are blind.
-          runbook: docs/runbook.md#statusflownoworkers
+          runbook: docs/operate/runbook.md#statusflownoworkers
 
       - alert: StatusflowDirectAbsent
         expr: max(max_over_time(statusflow_serve_direct[1d])) unless on () (statusflow_serve_direct or statusflow_partitions)
@@ -93,7 +93,7 @@ groups:
         annotations:
           summary: serve --direct can no longer be scraped.
           description: Nothing that Prometheus knows of is watching the cluster. The fleet's alerts are blind.
-          runbook: docs/runbook.md#statusflowdirectabsent
+          runbook: docs/operate/runbook.md#statusflowdirectabsent
 
       - alert: StatusflowPartitionUnowned
         expr: max(statusflow_partitions) - (count(count by (partition) (statusflow_partition_owned)) or vector(0)) > 0
@@ -103,7 +103,7 @@ groups:
         annotations:
           summary: Part of the table has no worker.
           description: "{{ $value }} partitions have no owner. Their roots are not updated, and are missing from all sums."
-          runbook: docs/runbook.md#statusflowpartitionunowned
+          runbook: docs/operate/runbook.md#statusflowpartitionunowned
 
       - alert: StatusflowPartitionOwnedTwice
         expr: count(count by (partition) (statusflow_partition_owned) > 1)
@@ -113,7 +113,7 @@ groups:
         annotations:
           summary: Several targets report the same partition.
           description: "{{ $value }} partitions are reported more than once, so the sums are too high."
-          runbook: docs/runbook.md#statusflowpartitionownedtwice
+          runbook: docs/operate/runbook.md#statusflowpartitionownedtwice
 
       - alert: StatusflowLagging
         expr: sum by (topic) (statusflow_lag_records) > 10000
@@ -123,7 +123,7 @@ groups:
         annotations:
           summary: The workers are behind.
           description: "{{ $value | humanize }} records of {{ $labels.topic }} wait. Statuses are late, and timers wait too."
-          runbook: docs/runbook.md#statusflowlagging
+          runbook: docs/operate/runbook.md#statusflowlagging
 
       - alert: StatusflowChangesLate
         expr: |
@@ -135,7 +135,7 @@ groups:
         annotations:
           summary: Changes are published late.
           description: "Only {{ $value | humanizePercentage }} of changes are published within 10 s of their event."
-          runbook: docs/runbook.md#statusflowchangeslate
+          runbook: docs/operate/runbook.md#statusflowchangeslate
 
       - alert: StatusflowInputRejected
         expr: sum by (reason) (increase(statusflow_dead_letters_total[15m])) > 0
@@ -144,7 +144,7 @@ groups:
         annotations:
           summary: Input is being rejected.
           description: "Events were rejected as {{ $labels.reason }} in the last 15 minutes."
-          runbook: docs/runbook.md#statusflowinputrejected
+          runbook: docs/operate/runbook.md#statusflowinputrejected
 
       - alert: StatusflowInputExpired
         # A worker finds out as it starts, so the first sample may be above 0, which increase() would miss.
@@ -158,7 +158,7 @@ groups:
         annotations:
           summary: Input expired before it was read.
           description: "Kafka removed records of {{ $labels.topic }} that no worker had read. Statuses may be wrong."
-          runbook: docs/runbook.md#statusflowinputexpired
+          runbook: docs/operate/runbook.md#statusflowinputexpired
 
       - alert: StatusflowVersionsWentBack
         expr: sum by (cluster) (increase(statusflow_versions_went_back_total[5m])) > 0
@@ -168,7 +168,7 @@ groups:
         annotations:
           summary: A cluster's events are being dropped as old.
           description: "The versions of {{ $labels.cluster }} went back, as after a restore of etcd."
-          runbook: docs/runbook.md#statusflowversionswentback
+          runbook: docs/operate/runbook.md#statusflowversionswentback
 
       - alert: StatusflowClusterSilent
         # It starts from the roots, because a restarted worker has heard of no cluster. A collector or `serve --direct`
@@ -184,7 +184,7 @@ groups:
         annotations:
           summary: Nothing is heard from a cluster.
           description: "No event has come from {{ $labels.cluster }} for an hour. Its {{ $value }} roots may be out of date."
-          runbook: docs/runbook.md#statusflowclustersilent
+          runbook: docs/operate/runbook.md#statusflowclustersilent
 
       - alert: StatusflowTargetDown
         expr: up{job=~".*statusflow.*"} == 0
@@ -194,7 +194,7 @@ groups:
         annotations:
           summary: A statusflow process cannot be scraped.
           description: "{{ $labels.instance }} of {{ $labels.job }} does not answer."
-          runbook: docs/runbook.md#statusflowtargetdown
+          runbook: docs/operate/runbook.md#statusflowtargetdown
 
       - alert: StatusflowServeStale
         expr: statusflow_serve_following == 0
@@ -204,7 +204,7 @@ groups:
         annotations:
           summary: The status page is not up to date.
           description: "{{ $labels.instance }} has not caught up, or no longer hears Kafka or its clusters."
-          runbook: docs/runbook.md#statusflowservestale
+          runbook: docs/operate/runbook.md#statusflowservestale
 
       - alert: StatusflowHistoryBehind
         expr: statusflow_serve_history_writing == 0
@@ -214,7 +214,7 @@ groups:
         annotations:
           summary: The history is not being written.
           description: "{{ $labels.instance }} cannot write to its database, or cannot read Kafka."
-          runbook: docs/runbook.md#statusflowhistorybehind
+          runbook: docs/operate/runbook.md#statusflowhistorybehind
 
   - name: statusflow-collector
     rules:
@@ -226,7 +226,7 @@ groups:
         annotations:
           summary: A kind is not being watched.
           description: "The collector cannot watch {{ $labels.kind }} in {{ $labels.cluster }}."
-          runbook: docs/runbook.md#statusflowwatchdown
+          runbook: docs/operate/runbook.md#statusflowwatchdown
 
       - alert: StatusflowWatchSilent
         expr: |
@@ -239,7 +239,7 @@ groups:
         annotations:
           summary: A watch is open, but hears nothing.
           description: "{{ $labels.cluster }} has said nothing of {{ $labels.kind }} for {{ $value | humanizeDuration }}."
-          runbook: docs/runbook.md#statusflowwatchsilent
+          runbook: docs/operate/runbook.md#statusflowwatchsilent
 
       - alert: StatusflowCollectorErrors
         expr: sum by (cluster, reason) (rate(statusflow_collector_errors_total[5m])) > 0
@@ -249,7 +249,7 @@ groups:
         annotations:
           summary: The collector keeps meeting errors.
           description: "{{ $labels.reason }} has recurred in {{ $labels.cluster }} for 15 minutes."
-          runbook: docs/runbook.md#statusflowcollectorerrors
+          runbook: docs/operate/runbook.md#statusflowcollectorerrors
 
       - alert: StatusflowCollectorBlocked
         expr: statusflow_collector_kafka_wait_seconds > 120
@@ -258,7 +258,7 @@ groups:
         annotations:
           summary: The collector cannot write to Kafka.
           description: "{{ $labels.instance }} has waited {{ $value | humanizeDuration }} for Kafka."
-          runbook: docs/runbook.md#statusflowcollectorblocked
+          runbook: docs/operate/runbook.md#statusflowcollectorblocked
 
   - name: statusflow-notify
     rules:
@@ -270,7 +270,7 @@ groups:
         annotations:
           summary: Notifications are not getting through.
           description: "The receiver {{ $labels.receiver }} is failing, or far behind."
-          runbook: docs/runbook.md#statusflownotifystalled
+          runbook: docs/operate/runbook.md#statusflownotifystalled
 
       - alert: StatusflowNotifyInactive
         # The second half fires when the last process is gone, and only where one has run.
@@ -283,4 +283,4 @@ groups:
         annotations:
           summary: Nobody is being told of incidents.
           description: No notify process is both at work and hearing its source.
-          runbook: docs/runbook.md#statusflownotifyinactive
+          runbook: docs/operate/runbook.md#statusflownotifyinactive

@@ -19,7 +19,7 @@ tests:
             exp_annotations:
               summary: Roots have been Degraded or Progressing for too long.
               description: 3 of kind Job in eu are stuck Degraded.
-              runbook: docs/runbook.md#statusflowrootsstuck
+              runbook: docs/operate/runbook.md#statusflowrootsstuck
       - {alertname: StatusflowRootsStuck, eval_time: 9m, exp_alerts: []}
 
   - name: flapping roots fire and clear
@@ -36,7 +36,7 @@ tests:
             exp_annotations:
               summary: Roots keep entering Degraded.
               description: 2 of kind Deployment in eu are flapping.
-              runbook: docs/runbook.md#statusflowrootsflapping
+              runbook: docs/operate/runbook.md#statusflowrootsflapping
       - {alertname: StatusflowRootsFlapping, eval_time: 6m, exp_alerts: []}
 
   - name: the share of Degraded ignores plumbing, finished roots, small clusters and rollouts
@@ -65,7 +65,7 @@ tests:
             exp_annotations:
               summary: A large part of a cluster is Degraded.
               description: 25% of the active workloads in eu are Degraded.
-              runbook: docs/runbook.md#statusflowmanyrootsdegraded
+              runbook: docs/operate/runbook.md#statusflowmanyrootsdegraded
 
   - name: what is part of a top raises nothing of its own
     interval: 1m
@@ -86,7 +86,7 @@ tests:
             exp_annotations:
               summary: Roots have been Degraded or Progressing for too long.
               description: 1 of kind JobSet in eu are stuck Degraded.
-              runbook: docs/runbook.md#statusflowrootsstuck
+              runbook: docs/operate/runbook.md#statusflowrootsstuck
 
   - name: a lost Node is summed over workers, outlasts a rebalance, and clears; a blip or a few workloads do not fire
     interval: 1m
@@ -110,7 +110,7 @@ tests:
             exp_annotations:
               summary: A lost Node has taken workloads down.
               description: 3 workloads have lost Pods on Node gpu-7 in eu.
-              runbook: docs/runbook.md#statusflownodelost
+              runbook: docs/operate/runbook.md#statusflownodelost
       - {alertname: StatusflowNodeLost, eval_time: 3m, exp_alerts: *lost}
       - {alertname: StatusflowNodeLost, eval_time: 8m, exp_alerts: []}
 
@@ -152,7 +152,7 @@ tests:
             exp_annotations:
               summary: Several lost Nodes have taken workloads down.
               description: 20 workloads in eu have lost Pods on Nodes that each had one or two.
-              runbook: docs/runbook.md#statusflowseveralnodeslost
+              runbook: docs/operate/runbook.md#statusflowseveralnodeslost
       - {alertname: StatusflowSeveralNodesLost, eval_time: 9m, exp_alerts: []}
 
   - name: lost Nodes fire without their names too
@@ -168,7 +168,7 @@ tests:
             exp_annotations:
               summary: A lost Node has taken workloads down.
               description: 20 workloads have lost Pods on one or more Nodes in eu.
-              runbook: docs/runbook.md#statusflownodelost
+              runbook: docs/operate/runbook.md#statusflownodelost
 
   - name: two of serve --direct double nothing, and no alert misses the workers
     interval: 1m
@@ -215,7 +215,7 @@ tests:
             exp_annotations:
               summary: Roots have been Degraded or Progressing for too long.
               description: 1 of kind Job in eu are stuck Degraded.
-              runbook: docs/runbook.md#statusflowrootsstuck
+              runbook: docs/operate/runbook.md#statusflowrootsstuck
       - alertname: StatusflowRootsFlapping
         eval_time: 1m
         exp_alerts:
@@ -223,7 +223,7 @@ tests:
             exp_annotations:
               summary: Roots keep entering Degraded.
               description: 1 of kind Job in eu are flapping.
-              runbook: docs/runbook.md#statusflowrootsflapping
+              runbook: docs/operate/runbook.md#statusflowrootsflapping
 
   - name: serve --direct vanishes, and later workers take its place
     interval: 1m
@@ -242,7 +242,7 @@ tests:
             exp_annotations:
               summary: serve --direct can no longer be scraped.
               description: Nothing that Prometheus knows of is watching the cluster. The fleet's alerts are blind.
-              runbook: docs/runbook.md#statusflowdirectabsent
+              runbook: docs/operate/runbook.md#statusflowdirectabsent
       - {alertname: StatusflowDirectAbsent, eval_time: 11m, exp_alerts: []}
 
   - name: all workers vanish
@@ -259,7 +259,7 @@ tests:
             exp_annotations:
               summary: No worker can be scraped.
               description: No change is being published, or none that Prometheus knows of. The fleet's alerts are blind.
-              runbook: docs/runbook.md#statusflownoworkers
+              runbook: docs/operate/runbook.md#statusflownoworkers
 
   - name: a takeover is no alarm, and a partition that stays without an owner is
     interval: 1m
@@ -282,7 +282,7 @@ tests:
             exp_annotations:
               summary: Part of the table has no worker.
               description: 1 partitions have no owner. Their roots are not updated, and are missing from all sums.
-              runbook: docs/runbook.md#statusflowpartitionunowned
+              runbook: docs/operate/runbook.md#statusflowpartitionunowned
 
   - name: workers that own nothing at all
     interval: 1m
@@ -297,7 +297,7 @@ tests:
             exp_annotations:
               summary: Part of the table has no worker.
               description: 8 partitions have no owner. Their roots are not updated, and are missing from all sums.
-              runbook: docs/runbook.md#statusflowpartitionunowned
+              runbook: docs/operate/runbook.md#statusflowpartitionunowned
 
   - name: two targets report one partition
     interval: 1m
@@ -317,7 +317,7 @@ tests:
             exp_annotations:
               summary: Several targets report the same partition.
               description: 1 partitions are reported more than once, so the sums are too high.
-              runbook: docs/runbook.md#statusflowpartitionownedtwice
+              runbook: docs/operate/runbook.md#statusflowpartitionownedtwice
 
   - name: lag that lasts, and not the burst of a relist
     interval: 1m
@@ -337,7 +337,7 @@ tests:
             exp_annotations:
               summary: The workers are behind.
               description: 16k records of s.events wait. Statuses are late, and timers wait too.
-              runbook: docs/runbook.md#statusflowlagging
+              runbook: docs/operate/runbook.md#statusflowlagging
 
   - name: changes are prompt, then half of them are late
     interval: 1m
@@ -355,7 +355,7 @@ tests:
             exp_annotations:
               summary: Changes are published late.
               description: Only 50% of changes are published within 10 s of their event.
-              runbook: docs/runbook.md#statusflowchangeslate
+              runbook: docs/operate/runbook.md#statusflowchangeslate
 
   - name: a single rejected event fires, and clears
     interval: 1m
@@ -373,7 +373,7 @@ tests:
             exp_annotations:
               summary: Input is being rejected.
               description: Events were rejected as Malformed in the last 15 minutes.
-              runbook: docs/runbook.md#statusflowinputrejected
+              runbook: docs/operate/runbook.md#statusflowinputrejected
       - {alertname: StatusflowInputRejected, eval_time: 25m, exp_alerts: []}
 
   - name: expired input fires, also if the first sample already has it, and ends after an hour
@@ -393,7 +393,7 @@ tests:
             exp_annotations:
               summary: Input expired before it was read.
               description: Kafka removed records of at-the-start that no worker had read. Statuses may be wrong.
-              runbook: docs/runbook.md#statusflowinputexpired
+              runbook: docs/operate/runbook.md#statusflowinputexpired
       - alertname: StatusflowInputExpired
         eval_time: 75m
         exp_alerts:
@@ -401,7 +401,7 @@ tests:
             exp_annotations:
               summary: Input expired before it was read.
               description: Kafka removed records of later that no worker had read. Statuses may be wrong.
-              runbook: docs/runbook.md#statusflowinputexpired
+              runbook: docs/operate/runbook.md#statusflowinputexpired
 
   - name: versions that stay behind fire, and one recording that is fed again does not
     interval: 1m
@@ -418,7 +418,7 @@ tests:
             exp_annotations:
               summary: A cluster's events are being dropped as old.
               description: The versions of restored went back, as after a restore of etcd.
-              runbook: docs/runbook.md#statusflowversionswentback
+              runbook: docs/operate/runbook.md#statusflowversionswentback
 
   - name: a silent cluster fires though its worker restarted; a busy or merely quiet one does not
     interval: 1m
@@ -444,7 +444,7 @@ tests:
             exp_annotations:
               summary: Nothing is heard from a cluster.
               description: No event has come from silent for an hour. Its 7 roots may be out of date.
-              runbook: docs/runbook.md#statusflowclustersilent
+              runbook: docs/operate/runbook.md#statusflowclustersilent
 
   - name: only our own targets count
     interval: 1m
@@ -464,7 +464,7 @@ tests:
             exp_annotations:
               summary: A statusflow process cannot be scraped.
               description: a of statusflow-worker does not answer.
-              runbook: docs/runbook.md#statusflowtargetdown
+              runbook: docs/operate/runbook.md#statusflowtargetdown
 
   - name: serve catches up, then loses Kafka
     interval: 1m
@@ -480,7 +480,7 @@ tests:
             exp_annotations:
               summary: The status page is not up to date.
               description: s has not caught up, or no longer hears Kafka or its clusters.
-              runbook: docs/runbook.md#statusflowservestale
+              runbook: docs/operate/runbook.md#statusflowservestale
 
   - name: the history's database restarts, then fills up
     interval: 1m
@@ -496,7 +496,7 @@ tests:
             exp_annotations:
               summary: The history is not being written.
               description: s cannot write to its database, or cannot read Kafka.
-              runbook: docs/runbook.md#statusflowhistorybehind
+              runbook: docs/operate/runbook.md#statusflowhistorybehind
 
   - name: a watch that stays down, and not one that reconnects
     interval: 1m
@@ -514,7 +514,7 @@ tests:
             exp_annotations:
               summary: A kind is not being watched.
               description: The collector cannot watch Job in eu.
-              runbook: docs/runbook.md#statusflowwatchdown
+              runbook: docs/operate/runbook.md#statusflowwatchdown
 
   - name: an open watch that is silent, and not one that is down
     interval: 1m
@@ -536,7 +536,7 @@ tests:
             exp_annotations:
               summary: A watch is open, but hears nothing.
               description: eu has said nothing of Pod for 25m 0s.
-              runbook: docs/runbook.md#statusflowwatchsilent
+              runbook: docs/operate/runbook.md#statusflowwatchsilent
 
   - name: errors that recur, and not a single one
     interval: 1m
@@ -554,7 +554,7 @@ tests:
             exp_annotations:
               summary: The collector keeps meeting errors.
               description: Forbidden has recurred in eu for 15 minutes.
-              runbook: docs/runbook.md#statusflowcollectorerrors
+              runbook: docs/operate/runbook.md#statusflowcollectorerrors
 
   - name: a write that waits for minutes
     interval: 1m
@@ -570,7 +570,7 @@ tests:
             exp_annotations:
               summary: The collector cannot write to Kafka.
               description: c has waited 3m 0s for Kafka.
-              runbook: docs/runbook.md#statusflowcollectorblocked
+              runbook: docs/operate/runbook.md#statusflowcollectorblocked
 
   - name: a receiver that keeps failing or is far behind, and not one that fails once
     interval: 1m
@@ -590,12 +590,12 @@ tests:
             exp_annotations:
               summary: Notifications are not getting through.
               description: The receiver down is failing, or far behind.
-              runbook: docs/runbook.md#statusflownotifystalled
+              runbook: docs/operate/runbook.md#statusflownotifystalled
           - exp_labels: {severity: critical, receiver: slow}
             exp_annotations:
               summary: Notifications are not getting through.
               description: The receiver slow is failing, or far behind.
-              runbook: docs/runbook.md#statusflownotifystalled
+              runbook: docs/operate/runbook.md#statusflownotifystalled
 
   - name: one that stands by is no trouble, until it is the only one and then none is left
     interval: 1m
@@ -613,5 +613,5 @@ tests:
             exp_annotations:
               summary: Nobody is being told of incidents.
               description: No notify process is both at work and hearing its source.
-              runbook: docs/runbook.md#statusflownotifyinactive
+              runbook: docs/operate/runbook.md#statusflownotifyinactive
       - {alertname: StatusflowNotifyInactive, eval_time: 40m, exp_alerts: *inactive}

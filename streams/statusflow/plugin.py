@@ -1,4 +1,4 @@
-"""All that a plugin needs: the interface of the built-in resolvers. docs/rules.md has a worked example.
+"""All that a plugin needs: the interface of the built-in resolvers. docs/reference/rules.md has a worked example.
 
 A package offers a `Plugin` through an entry point in the group `statusflow.plugins`.
 """

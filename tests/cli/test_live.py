@@ -123,7 +123,7 @@ def test_replay_prints_a_kubectl_watch_as_it_arrives(plane, namespace, tmp_path,
 
 def test_the_kubectl_line_of_the_docs_prints(plane, namespace, tmp_path):
     namespace.deployment("web")
-    watch = re.search(r"^kubectl (.*) \| statusflow replay - ", (ROOT / "docs/feeding.md").read_text(), re.M)[1]
+    watch = re.search(r"^kubectl (.*) \| statusflow replay - ", (ROOT / "docs/operate/feeding.md").read_text(), re.M)[1]
     output, command = tmp_path / "changes", plane.kubectl_command(*watch.split())
     with subprocess.Popen(command, stdout=subprocess.PIPE) as kubectl, output.open("wb") as file:
         replay = subprocess.Popen([*STATUSFLOW, "replay", "-"], stdin=kubectl.stdout, stdout=file, env=environment())

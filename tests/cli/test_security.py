@@ -116,7 +116,7 @@ def test_plain_with_exactly_the_acls_that_the_docs_list(connect):
     pipeline = connect("SASLTLS", sasl_username="limited")
     assert "Authorization" in pipeline.run("run", check=False).stderr
 
-    row = re.search(r"^\| `run` \| (.*) \| (.*) \|$", (ROOT / "docs/kafka.md").read_text(), re.M)
+    row = re.search(r"^\| `run` \| (.*) \| (.*) \|$", (ROOT / "docs/operate/kafka.md").read_text(), re.M)
     rules = []
     for cell, kind, pattern in ((row[1], ResourceType.TOPIC, "PREFIXED"), (row[2], ResourceType.GROUP, "LITERAL")):
         for operation in re.findall(r"\b(Create|Read|Write|DescribeConfigs)\b", cell):

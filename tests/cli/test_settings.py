@@ -70,7 +70,7 @@ def test_a_mistake_is_named_and_no_value_is_quoted(config, text, mention):
 
 
 def test_the_docs_list_every_setting_with_its_default():
-    page = (ROOT / "docs/settings.md").read_text().partition("## Settings")[2]
+    page = (ROOT / "docs/reference/settings.md").read_text().partition("## Settings")[2]
     listed = dict(re.findall(r"^\| `(\w+)` \|([^|]*)\|", page, re.M))
     assert set(listed) == set(Settings.model_fields)
     for name, default in listed.items():

@@ -14,7 +14,7 @@ from tests.support.objects import deployment
 from tests.support.programs import ROOT, environment, statusflow
 
 RECORDING = EXAMPLES / "rules" / "recording.jsonl"
-MANUAL = (ROOT / "docs" / "rules.md").read_text()
+MANUAL = (ROOT / "docs/reference/rules.md").read_text()
 STATUSES = {"lua": ("Progressing", "Healthy"), "cel": ("Progressing", "Healthy"), "plugin": ("Building", "Serving")}
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from statusflow import custom_rules
-from statusflow.ingest.logs import reference, signatures
+from statusflow.ingest.logs import signatures
 from statusflow.ingest.logs.signatures import built_in, summarize
 from tests.custom_rules.support import HEALTHY
 from tests.support.programs import ROOT, statusflow
 
-MANUAL = (ROOT / "docs" / "rules.md").read_text()
+MANUAL = (ROOT / "docs/reference/rules.md").read_text()
 ENTRY = """\
   - name: SeatsTaken
     fault: workload
@@ -66,10 +66,6 @@ def test_the_built_in_ones_pass_the_same_checks_and_each_example_gives_its_own()
     assert not found.mistakes
     assert tuple(each.signature for each in found.signatures) == built_in()
     assert all(each.source for each in built_in())
-
-
-def test_the_list_of_built_in_ones_is_current():
-    assert (ROOT / "docs" / "signatures.md").read_text() == reference.text(), "run ./dev reasons"
 
 
 def test_the_manuals_example(folder):

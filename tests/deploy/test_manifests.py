@@ -80,7 +80,9 @@ def test_each_service_and_probe_reaches_its_container(rendered):
 def test_the_status_page_needs_the_secret_that_the_docs_create(rendered):
     (serve,) = [found for found in of_kind(rendered, "Deployment") if found["metadata"]["name"] == "statusflow-serve"]
     (container,) = serve["spec"]["template"]["spec"]["containers"]
-    name, key = re.search(r"secret generic (\S+) --from-literal=(\w+)", (ROOT / "docs/install.md").read_text()).groups()
+    name, key = re.search(
+        r"secret generic (\S+) --from-literal=(\w+)", (ROOT / "docs/operate/deploy.md").read_text()
+    ).groups()
     assert container["env"] == [{"name": "STATUSFLOW_TOKEN", "valueFrom": {"secretKeyRef": {"name": name, "key": key}}}]
     assert "--allow-unauthenticated" not in container["args"]
 

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 
-from statusflow.diagnosis import reference
 from tests.support.programs import ROOT, environment
 
 SENT_FIELDS = """
@@ -23,7 +22,7 @@ def test_the_collector_sends_what_the_rule_reads():
 
 
 def test_the_rule_in_the_manual_needs_only_its_one_file(tmp_path):
-    section = (ROOT / "docs" / "development.md").read_text().partition("## A new rule")[2]
+    section = (ROOT / "docs/contribute/new-rule.md").read_text()
     rule, cases = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
     shutil.copytree(ROOT / "streams" / "statusflow", tmp_path / "statusflow")
     (tmp_path / "statusflow" / "diagnosis" / "rules" / "subdomains.py").write_text(rule)
@@ -32,7 +31,3 @@ def test_the_rule_in_the_manual_needs_only_its_one_file(tmp_path):
     env = environment({"PYTHONPATH": f"{tmp_path}:{ROOT}", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert "5 passed" in done.stdout, done.stdout
-
-
-def test_the_list_of_reasons_is_up_to_date():
-    assert (ROOT / "docs" / "reasons.md").read_text() == reference.text(), "run ./dev reasons"

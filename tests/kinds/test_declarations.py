@@ -22,7 +22,7 @@ def test_the_engine_names_no_system():
 
 
 def test_the_kind_in_the_manual_needs_only_its_one_file(tmp_path):
-    manual = (ROOT / "docs" / "development.md").read_text()
+    manual = (ROOT / "docs/contribute/new-kind.md").read_text()
     source, case = (re.search(rf"```{language}\n(.*?)```", manual, re.DOTALL)[1] for language in ("python", "json"))
     shutil.copytree(PACKAGE, tmp_path / "statusflow")
     (tmp_path / "statusflow" / "kinds" / "vector_index.py").write_text(source)

@@ -205,7 +205,7 @@ def families(text):
 
 def check_the_list_in_the_docs(exported):
     rows = re.findall(
-        r"^\| `(statusflow_\w+)` \| (\w+) \|([^|]*)\|", (ROOT / "docs" / "monitoring.md").read_text(), re.M
+        r"^\| `(statusflow_\w+)` \| (\w+) \|([^|]*)\|", (ROOT / "docs/operate/monitoring.md").read_text(), re.M
     )
     listed = {name: (type, set(re.findall(r"\w+", labels))) for name, type, labels in rows}
     assert sorted(listed) == sorted(exported)

@@ -53,8 +53,10 @@ def test_every_alert_fires_in_a_test_and_has_a_runbook_entry():
     names = [rule["alert"] for rule in ALERTS]
     checks = [check for test in load("prometheus/alerts_test.yml")["tests"] for check in test["alert_rule_test"]]
     assert {check["alertname"] for check in checks if check["exp_alerts"]} == set(names)
-    assert re.findall(r"^### (\w+)", (ROOT / "docs" / "runbook.md").read_text(), re.M) == names
-    assert [rule["annotations"]["runbook"] for rule in ALERTS] == [f"docs/runbook.md#{name.lower()}" for name in names]
+    assert re.findall(r"^### (\w+)", (ROOT / "docs/operate/runbook.md").read_text(), re.M) == names
+    assert [rule["annotations"]["runbook"] for rule in ALERTS] == [
+        f"docs/operate/runbook.md#{name.lower()}" for name in names
+    ]
 
 
 def test_ports_are_published_on_loopback_only(services):

@@ -24,7 +24,7 @@ BAD_ROLLOUT = DATA / "situations" / "bad-rollout.jsonl"
 
 
 def test_a_dry_run_needs_no_secret_and_the_manuals_settings_work(tmp_path):
-    manual = (ROOT / "docs" / "notify.md").read_text()
+    manual = (ROOT / "docs/reference/notify.md").read_text()
     (tmp_path / "settings.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
     done = statusflow("notify", "--dry-run", BAD_ROLLOUT, "--config", tmp_path / "settings.toml", "-o", "json")
     assert [json.loads(line)["receiver"] for line in done.stdout.splitlines()] == ["platform-chat"]

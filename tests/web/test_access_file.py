@@ -31,7 +31,7 @@ def read(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_example_of_the_docs(read, tmp_path, monkeypatch, encoding):
-    example = "\n".join(re.findall(r"```toml\n(.*?)```", (ROOT / "docs/access.md").read_text(), re.S))
+    example = "\n".join(re.findall(r"```toml\n(.*?)```", (ROOT / "docs/operate/access.md").read_text(), re.S))
     (tmp_path / "nlp-token").write_bytes("from-a-file-0123456789\r\n".encode(encoding))
     monkeypatch.setenv("PROXY_SECRET", SECRET)
     rules = read(example.replace("\n", "\r\n"), encoding, host="")

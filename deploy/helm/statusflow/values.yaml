@@ -1,4 +1,4 @@
-# docs/install.md explains these.
+# docs/operate/deploy.md explains these.
 
 # direct: one process watches this cluster, serves the page and notifies. It needs no Kafka.
 # pipeline: workers, a collector, the page and a notifier, around your Kafka.
@@ -16,9 +16,9 @@ image:
   # [{name: registry}]
   pullSecrets: []
 
-# The settings file, for every process: docs/settings.md. Such as bootstrap_servers, cluster, receivers and routes.
+# The settings file, for every process: docs/reference/settings.md. Such as bootstrap_servers, cluster, receivers and routes.
 # With `namespaces`, the role is bound in those alone. Put no secret here.
-# `watch_secret_metadata: true` adds the right to list and watch Secrets, which allows their data: docs/security.md.
+# `watch_secret_metadata: true` adds the right to list and watch Secrets, which allows their data: docs/operate/security.md.
 settings: {}
 
 # For every process. Secrets come by reference: as variables, or as files under /etc/statusflow/secrets/NAME/KEY.
@@ -53,7 +53,7 @@ serve:
   replicas: 1
   # A Secret whose key `token` the page asks for. Without one the chart makes it, and keeps it across upgrades.
   tokenSecret: ""
-  # More tokens, and the groups of a login proxy, each with what it may see: docs/access.md. Put no secret here.
+  # More tokens, and the groups of a login proxy, each with what it may see: docs/operate/access.md. Put no secret here.
   # {tokens: {nlp: {token_file: /etc/statusflow/secrets/statusflow-access/nlp, namespace: [nlp-*]}}}
   access: {}
   resources:

@@ -18,7 +18,7 @@ _HEALTH_KEY = "resource.customizations.health."
 _CONDITIONS = ("suspended", "succeeded", "inProgress", "failed", "current")
 _TEXTS = ("reason", "message")
 _WHERE_CEL_RUNS = (
-    "It is not built for every Python and system: see docs/install.md. "
+    "It is not built for every Python and system: see docs/operate/deploy.md. "
     "Try `pip install cel-expr-python`, use the image, or write the rule in Lua"
 )
 

@@ -71,7 +71,7 @@ async def allowed(admin: AIOKafkaAdminClient, names: Iterable[str]) -> Needs:
 
 
 def needs(topics: Topics, inputs: Iterable[str]) -> dict[str, Needs]:
-    """Gives the needs of each command, as docs/kafka.md lists them."""
+    """Gives the needs of each command, as docs/operate/kafka.md lists them."""
     every, read = set(Operation), {Operation.Read}
     sent = {Operation.Write, Operation.DescribeConfigs}
     of_workers = (name for name in topics.configs() if name not in (topics.inventory, topics.notify))

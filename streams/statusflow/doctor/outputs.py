@@ -21,7 +21,7 @@ async def check_receivers(settings: Settings) -> AsyncIterator[CheckResult]:
         try:
             receivers.make(receiver)
         except UsageError as error:
-            yield problem(str(error), "Correct it where `notify` runs: docs/notify.md has each type's settings")
+            yield problem(str(error), "Correct it where `notify` runs: its settings are in docs/reference/notify.md")
         else:
             yield ok(f"{receiver.name} has all its settings. `statusflow notify --test` sends it a sample")
 

@@ -171,5 +171,5 @@ async def _check_clusters(settings: Settings) -> AsyncIterator[CheckResult]:
         elif model.freshness.workers_warning(now, settings.stale_after):
             yield problem(f"{heard}: {age.warning}", "Look at each worker's /readyz and log")
         else:
-            remedy = "Run doctor where its `collect` runs. If the cluster is gone, retire its name: docs/clusters.md"
+            remedy = "Run doctor where its `collect` runs. Retire a cluster that is gone: docs/operate/clusters.md"
             yield problem(f"{heard}: {age.warning}", remedy)

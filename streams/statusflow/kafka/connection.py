@@ -126,7 +126,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, errors.InconsistentGroupProtocolError):
         return "the group holds workers of another table, such as those of an earlier release. Stop the outdated ones"
     text = str(error) or type(error).__name__
-    return f"{text}. The ACLs needed are in docs/kafka.md" if is_refusal(error) else text
+    return f"{text}. The ACLs needed are in docs/operate/kafka.md" if is_refusal(error) else text
 
 
 def is_refusal(error: BaseException | None) -> bool:

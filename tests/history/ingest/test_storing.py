@@ -233,7 +233,7 @@ def test_a_record_that_is_read_before_its_event_gives_way_to_it(database):
 
 def test_the_sql_of_the_docs(database):
     keep(database, [pod(waiting="ErrImagePull", at=0), deployment(at=0, labels={"team": "nlp"})])
-    query = (ROOT / "docs/history.md").read_text().partition("```sql")[2].partition("```")[0]
+    query = (ROOT / "docs/reference/history.md").read_text().partition("```sql")[2].partition("```")[0]
 
     with database.reading() as connection:
         assert connection.exec_driver_sql(query).all() == [("nlp", "ErrImagePull", 1)]

@@ -1,4 +1,4 @@
-"""A worked case for each figure of the report, as docs/history.md defines it."""
+"""A worked case for each figure of the report, as docs/reference/history.md defines it."""
 
 import json
 

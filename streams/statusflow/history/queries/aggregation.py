@@ -1,4 +1,4 @@
-"""Computes what one top adds to a report. Each figure is defined here, and described in docs/history.md."""
+"""Computes what one top adds to a report. Each figure is defined here, and described in docs/reference/history.md."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-# The built-in signatures, in the format that docs/rules.md describes. The first that matches wins, so an exact error
+# The built-in signatures, in the format that docs/reference/rules.md describes. The first that matches wins, so an exact error
 # stands above the general one that it may come wrapped in. After a change, run `./dev reasons`.
 signatures:
   # GPUs and their drivers
