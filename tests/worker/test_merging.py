@@ -33,7 +33,7 @@ class Fetches:
             records.append(ConsumerRecord(*where, offset, stamp, 1, key, value, None, 0, size, ()))
         self.ends[where] += len(records)
         batch = PartitionBatch(where, records, self.ends[where], drained_at)
-        self.merge.add(batch, [READER.read(record, 0, "default", NOW) for record in records], NOW)
+        self.merge.add(batch, READER.read(records, 0, "default", NOW), NOW)
         return self
 
     def take(self, now=NOW):

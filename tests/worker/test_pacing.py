@@ -21,9 +21,8 @@ def pacer():
 
 def turn(pacer, now, found=None, end=1, is_behind=False):
     plan = pacer.plan(ASSIGNED, now)
-    pacer.note_fetch(
-        [PartitionBatch(found, ["a record"], end)] if found else [], is_behind=is_behind, now=now + plan.rest
-    )
+    batches = [PartitionBatch(found, ["a record"], end)] if found else []
+    pacer.note_fetch(batches, behind={found} if is_behind else set(), now=now + plan.rest)
     return plan
 
 
@@ -39,10 +38,24 @@ def test_an_idle_worker_waits_for_nothing_but_the_next_event(pacer):
     assert turn(pacer, 102.5).rest == 0
 
 
-def test_a_backlog_is_never_paced(pacer):
+def test_a_backlog_is_never_paced_and_its_facts_wait_for_two_seconds_at_most(pacer):
     turn(pacer, 100, EVENTS, is_behind=True)
     pacer.note_delivery(FACTS, 0, 5)
-    assert turn(pacer, 100) == FetchPlan(ASSIGNED)
+    plans = [turn(pacer, now, EVENTS, is_behind=True) for now in (100, 101.9, 102, 103)]
+    assert plans == [FetchPlan({EVENTS}), FetchPlan({EVENTS}), FetchPlan(ASSIGNED), FetchPlan({EVENTS})]
+
+
+def test_the_facts_of_a_backlog_are_fetched_as_soon_as_it_ends(pacer):
+    turn(pacer, 100, EVENTS, is_behind=True)
+    pacer.note_delivery(FACTS, 0, 5)
+    turn(pacer, 100.1, EVENTS)
+    assert turn(pacer, 100.2)[:2] == ({FACTS}, 0)
+
+
+def test_facts_do_not_wait_when_they_have_a_backlog_too_or_when_the_input_is_held_back(pacer):
+    turn(pacer, 100, FACTS, is_behind=True)
+    assert turn(pacer, 100.1, EVENTS, is_behind=True) == FetchPlan(ASSIGNED)
+    assert pacer.plan({FACTS}, 100.2) == FetchPlan({FACTS})
 
 
 def test_its_own_facts_are_fetched_at_once_and_do_not_put_off_the_next_input(pacer):

@@ -1,8 +1,10 @@
 """The records of the input topics, dated and cut down to facts.
 
-A record is cut as soon as it is decoded, before it waits for its turn in the merge. By then its objects would have left
-the processor's cache, which makes routing much slower.
+Records are decoded a few at a time and cut at once, before they wait for their turn in the merge. A few keep both the
+code of each step and their own objects in the processor's cache. One at a time, or all together, is slower.
 """
+
+from collections.abc import Sequence
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -17,6 +19,7 @@ from statusflow.worker.error_budget import ErrorBudget
 from statusflow.worker.faust.fetching import MAX_BATCH_BYTES, UNREADABLE
 
 _LOG_APPEND_TIME = 1
+_DECODED_AT_ONCE = 25
 _FROM_A_CLUSTER = (WatchEvent, Heartbeat)
 
 
@@ -53,13 +56,20 @@ class InputReader:
     def __init__(self, intake: Intake, registry: Registry, error_budget: ErrorBudget) -> None:
         self._intake, self._registry, self._error_budget = intake, registry, error_budget
 
-    def read(self, record: ConsumerRecord, origin: int, default_cluster: str, now: float) -> Input:
-        received = record.timestamp / 1000
-        if record.timestamp_type != _LOG_APPEND_TIME and not 0 < received <= now:
-            received = now  # the producer's clock, which may be anything
-        header, decoded = _decoded(record)
-        receipt = Receipt(header or default_cluster, received, origin, record.offset)
-        found = Input(record, [], receipt.cluster, received, 0)
+    def read(self, records: Sequence[ConsumerRecord], origin: int, default_cluster: str, now: float) -> list[Input]:
+        found = []
+        for start in range(0, len(records), _DECODED_AT_ONCE):
+            some = records[start : start + _DECODED_AT_ONCE]
+            for record, (header, decoded) in zip(some, list(map(_decoded, some)), strict=True):
+                received = record.timestamp / 1000
+                if record.timestamp_type != _LOG_APPEND_TIME and not 0 < received <= now:
+                    received = now  # the producer's clock, which may be anything
+                receipt = Receipt(header or default_cluster, received, origin, record.offset)
+                found.append(self._input(record, decoded, receipt))
+        return found
+
+    def _input(self, record: ConsumerRecord, decoded: list[Decoded], receipt: Receipt) -> Input:
+        found = Input(record, [], receipt.cluster, receipt.received, 0)
         for one in self._registry.children_first(decoded):
             found.items.append(item := self._item(one, receipt))
             if item.time > found.time and item.tells_time:

@@ -10,8 +10,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 from msgspec.structs import replace
 
 from statusflow._util import wall_clock
@@ -126,14 +127,9 @@ class Routing:
             log.warning("Rejected input, see %s: %s", topic, dict(progress.rejections))
 
     async def _read(self, batch: PartitionBatch, now: float) -> list[Input]:
-        origin, cluster = (
-            self._origins[batch.where],
-            self._settings.inputs.get(batch.where.topic) or self._settings.cluster,
-        )
-
-        def read(records: list[ConsumerRecord]) -> list[Input]:
-            return [self._reader.read(record, origin, cluster, now) for record in records]
-
+        origin = self._origins[batch.where]
+        cluster = self._settings.inputs.get(batch.where.topic) or self._settings.cluster
+        read = partial(self._reader.read, origin=origin, default_cluster=cluster, now=now)
         found: list[Input] = []
         for start in range(0, len(batch.records), _RECORDS_AT_ONCE):
             some = batch.records[start : start + _RECORDS_AT_ONCE]

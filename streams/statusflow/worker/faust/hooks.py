@@ -38,6 +38,7 @@ from statusflow.worker.pacing import FetchPlan, Pacer
 from statusflow.worker.partitions import OwnedPartition, OwnedPartitions
 
 T = TypeVar("T")
+_Fetched = tuple[list[PartitionBatch], set[TopicPartition]]
 
 
 class Listener(Protocol):
@@ -159,8 +160,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             request_timeout_ms=int(max(settings.session_timeout + 5, 35) * 1000),
         )
 
-    async def fetch(self, plan: FetchPlan, reported: dict[TopicPartition, int]) -> tuple[list[PartitionBatch], bool]:
-        """Fetches in the consumer's thread, and also tells whether Kafka holds more.
+    async def fetch(self, plan: FetchPlan, reported: dict[TopicPartition, int]) -> _Fetched:
+        """Fetches in the consumer's thread, and also tells in which partitions Kafka holds more.
 
         A partition whose position moved gives a batch, even an empty one. So does each input partition, whose empty
         batch tells that nothing has come.
@@ -173,7 +174,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         await asyncio.sleep(plan.gather)
         records = await consumer.getmany(*partitions, timeout_ms=500)
         assignment = consumer._subscription.subscription.assignment
-        behind = any(fetching.has_more(consumer, where) for where in records)
+        behind = {where for where in records if fetching.has_more(consumer, where)}
         # aiokafka fetches ahead at once. In a backlog that saves time. Otherwise what it gets is a whole batch old by
         # the time it is wanted, and holds back what has come since.
         consumer.pause(*assignment.tps - partitions if behind or not records else assignment.tps)
@@ -194,7 +195,7 @@ def _drained_at(state: Any) -> float:
 
 
 class _Consumer(driver.Consumer):
-    _fetching: asyncio.Future[tuple[list[PartitionBatch], bool]] | None = None
+    _fetching: asyncio.Future[_Fetched] | None = None
     _reported: dict[TopicPartition, int]
     is_assigned = False
 
@@ -241,9 +242,9 @@ class _Consumer(driver.Consumer):
             await asyncio.wait([fetching])
             if fetching.cancelled() or not self.is_assigned:
                 return None
-            fetched, is_behind = fetching.result()
+            fetched, behind = fetching.result()
             if app.flow.is_open:
-                app.pacer.note_fetch(fetched, is_behind=is_behind, now=time.monotonic())
+                app.pacer.note_fetch(fetched, behind=behind, now=time.monotonic())
             messages: dict[TP, list[Any]] = {}
             facts: list[PartitionBatch] = []
             events: list[PartitionBatch] = []
