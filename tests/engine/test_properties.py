@@ -6,6 +6,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
+from statusflow.engine.evaluate import last_run
 from statusflow.engine.evaluate.assessment import Assessor
 from statusflow.engine.partition import Partition
 from statusflow.engine.state import formats
@@ -53,13 +54,18 @@ def test_a_recovery_changes_no_byte(case, chance):
     assert stepped(case, lambda: chance.random() < 0.5) == stepped(case, lambda: False)
 
 
-def test_the_shortcut_for_a_pod_that_changes_nothing_changes_no_byte(monkeypatch):
-    events, taken, check = [*all_case_events(), *story_events()], [], Assessor.changes_nothing
-    monkeypatch.setattr(Assessor, "changes_nothing", lambda self: taken.append(check(self)) or taken[-1])
+def test_the_shortcuts_for_a_pod_that_changes_nothing_change_no_byte(monkeypatch):
+    events, taken = [*all_case_events(), *story_events()], set()
+
+    def watch(holder, name):
+        check = getattr(holder, name)
+        monkeypatch.setattr(holder, name, lambda *args: check(*args) and not taken.add(name))
+
+    watch(last_run, "is_unaffected"), watch(Assessor, "keeps_opinions"), watch(last_run.LastRun, "had")
     quick = Replayed(events)
-    monkeypatch.setattr(Assessor, "changes_nothing", lambda self: False)
+    monkeypatch.setattr(last_run, "settled_run", lambda *_: None)
     thorough = Replayed(events)
-    assert any(taken)
+    assert taken == {"is_unaffected", "keeps_opinions", "had"}
     assert (quick.changes, quick.actions, quick.current) == (thorough.changes, thorough.actions, thorough.current)
 
 

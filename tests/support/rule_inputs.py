@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 from statusflow.diagnosis.registry import RULES
 from statusflow.diagnosis.runner import plan, run_rules
-from statusflow.engine.evaluate import assessment
+from statusflow.engine.evaluate import assessment, last_run
 from statusflow.kinds.children.pod_facts import PodFacts
 from tests.support.objects import Replayed
 
@@ -19,7 +19,7 @@ def replayed_both_ways(events, rules):
     with (
         patch.object(assessment, "run_rules", _run_every_rule),
         patch.object(PodFacts, "is_ordinary", False),
-        patch.object(assessment.Assessor, "changes_nothing", lambda _: False),
+        patch.object(last_run, "settled_run", lambda *_: None),
     ):
         thorough = Replayed(events, rules=rules)
     assert (thorough.changes, thorough.current) == (usual.changes, usual.current)

@@ -3,7 +3,6 @@
 import operator
 import pkgutil
 from collections.abc import Sequence
-from copy import copy
 from functools import cache, reduce
 from graphlib import TopologicalSorter
 from importlib import import_module
@@ -105,7 +104,7 @@ def follow_parts(facts: ChildFacts, earlier: ChildFacts | None, time: float) -> 
 
 def joined(facts: F, related: Related) -> F:
     """The facts with all that the rules' joins add."""
-    result = copy(facts)
+    result = msgspec.structs.replace(facts)
     for rule, apply in _joins_of(type(facts)):
         try:
             apply(result, related)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from enum import Enum
+from enum import StrEnum
 from functools import cache
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -70,7 +70,7 @@ class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 NO_OPINION = Opinion()
 
 
-class Input(Enum):
+class Input(StrEnum):
     """What a rule can watch or consult besides indexes and sums. The health can only be consulted."""
 
     ROOT = "The root's own object and its resolver's verdict. A rule that watches it never rests."

@@ -20,7 +20,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from statusflow.diagnosis.registry import follow_parts
-from statusflow.engine.evaluate import change_detection, lineage
+from statusflow.engine.evaluate import change_detection, last_run, lineage
 from statusflow.engine.evaluate.change_detection import INVENTORY_AGE
 from statusflow.engine.evaluate.effects import MAX_OUTBOX_BYTES, Effects
 from statusflow.engine.evaluate.evaluation import Trigger
@@ -38,6 +38,7 @@ MAX_WAKES = 1000
 """Of one root for one fact or tick. A plugin may ask to be woken every second, and a clock may move on by months."""
 
 _NOTHING = Nothing()
+_value_of = attrgetter("value")
 _state = attrgetter(
     *("wake_at", "waiting_since", "calm_at", "deleted_at", "ask_more_at", "review", "reviewed_at"),
     *("memory", "degradations", "asked", "rule_states"),
@@ -78,7 +79,7 @@ class Partition(Mapping[str, Row]):
         self._is_loading = True
         if isinstance(row, ObjectRow):
             self.objects.load(row)
-            interning.share_values(row)
+            interning.share_row(row)
             self._highest = max(self._highest, row.offset)
         elif isinstance(row, StatusRow):
             interning.share_stored(row)
@@ -150,11 +151,12 @@ class Partition(Mapping[str, Row]):
                     effects.facts.append(departure)
             fact.address, fact.uid, row.offset = row.fact.address, row.fact.uid, offset  # one copy of each text
             concerned = self.objects.update(row, fact, is_leaf)
+            interning.share_version(row)
         else:
             born = version.received if fact.created is None else fact.created
             row = ObjectRow(offset, fact, version.time, offset, born, not version.deleted)
             concerned = self.objects.add(row, is_leaf)
-        interning.share_values(row)
+            interning.share_row(row)
         effects.objects[row] = None
 
         if offset > self._highest:
@@ -170,10 +172,15 @@ class Partition(Mapping[str, Row]):
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
         fact, own_moves = row.fact, concerned.pop(row, ())
         for root, moves in concerned.items():
-            self._evaluate(root, moves, replace(trigger), offset, effects)
+            if not (trigger.is_leaf and self._is_unaffected(root, moves)):
+                self._evaluate(root, moves, replace(trigger), offset, effects)
         if fact.root or (fact.address, fact.uid) in self.statuses:
             trigger.is_own, trigger.is_leaf = True, False
             self._evaluate(row, own_moves, trigger, offset, effects)
+
+    def _is_unaffected(self, root: ObjectRow, moves: Sequence[Move]) -> bool:
+        status = self.statuses.get((root.fact.address, root.fact.uid))
+        return status is not None and last_run.is_unaffected(status, root, self.objects.children(root), moves)
 
     @property
     def clusters(self) -> Set[str]:
@@ -345,7 +352,8 @@ class Partition(Mapping[str, Row]):
             effects.transitions.append(transition)
         effects.is_full = effects.is_full or _outbox_bytes(status) > MAX_OUTBOX_BYTES
         self._note_timer(status)
-        self._expiries.note(status)
+        if status.deleted_at is not None:
+            self._expiries.note(status)
 
     def _give_top(self, status: StatusRow, row: ObjectRow, offset: int, effects: Effects) -> None:
         """A backlog can deliver a part's whole life before its top."""
@@ -384,7 +392,7 @@ class Partition(Mapping[str, Row]):
 
 
 def _outbox_bytes(status: StatusRow) -> int:
-    return sum(len(message.value) for message in status.outbox)
+    return sum(map(len, map(_value_of, status.outbox)))
 
 
 def _inherit(fact: Fact, held: Fact | None) -> None:

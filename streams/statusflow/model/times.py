@@ -28,8 +28,16 @@ parse_time = Memo(_parse, lambda text: len(text) <= _MAX_LENGTH, 4096).__getitem
 @lru_cache(maxsize=1024)
 def format_time(seconds: float) -> str:
     """RFC 3339, with milliseconds only if there are any."""
-    moment = datetime.fromtimestamp(seconds, UTC)
-    return moment.isoformat(timespec="milliseconds" if moment.microsecond >= 1000 else "seconds")[:-6] + "Z"
+    carried, microseconds = divmod(round(seconds % 1 * 1e6), 1_000_000)
+    minutes, second = divmod(int(seconds // 1) + carried, 60)
+    fraction = f".{microseconds // 1000:03}" if microseconds >= 1000 else ""
+    return f"{_format_minute(minutes)}:{second:02}{fraction}Z"
+
+
+@lru_cache(maxsize=1024)
+def _format_minute(minutes: int) -> str:
+    """Most times differ only in their seconds, and `datetime` is slow to format."""
+    return datetime.fromtimestamp(minutes * 60, UTC).isoformat(timespec="minutes").removesuffix("+00:00")
 
 
 def whole_seconds(formatted: str) -> str:

@@ -1,7 +1,6 @@
 """Shows one root to the diagnosis, and keeps what the rules remember in its status row."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -9,12 +8,13 @@ import msgspec
 from statusflow.diagnosis import best_cause, last_resort
 from statusflow.diagnosis.merge import Assessment, merge
 from statusflow.diagnosis.rule import Input, PodChange, RuleContext
-from statusflow.diagnosis.runner import Plan, Run, plan, run_rules
+from statusflow.diagnosis.runner import Plan, plan, run_rules
 from statusflow.engine.evaluate.evaluation import Trigger
+from statusflow.engine.evaluate.last_run import LastRun, as_rules_see_it
 from statusflow.engine.evaluate.stuck import is_stuck
 from statusflow.engine.policy import Policy
 from statusflow.engine.state import interning
-from statusflow.engine.state.child_index import GPUS, ChildIndex, child_of
+from statusflow.engine.state.child_index import ChildIndex, child_of
 from statusflow.engine.state.facts import RootFacts
 from statusflow.engine.state.objects import Move
 from statusflow.engine.state.rows import ObjectRow, StatusRow
@@ -24,17 +24,6 @@ from statusflow.kinds.clock import Clock
 from statusflow.kinds.declaration import Kind
 from statusflow.kinds.resolver import Context, Verdict
 from statusflow.model.health import QUIET, Health
-
-
-class _LastRun(msgspec.Struct, gc=False):
-    """The last run of the rules, with what it depended on besides the indexes."""
-
-    run: Run
-    plan: Plan
-    root: RootFacts
-    states: dict[str, bytes]
-    verdict: Verdict
-    """Only the fields that a rule may read."""
 
 
 class Assessor(msgspec.Struct, gc=False):
@@ -49,28 +38,28 @@ class Assessor(msgspec.Struct, gc=False):
     moves: Sequence[Move]
     trigger: Trigger
 
-    def changes_nothing(self) -> bool:
-        """Most events are of a Pod that starts or stops as it should, and then no rule changes its opinion.
+    def keeps_opinions(self, last: LastRun) -> bool:
+        """Runs the rules whose inputs have changed since a settled run, and tells whether every opinion is the same.
 
-        This is for a change that the resolver does not look at. It leaves everything as it is if the answer is no.
+        The record then stays as it is, and only what the rules remember may be new. Otherwise nothing is changed.
         """
-        status, children, last = self.status, self.children, self._last_run()
-        record, touched = status.record, children.touched
-        if not (last and record) or record.causes or GPUS in touched or not touched.isdisjoint(self.kind.indexes):
+        status, children = self.status, self.children
+        planned, proven = self._plan(last.verdict), max(status.first_seen, status.reviewed_at)
+        context = self._context(last.verdict, Clock(proven, proven), ())
+        if run_rules(context, planned, children.touched, last.run) != last.run:
             return False
-        if not last.plan.wakers_while_well.isdisjoint(touched):
+        if context.states is not last.states:
+            status.rule_states = last.states = interning.shared_states(context.states)
             planned = self._plan(last.verdict)
-            proven = max(status.first_seen, status.reviewed_at)
-            context = self._context(last.verdict, Clock(proven, proven), ())
-            if run_rules(context, planned, touched, last.run) != last.run or context.states is not last.states:
-                return False
-            last.plan = planned
+        last.plan = planned
         children.forget_touched()
         return True
 
     def assess(self, verdict: Verdict, resolving: Context[Any], replaced: Sequence[PodChange]) -> Assessment:
         status, children, last = self.status, self.children, self._last_run()
-        context, for_rules = self._context(verdict, resolving.clock, replaced), _as_rules_see_it(verdict)
+        if not children.last_run and (replaced or any(old for _, old, _ in self.moves)):
+            children.touch_everything()  # the index was built after those children had changed or left
+        context, for_rules = self._context(verdict, resolving.clock, replaced), as_rules_see_it(verdict)
         earlier = last.run if last and last.verdict == for_rules else None
         planned = self._plan(verdict)
         run = run_rules(context, planned, children.touched, earlier)
@@ -87,12 +76,12 @@ class Assessor(msgspec.Struct, gc=False):
 
         if context.states is not status.rule_states:
             status.rule_states = interning.shared_states(context.states)
-        children.last_run = _LastRun(run, planned, self.root, status.rule_states, for_rules)
+        children.last_run = LastRun(run, planned, self.root, status.rule_states, for_rules)
         return found
 
-    def _last_run(self) -> _LastRun | None:
+    def _last_run(self) -> LastRun | None:
         """None if the root or the time has changed since."""
-        last: _LastRun | None = self.children.last_run
+        last: LastRun | None = self.children.last_run
         is_current = last and last.root is self.root and last.states is self.status.rule_states
         return last if is_current and not self.trigger.ticked else None
 
@@ -122,15 +111,6 @@ class Assessor(msgspec.Struct, gc=False):
             self.status.rule_states,
             verdict.health,
         )
-
-
-def _as_rules_see_it(verdict: Verdict) -> Verdict:
-    if verdict.causes:
-        return Verdict("", verdict.health, verdict.reason, causes=verdict.causes)
-    return _shared_verdict("", verdict.health, verdict.reason)
-
-
-_shared_verdict = lru_cache(maxsize=256)(Verdict)
 
 
 def pod_changes(moves: Sequence[Move]) -> list[PodChange]:

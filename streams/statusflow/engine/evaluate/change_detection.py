@@ -60,14 +60,15 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
     events = _news(evaluation, old)
     if changed:
         events.append((event_types.CHANGED, _change_fields(status, verdict, trigger.time)))
-    events += [(event_types.MILESTONE, milestone) for milestone in evaluation.milestones]
+    for milestone in evaluation.milestones:
+        events.append((event_types.MILESTONE, milestone))
     if stuck and not (old and old.stuck) and status.waiting_since is not None:
         seconds = round(trigger.clock - status.waiting_since, 3)
         events.append((event_types.STUCK, {"seconds": seconds, "initial": status.waiting_is_initial}))
     if flapping and not (old and old.flapping):
         events.append((event_types.FLAPPING, {"count": len(status.degradations)}))
 
-    sequence = old.sequence if old else 0
+    sequence, fields = old.sequence if old else 0, evaluation.fields
     record = status.record = Record(
         resource=evaluation.resource,
         status=verdict.status,
@@ -87,10 +88,18 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
         version=old.version + 1 if old else 1,
         health_since=since,
         episode=episode,
-        **evaluation.fields._asdict(),
+        available=fields.available,
+        causes_total=fields.causes_total,
+        chain=fields.chain,
+        generation=fields.generation,
+        observed_generation=fields.observed_generation,
+        last_change=fields.last_change,
+        gpus=fields.gpus,
+        unlisted_causes=fields.unlisted_causes,
+        recent_crash=fields.recent_crash,
     )
-    for number, (type, fields) in enumerate(events, sequence + 1):
-        outputs.announce(status, type, record, number, {"initial": initial, **fields})
+    for number, (type, more) in enumerate(events, sequence + 1):
+        outputs.announce(status, type, record, number, {"initial": initial, **more})
     if old and not events and _accounted(old) != _accounted(record):
         outputs.revise(status, record)
     if not changed:
@@ -174,7 +183,9 @@ def verdict_of(record: Record) -> Verdict:
 
 
 def _says(record: Record, evaluation: Evaluation, truncated: bool) -> bool:
-    same_verdict = verdict_of(record) == evaluation.verdict and _fields_of(record) == evaluation.fields
+    if record.status != evaluation.verdict.status or _fields_of(record) != evaluation.fields:
+        return False
+    same_verdict = verdict_of(record) == evaluation.verdict
     return same_verdict and record.resource == evaluation.resource and record.truncated == truncated
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from statusflow.diagnosis.last_resort import OWN_STATUS
 from statusflow.diagnosis.merge import Assessment
-from statusflow.engine.evaluate import causes, change_detection, lineage, outputs, stuck, suspects
+from statusflow.engine.evaluate import causes, change_detection, last_run, lineage, outputs, stuck, suspects
 from statusflow.engine.evaluate.assessment import Assessor, pod_changes
 from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.evaluate.evaluation import Evaluation, RecordFields, Trigger, brief
@@ -56,20 +56,22 @@ class Evaluator:
     ) -> Transition | None:
         kind = self.registry.kind((root.resource.group, root.resource.kind))
         assessor = Assessor(self.policy, kind, status, row, root, children, moves, trigger)
-        deleted_crashes = []
-        for child, old, _ in moves:
-            if child.fact.version.deleted and getattr(old, "crash", None):
-                deleted_crashes.append(keys.name_of(child.fact.address))
-        is_about_a_crash = deleted_crashes or _moves_last_crashed_pod(status.record, moves)
-        if not is_about_a_crash and self._is_only_for_rules(status, root, trigger) and assessor.changes_nothing():
-            return None
+        settled = last_run.settled_run(status, row, children, moves) if trigger.is_leaf else None
+        if settled and children.touched.isdisjoint(settled.other_inputs):
+            if assessor.keeps_opinions(settled):
+                return None
+            settled = None
 
         clock = _clock(status, trigger)
         touched = children if trigger.is_own or status.ask_more_at is not None else _Touched(moves)
         resolving: Context[Any] = Context(
-            children, touched, trigger.clock, trigger.ticked, None, clock=clock, durations=self.policy.durations
+            children, touched, trigger.clock, trigger.ticked, None, None, [], [], clock, self.policy.durations
         )
         verdict, resolver_due = self._resolve(status, root, resolving), clock.next_due
+        has_more = resolver_due or status.review or resolving.wake_at or resolving.milestones or resolving.intents
+        is_same = settled and not has_more and settled.had(verdict) and GPUS not in children.touched
+        if settled and is_same and assessor.keeps_opinions(settled):
+            return None
         replaced = objects.replaced_children(row) if kind.replaces_pods and not status.record else ()
         found = assessor.assess(verdict, resolving, pod_changes([(child, None, facts) for child, facts in replaced]))
 
@@ -78,13 +80,16 @@ class Evaluator:
         status.deleted_at = None
         if trigger.ticked and status.review and status.review[1] <= trigger.clock:
             trigger.evidence, trigger.due = clock.began, status.review[1]
-        _plan_review(status, min(filter(None, (resolver_due, found.wake_at)), default=None), trigger)
+        due = min(resolver_due, found.wake_at) if resolver_due and found.wake_at else resolver_due or found.wake_at
+        _plan_review(status, due or None, trigger)
 
         evaluation = _evaluation(assessor, verdict, found, objects)
-        evaluation.milestones, evaluation.deleted_crashes = resolving.milestones, deleted_crashes
+        evaluation.milestones, evaluation.deleted_crashes = resolving.milestones, _deleted_crashes(moves)
         transition = change_detection.report(status, evaluation, trigger, self.policy)
         asked_all = outputs.request(status, evaluation.resource, resolving.intents, trigger.time)
         status.ask_more_at = None if asked_all else trigger.clock
+        if (resolver := self.registry.resolvers.get(root.resolver)) and resolver.reads_only_indexes:
+            children.last_run.settle(status.record, kind)
         return transition
 
     def gone(self, status: StatusRow, resource: Resource, trigger: Trigger) -> Transition | None:
@@ -101,15 +106,11 @@ class Evaluator:
         """When the root's next timer is due, by its cluster's clock."""
         review_at = status.review[1] if status.review else None
         stuck_at = stuck.stuck_at(status, self.policy)
-        times = (status.wake_at, review_at, status.calm_at, status.ask_more_at, stuck_at)
-        return min([time for time in times if time is not None], default=None)
-
-    def _is_only_for_rules(self, status: StatusRow, root: RootFacts, trigger: Trigger) -> bool:
-        """The change cannot alter the root's top or labels, and reaches its resolver only through an index."""
-        resolver = self.registry.resolvers.get(root.resolver)
-        if not (trigger.is_leaf and resolver and resolver.reads_only_indexes):
-            return False
-        return status.wake_at is None and not root.resource.owner
+        first = None
+        for time in (status.wake_at, review_at, status.calm_at, status.ask_more_at, stuck_at):
+            if time is not None and (first is None or time < first):
+                first = time
+        return first
 
     def _resolve(self, status: StatusRow, root: RootFacts, context: Context[Any]) -> Verdict:
         resolver = self.registry.resolvers.get(root.resolver)
@@ -139,10 +140,13 @@ class _Touched(msgspec.Struct, gc=False):
         return (child_of(row, told) for row, _, told in self.moves if told and not row.fact.version.deleted)
 
 
-def _moves_last_crashed_pod(record: Record | None, moves: Sequence[Move]) -> bool:
-    """The record says whether that Pod still exists and has a log, which no rule's opinion shows."""
-    crash = record.recent_crash if record else None
-    return crash is not None and any(keys.name_of(child.fact.address) == crash.name for child, _, _ in moves)
+def _deleted_crashes(moves: Sequence[Move]) -> list[str]:
+    """Returns the names of the Pods that had crashed, and have just been deleted."""
+    names = []
+    for child, old, _ in moves:
+        if child.fact.version.deleted and getattr(old, "crash", None):
+            names.append(keys.name_of(child.fact.address))
+    return names
 
 
 def _clock(status: StatusRow, trigger: Trigger) -> Clock:
@@ -171,8 +175,7 @@ def _evaluation(assessor: Assessor, verdict: Verdict, found: Assessment, objects
     if listed:
         listed = (_with_suspect(listed[0], first, assessor, found, objects), *listed[1:])
     unlisted = causes.unlisted(found, listed, assessor.children) if total > len(listed) else None
-    is_unexplained = not own and all(finding.rank is Rank.OWN_WORDS for finding in found.causes)
-    if is_unexplained and found.health is Health.FAILED and previous and _is_explained_failure(previous):
+    if found.health is Health.FAILED and not own and previous and _has_lost_its_causes(found, previous):
         # A failure keeps its causes, even once nothing is left of the objects that gave them.
         listed, total, chain = tuple(previous.causes), previous.causes_total or len(previous.causes), previous.chain
         unlisted = previous.unlisted_causes
@@ -207,8 +210,9 @@ def _with_suspect(
     return suspects.with_suspect(cause, edit, config, record, pod_created=created, began=began or assessor.trigger.time)
 
 
-def _is_explained_failure(record: Record) -> bool:
-    return record.health is Health.FAILED and any(cause.code != OWN_STATUS.code for cause in record.causes)
+def _has_lost_its_causes(found: Assessment, previous: Record) -> bool:
+    was_explained = previous.health is Health.FAILED and any(one.code != OWN_STATUS.code for one in previous.causes)
+    return was_explained and all(finding.rank is Rank.OWN_WORDS for finding in found.causes)
 
 
 def _began(verdict: Verdict, found: Assessment, root: RootFacts) -> float | None:

@@ -18,7 +18,8 @@ _NOT_FROM_NAMESPACE = "app.kubernetes.io/"
 
 def placed(graph: Graph, row: ObjectRow, resource: wire.Resource) -> wire.Resource:
     """The very same resource if nothing is added, so that its two rows share one."""
-    above, top, muted = _above(graph, row, resource), top_of(graph, row), resource.muting
+    owners = graph.controllers(row, past_schedules=True) if row.fact.links else []
+    above, top, muted = _above(graph, owners, resource), top_of(graph, row) if owners else None, resource.muting
     labels = _labels(resource.labels, above)
     for source in above:
         if source.muting:
@@ -51,13 +52,12 @@ def top_of(graph: Graph, row: ObjectRow) -> wire.Top | None:
     return wire.Top(group=roots[-1].group, kind=roots[-1].kind, name=roots[-1].name, uid=roots[-1].uid)
 
 
-def _above(graph: Graph, row: ObjectRow, resource: wire.Resource) -> list[wire.Resource]:
+def _above(graph: Graph, owners: list[ObjectRow], resource: wire.Resource) -> list[wire.Resource]:
     """The root's owners from the nearest on, and then its Namespace."""
     if not resource.namespace:
         return []
     namespace = graph.at(keys.address_of_namespace(resource.cluster, resource.namespace))
-    rows = (*graph.controllers(row, past_schedules=True), namespace)
-    return [one.fact.root.resource for one in rows if one and one.fact.root]
+    return [one.fact.root.resource for one in (*owners, namespace) if one and one.fact.root]
 
 
 def _labels(labels: dict[str, str], above: list[wire.Resource]) -> dict[str, str]:

@@ -60,14 +60,15 @@ def _cloud_event(
     channel: Channel, type: str, resource: Resource, identity: tuple[object, ...], time: str, data: dict[str, Any]
 ) -> Message:
     event_struct, data_struct = wire.CLOUD_EVENTS[type]
+    subject = keys.subject(resource)  # it starts with the cluster
     event = event_struct(
         specversion="1.0",
         id=hashlib.blake2b(encode_json((resource.cluster, resource.uid, *identity)), digest_size=16).hexdigest(),
-        source=f"/statusflow/{keys.join(resource.cluster)}",
+        source=f"/statusflow/{subject.partition('/')[0]}",
         type=type,
-        subject=keys.subject(resource),
+        subject=subject,
         time=time,
         datacontenttype="application/json",
         data=data_struct(**data),
     )
-    return Message(channel, event.subject, encode_json(event))
+    return Message(channel, subject, encode_json(event))

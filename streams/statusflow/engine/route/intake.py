@@ -14,7 +14,7 @@ from statusflow.ingest.events import Decoded, GroupKind, Rejected, Skipped, Watc
 from statusflow.ingest.fields.rule_fields import RuleText
 from statusflow.ingest.logs.signatures import Signature
 from statusflow.ingest.masking.redaction import redacted_object, redacted_status
-from statusflow.kinds.children.events import ABOUT_OTHERS
+from statusflow.kinds.children.events import ABOUT_OTHERS, may_explain
 from statusflow.kinds.registry import Registry
 from statusflow.kinds.resolver import Verdict
 from statusflow.kinds.statusless import SECRET
@@ -61,17 +61,23 @@ class Intake:
         if not isinstance(item, WatchEvent):
             return item
         try:
-            item = self._redacted(item)
-            ruling = self._judge(item, min(item.time or receipt.received, receipt.received)) if self._judge else None
-            return self._routed(item, receipt, ruling) or _NO_STATUS
+            if not (event := self._redacted(item)):
+                return _NO_STATUS
+            ruling = self._judge(event, min(event.time or receipt.received, receipt.received)) if self._judge else None
+            return self._routed(event, receipt, ruling) or _NO_STATUS
         except (Rejected, ValueError, RecursionError) as error:
             return rejection(error)
 
-    def _redacted(self, event: WatchEvent) -> WatchEvent:
-        """Another producer may send whole objects. This comes before any text is cut, which could split a secret."""
+    def _redacted(self, event: WatchEvent) -> WatchEvent | None:
+        """Masks the event, because another producer may send whole objects. Returns None if nothing would read it.
+
+        This comes before any text is cut, which could split a secret.
+        """
         group_kind, rules = event.group_kind, self._rules
-        if group_kind in ABOUT_OTHERS or group_kind in rules.kinds or group_kind in rules.registry.plugins:
+        if group_kind in rules.kinds or group_kind in rules.registry.plugins:
             return redacted_object(event)
+        if group_kind in ABOUT_OTHERS:
+            return redacted_object(event) if may_explain(event) else None
         return redacted_status(event, rules.registry.kind(group_kind).reads.annotations)
 
     def _routed(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None) -> list[Fact]:

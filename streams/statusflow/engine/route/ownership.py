@@ -1,5 +1,6 @@
 """Where an object belongs: whether it is a root, and which owners it explains."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import msgspec
@@ -22,7 +23,6 @@ class Owner(msgspec.Struct, frozen=True, gc=False):
     """A `Link` before its facts are read."""
 
     target: Address
-    shard: str
     uid: str
     facts: type[ChildFacts] | None
     role: Role
@@ -32,6 +32,8 @@ class Ownership(msgspec.Struct, frozen=True, gc=False):
     resolver: AnyResolver | None
     """None unless it is a root."""
     owners: tuple[Owner, ...]
+    reaches_other_shards: bool
+    """Some owner may be kept in another shard than the object."""
 
 
 class Ownerships:
@@ -69,5 +71,13 @@ class Ownerships:
                 role = Role.SCHEDULE if starts_runs(group_kind[1]) else Role.CONTROLLER
             else:
                 role = known.role if known else Role.NAMED
-            owners[target] = Owner(target, keys.shard_of(target), uid, parent.facts, role)
-        return Ownership(self._registry.root_resolver(event, ruled=ruled), tuple(owners.values()))
+            owners[target] = Owner(target, uid, parent.facts, role)
+        resolver = self._registry.root_resolver(event, ruled=ruled)
+        return Ownership(resolver, tuple(owners.values()), bool(owners) and _are_elsewhere(owners, event, cluster))
+
+
+def _are_elsewhere(owners: Iterable[Address], event: WatchEvent, cluster: str) -> bool:
+    """A Pod comes here without its name. That matters only if it has no namespace, and then the answer is yes."""
+    metadata = event.metadata
+    home = keys.shard_of(keys.address(cluster, event.group_kind, metadata.namespace, metadata.name, metadata.uid))
+    return any(keys.shard_of(owner) != home for owner in owners)

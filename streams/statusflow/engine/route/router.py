@@ -5,6 +5,7 @@ import hashlib
 import re
 import traceback
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
@@ -73,7 +74,8 @@ def check_identity(event: WatchEvent) -> None:
     if not (metadata.name and metadata.uid):
         missing = "uid" if metadata.name else "name"
         raise Rejected("MissingField", f"the object has no `metadata.{missing}`: send it as the API server returns it")
-    if max(map(len, (metadata.name, metadata.namespace, metadata.uid, *event.group_kind))) > MAX_NAME_LENGTH:
+    group, kind = event.group_kind
+    if max(len(metadata.name), len(metadata.namespace), len(metadata.uid), len(group), len(kind)) > MAX_NAME_LENGTH:
         raise Rejected("InvalidField", f"a name, namespace, uid or kind is longer than {MAX_NAME_LENGTH} characters")
 
 
@@ -125,10 +127,9 @@ class Router:
         kind = self._registry.kind(event.group_kind)
         address = keys.address(cluster, event.group_kind, metadata.namespace, metadata.name, metadata.uid)
         fact = Fact(address, metadata.uid, parse_time(metadata.creation_timestamp), self._version(event, receipt))
-        ownership = self._ownerships.of(event, cluster, ruled)
-        links = self._links(event, ownership.owners)
-        facts, home = [fact], keys.shard_of(address)
         fact.is_conventional = not (ruled or kind.resolver)
+        ownership = self._ownerships.of(event, cluster, ruled)
+        links, told = self._links(event, ownership.owners)
         activity = kind.activity(event) if kind.activity else None
         if activity and ruled:
             activity = msgspec.structs.replace(activity, idle=False)  # the user's rule has read that status too
@@ -152,20 +153,16 @@ class Router:
         elif event.group_kind in READ_FOR_OTHERS and not kind.is_shared:
             own_facts = self._read(PartFacts, event)
         if own_facts:
-            links.setdefault(home, {})[address] = Link(address, metadata.uid, own_facts)
+            links[address] = Link(address, metadata.uid, own_facts)
+        if used := used_by(event, kind, own_facts or told):
+            fact.uses = self._uses(used, cluster, metadata.namespace)
+
+        facts = [fact]
         if kind.is_shared:
             shared = keys.address_in_every_partition(cluster, event.group_kind, metadata.name)
             facts.append(_copy(fact, shared, [Link(shared, metadata.uid, self._read(PartFacts, event))]))
-        if used := used_by(event, kind, own_facts or _first_facts(links)):
-            fact.uses = self._uses(used, cluster, metadata.namespace)
-
-        for shard, found in links.items():
-            if shard == home:
-                fact.links = tuple(found.values())
-            elif telling := [link for link in found.values() if link.facts]:
-                fact.copies += (shard,)
-                facts.append(_copy(fact, keys.moved(address, shard), telling, filter(keys.is_shared, fact.uses)))
-        return facts
+        fact.links = tuple(links.values())
+        return facts + _copies_for_owners(fact) if ownership.reaches_other_shards else facts
 
     def _is_held_up(self, pod: PodFacts, lingering: Lingering) -> bool:
         """Only proxies run on, or a container has failed for good, so that the Pod can no longer succeed."""
@@ -200,20 +197,21 @@ class Router:
 
     def _version(self, event: WatchEvent, receipt: Receipt) -> Version:
         number, received = number_of(event.metadata.resource_version), receipt.received
-        time = received if event.time is None else min(event.time, received)
+        time = received if event.time is None or event.time > received else event.time
         stamp = self._stamp ^ explains_only(event.metadata)
         return Version(number, event.deleted, time, received, receipt.origin, receipt.offset, stamp, event.epoch)
 
-    def _links(self, event: WatchEvent, owners: Iterable[Owner]) -> dict[str, dict[Address, Link]]:
-        """By shard and target."""
-        links: dict[str, dict[Address, Link]] = {}
+    def _links(self, event: WatchEvent, owners: Iterable[Owner]) -> tuple[dict[Address, Link], ChildFacts | None]:
+        """Returns the links by their targets, and the facts of the first link that has any."""
+        links: dict[Address, Link] = {}
         read: dict[type[ChildFacts] | None, ChildFacts] = {}
+        first = None
         for owner in owners:
             if owner.facts and owner.facts not in read:
-                read[owner.facts] = self._read(owner.facts, event)
-            link = Link(owner.target, owner.uid, read.get(owner.facts), owner.role)
-            links.setdefault(owner.shard, {})[owner.target] = link
-        return links
+                facts = read[owner.facts] = self._read(owner.facts, event)
+                first = first or facts
+            links[owner.target] = Link(owner.target, owner.uid, read.get(owner.facts), owner.role)
+        return links, first
 
     def _uses(self, used: Iterable[tuple[GroupKind, str]], cluster: str, namespace: str) -> tuple[Address, ...]:
         found: dict[Address, None] = {}
@@ -264,12 +262,17 @@ def _with_parts(facts: ChildFacts, event: WatchEvent) -> ChildFacts:
     return facts
 
 
-def _first_facts(links: dict[str, dict[Address, Link]]) -> ChildFacts | None:
-    for found in links.values():
-        for link in found.values():
-            if link.facts:
-                return link.facts
-    return None
+def _copies_for_owners(fact: Fact) -> list[Fact]:
+    """Takes the links that lead to other shards out of the fact, and returns a copy of it for each of those shards."""
+    by_shard: defaultdict[str, list[Link]] = defaultdict(list)
+    for link in fact.links:
+        by_shard[keys.shard_of(link.target)].append(link)
+    fact.links, copies = tuple(by_shard.pop(keys.shard_of(fact.address), ())), []
+    for shard, links in by_shard.items():
+        if telling := [link for link in links if link.facts]:
+            fact.copies += (shard,)
+            copies.append(_copy(fact, keys.moved(fact.address, shard), telling, filter(keys.is_shared, fact.uses)))
+    return copies
 
 
 def _copy(fact: Fact, address: Address, links: list[Link], uses: Iterable[Address] = ()) -> Fact:

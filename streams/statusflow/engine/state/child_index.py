@@ -4,11 +4,13 @@ So an event costs the same however many children there are.
 """
 
 import bisect
-from collections.abc import Hashable, Iterator, Set
+from collections.abc import Hashable, Iterator
 from functools import cache
 from itertools import islice
 from operator import itemgetter
 from typing import Any
+
+import msgspec
 
 from statusflow.diagnosis.rule import MAX_CAUSES
 from statusflow.diagnosis.runner import LOOKUPS
@@ -27,7 +29,8 @@ REMEMBERED = MAX_CAUSES
 GPUS = Sum(PodFacts, lambda pod: pod.gpus, is_routine=True)
 
 _DECLARED: list[Lookup] = [GPUS, *LOOKUPS, *dict.fromkeys(index for kind in DECLARED for index in kind.indexes)]
-_EVERY_CHANGE: list[Lookup | SumChange] = [*_DECLARED, *(one.loses_one for one in _DECLARED if isinstance(one, Sum))]
+_Inputs = frozenset[Lookup | SumChange]
+_EVERY_CHANGE = _Inputs(_DECLARED) | {one.loses_one for one in _DECLARED if isinstance(one, Sum)}
 BlamedPod = tuple[str, str, str]
 """The code of its cause, its name and its Node."""
 _Entry = tuple[Any, str, str, BlamedPod | None, ObjectRow, AnyChildFacts]
@@ -36,9 +39,19 @@ _UNKNOWN: Any = object()
 _position_in, _blamed_in, _row_in = itemgetter(0), itemgetter(3), itemgetter(4)
 
 
-_Places = tuple[list[tuple[Index[Any], Position]], list[tuple[Sum[Any], int]]]
-"""The indexes that hold a child, each with its position, and the sums to which it adds, each with the amount."""
+class _Places(msgspec.Struct, gc=False):
+    """Where a child with certain facts counts."""
 
+    indexes: list[Index[Any]]
+    sums: dict[Sum[Any], int]
+    """What it adds to each."""
+    entering: _Inputs
+    """The inputs of rules that change when it comes to have these facts."""
+    leaving: _Inputs
+    """The inputs that change when it stops having them."""
+
+
+_NOWHERE = _Places([], {}, frozenset(), frozenset())
 _MAX_STAGES = 1024
 _places_by_stage: dict[Hashable, _Places] = {}
 
@@ -56,21 +69,20 @@ def _places_of(facts: AnyChildFacts) -> _Places:
         if len(_places_by_stage) >= _MAX_STAGES:
             _places_by_stage.clear()
         places = _places_by_stage[stage] = _find_places(facts, is_ordinary=True)
-    indexes, sums = places
-    return [(index, index.position(facts) or 0) for index, _ in indexes] if indexes else indexes, sums
+    return places
 
 
 def _find_places(facts: AnyChildFacts, *, is_ordinary: bool) -> _Places:
-    indexes, sums = _declared_for(type(facts), is_ordinary)
-    return (
-        [(index, position) for index in indexes if (position := index.position(facts)) is not None],
-        [(summed, amount) for summed in sums if (amount := summed.amount(facts))],
-    )
+    all_indexes, all_sums = _declared_for(type(facts), is_ordinary)
+    indexes = [index for index in all_indexes if index.position(facts) is not None]
+    sums = {summed: amount for summed in all_sums if (amount := summed.amount(facts))}
+    entering: _Inputs = frozenset([*indexes, *sums])
+    return _Places(indexes, sums, entering, entering.union([summed.loses_one for summed in sums]))
 
 
 def indexes_of(facts: AnyChildFacts) -> list[Index[Any]]:
-    """Those that hold a child with these facts."""
-    return [index for index, _ in _places_of(facts)[0]]
+    """Returns the indexes that hold a child with these facts."""
+    return _places_of(facts).indexes
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
@@ -85,7 +97,7 @@ class ChildIndex:
     It follows from the rows alone, so it is the same after a recovery.
     """
 
-    __slots__ = ("_graph", "_newest", "_root", "_touched", "last_run", "occupied")
+    __slots__ = ("_graph", "_newest", "_root", "last_run", "occupied", "touched")
 
     def __init__(self, graph: Graph, root: ObjectRow) -> None:
         self._graph, self._root = graph, root
@@ -93,11 +105,11 @@ class ChildIndex:
         """The entries of each index that has any, and the value of each sum that is not zero."""
         self.last_run: Any = None
         """What the evaluator keeps for as long as this index lives."""
-        # It may be built just after a child has left, so anything may have changed.
-        self._touched: set[Lookup | SumChange] | None = set(_EVERY_CHANGE)
+        self.touched = _NOWHERE.entering
+        """The indexes and sums that a child has entered, left or changed in since `forget_touched`."""
         self._newest: ObjectRow | None = None
         for row, facts in graph.members(root):
-            self.add(row, facts)
+            self.move(row, None, facts)
             self.note_time(row)
 
     def __iter__(self) -> Iterator[Child]:
@@ -117,10 +129,11 @@ class ChildIndex:
         return _child_in(entries[0]) if entries else None
 
     def firsts(self, index: Index[Any], at_most: int = MAX_CAUSES, *, skip: int = 0) -> list[Child]:
-        return list(map(_child_in, self.occupied.get(index, ())[skip : skip + min(at_most, MAX_CAUSES)]))
+        entries = self.occupied.get(index)
+        return list(map(_child_in, entries[skip : skip + min(at_most, MAX_CAUSES)])) if entries else []
 
     def blamed(self, span: Span, at_most: int) -> list[BlamedPod]:
-        """The Pods among the first children of the span. `add` has described each, so this only copies references."""
+        """The Pods among the first children of the span. `move` has described each, so this only copies references."""
         stop = span.start + at_most if span.stop is None else min(span.stop, span.start + at_most)
         return list(filter(None, map(_blamed_in, self.occupied.get(span.of, ())[span.start : stop])))
 
@@ -136,13 +149,11 @@ class ChildIndex:
         total: int = self.occupied.get(summed, 0)
         return total
 
-    @property
-    def touched(self) -> Set[Lookup | SumChange]:
-        """The indexes and sums that a child has entered, left or changed in since `forget_touched`."""
-        return self._touched or frozenset()
-
     def forget_touched(self) -> None:
-        self._touched = None
+        self.touched = _NOWHERE.entering
+
+    def touch_everything(self) -> None:
+        self.touched = _EVERY_CHANGE
 
     @property
     def newest(self) -> float:
@@ -164,48 +175,44 @@ class ChildIndex:
         if self._newest is row:
             self._newest = _UNKNOWN
 
-    def add(self, row: ObjectRow, facts: AnyChildFacts) -> list[ObjectRow]:
-        """Gives the rows that it may have pushed out of the first of an index."""
-        occupied, pushed = self.occupied, []
-        touched = self._touched = self._touched or set()
-        indexes, sums = _places_of(facts)
-        for index, position in indexes:
-            entries = occupied.setdefault(index, [])
-            blamed = None
-            if index.code and isinstance(facts, PodFacts):
-                blamed = index.code(facts), keys.name_of(row.fact.address), facts.node
-            bisect.insort(entries, (position, row.fact.address, row.fact.uid, blamed, row, facts))
-            if len(entries) > REMEMBERED:
-                pushed.append(_row_in(entries[REMEMBERED]))
-            touched.add(index)
-        for summed, amount in sums:
-            if summed in occupied:
-                occupied[summed] += amount
-            else:
-                occupied[summed] = amount
-                touched.add(summed.is_zero)
-            touched.add(summed)
-        return pushed
+    def move(self, row: ObjectRow, old: AnyChildFacts | None, new: AnyChildFacts | None) -> list[ObjectRow]:
+        """Files a child by its new facts in place of its old ones. Either is None if it is no child then.
 
-    def remove(self, row: ObjectRow, facts: AnyChildFacts) -> None:
+        Returns the rows that it may have pushed out of the first ten of an index.
+        """
+        before, after = _places_of(old) if old else _NOWHERE, _places_of(new) if new else _NOWHERE
+        self.touched = self.touched.union(before.leaving, after.entering)
+        if before.sums != after.sums:
+            self._change_sums(before.sums, after.sums)
+        for index in before.indexes:
+            self._take_out(index, row, old)
+        if not (new and after.indexes):
+            return []
+        return [pushed for index in after.indexes if (pushed := self._put_in(index, row, new))]
+
+    def _change_sums(self, before: dict[Sum[Any], int], after: dict[Sum[Any], int]) -> None:
         occupied = self.occupied
-        touched = self._touched = self._touched or set()
-        indexes, sums = _places_of(facts)
-        for index, position in indexes:
-            entries = occupied[index]
-            del entries[bisect.bisect_left(entries, (position, row.fact.address, row.fact.uid))]
-            if not entries:
-                del occupied[index]
-            touched.add(index)
-        for summed, amount in sums:
-            occupied[summed] -= amount
-            if not occupied[summed]:
-                del occupied[summed]
-                touched.add(summed.is_zero)
-            touched.add(summed)
-            touched.add(summed.loses_one)
+        for summed in before | after:
+            if amount := after.get(summed, 0) - before.get(summed, 0):
+                earlier = occupied.pop(summed, 0)
+                if total := earlier + amount:
+                    occupied[summed] = total
+                if not (earlier and total):
+                    self.touched |= {summed.is_zero}
+
+    def _take_out(self, index: Index[Any], row: ObjectRow, facts: AnyChildFacts | None) -> None:
+        entries = self.occupied[index]
+        del entries[bisect.bisect_left(entries, (index.position(facts) or 0, row.fact.address, row.fact.uid))]
+        if not entries:
+            del self.occupied[index]
+
+    def _put_in(self, index: Index[Any], row: ObjectRow, facts: AnyChildFacts) -> ObjectRow | None:
+        entries, blamed = self.occupied.setdefault(index, []), None
+        if index.code and isinstance(facts, PodFacts):
+            blamed = index.code(facts), keys.name_of(row.fact.address), facts.node
+        bisect.insort(entries, (index.position(facts) or 0, row.fact.address, row.fact.uid, blamed, row, facts))
+        return _row_in(entries[REMEMBERED]) if len(entries) > REMEMBERED else None
 
 
 def _child_in(entry: _Entry) -> Child:
-    *_, row, facts = entry
-    return child_of(row, facts)
+    return child_of(entry[4], entry[5])

@@ -24,7 +24,7 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
         # A failure keeps its causes.
         remembered = any(objects.children(root).remembers(row, facts) for root, facts in objects.roots(row).items())
         return None if remembered else since
-    if fact.root or keys.is_shared(fact.address) or _is_read_for_others(fact):
+    if fact.root:
         return None
     for owner, _ in objects.owners(row):
         if owner is not row and not objects.is_replaced(owner):
@@ -32,7 +32,7 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
                 return None
             # A deleted root may come back, as from a recycle bin, so its children last as long as it does.
             since = max(since, owner.fact.version.received)
-    return since
+    return None if keys.is_shared(fact.address) or _is_read_for_others(fact) else since
 
 
 def _is_read_for_others(fact: Fact) -> bool:

@@ -24,7 +24,8 @@ MAX_WARNINGS = 10
 """Of one object. The latest count."""
 
 _EVENTS_ONLY = EventsOnly()
-_CONTROLLER, _NAMED = Role.CONTROLLER, Role.NAMED  # an enum is slow to look into, and each event needs these
+# Each event needs these, and an enum is slow to look into.
+_CONTROLLER, _SCHEDULE = Role.CONTROLLER, Role.SCHEDULE
 
 Roots = dict[ObjectRow, AnyChildFacts]
 """The live roots that one object explains, with what it tells each."""
@@ -129,33 +130,41 @@ class Graph:
         return [(row, facts) for row in replaced if (facts := self._reached(row).get(root))]
 
     def _reached(self, row: ObjectRow) -> Roots:
-        found: Roots = {root: link.facts for root, link in self._links_to_roots(row).items() if link.facts}
-        events = self._warnings_about(row)
-        if events and not row.fact.version.deleted:
+        fact = row.fact
+        found: Roots = {}
+        for root, number in self._links_to_roots(row).items():
+            if facts := fact.links[number].facts:
+                found[root] = facts
+        events = self._warnings_about(row) if self._warnings else []
+        if events and not fact.version.deleted:
             for above in (row, *self.controllers(row)):
                 if above not in found and self.is_live_root(above):
                     found[above] = _EVENTS_ONLY
         return self._joined(row, found, events) if found else found
 
-    def _links_to_roots(self, row: ObjectRow) -> dict[ObjectRow, Link]:
-        """Finds the live roots that it tells, each with the link whose facts that root is told."""
-        found: dict[ObjectRow, Link] = {}
+    def _links_to_roots(self, row: ObjectRow) -> dict[ObjectRow, int]:
+        """Finds the live roots that it tells, each with the number of the link whose facts that root is told."""
+        found: dict[ObjectRow, int] = {}
         rising, leading_up = None, []
-        for link in row.fact.links:
+        for number, link in enumerate(row.fact.links):
             facts, owner = link.facts, self.target(row, link)
-            if facts and facts.rises and not rising:
-                rising = link
+            if not facts:
+                if owner and link.role is _CONTROLLER:
+                    leading_up.append(owner)
+                continue
+            if rising is None and facts.rises:
+                rising = number
             owners = [owner] if owner else []
-            if facts and facts.tells_users:
+            if facts.tells_users:
                 owners += self.users_of(link.target)
             for owner in owners:
-                if facts and self.is_live_root(owner):
-                    found.setdefault(owner, link)
-                if link.role is _CONTROLLER or (facts and link.role is _NAMED):
+                if owner not in found and self.is_live_root(owner):
+                    found[owner] = number
+                if link.role is not _SCHEDULE and (owner.fact.links or owner not in found):
                     leading_up.append(owner)
-        if rising:
+        if rising is not None:
             for owner in leading_up:
-                for above in (owner, *self.controllers(owner)) if owner.fact.links else (owner,):
+                for above in (owner, *self.controllers(owner)):
                     if above not in found and self.is_live_root(above):
                         found[above] = rising
         return found

@@ -42,13 +42,22 @@ def share_names(fact: Fact) -> None:
             fact.address, fact.uid = link.target, link.uid
 
 
-def share_values(row: ObjectRow) -> None:
+def share_row(row: ObjectRow) -> None:
+    """For a row that is new or was loaded. It includes `share_version`."""
+    row.born = _one_copy(row.born)  # siblings are created in the same second
+    if row.arrival == row.offset:
+        row.arrival = row.offset
+    share_version(row)
+
+
+def share_version(row: ObjectRow) -> None:
+    """For a row that has taken a new fact."""
     fact, version = row.fact, row.fact.version
     version.origin, version.stamp = _one_number(version.origin), _one_number(version.stamp)
-    # A list arrives many to a millisecond, and siblings are created in the same second.
-    version.received, row.born = _one_copy(version.received), _one_copy(row.born)
+    version.received = _one_copy(version.received)  # a list arrives many to a millisecond
     for link in fact.links:
-        link.facts = link.facts and link.facts.shared()
+        if link.facts:
+            link.facts = link.facts.shared()
     if fact.root:
         _share_root(fact.root, fact.uid)
     if fact.warning:
@@ -59,13 +68,12 @@ def share_values(row: ObjectRow) -> None:
         version.time = version.received
     if row.time == version.time:
         row.time = version.time
-    if row.arrival == row.offset:
-        row.arrival = row.offset
 
 
 def _share_root(root: RootFacts, uid: str) -> None:
     resource: Any = root.resource
-    _share_texts(resource, "cluster", "group", "kind", "namespace")
+    resource.cluster, resource.namespace = _one_copy(resource.cluster), _one_copy(resource.namespace)
+    resource.group, resource.kind = _one_copy(resource.group), _one_copy(resource.kind)
     resource.uid, resource.labels = uid, {intern(name): _one_copy(value) for name, value in resource.labels.items()}
     root.activity, root.resolver = _one_copy(root.activity), intern(root.resolver)
     root.digests = _one_copy(root.digests)

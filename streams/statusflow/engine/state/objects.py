@@ -50,7 +50,10 @@ class Objects(Graph):
     def add(self, row: ObjectRow, is_leaf: bool) -> Concerned:
         """`is_leaf` is what the method of that name says of its fact. The caller needs the answer too."""
         if is_leaf:
-            self.load(row)
+            # It has no namesake, and no search can find it.
+            self._size += 1
+            self._file(row)
+            self._winners[row.fact.address] = row
             concerned, pushed = self._move({row: {}})
             self._note([row, *pushed])
             return concerned
@@ -61,9 +64,10 @@ class Objects(Graph):
         held = row.fact
         if fact.version.time > row.time:
             row.time = fact.version.time
-        if is_leaf and self._stays_plain(row, fact):
+        has_same_links = _has_same_links(held, fact)
+        if is_leaf and has_same_links and self._stays_plain(row, fact):
             return self._update_plain_leaf(row, fact)
-        if not (_has_same_links(held, fact) and (is_leaf or self._is_alike_to_others(held, fact))):
+        if not (has_same_links and (is_leaf or self._is_alike_to_others(held, fact))):
             # The best of the others is all that it can pass, or be passed by.
             winner, losers = self._winners[fact.address], self._losers.get(fact.address, {}).values()
             rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
@@ -84,31 +88,29 @@ class Objects(Graph):
         self._restructure([row], row.fact, partial(self._drop, row))
 
     def _stays_plain(self, row: ObjectRow, fact: Fact) -> bool:
-        """Tells whether a leaf still tells the same roots, and no rule has anything to join to it, before or after."""
-        held = row.fact
-        if fact.version.deleted or not _has_same_links(held, fact):
+        """Tells whether no rule has anything to join to a leaf whose links stay the same, before or after."""
+        if fact.version.deleted:
             return False
         for number, link in enumerate(fact.links):
-            old, new = held.links[number].facts, link.facts
+            old, new = row.fact.links[number].facts, link.facts
             if type(old) is not type(new) or (old and new and not (old.is_plain and new.is_plain)):
                 return False
         return not self._uses_a_part(row)
 
     def _update_plain_leaf(self, row: ObjectRow, fact: Fact) -> Concerned:
         """Does the same as `update`, for the usual event: that of a Pod which starts or stops as it should."""
-        told = [(root, link, link.facts) for root, link in self._links_to_roots(row).items()]
-        _take_news(row.fact, fact)
         concerned: Concerned = {}
+        told = self._links_to_roots(row)
         pushed = [] if told else [row]
-        for root, link, old in told:
-            new, index = link.facts, self._children.get(root)
-            if old and new and old != new:
+        for root, number in told.items():
+            old, new, index = row.fact.links[number].facts, fact.links[number].facts, self._children.get(root)
+            if old != new:
                 concerned[root] = [(row, old, new)]
                 if index:
-                    index.remove(row, old)
-                    pushed += index.add(row, new)
+                    pushed += index.move(row, old, new)
             if index:
                 index.note_time(row)
+        _take_news(row.fact, fact)
         if pushed:
             self._note(pushed)
         return concerned
@@ -163,16 +165,14 @@ class Objects(Graph):
         departures = []
         for row, earlier in before.items():
             later = self.roots(row)
-            for root in earlier | later:
+            for root in earlier | later if earlier else later:
                 old, new, index = earlier.get(root), later.get(root), self._children.get(root)
                 if differs := old != new:
                     concerned.setdefault(root, []).append((row, old, new))
                 if index is None:
                     continue
-                if old and differs:
-                    index.remove(row, old)
-                if new and differs:
-                    pushed += index.add(row, new)
+                if differs:
+                    pushed += index.move(row, old, new)
                 if new:
                     index.note_time(row)
                 else:
@@ -259,10 +259,10 @@ def _tells(fact: Fact) -> object:
 
 def _has_same_links(held: Fact, new: Fact) -> bool:
     """Both stand in the same indexes, under the same owners."""
-    if (held.uses, held.is_conventional, not held.warning) != (new.uses, new.is_conventional, not new.warning):
+    if held.uses != new.uses or held.is_conventional != new.is_conventional or len(held.links) != len(new.links):
         return False
     # An Event's time is that of its last repeat, and no owner is chosen by it.
-    if (held.created != new.created and not new.warning) or len(held.links) != len(new.links):
+    if (held.warning is None) != (new.warning is None) or (held.created != new.created and not new.warning):
         return False
     for number, link in enumerate(new.links):
         known = held.links[number]

@@ -43,6 +43,8 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
                 return not self._repeats(held)
             if held._listed_after(self):
                 return False
+        if type(self.number) is int and type(held.number) is int and self.number != held.number:
+            return self.number > held.number
         mine: tuple[Any, ...]
         theirs: tuple[Any, ...]
         if self.number is not None and held.number is not None:

@@ -1,7 +1,7 @@
 """Applies `masking` and `log_tails` to the texts in an object, before anything reads, stores or sends them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -30,7 +30,7 @@ _IDENTITY = {
 }
 
 # Without the opening quote, because a search that starts with so common a character is slow.
-_messages = re.compile(rb'message"\s*:\s*("(?:[^"\\]++|\\.)*+")').findall
+_messages = re.compile(rb'message"\s*:\s*("(?:[^"\\]++|\\.)++")').findall
 
 
 def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
@@ -46,14 +46,14 @@ def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
     identity = _IDENTITY.get(name, ())
     found = value.copy()
     for key, item in value.items():
-        if key in identity or type(item) is int:
-            continue
         # Most values are short texts, which are worth saving a call for.
-        is_short = type(item) is str and len(key) + len(item) <= _CACHED_LENGTH
-        found[key] = _short_text(key, item) if is_short else redacted(item, key, depth + 1)
+        if type(item) is str and len(key) + len(item) <= _CACHED_LENGTH and key not in identity:
+            found[key] = _short_text(key, item)
+        elif type(item) is not int and key not in identity:
+            found[key] = redacted(item, key, depth + 1)
     if name in _HOLDING_A_LOG and isinstance(log := found.get("message"), str) and "\n" in log.strip():
         found["message"] = telling_line(log)
-    if isinstance(label := found.get("name"), str) and isinstance(found.get("value"), str):
+    if "value" in found and isinstance(label := found.get("name"), str) and isinstance(found["value"], str):
         found["value"] = redacted(found["value"], label)  # a variable, a header or a parameter
     return found
 
@@ -67,14 +67,14 @@ def redacted_object(event: WatchEvent) -> WatchEvent:
     return _annotated(replace(event, spec=spec, status=status, json=raw, is_wrapped=False), event.metadata.annotations)
 
 
-def redacted_status(event: WatchEvent, annotations: Iterable[str]) -> WatchEvent:
+def redacted_status(event: WatchEvent, annotations: Sequence[str]) -> WatchEvent:
     """For a built-in resolver, which quotes only the status and these annotations. The event's `raw` stays as it is."""
     # Most events are of Pods, whose status has free text only in its messages.
-    if event.group_kind != _POD or not _are_plain(_messages(event.status)):
+    if event.group_kind != _POD or ((messages := _messages(event.status)) and not _are_plain(messages)):
         status = decode_any(event.status)
         if (clean := redacted(status)) != status:
             event = replace(event, status=_raw(clean))
-    return _annotated(event, annotations) if event.metadata.annotations else event
+    return _annotated(event, annotations) if annotations and event.metadata.annotations else event
 
 
 def _annotated(event: WatchEvent, names: Iterable[str]) -> WatchEvent:
@@ -86,8 +86,11 @@ def _annotated(event: WatchEvent, names: Iterable[str]) -> WatchEvent:
 
 def _redacted_list(items: list[Any], name: str, depth: int) -> list[Any]:
     """In a command line, the flag that names a value is the item before it."""
-    flags = (item if type(item) is str and item.startswith("--") else name for item in [None, *items])
-    return [redacted(item, flag, depth + 1) for flag, item in zip(flags, items, strict=False)]
+    found, flag = [], name
+    for item in items:
+        found.append(redacted(item, flag, depth + 1))
+        flag = item if type(item) is str and item.startswith("--") else name
+    return found
 
 
 def _text(name: str, text: str) -> str:

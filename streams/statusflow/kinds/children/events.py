@@ -63,6 +63,14 @@ class EventFields(Fields):
 _event = Reader(EventFields)
 
 
+def may_explain(event: WatchEvent) -> bool:
+    """A quick first test for `read_event`. Most Events are routine, and fail it."""
+    if event.deleted or event.group_kind == EVIDENCE:
+        return not event.deleted
+    found = _event(event.raw)
+    return found.type == "Warning" or found.reason in _TELLING_NORMAL or found.reason == "Unschedulable"
+
+
 def read_event(event: WatchEvent) -> tuple[About, EventFacts] | None:
     """None unless it is an Event that a rule can use, or evidence.
 
