@@ -3,16 +3,18 @@
 import json
 import time
 
-from statusflow.cli.answers import explanation, rows
+from statusflow.cli.answers import explanation, queue, rows
+from statusflow.cli.reading import RootReader
 from statusflow.history.remote import RemoteHistory
 from statusflow.records import events
 from statusflow.records.filters import Filter
-from statusflow.records.text import wording
+from statusflow.records.text import queue_wording, wording
 from statusflow.settings import load
 from tests.history.support import events_in
 from tests.records.support import typed
 from tests.support.objects import Replayed
 from tests.support.programs import DATA
+from tests.web import two_teams
 from tests.web.browser import expect
 
 ROWS = """rows => rows.map((row) => ({
@@ -60,3 +62,19 @@ def test_the_page_words_real_recordings_as_the_commands_do(site, page, monkeypat
     # What the commands pass on from a server has none of its words.
     passed_on = RemoteHistory(load(server=site.url)).model_at(time.time(), Filter()).roots()
     assert {"words" in json.loads(root.json) for root in passed_on} == {False}
+
+
+def test_the_page_words_a_queue_as_why_does(start_site, page, monkeypatch):
+    for name in ("place", "holders", "others"):
+        usual = getattr(queue_wording, name)
+        monkeypatch.setattr(queue_wording, name, lambda found, usual=usual: f"{usual(found)} (reworded)")
+    site = two_teams.start(start_site)
+    (waiter,) = site.get("/api/v1/roots", headers=two_teams.OWN, name="own-waiter")["items"]
+    _, sentence, table = queue.of_root(RootReader(load(server=site.url, token=two_teams.OWN_TOKEN)), typed(waiter))
+
+    page.set_extra_http_headers(two_teams.OWN)
+    page.goto(f"{site.url}/?root={waiter['id']}")
+
+    expect(page.locator("#root .queue p")).to_have_text(sentence.text)
+    expect(page.locator("#root .queue td:first-child")).to_have_text([row[0] for row in table.rows])
+    assert (sentence.text.count("(reworded)"), table.rows[-1][0]) == (2, "2 other workloads (reworded)")

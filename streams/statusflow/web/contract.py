@@ -8,6 +8,7 @@ from statusflow.history.contract import Moment, ReportQuery, RowWords, WordedAff
 from statusflow.model.health import Health
 from statusflow.model.incidents import ListedIncident
 from statusflow.model.messages import Message, Record
+from statusflow.model.queues import Waiting
 from statusflow.records.filters import Filter
 
 MAX_PAGE = 500
@@ -111,6 +112,24 @@ class RootList(Message):
     """How many of them come before this page."""
     next: str | None
     """The cursor of the next page; null on the last, and with another `sort`."""
+
+
+class QueueWords(Message):
+    """What `statusflow why` says of a queue. Words are for people, and any release may change them."""
+
+    place: str
+    """A sentence that says where the root waits."""
+    holders: str
+    """A sentence that introduces the holders, or says why none are listed."""
+    others: str
+    """The name of the row that adds up the unlisted holders. It is empty if all holders are listed."""
+
+
+class WordedWaiting(Waiting):
+    """The queue that a root waits in, and the workloads that hold its quota."""
+
+    words: QueueWords | None
+    """This is null if the root waits in no queue."""
 
 
 class WordedIncident(ListedIncident):

@@ -7,6 +7,7 @@ import msgspec
 from statusflow.history.answers import EventPage, IncidentPage, StoredEvent
 from statusflow.incidents.policy import IncidentPolicy
 from statusflow.model import wire
+from statusflow.model.queues import Queue
 from statusflow.records import events
 from statusflow.records.entries import Entry
 from statusflow.records.lossless import Lossless
@@ -26,6 +27,10 @@ def _with_id_and_words(entry: Entry, said: Json) -> msgspec.Raw:
     """Adds to the record's bytes, so that fields which this release does not know are passed on."""
     added = msgspec.json.encode({"id": entry.id, "words": said})
     return msgspec.Raw(b"%b,%b" % (entry.json.rstrip()[:-1], added[1:]))
+
+
+def of_queue(queue: Queue | None) -> Json:
+    return {"queue": queue and queue.model_dump(mode="json"), "words": queue and words.of_queue(queue)}
 
 
 def of_change(entry: Entry) -> bytes:

@@ -16,7 +16,6 @@ from statusflow.history.contract import (
 )
 from statusflow.model.incidents import IncidentStory
 from statusflow.model.messages import EVENT_MODELS
-from statusflow.model.queues import Waiting
 from statusflow.release import VERSION
 from statusflow.web.contract import (
     FilterQuery,
@@ -32,6 +31,7 @@ from statusflow.web.contract import (
     StoryQuery,
     StreamQuery,
     Summary,
+    WordedWaiting,
 )
 
 Json = dict[str, Any]
@@ -46,7 +46,7 @@ def document() -> Json:
     models = (
         RootList,
         Root,
-        Waiting,
+        WordedWaiting,
         IncidentList,
         PastIncidentList,
         IncidentStory,
@@ -90,7 +90,7 @@ def document() -> Json:
                 "getQueue",
                 "The queue that a root waits in, and what holds its quota",
                 [path_id, *_parameters(RootQuery)],
-                _body(Waiting),
+                _body(WordedWaiting),
                 {"404": _body(Problem, "There is no such root.")},
             ),
             "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(FilterQuery), _body(Summary)),

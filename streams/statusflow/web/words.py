@@ -6,9 +6,10 @@
 from typing import Any
 
 from statusflow.model import wire
+from statusflow.model.queues import Queue
 from statusflow.records import derived_fields
 from statusflow.records.events import Event
-from statusflow.records.text import wording
+from statusflow.records.text import queue_wording, wording
 
 Json = dict[str, Any]
 
@@ -54,6 +55,15 @@ def of_event(event: Event) -> Json:
         "what": wording.what_happened(event),
         "state": wording.state_of(event.data),
         "why": wording.detail_of(event),
+    }
+
+
+def of_queue(queue: Queue) -> Json:
+    """Returns the fields of `QueueWords`."""
+    return {
+        "place": queue_wording.place(queue),
+        "holders": queue_wording.holders(queue),
+        "others": queue_wording.others(queue),
     }
 
 

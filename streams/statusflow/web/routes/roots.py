@@ -7,7 +7,6 @@ from collections import Counter
 from aiohttp import web
 
 from statusflow.model.health import WORST_FIRST
-from statusflow.model.queues import Waiting
 from statusflow.model.times import format_time
 from statusflow.records.entries import Entry, is_id
 from statusflow.records.filters import NOT_DELETED, Filter
@@ -54,7 +53,7 @@ async def queue(request: web.Request, view: View) -> web.Response:
     entry = await _named(request, view, at)
     # Reading the whole fleet of a past moment takes long, and most roots wait for nothing.
     found = (await view.fleet(at)).queue(entry) if may_wait(entry.snapshot()) else None
-    return queries.answer(Waiting(queue=found).model_dump(mode="json"))
+    return queries.answer(items.of_queue(found))
 
 
 async def _named(request: web.Request, view: View, at: float | None) -> Entry:
