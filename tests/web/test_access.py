@@ -6,6 +6,7 @@ import io
 import threading
 import time
 from contextlib import closing, contextmanager
+from unittest.mock import Mock
 
 import pytest
 
@@ -14,12 +15,16 @@ from statusflow.cli.answers.blocks import Table
 from statusflow.cli.reading import RootReader
 from statusflow.history.ingest.batch import Heard
 from statusflow.history.ingest.recorder import Recorder
+from statusflow.history.reader import StoredHistory
 from statusflow.history.storage.database import Database, DatabaseError
 from statusflow.metrics.direct import DirectMetrics
 from statusflow.model.times import format_time
+from statusflow.records import scope as scopes
+from statusflow.records.filters import Filter
 from statusflow.records.scope import EVERYTHING, Grant, Scope
 from statusflow.records.selection import RootSelection
 from statusflow.settings import load
+from statusflow.web import past
 from statusflow.web.app import application
 from statusflow.web.http.access_file import AccessRules, LoginProxy
 from statusflow.web.http.limits import ClientLimits
@@ -212,6 +217,7 @@ def test_with_an_access_file_metrics_number_the_clusters_and_keep_their_series(s
 
 
 def test_the_summary_lists_the_historys_clusters_and_never_waits_for_it(site, monkeypatch):
+    monkeypatch.setattr(past, "CLUSTERS_SECONDS", 0)
     site.feed(deployment())
     site.store(heard=[Heard("retired", time.time(), None)])
     wait_for(lambda: site.get("/api/v1/summary")["clusters"] == ["default", "retired"])
@@ -219,6 +225,23 @@ def test_the_summary_lists_the_historys_clusters_and_never_waits_for_it(site, mo
         for _ in range(4):
             assert site.get("/api/v1/summary")["clusters"] == ["default", "retired"]
         answered.set()
+
+
+def test_many_summaries_ask_the_history_for_its_clusters_once(start_site, monkeypatch):
+    monkeypatch.setattr(past, "CLUSTERS_SECONDS", 3600)
+    monkeypatch.setattr(StoredHistory, "clusters", read := Mock(return_value=["retired"]))
+    site = start_site()
+    for _ in range(10):
+        wait_for(lambda: site.get("/api/v1/summary")["clusters"] == ["retired"])
+    assert read.call_count == 1
+
+
+def test_a_grant_builds_its_filter_once_for_all_requests(start_site, monkeypatch):
+    monkeypatch.setattr(scopes, "Filter", build := Mock(wraps=Filter))
+    site = start_site(rules=AccessRules({two_teams.OWN_TOKEN: Scope((Grant(namespaces=["nlp"]),))}))
+    site.feed(*(deployment(name, namespace=name) for name in ("ads", "nlp")))
+    assert [site.names(headers=OWN, **at) for at in ({}, {}, {"at": "1h"})] == [["nlp"], ["nlp"], []]
+    assert build.call_count == 1
 
 
 SECRET = "proxy-0123456789abcdef"

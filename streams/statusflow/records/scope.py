@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from statusflow.records.entries import Entry
 from statusflow.records.filters import Filter
@@ -17,6 +18,7 @@ class Grant:
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The values that each of these labels may have."""
 
+    @cached_property
     def filter(self) -> Filter:
         labels = [f"{name}={value}" for name, values in self.labels.items() for value in values]
         return Filter(cluster=list(self.clusters), namespace=list(self.namespaces), label=labels)
@@ -45,7 +47,7 @@ class Scope:
         if self.ids is not None:
             return [entry for entry in entries if entry.id in self.ids]
         # An event has no id of its own.
-        visible = {id(entry) for grant in self.grants for entry in grant.filter().select(entries)}
+        visible = {id(entry) for grant in self.grants for entry in grant.filter.select(entries)}
         return [entry for entry in entries if id(entry) in visible]
 
     def allows_cluster(self, cluster: str) -> bool:

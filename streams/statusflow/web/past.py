@@ -1,6 +1,8 @@
 """Asks the history on behalf of the API, without holding up the event loop."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -20,6 +22,9 @@ from statusflow.web.http.problems import Refusal
 
 T = TypeVar("T")
 
+CLUSTERS_SECONDS = 30
+"""How often the history is asked for its clusters at most. Each open page may ask for a summary every second."""
+
 
 class Past:
     def __init__(self, recorder: Recorder, policy: IncidentPolicy) -> None:
@@ -30,6 +35,7 @@ class Past:
         """All roots at the last moment that was asked for. The page makes several requests about one moment."""
         self._clusters: list[str] = []
         self._reading_clusters: Future[None] | None = None
+        self._clusters_asked_at = -math.inf
         recorder.on_stored = self._forget_from
 
     async def ask(self, scope: Scope, question: Callable[[StoredHistory], T], *, is_light: bool = False) -> T:
@@ -55,8 +61,10 @@ class Past:
         return await asyncio.shield(self._last_model[1])
 
     def clusters(self) -> list[str]:
-        """Returns all clusters that the history had when it last answered, and asks it again for the next caller."""
-        if not self._reading_clusters or self._reading_clusters.done():
+        """Returns the clusters that the history had when it last answered, and renews that list in the background."""
+        is_reading = self._reading_clusters and not self._reading_clusters.done()
+        if not is_reading and time.monotonic() - self._clusters_asked_at >= CLUSTERS_SECONDS:
+            self._clusters_asked_at = time.monotonic()
             self._reading_clusters = self._light.submit(self._read_clusters)
         return self._clusters
 

@@ -71,7 +71,7 @@ def _granted(connection: Connection, grant: Grant) -> ColumnElement[bool]:
 
     So the past of a root that changed hands is shown to neither owner, while one that was labelled late keeps its past.
     """
-    conditions = _of_fields(connection, grant.filter())
+    conditions = _of_fields(connection, grant.filter)
     as_json = sql.type_coerce if connection.dialect.name == "sqlite" else sql.cast
     for name, typed in grant.labels.items():
         sets, latest, earlier = label_sets.alias().c, entries.alias().c, entries.alias().c
