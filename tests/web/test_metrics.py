@@ -173,6 +173,8 @@ def test_whoever_may_not_read_the_api_gets_the_same_counts_without_names(start_s
         for name in ("incidents", "gpus_held", "tops", "workloads", "top_unhealthy", "tops_on_lost_node"):
             assert by(text, name) == by(named, name) != {}, name
         assert by(text, "team_incidents") == {}
+        assert (set(by(named, "tops", "cluster")), set(by(text, "tops", "cluster"))) == ({"default"}, {"Hidden-1"})
+        assert 'cluster="default"' not in text
         series = [line.rpartition(" ")[0] for line in text.splitlines() if not line.startswith("#")]
         assert len(series) == len(set(series))
 

@@ -85,7 +85,8 @@ def application(
     registry = _registry([ServerMetrics(state, recorder, settings.stale_after), *by_team, *more_metrics])
     past, streams = Past(recorder, index.policy), Streams(registry, limits)
     sources, access = Sources(state, index, recorder, past), Access(token, hosts, rules)
-    app = probes(registry, not_ready, access.sees_everything, hides_clusters=rules is not None)
+    # A cluster's name is often that of its kubeconfig context, which can hold an account id or a project's name.
+    app = probes(registry, not_ready, access.sees_everything, hides_clusters=True)
     app.middlewares.extend([problems.as_json, access.guard, LargeReplies(limits).send])
     app.on_response_prepare.append(_add_headers)
     app.on_startup.append(past.open)
