@@ -11,9 +11,10 @@ from statusflow.history.ingest.writing import store
 from statusflow.history.storage.database import Database, DatabaseError
 from statusflow.history.storage.postgresql import name_of, parameters_of
 from tests.history.ingest.test_from_kafka import holds_exactly, publish, serve
-from tests.history.postgresql import pgbouncer, program, replicated, url_of
+from tests.history.postgresql import PostgreSQL, pgbouncer, program, replicated, url_of
 from tests.history.support import events_at, events_in, flips, gaps_in
 from tests.support.programs import wait_for
+from tests.web.site import Client
 
 
 @pytest.fixture
@@ -62,6 +63,25 @@ def test_what_an_older_dump_lacks_comes_back_from_kafka(pipeline, postgresql, tm
     wait_for(lambda: subprocess.run(restore, check=False).returncode == 0)  # it can lose a deadlock to the writer
 
     holds_exactly(place, changes)
+
+
+def test_serve_starts_while_postgresql_is_down_and_fills_the_history_when_it_is_up(pipeline):
+    pipeline.run("topics", "--partitions", 2)
+    publish(pipeline, changes := flips(0))
+    with closing(PostgreSQL()) as postgresql:
+        site = Client(serve(pipeline, place := postgresql.url("postgres")).url)
+        site.get("/api/v1/roots"), site.get("/api/v1/history", expect=503)
+        wait_for(lambda: site.get("/api/v1/freshness")["history"]["behind"])
+
+        postgresql.start()
+
+        wait_for(lambda: has_replicated(place, len(changes)))
+        holds_exactly(place, changes)
+
+
+def test_a_server_that_answers_and_refuses_still_fails_the_start(postgresql):
+    with pytest.raises(DatabaseError, match='database "misspelt" does not exist'):
+        Database.open(postgresql.url("misspelt"), create=True, may_defer=True)
 
 
 def test_a_writer_leaves_a_server_that_has_become_read_only(servers):

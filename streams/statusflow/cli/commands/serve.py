@@ -53,7 +53,7 @@ def serve(
     if settings.alertmanagers and not notify:
         say("statusflow: without --notify, serve tells Alertmanager nothing")
     place = settings.history and settings.history.get_secret_value()
-    database = Database.open(place, create=True, may_be_full=True) if place else Database.in_memory()
+    database = Database.open(place, create=True, may_defer=True) if place else Database.in_memory()
 
     async def work() -> None:
         state, recorder = ServerState(), Recorder(database, settings.history_retention)

@@ -27,7 +27,7 @@ class DatabaseClaims:
     """Implements `Claims`.
 
     A new claim takes effect at once and is handed to `store`, so that a database that is down does not stop the
-    watches. If the database has no room to be opened, claims are only held in memory until `check_late`.
+    watches. If the database cannot be opened yet, claims are only held in memory until `check_late`.
     """
 
     def __init__(self, database: Database, source: ClusterWatches, store: Callable[[StoredClaim], None]) -> None:
@@ -35,9 +35,10 @@ class DatabaseClaims:
         self._claims: dict[str, NameClaim] = {}
         self._unclaimed: set[str] = set()
         self._has_read = False
-        with suppress(NoRoom):  # the writer reports it
-            self._claims = {claim.cluster: claim for claim in self._read()}
-            self._has_read = True
+        if not database.is_deferred:  # an unreachable server would block the event loop until the connection times out
+            with suppress(NoRoom):  # the writer reports it
+                self._claims = {claim.cluster: claim for claim in self._read()}
+                self._has_read = True
         self.are_checked = self._has_read
         """Until they are, what is watched may be of another cluster than the stored one, and must not be stored."""
         if self._has_read:

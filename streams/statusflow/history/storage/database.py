@@ -59,14 +59,16 @@ class Database:
         # In memory all share one connection.
         self._turn: AbstractContextManager[Any] = threading.Lock() if is_in_memory else nullcontext()
         self._file = file
-        self._awaits_room = False
+        self.is_deferred = False
+        """Whether the database has yet to be checked, created or migrated. See `open`."""
         self._opening = threading.Lock()
 
     @classmethod
-    def open(cls, place: str, *, create: bool = False, may_be_full: bool = False) -> "Database":
-        """`place` is a path or a URL. With `create` it is made if it is missing, and migrated if it is older.
+    def open(cls, place: str, *, create: bool = False, may_defer: bool = False) -> "Database":
+        """Opens the SQLite file or the PostgreSQL URL in `place`. With `create`, it is created or migrated as needed.
 
-        With `may_be_full`, a lack of room for that is no error here. Each transaction then tries it again first.
+        With `may_defer`, a full volume or an unreachable server is no error here, because it can pass. Each transaction
+        then first tries to finish the opening. A server that answers and refuses the login is still an error.
         """
         if "://" not in place or place.startswith("sqlite:///"):
             path = Path(place.removeprefix("sqlite:///")).expanduser()
@@ -75,10 +77,10 @@ class Database:
             database = cls(*_postgresql_server(place, create))
         try:
             database._prepare(create=create)
-        except NoRoom:
-            if not (create and may_be_full):
+        except DatabaseError as error:
+            if not (create and may_defer and (isinstance(error, NoRoom) or _is_unreachable(place))):
                 raise
-            database._awaits_room = True
+            database.is_deferred = True
         return database
 
     @classmethod
@@ -154,9 +156,9 @@ class Database:
 
     def _finish_opening(self) -> None:
         with self._opening:
-            if self._awaits_room:
+            if self.is_deferred:
                 self._prepare(create=True)
-                self._awaits_room = False
+                self.is_deferred = False
 
     def _prepare(self, *, create: bool) -> None:
         if self._file:
@@ -318,3 +320,10 @@ def _postgresql_server(place: str, writes: bool) -> tuple[Engine, str]:
     if (parameters := parameters_of(place)) is None:
         raise UsageError(f"--history: {_FORMS}")
     return engine_for(parameters, writes=writes, silence=BUSY_SECONDS), name_of(parameters)
+
+
+def _is_unreachable(place: str) -> bool:
+    from statusflow.history.storage.postgresql import is_unreachable, parameters_of
+
+    parameters = parameters_of(place)
+    return parameters is not None and is_unreachable(parameters)

@@ -7,10 +7,12 @@ from urllib.parse import unquote
 import psycopg
 import sqlalchemy as sql
 from psycopg import pq
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy.engine import ExceptionContext
 
 from statusflow.errors import UsageError
+
+_CONNECT_SECONDS = 10
 
 # libpq reads all but the login, in which it would misread a / or a lone % in the password and an @ in the user.
 _URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/]*)(?::(?P<password>[^@]*))?@)?(?P<rest>.*)", re.DOTALL)
@@ -44,10 +46,19 @@ def name_of(parameters: dict[str, Any]) -> str:
     return f"postgresql://{user}{servers}/{parameters.get('dbname', '')}"
 
 
+def is_unreachable(parameters: dict[str, Any]) -> bool:
+    """Tells whether no server answers, or the server is starting or stopping.
+
+    A failed connection has no error code, so only this ping can tell an outage from a wrong password.
+    """
+    options = make_conninfo(**{"connect_timeout": _CONNECT_SECONDS} | parameters)
+    return pq.PGconn.ping(options.encode()) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
+
+
 def engine_for(parameters: dict[str, Any], *, writes: bool, silence: int) -> sql.Engine:
     """A connection is given up once the server has not acknowledged anything for `silence` seconds."""
     defaults = {
-        "connect_timeout": 10,
+        "connect_timeout": _CONNECT_SECONDS,
         "tcp_user_timeout": silence * 1000,
         # A server that is lost while it works on a statement leaves nothing unacknowledged, unless it is probed.
         "keepalives_idle": 10,
