@@ -32,7 +32,7 @@ class _Typed(msgspec.Struct):
 
 
 def _parse(value: bytes) -> Event | None:
-    """None for a type that a later release added."""
+    """Returns None for an event type that a later release has added."""
     model = EVENT_MODELS.get(msgspec.json.decode(value, type=_Typed).type)
     return model.model_validate_json(value) if model else None
 
@@ -52,10 +52,11 @@ def replay(
     config: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Iterator[Event]:
-    """Yields the changes that `events` give, with no broker.
+    """Runs `events` through the engine without a broker, and yields the changes that they cause.
 
-    Each event is a dict or its JSON, in any accepted form. A bad one stops nothing: `on_reject` is told its position,
-    from 1, and the cause. By default it logs a warning. `settings` are those of the command line, such as `cluster`.
+    Each event is a dict or its JSON, in any accepted form. A bad event does not stop the replay. `on_reject` is called
+    with its position, counted from 1, and the cause, and by default logs a warning. `settings` are those of the command
+    line, such as `cluster`.
     """
     if isinstance(events, str | bytes | Mapping | os.PathLike):
         raise TypeError("replay takes an iterable of events, such as a list of dicts or an open JSON Lines file")
@@ -93,11 +94,11 @@ async def subscribe(
     config: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> AsyncGenerator[Event, None]:
-    """Yields the changes as they are published, in order for each root and with repeats dropped.
+    """Yields the changes as they are published, in order for each root and without repeats.
 
     With a `group`, subscribers share the partitions and resume where the group left off. An event counts as handled
-    once you ask for the next, so the one in hand when you stop comes again. `from_start` applies where the group has no
-    position yet. `settings` are those of the command line, such as `prefix`.
+    once you ask for the next, so the event that you were handling when you stopped is delivered again. `from_start`
+    applies only if the group has no position yet. `settings` are those of the command line, such as `prefix`.
     """
     from statusflow._util.tasks import in_own_thread
     from statusflow.kafka.changes import follow
@@ -137,12 +138,12 @@ async def wait(
     config: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Record | list[Record] | None:
-    """Gives the record of `target`, a KIND/NAME, once it has that health at its present generation.
+    """Waits until `target`, a KIND/NAME, has the wanted health at its present generation, and returns its record.
 
-    For a list of targets, manifests in `files` or a label `selector`, it gives a list of records once all have it.
-    Raises `WaitFailed` as soon as one is Failed, has been Degraded for `grace` or breaks during the `soak`, or when
-    `timeout` runs out. Only a wait for Deleted that finds an object gone gives no record for it. `settings` are those
-    of the command line, such as `direct`.
+    With a list of targets, manifests in `files` or a label `selector`, it waits for all of them and returns a list. It
+    raises `WaitFailed` as soon as a target is Failed, has been Degraded for `grace` or breaks during the `soak`, and
+    when `timeout` runs out. A wait for Deleted returns no record for an object that is already gone. `settings` are
+    those of the command line, such as `direct`.
     """
     from statusflow.waiting import request, watching
 

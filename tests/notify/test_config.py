@@ -10,7 +10,7 @@ from statusflow.notify.service import make_receivers
 CHAT = '[receivers.chat]\ntype = "slack"\nurl_env = "CHAT"\n'
 ROUTE = f'{CHAT}[[routes]]\nto = "chat"\n'
 WRONG = {
-    "": "there is nobody to tell",
+    "": "no receiver is configured",
     '[receivers.a]\ntype = "irc"': "receiver a: its type must be one of alertmanager, slack",
     '[receivers.a]\ntype = "slack"': "receiver a: it needs url_env or url_file",
     '[receivers.a]\ntype = "slack"\nurl = "https://hunter2"': "its url is a secret. Give url_env or url_file",

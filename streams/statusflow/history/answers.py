@@ -7,7 +7,7 @@ import msgspec
 from statusflow.model import wire
 
 NO_SUCH_INCIDENT = "there is no such incident"
-"""What a server says with its 404. One that lacks the route says something else."""
+"""The text of the server's 404 for an unknown incident. An older server that lacks the route has another text."""
 
 
 class StoredEvent(msgspec.Struct, kw_only=True):

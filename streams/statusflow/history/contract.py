@@ -34,9 +34,10 @@ End = Annotated[float, BeforeValidator(_end), PlainSerializer(format_time), With
 
 class RangeQuery(Filter):
     since: Moment | None = None
-    """RFC 3339, or how long ago, such as 8h. Else from the start of the history."""
+    """The range starts at this time, which is RFC 3339 or an age such as `8h`. By default it starts with the history.
+    """
     until: End | None = None
-    """The same; a date alone means the end of that day. Else to the end of the history."""
+    """The range ends at this time. A date alone means the end of that day. By default it ends with the history."""
 
     @model_validator(mode="after")
     def _runs_forwards(self) -> Self:
@@ -47,44 +48,46 @@ class RangeQuery(Filter):
 
 class EventQuery(RangeQuery):
     root: RootId | None = None
-    """Only the root with this id."""
+    """Selects the root with this id."""
     initial: bool | None = None
-    """With false, leave out what a first listing found to be so already."""
+    """With `false`, leaves out the events that only report how statusflow first found a root."""
     recoveries: bool = False
-    """Let `health` also fit the changes that leave that health."""
+    """Makes the `health` filter also match the changes that leave that health."""
     order: Literal["oldest", "newest"] = "oldest"
-    """Which come first."""
+    """Chooses whether the oldest or the newest events come first."""
     limit: int = Field(100, ge=1, le=MAX_EVENTS)
-    """How many events a page holds at most."""
+    """A page holds at most this many events."""
     cursor: Annotated[str, Field(pattern=r"^\d{1,18}-\d{1,18}$")] | None = None
-    """The `next` of the page before."""
+    """Continues a listing. Pass the `next` of the previous page."""
 
 
 class ReportQuery(RangeQuery):
     by: str = Field("team", min_length=1, max_length=320)
-    """name, namespace, kind, cluster, node, cause, or a label. Write label:NAME for a label with one of those names."""
+    """Groups the rows by `name`, `namespace`, `kind`, `cluster`, `node`, `cause` or a label. Write `label:NAME` for a
+    label that has one of those names.
+    """
     parts: bool = False
-    """Also count parts and plumbing. So does naming a `kind`, `name` or `uid`."""
+    """Also counts the roots that `overview` would hide. Naming a `kind`, `name` or `uid` has the same effect."""
     compare: bool = True
-    """Also give the figures of the period before. That takes twice as long."""
+    """Adds the figures of the previous period, which takes twice as long."""
     hold: float | None = Field(None, ge=0, le=10**9)
-    """The seconds that trouble must last to be an incident. Else the server's --hold."""
+    """A problem must last this many seconds to count as an incident. The default is the server's `hold`."""
 
 
 class PastIncidentQuery(RangeQuery):
     limit: int = Field(100, ge=1, le=MAX_INCIDENTS)
-    """How many incidents a page holds."""
+    """A page holds at most this many incidents."""
     offset: int = Field(0, ge=0)
-    """How many to skip."""
+    """Skips this many items."""
     hold: float | None = Field(None, ge=0, le=10**9)
-    """The seconds that trouble must last to be an incident. Else the server's --hold."""
+    """A problem must last this many seconds to count as an incident. The default is the server's `hold`."""
 
 
 class TimelineQuery(RangeQuery):
     limit: int = Field(50, ge=1, le=MAX_LANES)
-    """How many lanes a page holds."""
+    """A page holds at most this many lanes."""
     offset: int = Field(0, ge=0)
-    """How many to skip."""
+    """Skips this many items."""
 
 
 class RowWords(Message):
@@ -93,7 +96,7 @@ class RowWords(Message):
     status: str
     """The status of the root's own system, unless it only repeats the health."""
     flags: list[str]
-    """Such as `stuck` or `not serving`."""
+    """These are short warnings, such as `stuck` or `not serving`."""
     why: str
     """The first cause, or else the reason that the root's own system gives."""
     culprit: str
@@ -127,9 +130,9 @@ class EventWords(Message):
 
 class PastEvent(Message):
     root: str
-    """Its root's id."""
+    """The id of the event's root."""
     time: AwareDatetime
-    """The event's own, unless that came from a clock that was ahead."""
+    """The time of the event. It is corrected if the event came from a clock that was ahead."""
     event: Event
     words: EventWords | None
     """Null if this release cannot read the event."""
@@ -160,7 +163,7 @@ class Failures(Message):
 
 
 class Figures(Message):
-    """A figure with nothing to go by is null."""
+    """The figures of one group. A figure is null if there is no data to compute it from."""
 
     roots: int
     observed_hours: float | None
@@ -211,9 +214,9 @@ class Stay(Message):
     until: AwareDatetime
     health: Health
     cause: str | None
-    """The reason of the first cause that it had for longest."""
+    """The reason that was the root's first cause for the longest time."""
     causes: dict[str, float]
-    """For how many seconds each reason was that of the first cause, the longest first."""
+    """Maps each reason to the seconds for which it was the first cause, the longest first."""
 
 
 class Edit(Message):
@@ -232,9 +235,9 @@ class Lane(Message):
     namespace: str
     name: str
     stays: list[Stay]
-    """Only observed time. Stays too short to draw are joined, under the worst health among them."""
+    """The stays cover only observed time. Stays that are too short to draw are joined under their worst health."""
     edits: list[Edit]
-    """At most the last 100."""
+    """These are the last 100 edits at most."""
 
 
 class Timeline(Message):

@@ -50,7 +50,7 @@ class ObservedTime:
         return self._elapsed[index] + (time if time < end else end) - start
 
     def clocks(self, times: list[int]) -> list[int]:
-        """Does the same for times that are in order. It is much quicker if no gap lies among them."""
+        """Applies `clock` to times that are in order. It is much quicker if no gap lies among them."""
         first, last = self.clock(times[0]), self.clock(times[-1])
         if last - first != times[-1] - times[0]:
             return list(map(self.clock, times))

@@ -29,7 +29,7 @@ _PIPELINE_HINT = "Check that Kafka is up, and that the workers run and keep up."
 
 class BlindSpot(NamedTuple):
     cluster: str
-    """It is empty for the pipeline, which hides all clusters."""
+    """This is empty if the whole pipeline has stopped, which affects all clusters."""
     heard: float
     why: str
 

@@ -33,7 +33,7 @@ _PAST_TENSE = {
 
 
 def is_shared(incident: Incident) -> bool:
-    """Tells whether the incident goes by its cause. Otherwise it goes by its one top, which says more."""
+    """Tells whether the incident is named after its cause. Otherwise it is named after its only top."""
     if not incident.cause or len(incident.members) > 1:
         return incident.cause is not None
     (member,) = incident.members.values()

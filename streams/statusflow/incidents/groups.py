@@ -37,7 +37,7 @@ class Group(Generic[Item]):
     """The troubles of one incident."""
 
     cause: SharedCause | None
-    """None for a top whose trouble nothing could share."""
+    """This is None if the top's trouble has no cause that others could share."""
     start: float
     joinable_until: float
     members: dict[str, Item] = field(default_factory=dict)
@@ -94,10 +94,10 @@ class LostNode(NamedTuple):
 
 
 def usual_joinable_until(trouble: Trouble, policy: IncidentPolicy) -> float:
-    """Returns until when a later trouble of the same cause counts as the same incident.
+    """Returns the time until which a later trouble of the same cause joins the same incident.
 
-    That ends a hold after the cause stopped showing. It also ends after `failure_lasts`, because a workload that stays
-    broken for days must not swallow the news of the next one.
+    That ends a hold after the cause stopped showing. It ends after `failure_lasts` at the latest, so that a workload
+    that stays broken for days does not hide the next outage.
     """
     latest = (trouble.failed_at or trouble.began) + policy.failure_lasts
     ended = trouble.origin_ended or (None if trouble.failed_at else trouble.ended)

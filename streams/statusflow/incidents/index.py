@@ -74,7 +74,7 @@ class IncidentIndex:
         return Member(entry, trouble, span, resource.labels.get(self.policy.team_label, ""), muted)
 
     def _muting_by_node(self, trouble: Trouble, span: Span) -> wire.Muting | None:
-        """A Node mutes only what it does itself. Another cause that follows is news once it has lasted for a hold."""
+        """Returns the muting that a top gets from its Node. It ends a hold after another cause takes over."""
         muted = self._muting_of_node(span)
         if not (muted and trouble.origin_ended):
             return muted
@@ -127,7 +127,7 @@ class IncidentIndex:
             self._add(new)
 
     def _groups_alike(self, old: Member, new: Member) -> bool:
-        """Tells whether the groups stay as they are, so that no recovery from an outage sorts them all again."""
+        """Tells whether the change leaves the groups as they are, so that a recovery need not sort them again."""
         before, after, incident = old.span, new.span, self.incident_of.get(old.id)
         if before == after:
             return True
@@ -144,7 +144,7 @@ class IncidentIndex:
             return
         self._buckets[span.bucket][member.id], earlier = member, self._groups[span.bucket]
         if span.split is groups.overlapping and not (earlier and span.start < earlier[-1].start):
-            # The usual case, in which a sweep of thousands costs no more for each run than a small one.
+            # This is the usual case. It takes constant time, even in a sweep of thousands of runs.
             groups.extend(earlier, member)
             self.incident_of[member.id] = earlier[-1]
         else:

@@ -20,7 +20,7 @@ from statusflow.records.scope import EVERYTHING, Scope
 class OpenIncident:
     incident: Incident
     members: list[Member]
-    """Those that fit the filter and the scope, with those that have recovered."""
+    """The members that fit the filter and the scope, including those that have recovered."""
     severity: Severity
     is_held: bool
     is_expired: bool
@@ -63,7 +63,7 @@ def _open(index: IncidentIndex, wanted: Filter, now: float, scope: Scope) -> Ite
 
 
 def fitting(members: list[Member], wanted: Filter, scope: Scope = EVERYTHING) -> set[str]:
-    """A blind spot bears on every root of its cluster, so only the filter's clusters can leave it out."""
+    """Returns the ids of the members that match. A blind spot affects its whole cluster, so only `cluster` hides it."""
     members = visible(members, scope)
     if wanted == Filter():
         return {member.id for member in members}
@@ -102,7 +102,7 @@ def _is_expired(incident: Incident, members: list[Member], policy: IncidentPolic
 
 
 def _most_pressing_first(found: OpenIncident) -> tuple[object, ...]:
-    """While statusflow is blind, all else may be out of date."""
+    """Returns a sort key. Blind spots come first, because all other incidents may then be out of date."""
     first = found.members[0]
     return (
         found.is_expired,

@@ -34,7 +34,7 @@ class Member:
     span: Span
     team: str
     muting: wire.Muting | None
-    """That of the top, together with that of the Node which began its trouble."""
+    """The top's own muting, combined with that of the Node which began its trouble."""
 
     @property
     def id(self) -> str:
@@ -83,7 +83,7 @@ class Member:
         return structs.replace(entry, health=root.health, status=root.status)
 
     def affected(self) -> Lossless[wire.Affected]:
-        """Returns the top as it is, or as it was if the trouble is over or between two falls."""
+        """Returns the top as it is now, or as it was while broken if it has recovered or is flapping."""
         record, trouble = self.entry.lossless(), self.trouble
         state = record.value
         if trouble.ended is not None or troubles.is_well_but_flapping(state):

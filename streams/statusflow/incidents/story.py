@@ -18,7 +18,7 @@ from statusflow.records.text import wording
 MOST_ROOTS = 10
 MOST_WORKLOADS = 500
 _MOST_LINES = 5
-"""Of each kind, in the timeline. An outage of a thousand workloads must still fit on a page."""
+"""The timeline has at most this many changes, and as many edits, so that a large outage still fits on a page."""
 
 Outcome = Literal["open", "recovered", "failed", "suspended", "deleted"]
 Step = Literal["change", "failure", "edit", "recovery"]
@@ -32,7 +32,7 @@ class Course:
     member: Member
     outcome: Outcome
     first_cause: wire.Cause | None
-    """The first one that was known. The member has the last."""
+    """The earliest cause that was known. The member holds the latest."""
     gpu_hours_lost: float | None = None
     edits: Sequence[wire.SpecChange] = ()
     """The changes of its spec while it was in trouble."""
@@ -47,16 +47,16 @@ class Course:
 
 
 def summary_of(incident: Incident, courses: Sequence[Course]) -> wire.PastIncident:
-    """`courses` may be only some of the incident's."""
+    """Describes an incident by these courses, which may be only some of its own."""
     members = [course.member for course in courses]
     if describing.is_shared(incident):
         message = describing.of_share(incident, describing.workloads_among(members), MOST_ROOTS)
     else:
         message = describing.of_top(members[0])
     known = [course.gpu_hours_lost for course in courses if course.gpu_hours_lost is not None]
-    # A list of the present ranks what has recovered last. Here it counts as much as ever.
+    # The list of open incidents ranks a recovered top last. In a past incident it counts like any other.
     severity, lost = severity_of(describing.workloads_among(members)), round(sum(known), 4) if known else None
-    # Nor is it over while its Node is still broken, although all the workloads may have failed or moved.
+    # The incident is not over while its Node is still broken, even if all workloads have failed or moved.
     ended = None if any(course.outcome == "open" for course in courses) else message.value.ended
     return message.recast(wire.PastIncident, severity=severity, ended=ended, gpu_hours_lost=lost).value
 
@@ -127,7 +127,7 @@ def _facts(incident: wire.PastIncident, first: Course, changes: Sequence[wire.St
 
 
 def _changes_before(courses: Iterable[Course]) -> list[wire.StoryLine]:
-    """Only a change that the diagnosis has set beside a failure is named. Any other merely happened earlier."""
+    """Returns the changes that the diagnosis suspects. Any other change merely happened earlier."""
     suspects = (
         (cause.change, course)
         for course in courses

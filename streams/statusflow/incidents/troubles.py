@@ -30,7 +30,7 @@ class Trouble:
     """The top is Degraded, Failed, stuck or flapping now. If it is not, and has not `ended`, a fix is on its way."""
     is_down: bool
     is_proven: bool
-    """The record itself shows that the trouble is no blip."""
+    """The record itself shows that the trouble is more than a brief glitch."""
     began_unseen: bool
     is_inventory: bool
     """The top was already in this trouble when statusflow first saw it."""
@@ -52,7 +52,7 @@ class Trouble:
         return seconds(self.origin.ended) if self.origin and self.origin.ended else None
 
     def is_held(self, now: float, hold: float) -> bool:
-        """Tells whether the trouble may still turn out to be a blip."""
+        """Tells whether the trouble is still within its hold, and so may turn out to be a brief glitch."""
         return not (self.is_proven or (self.is_unwell and (self.began_unseen or now - self.began >= hold)))
 
 
@@ -124,7 +124,7 @@ def last_unwell_period(record: wire.Record) -> tuple[Sequence[wire.HistoryEntry]
 
 
 def _episode_before_0_3(record: wire.Record) -> wire.Episode | None:
-    """Records and histories that those releases wrote have no episodes, and their causes have no subjects."""
+    """Derives the episode of a record from before release 0.3, which has no episode and no subjects in its causes."""
     stay, after = last_unwell_period(record)
     if (record.health in UNWELL or record.stuck) and not was_stopped(record.causes):
         began, ended, cause = health_since(record), None, next(iter(record.causes), None)

@@ -40,7 +40,7 @@ class BoundedModel(ReadModel):
             self._forget_oldest()
 
     def _forget_oldest(self) -> None:
-        """A tenth goes at once, so that finding the oldest costs little for each."""
+        """Forgets a tenth of the finished runs at once, so that the search for the oldest is seldom needed."""
         for id in heapq.nsmallest(self._most // 10 + 1, self._finished, key=self._finished.__getitem__):
             self.forgotten_until = max(self.forgotten_until, self._finished.pop(id))
             super()._replace(id, self.root(id), None)

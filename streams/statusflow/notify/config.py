@@ -1,4 +1,4 @@
-"""The receivers and routes of the settings, checked. No error quotes a value that may be a secret."""
+"""Reads and checks the receivers and routes of the settings. No error quotes a value that may be a secret."""
 
 import fnmatch
 import logging
@@ -40,14 +40,14 @@ _TYPES = {
 DIGEST_AFTER = 20
 _TROUBLED = (Health.DEGRADED, Health.FAILED, Health.PROGRESSING)
 _OTHER_SYNTAX = re.compile(r"[,=?|^$]|^!?\s|\s$")
-"""What people write for a list, a selector or a regular expression, and Kubernetes allows in no name or label."""
+"""Matches the syntax of a list, a selector or a regular expression, which no Kubernetes name or label contains."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Value:
-    """Where a receiver's URL or secret is to be found. A dry run never looks."""
+    """Where to find a receiver's URL or secret. A dry run never reads it."""
 
     given: SecretStr | None = None
     variable: str | None = None

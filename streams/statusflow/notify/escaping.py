@@ -1,4 +1,4 @@
-"""Keeps a cluster's text from acting in a message, and keeps the message's command fit to be copied."""
+"""Escapes a cluster's text, so that a chat finds no mention, markup or link in it. Commands stay safe to copy."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from functools import lru_cache
 from statusflow.notify.formatting import MessageText, shortened
 from statusflow.records.text.printable import printable
 
-# No escape is common to all chats, so a character that could act gives way to one that only looks like it.
+# No escape works in all chats, so each active character is replaced by one that only looks like it.
 _ACTIVE = re.compile(r"[@<*`~|#\\]|(?<!\w)_+|_+(?!\w)|\](?=\s*[(\[:])|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _LOOKALIKES = str.maketrans(
     {
@@ -31,7 +31,7 @@ _HOST_DOT = re.compile(r"(?<=\w)\.(?=[^\W\d]{2})")
 _COMMAND = "Next"
 _COMMAND_LENGTH = 1400
 """A command with the longest names that Kubernetes allows is shorter than this."""
-# A lookalike would change a command. A shell reads nothing in a pair of quotes, but it parts what a chat would act on.
+# A lookalike would change a command. A shell ignores an empty pair of quotes, but it breaks up a mention or a link.
 _GAP = re.compile(r"(?<=[@#])(?=.)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 # A chat that parses its text would also show the `:aws:` of an ARN as an emoji.
 _GAP_WITH_HOSTS = re.compile(rf"{_GAP.pattern}|(?={_HOST_DOT.pattern})|(?<=:)(?=[\w+-]+:)", re.IGNORECASE)

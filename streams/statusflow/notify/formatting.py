@@ -133,7 +133,7 @@ def shortened(text: str, length: int) -> str:
 
 
 def _message(title: str, facts: dict[str, str], workloads: Iterable[str], link: str | None) -> MessageText:
-    """Leaves out the empty facts. A command is of no use once it is cut."""
+    """Leaves out the empty facts and shortens the long ones. A command is never shortened, as it would not work."""
     kept = {name: text if name == "Next" else shortened(text, _LINE_LENGTH) for name, text in facts.items() if text}
     return MessageText(title, kept, [shortened(line, _LISTED_LENGTH) for line in workloads], link)
 
@@ -143,7 +143,7 @@ def _is_blind_spot(incident: wire.Incident) -> bool:
 
 
 def _most_telling(incident: wire.Incident, *, is_update: bool) -> wire.Affected:
-    """Returns the root whose cause a message gives. The news of an update is a root that has another cause by now."""
+    """Returns the root whose cause the message shows. An update prefers a root whose cause has changed."""
     broken = [root for root in incident.roots if not root.ended]
     moved_on = (root for root in broken if root.episode and root.episode.origin and root.episode.origin.ended)
     showing = (root for root in broken if _shows_the_cause(root, incident))

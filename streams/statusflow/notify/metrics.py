@@ -20,10 +20,10 @@ class NotifierMetrics(Collector):
         notifier, model, now = self._notifier, self._notifier.model, time.time()
         is_active = notifier.is_active and not model.stale
         yield GaugeMetricFamily(
-            f"{_PREFIX}active", "1 while it is the one that tells, and hears its source.", is_active
+            f"{_PREFIX}active", "1 while this process is the active notifier and hears its source.", is_active
         )
 
-        text = "0 while what was told cannot be stored."
+        text = "0 while the notification state cannot be stored."
         yield GaugeMetricFamily(f"{_PREFIX}storing", text, not (notifier.saver and notifier.saver.is_behind))
 
         def gauge(name: str, text: str) -> GaugeMetricFamily:
@@ -32,9 +32,9 @@ class NotifierMetrics(Collector):
         sent = CounterMetricFamily(f"{_PREFIX}sent", "Notifications delivered.", labels=["receiver", "type"])
         failures = CounterMetricFamily(f"{_PREFIX}failures", "Attempts that failed.", labels=["receiver"])
         up = gauge("receiver_up", "0 while the last attempt failed.")
-        open = gauge("incidents", "Open incidents that are the receiver's.")
+        open = gauge("incidents", "Open incidents that are routed to the receiver.")
         waiting = gauge("waiting", "Notifications that are not delivered yet.")
-        oldest = gauge("oldest_waiting_seconds", "The age of the oldest of those.")
+        oldest = gauge("oldest_waiting_seconds", "The age of the oldest undelivered notification.")
         for sender in notifier.senders:
             name, notifications = [sender.receiver.name], sender.notifications
             for step in NoticeStep:

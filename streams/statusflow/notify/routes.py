@@ -1,4 +1,4 @@
-"""Routes decide which receivers are told of which tops."""
+"""Routes decide which receivers are notified of which tops."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,10 @@ class Routes:
 
     @cached_property
     def digest(self) -> str:
-        """It is stored, and a change of it is a first start. So it leaves out `info`, which came later."""
+        """Returns a hash of the routes. It is stored, and a receiver treats a change of it as a first start.
+
+        Release 0.2 had no severity `info`, so the hash leaves that out, and an upgrade does not change it.
+        """
         matches = (
             f"{one.match.model_dump_json(exclude_defaults=True)}{sorted(one.to)}{one.otherwise}{one.severities[:2]}"
             for one in self.routes
@@ -43,7 +46,7 @@ class Routes:
         fitting = [route for route in possible if route.match.select([entry])]
         chosen = [route for route in fitting if not route.otherwise] or fitting
         if member.is_blind_spot and not chosen:
-            # Somebody must hear of it, so it goes to all who would hear of something in that cluster.
+            # Somebody must be notified, so it goes to every receiver that could get an incident of that cluster.
             in_cluster = (
                 route for route in possible if not entry.cluster or Filter(cluster=route.match.cluster).select([entry])
             )

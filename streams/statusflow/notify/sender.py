@@ -77,7 +77,7 @@ class Sender:
                     await backoff.wait(max(failure.retry_after, 0))
             else:
                 backoff.reset()
-                # If several messages had failed, the receiver was at fault and not they.
+                # If several messages had failed, the receiver was at fault, so their counts are cleared.
                 if len(self._tries) > 1 or notices[0].id in self._tries:
                     self._tries.clear()
             await asyncio.sleep(self.receiver.pause if self.receiver.takes(notices[0]) else 0)
@@ -93,15 +93,15 @@ class Sender:
             now = time.time()
             self._not_before = {key: until for key, until in self._not_before.items() if until > now}
             ready = (notice for notice in self.notifications.waiting() if notice.alert.key not in self._not_before)
-            if notices := heapq.nsmallest(self.receiver.most_at_once, ready, key=self._turn_of):
+            if notices := heapq.nsmallest(self.receiver.most_at_once, ready, key=self._sending_order):
                 return notices[:1] if notices[0].id in self._tries or self.fault else notices
             until = min(self._not_before.values(), default=math.inf)
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(until - now, 60)):
                     await self._has_work.wait()
 
-    def _turn_of(self, notice: Notice) -> tuple[int, bool, bool, float]:
-        """Not every failure says whose fault it is, so a message that keeps failing lets the others go first."""
+    def _sending_order(self, notice: Notice) -> tuple[int, bool, bool, float]:
+        """Returns the sort key for sending. A message that keeps failing moves back, as it may be the cause."""
         is_over, is_critical = notice.step is NoticeStep.RESOLVED, "critical" in notice.alert.severities
         return self._tries[notice.id] // _TRIES_IN_A_ROW, is_over, not is_critical, notice.time
 

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 def make_receivers(settings: Settings, configured: config.Config) -> list[Receiver]:
     if not configured.receivers:
         raise UsageError(
-            "there is nobody to tell. Give --alertmanager URL, set STATUSFLOW_SLACK_URL or STATUSFLOW_APPRISE_URL, "
+            "no receiver is configured. Give --alertmanager URL, set STATUSFLOW_SLACK_URL or STATUSFLOW_APPRISE_URL, "
             "or name receivers in the settings file"
         )
     made = [receivers.make(receiver) for receiver in configured.receivers]
@@ -72,7 +72,7 @@ class Notifier:
             Sender(receiver, timing or DeliveryTiming()) for receiver in make_receivers(settings, self._config)
         ]
         self._logs: list[NotificationLog] = []
-        """Those of the last time that this process was the one at work."""
+        """The logs from the last time that this process was the active one."""
         self._unstored: list[tuple[Receiver, Alert]] = []
         """The alerts which said that Kafka is away, and which were not stored before this process stopped work."""
 
@@ -121,13 +121,13 @@ class Notifier:
         if stored or not any(notifications.started for notifications in self._logs):
             self._logs = [NotificationLog(sender.receiver.name, stored) for sender in self.senders]
             return
-        log.warning("What was told is no longer stored. It is written again from this process's memory")
+        log.warning("The notification state was lost. It is being stored again from this process's memory")
         self._unstored.clear()
         for notifications in self._logs:
             notifications.mark_all_unsaved()
 
     async def _resolve_unstored(self) -> None:
-        """Whichever process works next knows nothing of those alerts, so this one must resolve them."""
+        """Resolves the alerts that could not be stored, because the next active process does not know of them."""
         while True:
             await asyncio.sleep(STEP_SECONDS)
             now = time.time()

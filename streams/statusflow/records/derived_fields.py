@@ -42,7 +42,7 @@ def unlisted_causes(record: wire.Snapshot) -> list[wire.Cause]:
 
 
 def recent_crash(record: wire.Snapshot) -> wire.Cause | None:
-    """A root that vanished from the history has no later record that would end its mark."""
+    """Returns the recent crash, unless the root is Deleted. No later record would clear the crash of such a root."""
     return None if record.health is Health.DELETED else record.recent_crash
 
 
@@ -59,7 +59,7 @@ def observed_generation(record: wire.Snapshot) -> int | None:
 
 
 def is_down(record: wire.Snapshot) -> bool:
-    """Tells whether the root is meant to serve, and is too broken to do so. Nothing does more harm."""
+    """Tells whether the root is meant to serve and is too broken to do so, which is the most harmful state."""
     if record.health not in UNWELL or record.available is not None:
         return record.health in UNWELL and not record.available
     declared = BUILT_IN.get((record.resource.group, record.resource.kind))

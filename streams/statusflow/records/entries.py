@@ -107,7 +107,7 @@ def as_json(name: str) -> bytes:
 def of_record(id: str, value: bytes) -> Entry | None:
     """Returns None if the message is no record."""
     try:
-        # As text, because the decoder does not check that the fields which it skips are UTF-8.
+        # The value is decoded as text first, because msgspec does not check that the fields it skips are UTF-8.
         return of_snapshot(_snapshot(value.decode()), value, id)
     except (ValueError, RecursionError):
         return None
@@ -128,7 +128,7 @@ def _was_troubled(snapshot: wire.Snapshot, json: bytes) -> bool:
 
 
 def _harm_rank(snapshot: wire.Snapshot) -> int:
-    """What is down comes before every health, unless its owners have said that it matters less."""
+    """Ranks a root by its health. A root that is down comes first, unless an annotation lowers its severity."""
     rank, muting = _RANKS[snapshot.health], snapshot.resource.muting
     return rank - len(_RANKS) if is_down(snapshot) and not (muting and muting.severity) else rank
 
@@ -172,7 +172,7 @@ def _nodes_of_causes(snapshot: wire.Snapshot) -> Iterator[str]:
 def of_snapshot(snapshot: wire.Snapshot, json: bytes, id: str, previous_health: Health | None = None) -> Entry:
     resource = snapshot.resource
     cluster, kind, namespace = sys.intern(resource.cluster), sys.intern(resource.kind), sys.intern(resource.namespace)
-    # No generators: this runs for every message of the topic, and most have neither labels nor causes.
+    # Lists are quicker than generators here. This runs for every message, and most have neither labels nor causes.
     labels = tuple([f"{name}={value}" for name, value in resource.labels.items()]) if resource.labels else ()
     path = f"{cluster}/{namespace}/{resource.name}" if namespace else f"{cluster}/{resource.name}"
     words = [path, kind, snapshot.health, snapshot.status, snapshot.reason, snapshot.message, *labels]

@@ -55,42 +55,60 @@ class Filter(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
     cluster: list[str] = []
-    """Only these clusters. In this and the other lists, `!` before a value excludes it, and `*` is a wildcard."""
+    """Selects the roots of these clusters."""
     group: list[str] = []
-    """Only these API groups; empty for the core group."""
+    """Selects the roots of these API groups. An empty value stands for the core group."""
     kind: list[str] = []
-    """Only these kinds, as kubectl names them: Deployment, deployments, deploy or deployments.apps. Also *Job."""
+    """Selects these kinds, written as for kubectl: `Deployment`, `deployments`, `deploy` or `deployments.apps`. A
+    pattern is matched against the kind, as in `*Job`. A pattern with a dot is matched against KIND.GROUP, as in
+    `*.kubeflow.org`.
+    """
     namespace: list[str] = []
-    """Only these namespaces, such as ml, dev-* or !kube-*; empty for cluster-scoped roots."""
+    """Selects the roots of these namespaces, such as `ml`, `dev-*` or `!kube-*`. An empty value stands for
+    cluster-scoped roots.
+    """
     name: list[str] = []
-    """Only these names."""
+    """Selects the roots with these names."""
     uid: list[str] = []
-    """Only these uids."""
+    """Selects the roots with these uids."""
     health: list[_Health] = []
-    """Only these healths, or with `!` not these. A list leaves out Deleted, unless this or `uid` asks for it."""
+    """Selects the roots with these healths, in upper or lower case. The list of roots leaves out Deleted unless this
+    parameter or `uid` asks for it.
+    """
     status: list[str] = []
-    """Only these statuses."""
+    """Selects the roots with these statuses."""
     label: list[_Label] = []
-    """Only roots with these labels, each as NAME=VALUE, or to exclude as !NAME=VALUE or NAME!=VALUE. Values of one name
-    are alternatives, and different names must all fit."""
+    """Selects the roots with these labels, each written as NAME=VALUE. `!NAME=VALUE` and `NAME!=VALUE` exclude. Several
+    values of one name are alternatives, and different names must all match. Records hold only the labels that the
+    `labels` setting names.
+    """
     node: list[str] = []
-    """Only roots that have a cause on one of these Nodes, and the Nodes themselves."""
+    """Selects these Nodes, and the roots that have a cause on one of them."""
     fault: list[_Fault] = []
-    """Only roots whose first cause has one of these faults, or with `!` none of them."""
+    """Selects the roots whose first cause has one of these faults. A root without a cause has no fault."""
     reason: list[str] = []
-    """Only roots whose first cause has one of these as its `reason` or its `code`. A root without a cause goes by its
-    own `reason`."""
+    """Selects the roots whose first cause has one of these as its `reason` or its `code`. For example, the code
+    `ImagePullFailed` matches both `ErrImagePull` and `ImagePullBackOff`. A root without a cause is matched by its own
+    `reason`.
+    """
     stuck: bool | None = None
-    """Only roots that are stuck, or that are not."""
+    """Selects the roots that are stuck, or with `false` the others."""
     flapping: bool | None = None
-    """Only roots that are flapping, or that are not."""
+    """Selects the roots that are flapping, or with `false` the others."""
     crashed: bool | None = None
-    """Only roots with a container that crashed within the last hour and was restarted in place, or only the others."""
+    """Selects the roots with a container that crashed within the last hour and was restarted in place, or with `false`
+    the others.
+    """
     q: str = Field("", max_length=200)
-    """Words that must all fit, in any case: a health, KIND/NAME, or text in a root's names, status, reason, message,
-    labels, flags, causes or recent crash. A number is taken whole, so gpu-1 does not find gpu-10."""
+    """Searches for words that must all match, in upper or lower case. A word can be a health, KIND/NAME, or text in a
+    root's names, status, reason, message, labels, flags, causes or recent crash. A number is matched whole, so `gpu-1`
+    does not find `gpu-10`.
+    """
     overview: bool = False
-    """Leave out parts (`resource.part_of`) and healthy plumbing, but for what another parameter asks for by name."""
+    """Hides what the status page hides: roots that are part of another root, and healthy supporting objects such as
+    Nodes and Services. It does not hide what `kind`, `name`, `uid` or `node` asks for, or a root whose name holds a
+    word of `q`.
+    """
 
     def select(self, entries: Sequence[Entry], default_health: Collection[Health] = ()) -> Sequence[Entry]:
         """Returns the entries that match, in their order.
@@ -158,7 +176,10 @@ class Filter(BaseModel):
 
     @property
     def asks_by_name(self) -> bool:
-        """Whether it asks for a kind, a name or a uid, and so also for parts and plumbing. Excluding is not asking."""
+        """Tells whether the filter asks for a kind, a name or a uid. Parts and plumbing are then shown too.
+
+        A value that only excludes does not count as asking.
+        """
         return any(Values.of(typed).wanted for typed in (self.kind, self.name, self.uid))
 
     @property
@@ -197,7 +218,7 @@ class NameFilter(Filter):
 
     def may_fit(self, key: str) -> bool:
         name, uid = _segments(key)[4:6]
-        # The key of what can be renamed, as an llm can, holds its uid twice and tells nothing of its name.
+        # An object that can be renamed, such as an llm, has its uid in place of its name in the key.
         return (name in self.names_or_uids or uid in self.names_or_uids or name == uid) and super().may_fit(key)
 
 
@@ -220,7 +241,7 @@ def _by_one(entries: Sequence[Entry], field: Callable[[Entry], str], values: Val
 
 
 def _by_any(entries: Sequence[Entry], field: Callable[[Entry], Iterable[str]], values: Values) -> Sequence[Entry]:
-    """For a field with several texts. One is enough for an entry to be wanted, and one for it to be excluded."""
+    """Filters by a field with several texts. One matching text is enough to select an entry, or to exclude it."""
     for patterns, keeps in ((values.wanted, True), (values.excluded, False)):
         if patterns:
             fitting = patterns.among(chain.from_iterable(map(field, entries)))

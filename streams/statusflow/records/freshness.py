@@ -62,7 +62,7 @@ class FreshnessTracker:
     def hear(self, freshness: wire.Freshness) -> None:
         heard = seconds(freshness.heard)
         if self._heard.get(freshness.cluster, 0) > wall_clock.now() + TOLERANCE_SECONDS:
-            # It came from a clock that was ahead, and would pass for the latest word until its time had come.
+            # The stored time came from a clock that was ahead, and would hide every later heartbeat.
             for known in (self._heard, self._heartbeats, self._senders):
                 known.pop(freshness.cluster, None)
         self._heard[freshness.cluster] = max(heard, self._heard.get(freshness.cluster, 0))
@@ -106,7 +106,7 @@ class FreshnessTracker:
         clusters = {root.cluster for root in living} or {name for name in self._heard if name is not None}
         ages = []
         for cluster in sorted(clusters):
-            # A worker's first word takes a few seconds, and the data is no older than its last change.
+            # A worker's first report takes a few seconds. Until then, the data is as old as its last change.
             heard = self._heard.get(cluster) or seconds(
                 max((one.since for one in living if one.cluster == cluster), default=None)
             )

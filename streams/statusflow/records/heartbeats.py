@@ -29,7 +29,7 @@ class Assurance:
     doubt: str | None
     """Why the record may be older than was asked."""
     steady_since: float = 0
-    """Changes of the record before this time may come of a list that was still incomplete."""
+    """Changes of the record before this time may be due to a list that was still incomplete."""
     watched_since: float = 0
     """The root's collector may have been started or cut off before this time, and so have missed a change."""
 
@@ -76,7 +76,7 @@ class Senders:
 
     @property
     def sends_heartbeats(self) -> bool:
-        """This ends when the cluster is retired, or when a sender without heartbeats takes over."""
+        """Tells whether heartbeats are expected. That ends when the cluster is retired or another sender takes over."""
         return any(self._last_event <= sender.heard + RETIRED_SECONDS for sender in self._senders.values())
 
     def watch(self, root: WatchedRoot) -> bool:
@@ -93,7 +93,7 @@ class Senders:
 
         fresh = [sender for sender in own if sender.heard >= since]
         began = min(sender.began for sender in fresh)
-        # One that had stopped before the root's own sender began belongs to an earlier set-up.
+        # A sender that stopped before the root's own sender began belongs to an earlier set-up.
         beside = fresh + [sender for sender in self._relevant() if sender.heard > began and sender not in own]
         for kind in sorted(root.explained_by):
             senders = [sender for sender in beside if sender.is_current(kind, root) is not None]

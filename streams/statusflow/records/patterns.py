@@ -14,7 +14,7 @@ def is_plain(value: str) -> bool:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """The earliest place for each piece leaves the most room for the rest, so no choice is ever taken back."""
+    """Matches a pattern with `*`. Each piece takes its earliest place, so the match never has to backtrack."""
     if ANY not in pattern:
         return pattern == text
     first, *middle, last = pattern.split(ANY)
@@ -67,7 +67,7 @@ class Values(NamedTuple):
 
     @property
     def contradict(self) -> bool:
-        """Whether all that is wanted is also excluded. Only a wildcard fits a wildcard, so this holds for those too."""
+        """Tells whether every wanted value is also excluded. A wanted pattern counts only if a pattern excludes it."""
         return bool(self.wanted) and all(map(self.excluded.fit, self.wanted.all))
 
 

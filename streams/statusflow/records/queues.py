@@ -133,7 +133,7 @@ class _Search:
         return None
 
     def _in_volcano(self, name: str) -> _Found:
-        # By top, because a top's GPUs are those of all its gangs.
+        # The holdings are keyed by top, because a top's GPUs already include those of all its gangs.
         holdings = {
             top.id: _Holding(top, top.gpus, entry.since)
             for entry, _, top in self._with_detail(volcano.POD_GROUP, "queue", name)
@@ -142,7 +142,7 @@ class _Search:
         return _Found(Queue(kind="Queue", name=name), holdings.values())
 
     def _in_resource_quota(self, name: str, refusal: str) -> _Found:
-        """Records count only GPUs. For what every Pod takes, all running workloads are holders."""
+        """Finds the holders of a quota. If it lacks CPU, memory or Pods, they are all the running workloads."""
         queue, lacking = Queue(kind="ResourceQuota", name=name), found[1] if (found := _requested(refusal)) else ""
         if _is_of_every_pod(lacking) or "gpu" in lacking:
             return _Found(queue, self._running(self._resource.namespace, with_gpus=not _is_of_every_pod(lacking)))
@@ -177,7 +177,7 @@ class _Search:
 
 
 def _is_top_with_pods(entry: Entry) -> bool:
-    """A record does not count its Pods. It shows that it has some by serving, by running, or by blaming one."""
+    """Tells whether a top has Pods. A record does not count them, so serving, running or blaming a Pod must show it."""
     if entry.is_part or entry.health not in _ACTIVE or is_plumbing(entry.group, entry.kind):
         return False
     record = entry.snapshot()
@@ -190,7 +190,7 @@ def _lacks_gpus(root: wire.Snapshot) -> bool:
 
 
 def _by_top(holdings: Iterable[_Holding]) -> Iterable[_Holding]:
-    """A service has a Workload for each of its replicas."""
+    """Adds up the holdings of each top, because a service has a Workload for each of its replicas."""
     sums: dict[str, _Holding] = {}
     for one in holdings:
         if before := sums.get(one.top.id):

@@ -26,7 +26,7 @@ class Grant:
 
 @dataclass(frozen=True)
 class Scope:
-    """One without grants sees nothing."""
+    """The roots that one person may see. A scope without grants allows none."""
 
     grants: tuple[Grant, ...] = ()
     is_everything: bool = False
@@ -46,7 +46,7 @@ class Scope:
             return entries
         if self.ids is not None:
             return [entry for entry in entries if entry.id in self.ids]
-        # An event has no id of its own.
+        # Entries are told apart by identity, because the entry of an event has no id.
         visible = {id(entry) for grant in self.grants for entry in grant.filter.select(entries)}
         return [entry for entry in entries if id(entry) in visible]
 

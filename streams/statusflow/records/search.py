@@ -14,7 +14,7 @@ _HEALTHS = {health.casefold(): health for health in Health}
 _PHRASES = (NOT_SERVING, STILL_SERVING)
 _TERM = re.compile("|".join((*(rf"{phrase}(?!\S)" for phrase in _PHRASES), r"\S+")))
 _PUNCTUATION = "()[],:\"'"
-"""A list puts it around its words, and people copy it with them. They also quote a phrase."""
+"""Lists print these characters around their words, so people copy them into a search."""
 
 _NUMBERED = re.compile(r"(?:[a-z0-9]*[a-z])?[0-9]{2,5}")
 """A part of a name that ends in a count, as in gpu-10 or node12. A longer number is a date or an id."""

@@ -27,12 +27,12 @@ class Target:
     """One root that is waited for."""
 
     title: str
-    """What it is called until it has a record."""
+    """The target's name in messages, until it has a record."""
     selection: RootSelection
     """It has the uid if that is known, so that a just deleted root of the same name cannot pass for this one."""
     found: FoundObject | None = None
     is_named: bool = True
-    """Otherwise a manifest or a selector has brought it in."""
+    """The user named this target. Otherwise it comes from a manifest or a selector."""
     tolerated: Collection[Health] = ()
 
 
@@ -164,7 +164,7 @@ class Finder:
             kind, owner = root.resource.group_kind, root.controller
             is_past_run = owner and owner.uid in uids and starts_runs(owner.kind)
             if not (is_past_run or self._request.skips(kind, root.name)):
-                # An owner must say that it is well, because it answers for what was asked for.
+                # An owner that stands in for a selected object must be healthy, so nothing is tolerated of it.
                 tolerated = release_kinds.tolerated(kind, self._rules) if root.uid in uids else ()
                 targets.append(replace(self._target(root), tolerated=tolerated))
         return targets

@@ -39,7 +39,7 @@ class Goal:
     tolerated: Collection[Health] = ()
     """These healths pass too, once its controller has had the time to settle."""
     must_last: bool = False
-    """A health that it has left again does not count, unless it had finished."""
+    """If this is set, a wanted health that the root has left again does not count, unless the root had finished."""
     generation: int = 0
     """A record with a lower generation is from before the edit."""
     edited_at: float | None = None
@@ -78,7 +78,7 @@ class Gate:
         """The last record that showed the root finished. It holds more than the entry in the history does."""
 
     def judge(self, lossless: Lossless[wire.Record], now: float, steady_since: float = 0) -> WaitDecision:
-        """States that the root has left count too, if they began after `steady_since` and after the wait did."""
+        """Decides on the record, and on its earlier states that began during the wait and after `steady_since`."""
         record, self._first_look = lossless.value, min(self._first_look, now)
         self._has_lived = self._has_lived or record.health is not Health.DELETED
         if record.health in earlier_states.FINISHED:
@@ -124,7 +124,7 @@ class Gate:
         return WaitDecision(WaitOutcome.FAILED if now >= due else WaitOutcome.WAITING, words, record, due)
 
     def _finish_before_removal(self, lossless: Lossless[wire.Record]) -> Lossless[wire.Record] | None:
-        """A Job that has succeeded or failed has done so for good, however soon it is cleaned up."""
+        """Returns the record of a removed Job as it finished, because cleaning it up does not change its outcome."""
         record = lossless.value
         if Health.DELETED in self.goal.healths or not (
             self._is_meant(record) and (finish := earlier_states.finish_of(lossless))

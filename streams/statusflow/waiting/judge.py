@@ -27,7 +27,7 @@ from statusflow.waiting.soak import Soak
 
 @dataclass(frozen=True)
 class Standing:
-    """How one target stands."""
+    """The present result of the wait for one target."""
 
     title: str
     outcome: WaitOutcome
@@ -56,14 +56,14 @@ class TargetJudge:
         """How the root ended, if only the API server could tell."""
         self._unwatched_since: float | None = None
 
-    async def judge(self, namesakes: Sequence[Entry], began: float) -> Standing:
-        """`namesakes` are the roots with the target's name or uid. The data must reach at least to `began`."""
-        root = self._the_root(namesakes)
+    async def judge(self, candidates: Sequence[Entry], began: float) -> Standing:
+        """`candidates` are the roots with the target's name or uid. The data must reach at least to `began`."""
+        root = self._the_root(candidates)
         self.standing = await (self._judge_root(root, began) if root else self._judge_absence(began))
         return self.standing
 
     def confirm(self, moment: float) -> Standing:
-        """Takes a pass back unless the data reaches to that moment."""
+        """Withdraws a pass unless the data is known to be complete up to that moment."""
         if self._last and (doubt := self._doubt(self._last[2], moment)):
             self.standing = _doubted(self.standing, doubt)
         return self.standing
@@ -82,7 +82,7 @@ class TargetJudge:
             is_watched = not self._doubt(subject, max(began, lately))
             decision = soak.judge(decision, record, now, min(now, assurance.watched_since) if is_watched else None)
 
-        # What may be outdated decides nothing. Nor has a time passed in which nobody was watching.
+        # Data that may be outdated decides nothing, and a delay does not run out while nothing is watching.
         is_decided = decision.outcome is not WaitOutcome.WAITING
         if doubt := self._doubt(subject, max(began, decision.due) if is_decided else lately):
             return _doubted(_standing(decision, is_ready), doubt)
@@ -148,9 +148,9 @@ class TargetJudge:
         place = name if kind == NAMESPACE else namespace
         return WatchedRoot(cluster, kind, place, explaining, is_selected_by, seconds(record.updated) if record else 0)
 
-    def _the_root(self, namesakes: Sequence[Entry]) -> Entry | None:
+    def _the_root(self, candidates: Sequence[Entry]) -> Entry | None:
         """Finds the latest root of that name."""
-        fitting = self._wanted.select(namesakes)
+        fitting = self._wanted.select(candidates)
         live = [root for root in fitting if root.health is not Health.DELETED]
         if len(places := sorted({f"{root.cluster}/{root.namespace}/{root.group}" for root in live})) > 1:
             raise UsageError(

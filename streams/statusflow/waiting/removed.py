@@ -21,7 +21,7 @@ RECENT_SECONDS = 300
 
 
 async def last_state(settings: Settings, rules: Rules, found: lookup.FoundObject) -> Lossless[wire.Record] | None:
-    """From the API server, which tells an object's last version with its deletion. None unless it had finished."""
+    """Asks the API server for a deleted object's last version. Returns its record if it had finished, or else None."""
     if not (event := await lookup.last_version(settings, found)):
         return None
     event.type, event.metadata.deletion_timestamp = "MODIFIED", ""

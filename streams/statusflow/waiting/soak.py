@@ -42,7 +42,7 @@ class Soak:
             return failure
         self._seen, self._crash = set(map(_key, history)), record.value.recent_crash
         if watched_since is not None:
-            self._counts_from = -math.inf  # no earlier news can follow, whatever this machine's clock says
+            self._counts_from = -math.inf  # no older entry can still arrive, whatever this machine's clock says
 
         is_steady = record.value.generation == self._generation and all(one.health in self._accepted for one in news)
         self._generation = record.value.generation
@@ -90,7 +90,7 @@ def _crashed(record: Lossless[wire.Record], crash: wire.Cause) -> WaitDecision:
 
 
 def _exit(crash: wire.Cause) -> tuple[str, str | None, str | None]:
-    """The rest of a cause is amended when its log is read, and when its Pod is deleted."""
+    """Identifies a crash. The other fields of its cause change when its log is read or its Pod is deleted."""
     return crash.name, crash.container, crash.time
 
 

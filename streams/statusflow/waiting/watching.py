@@ -50,7 +50,7 @@ class WaitResult:
     lines: Sequence[str]
     """One for each target if the wait has passed, and otherwise one that says why it has not."""
     records: Sequence[Lossless[wire.Record]] = ()
-    """Those that decided: all of them, the one that failed, or those that were still awaited when time ran out."""
+    """The records of all targets after a pass, of the one that failed, or of those still awaited at the timeout."""
 
 
 async def wait(
@@ -121,7 +121,7 @@ class _Waiter:
         return targets
 
     async def _look_until_all_appear(self) -> Findings:
-        """A server that is away for a moment must not fail a good deploy."""
+        """Looks for the targets until all exist or `appear` is over. A brief outage of the API server is waited out."""
 
         def tell(obstacle: object) -> None:
             self._obstacle = str(obstacle)
@@ -158,7 +158,7 @@ class _Waiter:
     async def _judge_until_decided(self) -> None:
         while not self._model.caught_up:
             await self._model.news(_CHECK_SECONDS)
-        # If this machine's clock is slow, the workers' last word is nearer to the time at which the wait began.
+        # If this machine's clock is slow, the workers' last report is closer to the real start of the wait.
         began = max(self._goal.started_at, self._model.freshness.workers_heard + 0.001)
         while True:
             used, revision = time.thread_time(), self._model.revision
@@ -178,14 +178,14 @@ class _Waiter:
             await asyncio.gather(self._model.news(_CHECK_SECONDS), asyncio.sleep(pause))
 
     async def _judge(self, judges: Sequence[TargetJudge], began: float) -> list[Standing]:
-        namesakes: defaultdict[str | None, list[Entry]] = defaultdict(list)
+        candidates: defaultdict[str | None, list[Entry]] = defaultdict(list)
         for root in self._model.roots():
             for word in {root.name, root.uid}:
-                namesakes[word].append(root)
-        return [await judge.judge(namesakes[judge.target.selection.name], began) for judge in judges]
+                candidates[word].append(root)
+        return [await judge.judge(candidates[judge.target.selection.name], began) for judge in judges]
 
     def _confirm_together(self, standings: Sequence[Standing]) -> list[Standing]:
-        """All must be well at one moment, and the collector of one that passed early may have stopped since."""
+        """Checks that all targets were healthy at one moment. The collector of an early one may have stopped since."""
         last = max((seconds(health_since(record.value)) for record in _records(standings)), default=0)
         return [judge.confirm(min(last, time.time())) for judge in self._judges]
 

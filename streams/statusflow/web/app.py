@@ -1,4 +1,4 @@
-"""The routes of `serve`."""
+"""Puts the routes of `serve` together with access control, metrics and the page's files."""
 
 import functools
 from collections.abc import Awaitable, Callable, Collection
@@ -126,7 +126,7 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 
 def _page_files() -> list[web.RouteDef]:
-    """A route for each file, so that no request names a path on disk."""
+    """Returns a route for each of the page's files, so that no request can name a path on disk."""
 
     def route(name: str, body: bytes) -> web.RouteDef:
         async def send(request: web.Request) -> web.Response:

@@ -19,7 +19,7 @@ class RootQuery(BaseModel):
     model_config = Filter.model_config
 
     at: Moment | None = None
-    """As it was then, from the history: RFC 3339, or how long ago, such as 8h."""
+    """Answers from the history as of this time, which is RFC 3339 or an age such as `8h`."""
 
 
 class FilterQuery(RootQuery, Filter):
@@ -30,46 +30,47 @@ class ListQuery(FilterQuery):
     sort: Literal["health", "name", "kind", "status", "since", "-health", "-name", "-kind", "-status", "-since"] = (
         "health"
     )
-    """By health, those that should serve and do not come first, and then the worst. By `since`, those that have had
-    their health longest come first. By `status`, those whose status only repeats their health come last. A minus
-    reverses it."""
+    """Chooses the order, and a minus reverses it. `health` starts with the roots that should serve and do not, and goes
+    on from the worst. `since` starts with the roots that have had their health longest. `status` ends with the roots
+    whose status only repeats their health.
+    """
     offset: int = Field(0, ge=0)
-    """How many to skip, in place of a `cursor`."""
+    """Skips this many roots. Use it in place of `cursor` with any order but `health`."""
     limit: int = Field(100, ge=1, le=MAX_PAGE)
-    """How many roots a page holds."""
+    """A page holds at most this many roots."""
     cursor: str | None = None
-    """The `next` of the page before."""
+    """Continues a listing. Pass the `next` of the previous page."""
 
 
 class IncidentQuery(FilterQuery):
     limit: int = Field(100, ge=1, le=MAX_PAGE)
-    """How many incidents a page holds."""
+    """A page holds at most this many incidents."""
     offset: int = Field(0, ge=0)
-    """How many to skip."""
+    """Skips this many incidents."""
 
 
 class StoryQuery(BaseModel):
     model_config = Filter.model_config
 
     format: Literal["json", "markdown"] = "json"
-    """Markdown comes as a file to download."""
+    """With `markdown`, the answer is a file to download."""
 
 
 class ReportRequest(ReportQuery):
     format: Literal["json", "csv"] = "json"
-    """CSV comes as a file to download."""
+    """With `csv`, the answer is a file to download."""
 
 
 class StreamQuery(Filter):
     recent: int = Field(0, ge=0, le=MAX_RECENT)
-    """Begin with up to this many changes that the server still holds. Last-Event-ID overrides it."""
+    """Starts with up to this many changes that the server still holds. `Last-Event-ID` overrides it."""
 
 
 class ListedRoot(Record):
     """A record of the `current` topic, with an id and words for people."""
 
     id: str
-    """Opaque. The same on every server, for as long as the root exists."""
+    """The id is opaque. It is the same on every server for as long as the root exists."""
     words: RowWords
 
 
@@ -88,7 +89,7 @@ class DetailWords(RowWords):
     change: str
     """The change that may explain the first cause, or else the last one, and when it was made."""
     other_change: str
-    """The last change, if `change` tells of another."""
+    """The last change, if `change` describes a different one."""
     generation: str
     places: list[str]
     """Where each of the record's `causes` is."""
@@ -137,7 +138,7 @@ class WordedIncident(ListedIncident):
 
 
 class IncidentList(Message):
-    """Open incidents, each of the tops that fit the filter. The most harmful come first."""
+    """The open incidents, the most harmful first. Each holds only the workloads that match the filter."""
 
     items: list[WordedIncident]
     total: int
@@ -149,7 +150,7 @@ class Summary(Message):
     time: AwareDatetime
     """The server's clock."""
     stale: str | None
-    """Null, or why the server has stopped hearing its source. /api/v1/freshness tells of collectors and workers."""
+    """Why the server no longer hears its source, or null. /api/v1/freshness also covers collectors and workers."""
     health: dict[Health, int]
     """Roots of each health, whatever the `health` parameter says."""
     stuck: int
@@ -158,7 +159,7 @@ class Summary(Message):
     hidden: int
     """How many more roots the list would hold without `overview`."""
     clusters: list[str]
-    """Of all roots, whatever the filter. So are `kinds` and `namespaces`."""
+    """`clusters`, `kinds` and `namespaces` list the values of all roots, whatever the filter."""
     kinds: list[str]
     namespaces: list[str]
 
@@ -166,18 +167,18 @@ class Summary(Message):
 class ClusterAge(Message):
     cluster: str
     heard: AwareDatetime | None
-    """Its statuses hold all that happened up to then."""
+    """The cluster's statuses include everything that happened up to this time."""
     warning: str | None
-    """Null, or why they may be out of date."""
+    """Why the cluster's statuses may be out of date, or null."""
 
 
 class HistoryState(Message):
     lasting: bool
-    """It is in a database. Else the server keeps the latest events in memory."""
+    """The history is in a database. Otherwise the server keeps only the latest events, in memory."""
     filling: bool
-    """It has yet to catch up after a start."""
+    """The history is still catching up after a start."""
     behind: bool
-    """It cannot be written now. The server's log says why."""
+    """The history cannot be written now. The server's log says why."""
 
 
 class Freshness(Message):
@@ -186,9 +187,9 @@ class Freshness(Message):
     time: AwareDatetime
     """The server's clock."""
     revision: str
-    """Opaque. It differs once any other answer may."""
+    """This opaque value changes whenever any other answer may have changed."""
     stale: str | None
-    """Null, or why all of the data may be out of date."""
+    """Why all of the data may be out of date, or null."""
     clusters: list[ClusterAge]
     history: HistoryState
 

@@ -34,9 +34,9 @@ def of_queue(queue: Queue | None) -> Json:
 
 
 def of_change(entry: Entry) -> bytes:
-    """It gets no words: the page reads no stream, and an attribute of a CloudEvent cannot be an object.
+    """Returns a change as one line, because a line break would end a server-sent event.
 
-    A line break would end a server-sent event. In JSON it is only white space.
+    It gets no `words`, since the page does not read the stream and a CloudEvent's attribute cannot be an object.
     """
     return entry.json.replace(b"\n", b" ").replace(b"\r", b" ")
 

@@ -59,11 +59,18 @@ def document() -> Json:
         *EVENT_MODELS.values(),
     )
     _, schemas = models_json_schema([(model, "serialization") for model in models], ref_template=_SCHEMA)
-    path_id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
+    path_id = {
+        "name": "id",
+        "in": "path",
+        "description": "This is the `id` of an item in the corresponding list.",
+        "required": True,
+        "schema": {"type": "string"},
+    }
+    no_root = {"404": _body(Problem, "There is no such root.")}
     last_event_id = {
         "name": "Last-Event-ID",
         "in": "header",
-        "description": "Resume after this event.",
+        "description": "Resumes the stream after the event with this id.",
         "schema": {"type": "string"},
     }
     events = {"type": "string", "x-data": {"oneOf": [_reference(model) for model in EVENT_MODELS.values()]}}
@@ -78,44 +85,90 @@ def document() -> Json:
         "servers": [{"url": "."}],
         "security": [{"token": []}, {}],
         "paths": {
-            "/api/v1/roots": _get("listRoots", "List roots, worst first", _parameters(ListQuery), _body(RootList)),
+            "/api/v1/roots": _get(
+                "listRoots",
+                "List roots",
+                "Returns a page of records, the worst first. Each record also has an `id` and `words`.",
+                _parameters(ListQuery),
+                _body(RootList),
+            ),
             "/api/v1/roots/{id}": _get(
                 "getRoot",
-                "One root, with its causes and history",
+                "Get one root",
+                "Returns one record, with its causes and its latest changes.",
                 [path_id, *_parameters(RootQuery)],
                 _body(Root),
-                {"404": _body(Problem, "There is no such root.")},
+                no_root,
             ),
             "/api/v1/roots/{id}/queue": _get(
                 "getQueue",
-                "The queue that a root waits in, and what holds its quota",
+                "Get a root's queue",
+                "Returns the queue that a root waits in, and the workloads that hold its quota.",
                 [path_id, *_parameters(RootQuery)],
                 _body(WordedWaiting),
-                {"404": _body(Problem, "There is no such root.")},
+                no_root,
             ),
-            "/api/v1/summary": _get("getSummary", "Count roots by health", _parameters(FilterQuery), _body(Summary)),
+            "/api/v1/summary": _get(
+                "getSummary",
+                "Count roots by health",
+                "Counts the roots by health, and lists the clusters, kinds and namespaces that a filter can take.",
+                _parameters(FilterQuery),
+                _body(Summary),
+            ),
             "/api/v1/incidents": _get(
-                "listIncidents", "List open incidents", _parameters(IncidentQuery), _body(IncidentList)
+                "listIncidents",
+                "List open incidents",
+                "Returns the open incidents, the most harmful first. Each holds only the workloads that match.",
+                _parameters(IncidentQuery),
+                _body(IncidentList),
             ),
             "/api/v1/incidents/{id}": _get(
                 "getIncident",
-                "The story of one incident, open or past",
+                "Get an incident's story",
+                "Returns the timeline of an open or past incident, and the workloads that it hit.",
                 [path_id, *_parameters(StoryQuery)],
                 _body(IncidentStory, also="text/markdown"),
                 {"404": _body(Problem, "There is no such incident.")},
             ),
             "/api/v1/history/incidents": _get(
-                "listPastIncidents", "The incidents of a range", _parameters(PastIncidentQuery), _body(PastIncidentList)
+                "listPastIncidents",
+                "List past incidents",
+                "Returns the incidents that overlap a range of time, the latest first.",
+                _parameters(PastIncidentQuery),
+                _body(PastIncidentList),
             ),
-            "/api/v1/freshness": _get("getFreshness", "How old the data is", [], _body(Freshness)),
-            "/api/v1/history": _get("listEvents", "Past events", _parameters(EventQuery), _body(EventList)),
-            "/api/v1/timeline": _get("getTimeline", "Healths over time", _parameters(TimelineQuery), _body(Timeline)),
+            "/api/v1/freshness": _get(
+                "getFreshness",
+                "Check how old the data is",
+                "Returns when each cluster was last heard, any warning about it, and the state of the history.",
+                [],
+                _body(Freshness),
+            ),
+            "/api/v1/history": _get(
+                "listEvents",
+                "List past events",
+                "Returns a page of stored events in time order. A page can be short or empty without being the last.",
+                _parameters(EventQuery),
+                _body(EventList),
+            ),
+            "/api/v1/timeline": _get(
+                "getTimeline",
+                "Get health over time",
+                "Returns a lane for each root, which holds its health over a range of time and the edits of its spec.",
+                _parameters(TimelineQuery),
+                _body(Timeline),
+            ),
             "/api/v1/report": _get(
-                "getReport", "What failures cost", _parameters(ReportRequest), _body(Report, also="text/csv")
+                "getReport",
+                "Get the report",
+                "Returns what failures cost in a range of time, with a row for each group.",
+                _parameters(ReportRequest),
+                _body(Report, also="text/csv"),
             ),
             "/api/v1/changes": _get(
                 "followChanges",
-                "Follow changes as server-sent events",
+                "Follow changes",
+                "Streams changes as server-sent events. The filters apply to the root's state after each change.",
                 [*_parameters(StreamQuery), last_event_id],
                 stream,
             ),
@@ -127,16 +180,19 @@ def document() -> Json:
     }
 
 
-def _get(name: str, summary: str, parameters: list[Json], answer: Json, more: Json | None = None) -> Json:
+def _get(
+    name: str, summary: str, description: str, parameters: list[Json], answer: Json, more: Json | None = None
+) -> Json:
     refusals = {
         "400": "A parameter is unknown or wrong.",
-        "401": "The server has a token, and the request does not carry it.",
+        "401": "The server needs a token, and the request does not carry a valid one.",
         "403": "None of the groups that the login proxy names has access, or the Host header's name is refused.",
-        "410": "The history has expired at that moment.",
+        "410": "The history no longer reaches back to the time in `at`.",
         "503": "The server has not caught up yet, is sending too much at once, or cannot read its history.",
     }
     responses = {"200": answer, **{status: _body(Problem, text) for status, text in refusals.items()}, **(more or {})}
-    return {"get": {"operationId": name, "summary": summary, "parameters": parameters, "responses": responses}}
+    operation = {"operationId": name, "summary": summary, "description": description}
+    return {"get": operation | {"parameters": parameters, "responses": responses}}
 
 
 def _parameters(model: type[BaseModel]) -> list[Json]:

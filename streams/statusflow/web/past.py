@@ -29,7 +29,7 @@ CLUSTERS_SECONDS = 30
 class Past:
     def __init__(self, recorder: Recorder, policy: IncidentPolicy) -> None:
         self._database, self._policy = recorder.database, policy
-        # Apart, so that reports hold up neither a page of events nor the writer.
+        # The pools are separate, so that slow reports do not hold up a page of events.
         self._light, self._heavy = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
         self._last_model: tuple[float, asyncio.Future[ReadModel]] | None = None
         """All roots at the last moment that was asked for. The page makes several requests about one moment."""
@@ -46,11 +46,11 @@ class Past:
         except Forgotten as error:
             raise Refusal(410, str(error)) from None
         except DatabaseError:
-            # Its text names the host and the user, which are not every reader's to know.
+            # The error's text names the database's host and user, which not every reader may know.
             raise Refusal(503, "the history's database does not answer", {"Retry-After": "5"}) from None
 
     async def whole_model_at(self, moment: float) -> ReadModel:
-        """It holds everyone's roots, whoever asked first, so that all can share it."""
+        """Returns all roots at that moment, without any scope, so that every person's request can share the result."""
         if (
             not self._last_model
             or self._last_model[0] != moment

@@ -34,7 +34,7 @@ _STALE = "the server has stopped hearing some or all of its source"
 
 @dataclass(frozen=True)
 class Sources:
-    """Everyone's data."""
+    """The server's data before any scope is applied."""
 
     state: ServerState
     incidents: IncidentIndex
@@ -70,7 +70,7 @@ class VisibleFleet:
 
 
 class VisibleChanges:
-    """The latest changes. A position counts those of everyone."""
+    """The latest changes that a person may see. Positions also count the changes that are hidden from them."""
 
     def __init__(self, state: ServerState, scope: Scope) -> None:
         self._recent, self._scope = state.recent, scope
@@ -113,7 +113,10 @@ class View:
         return await self._sources.past.ask(self._scope, question, is_light=is_light)
 
     async def story(self, id: str) -> wire.IncidentStory | None:
-        """The link in a notification must lead somewhere even while the history is behind or away."""
+        """Returns an incident's story from the history, or else from the present records.
+
+        The link in a notification must work even while the history is behind or unreachable.
+        """
         if not (anchor := ids.anchor_of(id)):
             return None
         index = self._sources.incidents
@@ -126,12 +129,12 @@ class View:
             raise
 
     def past_clusters(self) -> list[str]:
-        """It never waits for the database, and so may lag behind it."""
+        """Returns the visible clusters of the history. It never waits for the database, so the list may lag behind."""
         return list(filter(self._scope.allows_cluster, self._sources.past.clusters()))
 
     @property
     def stale(self) -> str | None:
-        """The source's own words may name any cluster or namespace."""
+        """Tells why the data is stale. A limited person gets a general text, as the real one may name clusters."""
         reason = self._sources.state.stale
         return _STALE if reason and not self._scope.is_everything else reason
 
@@ -161,5 +164,5 @@ class View:
         }
 
     def redacted(self, answer: bytes) -> bytes:
-        """Takes other people's names out of the text of one's own records, in whatever form an answer holds it."""
+        """Removes the names of other teams' workloads from the hints in a person's own records."""
         return answer if self._scope.is_everything else queues.without_holders(answer)

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 
 def of_row(record: wire.Snapshot) -> Json:
-    """A `RowWords`."""
+    """Returns the fields of `RowWords`."""
     return {
         "status": wording.own_word(record),
         "flags": wording.flags_of(record),
@@ -26,7 +26,7 @@ def of_row(record: wire.Snapshot) -> Json:
 
 
 def of_detail(record: wire.Record, now: float) -> Json:
-    """A `DetailWords`."""
+    """Returns the fields of `DetailWords`."""
     crash, suspect, last = wording.marked_crash(record), wording.suspect_of(record), record.last_change
     is_another = suspect and last and (last.time, last.generation) != (suspect.time, suspect.generation)
     return of_row(record) | {
@@ -41,7 +41,7 @@ def of_detail(record: wire.Record, now: float) -> Json:
 
 
 def of_affected(record: wire.Affected, team_label: str) -> Json:
-    """An `AffectedWords`."""
+    """Returns the fields of `AffectedWords`."""
     suspect = wording.suspect_of(record)
     return of_row(record) | {
         "team": record.resource.labels.get(team_label, ""),
@@ -50,7 +50,7 @@ def of_affected(record: wire.Affected, team_label: str) -> Json:
 
 
 def of_event(event: Event) -> Json:
-    """An `EventWords`."""
+    """Returns the fields of `EventWords`."""
     return {
         "what": wording.what_happened(event),
         "state": wording.state_of(event.data),

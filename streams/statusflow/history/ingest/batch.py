@@ -1,4 +1,4 @@
-"""All that one transaction stores."""
+"""The data that one transaction of the history stores."""
 
 from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field

@@ -24,7 +24,7 @@ FOLLOW_SECONDS = 2
 
 
 class DatabaseClaims:
-    """Implements `Claims`.
+    """Implements `ClaimStore` on the history's database.
 
     A new claim takes effect at once and is handed to `store`, so that a database that is down does not stop the
     watches. If the database cannot be opened yet, claims are only held in memory until `check_late`.
@@ -40,17 +40,17 @@ class DatabaseClaims:
                 self._claims = {claim.cluster: claim for claim in self._read()}
                 self._has_read = True
         self.are_checked = self._has_read
-        """Until they are, what is watched may be of another cluster than the stored one, and must not be stored."""
+        """Until the claims are checked, the watched cluster may not be the stored one, so nothing may be stored."""
         if self._has_read:
             self._unclaimed = set(source.clusters) - self._claims.keys()
             for cluster in self._unclaimed:
-                self._lend_roots(cluster)
+                self._restore_roots(cluster)
 
     async def check_late(self, recorder: Recorder) -> None:
         """Waits until the stored claims can be read. Raises `StatusflowError` if one is another cluster's."""
         if self.are_checked:
             return
-        stored = {claim.cluster: claim for claim in await recorder.patiently(self._read)}
+        stored = {claim.cluster: claim for claim in await recorder.until_done(self._read)}
         for cluster in self._claims.keys() - stored.keys():
             self._hand_over(self._claims[cluster])
         self._claims |= stored
@@ -83,13 +83,13 @@ class DatabaseClaims:
                         self._take(claim)
 
     def _read(self) -> list[NameClaim]:
-        """The oldest first."""
+        """Reads the stored claims, the oldest first."""
         with self._database.reading() as connection:
             found = connection.scalars(sql.select(schema.claims.c.claim).order_by(schema.claims.c.revision))
             return [msgspec.json.decode(text, type=NameClaim) for text in found]
 
-    def _lend_roots(self, cluster: str) -> None:
-        """A history can have roots without a claim. The source then looks for one of them in the cluster."""
+    def _restore_roots(self, cluster: str) -> None:
+        """Puts the stored roots of a cluster without a claim into the inventory, so the source can look for them."""
         roots = schema.roots.c
         with self._database.reading() as connection:
             living = schema.roots.select().where(roots.cluster == cluster, roots.ended.is_(None), roots.uid != "")

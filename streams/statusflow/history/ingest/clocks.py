@@ -142,7 +142,7 @@ def _set_entries_back(connection: Connection, now: int, lead: int) -> int:
         moves, lives = [], []
         for root, group in groupby(found, key=lambda row: row.root):
             rows = list(group)
-            ordered = _as_they_came_about(rows, limit)
+            ordered = _in_true_order(rows, limit)
             times = _times(ordered, now, lead)
             repeats |= {row.number for row in rows} - {row.number for row in ordered}
             moves += [
@@ -160,7 +160,7 @@ def _set_entries_back(connection: Connection, now: int, lead: int) -> int:
     return earliest
 
 
-def _as_they_came_about(rows: Iterable[sql.Row[Any]], limit: int) -> list[sql.Row[Any]]:
+def _in_true_order(rows: Iterable[sql.Row[Any]], limit: int) -> list[sql.Row[Any]]:
     """Takes one root's entries in the order in which they were stored, and sorts them in the order they happened.
 
     An event that was set back can be delivered again with its wrong time. That second copy is left out.

@@ -22,7 +22,7 @@ MOST_IN_MEMORY = 100_000
 _STEPS = 100
 _ROWS_AT_ONCE = 1000
 _PARTS = 20
-"""A history that lacks room gives up one of this many parts of its entries."""
+"""A history that lacks room expires its entries in steps, each of which takes 1 / `_PARTS` of them."""
 _SLACK_BYTES = 64 * 1024
 """Even the smallest write may need a new page in each table and index."""
 
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def expire(database: Database, retention: float) -> None:
-    """Counts back from the newest entry, so that the history of an old recording stays whole."""
+    """Removes what is older than the retention. Age counts from the newest entry, so an old recording stays whole."""
     with database.reading() as connection:
         horizon = _horizon(connection, retention, MOST_IN_MEMORY if database.is_in_memory else None)
     _expire_before(database, horizon)
@@ -75,7 +75,7 @@ def _expire_before(database: Database, horizon: int) -> None:
     if not old:
         return
     database.checkpoint()
-    # First, so that nobody takes what is half removed for the whole.
+    # The horizon is stored first, so that no reader takes a partly removed range for a complete one.
     store(database, HistoryBatch(losses=[LostSpan(0, horizon / 1000, EXPIRED)]), may_use_reserve=True)
     for numbers in chunks(old):
         with database.reading() as connection:
@@ -89,7 +89,7 @@ def _expire_before(database: Database, horizon: int) -> None:
 
 
 def _in_pieces(database: Database, numbers: Sequence[int], remove: Callable[[Connection, Sequence[int]], None]) -> None:
-    """A transaction needs room for all that it changes, so they get smaller until they fit."""
+    """Removes rows in transactions that get smaller until they fit, since each needs room for all that it changes."""
     done, size = 0, _ROWS_AT_ONCE
     while piece := numbers[done : done + size]:
         try:
@@ -132,7 +132,7 @@ def _last_known(connection: Connection, moment: int) -> int:
 
 def _outdated(connection: Connection, numbers: list[int], horizon: int) -> list[int]:
     """Finds the entries of these roots that are not needed for their state at the horizon."""
-    # The last event stays too, as that by which its repeats are known.
+    # The last event is kept too, because the writer recognises repeats by it.
     last = sql.select(latest_entry(before=horizon), latest_entry(before=horizon, forms=[EntryForm.EVENT])).select_from(
         roots
     )

@@ -54,10 +54,13 @@ class _Stored(NamedTuple):
 
 
 class LiveRecording:
-    """No topic holds what the database cannot take. It waits in memory; past a limit it is dropped, as a gap.
+    """Stores what a running engine publishes.
 
-    The last batches stay in memory after they are stored, since a database that fails over can lose them.
-    Make it before the session runs, so that no cluster is watched under another one's name.
+    There is no topic to catch up from, so batches wait in memory while the database cannot take them. Past a limit they
+    are dropped, and a gap is recorded. The last batches stay in memory after they are stored, because a failover of the
+    database can lose them.
+
+    Create it before the session runs, so that no cluster is watched under the name of another.
     """
 
     def __init__(self, recorder: Recorder, session: LiveEngine, namespaces: Iterable[str]) -> None:
@@ -109,7 +112,7 @@ class LiveRecording:
                     await self._store_waiting()
                 except OtherCopy as news:
                     log.warning("%s. What it lacks is stored again", news)
-                    self._bring_again(max((await self._resume()).values(), default=0))
+                    self._requeue_lost(max((await self._resume()).values(), default=0))
                     continue
             if self._session.has_listed:
                 self._recorder.is_filling = False
@@ -141,7 +144,7 @@ class LiveRecording:
             oldest, self._kept_since = self._kept.popleft()
             self._kept_bytes -= _size(oldest)
 
-    def _bring_again(self, reached: float) -> None:
+    def _requeue_lost(self, reached: float) -> None:
         """Queues the kept batches again that the database may lack: it has only reached the time `reached`."""
         while self._kept and self._kept[-1].time >= reached:
             self._waiting.appendleft(batch := self._kept.pop().batch)

@@ -65,7 +65,7 @@ class _Ingester:
     async def run(self) -> None:
         places, last_heard = await self._recorder.resume()
         await self._resume(places, max(last_heard.values(), default=0))
-        # The events first: a record that came before its event would be stored beside it.
+        # The events are read first, or a record would be stored as a revision in addition to its event.
         for partitions in (self._streams, self._follower.partitions):
             async for records in self._follower.catch_up(partitions):
                 await self._store(records)
@@ -77,7 +77,7 @@ class _Ingester:
             if records:
                 await self._store(records)
             if len(records) < RECORDS_AT_ONCE:
-                await asyncio.sleep(PAUSE_SECONDS)  # or a trickle would take a transaction for each event
+                await asyncio.sleep(PAUSE_SECONDS)  # so that a slow stream does not take one transaction for each event
             if time.monotonic() >= note_at:
                 await self._note_progress(presence)
                 presence, note_at = None, time.monotonic() + PROGRESS_SECONDS

@@ -144,7 +144,7 @@ class PendingEntry:
 def of_event(value: bytes) -> PendingEntry | None:
     """Returns None if the message is no event."""
     try:
-        # As text, because the decoder does not check that the fields which it skips are UTF-8.
+        # The value is decoded as text first, because msgspec does not check that the fields it skips are UTF-8.
         envelope = _envelope(value.decode())
         data = _data(envelope.data)
         return _pending_entry(value, data, _Event(envelope.type, data, envelope.data))

@@ -11,7 +11,7 @@ from statusflow.ingest.events import GroupKind, Heartbeat, group_kind_of
 from statusflow.records.entries import id_of
 
 Scope = tuple[GroupKind, str]
-"""What one watch asks for: a kind in a namespace, or with the empty name in all."""
+"""The kind and the namespace that one watch covers. An empty namespace stands for all."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class _Listing:
     knows_kinds: bool = False
     """No more watches are about to start, so a kind without one has been removed or is no longer chosen."""
     namespaces: tuple[str, ...] = ()
-    """Those that the user chose. Empty for all."""
+    """The namespaces that the user chose. It is empty if all are watched."""
 
     def covers(self, group_kind: GroupKind, namespace: str) -> bool:
         scopes = {(group_kind, ""), (group_kind, namespace)}
@@ -51,7 +51,7 @@ class PresenceChecks:
         self._unfinished: dict[str, _Cluster] = {}
 
     def begin(self, last_heard: Mapping[str, float]) -> None:
-        """The history may have missed deletions in these clusters since these times."""
+        """Starts checks of these clusters, in which the history may have missed deletions since these times."""
         for name, heard in last_heard.items():
             self._unfinished[name] = _Cluster(heard)
 

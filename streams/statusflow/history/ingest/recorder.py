@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 class Progress(NamedTuple):
     places: dict[tuple[str, int], ReadPosition]
     last_heard: dict[str, float]
-    """By cluster."""
+    """The time up to which the history goes, for each cluster."""
 
 
 class Recorder:
@@ -42,7 +42,7 @@ class Recorder:
         self._copy: str | None = None
 
     async def resume(self) -> Progress:
-        """Reads how far the history goes. From then on, only the copy of the database that said so is written to."""
+        """Reads how far the history goes. Later writes are refused if another copy of the database answers."""
 
         def read() -> tuple[str, Progress]:
             with self.database.reading() as connection:
@@ -56,15 +56,15 @@ class Recorder:
                 last_heard = {one.cluster: min(one.until / 1000, latest) for one in heard}
                 return copy_of(connection), Progress(places, last_heard)
 
-        self._copy, progress = await self.patiently(read)
+        self._copy, progress = await self.until_done(read)
         self.writes += 1
         self.on_stored(0)
         return progress
 
     async def store(self, batch: HistoryBatch) -> None:
-        """Tries until it is stored. After `OtherCopy` the caller must resume, and bring again what is missing."""
-        # Also for repeats: another replica may just have stored them.
-        if (earliest := await self.patiently(lambda: self._store(batch))) is not None:
+        """Retries until the batch is stored. After `OtherCopy`, the caller must resume and store what is missing."""
+        # Repeats count as a write too, because another replica may just have stored them.
+        if (earliest := await self.until_done(lambda: self._store(batch))) is not None:
             self.writes += 1
             self.on_stored(earliest)
 
@@ -101,8 +101,8 @@ class Recorder:
             log.info("The history is being written again")
         self.trouble = trouble
 
-    async def patiently(self, work: Callable[[], T]) -> T:
-        """Does the work in a thread, again and again until the database lets it succeed."""
+    async def until_done(self, work: Callable[[], T]) -> T:
+        """Runs the work in a thread, and retries it for as long as the database fails."""
         result = await retries.until_done(
             lambda: asyncio.to_thread(work),
             outlast=lambda error: isinstance(error, DatabaseError),

@@ -1,4 +1,4 @@
-"""Stores a batch in one transaction: each event once, however often it comes and whichever replica brings it."""
+"""Stores a batch in one transaction. An event is stored once, however often and through whichever replica it comes."""
 
 import logging
 from collections import defaultdict
@@ -48,8 +48,8 @@ class _Root:
     heads: dict[int, _Head] = field(default_factory=dict)
     """By `first_seen`."""
     ends_unannounced: bool = False
-    """Its latest entry is no event."""
-    last_told: tuple[int, bytes] | None = None
+    """The root's latest entry is not an event."""
+    last_event: tuple[int, bytes] | None = None
     """The `first_seen` and the body of its last stored event, unless it has ended or the batch has added an event."""
 
 
@@ -112,7 +112,7 @@ class _Writer:
                 stored, last = dict(zip(names, rest[len(_HEAD) :], strict=True)), _head_of(*rest[: len(_HEAD)])
                 root = self._roots[stored["number"]] = _Root(dict(stored), stored, max(last.time, stored["ended"] or 0))
                 root.heads[first_seen], root.ends_unannounced = last, not (last.announced and is_latest)
-                root.last_told = (first_seen, rest[len(_HEAD) - 1]) if stored["ended"] is None else None
+                root.last_event = (first_seen, rest[len(_HEAD) - 1]) if stored["ended"] is None else None
 
     def write(
         self,
@@ -176,11 +176,11 @@ class _Writer:
 
     def _continued(self, pending: PendingEntry, history: list[wire.HistoryEntry]) -> PendingEntry:
         root = self._root(pending)
-        if not root.last_told or root.last_told[0] == pending.first_seen:
+        if not root.last_event or root.last_event[0] == pending.first_seen:
             return pending
-        if restarts.is_repeat(pending, known := pending_entries.snapshot_in(root.last_told[1])):
+        if restarts.is_repeat(pending, known := pending_entries.snapshot_in(root.last_event[1])):
             return restarts.as_revision(pending, history)
-        root.last_told = None
+        root.last_event = None
         return restarts.as_change(pending, known)
 
     def _drop_early_revisions(self) -> None:

@@ -124,7 +124,7 @@ class _Course:
     is_run: bool
     steps: list[Step]
     clocks: list[int]
-    """It has one more than `steps`, for the end of the range."""
+    """This list has one more item than `steps`, for the end of the range."""
     since: int
     clock_at_since: int
 
@@ -138,21 +138,22 @@ class _Course:
 
 
 def _across_restarts(steps: list[Step]) -> list[Step]:
-    """An engine that sees a known root anew does not know when its state began, nor that it has served before.
+    """Corrects the steps that follow a restart without Kafka.
 
-    It therefore leaves `available` unknown until the root serves again.
+    A new engine does not know when a root's state began, or that the root has served before. It therefore leaves
+    `available` unknown until the root serves again, and the report counts that time as not available.
     """
     if 1 not in [step.version for step in steps[1:]]:
         return steps
-    mended, is_found_down = steps[:1], False
+    corrected, is_found_down = steps[:1], False
     for step in steps[1:]:
         if step.version == 1 or is_found_down:
             is_unknown = step.available is None and step.health in ("Progressing", "Degraded", "Failed")
-            is_found_down = is_unknown and mended[-1].available is not None
+            is_found_down = is_unknown and corrected[-1].available is not None
             available = False if is_found_down else step.available
             step = structs.replace(step, available=available, initial=step.initial or step.version == 1)
-        mended.append(step)
-    return mended
+        corrected.append(step)
+    return corrected
 
 
 def _add_time(course: _Course, totals_of: TotalsOf) -> None:
@@ -211,20 +212,20 @@ class _PeriodFinder:
         course, period, before = self._course, None, None
         for step, start, end in course.spans():
             if step.stuck or step.health in _UNWELL:
-                period = self._fall(period, step, before, start, end)
+                period = self._extend_or_begin(period, step, before, start, end)
             elif period is not None and period.ended is None:
                 _recover(period, step, start)
             if step.gpus:
                 self._add_gpus(period, step, start, end)
             before = step
 
-        # A trouble from before the range is no part of it if nobody observed the range.
+        # A period that began before the range does not count if nothing observed the range.
         is_observed = course.clocks[-1] > course.clock_at_since
         if period and (period.ended is not None or period.first.time >= course.since or is_observed):
             self._close(period)
         return self._complete
 
-    def _fall(
+    def _extend_or_begin(
         self, period: UnhealthyPeriod | None, step: Step, before: Step | None, start: int, end: int
     ) -> UnhealthyPeriod:
         """Returns the period that this unwell step belongs to."""
@@ -280,7 +281,7 @@ def _recover(period: UnhealthyPeriod, step: Step, now: int) -> None:
         period.ended, period.ended_as = step.time, step.health
     if period.ended is not None or (step.available and not step.cause):
         period.fell_at = None
-    # With a gap in it, or before it, nobody knows how long it took.
+    # The duration is unknown if the period contains a gap or began before the root was first seen.
     if period.has_recovered and not period.first.initial and now - period.began_at == step.time - period.first.time:
         period.time_to_recover = now - period.began_at
 

@@ -22,7 +22,7 @@ from statusflow.model import wire
 class _Counted(NamedTuple):
     period: UnhealthyPeriod
     totals: Totals | None
-    """None if it is in no row. It may still be what joins others into one incident."""
+    """This is None if the period is in no row. Such a period may still join others into one incident."""
 
 
 class _Placed(NamedTuple):
@@ -36,7 +36,7 @@ class IncidentCounter:
         """With `counts_subjects`, the row of a Node also counts an incident that the rows of its workloads count."""
         self._policy, self._counts_subjects = policy, counts_subjects
         self._periods: dict[int, _Counted] = {}
-        """Those that may be shared, by the number of the last entry at which the top was unwell."""
+        """The periods that may share an incident, by the number of the last entry at which the top was unhealthy."""
 
     def add(self, period: UnhealthyPeriod, totals: Totals | None) -> None:
         if not period.last.stands_alone:
@@ -72,7 +72,7 @@ def records_of(connection: Connection, numbers: Iterable[int]) -> Iterator[tuple
 
 
 def trouble_of(last: wire.Record, period: UnhealthyPeriod, policy: IncidentPolicy) -> Trouble | None:
-    """Takes the record of the period's last step. A run that somebody stopped has Failed, and is no trouble."""
+    """Builds the trouble from the record of the period's last step. Returns None for a run that somebody stopped."""
     if not (trouble := troubles.of_record(last, policy.hold)):
         return None
     ended = None if period.ended is None or period.is_failed_run else period.ended / 1000

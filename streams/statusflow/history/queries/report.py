@@ -26,7 +26,7 @@ from statusflow.records.overview import is_minor
 Group = tuple[str | None, ...]
 
 _MAY_LACK = 0.01
-"""The share of the period before that may lie before the history."""
+"""The previous period may begin before the history by at most this share of its length."""
 _OF_ROOT = {"name": ("name", "kind", "namespace", "cluster"), **{by: (by,) for by in ("namespace", "kind", "cluster")}}
 _NARROWING = Filter.model_fields.keys() - {"cluster", "overview"}
 _OF_FAILURE = {"node": ("node", "cluster"), "cause": ("cause",)}
@@ -47,7 +47,7 @@ def report(connection: Connection, query: ReportQuery, policy: IncidentPolicy) -
 
 
 def _start_of_period_before(coverage: StoredCoverage, since: int, until: int) -> int | None:
-    """Returns None unless the history has all of that period. Counts of a shorter time would look like good news."""
+    """Returns None unless the history covers the previous period, whose counts would otherwise be too low."""
     length = min(until, coverage.until or 0) - since
     return since - length if length > 0 and since - length >= (coverage.since or 0) - length * _MAY_LACK else None
 
@@ -58,7 +58,7 @@ def _groups(
     found = TimeRange(connection, query, start, until)
     plumbing: set[int] = set()
     if not (query.parts or query.asks_by_name):
-        # Plumbing that is always well would only flatter the shares, so only its incidents count.
+        # Plumbing is nearly always healthy and would inflate the shares, so only its incidents count.
         found.keep_only(number for number, root in found.roots.items() if not root.is_part)
         plumbing = {number for number, root in found.roots.items() if _is_minor(root)}
     groups, hold = _Groups(query.by, found, plumbing), milliseconds(policy.hold)
@@ -120,7 +120,7 @@ class _Groups:
         return self._totals[(blamed.node, root.cluster) if self._by == "node" else (aggregation.cause_of(blamed),)]
 
     def count_blind_spot(self, cluster: str) -> None:
-        """It belongs to its cluster, and to no team or namespace."""
+        """Counts an unwatched time as an incident of its cluster. It belongs to no team or namespace."""
         named = {"cluster": cluster, "name": cluster, "kind": blind_spots.CLUSTER, "cause": blind_spots.CLUSTER_SILENT}
         if self._by != "node":
             totals = self._totals[tuple(named.get(key, "" if key == "namespace" else None) for key in self.keys)]

@@ -67,9 +67,10 @@ def scope_within(connection: Connection, since: int, until: int) -> Scope:
 
 
 def _granted(connection: Connection, grant: Grant) -> ColumnElement[bool]:
-    """A root must have the grant's labels at its latest entry, and must never have had another value for one of them.
+    """Returns the condition that a root is covered by the grant.
 
-    So the past of a root that changed hands is shown to neither owner, while one that was labelled late keeps its past.
+    A root must have the grant's labels at its latest entry, and must never have had another value for one of them. So
+    neither team sees the past of a root that moved between teams, but a root that was labelled late keeps its past.
     """
     conditions = _of_fields(connection, grant.filter)
     as_json = sql.type_coerce if connection.dialect.name == "sqlite" else sql.cast

@@ -51,7 +51,7 @@ class Step(msgspec.Struct, array_like=True, frozen=True, gc=False):
     version: int
     initial: bool
     health: Literal["Healthy", "Progressing", "Suspended", "Degraded", "Failed", "Unknown", "Succeeded", "Deleted"]
-    """As literals they are decoded to the same few objects, which compare quickly."""
+    """Literals are decoded to the same few objects, which compare quickly."""
     reason: str
     available: bool | None
     gpus: int
@@ -91,7 +91,7 @@ def _is_over(step: Any) -> ColumnElement[bool]:
 
 
 class TimeRange:
-    """Steps are read ahead in another thread, so do not use the connection while you go through them."""
+    """The roots of a range and their steps. Another thread reads ahead, so leave the connection alone meanwhile."""
 
     def __init__(self, connection: Connection, wanted: Filter, since: int, until: int) -> None:
         self.since, self.until, self._connection = since, until, connection
@@ -120,10 +120,11 @@ class TimeRange:
             yield root, steps[max(bisect_left(steps, self.since, key=attrgetter("time")) - 1, 0) :]
 
     def steps_with_past(self, *, whole_periods: bool = False) -> Iterator[RootSteps]:
-        """Does the same, but begins as early as matters to a report.
+        """Works like `steps`, but starts each root as early as a report needs.
 
-        A root's past matters only while it is starting or unwell. But a run that fails is charged all that it ever
-        held, so it is read from its start. With `whole_periods`, each root is also followed until it is settled.
+        A root's past matters only while it is starting or unhealthy. A run that fails is charged for all the GPUs that
+        it ever held, so it is read from its start. With `whole_periods`, each root is also followed until it is
+        settled.
         """
         end = self._first_time_of(_is_settled) if whole_periods else sql.literal(self.until)
         failed = entries.alias().c
@@ -147,7 +148,7 @@ class TimeRange:
         return self.roots.keys() & set(self._connection.scalars(either))
 
     def _select(self, names: Iterable[str]) -> sql.Select[*tuple[Any, ...]]:
-        """A column that an earlier format lacks is null."""
+        """Selects these columns of the entries. A column that an earlier format lacks is null."""
         return sql.select(
             *(entries.c[name] if name in self._stored_columns else sql.null().label(name) for name in names)
         )
@@ -195,7 +196,7 @@ class TimeRange:
         return {int(entry.id) for entry in wanted.model_copy(update={"overview": False}).select(states)}
 
     def _first_causes(self, numbers: Iterable[int]) -> Iterator[tuple[int, wire.Cause]]:
-        """No column holds a cause's code, and its word does not always tell it. So these entries are unpacked."""
+        """Unpacks the first cause of these entries, because no column holds its code."""
         for chunk in chunks(numbers):
             query = sql.select(entries.c.number, entries.c.body).where(entries.c.number.in_(chunk))
             for number, body in self._connection.execute(query):

@@ -22,10 +22,10 @@ from statusflow.records.overview import is_minor
 from statusflow.records.text import wording
 
 _FINEST = 500
-"""A lane has at most about twice as many stays."""
+"""Stays shorter than 1 / `_FINEST` of the range are joined, so a lane has at most about twice this many."""
 _MOST_EDITS = 100
 _FAILED_RUN = 600_000
-"""A run that failed ranks like this many milliseconds of trouble. How long it has lain there since says nothing."""
+"""A failed run ranks like this many milliseconds of trouble, however long ago it failed."""
 _RANKS = {health.value: rank for rank, health in enumerate(WORST_FIRST)}
 
 
@@ -48,7 +48,7 @@ class _EditEvent(msgspec.Struct):
 
 
 def timeline(connection: Connection, query: TimelineQuery) -> dict[str, Any]:
-    """A `Timeline`."""
+    """Returns the fields of `Timeline`."""
     coverage, (since, until) = StoredCoverage(connection, query.cluster), range_of(query)
     if query.until is None:
         until = max(since, coverage.until or milliseconds(wall_clock.now()))
@@ -112,7 +112,7 @@ def _stays(steps: Sequence[Step], observed: ObservedTime, since: int, until: int
     for step, end in _with_ends(steps, until):
         for start, stop in spans if step.health != "Deleted" else ():
             began, ended = max(start, step.time), min(stop, end)
-            # One of no length still shows, if it is of this moment: a job may fail and be deleted at once.
+            # A stay of no length is shown too, because a job may fail and be deleted in the same moment.
             if began < ended or began == ended == step.time:
                 yield _Stay(began, ended, step.health, Counter({step.cause: ended - began} if step.cause else {}))
 
@@ -123,7 +123,7 @@ def _joined(stays: Iterable[_Stay], finest: float) -> list[_Stay]:
         last = joined[-1] if joined and joined[-1].until == stay.since else None
         if last and (last.health == stay.health or stay.until - last.since < finest):
             if last.health == stay.health:
-                # Not `+`, which drops a cause of no length.
+                # Adding the counters with `+` would drop a cause of no length.
                 last.causes.update(stay.causes)
             worst = min(last, stay, key=lambda one: _RANKS[one.health])
             joined[-1] = worst._replace(since=last.since, until=stay.until)

@@ -31,13 +31,13 @@ _CHECKPOINT_PAGES = 10_000
 _WRITERS_LOCK = 0x73746174666C6F77
 _NO_JIT = "SET LOCAL jit = off"  # compiling would take longer than any of our statements
 _BY_INDEX = ("SET LOCAL enable_hashjoin = off", "SET LOCAL enable_mergejoin = off")
-"""Our joins look a few entries up for each root. The planner expects far more, and would read the whole table."""
+"""Our joins look up a few entries for each root. The planner expects far more, and would read the whole table."""
 _ADD_REPORT_INDEX = f"CREATE INDEX IF NOT EXISTS {REPORT_INDEX} ON {entries.name} ({', '.join(REPORT_INDEX_COLUMNS)})"
 _FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@host/database"
 
 
 class DatabaseError(StatusflowError):
-    """The database is unreachable, is full or refuses. The transaction was not made, and may be tried again."""
+    """The database is unreachable, is full or refused a statement. Nothing was committed, so a retry is safe."""
 
 
 class NoRoom(DatabaseError):
@@ -49,15 +49,15 @@ class OtherCopy(StatusflowError):
 
 
 class Database:
-    """Its calls block. Any thread may make them."""
+    """A SQLite or PostgreSQL database. Its methods block, and any thread may call them."""
 
     def __init__(self, engine: Engine, name: str, *, file: Path | None = None, is_in_memory: bool = False) -> None:
         self.name, self.is_in_memory = name, is_in_memory
         self._engine, self._is_sqlite = engine, engine.dialect.name == "sqlite"
         self.can_lose_commits = not self._is_sqlite
         """Whether commits can be lost while this process runs. See `copy_of`."""
-        # In memory all share one connection.
-        self._turn: AbstractContextManager[Any] = threading.Lock() if is_in_memory else nullcontext()
+        # A database in memory has only one connection, which all threads share.
+        self._connection_lock: AbstractContextManager[Any] = threading.Lock() if is_in_memory else nullcontext()
         self._file = file
         self.is_deferred = False
         """Whether the database has yet to be checked, created or migrated. See `open`."""
@@ -92,7 +92,7 @@ class Database:
         return database
 
     def close(self) -> None:
-        with self._turn:
+        with self._connection_lock:
             self._engine.dispose()
 
     def reading(self) -> AbstractContextManager[Connection]:
@@ -180,7 +180,7 @@ class Database:
     @contextmanager
     def _transaction(self, *opening: str) -> Iterator[Connection]:
         try:
-            with self._turn, self._engine.begin() as connection:
+            with self._connection_lock, self._engine.begin() as connection:
                 for statement in opening:
                     connection.exec_driver_sql(statement)
                 yield connection
@@ -214,7 +214,7 @@ class Database:
         if not version and tables and self._is_sqlite:
             raise UsageError(f"{self.name} is the database of something else")
         if not may_migrate:
-            raise UsageError(f"{self.name} holds no history in this release's format. `serve --history` makes it so")
+            raise UsageError(f"{self.name} holds no history in this release's format. `serve --history` creates one")
         self._migrate(is_new=not version)
 
     def _migrate(self, *, is_new: bool) -> None:
@@ -266,7 +266,7 @@ def insert_or_replace(connection: Connection, table: sql.Table, rows: Sequence[M
 
 
 def _insert_many(connection: Connection, table: sql.Table, rows: Sequence[Mapping[str, Any]], ending: str) -> None:
-    """The rows go straight to the driver: binding each value took a tenth of the time."""
+    """Passes the rows straight to the driver, because binding each value in SQLAlchemy takes a tenth of the time."""
     if not rows:
         return
     names = list(rows[0])
@@ -302,7 +302,7 @@ def _sqlite_file(path: Path) -> Engine:
 
     @sql.event.listens_for(engine, "connect")
     def tune(connection: Any, _: object) -> None:
-        # A power cut may undo the last transactions, but whole, and their positions with them.
+        # A power cut may undo the last transactions. That is safe, because their read positions are undone with them.
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA cache_size = -32000")
         # The log must fit in the reserve, and give back what it took beyond that while a reader held it up.

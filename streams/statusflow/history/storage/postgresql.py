@@ -1,4 +1,4 @@
-"""Connections to PostgreSQL that outlast a failover, and work behind a pooler."""
+"""Makes connections to PostgreSQL that survive a failover and work behind a pooler."""
 
 import re
 from typing import Any
@@ -37,7 +37,7 @@ def parameters_of(url: str) -> dict[str, Any] | None:
 
 
 def name_of(parameters: dict[str, Any]) -> str:
-    """A URL without the password."""
+    """Returns a URL without the password, for use in messages."""
     hosts, ports = (parameters.get(name, "").split(",") for name in ("host", "port"))
     hosts = [f"[{host}]" if ":" in host else host for host in hosts]
     ports = ports if len(ports) == len(hosts) else ports[:1] * len(hosts)
@@ -51,7 +51,7 @@ def is_unreachable(parameters: dict[str, Any]) -> bool:
 
     A failed connection has no error code, so only this ping can tell an outage from a wrong password.
     """
-    options = make_conninfo(**{"connect_timeout": _CONNECT_SECONDS} | parameters)
+    options = make_conninfo("", **{"connect_timeout": _CONNECT_SECONDS} | parameters)
     return pq.PGconn.ping(options.encode()) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
 
 

@@ -76,7 +76,7 @@ entries = Table(
     Column("stands_alone", Boolean),
     Column("crashed", Boolean),
 )
-# A root's time runs backwards only after a wrong clock, which `clocks` mends. So its entries came about in this order.
+# A root's time only runs backwards after a wrong clock, which `clocks` corrects. So this is the order of its entries.
 ROOT_ORDER = tuple(entries.c[name] for name in ("time", "first_seen", "sequence", "version", "form"))
 Index("statusflow_entries_by_root", entries.c.root, *ROOT_ORDER, unique=True)
 Index("statusflow_entries_by_time", entries.c.time)
@@ -117,7 +117,7 @@ losses = Table(
     Column("reason", Text, primary_key=True),
     Column("until", BigInteger, nullable=False),
 )
-"""Spans whose events were made, but are not all here."""
+"""The spans in which events were published, but not all of them were stored."""
 
 positions = Table(
     "statusflow_positions",

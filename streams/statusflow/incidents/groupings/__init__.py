@@ -1,4 +1,4 @@
-"""The causes that troubles can share. Each module gives a trouble its span, or None if it has nothing to say."""
+"""The causes that troubles can share. Each module gives a trouble its span, or None if its cause does not apply."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,8 @@ from statusflow.incidents.troubles import Trouble
 from statusflow.ingest.events import GroupKind
 from statusflow.kinds.declaration import NODE, starts_runs
 
-# The first that fits counts. An outage of the infrastructure takes in the runs of many CronJobs, while the runs of a
-# CronJob that has a wrong image are one incident however far apart they are.
+# The first grouping that applies is used. Outages come before schedules, so that one outage takes in the runs of many
+# CronJobs. Schedules come before other subjects, so that the runs of a CronJob with a wrong image stay together.
 _GROUPINGS = (nodes.span_of, subjects.span_of_outage, schedules.span_of, subjects.span_of, sweeps.span_of)
 
 

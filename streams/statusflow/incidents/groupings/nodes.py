@@ -16,7 +16,7 @@ ZONE, POOL = "Zone", "NodePool"
 KINDS = (NODE[1], ZONE, POOL)
 
 MANY_NODES = 3
-"""Two Nodes of one zone can fail together by chance."""
+"""This many lost Nodes make a zone or a pool the cause. Two can fail together by chance."""
 AT_ONCE_SECONDS = 300
 """Each of them must be lost within this time of the one before."""
 _SAME_LOSS_SECONDS = 60
@@ -44,7 +44,10 @@ def span_of(trouble: Trouble, policy: IncidentPolicy) -> Span | None:
 
 
 def _split(members: Iterable[Item]) -> list[Group[Item]]:
-    """The largest burst goes first, so a pool that spans zones is one incident, and so is a zone of many pools."""
+    """Groups the troubles by Node, and then merges the Nodes that were lost together.
+
+    The largest burst is merged first, so a pool that spans zones is one incident, and so is a zone of many pools.
+    """
     by_node: defaultdict[object, list[Item]] = defaultdict(list)
     for member in members:
         by_node[member.span.cause].append(member)

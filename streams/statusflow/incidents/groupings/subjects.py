@@ -39,6 +39,6 @@ def span_of(trouble: Trouble, policy: IncidentPolicy) -> Span | None:
 
 
 def span_of_outage(trouble: Trouble, policy: IncidentPolicy) -> Span | None:
-    """Does the same, but only for what is the infrastructure's fault."""
+    """Works like `span_of`, but only for a cause that is the infrastructure's fault."""
     is_outage = trouble.origin and reason_for(trouble.origin.code).fault is Fault.INFRASTRUCTURE
     return span_of(trouble, policy) if is_outage else None

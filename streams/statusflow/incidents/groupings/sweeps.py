@@ -26,7 +26,7 @@ _NEXT_RUN_SECONDS = 60
 
 @cache
 def may_be_run(group_kind: GroupKind) -> bool:
-    """A kind that is not built in shows that it is a run only by failing."""
+    """Tells whether the kind can be a run. A kind that is not built in shows that it is one only by failing."""
     declared = BUILT_IN.get(group_kind)
     return not declared or declared.is_job or group_kind == POD
 

@@ -43,7 +43,7 @@ def opened(key: str, share: Share, incident: Lossless[wire.Incident], now: float
 
 
 def unknown(key: str, now: float) -> Alert:
-    """Stands for an alert of which only the key is known."""
+    """Returns a placeholder for an alert of which only the key is known."""
     incident = wire.Incident(
         id=key,
         title="statusflow has started again, and this alert is over",
@@ -156,7 +156,7 @@ def _family(member: Member) -> str:
 
 
 def _is_explained(member: Member) -> bool:
-    """ "Not ready" is all that a record says while a fix is starting, and a flapping top is well between its falls."""
+    """Tells whether the top has a cause worth an update. `NotReady` is none, as it also shows while a fix starts."""
     trouble = member.trouble
     is_down_now = member.entry.stuck or member.entry.health in ("Degraded", "Failed")
     return bool(trouble.failed_at or (is_down_now and trouble.cause and trouble.cause.reason != "NotReady"))

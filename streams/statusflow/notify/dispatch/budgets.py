@@ -1,4 +1,4 @@
-"""Limits how many messages of one kind a receiver gets in a while."""
+"""Limits how many messages of one kind a receiver gets in `WINDOW_SECONDS`."""
 
 import math
 from collections import deque

@@ -11,7 +11,7 @@ from statusflow.notify.dispatch.receiver_state import ReceiverState
 from statusflow.notify.state.rows import Resolution, TrackedAlert
 
 _MEMBERS_PER_SECOND = 200
-"""A review reads all members of an alert. So a changed alert waits a second for each so many, to gather changes."""
+"""A review reads all members of an alert. So a large alert gathers changes for one second per this many members."""
 
 
 def step(receiver: ReceiverState, now: float) -> None:
@@ -66,7 +66,10 @@ def _review(receiver: ReceiverState, tracked: TrackedAlert) -> Resolution | None
 
 
 def _note_what_is_forgotten(receiver: ReceiverState) -> None:
-    """This is stored before any checkpoint goes, or a restart could read those runs again and take them for news."""
+    """Stores how far the model has forgotten finished runs.
+
+    This must happen before their checkpoints are removed, or a restart could read those runs and report them again.
+    """
     started, until = receiver.notifications.started, min(receiver.sightings.model.forgotten_until, receiver.now)
     if started and until > started.forgotten_until:
         receiver.notifications.start(structs.replace(started, forgotten_until=until))

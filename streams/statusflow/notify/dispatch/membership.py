@@ -50,7 +50,7 @@ def release_members(receiver: ReceiverState, tracked: TrackedAlert) -> bool:
     members, model = members_of(receiver, tracked), receiver.sightings.model
     broken = [member for member in members if member.trouble.ended is None]
     silenced = {member.id for member in broken if member.silenced_until > receiver.now}
-    _hand_back(receiver, tracked, silenced)  # they are not counted, because they may join again
+    _release(receiver, tracked, silenced)  # they are not counted, because they may join again
 
     failures = [member for member in members if member.trouble.failed_at and member.id not in silenced][:-MAX_FAILURES]
     receiver.mark_handled(failures)
@@ -65,15 +65,15 @@ def release_members(receiver: ReceiverState, tracked: TrackedAlert) -> bool:
 def _has_relapsed(tracked: TrackedAlert, member: Member) -> bool:
     """Tells whether the top has recovered and broken again since it joined.
 
-    A record that was made anew, as after a restart with --direct, dates the same trouble anew. A flapping top begins
-    one episode after another, and is in trouble all the while.
+    Two cases only look like a relapse. A record that was rebuilt, as after a restart with --direct, gives the same
+    trouble a new start. A flapping top begins one episode after another, but is in trouble the whole time.
     """
     trouble = member.trouble
     return trouble.first_seen <= tracked.members[member.id] < trouble.began and not member.entry.flapping
 
 
 def _follow_relapses(receiver: ReceiverState, tracked: TrackedAlert) -> None:
-    """Hands back the tops that have broken again in another incident. The others now belong by their new trouble."""
+    """Removes the tops that have broken again in another incident, and renews the join time of those that stay."""
     incident_of, alert = receiver.sightings.index.incident_of, tracked.alert
     members = members_of(receiver, tracked)
     relapsed = {member.id for member in members if _has_relapsed(tracked, member)}
@@ -83,10 +83,10 @@ def _follow_relapses(receiver: ReceiverState, tracked: TrackedAlert) -> None:
     def is_its_own(incident: Incident) -> bool:
         if incident in own or not (alert.incident.cause or describing.is_shared(incident)):
             return True
-        return is_over and alerts.is_about(alert, incident.cause)  # it came back before its end was told
+        return is_over and alerts.is_about(alert, incident.cause)  # it came back before the resolution was sent
 
     leaving = {id for id in relapsed if not is_its_own(incident_of[id])}
-    _hand_back(receiver, tracked, leaving)
+    _release(receiver, tracked, leaving)
     tracked.departed += len(leaving)
     # One top's relapse stays marked, because others may yet turn out to share its new cause.
     staying = (member for member in (members if alert.incident.cause else others) if member.id not in leaving)
@@ -97,8 +97,8 @@ def _follow_relapses(receiver: ReceiverState, tracked: TrackedAlert) -> None:
     }
 
 
-def _hand_back(receiver: ReceiverState, tracked: TrackedAlert, ids: Collection[str]) -> None:
-    """The next step looks at these tops as it does at any that is in no alert."""
+def _release(receiver: ReceiverState, tracked: TrackedAlert, ids: Collection[str]) -> None:
+    """Removes these tops from the alert, so that the next step treats them as unreported."""
     _remove(tracked, ids)
     for id in ids:
         receiver.top_timers.set(id, receiver.now)

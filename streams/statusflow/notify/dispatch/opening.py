@@ -32,7 +32,7 @@ def consider(receiver: ReceiverState, id: str, unopened: set[object]) -> Tracked
         return tracked
     if trouble.ended is not None and not trouble.failed_at and receiver.traits.keeps_alerts_open:
         starting.resolve_unopened(receiver, top)
-        return None  # nobody is woken for what is over
+        return None  # nobody is paged for a problem that is over
     if trouble.is_unwell or trouble.is_proven:
         queue, due = _queue_for(receiver, top), _due_at(receiver, top)
         queue.pending[id] = None
@@ -59,7 +59,10 @@ def _keep_unreported(receiver: ReceiverState, top: Sighting) -> None:
 
 
 def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]) -> TrackedAlert | None:
-    """Any alert of its incident tells of a Node. A workload needs the one of its own share, or one of Nodes alone."""
+    """Finds an open alert of the top's incident that the top can join.
+
+    A Node can join any of them. A workload needs the alert of its own share, or an alert that is only about Nodes.
+    """
     incident, share = receiver.sightings.incident_of(top), receiver.share_of(top.member)
     if (incident, share) in unopened:
         return None
@@ -96,7 +99,7 @@ def _queue_for(receiver: ReceiverState, top: Sighting) -> Queue:
 def _due_at(receiver: ReceiverState, top: Sighting) -> float:
     trouble, hold, group_wait = top.member.trouble, receiver.policy.hold, receiver.wait_times.group_wait
     if top.member.is_blind_spot:
-        return top.seen_at + hold  # after a start, the first word of the workers may be on its way
+        return top.seen_at + hold  # after a start, the workers' first heartbeat may be on its way
     # Where the start was not seen here, only the record can tell how long it has lasted.
     is_timed_by_record = receiver.sightings.was_there_first(top) or trouble.is_inventory
     if trouble.is_ongoing and (routed_at := top.receivers[receiver.name]) > top.seen_at:
@@ -106,7 +109,7 @@ def _due_at(receiver: ReceiverState, top: Sighting) -> float:
     else:
         due = min(trouble.began, top.seen_at) + hold if is_timed_by_record else top.seen_at + hold
     if trouble.is_node:
-        return max(due, top.seen_at) + group_wait  # to leave the word to its workloads
+        return max(due, top.seen_at) + group_wait  # so that its workloads can be reported in its place
     return max(due, top.seen_at + group_wait) if top.member.span.bucket else due
 
 
@@ -125,7 +128,11 @@ def open_due(receiver: ReceiverState) -> None:
 
 
 def _open_within_budget(receiver: ReceiverState, queue: Queue) -> None:
-    """What is still held is counted too. A storm is then one digest, and leaves the budget to the news after it."""
+    """Opens the due shares one by one if the budget allows, and otherwise as a digest.
+
+    Shares that are still within their hold count too. A storm then becomes one digest, and leaves the budget for the
+    incidents that follow it.
+    """
     budget, now = queue.budget, receiver.now
     coming = _shares(receiver, queue.pending) if len(queue.pending) > budget.most else []
     shares = coming if len(coming) > budget.most else _shares(receiver, queue.due)
@@ -164,7 +171,7 @@ def _shares(receiver: ReceiverState, ids: Iterable[str]) -> list[Share]:
     for incident, chosen in wanted.items():
         unreported = [member for id, member in incident.members.items() if receiver.is_unreported(by_id[id])]
         workloads = [member for member in unreported if not member.trouble.is_node]
-        # A Node whose workloads tell of it needs no word of its own. It waits for those that are still held.
+        # A Node needs no alert if its workloads get one. So it waits for those that are still within their hold.
         if any(member.id in queue.pending for member in workloads for queue in receiver.queues):
             unreported = workloads
         else:

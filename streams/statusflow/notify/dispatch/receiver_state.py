@@ -38,7 +38,9 @@ class Queue:
 
     budget: Budget
     most_waiting: int
-    """Nothing is opened while so many incidents wait for the receiver. The troubles stay here until it catches up."""
+    """No alert is opened while this many incidents are undelivered. The troubles wait here until the receiver catches
+    up.
+    """
     pending: dict[str, None] = field(default_factory=dict)
     due: dict[str, None] = field(default_factory=dict)
     """Those of the pending tops whose hold is over."""
@@ -53,7 +55,7 @@ class ReceiverState:
         self.wait_times, self.traits, self.now = wait_times, traits, 0.0
         self.has_stepped = False
         self.may_hold_unknown_alerts = traits.keeps_alerts_open
-        """Nothing tells whether an earlier process could store all that it sent."""
+        """The receiver may hold open alerts that an earlier process sent and could not store."""
         self.top_timers, self.alert_timers = Timers(), Timers()
         # Critical news has a budget of its own, so that no number of warnings can use it up.
         self.critical = Queue(Budget(traits.digest_after, digest_every=60), most_waiting=500)
@@ -109,7 +111,7 @@ class ReceiverState:
         if not (checkpoint := self.notifications.checkpoints.get(member.id)):
             return False
         if trouble.failed_at:
-            # With --direct, a restart sees the failure anew, and may date it anew.
+            # With --direct, a new process sees the same failure again, and may give it a new time.
             is_seen_anew = checkpoint.has_failed and trouble.first_seen > checkpoint.until
             return is_seen_anew or trouble.failed_at <= checkpoint.until
         return trouble.began <= checkpoint.until and (checkpoint.is_told_by_others or not trouble.is_unwell)

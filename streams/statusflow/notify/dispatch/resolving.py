@@ -18,7 +18,7 @@ _RECHECK_SECONDS = 5
 
 
 def await_end(receiver: ReceiverState, tracked: TrackedAlert, members: Sequence[Member]) -> Resolution | None:
-    """Returns how the alert ends if its end is due. If it will be, notes since when all is well and sets the timer."""
+    """Returns the resolution if the alert's end is due. If the end is due later, it sets a timer and returns None."""
     model, index, key = receiver.sightings.model, receiver.sightings.index, tracked.alert.key
     untroubled = [model.root(id) for id in tracked.members if id not in index.members]
     if may_be_starting := any(entry and _may_be_starting(receiver, tracked, entry) for entry in untroubled):

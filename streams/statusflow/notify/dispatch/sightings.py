@@ -38,7 +38,7 @@ class Sightings:
         self.has_staleness_changed = False
         """The last refresh found that other data is stale than before."""
         self.first_look: float | None = None
-        self._sight: object = None
+        self._staleness: object = None
         self._described: dict[tuple[str, ...], Lossless[wire.Incident]] = {}
         """By the ids of a share's tops. It holds only until the next refresh."""
 
@@ -47,11 +47,11 @@ class Sightings:
             self.first_look = now
         self._described.clear()
         self.changed = self.index.refresh(now)
-        sight = bool(self.model.stale), set(self.index.blind_spots)
-        self.has_staleness_changed, self._sight = sight != self._sight, sight
+        staleness = bool(self.model.stale), set(self.index.blind_spots)
+        self.has_staleness_changed, self._staleness = staleness != self._staleness, staleness
         for id in self.changed:
             if member := self.index.members.get(id):
-                self.by_id[id] = self._following(self.by_id.get(id), member, now)
+                self.by_id[id] = self._next_sighting(self.by_id.get(id), member, now)
             else:
                 self.by_id.pop(id, None)
 
@@ -68,7 +68,7 @@ class Sightings:
         """Tells whether the trouble had begun before this process started."""
         return sighting.seen_at == self.first_look
 
-    def _following(self, last: Sighting | None, member: Member, now: float) -> Sighting:
+    def _next_sighting(self, last: Sighting | None, member: Member, now: float) -> Sighting:
         if last and last.member is member:
             return last
         trouble, receivers = member.trouble, self.routes.receivers_of(member)

@@ -1,8 +1,9 @@
-"""What the first step of a process does about the past.
+"""Handles the troubles that ended before this process started.
 
-A receiver that is new, or whose routes have changed, is not told of trouble that is long over. And a pager may hold
-alerts open that the stored state does not show, because it was lost or could not be written. An alert's key can be
-worked out from the records, and a pager ignores the resolution of one that is not open. So those keys are resolved.
+A receiver that is new, or whose routes have changed, is not notified of trouble that is long over. A pager may also
+hold open alerts that the stored state does not show, because the state was lost or could not be written. An alert's key
+can be derived from the records, and a pager ignores the resolution of an alert that is not open. So those keys are
+resolved.
 """
 
 import heapq

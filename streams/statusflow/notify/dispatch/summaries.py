@@ -15,7 +15,7 @@ from statusflow.records.text.wording import counted
 
 
 def key_number(number: int) -> str:
-    """Summaries take the lowest number that is free, so that their keys can be found again if the state is lost."""
+    """Summaries take the lowest free number, so that their keys can be found again if the state is lost."""
     return stable_id("summary", str(number))
 
 
@@ -53,7 +53,7 @@ def _open(receiver: ReceiverState, title: str, shares: Sequence[Share]) -> str:
 
 
 def review(receiver: ReceiverState, tracked: TrackedAlert) -> None:
-    """Resolves a summary once its last incident is over. Of a large one, it also tells whenever half of them are."""
+    """Resolves a summary once its last incident is over. A large summary is also updated whenever half are over."""
     notifications, now, alert = receiver.notifications, receiver.now, tracked.alert
     left, is_large = notifications.covered[alert.key], tracked.stands_for > receiver.resolutions.most
     if not left and receiver.sightings.index.is_blind_to(alert.incident.cluster):

@@ -43,7 +43,7 @@ def open_alert(receiver: ReceiverState, share: Share, summary: str | None = None
 
 
 def skip_nodes(receiver: ReceiverState, share: Share) -> None:
-    """The Nodes of an incident need no word of their own once a share of its workloads has been told."""
+    """Marks an incident's Nodes as reported, because an alert about its workloads already names them."""
     nodes = (member for member in share.incident.members.values() if member.trouble.is_node)
     receiver.mark_handled([node for node in nodes if receiver.is_unreported(receiver.sightings.by_id[node.id])])
 

@@ -1,4 +1,4 @@
-"""Brings an open alert up to date with its tops, and sends what is news."""
+"""Brings an open alert up to date with its tops, and sends an update if something important has changed."""
 
 from collections.abc import Hashable, Sequence
 
@@ -30,7 +30,7 @@ def update(receiver: ReceiverState, tracked: TrackedAlert, members: Sequence[Mem
 
     has_risen, has_just_failed = alerts.has_risen(alert), bool(news and not alert.incident.cause and alert.expires_at)
     if tracked.summary and not (has_risen or has_just_failed):
-        news = []  # there may be thousands of these, so only a turn for the worse is told
+        news = []  # a summary may stand for thousands, so only a worsening is sent
     if not (_await_hold(receiver, alert, [_RISEN] if has_risen else news) or has_just_failed):
         if alerts.differs(alert, tracked.alert):
             tracked.alert = alert
@@ -44,7 +44,7 @@ def update(receiver: ReceiverState, tracked: TrackedAlert, members: Sequence[Mem
 
 
 def _expiry(receiver: ReceiverState, tracked: TrackedAlert, members: Sequence[Member]) -> float | None:
-    """An alert expires if only failures are left in it."""
+    """Returns when the alert expires. Only an alert that has nothing but failures left in it does."""
     its_troubles = [member.trouble for member in members]
     if any(trouble.is_ongoing for trouble in its_troubles) or troubles.has_recovery_after_failures(its_troubles):
         return None
@@ -72,7 +72,7 @@ def _await_hold(receiver: ReceiverState, alert: Alert, states: Sequence[str]) ->
 
 
 def _reopen(receiver: ReceiverState, tracked: TrackedAlert) -> None:
-    """Hands the tops back as unreported, so that their news is opened within the budget like any other."""
+    """Closes an alert that a summary stood for, so that its tops are reported again within the usual budget."""
     if summary := receiver.notifications.find_open(tracked.summary):
         # The summary then ends as expired, because not all that it stood for has recovered.
         summary.alert = structs.replace(summary.alert, expires_at=summary.alert.expires_at or receiver.now)

@@ -1,4 +1,4 @@
-"""The services that can be told, each in its own words and within its own limits."""
+"""The services that can be notified. Each has its own message format and limits."""
 
 from collections.abc import Callable, Mapping
 

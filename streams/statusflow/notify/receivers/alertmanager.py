@@ -1,4 +1,4 @@
-"""Alertmanager's API v2. It keeps nothing over a restart, so what is open is sent again and again."""
+"""Sends to Alertmanager's API v2. Alertmanager forgets alerts when it restarts, so open ones are sent repeatedly."""
 
 import re
 import time
@@ -42,15 +42,15 @@ class Alertmanager(Receiver):
     async def send_all(self, notices: Sequence[Notice], open: Sequence[Alert]) -> None:
         now = time.time()
         ended = {notice.alert.key: (now, notice.alert) for notice in notices if notice.step is NoticeStep.RESOLVED}
-        await self._tell([notice.alert for notice in notices if notice.alert.key not in ended], ended, open)
+        await self._post_alerts([notice.alert for notice in notices if notice.alert.key not in ended], ended, open)
         self._resolved |= ended
 
     async def remind(self, open: Sequence[Alert]) -> None:
         now = time.time()
         self._resolved = {key: one for key, one in self._resolved.items() if now - one[0] < RESOLVED_SECONDS}
-        await self._tell(open, self._resolved, open)
+        await self._post_alerts(open, self._resolved, open)
 
-    async def _tell(
+    async def _post_alerts(
         self, firing: Sequence[Alert], resolved: Mapping[str, tuple[float, Alert]], open: Sequence[Alert]
     ) -> None:
         """Each batch is built when it is sent, so that thousands of alerts do not hold up other work."""
@@ -89,7 +89,7 @@ class Alertmanager(Receiver):
                 # An alert that release 0.2 opened has no name among its labels, and must keep the one that it had.
                 "labels": {"alertname": ALERT_NAME} | labels | {"severity": severity},
                 "annotations": annotations,
-                # Not when the trouble began: an alert that is older than group_wait is not grouped with its peers.
+                # This is not the trouble's start, because an alert older than group_wait is not grouped with its peers.
                 "startsAt": format_time(min(alert.opened_at, end)),
                 "endsAt": format_time(end),
                 **({"generatorURL": message.link} if message.link else {}),

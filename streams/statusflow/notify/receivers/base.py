@@ -63,7 +63,7 @@ class Receiver(ABC):
             await self.send(notice, open)
 
     async def remind(self, open: Sequence[Alert]) -> None:  # noqa: B027
-        """Called every so often, for a receiver that forgets."""
+        """Sends the open alerts again. It is called regularly if the receiver `forgets`."""
 
     async def _post(
         self, url: URL, body: bytes, headers: Mapping[str, str] | None = None, method: str = "POST"
@@ -71,7 +71,7 @@ class Receiver(ABC):
         headers = {"Content-Type": "application/json", "User-Agent": f"statusflow/{VERSION}", **(headers or {})}
         try:
             async with (
-                # A connection of its own: messages are rare, and a kept one may have died since the last.
+                # Each message gets a new connection, because messages are rare and a kept one may have died.
                 aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=self.reply_seconds)) as session,
                 session.request(
                     method, url, data=body, headers=headers, proxy=proxy_for(str(url)), allow_redirects=False

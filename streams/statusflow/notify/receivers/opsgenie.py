@@ -14,7 +14,10 @@ _MESSAGE_LENGTH, _TITLE_LENGTH, _TEXT_LENGTH = 130, 500, 14_000
 
 
 class Opsgenie(Receiver):
-    """Apprise only reads the URL. It would close an alert by an id that it holds in memory, or else do nothing."""
+    """Calls the API directly, and uses Apprise only to parse the URL.
+
+    Apprise closes an alert by an id that it holds in memory, so it could close none after a restart.
+    """
 
     keeps_alerts_open = True
 

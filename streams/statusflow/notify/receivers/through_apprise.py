@@ -73,7 +73,7 @@ def make(name: str, values: Mapping[str, str]) -> Receiver:
 def _plugin(url: str) -> Any:
     import apprise  # slow to import
 
-    # They quote URLs and replies.
+    # These libraries log URLs and replies, which may hold secrets.
     for library in ("apprise", "urllib3"):
         logging.getLogger(library).setLevel(logging.CRITICAL + 1)
     found = apprise.Apprise()

@@ -47,9 +47,9 @@ class Alert(msgspec.Struct, frozen=True):
     """In one team's alert for a shared cause, this is the title of the incident over all teams."""
     is_summary: bool = False
     summarized: tuple[str, ...] = ()
-    """Of a summary: a line for each of the worst incidents that it stands for."""
+    """For a summary, this has a line for each of the worst incidents that it stands for."""
     tells_of_failures: bool = False
-    """Of a summary: it is all that is said of some failures, so it is sent even if it is over by then."""
+    """A summary that is the only report of some failures is sent even if it is over by then."""
 
     @property
     def incident(self) -> wire.Incident:
@@ -87,7 +87,7 @@ class TrackedAlert(StoredRow, tag="thread"):
     departed: int = 0
     """How many tops count towards its size, and are no longer among the members."""
     stands_for: int = 0
-    """Of a summary: how many of its alerts were open when it was last sent."""
+    """For a summary, this is how many of its alerts were open when it was last sent."""
     may_be_open: bool = False
     """A summary stood for it at a first start. If that start followed a loss of the state, a pager still holds it."""
 
@@ -126,7 +126,7 @@ class _Format(msgspec.Struct):
 def decode(key: str, stored: bytes) -> Row:
     try:
         if (format := msgspec.json.decode(stored, type=_Format).format) > FORMAT:
-            raise StatusflowError(f"what was told is kept in format {format}, by a later release of statusflow")
+            raise StatusflowError(f"the notification state has format {format}, from a later release of statusflow")
         row: Row = _decode(_with_times_of_joining(stored) if format == 1 else stored)
     except msgspec.DecodeError:
         raise StatusflowError(f"the row {key} is not one that `statusflow notify` wrote") from None
@@ -149,7 +149,7 @@ ONGOING = "ongoing"
 
 
 def _with_times_of_joining(stored: bytes) -> bytes:
-    """Format 1 has a list of members. A time of 0 takes whatever trouble a top now has for the one that was told."""
+    """Converts format 1's list of members. A join time of 0 treats a top's present trouble as already reported."""
     fields = msgspec.json.decode(stored)
     if isinstance(members := fields.get("members"), list):
         fields["members"] = dict.fromkeys(map(str, members), 0)

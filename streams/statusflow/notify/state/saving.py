@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from statusflow.notify.state.notification_log import NotificationLog
 from statusflow.notify.state.stores import StoreFailed, Write
 
-PATIENCE_SECONDS = 5
+WRITE_SECONDS = 5
 RETRY_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
 class Saver:
-    """Kafka may be away or the disk full, and people must hear of it. So a write that does not finish stops nothing.
+    """Stores changed rows in the background.
 
-    The rows wait in memory meanwhile. If the process is killed then, what it sent in that time is sent again.
+    Kafka may be down or the disk full, and people must be notified of exactly that. So a write that does not finish
+    blocks nothing, and its rows wait in memory. If the process is killed then, it repeats what it sent in that time.
     """
 
     def __init__(self, logs: Sequence[NotificationLog], write: Write) -> None:
@@ -33,10 +34,10 @@ class Saver:
         if self.is_behind:
             return
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(WRITE_SECONDS):
                 await self._is_done.wait()
         except TimeoutError:
-            self._fall_behind(f"no answer within {PATIENCE_SECONDS} s")
+            self._fall_behind(f"no answer within {WRITE_SECONDS} s")
 
     async def run(self) -> None:
         while True:
@@ -51,7 +52,7 @@ class Saver:
                     self._fall_behind(str(failure))
                     await asyncio.sleep(RETRY_SECONDS)
             if self.is_behind:
-                log.info("What was told is being stored again")
+                log.info("The notification state is being stored again")
             self.is_behind = False
             self._has_work.clear()
             self._is_done.set()
@@ -66,6 +67,9 @@ class Saver:
 
     def _fall_behind(self, why: str) -> None:
         if not self.is_behind:
-            log.warning("What was told cannot be stored: %s. Notifications go on, and a restart may repeat some", why)
+            log.warning(
+                "The notification state cannot be stored: %s. Sending goes on, but a restart may repeat some messages",
+                why,
+            )
         self.is_behind = True
         self._is_done.set()

@@ -34,11 +34,11 @@ class StoreFailed(Exception):
 
 
 class _FileRemoved(Exception):
-    """SQLite would go on writing to it, for nobody to read."""
+    """The state file was removed. SQLite would go on writing to it, but no later process could read it."""
 
 
 async def in_file(path: Path, work: Work) -> None:
-    """If the file is removed, it is made again and the work starts anew."""
+    """Runs the work on the state in a file. If the file is removed, it is created again and the work restarts."""
     while True:
         with suppress(_FileRemoved):
             return await _work_in_file(path, work)
@@ -70,7 +70,7 @@ async def _work_in_file(path: Path, work: Work) -> None:
                 except sqlite3.OperationalError as error:
                     raise StoreFailed(f"{path}: {error}") from None
 
-            log.info("What was told is kept in %s", path)
+            log.info("The notification state is kept in %s", path)
             stored = dict(database.execute("SELECT key, value FROM told"))
             await together(work(stored, write), _watch_file(path, path.stat()))
     except sqlite3.Error as error:
@@ -85,15 +85,15 @@ async def _work_in_file(path: Path, work: Work) -> None:
 async def in_kafka(settings: Settings, work: Work) -> None:
     """The member of the group that holds the topic's first partition works, and any other stands by."""
     topic = topics.Topics(settings.prefix).notify
-    await topics.ensure(settings, topic)  # at the start, a broker that is away is a mistake
+    await topics.ensure(settings, topic)  # at the start, an unreachable broker is most likely a wrong setting
     await retries.until_done(
-        lambda: _take_part(settings, topic, work),
+        lambda: _join_group(settings, topic, work),
         outlast=lambda error: isinstance(error, topics.MissingTopic) or connection.is_outage(error),
         tell=lambda error: log.warning("%s. Trying again", error),
     )
 
 
-async def _take_part(settings: Settings, topic: str, work: Work) -> None:
+async def _join_group(settings: Settings, topic: str, work: Work) -> None:
     """Raises `TopicChanged` if the topic is deleted or replaced: writes would wait for ever, or the rows be gone."""
     found = (await topics.ensure(settings, topic))[topic]
     leadership = _Leadership(TopicPartition(topic, 0), lambda: _lead(settings, topic, found.max_bytes, work))
@@ -148,7 +148,7 @@ class _Leadership(ConsumerRebalanceListener):  # type: ignore[misc]
             self._leading = asyncio.ensure_future(self._lead())
             self._leading.add_done_callback(self._ended)
         else:
-            log.info("Standing by: another notify is at work, or %s is missing", self._token.topic)
+            log.info("Standing by: another notify is active, or %s is missing", self._token.topic)
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self.end()

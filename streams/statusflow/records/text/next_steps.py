@@ -24,7 +24,7 @@ def commands(record: wire.Snapshot) -> list[str]:
     if resource.group == CLOUDPODS or record.health == Health.DELETED:
         return []
     try:
-        # Without it the command would quietly ask whichever cluster is current.
+        # Without --context, the command would silently ask whichever cluster is current.
         context = [] if resource.cluster == "default" else ["--context", _word(resource.cluster)]
         return [shlex.join(["kubectl", *context, *command]) for command in _for_root(record)]
     except _NoName:
@@ -36,7 +36,7 @@ def why_command(resource: wire.Resource, *, direct: bool = False) -> str:
 
     Its target starts with the kind, so a name cannot pass for a flag.
     """
-    kind = resource.kind.lower() + (f".{resource.group}" if _has_namesake(resource) else "")
+    kind = resource.kind.lower() + (f".{resource.group}" if _is_kind_ambiguous(resource) else "")
     target = "/".join(filter(None, (kind, resource.namespace, resource.name)))
     flag, source = ("--context", ["--direct"]) if direct else ("--cluster", [])
     try:
@@ -46,7 +46,7 @@ def why_command(resource: wire.Resource, *, direct: bool = False) -> str:
         return "statusflow get"
 
 
-def _has_namesake(resource: wire.Resource) -> bool:
+def _is_kind_ambiguous(resource: wire.Resource) -> bool:
     """Tells whether another API group has a kind of this name. Volcano has a Job too, and Knative has a Service."""
     return "." in resource.group and any(kind == resource.kind and group != resource.group for group, kind in BUILT_IN)
 
@@ -56,9 +56,7 @@ class _NoName(Exception):
 
 
 def _word(name: str) -> str:
-    """Refuses a name that quoting cannot make safe: kubectl could take it for a flag, or a shell could obey its
-    backslash.
-    """
+    """Returns the name, or raises `_NoName` if kubectl could take it for a flag or a shell could act on it."""
     if not name or name.startswith("-") or "\\" in name or not name.isprintable():
         raise _NoName
     return name

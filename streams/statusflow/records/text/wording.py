@@ -189,11 +189,11 @@ def suspect_of(record: wire.Snapshot) -> wire.SpecChange | None:
 
 
 def last_change_of(record: wire.Snapshot, now: float) -> str:
-    """Only a change that may explain the trouble is set beside it. Any other is just dated."""
+    """Describes the suspected change, or else the last one. Only a suspect is timed relative to the failure."""
     if not (change := suspect_of(record) or record.last_change):
         return ""
     what, changed = changes_text(change.changes), parse_time(change.time) or now
-    # Not the cause's time: in a crash loop that moves on, and would make an attempted fix look like the culprit.
+    # The cause's time moves on in a crash loop, and would make an attempted fix look like the culprit.
     broke = parse_time(health_since(record)) or now
     if record.health in UNWELL and changed > broke:
         return f"{what}, {spoken(now - changed)} ago, when it was {record.health} already"

@@ -26,7 +26,7 @@ _HOST = re.compile(r"(?:\[(?P<address>[^\]]+)\]|(?P<name>[^:]+?)\.?)(?::\d*)?")
 
 
 def token_of(settings: Settings) -> str | None:
-    """Refuses settings that would show the fleet to the network without anyone having said so."""
+    """Returns the main token. Refuses to show the fleet to the network without a token, unless that was asked for."""
     token = read_secret(settings.token, settings.token_file)
     if token is not None and not re.fullmatch("[!-~]+", token):
         where = settings.token_file or "STATUSFLOW_TOKEN"
@@ -75,7 +75,7 @@ class Access:
 
 
 def _has_password(credentials: str, password: str) -> bool:
-    """The user's name comes first, and may hold colons itself."""
+    """Checks Basic credentials by their end, because the user's name comes first and may contain colons."""
     try:
         ending = f":{password}".encode()
         return hmac.compare_digest(base64.b64decode(credentials)[-len(ending) :], ending)

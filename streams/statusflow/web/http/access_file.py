@@ -19,7 +19,7 @@ from statusflow.settings import Settings, read_secret, read_toml
 SHORTEST_SECRET = 16
 
 _OTHER_SYNTAX = re.compile(r"[,=?|^$]|\.\*|^!?\s|\s$|.!")
-"""What people write for a list, a selector or a regular expression. As an exclusion it would exclude nothing."""
+"""Matches the syntax of a list, a selector or a regular expression. After a `!`, such a value would hide nothing."""
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class LargeReplies:
     def __init__(self, limits: ClientLimits) -> None:
         self._limits = limits
         self._under_way: dict[asyncio.Transport, _Reply] = {}
-        """The oldest first."""
+        """The replies that are being sent, the oldest first."""
 
     @web.middleware
     async def send(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -40,7 +40,7 @@ class LargeReplies:
         response.content_length = size
         if request.method == "HEAD":
             return response
-        # Closing it frees the bytes at once. A cancelled handler's variables live on until a garbage collection.
+        # Closing the buffer frees its bytes at once. A cancelled handler's variables last until a garbage collection.
         body, whole.body = BytesIO(whole.body), None
         with body, self._room_for(transport, size):
             try:

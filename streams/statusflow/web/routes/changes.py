@@ -49,7 +49,7 @@ class Streams:
         return response
 
     async def close(self, app: web.Application) -> None:
-        """A stream never ends by itself, and would hold up a shutdown."""
+        """Closes all streams, because they never end and would hold up a shutdown."""
         for transport in list(self._open):
             transport.close()
 
@@ -72,7 +72,7 @@ class Streams:
 
                 wake_at = written + self._limits.keep_alive_seconds
                 if not chunk and loop.time() >= wake_at:
-                    # With the id, so that a client whose filter lets little through can still resume.
+                    # The keep-alive carries the id, so that a client whose filter matches few changes can still resume.
                     chunk = b": keep-alive\n%b\n" % _id(recent, position)
 
                 if chunk:
@@ -94,7 +94,7 @@ def _first_position(recent: VisibleChanges, query: StreamQuery) -> int:
 
 
 def _changes(recent: VisibleChanges, query: StreamQuery, start: int) -> tuple[bytes, int]:
-    """The next chunk, and the position after it."""
+    """Returns the next chunk and the position after it."""
     chunk, end = bytearray(), min(start + 200, recent.end)
     for position, entry in recent.read(query, start, end):
         chunk += b"%bdata: %b\n\n" % (_id(recent, position + 1), items.of_change(entry))

@@ -44,7 +44,7 @@ def in_order(worst_first: Sequence[Entry], query: ListQuery) -> Sequence[Entry]:
     """Roots that are equal in the chosen order stay worst first."""
     by, backwards = query.sort.removeprefix("-"), query.sort.startswith("-")
     if by == "status":
-        # Most roots show none. They come last either way, or they would fill the first pages.
+        # Most roots show no status. They come last in both directions, or they would fill the first pages.
         shown = sorted(filter(_KEYS[by], worst_first), key=_KEYS[by], reverse=backwards)
         return [*shown, *filterfalse(_KEYS[by], worst_first)]
     if by != "health":

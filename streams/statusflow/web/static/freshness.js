@@ -41,5 +41,5 @@ function warn(clusters) {
     return `The data of ${cluster} ${old}: ${warning}.`;
   });
   const more = clusters.length - told.length;
-  return [...told, ...(more ? [`So it is with ${more} more.`] : [])].join(" ");
+  return [...told, ...(more ? [`Other clusters with stale data: ${more}.`] : [])].join(" ");
 }

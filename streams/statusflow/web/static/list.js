@@ -28,7 +28,7 @@ for (const button of sorters) {
   button.addEventListener("click", () => go({ sort: [order() === by ? `-${by}` : by] }));
 }
 
-// Who searches for a root wants to hear that it was deleted, not that there is none.
+// A search includes deleted roots, because "it was deleted" is a better answer than "nothing was found".
 export function withDeleted(asked) {
   const isSearch = parameters().get("q") && !parameters().has("health");
   return isSearch ? [...asked, ...HEALTHS.map((health) => ["health", health])] : asked;

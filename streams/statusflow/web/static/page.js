@@ -108,7 +108,7 @@ function showView(summary) {
   offerChoices(summary);
 }
 
-// That the server is away is for the header to say. The next poll that it answers tries again.
+// The header already says when the server is unreachable. The load is tried again after the next successful poll.
 function showFailure(error, asked) {
   if (!(error instanceof Refusal) && !["TypeError", "TimeoutError"].includes(error.name)) throw error;
   if (!(error instanceof Refusal)) return;

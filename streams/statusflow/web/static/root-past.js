@@ -10,7 +10,7 @@ export function pastOf(root, log) {
   const events = log.items.map(({ event }) => event);
   // The record holds its last ten changes, which may be older than the history or newer than what it has stored yet.
   const [newest, oldest] = [events[0], events.at(-1)].map((event) => Date.parse(event?.time));
-  // After a restart without Kafka it begins anew, with a first sight that the history has only if it was a change.
+  // After a restart without Kafka, the record starts with a first sighting, which is stored only if it was a change.
   const isSeenAgain = ({ time }) => time === root.first_seen && oldest < Date.parse(time);
   const recorded = root.history
     .flatMap((entry, index) => (isSeenAgain(entry) ? [] : [ofRecord(entry, root.words.history[index])]))
@@ -55,7 +55,7 @@ function missingBetween(later, earlier) {
   return count > 0 ? [{ time: Date.parse(later.time), missing: `Events missing here: ${number(count)}.` }] : [];
 }
 
-// Each change lasts until the next, but for the gaps. What is no change, such as a crash, ends no stay.
+// Each state lasts until the next change, without the gaps. Other events, such as a crash, do not end a state.
 function measure(changes, gaps) {
   const sum = (pieces) => pieces.reduce((total, { length }) => total + length, 0);
   changes.forEach((change, index) => {
@@ -85,7 +85,7 @@ function sharesOf({ health, pieces }) {
   });
 }
 
-// It counts from a later start, by as much as was not observed. That start is no time to show.
+// The age counts from a start that is moved on by the unobserved time. The tooltip shows the real start.
 function observedAge({ time, unobserved }) {
   return Object.assign(age(new Date(time + unobserved).toISOString(), 2), { title: moment(time) });
 }

@@ -150,7 +150,7 @@ list.addEventListener("pointerup", (event) => {
   const { since: first = since, until: end = since + 1 } = drag.pressed.dataset;
   const isPress = Math.abs(event.clientX - drag.x) < DRAG_PIXELS;
   endDrag();
-  // A short stay is drawn wider than it was. Who presses it means a moment within it.
+  // A short stay is drawn wider than it was. A press on it must still lead to a moment within the stay.
   if (isPress) showFleetAt(Math.max(Number(first), Math.min(since, Number(end) - 1)));
   else go({ since: [iso(since)], until: [iso(until)] });
 });
