@@ -1,5 +1,7 @@
 import asyncio
+import inspect
 import json
+import re
 from contextlib import aclosing
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import statusflow
 from tests.records.support import crashed, edited, record
 from tests.support.objects import Replayed, deployment, pod
+from tests.support.programs import ROOT
 
 
 def test_the_public_names():
@@ -17,6 +20,26 @@ def test_the_public_names():
         *("SpecChanged", "ContainerFailed", "wait", "WaitFailed"),
     }
     assert all(getattr(statusflow, name) for name in statusflow.__all__)
+
+
+def test_the_manual_has_every_public_name_and_each_functions_true_signature():
+    manual = (ROOT / "docs/reference/python.md").read_text()
+    assert [name for name in statusflow.__all__ if f"`{name}`" not in manual] == []
+
+    shown = {}
+    for stub in re.findall(r"^(?:async )?def .*?\): \.\.\.$", manual, re.DOTALL | re.MULTILINE):
+        exec(stub, {}, shown)
+    assert shown.keys() == {name for name in statusflow.__all__ if inspect.isfunction(getattr(statusflow, name))}
+
+    def parameters(function):
+        """The manual writes `...` for a default that is a function, and describes it in words."""
+        return [
+            (one.name, one.kind, ... if inspect.isroutine(one.default) else one.default)
+            for one in inspect.signature(function).parameters.values()
+        ]
+
+    for name, stub in shown.items():
+        assert parameters(stub) == parameters(getattr(statusflow, name)), name
 
 
 def test_replay_yields_typed_events_and_a_bad_one_stops_nothing():
