@@ -1,4 +1,4 @@
-"""The routes of `serve`."""
+"""Puts the routes of `serve` together with access control, metrics and the page's files."""
 
 import functools
 from collections.abc import Awaitable, Callable, Collection
@@ -85,7 +85,8 @@ def application(
     registry = _registry([ServerMetrics(state, recorder, settings.stale_after), *by_team, *more_metrics])
     past, streams = Past(recorder, index.policy), Streams(registry, limits)
     sources, access = Sources(state, index, recorder, past), Access(token, hosts, rules)
-    app = probes(registry, not_ready, access.sees_everything, hides_clusters=rules is not None)
+    # A cluster's name is often that of its kubeconfig context, which can hold an account id or a project's name.
+    app = probes(registry, not_ready, access.sees_everything, hides_clusters=True)
     app.middlewares.extend([problems.as_json, access.guard, LargeReplies(limits).send])
     app.on_response_prepare.append(_add_headers)
     app.on_startup.append(past.open)
@@ -125,7 +126,7 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 
 def _page_files() -> list[web.RouteDef]:
-    """A route for each file, so that no request names a path on disk."""
+    """Returns a route for each of the page's files, so that no request can name a path on disk."""
 
     def route(name: str, body: bytes) -> web.RouteDef:
         async def send(request: web.Request) -> web.Response:

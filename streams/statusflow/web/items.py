@@ -7,6 +7,7 @@ import msgspec
 from statusflow.history.answers import EventPage, IncidentPage, StoredEvent
 from statusflow.incidents.policy import IncidentPolicy
 from statusflow.model import wire
+from statusflow.model.queues import Queue
 from statusflow.records import events
 from statusflow.records.entries import Entry
 from statusflow.records.lossless import Lossless
@@ -28,10 +29,14 @@ def _with_id_and_words(entry: Entry, said: Json) -> msgspec.Raw:
     return msgspec.Raw(b"%b,%b" % (entry.json.rstrip()[:-1], added[1:]))
 
 
-def of_change(entry: Entry) -> bytes:
-    """It gets no words: the page reads no stream, and an attribute of a CloudEvent cannot be an object.
+def of_queue(queue: Queue | None) -> Json:
+    return {"queue": queue and queue.model_dump(mode="json"), "words": queue and words.of_queue(queue)}
 
-    A line break would end a server-sent event. In JSON it is only white space.
+
+def of_change(entry: Entry) -> bytes:
+    """Returns a change as one line, because a line break would end a server-sent event.
+
+    It gets no `words`, since the page does not read the stream and a CloudEvent's attribute cannot be an object.
     """
     return entry.json.replace(b"\n", b" ").replace(b"\r", b" ")
 

@@ -1,6 +1,8 @@
 """Asks the history on behalf of the API, without holding up the event loop."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -20,16 +22,20 @@ from statusflow.web.http.problems import Refusal
 
 T = TypeVar("T")
 
+CLUSTERS_SECONDS = 30
+"""How often the history is asked for its clusters at most. Each open page may ask for a summary every second."""
+
 
 class Past:
     def __init__(self, recorder: Recorder, policy: IncidentPolicy) -> None:
         self._database, self._policy = recorder.database, policy
-        # Apart, so that reports hold up neither a page of events nor the writer.
+        # The pools are separate, so that slow reports do not hold up a page of events.
         self._light, self._heavy = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
         self._last_model: tuple[float, asyncio.Future[ReadModel]] | None = None
         """All roots at the last moment that was asked for. The page makes several requests about one moment."""
         self._clusters: list[str] = []
         self._reading_clusters: Future[None] | None = None
+        self._clusters_asked_at = -math.inf
         recorder.on_stored = self._forget_from
 
     async def ask(self, scope: Scope, question: Callable[[StoredHistory], T], *, is_light: bool = False) -> T:
@@ -40,11 +46,11 @@ class Past:
         except Forgotten as error:
             raise Refusal(410, str(error)) from None
         except DatabaseError:
-            # Its text names the host and the user, which are not every reader's to know.
+            # The error's text names the database's host and user, which not every reader may know.
             raise Refusal(503, "the history's database does not answer", {"Retry-After": "5"}) from None
 
     async def whole_model_at(self, moment: float) -> ReadModel:
-        """It holds everyone's roots, whoever asked first, so that all can share it."""
+        """Returns all roots at that moment, without any scope, so that every person's request can share the result."""
         if (
             not self._last_model
             or self._last_model[0] != moment
@@ -55,8 +61,10 @@ class Past:
         return await asyncio.shield(self._last_model[1])
 
     def clusters(self) -> list[str]:
-        """Returns all clusters that the history had when it last answered, and asks it again for the next caller."""
-        if not self._reading_clusters or self._reading_clusters.done():
+        """Returns the clusters that the history had when it last answered, and renews that list in the background."""
+        is_reading = self._reading_clusters and not self._reading_clusters.done()
+        if not is_reading and time.monotonic() - self._clusters_asked_at >= CLUSTERS_SECONDS:
+            self._clusters_asked_at = time.monotonic()
             self._reading_clusters = self._light.submit(self._read_clusters)
         return self._clusters
 
