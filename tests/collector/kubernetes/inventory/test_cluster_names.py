@@ -1,6 +1,7 @@
 """A name stands for one real cluster. There are two real control planes here."""
 
 import asyncio
+import base64
 import json
 import re
 
@@ -156,6 +157,26 @@ def test_a_role_that_may_only_get_kube_system_tells_the_uid(watch, namespace, pl
     uid = plane.get("/api/v1/namespaces/kube-system")["metadata"]["uid"]
     watch(kubeconfig=kubeconfig, claims=(claims := Kept())).settled()
     assert claims.get("default").identity.uid == uid
+
+
+def test_a_ca_inside_the_kubeconfig_identifies_the_cluster_as_its_file_does(plane, tmp_path):
+    """Most kubeconfigs hold the CA itself, as those of kind, kubeadm, EKS and GKE do."""
+    config = json.loads(plane.kubeconfig.read_text())
+    cluster = config["clusters"][0]["cluster"]
+    del cluster["certificate-authority"]
+    cluster["certificate-authority-data"] = base64.b64encode(plane.certificate.read_bytes()).decode()
+    (inline := tmp_path / "inline").write_text(json.dumps(config))
+
+    async def identify(kubeconfig):
+        api = IdentifiedApi(credentials.targets(settings.load(kubeconfig=kubeconfig))[0])
+        try:
+            return await api.identify()
+        finally:
+            await api.close()
+
+    found = asyncio.run(identify(inline))
+    assert found.authorities
+    assert found == asyncio.run(identify(plane.kubeconfig))
 
 
 def test_without_the_uid_known_objects_outweigh_the_ca(watch, namespace, twin, plane, relay, tmp_path):

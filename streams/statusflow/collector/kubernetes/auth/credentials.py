@@ -39,6 +39,8 @@ logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL + 1)
 class Credentials:
     configuration: Configuration = field(default_factory=Configuration)
     tls: ssl.SSLContext = field(init=False)
+    ca_certificates: bytes = b""
+    """The CA as PEM. The files that `configuration` names may be temporary, and are then gone after the login."""
     acting_as: list[tuple[str, str]] = field(default_factory=list)
     """The headers of impersonation."""
     expires_at: float | None = None
@@ -88,6 +90,8 @@ class ClusterTarget:
                     else:
                         self._from_account(credentials)
                 credentials.tls = _tls(configuration)
+                if configuration.ssl_ca_cert:
+                    credentials.ca_certificates = Path(configuration.ssl_ca_cert).read_bytes()
         except TimeoutError:
             raise RequestFailure(Reason.CREDENTIALS, f"the exec plugin did not end within {LOGIN_SECONDS} s") from None
         except Exception as error:

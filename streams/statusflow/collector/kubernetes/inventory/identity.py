@@ -3,7 +3,6 @@
 import hashlib
 import re
 import time
-from pathlib import Path
 
 import msgspec
 
@@ -79,9 +78,5 @@ class IdentifiedApi(Api):
             return None
 
     def _authorities(self) -> frozenset[str]:
-        file = self._login.credentials.configuration.ssl_ca_cert if self._login else None
-        try:
-            certificates = _CERTIFICATE.findall(Path(file).read_bytes()) if file else []
-        except OSError as error:
-            raise RequestFailure(Reason.CREDENTIALS, f"{file}: {error.strerror}") from None
+        certificates = _CERTIFICATE.findall(self._login.credentials.ca_certificates) if self._login else []
         return frozenset(hashlib.sha256(b"".join(text.split())).hexdigest() for text in certificates)
