@@ -1,6 +1,7 @@
 """Settings come from flags, then STATUSFLOW_* variables, then a TOML file.
 
 One model holds them all, so that one file serves every command. Each command offers the flags that concern it.
+A field's description is its text in `--help`, in the chart's schema and in docs/reference/settings.md.
 """
 
 import difflib
@@ -36,20 +37,20 @@ def _seconds(value: Any) -> Any:
 
 
 def parse_duration(value: str | float) -> float:
-    """Raises `ValueError`."""
+    """Converts a duration as a user types it to seconds. Raises `ValueError`."""
     if not 0 <= (seconds := float(_seconds(value))) < float("inf"):
         raise ValueError("a duration cannot be negative or endless")
     return seconds
 
 
 def written_duration(seconds: float) -> str:
-    """In the largest unit that holds it whole."""
+    """Writes a duration in the largest unit that gives a whole number."""
     unit = next((unit for unit in "dhms" if seconds % _UNITS[unit] == 0), "ms")
     return f"{seconds / _UNITS[unit]:g}{unit}"
 
 
 def _items(value: Any) -> Any:
-    """A list, or its items in one text with commas between."""
+    """Accepts a list, or one text with commas between the items."""
     if isinstance(value, str) and value.lstrip().startswith('["'):
         return json.loads(value)
     texts = [value] if isinstance(value, str) else value
@@ -59,7 +60,7 @@ def _items(value: Any) -> Any:
 
 
 def _pairs(value: Any) -> Any:
-    """A table, or `name=value` items."""
+    """Accepts a table, or items of the form `name=value`."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         return json.loads(value)
     items = _items(value)
@@ -88,155 +89,300 @@ class Settings(BaseSettings):
     )
 
     bootstrap_servers: Annotated[list[Address], BeforeValidator(_items)] = Field(
-        ["127.0.0.1:9092"], min_length=1, description="Kafka brokers, as host:port."
+        ["127.0.0.1:9092"],
+        min_length=1,
+        description="statusflow connects to these Kafka brokers. Write each as host:port.",
     )
-    prefix: TopicName = Field("statusflow", description="Starts the name of each topic, and names the workers' group.")
+    prefix: TopicName = Field(
+        "statusflow",
+        description="The name of each topic starts with this prefix. It is also the name of the workers' consumer "
+        "group.",
+    )
     security_protocol: Annotated[Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], BeforeValidator(_upper)] = (
-        Field("PLAINTEXT", description="PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.")
+        Field("PLAINTEXT", description="The protocol for Kafka is PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.")
     )
     sasl_mechanism: Annotated[Mechanism, BeforeValidator(_upper)] = Field(
-        "PLAIN", description="PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM."
+        "PLAIN", description="The SASL mechanism is PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM."
     )
-    sasl_username: str | None = Field(None, description="The SASL user; with OAUTHBEARER, the client id.")
-    sasl_password: SecretStr | None = Field(None, description="Its password. There is no flag, which `ps` would show.")
-    sasl_password_file: Path | None = Field(None, description="A file that holds the password.")
+    sasl_username: str | None = Field(
+        None, description="statusflow logs in to Kafka as this user. With OAUTHBEARER, this is the client id."
+    )
+    sasl_password: SecretStr | None = Field(
+        None, description="This is the SASL user's password. With OAUTHBEARER, it is the client secret."
+    )
+    sasl_password_file: Path | None = Field(None, description="statusflow reads the SASL password from this file.")
     sasl_extensions: Annotated[dict[str, str], BeforeValidator(_pairs)] = Field(
-        {}, description="With OAUTHBEARER, what to send beside the token, as NAME=VALUE."
+        {}, description="With OAUTHBEARER, statusflow sends these extensions with the token. Write each as NAME=VALUE."
     )
-    oauth_token_url: str | None = Field(None, pattern=r"^https?://\S+$", description="The issuer's token endpoint.")
-    oauth_scope: str | None = Field(None, description="The scopes to ask it for, with spaces between.")
-    oauth_audience: str | None = Field(None, description="The audience to ask it for.")
-    oauth_ca_file: Path | None = Field(None, description="The CA that signed it, if the system does not trust it.")
-    aws_region: str | None = Field(None, description="With AWS_MSK_IAM, the region of the brokers.")
+    oauth_token_url: str | None = Field(
+        None,
+        pattern=r"^https?://\S+$",
+        description="With OAUTHBEARER, tokens come from this endpoint. It must use HTTPS, unless it is on loopback.",
+    )
+    oauth_scope: str | None = Field(
+        None, description="statusflow asks the token's issuer for these scopes. Put spaces between them."
+    )
+    oauth_audience: str | None = Field(None, description="statusflow asks the token's issuer for this audience.")
+    oauth_ca_file: Path | None = Field(
+        None, description="The certificate of the token's issuer is checked against this CA instead of the system's."
+    )
+    aws_region: str | None = Field(None, description="With AWS_MSK_IAM, this is the region of the brokers.")
     ssl_ca_file: Path | None = Field(
-        None, description="The CA that signed the brokers, if the system does not trust it."
+        None, description="The brokers' certificates are checked against this CA instead of the system's."
     )
-    ssl_cert_file: Path | None = Field(None, description="The client certificate for mutual TLS (PEM).")
-    ssl_key_file: Path | None = Field(None, description="Its key, unless the certificate's file holds it.")
-    ssl_key_password: SecretStr | None = Field(None, description="The key's password. There is no flag.")
+    ssl_cert_file: Path | None = Field(None, description="This PEM file holds the client certificate for mutual TLS.")
+    ssl_key_file: Path | None = Field(
+        None,
+        description="This file holds the client certificate's key. Leave it out if the certificate's file holds the "
+        "key.",
+    )
+    ssl_key_password: SecretStr | None = Field(None, description="This password decrypts the client certificate's key.")
 
     partitions: int | None = Field(
-        None, ge=1, le=MAX_PARTITIONS, description="Of a new table, else 8. `repartition` changes it later."
+        None,
+        ge=1,
+        le=MAX_PARTITIONS,
+        description="A new state table gets this many partitions, or 8 by default. That is the most workers that can "
+        "share it. `repartition` changes it later.",
     )
     input_partitions: int | None = Field(
-        None, ge=1, le=MAX_PARTITIONS, description="Of a new events topic. Else as the table."
+        None,
+        ge=1,
+        le=MAX_PARTITIONS,
+        description="A new events topic gets this many partitions, or by default as many as the state table.",
     )
-    replication: int | None = Field(None, ge=1, description="Of new topics. Else the number of brokers, up to 3.")
+    replication: int | None = Field(
+        None,
+        ge=1,
+        description="New topics get this many replicas, or by default one for each broker, up to 3. With 3 or more, "
+        "min.insync.replicas is 2.",
+    )
     inputs: Annotated[dict[TopicName, str], BeforeValidator(_pairs)] = Field(
-        {}, description="More topics to read, each as TOPIC or TOPIC=CLUSTER."
+        {},
+        description="Workers also read these topics. Write each as TOPIC or TOPIC=CLUSTER, and give every worker the "
+        "same.",
     )
 
-    cluster: str = Field("default", min_length=1, max_length=253, description="For events that name no cluster.")
-    rules: Items = Field([], description="Files or folders with your own rules.")
-    labels: Items = Field(list(Policy.labels), description="Labels to copy into records; * is a wildcard.")
-    retention: Seconds = Field(Policy.retention, gt=0, description="How long deleted objects are remembered.")
-    stuck_after: Seconds = Field(Policy.stuck_after, description="When a waiting root is stuck; 0 for never.")
+    cluster: str = Field(
+        "default",
+        min_length=1,
+        max_length=253,
+        description="This is the cluster's name, wherever an event or a --context does not give one.",
+    )
+    rules: Items = Field([], description="statusflow loads your own rules and signatures from these files or folders.")
+    labels: Items = Field(
+        list(Policy.labels), description="These labels are copied into each record. A * is a wildcard."
+    )
+    retention: Seconds = Field(
+        Policy.retention,
+        gt=0,
+        description="Deleted objects, and objects whose owner is unknown, are remembered for this long.",
+    )
+    stuck_after: Seconds = Field(
+        Policy.stuck_after, description="A workload is stuck once it has waited for this long. 0 means never."
+    )
     stuck_after_by_kind: Annotated[dict[str, Seconds], BeforeValidator(_pairs)] = Field(
-        {}, description="The same for one kind, as KIND=DURATION or GROUP/KIND=DURATION."
+        {}, description="This overrides --stuck-after for one kind. Write KIND=DURATION or GROUP/KIND=DURATION."
     )
     flapping_count: int = Field(
-        Policy.flapping_count, ge=2, le=100, description="Entries into Degraded that are flapping."
+        Policy.flapping_count,
+        ge=2,
+        le=100,
+        description="A workload is flapping once it has become Degraded this many times within the flapping window.",
     )
-    flapping_window: Seconds = Field(Policy.flapping_window, gt=0, description="The time within which they count.")
+    flapping_window: Seconds = Field(
+        Policy.flapping_window,
+        gt=0,
+        description="Flapping is counted within this time, and ends after a calm period of the same length.",
+    )
     warning_after: Seconds = Field(
         Durations.warning_after,
-        description="How long a state must last before an Event explains it, or an error counts.",
+        description="A state must last this long before a Warning Event explains it, or an error makes a workload "
+        "Degraded.",
     )
     outage_after: Seconds = Field(
-        Durations.outage_after, description="How long a root that was up may have no ready replica."
+        Durations.outage_after,
+        description="A workload that was up has an outage once it has had no ready replica for this long.",
     )
     terminating_after: Seconds = Field(
-        Durations.terminating_after, description="How long past its deletionTimestamp a Pod is stuck."
+        Durations.terminating_after,
+        description="A Pod is stuck terminating once it is this long past its deletionTimestamp.",
     )
-    sidecar_after: Seconds = Field(Durations.sidecar_after, description="How long proxies may outlive a job's work.")
-    proxies: Items = Field(list(Policy.proxies), description="The names of the containers that are such proxies.")
-    node_join_time: Seconds = Field(Durations.node_join_time, description="How long a new Node may take to be ready.")
+    sidecar_after: Seconds = Field(
+        Durations.sidecar_after,
+        description="A proxy container may keep running for this long after a job's work has ended.",
+    )
+    proxies: Items = Field(
+        list(Policy.proxies), description="The containers with these names count as proxies for --sidecar-after."
+    )
+    node_join_time: Seconds = Field(
+        Durations.node_join_time, description="A new Node may take this long to become ready."
+    )
     restart_window: Seconds = Field(
-        Durations.restart_window, description="How soon a Pod's replacement must fail for that to be a loop."
+        Durations.restart_window,
+        description="A Pod's replacement that fails within this time counts as a restart loop. A cause is also kept "
+        "for this long after nothing shows it any more.",
     )
     crash_interval: Seconds = Field(
-        Durations.crash_interval, description="The least time between one root's container.failed events."
+        Durations.crash_interval, description="A workload gets at most one container.failed event in this time."
     )
     mismatch_after: Seconds = Field(
-        Durations.mismatch_after, description="How long a scheduler, a queue or an operator may take to act."
+        Durations.mismatch_after,
+        description="A scheduler, a queue or an operator may take this long to act before that is reported.",
     )
     gpus_lost_after: Seconds = Field(
-        Durations.gpus_lost_after, description="How long a Node may lack GPUs that it had."
+        Durations.gpus_lost_after, description="A Node may lack GPUs that it had for this long before that is reported."
     )
 
-    direct: bool = Field(False, description="Read a cluster through the kubeconfig, in place of Kafka.")
-    kubeconfig: Path | None = Field(None, description="Else KUBECONFIG, ~/.kube/config or the Pod's own account.")
-    contexts: Items = Field([], description="Kubeconfig contexts to watch; each is a cluster of that name.")
-    namespaces: Items = Field([], description="Namespaces to watch. Else all.")
-    selector: str | None = Field(None, description="A label selector that chooses roots, as for kubectl.")
-    kinds: Items = Field([], description="Kinds to watch, as KIND or KIND.GROUP. Else all with a resolver or rule.")
-    all_kinds: bool = Field(False, description="Watch all with a resolver or rule, and each custom kind with a status.")
+    direct: bool = Field(
+        False, description="The command reads a cluster through the kubeconfig instead of reading Kafka."
+    )
+    kubeconfig: Path | None = Field(
+        None,
+        description="statusflow logs in with this kubeconfig. Without it, it tries KUBECONFIG, ~/.kube/config and "
+        "then the Pod's service account.",
+    )
+    contexts: Items = Field(
+        [], description="statusflow watches these kubeconfig contexts instead of the current one. Each names a cluster."
+    )
+    namespaces: Items = Field([], description="statusflow watches only these namespaces. By default it watches all.")
+    selector: str | None = Field(
+        None, description="Only the workloads that match this label selector get a status. Write it as for kubectl."
+    )
+    kinds: Items = Field(
+        [],
+        description="statusflow watches only these kinds, each given as KIND or KIND.GROUP. By default it watches "
+        "every kind that it or one of your rules knows.",
+    )
+    all_kinds: bool = Field(False, description="statusflow also watches every custom kind that has a status.")
     logs: Logs | None = Field(
         None,
-        description="What is taken from a failed container's log: off, signature or line. Else the line for your own "
-        "terminal, and the signature for all that is stored or sent.",
+        description="This says how much is kept of a failed container's log: off, signature or line. The default is "
+        "line for your own terminal, and signature for everything that is stored or sent.",
     )
     watch_secret_metadata: bool = Field(
-        False, description="Watch the metadata of Secrets, to name one that changed. The role must allow whole Secrets."
+        False,
+        description="statusflow watches the metadata of Secrets, so that it can name one that changed. Kubernetes can "
+        "only allow that together with the Secrets' data.",
     )
     replace_cluster: Items = Field(
-        [], description="Lets a new cluster take over a name. The refusal gives the code, which works only once."
+        [],
+        description="This code lets a new cluster take over the name of an old one. `collect` prints the code when it "
+        "refuses the new cluster, and it works only once.",
     )
 
-    cloudpods: bool = Field(False, description="Read Cloudpods in place of Kubernetes, with climc's OS_* variables.")
+    cloudpods: bool = Field(
+        False, description="The command reads Cloudpods instead of Kubernetes. It logs in with climc's OS_* variables."
+    )
     cloudpods_scope: Literal["system", "domain", "project"] = Field(
-        "system", description="Whose llms are read: everyone's, or those of the login's domain or project."
+        "system",
+        description="With system, everyone's llms are read. With domain or project, only those of the login's own are.",
     )
     cloudpods_ca_file: Path | None = Field(
-        None, description="The CA that signed Cloudpods' servers, if the system does not trust it."
+        None, description="The certificates of Cloudpods are checked against this CA instead of the system's."
     )
     cloudpods_interval: Seconds = Field(
-        10, ge=0.1, le=30, description="The pause between two readings of Cloudpods, up to 30s."
+        10,
+        ge=0.1,
+        le=30,
+        description="statusflow pauses for this long between two readings of Cloudpods. The most is 30s.",
     )
 
-    hold: Seconds = Field(60, description="How long trouble must last to be told, and a recovery to be believed.")
-    failure_lasts: Seconds = Field(3600, gt=0, description="How long the alert of a failure lasts.")
-    team_label: str = Field("team", min_length=1, description="The label that names a root's team.")
+    hold: Seconds = Field(
+        60,
+        description="A problem must last this long before it is notified, and a recovery must last this long to count.",
+    )
+    failure_lasts: Seconds = Field(
+        3600,
+        gt=0,
+        description="The alert for a failed run stays open for this long. Another workload can join its incident for "
+        "the same time.",
+    )
+    team_label: str = Field(
+        "team", min_length=1, description="This label names a workload's team. It must be among the --labels."
+    )
     page_url: str | None = Field(
-        None, pattern=_HTTP_ADDRESS, description="Where people reach the status page, for links."
+        None,
+        pattern=_HTTP_ADDRESS,
+        description="Links in notifications point to the status page at this address. A `serve` on loopback uses its "
+        "own by default.",
     )
-    alertmanagers: Items = Field([], description="Alertmanagers that get every incident, each as a URL.")
-    slack_url: SecretStr | None = Field(None, description="A Slack webhook that gets every incident. There is no flag.")
-    apprise_url: SecretStr | None = Field(None, description="The same for any service that Apprise knows.")
-    receivers: dict[str, dict[str, Any]] = Field({}, description="Who can be told. Only in the file.")
-    routes: list[dict[str, Any]] = Field([], description="Who is told of what. Only in the file.")
-    state: Path | None = Field(None, description="A file that keeps what was told, in place of a topic.")
+    alertmanagers: Items = Field([], description="The Alertmanagers at these URLs get every incident.")
+    slack_url: SecretStr | None = Field(None, description="This Slack webhook gets every incident.")
+    apprise_url: SecretStr | None = Field(None, description="The service at this Apprise URL gets every incident.")
+    receivers: dict[str, dict[str, Any]] = Field(
+        {}, description="This table defines the receivers of notifications. Set it in the TOML file."
+    )
+    routes: list[dict[str, Any]] = Field(
+        [], description="This list says which receiver gets which incidents. Set it in the TOML file."
+    )
+    state: Path | None = Field(
+        None,
+        description="This SQLite file records which notifications were sent. By default a Kafka topic does, or with "
+        "--direct a file in your state folder.",
+    )
 
-    stale_after: Seconds = Field(60, gt=0, description="The age at which a cluster's data counts as out of date.")
-    history: SecretStr | None = Field(None, description="A SQLite file or PostgreSQL URL that keeps every event.")
-    history_retention: Seconds = Field(90 * 86400, gt=0, description="How long the history keeps an event.")
+    stale_after: Seconds = Field(60, gt=0, description="A cluster's data counts as out of date once it is this old.")
+    history: SecretStr | None = Field(
+        None,
+        description="This SQLite file or PostgreSQL URL holds the history. `live` and `replay` take it only as a flag.",
+    )
+    history_retention: Seconds = Field(90 * 86400, gt=0, description="The history keeps an event for this long.")
     server: str | None = Field(
         None,
         pattern=_HTTP_ADDRESS,
-        description="A `serve` to ask about the past (else 127.0.0.1:8080), and the present if no Kafka is named.",
+        description="Questions about the past go to the `serve` at this address, or by default to 127.0.0.1:8080. If "
+        "you set it and name neither Kafka nor --direct, questions about the present go there too.",
     )
 
-    host: str = Field("127.0.0.1", description="The address to listen on; empty for every IPv4 and IPv6 address.")
-    port: int | None = Field(None, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
-    session_timeout: Seconds = Field(10, ge=6, le=300, description="How long the group waits for a silent worker.")
+    host: str = Field(
+        "127.0.0.1", description="The command listens on this address. An empty one means every IPv4 and IPv6 address."
+    )
+    port: int | None = Field(
+        None,
+        ge=0,
+        le=65535,
+        description="The command listens on this port, and 0 takes a free one. By default `run` uses 6066, `collect` "
+        "6067, `notify` 6068 and `serve` 8080.",
+    )
+    session_timeout: Seconds = Field(
+        10,
+        ge=6,
+        le=300,
+        description="Kafka waits this long for a silent worker or `notify` before it gives the work to another.",
+    )
     turn_interval: Seconds = Field(
         0.2,
         le=5,
-        description="How often a worker that has caught up takes input, up to 5s. Less is quicker, for more CPU.",
+        description="A worker that has caught up takes new input this often. A shorter time lowers latency and uses "
+        "more CPU. The most is 5s.",
     )
-    tick_interval: Seconds = Field(5, ge=0.1, description="How often timers are checked.")
+    tick_interval: Seconds = Field(
+        5, ge=0.1, description="A worker checks its timers, and repairs stale writes, this often."
+    )
     max_internal_errors: int = Field(
-        100, ge=0, description="A worker stops once it has itself failed on more objects in 10 minutes; 0 for never."
+        100,
+        ge=0,
+        description="A worker stops once its own code has failed on more than this many objects in 10 minutes. 0 "
+        "means never.",
     )
-    metrics_interval: Seconds = Field(30, ge=0.1, description="How often counts go to the metrics topic.")
-    metrics_namespaces: bool = Field(False, description="Add a namespace label to the fleet's gauges.")
-    metrics_unhealthy_roots: bool = Field(False, description="Export a series for each unhealthy top.")
-    token: SecretStr | None = Field(None, description="The bearer token that `serve` asks for. There is no flag.")
-    token_file: Path | None = Field(None, description="A file that holds the bearer token of `serve`.")
-    access: Path | None = Field(None, description="A TOML file of tokens and proxy groups, and what each may see.")
-    allow_unauthenticated: bool = Field(False, description="Let `serve` listen beyond loopback without a token.")
+    metrics_interval: Seconds = Field(
+        30, ge=0.1, description="A worker writes its counts to the metrics topic this often."
+    )
+    metrics_namespaces: bool = Field(False, description="The fleet's gauges get a namespace label.")
+    metrics_unhealthy_roots: bool = Field(
+        False, description="Each unhealthy workload gets a series of its own, in statusflow_top_unhealthy."
+    )
+    token: SecretStr | None = Field(
+        None, description="`serve` requires this bearer token, and the commands that ask a `serve` send it."
+    )
+    token_file: Path | None = Field(None, description="statusflow reads the bearer token of `serve` from this file.")
+    access: Path | None = Field(
+        None, description="This TOML file lists more tokens and proxy groups, and says what each may see."
+    )
+    allow_unauthenticated: bool = Field(False, description="`serve` may listen beyond loopback without a token.")
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(_upper)] = Field(
-        "INFO", description="DEBUG, INFO, WARNING or ERROR."
+        "INFO", description="The log level is DEBUG, INFO, WARNING or ERROR. DEBUG adds the logs of Faust and aiokafka."
     )
 
     @model_validator(mode="after")
@@ -288,7 +434,7 @@ class Settings(BaseSettings):
 
 
 def written_default(name: str) -> str:
-    """As a user would type it. Empty if there is none."""
+    """Gives a setting's default as a user would type it, or an empty text if it has none."""
     field = Settings.model_fields[name]
     if field.annotation is float:
         return written_duration(field.default)
@@ -307,31 +453,38 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
     try:
         return Settings(**{**(_read_settings(Path(path)) if path else {}), **variables, **given})
     except ValidationError as error:
-        # Pydantic's own text would quote the value, which may be a password.
-        problem = error.errors()[0]
-        text = (
-            "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
-        )
-        if not problem["loc"]:
-            raise UsageError(text) from None
-        name = str(problem["loc"][0])
-        if problem["type"] == "extra_forbidden" and (near := difflib.get_close_matches(name, Settings.model_fields, 1)):
-            text += f". Did you mean {near[0]}?"
-        if problem["type"] == "less_than_equal" and Settings.model_fields[name].annotation is float:
-            text = f"at most {written_duration(problem['ctx']['le'])}. A number with no unit is seconds"
-        if name == "bootstrap_servers":
-            text = "write host:port, with commas between several"
-        if name in ("page_url", "server", "oauth_token_url"):
-            text = "write an address such as https://status.example.com"
-        if name in given:
-            raise UsageError(f"--{name.replace('_', '-')}: {text}") from None
-        raise UsageError(
-            f"{f'STATUSFLOW_{name.upper()}' if name in variables else f'{path}: {name}'}: {text}"
-        ) from None
+        sources = {name: f"STATUSFLOW_{name.upper()}" for name in variables}
+        sources |= {name: f"--{name.replace('_', '-')}" for name in given}
+        raise UsageError(_describe(error, sources, path)) from None
+
+
+def _describe(error: ValidationError, sources: dict[str, str], file: object) -> str:
+    """Says which setting is wrong and why. Pydantic's own text would quote the value, which may be a password.
+
+    `sources` has the flag or the variable that gave each setting. Any other setting came from the file.
+    """
+    problem = error.errors()[0]
+    text = problem["msg"].removeprefix("Value error, ")
+    if not problem["loc"]:
+        return text
+    name = str(problem["loc"][0])
+    if problem["type"] == "extra_forbidden":
+        near = difflib.get_close_matches(name, Settings.model_fields, 1)
+        text = f"no such setting. Did you mean {near[0]}?" if near else "no such setting"
+    elif problem["type"] == "less_than_equal" and Settings.model_fields[name].annotation is float:
+        text = f"at most {written_duration(problem['ctx']['le'])}. A number with no unit is seconds"
+    elif name == "bootstrap_servers":
+        text = "write host:port, with commas between several"
+    elif name in ("page_url", "server", "oauth_token_url"):
+        text = "write an address such as https://status.example.com"
+    return f"{sources.get(name, f'{file}: {name}')}: {text}"
 
 
 def misspelt_variables() -> dict[str, str]:
-    """Each with the name that was likely meant. They cannot be refused: Kubernetes sets STATUSFLOW_* for Services."""
+    """Maps each misspelt variable to the name that was probably meant.
+
+    An unknown variable cannot be an error, because Kubernetes sets STATUSFLOW_* variables for Services.
+    """
     known = [name.upper() for name in (*Settings.model_fields, "config")]
     names = (name.removeprefix("STATUSFLOW_") for name in os.environ if name.startswith("STATUSFLOW_"))
     near = ((name, difflib.get_close_matches(name, known, 1, 0.8)) for name in names if name not in known)
@@ -354,7 +507,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
-    """A secret from its file if one is named, else from its variable."""
+    """Reads a secret from its file if one is named, and otherwise from its variable."""
     if file is None:
         return value.get_secret_value() if value else None
     try:

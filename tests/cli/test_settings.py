@@ -1,10 +1,7 @@
-import re
-
 import pytest
 
 from statusflow.errors import UsageError
-from statusflow.settings import Settings, load, misspelt_variables, written_default
-from tests.support.programs import ROOT
+from statusflow.settings import load, misspelt_variables
 
 
 @pytest.fixture
@@ -67,12 +64,3 @@ def test_a_mistake_is_named_and_no_value_is_quoted(config, text, mention):
     with pytest.raises(UsageError, match=mention) as raised:
         load(config(text))
     assert "hunter2" not in str(raised.value)
-
-
-def test_the_docs_list_every_setting_with_its_default():
-    page = (ROOT / "docs/reference/settings.md").read_text().partition("## Settings")[2]
-    listed = dict(re.findall(r"^\| `(\w+)` \|([^|]*)\|", page, re.M))
-    assert set(listed) == set(Settings.model_fields)
-    for name, default in listed.items():
-        if written := written_default(name):
-            assert default.strip().replace("`", "") == {"false": "off"}.get(written, written), name

@@ -203,12 +203,18 @@ def families(text):
     return found
 
 
-def check_the_list_in_the_docs(exported):
-    rows = re.findall(
-        r"^\| `(statusflow_\w+)` \| (\w+) \|([^|]*)\|", (ROOT / "docs/operate/monitoring.md").read_text(), re.M
-    )
-    listed = {name: (type, set(re.findall(r"\w+", labels))) for name, type, labels in rows}
-    assert sorted(listed) == sorted(exported)
+def check_the_list_in_the_docs(exported, *commands):
+    """The sections of the page that name one of these commands list exactly what the process exposes."""
+    listed = {}
+    for section in (ROOT / "docs/reference/metrics.md").read_text().split("\n## "):
+        sources = re.search(r"^These metrics come from (.*)", section, re.M)
+        if sources and any(f"`{command}`" in sources[1] for command in commands):
+            rows = re.findall(r"^\| `(statusflow_\w+)` \| (\w+) \|([^|]*)\|", section, re.M)
+            listed |= {name: (type, set(re.findall(r"\w+", labels))) for name, type, labels in rows}
+    if "serve --direct" in commands:  # it runs without the flags, and is scraped without the token, that these need
+        for name in ("top_unhealthy", "serve_history_writing", "team_incidents"):
+            del listed[f"statusflow_{name}"]
+    assert sorted(listed) == sorted(exported), commands
     for name, (type, labels) in exported.items():
         # A metric without a series shows no labels.
         assert listed[name] == (type, labels or listed[name][1]), name
@@ -273,10 +279,15 @@ def test_the_panels_are_right_with_workers_after_one_is_killed_and_with_none(
     assert prometheus.query("sum(statusflow_tops_flapping)") == {(): 4}
 
     exported = {}
-    for text in (held, *(http_get(f"{process.url}/metrics")[1] for process in (directs[0], serve, collector))):
+    for text, *commands in (
+        (held, "run"),
+        (http_get(f"{directs[0].url}/metrics")[1], "serve --direct"),
+        (http_get(f"{serve.url}/metrics")[1], "serve", "serve --notify"),
+        (http_get(f"{collector.url}/metrics")[1], "collect"),
+    ):
         promtool("check", "metrics", input=text)
+        check_the_list_in_the_docs(families(text), *commands)
         exported |= families(text)
-    check_the_list_in_the_docs(exported)
     check_that_queries_name_real_metrics(exported)
 
     for process in (survivor, serve, collector):

@@ -7,11 +7,13 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
 
+from statusflow.metrics import catalogue
+
 HIDDEN = "Hidden"
 
 _NAMES = frozenset({"team", "namespace", "name", "node"})
 """The labels that hold a name from a cluster."""
-_LEFT_OUT = frozenset({"statusflow_team_incidents"})
+_LEFT_OUT = frozenset({catalogue.TEAM_INCIDENTS.name})
 """A sum over its teams would count a shared incident several times."""
 
 

@@ -6,13 +6,11 @@ from typing import Protocol
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from statusflow.metrics import catalogue
 from statusflow.metrics.endpoints import probes
-
-_PREFIX = "statusflow_collector_"
-_KIND = ["cluster", "group", "kind"]
 
 LookupCounts = Callable[[], Mapping[tuple[str, str, str], int]]
 """Gives the number of look-ups by cluster, topic and outcome."""
@@ -41,39 +39,19 @@ class Publisher(Protocol):
 
 
 class WatchMetrics(Collector):
-    """Read at each scrape, so the gauges of a kind that is no longer served disappear."""
+    """The watches are read at each scrape, so the gauges of a kind that is no longer served disappear."""
 
     def __init__(self, watches: WatchStatistics, lookups: LookupCounts) -> None:
         self._watches = watches
         self._lookups = lookups
 
     def collect(self) -> Iterator[Metric]:
-        up = GaugeMetricFamily(f"{_PREFIX}watch_up", "1 while the kind is being watched, else 0.", labels=_KIND)
-        heard = GaugeMetricFamily(
-            f"{_PREFIX}last_heard_timestamp_seconds",
-            "When the API server last answered for the kind; 0 if it never has.",
-            labels=_KIND,
-        )
-        for kind, (is_up, when) in self._watches.kinds().items():
-            up.add_metric(kind, is_up)
-            heard.add_metric(kind, when)
-        yield from (up, heard)
-
-        for name, label, counts, text in (
-            ("events", "type", self._watches.events, "Watch events heard, and deletions found by a list."),
-            ("errors", "reason", self._watches.errors, "Requests that failed, and objects that were left out."),
-        ):
-            counter = CounterMetricFamily(_PREFIX + name, text, labels=[*_KIND, label])
-            for labels, count in counts.items():
-                counter.add_metric([str(value) for value in labels], count)
-            yield counter
-
-        lookups = CounterMetricFamily(
-            f"{_PREFIX}lookups", "Look-ups of evidence, such as a log.", labels=["cluster", "topic", "outcome"]
-        )
-        for lookup, count in self._lookups().items():
-            lookups.add_metric(lookup, count)
-        yield lookups
+        kinds = self._watches.kinds()
+        yield catalogue.WATCH_UP.family({kind: is_up for kind, (is_up, _) in kinds.items()})
+        yield catalogue.WATCH_LAST_HEARD.family({kind: heard for kind, (_, heard) in kinds.items()})
+        yield catalogue.WATCH_EVENTS.family(self._watches.events)
+        yield catalogue.WATCH_ERRORS.family(self._watches.errors)
+        yield catalogue.LOOKUPS.family(self._lookups())
 
 
 class _PublisherMetrics(Collector):
@@ -82,12 +60,9 @@ class _PublisherMetrics(Collector):
         self._objects = objects
 
     def collect(self) -> Iterator[Metric]:
-        publisher = self._publisher
-        yield CounterMetricFamily(f"{_PREFIX}published_events", "Events that Kafka acknowledged.", publisher.published)
-        yield GaugeMetricFamily(
-            f"{_PREFIX}kafka_wait_seconds", "How long the current write has waited.", publisher.waiting_seconds
-        )
-        yield GaugeMetricFamily(f"{_PREFIX}inventory_objects", "Objects announced and not deleted.", self._objects())
+        yield catalogue.PUBLISHED_EVENTS.single(self._publisher.published)
+        yield catalogue.KAFKA_WAIT.single(self._publisher.waiting_seconds)
+        yield catalogue.INVENTORY_OBJECTS.single(self._objects())
 
 
 def application(
@@ -100,12 +75,11 @@ def application(
 
     @web.middleware
     async def name_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
-        """One kind's trouble leaves the collector ready, since the others go on. But /readyz does not hide it."""
+        """Adds the failing kinds to the text of /readyz. The collector stays ready, because the other kinds go on."""
         response = await handler(request)
         if request.path == "/readyz" and isinstance(response, web.Response) and (problems := watches.faults()):
-            response.text = ("degraded\n" if response.status == 200 else response.text or "") + "\n".join(
-                [*problems, ""]
-            )
+            heading = "degraded\n" if response.status == 200 else response.text or ""
+            response.text = heading + "".join(f"{problem}\n" for problem in problems)
         return response
 
     app = probes(registry, publisher.not_ready)

@@ -3,10 +3,11 @@
 import secrets
 from collections.abc import Iterable, Iterator
 
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from statusflow.engine.evaluate.effects import Transition
+from statusflow.metrics import catalogue
 from statusflow.metrics.collector import LookupCounts, WatchMetrics, WatchStatistics
 from statusflow.metrics.fleet import FleetMetrics
 from statusflow.metrics.labels import Labeller
@@ -16,7 +17,7 @@ from statusflow.settings import Settings
 
 
 class DirectMetrics(Collector):
-    """Workers each hold a share of the fleet, so their series add up. Two of these each hold all of it.
+    """Workers each hold a share of the fleet, so their series add up. Each replica of this holds all of it.
 
     So the fleet's series get the label `direct_id` here. A query sums by it, and takes the largest of the sums. That
     is right for workers too, because they have no such label and so make one sum.
@@ -44,7 +45,7 @@ class DirectMetrics(Collector):
             self._fleet.announced(transition)
 
     def collect(self) -> Iterator[Metric]:
-        yield GaugeMetricFamily("statusflow_serve_direct", "1 on a serve that watches for itself, without workers.", 1)
+        yield catalogue.SERVE_DIRECT.single(1)
         for family in self._fleet.collect():
             family.samples = [sample._replace(labels=sample.labels | self._own_label) for sample in family.samples]
             yield family

@@ -11,15 +11,15 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from statusflow.engine.evaluate.effects import Transition
-from statusflow.metrics import lost_nodes
-from statusflow.metrics.labels import OTHER, Labeller, Labels, gauge
+from statusflow.metrics import catalogue, lost_nodes
+from statusflow.metrics.declaration import GaugeDeclaration
+from statusflow.metrics.labels import OTHER, Labeller, Labels
 from statusflow.metrics.root_counts import RootCounts
 from statusflow.model.health import Health
 from statusflow.records.overview import is_plumbing
 
 MAX_NAMESPACES = 1000
 
-_KIND = ("cluster", "group", "kind")
 _DURATIONS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 6 * 3600, 24 * 3600)
 
 
@@ -28,17 +28,12 @@ class FleetMetrics(Collector):
         """`counts` gives those of each partition that this process holds at the moment of a scrape."""
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._labeller, self._counts = labeller, counts
-        self._foreseen: set[Labels] = set()
+        self._started: set[Labels] = set()
 
-        def histogram(name: str, text: str, *labels: str) -> Histogram:
-            return Histogram(f"statusflow_{name}_seconds", text, (*_KIND, *labels), buckets=_DURATIONS, registry=None)
-
-        self._transitions = Counter(
-            "statusflow_top_transitions_total", "Announced changes of tops.", (*_KIND, "from", "to"), registry=None
-        )
-        self._to_ready = histogram("time_to_ready", "From creation to first Healthy or Succeeded.")
-        self._in_state = histogram("time_in_state", "How long a status and health lasted.", "health")
-        self._to_recover = histogram("time_to_recover", "From Degraded to Healthy or Succeeded.")
+        self._transitions = catalogue.TOP_TRANSITIONS.create()
+        self._to_ready = catalogue.TIME_TO_READY.create(_DURATIONS)
+        self._in_state = catalogue.TIME_IN_STATE.create(_DURATIONS)
+        self._to_recover = catalogue.TIME_TO_RECOVER.create(_DURATIONS)
 
     def announced(self, transition: Transition) -> None:
         if transition.initial:
@@ -54,7 +49,7 @@ class FleetMetrics(Collector):
             _series(self._to_recover, kind).observe(transition.seconds_to_recover)
 
     def collect(self) -> Iterator[Metric]:
-        # First, so that the series which they foresee are in the same scrape.
+        # The gauges come first, so that the counters which they start at zero are in the same scrape.
         yield from self._gauges(list(self._counts()))
         for metric in (self._transitions, self._to_ready, self._in_state, self._to_recover):
             yield from metric.collect()
@@ -64,43 +59,39 @@ class FleetMetrics(Collector):
         sizes: Counts[str] = Counts()
         for partition in roots:
             for (cluster, group, kind, namespace, health, _), count in partition.live.items():
-                self._foresee((cluster, group, kind), health)
+                self._start_at_zero((cluster, group, kind), health)
                 sizes[namespace] += count
-        # Chosen anew for each scrape: namespaces come and go, and dead ones must not use up the places.
+        # The namespaces are chosen again for each scrape, so that deleted ones do not count towards the limit.
         named = set(sorted(sizes, key=lambda namespace: (-sizes[namespace], namespace))[:MAX_NAMESPACES])
         by_namespace = self._labeller.namespaces
 
-        def summed(name: str, text: str, more: Labels, counters: Iterable[Counts[Labels]]) -> Metric:
+        def summed(gauge: GaugeDeclaration, counters: Iterable[Counts[Labels]]) -> Metric:
             total: Counts[Labels] = Counts()
             for counter in counters:
                 for key, count in counter.items():
                     namespace = (key[3] if key[3] in named else OTHER,) if by_namespace else ()
                     total[*key[:3], *namespace, *key[4:]] += count
-            return gauge(name, text, (*_KIND, *(("namespace",) if by_namespace else ()), *more), total)
+            return (gauge.with_label("namespace", after="kind") if by_namespace else gauge).family(total)
 
-        state = ("health", "status")
-        yield summed("roots", "Live roots: tops and their parts.", state, (r.live for r in roots))
-        yield summed("roots_truncated", "Roots whose record a limit has cut short.", (), (r.truncated for r in roots))
-        yield summed("tops", "Live tops.", state, (t.live for t in tops))
-        yield summed("workloads", "Live tops that are no plumbing.", state, (_without_plumbing(t.live) for t in tops))
-        yield summed("tops_stuck", "Tops that are stuck.", state, (t.stuck for t in tops))
-        yield summed("tops_flapping", "Tops that are flapping.", state, (t.flapping for t in tops))
-        yield summed("tops_unavailable", "Tops that cannot serve.", state, (t.unavailable for t in tops))
-        yield summed("top_causes", "Tops that list a cause with this reason.", ("reason",), (t.causes for t in tops))
+        yield summed(catalogue.ROOTS, (r.live for r in roots))
+        yield summed(catalogue.ROOTS_TRUNCATED, (r.truncated for r in roots))
+        yield summed(catalogue.TOPS, (t.live for t in tops))
+        yield summed(catalogue.WORKLOADS, (_without_plumbing(t.live) for t in tops))
+        yield summed(catalogue.TOPS_STUCK, (t.stuck for t in tops))
+        yield summed(catalogue.TOPS_FLAPPING, (t.flapping for t in tops))
+        yield summed(catalogue.TOPS_UNAVAILABLE, (t.unavailable for t in tops))
+        yield summed(catalogue.TOP_CAUSES, (t.causes for t in tops))
         if self._labeller.unhealthy_roots:
-            labels = (*_KIND, "namespace", "name", "health", "reason")
-            unhealthy = {key: 1 for t in tops for key in t.unhealthy}
-            yield gauge("top_unhealthy", "1 for each unhealthy top.", labels, unhealthy)
-        by_node = lost_nodes.tops_by_node((t.losses for t in tops), time.time())
-        yield gauge("tops_on_lost_node", "Tops that a lost Node took down.", ("cluster", "node"), by_node)
+            yield catalogue.TOP_UNHEALTHY.family({key: 1 for t in tops for key in t.unhealthy})
+        yield catalogue.TOPS_ON_LOST_NODE.family(lost_nodes.tops_by_node((t.losses for t in tops), time.time()))
 
-    def _foresee(self, kind: Labels, health: str) -> None:
+    def _start_at_zero(self, kind: Labels, health: str) -> None:
         """Creates the counters that a root in this state can lead to, at 0.
 
         Otherwise rate() would miss the first change.
         """
-        if (*kind, health) not in self._foreseen:
-            self._foreseen.add((*kind, health))
+        if (*kind, health) not in self._started:
+            self._started.add((*kind, health))
             for to in Health:
                 self._transitions.labels(*kind, health, to)
             self._transitions.labels(*kind, "None", health)

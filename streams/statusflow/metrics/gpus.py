@@ -7,6 +7,7 @@ from typing import NamedTuple
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from statusflow.metrics import catalogue
 from statusflow.metrics.labels import Labels, bounded_gauge, cause_and_fault
 from statusflow.model.health import UNWELL
 from statusflow.records.entries import Entry
@@ -37,11 +38,8 @@ class GpuMetrics(Collector):
             held[top.held] += gpus
             if top.unwell:
                 unwell[top.unwell] += gpus
-        yield bounded_gauge(
-            "gpus_held", "GPUs that the running Pods of tops hold.", ("cluster", "team", "health"), held
-        )
-        text = "Those of tops that are Degraded, Failed or stuck."
-        yield bounded_gauge("gpus_held_unwell", text, ("cluster", "team", "cause", "fault"), unwell)
+        yield bounded_gauge(catalogue.GPUS_HELD, held)
+        yield bounded_gauge(catalogue.GPUS_HELD_UNWELL, unwell)
 
     def _labelled(self, entry: Entry) -> _Labelled:
         if (known := self._holders.get(entry.id)) and known.holder.entry is entry:

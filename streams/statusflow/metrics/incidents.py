@@ -11,10 +11,9 @@ from statusflow.incidents.describing import workloads_among
 from statusflow.incidents.index import IncidentIndex
 from statusflow.incidents.listing import listed
 from statusflow.incidents.members import Member, severity_of
+from statusflow.metrics import catalogue
 from statusflow.metrics.labels import Labels, bounded_gauge, cause_and_fault
 from statusflow.records.filters import Filter
-
-_LABELS = ("cluster", "severity", "silenced", "cause", "fault")
 
 
 class IncidentMetrics(Collector):
@@ -38,13 +37,12 @@ class IncidentMetrics(Collector):
             for team, share in _by_team(affected).items():
                 audible = [member for member in share if member.silenced_until <= now]
                 by_team[cluster, severity_of(audible or share), _word(not audible), cause, fault, team] += 1
-        yield bounded_gauge("incidents", "Open incidents that are neither held nor expired.", _LABELS, whole)
-        text = "The same, once for each team that has a workload in them."
-        yield bounded_gauge("team_incidents", text, (*_LABELS, "team"), by_team)
+        yield bounded_gauge(catalogue.INCIDENTS, whole)
+        yield bounded_gauge(catalogue.TEAM_INCIDENTS, by_team)
 
 
 def _first_cause(members: Sequence[Member]) -> tuple[str, str]:
-    """As in the report, an incident goes by the cause of the first workload that it hit."""
+    """As in the report, an incident is labelled with the cause of the first workload that it hit."""
     first = min(members, key=lambda member: (member.trouble.began, member.id))
     return cause_and_fault(first.trouble.cause, first.entry)
 

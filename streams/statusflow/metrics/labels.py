@@ -8,10 +8,11 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import Metric
 
 from statusflow.diagnosis import catalogue
 from statusflow.diagnosis.last_resort import OWN_STATUS
+from statusflow.metrics.declaration import GaugeDeclaration
 from statusflow.model import reasons
 from statusflow.model.health import Health
 from statusflow.model.wire import Cause, Record
@@ -24,7 +25,7 @@ MAX_SERIES = 2000
 
 _HEALTHS = frozenset(Health)
 _IN_OWN_WORDS = (reasons.OTHER, OWN_STATUS)
-"""These codes say nothing, so such a cause goes by its own word."""
+"""These codes are too general for a label, so a cause with one of them is labelled with the cluster's own word."""
 _WORDS = ("team", "cause")
 _UNBOUNDED = ("cluster", *_WORDS)
 
@@ -56,7 +57,7 @@ class CardinalityLimit:
 
 
 class Labeller:
-    """Each process has one.
+    """Chooses the label values of one process.
 
     A word always gets the same label, so a count is taken back under the label it was added to.
     """
@@ -77,7 +78,7 @@ class Labeller:
         return name if self._clusters.admits((), name) else OTHER
 
     def kind(self, record: Record) -> Labels:
-        """Cluster, group and kind."""
+        """Gives the values of the labels cluster, group and kind."""
         resource = record.resource
         cluster, group_kind = self.cluster(resource.cluster), (resource.group, resource.kind)
         return (cluster, *group_kind) if self._kinds.admits((cluster,), group_kind) else (cluster, OTHER, OTHER)
@@ -102,14 +103,7 @@ def cause_and_fault(cause: Cause | None, top: Entry) -> tuple[str, str]:
     return cause.reason if reason in _IN_OWN_WORDS else reason.code, catalogue.fault_of(cause).value
 
 
-def gauge(name: str, text: str, labels: Labels, counts: Mapping[Labels, int]) -> GaugeMetricFamily:
-    family = GaugeMetricFamily(f"statusflow_{name}", text, labels=labels)
-    for values, count in counts.items():
-        family.add_metric([str(value) for value in values], count)
-    return family
-
-
-def bounded_gauge(name: str, text: str, labels: Labels, counts: Mapping[Labels, int]) -> GaugeMetricFamily:
+def bounded_gauge(gauge: GaugeDeclaration, counts: Mapping[Labels, int]) -> Metric:
     """Keeps the largest series, and counts the rest under the cluster, team and cause `Other`.
 
     The choice follows from the counts alone, so all replicas of `serve` make the same one.
@@ -118,10 +112,10 @@ def bounded_gauge(name: str, text: str, labels: Labels, counts: Mapping[Labels, 
     for rank, key in enumerate(sorted(counts, key=lambda key: (-counts[key], key))):
         values = (
             OTHER if _is_folded(label, value, is_small=rank >= MAX_SERIES) else value
-            for label, value in zip(labels, key, strict=True)
+            for label, value in zip(gauge.labels, key, strict=True)
         )
         bounded[tuple(values)] += counts[key]
-    return gauge(name, text, labels, bounded)
+    return gauge.family(bounded)
 
 
 def _is_folded(label: str, value: str, *, is_small: bool) -> bool:

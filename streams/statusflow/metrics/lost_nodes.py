@@ -46,7 +46,7 @@ def loss_of(top: Record, cluster: str) -> NodeLoss | None:
 def tops_by_node(partitions: Iterable[Counter[NodeLoss]], now: float) -> Counter[Labels]:
     """Counts the tops by cluster and Node.
 
-    The Nodes that get a label of their own are chosen anew each time, because Nodes keep coming and going.
+    The Nodes that get a label of their own are chosen again each time, because Nodes keep coming and going.
     """
     found: Counter[Labels] = Counter()
     for losses in partitions:

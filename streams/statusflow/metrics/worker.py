@@ -5,15 +5,16 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from statusflow.engine.evaluate.effects import Transition
 from statusflow.engine.partition import Outcome
 from statusflow.engine.state.versions import went_back_warning
+from statusflow.metrics import catalogue
 from statusflow.metrics.fleet import FleetMetrics
-from statusflow.metrics.labels import Labeller, Labels, gauge
+from statusflow.metrics.labels import Labeller
 from statusflow.metrics.root_counts import RootCounts
 from statusflow.release import VERSION
 
@@ -31,7 +32,7 @@ class WorkerState:
 
     partitions: int
     roots: Mapping[int, RootCounts]
-    """By owned partition. Empty during a rebalance."""
+    """The counts of each owned partition. There are none during a rebalance."""
     rows: Mapping[int, int]
     lag: Mapping[str, int]
     """Records still to be handled in the owned partitions, by topic."""
@@ -46,27 +47,17 @@ class WorkerMetrics:
         self._fleet = FleetMetrics(labeller, lambda: state_of().roots.values())
         registry.register(self._fleet)
         registry.register(_StateCollector(state_of))
-        Gauge("statusflow_build_info", "The release.", ["version"], registry=registry).labels(VERSION).set(1)
-
-        def counter(name: str, text: str, *labels: str) -> Counter:
-            return Counter(f"statusflow_{name}_total", text, labels, registry=registry)
-
-        self._events = counter("events", "Input events: routed, skipped or rejected.", "outcome")
-        self._dead_letters = counter("dead_letters", "Rejected input events.", "reason")
-        self._facts = counter("facts", "Facts and ticks: applied, dropped as not newer, or replayed.", "outcome")
-        self._went_back = counter("versions_went_back", "Events dropped for a lower version than before.", "cluster")
-        self._expired = counter("expired_records", "Records that Kafka removed before they were read.", "topic")
+        catalogue.BUILD_INFO.create(registry).labels(VERSION).set(1)
+        self._events = catalogue.EVENTS.create(registry)
+        self._dead_letters = catalogue.DEAD_LETTERS.create(registry)
+        self._facts = catalogue.FACTS.create(registry)
+        self._went_back = catalogue.VERSIONS_WENT_BACK.create(registry)
+        self._expired = catalogue.EXPIRED_RECORDS.create(registry)
+        self._repairs = catalogue.REPAIRS.create(registry)
+        self._latency = catalogue.CHANGE_LATENCY.create(_LATENCIES, registry)
+        self._recovery = catalogue.RECOVERY_DURATION.create(registry)
+        self._last_heard = catalogue.CLUSTER_LAST_HEARD.create(registry)
         self._warned: dict[str, float] = {}
-        self._repairs = counter("repairs", "Records written again after another worker's stale write.", "topic")
-        text = "From receiving an event to its change's delivery."
-        self._latency = Histogram("statusflow_change_latency_seconds", text, buckets=_LATENCIES, registry=registry)
-        self._recovery = Gauge("statusflow_recovery_duration_seconds", "The last table recovery.", registry=registry)
-        self._last_heard = Gauge(
-            "statusflow_cluster_last_heard_timestamp_seconds",
-            "A cluster's newest event.",
-            ["cluster"],
-            registry=registry,
-        )
         self._heard: dict[str, float] = {}
         # A series that starts at 0 lets rate() see its first increase.
         self.routed(dict.fromkeys(("routed", "skipped", "rejected"), 0), dict.fromkeys(_REJECTIONS, 0), {})
@@ -112,13 +103,10 @@ class _StateCollector(Collector):
     def __init__(self, state_of: Callable[[], WorkerState]) -> None:
         self._state_of = state_of
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         state = self._state_of()
-        owned: dict[Labels, int] = {(str(number),): 1 for number in state.roots}
-        yield gauge("partition_owned", "1 for each table partition that this worker serves.", ("partition",), owned)
-        yield gauge("partitions", "Partitions of the table.", (), {(): state.partitions})
-        yield gauge("table_rows", "Rows held.", (), {(): sum(state.rows.values())})
-        rows: dict[Labels, int] = {(str(number),): count for number, count in state.rows.items()}
-        yield gauge("partition_rows", "Rows held in each partition.", ("partition",), rows)
-        lag: dict[Labels, int] = {(topic,): records for topic, records in state.lag.items()}
-        yield gauge("lag_records", "Records still to be handled.", ("topic",), lag)
+        yield catalogue.PARTITION_OWNED.family({(number,): 1 for number in state.roots})
+        yield catalogue.PARTITIONS.single(state.partitions)
+        yield catalogue.TABLE_ROWS.single(sum(state.rows.values()))
+        yield catalogue.PARTITION_ROWS.family({(number,): count for number, count in state.rows.items()})
+        yield catalogue.LAG_RECORDS.family({(topic,): records for topic, records in state.lag.items()})
