@@ -33,7 +33,7 @@ def summed(series, *by, replica="direct_id"):
 
 
 def served(series, *by):
-    """For the series of `serve`, of which each replica has all."""
+    """Sums a series of `serve`. Each replica exports the whole count, so only one of them is taken."""
     if "team" in by:
         series = f'label_replace({series}, "team", "(no team)", "team", "")'
     return summed(series, *by, replica="instance")
@@ -62,7 +62,7 @@ def quantile(share, histogram, by):
 
 def durations(title, description, histogram, by):
     queries = {f"{{{{{by}}}}} p{round(share * 100)}": quantile(share, histogram, by) for share in (0.5, 0.95)}
-    return graph(title, f"{description} Of all roots, over the hour before each point.", queries, unit="s")
+    return graph(title, f"{description} Each point covers the hour before it.", queries, unit="s")
 
 
 def incident_panels():
@@ -78,7 +78,7 @@ def incident_panels():
         number("Critical", "Something that should serve does not.", served_total(critical), alarm="red"),
         number("Infrastructure's fault", "The platform has to act.", served_total(infrastructure), alarm="orange"),
         number("Silenced", "Open, but muted by an annotation.", served_total(silenced)),
-        number("GPUs in unwell workloads", "Degraded, Failed or stuck.", served_total(unwell), alarm="orange"),
+        number("GPUs in unhealthy workloads", "Degraded, Failed or stuck.", served_total(unwell), alarm="orange"),
         number(
             "Their share of held GPUs",
             "Of all GPUs that running Pods hold.",
@@ -96,7 +96,7 @@ def incident_panels():
             width=8,
         ),
         listing(
-            "GPUs in unwell workloads, by team",
+            "GPUs in unhealthy workloads, by team",
             "The team is Hidden if Prometheus scrapes serve without its token.",
             served(unwell, "team", "cause"),
             "GPUs",
@@ -112,7 +112,7 @@ def incident_panels():
         ),
         graph(
             "Held GPUs, by health",
-            "By the health of the workload. A run that is at work is Progressing.",
+            "By the health of the workload. A job that is running is Progressing.",
             {"{{health}}": served(held, "health")},
             stacked=True,
             healths=True,
@@ -123,38 +123,43 @@ def incident_panels():
 
 def present_panels():
     return [
-        number("Workloads", "Tops without plumbing, such as Namespaces, Services and Nodes.", total(workloads())),
+        number("Workloads", "Namespaces, Services, Nodes and the like are not counted.", total(workloads())),
         number(
             "Degraded share",
             "Of the workloads that are Healthy, Progressing or Degraded.",
             share(total(workloads("Degraded")), summed(workloads(ACTIVE))),
             unit="percentunit",
         ),
-        number("Failed", "Tops that ended badly.", total(tops(health="Failed")), alarm="dark-red"),
-        number("Degraded", "Tops that are unwell, plumbing included.", total(tops(health="Degraded")), alarm="red"),
+        number("Failed", "Workloads that ended in failure.", total(tops(health="Failed")), alarm="dark-red"),
+        number(
+            "Degraded",
+            "Workloads that are Degraded, and Nodes or Services that are.",
+            total(tops(health="Degraded")),
+            alarm="red",
+        ),
         number("Stuck", "Degraded or Progressing for too long.", total(tops("_stuck")), alarm="orange"),
         number("Flapping", "Entering Degraded again and again.", total(tops("_flapping")), alarm="orange"),
         listing(
-            "Unwell tops",
+            "Unhealthy workloads",
             "Failed, Degraded and Unknown. The status page names them.",
             summed(tops(health="Failed|Degraded|Unknown"), "cluster", "kind", "health", "status"),
             "tops",
         ),
         listing(
             "Causes",
-            "Tops that list a cause with this reason. One top may list several.",
+            "Workloads that have a cause with this reason. One workload may have several.",
             summed(tops(name="top_causes"), "cluster", "kind", "reason"),
             "tops",
         ),
         listing(
             "Cannot serve",
-            "Long-running tops that have been up, and have nothing ready now.",
+            "Long-running workloads that have been up, and have nothing ready now.",
             summed(tops("_unavailable"), "cluster", "kind", "health"),
             "tops",
         ),
         listing(
             "Lost Nodes",
-            "Tops of any kind that this Node's loss took down. It is Hidden if serve is scraped without its token.",
+            "Workloads that this Node's loss took down. The Node is Hidden if serve is scraped without its token.",
             summed('statusflow_tops_on_lost_node{cluster=~"$cluster"}', "cluster", "node"),
             "tops",
         ),
@@ -189,7 +194,7 @@ def past_panels():
         ),
         graph(
             "Causes, by reason",
-            "Tops that list a cause with this reason.",
+            "Workloads that have a cause with this reason.",
             {"{{reason}}": summed(tops(name="top_causes"), "reason")},
             empty="None",
         ),
@@ -212,7 +217,7 @@ def duration_panels():
 
 def dashboard():
     built = (
-        board("fleet", "What is unwell, whose it is, why, and what it costs.")
+        board("fleet", "What is unhealthy, whose it is, why, and what it costs.")
         .with_variable(choice("cluster", "statusflow_tops"))
         .with_variable(choice("kind", 'statusflow_tops{cluster=~"$cluster"}'))
     )

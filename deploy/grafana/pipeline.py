@@ -33,7 +33,7 @@ def dashboard():
     return (
         board("pipeline", "Whether statusflow keeps up, and hears every cluster.")
         .with_row(row("Now"))
-        .with_panel(number("Workers", "Those that Prometheus can scrape. `serve --direct` needs none.", WORKERS))
+        .with_panel(number("Workers", "The workers that Prometheus can scrape. `serve --direct` needs none.", WORKERS))
         .with_panel(number("Unowned partitions", "Their roots are missing from all sums.", UNOWNED, alarm="red"))
         .with_panel(number("Lag", "Records that wait, in all topics.", "sum(statusflow_lag_records)"))
         .with_panel(number("Table rows", "One for each object and each root.", "sum(statusflow_table_rows)"))
@@ -41,7 +41,7 @@ def dashboard():
         .with_panel(number("Longest silence", "Of any cluster.", f"max({silence})", unit="s"))
         .with_row(row("Flow through the workers"))
         .with_panel(graph("Events a second", "Input, by outcome.", rate("events", "outcome"), stacked=True))
-        .with_panel(graph("Facts a second", "Dropped ones were not newer.", rate("facts", "outcome"), stacked=True))
+        .with_panel(graph("Facts a second", "An old fact is dropped.", rate("facts", "outcome"), stacked=True))
         .with_panel(graph("Dead letters a second", "By reason.", rate("dead_letters", "reason"), stacked=True))
         .with_panel(graph("Lag", "Records that wait.", {"{{topic}}": "sum by (topic) (statusflow_lag_records)"}))
         .with_panel(
@@ -59,7 +59,7 @@ def dashboard():
         .with_panel(
             graph(
                 "Owned partitions",
-                "The stack should be level.",
+                "The total should stay constant.",
                 each_worker("count by (instance) (statusflow_partition_owned)"),
                 stacked=True,
             )

@@ -17,7 +17,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, kind: Job, health: Degraded}
             exp_annotations:
-              summary: Roots have been Degraded or Progressing for too long.
+              summary: Workloads have been Degraded or Progressing for too long.
               description: 3 of kind Job in eu are stuck Degraded.
               runbook: docs/operate/runbook.md#statusflowrootsstuck
       - {alertname: StatusflowRootsStuck, eval_time: 9m, exp_alerts: []}
@@ -34,7 +34,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, kind: Deployment}
             exp_annotations:
-              summary: Roots keep entering Degraded.
+              summary: Workloads keep becoming Degraded.
               description: 2 of kind Deployment in eu are flapping.
               runbook: docs/operate/runbook.md#statusflowrootsflapping
       - {alertname: StatusflowRootsFlapping, eval_time: 6m, exp_alerts: []}
@@ -84,7 +84,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, kind: JobSet, health: Degraded}
             exp_annotations:
-              summary: Roots have been Degraded or Progressing for too long.
+              summary: Workloads have been Degraded or Progressing for too long.
               description: 1 of kind JobSet in eu are stuck Degraded.
               runbook: docs/operate/runbook.md#statusflowrootsstuck
 
@@ -213,7 +213,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, kind: Job, health: Degraded}
             exp_annotations:
-              summary: Roots have been Degraded or Progressing for too long.
+              summary: Workloads have been Degraded or Progressing for too long.
               description: 1 of kind Job in eu are stuck Degraded.
               runbook: docs/operate/runbook.md#statusflowrootsstuck
       - alertname: StatusflowRootsFlapping
@@ -221,7 +221,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, kind: Job}
             exp_annotations:
-              summary: Roots keep entering Degraded.
+              summary: Workloads keep becoming Degraded.
               description: 1 of kind Job in eu are flapping.
               runbook: docs/operate/runbook.md#statusflowrootsflapping
 
@@ -241,7 +241,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: serve --direct can no longer be scraped.
-              description: Nothing that Prometheus knows of is watching the cluster. The fleet's alerts are blind.
+              description: Either it has stopped, or Prometheus cannot find it. The fleet's alerts cannot fire.
               runbook: docs/operate/runbook.md#statusflowdirectabsent
       - {alertname: StatusflowDirectAbsent, eval_time: 11m, exp_alerts: []}
 
@@ -258,7 +258,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No worker can be scraped.
-              description: No change is being published, or none that Prometheus knows of. The fleet's alerts are blind.
+              description: Either no worker runs, or Prometheus cannot find one. The fleet's alerts cannot fire.
               runbook: docs/operate/runbook.md#statusflownoworkers
 
   - name: a takeover is no alarm, and a partition that stays without an owner is
@@ -479,7 +479,7 @@ tests:
           - exp_labels: {severity: warning, instance: s}
             exp_annotations:
               summary: The status page is not up to date.
-              description: s has not caught up, or no longer hears Kafka or its clusters.
+              description: s has not caught up, or can no longer reach Kafka or its clusters.
               runbook: docs/operate/runbook.md#statusflowservestale
 
   - name: the history's database restarts, then fills up
@@ -534,8 +534,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, kind: Pod}
             exp_annotations:
-              summary: A watch is open, but hears nothing.
-              description: eu has said nothing of Pod for 25m 0s.
+              summary: A watch is open, but receives nothing.
+              description: eu has sent nothing for the kind Pod for 25m 0s.
               runbook: docs/operate/runbook.md#statusflowwatchsilent
 
   - name: errors that recur, and not a single one
@@ -552,7 +552,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, reason: Forbidden}
             exp_annotations:
-              summary: The collector keeps meeting errors.
+              summary: The collector keeps getting errors.
               description: Forbidden has recurred in eu for 15 minutes.
               runbook: docs/operate/runbook.md#statusflowcollectorerrors
 
@@ -611,7 +611,7 @@ tests:
         exp_alerts: &inactive
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: Nobody is being told of incidents.
-              description: No notify process is both at work and hearing its source.
+              summary: Nobody is being notified of incidents.
+              description: No notify process is running, or none can reach Kafka or its cluster.
               runbook: docs/operate/runbook.md#statusflownotifyinactive
       - {alertname: StatusflowNotifyInactive, eval_time: 40m, exp_alerts: *inactive}

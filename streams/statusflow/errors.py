@@ -23,14 +23,14 @@ class NoBroker(BrokerError):
 
 
 class WaitFailed(StatusflowError):
-    """A root did not come to the health that was waited for. The message says why."""
+    """A root did not reach the health that was waited for. The message says why."""
 
     def __init__(self, message: str, record: "Record | None" = None) -> None:
         super().__init__(message)
         self.record = record
-        """The last that was seen, if any."""
+        """The last record that was seen, if there was one."""
 
 
 def may_pass(error: BaseException) -> bool:
-    """Whether a command that runs for ever should wait it out."""
+    """Tells whether the error may be temporary, so that a long-running command should try again."""
     return isinstance(error, StatusflowError) and not isinstance(error, UsageError)

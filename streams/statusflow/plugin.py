@@ -1,6 +1,7 @@
-"""All that a plugin needs: the interface of the built-in resolvers. docs/reference/rules.md has a worked example.
+"""Everything that a plugin may import. The built-in resolvers use the same interface.
 
-A package offers a `Plugin` through an entry point in the group `statusflow.plugins`.
+A package offers a `Plugin` through an entry point in the group `statusflow.plugins`. docs/reference/rules.md has an
+example.
 """
 
 from statusflow.custom_rules.plugins import Plugin

@@ -26,7 +26,7 @@ from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
 
 SILENT_SECONDS = RETIRED_SECONDS + 10
-"""The margin is for clocks that differ: readers must find our word over `RETIRED_SECONDS` after the last heartbeat."""
+"""The margin is for clocks that differ: readers must see over `RETIRED_SECONDS` since the last heartbeat."""
 _FLUSH_BYTES = 4 * 2**20
 
 
@@ -43,15 +43,15 @@ async def retire(settings: Settings, cluster: str) -> Retired:
     names = topics.Topics(settings.prefix)
     resources = _resources((await latest_values(settings, names.current)).values())
     inventory = await _inventory(settings, names.inventory)
-    # Last, because the others may take long to read.
-    words = list(filter(None, map(decode_freshness, (await latest_values(settings, names.freshness)).values())))
+    # This topic is read last, because the others may take long and its times would then be out of date.
+    reports = list(filter(None, map(decode_freshness, (await latest_values(settings, names.freshness)).values())))
 
-    known = {*resources, *(inventory or ()), *(word.cluster for word in words if word.cluster)}
+    known = {*resources, *(inventory or ()), *(report.cluster for report in reports if report.cluster)}
     if cluster not in known:
-        others = f"The known ones are {', '.join(sorted(known))}" if known else "Nor is any other: check --prefix"
+        others = f"The known ones are {', '.join(sorted(known))}" if known else "No other is known. Check --prefix"
         raise StatusflowError(printable(f"no cluster named {cluster} is known. {others}"))
     roots, stubs = resources.get(cluster, []), (inventory or {}).get(cluster, [])
-    _check_silence(cluster, words, has_roots=bool(roots))
+    _check_silence(cluster, reports, has_roots=bool(roots))
 
     rules, now = Rules(), wall_clock.now()
     events = deletions(roots, stubs, rules.registry)
@@ -98,22 +98,22 @@ async def _inventory(settings: Settings, topic: str) -> dict[str, list[Stub]] | 
     return found
 
 
-def _check_silence(cluster: str, words: Collection[wire.Freshness], *, has_roots: bool) -> None:
+def _check_silence(cluster: str, reports: Collection[wire.Freshness], *, has_roots: bool) -> None:
     now = wall_clock.now()
 
     def latest(of: Iterable[wire.Freshness]) -> float:
-        # A word from a clock that was ahead would pass for the latest until its time had come.
-        return max((heard for word in of if (heard := seconds(word.heard)) <= now + TOLERANCE_SECONDS), default=0)
+        # A report from a clock that was ahead would count as the latest until its time had come.
+        return max((heard for report in of if (heard := seconds(report.heard)) <= now + TOLERANCE_SECONDS), default=0)
 
     # Only the workers tell what was heard. While they are stopped, every cluster seems silent.
-    caught_up = min(latest(word for word in words if word.cluster is None), now)
+    caught_up = min(latest(report for report in reports if report.cluster is None), now)
     if now - caught_up > RETIRED_SECONDS:
         raise StatusflowError(
             f"the workers have stopped or are behind, so nothing tells whether {cluster} is still heard. "
             "Let them catch up, and run this again"
         )
-    # Without living roots, a word that is no heartbeat may be that of an earlier run of this command.
-    heard = latest(word for word in words if word.cluster == cluster and (has_roots or word.watching_since))
+    # Without living roots, a report without a heartbeat may come from an earlier run of this command.
+    heard = latest(report for report in reports if report.cluster == cluster and (has_roots or report.watching_since))
     if caught_up - heard <= SILENT_SECONDS:
         raise StatusflowError(
             f"{cluster} was heard {max(now - heard, 0):.0f} s ago. Stop its collector, or whatever else sends its "
@@ -141,7 +141,7 @@ def deletions(roots: Collection[wire.Resource], stubs: Iterable[Stub], registry:
 
 
 def _stub(root: wire.Resource, by_name: Mapping[tuple[str, str, str], wire.Resource]) -> Stub:
-    """Makes up for the stub that no collector wrote. The Deleted record takes its labels and its owner from this."""
+    """Builds a stub for a root that has none. The Deleted record takes its labels and its owner from it."""
     metadata = Metadata(
         name=root.name,
         generate_name=root.generate_name or "",

@@ -114,7 +114,7 @@ def test_the_service_monitor_sends_the_token_to_serve_alone(values, secret):
         ({"settings": {"alertmanagers": ["http://me:hunter2@alerts"]}, **NOTIFYING}, "holds a password"),
         ({"mode": "pipeline"}, "set settings.bootstrap_servers"),
         ({"settings": PIPELINE["settings"]}, "set mode to pipeline"),
-        ({"notify": {"enabled": True}}, "nobody to tell"),
+        ({"notify": {"enabled": True}}, "notify has no receiver"),
         (with_state(existingClaim="ours") | {"persistence": {"enabled": True, "existingClaim": "ours"}}, "to share"),
         ({"serve": {"replicas": 2}}, "needs mode pipeline"),
         ({"rbac": {"extraRules": [{"apiGroups": ["*"], "resources": ["*"]}]}}, "would allow Secrets"),

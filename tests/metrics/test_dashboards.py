@@ -128,8 +128,8 @@ def check_direct_by_itself(prometheus, directs):
         "Silenced": {(): 0},
         "Incidents by cause": {("RegistryUnavailable", "infrastructure"): 1},
         "Incidents by team": {("warning", "ads"): 1, ("warning", "nlp"): 1},
-        "GPUs in unwell workloads": {(): 8},
-        "GPUs in unwell workloads, by team": {("RegistryUnavailable", "ads"): 4, ("RegistryUnavailable", "nlp"): 4},
+        "GPUs in unhealthy workloads": {(): 8},
+        "GPUs in unhealthy workloads, by team": {("RegistryUnavailable", "ads"): 4, ("RegistryUnavailable", "nlp"): 4},
         "Their share of held GPUs": {(): 1},
         "Workloads": {(): 3},
         "Degraded": {(): 2},
@@ -251,7 +251,7 @@ def test_the_panels_are_right_with_workers_after_one_is_killed_and_with_none(
     }
 
     # The workers' shares add up, and so do the clusters. The replicas of `serve --direct` count once.
-    wait_until_shown(prometheus, ".*", {"Workloads": {(): 48 + 3}, "GPUs in unwell workloads": {(): 2 * 2 * 4 + 8}})
+    wait_until_shown(prometheus, ".*", {"Workloads": {(): 48 + 3}, "GPUs in unhealthy workloads": {(): 2 * 2 * 4 + 8}})
 
     # Each worker has a share of the lost Node's tops, and the other two dark Nodes have none.
     outage = [event | {"cluster": "eu"} for event in (*lost_node.before(), *lost_node.outage())]

@@ -1,59 +1,61 @@
-# docs/operate/deploy.md explains these.
+# docs/operate/deploy.md explains how to install the chart.
 
 # direct: one process watches this cluster, serves the page and notifies. It needs no Kafka.
-# pipeline: workers, a collector, the page and a notifier, around your Kafka.
+# pipeline: workers, a collector, the page and a notifier run separately, and use your Kafka.
 mode: direct
 
-# Build it from the Dockerfile, and push it where the cluster can pull it.
+# Build the image from the Dockerfile, and push it where the cluster can pull it.
 image:
-  # Without a tag.
+  # Write the repository without a tag.
   repository: statusflow
-  # Else the chart's appVersion.
+  # The default is the chart's appVersion.
   tag: ""
-  # sha256:...
+  # A digest has the form sha256:...
   digest: ""
   pullPolicy: IfNotPresent
-  # [{name: registry}]
+  # For example: [{name: registry}]
   pullSecrets: []
 
-# The settings file, for every process: docs/reference/settings.md. Such as bootstrap_servers, cluster, receivers and routes.
-# With `namespaces`, the role is bound in those alone. Put no secret here.
-# `watch_secret_metadata: true` adds the right to list and watch Secrets, which allows their data: docs/operate/security.md.
+# Every process gets these settings, such as bootstrap_servers, cluster, receivers and routes. Put no secret here.
+# docs/reference/settings.md lists them all. With `namespaces`, the role is bound only in those namespaces.
+# `watch_secret_metadata: true` lets the role list and watch Secrets, including their data: docs/operate/security.md.
 settings: {}
 
-# For every process. Secrets come by reference: as variables, or as files under /etc/statusflow/secrets/NAME/KEY.
+# Every process gets these variables and files. `secretFiles` names Secrets, and mounts each key as the file
+# /etc/statusflow/secrets/NAME/KEY.
 env: []
 envFrom: []
 secretFiles: []
 
 rules:
-  # A ConfigMap of your own rules. Restart the Pods after changing it.
+  # This ConfigMap holds your own rules. Restart the Pods after changing it.
   configMap: ""
-  # Where each key goes, for Lua's folders: [{key: index.lua, path: example.com/VectorIndex/health.lua}]
+  # Lua rules need folders, so give each key a path: [{key: index.lua, path: example.com/VectorIndex/health.lua}]
   items: []
 
 rbac:
   create: true
-  # false takes the right to read logs away, and turns logs off. What is kept of a log is `settings.logs`.
+  # false takes the right to read logs away, and turns logs off. `settings.logs` says how much of a log is kept.
   logs: true
   # statusflow asks only for the metadata of ConfigMaps, but the right allows their data too. false takes it away.
   configMaps: true
-  # The kinds of your own rules: [{apiGroups: [example.com], resources: [vectorindexes]}]
+  # Add the kinds of your own rules here: [{apiGroups: [example.com], resources: [vectorindexes]}]
   extraRules: []
 
 serviceAccount:
-  # An existing account in the release's namespace, for every process. The chart then makes none, and binds its role to this.
+  # Every process uses this existing account in the release's namespace. The chart binds its role to it.
   name: ""
-  # Such as eks.amazonaws.com/role-arn, for MSK IAM. Every process then gets an account that has them.
+  # Every process gets an account with these annotations. MSK's IAM needs eks.amazonaws.com/role-arn, for example.
   annotations: {}
 
 serve:
   enabled: true
-  # More than one needs the pipeline, and PostgreSQL or no history.
+  # More than one replica needs the pipeline mode, and either PostgreSQL or no stored history.
   replicas: 1
-  # A Secret whose key `token` the page asks for. Without one the chart makes it, and keeps it across upgrades.
+  # The key `token` of this Secret holds the page's token. By default the chart creates one, and keeps it in upgrades.
   tokenSecret: ""
-  # More tokens, and the groups of a login proxy, each with what it may see: docs/operate/access.md. Put no secret here.
+  # This lists more tokens and the groups of a login proxy, and says what each may see. Put no secret here.
+  # docs/operate/access.md explains it. For example:
   # {tokens: {nlp: {token_file: /etc/statusflow/secrets/statusflow-access/nlp, namespace: [nlp-*]}}}
   access: {}
   resources:
@@ -61,17 +63,17 @@ serve:
     limits: {memory: 1Gi}
 
 notify:
-  # It needs a receiver: in `settings`, or STATUSFLOW_SLACK_URL in `env`.
+  # Notifications need a receiver. Give one in `settings`, or set STATUSFLOW_SLACK_URL in `env`.
   enabled: false
-  # In the pipeline a second one stands by.
+  # In the pipeline a second replica is a standby.
   replicas: 1
-  # In direct mode, a volume of its own for what was told. In the pipeline that is in Kafka.
+  # In direct mode, this volume records which notifications were sent. The pipeline records that in Kafka.
   persistence:
-    # false is for a cluster without storage. Unless `persistence` below is enabled, a new Pod then forgets what was
-    # told, and never closes the incidents that ended meanwhile.
+    # Set false in a cluster without storage. Unless `persistence` below is enabled, a new Pod then forgets which
+    # notifications were sent, and never closes the incidents that ended while it was starting.
     enabled: true
     size: 1Gi
-    # Else that of `persistence`, or else the cluster's default.
+    # The default is the class of `persistence`, or else the cluster's default class.
     storageClass: ""
     existingClaim: ""
   resources:
@@ -80,7 +82,7 @@ notify:
 
 worker:
   enabled: true
-  # Up to the number of partitions, 8 by default.
+  # More workers than the table has partitions do not help. It has 8 by default.
   replicas: 2
   resources:
     requests: {cpu: 250m, memory: 384Mi}
@@ -93,10 +95,11 @@ collector:
     limits: {memory: 1Gi}
 
 history:
-  # A Secret whose key `url` is a PostgreSQL URL. Without one the history is in SQLite if there is a volume, else in memory.
+  # The key `url` of this Secret holds a PostgreSQL URL. Without it, the history is a SQLite file if `persistence` is
+  # enabled, and is otherwise kept in memory.
   postgresqlSecret: ""
 
-# A volume for that SQLite file.
+# This volume holds the history's SQLite file.
 persistence:
   enabled: false
   size: 10Gi
@@ -110,12 +113,12 @@ monitoring:
   labels: {}
   # The ServiceMonitor scrapes serve with the page's token. Without it, the metrics name no team, namespace or Node.
   sendToken: true
-  # A ConfigMap for Grafana's sidecar.
+  # true creates a ConfigMap with the dashboards, for Grafana's sidecar.
   dashboards: false
   dashboardLabels:
     grafana_dashboard: "1"
 
-# For every Pod.
+# The values below apply to every Pod.
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}

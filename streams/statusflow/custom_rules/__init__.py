@@ -20,7 +20,7 @@ from statusflow.kinds.registry import Registry
 
 
 def find(paths: Sequence[str]) -> Found:
-    """The rules under `paths` and in installed plugins, and every mistake in them. No script runs."""
+    """Finds the rules under `paths` and in installed plugins, and every mistake in them. It runs no script."""
     found = Found()
     if paths:
         from statusflow.custom_rules import finding
@@ -31,7 +31,7 @@ def find(paths: Sequence[str]) -> Found:
 
 
 def load(paths: Sequence[str]) -> Rules:
-    """Refuses a broken rule: to go on without it would change the status of its roots."""
+    """Loads the rules. A broken one is an error, because going on without it would change the status of its roots."""
     found = find(paths)
     if found.mistakes:
         more = len(found.mistakes) - 1
@@ -58,7 +58,7 @@ def load(paths: Sequence[str]) -> Rules:
 
 
 def _fingerprint(found: Found) -> str:
-    """Of the content alone: where the files lie makes no difference, nor does the order of anything but signatures."""
+    """Hashes the content of the rules. Their paths do not count, and their order counts only for signatures."""
     parts = {
         *(repr((rule.key, int(rule.form), rule.script)) for rule in found.rules),
         *(repr((plugin.kinds, plugin.digest)) for plugin in found.plugins),

@@ -1,4 +1,4 @@
-"""Tells a rule's key that can match a kind from one that never will."""
+"""Reports a rule whose key can never match a kind, and suggests the key that was probably meant."""
 
 import re
 from pathlib import Path

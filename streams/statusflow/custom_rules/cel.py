@@ -95,12 +95,12 @@ def check(source: str, *, gives_text: bool) -> None:
 
 
 def _standard(source: str) -> str:
-    """With a variable in place of `has(status)`. It is as long, so that an error keeps its column."""
+    """Replaces `has(status)` and `has(spec)` with variables of the same length, so that an error keeps its column."""
     return _BARE_HAS.sub(lambda found: _PRESENCE.get(found["field"], found[0]).ljust(len(found[0])), source)
 
 
 def _compiled(source: str) -> Any:
-    """As it will run. Raises `BadSource`."""
+    """Compiles the expression as it will run, without type checks. Raises `BadSource`."""
     try:
         return _environment().compile(_standard(source), disable_check=True)
     except RuntimeError as error:
@@ -116,7 +116,7 @@ def _compiled(source: str) -> Any:
 
 
 def _problems(error: RuntimeError) -> list[tuple[int, int, str]]:
-    """Line, column and text."""
+    """Gives the line, the column and the text of each problem in a compiler's error."""
     found = [(max(1, int(line)), int(column), text) for line, column, text in _PROBLEM.findall(str(error))]
     return found or [(1, 0, "Syntax error: it is too long or too deeply nested")]
 
@@ -189,11 +189,11 @@ class Program:
         if self._value("inProgress", scope, bool):
             return progressing("InProgress")
         if self._value("failed", scope, bool):
-            # Only what can succeed has an end. Anything else may recover.
+            # A kind whose rule has `succeeded` runs to an end, so its failure is final. Any other kind may recover.
             return degraded("Failed", health=Health.FAILED if "succeeded" in self._compiled else Health.DEGRADED)
         if self._value("current", scope, bool):
             return healthy("Current")
-        # What only runs to an end may take days, and `Running` never counts as stuck.
+        # A kind without `current` is a job, which may take days. The reason `Running` never counts as stuck.
         return progressing("InProgress" if "current" in self._compiled else "Running")
 
     def _optional(self, name: str, scope: cel.Activation, wanted: type) -> Any:

@@ -1,4 +1,4 @@
-"""What two sets of rules make of one recording, root by root."""
+"""Compares the changes that two sets of rules give for each root of one recording."""
 
 import difflib
 from collections import defaultdict
@@ -52,7 +52,7 @@ class Difference:
     new: list[bytes]
 
     def marked(self) -> Iterator[tuple[str, Json]]:
-        """Every step, after `-` if only the base has it, `+` if only the new rules do, or a space."""
+        """Yields each step with a mark: `-` if only the base has it, `+` if only the new rules do, or else a space."""
         for how, start, end, new_start, new_end in difflib.SequenceMatcher(None, self.base, self.new).get_opcodes():
             yield from ((" " if how == "equal" else "-", msgspec.json.decode(step)) for step in self.base[start:end])
             if how != "equal":

@@ -18,7 +18,7 @@ _HEALTH_KEY = "resource.customizations.health."
 _CONDITIONS = ("suspended", "succeeded", "inProgress", "failed", "current")
 _TEXTS = ("reason", "message")
 _WHERE_CEL_RUNS = (
-    "It is not built for every Python and system: see docs/operate/deploy.md. "
+    "It is not built for every Python and system: see docs/start/install.md. "
     "Try `pip install cel-expr-python`, use the image, or write the rule in Lua"
 )
 
@@ -47,7 +47,7 @@ _FIELDS = {to_camel(name): field for name, field in CelEntry.model_fields.items(
 
 
 def read(file: str, text: str, found: Found) -> bool:
-    """False if nothing in the file is meant as a rule."""
+    """Adds the file's rules to `found`. Returns False if nothing in the file is meant as a rule."""
     before, is_signatures = _counts(found), False
     try:
         for document in Source(file, text).documents():
@@ -83,7 +83,10 @@ def _read_document(document: Node, found: Found) -> None:
 
 
 def _is_meant_as_entry(names: set[str], *, listed: bool) -> bool:
-    """Even with a misspelt field. A manifest has `metadata`, and a reference to an object has a `name`."""
+    """Tells whether a mapping with these keys is meant as a CEL rule, even if one of them is misspelt.
+
+    A manifest is not, and has `metadata`. A reference to an object is not either, and has a `name`.
+    """
     telling = (*_CONDITIONS, "podLabel")
     if names.intersection(telling):
         return True
@@ -119,7 +122,7 @@ def _read_lua(key: str, form: Form, script: Node, found: Found) -> None:
     from statusflow.custom_rules import lua
 
     if not (source := script.text().encode()):
-        return  # to Argo CD an empty script is none
+        return  # Argo CD ignores an empty script too
     try:
         lua.check(source)
     except BadSource as bad:
@@ -168,7 +171,7 @@ def _read_entry(entry: CelEntry, node: Node, found: Found) -> None:
         found.pod_labels.append((entry.pod_label, kind))
         if not sources:
             addresses.check(key, Form.CEL, node.place, found)
-            return  # it only lends Pods to a kind that something else judges
+            return  # the entry only assigns Pods to a kind that another rule judges
     if not sources.keys() & {"current", "succeeded"}:
         found.mistake(node.place, "the rule has no `current`")
     try:

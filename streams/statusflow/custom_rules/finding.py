@@ -1,4 +1,4 @@
-"""Finds the rules in the files and folders that the user names, and recognises each form by itself."""
+"""Finds the rules in the files and folders that the user names, and detects the form of each."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,7 @@ def _read_path(path: Path, found: Found) -> None:
     files = list(_walk(path, frozenset()))
     skipped = [file for file in files if not _read_file(file, path, found)]
     if not files:
-        # No mistake: a ConfigMap for rules may be mounted before it has any.
+        # This is allowed, because a ConfigMap for rules may be mounted before it has any.
         found.notes.append(Remark(Place(str(path)), "holds no .yaml, .yml or .lua file"))
     elif skipped == files:
         found.mistake(Place(str(path)), f"holds no rule: {_FORMS}")
@@ -57,7 +57,7 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in above:
         return
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    # What lies beside a script is its tests.
+    # The other files beside a script are its tests.
     beside_script = any(entry.name == _SCRIPT for entry in entries)
     for entry in entries:
         if entry.is_dir():
@@ -68,7 +68,7 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
 
 
 def _read_file(file: Path, folder: Path | None, found: Found) -> bool:
-    """False if it is not meant as a rule."""
+    """Adds the file's rules to `found`. Returns False if the file is not meant as a rule."""
     if file.suffix == ".lua" and file.name != _SCRIPT:
         return False
     with file.open("rb") as stream:
@@ -91,7 +91,10 @@ def _read_file(file: Path, folder: Path | None, found: Found) -> bool:
 
 
 def _key_of_script(file: Path, folder: Path | None) -> str:
-    """The last two folders of its path. The core group's kinds lie directly under a top one that is no group."""
+    """Takes the group and the kind from the last two folders of the script's path.
+
+    A kind of the core group has no folder for its group, and lies directly in the folder of rules.
+    """
     kind = Path(os.path.abspath(file)).parent
     at_top = file.parent.parent == folder != file.parent
     above = kind.parent.name
@@ -119,7 +122,7 @@ def _distinct(found: Found) -> Iterator[Rule]:
         if rule.key == key_of(SECRET):
             found.notes.append(Remark(rule.place, "skipped: a Secret is never judged"))
         elif rule.key.startswith(f"{CLOUDPODS}/"):
-            found.mistake(rule.place, "a Cloudpods row is no Kubernetes object, and cannot have a rule")
+            found.mistake(rule.place, "a Cloudpods row is not a Kubernetes object, and cannot have a rule")
         elif first is rule:
             addresses.check(rule.key, rule.form, rule.place, found)
             yield rule

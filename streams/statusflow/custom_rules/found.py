@@ -1,4 +1,4 @@
-"""What reading the user's rules gives."""
+"""The rules, plugins, signatures and mistakes that were found in the user's files and packages."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -9,7 +9,7 @@ from statusflow.kinds.registry import AnyResolver
 
 
 def key_of(group_kind: GroupKind) -> str:
-    """As Argo CD names a kind: `group/Kind`, or `Kind` in the core group."""
+    """Names a kind as Argo CD does: `group/Kind`, or `Kind` in the core group."""
     return "/".join(filter(None, group_kind))
 
 
@@ -70,7 +70,7 @@ class Installed:
     resolver: AnyResolver
     digest: str
     source: str
-    """Of the entry point's module."""
+    """The source code of the entry point's module."""
     place: Place
 
 
@@ -90,7 +90,7 @@ class Found:
     """In the order in which they are tried."""
     mistakes: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
-    """What is allowed, but may not be meant."""
+    """Remarks on things that are allowed, but that the user may not have intended."""
 
     def mistake(self, place: Place, text: str) -> None:
         self.mistakes.append(Remark(place, text))

@@ -61,7 +61,7 @@ class _Guard:
         if facts.failure:
             return facts.failure
         try:
-            # A context of its own, which also keeps actions and milestones to the built-in resolvers.
+            # The plugin gets its own context, so it cannot request actions or report milestones.
             own = Context(
                 context.children, context.touched, context.now, context.ticked, self._recalled(context.memory)
             )
@@ -82,7 +82,7 @@ class _Guard:
         try:
             return None if memory is None else self._memory(memory)
         except msgspec.DecodeError:
-            return None  # another version's; no event would ever replace it
+            return None  # another version of the plugin stored it, and no event would ever replace it
 
 
 def _failure(error: BaseException) -> Verdict:
@@ -102,7 +102,7 @@ def _packed(what: str, value: object, decode: Callable[[bytes], Any], pack: Call
 
 
 def _checked(given: object) -> Verdict:
-    """The verdict as a reader of the JSON will see it, so that it equals itself after the row was stored."""
+    """Checks the verdict, and gives it as it reads back from JSON, so that storing the row does not change it."""
     if not isinstance(given, Verdict):
         raise _Refused("The plugin returned no Verdict")
     try:

@@ -48,7 +48,7 @@ def _compiler(dialect: str) -> Callable[[bytes], bytes | None]:
 
 
 def check(source: bytes) -> str:
-    """The dialect in which the script compiles, without running it. Raises `BadSource`."""
+    """Finds the dialect in which the script compiles, without running it. Raises `BadSource`."""
     if source.startswith(b"\x1b"):
         raise BadSource(1, "this is compiled Lua: give the source")
     problems = []
@@ -73,7 +73,7 @@ class Program:
         self._run = self._lua.execute(Path(__file__).with_name("sandbox.lua").read_bytes(), self._script)
 
     def prepare(self, subject: Subject) -> Any:
-        """The object as a Lua table. Its size does not count against the script."""
+        """Converts the object to a Lua table. Its size does not count against the script."""
         self._lua.set_max_memory(0)
         whole = decode_any(subject.raw) | {"apiVersion": subject.api_version, "kind": subject.kind}
         if not _null_in_list(subject.raw):
@@ -111,7 +111,7 @@ class Program:
         return script_error(self._error_text(first, raised=how == "raised"))
 
     def _error_text(self, text: str, *, raised: bool) -> str:
-        """The line and the cause, without anything that came from the object."""
+        """Gives the error's line and cause, without anything that came from the object."""
         source = self._script.decode(errors="replace")
         position = _POSITION.match(text)
         place, text = (position[0], text[position.end() :]) if position else ("health.lua: ", text)
@@ -123,7 +123,7 @@ class Program:
 
 
 def _without_values(text: str, source: str) -> str:
-    """Lua quotes both names and values. The text ends at the first quotation that is no name from the script."""
+    """Lua quotes both names and values. The text ends at the first quotation that is not a name in the script."""
     for quoted in re.finditer(r"'([^']*)'?", text):
         if quoted[1] != "?" and not (quoted[1].isidentifier() and quoted[1] in source):
             return text[: quoted.start()].rstrip()

@@ -52,7 +52,7 @@ class Node:
         return self.source.place((self.key or self.node).start_mark.line + 1)
 
     def place_in_text(self, line: int) -> Place:
-        """Only a literal block keeps the lines of its text. For any other style, where the value starts."""
+        """Locates a line of the value's text. Outside a literal block, it gives where the value starts."""
         literal = isinstance(self.node, yaml.ScalarNode) and self.node.style == "|"
         last = self.text().rstrip("\n").count("\n") + 1
         return self.source.place(self.node.start_mark.line + 1 + (min(line, last) if literal else 0))
@@ -85,7 +85,7 @@ class Node:
         yield from own.items()
 
     def text(self) -> str:
-        """As it was written, even where YAML would read a boolean or a number."""
+        """Gives the value as it was written, even where YAML would read a boolean or a number."""
         # YAML would take the start of `!has(status.x)` for a tag, and drop it.
         if self.source.text.startswith("!", self.node.start_mark.index) and not self.node.tag.startswith("tag:yaml"):
             raise BadYaml(self.place, f"YAML reads a leading `!` as a tag: {_QUOTE_IT}")

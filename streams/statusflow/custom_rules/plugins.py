@@ -86,5 +86,5 @@ def _source(entry: metadata.EntryPoint) -> bytes:
 
 
 def _digest(entry: metadata.EntryPoint, source: bytes) -> str:
-    """The version, and the source of the entry point's module for a plugin that changes without a new one."""
+    """Identifies a plugin by its version and its module's source, since the source may change within one version."""
     return f"{entry.value} {entry.dist.version if entry.dist else ''} {hashlib.sha256(source).hexdigest()}"

@@ -18,7 +18,7 @@ from statusflow.custom_rules.verdicts import TOO_LONG, Limits, Subject, script_e
 from statusflow.errors import StatusflowError
 from statusflow.kinds.resolver import Verdict
 
-# The child times itself. This is for one that has been stopped, and so uses no time.
+# The child limits its own CPU time. This limit is for a child that has been stopped, and so uses none.
 SILENCE_SECONDS = 60
 
 _answer = msgspec.msgpack.Decoder(wire.Answer).decode
@@ -31,7 +31,7 @@ class Run(NamedTuple):
 
 
 class Process:
-    """Not for several threads at once."""
+    """Runs rules in the child. Only one thread may use it at a time."""
 
     def __init__(self) -> None:
         self._child: _Child | None = None
@@ -71,7 +71,7 @@ class _Child:
         self._end = weakref.finalize(self, _end, process, self._stream, self._socket)
         try:
             self.cpu_seconds = msgspec.msgpack.decode(wire.read(self._stream), type=float)
-            """All that it has used, as of its last answer or its end."""
+            """The CPU time that the child has used, as of its last answer or its end."""
         except (EOFError, OSError):
             raise StatusflowError(
                 f"the process that runs rules ended as it started, with code {self._end()}. "

@@ -44,7 +44,7 @@ class Scripts:
         rule = self._rule_for(event.group_kind)
         if rule is None:
             return None
-        # The engine reports a deleted root by itself, whatever the verdict.
+        # The engine reports a deleted root as Deleted, whatever the verdict.
         if event.deleted or (event.metadata.deletion_timestamp and not _is_argo_hook(event, rule)):
             return TERMINATING
         with self._lock:

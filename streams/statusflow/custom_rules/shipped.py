@@ -10,7 +10,7 @@ from statusflow.kinds.ray import RAY_CLUSTER, RAY_JOB
 
 KINDS = (RAY_CLUSTER, RAY_JOB, WORKLOAD, JOB_SET, LEADER_WORKER_SET)
 
-# Each copy names its label too. Joined with the user's labels as a set, none is then applied twice.
+# Each copy in CEL names its label too. These are merged with the user's labels as a set, so none is applied twice.
 POD_LABELS = (
     ("jobset.sigs.k8s.io/jobset-name", JOB_SET),
     ("leaderworkerset.sigs.k8s.io/name", LEADER_WORKER_SET),

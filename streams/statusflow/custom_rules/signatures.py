@@ -21,7 +21,7 @@ _REGULAR_EXPRESSION = re.compile(r"\.[*+]|\\[dswbDSW.()\[\]]|\(\?|\[\^|\[\w-\w|^
 
 
 def read(document: Node, found: Found) -> bool:
-    """False if the document has no list of signatures."""
+    """Adds the document's signatures to `found`. Returns False if it has no list of signatures."""
     for name, value in document.fields().items():
         if name == _LIST and not value.is_list:
             found.mistake(value.place, f"`{_LIST}` must be a list")

@@ -11,7 +11,7 @@ from statusflow.model.health import Health
 TERMINATING = Verdict("Progressing", Health.PROGRESSING, "Terminating", "Pending deletion")
 
 HINT = "hint"
-"""The key in `details` for what is wrong with a script's result, where Argo CD fixes the message."""
+"""The key in `details` that says what is wrong with a script's result. The message itself must be Argo CD's."""
 
 TOO_LONG = "The rule ran too long"
 TOO_BIG = "The rule took too much memory"
@@ -30,7 +30,7 @@ class Subject(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class Limits(msgspec.Struct, frozen=True, array_like=True):
-    """For one run. Seconds are the processor's, so a busy machine fails no script."""
+    """The limits of one run. The seconds are CPU time, so a busy machine does not make a script fail."""
 
     seconds: float
     lua_instructions: int

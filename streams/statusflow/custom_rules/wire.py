@@ -13,10 +13,10 @@ _LENGTH = struct.Struct(">I")
 
 class Request(msgspec.Struct, array_like=True, gc=False):
     number: int
-    """Stands for the rule."""
+    """Identifies the rule."""
     language: str
     script: bytes | None
-    """Only the first time that this child meets the rule."""
+    """The script is sent only the first time that this child runs the rule."""
     subject: Subject
     time: float
     limits: Limits
@@ -26,7 +26,7 @@ class Answer(msgspec.Struct, array_like=True, gc=False):
     verdict: Verdict
     overran: bool = False
     cpu_seconds: float = 0
-    """All that the child has used since it started."""
+    """The CPU time that the child has used since it started."""
 
 
 def frame(message: object) -> bytes:

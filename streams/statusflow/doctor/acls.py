@@ -24,11 +24,11 @@ Needs = dict[str, set[Operation]]
 """The operations that are needed on each topic."""
 
 _TEXT, _NODES = String("utf-8"), Array(Int32)
-_UNTOLD = -(2**31)
+_NOT_REPORTED = -(2**31)
 
 
 class _Answer(Response):
-    """Version 8 of Metadata is the first that tells of authorized operations, and aiokafka ends at 5."""
+    """Version 8 of Metadata is the first that reports authorized operations, and aiokafka stops at 5."""
 
     API_KEY, API_VERSION = 3, 8
     _partition = (("error", Int16), ("number", Int32), ("leader", Int32), ("epoch", Int32))
@@ -60,12 +60,12 @@ class _Question(Request[_Asked]):
 
 
 async def allowed(admin: AIOKafkaAdminClient, names: Iterable[str]) -> Needs:
-    """Leaves out the topics that do not exist, and those of which the broker does not tell."""
+    """Gives this user's operations on each topic that exists, if the broker reports them."""
     found: Needs = {}
     for code, name, _, _, mask in (await admin._send_request(_Question(names))).topics:
         if code == errors.TopicAuthorizationFailedError.errno:
             found[name] = set()
-        elif not code and mask != _UNTOLD:
+        elif not code and mask != _NOT_REPORTED:
             found[name] = {operation for operation in Operation if mask >> operation & 1}
     return found
 

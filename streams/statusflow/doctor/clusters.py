@@ -62,8 +62,8 @@ async def _check_one(name: str, api: Api, selection: KindSelection, settings: Se
         yield warning(f"{name} cannot tell the kinds of {', '.join(unsure)}", "See `kubectl get apiservices`")
 
     scopes = [scope for resource in chosen.values() for scope in selection.scopes(resource)]
-    turns = asyncio.Semaphore(_AT_ONCE)
-    failures = await asyncio.gather(*(_try(api, scope, turns) for scope in scopes))
+    slots = asyncio.Semaphore(_AT_ONCE)
+    failures = await asyncio.gather(*(_try(api, scope, slots) for scope in scopes))
     forbidden: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
     for scope, failed in zip(scopes, failures, strict=True):
         where = f" in {scope.namespace}" if scope.namespace else ""
@@ -84,13 +84,13 @@ async def _check_one(name: str, api: Api, selection: KindSelection, settings: Se
         yield finding
 
 
-async def _try(api: Api, scope: Scope, turns: asyncio.Semaphore) -> RequestFailure | None:
+async def _try(api: Api, scope: Scope, slots: asyncio.Semaphore) -> RequestFailure | None:
     """Really lists and watches. An access review would be a write, and would miss a kind that is allowed but broken."""
     path, fields = scope.path, scope.field_selector
     try:
-        async with turns:
+        async with slots:
             await api.get(path, {"fieldSelector": fields, "limit": 1}, scope.accept(is_list=True, only_metadata=True))
-            # Of a name that nothing has, so that the server sends no object.
+            # The watch asks for a name that no object has, so that the server sends nothing.
             named = fields if "metadata.name" in fields else "metadata.name=statusflow-doctor"
             headers = {"Accept": scope.accept(is_list=False)}
             async with api.open(path, {"fieldSelector": named, "watch": "true", "timeoutSeconds": 1}, headers):

@@ -16,7 +16,7 @@ from statusflow.settings import Settings
 async def check_receivers(settings: Settings) -> AsyncIterator[CheckResult]:
     configured = config.load(settings)
     if not configured.receivers:
-        yield skipped("none is set up, so nobody is told of incidents")
+        yield skipped("none is set up, so nobody is notified of incidents")
     for receiver in configured.receivers:
         try:
             receivers.make(receiver)

@@ -74,8 +74,8 @@ def _check_acls(settings: Settings, names: topics.Topics, granted: acls.Needs) -
     }
     if granted and (able := [command for command, lacks in by_command.items() if not lacks]):
         yield ok(f"the topics' ACLs let this user do {', '.join(able)}")
-    # One user for each command is good practice, so it is a problem only if there is nothing that this one can do.
-    tell = problem if all(by_command.values()) else warning
+    # A separate user for each command is good practice, so it is a problem only if this user can run no command.
+    finding = problem if all(by_command.values()) else warning
     for command, lacks in by_command.items():
         if lacks:
             operations = [operation.name for operation in sorted(set().union(*lacks.values()))]
@@ -84,7 +84,8 @@ def _check_acls(settings: Settings, names: topics.Topics, granted: acls.Needs) -
                 f"--allow-principal User:{settings.sasl_username or 'NAME'} "
                 + " ".join([*(f"--operation {name}" for name in operations), *(f"--topic {name}" for name in lacks)])
             )
-            yield tell(f"this user cannot do {command}: it lacks {', '.join(operations)} on {', '.join(lacks)}", remedy)
+            text = f"this user cannot do {command}: it lacks {', '.join(operations)} on {', '.join(lacks)}"
+            yield finding(text, remedy)
 
 
 async def _check_table(settings: Settings) -> AsyncIterator[CheckResult]:
@@ -94,7 +95,7 @@ async def _check_table(settings: Settings) -> AsyncIterator[CheckResult]:
         inputs = await topics.partition_counts(settings, generation.names.events, *settings.inputs)
     except topics.TopicError as error:
         yield _as_problem(error)
-        yield skipped("the workers are not checked until that is mended")
+        yield skipped("the workers are not checked until that is fixed")
         return
     yield ok(
         f"{len(generation.found)} topics are as they must be; the table has {generation.marker.partitions} partitions"

@@ -22,7 +22,7 @@ SORTED_AT_ONCE = 200_000
 LOOK_BACK = 20_000
 """How many records before its starting point a reader goes over, in each partition, to recognise their repeats."""
 _COMMIT_SECONDS = 5
-_ANEW = "Changes that had not been read are lost. Following the new topic from its start"
+_STARTING_OVER = "Changes that had not been read are lost. Following the new topic from its start"
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Repeats:
         try:
             data = _event(value or b"").data
         except (ValueError, RecursionError):
-            log.warning("skipped a record in the changes topic that is no statusflow event")
+            log.warning("skipped a record in the changes topic that is not a statusflow event")
             return False
         place = (sortable(data.first_seen), data.sequence)
         if place <= self._highest.get(data.resource, ("", 0)):
@@ -101,7 +101,7 @@ class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
         if partitions := list(assigned):
             self._consumer.pause(*partitions)
             await self._seek(partitions)
-            # At once, or a new group that stops before its first event would skip what comes meanwhile.
+            # Without this commit, a new group that stops before its first event would skip what comes meanwhile.
             await self.commit()
             self._consumer.resume(*partitions)
         self._on_ready()
@@ -118,7 +118,7 @@ class _Positions(ConsumerRebalanceListener):  # type: ignore[misc]
             self.handled[where] = offset
             self.skip_to(where, first[where])
             follower.seek(where, max(first[where], offset - LOOK_BACK))
-        # From now on a partition without a position is a new one, and all that it holds is news.
+        # From now on a partition without a position is a new one, so all of its events are unread.
         start.from_start, start.ignores_commits = True, False
         if self._group and passed_over:
             text = "The group %s is new, or its offsets have expired. It passes over %d earlier changes; see from_start"
@@ -190,7 +190,7 @@ async def follow(
                     async for event in events:
                         yield event
             except TopicChanged as change:
-                log.warning("%s. %s", change, _ANEW if change.is_new else "Following them all")
+                log.warning("%s. %s", change, _STARTING_OVER if change.is_new else "Following them all")
                 start = _Start(True, dict(positions.handled), ignores_commits=change.is_new)
                 positions.handled = {} if change.is_new else positions.handled
             finally:

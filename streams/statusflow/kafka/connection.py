@@ -81,7 +81,7 @@ async def _attempt(host: str, port: int, arguments: dict[str, Any]) -> Exception
             try:
                 connection = await connect()
             except token_login.TokenRefused:
-                connection = await connect()  # with a new token, for this process may have had that one for long
+                connection = await connect()  # the refused token may have been old, and this gets a new one
             try:
                 await connection.send(MetadataRequest([]))
             finally:
@@ -171,7 +171,7 @@ async def _started(client: Any, stop: Any) -> AsyncIterator[Any]:
     except errors.KafkaError as error:
         raise BrokerError(f"Kafka: {describe(error)}") from error
     finally:
-        # With the brokers gone a client would try to say goodbye for ever.
+        # Without a time limit, a client whose brokers are gone would never finish stopping.
         with suppress(TimeoutError, errors.KafkaError), noticing_breaks():
             await asyncio.wait_for(stop(), 5)
 

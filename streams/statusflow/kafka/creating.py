@@ -15,7 +15,7 @@ WITHOUT = {
     "max.message.bytes": "An object that is larger than the topic takes is left out, and named",
     "message.timestamp.type": "Timers then go by the clocks of the senders",
     "min.compaction.lag.ms": "A worker that freezes and wakes may then leave a stale row, if compaction is quicker",
-    "min.insync.replicas": "The broker's own holds; with 1, a lost disk can lose changes",
+    "min.insync.replicas": "If that default is 1, a lost disk can lose changes",
     "segment.ms": "Compaction then comes later, and recovery reads more",
 }
 """The settings that a topic can do without, each with the consequence of leaving it out."""
@@ -54,7 +54,7 @@ async def _allowed(admin: AIOKafkaAdminClient, plans: Sequence[TopicPlan]) -> li
     """
     bare = [replace(plan, config={NEEDED: plan.config[NEEDED]}) for plan in plans]
     if await _try(admin, bare, dry_run=True):
-        return bare  # so that the error is about what cannot be done without
+        return bare  # creating these fails too, and its error then names the real obstacle
     allowed = {plan.name: plan for plan in bare}
     for setting, consequence in WITHOUT.items():
         left = {plan.name: plan.config[setting] for plan in plans if setting in plan.config}

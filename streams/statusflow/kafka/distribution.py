@@ -25,7 +25,7 @@ _POM = f"""<project>
 
 
 class MissingProgram(StatusflowError):
-    """A local broker cannot be had on this machine."""
+    """This machine lacks a program that a local broker needs."""
 
 
 def java() -> str:
@@ -40,7 +40,7 @@ def java() -> str:
 
 
 def libraries(on_fetch: Callable[[str], None] = lambda _: None) -> Path:
-    """The folder of Kafka's jars. `on_fetch` is told before a download starts."""
+    """Gives the folder of Kafka's jars. `on_fetch` is called before a download starts."""
     if home := os.environ.get("KAFKA_HOME"):
         if not any(Path(home, "libs").glob("kafka_2.13-4.*.jar")):
             raise StatusflowError(f"KAFKA_HOME is {home}, but its libs folder holds no Apache Kafka 4")

@@ -54,7 +54,7 @@ class WatchPolicy:
     silence_seconds: float = 10
     """How long Kafka may take to answer before it counts as silent."""
     on_silence: Callable[[bool], None] = fail_on_silence
-    """It is told after each question whether Kafka was silent. Unless it raises, the follower asks again."""
+    """It is called after each request, with whether Kafka was silent. Unless it raises, the follower asks again."""
 
 
 _USUAL = WatchPolicy()

@@ -2,7 +2,7 @@
 
 A broker refuses in one of two ways. It may fail the login at once. Or, as Apache Kafka does, it answers with a
 challenge that holds the error, and fails the login when the client has acknowledged that (RFC 7628, 3.2.2 and 3.2.3).
-aiokafka takes such a challenge for a welcome, and in neither case does it tell the token's provider.
+aiokafka mistakes such a challenge for a success, and in neither case does it tell the token's provider.
 """
 
 from typing import Any

@@ -73,7 +73,7 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
             if refused == self._token and not self._is_refused:
                 if self._last_login == "accepted":
                     log.warning("Kafka has refused the token, so a new one is fetched")
-                # If one after another is refused the settings are wrong, and to ask the issuer faster will not help.
+                # If several tokens in a row are refused, the settings are wrong, and asking faster will not help.
                 wait = self._backoff.next_wait() if self._last_login == "refused" else 0
                 self._renew_at = min(self._renew_at, self._fetched_at + wait)
                 self._is_refused, self._last_login = True, "refused"

@@ -212,7 +212,7 @@ def _check(settings: Settings, topics: Topics, found: dict[str, TopicDescription
 
 
 def risks(topics: Topics, found: dict[str, TopicDescription]) -> list[str]:
-    """Describes the settings of topics that someone else made which work as a rule, but can fail in rare cases."""
+    """Describes the topic settings that usually work, but can fail in rare cases. Someone else made those topics."""
     lines = []
     if untold := [name for name, topic in found.items() if "cleanup.policy" not in topic.config]:
         lines.append(f"Kafka does not tell the cleanup.policy of {', '.join(untold)}: compare with `topics --print`")

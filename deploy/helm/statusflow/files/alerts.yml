@@ -13,7 +13,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Roots have been Degraded or Progressing for too long.
+          summary: Workloads have been Degraded or Progressing for too long.
           description: "{{ $value }} of kind {{ $labels.kind }} in {{ $labels.cluster }} are stuck {{ $labels.health }}."
           runbook: docs/operate/runbook.md#statusflowrootsstuck
 
@@ -23,7 +23,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Roots keep entering Degraded.
+          summary: Workloads keep becoming Degraded.
           description: "{{ $value }} of kind {{ $labels.kind }} in {{ $labels.cluster }} are flapping."
           runbook: docs/operate/runbook.md#statusflowrootsflapping
 
@@ -82,7 +82,7 @@ groups:
           severity: critical
         annotations:
           summary: No worker can be scraped.
-          description: No change is being published, or none that Prometheus knows of. The fleet's alerts are blind.
+          description: Either no worker runs, or Prometheus cannot find one. The fleet's alerts cannot fire.
           runbook: docs/operate/runbook.md#statusflownoworkers
 
       - alert: StatusflowDirectAbsent
@@ -92,7 +92,7 @@ groups:
           severity: critical
         annotations:
           summary: serve --direct can no longer be scraped.
-          description: Nothing that Prometheus knows of is watching the cluster. The fleet's alerts are blind.
+          description: Either it has stopped, or Prometheus cannot find it. The fleet's alerts cannot fire.
           runbook: docs/operate/runbook.md#statusflowdirectabsent
 
       - alert: StatusflowPartitionUnowned
@@ -203,7 +203,7 @@ groups:
           severity: warning
         annotations:
           summary: The status page is not up to date.
-          description: "{{ $labels.instance }} has not caught up, or no longer hears Kafka or its clusters."
+          description: "{{ $labels.instance }} has not caught up, or can no longer reach Kafka or its clusters."
           runbook: docs/operate/runbook.md#statusflowservestale
 
       - alert: StatusflowHistoryBehind
@@ -237,8 +237,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A watch is open, but hears nothing.
-          description: "{{ $labels.cluster }} has said nothing of {{ $labels.kind }} for {{ $value | humanizeDuration }}."
+          summary: A watch is open, but receives nothing.
+          description: "{{ $labels.cluster }} has sent nothing for the kind {{ $labels.kind }} for {{ $value | humanizeDuration }}."
           runbook: docs/operate/runbook.md#statusflowwatchsilent
 
       - alert: StatusflowCollectorErrors
@@ -247,7 +247,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The collector keeps meeting errors.
+          summary: The collector keeps getting errors.
           description: "{{ $labels.reason }} has recurred in {{ $labels.cluster }} for 15 minutes."
           runbook: docs/operate/runbook.md#statusflowcollectorerrors
 
@@ -281,6 +281,6 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: Nobody is being told of incidents.
-          description: No notify process is both at work and hearing its source.
+          summary: Nobody is being notified of incidents.
+          description: No notify process is running, or none can reach Kafka or its cluster.
           runbook: docs/operate/runbook.md#statusflownotifyinactive

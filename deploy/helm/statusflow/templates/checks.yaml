@@ -1,4 +1,4 @@
-{{- /* What the schema cannot say in words. */ -}}
+{{- /* These mistakes need a clearer message than the schema can give. */ -}}
 {{- $isDirect := eq .Values.mode "direct" }}
 {{- $settings := .Values.settings }}
 {{- $variables := toJson .Values.env }}
@@ -20,10 +20,10 @@
 {{- end }}
 {{- $hasReceiver := or $settings.receivers $settings.alertmanagers (regexMatch "STATUSFLOW_(SLACK_URL|APPRISE_URL|ALERTMANAGERS)" $variables) }}
 {{- if and .Values.notify.enabled (not (or $hasReceiver .Values.envFrom)) }}
-{{- fail "notify has nobody to tell: set settings.receivers or settings.alertmanagers, or STATUSFLOW_SLACK_URL in env" }}
+{{- fail "notify has no receiver: set settings.receivers or settings.alertmanagers, or STATUSFLOW_SLACK_URL in env" }}
 {{- end }}
 {{- if and $isDirect $hasReceiver (not .Values.notify.enabled) }}
-{{- fail "a receiver is set, but nobody would be told: set notify.enabled" }}
+{{- fail "a receiver is set, but nobody would be notified: set notify.enabled" }}
 {{- end }}
 {{- if regexMatch "[:@][^/]*$" .Values.image.repository }}
 {{- fail "image.repository ends in a tag or a digest: give that as image.tag or image.digest" }}

@@ -120,7 +120,7 @@ def tls_context(ca_file: Path | None) -> ssl.SSLContext:
             context.load_cert_chain(certificate, _variable("YUNION_KEY_FILE") or None, password="")
         except OSError:
             raise UsageError("YUNION_CERT_FILE and YUNION_KEY_FILE are not a PEM certificate and its key") from None
-    # The variables that Cloudpods prints for its administrator include this one, so a CA must win over it.
+    # Cloudpods includes this variable in those that it prints for its administrator, so a CA must override it.
     if not ca_file and _variable("YUNION_INSECURE").lower() == "true":
         log.warning("YUNION_INSECURE is set, so Cloudpods' certificates are not checked. Give --cloudpods-ca-file")
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE

@@ -1,4 +1,4 @@
-"""Logs in to Cloudpods, and sends GET requests to its services. The login is the only request that is no GET."""
+"""Logs in to Cloudpods, and sends GET requests to its services. The login is the only other request."""
 
 import logging
 import math
@@ -57,7 +57,7 @@ class _Login:
     token: str
     region: Region
     renew_at: float
-    """By the monotonic clock."""
+    """This time is on the monotonic clock."""
 
 
 def parse(body: bytes | msgspec.Raw, shape: type[T]) -> T:
@@ -98,7 +98,7 @@ class CloudpodsApi:
     async def get(self, service: str, path: str, query: Mapping[str, str]) -> bytes:
         """Logs in again if the request is refused.
 
-        A service takes a token that has ended for a guest's, so it answers 403 where a 401 would be expected.
+        A service treats an expired token as a guest's, so it answers 403 where a 401 would be expected.
         """
         had_login = self._login is not None
         try:

@@ -1,6 +1,6 @@
 """Reads Cloudpods again and again, and puts what has changed into the backlog.
 
-A reading counts whole or not at all, because an llm that is judged by rows of different ages gets a wrong status.
+A reading is used only if it is complete, because an llm that is judged by rows of different ages gets a wrong status.
 """
 
 import asyncio

@@ -1,7 +1,7 @@
 """The file behind `live --record`.
 
 Each write is whole lines, and in a .gz file a whole gzip member. So the file can be read at any time, and only a crash
-in the middle of a write cuts it off. The next run mends that before it appends.
+in the middle of a write cuts it off. The next run repairs that before it appends.
 """
 
 import fcntl
@@ -50,8 +50,8 @@ def recording(path: Path) -> Iterator[WriteBatch]:
             file = _open(path, stack)
             if _is_regular(file) and os.fstat(file.fileno()).st_size:
                 if not compressed:
-                    _mend_plain(path, file)
-                elif _mend_gzip(path):
+                    _repair_plain(path, file)
+                elif _repair_gzip(path):
                     file = _open(path, stack)
         except OSError as error:
             raise UsageError(f"{error.filename or path}: {error.strerror}") from None
@@ -62,7 +62,7 @@ def _open(path: Path, stack: ExitStack) -> IO[bytes]:
     file = open(path, "ab", opener=_private)  # noqa: SIM115
     stack.callback(_close, file)
     if _is_regular(file):
-        # Another process's write under way would look cut off.
+        # Without the lock, a write that another process has in progress would look cut off.
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -72,7 +72,7 @@ def _open(path: Path, stack: ExitStack) -> IO[bytes]:
     return file
 
 
-def _mend_plain(path: Path, file: IO[bytes]) -> None:
+def _repair_plain(path: Path, file: IO[bytes]) -> None:
     with path.open("rb") as old, mmap.mmap(old.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if data[:2] == b"\x1f\x8b":
             raise UsageError(f"{path}: it is compressed, so its name must end in .gz")
@@ -86,7 +86,7 @@ def _mend_plain(path: Path, file: IO[bytes]) -> None:
         file.flush()
 
 
-def _mend_gzip(path: Path) -> bool:
+def _repair_gzip(path: Path) -> bool:
     """Repairs a file that was cut off, and returns True if it had to.
 
     The file is replaced and never changed in place, because an unfinished member may hold a whole run.
@@ -99,8 +99,8 @@ def _mend_gzip(path: Path) -> bool:
 
     target = path.resolve()
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
-        mended = Path(folder, target.name)
-        with open(mended, "wb", opener=_private) as file:
+        repaired = Path(folder, target.name)
+        with open(repaired, "wb", opener=_private) as file:
             with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=_LEVEL) as stream:
                 rest = b""
                 for data, _ in _inflated(path):
@@ -112,9 +112,9 @@ def _mend_gzip(path: Path) -> bool:
                     stream.write(rest + b"\n")
             file.flush()
             os.fsync(file.fileno())
-        mended.chmod(stat.S_IMODE(target.stat().st_mode))
-        mended.replace(target)
-    log.info("%s was left unfinished, and has been mended", path)
+        repaired.chmod(stat.S_IMODE(target.stat().st_mode))
+        repaired.replace(target)
+    log.info("%s was left unfinished, and has been repaired", path)
     return True
 
 
@@ -163,5 +163,5 @@ def _is_regular(file: IO[bytes]) -> bool:
 
 
 def _close(file: IO[bytes]) -> None:
-    with suppress(OSError):  # a full disk, of which `write` has told
+    with suppress(OSError):  # a full disk, which `write` has already reported
         file.close()

@@ -34,7 +34,7 @@ class Announced:
                     self._last[_identity(told)] = told
 
     def catch_up(self, status: StatusRow) -> bool:
-        """Gives the row the announced record, if it is behind that or contradicts it. Says whether it did."""
+        """Gives the row the announced record if its own is older or contradicts it. Returns True if it did."""
         record = status.record
         told = self._last.get(_identity(record)) if record else None
         if not (record and told) or told.sequence < record.sequence:

@@ -1,6 +1,6 @@
 """Reads a row or a fact of a numbered generation, in the format that its own first byte names.
 
-The marker's word is not taken for it: release 0.2, started after the markers were deleted, calls any table format 2.
+The marker's format cannot be trusted. If release 0.2 starts after the markers were deleted, it marks any table as 2.
 """
 
 from statusflow.engine.state import formats

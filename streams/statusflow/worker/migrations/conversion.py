@@ -66,7 +66,7 @@ async def make_ready(settings: Settings, evaluator: Evaluator, generation: Gener
                 committer = Committer(generation.layout, sender.deliver)
                 conversion = Conversion(settings.prefix, evaluator, generation.marker, seal, reader, committer)
                 announced = await conversion.read_announced()
-                # If another process has finished, what was just read may be news from the workers that it started.
+                # If another process has finished, the changes just read may come from its new workers.
                 if await generations.latest(settings) in (None, generation.marker):
                     await conversion.run(announced)
                 ready = msgspec.structs.replace(generation.marker, stage=Stage.READY)
@@ -79,7 +79,10 @@ async def make_ready(settings: Settings, evaluator: Evaluator, generation: Gener
 
 
 async def wait_for_workers_to_leave(settings: Settings, offsets: Offsets, marker: Marker) -> Marker:
-    """Or for the marker to be outdated, which is then given instead: those in the group are new workers by now."""
+    """Waits until the group is empty, and gives the latest marker.
+
+    A newer marker also ends the wait, because the members of the group are then the new workers.
+    """
     told = members = -1
 
     async def look() -> None:
@@ -109,7 +112,7 @@ def _check_source(settings: Settings, marker: Marker, existing: Container[str]) 
         lost = [] if any(name in existing for name in source.of_table) else [source.changelog]
     if lost:
         raise TopicError(
-            f"{lost[0]} was deleted before its conversion had finished, so the table is lost. To start afresh, "
+            f"{lost[0]} was deleted before its conversion had finished, so the table is lost. To start again, "
             f"delete {source.generations} and all facts and changelog topics, then feed or list everything again"
         )
 
@@ -131,7 +134,7 @@ async def _seal(settings: Settings, marker: Marker, offsets: Offsets, sender: Se
     for where in changelog:
         seals.add(where.topic, where.partition, _SEAL_KEY, formats.SEAL)
     await sender.deliver(seals)
-    # One may have joined just now. It stops when it meets the seal.
+    # A worker may have joined just now. It stops when it meets the seal.
     if (newer := await wait_for_workers_to_leave(settings, offsets, marker)) != marker:
         return newer
 
@@ -179,8 +182,8 @@ class Conversion:
         else:
             for number in numbers:
                 await self._from_numbered(number)
-                gc.collect()  # the partition, which refers to itself
-        # Last, so that it tells a whole table from half a one even without the markers.
+                gc.collect()  # frees the partition, which has reference cycles
+        # The checkpoint is written last, so it shows that the table is complete even if the markers are lost.
         await self._committer.commit(
             Turn(status_rows=[(number, self._checkpoint) for number in range(layout.partitions)])
         )
@@ -197,7 +200,7 @@ class Conversion:
         return announced
 
     async def _from_numbered(self, number: int) -> None:
-        """A worker's own recovery and replay, but that the rows are written once, and elsewhere."""
+        """Recovers and replays one partition as a worker does, but writes its rows only once, to the new topics."""
         committed = self._seal.facts_commits.get(number, 0)
         recovery = await self._recover(number, Recovery(contents.row_offset))
         partition = Partition(self._evaluator, recovery.rows(committed, any_format.decode_row))

@@ -1,4 +1,4 @@
-"""Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Only ever read.
+"""Rows and facts as release 0.1 stored them: a row for each root, with its children inside. Nothing writes them.
 
 A child's facts stay the arrays that they are, because `format2` reads most of them. The messages that are imported here
 are part of this format too, so they may only gain fields with defaults.
@@ -85,7 +85,7 @@ class Reported(_Stored):
 
 
 class Namesake(_Stored):
-    """One that lost."""
+    """An earlier root that a newer one with the same name has replaced."""
 
     uid: str
     received: float

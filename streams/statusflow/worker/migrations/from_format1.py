@@ -1,4 +1,4 @@
-"""A whole table of format 1, with the facts that it had yet to apply, into today's rows.
+"""Converts a whole table of format 1, with the facts that it had yet to apply, into today's rows.
 
 Each old row becomes a small partition of its own, in which today's engine applies that row's facts. So every root
 announces just what it would have. Only then are the pieces of each object merged.
@@ -72,7 +72,7 @@ class FromFormat1:
         ]
 
     def finish(self) -> Turn:
-        """Cloudpods' llms and servers lay in different partitions, and so had to wait for all of them."""
+        """Converts Cloudpods' llms and servers. They were in different partitions, so all of those had to be read."""
         turn, rows = Turn(), self._server_rows
         for key in dict.fromkeys([*self._llms, *self._relayed]):
             old, facts, in_doubt = self._llms.get(key) or (format1.Row(), [], False)

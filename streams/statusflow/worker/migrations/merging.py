@@ -1,4 +1,4 @@
-"""Makes one row of what several rows of format 1 each held of the same object."""
+"""Merges the pieces of one object, which format 1 spread over the rows of several roots, into one row."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -33,7 +33,10 @@ def merge(rows: Iterable[ShardRow], input_offsets: Mapping[int, int]) -> list[Sh
 
 
 def _one_object(pieces: list[ObjectRow], input_offsets: Mapping[int, int], misinformed: set[Address]) -> ObjectRow:
-    """A piece that is behind the others is of a root that the object has left, which release 0.1 never told."""
+    """Merges the pieces of one object, and adds the roots that had an outdated piece to `misinformed`.
+
+    An outdated piece belongs to a root that the object has left. Release 0.1 never updated such a root.
+    """
     newest = pieces[0]
     for piece in pieces[1:]:
         if piece.fact.version.supersedes(newest.fact.version):
@@ -41,7 +44,7 @@ def _one_object(pieces: list[ObjectRow], input_offsets: Mapping[int, int], misin
     version, alike = newest.fact.version, msgspec.structs.replace
     behind = [p for p in pieces if version.supersedes(alike(p.fact.version, stamp=version.stamp))]
     if behind and version.offset >= input_offsets.get(version.origin, 0):
-        # Or the event had reached only some of its roots. It will be read again, and must then count.
+        # The event may instead have reached only some of its roots. It will be read again, and must then count.
         version, behind = alike(version, deleted=False), []
     for piece in behind:
         misinformed.update(link.target for link in piece.fact.links)

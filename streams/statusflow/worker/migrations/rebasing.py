@@ -1,4 +1,4 @@
-"""Rows for a generation whose facts start again at offset 0."""
+"""Prepares rows for a generation whose facts start again at offset 0."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,7 +7,7 @@ from statusflow.engine.state.rows import Checkpoint, ObjectRow, Row, ShardRow, S
 
 
 def rebased(rows: Iterable[Row], end: int) -> Iterator[ShardRow]:
-    """Changes them in place. Arrivals keep their order, and come before any in the new generation."""
+    """Changes the rows in place. Arrivals keep their order, and come before any in the new generation."""
     for row in rows:
         row.offset = -1
         if isinstance(row, ObjectRow):

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 async def repartition(settings: Settings, evaluator: Evaluator, partitions: int) -> tuple[Generation, bool]:
-    """The table, and whether anything was to be done. It first finishes a conversion that was cut short."""
+    """Returns the table, and whether anything had to be done. It first finishes a conversion that was cut short."""
     existing, unnumbered = await topics.existing(settings), Topics(settings.prefix, 1)
     if not (
         generations.numbers(settings, existing) or existing.keys() & {unnumbered.generations, *unnumbered.of_table}
@@ -28,7 +28,7 @@ async def repartition(settings: Settings, evaluator: Evaluator, partitions: int)
     generation = await make_ready(settings, evaluator, found)
     while set(generation.partition_counts.values()) | {generation.marker.partitions} != {partitions}:
         request = await generations.request_after(settings, generation.marker, partitions)
-        # Before the workers are waited for, so that a refusal to create topics costs no downtime.
+        # The topics are created while the workers still run, so that a refusal causes no downtime.
         await generations.with_topics(settings, request)
         async with Offsets.connect(settings) as offsets:
             marker = await wait_for_workers_to_leave(settings, offsets, generation.marker)

@@ -1,4 +1,4 @@
-"""One row or fact of format 1, in today's terms. What it says of a child is only that child's link to this root."""
+"""Translates one row or fact of format 1 into today's types. For a child, it gives only the link to this root."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,7 +35,7 @@ class Translator:
         self._address = keys.address(self._cluster, self.group_kind, namespace, name, name)
 
     def facts(self, old: format1.Fact) -> list[Fact]:
-        """Children first, so that a root is judged once. A deleted one is not judged by them at all."""
+        """Gives the children before the root, so that it is judged once. A deleted root goes first instead."""
         found = self._child(old.child, old.time) if old.child else []
         if old.root:
             root = self._root(old.root, old.time)
@@ -129,7 +129,7 @@ class Translator:
 
 
 def home_of(row: ObjectRow) -> ObjectRow | None:
-    """For a copy in another shard, the row in the object's own shard that knows of it."""
+    """If the row is a copy in another shard, builds the row in the object's own shard that points to that copy."""
     fact, (group, kind, namespace, name) = row.fact, keys.path_of(row.fact.address)
     address = keys.address(keys.cluster_of(fact.address), (group, kind), namespace, name, fact.uid)
     if address == fact.address:

@@ -31,7 +31,7 @@ from statusflow.settings import Settings
 
 LOGIN_SECONDS = 180  # an exec plugin may wait for someone in a browser
 
-# It logs what it then raises, and its texts quote a kubeconfig's entries, tokens included.
+# The library logs what it then raises, and its texts quote a kubeconfig's entries, tokens included.
 logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL + 1)
 
 
@@ -79,7 +79,7 @@ class ClusterTarget:
     account: Path = USUAL.account_folder
 
     async def log_in(self) -> Credentials:
-        """Reads the files and runs the exec plugin anew with each call."""
+        """Reads the files and runs the exec plugin again with each call."""
         credentials = Credentials()
         configuration = credentials.configuration
         try:
@@ -128,7 +128,7 @@ class ClusterTarget:
             (user_file, user, "client-certificate"),
             (user_file, user, "client-key"),
         ):
-            # OpenSSL needs files. The library's own would stay, and stay open, for each certificate that we ever had.
+            # OpenSSL needs files. The library would create one for every certificate, and never close or delete it.
             if data := entry.pop(f"{key}-data", None):
                 entry[key] = temporary_files.enter_context(tempfile.NamedTemporaryFile()).name  # noqa: SIM115
                 Path(entry[key]).write_bytes(base64.b64decode(data))

@@ -81,9 +81,8 @@ async def _run(command: list[str], environment: dict[str, str], is_interactive: 
     assert process.stdout
     try:
         printed = await process.stdout.read()
-        await process.communicate(
-            child_processes.RELEASE if is_tied else None
-        )  # it may have started an agent or a browser
+        # Releasing the plugin lets an agent or a browser that it has started keep running.
+        await process.communicate(child_processes.RELEASE if is_tied else None)
     except BaseException:
         if process.stdin:
             process.stdin.close()

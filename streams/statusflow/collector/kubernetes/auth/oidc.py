@@ -45,13 +45,11 @@ def id_token(file: Path, user: str) -> str:
     """This call blocks. On a thread of its own, it saves new tokens even if the command is stopped meanwhile."""
     with _refreshing:
         stored = _settings_of(yaml.safe_load(file.read_bytes()), user)
-        provider = stored | _unsaved.get(stored.get("refresh-token", ""), {})
+        unsaved = _unsaved.get(stored.get("refresh-token", ""), {})
+        provider = stored | unsaved
         has_run_out = (oauth.expiry_of(provider.get("id-token", "")) or 0) < time.time() + _EARLY_SECONDS
-        if (
-            tokens := _refreshed(provider, file.parent)
-            if has_run_out
-            else _unsaved.get(stored.get("refresh-token", ""))
-        ):
+        tokens = _refreshed(provider, file.parent) if has_run_out else unsaved
+        if tokens:
             try:
                 _save(file, user, tokens)
             except OSError as error:

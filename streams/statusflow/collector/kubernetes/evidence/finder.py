@@ -1,4 +1,4 @@
-"""What each kind of look-up is given, and what it is told of the watches."""
+"""The base class of each kind of look-up, and the context that all of them share."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

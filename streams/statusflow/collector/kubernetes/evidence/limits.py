@@ -9,7 +9,7 @@ class LookupLimits:
     burst: int = 10
     at_once: int = 16
     at_once_per_node: int = 4
-    """The kubelet of a lost Node never answers, and its Pods must not take every turn."""
+    """The kubelet of a lost Node never answers, and its Pods must not hold up all other look-ups."""
     request_seconds: float = 5
     queued: int = 5000
     retry_after: float = 5

@@ -37,7 +37,7 @@ async def read_tail(requests: Requests, pod: About, container: str, lines: int, 
         body = await requests.get(READ_LOGS, pod.namespace, path, query | {"tailLines": count}, MAX_BYTES)
         if _NO_LOG.match(body):
             raise NoAnswer(Outcome.MISSING)
-        if len(body) < MAX_BYTES:  # else the limit has cut off the end, which is the part that tells
+        if len(body) < MAX_BYTES:  # else the limit has cut off the end, which is where the error is
             return _parsed(body.decode(errors="replace"))
     raise NoAnswer(Outcome.TOO_LARGE)
 

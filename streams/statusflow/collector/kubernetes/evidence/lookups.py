@@ -54,7 +54,7 @@ class Lookups:
                 try:
                     finder.heard(event)
                 except Exception as error:
-                    self.scheduler.tell_of_error(error)
+                    self.scheduler.log_error(error)
 
     def sent(self, event: WatchEvent) -> None:
         if event.group_kind not in _KINDS:
@@ -67,7 +67,7 @@ class Lookups:
             try:
                 finder.sent(event)
             except Exception as error:
-                self.scheduler.tell_of_error(error)
+                self.scheduler.log_error(error)
 
     def listed(self, group_kind: GroupKind, namespace: str, uids: Collection[str]) -> None:
         for finder in self._finders:

@@ -25,7 +25,7 @@ from statusflow.model.times import format_time, parse_time
 MAX_PODS = 1000
 LINES = 100
 START_SECONDS = 600
-"""Many ranks write only while they start, so the lines of this time do not show a habit."""
+"""Many ranks write only while they start, so the lines of this time do not count as regular output."""
 REGULAR_LINES = 20
 REGULAR_LINES_AFTER_START = 5
 SILENT_SECONDS = 1800
@@ -107,7 +107,7 @@ class OutputTimes(Finder):
             if job.due <= now:
                 job.due = now + self._context.limits.output_interval
                 look_up, needs = partial(self._look_up, job), (READ_LOGS, job.pod.namespace)
-                # After a question's failed containers, whose times are earlier.
+                # The present time puts it behind the look-ups of failed containers, whose times are earlier.
                 lookup = Lookup(Topic.OUTPUT, uid, look_up, urgency, time=wall_clock.now(), node=job.node, needs=needs)
                 self._context.scheduler.add(lookup)
 

@@ -37,7 +37,7 @@ class _Spec(Fields):
     active: bool = True
     queue_name: str = ""
     cluster_queue: str = ""
-    """Of a LocalQueue, and of an admission."""
+    """A LocalQueue's spec has this field, and so does a Workload's admission."""
 
 
 class _Status(Fields):
@@ -53,7 +53,7 @@ class _Object(Fields):
 class _Place(Fields):
     metadata: Metadata = msgspec.field(default_factory=Metadata)
     position_in_cluster_queue: Int | None = None
-    """The first has 0."""
+    """Positions count from 0."""
 
 
 class _Places(Fields):
@@ -159,7 +159,7 @@ class Queues(Finder):
         cluster_queue = _read(await get(GET_QUEUE, {})).spec.cluster_queue or self._cluster_queue_seen(queue)
         items = _read_places(await get(GET_PLACES, {"limit": MAX_PLACES})).items
         await self._context.sender.room()
-        self._tell(queue, cluster_queue, {item.metadata.name: item.position_in_cluster_queue for item in items})
+        self._send_places(queue, cluster_queue, {item.metadata.name: item.position_in_cluster_queue for item in items})
         if failures:
             raise failures[0]
 
@@ -170,7 +170,7 @@ class Queues(Finder):
             (one.cluster_queue for one in self._holders.values() if (one.namespace, one.local_queue) == key), ""
         )
 
-    def _tell(self, queue: _LocalQueue, cluster_queue: str, places: dict[str, int | None]) -> None:
+    def _send_places(self, queue: _LocalQueue, cluster_queue: str, places: dict[str, int | None]) -> None:
         sender, asked = self._context.sender, self._context.asked_names or ()
         holders = _holders_in_words(
             (one for one in self._holders.values() if one.cluster_queue == cluster_queue), queue
@@ -204,7 +204,7 @@ def path_of(right: Right, version: str, namespace: str, queue: str) -> str:
 
 
 def _holders_in_words(holders: Iterable[_Holder], queue: _LocalQueue) -> str:
-    """Those of other namespaces are only counted, because their names are another team's business."""
+    """Holders in other namespaces are only counted, because their names are another team's business."""
     owners, elsewhere = set(), 0
     for holder in holders:
         if holder.namespace == queue.namespace:

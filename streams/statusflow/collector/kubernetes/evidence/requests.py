@@ -111,7 +111,7 @@ class Requests:
         return body
 
     async def get_whole(self, right: Right, namespace: str, path: str, query: Query, max_bytes: int) -> bytes:
-        """The same for a reply that is of no use in part."""
+        """Works like `get`, but raises `NoAnswer` if the reply is longer than `max_bytes`."""
         if len(body := await self.get(right, namespace, path, query, max_bytes + 1)) > max_bytes:
             raise NoAnswer(Outcome.TOO_LARGE)
         return body

@@ -34,7 +34,7 @@ class Lookup:
     owner: str = ""
     """Owners take turns, so the first few look-ups of each come before the rest of any."""
     time: float = 0
-    """The earliest of an owner comes first."""
+    """Among the look-ups of one owner, the one with the earliest time runs first."""
     node: str = ""
     """The Node whose kubelet answers it, if one does."""
     needs: tuple[Right, str] | None = None
@@ -56,7 +56,7 @@ class Scheduler:
         self._turns = Counter[tuple[Urgency, str]]()
         """How many look-ups each owner has had since it last had none waiting."""
         self._changed = asyncio.Event()
-        self._has_told_of_error = False
+        self._has_logged_error = False
 
     def add(self, lookup: Lookup) -> None:
         """Never waits, because a watch calls it."""
@@ -123,7 +123,7 @@ class Scheduler:
         except RequestFailure as failure:
             log.debug("%s: a look-up of %s: %s", self._cluster, lookup.topic, failure.message)
         except Exception as error:
-            self.tell_of_error(error)
+            self.log_error(error)
         finally:
             self._running.discard(lookup)
             self._changed.set()
@@ -136,11 +136,11 @@ class Scheduler:
             if (lookup.topic, lookup.subject) not in self._waiting:
                 self.add(replace(lookup, retries=lookup.retries - 1, urgency=Urgency.OLD))
 
-    def tell_of_error(self, error: Exception) -> None:
+    def log_error(self, error: Exception) -> None:
         """A mistake of ours must not end the watches. Only its type is logged, because its text may quote a log."""
-        level = logging.DEBUG if self._has_told_of_error else logging.WARNING
+        level = logging.DEBUG if self._has_logged_error else logging.WARNING
         log.log(level, "%s: a look-up failed with %s, and its detail is left out", self._cluster, type(error).__name__)
-        self._has_told_of_error = True
+        self._has_logged_error = True
 
     def _is_refused(self, lookup: Lookup) -> bool:
         return lookup.needs is not None and self._requests.is_refused(*lookup.needs)

@@ -54,7 +54,10 @@ class Volumes(Finder):
         self._pending: dict[tuple[str, str], _Claim] = {}
         """By namespace and name."""
         self._symptoms: dict[tuple[str, str], str] = {}
-        """The uid of each claim that was said to find no volume, if that was told. The claim may be listed later."""
+        """The claims that were reported to find no volume, each with its uid if the report gave one.
+
+        A report may arrive before its claim is listed.
+        """
         self._cached: list[Storage] | None = None
         self._cached_until = 0.0
         self._is_looking = False
@@ -146,7 +149,7 @@ class Volumes(Finder):
             sender.take_back(subject, Topic.VOLUMES)
 
     async def _list(self) -> list[Storage]:
-        """Gives all or raises `NoAnswer`, because nothing true can be said of the nearest among some."""
+        """Gives all volumes or raises `NoAnswer`, because a partial list may lack the nearest volume."""
         volumes: list[Storage] = []
         query: dict[str, str | int] = {"limit": PAGE_SIZE}
         for _ in range(MAX_PAGES):

@@ -1,6 +1,6 @@
 """Every object that was announced and not yet reported deleted.
 
-A watch never tells of a deletion that it missed. Only comparing a complete list with this inventory finds one. An
+A watch never reports a deletion that it missed. Only comparing a complete list with this inventory finds one. An
 object is kept as a stub: just enough to route its DELETED event to the rows that knew it.
 """
 
@@ -149,10 +149,11 @@ class Inventory:
 
 
 def deletion(known: KnownObject) -> WatchEvent:
-    """The DELETED event that was missed.
+    """Builds the DELETED event that a watch missed.
 
-    It has the last version that was announced, which the engine takes once. After a restart that is unknown, and it has
-    none, so its place in the topic orders it. The list's version would be too low in a cluster that was rebuilt.
+    The event has the last version that was announced, which the engine accepts once more for a deletion. After a
+    restart that version is unknown, so the event has none and its place in the topic orders it. The list's own version
+    cannot be used, because it would be too low in a cluster that was rebuilt.
     """
     stub = _stub(known.stored)
     stub.metadata.resource_version = known.version

@@ -56,7 +56,7 @@ class Relations:
     def remove(self, uid: str) -> None:
         if not (member := self._members.pop(uid, None)):
             return
-        if self._members.get(member.name) is member:  # else a namesake has taken its place
+        if self._members.get(member.name) is member:  # else a newer object has taken its name
             del self._members[member.name]
         for index, references in ((self._explaining, member.explains), (self._using, member.uses)):
             for reference in set(references):
