@@ -31,7 +31,7 @@ from statusflow.settings import Settings
 
 LOGIN_SECONDS = 180  # an exec plugin may wait for someone in a browser
 
-# It logs what it then raises, and its texts quote a kubeconfig's entries, tokens included.
+# The library logs what it then raises, and its texts quote a kubeconfig's entries, tokens included.
 logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL + 1)
 
 
@@ -39,6 +39,8 @@ logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL + 1)
 class Credentials:
     configuration: Configuration = field(default_factory=Configuration)
     tls: ssl.SSLContext = field(init=False)
+    ca_certificates: bytes = b""
+    """The CA as PEM. The files that `configuration` names may be temporary, and are then gone after the login."""
     acting_as: list[tuple[str, str]] = field(default_factory=list)
     """The headers of impersonation."""
     expires_at: float | None = None
@@ -77,7 +79,7 @@ class ClusterTarget:
     account: Path = USUAL.account_folder
 
     async def log_in(self) -> Credentials:
-        """Reads the files and runs the exec plugin anew with each call."""
+        """Reads the files and runs the exec plugin again with each call."""
         credentials = Credentials()
         configuration = credentials.configuration
         try:
@@ -88,6 +90,8 @@ class ClusterTarget:
                     else:
                         self._from_account(credentials)
                 credentials.tls = _tls(configuration)
+                if configuration.ssl_ca_cert:
+                    credentials.ca_certificates = Path(configuration.ssl_ca_cert).read_bytes()
         except TimeoutError:
             raise RequestFailure(Reason.CREDENTIALS, f"the exec plugin did not end within {LOGIN_SECONDS} s") from None
         except Exception as error:
@@ -124,7 +128,7 @@ class ClusterTarget:
             (user_file, user, "client-certificate"),
             (user_file, user, "client-key"),
         ):
-            # OpenSSL needs files. The library's own would stay, and stay open, for each certificate that we ever had.
+            # OpenSSL needs files. The library would create one for every certificate, and never close or delete it.
             if data := entry.pop(f"{key}-data", None):
                 entry[key] = temporary_files.enter_context(tempfile.NamedTemporaryFile()).name  # noqa: SIM115
                 Path(entry[key]).write_bytes(base64.b64decode(data))
