@@ -17,29 +17,29 @@ from statusflow.records.filters import Filter, spellings
 Query = TypeVar("Query", bound=Filter)
 
 _FLAGS = {
-    "cluster": ("NAME", "Only this cluster."),
-    "namespace": ("NAME", "Only this namespace. As in the other filters, 'dev-*' is a pattern and '!ml' excludes."),
-    "group": ("NAME", "Only this API group."),
-    "kind": ("KIND", "Only this kind."),
-    "name": ("NAME", "Only this name."),
-    "uid": ("UID", "Only this uid."),
-    "health": ("HEALTH", "Only this health, such as degraded or '!healthy'."),
-    "status": ("WORD", "Only this status."),
-    "label": ("NAME=VALUE", "Only with this label; NAME!=VALUE excludes. Different names must all fit."),
-    "node": ("NAME", "Only with a cause on this Node, and the Node itself."),
-    "fault": ("FAULT", "Only if the first cause is the fault of the workload, the infrastructure or a choice."),
-    "reason": ("WORD", "Only if the first cause has this reason or code, such as OOMKilled."),
-    "stuck": ("", "Only what is stuck; with --no-stuck, only the rest."),
-    "flapping": ("", "Only what is flapping; with --no-flapping, only the rest."),
-    "crashed": ("", "Only with a container that crashed in the last hour; with --no-crashed, only the rest."),
-    "q": ("WORDS", "Only what a search for these words finds."),
+    "cluster": ("NAME", "Select this cluster."),
+    "namespace": ("NAME", "Select this namespace. As in the other filters, 'dev-*' is a pattern and '!ml' excludes."),
+    "group": ("NAME", "Select this API group."),
+    "kind": ("KIND", "Select this kind."),
+    "name": ("NAME", "Select this name."),
+    "uid": ("UID", "Select this uid."),
+    "health": ("HEALTH", "Select this health, such as degraded or '!healthy'."),
+    "status": ("WORD", "Select this status, which is the word that the workload's own system uses."),
+    "label": ("NAME=VALUE", "Select this label. NAME!=VALUE excludes. Labels with different names must all match."),
+    "node": ("NAME", "Select this Node, and the workloads that have a cause on it."),
+    "fault": ("FAULT", "Select by whose fault the first cause is: workload, infrastructure or choice."),
+    "reason": ("WORD", "Select by the reason or code of the first cause, such as OOMKilled."),
+    "stuck": ("", "Select the workloads that are stuck, or only the others."),
+    "flapping": ("", "Select the workloads that keep breaking and recovering, or only the others."),
+    "crashed": ("", "Select the workloads in which a container crashed in the last hour, or only the others."),
+    "q": ("WORDS", "Select the workloads whose names, labels, reasons or messages contain all these words."),
 }
 ALL = tuple(_FLAGS)
 _CHOICES = {"health": spellings(Health), "fault": spellings(Fault)}
 
 
 def with_filters(*names: str) -> Callable[[Command], Command]:
-    """The command takes those that were given as `filters`, by their names in the API. Most can be repeated."""
+    """Adds a flag for each named filter. The command gets their values in `filters`, under the API's names."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -1,4 +1,4 @@
-"""What --help prints. Typer's own shows Python's types, in boxes that leave the words a third of the line."""
+"""Formats --help. Typer's own format shows Python types, and its boxes leave only a third of each line for text."""
 
 from collections import defaultdict
 from typing import Any
@@ -13,7 +13,7 @@ class Command(TyperCommand):
         return [*(_term(one) for one in self.params if _is_argument(one)), "[OPTIONS]"]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        _write(formatter, _parameters(self.get_params(ctx)))
+        _write(formatter, sections_of(self.get_params(ctx)))
 
 
 class CommandGroup(TyperGroup):
@@ -21,10 +21,11 @@ class CommandGroup(TyperGroup):
         sections: defaultdict[str, Rows] = defaultdict(list)
         for name, command in self.commands.items():
             sections[_heading(command, "Commands")].append((name, command.help or ""))
-        _write(formatter, sections | _parameters(self.get_params(ctx)))
+        _write(formatter, sections | sections_of(self.get_params(ctx)))
 
 
-def _parameters(parameters: list[Any]) -> dict[str, Rows]:
+def sections_of(parameters: list[Any]) -> dict[str, Rows]:
+    """Returns the term and the help text of each parameter, under their headings."""
     sections: defaultdict[str, Rows] = defaultdict(list)
     for one in parameters:
         if one.help:

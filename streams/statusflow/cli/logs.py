@@ -19,14 +19,14 @@ def start(level: str) -> None:
     handler.setFormatter(_Formatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%dT%H:%M:%S%z"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("statusflow").setLevel(level)
-    # The libraries log every retry of what we report once. Never DEBUG: there they dump requests, credentials included.
+    # These libraries log every retry of a failure that we report once. At DEBUG they would also log credentials.
     # Faust logs for its subclasses under their module's name.
     for library in ("aiokafka", "faust", "mode", "statusflow.worker.faust.hooks"):
         logging.getLogger(library).setLevel(logging.INFO if level == "DEBUG" else logging.CRITICAL + 1)
 
 
 def keep_warnings() -> None:
-    """Lets a further handler have our warnings, even if the chosen level keeps them from standard error."""
+    """Passes warnings to handlers that are added later, even if the log level keeps them off standard error."""
     ours = logging.getLogger("statusflow")
     if ours.level > logging.WARNING:
         for handler in logging.getLogger().handlers:

@@ -6,6 +6,7 @@ its function. So `--help` and `replay` start quickly.
 
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from typing import Annotated
 
@@ -27,34 +28,34 @@ app = typer.Typer(
 
 COMMANDS = {
     "Try it": {
-        "demo": "Everything on this machine: Kafka, a worker, the status page, and a story of four systems.",
-        "live": "Watch clusters and show their status as it changes, with no broker.",
-        "replay": "Run recorded events through the engine, with no broker.",
+        "demo": "Run Kafka, a worker and the status page on this machine, and play some invented outages.",
+        "live": "Watch clusters and show their status as it changes. It needs no Kafka.",
+        "replay": "Show the changes in a file of recorded events. It needs no Kafka and no cluster.",
     },
     "Run it": {
-        "run": "Run a worker, with /metrics, /healthz and /readyz on --port (6066). Start more to scale out.",
-        "collect": "Watch clusters or Cloudpods, and feed the input topic. Metrics and probes are on port 6067.",
-        "feed": "Send events to the input topic, with only the fields that are read and with credentials masked.",
+        "run": "Run a worker. Start more to scale out. Metrics and probes are on port 6066.",
+        "collect": "Watch clusters or Cloudpods, and send their events to Kafka. Metrics and probes are on port 6067.",
+        "feed": "Send events from files to Kafka. It drops the fields that are not needed, and masks credentials.",
         "topics": "Create the topics that are missing, and check the others.",
-        "doctor": "Check a set-up from end to end, and give the remedy for each problem.",
-        "repartition": "Give the table another number of partitions, once the workers have stopped.",
-        "retire": "Report all objects of a cluster deleted, once it has been switched off for good.",
+        "doctor": "Check a set-up from end to end, and say how to fix each problem.",
+        "repartition": "Change the number of partitions of the workers' table. Stop the workers first.",
+        "retire": "Report all objects of a cluster as deleted, after the cluster has been shut down permanently.",
         "broker": "Run a local Apache Kafka for development. It needs Java 17+, and KAFKA_HOME or Maven.",
     },
     "Read the results": {
-        "tail": "Follow the changes, with repeats dropped.",
-        "get": "Show the current status of roots, worst first.",
-        "why": "Explain a root, a Pod or a Node: the cause, the past, and what to run next.",
-        "incidents": "List what is broken, with one entry for each cause. Or list past incidents, or tell one.",
-        "wait": "Wait until a root or a whole release is well. Exit with 1 and the cause if it will not be.",
-        "notify": "Tell each team of its incidents, once. Metrics and probes are on port 6068.",
+        "tail": "Print each change as it arrives in Kafka, without duplicates.",
+        "get": "List workloads with their health, worst first.",
+        "why": "Explain a workload, a Pod or a Node: its cause, its recent past, and what to run next.",
+        "incidents": "List what is broken, with one entry for each cause. It also shows past incidents.",
+        "wait": "Wait until a workload or a whole release is healthy. If it fails, print the cause and exit with 1.",
+        "notify": "Notify each team of its incidents. Metrics and probes are on port 6068.",
         "serve": "Serve the status page and a read-only HTTP API, by default on port 8080.",
         "mcp": "Serve why, get, incidents, history and report to a coding agent, as read-only MCP tools.",
     },
     "Look back": {
-        "history": "Show the events of a root, or of all, in time order. `get --at` and `why --at` show a moment.",
-        "report": "Say what failures cost, by team or anything else: uptime, incidents, causes and GPU-hours.",
-        "backup": "Copy the history into one file, also while it is being written.",
+        "history": "List past events in time order, for one workload or for all.",
+        "report": "Sum up availability, incidents, causes and lost GPU-hours, by team or by another group.",
+        "backup": "Copy the history into one file. This is safe while the history is being written.",
         "restore": "Fill a new history from a backup.",
     },
     "Extend it": {
@@ -64,16 +65,20 @@ COMMANDS = {
 
 
 def add_commands(called: str | None) -> None:
-    """Each is the function, or group, named as its module. Those that are not called need only be listed."""
+    """Registers all commands, but imports only the one that is called. The others need only appear in --help."""
     for panel, summaries in COMMANDS.items():
         for name, summary in summaries.items():
-            command = (
-                getattr(import_module(f"statusflow.cli.commands.{name}"), name) if name == called else lambda: None
-            )
+            command = import_command(name) if name == called else lambda: None
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, help=summary, rich_help_panel=panel)
             else:
                 app.command(name, cls=Command, help=summary, rich_help_panel=panel)(command)
+
+
+def import_command(name: str) -> Callable[..., None]:
+    """A command is a function, or a group of subcommands, that has the name of its module."""
+    command: Callable[..., None] = getattr(import_module(f"statusflow.cli.commands.{name}"), name)
+    return command
 
 
 def _show_version(wanted: bool) -> None:
@@ -84,17 +89,17 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _about(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the release.")] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Turn resource-watch events into status changes: what broke, why, and what changed before it.
+    """statusflow tells you what broke in a cluster, why it broke, and what changed before it.
 
-    A root is what people run, such as a Deployment or a training job. One that belongs to another is a part, and
-    plumbing is what runs no work of its own, such as a Service.
+    Some messages use the word "root". A root is an object whose health statusflow reports, such as a Deployment, a
+    training job or a Node. A Pod that has an owner is reported under that owner.
     """
 
 
 def _typed() -> list[str]:
-    """A shell that asks for completions passes the words so far in a variable."""
+    """Returns the arguments. A shell that asks for completions passes them in a variable."""
     if "_STATUSFLOW_COMPLETE" in os.environ:
         return (os.environ.get("_TYPER_COMPLETE_ARGS") or os.environ.get("COMP_WORDS", "")).split()[1:]
     return sys.argv[1:]

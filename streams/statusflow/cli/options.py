@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -13,7 +13,7 @@ import typer
 from statusflow import settings
 from statusflow.cli import logs
 from statusflow.cli.text import say
-from statusflow.errors import NoBroker
+from statusflow.errors import NoBroker, UsageError
 from statusflow.settings import Settings
 
 KAFKA = ("bootstrap_servers", "prefix")
@@ -36,7 +36,7 @@ EVIDENCE = ("logs", "watch_secret_metadata")
 CLOUDPODS = ("cloudpods", "cloudpods_scope", "cloudpods_ca_file", "cloudpods_interval")
 CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_kinds", *EVIDENCE, *CLOUDPODS)
 READING = ("direct", "kubeconfig", "contexts", "rules", *EVIDENCE, *CLOUDPODS, "stale_after", *CONNECTION)
-"""For a command that answers one question. Its own flags say which namespace and cluster."""
+"""The settings of a command that answers one question. Such a command has its own --namespace and --cluster."""
 FOLLOWING = ("direct", *CLUSTERS, *CONNECTION, *ENGINE)
 INCIDENTS = ("hold", "failure_lasts", "team_label")
 NOTIFYING = (*INCIDENTS, "alertmanagers", "page_url", "state")
@@ -57,7 +57,7 @@ _FLAGS = {
 }
 _SHORT_FLAGS = {"namespaces": ["-n"], "selector": ["-l"], "bootstrap_servers": ["-b"]}
 _METAVARS: dict[object, str] = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}
-"""By type, for the settings that are not named below."""
+"""The placeholder for each type. `_OWN_METAVARS` overrides it for single settings."""
 _OWN_METAVARS = {
     **dict.fromkeys(("prefix", "cluster", "contexts", "namespaces", "proxies", "sasl_username"), "NAME"),
     **dict.fromkeys(("server", "page_url", "alertmanagers", "oauth_token_url"), "URL"),
@@ -81,22 +81,31 @@ _OWN_METAVARS = {
 Command = Callable[..., None]
 
 
-def with_settings(*names: str) -> Callable[[Command], Command]:
-    """Gives a command a flag for each of these settings, `--config` and `--log-level`. It takes `settings` first."""
+def with_settings(*names: str, also_without_direct: Sequence[str] = ()) -> Callable[[Command], Command]:
+    """Adds a flag for each named setting, and `--config` and `--log-level`. The command takes `settings` first.
+
+    If the command has `--direct`, the flags that choose what to read from a cluster are refused without it. The
+    exceptions are `--kubeconfig`, which `suggesting_direct` reads, and those in `also_without_direct`.
+    """
+    needing_direct = set(CLUSTERS) - {"kubeconfig", *also_without_direct} if "direct" in names else set()
 
     def decorate(command: Command) -> Command:
         offered = (*names, "log_level")
 
         @functools.wraps(command)
         def run(config: Path | None = None, **arguments: Any) -> None:
-            loaded = settings.load(config, **{name: arguments.pop(name) for name in offered})
+            flags = {name: arguments.pop(name) for name in offered}
+            loaded = settings.load(config, **flags)
+            # Only flags are refused, because one file or one set of variables may serve several commands.
+            if not loaded.direct and (unused := [name for name in offered if flags[name] and name in needing_direct]):
+                raise UsageError(f"{_flag_of(unused[0])} has no effect without --direct. Add --direct, or leave it out")
             logs.start(loaded.log_level)
             for variable, meant in settings.misspelt_variables().items():
-                say(f"statusflow: {variable} is no setting, and is ignored. Did you mean {meant}?")
+                say(f"statusflow: {variable} is not a setting, so it is ignored. Did you mean {meant}?")
             with suggesting_direct(loaded) if "direct" in names else nullcontext():
                 command(loaded, **arguments)
 
-        config = typer.Option(help="A TOML file of settings.", metavar="FILE", rich_help_panel="Settings")
+        config = typer.Option(help="Read settings from this TOML file.", metavar="FILE", rich_help_panel="Settings")
         own = list(inspect.signature(command).parameters.values())[1:]
         set_parameters(run, [*own, *map(_flag, offered), parameter("config", Annotated[Path | None, config])])
         return run
@@ -105,18 +114,18 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 
 
 def set_parameters(command: Command, parameters: list[inspect.Parameter]) -> None:
-    """These are what Typer makes flags of."""
+    """Replaces the command's signature, from which Typer builds its flags."""
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {one.name: one.annotation for one in parameters}
 
 
 def output_option(forms: type[StrEnum], help: str) -> Any:
-    """The first form is the default."""
+    """Declares --output. List the default first in `forms`, because --help shows them in that order."""
     return typer.Option("--output", "-o", metavar="|".join(forms), help=help)
 
 
 def duration(help: str, default: float) -> Any:
-    """An option of one command that takes a duration as a setting does."""
+    """Declares an option that takes a duration, which is written as in the settings."""
 
     def parse(value: str) -> float:
         try:
@@ -130,7 +139,7 @@ def duration(help: str, default: float) -> Any:
 
 @contextmanager
 def suggesting_direct(loaded: Settings) -> Iterator[None]:
-    """Adds to the error of an absent broker that --direct needs none, if there is a cluster to read."""
+    """If no broker answers and there is a cluster to read, adds a suggestion of --direct to the error."""
     try:
         yield
     except NoBroker as error:
@@ -145,10 +154,14 @@ def _has_kubeconfig(loaded: Settings) -> bool:
     return credentials.exist(loaded)
 
 
+def _flag_of(name: str) -> str:
+    return _FLAGS.get(name, f"--{name.replace('_', '-')}")
+
+
 def _flag(name: str) -> inspect.Parameter:
     """Values pass through as text: the settings model parses them, the same way for a flag, a variable and a file."""
     field = Settings.model_fields[name]
-    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    flag = _flag_of(name)
     switch, repeatable = field.annotation is bool, get_origin(field.annotation) in (list, dict)
     default = field.default and settings.written_default(name)
     option = typer.Option(

@@ -23,9 +23,11 @@ def _moment(help: str, *, ends: bool = False) -> Any:
     return typer.Option(parser=parse, metavar="TIME", help=help)
 
 
-Since = Annotated[float | None, _moment("From then on: 8h, 02:15, 'yesterday 22:00' or 2026-03-02T09:00:00Z.")]
-Until = Annotated[float | None, _moment("Up to then; with a date alone, to the end of that day.", ends=True)]
-At = Annotated[float | None, _moment("As it was then, such as 02:15 or 8h ago. It reads --history or --server.")]
+Since = Annotated[
+    float | None, _moment("Start at this time, such as 8h, 02:15, 'yesterday 22:00' or 2026-03-02T09:00:00Z.")
+]
+Until = Annotated[float | None, _moment("End at this time. A date alone means the end of that day.", ends=True)]
+At = Annotated[float | None, _moment("Answer for a past time, such as 02:15 or 8h, from --history or --server.")]
 History = Annotated[
     str | None, typer.Option("--history", metavar="PATH-or-URL", help="Read this SQLite file or PostgreSQL database.")
 ]

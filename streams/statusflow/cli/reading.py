@@ -23,10 +23,20 @@ from statusflow.settings import Settings
 from statusflow.sources import open_for_questions
 from statusflow.sources.interface import Query, QueueSource, Reading, RecordSource
 
-Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only this namespace.")]
-Cluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster.")]
-Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The name as a word of its own: `deploy web`.")]
-AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="As in kubectl; here it is the default.")]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Look only in this namespace.")
+]
+Cluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Look only in this cluster.")]
+Name = Annotated[
+    str | None, typer.Argument(metavar="[NAME]", help="The name can also follow the kind, as in `deploy web`.")
+]
+Target = Annotated[
+    str | None,
+    typer.Argument(metavar="[KIND[/NAME]]", help="Show only this kind or this object. Write it as for kubectl."),
+]
+AllNamespaces = Annotated[
+    bool, typer.Option("--all-namespaces", "-A", help="Look in all namespaces, which is the default.")
+]
 
 
 class RootReader:
@@ -39,11 +49,11 @@ class RootReader:
         self.settings = settings.for_a_terminal() if for_a_terminal else settings
         self.at, self._history, self._shows_progress = at, history, for_a_terminal
         self._last: Reading | None = None
-        hush(settings)
+        log_only_warnings(settings)
 
     @cached_property
     def _source(self) -> RecordSource:
-        """It is opened late, so that a mistake in the question is found first."""
+        """The source is opened on first use, so that a mistake in the question is found first."""
         return open_for_questions(self.settings, self.at, self._history)
 
     @property
@@ -103,7 +113,7 @@ class RootReader:
                 yield f"statusflow: warning: the data of {age.cluster} is {old(age)}, and may be stale: {age.warning}"
 
 
-def hush(settings: Settings) -> None:
-    """Logs only warnings by default. A command that answers and ends need not say what it is watching."""
+def log_only_warnings(settings: Settings) -> None:
+    """Raises the default log level, because a command that answers once need not log what it watches."""
     if settings.log_level == "INFO":
         logging.getLogger("statusflow").setLevel(logging.WARNING)

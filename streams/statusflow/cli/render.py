@@ -28,7 +28,7 @@ STYLES = {
     "Unknown": "magenta",
     "Deleted": "dim",
 }
-# These say nothing of the health, and a crash must not be green.
+# These events are not coloured by health, because a crash of a Healthy workload must not be green.
 _EVENT_STYLES = {event_types.SPEC_CHANGED: "bold", event_types.CONTAINER_FAILED: "red"}
 _LAST_COLUMN = 50
 """With less room than this on a terminal, a table's last column goes below each row."""
@@ -36,7 +36,8 @@ _SUMMARY = 190
 """On a terminal, the last column of a summary is shortened to this."""
 
 Everything = Annotated[
-    bool, typer.Option("--all", help="Also show parts and healthy plumbing. JSON Lines always hold them.")
+    bool,
+    typer.Option("--all", help="Also show parts of other workloads, and healthy objects such as Services and Nodes."),
 ]
 
 
@@ -84,7 +85,7 @@ def say_hidden(count: int, noun: str) -> None:
 
 
 class ChangePrinter:
-    """A line for each event as it comes. On a terminal the cause has a line of its own, to fit 100 columns."""
+    """Prints a line for each event. On a terminal the cause has a line of its own, to fit 100 columns."""
 
     def __init__(self, asked: Asked = lambda group, kind: False, *, dated: bool = False) -> None:
         """With `dated`, a line names each new day on a terminal, where the events show only the time of day."""

@@ -18,11 +18,11 @@ def until_stopped(work: Coroutine[Any, Any, T]) -> T | None:
     async def main() -> T | None:
         task = asyncio.ensure_future(work)
         for number in STOP_SIGNALS:
-            # A second cancellation would break off the clean-up.
+            # A second cancellation would interrupt the clean-up.
             asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
         await asyncio.wait([task])
         if task.cancelled() and not task.cancelling():
-            raise StatusflowError("the work was broken off, although nobody asked it to stop")
+            raise StatusflowError("the command was cancelled from within, although it got no signal to stop")
         return None if task.cancelled() else task.result()
 
     return asyncio.run(main())

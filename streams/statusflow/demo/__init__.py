@@ -1,1 +1,1 @@
-"""`statusflow demo`: a story of all four systems, and a stage to play it on."""
+"""`statusflow demo`: invented events of Kubeflow, KServe, Cloudpods and Kuscia, and the code that plays them."""

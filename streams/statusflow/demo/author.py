@@ -13,14 +13,14 @@ from statusflow.model.times import format_time
 
 Json = dict[str, Any]
 Beat = list[Json]
-"""Events that happen at the same moment. Children stand before their roots."""
+"""Events that happen at the same moment. Children come before their roots."""
 
 NO_GPU = "0/3 nodes are available: 3 Insufficient nvidia.com/gpu."
 
 
 class Author:
     def __init__(self, age: int = 0) -> None:
-        """Its objects were created `age` seconds ago."""
+        """The objects that it writes were created `age` seconds ago."""
         self.created = ago(age)
         self._versions = itertools.count(1)
 
@@ -36,7 +36,7 @@ class Author:
     def pod(
         self, path: str, container: str, state: Json | None, *, node: str = "gpu-1", lost: bool = False, **metadata: Any
     ) -> Json:
-        """Without a `state` it cannot be scheduled. A `lost` one is unready, though its container seems to run."""
+        """A Pod without a `state` is unschedulable. A `lost` Pod is not ready, but its container shows as running."""
         spec: Json = {"containers": [{"name": container}]}
         if state is None:
             status: Json = {

@@ -31,7 +31,7 @@ _FAILURES = {
     ("ads", 4): (137, "OOMKilled", ""),
     ("speech", 4): (1, "Error", "FileNotFoundError: /data/manifest.json"),
 }
-"""By team and day."""
+"""The exit of each job that fails, by team and day."""
 
 Timed = tuple[int, Beat]
 
@@ -43,12 +43,12 @@ class Week:
         jobs = (beat for day in range(7) for team in _JOBS for beat in self._training(team, day))
         beats = [*self._opening(), *self._rollouts(), *self._crashes(), *self._lost_node(), *jobs]
         self.beats = [(self.start + after, beat) for after, beat in sorted(beats, key=lambda timed: timed[0])]
-        """Each with its time."""
+        """The beats in order, each with its time."""
         for version, event in enumerate(event for _, beat in self.beats for event in beat):
             event["object"]["metadata"]["resourceVersion"] = str(version + 1)
 
     def survivors(self) -> Beat:
-        """What still exists at its end."""
+        """Returns the objects that still exist at the end of the week."""
         last = {event["object"]["metadata"]["uid"]: event for _, beat in self.beats for event in beat}
         return [event for event in last.values() if event["type"] != "DELETED"]
 
@@ -58,16 +58,16 @@ class Week:
             yield 0, [self._server(team, 1, RUNNING), self._service(team, 1)]
 
     def _rollouts(self) -> Iterator[Timed]:
-        """Two go well. One brings an image that crashes, and is replaced."""
+        """Two rollouts succeed. A third brings an image that crashes, and a fourth replaces that image."""
         for team in ("speech", "vision"):
             at = _DEPLOYED[team, 2]
             yield at, [self._service(team, 2, pods=2)]
             yield at + 3 * MINUTE, self._rolled_out(team, 1, 2)
-        at, mended, pulling = _DEPLOYED["nlp", 2], _DEPLOYED["nlp", 3], {"waiting": {"reason": "ContainerCreating"}}
+        at, fixed, pulling = _DEPLOYED["nlp", 2], _DEPLOYED["nlp", 3], {"waiting": {"reason": "ContainerCreating"}}
         yield at, [self._service("nlp", 2, pods=2), self._server("nlp", 2, pulling)]
         yield at + 2 * MINUTE, [self._crashing("nlp", 2, at + 2 * MINUTE, "Error", 1, "KeyError: 'rope_scaling'")]
-        yield mended, [self._service("nlp", 3, pods=2), _deleted(self._server("nlp", 2, pulling))]
-        yield mended + 3 * MINUTE, self._rolled_out("nlp", 1, 3)
+        yield fixed, [self._service("nlp", 3, pods=2), _deleted(self._server("nlp", 2, pulling))]
+        yield fixed + 3 * MINUTE, self._rolled_out("nlp", 1, 3)
 
     def _crashes(self) -> Iterator[Timed]:
         for at, minutes in ((2 * DAY + 7 * HOUR, 25), (5 * DAY + 8 * HOUR, 70), (6 * DAY + 20 * HOUR, 40)):
@@ -97,7 +97,7 @@ class Week:
             path, owner = f"{team}/{name}-worker-{rank}", owned_by(_JOB, name)
             return holding(gpus, self._author.pod(path, "pytorch", state, node=node, ownerReferences=owner))
 
-        yield created, [job("Suspended")]  # as a queue holds it
+        yield created, [job("Suspended")]  # it waits in a queue
         yield started, [worker(0, RUNNING), worker(1, RUNNING), job("Running")]
         if failure:
             yield ended, [worker(1, self._exit(ended, failure[1], failure[0], failure[2]))]

@@ -28,7 +28,7 @@ def extent(coverage: wire.Coverage) -> str:
 
 
 def uncovered(coverage: wire.Coverage, since: float | None, until: float | None, slack: float) -> Iterator[Remark]:
-    """A history that is being written ends a few seconds ago, which is not worth a word."""
+    """Names the gaps, and the history's extent if the range exceeds it. A live history may lag by `slack`."""
     yield from gaps(coverage)
     begins_later = since is not None and since < seconds(coverage.since)
     if begins_later or (time.time() if until is None else until) > seconds(coverage.until) + slack:
@@ -36,7 +36,7 @@ def uncovered(coverage: wire.Coverage, since: float | None, until: float | None,
 
 
 def asked_range(since: float | None, until: float | None) -> Iterator[Remark]:
-    """Each end is read by itself, so 09:20 is today's even after a --since on another day."""
+    """Shows how the range was understood: `--until 09:20` means today, even if --since is on another day."""
     if since is not None and until is not None:
         yield Remark(f"From {moment_text(since)} to {moment_text(until)}.")
 

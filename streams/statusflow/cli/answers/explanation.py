@@ -18,7 +18,7 @@ _LABEL_WIDTH = 11
 
 _TAKEN_DOWN = "It took down {}"
 _WEAKENED = "{} lost a Pod to it, without going down"
-_UNWELL_BEFORE = "{} lost a Pod to it when already unwell"
+_UNWELL_BEFORE = "{} lost a Pod to it while already unhealthy"
 _HIT_EARLIER = "{} lost a Pod to it earlier"
 _FAILED_BY_IT = "{} failed because of it"
 _FAILING_THERE = "{} with another cause on it"

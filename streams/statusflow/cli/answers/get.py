@@ -36,7 +36,7 @@ def answer(
             yield Table(rows.ROOT_HEADINGS, cells, is_summary=True)
         yield from rows.hidden(len(roots) - len(shown), "root")
     elif selection.kind and any(names_kind(selection.kind, *kind) for kind in (POD, REPLICA_SET)):
-        yield Remark("No root matches. What has a controller shows under that: ask for it, or `why pod/NAME`.")
+        yield Remark("No root matches. A Pod is reported under its controller, so ask for that or use `why pod/NAME`.")
     elif (word := (selection.kind or "").casefold()) in _STATES:
         yield Remark(f"No root is of the kind {selection.kind}. To ask by state, give {_STATES[word]}.")
     else:

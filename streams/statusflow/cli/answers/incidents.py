@@ -41,7 +41,7 @@ class Question:
 
     def answer(self, *, as_json: bool = False) -> Answer:
         if self.id is not None:
-            yield from [JsonLines([encode_json(self.story())])] if as_json else _told(self.story())
+            yield from [JsonLines([encode_json(self.story())])] if as_json else _story_blocks(self.story())
         elif not self._has_range:
             yield from _list_open(self.reader, flags.query(Filter, **self.filters), as_json)
         elif self.reader.at is None:
@@ -51,7 +51,7 @@ class Question:
 
     def story(self) -> wire.IncidentStory:
         if self._has_range or self.reader.at is not None or self.filters:
-            raise UsageError("an incident's story is told whole. Leave out the filters and the times")
+            raise UsageError("an incident's ID cannot be combined with filters or times. Leave those out")
         return _story(self.reader, (self.id or "").strip().lower(), self.history)
 
 
@@ -142,7 +142,7 @@ def _past_cells(incident: wire.PastIncident) -> list[str]:
 def _story(reader: RootReader, id: str, history: str | None) -> wire.IncidentStory:
     settings = reader.settings
     if not (anchor := ids.anchor_of(id)):
-        raise UsageError(f"{id} is no ID of an incident. `statusflow incidents` lists them, and `why` explains a root")
+        raise UsageError(f"{id} is not an incident's ID. `incidents` lists the IDs, and `why` explains a workload")
     if settings.direct and not history:
         model = reader.model(RootSelection(None, None, None, None), Filter())
         (index := IncidentIndex(model, IncidentPolicy.of(settings))).refresh(reader.now)
@@ -158,7 +158,7 @@ def _story(reader: RootReader, id: str, history: str | None) -> wire.IncidentSto
     return found
 
 
-def _told(told: wire.IncidentStory) -> Answer:
+def _story_blocks(told: wire.IncidentStory) -> Answer:
     yield Paragraph(told.incident.title)
     facts = layout.facts_of(told)
     for name, text in facts.items():

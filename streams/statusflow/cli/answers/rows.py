@@ -1,4 +1,4 @@
-"""A root or a change as one row of a list, and which of them a list for people hides."""
+"""Formats a root or a change as one row of a list, and chooses the rows that text output hides."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -37,9 +37,8 @@ def change_line(event: events.Event) -> str:
 
 def hidden(count: int, noun: str) -> Iterator[Remark]:
     if count:
-        yield Remark(
-            f"{wording.counted(count, noun)} hidden (parts and healthy plumbing); use --all to see everything."
-        )
+        what = "parts of workloads, and healthy objects such as Services and Nodes"
+        yield Remark(f"{wording.counted(count, noun)} hidden ({what}). Use --all to see them.")
 
 
 class ChangeFilter:
@@ -51,7 +50,7 @@ class ChangeFilter:
 
     def shown(self, json: bytes) -> events.Event | None:
         if not (event := events.decode(json)):
-            log.warning("skipped a message that is no statusflow event")
+            log.warning("skipped a message that is not a statusflow event")
             return None
         resource = event.data.resource
         if _is_minor(event) and not self._asked(resource.group, resource.kind):

@@ -24,7 +24,7 @@ def answer(
     if "/" not in asked:
         selection = replace(selection, kind=None, name=asked)
     if not selection.name or ("/" in asked and not selection.kind):
-        raise UsageError(f"name the root as KIND/NAME, such as deployment/web, not {asked}")
+        raise UsageError(f"name the workload as KIND/NAME, such as deployment/web, not {asked}")
     selection.refuse_patterns()
 
     try:
@@ -121,8 +121,8 @@ def _not_found(asked: str, selection: RootSelection, roots: Sequence[Entry], dir
         command = next_steps.why_command(resource, direct=direct)
         return StatusflowError(f"no root {asked}, and no record blames it. {guess}: {command}")
     if not kind:
-        return UsageError(f"nothing is named {asked}. Name the root as KIND/NAME, such as deployment/web")
+        return UsageError(f"nothing is named {asked}. Name the workload as KIND/NAME, such as deployment/web")
     get = "statusflow get --direct" if direct else "statusflow get"
     if names_kind(kind, *NODE):
         return StatusflowError(f"no root {asked}. `{get} node` lists the Nodes")
-    return StatusflowError(f"no root {asked}. `{get}` lists them; a Pod is found under its controller")
+    return StatusflowError(f"no root {asked}. `{get}` lists what there is. A Pod is reported under its controller")

@@ -14,7 +14,9 @@ from statusflow.settings import Settings
 @with_settings()
 def backup(
     settings: Settings,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file. --history can read it as it is.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="The new file to write. --history can read it directly.")
+    ],
     history: past.History = None,
 ) -> None:
     from statusflow.history.storage import backups

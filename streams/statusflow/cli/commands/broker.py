@@ -10,11 +10,17 @@ from statusflow.cli.text import say
 
 def broker(
     port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="On 127.0.0.1; 0 takes a free one. Default: 9092.")
+        int,
+        typer.Option(
+            min=0,
+            max=65535,
+            metavar="N",
+            help="Listen on this port of 127.0.0.1, or on a free one for 0. Default: 9092.",
+        ),
     ] = 9092,
     directory: Annotated[
         Path | None,
-        typer.Option("--dir", metavar="FOLDER", help="Keep the data here. By default it goes when the broker stops."),
+        typer.Option("--dir", metavar="FOLDER", help="Keep the data here. By default it is deleted at the end."),
     ] = None,
 ) -> None:
     from statusflow.cli.running import interrupt_on_signals

@@ -29,7 +29,7 @@ def collect(settings: Settings, all_namespaces: AllNamespaces = False) -> None:
     from statusflow.metrics.collector import application
     from statusflow.metrics.endpoints import listening
 
-    # First in, so that it runs last: the client library removes its copies of keys at exit.
+    # This handler is registered first so that it runs last, after the client library has removed its copies of keys.
     changes: list[TopicChanged] = []
     atexit.register(lambda: changes and restart(changes[0]))
     source = watches_for(widened(settings, all_namespaces), custom_rules.load(settings.rules))

@@ -12,16 +12,18 @@ from statusflow.cli.text import say
 if TYPE_CHECKING:
     from subprocess import Popen
 
-    from statusflow.demo.stage import KafkaStage
+    from statusflow.demo.playback import KafkaPlayback
     from statusflow.demo.week import Week
 
 
 def demo(
-    once: Annotated[bool, typer.Option("--once", help="End with the story.")] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="Of the status page. Else a free one.")] = 0,
+    once: Annotated[bool, typer.Option("--once", help="Play the story quickly, and then exit.")] = False,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The status page's port. By default it takes a free one.")
+    ] = 0,
 ) -> None:
     from statusflow.cli.running import interrupt_on_signals, until_stopped
-    from statusflow.demo.stage import KafkaStage
+    from statusflow.demo.playback import KafkaPlayback
     from statusflow.demo.week import Week
     from statusflow.kafka.broker import LocalKafka
     from statusflow.kafka.distribution import MissingProgram
@@ -35,21 +37,21 @@ def demo(
             kafka = LocalKafka(folder, on_fetch=say)
         except MissingProgram as missing:
             say(f"{missing}, so the story runs through the in-process engine.")
-            until_stopped(_perform(week, None, port, once))
+            until_stopped(_play(week, None, port, once))
             return
         say("Starting Apache Kafka and a worker...")
         stack.callback(kafka.kill)
         kafka.start()
-        stage = KafkaStage(kafka.bootstrap_servers, folder, week)
+        playback = KafkaPlayback(kafka.bootstrap_servers, folder, week)
         say(f"Apache Kafka: {kafka.bootstrap_servers}")
-        until_stopped(_perform(week, (stage, stack.enter_context(stage.worker())), port, once))
+        until_stopped(_play(week, (playback, stack.enter_context(playback.worker())), port, once))
 
 
-async def _perform(week: "Week", kafka: "tuple[KafkaStage, Popen[bytes]] | None", port: int, once: bool) -> None:
+async def _play(week: "Week", kafka: "tuple[KafkaPlayback, Popen[bytes]] | None", port: int, once: bool) -> None:
     import asyncio
 
     from statusflow._util.tasks import together
-    from statusflow.demo.stage import LocalStage, remember
+    from statusflow.demo.playback import LocalPlayback, store_week
     from statusflow.history.ingest.recorder import Recorder
     from statusflow.history.storage.database import Database
     from statusflow.metrics.endpoints import listening
@@ -59,12 +61,9 @@ async def _perform(week: "Week", kafka: "tuple[KafkaStage, Popen[bytes]] | None"
 
     state, printer, pace = ServerState(), render.ChangePrinter(), 0.1 if once else 0.8
     recorder = Recorder(Database.in_memory(), Settings.model_construct().history_retention)
-    remember(week, recorder)
+    store_week(week, recorder)
 
-    def show(change: bytes) -> None:
-        printer.show(change)
-
-    local = LocalStage(week, state, recorder, show)
+    local = LocalPlayback(week, state, recorder, printer.show)
 
     async def tell() -> None:
         await (kafka[0] if kafka else local).play(pace)
@@ -78,4 +77,4 @@ async def _perform(week: "Week", kafka: "tuple[KafkaStage, Popen[bytes]] | None"
 
     async with listening(application(state, recorder), "127.0.0.1", port) as url:
         say(f"Status page:  {url}")
-        await together(tell(), kafka[0].watch(kafka[1], state, recorder, show) if kafka else local.watch())
+        await together(tell(), kafka[0].watch(kafka[1], state, recorder, printer.show) if kafka else local.watch())

@@ -7,7 +7,7 @@ import typer
 
 from statusflow.cli.commands.get import RecordOutput
 from statusflow.cli.options import CLUSTERS, CONNECTION, output_option, with_settings
-from statusflow.cli.reading import hush
+from statusflow.cli.reading import log_only_warnings
 from statusflow.cli.text import write_json_lines
 from statusflow.doctor.findings import CheckResult, Severity, problem
 from statusflow.errors import StatusflowError
@@ -28,15 +28,16 @@ class Part(StrEnum):
 @with_settings(
     *(*CONNECTION, "inputs", "direct", *CLUSTERS, "cluster", "replace_cluster"),
     *("rules", "alertmanagers", "history", "stale_after"),
+    also_without_direct=CLUSTERS,
 )
 def doctor(
     settings: Settings,
     only: Annotated[
         list[Part] | None,
-        typer.Option(metavar="PART", help="Check only clusters, kafka, receivers or history; repeatable."),
+        typer.Option(metavar="PART", help="Check only clusters, kafka, receivers or history. You can repeat it."),
     ] = None,
     output: Annotated[
-        RecordOutput, output_option(RecordOutput, "For people, or JSON Lines (json or current).")
+        RecordOutput, output_option(RecordOutput, "Print text, or JSON Lines with json or current.")
     ] = RecordOutput.TABLE,
 ) -> None:
     from statusflow.cli.running import until_stopped
@@ -57,20 +58,20 @@ def doctor(
                 _show(part, finding, output)
         return Severity.PROBLEM not in results
 
-    hush(settings)
+    log_only_warnings(settings)
     if not until_stopped(is_well()):
         raise typer.Exit(1)
 
 
 async def _findings(check: Check, settings: Settings) -> AsyncIterator[CheckResult]:
-    """An error ends only its own part."""
+    """Turns an error into a finding, so that the other parts are still checked."""
     try:
         async for finding in check(settings):
             yield finding
     except StatusflowError as error:
-        yield problem(str(error), "Mend that, and run doctor again: the rest of this part was not checked")
+        yield problem(str(error), "Fix this and run doctor again, because the rest of this part was not checked")
     except TimeoutError:
-        yield problem("a question got no answer in time", "Check that each broker's advertised address can be reached")
+        yield problem("a request timed out", "Check that each broker's advertised address can be reached")
 
 
 def _show(part: Part, finding: CheckResult, output: RecordOutput) -> None:

@@ -8,7 +8,7 @@ from statusflow.cli import past, render
 from statusflow.cli.answers.get import answer
 from statusflow.cli.filters import with_filters
 from statusflow.cli.options import READING, output_option, with_settings
-from statusflow.cli.reading import AllNamespaces, Name, RootReader
+from statusflow.cli.reading import AllNamespaces, Name, RootReader, Target
 from statusflow.records.selection import RootSelection
 from statusflow.settings import Settings
 
@@ -19,9 +19,7 @@ class RecordOutput(StrEnum):
     JSON = "json"
 
 
-OutputOption = Annotated[
-    RecordOutput, output_option(RecordOutput, "For people, or records as JSON Lines (current and json are the same).")
-]
+OutputOption = Annotated[RecordOutput, output_option(RecordOutput, "Print text, or JSON Lines with json or current.")]
 
 
 @with_settings(*READING, *past.ASKING)
@@ -29,11 +27,11 @@ OutputOption = Annotated[
 def get(
     settings: Settings,
     filters: dict[str, Any],
-    target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", help="As in kubectl. Else all.")] = None,
+    target: Target = None,
     name: Name = None,
     all_namespaces: AllNamespaces = False,
     everything: Annotated[
-        bool, typer.Option("--all", help="Deleted roots too; in the table, also parts and healthy plumbing.")
+        bool, typer.Option("--all", help="Also show deleted objects, and all that the table hides by default.")
     ] = False,
     at: past.At = None,
     history: past.History = None,

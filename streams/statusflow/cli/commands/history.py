@@ -1,6 +1,4 @@
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from statusflow.cli import filters as flags
 from statusflow.cli import past, render
@@ -8,7 +6,7 @@ from statusflow.cli.answers.history import answer
 from statusflow.cli.commands.tail import EventOutput, OutputOption
 from statusflow.cli.filters import with_filters
 from statusflow.cli.options import with_settings
-from statusflow.cli.reading import AllNamespaces, Name
+from statusflow.cli.reading import AllNamespaces, Name, Target
 from statusflow.records.selection import RootSelection
 from statusflow.settings import Settings
 
@@ -18,7 +16,7 @@ from statusflow.settings import Settings
 def history(
     settings: Settings,
     filters: dict[str, Any],
-    target: Annotated[str | None, typer.Argument(metavar="[KIND[/NAME]]", help="As in kubectl. Else all.")] = None,
+    target: Target = None,
     name: Name = None,
     since: past.Since = None,
     until: past.Until = None,

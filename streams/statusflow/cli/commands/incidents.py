@@ -25,7 +25,10 @@ class IncidentOutput(StrEnum):
 def incidents(
     settings: Settings,
     filters: dict[str, Any],
-    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Tell the story of this incident.")] = None,
+    id: Annotated[
+        str | None,
+        typer.Argument(metavar="[ID]", help="Show the timeline of this incident, and the workloads that it hit."),
+    ] = None,
     all_namespaces: AllNamespaces = False,
     since: past.Since = None,
     until: past.Until = None,
@@ -33,7 +36,7 @@ def incidents(
     history: past.History = None,
     output: Annotated[
         IncidentOutput,
-        output_option(IncidentOutput, "For people, JSON Lines (json or current), or a story in Markdown."),
+        output_option(IncidentOutput, "Print text, JSON Lines with json or current, or one incident in Markdown."),
     ] = IncidentOutput.TABLE,
 ) -> None:
     if all_namespaces:

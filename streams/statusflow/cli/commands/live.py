@@ -21,7 +21,7 @@ from statusflow.settings import Settings
 def live(
     settings: Settings,
     output: Annotated[
-        EventOutput, output_option(EventOutput, "A live table (in a pipe, a line per change), or JSON Lines.")
+        EventOutput, output_option(EventOutput, "Show a live table, or JSON Lines. A pipe gets a line per change.")
     ] = EventOutput.TABLE,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also append the watch events to this file, for `replay`.")
@@ -42,7 +42,7 @@ def live(
         return everything or any(names_kind(typed, group, kind) for typed in settings.kinds)
 
     settings = widened(settings, all_namespaces)
-    # The history keeps the very records that the screen shows.
+    # The history stores the same records that the screen shows, so with a history they must hold no log lines.
     shown = settings if history else settings.for_a_terminal()
     session = LiveEngine(shown, custom_rules.load(settings.rules), records_lines=settings.logs == "line")
     printer = render.ChangePrinter(asked)

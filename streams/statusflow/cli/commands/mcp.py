@@ -5,7 +5,7 @@ from typing import Annotated
 
 from statusflow.cli import logs, past
 from statusflow.cli.options import INCIDENTS, READING, duration, with_settings
-from statusflow.cli.reading import hush
+from statusflow.cli.reading import log_only_warnings
 from statusflow.cli.text import say
 from statusflow.settings import Settings
 
@@ -17,13 +17,15 @@ TIMEOUT_SECONDS = 50
 def mcp(
     settings: Settings,
     history: past.History = None,
-    timeout: Annotated[float, duration("How long a call may take; 0 for no limit.", TIMEOUT_SECONDS)] = TIMEOUT_SECONDS,
+    timeout: Annotated[
+        float, duration("How long a call may take. 0 means no limit.", TIMEOUT_SECONDS)
+    ] = TIMEOUT_SECONDS,
 ) -> None:
     from statusflow.cli.mcp.calls import Calls
     from statusflow.cli.mcp.server import serve, server_for
     from statusflow.cli.mcp.tools import Sources
 
-    hush(settings)
+    log_only_warnings(settings)
     logs.keep_warnings()
     if sys.stdin.isatty():
         say("statusflow: this command is for a coding agent to start, and waits for its requests. Ctrl-D ends it.")

@@ -23,13 +23,15 @@ DEFAULT_PORT = 6068
 @with_settings(*NOTIFYING, *FOLLOWING, "stale_after", "host", "port", "session_timeout", "replication")
 def notify(
     settings: Settings,
-    paths: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="With --dry-run, a recording.")] = None,
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE...]", help="The recordings for --dry-run.")
+    ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print who would have been told what, and send nothing.")
+        bool, typer.Option("--dry-run", help="Print the notifications for a recording, and send nothing.")
     ] = False,
-    test: Annotated[bool, typer.Option("--test", help="Send one sample to each receiver, and end.")] = False,
+    test: Annotated[bool, typer.Option("--test", help="Send one sample to each receiver, and exit.")] = False,
     output: Annotated[
-        RecordOutput, output_option(RecordOutput, "Of a dry run: for people, or JSON Lines (json or current).")
+        RecordOutput, output_option(RecordOutput, "Print a dry run as text, or as JSON Lines with json or current.")
     ] = RecordOutput.TABLE,
     all_namespaces: AllNamespaces = False,
 ) -> None:
@@ -60,7 +62,7 @@ def _run(settings: Settings) -> None:
         ProcessCollector(registry=registry)
         source = open_source(settings)
         await source.check_reachable()
-        # A receiver's trouble leaves it ready: a restart mends none, and one that stands by must be ready too.
+        # Readiness ignores the receivers, because a restart would not fix them. A standby process is ready too.
         app = probes(registry, lambda: model.stale or (None if model.caught_up else "catching up"))
         async with listening(app, settings.host, settings.port_or(DEFAULT_PORT)):
             await together(source.follow(model), notifier.run())

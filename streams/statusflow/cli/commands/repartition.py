@@ -6,7 +6,7 @@ from statusflow.cli.options import CONNECTION, ENGINE, with_settings
 from statusflow.errors import StatusflowError
 from statusflow.settings import MAX_PARTITIONS, Settings
 
-# Facts that the workers had yet to apply are applied here, and so under the same settings.
+# This command applies the facts that the workers had not yet applied, so it needs the same settings as they do.
 _JUDGING = (*(name for name in ENGINE if name not in ("cluster", "labels", "rules")), "retention")
 
 
@@ -14,7 +14,7 @@ _JUDGING = (*(name for name in ENGINE if name not in ("cluster", "labels", "rule
 def repartition(
     settings: Settings,
     partitions: Annotated[
-        int, typer.Option(min=1, max=MAX_PARTITIONS, metavar="N", help="How many the table is to have. Required.")
+        int, typer.Option(min=1, max=MAX_PARTITIONS, metavar="N", help="The new number of partitions. It is required.")
     ],
 ) -> None:
     from statusflow import custom_rules

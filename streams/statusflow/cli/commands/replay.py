@@ -20,7 +20,10 @@ from statusflow.records.text.printable import printable
 from statusflow.settings import Settings
 
 Files = Annotated[
-    list[str], typer.Argument(metavar="FILE...", help="JSON, JSON Lines or YAML, gzipped or not; - for standard input.")
+    list[str],
+    typer.Argument(
+        metavar="FILE...", help="Files of JSON, JSON Lines or YAML, which may be gzipped. - reads standard input."
+    ),
 ]
 
 
@@ -36,7 +39,7 @@ def replay(
     settings: Settings,
     paths: Files,
     output: Annotated[
-        ReplayOutput, output_option(ReplayOutput, "A table of the changes, or JSON Lines of one topic.")
+        ReplayOutput, output_option(ReplayOutput, "Print the changes as text, or the named topic as JSON Lines.")
     ] = ReplayOutput.TABLE,
     history: past.KeepHistory = None,
     everything: render.Everything = False,
@@ -47,7 +50,7 @@ def replay(
     size = reading.total_size(paths)
     # A bar would fight with output that streams to the same terminal.
     with progress("Replaying", size, wanted=output is ReplayOutput.CURRENT or not sys.stdout.isatty()) as advance:
-        for published in _kept(history, engine, run(engine, reading.read(paths, advance))):
+        for published in _stored(history, engine, run(engine, reading.read(paths, advance))):
             rejected += len(published.rejected)
             if output is ReplayOutput.TABLE:
                 for change in published.changes:
@@ -64,12 +67,12 @@ def replay(
     if size == 0:
         say("The input is empty.")
     elif not engine.current and not rejected and output is ReplayOutput.TABLE:
-        say("No root in the input. A Pod with a controller is reported under that controller: include it too.")
+        say("The input has no workload. A Pod is reported under its controller, so include the controller too.")
     if rejected:
         raise typer.Exit(1)
 
 
-def _kept(
+def _stored(
     history: str | None, engine: local.LocalEngine, outputs: Iterator[local.Published]
 ) -> Iterator[local.Published]:
     if not history:
@@ -83,7 +86,7 @@ def _kept(
 
 
 def run(engine: local.LocalEngine, documents: Iterable[reading.Document]) -> Iterator[local.Published]:
-    """Replays to the end, and complains of each rejected event on the way."""
+    """Replays to the end, and reports each rejected event."""
     for document in reading.replayable(documents, say):
         published = engine.receive(document.items)
         for rejected in abridged(published.rejected):

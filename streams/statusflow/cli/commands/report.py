@@ -28,13 +28,18 @@ def report(
     filters: dict[str, Any],
     by: Annotated[
         str | None,
-        typer.Option(metavar="GROUP", help="A label, or name, namespace, kind, cluster, node or cause. Default: team."),
+        typer.Option(
+            metavar="GROUP",
+            help="Group by a label, or by name, namespace, kind, cluster, node or cause. Default: team.",
+        ),
     ] = None,
     since: past.Since = None,
     until: past.Until = None,
     history: past.History = None,
-    output: Annotated[ReportOutput, output_option(ReportOutput, "For people, JSON Lines or CSV.")] = ReportOutput.TABLE,
-    everything: Annotated[bool, typer.Option("--all", help="Also count parts and plumbing.")] = False,
+    output: Annotated[ReportOutput, output_option(ReportOutput, "Print text, JSON Lines or CSV.")] = ReportOutput.TABLE,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also count parts of other workloads, and objects such as Services and Nodes.")
+    ] = False,
     compare: Annotated[bool, typer.Option(help="With --since, also give the figures of the period before.")] = True,
     all_namespaces: AllNamespaces = False,
 ) -> None:

@@ -13,9 +13,9 @@ from statusflow.settings import Settings
 @with_settings()
 def restore(
     settings: Settings,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="What `statusflow backup` wrote.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that `statusflow backup` wrote.")],
     history: Annotated[
-        str | None, typer.Option(metavar="PATH-or-URL", help="A new SQLite file, or an empty PostgreSQL database.")
+        str | None, typer.Option(metavar="PATH-or-URL", help="Fill this new SQLite file or empty PostgreSQL database.")
     ] = None,
 ) -> None:
     from statusflow.history.storage import backups

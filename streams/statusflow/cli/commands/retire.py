@@ -10,7 +10,7 @@ from statusflow.settings import Settings
 @with_settings(*CONNECTION)
 def retire(
     settings: Settings,
-    name: Annotated[str, typer.Argument(metavar="CLUSTER", help="The name that its records have.")],
+    name: Annotated[str, typer.Argument(metavar="CLUSTER", help="The cluster's name in statusflow's records.")],
     direct: Annotated[bool, typer.Option("--direct", hidden=True)] = False,
 ) -> None:
     from statusflow import retiring

@@ -33,7 +33,7 @@ rules = typer.Typer(cls=CommandGroup, no_args_is_help=True, rich_markup_mode=Non
 
 _COLOURS = {"-": "red", "+": "green"}
 _LOG_BYTES = 128 * 1024
-_BYTE_ORDER_MARK = 4
+_BYTE_ORDER_MARK_BYTES = 4
 
 
 class DiffOutput(StrEnum):
@@ -45,12 +45,14 @@ class DiffOutput(StrEnum):
 @with_settings("rules")
 def check(
     settings: Settings,
-    paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="The same as --rules.")] = None,
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="The rules to check, as with --rules.")
+    ] = None,
     log: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Show what the signatures find in this log. - is standard input.")
+        str | None, typer.Option(metavar="FILE", help="Try the signatures on this log. - reads standard input.")
     ] = None,
 ) -> None:
-    """Report each mistake with its file and line, or else list the rules, or try the signatures on a log."""
+    """Report each mistake in your rules with its file and line. If there are none, list the rules."""
     found = find([*(paths or ()), *settings.rules])
     for remark in (*found.notes, *found.mistakes):
         say(str(remark))
@@ -70,7 +72,7 @@ def _end_of(log: str) -> str:
     """A log can be far larger than memory, and only its end is ever fetched from a cluster."""
     try:
         with nullcontext(sys.stdin.buffer) if log == "-" else open(log, "rb") as stream:
-            start, end = stream.read(_BYTE_ORDER_MARK), b""
+            start, end = stream.read(_BYTE_ORDER_MARK_BYTES), b""
             while chunk := stream.read(_LOG_BYTES):
                 end = end[-_LOG_BYTES:] + chunk
     except OSError as error:
@@ -124,13 +126,14 @@ def diff(
     settings: Settings,
     paths: Files,
     base: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="The rules to compare with. Else none of your own.")
+        list[str] | None,
+        typer.Option(metavar="PATH", help="The rules to compare with. The default is the built-in ones."),
     ] = None,
     output: Annotated[
-        DiffOutput, output_option(DiffOutput, "Text, or a line of JSON for each root that differs.")
+        DiffOutput, output_option(DiffOutput, "Print text, or a line of JSON for each workload that differs.")
     ] = DiffOutput.TEXT,
 ) -> None:
-    """Replay a recording under --base and under --rules, and show the roots that differ. Exit 1 if any do."""
+    """Replay a recording with --base and with --rules, and show what differs. Exit with 1 if anything does."""
     from statusflow.custom_rules.comparing import Run, differences
 
     if not (settings.rules or base):

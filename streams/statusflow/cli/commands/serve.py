@@ -19,7 +19,7 @@ AllowedHosts = Annotated[
     typer.Option(
         "--allowed-host",
         metavar="NAME",
-        help="Without a token, answer to this host name, besides localhost and addresses; repeatable.",
+        help="Without a token, accept this host name as well as localhost and IP addresses. You can repeat it.",
     ),
 ]
 
@@ -51,7 +51,7 @@ def serve(
     hosts = allowed_hosts or ([] if is_local else [access.ANY_HOST])
     port = settings.port_or(DEFAULT_PORT)
     if settings.alertmanagers and not notify:
-        say("statusflow: without --notify, serve tells Alertmanager nothing")
+        say("statusflow: without --notify, serve sends nothing to Alertmanager")
     place = settings.history and settings.history.get_secret_value()
     database = Database.open(place, create=True, may_be_full=True) if place else Database.in_memory()
 

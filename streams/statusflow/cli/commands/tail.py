@@ -15,16 +15,14 @@ class EventOutput(StrEnum):
     JSON = "json"
 
 
-OutputOption = Annotated[
-    EventOutput, output_option(EventOutput, "A table, or JSON Lines (changes and json are the same).")
-]
+OutputOption = Annotated[EventOutput, output_option(EventOutput, "Print text, or JSON Lines with json or changes.")]
 
 
 @with_settings(*CONNECTION)
 def tail(
     settings: Settings,
     from_start: Annotated[
-        bool, typer.Option("--from-start", help="Begin with all that the topic still holds.")
+        bool, typer.Option("--from-start", help="Start at the oldest change that Kafka still has.")
     ] = False,
     since: past.Since = None,
     output: OutputOption = EventOutput.TABLE,
@@ -38,10 +36,8 @@ def tail(
     printer = render.ChangePrinter(lambda group, kind: everything, dated=since is not None)
 
     def ready() -> None:
-        left_out = (
-            "" if everything or output is not EventOutput.TABLE else ", without parts and healthy plumbing (see --all)"
-        )
-        say(f"Following {settings.prefix}.changes{left_out}. Ctrl-C stops.")
+        hides = "" if everything or output is not EventOutput.TABLE else " Minor changes are hidden without --all."
+        say(f"Following {settings.prefix}.changes.{hides} Ctrl-C stops.")
 
     def show(event: bytes) -> None:
         if output is EventOutput.TABLE:

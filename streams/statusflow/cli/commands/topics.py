@@ -11,9 +11,9 @@ from statusflow.settings import Settings
 @with_settings(*CONNECTION, *NEW_TOPICS)
 def topics(
     settings: Settings,
-    check: Annotated[bool, typer.Option("--check", help="Only check; create nothing.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Check the topics, but create none.")] = False,
     script: Annotated[
-        bool, typer.Option("--print", help="Print what an administrator must create, and ask no broker.")
+        bool, typer.Option("--print", help="Print the commands that create the topics, without using a broker.")
     ] = False,
 ) -> None:
     import asyncio
@@ -45,7 +45,7 @@ def _print_script(settings: Settings) -> None:
     from statusflow.kafka.topics import Topics, plans
 
     names = Topics(settings.prefix)
-    print(f"# {' and '.join(names.of_table)} must have the same number of partitions, for good.")
+    print(f"# {' and '.join(names.of_table)} must have the same number of partitions, and it must never change.")
     print("# For an upgrade, `statusflow topics --check` names the pair that your table needs, and its partitions.")
     if not settings.replication:
         print("# This is for three brokers or more. With fewer, give --replication.")

@@ -7,7 +7,7 @@ from statusflow.cli import render
 from statusflow.cli.answers import explanation
 from statusflow.cli.commands.get import OutputOption, RecordOutput
 from statusflow.cli.options import READING, duration, with_settings
-from statusflow.cli.reading import Cluster, hush
+from statusflow.cli.reading import Cluster, log_only_warnings
 from statusflow.cli.text import say, write_json_lines
 from statusflow.errors import UsageError
 from statusflow.model.health import WELL, Health
@@ -16,28 +16,35 @@ from statusflow.settings import Settings
 from statusflow.waiting import gate
 
 
-@with_settings(*READING)
+@with_settings(*READING, also_without_direct=["contexts"])
 def wait(
     settings: Settings,
     targets: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[KIND/NAME...]", help="Or KIND/NAMESPACE/NAME, or KIND NAME... With --selector, KIND,KIND."
+            metavar="[KIND/NAME...]",
+            help="What to wait for. KIND/NAMESPACE/NAME and KIND NAME... work too. With --selector, give KIND,KIND.",
         ),
     ] = None,
     files: Annotated[
         list[str] | None,
-        typer.Option("--filename", "-f", metavar="PATH", help="Manifests: a file, a folder or -; repeatable."),
+        typer.Option(
+            "--filename",
+            "-f",
+            metavar="PATH",
+            help="Wait for the manifests in this file, folder or -. You can repeat it.",
+        ),
     ] = None,
-    recursive: Annotated[bool, typer.Option("--recursive", "-R", help="Read the folders within a folder too.")] = False,
+    recursive: Annotated[bool, typer.Option("--recursive", "-R", help="Also read the subfolders of a folder.")] = False,
     selectors: Annotated[
-        list[str] | None, typer.Option("--selector", "-l", metavar="SELECTOR", help="The objects with these labels.")
+        list[str] | None,
+        typer.Option("--selector", "-l", metavar="SELECTOR", help="Wait for the objects with these labels."),
     ] = None,
     skip: Annotated[
-        list[str] | None, typer.Option(metavar="KIND[/NAME]", help="Leave this out of -f or -l; repeatable.")
+        list[str] | None, typer.Option(metavar="KIND[/NAME]", help="Leave this out of -f or -l. You can repeat it.")
     ] = None,
     namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", metavar="NAME", help="For the targets that name none.")
+        str | None, typer.Option("--namespace", "-n", metavar="NAME", help="The namespace of targets that name none.")
     ] = None,
     all_namespaces: Annotated[
         bool, typer.Option("--all-namespaces", "-A", help="Apply --selector to every namespace.")
@@ -46,18 +53,26 @@ def wait(
     healths: Annotated[
         list[Health] | None,
         typer.Option(
-            "--for", case_sensitive=False, metavar="HEALTH", help="In place of Healthy and Succeeded; repeatable."
+            "--for",
+            case_sensitive=False,
+            metavar="HEALTH",
+            help="Wait for this health in place of Healthy or Succeeded. You can repeat it.",
         ),
     ] = None,
     generation: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="The least that counts. Else the cluster is asked.")
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="Accept only this generation or a later one. By default the cluster is asked for it.",
+        ),
     ] = None,
-    timeout: Annotated[float, duration("When to give up. It includes the soak.", gate.TIMEOUT)] = gate.TIMEOUT,
-    soak: Annotated[float, duration("How long each must stay well, without a crash.", 0)] = 0,
+    timeout: Annotated[float, duration("How long to wait in all, including the soak.", gate.TIMEOUT)] = gate.TIMEOUT,
+    soak: Annotated[float, duration("How long each target must stay healthy without a crash.", 0)] = 0,
     appear: Annotated[float, duration("How long a target may take to be created.", 0)] = 0,
-    grace: Annotated[float, duration("How long a root may be Degraded.", gate.GRACE)] = gate.GRACE,
+    grace: Annotated[float, duration("How long a target may be Degraded.", gate.GRACE)] = gate.GRACE,
     settle: Annotated[
-        float, duration("How long a controller that tells no generation has to react.", gate.SETTLE)
+        float, duration("How long to allow a controller that reports no observedGeneration to react.", gate.SETTLE)
     ] = gate.SETTLE,
     output: OutputOption = RecordOutput.TABLE,
 ) -> None:
@@ -70,7 +85,7 @@ def wait(
     # kubectl keeps only the last, which would let a release pass without a look at the rest.
     if len(selectors or ()) > 1:
         raise UsageError("give one --selector. For either of two values, write -l 'tier in (web,api)'")
-    hush(settings)
+    log_only_warnings(settings)
     asked = request.parse(
         targets or (),
         files=files or (),

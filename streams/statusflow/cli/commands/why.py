@@ -14,7 +14,7 @@ from statusflow.settings import Settings
 def why(
     settings: Settings,
     target: Annotated[
-        str, typer.Argument(metavar="KIND/NAME", help="Or KIND/NAMESPACE/NAME, or a name alone, such as a Pod's.")
+        str, typer.Argument(metavar="KIND/NAME", help="What to explain. KIND/NAMESPACE/NAME and a name alone work too.")
     ],
     name: Name = None,
     namespace: Namespace = None,

@@ -58,19 +58,19 @@ class Arguments(BaseModel):
 
 class _AtMoment(Arguments):
     at: Moment | None = None
-    """A past moment, from the history: 2026-03-02T09:15:00Z, or how long ago, such as 8h. Else the present."""
+    """A past moment, from the history: 2026-03-02T09:15:00Z, or how long ago, such as 8h. The default is now."""
 
 
 class _InRange(Arguments):
     since: Moment | None = None
-    """From then on: 2026-03-02T09:15:00Z, or how long ago, such as 30m, 8h or 7d. Else from the history's start."""
+    """The start: 2026-03-02T09:15:00Z, or how long ago, such as 30m, 8h or 7d. The default is the history's start."""
     until: End | None = None
-    """Up to then, written in the same way. Else to the history's end."""
+    """The end, written in the same way. The default is the history's end."""
 
 
 class _IncidentFilters(Arguments):
     namespace: Texts = []
-    """Only these namespaces. Else all. In every list, * is a wildcard, and ! before a value excludes it."""
+    """Only these namespaces. In every list, * is a wildcard, and ! before a value excludes it."""
     cluster: Texts = []
     """Only these clusters."""
     label: Texts = []
@@ -95,12 +95,12 @@ class _RootFilters(_IncidentFilters):
     q: Text = Field("", alias="search")
     """Words that must all occur in the names, labels, reasons or messages."""
     all: bool = False
-    """Also include parts of other workloads, and healthy plumbing such as Services and Nodes."""
+    """Also include parts of other workloads, and healthy objects such as Services and Nodes."""
 
 
 class _Listing(_RootFilters):
     target: Text | None = None
-    """KIND, KIND/NAME or KIND/NAMESPACE/NAME, as for kubectl: deploy, deploy/web or job/train-*. Else all kinds."""
+    """KIND, KIND/NAME or KIND/NAMESPACE/NAME, as for kubectl: deploy, deploy/web or job/train-*."""
 
 
 class Why(_AtMoment):
@@ -108,7 +108,7 @@ class Why(_AtMoment):
     """KIND/NAME as for kubectl, such as deploy/web, pod/web-58fb6-x5d8r or node/gpu-3. Or KIND/NAMESPACE/NAME, or a
     name alone. It takes no wildcard."""
     namespace: Text | None = None
-    """Its namespace. Else it is looked for."""
+    """Its namespace. Without this, statusflow searches for it."""
     cluster: Text | None = None
     """Its cluster, if several have that name."""
 
@@ -132,7 +132,7 @@ class History(_InRange, _Listing):
 
 class Report(_InRange, _RootFilters):
     by: Text | None = None
-    """What a row stands for: name, namespace, kind, cluster, node, cause, or the name of a label. Else the team."""
+    """What a row stands for: name, namespace, kind, cluster, node, cause, or the name of a label. Default: team."""
     kind: Texts = []
     """Only these kinds, as for kubectl."""
     name: Texts = []

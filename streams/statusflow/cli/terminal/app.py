@@ -134,7 +134,7 @@ class LiveApp(App[None]):
         self._table.focus()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """A slash is also part of KIND/NAME."""
+        """Lets the user type the slash of KIND/NAME into the search box."""
         return action != "search" or self.focused is not self._search
 
     def action_search(self) -> None:
@@ -142,7 +142,7 @@ class LiveApp(App[None]):
         self.set_focus(self._search)
 
     def action_health(self) -> None:
-        """Each health that some root has, from the worst, and then all again."""
+        """Steps through the healths that are present, from the worst, and then shows all roots again."""
         later = WORST_FIRST[WORST_FIRST.index(self._health) + 1 :] if self._health else WORST_FIRST
         self._health = next((health for health in later if health in self._healths), None)
         self.on_input_changed()

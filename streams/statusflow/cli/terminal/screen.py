@@ -37,7 +37,7 @@ class Screen:
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty():
-            logging.disable()  # it would write across the table, which tells of each problem itself
+            logging.disable()  # it would write across the table, which shows each problem itself
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -47,7 +47,7 @@ class Screen:
                 self._console.print(line, no_wrap=True, overflow="ellipsis")
 
     async def run(self) -> None:
-        """Until the user quits."""
+        """Shows the table until the user quits."""
         source = self._session.source
         # An exec plugin may need the terminal, and an error at the start should stay on it.
         self._console.print(f"Connecting to {', '.join(source.clusters)}...", style="dim", markup=False)

@@ -49,7 +49,7 @@ def _store(recorder: Recorder, published: Published) -> None:
     recorder.writes += 1
 
 
-def remember(week: Week, recorder: Recorder) -> None:
+def store_week(week: Week, recorder: Recorder) -> None:
     engine, published = LocalEngine(Policy(), Rules(), CLUSTER), Published()
     for at, beat in week.beats:
         published.extend(engine.receive(_decoded(beat), at))
@@ -60,12 +60,12 @@ def _heartbeat(week: Week) -> Heartbeat:
     return Heartbeat(cluster=CLUSTER, time=time.time(), watching_since=week.start)
 
 
-class LocalStage:
+class LocalPlayback:
     def __init__(self, week: Week, state: ServerState, recorder: Recorder, show: Show) -> None:
         self._week, self._state, self._recorder, self._show = week, state, recorder, show
 
     async def watch(self) -> None:
-        """For ever."""
+        """Sends heartbeats until it is cancelled."""
         self._recorder.is_filling = False
         while True:
             self._state.freshness.hear(freshness_of(beat := _heartbeat(self._week)))
@@ -86,13 +86,13 @@ class LocalStage:
             await asyncio.sleep(pace)
 
 
-class KafkaStage:
+class KafkaPlayback:
     def __init__(self, bootstrap_servers: str, folder: Path, week: Week) -> None:
         # Built without the environment: the user's own STATUSFLOW_* settings are meant for another cluster.
         # One input partition keeps the story in its order.
         self.settings = Settings.model_construct(bootstrap_servers=[bootstrap_servers], input_partitions=1)
         self._week, self._log = week, folder / "worker.log"
-        self._told = asyncio.Semaphore(0)
+        self._changes_read = asyncio.Semaphore(0)
         self._has_begun = False
         asyncio.run(generations.find(self.settings))
 
@@ -105,21 +105,20 @@ class KafkaStage:
         try:
             yield process
         finally:
-            child_processes.end(
-                process, patience=0
-            )  # its broker is about to be thrown away, so nothing is to be drained
+            # The broker's data is about to be deleted, so the worker need not finish its batch.
+            child_processes.end(process, patience=0)
 
     async def watch(self, worker: subprocess.Popen[bytes], state: ServerState, recorder: Recorder, show: Show) -> None:
-        """Shows what comes out of Kafka, for ever."""
+        """Shows the changes from Kafka and sends heartbeats, until it is cancelled."""
 
         async def print_changes() -> None:
             async with aclosing(changes.follow(self.settings, from_start=True)) as events:
                 async for event in events:
                     if self._has_begun:
                         show(event)
-                    self._told.release()
+                    self._changes_read.release()
 
-        async def mind_worker() -> None:
+        async def watch_worker() -> None:
             while worker.poll() is None:
                 await asyncio.sleep(0.2)
             raise StatusflowError(f"the worker stopped: {self._log.read_text(errors='replace').strip()[-300:]}")
@@ -132,19 +131,19 @@ class KafkaStage:
                     await asyncio.sleep(HEARTBEAT_SECONDS)
 
         following_kafka = following.follow(KafkaSource(self.settings), state, recorder)
-        await together(print_changes(), mind_worker(), send_heartbeats(), following_kafka)
+        await together(print_changes(), watch_worker(), send_heartbeats(), following_kafka)
 
     async def play(self, pace: float) -> None:
-        """Each beat waits for its changes to come back out. A rehearsal in this process tells how many to wait for."""
-        rehearsal = LocalEngine(Policy(), Rules(), CLUSTER)
+        """Sends each beat, and waits for its changes. An engine in this process predicts how many there will be."""
+        predictor = LocalEngine(Policy(), Rules(), CLUSTER)
         async with feeding.feeder(self.settings, Rules()) as feeder:
             for beat in map(_decoded, itertools.chain([self._week.survivors()], story())):
-                expected = rehearsal.receive(beat, time.time()).changes
+                expected = predictor.receive(beat, time.time()).changes
                 for item in beat:
                     if isinstance(item, WatchEvent):
                         feeder.add(item, None)
                 await feeder.flush()
                 for _ in expected:
-                    await self._told.acquire()
+                    await self._changes_read.acquire()
                 self._has_begun = True
                 await asyncio.sleep(pace)

@@ -1,0 +1,54 @@
+"""A flag that only --direct obeys is refused without it."""
+
+import pytest
+
+from statusflow.cli import logs
+from statusflow.cli.main import import_command
+from statusflow.errors import UsageError
+
+FLAGS = {"cloudpods": True, "cloudpods_scope": "project", "contexts": ["eu"], "namespaces": ["ml"]}
+
+
+@pytest.fixture(autouse=True)
+def no_command_starts(monkeypatch):
+    """Starting the log is the first thing that happens once the flags are accepted."""
+
+    def start(level):
+        raise SystemExit("accepted")
+
+    monkeypatch.setattr(logs, "start", start)
+
+
+def call(command, **flags):
+    command(**dict.fromkeys(command.__signature__.parameters) | flags)
+
+
+@pytest.mark.parametrize(
+    ("command", "setting", "flag"),
+    [
+        *((name, "cloudpods", "--cloudpods") for name in ("get", "why", "incidents", "wait", "mcp", "serve", "notify")),
+        ("get", "cloudpods_scope", "--cloudpods-scope"),
+        ("why", "contexts", "--context"),
+        ("serve", "namespaces", "--namespace"),
+    ],
+)
+def test_it_is_refused_without_direct_and_accepted_with_it(command, setting, flag):
+    with pytest.raises(UsageError, match=f"^{flag} has no effect without --direct"):
+        call(import_command(command), **{setting: FLAGS[setting]})
+    with pytest.raises(SystemExit, match="accepted"):
+        call(import_command(command), direct=True, **{setting: FLAGS[setting]})
+
+
+@pytest.mark.parametrize(
+    ("command", "setting"),
+    [("collect", "cloudpods"), ("live", "cloudpods"), ("doctor", "cloudpods"), ("wait", "contexts")],
+)
+def test_a_command_that_obeys_it_anyway_accepts_it(command, setting):
+    with pytest.raises(SystemExit, match="accepted"):
+        call(import_command(command), **{setting: FLAGS[setting]})
+
+
+def test_a_variable_is_not_refused_because_it_may_be_meant_for_another_command(monkeypatch):
+    monkeypatch.setenv("STATUSFLOW_CLOUDPODS", "true")
+    with pytest.raises(SystemExit, match="accepted"):
+        call(import_command("get"))
