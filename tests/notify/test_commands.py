@@ -28,7 +28,6 @@ def test_a_dry_run_needs_no_secret_and_the_manuals_settings_work(tmp_path):
     (tmp_path / "settings.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
     done = statusflow("notify", "--dry-run", BAD_ROLLOUT, "--config", tmp_path / "settings.toml", "-o", "json")
     assert [json.loads(line)["receiver"] for line in done.stdout.splitlines()] == ["platform-chat"]
-    assert statusflow("notify", "--dry-run", BAD_ROLLOUT).stdout in (ROOT / "README.md").read_text()
 
 
 def test_a_dry_run_says_when_all_is_quiet_and_names_bad_input():

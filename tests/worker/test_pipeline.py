@@ -104,11 +104,10 @@ def test_every_case_gives_the_bytes_of_a_replay(pipeline):
     assert sorted(pipeline.messages("actions"), key=str) == sorted(expected.actions, key=str) != []
 
 
-def test_kcat_alone_feeds_an_event_and_reads_its_change_as_the_readme_shows(pipeline):
+def test_kcat_alone_feeds_an_event_and_reads_its_change_as_the_manual_shows(pipeline):
     need("kcat")
-    (commands,) = [
-        block for block in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S) if "kcat" in block
-    ]
+    page = (ROOT / "docs/concepts/with-or-without-kafka.md").read_text()
+    (commands,) = [block for block in re.findall(r"```sh\n(.*?)```", page, re.S) if "kcat" in block]
     commands = commands.replace("127.0.0.1:9092", pipeline.bootstrap_servers).replace(
         "statusflow.", f"{pipeline.prefix}."
     )
