@@ -22,7 +22,7 @@ def until_stopped(work: Coroutine[Any, Any, T]) -> T | None:
             asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
         await asyncio.wait([task])
         if task.cancelled() and not task.cancelling():
-            raise StatusflowError("the command was cancelled from within, although it got no signal to stop")
+            raise StatusflowError("the command was cancelled from within, although nobody asked it to stop")
         return None if task.cancelled() else task.result()
 
     return asyncio.run(main())
