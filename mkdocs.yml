@@ -93,4 +93,5 @@ nav:
       - contribute/architecture.md
       - contribute/new-kind.md
       - contribute/new-rule.md
+      - contribute/fault-run.md
       - contribute/releasing.md

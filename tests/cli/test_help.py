@@ -22,7 +22,8 @@ def test_help_shows_no_python_type_and_fits_a_terminal(command):
 
 def test_help_gives_defaults_as_they_are_typed():
     shown = " ".join(statusflow("run", "--help").stdout.split())
-    assert "--stuck-after DURATION When a waiting root is stuck; 0 for never. Default: 15m." in shown
+    assert "--stuck-after DURATION A workload is stuck once it has waited for this long." in shown
+    assert "0 means never. Default: 15m." in shown
     assert "Default: 200ms." in shown
 
 

@@ -111,7 +111,7 @@ monitoring:
   serviceMonitor: false
   prometheusRule: false
   labels: {}
-  # The ServiceMonitor scrapes serve with the page's token. Without it, the metrics name no team, namespace or Node.
+  # The ServiceMonitor scrapes serve with the page's token. Without it, no metric names a cluster or a team.
   sendToken: true
   # true creates a ConfigMap with the dashboards, for Grafana's sidecar.
   dashboards: false

@@ -18,8 +18,8 @@ _LEFT_OUT = frozenset({catalogue.TEAM_INCIDENTS.name})
 
 
 class WithoutNames(Collector):
-    def __init__(self, metrics: Collector, *, hides_clusters: bool = False) -> None:
-        self._metrics, self._hides_clusters = metrics, hides_clusters
+    def __init__(self, metrics: Collector) -> None:
+        self._metrics = metrics
         self._aliases: dict[str, str] = {}
 
     def collect(self) -> Iterator[Metric]:
@@ -28,8 +28,7 @@ class WithoutNames(Collector):
                 continue
             if any(not _NAMES.isdisjoint(sample.labels) for sample in family.samples):
                 family.samples = _merged(family.samples)
-            if self._hides_clusters:
-                family.samples = self._with_aliases(family.samples)
+            family.samples = self._with_aliases(family.samples)
             yield family
 
     def _with_aliases(self, samples: list[Sample]) -> list[Sample]:

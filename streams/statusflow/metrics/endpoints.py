@@ -20,11 +20,10 @@ def probes(
     not_ready: Callable[[], str | None],
     may_see_names: Callable[[web.Request], bool] = lambda request: True,
     *,
-    hides_clusters: bool = False,
 ) -> web.Application:
     """`not_ready` gives the reason, or None. A process that cannot go on exits, so whatever answers is healthy."""
     anonymous = CollectorRegistry()
-    anonymous.register(WithoutNames(registry, hides_clusters=hides_clusters))
+    anonymous.register(WithoutNames(registry))
 
     async def metrics(request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))

@@ -86,7 +86,7 @@ def application(
     past, streams = Past(recorder, index.policy), Streams(registry, limits)
     sources, access = Sources(state, index, recorder, past), Access(token, hosts, rules)
     # A cluster's name is often that of its kubeconfig context, which can hold an account id or a project's name.
-    app = probes(registry, not_ready, access.sees_everything, hides_clusters=True)
+    app = probes(registry, not_ready, access.sees_everything)
     app.middlewares.extend([problems.as_json, access.guard, LargeReplies(limits).send])
     app.on_response_prepare.append(_add_headers)
     app.on_startup.append(past.open)

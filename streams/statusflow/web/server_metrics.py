@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterator
 
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from statusflow.history.ingest.recorder import Recorder
+from statusflow.metrics import catalogue
 from statusflow.records.read_model import ReadModel
 
 
@@ -17,11 +18,8 @@ class ServerMetrics(Collector):
     def collect(self) -> Iterator[Metric]:
         model, recorder = self._model, self._recorder
         following = model.caught_up and not model.stale
-        yield GaugeMetricFamily(
-            "statusflow_serve_following", "1 while serve is caught up and hears its source.", following
-        )
+        yield catalogue.SERVE_FOLLOWING.single(following)
         stale = sum(bool(age.warning) for age in model.freshness.ages(model.roots(), time.time(), self._stale_after))
-        yield GaugeMetricFamily("statusflow_serve_stale_clusters", "Clusters whose data may be out of date.", stale)
+        yield catalogue.SERVE_STALE_CLUSTERS.single(stale)
         if not recorder.database.is_in_memory:
-            text = "1 while the history is being written."
-            yield GaugeMetricFamily("statusflow_serve_history_writing", text, recorder.trouble is None)
+            yield catalogue.SERVE_HISTORY_WRITING.single(recorder.trouble is None)

@@ -5,8 +5,9 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
 from aiohttp import web
-from prometheus_client import CollectorRegistry, Counter, Gauge
+from prometheus_client import CollectorRegistry
 
+from statusflow.metrics import catalogue
 from statusflow.web import items
 from statusflow.web.contract import StreamQuery
 from statusflow.web.http import queries
@@ -21,10 +22,8 @@ class Streams:
     def __init__(self, registry: CollectorRegistry, limits: ClientLimits) -> None:
         self._limits = limits
         self._open: set[asyncio.Transport] = set()
-        self._gaps = Counter(
-            "statusflow_serve_stream_gaps", "Times that a client was told that it missed changes.", registry=registry
-        )
-        streams = Gauge("statusflow_serve_streams", "Open streams of server-sent events.", registry=registry)
+        self._gaps = catalogue.SERVE_STREAM_GAPS.create(registry)
+        streams = catalogue.SERVE_STREAMS.create(registry)
         streams.set_function(lambda: len(self._open))
 
     async def serve(self, request: web.Request, view: View) -> web.StreamResponse:
