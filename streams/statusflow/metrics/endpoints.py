@@ -19,7 +19,6 @@ def probes(
     registry: CollectorRegistry,
     not_ready: Callable[[], str | None],
     may_see_names: Callable[[web.Request], bool] = lambda request: True,
-    *,
 ) -> web.Application:
     """`not_ready` gives the reason, or None. A process that cannot go on exits, so whatever answers is healthy."""
     anonymous = CollectorRegistry()
