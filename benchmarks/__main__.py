@@ -15,6 +15,8 @@ from statusflow.kafka.broker import LocalKafka
 
 WITH_BROKER = {
     "throughput": throughput.measure,
+    "through-collect": throughput.through_collect,
+    "recordings": throughput.of_recordings,
     "latency": latency.measure,
     "largest": largest.measure,
     "one-namespace": largest.in_one_namespace,

@@ -5,13 +5,10 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from benchmarks.harness import RELEASE
-
 _LABELS = {
     "faust": "Plain Faust",
     "quix": "Quix Streams",
     "statusflow": "statusflow",
-    RELEASE: RELEASE.capitalize(),
     "kafka streams": "Kafka Streams (far less logic)",
 }
 

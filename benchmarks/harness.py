@@ -22,7 +22,9 @@ from benchmarks.workload import Json
 from statusflow.engine import local
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Rules
+from statusflow.engine.route.trimming import trimmed
 from statusflow.ingest.envelopes.decode import decode
+from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
 from tests.support import release
 from tests.support.objects import deployment
@@ -44,6 +46,15 @@ from statusflow.envelopes.decode import decode
 engine, now = local.for_replay(Policy(), Rules(), "default"), time.time()
 changes = sum(len(engine.receive(decode(line), now).changes) for line in sys.stdin.buffer)
 print(json.dumps([changes, {key: (record.status, record.health) for key, record in engine.current.items()}]))
+"""
+_TRIM_ON_RELEASE = """
+import sys, time
+from statusflow.envelopes.decode import decode
+from statusflow.envelopes.trim import trimmed
+
+lines, began = sys.stdin.buffer.readlines(), time.process_time()
+sent = [trimmed(event) for line in lines for event in decode(line)]
+sys.stdout.buffer.write(b"\\n".join([b"%f" % (time.process_time() - began), *sent]))
 """
 
 
@@ -86,6 +97,9 @@ class Cost:
 
 
 class Backlog:
+    is_stamped = False
+    """Each event is sent with its cluster, time and epoch."""
+
     def __init__(self, events: Iterable[tuple[str, Json]], count: int | None = None) -> None:
         self.records = [(key, encode_json(event)) for key, event in itertools.islice(events, count)]
         # A run ends with its last change, so the last event must give one.
@@ -105,20 +119,45 @@ class Backlog:
         return cost
 
     def as_released(self) -> "Backlog":
-        """With the changes and final statuses that the latest release gives, whose diagnosis differs from ours."""
-        with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, "-c", _REPLAY_ON_RELEASE]
-            env = environment(release.unpack(Path(folder), release.LATEST))
-            lines = b"\n".join(value for _, value in self.records)
-            replayed = subprocess.run(command, input=lines, env=env, stdout=subprocess.PIPE, check=True)
+        """Returns it with the changes and final statuses of the latest release, whose diagnosis differs from ours."""
         released = copy.copy(self)
-        released.changes, finals = json.loads(replayed.stdout)
+        released.changes, finals = json.loads(self._through_release(_REPLAY_ON_RELEASE))
         released.finals = {key: tuple(final) for key, final in finals.items()}
         return released
 
+    def as_collected(self) -> tuple["Backlog", float]:
+        """Returns it trimmed, stamped and keyed as `collect` sends it, and the CPU seconds that trimming took."""
+        rules, began = Rules(), time.process_time()
+        lines = [trimmed(event, rules) for _, value in self.records for event in decode(value)]
+        cpu, collected = time.process_time() - began, copy.copy(self)
+        collected.records, collected.is_stamped = [("default", line) for line in lines], True
+        return collected, cpu
+
+    def as_collected_by_release(self) -> tuple["Backlog", float]:
+        """Does the same with the latest release.
+
+        That release keys by object. The keys stay those of the roots, which spread as well and give one right result.
+        """
+        cpu, *lines = self._through_release(_TRIM_ON_RELEASE).split(b"\n")
+        collected = self.as_released()
+        collected.records = [(key, line) for (key, _), line in zip(self.records, lines, strict=True)]
+        collected.is_stamped = True
+        return collected, float(cpu)
+
+    def _through_release(self, program: str) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            env = environment(release.unpack(Path(folder), release.LATEST))
+            lines = b"\n".join(value for _, value in self.records)
+            command = [sys.executable, "-c", program]
+            return subprocess.run(command, input=lines, env=env, stdout=subprocess.PIPE, check=True).stdout
+
     def produce(self, pipeline: Pipeline, cluster: str | None = None) -> None:
         producer = confluent_kafka.Producer(pipeline.client | {"enable.idempotence": True, "linger.ms": 20})
+        epoch = format_time(time.time()).encode()
         for number, (key, value) in enumerate(self.records):
+            if self.is_stamped:
+                stamps = b',"cluster":"default","time":"%s","epoch":"%s"}' % (format_time(time.time()).encode(), epoch)
+                value = value[:-1] + stamps
             producer.produce(pipeline.topic("events"), value, key, headers={"cluster": cluster} if cluster else {})
             if number % 20_000 == 0:
                 producer.flush()

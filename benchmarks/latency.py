@@ -4,22 +4,28 @@ import json
 import statistics
 import threading
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 import confluent_kafka
 
 from benchmarks import harness, workload
 from benchmarks.harness import say, spread
 from statusflow.model.times import format_time, parse_time
+from tests.support import release
 from tests.support.pipeline import Pipeline
+from tests.support.programs import Process
 
 SECONDS = 20
-SETUPS: dict[str, tuple[int, tuple[object, ...]]] = {
-    "2 events/s, each alone": (2, ()),
-    "200 events/s": (200, ()),
-    "1,000 events/s": (1000, ()),
-    "1,000 events/s, --turn-interval 0": (1000, ("--turn-interval", 0)),
-}
+Start = Callable[[Pipeline], Process]
+SETUPS: list[tuple[str, int, Start]] = [
+    ("2 events/s, each alone", 2, Pipeline.worker),
+    ("200 events/s", 200, Pipeline.worker),
+    ("1,000 events/s", 1000, Pipeline.worker),
+    ("1,000 events/s, --turn-interval 0", 1000, lambda pipeline: pipeline.worker("--turn-interval", 0)),
+]
+if release.is_in_history(release.LATEST):
+    SETUPS += [(f"{rate:,} events/s, {harness.RELEASE}", rate, harness.start_release) for rate in (200, 1000)]
 
 
 def send_steadily(pipeline: Pipeline, records: list[tuple[str, bytes]], rate: int) -> None:
@@ -45,8 +51,8 @@ def _delays(pipeline: Pipeline, count: int) -> Iterator[float]:
     consumer.close()
 
 
-def _run(pipeline: Pipeline, backlog: harness.Backlog, rate: int, flags: tuple[object, ...]) -> tuple[float, ...]:
-    worker = pipeline.worker(*flags)
+def _run(pipeline: Pipeline, backlog: harness.Backlog, rate: int, start: Start) -> tuple[float, ...]:
+    worker = start(pipeline)
     sender = threading.Thread(target=send_steadily, args=(pipeline, backlog.records, rate))
     sender.start()
     delays = _delays(pipeline, backlog.changes)
@@ -60,12 +66,15 @@ def _run(pipeline: Pipeline, backlog: harness.Backlog, rate: int, flags: tuple[o
 
 
 def measure(brokers: str) -> None:
-    for name, (rate, flags) in SETUPS.items():
-        # As many roots as make the same share of the events a change.
-        backlog = harness.Backlog(workload.events(rate), rate * SECONDS)
-        runs = []
-        for _ in range(harness.RUNS):
+    # Each has as many roots as make the same share of its events a change.
+    backlogs = {name: harness.Backlog(workload.events(rate), rate * SECONDS) for name, rate, _ in SETUPS}
+    backlogs |= {name: backlogs[name].as_released() for name, _, start in SETUPS if start is harness.start_release}
+    runs: defaultdict[str, list[tuple[float, ...]]] = defaultdict(list)
+    # They take turns, so that a slow spell of the machine does not fall on one of them alone.
+    for _ in range(harness.RUNS):
+        for name, rate, start in SETUPS:
             with harness.fresh_pipeline(brokers) as pipeline:
-                runs.append(_run(pipeline, backlog, rate, flags))
-        p50, p99, cores = zip(*runs, strict=True)
-        say(f"{name:34} p50 {spread(p50)} ms, p99 {spread(p99)} ms, {spread(cores, 2)} of a core")
+                runs[name].append(_run(pipeline, backlogs[name], rate, start))
+    for name, figures in runs.items():
+        p50, p99, cores = zip(*figures, strict=True)
+        say(f"{name:34} p50 {spread(p50)} ms, p99 {spread(p99)} ms, {spread(cores, 3)} of a core")

@@ -1,4 +1,4 @@
-"""How cost follows size: more roots, Pods under one root, Events or Nodes; an upgrade; a second worker."""
+"""How cost follows size: more roots, Pods under one root, Events, Nodes or Services; an upgrade; a second worker."""
 
 import resource
 import statistics
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import psutil
 
-from benchmarks import harness, latency, workload
+from benchmarks import full_cluster, harness, latency, workload
 from benchmarks.harness import Backlog, say, spread
 from benchmarks.workload import Shape
 from tests.support.objects import deployment, pod
@@ -99,11 +99,15 @@ def growth(brokers: str) -> None:
     def among(nodes: int = 500, warned: float = 0.02) -> tuple[Iterator[tuple[str, workload.Json]], int]:
         return workload.cluster(workload.events(1000, shape=Shape(nodes=nodes)), nodes, warned), 30_000 + nodes
 
+    def with_services(count: int) -> tuple[Iterator[tuple[str, workload.Json]], None]:
+        return full_cluster.furnished(workload.listing(3000), 500, count), None
+
     pairs = {
         "1,000 and 10,000 roots": [(workload.events(roots), 15 * roots) for roots in (1000, 10_000)],
         "500 and 5,000 Pods under one root": [(workload.events(1, shape=Shape(pods=n)), 30_000) for n in (500, 5000)],
         "about 500 and 5,000 Events": [among(warned=share) for share in (0.022, 0.25)],
         "500 and 5,000 Nodes": [among(nodes=count) for count in (500, 5000)],
+        "200 and 2,000 Services, in a first list": [with_services(count) for count in (200, 2000)],
     }
     for name, workloads in pairs.items():
         small, large = (_microseconds(brokers, Backlog(*arguments), steady="Pods" in name) for arguments in workloads)

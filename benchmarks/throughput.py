@@ -12,6 +12,7 @@ from tests.support.programs import Process
 
 EVENTS = 30_000
 ROOTS = 1000
+COPIES_OF_RECORDINGS = 6
 
 CONTENDERS: dict[str, Callable[[Pipeline], Process]] = {
     "statusflow": harness.start_statusflow,
@@ -33,7 +34,7 @@ def measure(brokers: str, *, with_peers: bool = True) -> dict[str, list[float]]:
     """Events per CPU second, for each run. Without the peers it compares statusflow with its latest release only."""
     contenders = {name: start for name, start in CONTENDERS.items() if with_peers or name in _OUR_OWN}
     backlog = Backlog(workload.events(ROOTS), EVENTS)
-    size = statistics.median(len(value) for _, value in backlog.records)
+    size = _size(backlog)
     say(f"{len(backlog):,} events (median {size:,.0f} bytes) of {ROOTS:,} roots give {backlog.changes:,} changes")
     costs: defaultdict[str, list[Cost]] = defaultdict(list)
     released = backlog.as_released() if harness.RELEASE in contenders else backlog
@@ -51,13 +52,50 @@ def measure(brokers: str, *, with_peers: bool = True) -> dict[str, list[float]]:
             costs["consuming alone"].append(_bare(pipeline, backlog))
         costs["engine alone"].append(backlog.replay())
 
-    rates = {name: [len(backlog) / cost.cpu for cost in runs] for name, runs in costs.items()}
-    for name, runs in costs.items():
-        by_wall = [len(backlog) / cost.wall for cost in runs]
-        say(f"  {name:16} {spread(rates[name]):>28} per CPU second {spread(by_wall):>28} per second")
-    medians = {name: statistics.median(runs) for name, runs in rates.items()}
     if with_peers and "kafka streams" not in costs:
         say("  Kafka Streams is left out: it needs Maven and a JDK")
+    return _report(len(backlog), costs)
+
+
+def through_collect(brokers: str) -> None:
+    """The same objects, as the `collect` of each release sends them."""
+    whole = Backlog(workload.events(ROOTS), EVENTS)
+    sent = {"statusflow": whole.as_collected()}
+    if harness.RELEASE in CONTENDERS:
+        sent[harness.RELEASE] = whole.as_collected_by_release()
+    for name, (backlog, cpu) in sent.items():
+        say(f"{name} trims an event to a median of {_size(backlog):,.0f} bytes, in {1e6 * cpu / len(backlog):.0f} µs")
+    _compare(brokers, {name: backlog for name, (backlog, _) in sent.items()})
+
+
+def of_recordings(brokers: str) -> None:
+    backlog = Backlog(workload.recorded(COPIES_OF_RECORDINGS))
+    say(f"{len(backlog):,} recorded events (median {_size(backlog):,.0f} bytes) give {backlog.changes:,} changes")
+    backlogs = {"statusflow": backlog}
+    if harness.RELEASE in CONTENDERS:
+        backlogs[harness.RELEASE] = backlog.as_released()
+    _compare(brokers, backlogs)
+
+
+def _compare(brokers: str, backlogs: dict[str, Backlog]) -> None:
+    costs: defaultdict[str, list[Cost]] = defaultdict(list)
+    for _ in range(harness.RUNS):
+        for name, backlog in backlogs.items():
+            with harness.fresh_pipeline(brokers) as pipeline:
+                costs[name].append(harness.drain(pipeline, [CONTENDERS[name](pipeline)], backlog))
+    _report(len(backlogs["statusflow"]), costs)
+
+
+def _size(backlog: Backlog) -> float:
+    return statistics.median(len(value) for _, value in backlog.records)
+
+
+def _report(events: int, costs: dict[str, list[Cost]]) -> dict[str, list[float]]:
+    rates = {name: [events / cost.cpu for cost in runs] for name, runs in costs.items()}
+    for name, runs in costs.items():
+        by_wall = [events / cost.wall for cost in runs]
+        say(f"  {name:16} {spread(rates[name]):>28} per CPU second {spread(by_wall):>28} per second")
+    medians = {name: statistics.median(runs) for name, runs in rates.items()}
     for peer in [name for name in costs if name != "statusflow" and not name.endswith("alone")]:
         say(f"  statusflow is {medians['statusflow'] / medians[peer]:.2f} times {peer}")
     return rates

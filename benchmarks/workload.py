@@ -16,7 +16,8 @@ from typing import Any
 Json = dict[str, Any]
 
 CREATED = "2026-03-02T09:00:00Z"
-_RECORDING = Path(__file__).parents[1] / "tests/data/recordings/stories/deployment-rollback.jsonl"
+_DATA = Path(__file__).parents[1] / "tests/data"
+_RECORDING = _DATA / "recordings/stories/deployment-rollback.jsonl"
 
 
 @cache
@@ -318,3 +319,19 @@ def events(roots: int, seed: int = 1, shape: Shape | None = None) -> Iterator[tu
     while True:
         name, life = chance.choice(lives)
         yield name, next(life)
+
+
+def recorded(copies: int) -> Iterator[tuple[str, Json]]:
+    """Yields the recordings of a real kubelet and real controllers, all at once, with each copy as its own cluster.
+
+    They lose their times and heartbeats, so they arrive as a backlog of the present and no timer fires among them.
+    """
+    files = sorted(file for folder in ("real", "kubelet") for file in (_DATA / folder).glob("*.jsonl"))
+
+    def events_of(file: Path, cluster: str) -> Iterator[tuple[str, Json]]:
+        for line in map(json.loads, file.read_bytes().splitlines()):
+            if line["type"] != "BOOKMARK":
+                yield cluster, {"type": line["type"], "object": line["object"], "cluster": cluster}
+
+    streams = [events_of(file, f"{file.stem}-{copy}") for copy in range(copies) for file in files]
+    return filter(None, itertools.chain.from_iterable(itertools.zip_longest(*streams)))
