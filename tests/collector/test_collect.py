@@ -73,6 +73,20 @@ def test_topics_metrics_and_probes_with_one_kind_forbidden(collect, pipeline, na
     assert process.stop() == 0
 
 
+def test_an_edit_of_fields_that_are_not_sent_is_left_out_and_no_other_is(collect, pipeline, namespace):
+    process = collect("--kind", "cj").wait_until_ready()
+    namespace.cron_job("nightly")
+    for step, suspend in enumerate((False, True, True, False)):
+        namespace.patch("cronjobs", "nightly", {"metadata": {"finalizers": [f"example.com/step-{step}"]}})
+        namespace.patch("cronjobs", "nightly", {"spec": {"suspend": suspend}})
+    process.wait_until(lambda: values(process, "published_events_total") == {(): 3}, "three events")
+
+    specs = [event["object"].get("spec") for event in pipeline.messages("events")]
+    assert [spec["suspend"] for spec in specs if spec] == [False, True, False]
+    assert values(process, "unchanged_events_total") == {(): 4}
+    namespace.patch("cronjobs", "nightly", {"metadata": {"finalizers": None}})
+
+
 @pytest.mark.parametrize("outage", ["frozen", "killed"])
 def test_nothing_is_lost_while_kafka_is_away(collect, pipeline, kafka, namespace, outage):
     process = collect("--kind", "cj").wait_until_ready()

@@ -7,6 +7,9 @@ Each batch takes three writes, and each waits for the one before. What a crash l
     after the stubs' tombstones      nothing
 
 In any other order an object could be announced with no stub, and its deletion be missed.
+
+An event is left out if it changes no field that is sent, as a Node's heartbeat does. That is safe here, though not in a
+worker, because a watch gives every version in order: no other version can lie between the two equal ones.
 """
 
 import asyncio
@@ -17,9 +20,10 @@ from contextlib import suppress
 
 from statusflow._util.retries import Backoff
 from statusflow._util.tasks import together
-from statusflow.collector.kubernetes.inventory.announced import Observation
+from statusflow.collector.kubernetes.inventory.announced import KnownObject, Observation
 from statusflow.collector.kubernetes.inventory.topic import InventoryTopic
 from statusflow.collector.kubernetes.source import ClusterWatches
+from statusflow.engine.route.trimming import content_of
 from statusflow.errors import BrokerError
 from statusflow.ingest.events import Heartbeat, Rejected
 from statusflow.kafka import feeding, sending, topics
@@ -42,6 +46,8 @@ class Collector:
     def __init__(self, settings: Settings, source: ClusterWatches) -> None:
         self.published = 0
         """Events that Kafka has acknowledged."""
+        self.unchanged = 0
+        """Events that were left out because they changed no field that is sent."""
         self._settings = settings
         self._source = source
         self._topic = topics.Topics(settings.prefix).inventory
@@ -132,7 +138,8 @@ class Collector:
     async def _deliver(self, feeder: feeding.Feeder) -> None:
         stubs: dict[bytes, bytes | None] = {}
         deleted: dict[bytes, bool] = {}
-        added, beats = 0, deque(self._beats)
+        contents: dict[KnownObject, int] = {}
+        added, unchanged, beats = 0, 0, deque(self._beats)
         for observation in self._batch:
             event = observation.event
             # Each heartbeat says that all before it has been sent, so it goes between the events in their order.
@@ -141,18 +148,27 @@ class Collector:
             if observation.stub:
                 stubs[observation.key] = observation.stub
             try:
-                feeder.add(event, None)
+                line = feeder.trim(event)
             except Rejected as rejected:
                 # If this was a deletion the stub stays, and the next start reports it.
                 self._source.states.rejected(event.cluster or "", event.group_kind, rejected)
                 continue
+            if known := observation.known:
+                earlier, contents[known] = contents.get(known, known.content), content_of(line)
+                if earlier == contents[known]:
+                    unchanged += 1
+                    continue
+            feeder.append(event.cluster, line)
             added += 1
             deleted[observation.key] = event.deleted  # one that matches the selector again is back
 
         await feeder.sender.deliver(self._outgoing(stubs))
         await feeder.flush()
         await feeder.sender.deliver(self._outgoing({key: None for key, gone in deleted.items() if gone}))
-        self.published += added
+        # Only now, because a batch whose write has failed is delivered again.
+        for known, content in contents.items():
+            known.content = content
+        self.published, self.unchanged = self.published + added, self.unchanged + unchanged
         for beat in beats:
             feeder.add_heartbeat(beat)
         await feeder.flush()

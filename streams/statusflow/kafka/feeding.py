@@ -36,24 +36,28 @@ class Feeder:
 
     def add(self, event: WatchEvent, cluster: str | None) -> None:
         """Raises `Rejected`. `cluster` is for an event that names none; None leaves it to the worker's setting."""
-        check_identity(event)
         event.cluster = event.cluster or cluster
+        self.append(event.cluster, self.trim(event))
+
+    def trim(self, event: WatchEvent) -> bytes:
+        """Returns the event as it is sent. Raises `Rejected`."""
+        check_identity(event)
         try:
             value = trimmed(event, self._rules)
         except (ValueError, RecursionError) as error:
             raise rejection(error) from None
         if len(value) > self._limit:
             raise Rejected("TooLarge", f"the event has {len(value)} bytes, and {self._topic} takes {self._limit}")
-        self._append(event.cluster, value)
+        return value
 
     def add_heartbeat(self, beat: Heartbeat) -> None:
         times = {"time": beat.time, "watching_since": beat.watching_since}
         fields = {name: format_time(time) for name, time in times.items() if time}
         bookmark = {"type": "BOOKMARK", "object": {"metadata": {}}}  # the topic's schema asks for an object
         state = {"problem": beat.problem and mask(beat.problem), "watches": beat.watches}
-        self._append(beat.cluster, encode_json({**bookmark, "cluster": beat.cluster, **fields, **state}))
+        self.append(beat.cluster, encode_json({**bookmark, "cluster": beat.cluster, **fields, **state}))
 
-    def _append(self, cluster: str | None, value: bytes) -> None:
+    def append(self, cluster: str | None, value: bytes) -> None:
         key = keys.join(cluster or "default").encode()
         self._outgoing.add(self._topic, sending.partition_for(key, self._partitions), key, value)
         self.pending_bytes += len(value)

@@ -79,7 +79,7 @@ def controlled_by(event: WatchEvent, kinds: Iterable[GroupKind]) -> bool:
     return controller is not None and controller.group_kind in kinds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reads:
     """The `Fields` structs with which a kind's spec and status are read, and the annotations that are looked at.
 

@@ -5,6 +5,7 @@ Every kind nests them in its own way, so they are looked for at any depth. Free 
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -17,12 +18,16 @@ from statusflow.model import wire
 MAX_VALUES = 128
 MAX_CHANGES = 16
 _MAX_LENGTH = 256
+_MAX_URI_LENGTH = 4096
 _MAX_DEPTH = 12
 _NOT_ENTERED = frozenset(
     ("env", "envs", "envVars", "extraEnv", "envFrom", "args", "arguments", "command", "metadata", "annotations")
 ) | frozenset(("labels", "selector", "matchLabels", "nodeSelector", "affinity", "tolerations", "parameters", "values"))
 
+_HOLDING_A_VALUE = frozenset(("image", "storageUri", "uri", "resources", "resourcesPerNode"))
+"""The keys that `_own_values` looks at."""
 _ITEM_NAMES = ("name", "groupName")
+_NESTED = (dict, list)
 
 Values = dict[tuple[str, str], str]
 """By path and field."""
@@ -43,7 +48,7 @@ def values_in(spec: Any) -> Values:
 
 
 def cut(node: Any, path: str = "", depth: int = 0) -> Any:
-    """The least of a spec in which `values_in` finds the same values, or None if it finds none."""
+    """Returns the smallest part of a spec in which `values_in` finds the same values, or None if it finds none."""
     if depth > _MAX_DEPTH:
         return None
     if isinstance(node, list):
@@ -51,9 +56,11 @@ def cut(node: Any, path: str = "", depth: int = 0) -> Any:
         return items if any(items) else None
     if not isinstance(node, dict):
         return None
-    children = ((key, cut(child, key[:64], depth + 1)) for key, child in node.items() if key not in _NOT_ENTERED)
-    kept = {key: child for key, child in children if child}
-    for field, value in _own_values(node, path):
+    kept = {}
+    for key, child in node.items():
+        if type(child) in _NESTED and key not in _NOT_ENTERED and (inner := cut(child, key[:64], depth + 1)):
+            kept[key] = inner
+    for field, value in () if _HOLDING_A_VALUE.isdisjoint(node) else _own_values(node, path):
         if field in ("image", "storage_uri"):
             kept["image" if field == "image" else "storageUri"] = value
         else:
@@ -88,7 +95,7 @@ def nodes_in(node: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, d
     elif isinstance(node, dict):
         yield path[-_MAX_LENGTH:], node
         for key, child in node.items():
-            if isinstance(child, (dict, list)) and key not in _NOT_ENTERED:
+            if type(child) in _NESTED and key not in _NOT_ENTERED:
                 yield from nodes_in(child, f"{path}.{key[:64]}" if path else key[:64], depth + 1)
 
 
@@ -103,16 +110,16 @@ def other_resources(resources: dict[str, Any]) -> dict[str, str]:
 
 
 def _name_of(item: dict[str, Any]) -> str | None:
-    """So that reordering a list is no change."""
+    """A path names an item of a list by this, so that reordering the list is no change."""
     return next((name[:64] for key in _ITEM_NAMES if isinstance(name := item.get(key), str)), None)
 
 
 def _own_values(node: dict[str, Any], path: str) -> Iterator[tuple[str, str]]:
     if isinstance(image := node.get("image"), str) and image:
-        yield "image", _without_secrets(image)
+        yield "image", _without_secrets(image[:_MAX_URI_LENGTH])
     uri = node.get("storageUri") or (node.get("uri") if path.endswith("model") else None)
     if isinstance(uri, str):
-        yield "storage_uri", _without_secrets(uri)
+        yield "storage_uri", _without_secrets(uri[:_MAX_URI_LENGTH])
     resources = node.get("resources") or node.get("resourcesPerNode")
     if isinstance(resources, dict):
         limits, requests = (
@@ -124,9 +131,10 @@ def _own_values(node: dict[str, Any], path: str) -> Iterator[tuple[str, str]]:
             yield "memory_limit", str(limits["memory"])
 
 
+@lru_cache(maxsize=1024)  # a cluster has few images, and masking one takes long
 def _without_secrets(uri: str) -> str:
-    """Its user and its query go altogether. A new signature is no change of the model, and would pass for one."""
-    uri, digest = uri[:4096], ""
+    """Removes the whole user and query. Otherwise a new signature would look like a change of the model."""
+    digest = ""
     if pinned := _DIGEST.search(uri):
         uri, digest = uri[: pinned.start()], pinned[0]
     if (user := _USER.search(uri)) and re.search("[?#]", user[0]):

@@ -183,6 +183,11 @@ _COLLECTOR = Group("The collector", ("collect",))
 PUBLISHED_EVENTS = _COLLECTOR.counter(
     "statusflow_collector_published_events_total", (), "This counts the events that Kafka has acknowledged."
 )
+UNCHANGED_EVENTS = _COLLECTOR.counter(
+    "statusflow_collector_unchanged_events_total",
+    (),
+    "This counts the events that were left out because they changed no field that statusflow reads.",
+)
 KAFKA_WAIT = _COLLECTOR.gauge(
     "statusflow_collector_kafka_wait_seconds", (), "This is how long the current write to Kafka has waited."
 )

@@ -33,6 +33,9 @@ class Publisher(Protocol):
     def published(self) -> int: ...
 
     @property
+    def unchanged(self) -> int: ...
+
+    @property
     def waiting_seconds(self) -> float: ...
 
     def not_ready(self) -> str | None: ...
@@ -61,6 +64,7 @@ class _PublisherMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield catalogue.PUBLISHED_EVENTS.single(self._publisher.published)
+        yield catalogue.UNCHANGED_EVENTS.single(self._publisher.unchanged)
         yield catalogue.KAFKA_WAIT.single(self._publisher.waiting_seconds)
         yield catalogue.INVENTORY_OBJECTS.single(self._objects())
 

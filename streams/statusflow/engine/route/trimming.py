@@ -5,9 +5,9 @@ declares what it `reads`. A kind that is judged by convention gets what the conv
 rule also gets what that rule needs.
 """
 
-from collections.abc import Iterable
-from functools import partial, reduce
-from typing import Any
+import re
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,30 +18,59 @@ from statusflow.ingest.envelopes.encode import encode
 from statusflow.ingest.events import Metadata, WatchEvent
 from statusflow.ingest.explains_only import EXPLAINS_ONLY
 from statusflow.ingest.fields.lenient import decode_any
-from statusflow.ingest.fields.projection import cut_for, merged
+from statusflow.ingest.fields.projection import Cut, cut_for, merged
 from statusflow.ingest.fields.rule_fields import needed_by
 from statusflow.ingest.masking.redaction import redacted
 from statusflow.kinds import muting, spec_values, template_digests
-from statusflow.kinds.children.events import EVENTS, EventFields
+from statusflow.kinds.children.events import ABOUT_OTHERS, EVENTS, EventFields
 from statusflow.kinds.children.evidence import EVIDENCE, EvidenceFields
-from statusflow.kinds.declaration import Kind
+from statusflow.kinds.declaration import Kind, Reads
 from statusflow.kinds.kubernetes import generic
 from statusflow.model.texts import clip
 
 Json = dict[str, Any]
 
-_OF_EVERY_KIND = (EXPLAINS_ONLY, *muting.ANNOTATIONS)
+_VERSION = re.compile(rb'"resourceVersion":"\d+"')
+
+
+class _Cuts(NamedTuple):
+    """What is kept of the objects of one kind."""
+
+    spec: Cut
+    status: Cut
+    whole: Cut | None
+    annotations: tuple[str, ...]
+
+
+class _Sent(msgspec.Struct, gc=False):
+    object: msgspec.Raw
+    epoch: str = ""
+
+
+_sent = msgspec.json.Decoder(_Sent).decode
 
 
 def trimmed(event: WatchEvent, rules: Rules) -> bytes:
-    """A watch event as one line of JSON."""
+    """Returns the event as one line of JSON."""
     return encode(event, partial(_object, rules=rules))
 
 
+def content_of(line: bytes) -> int:
+    """Hashes a trimmed event's object, without its version, and its epoch. Hashes compare only within one process."""
+    sent = _sent(line)
+    return hash((sent.epoch, _VERSION.sub(b"", sent.object, count=1)))
+
+
 def _object(event: WatchEvent, rules: Rules) -> Json:
-    whole = decode_any(event.raw)
-    kept = _declared(whole, event, rules.registry.kind(event.group_kind))
-    if text := rules.text_for(event.group_kind):
+    kind, text = rules.registry.kind(event.group_kind), rules.text_for(event.group_kind)
+    cuts = _cuts_for(kind.reads, fields_of(event.group_kind))
+    if text or cuts.whole or event.group_kind in ABOUT_OTHERS:
+        whole = decode_any(event.raw)
+    else:
+        # The metadata is decoded already, without its `managedFields`, which are often half of the object.
+        whole = {"spec": decode_any(event.spec), "status": decode_any(event.status)}
+    kept = _declared(whole, event, kind, cuts)
+    if text:
         kept = merged(kept, needed_by(text, whole))
     if isinstance(spec := whole.get("spec"), dict) and spec and not kept.get("spec"):
         kept["spec"] = {min(spec): None}  # an empty spec would say that the sender left it out
@@ -55,9 +84,9 @@ def _object(event: WatchEvent, rules: Rules) -> Json:
     return {"apiVersion": event.api_version, "kind": event.group_kind[1], **kept}
 
 
-def _declared(whole: Json, event: WatchEvent, kind: Kind) -> Json:
-    annotations, reads = event.metadata.annotations, kind.reads | fields_of(event.group_kind)
-    read = {name: annotations[name] for name in (*reads.annotations, *_OF_EVERY_KIND) if name in annotations}
+def _declared(whole: Json, event: WatchEvent, kind: Kind, cuts: _Cuts) -> Json:
+    annotations = event.metadata.annotations
+    read = {name: annotations[name] for name in cuts.annotations if name in annotations} if annotations else {}
     metadata: Metadata = msgspec.structs.replace(
         event.metadata, annotations=read, generate_name=event.metadata.own_prefix
     )
@@ -71,18 +100,21 @@ def _declared(whole: Json, event: WatchEvent, kind: Kind) -> Json:
         return kept | (cut_for(EvidenceFields)(whole) or {})
 
     spec, status = whole.get("spec"), whole.get("status")
-    specs = [*_cuts(reads.spec, spec), spec_values.cut(spec)]
-    statuses = _cuts([*reads.status, root_fields.Status], status)
+    kept_spec, kept_status = merged(cuts.spec(spec), spec_values.cut(spec)), cuts.status(status)
     if not kind.resolver:
-        specs.append(generic.cut_spec(spec))
-        statuses.insert(0, generic.cut_status(status))
-    parts = {"spec": reduce(merged, specs), "status": reduce(merged, statuses)}
-    kept = reduce(merged, _cuts(reads.whole, whole), kept)
-    return kept | {name: part for name, part in parts.items() if part is not None}
+        kept_spec = merged(kept_spec, generic.cut_spec(spec))
+        kept_status = merged(generic.cut_status(status), kept_status)
+    if cuts.whole:
+        kept = merged(kept, cuts.whole(whole))
+    return kept | {name: part for name, part in (("spec", kept_spec), ("status", kept_status)) if part is not None}
 
 
-def _cuts(structs: Iterable[type], value: Any) -> list[Any]:
-    return [cut_for(struct)(value) for struct in structs]
+@cache
+def _cuts_for(of_kind: Reads, of_rules: Reads) -> _Cuts:
+    reads = of_kind | of_rules
+    whole = cut_for(*reads.whole) if reads.whole else None
+    annotations = (*reads.annotations, EXPLAINS_ONLY, *muting.ANNOTATIONS)
+    return _Cuts(cut_for(*reads.spec), cut_for(*reads.status, root_fields.Status), whole, annotations)
 
 
 def _is_about_a_secret(event: Json) -> bool:

@@ -72,9 +72,11 @@ class Objects(Graph):
             winner, losers = self._winners[fact.address], self._losers.get(fact.address, {}).values()
             rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
             return self._restructure([row, rival] if rival else [row], fact, partial(self._replace, row, fact))
-        before = {row: self.roots(row)}
+        before, has_news = {row: self.roots(row)}, _tells(held) != _tells(fact)
+        if not has_news and held.version.deleted == fact.version.deleted:
+            return self._update_unchanged(row, fact, before[row])
         is_used = fact.warning or fact.address in self._users or (not is_leaf and _has_other_parts(held, fact))
-        if is_used and _tells(held) != _tells(fact):
+        if is_used and has_news:
             before |= self._snapshot(self._joiners(row, fact))
         _take_news(held, fact)
         concerned, pushed = self._move(before)
@@ -114,6 +116,16 @@ class Objects(Graph):
         if pushed:
             self._note(pushed)
         return concerned
+
+    def _update_unchanged(self, row: ObjectRow, fact: Fact, roots: Roots) -> Concerned:
+        """Does the same as `update`, for a version that tells others what the last one did. No join is run again."""
+        _take_news(row.fact, fact)
+        for root in roots:
+            if index := self._children.get(root):
+                index.note_time(row)
+        if fact.version.deleted or not roots:
+            self._note([row])
+        return {}
 
     def _is_alike_to_others(self, held: Fact, new: Fact) -> bool:
         """It keeps its place among its namesakes, has the same children, and passes the same labels and muting down."""

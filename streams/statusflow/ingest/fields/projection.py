@@ -1,47 +1,79 @@
 """Cuts decoded JSON down to the fields that a `Fields` struct reads, so that the struct reads the same from it."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 from msgspec import inspect
 
 Cut = Callable[[Any], Any]
-"""Gives the part of a value that is read, or None if there is none."""
+"""Returns the part of a value that is read, or None if there is none."""
+
+_CONTAINERS = (dict, list)
 
 
 @cache
-def cut_for(struct: type) -> Cut:
-    return _cut_for(inspect.type_info(struct))
+def cut_for(*structs: type) -> Cut:
+    """Returns the cut that keeps what any of these structs reads. It goes through the value only once."""
+    return _cut_for([inspect.type_info(struct) for struct in structs])
 
 
 def merged(one: Any, other: Any) -> Any:
-    """Of two cuts of the same value, what either has kept."""
+    """Joins two cuts of the same value, and keeps what either has kept."""
     if type(one) is dict and type(other) is dict:
-        return one | {key: merged(one.get(key), value) for key, value in other.items()}
+        found = one.copy()
+        for key, value in other.items():
+            found[key] = merged(one[key], value) if key in one else value
+        return found
     if type(one) is list and type(other) is list:
         return list(map(merged, one, other))
     return other if one is None else one
 
 
-def _cut_for(wanted: inspect.Type) -> Cut:
-    match wanted:
-        case inspect.StructType(fields=fields):
-            return _of_struct({field.encode_name: _cut_for(field.type) for field in fields})
-        case inspect.DictType(value_type=item):
-            return _of_dict(_cut_for(item))
-        case inspect.ListType(item_type=item):
-            return _of_list(_cut_for(item))
-        case inspect.UnionType(types=options):
-            return next((cut for cut in map(_cut_for, options) if cut is not _scalar), _scalar)
-    return _scalar
+def _cut_for(types: list[inspect.Type]) -> Cut:
+    """`types` are all the types as which one value is read."""
+    fields: defaultdict[str, list[inspect.Type]] = defaultdict(list)
+    values, items, is_struct, is_scalar = [], [], False, False
+    for wanted in map(_without_union, types):
+        match wanted:
+            case inspect.StructType():
+                is_struct = True
+                for field in wanted.fields:
+                    fields[field.encode_name].append(field.type)
+            case inspect.DictType():
+                values.append(wanted.value_type)
+            case inspect.ListType():
+                items.append(wanted.item_type)
+            case _:
+                is_scalar = True
+
+    cuts: list[Cut] = [_scalar] if is_scalar else []
+    cuts += [_of_struct({name: _cut_for(read) for name, read in fields.items()})] if is_struct else []
+    cuts += [_of_dict(_cut_for(values))] if values else []
+    cuts += [_of_list(_cut_for(items))] if items else []
+    return cuts[0] if len(cuts) == 1 else lambda value: reduce(merged, [cut(value) for cut in cuts], None)
+
+
+def _without_union(wanted: inspect.Type) -> inspect.Type:
+    """An optional struct, dictionary or list is cut like a plain one. Any other union is of scalars."""
+    options = wanted.types if isinstance(wanted, inspect.UnionType) else ()
+    nested = (one for one in options if isinstance(one, inspect.StructType | inspect.DictType | inspect.ListType))
+    return next(nested, wanted)
 
 
 def _of_struct(fields: dict[str, Cut]) -> Cut:
     def cut(value: Any) -> Any:
         if type(value) is not dict:
             return None
-        return {key: kept for key, item in value.items() if key in fields and (kept := fields[key](item)) is not None}
+        found = {}
+        for key, item in value.items():
+            if key in fields:
+                # Most values are texts, which are worth saving a call for.
+                kept = item if (inner := fields[key]) is _scalar and type(item) is str else inner(item)
+                if kept is not None:
+                    found[key] = kept
+        return found
 
     return cut
 
@@ -56,4 +88,4 @@ def _of_list(item: Cut) -> Cut:
 
 
 def _scalar(value: Any) -> Any:
-    return None if type(value) is dict or type(value) is list else value
+    return None if type(value) in _CONTAINERS else value

@@ -73,6 +73,18 @@ def decode_stub(stored: bytes) -> Stub:
     )
 
 
+class KnownObject(msgspec.Struct, eq=False, gc=False):
+    stored: bytes
+    """The stub stays encoded, because a large cluster has hundreds of thousands of them."""
+    namespace: str
+    selector: str
+    explains_only: bool
+    version: str = ""
+    """The last resourceVersion, if this process announced it. It is not stored: that would double the writes."""
+    content: int | None = None
+    """A hash of what Kafka last acknowledged of it, if this process sent that."""
+
+
 @dataclass(frozen=True, slots=True)
 class Observation:
     """An event, and what it does to the inventory."""
@@ -82,16 +94,8 @@ class Observation:
     """The key of the object's stub. It is empty for an Event, which has no stub."""
     stub: bytes | None
     """It must be stored before the event is sent. It is None for a deletion, and if the stored stub is still right."""
-
-
-class KnownObject(msgspec.Struct, gc=False):
-    stored: bytes
-    """The stub stays encoded, because a large cluster has hundreds of thousands of them."""
-    namespace: str
-    selector: str
-    explains_only: bool
-    version: str = ""
-    """The last resourceVersion, if this process announced it. It is not stored: that would double the writes."""
+    known: KnownObject | None = None
+    """It is None for a deletion and for an Event."""
 
 
 class Inventory:
@@ -142,10 +146,11 @@ class Inventory:
             known.pop(whole.uid, None)
             return Observation(event, stub.key(), None)
         stored, held = encode_stub(stub), known.get(whole.uid)
-        known[whole.uid] = KnownObject(
-            stored, stub.namespace, selector, explains_only(whole), str(whole.resource_version)
-        )
-        return Observation(event, stub.key(), None if held and held.stored == stored else stored)
+        is_stored = held is not None and held.stored == stored
+        if not (held and is_stored):
+            held = known[whole.uid] = KnownObject(stored, stub.namespace, selector, explains_only(whole))
+        held.version = str(whole.resource_version)
+        return Observation(event, stub.key(), None if is_stored else stored, held)
 
 
 def deletion(known: KnownObject) -> WatchEvent:
