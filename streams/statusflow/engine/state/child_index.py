@@ -4,8 +4,8 @@ So an event costs the same however many children there are.
 """
 
 import bisect
-from collections.abc import Hashable, Iterator
-from functools import cache
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache, lru_cache
 from itertools import islice
 from operator import itemgetter
 from typing import Any
@@ -42,7 +42,7 @@ _position_in, _blamed_in, _row_in = itemgetter(0), itemgetter(3), itemgetter(4)
 class _Places(msgspec.Struct, gc=False):
     """Where a child with certain facts counts."""
 
-    indexes: list[Index[Any]]
+    indexes: Sequence[Index[Any]]
     sums: dict[Sum[Any], int]
     """What it adds to each."""
     entering: _Inputs
@@ -62,9 +62,7 @@ def _declared_for(facts: type, is_ordinary: bool) -> tuple[list[Index[Any]], lis
     return [one for one in fitting if isinstance(one, Index)], [one for one in fitting if isinstance(one, Sum)]
 
 
-def _places_of(facts: AnyChildFacts) -> _Places:
-    if not facts.is_ordinary:
-        return _find_places(facts, is_ordinary=False)
+def _places_of_ordinary(facts: AnyChildFacts) -> _Places:
     if not (places := _places_by_stage.get(stage := facts.stage)):
         if len(_places_by_stage) >= _MAX_STAGES:
             _places_by_stage.clear()
@@ -75,14 +73,20 @@ def _places_of(facts: AnyChildFacts) -> _Places:
 def _find_places(facts: AnyChildFacts, *, is_ordinary: bool) -> _Places:
     all_indexes, all_sums = _declared_for(type(facts), is_ordinary)
     indexes = [index for index in all_indexes if index.position(facts) is not None]
-    sums = {summed: amount for summed in all_sums if (amount := summed.amount(facts))}
-    entering: _Inputs = frozenset([*indexes, *sums])
+    sums = [(summed, amount) for summed in all_sums if (amount := summed.amount(facts))]
+    return _shared_places(tuple(indexes), tuple(sums)) if indexes or sums else _NOWHERE
+
+
+@lru_cache(maxsize=1024)
+def _shared_places(indexes: tuple[Index[Any], ...], amounts: tuple[tuple[Sum[Any], int], ...]) -> _Places:
+    sums = dict(amounts)
+    entering = _Inputs([*indexes, *sums])
     return _Places(indexes, sums, entering, entering.union([summed.loses_one for summed in sums]))
 
 
-def indexes_of(facts: AnyChildFacts) -> list[Index[Any]]:
+def indexes_of(facts: AnyChildFacts) -> Sequence[Index[Any]]:
     """Returns the indexes that hold a child with these facts."""
-    return _places_of(facts).indexes
+    return _find_places(facts, is_ordinary=facts.is_ordinary).indexes
 
 
 def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
@@ -97,7 +101,7 @@ class ChildIndex:
     It follows from the rows alone, so it is the same after a recovery.
     """
 
-    __slots__ = ("_graph", "_newest", "_root", "last_run", "occupied", "touched")
+    __slots__ = ("_graph", "_newest", "_root", "_unusual", "last_run", "occupied", "touched")
 
     def __init__(self, graph: Graph, root: ObjectRow) -> None:
         self._graph, self._root = graph, root
@@ -107,6 +111,8 @@ class ChildIndex:
         """What the evaluator keeps for as long as this index lives."""
         self.touched = _NOWHERE.entering
         """The indexes and sums that a child has entered, left or changed in since `forget_touched`."""
+        self._unusual: dict[ObjectRow, _Places] = {}
+        """Where the children count that are not ordinary. Working that out asks every index and sum."""
         self._newest: ObjectRow | None = None
         for row, facts in graph.members(root):
             self.move(row, None, facts)
@@ -180,9 +186,15 @@ class ChildIndex:
 
         Returns the rows that it may have pushed out of the first ten of an index.
         """
-        before, after = _places_of(old) if old else _NOWHERE, _places_of(new) if new else _NOWHERE
+        before = after = _NOWHERE
+        if old:
+            before = _places_of_ordinary(old) if old.is_ordinary else self._unusual.pop(row, _NOWHERE)
+        if new and new.is_ordinary:
+            after = _places_of_ordinary(new)
+        elif new and (after := _find_places(new, is_ordinary=False)) is not _NOWHERE:
+            self._unusual[row] = after
         self.touched = self.touched.union(before.leaving, after.entering)
-        if before.sums != after.sums:
+        if before is not after and before.sums != after.sums:
             self._change_sums(before.sums, after.sums)
         for index in before.indexes:
             self._take_out(index, row, old)
