@@ -20,6 +20,7 @@ import psutil
 
 from benchmarks.workload import Json
 from statusflow.engine import local
+from statusflow.engine.evaluate.evaluation import SETTLE_SECONDS
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Rules
 from statusflow.engine.route.trimming import trimmed
@@ -115,6 +116,7 @@ class Backlog:
         cpu, wall = time.process_time(), time.perf_counter()
         self.changes = sum(len(engine.receive(decode(value), now).changes) for _, value in self.records)
         cost = Cost(time.process_time() - cpu, time.perf_counter() - wall)
+        engine.advance(now + SETTLE_SECONDS)  # a status that goes back and forth is held for this long
         self.finals = {key: (record.status, record.health) for key, record in engine.current.items()}
         return cost
 

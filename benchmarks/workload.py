@@ -324,7 +324,7 @@ def events(roots: int, seed: int = 1, shape: Shape | None = None) -> Iterator[tu
 def recorded(copies: int) -> Iterator[tuple[str, Json]]:
     """Yields the recordings of a real kubelet and real controllers, all at once, with each copy as its own cluster.
 
-    They lose their times and heartbeats, so they arrive as a backlog of the present and no timer fires among them.
+    They lose their times and heartbeats, so that they arrive as a backlog of the present.
     """
     files = sorted(file for folder in ("real", "kubelet") for file in (_DATA / folder).glob("*.jsonl"))
 

@@ -161,10 +161,19 @@ class Partition(Mapping[str, Row]):
 
         if offset > self._highest:
             self._highest = offset
-            trigger = Trigger(row.time, version.received if clock is None else clock, version.received)
-            trigger.evidence, trigger.is_leaf = evidence, is_leaf
-            self._evaluate_all(row, concerned, trigger, offset, effects)
+            if is_leaf:
+                self._drop_unaffected(concerned)
+            if concerned or not is_leaf or (fact.address, fact.uid) in self.statuses:
+                trigger = Trigger(row.time, version.received if clock is None else clock, version.received)
+                trigger.evidence, trigger.is_leaf = evidence, is_leaf
+                self._evaluate_all(row, concerned, trigger, offset, effects)
         return Outcome.APPLIED
+
+    def _drop_unaffected(self, concerned: Concerned) -> None:
+        for root, moves in list(concerned.items()):
+            status = self.statuses.get((root.fact.address, root.fact.uid))
+            if status and last_run.is_unaffected(status, root, self.objects.children(root), moves):
+                del concerned[root]
 
     def _evaluate_all(
         self, row: ObjectRow, concerned: Concerned, trigger: Trigger, offset: int, effects: Effects
@@ -172,15 +181,10 @@ class Partition(Mapping[str, Row]):
         """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
         fact, own_moves = row.fact, concerned.pop(row, ())
         for root, moves in concerned.items():
-            if not (trigger.is_leaf and self._is_unaffected(root, moves)):
-                self._evaluate(root, moves, replace(trigger), offset, effects)
+            self._evaluate(root, moves, replace(trigger), offset, effects)
         if fact.root or (fact.address, fact.uid) in self.statuses:
             trigger.is_own, trigger.is_leaf = True, False
             self._evaluate(row, own_moves, trigger, offset, effects)
-
-    def _is_unaffected(self, root: ObjectRow, moves: Sequence[Move]) -> bool:
-        status = self.statuses.get((root.fact.address, root.fact.uid))
-        return status is not None and last_run.is_unaffected(status, root, self.objects.children(root), moves)
 
     @property
     def clusters(self) -> Set[str]:

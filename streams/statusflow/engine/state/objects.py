@@ -50,13 +50,7 @@ class Objects(Graph):
     def add(self, row: ObjectRow, is_leaf: bool) -> Concerned:
         """`is_leaf` is what the method of that name says of its fact. The caller needs the answer too."""
         if is_leaf:
-            # It has no namesake, and no search can find it.
-            self._size += 1
-            self._file(row)
-            self._winners[row.fact.address] = row
-            concerned, pushed = self._move({row: {}})
-            self._note([row, *pushed])
-            return concerned
+            return self._add_leaf(row)
         rival = self.at(row.fact.address)
         return self._restructure([row, rival] if rival else [row], row.fact, partial(self.load, row))
 
@@ -88,6 +82,21 @@ class Objects(Graph):
     def remove(self, row: ObjectRow) -> None:
         """It must not have replaced a namesake that is still held."""
         self._restructure([row], row.fact, partial(self._drop, row))
+
+    def _add_leaf(self, row: ObjectRow) -> Concerned:
+        """Does the same as `add`, for an object that has no namesake and that no search can find."""
+        self._size += 1
+        self._file(row)
+        self._winners[row.fact.address] = row
+        concerned: Concerned = {}
+        pushed = [row]
+        for root, told in self._reached(row).items():
+            concerned[root] = [(row, None, told)]
+            if index := self._children.get(root):
+                pushed += index.move(row, None, told)
+                index.note_time(row)
+        self._note(pushed)
+        return concerned
 
     def _stays_plain(self, row: ObjectRow, fact: Fact) -> bool:
         """Tells whether no rule has anything to join to a leaf whose links stay the same, before or after."""
@@ -177,7 +186,7 @@ class Objects(Graph):
         departures = []
         for row, earlier in before.items():
             later = self.roots(row)
-            for root in earlier | later if earlier else later:
+            for root in earlier | later:
                 old, new, index = earlier.get(root), later.get(root), self._children.get(root)
                 if differs := old != new:
                     concerned.setdefault(root, []).append((row, old, new))
