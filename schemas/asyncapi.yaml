@@ -28,8 +28,8 @@ channels:
           kafka:
             key:
               type: string
-              description: Any that is the same for one object. Without a key, statuses may be skipped on the way to the final
-                one.
+              description: The cluster's name, which keeps its events in order. With another key or none, they are ordered
+                by time.
       cloudpods-event:
         name: cloudpods-event
         summary: A Cloudpods informer value, with the resource from its key.
@@ -40,8 +40,8 @@ channels:
           kafka:
             key:
               type: string
-              description: Any that is the same for one object. Without a key, statuses may be skipped on the way to the final
-                one.
+              description: The cluster's name, which keeps its events in order. With another key or none, they are ordered
+                by time.
     bindings:
       kafka:
         topicConfiguration:
@@ -78,7 +78,7 @@ channels:
               description: cluster/group/kind/namespace/name, percent-encoded. Treat it as opaque.
       status-stuck:
         name: status-stuck
-        summary: A root has been Degraded or Progressing for too long. Once per stay.
+        summary: A root has been Degraded or Progressing for too long. It is sent once each time that this happens.
         contentType: application/cloudevents+json
         payload:
           $ref: ./status-stuck.schema.json
@@ -180,7 +180,7 @@ channels:
     messages:
       freshness:
         name: freshness
-        summary: All that a cluster told up to `heard` has been resolved and published.
+        summary: Everything that a cluster reported up to `heard` has been processed and published.
         contentType: application/json
         payload:
           $ref: ./freshness.schema.json
@@ -249,7 +249,7 @@ channels:
     messages:
       dead-letter:
         name: dead-letter
-        summary: 'Where a rejected input record lies, and why. Never its bytes: objects hold secrets.'
+        summary: Where a rejected input record is, and why it was rejected. Its content is left out, since it may be secret.
         contentType: application/json
         payload:
           $ref: ./dead-letter.schema.json

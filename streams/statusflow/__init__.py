@@ -45,7 +45,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # On first use, so that the command line starts quickly.
+    # These are imported on first use, so that the command line starts quickly.
     if name not in __all__:
         raise AttributeError(f"module 'statusflow' has no attribute {name!r}")
     is_function = name in ("replay", "subscribe", "wait")

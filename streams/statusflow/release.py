@@ -1,3 +1,3 @@
-"""The release number. Facts carry it, so a relist after an upgrade applies the new rules."""
+"""The release number. It is stored with each object, so a relist after an upgrade applies the new rules."""
 
 VERSION = "0.3.0"

@@ -1,4 +1,4 @@
-"""Bytes as text, for every file and record: UTF-8, or UTF-16 as PowerShell writes it."""
+"""Decodes files and records from UTF-8, or from UTF-16 as PowerShell writes it."""
 
 import codecs
 import io
@@ -8,7 +8,7 @@ from typing import Any
 
 NOT_TEXT = "the text is not valid UTF-8 or UTF-16"
 DAMAGE = b"\xff"
-"""Stands for what could not be decoded. No UTF-8 holds this byte."""
+"""Stands for what could not be decoded. Valid UTF-8 never contains this byte."""
 
 _PIECE = 2**20
 
@@ -25,9 +25,9 @@ def text_of(stored: bytes, errors: str = "strict") -> str:
 
 
 def lines_of(stream: io.BufferedIOBase, limit: int) -> Iterator[bytes | None]:
-    """In UTF-8 and without their ends. One that is damaged holds `DAMAGE`, so that the others can still be read.
+    """Yields the lines in UTF-8, without line endings. A damaged line contains `DAMAGE`, and raises nothing.
 
-    None stands for a line of more than `limit` bytes, which is never held whole.
+    None stands for a line of more than `limit` bytes, which is never held in memory whole.
     """
     text = _as_text(stream, "statusflow.mark")
     pieces: list[bytes] = []

@@ -6,7 +6,7 @@ import gc
 
 
 def collect_seldom() -> None:
-    """By default it walks each batch again and again, although none holds a cycle: a third of the history's time."""
+    """By default Python scans each batch many times in vain, which takes a third of the history's time."""
     gc.set_threshold(50_000)
 
 
@@ -26,6 +26,6 @@ def skip_collections_at_exit() -> None:
 
 
 def give_back() -> None:
-    """glibc keeps large blocks that were freed, and Python's small objects cannot use them. Other systems do not."""
+    """Returns freed memory to the system. Only glibc keeps large freed blocks, which small objects cannot reuse."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

@@ -8,7 +8,7 @@ V = TypeVar("V")
 
 
 class Memo(dict[K, V]):
-    """Works out a missing value, and keeps it if its key is small. A hit runs no Python code, not even that check."""
+    """Computes a missing value, and keeps it if its key is small. Unlike a wrapper, it runs no Python code on a hit."""
 
     def __init__(self, compute: Callable[[K], V], is_small: Callable[[K], bool], size: int) -> None:
         self._compute, self._is_small, self._size = compute, is_small, size

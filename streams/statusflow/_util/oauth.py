@@ -38,7 +38,7 @@ class _Metadata(msgspec.Struct):
 
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
     def redirect_request(self, *_: Any) -> None:
-        """It would take the secret along."""
+        """Refuses redirects, because they would send the secret to another address."""
 
 
 class Issuer:
@@ -53,7 +53,7 @@ class Issuer:
         return self._ask(request, _Metadata).token_endpoint
 
     def grant(self, url: str, client: tuple[str, str], fields: Mapping[str, str | None]) -> Grant:
-        """`client` is an id and a secret. A public client has none."""
+        """`client` is an id and a secret. The secret of a public client is empty."""
         request, form = _request(url), {name: value for name, value in fields.items() if value}
         if client[1]:
             pair = ":".join(map(quote_plus, client))  # RFC 6749, 2.3.1
@@ -93,7 +93,7 @@ def _request(url: str) -> urllib.request.Request:
 
 
 def expiry_of(token: str) -> float | None:
-    """If it is a JWT that has one. The signature is for the server to check."""
+    """Gives the expiry time if the token is a JWT that has one. It is up to the server to check the signature."""
     try:
         return float(msgspec.json.decode(base64.urlsafe_b64decode(f"{token.split('.')[1]}=="))["exp"])
     except (LookupError, ValueError, TypeError):

@@ -12,7 +12,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def proxy_for(server: str) -> str | None:
-    """HTTPS_PROXY and NO_PROXY as kubectl reads them: loopback is always direct, and NO_PROXY may hold networks."""
+    """Reads HTTPS_PROXY and NO_PROXY as kubectl does: loopback is always direct, and NO_PROXY may hold networks."""
     url, proxies = urlsplit(server), urllib.request.getproxies_environment()
     exempt = proxies.get("no", "").split(",")
     if is_loopback(url.hostname) or urllib.request.proxy_bypass(url.netloc) or _is_within(url.hostname, exempt):

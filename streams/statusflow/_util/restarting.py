@@ -1,4 +1,4 @@
-"""Starts this process again in its own place, so that a supervisor sees no failure and none is needed."""
+"""Restarts this process in place, so that it needs no supervisor, and a supervisor sees no failure."""
 
 import logging
 import os

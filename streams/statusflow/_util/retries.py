@@ -20,7 +20,7 @@ async def until_done(
     tell: Callable[[BaseException | None], object] = lambda error: None,
     pause: float = PAUSE_SECONDS,
 ) -> T:
-    """Errors that are not worth it to `outlast` are raised."""
+    """Retries `job` after each error for which `outlast` is true, and passes that error to `tell`. Raises any other."""
 
     async def run() -> T:  # tenacity awaits only what is declared async
         return await job()
@@ -33,7 +33,7 @@ async def until_done(
 
 
 class Backoff:
-    """For work that never ends, and so resets its waits by itself. The jitter keeps many from coming back at once."""
+    """Doubling waits for a loop that calls `reset` after a success. Jitter keeps clients from retrying all at once."""
 
     def __init__(self, first_wait: float = 0.5, longest_wait: float = 30) -> None:
         self._tries = 0

@@ -1,4 +1,4 @@
-"""Coroutines that live and end together."""
+"""Runs coroutines together, or a generator in its own thread."""
 
 import asyncio
 import threading
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 async def together(*work: Coroutine[Any, Any, None], closing_seconds: float = CLOSING_SECONDS) -> None:
-    """Until one ends or fails. Unlike a task group it raises that error itself, for the command line to print."""
+    """Runs all until one ends or fails, and cancels the rest. Unlike a task group, it raises the error unwrapped."""
     tasks = [asyncio.ensure_future(one) for one in work]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -33,41 +33,41 @@ async def together(*work: Coroutine[Any, Any, None], closing_seconds: float = CL
 async def in_own_thread(source: AsyncGenerator[T, None]) -> AsyncGenerator[T, None]:
     """Runs a generator on a loop of its own, one step each time that it is asked.
 
-    `asyncio.run` cancels every task before it closes generators, and a client whose tasks are gone cannot say goodbye.
-    Nor does a caller that blocks its loop keep that client from its heartbeats.
+    `asyncio.run` cancels every task before it closes generators, and a client without its tasks cannot close cleanly.
+    The separate loop also keeps that client's heartbeats going while the caller blocks its own loop.
     """
     started: Future[tuple[asyncio.AbstractEventLoop, asyncio.Task[Any], asyncio.Queue[Future[T]]]] = Future()
 
     async def serve() -> None:
-        wishes: asyncio.Queue[Future[T]] = asyncio.Queue()
-        started.set_result((asyncio.get_running_loop(), cast(asyncio.Task[Any], asyncio.current_task()), wishes))
+        requests: asyncio.Queue[Future[T]] = asyncio.Queue()
+        started.set_result((asyncio.get_running_loop(), cast(asyncio.Task[Any], asyncio.current_task()), requests))
         with suppress(asyncio.CancelledError):
             async with aclosing(source):
-                while (wish := await wishes.get()).set_running_or_notify_cancel():
+                while (request := await requests.get()).set_running_or_notify_cancel():
                     try:
-                        wish.set_result(await anext(source))
+                        request.set_result(await anext(source))
                     except Exception as error:
-                        wish.set_exception(error)
+                        request.set_exception(error)
                     except asyncio.CancelledError:
-                        # Ours, or that of a client's own future, which aiokafka lets escape.
-                        wish.set_exception(StatusflowError("the connection was broken off"))
+                        # We were cancelled, or aiokafka let the cancellation of one of its own futures escape.
+                        request.set_exception(StatusflowError("the connection was broken off"))
                         raise
                 await asyncio.Event().wait()
 
     thread = threading.Thread(target=lambda: asyncio.run(serve()), name="statusflow", daemon=True)
     thread.start()
-    loop, task, wishes = started.result()
+    loop, task, requests = started.result()
     try:
         while True:
-            wish: Future[T] = Future()
-            loop.call_soon_threadsafe(wishes.put_nowait, wish)
+            request: Future[T] = Future()
+            loop.call_soon_threadsafe(requests.put_nowait, request)
             try:
-                found = await asyncio.wrap_future(wish)
+                found = await asyncio.wrap_future(request)
             except StopAsyncIteration:
                 return
             yield found
     finally:
-        with suppress(RuntimeError):  # it has ended by itself
+        with suppress(RuntimeError):  # the loop has already ended
             loop.call_soon_threadsafe(task.cancel)
-        # It blocks, for two round trips as a rule: an await here could be cancelled too.
+        # This blocks, usually for two round trips, because an await here could be cancelled too.
         thread.join(CLOSING_SECONDS)

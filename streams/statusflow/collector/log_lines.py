@@ -1,4 +1,4 @@
-"""Takes the text of a log out of evidence that was made for a screen, before it is stored."""
+"""Removes the log line from evidence before it is stored, because that line is only for a terminal."""
 
 from msgspec.structs import replace
 

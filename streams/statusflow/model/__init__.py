@@ -1,1 +1,1 @@
-"""The public messages and the health words."""
+"""The public messages and the values of `health`."""

@@ -1,4 +1,4 @@
-"""Which times the history holds, as every answer about the past states it."""
+"""The times that the history covers. Every answer about the past includes them."""
 
 from pydantic import AwareDatetime
 
@@ -6,19 +6,19 @@ from statusflow.model.messages import Message
 
 
 class Gap(Message):
-    """A span whose events may be missing. It counts as not observed."""
+    """A period whose events may be missing. Reports do not count that time."""
 
     since: AwareDatetime
     until: AwareDatetime
     cluster: str | None
-    """Null for all."""
+    """Null if the gap affects all clusters."""
     reason: str
 
 
 class Coverage(Message):
-    """What the history holds. The times are null while it is empty."""
+    """The period that the history covers. The times are null while it is empty."""
 
     since: AwareDatetime | None
     until: AwareDatetime | None
     gaps: list[Gap]
-    """Those that touch what was asked for."""
+    """The gaps that overlap the time that was asked for."""

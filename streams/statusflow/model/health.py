@@ -1,10 +1,10 @@
-"""The one vocabulary that every kind shares."""
+"""The values of `health`, which all kinds share."""
 
 from enum import StrEnum
 
 
 class Health(StrEnum):
-    """How a root is doing, whatever system it belongs to. The set is closed."""
+    """How a root is doing, whatever system it belongs to. No release adds a value."""
 
     HEALTHY = "Healthy"
     PROGRESSING = "Progressing"
@@ -19,7 +19,7 @@ class Health(StrEnum):
 WELL = (Health.HEALTHY, Health.SUCCEEDED)
 UNWELL = (Health.DEGRADED, Health.FAILED)
 QUIET = (*WELL, Health.DELETED)
-"""There is nothing to explain."""
+"""A root with one of these healths has no problem to explain."""
 UNHEALTHY = (*UNWELL, Health.UNKNOWN)
 
 WORST_FIRST = (

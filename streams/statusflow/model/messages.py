@@ -1,6 +1,6 @@
 """Every message that statusflow publishes, defined once. `schemas/` and the structs in `wire` are derived from these.
 
-Fields are published in the order in which they stand here.
+Fields are published in the order in which they are declared here.
 """
 
 from typing import Annotated, Any, Literal
@@ -24,7 +24,7 @@ class Owner(Message):
 
 
 class Top(Message):
-    """The highest object of a chain of owners: the thing that a person made. It is in the same namespace."""
+    """The highest object of a chain of owners: the workload that a person created. It is in the same namespace."""
 
     group: str
     kind: str
@@ -36,9 +36,9 @@ class Muting(Message):
     """What the annotations of a root, its owners and its Namespace say about its incidents."""
 
     until: AwareDatetime | None
-    """Nobody is told of them before this time."""
+    """Nobody is notified of its incidents before this time."""
     severity: Literal["warning", "info"] | None
-    """They are no more severe than this."""
+    """Its incidents are no more severe than this."""
     problem: str | None
     """Why an annotation is ignored."""
 
@@ -57,9 +57,9 @@ class Resource(Message):
     created: AwareDatetime | None
     owner: Owner | None
     labels: dict[str, str]
-    """Only those that the `labels` setting names. Those that it lacks come from its owners, then its Namespace."""
+    """The labels that the `labels` setting names. A missing label is taken from its owners, or else its Namespace."""
     part_of: Top | None = None
-    """Null if it is a top itself."""
+    """Its highest owner. Null if it is at the top itself."""
     generate_name: str | None = None
     """Its `generateName`, unless a controller made it. The runs of a sweep share it."""
     muting: Muting | None = None
@@ -72,7 +72,7 @@ class CauseSubject(Message):
     kind: str
     """`Registry`, `Image`, `Webhook`, `Scheduler`, or the kind of an object, such as `Node` or `ConfigMap`."""
     name: str
-    """An object of a kind that has namespaces is in the root's."""
+    """If the object has a namespace, that is the root's namespace."""
     pool: str | None = None
     """Present for a Node whose labels name its pool."""
     zone: str | None = None
@@ -91,7 +91,7 @@ class FieldChange(Message):
     rollout that was only asked for. `ConfigMap` and `Secret` stand for the data of one.
     """
     path: str
-    """Where it stands in the spec, as in `template.spec.containers[server]`. For a ConfigMap or a Secret, its name."""
+    """Its path in the spec, as in `template.spec.containers[server]`, or the name of a ConfigMap or a Secret."""
     old: str | None
     new: str | None
 
@@ -109,7 +109,7 @@ class SpecChange(Message):
 
 
 class Cause(Message):
-    """Why a root is not well: one of its children, or the root's own words."""
+    """Why a root is unhealthy. A cause names one of its children, or else the root itself."""
 
     kind: str
     name: str
@@ -121,7 +121,7 @@ class Cause(Message):
     node: str | None = None
     """Present for a Pod that was given a Node."""
     time: AwareDatetime | None = None
-    """When it happened or began, by the cluster's clock. Present where the cluster tells."""
+    """When it happened or began, by the cluster's clock. Present if the cluster reports a time."""
     exit_code: int | None = None
     """Present when a container exited."""
     code: str | None = None
@@ -151,20 +151,20 @@ class EpisodeOrigin(Message):
 
     subject: CauseSubject
     code: str
-    """That of the cause which named it."""
+    """The `code` of the cause that named the subject."""
     began: AwareDatetime
     ended: AwareDatetime | None
     """When another cause took its place, if one has."""
 
 
 class Episode(Message):
-    """One spell of trouble. It begins when the root is Degraded, Failed or stuck, and lasts until it serves or runs."""
+    """A period of trouble. It begins when the root is Degraded, Failed or stuck, and ends when it serves or runs."""
 
     began: AwareDatetime
     ended: AwareDatetime | None
     """Null while it goes on."""
     cause: Cause | None
-    """The best that was seen during it."""
+    """The best cause that was seen during it."""
     origin: EpisodeOrigin | None = None
     """Null if it began with a cause that names no subject."""
 
@@ -185,11 +185,11 @@ class HistoryEntry(State):
     cause: Cause | None = None
     """The first cause at that time."""
     crash: bool = False
-    """It stands for a `container.failed` event: `cause` is the crash, and the state is that of the entry before."""
+    """True for a `container.failed` event. `cause` is then the crash, and the state repeats the previous entry."""
 
 
 class Snapshot(Message):
-    """All that is known about a root at one moment."""
+    """Everything that is known about a root at one moment."""
 
     resource: Resource
     status: str
@@ -198,16 +198,16 @@ class Snapshot(Message):
     reason: str
     message: str
     causes: list[Cause]
-    """At most 10, the most telling first."""
+    """At most 10 causes, with the most useful one first."""
     details: dict[str, Any]
-    """Depends on the kind."""
+    """Further fields, which depend on the kind."""
     stuck: bool
     flapping: bool
     truncated: bool
     """A limit was reached, so causes, details or labels may be missing."""
     first_seen: AwareDatetime
     since: AwareDatetime
-    """When status or health last changed. For an initial status: at least since."""
+    """When status or health last changed. An initial status may be older than this."""
     updated: AwareDatetime
     """When the record last changed."""
     sequence: int = Field(ge=1)
@@ -215,7 +215,7 @@ class Snapshot(Message):
     version: int = Field(ge=1)
     """Counts changes of the record."""
     available: bool | None = None
-    """Whether it can serve. Null where that has no meaning: a job, Suspended, scaled to zero, or not yet up once."""
+    """Whether it can serve. Null for a job, and for a root that is Suspended, scaled to zero or has never been up."""
     health_since: AwareDatetime | None = None
     """When the health last changed. Null only in what release 0.1 wrote: use `since`."""
     causes_total: int | None = None
@@ -224,17 +224,17 @@ class Snapshot(Message):
     """The objects between this root and its first cause, from the top down."""
     generation: int | None = None
     observed_generation: int | None = None
-    """The generation that its controller has seen, where it tells."""
+    """The generation that its controller has seen, if the controller reports that."""
     last_change: SpecChange | None = None
-    """The last that statusflow saw."""
+    """The last change of its spec that statusflow saw."""
     gpus: int | None = None
-    """What its running Pods hold. Null only in what release 0.1 wrote."""
+    """The number of GPUs that its running Pods hold. Null only in what release 0.1 wrote."""
     episode: Episode | None = None
-    """Its present trouble, else its last. Null if it has had none."""
+    """Its present period of trouble, or else its last. Null if it has had none."""
     unlisted_causes: dict[str, dict[str, str]] | None = None
-    """The causes of the Pods that `causes` has no room for: by `code`, each Pod's name with its Node's, if it has one.
+    """The Pods that do not fit into `causes`, grouped by `code`. Each Pod's name maps to its Node's, if it has one.
 
-    It holds at most 500, and at most 32 KiB. Null if there are none.
+    It holds at most 500 Pods, and at most 32 KiB. Null if there are none.
     """
     recent_crash: Cause | None = None
     """The last crash of a container that is restarted in place, for an hour after it. Null at any other time."""
@@ -251,7 +251,7 @@ class EventData(Snapshot):
     """What every event in the `changes` topic carries."""
 
     initial: bool
-    """Inventory rather than news: it was already so when statusflow first saw a root that had long existed."""
+    """True if this state already existed when statusflow first saw an old root. Do not page anyone for it."""
 
 
 class ChangedData(EventData):
@@ -260,7 +260,7 @@ class ChangedData(EventData):
     seconds_in_previous: float | None
     """How long the previous status and health had lasted."""
     recovered: bool
-    """Healthy or Succeeded, and Degraded since it last was."""
+    """True if the root is Healthy or Succeeded again after it was Degraded."""
 
 
 class MilestoneData(EventData):
@@ -273,7 +273,7 @@ class MilestoneData(EventData):
 
 class StuckData(EventData):
     seconds: float
-    """How long the stay has lasted."""
+    """How long the root has been in this state."""
 
 
 class FlappingData(EventData):
@@ -319,7 +319,7 @@ class RolloutMilestone(CloudEvent):
 
 
 class StatusStuck(CloudEvent):
-    """A root has been Degraded or Progressing for too long. Once per stay."""
+    """A root has been Degraded or Progressing for too long. It is sent once each time that this happens."""
 
     type: Literal["io.statusflow.status.stuck"]
     data: StuckData
@@ -422,21 +422,21 @@ class Watches(Message):
 
 
 class Freshness(Message):
-    """All that a cluster told up to `heard` has been resolved and published."""
+    """Everything that a cluster reported up to `heard` has been processed and published."""
 
     cluster: str | None
-    """Null for the workers' own word: they have finished all input that Kafka held at `heard`."""
+    """Null if the workers themselves say that they have finished all input that Kafka held at `heard`."""
     heard: AwareDatetime
     watching_since: AwareDatetime | None = None
-    """From a heartbeat: its sender has watched without a break since then."""
+    """The heartbeat's sender has watched without a break since this time."""
     problem: str | None = None
-    """From a heartbeat: what its sender cannot watch now."""
+    """What the heartbeat's sender cannot watch now."""
     watches: list[Watches] | None = None
-    """From a heartbeat: what it speaks for. Null means the whole cluster."""
+    """The namespaces and kinds that the heartbeat covers. Null means the whole cluster."""
 
 
 class DeadLetter(Message):
-    """Where a rejected input record lies, and why. Never its bytes: objects hold secrets."""
+    """Where a rejected input record is, and why it was rejected. Its content is left out, since it may be secret."""
 
     topic: str
     partition: int
@@ -450,7 +450,7 @@ class Envelope(Message):
     cluster: str | None = None
     time: Annotated[AwareDatetime | None, Field(description="When it happened; capped at when it was received.")] = None
     epoch: AwareDatetime | None = None
-    """When the sender began its last full list. The event outranks all from before then, whatever its version."""
+    """When the sender began its last full list. The event replaces all earlier ones, whatever its version."""
 
 
 class KubernetesEvent(Envelope):
@@ -459,11 +459,11 @@ class KubernetesEvent(Envelope):
     type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"]
     object: dict[str, Any]
     watching_since: AwareDatetime | None = None
-    """Of a BOOKMARK, which is a heartbeat: since when its sender has watched without a break."""
+    """In a BOOKMARK, which is a heartbeat, this says since when its sender has watched without a break."""
     problem: str | None = None
-    """Of a BOOKMARK: what its sender cannot watch now."""
+    """In a BOOKMARK, this says what its sender cannot watch now."""
     watches: list[Watches] | None = None
-    """Of a BOOKMARK: what it speaks for. Null means the whole cluster."""
+    """In a BOOKMARK, this says which namespaces and kinds it covers. Null means the whole cluster."""
 
 
 class CloudpodsEvent(Envelope):

@@ -16,9 +16,9 @@ class QuotaHolder(Message):
     name: str
     team: str | None
     gpus: int
-    """What Kueue has reserved for it. Elsewhere, what its running Pods hold."""
+    """The GPUs that Kueue has reserved for it. Without Kueue, the GPUs that its running Pods hold."""
     since: AwareDatetime
-    """When Kueue reserved its quota. Elsewhere, since when it has had its status."""
+    """When Kueue reserved its quota. Without Kueue, when it got its present status."""
 
 
 class OtherHolders(Message):
@@ -37,7 +37,7 @@ class Queue(Message):
     place: int | None = None
     """The root's place in that ClusterQueue, from 1, if it is known."""
     holders: list[QuotaHolder] | None = None
-    """The first 50 that the reader may see, those with the most GPUs first. Null if the records do not tell."""
+    """Up to 50 holders that the reader may see, with the most GPUs first. Null if the holders are unknown."""
     others: OtherHolders = OtherHolders(workloads=0, gpus=0)
 
 
@@ -45,4 +45,4 @@ class Waiting(Message):
     """Where a root waits, and what holds the quota."""
 
     queue: Queue | None
-    """Null if it waits in none."""
+    """Null if the root is not waiting in a queue."""

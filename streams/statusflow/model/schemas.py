@@ -19,7 +19,7 @@ CHANNELS: dict[str, tuple[str, str, str, dict[str, type[BaseModel]]]] = {
     "events": (
         "receive",
         "delete",
-        "Any that is the same for one object. Without a key, statuses may be skipped on the way to the final one.",
+        "The cluster's name, which keeps its events in order. With another key or none, they are ordered by time.",
         {"kubernetes-event": messages.KubernetesEvent, "cloudpods-event": messages.CloudpodsEvent},
     ),
     "changes": (
@@ -42,7 +42,7 @@ CHANNELS: dict[str, tuple[str, str, str, dict[str, type[BaseModel]]]] = {
     "metrics": ("send", "delete", "The table partition's number.", {"metrics": messages.Metrics}),
     "dead-letters": ("send", "delete", "None.", {"dead-letter": messages.DeadLetter}),
 }
-_BESIDE_KAFKA: dict[str, type[BaseModel]] = {
+_OUTSIDE_KAFKA: dict[str, type[BaseModel]] = {
     "incident": incidents.ListedIncident,
     "notification": incidents.Notification,
 }
@@ -89,7 +89,7 @@ def _asyncapi() -> dict[str, Any]:
 def files() -> dict[str, str]:
     """The contents of `schemas/`, by name."""
     found = {"asyncapi.yaml": yaml.safe_dump(_asyncapi(), sort_keys=False, width=120)}
-    for models in (*(models for *_, models in CHANNELS.values()), _BESIDE_KAFKA):
+    for models in (*(models for *_, models in CHANNELS.values()), _OUTSIDE_KAFKA):
         for name, model in models.items():
             schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **model.model_json_schema()}
             found[f"{name}.schema.json"] = json.dumps(schema, indent=2) + "\n"

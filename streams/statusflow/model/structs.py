@@ -19,7 +19,7 @@ from statusflow.model import coverage, event_types, incidents, messages
 
 
 class CauseSubject(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """Spelt out, because a stored cause holds it and must be hashable."""
+    """It is written out, because a stored cause holds it and must be hashable."""
 
     kind: str
     name: str
@@ -29,7 +29,7 @@ class CauseSubject(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class FieldChange(msgspec.Struct, kw_only=True, gc=False):
-    """Spelt out, as the next one is, because `Cause` holds it."""
+    """This and `SpecChange` are written out, because `Cause` holds them."""
 
     field: str
     path: str
@@ -48,7 +48,7 @@ class SpecChange(msgspec.Struct, kw_only=True, gc=False):
 
 
 class Cause(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """A child that explains a verdict. Spelt out, because plugins build it by position and their authors need types."""
+    """A child that explains a status. It is written out, because plugins build it by position and need its types."""
 
     kind: str
     name: str
@@ -87,7 +87,7 @@ def _derive(annotation: Any) -> Any:
             (name, _derive(field.annotation), *(() if field.is_required() else (field.default,)))
             for name, field in annotation.model_fields.items()
         ]
-        # An action has the fields of its own kind only. Elsewhere a default is for reading what a release wrote.
+        # An action omits the fields of other actions. Other messages have defaults only so that old data can be read.
         sparse = annotation is messages.ActionData
         bases = tuple(_derive(base) for base in annotation.__bases__ if base is not messages.Message)
         _derived[annotation] = msgspec.defstruct(
@@ -116,7 +116,7 @@ CLOUD_EVENTS: dict[str, tuple[Any, Any]] = {
     type: (_derive(model), _derive(model.model_fields["data"].annotation))
     for type, model in {**messages.EVENT_MODELS, event_types.ACTION: messages.ActionRequested}.items()
 }
-"""By type: the struct of the event, and that of its data."""
+"""Maps each event type to the struct of the event and the struct of its data."""
 
 for _model in _OTHER_MODELS:
     _derive(_model)

@@ -20,5 +20,5 @@ Recency = tuple[str, int]
 
 
 def recency(record: Snapshot) -> Recency:
-    """Orders the records of one key. The last one written is not always the newest: a frozen worker may wake."""
+    """Orders the records of one key. The last one may not be the newest, because a frozen worker can write late."""
     return sortable(record.first_seen), record.version

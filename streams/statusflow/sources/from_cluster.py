@@ -36,7 +36,7 @@ class ClusterSource:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._listed: Reading | None = None
-        self._of_roots: LiveEngine | None = None
+        self._engine_of_roots: LiveEngine | None = None
 
     @property
     def now(self) -> float:
@@ -53,10 +53,10 @@ class ClusterSource:
         """There is nothing to check, because following fails by itself if nothing can be watched at the start."""
 
     async def follow(self, model: ReadModel) -> None:
-        await _follow(_session(self._settings), self._settings, model)
+        await _follow(_live_engine(self._settings), self._settings, model)
 
     async def follow_everything(self, model: ReadModel, changes: ChangeListener, recorder: "Recorder") -> None:
-        session = _session(self._settings)
+        session = _live_engine(self._settings)
         self._metrics.add_watches(session.source.states, session.source.lookup_counts)
         await _follow(session, self._settings, model, changes.on_change, recorder, self._metrics)
 
@@ -78,12 +78,12 @@ class ClusterSource:
             narrowed |= {"contexts": clusters, "cluster": clusters[0]}
         settings = self._settings.model_copy(update=narrowed)
         kinds = {f"{one.resource.kind}.{one.resource.group or one.resource.version}" for one in roots.found}
-        self._of_roots = _session(settings, Question(kinds, roots.needs, [one.name for one in roots.found]))
-        await _follow(self._of_roots, settings, model)
+        self._engine_of_roots = _live_engine(settings, Question(kinds, roots.needs, [one.name for one in roots.found]))
+        await _follow(self._engine_of_roots, settings, model)
 
     async def take_in_evidence(self) -> None:
-        if self._of_roots:
-            await self._of_roots.take_in_evidence()
+        if self._engine_of_roots:
+            await self._engine_of_roots.take_in_evidence()
 
     def outage(self, model: ReadModel) -> str | None:
         """The model is stale as soon as one watch fails. Its freshness tells which roots that affects."""
@@ -93,7 +93,7 @@ class ClusterSource:
         return ReadModel()
 
 
-def _session(settings: Settings, question: Question | None = None) -> LiveEngine:
+def _live_engine(settings: Settings, question: Question | None = None) -> LiveEngine:
     return LiveEngine(settings, custom_rules.load(settings.rules), question)
 
 
@@ -105,7 +105,7 @@ async def _follow(
     recorder: "Recorder | None" = None,
     metrics: "DirectMetrics | None" = None,
 ) -> None:
-    """Fails if nothing can be watched at the start. Later trouble makes the model stale, and is waited out."""
+    """Fails if nothing can be watched at the start. A later failure only marks the model as stale."""
     feed = EngineFeed(session.engine, model, metrics.count if metrics else None)
 
     def apply(published: Published) -> None:
@@ -157,8 +157,8 @@ async def _list(settings: Settings, query: Query) -> ReadModel:
     asked = query.selection.filter().namespace or query.wanted.namespace
     if (namespaces := await _namespaces(settings, kind, name, asked)) is not None:
         narrowed = settings.model_copy(update={"namespaces": namespaces})
-        session = _session(narrowed, Question([kind] if kind else [], names=[name] if name else []))
-        await together(_follow(session, narrowed, model), _catching_up(session, model))
+        session = _live_engine(narrowed, Question([kind] if kind else [], names=[name] if name else []))
+        await together(_follow(session, narrowed, model), _wait_for_listing(session, model))
     return model
 
 
@@ -178,7 +178,7 @@ async def _namespaces(settings: Settings, kind: str | None, name: str | None, as
     return settings.namespaces or await lookup.widest_namespaces(settings)
 
 
-async def _catching_up(session: LiveEngine, model: ReadModel) -> None:
+async def _wait_for_listing(session: LiveEngine, model: ReadModel) -> None:
     while not model.caught_up:
         await model.news(1)
     await session.take_in_evidence()

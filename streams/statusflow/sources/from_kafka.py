@@ -55,7 +55,7 @@ class KafkaSource:
         await connection.check_reachable(self._settings)
 
     async def follow(self, model: ReadModel) -> None:
-        # First, or old records could pass for fresh ones for a moment.
+        # Freshness is read first, because otherwise old records could look fresh for a moment.
         await self._keep_trying(model, lambda: kafka_topics.read_freshness(self._settings, model))
         if model.freshness.unknown:
             log.warning("%s. Nobody will be told if a cluster or the workers fall silent", model.freshness.unknown)
@@ -102,7 +102,7 @@ class KafkaSource:
 
         held: deque[bytes] = deque()
         try:
-            # Changes first: what happens while `current` is being read must not fall between the two.
+            # The changes are read first, so that none is missed while `current` is being read.
             starts = await changes.earlier(self._settings, held.append, last=listener.earlier)
         except MissingTopic:
             model.drop_roots()

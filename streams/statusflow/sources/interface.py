@@ -90,12 +90,12 @@ class RecordSource(Protocol):
         """A cluster is listed only for the first query, so later ones must lie within that one's namespaces."""
 
     def age_of(self, reading: Reading, clusters: Sequence[str]) -> DataAge:
-        """Tells of the clusters that fit these values of a filter, or of all if there are none."""
+        """Gives the age of the clusters that match these filter values, or of all clusters if there are no values."""
 
 
 @runtime_checkable
 class QueueSource(Protocol):
-    """A source that works out a root's queue itself. A server must, because it adds up the holders that it hides."""
+    """A source that works out a root's queue itself. A server must do so, to count the holders that it hides."""
 
     def queue_of(self, root: wire.Snapshot) -> Queue | None: ...
 
@@ -115,10 +115,10 @@ class LiveSource(RecordSource, Protocol):
         """
 
     async def check_reachable(self) -> None:
-        """Raises for trouble that following would wait out. At the start it is likely a wrong address or password."""
+        """Raises an error that `follow` would retry. At the start, it probably means a wrong address or password."""
 
     async def follow(self, model: ReadModel) -> None:
-        """Follows all records, and their freshness. It waits out an outage, and marks the model as stale meanwhile."""
+        """Follows all records, and their freshness. During an outage it retries, and marks the model as stale."""
 
     async def follow_everything(self, model: ReadModel, changes: ChangeListener, recorder: "Recorder") -> None:
         """As `follow`, but it also hands over the changes, and fills the history."""

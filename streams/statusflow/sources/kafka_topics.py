@@ -40,7 +40,7 @@ async def read(
 ) -> ReadModel:
     """Reads `current` as it is now. Records whose keys cannot fit are not decoded, and the rest are not filtered."""
     model = ReadModel()
-    # First, so that the records are at least as new as it says.
+    # Freshness is read first, so that the records are at least as new as it says.
     await read_freshness(settings, model)
     async with Follower.open(settings, Topics(settings.prefix).current) as follower:
         async for batch in follower.catch_up():
@@ -103,10 +103,10 @@ async def _follow(follower: Follower, topic: str, model: ReadModel, wanted: Filt
     report_lost_roots()
     async for batch in follower.follow():
         _apply(model, (message for message in batch if message.topic == topic), wanted)
-        if words := [message for message in batch if message.topic != topic]:
+        if heartbeats := [message for message in batch if message.topic != topic]:
             async for records in follower.catch_up(of_records):
                 _apply(model, records, wanted)
-            _hear(model, words)
+            _hear(model, heartbeats)
         report_lost_roots()
 
 
@@ -156,12 +156,12 @@ def report(model: ReadModel, trouble: str | None) -> None:
 
 
 def _hear(model: ReadModel, batch: Iterable[ConsumerRecord]) -> None:
-    for word in filter(None, (freshness.decode_freshness(message.value) for message in batch)):
-        model.freshness.hear(word)
+    for heard in filter(None, (freshness.decode_freshness(message.value) for message in batch)):
+        model.freshness.hear(heard)
 
 
 def _apply(model: ReadModel, batch: Iterable[ConsumerRecord], wanted: Filter) -> None:
     for message in batch:
         key = (message.key or b"").decode(errors="replace")
         if key and wanted.may_fit(key) and not model.apply_record(key, message.value):
-            log.warning("skipped a message in the current topic that is no statusflow record")
+            log.warning("skipped a message in the current topic that is not a statusflow record")

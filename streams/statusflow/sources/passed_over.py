@@ -5,7 +5,7 @@ from statusflow.records.read_model import ReadModel
 
 
 class PassedOver:
-    """They stay undecoded, since most answers need none of them."""
+    """Holds the left-out records that mention a name. They stay undecoded, since most answers need none of them."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -17,7 +17,7 @@ class PassedOver:
         if key in self._naming:
             self._naming[key].append(value)
         elif self._text in (value or b""):
-            # The one before may be newer: a frozen worker may wake.
+            # The previous value is kept too. It may be the newer one, because a frozen worker can write late.
             self._naming[key] = [self._last.pop(key, None), value]
         else:
             self._last[key] = value

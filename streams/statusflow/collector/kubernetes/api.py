@@ -22,7 +22,7 @@ CONNECT_SECONDS = 10
 REPLY_SECONDS = 75  # the server gives up on a list after 60 s, and says so
 MAX_LINE_BYTES = 64 * 2**20
 AS_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
-"""It takes the word List for a list, and nothing for a watch."""
+"""Format it with "List" for a list, and with an empty text for a watch."""
 METADATA_ONLY = f"{AS_METADATA.format('List')},application/json"
 _SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
 _CERTIFICATE_ALERT = re.compile(r"ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|ACCESS_DENIED)")
@@ -133,9 +133,9 @@ class Api:
 
 
 def _transport(credentials: Credentials) -> aiohttp.ClientSession:
-    """Makes the connector.
+    """Makes the HTTP session.
 
-    The client library's own would obey HTTPS_PROXY in spite of NO_PROXY, send a .netrc's login, and lack SOCKS.
+    The client library's own session would obey HTTPS_PROXY in spite of NO_PROXY, send a .netrc's login, and lack SOCKS.
     """
     configuration, tls = credentials.configuration, credentials.tls
     scheme, _, address = (configuration.proxy or "").partition("://")
@@ -183,7 +183,7 @@ async def _request(
 
 
 def _refuses_certificate(error: Exception) -> bool:
-    """The API server would answer 401, but a proxy before it refuses in the TLS handshake.
+    """The API server would answer 401, but a proxy in front of it refuses in the TLS handshake.
 
     In TLS 1.3 that alert comes only with the first read, where aiohttp keeps nothing of it but its text.
     """
@@ -210,7 +210,7 @@ def explain(error: Exception, server: str, patience: float) -> RequestFailure:
         case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
             problem = "the proxy is down, or refuses"
         case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError():
-            problem = "that is no HTTP address"
+            problem = "that is not an HTTP address"
         case aiohttp.ClientConnectorError(errno=int(number)):
             problem = os.strerror(number).lower()
         case _:

@@ -62,9 +62,9 @@ class FailureStreak:
         self._counts.clear()
 
     def is_routine(self, failure: RequestFailure) -> bool:
-        """A new CRD's first watch gets a 429, and any watch may get a 410. More than a few are trouble."""
+        """A new CRD's first watch gets a 429, and any watch may get a 410. More than a few in a row are a problem."""
         return failure.reason in (Reason.EXPIRED, Reason.THROTTLED) and self._counts[failure.reason] <= _ROUTINE_TRIES
 
 
 class LoginError(Exception):
-    """No credentials can be had. The message names the cause, and quotes no secret."""
+    """No credentials could be obtained. The message names the cause, and quotes no secret."""

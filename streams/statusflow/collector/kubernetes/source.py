@@ -214,7 +214,8 @@ class _ClusterWatcher:
                 self._state.heard = wall_clock.now()
 
     def _note_answer(self, served: ServedKinds) -> None:
-        # A broken metrics API is common, and none of our concern. With --kind, a name without a match tells of this.
+        # Only groups that statusflow knows count, since a broken metrics API is common. With --kind, the failure is
+        # reported as a name without a match.
         if self._selection.has_defaults and (unsure := sorted(served.unsure & self._selection.known_groups)):
             text = f"the server cannot tell the kinds of {', '.join(group or 'the core group' for group in unsure)}"
             self.cluster.states.failed(self._state, RequestFailure(Reason.SERVER_ERROR, text))
@@ -250,7 +251,7 @@ class _ClusterWatcher:
         self._watched.update(resource.group_kind for resource in new)
         log.info("%s: watching %s at %s", cluster.name, ", ".join(sorted(r.name for r in new)), cluster.api.server)
         if first:
-            self._tell_of_left_out()
+            self._warn_of_missing_kinds()
 
         new.sort(key=self._selection.round_of)
         # All are made now, so that the heartbeats name those that wait for their round as behind.
@@ -271,7 +272,7 @@ class _ClusterWatcher:
                 for state in states:
                     await state.settled.wait()
 
-    def _tell_of_left_out(self) -> None:
+    def _warn_of_missing_kinds(self) -> None:
         name = self.cluster.name
         if POD not in self._watched:
             log.warning("%s: --kind leaves out Pods, so no status will name a Pod as its cause", name)
@@ -289,10 +290,10 @@ class _ClusterWatcher:
             if group_kind not in served.resources and group_kind[0] not in served.unsure
         }
         for (group, kind), since in self._absent_since.items():
-            likeness = ApiResource(group, "", kind, f"{kind.lower()}s", namespaced=True, has_status=True)
-            wanted = (group, kind) in self._watched or self._selection.choose([likeness])[0]
+            stand_in = ApiResource(group, "", kind, f"{kind.lower()}s", namespaced=True, has_status=True)
+            wanted = (group, kind) in self._watched or self._selection.choose([stand_in])[0]
             if wanted and now - since >= cluster.api.tuning.absence:
-                for namespace in self._selection.namespaces(likeness):
+                for namespace in self._selection.namespaces(stand_in):
                     cluster.selector_filter.keep_only((group, kind), namespace, ())
                     gone = cluster.inventory.missing(cluster.name, (group, kind), namespace, ())
                     await cluster.announce_deleted((group, kind), gone, rounded_now())

@@ -1,4 +1,4 @@
-"""Cloudpods database rows, dressed as watch events."""
+"""Converts Cloudpods database rows into watch events."""
 
 import msgspec
 
@@ -21,7 +21,7 @@ API_VERSION = api_version_of(CLOUDPODS)
 
 
 class Columns(msgspec.Struct, omit_defaults=True, gc=False):
-    """All that is read of a row of any of the three tables."""
+    """The columns that statusflow reads from any of the three tables."""
 
     id: str = ""
     name: str = ""

@@ -19,7 +19,7 @@ MAX_CLUSTER_LENGTH = 253
 MAX_PROBLEM_LENGTH = 500
 MAX_WATCHES_BYTES = 256 * 1024
 MAX_REJECTIONS = 10
-"""That are told one by one, of one record or document."""
+"""This many rejections of one record or document are reported separately."""
 _SMALLEST_ENTRY = 64
 """In bytes. No object with a name and a uid is shorter."""
 _FEW_ENTRIES = 1000
@@ -78,7 +78,7 @@ class _Parts(Fields):
 
 
 class _OddParts(_Parts):
-    """Of an object whose metadata holds a value of the wrong type."""
+    """The parts of an object whose metadata holds a value of the wrong type."""
 
     metadata: Any = None
 
@@ -94,7 +94,7 @@ class _WatchEvent(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 class _Unread(msgspec.Struct, gc=False):
-    """Any object, in the least memory."""
+    """Matches any object and keeps nothing of it, so that entries can be counted in little memory."""
 
 
 _envelope = msgspec.json.Decoder(_Envelope).decode
@@ -110,9 +110,9 @@ _metadata = Reader(Metadata)
 def decode(
     value: bytes | msgspec.Raw, headers: Mapping[str, str] | None = None, few: int = _FEW_ENTRIES
 ) -> list[Decoded]:
-    """Everything in one record or document. Never raises: a bad item of a list costs only that item.
+    """Decodes everything in one record or document. It never raises, and rejects only the bad items of a list.
 
-    A list may have a `few` entries however short it is.
+    A list with up to `few` entries is never refused for having entries that are too short.
     """
     try:
         if headers and "ce_type" in headers and "cloudevents" not in headers.get("content-type", "").lower():
@@ -130,7 +130,7 @@ def decode(
 
 
 def rejection(error: Exception) -> Rejected:
-    """What an error from reading JSON means to the sender."""
+    """Turns an error from reading JSON into a rejection that the sender can understand."""
     if isinstance(error, Rejected):
         return error
     if isinstance(error, RecursionError):
@@ -143,7 +143,7 @@ def rejection(error: Exception) -> Rejected:
 
 
 def _decode_usual(value: bytes | msgspec.Raw) -> list[Decoded] | None:
-    """None for any other form, and for an event with a flaw. The general way then names that flaw."""
+    """The fast path. It gives None for another form or a flawed event, so that the general path names the flaw."""
     try:
         event = _watch_event(value)
     except (ValueError, RecursionError):
@@ -157,7 +157,7 @@ def _decode_usual(value: bytes | msgspec.Raw) -> list[Decoded] | None:
 
 
 def _decode_unusual(value: bytes) -> list[Decoded]:
-    """A record with a byte order mark, in UTF-16, or holding an array of events. Else raises why it is none."""
+    """Decodes a record that has a byte order mark, is in UTF-16, or is an array of events. Raises for anything else."""
     text = text_of(value).encode().strip()
     if not text:
         raise Rejected("Malformed", "the record is empty")
@@ -168,7 +168,7 @@ def _decode_unusual(value: bytes) -> list[Decoded]:
 
 
 def _entries(array: bytes | msgspec.Raw, few: int) -> list[msgspec.Raw]:
-    """Each entry takes some hundred bytes to judge, so a great many short ones are refused after a mere count."""
+    """Splits an array. Each entry costs hundreds of bytes, so it counts them first and refuses too many short ones."""
 
     def check(count: int) -> None:
         if count > max(few, len(array) // _SMALLEST_ENTRY):
@@ -183,7 +183,7 @@ def _entries(array: bytes | msgspec.Raw, few: int) -> list[msgspec.Raw]:
 
 
 def abridged(rejections: list[Rejected]) -> list[Rejected]:
-    """Of one record or document: the first ones, and one for all the rest."""
+    """Keeps the first rejections of one record or document, and replaces the rest with one summary."""
     if len(rest := rejections[MAX_REJECTIONS:]) < 2:
         return rejections
     summary = Rejected(rest[0].reason, f"{len(rest):,} more entries are rejected; the first of them: {rest[0].message}")
@@ -192,7 +192,7 @@ def abridged(rejections: list[Rejected]) -> list[Rejected]:
 
 def _decode_entry(entry: msgspec.Raw) -> list[Decoded]:
     if not _is_object(entry):
-        return [Rejected("UnknownForm", "an array entry is no JSON object")]
+        return [Rejected("UnknownForm", "an array entry is not a JSON object")]
     return decode(entry, few=1)  # the array has had the allowance for the whole record
 
 
@@ -302,7 +302,7 @@ def _checked(raw: msgspec.Raw) -> msgspec.Raw:
     if len(raw) > MAX_OBJECT_BYTES:
         raise _too_large()
     if not _is_object(raw):
-        raise Rejected("MissingField", "the event has no `object`, or it is no JSON object")
+        raise Rejected("MissingField", "the event has no `object`, or it is not a JSON object")
     return raw
 
 

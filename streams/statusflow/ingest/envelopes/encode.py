@@ -16,7 +16,7 @@ _CLOUDPODS_TYPES = {"ADDED": "CREATE", "MODIFIED": "UPDATE", "DELETED": "DELETE"
 def encode(event: WatchEvent, cut: Callable[[WatchEvent], dict[str, Any]]) -> bytes:
     """One line of JSON, with the event's `cluster`, `time` and `epoch` if it has them.
 
-    `cut` gives what is sent of a Kubernetes object. Of a Cloudpods row, the columns that are read are sent.
+    `cut` chooses the fields of a Kubernetes object to send. A Cloudpods row keeps the columns that statusflow reads.
     """
     envelope: dict[str, Any]
     if event.cloudpods:

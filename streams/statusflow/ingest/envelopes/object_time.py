@@ -49,7 +49,7 @@ _read = Reader(_Object)
 
 
 def newest_time(event: WatchEvent) -> float | None:
-    """The newest time in the object. Never `deletionTimestamp`, which lies ahead by the grace period."""
+    """The newest time in the object. `deletionTimestamp` is ignored, because it is ahead by the grace period."""
     texts: set[str | None] = {event.metadata.creation_timestamp}
     if event.cloudpods:
         texts.add(cloudpods.columns(event.raw).updated_at)

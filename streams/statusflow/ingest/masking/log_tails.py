@@ -1,4 +1,4 @@
-"""Cuts the end of a log, where a controller has copied one into an object, to the one line that tells what went wrong.
+"""Cuts a log that a controller has copied into an object down to the one line that says what went wrong.
 
 A log can hold anything that a program ever printed, and no pattern knows every secret. One line is also all that a
 person reads in a notification.
@@ -24,7 +24,7 @@ _LOG_LINE = re.compile(r"^\W{0,3}(?:\d{2,4}[-/]\d\d[-/]\d\d[T ]\d|[IWEF]\d{4} \d
 
 
 def without_log(text: str) -> str:
-    """Any message. One that holds no log stays as it is, however many lines it has."""
+    """Cuts the log in a message to one line. A message without a log is unchanged, however many lines it has."""
     if "\n" not in text.strip():
         return text
     if found := _INTRODUCTION.search(text.partition("\n")[0]):

@@ -30,7 +30,7 @@ _LATER = r"""[^\n]{0,200}?[\ '"]"""
 
 
 def _is_aws_secret_key(text: str) -> bool:
-    """It has no prefix. A git commit is as long, but has no capitals; a path or a reason has few."""
+    """Such a key has no prefix. A git commit is as long but has no capitals, and a path or a reason has only a few."""
     capitals, small = sum(map(str.isupper, text)), sum(map(str.islower, text))
     return capitals >= 10 and small >= 8 and not text.isalpha()
 

@@ -16,7 +16,7 @@ _SECRET_NAME = r"""
     |(?-i:[A-Z]_KEY)|account\.key\.[\w.-]{1,128}
 """
 _secret_name = re.compile(rf"(?ix)(?:{_SECRET_NAME})$").search
-# A language model's tokens, a page of a list, a way round, and the name of a Kubernetes Secret.
+# These name a language model's tokens, a page of a list, words such as `bypass`, or a Kubernetes Secret.
 _harmless_name = re.compile(
     r"(?i)(?:\b|_)(?:pad|eos|bos|unk|sep|cls|mask|stop|per|next|first|page|continue|continuation)[-_]?token$"
     r"|(?:by|com|sur|forward[-_]?|backward[-_]?)pass$|(?:pull|tls)[-_]?secret$"

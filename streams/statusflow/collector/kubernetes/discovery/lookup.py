@@ -31,10 +31,10 @@ class Forbidden(StatusflowError):
     """The role does not allow a list."""
 
 
-_PASSING = (Reason.CONNECTION, Reason.SILENT, Reason.SERVER_ERROR, Reason.THROTTLED)
+_TEMPORARY = (Reason.CONNECTION, Reason.SILENT, Reason.SERVER_ERROR, Reason.THROTTLED)
 _ERRORS: dict[Reason, type[StatusflowError]] = {
     Reason.FORBIDDEN: Forbidden,
-    **dict.fromkeys(_PASSING, ServerUnavailable),
+    **dict.fromkeys(_TEMPORARY, ServerUnavailable),
 }
 
 
@@ -120,7 +120,7 @@ class ObjectLookup:
         except Forbidden:
             if namespace:
                 raise
-            return await within("", names)  # forbidden twice over, it is not known to be absent
+            return await within("", names)  # a second refusal is raised, because the object may exist
         if not namespace and (others := set(names).difference(one.name for one in found)):
             with suppress(Forbidden):
                 found += await within("", others)
@@ -184,7 +184,7 @@ async def find(settings: Settings, rules: Rules, kind: str, name: str, namespace
 async def last_version(settings: Settings, found: FoundObject) -> WatchEvent | None:
     """Fetches the last version of an object that was deleted after it was found.
 
-    Gives None if the server does not tell, or no longer remembers.
+    Gives None if the request fails, or the server no longer has that version.
     """
     (target,) = (target for target in credentials.targets(settings) if target.cluster == found.cluster)
     resource = found.resource

@@ -26,7 +26,7 @@ _OWN_GROUPS = {
         *("networking", "resource", "storage", "storagemigration"),
     )
 }
-"""But for those that `has_no_status` knows."""
+"""The API server's own groups, apart from those that `has_no_status` already covers."""
 
 
 def is_custom(resource: ApiResource) -> bool:
@@ -48,7 +48,7 @@ class Scope:
     """The empty name stands for the whole cluster."""
     field_selector: str
     optional: bool
-    """The user did not ask for it, and it is no fault if the role lacks it."""
+    """The user did not ask for it, and it is not an error if the role does not allow it."""
     shows_workloads: bool
     """False for kinds such as Namespaces, which many roles may list. They alone do not make a cluster watched."""
     only_metadata: bool
@@ -92,7 +92,7 @@ class KindSelection:
         self.warnings_only = not self._is_ruled(EVENT)
         for namespace in self._namespaces:
             if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
-                raise UsageError(f"--namespace: {namespace} is no name of a namespace")
+                raise UsageError(f"--namespace: {namespace} is not a valid name for a namespace")
         for name in self.names:
             if not re.fullmatch(r"[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9.-]+)?", name):
                 raise UsageError(f"--kind: write KIND or KIND.GROUP, such as Deployment.apps, not {name}")

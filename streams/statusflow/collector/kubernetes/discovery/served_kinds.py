@@ -54,7 +54,7 @@ class ServedKinds:
     resources: dict[GroupKind, ApiResource] = field(default_factory=dict)
     """The kinds that can be watched, each in the version that the server prefers."""
     unsure: set[str] = field(default_factory=set)
-    """Groups that did not answer in full, so that a kind's absence means nothing."""
+    """The groups that did not answer in full. A kind of theirs may exist although it is not listed."""
 
     def add(self, resource: ApiResource, verbs: Iterable[str] | None) -> None:
         if {"list", "watch"} <= set(verbs or ()) and "/" not in resource.plural:
