@@ -1,5 +1,6 @@
 import fcntl
 import gc
+import logging
 import os
 from collections import Counter
 from importlib.util import find_spec
@@ -19,9 +20,13 @@ from tests.support.cluster.watcher import Watcher
 from tests.support.pipeline import Pipeline
 from tests.support.programs import missing
 
+pytest_plugins = ["tests.support.marks"]
 
-def pytest_configure():
+
+def pytest_configure(config):
     garbage.collect_seldom()
+    profile = "quick" if config.getoption("quick") else "full"
+    hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", profile))
 
 
 def pytest_collection_finish():
@@ -92,11 +97,18 @@ def plane(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def no_cluster_of_the_developer(monkeypatch, tmp_path):
-    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+def no_cluster_of_the_developer(monkeypatch, tmp_path_factory):
+    # A `tmp_path` for each of thousands of tests is costly, because pytest lists all earlier ones to number the next.
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path_factory.getbasetemp() / "absent"))
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
     for name in [name for name in os.environ if name.startswith(("OS_", "YUNION_"))]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def no_log_level_of_an_earlier_test():
+    """A command that runs in this process sets the level, which would hide lines from the `caplog` of later tests."""
+    logging.getLogger("statusflow").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(autouse=True)
@@ -139,6 +151,6 @@ def watch(namespace, relay):
 
 # Seeded, so that a run can be repeated; with no deadline, because a test is no benchmark.
 _steady = {"deadline": None, "database": None, "suppress_health_check": list(hypothesis.HealthCheck)}
-hypothesis.settings.register_profile("quick", max_examples=300, derandomize=True, **_steady)
+hypothesis.settings.register_profile("quick", max_examples=15, derandomize=True, **_steady)
+hypothesis.settings.register_profile("full", max_examples=300, derandomize=True, **_steady)
 hypothesis.settings.register_profile("long", max_examples=20_000, **_steady)
-hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))

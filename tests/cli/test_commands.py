@@ -16,6 +16,8 @@ from tests.support.cases import STORIES, json_lines
 from tests.support.objects import deployment, event, pod
 from tests.support.programs import STATUSFLOW, environment, statusflow
 
+pytestmark = pytest.mark.process
+
 HOSTILE = "\x1b[2J\x1b]0;owned\x07\x9b31m\u202e[bold red]x\nforged line"
 
 

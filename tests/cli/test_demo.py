@@ -6,6 +6,7 @@ import sys
 import zipfile
 
 import psutil
+import pytest
 
 from tests.support.programs import ROOT, Process, has_ended, http_get, statusflow, wait_for
 
@@ -63,6 +64,7 @@ def test_the_story_flows_through_kafka_and_ctrl_c_leaves_no_process(kafka, tmp_p
     assert "Traceback" not in demo.stderr
 
 
+@pytest.mark.process
 def test_from_a_wheel_and_without_java_the_story_runs_in_process(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:

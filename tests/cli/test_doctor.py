@@ -61,6 +61,7 @@ def test_a_topic_that_only_another_command_needs_is_checked_too(pipeline, name):
     assert wrong in pipeline.run("topics", "--check", check=False).stderr
 
 
+@pytest.mark.process
 def test_one_part_that_fails_hides_no_other(tmp_path):
     (tmp_path / "settings.toml").write_text('[receivers.pager]\ntype = "pagerduty"\nkey_env = "PAGER_KEY"\n')
     flags = (

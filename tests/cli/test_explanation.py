@@ -148,6 +148,7 @@ def test_the_engines_own_words_lead_to_a_claim():
     assert next_steps.commands(typed(root))[-1] == "kubectl describe -n ml persistentvolumeclaim work"
 
 
+@pytest.mark.process
 def test_a_shell_takes_a_name_as_one_word(tmp_path):
     name = 'a b\'; echo $(echo c) `echo d` "$HOME" * #'
     [command] = next_steps.commands(typed(broken(cause("Unschedulable", name))))

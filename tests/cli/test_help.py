@@ -10,6 +10,8 @@ import pytest
 from statusflow.cli.main import COMMANDS
 from tests.support.programs import environment, need, statusflow
 
+pytestmark = pytest.mark.process
+
 NAMES = [name for summaries in COMMANDS.values() for name in summaries]
 
 

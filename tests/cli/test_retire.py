@@ -36,6 +36,7 @@ def heartbeat(cluster, at):
     return {"type": "BOOKMARK", "object": {"metadata": {}}, "cluster": cluster, **times}
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize("name", SITUATIONS)
 def test_nothing_but_deletions_is_announced_on_the_way(name):
     events = situation_events(name)
@@ -108,6 +109,7 @@ def test_a_silent_cluster_is_retired_and_can_come_back(pipeline):
     assert healths() == before | {("fed", "by-hand"): "Deleted"}
 
 
+@pytest.mark.process
 def test_without_kafka_there_is_nothing_to_retire():
     done = statusflow("retire", "eu-1", "--direct", check=False)
     assert (done.returncode, "removing the cluster's context is enough" in done.stderr) == (2, True)

@@ -63,17 +63,20 @@ def test_the_worst_comes_first_and_is_explained():
     assert any(re.match(r"Next: +kubectl describe -n ml pod web-1", line) for line in screen)
 
 
+@pytest.mark.slow
 def test_a_search_finds_a_root_by_its_cause_and_its_letters_are_no_keys():
     *_, found, kept, cleared = screens(roots_of(*FLEET), "/such tag", ["enter"], ["escape"])
     assert (names(found), names(kept), names(cleared)) == (["web"], ["web"], ["web", "new", "api"])
 
 
+@pytest.mark.slow
 def test_h_goes_through_the_healths_that_there_are():
     shown = screens(roots_of(*FLEET), *"hhhh")
     assert [names(screen) for screen in shown[1:]] == [["web"], ["new"], ["api"], ["web", "new", "api"]]
     assert "showing only Degraded" in shown[1][0]
 
 
+@pytest.mark.slow
 def test_plumbing_is_hidden_until_it_is_asked_for():
     fleet = roots_of(deployment(), objects.event("v1", "Service", "front"))
     before, everything, _, sought = screens(fleet, "a", "a", "/front")
@@ -81,12 +84,14 @@ def test_plumbing_is_hidden_until_it_is_asked_for():
     assert (names(everything), names(sought)) == (["web", "front"], ["front"])
 
 
+@pytest.mark.slow
 def test_the_cursor_stays_on_a_root_that_was_chosen_as_others_pass_it():
     later = Frame(roots_of(*FLEET, pod("a-1", of="api", waiting="ErrImagePull")))
     shown = screens(roots_of(*FLEET), "j", later, "g")
     assert [explained(screen) for screen in shown] == ["web", "new", "new", "api"]
 
 
+@pytest.mark.slow
 def test_the_keys_scroll_and_stop_at_both_ends():
     fleet = roots_of(*(deployment(f"n{n:03}") for n in range(200)))
     _, above, last, below, paged = screens(fleet, "k", "G", "j", ["g", "space"])
@@ -94,6 +99,7 @@ def test_the_keys_scroll_and_stop_at_both_ends():
     assert explained(paged) == f"n{len(names(above)):03}"
 
 
+@pytest.mark.slow
 def test_w_gives_the_panes_room_to_the_table():
     with_pane, without = screens(roots_of(*(deployment(f"n{n:03}") for n in range(200))), "w")
     assert len(names(without)) == 27 > len(names(with_pane))

@@ -28,6 +28,7 @@ def test_the_files_have_not_drifted_from_the_models():
     assert {file.name: file.read_text() for file in SCHEMAS.iterdir()} == schemas.files(), "run ./dev schemas"
 
 
+@pytest.mark.slow
 def test_every_message_fits_exactly_one_schema_of_its_channel(published):
     assert {change["type"] for change in published.changes} == set(EVENT_MODELS)
     check("changes", published.changes)
@@ -60,6 +61,7 @@ def test_the_cloudevents_sdk_reads_events_and_actions(published):
     assert len({event["id"] for event in events}) == len(events)
 
 
+@pytest.mark.slow
 def test_the_asyncapi_document_refers_to_valid_schemas():
     document = yaml.safe_load((SCHEMAS / "asyncapi.yaml").read_text())
     assert document["asyncapi"].startswith("3.")

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.custom_rules.support import blamed, broken_pod, conditions, verdict, widget
 from tests.support.objects import owned_by
+
+pytestmark = pytest.mark.process
 
 FLUX = {name: f"spec.{name}" for name in ("inProgress", "failed", "current")}
 ALL = FLUX | {name: f"spec.{name}" for name in ("suspended", "succeeded", "reason", "message")}

@@ -78,6 +78,7 @@ def test_a_mistake_has_its_file_and_line(folder, name):
     assert str(mistake).startswith(f"{path}:{expected}")
 
 
+@pytest.mark.process
 def test_check_reports_every_mistake_and_other_commands_refuse(folder):
     script, cel = folder.write(LUA, "return {"), folder.write("r.yaml", f"{HEAD}  current: 1 +")
     done = statusflow("rules", "check", "--rules", folder.path, check=False)
@@ -90,6 +91,7 @@ def test_check_reports_every_mistake_and_other_commands_refuse(folder):
         assert done.stderr.startswith(f"statusflow: {script}:1: ")
 
 
+@pytest.mark.process
 def test_check_lists_the_rules_and_what_they_override_and_runs_none(folder):
     folder.lua("while true do end", "ray.io/RayJob").write("notes.yaml", "a: 1")
     done = statusflow("rules", "check", ".", cwd=folder.path)
@@ -105,6 +107,7 @@ def diff(events, *arguments):
     return statusflow("rules", "diff", "-", *arguments, input="\n".join(map(json.dumps, events)), check=False)
 
 
+@pytest.mark.process
 def test_diff_shows_only_the_roots_that_differ(folder):
     old = folder.write("old.yaml", f"{HEAD}  current: status.n > 0")
     new = folder.write("new.yaml", f"{HEAD}  current: status.n > 0\n  failed: status.n == 2")
@@ -123,6 +126,7 @@ def test_diff_shows_only_the_roots_that_differ(folder):
     """)
 
 
+@pytest.mark.process
 def test_diff_passes_a_rule_that_is_only_written_differently(folder):
     old = folder.write("old.yaml", f"{HEAD}  current: status.n > 0")
     new = folder.write("new.yaml", f"{HEAD}  current: status.n >= 1")
@@ -130,6 +134,7 @@ def test_diff_passes_a_rule_that_is_only_written_differently(folder):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+@pytest.mark.process
 def test_diff_shows_a_new_root_as_json(folder):
     owned = widget(ownerReferences=owned_by("kubeflow.org/v1", "PyTorchJob", "job"))
     done = diff([owned], "--rules", folder.lua(HEALTHY).path, "--output", "json")
@@ -138,6 +143,7 @@ def test_diff_shows_a_new_root_as_json(folder):
     assert [step["type"] for step in found["new"]] == ["io.statusflow.status.changed", "final"]
 
 
+@pytest.mark.process
 def test_diff_does_not_pass_on_a_recording_that_it_could_not_read():
     cel = EXAMPLES / "rules" / "cel"
     done = diff([{"type": "ADDED"}], "--rules", cel, "--base", cel)

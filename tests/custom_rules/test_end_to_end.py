@@ -77,6 +77,7 @@ def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.process
 def test_the_manual_shows_what_its_commands_print(with_plugin):
     steps = [step.split("\n", 1) for block in blocks("console") for step in re.split(r"^\$ ", block, flags=re.M)[1:]]
     assert len(steps) >= 6
@@ -89,6 +90,7 @@ def test_the_manual_shows_what_its_commands_print(with_plugin):
         assert (done.stdout + done.stderr).split() == printed.split(), command
 
 
+@pytest.mark.process
 def test_the_manual_shows_the_examples_as_they_are(with_plugin):
     assert (EXAMPLES / "rules/lua/example.com/VectorIndex/health.lua").read_text() in blocks("lua")
     assert (EXAMPLES / "rules/cel/vector-index.yaml").read_text() in blocks("yaml")

@@ -55,6 +55,7 @@ def test_each_form_is_recognised(folder, document):
         assert not loaded.covers(("", "Widget"))
 
 
+@pytest.mark.process
 def test_yaml_anchors_merge_and_other_encodings_are_read(folder):
     text = (
         "- &base {apiVersion: example.com/v1, kind: Widget, current: 'false'}\r\n- {<<: *base, kind: B, current: true}"
@@ -175,6 +176,7 @@ def test_a_cel_rule_without_a_kind_keeps_to_its_group(folder):
     assert list(map(bool, chosen(folder, ("", "Service"), ("apps", "Deployment")))) == [True, False]
 
 
+@pytest.mark.process
 def test_an_item_of_a_list_knows_its_kind(folder):
     folder.lua('return {status = "Healthy", message = obj.apiVersion .. obj.kind}')
     folder.write("cel.yaml", json.dumps([ENTRY | {"kind": "B", "message": "apiVersion + kind"}]))
@@ -186,11 +188,13 @@ def test_an_item_of_a_list_knows_its_kind(folder):
     assert messages == ["example.com/v1Widget", "example.com/v1B"]
 
 
+@pytest.mark.process
 def test_cel_wins_over_lua(folder):
     folder.lua(says("Lua")).write("cel.yaml", json.dumps([ENTRY]))
     assert folder.record()["reason"] == "Current"
 
 
+@pytest.mark.process
 def test_a_rule_wins_over_built_in_and_shipped_ones(folder):
     folder.lua(says("mine"), "_/_")
     kinds = [("serving.kserve.io/v1beta1", "InferenceService"), ("ray.io/v1", "RayJob"), ("apps/v1", "Deployment")]
@@ -198,6 +202,7 @@ def test_a_rule_wins_over_built_in_and_shipped_ones(folder):
     assert [record["message"] for record in found.values()] == ["mine"] * 3
 
 
+@pytest.mark.process
 def test_a_secret_is_never_judged(folder):
     folder.lua(says("x"), "Secret").lua(says("x"), "_")
     folder.write("cm.yaml", json.dumps(config_map(customizations={"*": says("x")})))
@@ -210,12 +215,14 @@ def test_a_wildcard_leaves_cloudpods_rows_alone(folder):
     assert folder.lua(says("x"), "_/_").records(llm) == records([llm], custom_rules.load([])) != {}
 
 
+@pytest.mark.process
 def test_a_pod_with_a_rule_is_a_root_and_still_explains_its_owner(folder):
     found = folder.lua(says("mine"), "Pod").records(deployment(), pod(waiting="ErrImagePull"))
     assert found["web-1"]["message"] == "mine"
     assert blamed(found["web"]) == blamed(found["web-1"]) == [("web-1", "ErrImagePull")]
 
 
+@pytest.mark.process
 def test_what_a_platform_owns_is_a_root_once_it_has_a_rule(folder):
     owned = widget(ownerReferences=owned_by("kubeflow.org/v1", "PyTorchJob", "job"))
     assert records([owned], custom_rules.load([])) == {}
@@ -223,6 +230,7 @@ def test_what_a_platform_owns_is_a_root_once_it_has_a_rule(folder):
     assert (record["health"], blamed(record)) == ("Degraded", [("broken", "ImagePullBackOff")])
 
 
+@pytest.mark.process
 def test_an_object_with_a_rule_needs_no_uid_or_name(folder):
     def bare(**metadata):
         return {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata}

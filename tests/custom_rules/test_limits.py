@@ -24,6 +24,7 @@ MORE = {
 ALL = MISBEHAVING | MORE
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("name", ALL)
 def test_a_misbehaving_script_fails_only_its_own_root(folder, name, monkeypatch):
     # On a busy machine one overrun may take long enough to pause the rule.
@@ -39,6 +40,7 @@ def test_a_misbehaving_script_fails_only_its_own_root(folder, name, monkeypatch)
     assert [record["health"] for record in found.values()] == ["Healthy"] * 4
 
 
+@pytest.mark.process
 def test_the_whole_of_what_a_script_can_reach(folder):
     folder.lua("""
         local function names(t)
@@ -56,11 +58,13 @@ def test_the_whole_of_what_a_script_can_reach(folder):
     ]
 
 
+@pytest.mark.process
 def test_a_large_object_does_not_count_against_the_script(folder):
     folder.lua('return {status = "Healthy", message = tostring(#obj.spec.items)}')
     assert folder.record(spec={"items": [{"n": n} for n in range(400_000)]})["message"] == "400000"
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("slowdown", [1, 10], ids=["as it is", "on a busy machine"])
 def test_a_slow_cel_expression_fails_only_its_own_root(folder, monkeypatch, slowdown):
     monkeypatch.setattr("statusflow.custom_rules.scripts.monotonic", lambda: time.monotonic() * slowdown)
@@ -71,6 +75,7 @@ def test_a_slow_cel_expression_fails_only_its_own_root(folder, monkeypatch, slow
     assert (found["bad"]["reason"], found["good"]["health"]) == ("ScriptError", "Healthy")
 
 
+@pytest.mark.process
 def test_a_script_that_always_times_out_is_paused_and_other_kinds_go_on(folder):
     folder.lua(MISBEHAVING["Pattern"][0]).lua(HEALTHY, "example.com/Other")
     found = folder.records(*(widget(f"{kind}{n}", kind) for n in range(300) for kind in ("Widget", "Other")))
@@ -97,6 +102,7 @@ def children_of(process):
     return [child for child in process.children() if "statusflow.custom_rules.child" in child.cmdline()]
 
 
+@pytest.mark.process
 def test_a_child_that_is_killed_from_outside_costs_no_verdict(folder):
     earlier = set(children_of(psutil.Process()))
     loaded = folder.lua(HEALTHY).load()
@@ -107,12 +113,14 @@ def test_a_child_that_is_killed_from_outside_costs_no_verdict(folder):
     assert records([widget()], loaded)["w"]["health"] == "Healthy"
 
 
+@pytest.mark.process
 def test_a_child_that_cannot_start_stops_the_work_and_blames_no_root(folder, monkeypatch):
     monkeypatch.setattr("sys.executable", str(folder.path / "no-python"))
     with pytest.raises(StatusflowError, match="cannot start the process that runs rules"):
         folder.lua(HEALTHY).record()
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("busy", [False, True], ids=["idle", "in a pattern match"])
 def test_the_child_does_not_outlive_a_killed_parent(folder, busy):
     folder.lua(f"if obj.spec.bad then {MISBEHAVING['Pattern'][0]} end {HEALTHY}")

@@ -5,6 +5,8 @@ import pytest
 from tests.custom_rules.support import HEALTHY, verdict, widget
 from tests.support.objects import START
 
+pytestmark = pytest.mark.process
+
 INVALID = ("Unknown", "Unknown", "ScriptError", "Lua returned an invalid health status")
 EMPTY = ("Unknown", "Unknown", "NoStatus", "")
 

@@ -164,6 +164,7 @@ def test_a_timer_fires_but_cannot_spin():
     assert 10 <= next(iter(replayed.current.values()))["details"]["ticks"] <= 12
 
 
+@pytest.mark.process
 def test_a_plugin_is_found_by_its_entry_point_and_a_rule_file_wins_over_it(install, folder):
     file = install(SOURCE)
     loaded = custom_rules.load([])

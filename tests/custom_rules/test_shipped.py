@@ -127,6 +127,7 @@ def test_a_broken_pod_is_the_cause(kind, owner, labels):
     assert (record["health"], blamed(record)) == ("Degraded", [("broken", "ImagePullBackOff")])
 
 
+@pytest.mark.process
 def test_only_the_users_rule_makes_a_root_of_a_train_jobs_job_set(folder):
     owner = owned_by("trainer.kubeflow.org/v1alpha1", "TrainJob", "x")
     job_set = event(VERSIONS["JobSet"], "JobSet", "x", ownerReferences=owner)
@@ -180,6 +181,7 @@ OBJECTS = {
 }
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("kind", OBJECTS)
 def test_the_copy_in_cel_gives_the_same_verdicts(cel, kind):
     in_python, in_cel = custom_rules.load([]), custom_rules.load([str(IN_CEL / f"{kind}.yaml")])
@@ -201,6 +203,7 @@ def test_they_are_covered_and_need_no_thread():
     assert not loaded.covers(("example.com", "Widget"))
 
 
+@pytest.mark.process
 def test_other_kinds_load_no_interpreter():
     program = (
         "import sys, statusflow, statusflow.cli.main; assert list(statusflow.replay(open(sys.argv[1])));"

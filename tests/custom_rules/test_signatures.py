@@ -68,6 +68,7 @@ def test_the_built_in_ones_pass_the_same_checks_and_each_example_gives_its_own()
     assert all(each.source for each in built_in())
 
 
+@pytest.mark.process
 def test_the_manuals_example(folder):
     section = MANUAL.partition("## Signatures for logs")[2]
     text, command, printed = re.findall(r"^```\w+\n(.*?)^```", section, re.MULTILINE | re.DOTALL)[:3]
@@ -82,6 +83,7 @@ def test_the_manuals_example(folder):
     )
 
 
+@pytest.mark.process
 def test_check_says_when_a_log_is_missing_or_has_no_error(tmp_path):
     missing = statusflow("rules", "check", "--log", tmp_path / "gone.log", check=False)
     assert (missing.returncode, "gone.log: No such file" in missing.stderr) == (2, True)

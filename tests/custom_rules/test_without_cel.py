@@ -53,6 +53,7 @@ def without_cel(tmp_path):
     return {"PYTHONPATH": str(tmp_path)}
 
 
+@pytest.mark.process
 def test_shipped_rules_lua_and_pod_labels_work(without_cel, folder, tmp_path):
     label = {"apiVersion": "example.com/v1", "kind": "Widget", "podLabel": "widget"}
     folder.lua(HEALTHY).write("labels.yaml", json.dumps([label]))
@@ -66,6 +67,7 @@ def test_shipped_rules_lua_and_pod_labels_work(without_cel, folder, tmp_path):
     assert dict.fromkeys(VERSIONS, "Progressing").items() | {("Widget", "Degraded")} <= health.items()
 
 
+@pytest.mark.process
 def test_a_cel_rule_is_refused_with_the_cause(without_cel):
     rules = EXAMPLES / "rules"
     done = statusflow("replay", rules / "recording.jsonl", "--rules", rules / "cel", env=without_cel, check=False)

@@ -16,6 +16,8 @@ from tests.support.programs import wait_for
 from tests.web.scrapes import by, scrape
 from tests.web.site import Client
 
+pytestmark = pytest.mark.process
+
 PIPELINE = {"mode": "pipeline", "settings": {"bootstrap_servers": "kafka:9092"}}
 MONITORED = {"serviceMonitor": True, "prometheusRule": True, "labels": {"release": "prometheus"}}
 NOTIFYING = {"notify": {"enabled": True}}

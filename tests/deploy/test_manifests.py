@@ -19,6 +19,7 @@ def of_kind(rendered, kind):
     return [manifest for manifest in rendered if manifest["kind"] == kind]
 
 
+@pytest.mark.process
 def test_nothing_has_drifted_from_its_source():
     derived = generate.chart_files() | generate.manifests(need("helm"))
     assert [path.name for path, text in derived.items() if path.read_text() != text] == [], "run ./dev manifests"

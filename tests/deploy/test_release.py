@@ -71,6 +71,7 @@ def test_a_version_that_the_tools_would_spell_differently_is_refused(tmp_path, v
     assert "needs three numbers" in found
 
 
+@pytest.mark.process
 def test_only_what_is_committed_is_released(tmp_path):
     root = write(tmp_path / "clone", {"chart/values.yaml": "committed"})
     git = [need("git"), "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]

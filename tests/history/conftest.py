@@ -16,7 +16,7 @@ def postgresql():
         yield server.start()
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.server)])
 def place(request, tmp_path):
     """What `--history` is given."""
     if request.param == "sqlite":

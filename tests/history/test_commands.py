@@ -47,6 +47,7 @@ def ask(request, recorded):
         yield lambda *arguments, **options: statusflow(*arguments, *source, env=env, **options)
 
 
+@pytest.mark.process
 def test_history_gives_the_events_as_they_were_published(ask, recorded):
     assert ask("history", "-o", "json").stdout == recorded[1]
 
@@ -57,6 +58,7 @@ def test_history_gives_the_events_as_they_were_published(ask, recorded):
     assert "goes from 2026-03-02T09:00:00Z to 2026-03-02T13:00:00Z" in ask("history", "--since", "8h").stderr
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
@@ -73,12 +75,14 @@ def test_get_takes_exclusions_and_wildcards(ask, arguments, expected):
     assert [record["resource"]["name"] for record in found] == expected
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("arguments", [["why", "deploy/web-*"], ["wait", "deploy/web", "-n", "!ml"]], ids=str)
 def test_a_command_about_one_root_refuses_a_pattern(arguments):
     done = statusflow(*arguments, check=False)
     assert (done.returncode, "name one root, without * or !" in done.stderr) == (2, True)
 
 
+@pytest.mark.process
 def test_get_why_and_incidents_at_a_moment(ask):
     def health(at):
         return [record["health"] for record in json_lines(ask("get", "deploy/web", "--at", at, "-o", "json").stdout)]
@@ -92,6 +96,7 @@ def test_get_why_and_incidents_at_a_moment(ask):
     assert "The history goes from" in ask("get", "--at", "2026-03-05T10:10:00Z").stderr
 
 
+@pytest.mark.process
 def test_a_day_as_both_ends_is_that_whole_day(ask, recorded):
     done = ask("history", "--since", "2026-03-02", "--until", "2026-03-02", "-o", "json")
 
@@ -99,6 +104,7 @@ def test_a_day_as_both_ends_is_that_whole_day(ask, recorded):
     assert "From 2026-03-01T23:00:00Z to 2026-03-02T22:59:59Z" in done.stderr
 
 
+@pytest.mark.process
 def test_a_report_in_each_form(ask):
     [row] = json_lines(ask("report", "--by", "team", "--label", "team=nlp", "-o", "json").stdout)
     assert (row["team"], row["healthy_share"], row["incidents"]) == ("nlp", 0.75, 1)
@@ -117,6 +123,7 @@ def test_a_report_in_each_form(ask):
         assert [cell for cell in cells if cell.strip().startswith(tuple("=+-@"))] == []
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [(["history", "--since", "soon"], "how long ago"), (["report", "--since", "1h", "--until", "2h"], "lies after")],
@@ -168,6 +175,7 @@ def test_a_time_that_could_mean_several_or_none_is_refused(in_berlin, typed):
         parse_moment(typed, in_berlin)
 
 
+@pytest.mark.process
 def test_past_incidents_and_the_story_of_one(ask):
     [_, row] = ask("incidents", "--since", "2026-03-02").stdout.splitlines()
     severity, id, began, lasted = row.split()[:4]

@@ -150,6 +150,7 @@ STORIES = {
 }
 
 
+@pytest.mark.sampled(2)
 @cases(("play", "titles"), STORIES)
 def test_the_list_the_notifications_and_the_report_agree(story, world, play, titles):
     story.wait(0), story.wait(100), play(story), story.wait(200)
@@ -173,6 +174,7 @@ def incidents_in_the_report(events):
     return len(listed)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     "name", [name for name in SITUATIONS if name.startswith(("storm-", "node-", "quiet-", "two-"))]
 )
@@ -181,6 +183,7 @@ def test_the_report_counts_what_was_told_of_a_situation(name):
     assert incidents_in_the_report(events) == sum(notice.step == "opened" for _, notice in notices(events))
 
 
+@pytest.mark.slow
 def test_a_run_that_succeeds_ends_the_incident_of_its_cron_job(story, world):
     cron_job(story, False, False, True, False), story.wait(100)
     assert [(notice.step, notice.alert.incident.total) for _, notice in notices(story.events)] == [
@@ -220,6 +223,7 @@ def test_workloads_stay_in_the_incident_of_a_replaced_node_until_they_serve(stor
     assert world.listed() == []
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("seed", range(10))
 def test_an_index_that_follows_changes_holds_what_a_new_one_would(story, world, seed):
     chance = random.Random(seed)

@@ -44,6 +44,7 @@ def test_so_they_do_if_its_time_has_since_come_but_a_pause_is_believed(caplog):
     assert ([stuck for _, stuck, _ in story(paused)], caplog.text) == ([False, True, False], "")
 
 
+@pytest.mark.process
 def test_the_command_warns_and_a_list_of_zeros_is_one_complaint():
     zeros = b'{"kind": "List", "apiVersion": "v1", "items": %s}' % poison.numbers(3_000_000)
     events = [WAITING[0], pod("odd", of=None, at=YEAR), WAITING[1]]

@@ -61,6 +61,7 @@ def test_each_form_gives_the_same_events(tmp_path, form):
     assert [name for _, name in read(tmp_path, FORMS[form])] == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 def test_a_line_cut_anywhere_costs_that_line_only(tmp_path):
     for cut in range(1, len(LINES[1])):
         for piece in (LINES[1][:cut], LINES[1][cut:]):
@@ -90,6 +91,7 @@ def test_a_mistake_in_an_indented_document_names_its_own_line(tmp_path):
     assert read(tmp_path, INDENTED.replace('"apps/v1"', "apps/v1", 1))[0] == (4, "Malformed")
 
 
+@pytest.mark.process
 def test_yaml_that_was_appended_without_a_separator_is_not_cut_to_its_last_part(tmp_path):
     (tmp_path / "two.yaml").write_text("".join(yaml.safe_dump(event["object"]) for event in EVENTS[:2]))
     done = statusflow("replay", tmp_path / "two.yaml", check=False)
@@ -111,6 +113,7 @@ def test_what_is_no_text_costs_its_document_and_names_its_line(tmp_path, text, e
     assert found[1][0] == text[:at].count("\n") + 1
 
 
+@pytest.mark.slow
 def test_line_numbers_hold_wherever_a_read_ends_between_cr_and_lf(tmp_path):
     for start in ("", " "):
         assert read(tmp_path, start + "\r\n" * 300_000 + LINES[0]) == [(300_001, "a")]
@@ -143,6 +146,7 @@ HOSTILE = {
 }
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("attack", HOSTILE)
 def test_what_passes_a_limit_is_refused_under_a_cap_on_memory_and_cpu(attack):
     def cap():
@@ -163,6 +167,7 @@ def test_what_passes_a_limit_is_refused_under_a_cap_on_memory_and_cpu(attack):
     assert json.loads(out)["data"]["resource"]["name"] == "a"
 
 
+@pytest.mark.process
 def test_a_pipe_is_answered_as_events_arrive():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*STATUSFLOW, "replay", "-", "-o", "changes"], env=environment(), **pipes) as process:
@@ -173,6 +178,7 @@ def test_a_pipe_is_answered_as_events_arrive():
         process.stdin.close()
 
 
+@pytest.mark.process
 def test_replay_names_file_line_and_cause_and_goes_on(tmp_path):
     (path := tmp_path / "events.jsonl").write_text(f"{LINES[0]}\n{LINES[1][:50]}\n{LINES[2]}\n")
 

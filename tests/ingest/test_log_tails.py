@@ -15,6 +15,7 @@ def traceback_of(program):
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     ("program", "line"),
     [

@@ -11,6 +11,7 @@ from tests.support.programs import statusflow
 EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("entry", EXPECTED, ids=lambda entry: entry["files"][0])
 def test_recording(entry):
     done = statusflow("replay", *(RECORDINGS / name for name in entry["files"]), "-o", "changes", check=False)

@@ -24,6 +24,7 @@ def test_the_page_has_a_worked_example(path):
     assert any(step.command.startswith("statusflow ") and step.output.strip(".\n") for step in steps)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     "path", [path for path in PAGES if path != GATE and transcripts.steps_of(path.read_text())], ids=name
 )
@@ -44,6 +45,7 @@ def test_the_gate_prints_what_the_page_shows_on_a_cluster_and_through_kafka(plan
     transcripts.check(GATE.read_text(), tmp_path, cluster | pipeline.env)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     ("transcript", "complaint"),
     [

@@ -43,6 +43,7 @@ def test_the_panels_fill_the_grid_and_do_not_overlap(name):
     assert sorted(cells) == [(y, x) for y in range(max(cells)[0] + 1) for x in range(24)]
 
 
+@pytest.mark.process
 def test_promtool_accepts_the_configuration_and_the_rules_pass_their_tests():
     promtool("check", "config", DEPLOY / "prometheus" / "prometheus.yml")
     assert f"{len(ALERTS)} rules found" in promtool("check", "rules", DEPLOY / "prometheus" / "alerts.yml")
@@ -59,6 +60,7 @@ def test_every_alert_fires_in_a_test_and_has_a_runbook_entry():
     ]
 
 
+@pytest.mark.process
 def test_ports_are_published_on_loopback_only(services):
     published = {
         (name, port["host_ip"], port["published"]) for name in services for port in services[name].get("ports", ())
@@ -67,6 +69,7 @@ def test_ports_are_published_on_loopback_only(services):
     assert published == {(name, "127.0.0.1", port) for name, port in ports.items()}
 
 
+@pytest.mark.process
 def test_the_commands_exist_with_these_flags(services):
     assert services["worker"]["deploy"]["replicas"] == 2
     for name in ("worker", "serve", "notify"):
@@ -75,6 +78,7 @@ def test_the_commands_exist_with_these_flags(services):
     assert statusflow(*services["serve"]["command"], "--no-such-flag", "--help", check=False).returncode == 2
 
 
+@pytest.mark.process
 def test_the_services_find_each_other(services):
     assert services["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
     advertised = re.findall(r"://([^,]+)", services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"])
@@ -90,6 +94,7 @@ def test_the_services_find_each_other(services):
     assert source["url"] == f"http://prometheus:{services['prometheus']['ports'][0]['target']}"
 
 
+@pytest.mark.process
 def test_what_is_mounted_and_copied_exists(services):
     volumes = [volume for service in services.values() for volume in service.get("volumes", ())]
     mounts = {volume["target"]: Path(volume["source"]) for volume in volumes if volume["type"] == "bind"}

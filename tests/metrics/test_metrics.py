@@ -223,6 +223,7 @@ def test_words_from_a_cluster_stop_adding_series_and_sums_stay_right(fields):
     assert exporter.by("roots", "health").total() == exporter.by("top_causes", "reason").total() == 900
 
 
+@pytest.mark.slow
 def test_combinations_of_words_are_bounded_too():
     exporter = Exporter()
     exporter.add(
@@ -241,6 +242,7 @@ def test_a_noisy_kind_folds_neither_other_kinds_nor_known_words():
     assert exporter.by("top_causes", "reason")["OOMKilled"] == 1
 
 
+@pytest.mark.slow
 def test_the_largest_namespaces_are_named_and_dead_ones_free_their_place():
     exporter, tally = Exporter(namespaces=True), lambda: exporter.counts[0]
     for n in range(fleet.MAX_NAMESPACES + 1):

@@ -23,6 +23,7 @@ from tests.support.programs import DATA, ROOT, statusflow
 BAD_ROLLOUT = DATA / "situations" / "bad-rollout.jsonl"
 
 
+@pytest.mark.process
 def test_a_dry_run_needs_no_secret_and_the_manuals_settings_work(tmp_path):
     manual = (ROOT / "docs/reference/notify.md").read_text()
     (tmp_path / "settings.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
@@ -30,6 +31,7 @@ def test_a_dry_run_needs_no_secret_and_the_manuals_settings_work(tmp_path):
     assert [json.loads(line)["receiver"] for line in done.stdout.splitlines()] == ["platform-chat"]
 
 
+@pytest.mark.process
 def test_a_dry_run_says_when_all_is_quiet_and_names_bad_input():
     done = statusflow(
         "notify", "--dry-run", DATA / "situations" / "quiet-drain.jsonl", "-", input="junk\n", check=False
@@ -38,11 +40,13 @@ def test_a_dry_run_says_when_all_is_quiet_and_names_bad_input():
     assert re.fullmatch(r"<stdin>:1: .*\nNobody would have been told anything.\n", done.stderr)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("arguments", [["--dry-run"], [BAD_ROLLOUT], ["--test"], []])
 def test_a_wrong_call(arguments):
     assert statusflow("notify", *arguments, check=False).returncode == 2
 
 
+@pytest.mark.process
 def test_a_test_reaches_each_receiver_and_names_the_one_that_fails(services, tmp_path):
     services.faults["slack"] = [(404, {})]
     env = services.configured(tmp_path, "slack", "apprise", "pagerduty", "webhook", "alertmanager")
@@ -76,6 +80,7 @@ def test_the_list_has_what_does_not_serve_first_and_says_what_is_held(story):
     assert titles(namespace=["ns0"], label=["team=ads"]) == [("gpu-7 is NotReady: 2 workloads of team ads", False)]
 
 
+@pytest.mark.process
 def test_a_node_that_rebooted_unmarked_is_not_said_to_be_not_ready():
     told = statusflow("notify", "--dry-run", DATA / "real" / "quick-reboot-job.jsonl").stdout
     assert "Warning: gpu-1 was rebooted: 1 workload" in told

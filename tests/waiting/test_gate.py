@@ -46,6 +46,7 @@ def test_degraded_fails_after_a_grace_that_a_recovery_starts_anew(story):
     assert (set(seen), story.wait(59) and outcome(), story.wait(1) and outcome()) == ({"waiting"}, "waiting", "failed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flickers", [False, True])
 def test_a_fix_is_not_failed_for_the_pods_that_it_replaces_nor_for_a_slow_start(story, flickers):
     web, maker, _ = story.service()

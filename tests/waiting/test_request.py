@@ -51,6 +51,7 @@ def test_a_wrong_call(target, options, message):
         asyncio.run(statusflow.wait(target, **options))
 
 
+@pytest.mark.process
 def test_a_second_selector_is_refused_and_not_dropped():
     done = run("wait", "--direct", "-l", "tier=web", "-l", "tier=api", check=False)
     assert (done.returncode, "give one --selector" in done.stderr) == (2, True)

@@ -74,6 +74,7 @@ def questions_for(site, path):
     return [(path.replace("{id}", id), query) for id in ids or [""] for query in queries]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", two_teams.GRANTS)
 def test_no_route_of_the_application_leaks(start_site, scope):
     site = two_teams.start(start_site, scope, limits=ClientLimits(keep_alive_seconds=0.01))

@@ -201,6 +201,7 @@ def test_unknown_fields_pass_through_and_what_is_no_record_is_skipped(site):
     assert site.state.recent.end == 0
 
 
+@pytest.mark.slow
 def test_answers_about_real_recordings_fit_the_openapi_document(site):
     for story in sorted((DATA / "recordings" / "stories").iterdir()):
         site.feed(*map(json.loads, story.read_text().splitlines()))
@@ -271,11 +272,13 @@ def test_a_foreign_host_name_is_refused(start_site, host, allowed, status):
     assert ("--allowed-host" in answer.get("error", "")) == (status == 403)
 
 
+@pytest.mark.process
 def test_serve_refuses_an_open_address_without_a_token():
     done = statusflow("serve", "--host", "0.0.0.0", "--port", 0, check=False)
     assert (done.returncode, "--allow-unauthenticated" in done.stderr) == (2, True)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("content", ["", "\n", "two words\n"])
 def test_serve_refuses_a_file_that_holds_no_token(tmp_path, content):
     (tmp_path / "token").write_text(content)

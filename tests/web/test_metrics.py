@@ -143,6 +143,7 @@ def test_nothing_is_counted_before_all_is_read(start_site, story):
     assert [word for word in ("incidents", "gpus") if f"statusflow_{word}" in scrape(site)] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "allowed", "refused"),
     [

@@ -56,6 +56,7 @@ def held():
     tracemalloc.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PATHS)
 def test_clients_that_do_not_read_hold_little_memory_and_keep_nobody_out(start_full_site, ask, held, path):
     site = start_full_site(reply_bytes=20 * MIB, slow_seconds=0)
@@ -70,6 +71,7 @@ def test_clients_that_do_not_read_hold_little_memory_and_keep_nobody_out(start_f
         stalled[0].read()
 
 
+@pytest.mark.slow
 def test_a_client_that_never_reads_its_reply_is_dropped(start_full_site, ask, held):
     site = start_full_site(stall_seconds=0.2)
     held()
@@ -79,6 +81,7 @@ def test_a_client_that_never_reads_its_reply_is_dropped(start_full_site, ask, he
     wait_for(lambda: held() < 3 * MIB, "the reply's memory", seconds=20)
 
 
+@pytest.mark.slow
 def test_a_client_that_has_just_begun_is_not_dropped_for_another(start_full_site, ask):
     site = start_full_site(reply_bytes=MIB, slow_seconds=600)
     first, second = ask(site, PATHS[0]), ask(site, PATHS[0])

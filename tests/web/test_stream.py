@@ -3,6 +3,8 @@ import socket
 import tracemalloc
 from urllib.parse import urlsplit
 
+import pytest
+
 from statusflow.web import recent_changes
 from statusflow.web.http.limits import ClientLimits
 from tests.records.support import change, node, record, top_of
@@ -76,6 +78,7 @@ def test_a_keep_alive_moves_the_id_past_what_was_filtered_out(start_site):
         wait_for(lambda: events.block()["id"].endswith("-1"))
 
 
+@pytest.mark.slow
 def test_a_client_that_does_not_read_costs_no_memory_and_learns_of_the_gap(site):
     site.state.recent = recent_changes.RecentChanges(max_bytes=2**20)
     with site.stream() as slow, site.stream() as quick:
@@ -94,6 +97,7 @@ def test_a_client_that_does_not_read_costs_no_memory_and_learns_of_the_gap(site)
         assert slow.name() == "later"
 
 
+@pytest.mark.slow
 def test_a_client_that_never_reads_is_dropped(start_site):
     site = start_site(limits=ClientLimits(stall_seconds=0.2))
     with socket.create_connection(("127.0.0.1", urlsplit(site.url).port)) as client:

@@ -40,6 +40,7 @@ class Fetches:
         return [found.time - START if found.time else None for found in self.merge.take(now)]
 
 
+@pytest.mark.sampled(10)
 @pytest.mark.parametrize("seed", range(30))
 def test_fetches_of_any_size_and_order_come_out_in_order_and_little_is_held(seed):
     chance, fetches, taken = random.Random(seed), Fetches(PARTITIONS), []

@@ -26,6 +26,7 @@ def read(owned, log):
     owned.restore(PartitionBatch(FACTS, records, len(records)))
 
 
+@pytest.mark.slow
 def test_what_another_owner_wrote_meanwhile_is_laid_over_what_is_held():
     log, owned = MemoryLog(), OwnedPartition(EVALUATOR, Labeller())
     work(log, [deployment("a"), deployment("b")])
@@ -40,6 +41,7 @@ def test_what_another_owner_wrote_meanwhile_is_laid_over_what_is_held():
     assert [(count.health, count.roots) for count in owned.counts.for_topic()] == [("Healthy", 2), ("Progressing", 1)]
 
 
+@pytest.mark.slow
 def test_a_stale_write_loses_also_to_a_restore_that_was_broken_off():
     log, owned = MemoryLog(), OwnedPartition(EVALUATOR, Labeller())
     work(log, [deployment(f"d{n}", available=0) for n in range(600)])
@@ -58,6 +60,7 @@ def test_a_stale_write_loses_also_to_a_restore_that_was_broken_off():
     assert (stored_rows(owned.rows), len(owned.recovery.overwritten)) == (stored_rows(expected), 1200)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("numbers", "keep"), [([1], True), ([0], False)], ids=["revoked", "owned by another between"])
 def test_a_partition_that_is_given_up_is_freed_at_once(numbers, keep):
     log, partitions = MemoryLog(), OwnedPartitions(EVALUATOR, Labeller())

@@ -68,6 +68,7 @@ def test_an_agent_finds_a_failure_and_sees_it_mended(namespace, plane, relay, ba
     assert log.read_text() == ""
 
 
+@pytest.mark.process
 def test_only_the_protocol_is_on_the_wire_and_a_hanging_call_holds_up_nothing(refusing, silent, tmp_path):
     listener, url = silent
     (kubeconfig := tmp_path / "kubeconfig").write_text("{}")

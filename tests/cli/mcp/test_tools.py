@@ -41,6 +41,7 @@ def history(tmp_path):
         yield database
 
 
+@pytest.mark.slow
 def test_the_answers_and_remarks_are_those_of_the_commands(bad_rollout, monkeypatch):
     questions = {
         f"why deploy/checkout-model -n ml --at {AT}": {"target": "deploy/checkout-model", "namespace": "ml", "at": AT},

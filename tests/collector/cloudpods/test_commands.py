@@ -72,6 +72,7 @@ def test_from_cloudpods_through_collect_and_a_worker_to_get(cloudpods, pipeline)
     assert [result for result, *_ in findings(cluster_names.check, named)] == ["problem"]
 
 
+@pytest.mark.process
 def test_a_direct_question_needs_no_broker_and_no_kubeconfig(cloudpods):
     cloudpods.put("containers", "qwen-0", status="probe_failed")
     assert healths(statusflow("get", "llm/qwen", "--direct", "--cloudpods", "-o", "json").stdout) == {

@@ -101,6 +101,7 @@ def test_a_token_that_ends_between_two_pages_is_replaced_and_the_list_goes_on(cl
     assert (len(reader.events), cloudpods.logins, reader.states.errors) == (6, 2, {})
 
 
+@pytest.mark.slow
 def test_a_token_is_renewed_early_and_kept_if_that_fails(cloudpods, read, caplog):
     def prolong(path, query):
         cloudpods.tokens = dict.fromkeys(cloudpods.tokens, float("inf"))  # so no refusal can be the cause of a login
@@ -111,6 +112,7 @@ def test_a_token_is_renewed_early_and_kept_if_that_fails(cloudpods, read, caplog
     assert (cloudpods.logins, reader.states.errors) == (3, {})
 
 
+@pytest.mark.slow
 def test_the_region_the_zone_and_the_interface_choose_the_endpoint(start_cloudpods, read, variables):
     wrong, cloudpods = start_cloudpods(), start_cloudpods()
     for name, service in cloudpods.catalog.items():
@@ -134,6 +136,7 @@ def test_an_installation_without_the_llm_service_is_named_as_such(cloudpods, rea
     assert "has no service of the type llm" in read().fails()
 
 
+@pytest.mark.slow
 def test_a_service_is_read_at_its_next_address_if_one_is_down(cloudpods, read):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
@@ -143,6 +146,7 @@ def test_a_service_is_read_at_its_next_address_if_one_is_down(cloudpods, read):
     assert reader.errors("Connection") == 1
 
 
+@pytest.mark.process
 def test_certificates_are_checked_unless_climcs_variable_says_otherwise(
     start_cloudpods, read, variables, tmp_path, caplog
 ):

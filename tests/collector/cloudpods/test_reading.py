@@ -19,6 +19,7 @@ from tests.support.objects import pod
 QWEN = ["qwen", "qwen-0", "qwen-pod"]
 
 
+@pytest.mark.slow
 def test_only_changes_are_sent_and_only_the_columns_that_are_read(cloudpods, read):
     cloudpods.add_llm("builtin", is_system=True, tenant_id="other", domain_id="other")
     cloudpods.add_llm("binned", pending_deleted=True)
@@ -36,6 +37,7 @@ def test_only_changes_are_sent_and_only_the_columns_that_are_read(cloudpods, rea
     assert all(query["field.0"] == "id" for method, _, query in cloudpods.requests if method == "GET")
 
 
+@pytest.mark.slow
 def test_no_row_is_skipped_when_others_come_and_go_between_the_pages(cloudpods, read):
     cloudpods.max_limit = 2
     staying = ["m1", "m2: with, odd] signs", 'm3 "quoted"', "m4", "qwen"]
@@ -61,6 +63,7 @@ def test_a_server_that_ignores_the_filter_is_an_error_and_no_endless_list(cloudp
     assert "the list of servers repeats an id" in read().fails()
 
 
+@pytest.mark.slow
 def test_deletions_are_found_also_after_a_stop_and_a_renaming(cloudpods, read, monkeypatch):
     monkeypatch.setattr(source, "QUESTIONS_AT_MOST", 1)
     cloudpods.add_llm("llama")
@@ -80,6 +83,7 @@ def test_deletions_are_found_also_after_a_stop_and_a_renaming(cloudpods, read, m
     assert found == {"qwen": ["running", "Deleted"], "llama": ["running", "Deleted", "running"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
@@ -110,6 +114,7 @@ def test_a_reading_that_fails_halfway_sends_nothing_and_stops_the_heartbeats(clo
     assert (reader.states.problems(), len(reader.source.heartbeats.take())) == ([], 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hidden_by", ["policy", "scope", "role"])
 def test_a_row_that_is_only_hidden_is_not_deleted(cloudpods, read, caplog, hidden_by):
     cloudpods.add_llm("theirs", is_system=True, tenant_id="other")
@@ -122,6 +127,7 @@ def test_a_row_that_is_only_hidden_is_not_deleted(cloudpods, read, caplog, hidde
     assert cloudpods.count("/llms/theirs") == caplog.text.count("1 of the llms still exist") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reply", [(500, {}), (404, {"class": "NotFoundError"}), (200, {})])
 def test_without_cloudpods_own_word_nothing_is_deleted_and_the_rest_goes_on(cloudpods, read, reply):
     cloudpods.add_llm("unclear")
@@ -161,6 +167,7 @@ STOP = [
 START = [("llms", "starting"), ("containers", "running"), ("servers", "running"), ("llms", "running")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("readings_after", [(5, 9), (3, 9), (4, 8, 9)])
 def test_a_stop_and_a_start_are_no_failure_wherever_the_readings_fall(cloudpods, read, readings_after):
     ids, readers = {"llms": "qwen", "servers": "qwen-pod", "containers": "qwen-0"}, [read().settled().stop()]
@@ -174,6 +181,7 @@ def test_a_stop_and_a_start_are_no_failure_wherever_the_readings_fall(cloudpods,
     assert "start_fail" not in told
 
 
+@pytest.mark.slow
 def test_another_installation_cannot_take_the_name_until_it_is_told_to(start_cloudpods, read):
     start_cloudpods()
     first = read(claims=(claims := ClaimsInMemory())).settled().stop()

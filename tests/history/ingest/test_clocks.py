@@ -66,6 +66,7 @@ def health_at(database, at):
     return records_at(database, START + at)["uid-web"]["health"]
 
 
+@pytest.mark.slow
 def test_forty_seconds_a_year_ahead_lose_and_block_nothing(database, store_at):
     events = life(0, DAY, 2 * DAY, YEAR + NOW + 10, YEAR + NOW + 40, NOW + HOUR)
     store_at(NOW, *events[:3], heard=[watch(0, NOW)])
@@ -115,6 +116,7 @@ def test_a_root_that_came_and_went_under_a_wrong_clock_is_found_in_the_past(data
     assert "uid-brief" not in records_at(database, START + NOW + 30 * DAY)
 
 
+@pytest.mark.slow
 def test_a_collector_whose_clock_stays_ahead_counts_as_watching_now(database, store_at):
     store_at(NOW, *life(0), heard=[watch(0, NOW)])
     for at in range(NOW + 30, NOW + 361, 30):
@@ -145,6 +147,7 @@ RIGHT_HISTORIES = {
 }
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("behind", [HOUR, 8 * HOUR, YEAR])
 @pytest.mark.parametrize("history", RIGHT_HISTORIES)
 def test_a_clock_that_stays_behind_changes_no_stored_row(database, store_at, history, behind):
@@ -248,6 +251,7 @@ def test_events_show_again_in_a_history_that_expired_into_the_future(database, s
     assert events_in(database) == events[1:]
 
 
+@pytest.mark.slow
 def test_a_history_without_heartbeats_expires_too(database, store_at):
     events = [event for n in range(500) for event in life(n * 8 * HOUR, name=f"app-{n}")]
     store_at(200 * DAY, *events)

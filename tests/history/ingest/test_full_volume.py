@@ -39,6 +39,7 @@ def record(database, rounds):
     asyncio.run(store())
 
 
+@pytest.mark.process
 def test_a_history_that_outgrows_its_volume_gives_up_only_its_oldest_entries(database, small_disk, rounds, caplog):
     record(database, rounds)
 
@@ -52,6 +53,7 @@ def test_a_history_that_outgrows_its_volume_gives_up_only_its_oldest_entries(dat
     assert shutil.disk_usage(small_disk).free >= 3 * 2**20 // 10
 
 
+@pytest.mark.process
 def test_nothing_is_given_up_for_the_sake_of_other_files(database, small_disk, rounds):
     record(database, rounds[:10])
     database.checkpoint()
@@ -63,6 +65,7 @@ def test_nothing_is_given_up_for_the_sake_of_other_files(database, small_disk, r
     assert len(events_in(database)) == 10 * ROOTS
 
 
+@pytest.mark.process
 def test_room_is_made_even_where_far_less_than_the_reserve_is_left(database, small_disk, rounds):
     record(database, rounds[:20])
     database.close()
@@ -73,6 +76,7 @@ def test_room_is_made_even_where_far_less_than_the_reserve_is_left(database, sma
     assert {*rounds[19], *rounds[20]} <= set(events_in(database))
 
 
+@pytest.mark.process
 def test_the_index_for_reports_is_added_only_where_there_is_room_for_it(database, small_disk, rounds):
     def has_index():
         with database.reading() as connection:

@@ -29,6 +29,7 @@ def told(database, **query):
     return [(event["type"].rpartition(".")[2], event["data"]["health"]) for event in events]
 
 
+@pytest.mark.slow
 def test_a_service_that_broke_meanwhile_has_an_entry_and_is_not_available(database):
     Run(database, 0, *serving()).at(3 * HOUR)
     Run(database, 5 * HOUR, *down()).at(5.5 * HOUR)

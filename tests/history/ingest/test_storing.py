@@ -37,6 +37,7 @@ def in_time_order(changes):
     return sorted(changes, key=lambda change: parse_time(json.loads(change)["time"]))
 
 
+@pytest.mark.slow
 def test_events_come_back_byte_for_byte_in_time_order_whatever_the_page(database, changes):
     store(database, HistoryBatch(changes))
 
@@ -44,6 +45,7 @@ def test_events_come_back_byte_for_byte_in_time_order_whatever_the_page(database
     assert events_in(database, order="newest", limit=97) == in_time_order(changes)[::-1]
 
 
+@pytest.mark.slow
 def test_repeats_are_stored_once_however_they_are_cut(database, changes):
     chance, start = random.Random(2), 0
     while start < len(changes):
@@ -55,6 +57,7 @@ def test_repeats_are_stored_once_however_they_are_cut(database, changes):
     assert events_in(database) == in_time_order(changes)
 
 
+@pytest.mark.slow
 def test_replicas_that_start_and_write_at_once_store_each_event_once(place, changes):
     def replica(size):
         with closing(Database.open(place, create=True)) as database:
@@ -130,6 +133,7 @@ def test_the_migrations_give_the_tables_that_the_code_expects(database):
     assert differences_from_schema(database) == []
 
 
+@pytest.mark.slow
 def test_a_database_of_format_1_is_migrated_with_its_events(place, changes):
     with closing(Database.open(place, create=True)) as database:
         store(database, HistoryBatch(changes))
@@ -182,6 +186,7 @@ def test_each_format_opens_whole(tmp_path, format, writes):
         assert set(report_of(database, by="cause")) == {"NodeNotReady", "ImagePullBackOff"}
 
 
+@pytest.mark.process
 def test_a_wrong_place_is_named_and_left_as_it_was(tmp_path):
     (text := tmp_path / "notes.txt").write_text("not a database\n" * 100)
     with closing(sqlite3.connect(foreign := tmp_path / "other.db")) as connection:

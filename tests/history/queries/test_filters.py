@@ -68,6 +68,7 @@ def test_the_present(given, expected):
         assert sorted(names(wanted.select(model_of(roots).roots()))) == expected.split()
 
 
+@pytest.mark.slow
 def test_the_past(database):
     changes = [json.dumps(change(root)).encode() for root in FLEET.values()]
     heard = [Heard(cluster, NOW + 60, NOW) for cluster in ("default", "eu_1", "eu-1")]

@@ -81,6 +81,7 @@ def lose_a_zone(story):
     story.wait(HOUR)
 
 
+@pytest.mark.slow
 def test_a_shared_incident_has_its_true_start_end_size_and_cost_from_any_of_its_ids(database, story):
     lose_a_zone(story), keep(database, story.events)
 

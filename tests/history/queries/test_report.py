@@ -284,6 +284,7 @@ def test_a_report_compares_with_the_period_before_if_the_history_has_all_of_it(d
         assert report_of(database, **query)["web"]["previous"] is None
 
 
+@pytest.mark.slow
 def test_entries_of_an_earlier_format_give_the_same_report(database):
     store(database, HistoryBatch(flips(4)))
     expected = report_of(database, by="cause")
@@ -294,6 +295,7 @@ def test_entries_of_an_earlier_format_give_the_same_report(database):
     assert report_of(database, by="cause") == expected != {}
 
 
+@pytest.mark.slow
 def test_a_report_is_the_same_however_its_roots_are_cut_into_pieces(database, monkeypatch):
     store(database, HistoryBatch(flips(4)))
     expected = report_of(database, since=400)

@@ -1,5 +1,7 @@
 """What a scope sees of the history, in each kind of database."""
 
+import pytest
+
 from statusflow.history.contract import EventQuery, PastIncidentQuery, ReportQuery, TimelineQuery
 from statusflow.history.reader import StoredHistory
 from statusflow.records.filters import Filter
@@ -20,6 +22,7 @@ def seen(database, *grants):
     return sorted(roots.values())
 
 
+@pytest.mark.slow
 def test_a_label_shows_the_past_of_what_has_it_now_and_never_had_another_value(database):
     story = Story()
     teams = {"kept": ("nlp", "nlp"), "late": (None, "nlp"), "moved": ("ads", "nlp"), "lost": ("nlp", None)}

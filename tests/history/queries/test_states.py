@@ -30,6 +30,7 @@ def replayed_until(events, moments):
         yield moment, {record.resource.uid: json.loads(encode_json(record)) for record in engine.current.values()}
 
 
+@pytest.mark.slow
 def test_every_situation_at_many_moments(database):
     chance, compared = random.Random(1), 0
     for name in SITUATIONS:

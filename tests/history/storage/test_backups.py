@@ -26,7 +26,8 @@ def contents(database):
     return tables
 
 
-@pytest.mark.parametrize("into", ["sqlite", "postgresql"])
+@pytest.mark.slow
+@pytest.mark.parametrize("into", ["sqlite", pytest.param("postgresql", marks=pytest.mark.server)])
 def test_a_backup_is_one_moment_of_a_live_history_and_goes_on_after_a_restore(database, into, tmp_path, request):
     events, file = flips(2), tmp_path / "backup.db"
     places = {("changes", 0): ReadPosition(200, 0, START)}
@@ -46,6 +47,7 @@ def test_a_backup_is_one_moment_of_a_live_history_and_goes_on_after_a_restore(da
         assert events_in(restored) == events
 
 
+@pytest.mark.slow
 def test_nothing_is_replaced_and_a_backup_that_breaks_off_leaves_no_file(database, place, tmp_path):
     store(database, HistoryBatch(flips(1)))
     (folder := tmp_path / "backups").mkdir()
@@ -71,6 +73,7 @@ def test_nothing_is_replaced_and_a_backup_that_breaks_off_leaves_no_file(databas
     assert not (folder / "new.db").exists()
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("small_disk", ["3m"], indirect=True)
 def test_a_backup_on_a_nearly_full_volume_is_whole_or_absent(small_disk, tmp_path):
     with closing(Database.open(str(tmp_path / "history.db"), create=True)) as database:
@@ -87,6 +90,7 @@ def test_a_backup_on_a_nearly_full_volume_is_whole_or_absent(small_disk, tmp_pat
         assert events_at(str(small_disk / "first.db")) == events_in(database)
 
 
+@pytest.mark.process
 def test_the_commands_carry_the_oldest_format_over(tmp_path):
     old = shutil.copy(DATA / "formats" / "history-1.sqlite", tmp_path / "old.db")
     statusflow("backup", tmp_path / "backup.db", env={"STATUSFLOW_HISTORY": str(old)})

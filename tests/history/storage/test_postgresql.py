@@ -84,6 +84,7 @@ def test_a_server_that_answers_and_refuses_still_fails_the_start(postgresql):
         Database.open(postgresql.url("misspelt"), create=True, may_defer=True)
 
 
+@pytest.mark.server
 def test_a_writer_leaves_a_server_that_has_become_read_only(servers):
     primary, replica, place = servers
     changes = flips(0)

@@ -156,6 +156,7 @@ def test_an_old_traceback_is_not_blamed_for_a_rank_that_was_killed():
     assert summarize(trace(REFUSED) + steps(5) + torchrun(-9)).signature == "RankKilled"
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     ("program", "exception"),
     [
@@ -176,6 +177,7 @@ def test_the_root_of_a_real_chain(program, exception):
     assert summarize(log).exception == exception
 
 
+@pytest.mark.process
 def test_output_that_python_held_back_does_not_hide_the_exception(tmp_path):
     (tmp_path / "train.py").write_text("for step in range(100): print('step', step)\n1 / 0")
     command = [sys.executable, "-S", "-E", "-m", "train"]

@@ -57,6 +57,7 @@ def key_in(token):
     return dict(parse_qsl(request_in(token).query))["X-Amz-Credential"].partition("/")[0]
 
 
+@pytest.mark.process
 def test_the_token_is_a_signed_request(aws):
     with pytest.raises(UsageError, match="--aws-region"):
         settings.load(**MSK)
@@ -73,6 +74,7 @@ def test_without_credentials_that_is_said():
         token()
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(("lasts", "kept_for", "renewed_after"), [(200, 100, 160), (3600, 600, 700), (None, 600, 700)])
 def test_a_token_is_renewed_before_it_or_its_credentials_end(aws, monkeypatch, lasts, kept_for, renewed_after):
     aws("FIRST", lasts)
@@ -105,6 +107,7 @@ async def broker(reader, writer):
     writer.close()
 
 
+@pytest.mark.process
 def test_credentials_that_end_unannounced_are_replaced_when_refused(aws):
     async def connect():
         async with await asyncio.start_server(broker, "127.0.0.1", 0) as server:

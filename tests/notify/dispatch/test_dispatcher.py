@@ -13,6 +13,7 @@ HOOK = {"receivers": {"hook": {"type": "webhook", "url_env": "UNSET", "secret_en
 ALERTMANAGER = {"alertmanagers": ["http://127.0.0.1:1"]}
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize("name", [name for name in SITUATIONS if name.startswith("quiet-")])
 def test_a_quiet_situation_tells_nobody(name):
     assert notices(situation_events(name), **HOOK, **ALERTMANAGER) == []
@@ -127,6 +128,7 @@ def test_severity_rises_once_it_serves_no_more(story):
     assert [notice.alert.severities for _, notice in notices(story.events)] == [("warning",), ("warning", "critical")]
 
 
+@pytest.mark.slow
 def test_a_lost_node_is_told_once_to_each_team_through_evictions_and_a_full_cluster(story):
     node, services = on_one_node(story)
     story.wait(100), lose(node, services[:20]), story.wait(2), lose(node, services[20:]), story.wait(298)

@@ -111,6 +111,7 @@ def test_two_failures_of_one_sweep_have_different_labels(story, world):
     assert first["alertname"] != second["alertname"]
 
 
+@pytest.mark.slow
 def test_a_digest_of_failures_reaches_a_receiver_that_was_away(story, world):
     web = Service(story, count=2)
     world.run(10)
@@ -142,6 +143,7 @@ def test_a_model_that_is_stale_is_a_blind_spot_even_if_no_worker_was_ever_heard(
     assert world.held_open == set()
 
 
+@pytest.mark.slow
 def test_the_work_for_a_shared_cause_grows_with_its_size(story, monkeypatch):
     def members_read(count):
         told, read = type(story)(), []

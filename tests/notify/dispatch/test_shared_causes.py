@@ -1,10 +1,13 @@
 """What each team hears of a cause that many workloads share."""
 
+import pytest
+
 from statusflow.notify import formatting
 from tests.diagnosis.story import at
 from tests.notify.support import CHAT, TEAMS, Service, fail_job, failed_job, notices, running_job, told
 
 
+@pytest.mark.slow
 def test_each_team_hears_of_its_share_once_and_the_end_has_its_true_start_end_and_size(story):
     services = [Service(story, f"w{n}", TEAMS[n % 2]) for n in range(30)]
     story.wait(100)
@@ -36,6 +39,7 @@ def test_a_sweep_is_told_at_its_first_failure_and_once_more_with_its_size(story)
     ]
 
 
+@pytest.mark.slow
 def test_a_sweep_that_goes_on_keeps_a_small_row_and_its_true_size(story, world):
     world.run(10)
     for number in range(200):

@@ -1,5 +1,7 @@
 """No receiver is buried: past a rate it gets digests, and one that is away is not owed a message for each incident."""
 
+import pytest
+
 from tests.notify.support import Service, failed_job, notices, told
 from tests.notify.world import World
 
@@ -8,6 +10,7 @@ def fleet(story, count):
     return [Service(story, f"w{n}") for n in range(count)]
 
 
+@pytest.mark.slow
 def test_a_storm_is_one_digest_and_the_next_failure_does_not_wait(story):
     services, late = fleet(story, 300), Service(story, "late")
     story.wait(100)
@@ -36,6 +39,7 @@ def test_a_digest_tells_when_most_of_it_is_over(story, world):
     assert world.heard[2].is_unopened
 
 
+@pytest.mark.slow
 def test_a_steady_stream_of_warnings_becomes_digests_and_leaves_critical_news_alone(story):
     web = Service(story)
     for number in range(360):
@@ -78,6 +82,7 @@ def test_what_is_out_of_date_is_dropped_before_it_is_sent(story, world):
     assert heard["changed"].alert.incident.roots[0].causes[0].reason == "OOMKilled"
 
 
+@pytest.mark.slow
 def test_the_queue_of_a_dead_receiver_has_a_bound_and_the_rest_is_one_digest_when_it_returns(story, world):
     world.run(10)
     world.is_listening = False

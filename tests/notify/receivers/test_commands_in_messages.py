@@ -41,6 +41,7 @@ def read_by_a_shell(command):
     return subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout.splitlines()
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("with_hosts", [False, True])
 @pytest.mark.parametrize("name", NAMES)
 def test_a_shell_reads_the_same_words(name, with_hosts):
@@ -76,6 +77,7 @@ def test_shortening_keeps_the_whole_command_or_none_of_it():
         assert [one for one in text.splitlines() if one.startswith("N")] == ([line] if room >= 108 else [])
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(("type", "copies"), [("slack", 2), ("apprise", 1), ("pagerduty", 1), ("alertmanager", 2)])
 def test_each_receiver_is_sent_a_command_that_works(story, services, monkeypatch, type, copies):
     web = Service(story)

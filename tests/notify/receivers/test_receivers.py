@@ -70,6 +70,7 @@ def outage(story):
     return [notice for _, notice in notices(story.events)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("type", TYPES)
 def test_nothing_is_lost_or_reordered_by_any_fault_and_no_secret_is_logged(type, services, outage, caplog):
     caplog.set_level(logging.DEBUG)
@@ -89,6 +90,7 @@ def test_nothing_is_lost_or_reordered_by_any_fault_and_no_secret_is_logged(type,
     assert not any(secret in caplog.text for secret in (TOKEN, ROUTING_KEY, SECRET))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("retry_after", [lambda: "2", lambda: formatdate(time.time() + 3.5, usegmt=True)])
 def test_retry_after_is_obeyed(services, outage, retry_after):
     services.faults["webhook"] = [(429, {"Retry-After": retry_after()})]
@@ -97,6 +99,7 @@ def test_retry_after_is_obeyed(services, outage, retry_after):
     assert second - first >= 2
 
 
+@pytest.mark.slow
 def test_a_message_that_is_refused_waits_and_holds_up_only_its_own_incident(story, services):
     first, second = Service(story, "refused"), Service(story, "fine")
     story.wait(100), first.crash(), story.wait(5), second.crash(), story.wait(100), first.recover(), story.wait(100)
@@ -140,6 +143,7 @@ def test_pagerduty_resolves_the_alert_that_it_triggered(services, outage):
     assert (trigger["dedup_key"], trigger["payload"]["severity"]) == (resolve["dedup_key"], "critical")
 
 
+@pytest.mark.slow
 def test_a_webhook_fits_its_schema_and_verifies_while_its_secret_is_replaced(story, services, outage):
     node, others = on_one_node(story)
     story.wait(100), lose(node, others), story.wait(100)
@@ -158,6 +162,7 @@ def texts(value):
     return [value] if isinstance(value, str) else []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("type", ["slack", "apprise", "pagerduty", "alertmanager"])
 def test_a_clusters_text_stays_text_and_within_the_limits(story, services, type):
     node, others = on_one_node(story, 12, [HOSTILE])
@@ -190,6 +195,7 @@ def test_a_known_error_is_told_with_its_signature_and_hint(story, services, type
     assert "Install the package in the image" in said
 
 
+@pytest.mark.slow
 def test_every_trouble_in_the_cases_can_be_put_into_words():
     """An incident's roots hold less than a record does."""
     found = [formatting.of_notice(notice, None) for _, notice in notices(all_case_events())]

@@ -102,6 +102,7 @@ def with_severities(notice, *severities):
     return replace(notice, alert=replace(notice.alert, severities=severities))
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("resolution", [Resolution.RECOVERED, Resolution.EXPIRED])
 @pytest.mark.parametrize("url", PAGERS)
 def test_one_alert_is_opened_updated_and_resolved_across_restarts(url, resolution, service, life):
@@ -239,6 +240,7 @@ def certificate(folder, name):
     return path
 
 
+@pytest.mark.process
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 @pytest.mark.parametrize("trusted_by", ["SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "verify=no"])
 def test_ssl_cert_file_reaches_apprise_and_shuts_out_no_other_authority(trusted_by, life, tmp_path, monkeypatch):

@@ -24,6 +24,7 @@ def a_bad_day(world, **how):
     return sorted(world.titles)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("seed", range(12))
 def test_crashes_that_keep_any_first_part_of_a_write_change_nothing(story, seed):
     chance = random.Random(seed)
@@ -170,6 +171,7 @@ def test_a_page_that_was_never_stored_is_resolved_by_the_next_process(story, kep
     assert (len(world.woken_by), world.held_open) == (1, set())
 
 
+@pytest.mark.slow
 def test_runs_that_are_forgotten_take_no_room_and_are_not_told_again(story):
     world, jobs = World(story, model=lambda: BoundedModel(20), digest_after=0), []
     world.run(10)

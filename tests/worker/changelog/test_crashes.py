@@ -84,11 +84,13 @@ def check(seed):
     return tried
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_subset_of_every_write_and_then_a_second_crash(seed):
     assert check(seed) > 0
 
 
+@pytest.mark.sampled(10)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_frozen_worker_that_wakes_and_a_lost_commit_change_nothing(seed):
     chance = random.Random(seed)
@@ -123,6 +125,7 @@ def without_the_checkpoint(monkeypatch):
     monkeypatch.setattr(partition.Partition, "__init__", forgetful)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sabotage", [without_resumption, with_the_writes_swapped, without_the_checkpoint])
 def test_the_check_fails_without_each_rule(sabotage, monkeypatch):
     sabotage(monkeypatch)

@@ -3,6 +3,8 @@
 import json
 import random
 
+import pytest
+
 from statusflow.engine.state import formats
 from statusflow.engine.state.facts import Tick
 from statusflow.kafka.topics import DEFAULT_MAX_BYTES
@@ -32,6 +34,7 @@ class Table:
         return [json.loads(record.value) for record in self.log.topics[topic]]
 
 
+@pytest.mark.slow
 def test_an_event_under_a_root_of_5000_failing_pods_writes_under_12_kb_beside_the_names_of_500():
     table = Table()
     table.written_for(
@@ -50,6 +53,7 @@ def test_an_event_under_a_root_of_5000_failing_pods_writes_under_12_kb_beside_th
     assert 5000 < sum(announced) < 12_000 + 2 * names
 
 
+@pytest.mark.slow
 def test_the_worst_text_that_is_accepted_fits_and_says_that_it_was_cut():
     chance = random.Random(1)
 
@@ -79,6 +83,7 @@ def test_the_worst_text_that_is_accepted_fits_and_says_that_it_was_cut():
     assert (last["truncated"], len(last["causes"]), last["sequence"] > 180) == (True, 10, True)
 
 
+@pytest.mark.slow
 def test_more_actions_than_a_record_holds_are_spread_over_ticks():
     member = {"of": None, "labels": {"kuscia.secretflow/task-resource-group-uid": "uid-psi"}}
     spec = {"minReservedMembers": 0, "parties": []}

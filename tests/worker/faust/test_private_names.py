@@ -47,6 +47,7 @@ def test_it_is_still_there(owner, name):
     assert name in names_of(pkgutil.resolve_name(owner))
 
 
+@pytest.mark.slow
 def test_the_list_is_what_the_source_uses():
     used = set()
     for path in SOURCES:

@@ -15,6 +15,8 @@ from tests.support.release import across_releases
 from tests.support.stages import EVALUATOR, route, step
 from tests.worker.migrations.support import converted, run_on_release
 
+pytestmark = pytest.mark.process
+
 # Release 0.1 missed an outage in these, raised a false alarm, took a failed Pod's deletion for a recovery, forgot
 # a container's last exit, or left what happened in a root's first minute out of its flapping count.
 CORRECTED = {

@@ -22,6 +22,8 @@ from tests.support.stages import EVALUATOR, route
 from tests.worker.changelog.twin import LAYOUT, TOPICS, MemoryLog, Worker, run
 from tests.worker.migrations.support import eventful_stories, run_on_release
 
+pytestmark = pytest.mark.process
+
 SOURCE = Topics("t", 2)
 
 

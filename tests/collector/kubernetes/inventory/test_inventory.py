@@ -59,6 +59,7 @@ def test_a_stub_is_written_again_only_when_its_routing_changes():
     assert [bool(inventory.note("c", "", event_of(event)).stub) for event in events] == [True, False, True]
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("restart", [False, True], ids=["across a 410", "across a restart"])
 @pytest.mark.parametrize("story", STORIES, ids=lambda path: path.stem)
 def test_stubs_alone_delete_every_root(story, restart):
