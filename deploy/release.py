@@ -66,7 +66,7 @@ def check_requires_cel(wheel: Path) -> None:
     if not any(name.startswith("cel-expr-python") for name in metadata.PathDistribution(info).requires or ()):
         raise SystemExit(
             "This Python cannot install cel-expr-python, so the wheel that it builds would run CEL rules nowhere. "
-            "Build the release on a system where docs/operate/deploy.md says that they work."
+            "Build the release on a system where docs/start/install.md says that they work."
         )
 
 

@@ -1,4 +1,4 @@
-# Builds the image of a version tag and publishes it. docs/contribute/development.md lists the variables and secrets that it needs.
+# Builds the image of a version tag and publishes it. docs/contribute/releasing.md lists its variables and secrets.
 # It passes actionlint, but it has never run.
 name: Release
 

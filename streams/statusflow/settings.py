@@ -443,6 +443,19 @@ def written_default(name: str) -> str:
     return "" if field.default is None else json.dumps(field.default).strip('"')
 
 
+_SINGULAR_FLAGS = {
+    "alertmanagers": "--alertmanager",
+    "inputs": "--input",
+    "contexts": "--context",
+    "namespaces": "--namespace",
+    "kinds": "--kind",
+}
+
+
+def flag_of(name: str) -> str:
+    return _SINGULAR_FLAGS.get(name, f"--{name.replace('_', '-')}")
+
+
 def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:
     """`flags` that are None were not given. `config` defaults to STATUSFLOW_CONFIG."""
     path = config or os.environ.get("STATUSFLOW_CONFIG")
@@ -454,7 +467,7 @@ def load(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings
         return Settings(**{**(_read_settings(Path(path)) if path else {}), **variables, **given})
     except ValidationError as error:
         sources = {name: f"STATUSFLOW_{name.upper()}" for name in variables}
-        sources |= {name: f"--{name.replace('_', '-')}" for name in given}
+        sources |= {name: flag_of(name) for name in given}
         raise UsageError(_describe(error, sources, path)) from None
 
 

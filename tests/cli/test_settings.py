@@ -64,3 +64,8 @@ def test_a_mistake_is_named_and_no_value_is_quoted(config, text, mention):
     with pytest.raises(UsageError, match=mention) as raised:
         load(config(text))
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_bad_value_is_reported_under_the_flag_that_was_typed():
+    with pytest.raises(UsageError, match=r"^--input: "):
+        load(inputs=["no topic"])

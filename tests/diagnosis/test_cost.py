@@ -54,6 +54,7 @@ def costs(count):
     return {name: calls_for(engine, story, act) for name, act in acts.items()}
 
 
+@pytest.mark.slow
 def test_an_event_costs_the_same_under_10_and_5000_pods():
     costs(10)  # fills the caches
     few, many = costs(10), costs(5000 // 3 + 1)

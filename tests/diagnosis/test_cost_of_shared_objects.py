@@ -52,11 +52,13 @@ def _filled_caches():
     costs(11, 12)
 
 
+@pytest.mark.slow
 def test_thousands_of_other_objects_cost_nothing():
     """They push a workload's spec out of the caches, so that it is read once more."""
     assert costs(20, 500) == {name: pytest.approx(calls, rel=0.15, abs=500) for name, calls in costs(20, 12).items()}
 
 
+@pytest.mark.slow
 def test_ten_times_the_users_cost_at_most_ten_times_as_much():
     few, many = costs(20, 12), costs(200, 12)
     assert [name for name in few if many[name] > 11 * few[name]] == []

@@ -28,6 +28,7 @@ def facts_of(seed):
         yield formats.encode_fact(Tick(START + number + 0.5))
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_recovery_after_every_fact_changes_no_byte(seed):
     judge = Evaluator(Policy(retention=8, durations=Durations(*[3] * 7)), EVALUATOR.registry)
@@ -38,6 +39,7 @@ def test_a_recovery_after_every_fact_changes_no_byte(seed):
         assert stored_rows(restarted) == stored_rows(steady)
 
 
+@pytest.mark.sampled(9)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_root_is_left_with_an_outdated_top_or_labels(seed):
     partition = Partition(EVALUATOR)

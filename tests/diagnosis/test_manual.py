@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.programs import ROOT, environment
 
 SENT_FIELDS = """
@@ -21,6 +23,7 @@ def test_the_collector_sends_what_the_rule_reads():
 """
 
 
+@pytest.mark.process
 def test_the_rule_in_the_manual_needs_only_its_one_file(tmp_path):
     section = (ROOT / "docs/contribute/new-rule.md").read_text()
     rule, cases = re.findall(r"```python\n(.*?)```", section, re.DOTALL)

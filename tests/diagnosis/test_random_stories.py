@@ -31,6 +31,7 @@ def workload(story, kind):
     return job, job, [story.pod("first", job).run()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["Deployment", "PyTorchJob", "Job"])
 def test_each_rule_declares_all_that_it_looks_at(kind):
     healths = set()

@@ -41,12 +41,14 @@ DEPARTURES = {
 }
 
 
+@pytest.mark.sampled(30)
 @pytest.mark.parametrize("name", EXPECTED)
 def test_the_answer(name):
     expected = EXPECTED[name] | DEPARTURES.get(name, {})
     assert faults(DATA / f"{name}.jsonl", expected) == []
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("name", EXPECTED)
 def test_running_every_rule_at_every_event_changes_nothing(name):
     """So each rule declares all that it looks at, and can be run again without effect."""
@@ -65,6 +67,7 @@ def test_a_quiet_story_alarms_through_no_top(name):
 
 
 # Whether replaced Pods are a loop depends on the order in which they failed and started.
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("name", sorted(SITUATIONS.keys() - {"spark-executor-oom"}))
 def test_a_backlog_that_delivers_objects_in_any_order_ends_in_the_same_answers(name):
     events, chance = situation_events(name), random.Random(name)

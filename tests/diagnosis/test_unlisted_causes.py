@@ -74,6 +74,7 @@ def test_a_wait_that_is_still_ordinary_names_no_pod(story):
     assert pods_in(story.record(job)).keys() == {f"early-{number}" for number in range(COUNT)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [1, 240], ids=["in number", "in bytes"])
 def test_the_names_are_limited_and_a_rare_cause_is_kept(story, length):
     web, maker, _ = story.service()

@@ -3,6 +3,8 @@
 import json
 from dataclasses import replace
 
+import pytest
+
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Rules
 from statusflow.kinds import kubernetes
@@ -11,6 +13,7 @@ from statusflow.kinds.registry import Registry
 from tests.support.objects import Clocked, Replayed, deployment, event, owned_by, pod
 
 
+@pytest.mark.slow
 def test_endless_churn_keeps_the_table_flat():
     engine, sizes = Clocked(), []
     engine.at(0, deployment())

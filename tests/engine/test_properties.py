@@ -3,6 +3,7 @@
 import copy
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -54,6 +55,7 @@ def test_a_recovery_changes_no_byte(case, chance):
     assert stepped(case, lambda: chance.random() < 0.5) == stepped(case, lambda: False)
 
 
+@pytest.mark.slow
 def test_the_shortcuts_for_a_pod_that_changes_nothing_change_no_byte(monkeypatch):
     events, taken = [*all_case_events(), *story_events()], set()
 

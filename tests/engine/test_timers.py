@@ -47,6 +47,7 @@ def in_a_backlog(events):
     return {change["id"]: change for change in (json.loads(message.value) for message in told)}
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize("name", [*SITUATIONS, "night"])
 def test_a_backlog_announces_what_a_replay_does(name):
     events = night.night(heartbeats=True) if name == "night" else situation_events(name)

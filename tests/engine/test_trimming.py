@@ -35,6 +35,7 @@ def facts_of(line, loaded=RULES):
     return Intake(Policy(), loaded).take(*decode(line), Receipt("default", START))
 
 
+@pytest.mark.slow
 def test_every_known_event_gives_the_same_facts_trimmed_as_whole():
     situations = [one for name in SITUATIONS for one in situation_events(name)]
     lines = (json.dumps(one).encode() for one in (*all_case_events(), *situations, *story_events(), *RECORDED))
@@ -120,6 +121,7 @@ RULED = widget(
 )
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(("comment", "more"), [("", {}), ("-- it also reads args", {"args": ["-v"]})])
 def test_a_script_gets_the_status_and_what_its_text_names(tmp_path, comment, more):
     message = 'obj.spec.template.size .. obj.metadata.annotations["example.com/mode"]'
@@ -144,6 +146,7 @@ def test_a_script_that_loops_over_the_spec_or_the_annotations_gets_all_their_key
     assert found["metadata"]["annotations"] == RULED["object"]["metadata"]["annotations"]
 
 
+@pytest.mark.process
 def test_a_relist_puts_right_what_a_sender_without_the_rule_left_out(tmp_path):
     loaded = Folder(tmp_path / "rules").lua('return {status = obj.spec.other and "Healthy" or "Degraded"}').load()
     plain = widget(spec={"mode": 1, "other": 1})
@@ -161,6 +164,7 @@ def test_a_plugin_gets_the_whole_spec_but_for_the_private_fields_that_it_does_no
     }
 
 
+@pytest.mark.process
 def test_a_script_cannot_quote_a_credential_that_another_producer_sent(tmp_path):
     script = 'return {status = "Degraded", message = obj.spec.url .. " " .. obj.spec.password}'
     record = Folder(tmp_path / "rules").lua(script).record(spec={"url": "redis://:hunter2@a", "password": "hunter2"})

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.kinds.test_cases import subset
 from tests.support.cases import json_lines
 from tests.support.programs import ROOT, environment, statusflow
@@ -21,6 +23,7 @@ def test_the_engine_names_no_system():
     assert [file.name for file in files if systems.search(file.read_text())] == []
 
 
+@pytest.mark.process
 def test_the_kind_in_the_manual_needs_only_its_one_file(tmp_path):
     manual = (ROOT / "docs/contribute/new-kind.md").read_text()
     source, case = (re.search(rf"```{language}\n(.*?)```", manual, re.DOTALL)[1] for language in ("python", "json"))

@@ -14,7 +14,7 @@ from statusflow import settings
 from statusflow.cli import logs
 from statusflow.cli.text import say
 from statusflow.errors import NoBroker, UsageError
-from statusflow.settings import Settings
+from statusflow.settings import Settings, flag_of
 
 KAFKA = ("bootstrap_servers", "prefix")
 SECURITY = (
@@ -47,13 +47,6 @@ _PANELS = {
     **dict.fromkeys(SECURITY, "Kafka security"),
     **dict.fromkeys(DIAGNOSIS, "Diagnosis"),
     **dict.fromkeys(CLOUDPODS, "Cloudpods"),
-}
-_FLAGS = {
-    "alertmanagers": "--alertmanager",
-    "inputs": "--input",
-    "contexts": "--context",
-    "namespaces": "--namespace",
-    "kinds": "--kind",
 }
 _SHORT_FLAGS = {"namespaces": ["-n"], "selector": ["-l"], "bootstrap_servers": ["-b"]}
 _METAVARS: dict[object, str] = {float: "DURATION", int: "N", int | None: "N", Path | None: "FILE"}
@@ -98,7 +91,7 @@ def with_settings(*names: str, also_without_direct: Sequence[str] = ()) -> Calla
             loaded = settings.load(config, **flags)
             # Only flags are refused, because one file or one set of variables may serve several commands.
             if not loaded.direct and (unused := [name for name in offered if flags[name] and name in needing_direct]):
-                raise UsageError(f"{_flag_of(unused[0])} has no effect without --direct. Add --direct, or leave it out")
+                raise UsageError(f"{flag_of(unused[0])} has no effect without --direct. Add --direct, or leave it out")
             logs.start(loaded.log_level)
             for variable, meant in settings.misspelt_variables().items():
                 say(f"statusflow: {variable} is not a setting, so it is ignored. Did you mean {meant}?")
@@ -154,14 +147,10 @@ def _has_kubeconfig(loaded: Settings) -> bool:
     return credentials.exist(loaded)
 
 
-def _flag_of(name: str) -> str:
-    return _FLAGS.get(name, f"--{name.replace('_', '-')}")
-
-
 def _flag(name: str) -> inspect.Parameter:
     """Values pass through as text: the settings model parses them, the same way for a flag, a variable and a file."""
     field = Settings.model_fields[name]
-    flag = _flag_of(name)
+    flag = flag_of(name)
     switch, repeatable = field.annotation is bool, get_origin(field.annotation) in (list, dict)
     default = field.default and settings.written_default(name)
     option = typer.Option(

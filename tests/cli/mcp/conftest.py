@@ -1,5 +1,4 @@
 import json
-import logging
 import os
 import socket
 from contextlib import closing
@@ -15,14 +14,6 @@ from tests.support.programs import DATA
 def no_settings_of_the_developer(monkeypatch):
     for name in [name for name in os.environ if name.startswith("STATUSFLOW_")]:
         monkeypatch.delenv(name)
-
-
-@pytest.fixture(autouse=True)
-def log_level_is_restored():
-    """A reader raises it, which would hide lines from later tests in this process."""
-    before = (ours := logging.getLogger("statusflow")).level
-    yield
-    ours.setLevel(before)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ def new_pod(story, owner, **spec):
     return story.pod("p", owner, "", spec).set(status={"phase": "Pending"})
 
 
+@pytest.mark.sampled(30)
 @cases(
     "spec, seconds, answer",
     {

@@ -77,6 +77,7 @@ def test_a_loop_that_began_before_the_fault_is_not_the_nodes(story):
     assert story.cause(web, "code") == ("CrashLoopBackOff",)
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("order", list(permutations(["fault", "deletion", "failure"])), ids=", ".join)
 @cases("ends", {"the Node recovers": lambda node: node.gpus(8), "the Node is deleted": lambda node: node.delete()})
 def test_a_failed_job_names_the_node_in_any_order_and_for_good(story, order, ends):
@@ -115,6 +116,7 @@ def test_a_pod_that_runs_on_is_well(story):
     assert story.wait(3600).healths(job) == ["Healthy"]
 
 
+@pytest.mark.slow
 def test_one_of_64_ranks_stays_first_after_its_node_is_repaired(story):
     node, job, (culprit, *others) = at_work(story, 64)
     [rank.fail() for rank in others], story.wait(5), culprit.fail(), node.report("XIDErrors"), job.set(status=FAILED)

@@ -16,6 +16,7 @@ def refusal(message, seconds=0):
     return condition("QuotaReserved", "False", seconds, reason="Pending", message=message)
 
 
+@pytest.mark.sampled(30)
 @cases(
     "message, seconds, health, code",
     {

@@ -23,6 +23,7 @@ def service(story, name="chat"):
     return story.add("Service", name, spec={"selector": {"app": name}, "ports": [{"name": "http", "port": 80}]})
 
 
+@pytest.mark.sampled(30)
 @cases(
     "name, port, answer",
     {

@@ -105,6 +105,7 @@ def test_a_namesakes_log_explains_nothing(story):
     assert story.cause(job, "signature") == (None,)
 
 
+@pytest.mark.sampled(1)
 @cases("error", {"a known error": CUDA_OOM, "an unknown error": BUG, "a log that was not read": None})
 @cases("are_deleted", {"the Pods stay": False, "the Pods are deleted first": True})
 def test_of_64_ranks_the_one_that_did_not_just_lose_a_peer_is_first(story, error, are_deleted):

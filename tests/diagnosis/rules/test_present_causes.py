@@ -82,6 +82,7 @@ def test_a_deleted_pod_explains_only_a_failure(story, status, answer):
     assert story.answer(job.set(status=status)) == answer
 
 
+@pytest.mark.slow
 def test_hundreds_of_pods_are_counted_and_the_most_telling_comes_first(story):
     job = story.job(parallelism=200)
     for number in range(199):

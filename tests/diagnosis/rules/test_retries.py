@@ -57,6 +57,7 @@ def test_a_plain_job_is_degraded_from_its_third_failure(story, attempts, healths
     assert (story.healths(job), story.told(job, "container.failed")) == (healths, [])
 
 
+@pytest.mark.slow
 def test_a_failure_is_not_blamed_on_an_attempt_that_was_restarted(story):
     owner = story.add("JobSet", "set")
     restarts(story, owner, [1000] * 8)

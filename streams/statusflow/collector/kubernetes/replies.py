@@ -1,13 +1,11 @@
 """What an API server's replies hold: list pages, watch lines and refusals."""
 
 import re
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from statusflow.collector.kubernetes.failures import Reason, RequestFailure
-from statusflow.ingest.envelopes.decode import decode
-from statusflow.ingest.events import Decoded
 from statusflow.ingest.fields.lenient import Fields
 
 T = TypeVar("T")
@@ -78,12 +76,6 @@ def _shallow(body: bytes) -> bytes:
                 start = token.end()
             depth -= 1
     return b"".join([*kept, body[start:]])
-
-
-def event_of(item: msgspec.Raw, api_version: str, kind: str) -> Decoded:
-    """Turns an object into an ADDED event. It is wrapped in a list, which supplies the kind that an item may lack."""
-    as_list: dict[str, Any] = {"apiVersion": api_version, "kind": f"{kind}List", "items": [item]}
-    return decode(msgspec.json.encode(as_list))[0]
 
 
 def only_metadata(item: msgspec.Raw, *, annotations: bool) -> msgspec.Raw:

@@ -202,7 +202,7 @@ def _unwrap(envelope: _Envelope, value: bytes | msgspec.Raw, few: int) -> list[D
     if isinstance(envelope.kind, str):
         if envelope.kind.endswith("List") and envelope.items is not msgspec.UNSET:
             kind = envelope.kind.removesuffix("List")
-            return [_item(item, envelope.api_version, kind) for item in _entries(envelope.items, few)]
+            return [decode_item(item, envelope.api_version, kind) for item in _entries(envelope.items, few)]
         # Beside `kind` these are the object's own fields, not an envelope's.
         envelope.cluster = envelope.time = envelope.epoch = None
         return [_object("MODIFIED", msgspec.Raw(value))]
@@ -306,7 +306,8 @@ def _checked(raw: msgspec.Raw) -> msgspec.Raw:
     return raw
 
 
-def _item(raw: msgspec.Raw, api_version: object, kind: str) -> Decoded:
+def decode_item(raw: msgspec.Raw, api_version: object, kind: str) -> Decoded:
+    """Decodes one item of a list as an ADDED event. An item may lack its kind, which is then that of the list."""
     try:
         item = _object("ADDED", raw, api_version, kind)
     except (Rejected, ValueError, RecursionError) as error:

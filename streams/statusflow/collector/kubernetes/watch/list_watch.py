@@ -25,6 +25,7 @@ from statusflow.collector.kubernetes.watch.backlog import Backlog
 from statusflow.collector.kubernetes.watch.digests import KeyedDigests
 from statusflow.collector.kubernetes.watch.states import WatchStates
 from statusflow.engine.route.router import check_identity
+from statusflow.ingest.envelopes.decode import decode_item
 from statusflow.ingest.events import GroupKind, Rejected, WatchEvent
 from statusflow.kinds.declaration import EVENT
 from statusflow.kinds.statusless import SECRET
@@ -236,7 +237,7 @@ class Watch:
         if self._scope.only_metadata:
             # The annotation that `kubectl apply` leaves on a Secret holds its data.
             item = replies.only_metadata(item, annotations=self._resource.group_kind != SECRET)
-        event = replies.event_of(item, self._resource.api_version, self._resource.kind)
+        event = decode_item(item, self._resource.api_version, self._resource.kind)
         try:
             if isinstance(event, Rejected):
                 raise event
