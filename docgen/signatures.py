@@ -1,5 +1,7 @@
 """Writes the manual's list of signatures."""
 
+import textwrap
+
 from statusflow.ingest.logs.signatures import Signature, built_in
 
 PAGE = "reference/signatures.md"
@@ -7,24 +9,28 @@ PAGE = "reference/signatures.md"
 _HEAD = """\
 # Signatures
 
-A signature names a known error in the log of a failed container, says whose fault it is, and gives a hint.
-`./dev docs` writes this page from `streams/statusflow/ingest/logs/signatures.yaml`, which also has an example of
-each error and where its wording comes from. You can [add your own](rules.md#signatures-for-logs).
+This page lists the errors that statusflow recognises in the log of a failed container. A signature names such an error,
+says whose fault it is, and gives a hint. When a cause says `Its log shows CudaOutOfMemory`, look the name up here. You
+can also [add your own](../guides/add-a-signature.md).
 
-The first signature that matches the [root error](rules.md#which-error-is-matched) wins. In a pattern, `*` stands for
-any text. **Node** marks a fault of the Node's hardware or driver. **Peer** marks a process that only lost or waited for
-another, and so did not fail first.
+statusflow compares the patterns only with [the error that ended the program](rules.md#which-error-is-matched). It tries
+the signatures in the order of this page, and uses the first that matches. In a pattern, `*` stands for any text, and
+case does not matter.
 
-| Name | Whose | Hint | Patterns |
-|---|---|---|---|
+`./dev docs` generates this page from `streams/statusflow/ingest/logs/signatures.yaml`. That file also has an example of
+each error, and says where its wording comes from.
 """
 
 
 def text() -> str:
-    return _HEAD + "".join(map(_row, built_in()))
+    return "\n".join([_HEAD, *map(_section, built_in())])
 
 
-def _row(signature: Signature) -> str:
-    mark = ", **Node**" if signature.blames_node else ", **Peer**" if signature.follows_peer else ""
-    patterns = "<br>".join(f"`{pattern}`" for pattern in signature.patterns)
-    return f"| `{signature.name}` | {signature.fault}{mark} | {signature.hint} | {patterns} |\n"
+def _section(signature: Signature) -> str:
+    facts = f"Fault: {signature.fault}."
+    if signature.blames_node:
+        facts += " The cause blames the Node's hardware or driver."
+    if signature.follows_peer:
+        facts += " This process only lost or waited for another, so it does not count as the first to fail."
+    patterns = "\n".join(f"- `{pattern}`" for pattern in signature.patterns)
+    return f"## {signature.name}\n\n{textwrap.fill(signature.hint, 120)}\n\n{patterns}\n\n*{facts}*\n"

@@ -1,4 +1,4 @@
-"""Nothing is unwell without a cause."""
+"""Every unhealthy root has a cause."""
 
 from tests.diagnosis.story import FAILED, cases, condition, replicas
 

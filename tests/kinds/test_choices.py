@@ -1,4 +1,4 @@
-"""A wait or an end that somebody chose is no fault."""
+"""A wait or an end that someone chose is not a fault."""
 
 from tests.diagnosis.story import cases
 

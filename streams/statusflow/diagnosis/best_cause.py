@@ -1,8 +1,8 @@
-"""Keeps the best cause of a root's present trouble in first place, after the cluster has stopped showing it.
+"""Keeps the best cause of a root's current problem in first place after the cluster has stopped showing it.
 
-A Node comes back, an evicted Pod is deleted, or a crashed one is replaced, and the root is still down. All that the
-objects then show is a Pod that is not ready yet. Within one episode a cause only gives way to a better one, or to one
-that is really different.
+A root can still be down after its Node has come back, or after its evicted or crashed Pod has been replaced. The
+objects then only show a Pod that is not ready yet. So while the root stays unhealthy, its first cause is replaced only
+by a better cause or by a different problem.
 """
 
 from typing import Any
@@ -21,14 +21,14 @@ STATE_NAME = "best cause"
 class BestCause(RuleState):
     finding: Finding | None = None
     hidden_at: float | None = None
-    """When the objects stopped showing it."""
+    """When the objects stopped showing the finding."""
 
 
 _unpack = msgspec.msgpack.Decoder(BestCause).decode
 
 
 def keep_best_cause(context: RuleContext[Any], found: Assessment) -> None:
-    """Changes the causes of `found`, and leaves its own state in `context.states`."""
+    """Updates the causes in `found`, and stores the remembered cause in `context.states`."""
     stored = context.states.get(STATE_NAME)
     state = BestCause()
     if found.health in UNWELL:
@@ -51,7 +51,7 @@ def _is_kept(context: RuleContext[Any], found: Assessment, state: BestCause, bes
     state.hidden_at = state.hidden_at or context.now
     if found.health is Health.FAILED:
         return True
-    # What is still wrong so much later needs an explanation of its own.
+    # If the root is still unhealthy this much later, the old cause no longer explains it.
     context.clock.next_due = None
     is_outdated = context.clock.has_lasted(state.hidden_at, context.durations.restart_window)
     found.wake_at = min(filter(None, (found.wake_at, context.clock.next_due)), default=None)
@@ -63,10 +63,13 @@ def _is_same(best: Finding, other: Finding) -> bool:
 
 
 def _is_still_true(best: Finding, found: Assessment) -> bool:
-    """The evidence for an exit may go, as when its Node is repaired. That does not make another rank the first."""
+    """Returns whether the remembered exit still comes first, although its evidence has gone.
+
+    For example, the faulty Node may have been repaired. That does not change which rank of a job failed first.
+    """
     if same := next((one for one in found.causes if best.is_same_exit(one)), None):
         return best.adds_to(same) and (same is found.causes[0] or best.rank < found.causes[0].rank)
-    # Among many ranks, its exit may not be listed any more.
+    # In a job with many ranks, the remembered exit may no longer be among the listed causes.
     is_culprit = best.ending is Ending.FAILURE and best.rank is Rank.CULPRIT < found.causes[0].rank
     return is_culprit and found.health is Health.FAILED
 
@@ -74,13 +77,13 @@ def _is_still_true(best: Finding, found: Assessment) -> bool:
 def _gives_way(present: Finding, best: Finding) -> bool:
     if best.ending is Ending.DISRUPTION and present.reason.follows_disruption:
         return best.rank <= present.rank or not best.reason.follows_disruption
-    # The probe of a new revision is a failure of its own.
+    # A failing probe in a new revision is a new problem.
     is_other_revision = best.origin.is_of_other_revision(present.origin.revision) and present.rank is Rank.PROBE
     return best.rank < present.rank >= Rank.PROBE and not is_other_revision
 
 
 def _put_first(best: Finding, found: Assessment) -> None:
-    """The root's own words were only a last resort, and the same Pod's being not ready adds nothing."""
+    """Puts `best` first, and drops the causes that add nothing to it, such as the root's own status."""
 
     def adds_nothing(one: Finding) -> bool:
         is_same_pod = one.rank is Rank.NOT_READY and one.origin.uid == best.origin.uid

@@ -1,4 +1,4 @@
-"""What a rule can declare that it reads of objects, and how it is shown them."""
+"""How a rule declares the objects that it reads and the references that it follows, and how it gets the results."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -17,34 +17,35 @@ P = TypeVar("P")
 F = TypeVar("F", bound=ChildFacts)
 
 MAX_FOUND = 10
-"""A search gives this many objects for each key: the first by kind and name."""
+"""A search returns at most this many objects for each key. They are the first by kind and name."""
 SEARCH_MARK = "~"
 ANY = ""
-"""A search under this key only tells whether there is any such object. Its join is not run for a change of one."""
+"""A search for this key only shows whether any such object exists. A change in one does not run the join again."""
 
 
 @dataclass(frozen=True, eq=False)
 class Part(Generic[P]):
-    """What a rule reads of each object of some kinds. It travels with the object's facts, under its own name."""
+    """A value that a rule extracts from each object of some kinds. It is stored with the object's facts."""
 
     name: str
-    """It is stored, so it never changes."""
+    """The value is stored under this name, so the name must never change."""
     kinds: Sequence[GroupKind]
     type: type[P]
-    """A frozen struct. A field with a default can be added to it at any time."""
+    """A frozen struct. You can add a field with a default at any time."""
     read: Callable[[WatchEvent], P | None]
-    """None where there is nothing to tell. That should be the usual answer, because it takes no memory."""
+    """Returns None if there is nothing to report. That should be the usual result, because None takes no memory."""
     fields: Reads
-    """What `read` looks at. The collector sends no field that nobody declares."""
+    """The fields that `read` looks at. The collector sends only declared fields."""
     _: KW_ONLY
     only_for: Callable[[Any], object] | None = None
-    """A test of the facts of an object that `may_be_in_trouble`. The part is read only of one that passes."""
+    """If set, the part is read only from objects whose facts are `may_be_in_trouble` and pass this test."""
     following: Callable[[P, P | None, float], P] | None = None
-    """Given the part, that of the version before and the time, it adds what is inherited. It is not for Pods."""
+    """Adds what the value inherits, given the new value, the previous value and the time. Pods do not support it."""
     is_news: Callable[[P], object] | None = None
-    """Where this fails, the part gives no reason to run the joins of its object, or of those that refer to it."""
+    """If this returns false, the value alone does not run the joins of its object or of the objects that refer to it.
+    """
     key: Callable[[str, P], str | None] | None = None
-    """Given the object's name and the part, it gives the key under which a `Search` finds the object."""
+    """Returns the key under which a `Search` finds the object, given the object's name and the value."""
 
     def of(self, facts: ChildFacts) -> P | None:
         packed = facts.parts and (facts.parts.get(self.name) or facts.parts.get(NO_NEWS + self.name))
@@ -59,7 +60,7 @@ class Part(Generic[P]):
 
 
 def dated(part: P, earlier: P | None, time: float) -> P:
-    """A `following` for a part with a field `since`, which then tells when the rest of the part last changed."""
+    """A `following` function that sets the part's field `since` to the time when its other fields last changed."""
     new: Any = part
     old: Any = earlier
     if not old:
@@ -76,31 +77,32 @@ def _unpack(type: Any, packed: bytes) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """One hop from an object to others that it names. They are in its namespace, unless their kind is shared."""
+    """A link from an object to the objects that it names. They are in its namespace, unless their kind is shared."""
 
     source: GroupKind
     target: GroupKind
     names: Callable[[WatchEvent], Iterable[str]]
     fields: Reads
-    """What `names` looks at."""
+    """The fields that `names` looks at."""
     only_for: Callable[[Any], object] | None = None
-    """As for a part. A reference that is not followed takes no memory."""
+    """Works like `Part.only_for`. A reference that is not followed takes no memory."""
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """One hop from an object to others that it does not name: those whose part has one of some keys.
+    """A link from an object to the objects whose `part` has one of its `keys`.
 
-    They are in its namespace, unless their kind is shared. It is only for an object whose own facts are not plain.
+    They are in its namespace, unless their kind is shared. A search works only for a source whose facts are not
+    `is_plain`.
     """
 
     source: GroupKind
     part: Part[Any]
     keys: Callable[[WatchEvent], Iterable[str]]
     fields: Reads
-    """What `keys` looks at."""
+    """The fields that `keys` looks at."""
     only_for: Callable[[Any], object] | None = None
-    """As for a reference."""
+    """Works like `Part.only_for`."""
 
 
 class Referenced(msgspec.Struct, gc=False):
@@ -112,24 +114,24 @@ class Referenced(msgspec.Struct, gc=False):
     events: Sequence[EventFacts]
     evidence: Sequence[Evidence]
     is_found: bool = False
-    """A search found it."""
+    """True if a search found the object, and False if a reference names it."""
 
 
 class Related(msgspec.Struct, gc=False):
-    """All that a join may look at besides the child's own facts."""
+    """Everything that a join may look at besides the child's own facts."""
 
     events: Sequence[EventFacts]
-    """The latest of each reason about the child, oldest first."""
+    """The latest Event of each reason about the child, oldest first."""
     evidence: Sequence[Evidence]
-    """The latest of each topic about the child, or about each of its containers."""
+    """The latest evidence of each topic about the child or one of its containers."""
     referenced: Sequence[Referenced]
 
     def follow(self, reference: Reference) -> Iterator[Referenced]:
-        """Only the objects that have been seen."""
+        """Returns the objects that the reference names, except those that statusflow has not seen."""
         return (one for one in self.referenced if one.kind == reference.target and not one.is_found)
 
     def find(self, part: Part[P]) -> list[tuple[Referenced, P]]:
-        """What the searches for this part have found, each with its part."""
+        """Returns the objects that the searches for this part found, each with its value of the part."""
         found = {(one.kind, one.name): one for one in self.referenced if one.is_found and one.kind in part.kinds}
         return [(one, value) for one in found.values() if (value := part.of(one.facts))]
 
@@ -143,12 +145,12 @@ def evidence_in(evidence: Iterable[Evidence], topic: Topic, container: str | Non
 
 @dataclass(frozen=True, eq=False)
 class Join(Generic[F]):
-    """Adds to a child's facts what its Events and the objects that it refers to tell. The result is never stored.
+    """Extends a child's facts with what its Events and related objects show. The result is never stored.
 
-    It runs when one of those changes. It is passed over for a child whose facts are plain, as long as that child has no
-    Event and refers to no object with a part.
+    A join runs when one of those inputs changes. It is skipped for a child whose facts are `is_plain`, unless that
+    child has an Event or refers to an object with a part.
     """
 
     of: type[F]
     apply: Callable[[F, Related], None]
-    """It is given a shallow copy, whose fields it may set."""
+    """Gets a shallow copy of the facts, and may set that copy's fields."""

@@ -1,4 +1,4 @@
-"""Nothing is unwell without a cause. Where no child gives one, the root's own words or its latest Event do."""
+"""Gives every unhealthy root a cause. If no child explains it, its own status or its latest Warning Event does."""
 
 from typing import Any
 
@@ -10,14 +10,22 @@ from statusflow.model.health import UNWELL
 from statusflow.model.reasons import Fault, Rank, Reason
 
 OWN_STATUS = Reason(
-    "OwnStatus", Rank.OWN_WORDS, Fault.WORKLOAD, "Nothing below the root tells more than its own status does."
+    "OwnStatus",
+    Rank.OWN_WORDS,
+    Fault.WORKLOAD,
+    "No Pod or other child explains the problem, so the cause repeats the object's own status.",
+    advice="Read the object's conditions and Events, and then the log of its controller.",
 )
 
 
 def explain(
     context: RuleContext[Any], found: Assessment, root: Origin, resolving: Context[Any], *, is_stuck: bool
 ) -> None:
-    """The root's failure field comes first, then its latest Warning Event, and then why it is not ready."""
+    """Adds a cause if there is none.
+
+    The first choice is the failure in the root's status, the second is its latest Warning Event, and the third is the
+    reason why it is not ready.
+    """
     verdict = context.verdict
     is_explained = verdict.causes or (found.causes and not found.is_all_past)
     if is_explained or not (found.health in UNWELL or is_stuck or found.is_last_resort_due):

@@ -1,4 +1,4 @@
-"""Makes one answer of the resolver's verdict and the opinions of all rules. No other place decides precedence."""
+"""Combines the resolver's verdict and the opinions of all rules into one answer. Only this module sets precedence."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -11,34 +11,34 @@ from statusflow.kinds.children.indexes import Span
 from statusflow.model.health import QUIET, Health
 
 _NEVER = float("inf")
-# An opinion changes the health only to one that stands further to the right.
+# An opinion can only change the health to one that comes later in this order.
 _PRECEDENCE = (Health.HEALTHY, Health.PROGRESSING, Health.SUSPENDED, Health.DEGRADED)
 
 
 class Assessment(msgspec.Struct, gc=False):
     health: Health
     since: float | None = None
-    """When the objects say that the rules' health began."""
+    """When the health that the rules gave began, according to the objects' own timestamps."""
     available: bool | None = None
     causes: Sequence[Finding] = ()
     causes_total: int = 0
     all_findings: Sequence[Finding] = ()
-    """`causes` before they were cut to ten."""
+    """All causes, before the list was cut to `MAX_CAUSES`."""
     blamed: Sequence[Span] = ()
     last_resort: Finding | None = None
     is_last_resort_due: bool = False
     can_become_stuck: bool = False
     advanced_at: float | None = None
     is_all_past: bool = False
-    """Each of its causes is over."""
+    """Every cause is in the past, so none explains the current state."""
     crash: Finding | None = None
-    """To be announced."""
+    """The crash to announce as `container.failed`."""
     recent_crash: Finding | None = None
     wake_at: float | None = None
 
 
 def health(context: RuleContext[Any], opinion: Opinion) -> Health:
-    """Gives the health after one more opinion. A root's status often lags behind its Pods, so rules may worsen it."""
+    """Returns the health after one more opinion. A root's status often lags behind its Pods, so rules may worsen it."""
     present, own = context.health, context.verdict.health
     is_overruled = own is Health.UNKNOWN or _is_only_paused(context) or opinion.despite_suspension
     if opinion.health is Health.DEGRADED and is_overruled:
@@ -49,14 +49,17 @@ def health(context: RuleContext[Any], opinion: Opinion) -> Health:
 
 
 def _is_only_paused(context: RuleContext[Any]) -> bool:
-    """A pause leaves the Pods running, and does not excuse their crashes. A suspended job's Pods are being removed."""
+    """Returns whether the root is paused, and not suspended.
+
+    A paused root keeps its Pods, so their crashes count. A suspended job's Pods are being removed, so theirs do not.
+    """
     kind = context.kind
     is_paused = context.root.activity.paused or kind.activity is None
     return context.verdict.health is Health.SUSPENDED and is_paused and not kind.is_job
 
 
 def merge(context: RuleContext[Any], opinions: Collection[Opinion]) -> Assessment:
-    """`context.health` has been merged already, one opinion at a time."""
+    """Combines everything except the health, which `health` has already merged into `context.health`."""
     found, is_waiting, is_excused, has_causes = Assessment(context.health), False, False, False
     for opinion in opinions:
         if opinion.since:
@@ -88,17 +91,18 @@ def merge(context: RuleContext[Any], opinions: Collection[Opinion]) -> Assessmen
 
 
 def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) -> tuple[list[Finding], bool]:
-    """The leading causes come first, and what is over comes last. Also tells whether all of them are over.
+    """Returns the causes in order, and whether all of them are in the past.
 
-    Within each group, ranks that fail together are ordered by when they failed. All else is ordered by rank.
-    A rank that only lost a peer did not fail first, whatever its time.
+    Leading causes come first, and past causes come last. Within each group, the Pods of a root that fails together are
+    ordered by when they failed, and all other causes by `Rank`. A Pod that only lost a peer comes after the others,
+    whatever its time.
     """
     leading = [finding for opinion in opinions for finding in opinion.leading]
     past = [finding for opinion in opinions for finding in opinion.past]
     present = sorted((finding for opinion in opinions for finding in opinion.causes), key=lambda one: one.rank)
-    by_place: dict[object, Finding] = {}
+    distinct: dict[object, Finding] = {}
     for finding in (*leading, *present, *past):
-        by_place.setdefault(_place(finding), finding)
+        distinct.setdefault(_duplicate_key(finding), finding)
 
     leaders = {(finding.origin.kind, finding.origin.name) for finding in leading}
     over_before = max(opinion.over_before for opinion in opinions)
@@ -119,11 +123,15 @@ def _ordered_causes(context: RuleContext[Any], opinions: Collection[Opinion]) ->
             finding.word or finding.code,
         )
 
-    return sorted(by_place.values(), key=order), not leading and all(map(is_over, by_place.values()))
+    return sorted(distinct.values(), key=order), not leading and all(map(is_over, distinct.values()))
 
 
-def _place(finding: Finding) -> object:
-    """A container has one cause, and a Pod ends in one way. Any other cause stands beside those of its object."""
+def _duplicate_key(finding: Finding) -> object:
+    """Returns the key by which duplicate causes are dropped.
+
+    Each container has at most one cause, and so does the end of each Pod. Other causes are distinct if their reasons
+    differ.
+    """
     origin = finding.origin
     is_single = finding.container or finding.ending
     return origin.kind, origin.name, finding.container, None if is_single else finding.word or finding.code

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from enum import StrEnum
+from enum import StrEnum, auto
 from functools import cache
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -23,66 +23,75 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 MAX_CAUSES = 10
-"""A record lists at most this many causes, so no rule needs more children of an index."""
+"""A record lists at most this many causes, so no rule needs to fetch more children from an index."""
 
 
 class Opinion(msgspec.Struct, frozen=True, kw_only=True, gc=False):
-    """What one rule makes of one root. `merge` says how opinions are combined."""
+    """What one rule concludes about one root. `merge` combines the opinions of all rules."""
 
     health: Health | None = None
     """Degraded, Suspended or Progressing."""
     since: float | None = None
-    """When the objects say that it became Degraded."""
+    """When the root became Degraded, according to the objects' own timestamps."""
     despite_suspension: bool = False
-    """Its being Suspended is the very fault, so that does not excuse it."""
+    """Makes even a Suspended root Degraded, because the suspension is itself the problem."""
     available: bool | None = None
 
     leading: Sequence[Finding] = ()
-    """These come before all other causes, and replace whatever the same container shows now."""
+    """These causes come before all others, and replace whatever the same container shows now."""
     causes: Sequence[Finding] = ()
     past: Sequence[Finding] = ()
-    """These are over, and come last."""
+    """These causes are in the past, and come last."""
     last_resort: Finding | None = None
-    """The cause of a root that is unwell or stuck, if nothing else gives one."""
+    """The cause to show if the root is unhealthy or stuck and has no other cause."""
     is_last_resort_due: bool = False
-    """The last resort may be shown already, although the root is neither unwell nor stuck."""
+    """Shows `last_resort` even though the root is neither unhealthy nor stuck."""
     unlisted: int = 0
-    """How many more causes it knows of."""
+    """The number of further causes that the rule knows of but does not return."""
     blamed: Sequence[Span] = ()
-    """All the children that give it a cause, listed or not. Each of these indexes must declare a `code`."""
+    """All the children behind the rule's causes, listed or not. Each of these indexes must declare a `code`."""
     over_before: float = 0
-    """Failed and evicted Pods linger. What ended before this time does not explain the present trouble."""
+    """Pods that ended before this time do not explain the current problem. Failed and evicted Pods stay for long."""
 
     is_waiting: bool = False
     """The root waits for something that may never come, so it can become stuck."""
     advanced_at: float | None = None
-    """When it last came closer to what it waits for. The wait starts again from then."""
+    """When the root last made progress. The time until it is stuck starts again from then."""
     is_excused: bool = False
-    """It cannot become stuck, whatever other rules say."""
+    """The root cannot become stuck, whatever other rules say."""
     crash: Finding | None = None
     """A crash that has just happened, and is announced as `container.failed`."""
     recent_crash: Finding | None = None
     """The crash that the record is marked with, whether or not it was announced."""
     wake_at: float | None = None
-    """The runner sets it from what the rule asked the clock."""
+    """When to run the rule again. The runner sets this from the rule's calls to the clock."""
 
 
 NO_OPINION = Opinion()
 
 
 class Input(StrEnum):
-    """What a rule can watch or consult besides indexes and sums. The health can only be consulted."""
+    """The inputs that a rule can watch or consult, besides indexes and sums. The health can only be consulted."""
 
-    ROOT = "The root's own object and its resolver's verdict. A rule that watches it never rests."
-    JOB = "The same, but only for a kind that runs to completion."
-    SCHEDULE = "The same, but only for a root that has started a run at a set time."
-    OWN_CAUSES = "The causes that the resolver gives itself."
-    HEALTH = "The health that the earlier rules come to. Unless it watches ROOT, the rule rests while all is well."
-    UNWELL = "The same health. The rule rests unless that is Degraded or Failed."
+    ROOT = auto()
+    """The root's own object and its resolver's verdict. A rule that watches this is awake for every root."""
+    JOB = auto()
+    """Like `ROOT`, but the rule is awake only for a kind that runs to completion."""
+    SCHEDULE = auto()
+    """Like `ROOT`, but the rule is awake only for a root that has started a scheduled run, such as a CronJob."""
+    OWN_CAUSES = auto()
+    """The causes in the resolver's verdict."""
+    HEALTH = auto()
+    """The health after the earlier rules. The rule is skipped while the root is healthy, unless it watches `ROOT`."""
+    UNWELL = auto()
+    """Like `HEALTH`, but the rule is skipped unless the health is Degraded or Failed."""
 
 
 class IndexedChildren(Protocol):
-    """A rule cannot go through a root's children. It can ask for any, a count, or the first few of an index."""
+    """A root's children, as a rule sees them.
+
+    A rule cannot iterate over them. It can ask whether an index holds any, how many it holds, or for its first few.
+    """
 
     def has(self, lookup: Lookup) -> bool: ...
 
@@ -93,13 +102,13 @@ class IndexedChildren(Protocol):
     def count(self, index: Index[Any], up_to: Position | None = None) -> int: ...
 
     def position_at(self, index: Index[Any], number: int) -> Any:
-        """That of the child which stands there, counting from 0. None if there is none."""
+        """Returns the position of the child with this number, counting from 0, or None if there is no such child."""
 
     def total(self, summed: Sum[Any]) -> int: ...
 
 
 class Root(Protocol):
-    """What is read of every root alike."""
+    """The fields that are read from every root, whatever its kind."""
 
     @property
     def activity(self) -> Activity: ...
@@ -111,16 +120,16 @@ class Root(Protocol):
     def observed_generation(self) -> int | None: ...
     @property
     def settled_at(self) -> float | None:
-        """The last transition of any of its conditions."""
+        """The latest transition time among the root's conditions."""
 
 
 class PodChange(msgspec.Struct, frozen=True, gc=False):
     child: Child
     time: float
     before: PodFacts | None
-    """None if it is new to this root."""
+    """None if the Pod is new to this root."""
     after: PodFacts | None
-    """None if it has left this root, or is deleted and has nothing more to tell."""
+    """None if the Pod has left this root, or was deleted and leaves no cause behind."""
     is_deleted: bool
 
     @property
@@ -129,19 +138,19 @@ class PodChange(msgspec.Struct, frozen=True, gc=False):
 
 
 class RuleContext(msgspec.Struct, Generic[S], gc=False):
-    """All that a rule may look at. Times are those of reports, in seconds."""
+    """Everything that a rule may look at. Times are in seconds, and come from the input instead of a clock."""
 
     kind: Kind
     root: Root
     root_time: float
     """When the root's own object last changed."""
     verdict: Verdict
-    """A rule may read its health, its reason and its causes."""
+    """The resolver's verdict. A rule may read its health, its reason and its causes."""
     children: IndexedChildren
     changes: Sequence[PodChange]
-    """The Pods that just changed. At first sight these are all of them."""
+    """The Pods that just changed. When the root is first seen, these are all its Pods."""
     replaced: Sequence[PodChange]
-    """At first sight, the Pods that a namesake has replaced already."""
+    """When the root is first seen, the Pods that a newer Pod of the same name has already replaced."""
     first_seen: float
     now: float
     clock: Clock
@@ -149,31 +158,31 @@ class RuleContext(msgspec.Struct, Generic[S], gc=False):
     states: dict[str, bytes]
     """Every rule's state in its stored form. Use `state` and `state_of`."""
     health: Health
-    """The verdict's, merged with the opinions that were given so far."""
+    """The verdict's health, merged with the opinions of the rules that have run so far."""
     state: S = None  # type: ignore[assignment]
-    """The rule's own. It may change it."""
+    """This rule's state, which the rule may change."""
 
     @property
     def fails_together(self) -> bool:
         return self.kind.fails_together or self.root.activity.fails_together
 
     def state_of(self, rule: "Rule[T]") -> T:
-        """Gives the state of another rule, which this one must name in `after`."""
+        """Returns the state of another rule, which this rule must name in `after`."""
         return rule.unpack(self.states.get(rule.name))
 
     def lasted(self, index: Index[Any], seconds: float) -> int:
-        """For an index that is ordered by the start of a state: how many children have been in it for that long."""
+        """Returns how many children have been in a state for `seconds`. Their position must be the state's start."""
         if not self.children.has(index):
             return 0
         count = self.children.count(index, up_to=self.clock.proven - seconds)
-        # The last child that has lasted dates the change, and the next one sets the timer.
+        # The last child that has lasted gives the time of the change, and the next child sets the timer.
         for since in (self.children.position_at(index, count - 1), self.children.position_at(index, count)):
             if since is not None:
                 self.clock.has_lasted(since, seconds)
         return count
 
     def degraded_after(self, index: Index[Any], seconds: float, *, despite_suspension: bool = False) -> Opinion:
-        """For the same sort of index: Degraded since its first child's state began, once that has lasted."""
+        """Returns Degraded once a child has been in a state for `seconds`. The index must be as for `lasted`."""
         if not self.lasted(index, seconds):
             return NO_OPINION
         since = self.children.position_at(index, 0)
@@ -182,28 +191,29 @@ class RuleContext(msgspec.Struct, Generic[S], gc=False):
 
 @dataclass(frozen=True, eq=False)
 class Rule(Generic[S]):
-    """Its reasons are declared in its file, as `model.reasons` describes."""
+    """One rule of the diagnosis. Its module also declares its reasons, as `model.reasons` describes."""
 
     name: str
-    """Its state is stored under this name, so it never changes."""
+    """The rule's state is stored under this name, so the name must never change."""
     evaluate: Callable[[RuleContext[S]], Opinion] | None = None
-    """A pure function. Called again with nothing changed, it must give the same opinion and leave its state alone."""
+    """Must be pure. A second call with the same input must return the same opinion and leave the state unchanged."""
     _: KW_ONLY
     reads: Sequence[Part[Any]] = ()
     follows: Sequence[Reference | Search] = ()
     joins: Sequence[Join[Any]] = ()
     watches: Sequence["Lookup | SumChange | Input | Rule[Any]"] = ()
-    """`evaluate` rests while all of these are empty and it has no state. Otherwise it runs when one of them changes.
+    """The inputs that wake the rule.
 
-    A rule among them stands for its state. A Pod in `changes` wakes this rule only if that Pod was or is in one of
-    its indexes or sums.
+    `evaluate` is skipped while all of these are empty and the rule has no state. Otherwise it runs when one of them
+    changes. Naming another rule here means watching that rule's state. A Pod in `changes` wakes this rule only if the
+    Pod was or is in one of the rule's indexes or sums.
     """
     consults: Sequence[Lookup | SumChange | Input] = ()
-    """All else that it looks at. A change of these runs it again too, unless it rests."""
+    """The other inputs of `evaluate`. A change in one of them runs the rule again, but only if the rule is awake."""
     state: type[S] | None = None
-    """A struct whose fields all have defaults, and are stored by name. Each float in it must be a time."""
+    """A struct whose fields all have defaults and are stored by name. Each float in it must be a time."""
     after: Sequence["Rule[Any]"] = ()
-    """The rules whose state or whose joins it needs."""
+    """The rules whose state or joins this rule needs."""
 
     def __post_init__(self) -> None:
         if Input.HEALTH in self.watches or Input.UNWELL in self.watches:
@@ -216,7 +226,7 @@ class Rule(Generic[S]):
 
 
 class RuleState(msgspec.Struct, omit_defaults=True, gc=False):
-    """Base for what a rule remembers of one root. A state that has only its defaults is not stored."""
+    """The base class for what a rule remembers about one root. A state that equals its defaults is not stored."""
 
 
 _decoder: Callable[[Any], Any] = cache(lambda state: msgspec.msgpack.Decoder(state).decode)
@@ -225,7 +235,7 @@ _EMPTY_STATE = _pack({})
 
 
 def with_state(states: dict[str, bytes], name: str, state: RuleState) -> dict[str, bytes]:
-    """The very same dictionary if that state is in it already."""
+    """Returns `states` with this rule's state updated. If nothing changed, it returns the same dictionary object."""
     if (packed := _pack(state)) == states.get(name, _EMPTY_STATE):
         return states
     others = {other: stored for other, stored in states.items() if other != name}

@@ -1,5 +1,5 @@
-"""The kinds of each system: the fields that are read of them, and the decision table that gives their verdict.
+"""The built-in kinds of each system: the fields that are read from them, and the logic that gives their verdict.
 
-`declaration` is the form in which a kind is declared, and `resolver` is the interface of a resolver. `registry` gathers
+`declaration` defines how a kind is declared, and `resolver` defines the interface of a resolver. `registry` collects
 the `KINDS` of every module here.
 """

@@ -1,42 +1,42 @@
-"""What a workload's own spec and status say of its Pods, in terms that every kind shares."""
+"""What a workload's own spec and status say about its Pods, in terms that every kind shares."""
 
 import msgspec
 
 
 class Activity(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """It is stored by field name. None always means that the object does not tell."""
+    """This struct is stored by field name. None always means that the object does not report the value."""
 
     wants_to_serve: bool = False
-    """It is long-running and wants replicas, so it can have an outage."""
+    """The workload is long-running and wants replicas, so it can have an outage."""
     serving: bool | None = None
-    """A replica is ready."""
+    """At least one replica is ready."""
     pods_decide: bool = False
-    """`serving` is only a hint: where its Pods are known, it serves while one of them is ready."""
+    """`serving` is only a hint. If the workload's Pods are known, it serves while one of them is ready."""
     front_serving: bool | None = None
-    """Whether the component through which every request passes is ready. None if it has no such component."""
+    """Whether the component that every request passes through is ready. None if there is no such component."""
     rolling: bool = False
-    """It is replacing its Pods with those of a new spec."""
+    """The workload is replacing its Pods with those of a new spec."""
     ready_replicas: int | None = None
     updated_replicas: int = 0
-    """While it is `rolling`, how many replicas are of the new spec."""
+    """While the workload is `rolling`, the number of replicas that have the new spec."""
     unready_replicas: int | None = None
-    """How many of the replicas that it wants are not ready."""
+    """The number of wanted replicas that are not ready."""
     lacks_pods: bool | None = None
-    """It has yet to create some of the Pods that it wants. None if it does not create Pods itself."""
+    """The workload has not created all the Pods that it wants. None if it does not create Pods directly."""
     created_pods: int = 0
-    """While it lacks Pods, how many it has."""
+    """While the workload lacks Pods, the number that it has."""
     retries: int | None = None
-    """Of a job: how many failed Pods it replaces before it fails itself."""
+    """The number of failed Pods that a job replaces before the job fails."""
     idle: bool = False
-    """Of a job: its status shows nothing at work."""
+    """A job's status shows nothing running."""
     paused: bool = False
-    """It waits on purpose, as for an approval, a lock or an analysis, and its Pods may run on meanwhile."""
+    """The workload waits on purpose, as for an approval, a lock or an analysis. Its Pods may keep running."""
     scheduled_at: float | None = None
-    """Of a schedule: when the last run was due."""
+    """When a schedule's last run was due."""
     succeeded_at: float | None = None
-    """Of a schedule: when a run last succeeded."""
+    """When a schedule's run last succeeded."""
     fails_together: bool = False
-    """For a kind of which only some objects do."""
+    """Like `Kind.fails_together`, for a kind where that depends on the object's spec."""
 
 
 def replicated(
@@ -48,7 +48,7 @@ def replicated(
     paused: bool = False,
     created: int | None = None,
 ) -> Activity:
-    """Of a long-running kind that counts its replicas. `created` is for one that creates its Pods itself."""
+    """Returns the activity of a long-running kind with replica counts. Pass `created` if it creates Pods directly."""
     return Activity(
         wants_to_serve=wanted > 0,
         serving=ready > 0,

@@ -1,4 +1,4 @@
-"""Argo's Rollout. Status is the phase that its controller works out."""
+"""Argo's Rollout. Its status is the phase that its controller reports."""
 
 import msgspec
 
@@ -75,7 +75,7 @@ def _rollout(event: WatchEvent, spec: _Spec, status: _Status) -> Verdict:
 
     if not status.phase:  # it is new, or its controller is older than 1.0
         return generic.any_kind(event) if status.current_pod_hash else not_observed(generation)
-    # Before the generation: an autoscaler raises that all the time, and mends nothing by it.
+    # This comes before the generation check, because an autoscaler raises the generation often and that fixes nothing.
     if status.phase == "Degraded":
         reason, colon, message = status.message.partition(": ")
         return degraded(reason, message) if colon and reason.isalpha() else degraded("Degraded", status.message)

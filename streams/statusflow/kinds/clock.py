@@ -1,4 +1,4 @@
-"""How a rule asks whether a state has lasted long enough, without reading a clock."""
+"""Lets a rule ask whether a state has lasted long enough, without reading the wall clock."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,15 @@ import msgspec
 
 
 class Clock(msgspec.Struct, gc=False):
-    """For one verdict. The engine judges the root again when the earliest answer that was no turns to yes."""
+    """The time as one verdict sees it. The engine judges the root again when a `has_lasted` would first turn true."""
 
     proven: float = 0.0
     """No event from before this time is still on its way."""
     proven_before: float = 0.0
-    """The same at the last verdict."""
+    """The value of `proven` at the previous verdict."""
     next_due: float | None = None
     began: float | None = None
-    """The latest start among the states whose time has run out since the last verdict."""
+    """The latest start time among the states that have reached their duration since the previous verdict."""
 
     def has_lasted(self, since: float, seconds: float) -> bool:
         due = since + seconds
@@ -28,7 +28,10 @@ class Clock(msgspec.Struct, gc=False):
 
 @dataclass(frozen=True)
 class Durations:
-    """In seconds: how long each state is ordinary. Each is the default of the setting of its name."""
+    """How many seconds each state may last before it is reported.
+
+    Each value is the default of the setting of its name.
+    """
 
     warning_after: float = 60
     outage_after: float = 60

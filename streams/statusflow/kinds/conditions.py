@@ -24,13 +24,13 @@ class ObservedStatus(Fields):
     observed_generation: Int | None = None
 
     def is_outdated(self, event: WatchEvent) -> bool:
-        """Whether the controller wrote it for another generation of the object."""
+        """Returns whether the controller wrote this status for another generation of the object."""
         seen, wanted = self.observed_generation, event.metadata.generation
         return seen is not None and wanted is not None and seen != wanted
 
 
 def find(conditions: list[Condition], type: str, *statuses: str) -> Condition | None:
-    """The first condition of this type, in one of `statuses` if any are given."""
+    """Returns the first condition of this type. If `statuses` are given, the condition must have one of them."""
     for condition in conditions:
         if condition.type == type and (not statuses or condition.status in statuses):
             return condition

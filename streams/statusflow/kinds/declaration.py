@@ -1,8 +1,8 @@
-"""The form in which a kind is declared: one value with all that statusflow knows of it."""
+"""How a kind is declared. One `Kind` value holds everything that statusflow knows about it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from enum import Enum
+from enum import Enum, auto
 from typing import Any
 
 from statusflow.ingest.events import GroupKind, WatchEvent
@@ -34,34 +34,38 @@ Test = Callable[[WatchEvent], object]
 class Sharding(Enum):
     """Which objects are kept together, so that one can be looked up from another."""
 
-    BY_NAMESPACE = "with its namespace; by itself if it has none"
-    BY_ITSELF = "by itself, and its children are copied there from their namespaces"
-    AS_NAMESPACE = "with the namespace that has its name"
-    BY_GROUP = "with all of its API group in the cluster"
+    BY_NAMESPACE = auto()
+    """An object is kept with its namespace, or alone if it has none."""
+    BY_ITSELF = auto()
+    """An object is kept alone, and its children are copied to it from their namespaces."""
+    AS_NAMESPACE = auto()
+    """An object is kept with the namespace that has its name."""
+    BY_GROUP = auto()
+    """An object is kept with all the objects of its API group in the cluster."""
 
 
 @dataclass(frozen=True)
 class ChildRule:
-    """Which objects of one kind explain a root of the declaring kind.
+    """Declares which objects of one kind explain a root of the declaring kind.
 
-    Of a Pod, `parent`, `when` and the tests of a `Kind` see only the namespace, the labels and the owners.
+    For a Pod, the functions `parent` and `when` and the tests of a `Kind` see only its namespace, labels and owners.
     """
 
     kind: GroupKind
     _: KW_ONLY
     label: str | None = None
-    """Its value is the root's name, or its uid if its kind is `named_by_uid`."""
+    """The label whose value is the root's name, or the root's uid if its kind is `named_by_uid`."""
     parent: Callable[[WatchEvent], str | None] | None = None
-    """Or this gives it. With neither, the root is the child's controller."""
+    """Returns the root's name, as an alternative to `label`. If neither is set, the root is the child's controller."""
     facts: type[ChildFacts] | None = None
-    """What is read of such a child. By default, what its kind tells any controller."""
+    """The facts to read from such a child. The default is the `tells_controller` of the child's kind."""
     when: Test | None = None
     replaces_controller: bool = False
-    """The child then tells its controller nothing. Of several such rules the first that fits counts."""
+    """The child explains this root instead of its controller. If several such rules match, the first one applies."""
 
 
 def workloads_of(owner_kind: GroupKind) -> ChildRule:
-    """For a kind that owns Kueue's Workloads without being their controller."""
+    """Returns the rule for a kind that owns Kueue's Workloads without being their controller."""
 
     def owner(event: WatchEvent) -> str | None:
         return next((found.name for found in event.metadata.owner_references if found.group_kind == owner_kind), None)
@@ -70,7 +74,7 @@ def workloads_of(owner_kind: GroupKind) -> ChildRule:
 
 
 def starts_runs(kind: str) -> bool:
-    """A CronJob and the like, whose runs each stand alone. Such kinds are many, and their names give them away."""
+    """Returns whether the kind starts independent runs, as a CronJob does. There are many, so the name decides."""
     return "Cron" in kind or kind.startswith("Scheduled") or kind.endswith(("Schedule", "ScaledJob"))
 
 
@@ -81,17 +85,17 @@ def controlled_by(event: WatchEvent, kinds: Iterable[GroupKind]) -> bool:
 
 @dataclass(frozen=True)
 class Reads:
-    """The `Fields` structs with which a kind's spec and status are read, and the annotations that are looked at.
+    """The `Fields` structs that read a kind's spec and status, and the annotations that are looked at.
 
-    `collect` and `feed` send nothing else, apart from the metadata, the images and the like that tell what changed,
-    and what the conventions look at if the kind has no resolver.
+    `collect` and `feed` send only these fields. They add the metadata, the values that show what changed (such as
+    images), and the fields that the conventions look at if the kind has no resolver.
     """
 
     spec: Sequence[type] = ()
     status: Sequence[type] = ()
     annotations: Sequence[str] = ()
     whole: Sequence[type] = ()
-    """Structs with which the whole object is read, for fields that are in neither its spec nor its status."""
+    """Structs that read the whole object, for fields outside its spec and status."""
 
     def __or__(self, other: "Reads") -> "Reads":
         return Reads(*((*getattr(self, field.name), *getattr(other, field.name)) for field in fields(self)))
@@ -101,76 +105,79 @@ class Reads:
 class Kind:
     group_kind: GroupKind
     resolver: Resolver[Any, Any] | None = None
-    """Without one, a root of this kind is judged by convention."""
+    """If this is None, a root of this kind is judged by convention."""
     _: KW_ONLY
     reads: Reads = Reads()
-    """All that its resolver, its facts and its activity read."""
+    """Every field that the kind's resolver, facts and activity read."""
 
     # What explains it.
     children: Sequence[ChildRule] = ()
-    """Beyond the Pods and ReplicaSets that it controls."""
+    """Its children, in addition to the Pods and ReplicaSets that it controls."""
     indexes: Sequence[Index[Any]] = ()
-    """Those in which its resolver looks its children up."""
+    """The indexes in which the resolver looks up children."""
     own_facts: type[ChildFacts] | None = None
-    """As a root it is also its own child, with these facts."""
+    """If this is set, a root of this kind is also its own child, with these facts."""
     uses: Callable[[WatchEvent], Iterable[tuple[GroupKind, str]]] | None = None
-    """The objects that it depends on, by name. The children of those count as its own."""
+    """Returns the objects that the root depends on, by name. Their children count as the root's own."""
 
     # What it explains.
     tells_controller: type[ChildFacts] | None = None
-    """The facts that it gives a controller of any kind, and through it the owners above."""
+    """The facts that an object gives to its controller, of whatever kind, and to the owners above that."""
     is_shared: bool = False
-    """Any namespace may use it, so every partition gets a copy of what the rules read of it."""
+    """Any namespace may refer to such an object, so every partition gets a copy of what the rules read from it."""
 
     # How it behaves.
     activity: Callable[[WatchEvent], Activity] | None = None
     is_job: bool = False
-    """It runs to completion, so it is waiting until a Pod runs."""
+    """The kind runs to completion, so it counts as waiting until a Pod runs."""
     fails_together: bool = False
     """One failed Pod takes the others down, so the first to fail is to blame."""
     replaces_pods: bool = False
-    """It answers a failure with new Pods, so no Pod ever shows a crash loop."""
+    """Its controller replaces failed Pods, so no single Pod shows a crash loop."""
     own_causes_last: bool = False
     """The causes that its resolver gives are mostly consequences, so they follow those of its Pods."""
     borrows_generation: bool = False
-    """Its `status.observedGeneration` is copied from a child, and says nothing of its own generation."""
+    """Its `status.observedGeneration` is copied from a child, and says nothing about its own generation."""
     serves: bool = True
-    """Unless it is a job, requests fail while it is unwell. That makes its incidents critical."""
+    """Requests fail while it is down, which makes its incidents critical. This is ignored for a job."""
     plumbing: bool = False
-    """It runs no work of its own, so people care for it only when it is unwell."""
+    """It runs no work of its own, so it is of interest only while it is unhealthy."""
 
     # Which objects get a record.
     is_root: Test | None = None
-    """By default all, but for those that some kind calls its parts."""
+    """Tests whether an object gets a record. By default all do, except those that some kind's `parts` accepts."""
     parts: Test | None = None
-    """Objects of any kind that its platform makes for a root. They get no record of their own."""
+    """Tests whether an object of any kind was created by this platform for a root. Such objects get no record."""
     always_root: bool = False
     only_if: Test | None = None
-    """Makes this a second declaration of its kind, whose resolver and `is_root` take the objects that pass."""
+    """Makes this a second declaration of its kind.
+
+    Its resolver and `is_root` apply to the objects that pass the test.
+    """
 
     # Where it is kept.
     sharding: Sharding = Sharding.BY_NAMESPACE
     named_by_uid: bool = False
-    """Others refer to it by uid, so it has no namesakes."""
+    """Other objects refer to it by uid, so two objects with the same name never replace each other."""
     renamable: bool = False
-    """Its uid stands in for its name in the keys of the public topics, too."""
+    """Its uid also replaces its name in the keys of the public topics."""
 
     # How it is watched.
     watched: bool = True
-    """By `collect` and `live`, unless the user chooses kinds. The shipped role allows it."""
+    """`collect` and `live` watch it unless the user chooses the kinds. The shipped role allows that."""
     field_selector: str = ""
-    """Only the objects that match are of use."""
+    """The watch asks only for the objects that match this selector."""
     background: bool = False
-    """Workloads of any kind are judged in its light, so it is listed before them."""
+    """It can explain workloads of any kind, so it is listed before them."""
     listed_after: Sequence[GroupKind] = ()
-    """The kinds, beside those of its children, in whose light it is judged."""
+    """Further kinds that explain it, besides those of its children. They are listed before it."""
     is_optional: bool = False
-    """Where the role does not allow it, statusflow says less, and that is no fault."""
+    """If the role does not allow watching it, statusflow explains less, but does not treat that as an error."""
     only_metadata: bool = False
-    """The API server is asked for its metadata alone."""
+    """The watch asks the API server only for its metadata."""
     short_names: Sequence[str] = ()
     plural: str = ""
-    """Of its resource in the API, if adding s or es does not give it."""
+    """The name of its API resource, if that is not the kind with "s" or "es" added."""
 
     @property
     def resource_name(self) -> str:

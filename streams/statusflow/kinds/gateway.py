@@ -1,4 +1,4 @@
-"""The Gateway API's routes. Each Gateway's controller reports on a route for itself, under `status.parents`."""
+"""The Gateway API's routes. Each Gateway's controller writes its own report on a route, under `status.parents`."""
 
 import msgspec
 
@@ -31,7 +31,7 @@ _status = Reader(_Status)
 
 
 def read(event: WatchEvent) -> Route:
-    """A controller may leave its last report behind when the route leaves its Gateway. Only the newest ones count."""
+    """Reads only the newest reports. A controller may leave its report behind when the route leaves its Gateway."""
     reported = [condition for parent in _status(event.status).parents for condition in parent.conditions]
     newest = max((one.observed_generation for one in reported), default=0)
     conditions: list[Condition] = [one for one in reported if one.observed_generation in (0, newest)]
@@ -40,7 +40,10 @@ def read(event: WatchEvent) -> Route:
 
 
 def resolve(route: Route, context: Context[None]) -> Verdict:
-    """A route is often applied a moment before its Service. One that no Gateway has answered is not in use."""
+    """Gives a refusal time to pass, because a route is often applied just before its Service.
+
+    A route that no Gateway has reported on is not in use, so it is Healthy.
+    """
     if not (refusal := route.refusal):
         return healthy("Accepted" if route.is_accepted else "NoStatus")
     has_lasted = context.clock.has_lasted(refusal.since or 0, context.durations.warning_after)

@@ -45,7 +45,7 @@ def job_set(event: WatchEvent) -> Verdict:
         return healthy(completed.reason or "Completed", completed.message, health=Health.SUCCEEDED)
     if failed:
         return degraded(failed.reason or "Failed", failed.message, health=Health.FAILED)
-    # It is Pending, and so can become stuck, until each of its active Jobs has been ready.
+    # The JobSet is Pending, and so can become stuck, until each of its active Jobs has been ready.
     begun = [
         bool(jobs.ready or jobs.succeeded)
         for jobs in status.replicated_jobs_status

@@ -1,7 +1,7 @@
-"""Kuscia TaskResourceGroups.
+"""Kuscia's TaskResourceGroup.
 
-The declared phase is the status, except in Reserving: there we reach the controller's verdict ourselves, from the
-TaskResources, and say which writes it would make. The texts are Kuscia's.
+The status is the declared phase, except in Reserving. In that phase statusflow derives the controller's decision from
+the TaskResources, and publishes the writes that the controller would make. The messages are Kuscia's.
 """
 
 from dataclasses import dataclass
@@ -24,11 +24,15 @@ GROUP = ("kuscia.secretflow", "TaskResourceGroup")
 TASK_RESOURCE = ("kuscia.secretflow", "TaskResource")
 GROUP_LABEL = "kuscia.secretflow/task-resource-group-uid"
 
-# How long missing TaskResources may just be on their way.
+# Missing TaskResources may still be on their way through the stream for this long.
 SETTLE_SECONDS = 30
 
 _PARTY_FAILED = Reason(
-    "TaskResourceFailed", Rank.CULPRIT, Fault.WORKLOAD, "One party of a Kuscia task could not reserve its resources."
+    "TaskResourceFailed",
+    Rank.CULPRIT,
+    Fault.WORKLOAD,
+    "One party of a Kuscia task could not reserve its resources.",
+    advice="Check the failed TaskResource, and whether that party's cluster has room for its Pods.",
 )
 _HEALTH = {
     "Pending": Health.PROGRESSING,
@@ -80,7 +84,7 @@ class Group(msgspec.Struct, array_like=True, gc=False):
     round_began: float | None
     minimum: int
     domains: list[str]
-    """One for each party entry: a domain that is listed twice counts twice."""
+    """The domain of each party entry. A domain that is listed twice counts twice."""
     initiator: bool
     bfia: bool
     terminating: bool
@@ -144,7 +148,7 @@ def read(event: WatchEvent) -> Group:
 
 @dataclass(frozen=True, slots=True)
 class _Members:
-    """The TaskResources of listed domains, by namespace and name, each with the phase that it reads as."""
+    """The TaskResources of the listed domains, sorted by namespace and name, each with its effective phase."""
 
     counted: list[tuple[Child, str]]
 
@@ -153,7 +157,7 @@ class _Members:
 
 
 def _phase(group: Group, resource: TaskResourceFacts) -> str:
-    """A retry resets every TaskResource, so a result from before the round began is the last round's."""
+    """Returns the effective phase. A retry resets every TaskResource, so a result from before this round is stale."""
     if group.phase != "Reserving" or group.round <= 0 or resource.phase not in ("Failed", "Reserved"):
         return resource.phase
     if resource.since is None or group.round_began is None:
@@ -190,7 +194,8 @@ def _reserving(group: Group, members: _Members, round: Round, context: Context[R
     decision = round.held or _table(group, members)
     if decision.reason != "AwaitingTaskResources":
         round.settles_at, round.settled = None, False
-        # The controller leaves Reserving at its verdict, so what happens to TaskResources later must not undo it.
+        # The controller leaves Reserving once it has decided, so later changes of TaskResources must not undo the
+        # decision.
         round.held = decision if decision.status != "Reserving" else None
         return decision
 
@@ -200,7 +205,7 @@ def _reserving(group: Group, members: _Members, round: Round, context: Context[R
     if not round.settled:
         context.wake_at = round.settles_at
         return decision
-    # Not held: it rests on absence, and a late TaskResource lifts it.
+    # This decision is not held, because a TaskResource that arrives late reverses it.
     return Decision("Failed", "TooFewTaskResources", _exceeds(group, f"task resources count {len(members.counted)}"))
 
 
@@ -214,7 +219,7 @@ def _table(group: Group, members: _Members) -> Decision:
         return Decision("Reserving", "NotInitiator")
     if group.minimum > total:
         return Decision("Failed", "MinExceedsParties", _exceeds(group, f"total parties count {total}"))
-    if members.having("Schedulable"):  # only a reserved group makes one so
+    if members.having("Schedulable"):  # only a reserved group makes a TaskResource Schedulable
         return Decision("Reserved", "QuorumReserved")
     if group.minimum > len(members.counted):
         return Decision("Reserving", "AwaitingTaskResources")

@@ -11,13 +11,13 @@ ANNOTATIONS = (SILENCE_UNTIL, SEVERITY)
 
 _CAPS: dict[str, Literal["warning", "info"] | None] = {"critical": None, "warning": "warning", "info": "info"}
 _PROBLEMS = {
-    SILENCE_UNTIL: f"{SILENCE_UNTIL} is ignored, because it is no time such as 2026-03-02T18:00:00Z",
+    SILENCE_UNTIL: f"{SILENCE_UNTIL} is ignored, because it is not a time such as 2026-03-02T18:00:00Z",
     SEVERITY: f"{SEVERITY} is ignored, because it is neither warning nor info",
 }
 
 
 def read(annotations: dict[str, str]) -> wire.Muting | None:
-    """A value that cannot be read mutes nothing, and is named in `problem`. The value itself is never published."""
+    """Reads the annotations. An invalid value mutes nothing, and `problem` names its annotation but not the value."""
     if SILENCE_UNTIL not in annotations and SEVERITY not in annotations:
         return None
     typed_time, typed_severity = (annotations.get(name, "").strip().strip("'\"").lower() for name in ANNOTATIONS)

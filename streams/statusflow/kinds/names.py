@@ -1,4 +1,4 @@
-"""Kinds as people type them for kubectl, where no API server is at hand to tell their names."""
+"""Recognises kinds by the names that people type for kubectl, without asking an API server."""
 
 from statusflow.kinds.registry import BUILT_IN
 
@@ -20,7 +20,7 @@ _UNDECLARED = {
     "policy": {"PodDisruptionBudget": "pdb"},
     "scheduling.k8s.io": {"PriorityClass": "pc"},
     "storage.k8s.io": {"StorageClass": "sc", "VolumeAttributesClass": "vac"},
-    # Of the platforms' kinds, those that run or admit work, or carry traffic.
+    # The platforms' kinds that run or admit work, or that carry traffic.
     "argoproj.io": {"AnalysisRun": "ar", "CronWorkflow": "cwf cronwf", "Experiment": "exp"},
     "autoscaling.internal.knative.dev": {"PodAutoscaler": "kpa pa"},
     "batch.volcano.sh": {"CronJob": "cronvcjob cronvj"},
@@ -60,7 +60,7 @@ def _groups_by_name() -> dict[tuple[str, str], set[str]]:
 
 
 _GROUPS = _groups_by_name()
-"""For a short name or a plural, and a kind: the API groups in which the one stands for the other."""
+"""Maps a short name or plural, together with a kind, to the API groups in which that name means that kind."""
 
 
 def names_kind(typed: str, group: str | None, kind: str) -> bool:

@@ -27,7 +27,7 @@ def is_gpu_slice(resource: str) -> bool:
 
 
 def gpus_in(resources: Mapping[str, object]) -> int:
-    """Whole devices of any maker. Slices of one, such as MIG's, are not counted."""
+    """Counts whole GPUs of any vendor. Slices of a GPU, such as MIG's, do not count."""
     gpus = 0
     for name, quantity in resources.items():
         if is_gpu(name) and (amount := value_of(quantity)) and 0 < amount < _MAX_GPUS:

@@ -1,6 +1,6 @@
-"""KubeRay: the verdicts for a RayCluster, a RayJob and a RayService, and how they behave.
+"""KubeRay's RayCluster, RayJob and RayService.
 
-KubeRay need not write the status for a change of the spec alone, so no verdict looks at `observedGeneration`.
+KubeRay does not always update the status after a change of the spec, so no verdict looks at `observedGeneration`.
 """
 
 from collections.abc import Iterator
@@ -115,7 +115,7 @@ def ray_cluster(event: WatchEvent) -> Verdict:
 
 
 def ray_job(event: WatchEvent) -> Verdict:
-    """`jobStatus` alone is no end, because a failed attempt may be retried."""
+    """Judges by `jobDeploymentStatus`. `jobStatus` alone is not final, because a failed attempt may be retried."""
     status = _job_status(event.status)
     stage, message = status.job_deployment_status, status.message
 
@@ -169,7 +169,7 @@ def _failed_applications(service: str, status: _ServiceStatus) -> Iterator[Cause
 
 
 def _why(application: _Application) -> str:
-    """An application only lists its failed deployments. They have the error, as the last line of a traceback."""
+    """Returns an application's error, which is the last line of the traceback in its first failed deployment."""
     deployments = sorted(application.serve_deployment_statuses.items())
     errors = (f"{name}: {found.message}" for name, found in deployments if found.status in _FAILURES and found.message)
     first, *rest = next(errors, application.message).strip().splitlines() or [application.status]
@@ -177,7 +177,7 @@ def _why(application: _Application) -> str:
 
 
 def service_activity(event: WatchEvent) -> Activity:
-    # Not `rolling`: the old cluster serves all through an upgrade, so a gap in one is an outage.
+    # `rolling` is never set. The old cluster serves throughout an upgrade, so a gap during an upgrade is an outage.
     return Activity(wants_to_serve=not _spec(event.spec).suspend, serving=_service_status(event.status).serving)
 
 
@@ -195,7 +195,7 @@ def cluster_activity(event: WatchEvent) -> Activity:
 
 
 def job_activity(event: WatchEvent) -> Activity:
-    """It says Running once its submitter is created, so only Ray's own `jobStatus` shows that work has begun."""
+    """A RayJob reports Running once its submitter exists, so only Ray's own `jobStatus` shows that work has begun."""
     status = _job_status(event.status)
     stage = status.job_deployment_status
     starting = stage in ("Initializing", "Running") and status.job_status in ("", "PENDING")

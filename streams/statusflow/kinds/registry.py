@@ -39,7 +39,7 @@ CHILD_FACTS = {
     for facts in (kind.own_facts, kind.tells_controller, *(rule.facts for rule in kind.children))
     if facts
 } | {ControllerFacts, PartFacts}
-"""Every type that a link can hold. Users' rules add none."""
+"""Every type of facts that can be stored for a child. Users' rules add none."""
 
 
 class Parent(msgspec.Struct, gc=False):
@@ -48,9 +48,9 @@ class Parent(msgspec.Struct, gc=False):
     group_kind: GroupKind
     name: str
     uid: str
-    """Empty if it is found by name."""
+    """Empty if the owner is found by name."""
     facts: type[ChildFacts] | None
-    """None if the object does not explain it."""
+    """None if the object does not explain this owner."""
     is_controller: bool = False
 
 
@@ -64,7 +64,7 @@ class Registry:
         """`pod_labels` are labels whose value names a root of that kind, in the Pod's namespace."""
         self.plugins = plugins or {}
         self.fingerprint = fingerprint
-        """Differs whenever the user's rules do."""
+        """Changes whenever the user's rules change."""
         self.kinds = dict(BUILT_IN)
         for variant in (kind for kind in DECLARED if kind.only_if):
             self._amend(variant.group_kind, reads=self.kinds.get(variant.group_kind, _UNDECLARED).reads | variant.reads)
@@ -94,13 +94,16 @@ class Registry:
         self.kind = Memo[GroupKind, Kind](
             lambda key: self.kinds.get(key, _UNDECLARED), self.kinds.__contains__, len(self.kinds)
         ).__getitem__
-        """Gives the declaration of a group and kind, or the usual one."""
+        """Returns the declaration of a group and kind, or the default declaration if it has none."""
 
     def _amend(self, group_kind: GroupKind, **changes: Any) -> None:
         self.kinds[group_kind] = replace(self.kinds.get(group_kind) or Kind(group_kind, watched=False), **changes)
 
     def root_resolver(self, event: WatchEvent, *, ruled: bool) -> AnyResolver | None:
-        """None unless the object gets a record. A kind that is `ruled` by the user always does."""
+        """Returns the object's resolver, or None if it gets no record.
+
+        A kind that is `ruled` by the user always gets one.
+        """
         kind = self.kind(event.group_kind)
         if ruled:
             return kind.resolver or kubernetes.RESOLVER
@@ -114,7 +117,7 @@ class Registry:
         return kind.resolver or kubernetes.RESOLVER
 
     def parents(self, event: WatchEvent) -> list[Parent]:
-        """Its controller, then each root that it names in another way."""
+        """Returns the object's controller, followed by each root that the object names in another way."""
         usual = self.kind(event.group_kind).tells_controller
         named: list[Parent] = []
         labels, replaced = event.metadata.labels, False
@@ -133,7 +136,10 @@ class Registry:
         return named
 
     def height(self, group_kind: GroupKind) -> int:
-        """Greater than that of each kind which can explain this one. Kinds are listed and judged from the lowest up."""
+        """Returns a number above that of every kind that can explain this one.
+
+        Lower kinds are listed and judged first.
+        """
         return self._heights.get(group_kind, self._usual_height)
 
     def _measure(self, kind: Kind, above: frozenset[GroupKind] = frozenset()) -> int:
@@ -147,7 +153,11 @@ class Registry:
         return max((1 + self._measure(child, above) for child in children), default=0)
 
     def children_first(self, items: list[Decoded]) -> list[Decoded]:
-        """A list is one moment. With its children known first, a root is reported once, not changed by each of them."""
+        """Sorts listed objects so that children come first.
+
+        A list shows a single moment. If a root's children are known first, the root is reported once instead of once
+        for each child.
+        """
         if len(items) < 2:
             return items
         listed = [item for item in items if isinstance(item, WatchEvent) and item.listed]

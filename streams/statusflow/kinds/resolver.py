@@ -1,8 +1,8 @@
-"""The interface of a resolver, built in or plugged in.
+"""The interface of a resolver, whether it is built in or comes from a plugin.
 
-A resolver has two pure halves. `read` runs in the route agent and cuts an object down to its facts. `resolve` runs in
-the resolve agent whenever those facts or a child's change, and gives the verdict. Broken Pods, the ranking of their
-causes and change detection are the engine's work, the same for every kind.
+A resolver has two pure functions. `read` runs in the route agent and reduces an object to its facts. `resolve` runs in
+the resolve agent whenever those facts or a child's facts change, and returns the verdict. The engine handles broken
+Pods, the order of causes and change detection in the same way for every kind.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -27,7 +27,7 @@ OwnWords = tuple[str, str]
 
 
 class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """What a resolver makes of a root."""
+    """A resolver's conclusion about a root."""
 
     status: str
     health: Health
@@ -35,11 +35,11 @@ class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
     message: str = ""
     details: dict[str, Any] = {}
     causes: tuple[Cause, ...] = ()
-    """Listed before the causes of the root's Pods."""
+    """These causes are listed before those of the root's Pods."""
 
     @property
     def is_at_work(self) -> bool:
-        """The reason `Running` is how a resolver or a user's rule says that a Progressing root waits for nothing."""
+        """A resolver or a user's rule gives the reason `Running` to say that a Progressing root is not waiting."""
         return self.reason == "Running"
 
 
@@ -55,38 +55,41 @@ class Intent:
 
 @dataclass(slots=True)
 class Context(Generic[M]):
-    """What `resolve` may look at besides the root's facts, and where it leaves what is not its verdict."""
+    """What `resolve` may look at besides the root's facts, and where it puts its results other than the verdict."""
 
     children: Children
     touched: Iterable[Child]
-    """The children that just changed; all of them if the root did."""
+    """The children that just changed, or all children if the root changed."""
     now: float
-    """The time that the root's cluster has reached, or that of the timer which woke it."""
+    """The time that the root's cluster has reached, or the time of the timer that caused this call."""
     ticked: bool
-    """A timer woke it. Only that proves that `now` has passed with no event still on its way."""
+    """A timer caused this call. Only then is it certain that no event from before `now` is still on its way."""
     memory: M | None
-    """What this resolver left here last time, for this uid."""
+    """What this resolver stored here in its previous call for the same uid."""
     wake_at: float | None = None
-    """Set it to be ticked at that time."""
+    """Set this to be called again at that time, with `ticked` set."""
     intents: list[Intent] = field(default_factory=list)
     milestones: list[dict[str, Any]] = field(default_factory=list)
     clock: Clock = field(default_factory=Clock)
-    """For a state whose start the object tells. Unlike `wake_at`, the end of a recording does not cut it short."""
+    """Use this for a state whose start time the object reports.
+
+    Unlike `wake_at`, it does not run out early at the end of a recording.
+    """
     durations: Durations = field(default_factory=Durations)
     own_words: OwnWords | None = None
-    """Set it where the verdict's reason and message would make a poor cause, should no child give one."""
+    """The reason and message of the cause if no child gives one. Set this if the verdict's would make a poor cause."""
     own_subject: CauseSubject | None = None
-    """The subject of that cause, for a root that others name as theirs."""
+    """The subject of that cause. Set this for a root that other roots name as their subject, such as a Node."""
 
 
 @dataclass(frozen=True)
 class Resolver(Generic[F, M]):
     name: str
-    """Stored with the facts, so it never changes."""
+    """The name is stored with the facts, so it must never change."""
     facts: type[F]
     """Any type that msgspec can store."""
     read: Callable[[WatchEvent], F]
     resolve: Callable[[F, Context[M]], Verdict]
     memory: type[M] | None = None
     reads_only_indexes: bool = False
-    """It looks at no child but through the `indexes` of its kind, so it need not run when another child changes."""
+    """The resolver finds children only through its kind's `indexes`, so it need not run when other children change."""

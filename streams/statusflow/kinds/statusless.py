@@ -5,7 +5,7 @@ from statusflow.kinds.children.evidence import EVIDENCE
 
 SECRET = ("", "Secret")
 NEVER_JUDGED = (SECRET, EVIDENCE)
-"""No rule of a user's may judge these, not even one for every kind."""
+"""A user's rule never judges these kinds, even if it applies to every kind."""
 
 _KINDS = {
     SECRET,

@@ -1,4 +1,4 @@
-"""A Pod that gets no word from a scheduler."""
+"""A Pod that no scheduler has responded to."""
 
 import pytest
 

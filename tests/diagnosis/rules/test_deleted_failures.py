@@ -1,4 +1,4 @@
-"""A controller that deletes a failed Pod has not recovered by that."""
+"""Deleting a failed Pod is not a recovery."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Why the last serving Pod stopped tells a rollout or a drain from an outage."""
+"""A rollout or a drain is told apart from an outage by why the last serving Pod stopped."""
 
 import pytest
 

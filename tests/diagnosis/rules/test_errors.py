@@ -1,4 +1,4 @@
-"""What waiting cannot mend is Degraded after a minute."""
+"""A root is Degraded after a minute if waiting cannot fix its cause."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What only a Pod's Events tell of its eviction."""
+"""An eviction that only the Pod's Events show."""
 
 from tests.diagnosis.story import FAILED, cases, replicas
 

@@ -1,4 +1,4 @@
-"""What keeps a Pod from every Node."""
+"""The constraint that keeps a Pod from being scheduled."""
 
 import pytest
 

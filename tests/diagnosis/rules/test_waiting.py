@@ -1,4 +1,4 @@
-"""A job is waiting, whatever its own word, until a Pod runs."""
+"""A job is waiting until a Pod runs, whatever its own status says."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""An Event is listed once the state that it explains has lasted, or if the root is unwell anyway."""
+"""An Event is listed once the state that it explains has lasted, or if the root is unhealthy anyway."""
 
 from tests.diagnosis.story import replicas
 from tests.support.objects import Replayed

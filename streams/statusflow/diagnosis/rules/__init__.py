@@ -1,1 +1,1 @@
-"""One file for each rule. A file is found by its `RULE`, and nothing else has to list it."""
+"""The rules of the diagnosis, one in each module. The registry finds each module's `RULE`, so no list names them."""

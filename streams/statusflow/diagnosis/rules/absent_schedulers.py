@@ -1,7 +1,8 @@
-"""A scheduler places a new Pod, or says why it cannot, within seconds. A Pod that gets no word has no scheduler.
+"""Reports a new Pod that no scheduler has responded to.
 
-Another scheduler than the default one may keep a queue in silence, so its Pods only give a cause, and become stuck in
-time. The rule is quiet about a Pod with a scheduling gate, and about a job that a queue holds.
+A working scheduler places a Pod, or says why it cannot, within seconds. Only the default scheduler's silence makes the
+root Degraded. Other schedulers may queue a Pod without a response, so their Pods only get a cause, and the root becomes
+stuck later. The rule ignores a Pod with a scheduling gate, and a job that a queue holds.
 """
 
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Opinion, Rule, RuleContext
@@ -14,11 +15,12 @@ from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 from statusflow.model.wire import CauseSubject
 
-NO_WORD = Reason(
+SCHEDULER_SILENT = Reason(
     "SchedulerSilent",
     Rank.NOT_STARTED,
     Fault.INFRASTRUCTURE,
     "No scheduler has placed the Pod, or said why it cannot.",
+    advice="Check the Pod's `schedulerName`, and that this scheduler is running.",
 )
 
 
@@ -27,7 +29,7 @@ def _ignored_since(pod: PodFacts) -> float | None:
     return pod.unready.since if pod.unready and pod.unready.awaited_scheduler and not is_explained else None
 
 
-IGNORED = Index(PodFacts, _ignored_since, is_routine=True, code=lambda _: NO_WORD.code)
+IGNORED = Index(PodFacts, _ignored_since, is_routine=True, code=lambda _: SCHEDULER_SILENT.code)
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
@@ -43,7 +45,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         else:
             hint = "Check that a scheduler of this name is running, and look at its queue."
         subject = CauseSubject("Scheduler", name)
-        causes += pod.with_origin(Finding(NO_WORD.code, message, time=since, subject=subject, hint=hint))
+        causes += pod.with_origin(Finding(SCHEDULER_SILENT.code, message, time=since, subject=subject, hint=hint))
     began, blamed = causes[0].time if health else None, [Span(IGNORED, stop=count)]
     return Opinion(health=health, since=began, causes=causes, unlisted=count - len(causes), blamed=blamed)
 

@@ -1,6 +1,6 @@
-"""A job that Kueue has admitted and that stays suspended holds its quota, and nothing will ever start it.
+"""Reports a job that stays suspended after Kueue has admitted it. Such a job holds its quota and never starts.
 
-The rule is quiet for the first minutes, and about a job that MultiKueue runs in another cluster.
+The rule waits for `mismatch_after`, and ignores a job that MultiKueue runs in another cluster.
 """
 
 from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
@@ -16,6 +16,7 @@ NOT_STARTED = Reason(
     Rank.CULPRIT,
     Fault.INFRASTRUCTURE,
     "Kueue has admitted the job's Workload, but the job is still suspended.",
+    advice="Look in Kueue's log for a failed update of this job, such as one that a webhook refused.",
 )
 
 ADMITTED = Index(WorkloadFacts, lambda workload: workload.admitted_at)
@@ -35,8 +36,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
     if not context.clock.has_lasted(since, context.durations.mismatch_after):
         return NO_OPINION
     message = "Kueue has admitted the Workload, which holds its quota, but the job is still suspended"
-    hint = "Look in Kueue's log for a failed update of this job, such as one that a webhook refused."
-    causes = workload.with_origin(Finding(NOT_STARTED.code, message, time=since, hint=hint))
+    causes = workload.with_origin(Finding(NOT_STARTED.code, message, time=since, hint=NOT_STARTED.advice))
     return Opinion(health=Health.DEGRADED, despite_suspension=True, since=since, causes=causes)
 
 

@@ -1,6 +1,6 @@
-"""A GPU that a Pod has claimed through dynamic resource allocation counts like one in its limits.
+"""Counts the GPUs that a Pod has claimed through dynamic resource allocation, in addition to those in its limits.
 
-A claim that several Pods share is counted for each of them. The rule is quiet about other devices, such as a NIC.
+A claim that several Pods share counts for each of them. Other devices, such as NICs, do not count.
 """
 
 import msgspec
@@ -43,7 +43,7 @@ _claim_status, _pod_status = Reader(_ClaimStatus), Reader(_PodStatus)
 
 
 def _read_claim(event: WatchEvent) -> Allocated | None:
-    """The drivers of NVIDIA, AMD and Intel are all called `gpu.` and then their domain."""
+    """Counts the claim's GPUs. The driver names of NVIDIA, AMD and Intel all start with `gpu.`."""
     allocation = None if event.deleted else _claim_status(event.status).allocation
     devices = allocation.devices.results if allocation and allocation.devices else []
     gpus = sum(device.driver.startswith("gpu.") and not device.admin_access for device in devices)
@@ -51,7 +51,7 @@ def _read_claim(event: WatchEvent) -> Allocated | None:
 
 
 def _claim_names(event: WatchEvent) -> list[str]:
-    """Only the status names a claim that was made from a template."""
+    """Returns the names of the Pod's claims. A claim that was made from a template is named only in the status."""
     if not (claims := read_spec(event).resource_claims):
         return []
     return [claim.resource_claim_name for claim in claims + _pod_status(event.status).resource_claim_statuses]

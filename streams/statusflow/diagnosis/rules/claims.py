@@ -1,7 +1,7 @@
-"""A Pod that waits for a PersistentVolumeClaim names that claim, its Events, and how the nearest volume differs.
+"""Explains a Pod that waits for a PersistentVolumeClaim, with the claim's Events and how the closest volume differs.
 
-A claim that waits for its first consumer is unbound whatever keeps the Pod from a Node, so it is not blamed for that,
-and it never becomes stuck.
+A claim that waits for its first consumer stays unbound for as long as anything keeps the Pod from being scheduled. So
+the rule does not blame such a claim, and the claim never becomes stuck.
 """
 
 import re
@@ -31,12 +31,19 @@ UNBOUND = Reason(
     "ClaimUnbound",
     Rank.NOT_STARTED,
     Fault.INFRASTRUCTURE,
-    "A PersistentVolumeClaim has no volume.",
+    "A PersistentVolumeClaim is not bound to a volume.",
+    advice="Check that the claim's StorageClass exists and that its provisioner runs, or create a matching volume.",
     words=("ProvisioningFailed", "FailedBinding"),
     next_step=NextStep.SUBJECT,
 )
 MISSING = Reason(
-    "ClaimMissing", Rank.NOT_STARTED, Fault.WORKLOAD, "The Pod names a PersistentVolumeClaim that does not exist."
+    "ClaimMissing",
+    Rank.NOT_STARTED,
+    Fault.WORKLOAD,
+    "The Pod names a PersistentVolumeClaim that does not exist.",
+    advice=(
+        "Create the claim, or correct its name in the Pod. If a controller should create it, check the storage quota."
+    ),
 )
 
 STORAGE_CLASS = "StorageClass"
@@ -74,7 +81,7 @@ POD_TO_CLAIMS = Reference(POD, CLAIM, _claim_names, Reads(spec=[PodSpec]))
 
 
 def _join_claim(claim: PartFacts, related: Related) -> None:
-    """For the claim's own record."""
+    """Turns an unbound claim's Events into causes for the claim's own record."""
     if state := CLAIM_STATE.of(claim):
         nearest = _nearest(related.evidence)
         subject = CauseSubject(STORAGE_CLASS, state.storage_class) if state.storage_class else None
@@ -119,7 +126,10 @@ def _nearest(evidence: Sequence[Evidence]) -> str:
 
 
 def _with_quota(finding: Finding, related: Related) -> Finding:
-    """A quota that refuses a claim leaves no Event, because the claim is then never made."""
+    """Reports a missing claim, with the storage quota.
+
+    A claim that a quota refused never exists, so it has no Event.
+    """
     if finding.code != UNSCHEDULABLE.code or not (missing := _missing_claim(finding.message)):
         return finding
     quota = related.evidence_of(Topic.STORAGE_QUOTA)
@@ -140,7 +150,10 @@ UNEXPLAINED_CLAIM = index_where(PartFacts, lambda claim: CLAIM_STATE.of(claim) a
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
-    """Any attempt to bind or provision a claim leaves an Event. Without one, the claim waits for a consumer."""
+    """Keeps an unbound claim without Events from becoming stuck.
+
+    Every attempt to bind or provision a claim leaves an Event, so a claim without any is waiting for a consumer.
+    """
     return Opinion(is_excused=True) if context.children.has(UNEXPLAINED_CLAIM) else NO_OPINION
 
 

@@ -1,9 +1,9 @@
-"""A Pod that fails notes which of the ConfigMaps and Secrets that it uses was changed last before that.
+"""Notes on a Pod's failure which of the Pod's ConfigMaps and Secrets was the last to change before it.
 
-Only their metadata is read: the API server notes there when each writer last changed the data. Only a Pod in trouble
-refers to them, so a change that breaks nothing costs nothing. The rule is quiet about a failure that no setting can
-cause, such as a failed pull, and about a change of labels or annotations by
-another writer than that of the data.
+The rule reads only their metadata, in which the API server records when each writer last changed the data. It follows
+the references only for a Pod that may be failing, so a change that breaks nothing costs nothing. It ignores failures
+that configuration cannot cause, such as a failed pull. It also ignores a change of labels or annotations, unless the
+writer of the data made that change.
 """
 
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ from statusflow.model.reasons import Fault, Rank
 from statusflow.model.times import parse_time
 
 _MAX_NAMES = 32
-# Every Pod has it, to check the API server's certificate.
+# Every Pod mounts this ConfigMap to verify the API server's certificate.
 _ROOT_CA = "kube-root-ca.crt"
 
 
@@ -94,7 +94,7 @@ _object, _pod_spec = Reader(_Object), Reader(_PodSpec)
 
 
 def _read(event: WatchEvent) -> Changed | None:
-    """None for one that is as it was created."""
+    """Returns when the data last changed, or None if it has not changed since the object was created."""
     writes = _object(event.raw).metadata.managed_fields
     of_data = (one for one in writes if one.fields is None or one.fields.data or one.fields.binary_data)
     time = max((parse_time(one.time) or 0 for one in of_data), default=0)
@@ -102,9 +102,9 @@ def _read(event: WatchEvent) -> Changed | None:
     return Changed(time) if time > created + 1 and not event.deleted else None
 
 
-@lru_cache(maxsize=16)  # both references ask, and so does each event of a Pod that starts
+@lru_cache(maxsize=16)  # both references call this, for each event of a starting Pod
 def _names_in(encoded: bytes) -> tuple[list[str], list[str]]:
-    """Those of the ConfigMaps, and those of the Secrets."""
+    """Returns the names of the ConfigMaps and the names of the Secrets that a Pod's spec uses."""
     spec = _pod_spec(encoded)
     sources: list[_Source] = []
     for volume in spec.volumes:

@@ -1,8 +1,7 @@
-"""A container that fails again and again breaks its root, also in the moments in which it looks well.
+"""Keeps a root Degraded while a container is in a crash loop, including the moments when the container looks healthy.
 
-It is a loop from the second failure in a row, or from the third in a job. The loop ends when the container has run
-clearly longer than it took to fail. The rule is quiet about one crash, about a crash after a long run, and about an
-exit that a reboot caused.
+A loop begins with the second failure in a row, or the third in a job. It ends when the container has run clearly longer
+than it took to fail. The rule ignores a single crash, a crash after a long run, and an exit that a reboot caused.
 """
 
 from statusflow.diagnosis.inputs import Join, Related
@@ -17,7 +16,10 @@ from statusflow.model.health import Health
 
 
 def _join(pod: PodFacts, related: Related) -> None:
-    """While the container is down, its Pod is broken. The last known exit says more than a bare back-off does."""
+    """Marks the Pod as broken while its looping container is down.
+
+    The last exit replaces a bare back-off as the cause.
+    """
     if not (pod.has_looped and pod.crash and pod.restarts and pod.restarts.well_since is None):
         return
     loop = as_loop(pod.crash)

@@ -1,7 +1,8 @@
-"""Tells of a container that crashed and is restarted in place, which would otherwise leave no trace.
+"""Reports a container that crashed and was restarted in place, which would otherwise leave no trace.
 
-Every such crash marks the record for an hour, but not every one is announced. The rule is quiet about a crash from
-before the root was first seen, about one that comes soon after another, and about each further crash of a known loop.
+Every such crash marks the record for an hour, but not every crash is announced. The rule does not announce a crash from
+before the root was first seen, a crash within `crash_interval` of the last announced one, or further crashes of a known
+loop.
 """
 
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, PodChange, Rule, RuleContext, RuleState
@@ -11,7 +12,7 @@ from statusflow.kinds.children.indexes import Sum
 from statusflow.kinds.children.pod_facts import PodFacts
 
 RECENT_SECONDS = 3600
-"""A container that crashes more often than this is in a loop, so its root stays marked until it becomes Degraded."""
+"""How long a crash marks the record. A container that keeps crashing within this time counts as a loop."""
 
 CRASHED = Sum(PodFacts, lambda pod: pod.crash is not None)
 
@@ -33,7 +34,7 @@ def evaluate(context: RuleContext[Crashes]) -> Opinion:
             if not told and _is_announced(context, change, crash.time or 0):
                 state.told_at, told = crash.time, crash
         elif state.recent and crash.is_same_exit(state.recent) and not change.is_leaving:
-            state.recent = crash  # its log may have been read since
+            state.recent = crash  # its log may have been read in the meantime
     if state.recent_at is not None and context.clock.has_lasted(state.recent_at, RECENT_SECONDS):
         state.recent = state.recent_at = None
     return Opinion(crash=told, recent_crash=state.recent) if told or state.recent else NO_OPINION
@@ -46,11 +47,15 @@ def _is_new(crash: Finding, before: PodFacts | None) -> bool:
 
 
 def _remember(context: RuleContext[Crashes], change: PodChange, crash: Finding) -> None:
-    """A crash that is seen to happen replaces the last one even if it is dated earlier, so that a reader sees it."""
+    """Remembers the crash as the most recent one.
+
+    A crash in a Pod that was already known replaces the remembered crash even if its time is earlier, so that it is
+    shown.
+    """
     state = context.state
     time = min(crash.time or change.time, change.time)  # a Node's clock may be ahead
     is_latest = change.before or time >= (state.recent_at or 0)
-    # Of two Pods that crashed in the same second, either may be heard of first. The result must not depend on that.
+    # Two Pods that crashed in the same second can arrive in either order. The result must not depend on that order.
     if state.recent and time == state.recent_at:
         is_latest = crash.origin.name >= state.recent.origin.name
     if is_latest and context.now - time < RECENT_SECONDS:
@@ -59,7 +64,7 @@ def _remember(context: RuleContext[Crashes], change: PodChange, crash: Finding) 
 
 def _is_announced(context: RuleContext[Crashes], change: PodChange, time: float) -> bool:
     before, told_at = change.before, context.state.told_at
-    # The kubelet cuts its times to whole seconds.
+    # The kubelet truncates its times to whole seconds.
     if not before or before.ready is None or change.is_leaving or time + 1 <= context.first_seen:
         return False
     if told_at is not None and time < told_at + context.durations.crash_interval:

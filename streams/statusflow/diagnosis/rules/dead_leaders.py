@@ -1,7 +1,7 @@
-"""A job whose driver, master or submitter has ended, and that still says that it runs, will never end by itself.
+"""Reports a job that still says it is running after its driver, master or submitter has ended. It will never finish.
 
-The rule is quiet for the first minutes, and while another attempt of the leader runs. Ray's submitter may be meant to
-end early, so it counts only if it failed, or if the head had crashed before it ended.
+The rule waits for `mismatch_after`, and is quiet while another attempt of the leader runs. Ray's submitter can end
+early on purpose, so it counts only if it failed, or if the head had crashed before it ended.
 """
 
 import msgspec
@@ -23,6 +23,7 @@ LEADER_ENDED = Reason(
     Rank.POD_FAILED,
     Fault.INFRASTRUCTURE,
     "The job's driver or master has ended, but its operator still says that the job runs.",
+    advice="Check that the job's operator is running.",
 )
 
 _SUBMITTER = "submitter"
@@ -83,8 +84,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         leading = pod.with_origin(*pod.facts.causes)
     else:
         message = f"The {leader.role} has ended, but the job still says that it runs"
-        hint = "Check that the job's operator is running."
-        leading = pod.with_origin(Finding(LEADER_ENDED.code, message, time=leader.ended_at, hint=hint))
+        leading = pod.with_origin(Finding(LEADER_ENDED.code, message, time=leader.ended_at, hint=LEADER_ENDED.advice))
     if not (leading and context.clock.has_lasted(leader.ended_at, context.durations.mismatch_after)):
         return NO_OPINION
     return Opinion(health=Health.DEGRADED, since=leader.ended_at, leading=leading)

@@ -1,6 +1,7 @@
-"""A controller deletes a failed or looping Pod before it fails the job, and that is no recovery.
+"""Keeps a root Degraded after its failed or looping Pod is deleted.
 
-The root stays Degraded until a replacement appears, or until a newer version of it says that all is well.
+A controller often deletes such a Pod just before it fails the job, which must not look like a recovery. The root stays
+Degraded until a replacement appears, or until a newer version of the root reports that it is healthy.
 """
 
 from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
@@ -23,7 +24,7 @@ def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
     for change in context.changes:
         before = change.before
         if not before and change.after and change.after.is_live:
-            context.state = DeletedFailure()  # its replacement
+            context.state = DeletedFailure()  # this Pod is the replacement
         elif context.state.deleted_at is None:
             if before and change.is_leaving and (failures := _failures(context, before)):
                 context.state = DeletedFailure(change.time, tuple(change.child.with_origin(*failures)))
@@ -42,12 +43,12 @@ def evaluate(context: RuleContext[DeletedFailure]) -> Opinion:
         return NO_OPINION
     causes, rounds = context.state.causes, context.state_of(retries.RULE).rounds
     if rounds and (context.fails_together or all(cause.follows_peer for cause in causes)):
-        causes += (rounds[-1].first,)  # the rank that is deleted first need not have failed first
+        causes += (rounds[-1].first,)  # the first rank to be deleted may not have failed first
     return Opinion(health=Health.DEGRADED, leading=causes)
 
 
 def _failures(context: RuleContext[DeletedFailure], pod: PodFacts) -> tuple[Finding, ...]:
-    """Those by which the Pod made its root Degraded."""
+    """Returns the failures with which the Pod made its root Degraded."""
     if pod.broken and pod.phase == "Failed":
         return pod.causes
     return (as_loop(pod.crash),) if context.kind.is_job and pod.crash and pod.loops_at(context.now) else ()

@@ -11,7 +11,7 @@ class Departures(RuleState):
     stopped_at: float | None = None
     """When a serving Pod was last stopped on purpose."""
     disrupted_at: float | None = None
-    """When one was last taken away against the root's will."""
+    """When a serving Pod was last lost to a disruption, such as an eviction."""
 
 
 def evaluate(context: RuleContext[Departures]) -> Opinion:
@@ -27,7 +27,10 @@ def evaluate(context: RuleContext[Departures]) -> Opinion:
 
 
 def _has_wound_down(change: PodChange) -> bool:
-    """A StatefulSet counts a terminating Pod as ready until it stops, which a model server can take minutes to do."""
+    """Returns whether a terminating Pod has just stopped being ready.
+
+    A StatefulSet counts a terminating Pod as ready until it stops, which can take a model server several minutes.
+    """
     before, after = change.before, change.after
     return bool(before and before.ready and before.leaving and before.lost_at is None and not (after and after.ready))
 

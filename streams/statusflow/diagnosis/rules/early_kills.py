@@ -1,7 +1,7 @@
-"""A probe that kills a container before it has ever answered says how little time it gives a start.
+"""Adds a hint when a probe kills a container that has never answered it. The hint says how long a start may take.
 
-The rule is quiet about a container that has passed another probe or that ran for longer, about a probe that got an
-answer, and about one whose port is wrong.
+The rule gives no hint if the container has passed another probe or ran for longer than the probe allows, if the probe
+got an answer, or if the probe's port is wrong.
 """
 
 import re
@@ -37,12 +37,12 @@ class _Spec(Fields):
 
 
 class ProbeBudget(msgspec.Struct, frozen=True):
-    """Of the probe that limits a container's start: its startup probe, or else its liveness probe."""
+    """The time that a container has to start. Its startup probe sets the limit, or else its liveness probe."""
 
     probe: str
     seconds: int
     is_ready_at_once: bool = False
-    """No probe holds its readiness back, so that it was ready does not show that it had started."""
+    """No probe delays the container's readiness, so having been ready does not show that it had started."""
 
 
 class ProbeBudgets(msgspec.Struct, frozen=True):

@@ -1,9 +1,9 @@
-"""An error that waiting cannot mend makes its root Degraded after a minute, and not only stuck after fifteen.
+"""Makes a root Degraded after `warning_after` if waiting cannot fix its cause, instead of leaving it to become stuck.
 
-The catalogue says of each reason whether waiting helps. So the rule is quiet about a quota, a queue, a Node that is on
-its way and a slow pull. It is also quiet about an Event that has not been repeated, because that error may be over.
+Each reason declares whether waiting helps. It does for a quota, a queue, a Node that is being added and a slow pull, so
+the rule ignores those. It also ignores an Event that has not been repeated, because that error may be over.
 
-A Node that cannot mount a Pod's volume or set up its network may get over that. After ten minutes it counts as well.
+A Node that cannot mount a Pod's volume or set up its network may recover. That counts only after `node_join_time`.
 """
 
 from collections.abc import Iterable

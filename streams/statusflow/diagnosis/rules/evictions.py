@@ -1,6 +1,7 @@
-"""Only a Pod's Events may tell that it was evicted, or by whom and why.
+"""Reads from a Pod's Events that it was evicted, by whom and why. The Pod's status often does not show that.
 
-An evicted Pod that exits with 0 ends Succeeded, with no reason. One that was evicted through the API says only that.
+An evicted Pod whose containers exit with 0 ends as Succeeded, without a reason. A Pod that was evicted through the API
+does not say who asked for the eviction.
 """
 
 from msgspec import structs
@@ -21,7 +22,7 @@ def _join(pod: PodFacts, related: Related) -> None:
         if event.is_normal and event.reason in _BY_AUTOSCALERS:
             pod.causes, pod.kept = (_with_why(findings, event.message) for findings in (pod.causes, pod.kept))
         elif event.reason == EVICTED.code and not pod.ready and not any(map(_is_of_the_pod, pod.last_causes)):
-            # Whatever its containers exited with follows from this.
+            # The containers' exits are only a consequence of the eviction.
             evicted = (eviction(event.message, event.last, pod.node),)
             pod.causes, pod.kept = ((), evicted) if pod.ready is None else (evicted, ())
 

@@ -1,8 +1,9 @@
-"""A failure on a Node that has a problem condition, or has lost GPUs, names that Node first.
+"""Blames the Node for a Pod's failure if the Node has a problem condition or has lost GPUs.
 
-The rule is quiet about a failure or a loop from before the problem, and about one that is plainly the workload's own:
-an OOM kill, or a known error in its log. A problem of the GPUs explains only a Pod that asks for one. A device plugin
-that restarts takes all GPUs away and harms no Pod, so a loss of all counts only once it has lasted.
+The rule ignores a failure or a loop that began before the Node's problem. It also ignores a failure that is clearly the
+workload's own, such as an OOM kill or a known error in its log. A GPU problem explains only a Pod that requests a GPU.
+A restarting device plugin removes all GPUs without harming any Pod, so the loss of all GPUs counts only after it has
+lasted.
 """
 
 import msgspec
@@ -31,8 +32,11 @@ NODE_FAULTY = Reason(
     Rank.CULPRIT,
     Fault.INFRASTRUCTURE,
     "The Pod failed on a Node that has a problem condition, or that has lost GPUs.",
+    advice=(
+        "Cordon the Node so that no more Pods fail there, and have it repaired. Then rerun the job if it has failed."
+    ),
     next_step=NextStep.NODE,
-    noticed_after=30,  # a peer may notice the fault before the Pod that has it exits
+    noticed_after=30,  # a peer may notice the fault before the affected Pod exits
 )
 
 # A monitor polls the hardware, so it may report a fault after the container has died of it.
@@ -47,15 +51,15 @@ class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
     since: float | None = None
     is_of_gpus: bool = False
     beside: "Problem | None" = None
-    """Of a problem of the GPUs: the first of the Node's other problems, which explain any Pod."""
+    """If this is a GPU problem, the Node's first other problem. That one also explains Pods without GPUs."""
 
 
 class Gpus(msgspec.Struct, frozen=True, omit_defaults=True):
     count: GpuCount
     labels: dict[str, str] = {}
-    """They are kept only while the Node lacks GPUs."""
+    """The Node's labels, which are kept only while it lacks GPUs."""
     has_lasted: bool = False
-    """A version of the Node has shown that it lacks them for longer than a device plugin takes to restart."""
+    """An update of the Node has shown that it lacks GPUs for longer than a device plugin takes to restart."""
 
 
 class WantsGpus(msgspec.Struct, frozen=True):
@@ -125,7 +129,7 @@ def _lack_of_gpus(gpus: Gpus | None, failed_at: float) -> Problem | None:
 
 
 def _on_faulty_node(failure: Finding, pod: PodFacts, first: Problem | None, gpus: Gpus | None) -> Finding:
-    if failure.ending is not Ending.FAILURE or _is_its_own(failure):
+    if failure.ending is not Ending.FAILURE or _is_workloads_fault(failure):
         return failure
     is_last_of_loop = pod.crash and pod.crash.time == failure.time
     began = (pod.restarts.alike_since if pod.restarts and is_last_of_loop else None) or failure.time or 0
@@ -138,7 +142,7 @@ def _on_faulty_node(failure: Finding, pod: PodFacts, first: Problem | None, gpus
     return failure
 
 
-def _is_its_own(failure: Finding) -> bool:
+def _is_workloads_fault(failure: Finding) -> bool:
     return failure.has_own_error or failure.code in (OUT_OF_MEMORY.code, EVICTED_FOR_OWN_LIMIT.code)
 
 

@@ -1,6 +1,6 @@
-"""Ranks that restart in place all end up failing on a lost peer or a timeout. Only the first exit tells why.
+"""Puts the first exit first when ranks restart in place. Later exits only show a lost peer or a timeout.
 
-The rule is quiet about a crash that the job had got over before its present trouble began.
+The rule ignores a crash from which the job had recovered before its current problem began.
 """
 
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
@@ -32,7 +32,7 @@ def _goes_on(context: RuleContext[None], round: retries.Round) -> bool:
 
 
 def _is_down_since(pod: PodFacts, round: retries.Round) -> bool:
-    """It has not been well since an exit of this round."""
+    """Returns whether the Pod has stayed down since an exit in this round."""
     return bool(pod.crash and pod.restarts and pod.restarts.well_since is None and (pod.crash.time or 0) >= round.time)
 
 

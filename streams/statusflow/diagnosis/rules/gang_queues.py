@@ -1,4 +1,4 @@
-"""A gang that Volcano has not let into its queue says why. Only a Normal Event on the PodGroup tells."""
+"""Adds why Volcano has not admitted a gang to its queue. Volcano says that only in a Normal Event on the PodGroup."""
 
 from msgspec import structs
 

@@ -1,7 +1,7 @@
-"""A job whose Pod is behind a scheduling gate waits on purpose, so it never becomes stuck.
+"""Keeps a job from becoming stuck while its Pod has a scheduling gate, because that wait is intended.
 
-The rule is quiet about a service, which lacks its replicas whatever the reason. It is also quiet about Kueue's gates,
-because Kueue's Workload tells whether that wait is meant.
+The rule does not excuse a service, which lacks its replicas whatever the reason. It also ignores Kueue's gates, because
+Kueue's Workload shows whether that wait is intended.
 """
 
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext

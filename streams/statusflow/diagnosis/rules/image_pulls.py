@@ -1,6 +1,6 @@
-"""Says what a failed pull is about: the image, its credentials, or a registry that cannot be reached.
+"""Works out whether a pull failed because of the image, the credentials, or a registry that cannot be reached.
 
-The rule is quiet about a pull that the kubelet has put off, because too many were started at once.
+A pull that the kubelet has postponed, because too many started at once, does not break the Pod.
 """
 
 import re
@@ -17,7 +17,11 @@ from statusflow.model.reasons import Fault, Rank, Reason
 from statusflow.model.wire import CauseSubject
 
 THROTTLED = Reason(
-    "PullThrottled", Rank.IMAGE, Fault.INFRASTRUCTURE, "The kubelet has put off a pull, and will try it again."
+    "PullThrottled",
+    Rank.IMAGE,
+    Fault.INFRASTRUCTURE,
+    "The kubelet has postponed a pull because too many started at once.",
+    advice="Wait for the kubelet to retry. If this happens often, raise its `registryPullQPS` and `registryBurst`.",
 )
 
 _image = re.compile(r'(?:image|reference) "([^"\s]+)"').search
@@ -26,7 +30,7 @@ _is_unavailable = re.compile(
     r"|\b(?:429|50[0234]) |toomanyrequests|Temporary failure in name resolution|server misbehaving"
 ).search
 _DOWN = "The registry is down, or the Node cannot reach it."
-# The first that fits counts. A registry does not admit that a private image exists, so "denied" may mean either.
+# The first match wins. A registry hides whether a private image exists, so "denied" can also mean that it does not.
 _HINTS = (
     (
         r"Temporary failure in name resolution|server misbehaving",
@@ -70,7 +74,7 @@ def _explained(finding: Finding, related: Related) -> Finding:
     if "pull QPS exceeded" in finding.message:
         return structs.replace(finding, code=THROTTLED.code)
     image = _image(finding.message)
-    # Any word may be part of an image's name.
+    # Remove the image's name, which could contain any of the words that the patterns look for.
     error = finding.message.replace(image[1], "") if image and "/" in image[1] else finding.message
     hint = next((hint for pattern, hint in _HINTS if re.search(pattern, error)), "")
     if not image:
@@ -82,7 +86,7 @@ def _explained(finding: Finding, related: Related) -> Finding:
 
 
 def _host(image: str) -> str:
-    """As container runtimes read a reference: its first part is a host only if it looks like one."""
+    """Returns the image's registry. As in container runtimes, the first part is a host only if it looks like one."""
     first, slash, _ = image.partition("/")
     return first if slash and ("." in first or ":" in first or first == "localhost") else "docker.io"
 

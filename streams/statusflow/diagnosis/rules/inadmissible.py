@@ -1,8 +1,8 @@
-"""A job that Kueue can never admit is not waiting its turn: its queue does not exist, or is too small for it.
+"""Makes a job Degraded if Kueue can never admit it.
 
-The same holds once Kueue has given the job up, as after an admission check has rejected it.
-The rule is quiet for the first minutes, and about a queue that is full or inactive. A ClusterQueue that is inactive by
-mistake is told of by its own record.
+That is the case if its queue does not exist or is too small for it, or if Kueue has given up on it, as after an
+admission check rejected it. The rule waits for `mismatch_after`, and ignores a queue that is only full or inactive. An
+inactive ClusterQueue is reported in its own record.
 """
 
 from msgspec import structs
@@ -18,7 +18,7 @@ REFUSED = Index(
 
 
 def _join(workload: WorkloadFacts, related: Related) -> None:
-    """Kueue resets a check that has rejected the Workload, so only an Event still says why it did."""
+    """Adds why an admission check rejected the Workload. Kueue resets the check, so only an Event keeps the reason."""
     for event in related.events:
         if event.reason == "AdmissionCheckRejected":
             workload.causes = tuple(

@@ -1,8 +1,8 @@
-"""An Ingress is Degraded if it leads to a Service or a port that does not exist, or whose workload is gone.
+"""Makes an Ingress Degraded if it names a Service or port that does not exist, or a Service whose workload is gone.
 
-A Service that has not been seen may only be left out of the input. So the rule is quiet about it unless it was seen to
-be deleted, or another Service of the namespace has been seen. It is also quiet about a Service without Pods while a
-workload of its name exists, because that one is scaled to zero or is told of itself.
+A Service that statusflow has not seen may just be missing from the input. So it counts as missing only if its deletion
+was seen, or if another Service in the namespace was seen. The rule ignores a Service without Pods while a workload of
+the same name exists, because that workload is either scaled to zero or reported in its own record.
 """
 
 import msgspec
@@ -25,15 +25,20 @@ NO_BACKEND = Reason(
     Rank.CULPRIT,
     Fault.WORKLOAD,
     "An Ingress names a Service, or a port of a Service, that does not exist.",
+    advice="Correct the Service's name or port in the Ingress, or create the Service.",
     waiting_helps=False,
 )
 
 NO_WORKLOAD = Reason(
-    "BackendAbandoned", Rank.CULPRIT, Fault.WORKLOAD, "An Ingress leads to a Service whose workload does not exist."
+    "BackendAbandoned",
+    Rank.CULPRIT,
+    Fault.WORKLOAD,
+    "An Ingress routes to a Service that has no Pods, and the Service's workload does not exist.",
+    advice="Deploy the missing workload, or remove the backend from the Ingress.",
 )
 
 _MAX_BACKENDS = 64
-# AWS's load balancer controller takes such a backend for an action in an annotation.
+# For AWS's load balancer controller, this port name means that the backend is an action in an annotation.
 _NO_SERVICE = "use-annotation"
 
 
@@ -70,7 +75,7 @@ class _Spec(Fields):
 
 class Backends(msgspec.Struct, frozen=True, omit_defaults=True):
     services: tuple[tuple[str, int | str], ...] = ()
-    """Each with the number or the name of its port."""
+    """The name of each Service, with the number or the name of its port."""
     since: float | None = None
 
 
@@ -117,7 +122,10 @@ def _join(ingress: PartFacts, related: Related) -> None:
 
 
 def _abandoned_since(name: str, service: Service, related: Related) -> float | None:
-    """Only a selector that repeats the Service's name shows that its workload would have that name too."""
+    """Returns since when the Service has had neither Pods nor a workload, or None.
+
+    The workload is looked up by name. That is only reliable if the Service's selector repeats the Service's name.
+    """
     slices = [one for _, one in related.find(ENDPOINTS) if one.service == name]
     if service.is_owned or stem(name) not in map(stem, service.selector.values()):
         return None
@@ -145,7 +153,7 @@ ABANDONED = Index(
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:
-    """A workload may be applied a while after its Service, so this is given longer than an error."""
+    """Waits longer than the rule `errors` does, because a workload may be applied some time after its Service."""
     return context.degraded_after(ABANDONED, context.durations.mismatch_after)
 
 

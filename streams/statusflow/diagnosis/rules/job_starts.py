@@ -1,4 +1,4 @@
-"""Many jobs say Running from their creation. Such a job is still waiting until one of its Pods has started."""
+"""Treats a job as waiting until one of its Pods has started. Many jobs report Running as soon as they are created."""
 
 from statusflow.diagnosis.pod_sums import PENDING_PODS, STARTED_PODS
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext

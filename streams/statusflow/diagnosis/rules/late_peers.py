@@ -1,7 +1,7 @@
-"""A job's container that cannot reach another in the first minutes of its Pod is waiting for it, and is not in a loop.
+"""Does not count it as a crash loop when a job's container exits because it cannot reach a peer yet.
 
-An MPI launcher is meant to fail until its workers' names resolve. Only the log tells such an exit from a real one, so
-the rule is quiet without it. It is also quiet about a long-running Pod, and about any exit after five minutes.
+An MPI launcher is designed to fail until its workers' names resolve. Only the log distinguishes such an exit from a
+real failure, so the rule needs the log. It applies only to the first five minutes of a Pod that runs to completion.
 """
 
 import msgspec

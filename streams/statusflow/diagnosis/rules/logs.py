@@ -1,8 +1,8 @@
-"""A failed container's exit says what its log shows: a known error, the type of an exception, or the line that tells.
+"""Adds to a container's exit what its log shows: a known error, the type of an exception, or the error's line.
 
-The collector reads the log a moment after the exit, so the same exit earlier in a loop stands in until then.
-Without a log, the termination message is matched against the signatures. The rule is quiet about an exit that has a
-cause already, such as an OOM kill. Of a container that a probe killed, only a known error counts.
+The collector reads the log shortly after the exit. Until then, the rule uses the log of an earlier exit with the same
+code in the same loop. Without a log, it matches the termination message against the signatures. It skips an exit that
+already has an explanation, such as an OOM kill. If a probe killed the container, only a known error is added.
 """
 
 from functools import lru_cache
@@ -26,12 +26,13 @@ GPU_FAILED = Reason(
     "GpuFailed",
     Rank.OUT_OF_MEMORY,
     Fault.INFRASTRUCTURE,
-    "A container exited, and its log or its termination message names an error of the Node's GPU or driver.",
+    "A container exited, and its log or termination message shows an error of the Node's GPU or driver.",
+    advice="Cordon the Node so that no more Pods fail there. The cause's hint says what to repair.",
     next_step=NextStep.NODE,
 )
 
 _LOOP_SECONDS = 3600
-"""How long ago a loop may have begun whose start was not seen."""
+"""If the start of a loop was not seen, it is assumed to be at most this long ago."""
 _summarize_message = lru_cache(maxsize=1024)(summarize)
 
 
@@ -70,7 +71,7 @@ def _log_of(exit: Finding, pod: PodFacts, related: Related) -> LogSummary | None
 
 
 def _with_log(message: str, log: LogSummary) -> str:
-    """A termination message may have the start of the same line."""
+    """Appends what the log shows. The line is left out if the termination message already quotes its start."""
     line = "" if log.line[:40] in message else log.line
     if log.signature:
         detail = (

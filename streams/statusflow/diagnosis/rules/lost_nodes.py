@@ -1,7 +1,8 @@
-"""A Pod that was at work on a Node which is no longer ready is lost, and hurts its root until it is replaced.
+"""Reports an unfinished Pod on a Node that is no longer ready. Its root is Degraded until the Pod is replaced.
 
-The rule is quiet about a Pod that was being deleted before the loss, as in a drain, and about one that waits on a Node
-which was not ready when it came. The Node's own record speaks for a DaemonSet's Pod and for a static Pod.
+The root does not become Degraded for a Pod that was already being deleted, as in a drain, or for a Pod that was
+scheduled on a Node that was not ready yet. For a DaemonSet's Pod or a static Pod, only the Node's own record reports
+the loss.
 """
 
 from enum import IntEnum
@@ -29,12 +30,16 @@ NODE_NOT_READY = Reason(
     "NodeNotReady",
     Rank.CULPRIT,
     Fault.INFRASTRUCTURE,
-    "The Pod's Node is not ready, or its kubelet is silent.",
+    "The Pod's Node is not ready, or its kubelet has stopped reporting.",
+    advice=(
+        "Check the machine, its network and its kubelet. "
+        "If the machine is gone, delete the Node so that its Pods are replaced."
+    ),
     is_loss_of_node=True,
     noticed_after=50,  # the node controller's grace period
 )
 
-# How much later than the node controller's Event the Pod's own condition may be dated.
+# The Pod's own condition may change up to this long after the node controller's Event.
 _SLACK_SECONDS = 30
 
 
@@ -53,7 +58,7 @@ _node_status = Reader(_NodeStatus)
 
 
 def _read_node(event: WatchEvent) -> UnreadyNode | None:
-    """A deleted Node counts too: its Pods outlast it, and a job that they took down is still to be explained."""
+    """Also reads a deleted Node, because its Pods outlast it and the jobs that it took down still need a cause."""
     ready, labels = find(_node_status(event.status).conditions, "Ready"), event.metadata.labels
     if not ready or ready.status == "True":
         return None
@@ -64,7 +69,7 @@ UNREADY = Part("unready node", [NODE], UnreadyNode, _read_node, Reads(status=[_N
 
 
 def _join(pod: PodFacts, related: Related) -> None:
-    """Whatever befell the Pod after the loss, such as its eviction, is only a consequence."""
+    """Makes the loss the Pod's first cause. Later disruptions, such as the Pod's eviction, are only consequences."""
     if not (loss := _loss(pod, related)):
         return
 
@@ -82,7 +87,7 @@ def _join(pod: PodFacts, related: Related) -> None:
         pod.lost_at = None if was_leaving or _came_later(pod, loss) else loss.time or 0
     elif own != pod.last_causes:
         pod.causes, pod.kept = ((loss, *own), ()) if pod.causes else ((), (loss, *own))
-    # No kubelet is there to end it, so that it lingers is no news.
+    # There is no kubelet to stop the Pod, so it is expected to stay Terminating.
     pod.deletion = pod.lingering = None
 
 
@@ -94,7 +99,7 @@ def _loss(pod: PodFacts, related: Related) -> Finding | None:
         subject = CauseSubject(NODE[1], pod.node, unready.pool, unready.zone)
         return _finding(f"{message}: {unready.why}" if unready.why else message, unready.since, subject)
 
-    # With no Node in the input, the Pod's own Event says the same, unless the Pod has been ready again since.
+    # If the Node is not in the input, use the Pod's own Event, unless the Pod has been ready again since then.
     for event in related.events:
         if event.reason != NODE_NOT_READY.code or not pod.unready:
             continue
@@ -110,7 +115,7 @@ def _finding(message: str, time: float | None, subject: CauseSubject | None) -> 
 
 
 def _came_later(pod: PodFacts, loss: Finding) -> bool:
-    """It tolerates a Node that is not ready, such as one that is still joining, and has lost nothing."""
+    """Returns whether the Pod was scheduled after the Node became unready, as on a Node that is still joining."""
     unready = pod.unready
     return bool(unready and pod.phase == "Pending" and loss.time and (unready.since or 0) > loss.time)
 
@@ -123,7 +128,7 @@ EXCUSED = Sum(PodFacts, lambda pod: pod.is_excused)
 
 
 class Replacement(IntEnum):
-    """How far a root has got over the Pods that it lost."""
+    """How far a root has recovered from the loss of its Pods."""
 
     OPEN = 0
     SUCCESSOR_READY = 1
@@ -133,7 +138,7 @@ class Replacement(IntEnum):
 class Losses(RuleState):
     replacement: Replacement = Replacement.OPEN
     of_failure: tuple[Finding, ...] = ()
-    """A Node may come back, and a Pod that is deleted from it may leave no cause. The job has failed all the same."""
+    """The losses that failed the job. They are kept because the Node may return, or its Pods may be deleted."""
 
 
 def evaluate(context: RuleContext[Losses]) -> Opinion:
@@ -142,7 +147,7 @@ def evaluate(context: RuleContext[Losses]) -> Opinion:
         state.replacement = Replacement.OPEN
         return NO_OPINION
 
-    is_hurt = _is_hurt(context)
+    lacks_lost_pods = _lacks_lost_pods(context)
     causes = [finding for child in children.firsts(LOST) for finding in child.with_origin(*child.facts.causes)]
     unlisted, blamed = children.total(LOST_CAUSES) - len(causes), [Span(LOST)]
     if context.verdict.health is Health.FAILED:
@@ -153,16 +158,19 @@ def evaluate(context: RuleContext[Losses]) -> Opinion:
         return Opinion(causes=[*causes, *state.of_failure], unlisted=unlisted, blamed=blamed)
 
     state.of_failure = ()
-    # The Node's own record says it once, rather than that of each DaemonSet.
+    # The Node's own record reports the loss once, instead of every DaemonSet reporting it.
     is_excused = children.total(EXCUSED) >= max(context.root.activity.unready_replicas or 0, 1)
     if state.replacement is Replacement.REPLACED:
         return Opinion(is_excused=is_excused)
-    health = Health.DEGRADED if is_hurt else None
+    health = Health.DEGRADED if lacks_lost_pods else None
     return Opinion(health=health, causes=causes, unlisted=unlisted, blamed=blamed, is_excused=is_excused)
 
 
-def _is_hurt(context: RuleContext[Losses]) -> bool:
-    """Lost Pods stay Terminating until their Node returns, which may be never. Once replaced, they do no more harm."""
+def _lacks_lost_pods(context: RuleContext[Losses]) -> bool:
+    """Returns whether the root still lacks the Pods that it lost.
+
+    Lost Pods stay Terminating until their Node returns, which may be never. They stop counting once they are replaced.
+    """
     state, unready = context.state, context.root.activity.unready_replicas
     latest = context.children.first(LOST)
     if not latest or context.children.has(UNEVICTED):
@@ -171,7 +179,7 @@ def _is_hurt(context: RuleContext[Losses]) -> bool:
 
     lost_at = latest.facts.lost_at
     if unready == 0 and context.root_time >= lost_at:
-        state.replacement = Replacement.REPLACED  # or it was scaled down, and needs no successor
+        state.replacement = Replacement.REPLACED  # or the root was scaled down, and needs no replacement
     if state.replacement is Replacement.OPEN and _has_successor(context, lost_at):
         state.replacement = Replacement.SUCCESSOR_READY
     if state.replacement is Replacement.SUCCESSOR_READY and not unready:

@@ -1,6 +1,7 @@
-"""A service's evicted or failed Pod can linger for weeks. It explains nothing once the service has been well since.
+"""Remembers that a service has been healthy since its Pods failed, so that those Pods explain no later problem.
 
-The rule is quiet about a job, whose failed Pods count towards its limit, and about a service that never recovered.
+Evicted and failed Pods can stay for weeks. The rule does not apply to a job, whose failed Pods count towards its retry
+limit, or to a service that never recovered.
 """
 
 from statusflow.diagnosis.rule import NO_OPINION, Opinion, Rule, RuleContext, RuleState
@@ -18,7 +19,7 @@ FAILED = Index(PodFacts, _failed_at)
 
 class OldFailures(RuleState):
     before: float = 0
-    """The service has got over all that failed before this time."""
+    """The service has recovered from every failure before this time."""
 
 
 def evaluate(context: RuleContext[OldFailures]) -> Opinion:

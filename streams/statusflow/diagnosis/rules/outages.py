@@ -1,6 +1,6 @@
-"""A root that has been up, wants replicas and has none ready is out, unless somebody meant it to be.
+"""Reports an outage when a root has been up, wants replicas and has none ready, unless it was stopped on purpose.
 
-The rule is quiet about a first start and a start from zero, however slow. It also gives the record's `available`.
+A first start and a start from zero are not outages, however slow they are. The rule also sets the record's `available`.
 """
 
 from typing import Any
@@ -13,13 +13,13 @@ from statusflow.kinds.children.pod_facts import FrontPodFacts, PodFacts
 from statusflow.model.health import Health
 from statusflow.model.reasons import Rank, reason_for
 
-# A root's counts follow its Pods, and a Pod's deletion follows its root's edit, within this time.
+# A root's counts reflect a Pod's change within this time, and an edit of a root deletes its Pods within this time.
 _RELATED_SECONDS = 60
 _SERVING, _NOT_SERVING = Opinion(available=True), Opinion(available=False)
 
 
 def _became_unready(pod: PodFacts) -> bool:
-    """It has been ready, is so no more, and nobody asked it to stop."""
+    """Returns whether a serving Pod has lost its readiness although nobody asked it to stop."""
     return pod.unready is not None and pod.unready.has_served and pod.serves and not pod.leaving
 
 
@@ -37,13 +37,16 @@ class Outage(RuleState):
     has_been_up: bool = False
     down_since: float | None = None
     is_out: bool = False
-    """The outage has lasted long enough, and only a ready replica ends it."""
+    """The outage has lasted for `outage_after`. Only a ready replica ends it."""
     has_broken: bool = False
-    """It has been Degraded since it last served. It has not recovered until it serves, whatever became of the cause."""
+    """The root has been Degraded since it last served.
+
+    It stays Degraded until it serves, even if the cause has gone.
+    """
     generation: int | None = None
     edited_at: float | None = None
     empty_since: float | None = None
-    """Of a kind that is not built in: since when it has had no Pod."""
+    """For a kind that is not built in, the time since which the root has had no Pod."""
 
 
 def evaluate(context: RuleContext[Outage]) -> Opinion:
@@ -71,7 +74,7 @@ def evaluate(context: RuleContext[Outage]) -> Opinion:
     state.has_broken = state.has_broken or context.health is Health.DEGRADED
     if root.is_terminating:
         state.is_out = state.has_broken = False
-    elif state.down_since and not state.is_out and not _is_meant(context, state.down_since):
+    elif state.down_since and not state.is_out and not _is_down_on_purpose(context, state.down_since):
         state.is_out = context.clock.has_lasted(state.down_since, context.durations.outage_after)
     if not is_out(context, state):
         return _NOT_SERVING
@@ -95,14 +98,14 @@ def _should_serve(context: RuleContext[Outage]) -> bool:
         return False
     if kind.activity:
         return activity.wants_to_serve and not _is_scaled_to_zero(context)
-    # Nothing is known of this kind, so only a server that stopped being ready shows that the root is meant to serve.
+    # Nothing is known about this kind. Only a server Pod that lost its readiness shows that the root should serve.
     if kind.is_job or kind.plumbing or context.children.has(SERVING):
         return False
     return context.children.has(UNREADY_SERVERS) or (context.state.down_since is not None and _is_replacing(context))
 
 
 def _is_replacing(context: RuleContext[Outage]) -> bool:
-    """A root that stays without any Pod may have been scaled to zero."""
+    """Returns whether the root has Pods or had them just now. If it stays without any, it may be scaled to zero."""
     state = context.state
     if context.children.has(PENDING_PODS) or context.children.has(STARTED_PODS):
         state.empty_since = None
@@ -120,19 +123,22 @@ def _is_serving(context: RuleContext[Outage]) -> bool | None:
         return False
     if children.has(SERVING):
         return True if activity.pods_decide else activity.serving
-    # The root's own count follows its Pods a moment later, one Pod at a time.
+    # The root's own count lags behind its Pods, and catches up one Pod at a time.
     if children.has(lost_nodes.UNEVICTED) or children.total(BECAME_UNREADY) >= max(activity.ready_replicas or 0, 1):
         return False
     return activity.serving
 
 
 def _waits_only_for_nodes(context: RuleContext[Outage]) -> bool:
-    """A DaemonSet has no outage of its own while its Nodes are away, and starts anew on those that come."""
+    """Returns whether a DaemonSet lacks only the Pods of unready Nodes.
+
+    That is not an outage of the DaemonSet, and its Pods on new Nodes count as a first start.
+    """
     return context.children.total(lost_nodes.EXCUSED) >= max(context.root.activity.unready_replicas or 0, 1)
 
 
 def _is_scaled_to_zero(context: RuleContext[Outage]) -> bool:
-    """It says that it is ready with no Pod to serve, so it was scaled to zero and starts on demand."""
+    """Returns whether the root reports Ready after its last Pod was stopped on purpose, so that it starts on demand."""
     activity, children = context.root.activity, context.children
     if not (activity.pods_decide and activity.serving) or children.has(SERVING) or children.has(BECAME_UNREADY):
         return False
@@ -141,18 +147,21 @@ def _is_scaled_to_zero(context: RuleContext[Outage]) -> bool:
 
 
 def _unready_before_first_sight(context: RuleContext[Outage]) -> float | None:
-    """A root's own conditions do not tell whether it has been up: a Deployment can be Available without a Pod."""
-    falls = []
+    """Returns when the root went down, if its Pods show that it was up before statusflow first saw it.
+
+    The root's own conditions do not show that, because a Deployment can be Available without a Pod.
+    """
+    times = []
     for change in context.changes:
         pod, is_older = change.after, (change.child.created or 0) <= context.first_seen
         if change.before or change.is_leaving or not (is_older and pod and pod.serves and pod.unready):
             continue
         if pod.unready.has_served or pod.unready.may_have_served:
-            falls.append(pod.unready.since or context.now)
-    return max(falls, default=None)
+            times.append(pod.unready.since or context.now)
+    return max(times, default=None)
 
 
-def _is_meant(context: RuleContext[Outage], down_since: float) -> bool:
+def _is_down_on_purpose(context: RuleContext[Outage], down_since: float) -> bool:
     def is_related(time: float | None) -> bool:
         return time is not None and time >= down_since - _RELATED_SECONDS
 

@@ -1,8 +1,8 @@
-"""The Warning Events of a root, and of the objects between it and its Pods.
+"""Uses the Warning Events of a root, and of the objects between the root and its Pods.
 
-A controller that lacks Pods and says that it cannot create them has a cause like any other. Every other Event is weak
-evidence, because controllers also warn of what they get over at once. The latest one is a cause if the root is waiting
-and has no Pod that could tell more. Otherwise it is kept as a last resort.
+If a controller lacks Pods and reports that it cannot create them, that is an ordinary cause. Every other Event is weak
+evidence, because controllers also warn about errors from which they recover at once. The latest such Event is a cause
+if the root is waiting and has no Pod that could say more. Otherwise it is kept as a last resort.
 """
 
 from statusflow.diagnosis.inputs import Join, Related
@@ -19,21 +19,30 @@ from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 
 WARNED = Reason(
-    "WarningEvent", Rank.NOT_READY, Fault.WORKLOAD, "Nothing tells more than the latest Warning Event of a controller."
+    "WarningEvent",
+    Rank.NOT_READY,
+    Fault.WORKLOAD,
+    "The only evidence is the latest Warning Event of the workload or of an object that it owns.",
+    advice="Read the Event in the message, and then the log of the controller that wrote it.",
 )
 
-# It warns that it has no metrics all through an ordinary start, and it never keeps its owner from being ready.
+# An autoscaler warns about missing metrics throughout a normal start, and never keeps its owner from being ready.
 _AUTOSCALER = "HorizontalPodAutoscaler"
 
 
 def _join_controller(controller: ControllerFacts, related: Related) -> None:
     if controller.lacks_pods and not controller.causes:
-        refused = (one for one in related.events if is_refusal(one.reason, one.message) and _holds(one, controller))
+        refused = (
+            one for one in related.events if is_refusal(one.reason, one.message) and _still_applies(one, controller)
+        )
         controller.warnings = tuple(refusal(one.reason, one.message, controller.since or one.first) for one in refused)
 
 
-def _holds(refused: EventFacts, controller: ControllerFacts) -> bool:
-    """An ordered StatefulSet lacks Pods for as long as its first one loads, although it has got over the refusal."""
+def _still_applies(refused: EventFacts, controller: ControllerFacts) -> bool:
+    """Returns whether the refusal still applies, which it does not once the controller has created another Pod.
+
+    Lacking Pods is not enough to tell, because an ordered StatefulSet lacks them for as long as its first Pod starts.
+    """
     return refused.is_about(controller.since) and (refused.last is None or refused.last >= int(controller.grew_at or 0))
 
 

@@ -1,4 +1,4 @@
-"""A plain Pod that Kueue holds, together with the rest of its group, waits on purpose and says why."""
+"""Treats a plain Pod as waiting on purpose while Kueue holds its group, and gives it Kueue's reason as its cause."""
 
 import msgspec
 
@@ -19,7 +19,7 @@ class Hold(msgspec.Struct, frozen=True):
 
 
 def _read(event: WatchEvent) -> Hold | None:
-    """The Workload of a group has each of its Pods as an owner, and no controller."""
+    """Reads only the Workload of a Pod group, which has each Pod as an owner and has no controller."""
     if event.deleted or event.metadata.controller:
         return None
     facts = WorkloadFacts.read(event)
@@ -27,7 +27,7 @@ def _read(event: WatchEvent) -> Hold | None:
 
 
 def _group_name(event: WatchEvent) -> list[str]:
-    """A controller's Pods are held through that controller."""
+    """Returns the name of a plain Pod's group. A Pod with a controller is held through that controller instead."""
     name = event.metadata.labels.get(_GROUP_LABEL)
     return [name] if name and not event.metadata.controller else []
 

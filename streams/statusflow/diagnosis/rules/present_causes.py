@@ -1,4 +1,4 @@
-"""Lists what a root's children say of themselves now. A failure also keeps the causes of the Pods that are gone."""
+"""Lists the causes that a root's children currently show. A Failed root also keeps the causes of its deleted Pods."""
 
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import old_failures, outages, retries
@@ -10,7 +10,7 @@ from statusflow.model.health import Health
 
 
 def _shown(facts: ChildFacts) -> tuple[Finding, ...]:
-    """The rule `lost_nodes` speaks for a Pod that went down with its Node."""
+    """Returns the child's causes, except for a Pod that went down with its Node, which `lost_nodes` reports."""
     return facts.causes if facts.causes and getattr(facts, "lost_at", None) is None else ()
 
 
@@ -37,7 +37,7 @@ SHOWN_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_shown(pod)), code=_co
 ONGOING = Index(
     ChildFacts, lambda facts: None if _first_ending(_shown(facts)) else _best_rank(_shown(facts)), code=_code
 )
-"""These must be found, however many lingering Pods rank above them."""
+"""The children whose problem is still going on. They must be found however many old failed Pods outrank them."""
 SHOWN_COUNT = Sum(ChildFacts, lambda facts: len(_shown(facts)))
 KEPT = Index(PodFacts, lambda pod: _best_rank(_kept(pod)), code=_code)
 KEPT_BY_TIME = Index(PodFacts, lambda pod: _first_ending(_kept(pod)), code=_code)
@@ -58,7 +58,7 @@ def evaluate(context: RuleContext[None]) -> Opinion:
         old = children.count(SHOWN_BY_TIME, up_to=(old_before, -1))
     total, blamed = children.total(SHOWN_COUNT) - old, [Span(ONGOING), Span(SHOWN_BY_TIME, old)]
     if context.health is Health.FAILED:
-        # The Pods of an attempt that the job was restarted from explain nothing.
+        # If the job was restarted, the Pods of its earlier attempts do not explain this failure.
         began = retried.rounds[-1].time if retried.rounds else 0
         outdated = children.count(KEPT_BY_TIME, up_to=(began, -1))
         gone = children.firsts(KEPT)

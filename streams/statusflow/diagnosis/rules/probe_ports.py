@@ -1,8 +1,8 @@
-"""A probe that is refused on a port which the Pod does not declare will never pass, however long a start may take.
+"""Reports a probe whose connection is refused on a port that the Pod does not declare. Waiting will not make it pass.
 
-The rule is quiet about a container that declares no ports, and about a Pod that has been ready. A port need not be
-declared to be served, so it is also quiet while another Pod of the same spec is ready. A kill by such a probe
-says the same of its port.
+The rule ignores a container that declares no ports, and a Pod that has been ready. A container can serve a port without
+declaring it, so the root does not become Degraded while another Pod of the same spec is ready. If such a probe kills
+the container, the rule adds the same remark to the exit.
 """
 
 import re
@@ -27,10 +27,12 @@ WRONG_PORT = Reason(
     "ProbePortUndeclared",
     Rank.NOT_STARTED,
     Fault.WORKLOAD,
-    "A probe fails on a port that the Pod does not declare. It is an error unless a Pod of the same spec is ready.",
+    "A probe fails on a port that the Pod does not declare. This counts as an error unless another Pod of the"
+    " same spec is ready.",
+    advice="Correct the probe's port. If the container does serve that port once it has started, declare the port.",
 )
 
-# A gRPC probe tries to connect until its time is up, so it never says that it was refused.
+# A gRPC probe retries until it times out, so it never reports a refused connection.
 _refused_port = re.compile(
     r'dial tcp \S+:(\d{1,5}): connect: connection refused|failed to connect service "\S+:(\d{1,5})"'
 ).search
@@ -40,9 +42,9 @@ _names_no_port = re.compile(r"probe errored.*(?:strconv\.Atoi|port \S+ not found
 
 class Ports(msgspec.Struct, frozen=True):
     declared: tuple[int, ...] = ()
-    """By any container, because all of them share the Pod's address."""
+    """The ports of all containers, because they share the Pod's address."""
     containers: tuple[str, ...] = ()
-    """Those that declare any."""
+    """The names of the containers that declare at least one port."""
 
 
 _spec = Reader(PodPorts)
@@ -71,7 +73,7 @@ def _join(pod: PodFacts, related: Related) -> None:
 
 
 def _undeclared(finding: Finding, ports: Ports | None) -> str:
-    """A sentence if the probe went to a port that the Pod does not declare."""
+    """Returns a sentence if the probe went to a port that the Pod does not declare, and otherwise an empty string."""
     refused = _refused_port(finding.message)
     if not (refused and ports and finding.container in (None, *ports.containers)):
         return ""

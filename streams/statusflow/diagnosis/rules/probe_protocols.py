@@ -1,7 +1,7 @@
-"""A probe that is answered in another protocol will never pass, however long a start may take.
+"""Reports a probe whose port answers in another protocol. Waiting will not make such a probe pass.
 
-The rule is quiet about a probe that gets no answer, or an error in its own protocol. An answer that has not been
-repeated changes no health.
+The rule ignores a probe that gets no answer, or that gets an error in its own protocol. The health changes only after
+the Event has been repeated.
 """
 
 import re
@@ -19,7 +19,8 @@ WRONG_PROTOCOL = Reason(
     "ProbeProtocolWrong",
     Rank.NOT_STARTED,
     Fault.WORKLOAD,
-    "A probe's port answers in another protocol than the probe speaks.",
+    "A probe's port answers in a protocol that the probe does not use.",
+    advice="Change the probe's type or `scheme` to match the port, or point the probe at another port.",
     waiting_helps=False,
 )
 

@@ -1,4 +1,7 @@
-"""The kubelet kills a container whose liveness probe, startup probe or postStart hook fails. Only an Event tells."""
+"""Adds to an exit that the kubelet killed the container after a liveness probe, startup probe or postStart hook failed.
+
+The Pod's status does not show that. Only an Event does.
+"""
 
 from collections.abc import Sequence
 
@@ -13,7 +16,7 @@ from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.children.pod_reasons import OUT_OF_MEMORY
 from statusflow.kinds.children.pod_restarts import FORGIVEN_AFTER, Restarts
 
-# How much later than the end of its grace period a container's exit may be dated.
+# A container's exit may be recorded up to this long after the end of its grace period.
 _SLACK_SECONDS = 30
 _QUIET_SECONDS = 60
 _HOOK = "FailedPostStartHook"
@@ -22,21 +25,25 @@ _HOOK = "FailedPostStartHook"
 def _join(pod: PodFacts, related: Related) -> None:
     if probes := [event for event in related.events if event.probe in ("liveness", "startup") or event.reason == _HOOK]:
         pod.amend(lambda finding: _after_probe(finding, probes, pod))
-        pod.restarts = pod.restarts and _unproven(pod.restarts, pod.crash, probes)
+        pod.restarts = pod.restarts and _with_recovery_postponed(pod.restarts, pod.crash, probes)
 
 
-def _unproven(restarts: Restarts, crash: Finding | None, probes: Sequence[EventFacts]) -> Restarts:
-    """A container that is ready again has not begun to recover while the probe that killed it goes on failing."""
+def _with_recovery_postponed(restarts: Restarts, crash: Finding | None, probes: Sequence[EventFacts]) -> Restarts:
+    """Postpones the start of a container's recovery for as long as the probe that killed it keeps failing."""
     failed_at = max((probe.last or 0 for probe in probes if probe.container in (restarts.container, None)), default=0)
     if not (crash and crash.was_killed and restarts.well_since and failed_at > restarts.well_since):
         return restarts
-    # A probe that fails now and then weeks later has nothing to do with that loop.
+    # An occasional probe failure weeks later is unrelated to that loop.
     is_soon = failed_at - restarts.well_since <= FORGIVEN_AFTER
     return structs.replace(restarts, well_since=failed_at + _QUIET_SECONDS) if is_soon else restarts
 
 
 def _first_alike(exit: Finding, pod: PodFacts) -> float:
-    """Events stop after about 25 for a Pod, while the kills go on. So what explains one exit explains those like it."""
+    """Returns the time of the first exit in this series of exits with the same code.
+
+    Kubernetes stops sending Events after about 25 for a Pod, but the kills go on. So an Event that explains one exit
+    also explains the later exits in its series.
+    """
     restarts, time = pod.restarts, exit.time or 0
     if not (restarts and pod.crash and pod.crash.time == exit.time):
         return time

@@ -1,6 +1,6 @@
-"""A Pod whose work has ended, and that only a proxy keeps running, never lets its job finish.
+"""Reports a Pod that a proxy keeps running after its work has ended. Its job would never finish.
 
-The rule is quiet for the first two minutes, and about a helper that ends before the work does.
+The rule waits for `sidecar_after`, and ignores a helper container that ends before the work does.
 """
 
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Opinion, Rule, RuleContext
@@ -15,6 +15,7 @@ STILL_RUNNING = Reason(
     Rank.EXITED,
     Fault.WORKLOAD,
     "The Pod's work has ended, but a proxy keeps the Pod running.",
+    advice="Run the proxy as a native sidecar, or have the main container stop it when the work is done.",
     waiting_helps=False,
 )
 
@@ -24,7 +25,7 @@ AFTER_SUCCESS = Index(
     code=lambda _: STILL_RUNNING.code,
 )
 AFTER_FAILURE = Index(PodFacts, lambda pod: pod.lingering.since if pod.lingering and pod.causes else None)
-"""The failure of their work is cause enough."""
+"""These Pods need no cause from this rule, because their failed work is already a cause."""
 
 
 def evaluate(context: RuleContext[None]) -> Opinion:

@@ -1,4 +1,4 @@
-"""A job that waits for Kueue's quota also says what the collector found out: its place, and what holds the quota."""
+"""Adds to a job that waits for Kueue's quota what the collector looked up: its place, and what is using the quota."""
 
 from msgspec import structs
 
@@ -19,7 +19,7 @@ def _join(workload: WorkloadFacts, related: Related) -> None:
     subject = CauseSubject("LocalQueue", workload.queue)
     causes = workload.causes
     if found and not causes:
-        # One that is behind the head of a strict queue has no word from Kueue.
+        # Kueue writes no condition on a Workload that is behind the head of a StrictFIFO queue.
         causes = (Finding(QUEUED.code, "Kueue has yet to try the Workload", word="Pending"),)
     workload.causes = tuple(
         structs.replace(one, hint=one.hint if one.code == INADMISSIBLE.code else hint, subject=subject)

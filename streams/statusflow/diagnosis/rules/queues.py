@@ -1,6 +1,6 @@
-"""A job that a queue holds waits on purpose, so it is Suspended and never stuck.
+"""Makes a job Suspended while a queue holds it. That wait is intended, so the job never becomes stuck.
 
-The rule is quiet about a service, which lacks its replicas whatever the reason.
+The rule does not excuse a service, which lacks its replicas whatever the reason.
 """
 
 from statusflow.diagnosis.pod_sums import STARTED_PODS

@@ -1,6 +1,7 @@
-"""Deleting a service's looping Pod mends nothing, so the loop goes on until its replacement has run long enough.
+"""Keeps a service Degraded after its crash-looping Pod is deleted, until the replacement has run long enough.
 
-The rule is quiet once a Pod of another revision appears, and when the root needs no replacement.
+Deleting the Pod fixes nothing. The loop ends early if a Pod of another revision appears, or if the root needs no
+replacement.
 """
 
 from msgspec import structs
@@ -19,7 +20,7 @@ class ReplacedLoop(RuleState):
     left_at: float = 0
     proof_seconds: int = 0
     replacement: str = ""
-    """Its uid."""
+    """The uid of the replacement Pod."""
     well_since: float | None = None
     """Since when the replacement has served without a crash."""
 
@@ -54,7 +55,7 @@ def _follow_replacement(context: RuleContext[ReplacedLoop], loop: Finding, chang
     if change.child.uid != state.replacement:
         return
     if not pod or not pod.is_live or pod.has_looped:
-        context.state = ReplacedLoop()  # the rule `crash_loops` speaks for a replacement that loops itself
+        context.state = ReplacedLoop()  # if the replacement loops too, `crash_loops` reports it
     elif not pod.is_serving:
         state.well_since = None
     else:

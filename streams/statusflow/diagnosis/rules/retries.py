@@ -1,10 +1,10 @@
-"""Counts the failures of Pods that are replaced, so that no single Pod ever shows a crash loop.
+"""Detects a crash loop across Pods that are replaced after each failure, where no single Pod shows a loop.
 
-Pods that fail before their replacements have started are one round. Two rounds in a row are a loop, and three in a job.
+Pods that fail before their replacements have started form one round. Two rounds in a row are a loop, or three in a job.
 The loop ends when the replacements have run clearly longer than it took to fail, or when a new revision has taken over.
-The rule is quiet about a round that began with a preemption, a drain, a lost Node or a rollout.
+A round does not count if it began with a preemption, a drain, a lost Node or a rollout.
 
-Rounds are told apart by the Pods' own times, because a backlog delivers different Pods in any order.
+Rounds are separated by the Pods' own timestamps, because a backlog delivers different Pods in any order.
 """
 
 from itertools import pairwise
@@ -28,19 +28,19 @@ _AFTERMATH_SECONDS = 60
 
 
 class Round(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """The failures of a group before its replacements start."""
+    """The failures of a group of Pods before their replacements start."""
 
     time: float
     created: float
     """When the Pod that failed first was created."""
     first: Finding
     counts: bool
-    """The workload itself is at fault."""
+    """The workload itself is at fault, so the round counts towards a loop."""
     replaced_at: float | None = None
     in_place: bool = False
-    """The container is restarted in its Pod, whose status will soon tell only of later exits."""
+    """The container is restarted in its Pod, so the Pod's status will soon show only later exits."""
     last: float | None = None
-    """The time of its latest failure, if it has more than one."""
+    """The time of the round's latest failure, if it has more than one."""
 
     @property
     def ended(self) -> float:
@@ -52,17 +52,17 @@ class Round(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 class Retries(RuleState):
     rounds: tuple[Round, ...] = ()
-    """The last three that counted, and the latest of all."""
+    """The last three rounds that count, followed by the latest round if that one does not count."""
     loop: Finding | None = None
     """While the Pods keep failing, the first failure of the latest round."""
     retried_before: float | None = None
     """The failures before this time were followed by a Pod that succeeded."""
     failing_since: float | None = None
-    """The first of the failures that came soon after each other, with no success in between."""
+    """When the current series of failures began. A long pause or a success ends a series."""
 
 
 def _first_ending(pod: PodFacts | None) -> Finding | None:
-    """What a deletion kills gives no finding."""
+    """Returns the Pod's earliest failure or disruption. A container that was killed by the Pod's deletion has none."""
     if not pod or pod.is_plain:
         return None
     endings = [finding for finding in pod.last_causes if finding.ended_at]
@@ -94,7 +94,11 @@ def evaluate(context: RuleContext[Retries]) -> Opinion:
 
 
 def over_before(context: RuleContext[Any], state: Retries) -> float:
-    """A job fails by its last attempt. Among ranks, though, the last to fail may only have lost the one before."""
+    """Returns the time before which failed Pods do not explain the current problem.
+
+    The last attempt explains a failed job. That does not hold for ranks that fail together, because the last rank to
+    fail may only have lost the one before it.
+    """
     if not state.rounds:
         return 0
     latest = state.rounds[-1]
@@ -108,7 +112,7 @@ def over_before(context: RuleContext[Any], state: Retries) -> float:
 
 
 def _is_stopped(context: RuleContext[Retries]) -> bool:
-    """It is suspended, or scaled to zero."""
+    """Returns whether the root is suspended or scaled to zero."""
     activity = context.root.activity
     if context.verdict.health is Health.SUSPENDED:
         return not activity.paused
@@ -120,11 +124,11 @@ def _order(failure: Round) -> tuple[float, int, str, str]:
 
 
 def _as_round(context: RuleContext[Retries], change: PodChange) -> Round | None:
-    """The Pod's failure, if it is new or turns out to have been earlier, as a round of its own."""
+    """Returns the Pod's failure as a round of its own, if the failure is new or is now known to have been earlier."""
     finding, known, pod = _first_ending(change.after), _first_ending(change.before), change.after
     if not (pod and finding and (time := finding.ended_at)):
         return None
-    # Its Node's fault dates a failure earlier than it was first known.
+    # Blaming the Node can move a known failure to an earlier time.
     if known and known.time == finding.time and time >= (known.ended_at or 0):
         return None
     in_place = bool(pod.crash and pod.crash.time == finding.time)
@@ -139,8 +143,8 @@ def _as_round(context: RuleContext[Retries], change: PodChange) -> Round | None:
 def _add(context: RuleContext[Retries], failure: Round) -> None:
     state, window = context.state, context.durations.restart_window
     if state.rounds and state.rounds[-1].in_place and failure.time - state.rounds[-1].ended > _quiet_seconds(window):
-        state.rounds = ()  # no replacement ends a round of restarts in place, so a spell of good health does
-    before, state.rounds = state.rounds, _with(state.rounds, failure, window)
+        state.rounds = ()  # restarts in place have no replacement, so a healthy period ends their round
+    before, state.rounds = state.rounds, _rounds_with(state.rounds, failure, window)
     if [round.time for round in before] == [round.time for round in state.rounds]:
         return
 
@@ -154,11 +158,11 @@ def _add(context: RuleContext[Retries], failure: Round) -> None:
 
 def _is_loop(context: RuleContext[Retries], counted: list[Round]) -> bool:
     kind, latest, window = context.kind, counted[-1], context.durations.restart_window
-    # Of a kind that is not built in only its Pods tell. A server's Pod never fails by an exit.
+    # For a kind that is not built in, only the Pods show whether it is a server. An exit never fails a server's Pod.
     is_server = context.root.activity.wants_to_serve if kind.activity else latest.first.exit_code is None
     needed = failures_in_a_loop(is_job=kind.is_job or not is_server)
     if context.root.activity.retries in range(needed):
-        return False  # it is about to fail, which says more
+        return False  # the job is about to fail, which is the more useful report
     if len(counted) < needed or not all(_follows(context, *pair, window) for pair in pairwise(counted[-needed:])):
         return False
     # Independent Pods of a job that each fail once are no loop, so a retry must have failed too.
@@ -166,17 +170,20 @@ def _is_loop(context: RuleContext[Retries], counted: list[Round]) -> bool:
 
 
 def _quiet_seconds(window: float) -> float:
-    """A looping container runs for up to the window, and the kubelet holds it back for up to half as long."""
+    """Returns the longest gap within a loop: a run of up to the window, plus a back-off of up to half the window."""
     return 1.5 * window
 
 
 def _follows(context: RuleContext[Retries], earlier: Round, later: Round, window: float) -> bool:
-    """Its Pod started soon after the earlier failure, and then failed soon. Ranks start again with each round."""
+    """Returns whether the later round's Pod started soon after the earlier failure, and then failed soon.
+
+    Ranks that fail together start again with each round, even if their Pods are older.
+    """
     began = max(later.created, earlier.time) if context.fails_together else later.created
     return began - earlier.time <= window and later.time - began <= window
 
 
-def _with(rounds: tuple[Round, ...], failure: Round, window: float) -> tuple[Round, ...]:
+def _rounds_with(rounds: tuple[Round, ...], failure: Round, window: float) -> tuple[Round, ...]:
     earlier = [round for round in rounds if round.time <= failure.time]
     later = [round for round in rounds if round.time > failure.time]
     if earlier and _belongs_to(earlier[-1], failure):
@@ -190,7 +197,7 @@ def _with(rounds: tuple[Round, ...], failure: Round, window: float) -> tuple[Rou
 
 
 def _belongs_to(round: Round, failure: Round) -> bool:
-    """It came before the round's replacements started."""
+    """Returns whether the failure came before the round's replacements started."""
     if failure.time == round.time or (failure.first.origin.uid == round.first.origin.uid and not failure.in_place):
         return True
     is_replacement = round.is_replaced_by(failure.first.origin.uid, failure.created)
@@ -198,7 +205,10 @@ def _belongs_to(round: Round, failure: Round) -> bool:
 
 
 def _follow_evidence(context: RuleContext[Retries]) -> None:
-    """A log or a Node's fault comes after the exit that it explains. It may show that another rank was first."""
+    """Updates the rounds with evidence that arrived after the exit, such as a log or a Node's fault.
+
+    The evidence may show that another rank failed first.
+    """
     state, children = context.state, context.children
     rounds = list(state.rounds)
     for change in context.changes:
@@ -225,7 +235,7 @@ def _follow_replacement(context: RuleContext[Retries], change: PodChange) -> Non
     if not pod or pod.leaving:
         return
     has_succeeded = pod.phase == "Succeeded" and not pod.last_causes
-    # A group's initializer succeeds after each restart, so only a Pod that works alone ends a loop by its success.
+    # A group's initializer succeeds after each restart, so a success ends a loop only if the Pods are independent.
     if has_succeeded and not context.fails_together and change.time >= latest.time:
         _forget_rounds(state)
     if not latest.is_replaced_by(child.uid, child.created or 0):
@@ -243,7 +253,7 @@ def _follow_replacement(context: RuleContext[Retries], change: PodChange) -> Non
 
 
 def _forget_rounds(state: Retries) -> None:
-    """The latest is kept without counting, because it dates the causes."""
+    """Ends the loop. The latest round is kept without counting, because its time shows which causes are old."""
     state.rounds, state.loop, state.failing_since = (structs.replace(state.rounds[-1], counts=False),), None, None
 
 

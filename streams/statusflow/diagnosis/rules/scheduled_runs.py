@@ -1,7 +1,7 @@
-"""A CronJob whose last run failed is explained by that run's Pod, and stays Degraded until a run succeeds.
+"""Explains a CronJob whose last run failed with that run's Pod, and keeps it Degraded until a run succeeds.
 
-Only the CronJob's own status tells that a run has failed. So the rule is quiet about a failed attempt within a run that
-goes on to succeed.
+Only the CronJob's own status decides that a run has failed. So the rule ignores a failed attempt within a run that goes
+on to succeed.
 """
 
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
@@ -16,7 +16,7 @@ FAILURES = Index(RunFailure, lambda run: -(run.failure.time or 0))
 
 class LastFailure(RuleState):
     finding: Finding | None = None
-    """It outlasts its Pod, which is often removed with its Job."""
+    """The failure is remembered because its Pod is often deleted together with its Job."""
     failed_run_at: float | None = None
     """When the last run that failed was due."""
 
@@ -24,7 +24,7 @@ class LastFailure(RuleState):
 def evaluate(context: RuleContext[LastFailure]) -> Opinion:
     state, health, activity = context.state, context.verdict.health, context.root.activity
     if not context.kind.activity:
-        return NO_OPINION  # nothing tells when a run of this kind has succeeded
+        return NO_OPINION  # this kind does not report when a run has succeeded
     if pod := context.children.first(FAILURES):
         (latest,) = pod.with_origin(pod.facts.failure)
         state.finding = max(latest, state.finding or latest, key=lambda finding: finding.time or 0)
@@ -36,7 +36,7 @@ def evaluate(context: RuleContext[LastFailure]) -> Opinion:
         state.failed_run_at = None
     failed_at = (state.finding and state.finding.time) or 0
     if failed_at <= (activity.succeeded_at or 0) or failed_at < (state.failed_run_at or 0):
-        state.finding = None  # it is of an earlier run
+        state.finding = None  # it belongs to an earlier run
     if not state.failed_run_at:
         return NO_OPINION
     return Opinion(health=Health.DEGRADED, causes=[state.finding] if state.finding else ())

@@ -1,11 +1,12 @@
-"""A Service is Degraded if it selects no Pod of its workload, or leads only to ports that those Pods do not declare.
+"""Reports a Service that selects no Pod of its workload, or that targets only ports which those Pods do not declare.
 
-Nothing links a Service to its workload but the selector that is in doubt, so the workload is found by its name. The
-rule is quiet about a Service without a selector, one that belongs to no workload, and a workload that is scaled to
-zero. A label that the template lacks may be set on a running Pod, as on an elected leader, so it is missed only once a
-Pod is ready. A port need not be declared to be served. So the rule is also quiet about Pods whose first container
-declares no ports, about a port that a probe uses, about a Service for metrics, and about a headless Service, whose
-clients choose the port.
+Only the selector links a Service to its workload, and the selector may be what is wrong. So the rule finds the workload
+by name. It ignores a Service without a selector or without a workload, and a workload that is scaled to zero. A label
+that the template lacks may be added to a running Pod, as for an elected leader. So such a label counts as missing only
+once a Pod is ready.
+
+A container can serve a port without declaring it. So the check of ports ignores Pods whose first container declares no
+ports, a port that a probe uses, a Service for metrics, and a headless Service, whose clients choose the port.
 """
 
 from functools import lru_cache
@@ -32,6 +33,7 @@ NO_PODS = Reason(
     Rank.CULPRIT,
     Fault.WORKLOAD,
     "A Service's selector does not match the Pods of the workload that it belongs to.",
+    advice="Make the Service's selector match the labels in the workload's Pod template. The message shows both.",
     waiting_helps=False,
     next_step=NextStep.SUBJECT,
 )
@@ -39,7 +41,8 @@ WRONG_PORT = Reason(
     "TargetPortUndeclared",
     Rank.CULPRIT,
     Fault.WORKLOAD,
-    "A Service leads only to ports or protocols that its Pods do not declare.",
+    "A Service targets only ports or protocols that its Pods do not declare.",
+    advice="Correct the Service's `targetPort` or `protocol`. If the container does serve that port, declare it.",
     waiting_helps=False,
     next_step=NextStep.SUBJECT,
 )
@@ -81,7 +84,7 @@ class Template(msgspec.Struct, frozen=True, omit_defaults=True):
     created: float | None = None
     since: float | None = None
     declares_ports: bool = True
-    """Its first container does. A sidecar's ports say nothing of those of the server beside it."""
+    """The first container declares ports. A sidecar's ports say nothing about the server's."""
 
 
 class Readiness(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -103,7 +106,7 @@ class Service(msgspec.Struct, frozen=True, omit_defaults=True):
     created: float | None = None
     since: float | None = None
     is_owned: bool = False
-    """An operator made it."""
+    """The Service has a controller, so an operator created it."""
 
 
 _workload, _workload_status, _slice = Reader(_WorkloadSpec), Reader(_WorkloadStatus), Reader(_Slice)
@@ -137,7 +140,7 @@ def _read_readiness(event: WatchEvent) -> Readiness | None:
 
 
 def _read_endpoints(event: WatchEvent) -> Endpoints | None:
-    """A Pod is listed as soon as it has an address, whether or not it is ready."""
+    """Reads an EndpointSlice, which lists a Pod as soon as it has an address, whether or not the Pod is ready."""
     service = event.metadata.labels.get("kubernetes.io/service-name")
     return Endpoints(service, not _slice(event.raw).endpoints, _created(event)) if service else None
 
@@ -150,7 +153,7 @@ def _read_service(event: WatchEvent) -> Service:
 
 
 def _workload_names(event: WatchEvent) -> list[str]:
-    """A selector's values often name the workload too."""
+    """Returns the names that the Service's workload may have: that of the Service, and the values of its selector."""
     selector = read_service(event.spec).selector
     return list(dict.fromkeys(map(stem, (event.metadata.name, *selector.values()))))[:_MAX_NAMES] if selector else []
 
@@ -253,7 +256,7 @@ def _wrong_port(service: Service, slices: list[Endpoints], selected: list[_Workl
 
 
 def _reaches(service: Service, template: Template) -> bool:
-    """Only a port that is given by its name has to be declared."""
+    """Returns whether any port of the Service can reach the Pods. Only a named target port has to be declared."""
     for route in service.routes:
         is_probed = route.is_tcp and route.target_number in template.probed
         if not route.target_name and (is_probed or not template.declares_ports):
@@ -266,7 +269,7 @@ def _reaches(service: Service, template: Template) -> bool:
 def _finding(
     reason: Reason, message: str, workload: Referenced, *parts: Service | Template | Endpoints | Readiness
 ) -> Finding:
-    """They have disagreed since the last of them changed."""
+    """Returns the finding. The mismatch began when the last of the `parts` changed."""
     since = max(part.since or 0 for part in parts) or None
     return Finding(reason.code, message, time=since, subject=CauseSubject(workload.kind[1], workload.name))
 

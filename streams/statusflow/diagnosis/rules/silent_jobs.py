@@ -1,7 +1,7 @@
-"""A job that holds GPUs, used to write its log regularly, and has been silent for far longer than ever, may hang.
+"""Reports that a job with GPUs may be hanging, because its log has been silent for much longer than usual.
 
-The collector decides when a Pod is silent. That is only a suspicion, so the job is Progressing and becomes stuck in
-time. The rule is quiet while any other Pod of the job still writes.
+The collector decides when a Pod is silent. That is only a suspicion, so the job is Progressing and becomes stuck later.
+The rule is quiet while any other Pod of the job still writes to its log.
 """
 
 from statusflow.diagnosis.inputs import Join, Related
@@ -18,7 +18,8 @@ SILENT = Reason(
     "LogSilent",
     Rank.PROBE,
     Fault.WORKLOAD,
-    "A job holds GPUs and has stopped writing its log, so it may hang.",
+    "A job holds GPUs and has stopped writing to its log, so it may be hanging.",
+    advice="Check whether its GPUs are busy, and take a stack dump of its ranks. Restart the job if it is hanging.",
 )
 
 

@@ -1,4 +1,4 @@
-"""A Pod that is still there long after it should have ended may be what its root is waiting for."""
+"""Reports a Pod that still exists long after its deletion should have finished. Its root may be waiting for it."""
 
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import outages
@@ -12,7 +12,8 @@ STUCK_TERMINATING = Reason(
     "StuckTerminating",
     Rank.PREEMPTED,
     Fault.INFRASTRUCTURE,
-    "The Pod is still there 5 minutes after its deletion should have ended it.",
+    "The Pod still exists well after its deletion should have finished.",
+    advice="Check the Node's kubelet, and look for a volume that cannot be unmounted or a finalizer on the Pod.",
     next_step=NextStep.NODE,
     follows_disruption=True,
 )

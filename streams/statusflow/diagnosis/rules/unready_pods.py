@@ -1,4 +1,4 @@
-"""In an outage, names the Pods that are not ready and give no cause. At any other time that is ordinary."""
+"""During an outage, lists the unready Pods that have no other cause. At any other time an unready Pod is normal."""
 
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext
 from statusflow.diagnosis.rules import outages
@@ -11,7 +11,8 @@ NOT_READY = Reason(
     "NotReady",
     Rank.NOT_READY,
     Fault.WORKLOAD,
-    "The root has no ready replica, and nothing tells why this Pod is not ready.",
+    "The workload has no ready replica, and nothing shows why this Pod is not ready.",
+    advice="Check the Pod's conditions and log to see whether it is still starting.",
     follows_disruption=True,
 )
 

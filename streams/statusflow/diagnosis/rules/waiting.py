@@ -1,7 +1,7 @@
-"""A root that is Progressing waits for something that may never come, and so can become stuck.
+"""Lets a Progressing root become stuck, because it waits for something that may never come.
 
-The rule is quiet about a job that runs, and about a wait on purpose, as for an approval, a lock or an analysis. It is
-also quiet about a long rollout or scale-up, as long as more and more replicas are updated or ready.
+The rule ignores a job that is running, and an intended wait, such as for an approval, a lock or an analysis. A long
+rollout or scale-up is not stuck as long as the number of updated or ready replicas keeps growing.
 """
 
 from statusflow.diagnosis.rule import NO_OPINION, Input, Opinion, Rule, RuleContext, RuleState
@@ -14,7 +14,7 @@ class Progress(RuleState):
     best: int | None = None
     """The highest sum of updated and ready replicas in this generation. A replica that flaps never raises it."""
     generation: int | None = None
-    """The one that the controller has seen, because the counts are of that."""
+    """The generation that the controller has observed, because the counts belong to that generation."""
     advanced_at: float | None = None
 
 

@@ -1,6 +1,6 @@
-"""Lists the Events that explain a child's state, once that state has lasted or if the root is unwell anyway.
+"""Lists the Events that explain a child's state, once that state has lasted or if the root is unhealthy anyway.
 
-Most states that an Event complains of are ordinary for a while, such as a volume that is still being attached.
+Most states that an Event warns about are normal for a while, such as a volume that is still being attached.
 """
 
 from statusflow.diagnosis.rule import MAX_CAUSES, NO_OPINION, Input, Opinion, Rule, RuleContext

@@ -1,11 +1,11 @@
-"""Every command imports the patterns for logs, and few use them."""
+"""Delays compiling the patterns for logs, because every command imports them and few commands use them."""
 
 import re
 from functools import cached_property
 
 
 class LazyPattern:
-    """A regular expression that is compiled when it is first called for."""
+    """A regular expression that is compiled on first use."""
 
     def __init__(self, pattern: str, flags: int = 0) -> None:
         self._pattern, self._flags = pattern, flags

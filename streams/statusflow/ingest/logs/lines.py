@@ -1,6 +1,6 @@
-"""Splits a log into lines, and takes off what launchers, loggers and terminals put around each.
+"""Splits a log into lines, and removes the prefixes and escapes that launchers, loggers and terminals add.
 
-A workload chooses the text, so every pattern here is anchored or bounded.
+A workload controls the text, so every pattern here is anchored or bounded.
 """
 
 import re
@@ -23,14 +23,14 @@ class Level(IntEnum):
 @dataclass(slots=True)
 class Line:
     text: str
-    """With its indentation, which tells a frame from a message."""
+    """The text keeps its indentation, which distinguishes a stack frame from a message."""
     process: str = ""
-    """The tag that a launcher gave the rank or the process which wrote it."""
+    """The tag with which a launcher marked the rank or process that wrote the line."""
     level: Level = Level.NONE
     logger: str = ""
-    """What a logger wrote before it."""
+    """The prefix that a logger wrote before the text."""
     second: int | None = None
-    """The logger's time. Only the difference between two has a meaning."""
+    """The logger's timestamp in seconds. Only the difference between two of these values has a meaning."""
 
 
 _LEVELS = {
@@ -66,7 +66,7 @@ _STARTS_LOGFMT = LazyPattern(r"(?:time|ts|t|level|lvl)=")
 
 
 def lines_of(log: str) -> Iterator[Line]:
-    """Without the empty ones. Each state of a progress bar is a line."""
+    """Yields the log's lines, except empty ones. Each update of a progress bar is a line."""
     for text in _ESCAPE().sub("", log).splitlines():
         process = ""
         if tag := _PROCESS().match(text):
@@ -107,7 +107,7 @@ def _second(stamp: re.Match[str] | None) -> int | None:
 
 
 def _structured(text: str) -> list[Line]:
-    """A line of JSON or logfmt gives its message, and then the lines of the stack trace that it holds."""
+    """Returns the message of a JSON or logfmt line, followed by the lines of its stack trace."""
     fields = _fields(text)
     level = next((fields[name] for name in _LEVEL_FIELDS if name in fields), "")
     message = ": ".join(fields[name] for name in _MESSAGE_FIELDS if fields.get(name))
@@ -117,7 +117,7 @@ def _structured(text: str) -> list[Line]:
     has_error = fields.get("error") or fields.get("err")
     known = _LEVELS.get(level.upper(), Level.ERROR if has_error else Level.NONE)
     whole = "\n".join([message, *(fields[name] for name in _TRACE_FIELDS if name in fields)])
-    # The lines of one record share a logger that no other record has.
+    # Give the lines of one record a common `logger` that no other record has.
     logger = f"record {hash(text)}"
     return [Line(part, "", known, logger, _second(stamp)) for part in _ESCAPE().sub("", whole).splitlines()]
 

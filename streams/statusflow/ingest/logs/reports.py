@@ -1,4 +1,4 @@
-"""Gathers the lines of a log into reports of errors: an exception with its message and its causes, or a single line."""
+"""Groups the lines of a log into error reports. A report is an exception with its causes, or a single error line."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from statusflow.ingest.logs.lazy import LazyPattern
 from statusflow.ingest.logs.lines import Level, Line
 
 PROGRESS = 6
-"""A line that shows work going on counts as this many ordinary lines."""
+"""A line that shows progress counts as this many ordinary lines."""
 _MAX_MESSAGE_LINES = 12
 _MAX_CHAIN = 12
 
@@ -17,7 +17,7 @@ _MAX_CHAIN = 12
 @dataclass(slots=True)
 class Error:
     lines: list[str]
-    """Its message, without frames."""
+    """The lines of the error's message, without stack frames."""
     type: str = ""
 
 
@@ -27,14 +27,17 @@ class Report:
     """The root cause comes first."""
     first: Line
     position: int
-    """How much ordinary output came before it."""
+    """How much ordinary output came before the report."""
     is_raised: bool = True
-    """False for a line that only speaks of an error."""
+    """True for an exception or a crash, and False for a line that only mentions an error."""
     is_harmless: bool = False
-    """It is a warning, or the program says that it ignored it."""
+    """The report is a warning, or the program says that it ignored the error."""
     second: int | None = None
     buffered_from: int | None = None
-    """If it ended `python -m`, the log's size so far. Python then prints it before the output that it still holds."""
+    """If the exception ended `python -m`, the size of the log up to it.
+
+    Python then prints the traceback before it flushes its buffered output, so older output can follow the exception.
+    """
 
 
 @dataclass(slots=True)
@@ -43,9 +46,9 @@ class Reading:
     length: int = 0
     """The amount of ordinary output. Errors, warnings and the noise of a shutdown add nothing to it."""
     size: int = 0
-    """The characters that were read."""
+    """The number of characters that were read."""
     second: int | None = None
-    """The time of the last line that has one, and is no error."""
+    """The timestamp of the last line that has one and is not an error."""
     last_words: Line | None = None
     """The last line, if it is ordinary and has no level."""
 
@@ -56,7 +59,7 @@ _TYPE = rf"{_NAME}(?P<type>(?:[A-Z][A-Za-z0-9]{{0,60}})?(?:{_SUFFIXES})|(?<=\.)[
 _END = r"(?:\([\w.]{1,200}\)| \[\w{1,60}\])?(?::(?: |$)|$)"
 _EXCEPTION = LazyPattern(rf"{_TYPE}{_END}", re.ASCII)
 _EXCEPTION_WITHIN = LazyPattern(rf"(?<![\w.$/=-]){_TYPE}(?<!\bError)(?<!Timeout)(?<!Group): \S", re.ASCII)
-# Below Python's frames stands an exception, whatever its name.
+# The line below a Python traceback's frames is an exception, whatever its name.
 _BELOW_FRAMES = LazyPattern(rf"{_NAME}(?P<type>_?(?:[A-Z]{{1,5}}[a-z]{{2,20}}\d{{0,2}}){{1,8}}){_END}", re.ASCII)
 _LEAD = LazyPattern(r'(?:(?P<cause>Caused by: | {2,8}\[cause\]: )|Exception in thread "[^"]{0,200}" |Uncaught |: )')
 _CRASH = LazyPattern(r"panic: |fatal error: |Fatal Python error: |FATAL ERROR: |thread '.{0,200}'.{0,20} panicked at ")
@@ -70,7 +73,7 @@ _OTHER_FRAME = LazyPattern(
     |(?:Current\ t|T)hread\ 0x""",
     re.VERBOSE,
 )
-# Only the frames below it tell Node's from any other program's.
+# This prefix of a Node.js error is common in other programs too. Only the stack frames below it identify Node.js.
 _NODE_ERROR = LazyPattern(r"Error(?: \[\w{1,60}\])?: ")
 _OTHER_PROGRAM = LazyPattern(r"[a-z][a-z0-9./_-]{0,60}: ")
 _OF_FIRST_RANK = LazyPattern(r"\s{1,8}(?:rank|exitcode) {1,8}:")
@@ -79,13 +82,13 @@ _DIGITS = LazyPattern(r"\d+")
 _IGNORED = ("Exception ignored ", "Error in atexit", "--- Logging error ---")
 _MODULE_RUNNER = "_run_module_as_main"
 _ENTRY_POINTS = ("<module>", _MODULE_RUNNER)
-# A program catches these to take another way, so what fails on that way is the error.
+# Programs catch these exceptions to try a fallback. If the fallback fails too, that failure is the real error.
 _LOOKUPS = ("KeyError", "IndexError", "AttributeError", "StopIteration", "Empty")
 _OPTIONAL = ("ImportError", "ModuleNotFoundError", "FileNotFoundError")
 
 
 def read(lines: Iterable[Line]) -> Reading:
-    """Ranks write at the same time, so the lines of each are read by themselves."""
+    """Returns the error reports in a log. Ranks write at the same time, so each process's lines are read separately."""
     reading, processes = Reading(), dict[str, _Process]()
     for line in lines:
         if line.process not in processes:
@@ -108,9 +111,9 @@ class _Process:
         self._link = ""
         """The sentence that joins the next Python exception to the last."""
         self._previous = self._before = Line("")
-        """The last line, and the one before the open report."""
+        """The previous line, and the line before the current report."""
         self._summary = ""
-        """The heading that we are under in torchrun's summary."""
+        """The current heading in torchrun's failure summary."""
         self._shapes: dict[str, str] = {}
 
     def take(self, line: Line) -> None:
@@ -204,7 +207,7 @@ class _Process:
 
     @staticmethod
     def _warns(line: Line) -> bool:
-        """Whether the stack trace below it is the detail of a warning."""
+        """Returns whether the line is a warning, so that a stack trace below it only gives the warning's details."""
         is_warning = line.level in (Level.INFO, Level.WARNING) or wording.is_warning(line.text)
         return is_warning and wording.speaks_of_trouble(line.text)
 
@@ -250,6 +253,6 @@ class _Process:
         return is_raised and not (is_foreign or wording.points_back(line.text))
 
     def _recurs(self, text: str) -> bool:
-        """Whether the same words came before with other numbers, as they do from a loop."""
+        """Returns whether the same text came before with other numbers, as in the output of a loop."""
         start = text[:200]
         return " " in start and self._shapes.setdefault(_DIGITS().sub("0", start), start) != start

@@ -9,11 +9,11 @@ from statusflow.ingest.logs.reports import PROGRESS, Error, Reading, Report
 from statusflow.ingest.logs.signature import Signature
 from statusflow.ingest.masking.patterns import mask
 
-# An error was survived if more ordinary output than this follows it.
+# The program survived an error if more ordinary output than this follows the error.
 _AFTER_A_LINE = PROGRESS - 1
 _AFTER_AN_EXCEPTION = 3 * PROGRESS - 1
 _AFTER_ONE_OF_MANY = 50 * PROGRESS
-"""The other ranks go on writing until their launcher stops them."""
+"""This limit is higher because the other ranks keep writing until their launcher stops them."""
 _SURVIVED_SECONDS = 600
 _PYTHONS_BUFFERS = 16 * 1024
 _MAX_REPORTS = 200
@@ -25,20 +25,23 @@ class RootError:
     error: Error
     signature: Signature | None = None
     matched: int = 0
-    """The line of the message that the signature matched."""
+    """The index of the message's line that the signature matched."""
 
     @property
     def is_own(self) -> bool:
-        """False if it only follows from the end of another process."""
+        """False if the error is only a consequence of another process's end."""
         if self.signature:
             return not self.signature.follows_peer
         first, quotes_output = self.error.lines[0], any(line.endswith(":") for line in self.error.lines[1:-1])
         return not ((wording.points_back(first) and not quotes_output) or wording.is_interruption(first))
 
     def line(self, limit: int) -> str:
-        """The message's first line, and the later one that says more. It is masked before it is cut."""
+        """Returns the message's first line, plus a later line if that says more.
+
+        It masks the text before it cuts it.
+        """
         lines = self.error.lines
-        # Some credentials are known by the line above them.
+        # Mask all lines together, because some credentials are recognised by the line above them.
         masked = mask("\n".join(lines)).split("\n")
         # What follows a colon is the detail, as in NCCL's "Last error:".
         line, later = masked[0], self.matched or next((n for n, one in enumerate(lines, 1) if one.endswith(":")), 0)
@@ -49,20 +52,20 @@ class RootError:
 
 
 def find(log: str, signatures: Sequence[Signature]) -> RootError | None:
-    """The first of the `signatures` that matches an error is that error's."""
+    """Returns the error that ended the program, with the first of the `signatures` that matches it."""
     if "PRIVATE KEY" in log:
-        log = mask(log)  # a key is known only by its first line, and any of its lines could be chosen
+        log = mask(log)  # only a key's first line identifies it, but any of its lines could be chosen
     reading = reports.read(lines_of(log))
     ending = list(_ending(reading, signatures))
     own = [each for each in ending if each.is_own]
-    # A program that worked on after an exception, and then failed in another way, had caught it.
+    # If the program kept working after an exception and later failed in another way, it had caught the exception.
     failed_at = own[0].report.position if own else 0
     lasting = (each for each in own if each.report.first.process or failed_at - each.report.position < PROGRESS)
     if raised := [each for each in lasting if each.report.is_raised]:
         return _of_first_process(raised)
     own = [each for each in own if not each.report.is_raised]
     if last := reading.last_words:
-        # A program's last words need not sound like an error.
+        # The last line may match a signature even if it does not look like an error.
         words = _matched(Report([Error([last.text])], last, reading.length, is_raised=False), signatures)
         if words.signature and not ending:
             return words
@@ -74,8 +77,8 @@ def find(log: str, signatures: Sequence[Signature]) -> RootError | None:
         # A program logs an error, and then its own rewording of it. The more exact signature comes first.
         together = (each for each in known if each.report.position == known[0].report.position)
         return min(together, key=lambda each: signatures.index(each.signature))
-    # Of the errors that a program logs together as it gives up, the later ones only say that it does.
-    # An error that comes again and again is a retry, and then the last one is the error.
+    # When a program logs several errors as it gives up, the first is the cause and the later ones only report giving
+    # up. But an error that repeats comes from retries, and then the last error is the cause.
     if len({each.error.lines[0] for each in own}) == len(own):
         own = [each for each in reversed(own) if each.report.position == own[0].report.position]
     lost_peers.sort(key=lambda each: not each.report.is_raised)
@@ -83,7 +86,7 @@ def find(log: str, signatures: Sequence[Signature]) -> RootError | None:
 
 
 def _ending(reading: Reading, signatures: Sequence[Signature]) -> Iterator[RootError]:
-    """The errors that the program did not survive, from the last to the first."""
+    """Yields the errors that the program did not survive, from the last to the first."""
     end, points_back, has_followers = reading.length, False, False
     for report in reversed(reading.reports[-_MAX_REPORTS:]):
         if report.is_harmless:
@@ -106,17 +109,17 @@ def _ending(reading: Reading, signatures: Sequence[Signature]) -> Iterator[RootE
         if wording.points_back(words):
             points_back = not wording.names_a_signal(words)  # a signal leaves no exception
         elif report.is_raised and not wording.is_interruption(words):
-            points_back = False  # this is the exception that was pointed to
+            points_back = False  # this is the exception that the launcher referred to
 
 
 def _of_first_process(raised: list[RootError]) -> RootError:
-    """A process ends with its last exception. Of the processes that ended together, the first is the cause."""
+    """Returns the last exception of the process that failed first, among those that failed together."""
     chosen, seen = raised[0], {raised[0].report.first.process}
     for each in raised[1:]:
         if chosen.report.position - each.report.position >= PROGRESS:
             break
         process = each.report.first.process
-        # An untagged exception is the launcher's, which passes on the one that it did not survive.
+        # An exception without a process tag is the launcher's, which repeats the error that ended it.
         if process not in seen and process and chosen.report.first.process:
             chosen = each
         seen.add(process)
@@ -134,13 +137,13 @@ def _matched(report: Report, signatures: Sequence[Signature]) -> RootError:
         if signature.matches(whole):
             error, number, _ = next(each for each in lines if signature.matches(each[2]))
             return RootError(report, error, signature, number)
-    # A cause that only holds another process's traceback, or a cancelled task, says less than what it led to.
+    # Skip a cause that only wraps another process's traceback or a cancelled task, because its result says more.
     telling = (error for error in report.chain if RootError(report, error).is_own)
     return RootError(report, next(telling, report.chain[-1]))
 
 
 def _cut(text: str, limit: int) -> str:
-    """Keeps both ends, because a long message wraps its cause in what it was doing."""
+    """Shortens the text in the middle, because a long message starts with its context and ends with its cause."""
     if len(text) <= limit:
         return text
     head = limit * 2 // 5

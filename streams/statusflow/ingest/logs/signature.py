@@ -23,7 +23,7 @@ class Signature:
     """Where the wording of the error was checked."""
 
     def matches(self, lowered: str) -> bool:
-        """Whether a pattern occurs within one line of a text in lower case."""
+        """Returns whether a pattern occurs within one line of the text, which must be in lower case."""
         return any(
             longest in lowered and any(_occurs(pattern, line) for line in lowered.split("\n"))
             for pattern, longest in self._lowered
@@ -31,12 +31,12 @@ class Signature:
 
     @cached_property
     def _lowered(self) -> list[tuple[str, str]]:
-        """Each pattern with its longest part, which nearly every text lacks."""
+        """Each pattern with its longest literal part. Most texts lack that part, which makes it a quick first test."""
         return [(pattern, max(pattern.split("*"), key=len)) for pattern in map(str.lower, self.patterns)]
 
 
 def _occurs(pattern: str, line: str) -> bool:
-    """The earliest place for each part leaves the most room for the next, so no other place is tried."""
+    """Matches each part as early as possible. That leaves the most room for the rest, so no backtracking is needed."""
     position = 0
     for part in _parts(pattern):
         if not (found := part.search(line, position)):
@@ -47,7 +47,7 @@ def _occurs(pattern: str, line: str) -> bool:
 
 @cache
 def _parts(pattern: str) -> list[re.Pattern[str]]:
-    """A pattern neither starts nor ends within a word, so `Xid 79` is not found in `Xid 790`."""
+    """Compiles the pattern's literal parts. They match at word boundaries, so `Xid 79` is not found in `Xid 790`."""
     parts = list(map(re.escape, pattern.split("*")))
     if pattern[:1].isascii() and pattern[:1].isalnum():
         parts[0] = f"(?<![a-z0-9]){parts[0]}"

@@ -15,7 +15,10 @@ MAX_LINE_LENGTH = 300
 
 
 def summarize(log: str, own: Sequence[Signature] = ()) -> LogSummary:
-    """The user's `own` signatures are tried before the built-in ones. A log that ends in no error gives nothing."""
+    """Summarizes the log's root error, if it has one.
+
+    The user's `own` signatures are tried before the built-in ones.
+    """
     if not (found := root_error.find(log, [*own, *built_in()])):
         return LogSummary()
     signature, exception = found.signature or Signature(""), found.error.type
@@ -31,7 +34,7 @@ def summarize(log: str, own: Sequence[Signature] = ()) -> LogSummary:
 
 
 def telling_line(log: str, limit: int) -> str:
-    """The line of the root error, or else the last line. The log must be masked already."""
+    """Returns the line of the root error, or else the last line. The log must already be masked."""
     if found := root_error.find(log, built_in()):
         return found.line(limit)
     worded = [line.text for line in lines_of(log) if any(map(str.isalnum, line.text))]
@@ -40,7 +43,7 @@ def telling_line(log: str, limit: int) -> str:
 
 @cache
 def built_in() -> tuple[Signature, ...]:
-    """A test passes the file through `rules check`, so it is not checked here."""
+    """Loads the built-in signatures without validating them, because a test runs `rules check` on the file."""
     import pkgutil
 
     import msgspec

@@ -1,5 +1,5 @@
-# The built-in signatures, in the format that docs/reference/rules.md describes. The first that matches wins, so an exact error
-# stands above the general one that it may come wrapped in. After a change, run `./dev reasons`.
+# The built-in signatures, in the format that docs/reference/rules.md describes. The first match wins, so a
+# specific error comes before a general one that may wrap it. After a change, run `./dev docs`.
 signatures:
   # GPUs and their drivers
   - name: GpuEccError
@@ -359,7 +359,7 @@ signatures:
       - "ERROR: Failed to connect to GCS within 60 seconds."
     source: ray-project/ray python/ray/_private/state.py, and public quotes of Ray
 
-  # Ranks that talk to each other. What the first rank's failure was decides whose fault it is, so these blame no Node.
+  # Ranks that talk to each other. The first rank's failure decides whose fault it is, so these blame no Node.
   - name: NcclTimeout
     fault: workload
     followsPeer: true

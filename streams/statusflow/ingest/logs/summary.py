@@ -1,13 +1,13 @@
-"""All that is kept of a log."""
+"""The summary of a log, which is all that statusflow keeps of it."""
 
 import msgspec
 
 
 class LogSummary(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
-    """It is sent and stored by field name. Only `line` holds text of the log."""
+    """The summary is sent and stored by field name. Only `line` holds text from the log."""
 
     signature: str = ""
-    """The name of the signature that matched. The next four fields are that signature's."""
+    """The name of the signature that matched. The next four fields are copied from that signature."""
     fault: str = ""
     """`workload` or `infrastructure`."""
     hint: str = ""
@@ -18,4 +18,4 @@ class LogSummary(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True
     exception: str = ""
     """The type of the root exception."""
     line: str = ""
-    """The line that tells, with credentials masked."""
+    """The line of the root error, with credentials masked."""

@@ -1,4 +1,4 @@
-"""Tells by its words what sort of line a line is. Each test reads only the line's start, so its cost is bounded."""
+"""Classifies a log line by its words. Each test reads only the start of the line, so its cost is bounded."""
 
 import re
 
@@ -32,7 +32,7 @@ _SHUTDOWN = LazyPattern(
     |^note:|^stack\ backtrace|^extension\ modules|^\W*$""",
     re.VERBOSE | re.IGNORECASE,
 )
-# What a launcher or a parent says once the process that it watched has failed.
+# What a launcher or a parent process writes after its child has failed.
 _POINTS_BACK = LazyPattern(
     r"""ChildFailedError|ProcessExitedException|CalledProcessError|failed\ \(exitcode:|exits\ with\ return\ code
     |[Ss]ee\ (?:root\ cause|stack\ trace)|Engine(?:Core|\ process)?\ failed\ to\ start|EngineDeadError
@@ -50,7 +50,7 @@ _INTERRUPTION = LazyPattern(
 
 
 def speaks_of_trouble(text: str) -> bool:
-    # One word alone may be a piece of a key or of a token.
+    # A single word may be a piece of a key or a token.
     return _has(_TROUBLE, text) and (" " in text or text.rstrip(".!").isalpha())
 
 
@@ -67,7 +67,7 @@ def is_of_shutdown(text: str) -> bool:
 
 
 def points_back(text: str) -> bool:
-    """It only says that another process failed, whose own error may stand above it."""
+    """Returns whether the line only says that another process failed. That process's error may be further up."""
     return _has(_POINTS_BACK, text)
 
 
@@ -76,7 +76,7 @@ def names_a_signal(text: str) -> bool:
 
 
 def is_interruption(text: str) -> bool:
-    """The error of a process that was told to stop."""
+    """Returns whether the line is the error of a process that was told to stop."""
     return _has(_INTERRUPTION, text)
 
 

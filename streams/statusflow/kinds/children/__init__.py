@@ -1,1 +1,1 @@
-"""What Pods, controllers, claims, Nodes and Events tell the roots that they explain."""
+"""What is read from Pods, controllers, claims, Nodes and Events to explain the roots that they belong to."""

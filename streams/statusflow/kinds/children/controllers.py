@@ -1,4 +1,4 @@
-"""What controllers, queues and gang schedulers tell a root of any kind."""
+"""The facts that controllers, queues and gang schedulers give to a root of any kind."""
 
 from typing import ClassVar, Self
 
@@ -11,25 +11,45 @@ from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.declaration import Reads
 from statusflow.model.reasons import Fault, Rank, Reason
 
-QUEUED = Reason("Queued", Rank.CULPRIT, Fault.CHOICE, "A queue has not admitted the job, or has taken it back.")
+QUEUED = Reason(
+    "Queued",
+    Rank.CULPRIT,
+    Fault.CHOICE,
+    "A queue has not admitted the job yet, or has evicted it.",
+    advice=(
+        "Wait for the job's turn. If that takes too long, see what is using the queue's quota. "
+        "A deactivated Workload waits until someone activates it."
+    ),
+)
 REQUEUED = Reason(
-    "Requeued", Rank.OUT_OF_MEMORY, Fault.CHOICE, "A queue evicted the job and cannot admit it again yet."
+    "Requeued",
+    Rank.OUT_OF_MEMORY,
+    Fault.CHOICE,
+    "A queue evicted the job and cannot admit it again yet.",
+    advice="Wait for quota to become free. If the job is preempted often, give it a higher priority.",
 )
 GANG_WAITS = Reason(
-    "GangWaiting", Rank.CULPRIT, Fault.INFRASTRUCTURE, "A gang scheduler cannot place all of the job's Pods at once."
+    "GangWaiting",
+    Rank.CULPRIT,
+    Fault.INFRASTRUCTURE,
+    "A gang scheduler cannot place all of the job's Pods at once.",
+    advice="Check whether the queue and the Nodes have room for the whole gang. Free some, or make the job smaller.",
 )
 
 
 class ControllerFacts(ChildFacts, tag="controller"):
-    """Only a controller can tell of a quota or a webhook's refusal, because no Pod exists to do so."""
+    """The facts of a controller.
+
+    Only it can report that a quota or a webhook refused a Pod, as that Pod never exists.
+    """
 
     lacks_pods: bool = False
     since: float | None = None
-    """When it began to lack them. None if that was before it was first seen."""
+    """When the controller began to lack Pods. None if that was before it was first seen."""
     created_pods: int = 0
-    """While it lacks Pods, how many it has."""
+    """While the controller lacks Pods, the number that it has."""
     grew_at: float | None = None
-    """When it last had more than before, and still lacked some."""
+    """When the controller last gained a Pod and still lacked others."""
 
     rises: ClassVar[bool] = True
     is_listed: ClassVar[bool] = False
@@ -71,9 +91,9 @@ REFUSED_REPLICA_SETS = index_where(ReplicaSetFacts, lambda facts: facts.causes)
 
 
 class SchedulerFacts(ChildFacts):
-    """Base for what a queue or a gang scheduler tells the job that waits for it. Subclasses add a tag and `read`.
+    """The base class for the facts that a queue or a gang scheduler gives to a waiting job.
 
-    There are no causes once the job is let through.
+    Subclasses add a tag and `read`. The facts have no causes once the job is admitted.
     """
 
     rises: ClassVar[bool] = True

@@ -1,4 +1,4 @@
-"""Events, of either API: which of them can explain something, and what is read of those."""
+"""Selects the Events that can explain something, and reads them. Both Event APIs are supported."""
 
 import re
 
@@ -12,15 +12,16 @@ from statusflow.model.times import parse_time
 
 EVENTS = (EVENT, ("events.k8s.io", "Event"))
 ABOUT_OTHERS = (*EVENTS, EVIDENCE)
-"""The kinds whose objects only say something about another object."""
+"""The kinds whose objects only describe another object."""
 
 _container = re.compile(r"spec\.(?:initC|ephemeralC|c)ontainers\{(.+)\}").fullmatch
 _probe = re.compile(
     r"(?:\(combined from similar events\): )?(Liveness|Readiness|Startup) probe (?:failed|errored)"
 ).match
 
-# The Normal Events that explain a wait or an eviction: of the volume controller, the cluster autoscaler and Karpenter.
-_TELLING_NORMAL = frozenset(
+# These Normal Events explain a wait or an eviction. The volume controller, the cluster autoscaler and Karpenter write
+# them.
+_USEFUL_NORMAL = frozenset(
     (
         "FailedBinding",
         "ExternalProvisioning",
@@ -31,7 +32,7 @@ _TELLING_NORMAL = frozenset(
         "Evicted",
     )
 )
-# A field selector cannot ask for one of several values, so it leaves out the Normal Events that are most of the rest.
+# A field selector cannot match one of several values. So it excludes the most frequent Normal Events instead.
 _ROUTINE = (
     *("Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing", "ScalingReplicaSet", "Completed"),
     *("SuccessfulCreate", "SuccessfulDelete", "SawCompletedJob", "SuccessfulCreatePod", "SuccessfulDeletePod"),
@@ -48,12 +49,12 @@ class EventFields(Fields):
     reason: str = ""
     event_time: str | None = None
     series: _Series | None = None
-    # As the core API has them.
+    # The fields of the core API.
     involved_object: About | None = None
     message: str = ""
     first_timestamp: str | None = None
     last_timestamp: str | None = None
-    # As events.k8s.io has them.
+    # The fields of events.k8s.io.
     regarding: About | None = None
     note: str = ""
     deprecated_first_timestamp: str | None = None
@@ -68,13 +69,13 @@ def may_explain(event: WatchEvent) -> bool:
     if event.deleted or event.group_kind == EVIDENCE:
         return not event.deleted
     found = _event(event.raw)
-    return found.type == "Warning" or found.reason in _TELLING_NORMAL or found.reason == "Unschedulable"
+    return found.type == "Warning" or found.reason in _USEFUL_NORMAL or found.reason == "Unschedulable"
 
 
 def read_event(event: WatchEvent) -> tuple[About, EventFacts] | None:
-    """None unless it is an Event that a rule can use, or evidence.
+    """Returns what an Event or a piece of evidence is about and what it says, or None if no rule can use it.
 
-    Its deletion is none: Events expire while their cause lasts.
+    The deletion of an Event is ignored, because Events expire while their cause lasts.
     """
     if event.group_kind not in ABOUT_OTHERS or event.deleted:
         return None
@@ -118,10 +119,11 @@ def _can_explain(event: EventFields, subject: About, message: str) -> bool:
     if not event.reason or subject.group_kind == NODE or has_no_status(subject.group_kind):
         return False
     if event.type != "Warning" and subject.kind == "PodGroup":
-        return event.reason == "Unschedulable"  # why Volcano's queue does not take it
+        return event.reason == "Unschedulable"  # says why Volcano has not admitted the gang
     if event.type != "Warning":
-        return event.reason in _TELLING_NORMAL and subject.group_kind in (POD, CLAIM)
-    # The first is a success. The second only repeats the Pod's status, and would replace the Event that tells why.
+        return event.reason in _USEFUL_NORMAL and subject.group_kind in (POD, CLAIM)
+    # ProbeWarning is a success. The two messages only repeat the Pod's status, and would replace the Event that says
+    # why.
     if event.reason == "ProbeWarning" or message in ("Error: ErrImagePull", "Error: ImagePullBackOff"):
         return False
     return "the object has been modified" not in message  # a controller just tries again

@@ -24,11 +24,11 @@ F = TypeVar("F", bound=msgspec.Struct)
 
 class Topic(StrEnum):
     EXIT = "Exit"
-    """About a Pod's container: `log` is of the run that ended at `time` with `exit_code`."""
+    """About a container. `log` summarizes the run that ended at `time` with `exit_code`."""
     OUTPUT = "Output"
-    """About a Pod that writes its log regularly. `time` is set while it is silent, and is that of its last line."""
+    """About a Pod that logs regularly. While the Pod is silent, `time` is the time of its last line."""
     VOLUMES = "Volumes"
-    """About a claim: `message` says how the nearest volume differs."""
+    """About a claim. `message` says how the closest volume differs."""
     STORAGE_QUOTA = "StorageQuota"
     """About a Pod whose claim does not exist: `message` says what the ResourceQuota `name` has left."""
     QUEUE = "Queue"
@@ -51,7 +51,7 @@ class About(Fields):
 
 
 class Evidence(Fields):
-    """It is sent and stored by field name. Evidence with only a topic takes back the one before."""
+    """Evidence is sent and stored by field name. Evidence that has only a topic withdraws the previous evidence."""
 
     topic: str = ""
     container: str = ""
@@ -62,7 +62,7 @@ class Evidence(Fields):
     exit_code: Int = 0
     log: LogSummary | None = None
     longest_pause: Int = 0
-    """Of `Output`: the most seconds between two lines, before the present silence."""
+    """For `Output`, the longest gap between two lines before the current silence, in seconds."""
 
     def clipped(self) -> "Evidence":
         """Anyone may write to the input, so each text is cut to a size that a record can hold."""

@@ -1,4 +1,4 @@
-"""What a child tells a root, and how a resolver sees that child."""
+"""The facts that a child gives to a root, and the form in which a resolver sees that child."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
@@ -13,32 +13,35 @@ from statusflow.kinds.children.findings import Finding, Origin
 from statusflow.kinds.children.indexes import Index
 
 NO_NEWS = "."
-"""It starts the stored name of a part that is only remembered or looked up."""
+"""The prefix of a part's stored name if the part is only remembered or looked up, and so starts no join."""
 
 
 class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
-    """Base for what a child tells a root.
+    """The base class for the facts that a child gives to a root.
 
-    A subclass is stored under its tag, and its fields are stored by name. So a field with a default can be added or
-    removed at any place, without a new format.
+    A subclass is stored under its tag, and its fields are stored by name. So you can add or remove a field with a
+    default anywhere, without a new format.
     """
 
     parts: dict[str, bytes] | None = None
-    """What the rules of the diagnosis have read of the object, under the name of each part."""
+    """The values that the rules have read from the object, under the name of each `Part`."""
     causes: tuple[Finding, ...] = ()
     warnings: tuple[Finding, ...] = ()
-    """The rules add these from Events. The time of each is the start of the state that it explains."""
+    """The rules add these from Events. Each finding's time is the start of the state that it explains."""
     latest_event: EventFacts | None = None
-    """Of an object that is no Pod. The rules add this too."""
+    """The latest Warning Event of an object other than a Pod. A rule adds this too."""
     holds: bool = False
     """A queue keeps the root waiting on purpose, so the root is Suspended and never stuck."""
 
     rises: ClassVar[bool] = False
-    """The owners of its owner are told too, up the chain."""
+    """The facts also reach the owner's owners, all the way up."""
     tells_users: ClassVar[bool] = False
-    """So are the roots that use its owner."""
+    """The facts also reach the roots that use the owner."""
     is_listed: ClassVar[bool] = True
-    """Going through a root's children finds it, as plugins do to find Pods. Otherwise only an index does."""
+    """Iterating over a root's children yields this child, as plugins expect of Pods.
+
+    Otherwise only an index finds it.
+    """
 
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
@@ -46,53 +49,56 @@ class ChildFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def last_causes(self) -> tuple[Finding, ...]:
-        """Its causes, or those that it had before it stopped showing any."""
+        """The child's causes, or its previous causes if it has stopped showing any."""
         return self.causes
 
     @property
     def is_plain(self) -> bool:
-        """No rule has anything to add to these facts, unless an Event or a used object gives it something."""
+        """No rule can add to these facts, unless the child has an Event or refers to an object with a part."""
         return not (self.has_news or self.causes)
 
     @property
     def may_be_in_trouble(self) -> bool:
-        """Only then is a part or a reference with an `only_for` asked whether it applies."""
+        """The `only_for` test of a part or a reference is called only if this is true."""
         return bool(self.causes)
 
     @property
     def has_news(self) -> bool:
-        """A rule has read something of the object that may matter to it, or to those that refer to it."""
+        """A rule has read a part of the object that may matter to it, or to the objects that refer to it."""
         return self.parts is not None and any(name[0] != NO_NEWS for name in self.parts)
 
     @property
     def is_ordinary(self) -> bool:
-        """It is a Pod that is only starting, running or done. Most events are of such Pods."""
+        """The child is a Pod that is simply starting, running or finished. Most events are about such Pods."""
         return False
 
     @property
     def stage(self) -> Hashable:
-        """Of ordinary facts: all that a routine index or sum may look at. Their answers are cached by it."""
+        """All that a routine index or sum may look at in ordinary facts. Their results are cached under this key."""
         raise NotImplementedError
 
     def following(self, earlier: Self, time: float) -> Self:
-        """These facts, reported at `time`, with whatever they inherit from the same object's earlier ones."""
+        """Returns these facts, reported at `time`, with what they inherit from the object's earlier facts."""
         return self
 
     def for_schedule(self) -> "ChildFacts | None":
-        """What it tells a CronJob or the like, below which its chain ends. It is only asked if it is not plain."""
+        """Returns the facts for a CronJob or similar owner above the child's run. It is not called for plain facts."""
         return None
 
     def shared(self) -> Self:
-        """An equal value, which many rows may hold. Facts are never changed once a row holds them."""
+        """Returns an equal value that many rows can share. Facts never change once a row holds them."""
         return self
 
     def remains(self) -> Self | None:
-        """What is still of use once the child is deleted. It lasts while it is among the first ten of an index."""
+        """Returns the facts to keep after the child's deletion.
+
+        They last while they are in the first ten of an index.
+        """
         return None
 
 
 class PartFacts(ChildFacts, tag="parts"):
-    """Of an object that has nothing to tell but what the rules read of it, such as a Node or a claim."""
+    """The facts of an object that has only the parts that rules read from it, such as a Node or a claim."""
 
     is_listed: ClassVar[bool] = False
 
@@ -101,7 +107,7 @@ class PartFacts(ChildFacts, tag="parts"):
         return cls()
 
     def shared(self) -> Self:
-        """Each partition has a copy of each Node, and most have nothing to tell."""
+        """Shares equal facts, because every partition has a copy of every Node and most Nodes have equal parts."""
         shared: Self = _shared_parts(tuple(self.parts.items()) if self.parts else ())
         return shared
 
@@ -115,7 +121,7 @@ def _shared_parts(parts: tuple[tuple[str, bytes], ...]) -> Any:
 
 
 class EventsOnly(ChildFacts, tag="events"):
-    """Stands in for an object that tells its roots nothing itself, once there are Events about it. It is not stored."""
+    """A placeholder for an object that has Events but gives its roots no facts of its own. It is not stored."""
 
     rises: ClassVar[bool] = True
     is_listed: ClassVar[bool] = False
@@ -131,11 +137,11 @@ class Child(msgspec.Struct, gc=False):
     created: float | None
     facts: Any
     arrival: int
-    """Grows in the order in which children were first seen."""
+    """Increases in the order in which children were first seen."""
     address: str = ""
 
     def with_origin(self, *findings: Finding) -> list[Finding]:
-        """The findings, each with this child as its origin."""
+        """Returns the findings, each with this child as its origin."""
         node, revision = getattr(self.facts, "node", ""), getattr(self.facts, "revision", "")
         origin = Origin(self.kind, self.name, self.address, self.uid, node, revision)
         return [msgspec.structs.replace(finding, origin=origin) for finding in findings]
@@ -145,9 +151,9 @@ class Children(Protocol):
     """The children that count for the root."""
 
     def __iter__(self) -> Iterator[Child]:
-        """Every one that exists. A root can have thousands, so prefer an index."""
+        """Yields every existing child. A root can have thousands, so prefer an index."""
 
     def ranked(self, index: Index[Any]) -> Iterable[Child]:
-        """All that are in the index, in its order."""
+        """Returns all the children in the index, in its order."""
 
     def first(self, index: Index[Any]) -> Child | None: ...

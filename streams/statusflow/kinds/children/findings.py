@@ -10,12 +10,12 @@ from statusflow.ingest.logs.summary import LogSummary
 from statusflow.model.reasons import Fault, Rank, Reason, reason_for
 from statusflow.model.wire import CauseSubject
 
-# No broken hardware makes a program raise these.
+# These exceptions come from bugs. Broken hardware does not cause them.
 _BUGS = ("SyntaxError", "NameError", "TypeError", "KeyError", "AttributeError", "NullPointerException")
 
 
 class Ending(IntEnum):
-    """Whether a finding tells of something that ended at its time, and by whose fault."""
+    """Whether a finding describes something that ended at its time, and whether the workload was at fault."""
 
     NONE = 0
     FAILURE = 1
@@ -33,7 +33,7 @@ class Origin(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     revision: str = ""
 
     def is_of_other_revision(self, revision: str) -> bool:
-        """It is False where either revision is unknown."""
+        """Returns False if either revision is unknown."""
         return bool(self.revision and revision) and self.revision != revision
 
 
@@ -49,35 +49,35 @@ class ChangedObject(msgspec.Struct, frozen=True, gc=False):
 
 
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """It is stored by field name, so a field with a default can be added anywhere."""
+    """A finding is stored by field name, so you can add a field with a default anywhere."""
 
     code: str
-    """That of a declared `Reason`."""
+    """The code of a declared `Reason`."""
     message: str
     container: str | None = None
     time: float | None = None
     exit_code: int | None = None
     ending: Ending = Ending.NONE
     word: str = ""
-    """The cluster's own word for it, where that is not the code."""
+    """Kubernetes' own name for the reason, if that differs from the code."""
     was_killed: bool = False
     """The kubelet ended the container because a probe or a hook failed, so even exit code 0 is a failure."""
     is_early: bool = False
     """The container ended before its startup probe could have given up."""
     may_be_over: bool = False
-    """It comes from an Event that has not been repeated."""
+    """The finding comes from an Event that has not been repeated."""
     subject: CauseSubject | None = None
     log: str | None = None
-    """Which of the container's logs tells more: `current` or `previous`."""
+    """Which of the container's logs says more: `current` or `previous`."""
     hint: str = ""
-    """What to do about it."""
+    """What a person can do about this particular finding."""
     error: LogSummary | None = None
     """What the container's log or its termination message showed. Its line is in `message`, and its hint in `hint`."""
     has_log: bool = False
-    """`message` tells what the log showed."""
+    """`message` includes what the log showed."""
     changed: ChangedObject | None = None
     origin: Origin = NO_ORIGIN
-    """A child's own facts leave it out. `Child.with_origin` adds it."""
+    """A child's own facts leave this out. `Child.with_origin` adds it."""
 
     @property
     def reason(self) -> Reason:
@@ -97,7 +97,7 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def has_own_error(self) -> bool:
-        """Its log names a known error of the workload, or a mistake in its code, so nothing outside is to blame."""
+        """The log shows a known error of the workload or a bug in its code, so nothing outside it is to blame."""
         if not (error := self.error):
             return False
         return error.fault == Fault.WORKLOAD and not error.follows_peer if error.signature else error.exception in _BUGS
@@ -107,17 +107,17 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return bool(self.ending and other.ending) and mine == theirs
 
     def adds_to(self, other: "Finding") -> bool:
-        """It is the same exit, and evidence that came later has explained it."""
+        """Returns whether this is the same exit as `other`, but with an explanation from later evidence."""
         is_read = self.has_log and not other.has_log
         is_better = self.rank < min(other.rank, Rank.LOGGED) and not other.has_own_error
         return self.is_same_exit(other) and (is_read or is_better)
 
     @property
     def ended_at(self) -> float | None:
-        """The earliest time at which it may have happened. None unless something ended."""
+        """The earliest time at which the ending may have happened. None if the finding is not an ending."""
         return self.time - self.reason.noticed_after if self.ending and self.time else None
 
 
 def best_code(findings: Iterable[Finding]) -> str:
-    """Returns the code of the most telling one."""
+    """Returns the code of the finding that ranks first."""
     return min(findings, key=attrgetter("rank")).code

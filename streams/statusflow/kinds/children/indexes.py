@@ -1,7 +1,7 @@
-"""The two ways in which a root's children are looked up without going through all of them.
+"""Indexes and sums, which answer questions about a root's children without iterating over them.
 
-A resolver or a rule declares the indexes and sums that it needs. The engine keeps each up to date for every root as
-its children change, so an event costs the same under 5 Pods as under 5,000.
+A resolver or a rule declares the indexes and sums that it needs. The engine updates each for every root as its children
+change, so an event costs the same whether the root has 5 Pods or 5,000.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 F = TypeVar("F")
 
 Position = float | tuple[float, float]
-"""Where a child stands in an index. One index must always use the same form."""
+"""A child's sort key in an index. One index must always use the same form."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -19,16 +19,17 @@ class Index(Generic[F]):
     """Some of a root's children, in order of their position and then of their kind and name."""
 
     of: type[F]
-    """The facts to which it applies."""
+    """The type of facts that the index applies to."""
     position: Callable[[F], Position | None]
-    """None leaves the child out."""
+    """Returns the child's position, or None to leave the child out."""
     is_routine: bool = False
-    """It can hold an ordinary Pod: one that is only starting, running or done. No other index is asked about those.
+    """The index can hold an ordinary Pod, which is one that is simply starting, running or finished.
 
-    Whether it holds such a Pod may depend only on the Pod's `stage`. The position may depend on anything.
+    Other indexes are never asked about such Pods. Whether this index holds one may depend only on the Pod's `stage`,
+    but its position may depend on anything.
     """
     code: Callable[[F], str] | None = None
-    """The code of the cause that a child in it gives. A record needs it to name the Pods that it does not list."""
+    """Returns the code of a child's cause. A record needs it to name the Pods whose causes it does not list."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -38,11 +39,14 @@ class Sum(Generic[F]):
     of: type[F]
     amount: Callable[[F], int]
     is_routine: bool = False
-    """As for an index."""
+    """Works like `Index.is_routine`."""
     is_zero: "SumChange" = field(init=False, repr=False)
-    """A rule that only asks whether there is any such child names this, and is run less often."""
+    """Name this input instead of the sum if the rule only asks whether the sum is zero.
+
+    The rule then runs less often.
+    """
     loses_one: "SumChange" = field(init=False, repr=False)
-    """The same for a rule that cares only when a child that counted has changed or left."""
+    """Name this input if the rule only needs to run when a child that counted has changed or left."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "is_zero", SumChange(self))
@@ -57,7 +61,7 @@ class SumChange:
 
 
 class Span(NamedTuple):
-    """The children of an index from one place up to another, counting from 0."""
+    """A slice of an index, counting from 0."""
 
     of: Index[Any]
     start: int = 0
@@ -70,5 +74,5 @@ Lookup = Index[Any] | Sum[Any]
 def index_where(
     of: type[F], test: Callable[[F], object], *, is_routine: bool = False, code: Callable[[F], str] | None = None
 ) -> Index[F]:
-    """An index of the children that pass a test, by name."""
+    """Returns an index of the children that pass a test, ordered by name."""
     return Index(of, lambda facts: 0 if test(facts) else None, is_routine, code)

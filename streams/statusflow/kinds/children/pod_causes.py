@@ -1,4 +1,4 @@
-"""What a Pod's own status says is wrong with it. This is written once, for every kind of root."""
+"""Reads the causes from a Pod's own status. The same logic serves every kind of root."""
 
 import re
 
@@ -32,7 +32,7 @@ _missing_config = re.compile(
 
 
 def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
-    """Whether a container breaks the Pod, and the Pod's causes."""
+    """Returns whether a container breaks the Pod, and the Pod's causes."""
     status = pod.status
     if status.phase == "Succeeded":
         return False, ()
@@ -53,7 +53,7 @@ def diagnose(pod: Pod) -> tuple[bool, tuple[Finding, ...]]:
 
 
 def eviction(message: str, time: float | None, node: str = "") -> Finding:
-    """By the kubelet."""
+    """Returns the finding for an eviction by the kubelet."""
     if _is_own_limit(message):
         return Finding(reasons.EVICTED_FOR_OWN_LIMIT.code, message, time=time, ending=Ending.FAILURE, word="Evicted")
     subject = CauseSubject(NODE[1], node) if node else None
@@ -69,7 +69,7 @@ def missing_config(message: str) -> CauseSubject | None:
 
 
 def is_bare_back_off(finding: Finding) -> bool:
-    """Before Kubernetes 1.32, and between its tries, the kubelet does not say why a pull failed."""
+    """Returns whether a pull's back-off lacks the pull's error. The kubelet left that out before Kubernetes 1.32."""
     return finding.word == "ImagePullBackOff" and '": ' not in finding.message
 
 
@@ -78,7 +78,7 @@ def with_pull_error(back_off: Finding, error: str) -> Finding:
 
 
 def keeping_pull_errors(causes: tuple[Finding, ...], earlier: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """A back-off keeps the error of the pull before it."""
+    """Returns the causes, with the error of the previous pull added to each back-off that lacks it."""
     pulls = {one.container: one for one in earlier if one.reason.family == reasons.PULL_FAILED.family}
     kept = []
     for cause in causes:
@@ -96,7 +96,7 @@ def hook_error(causes: tuple[Finding, ...]) -> str:
 
 
 def _may_be_at_fault(container: ContainerStatus) -> bool:
-    """False for nearly every container: it is ready, or on its first start."""
+    """A quick test that is false for nearly every container, because most are ready or on their first start."""
     state = container.state
     if container.ready and state.running:
         return False
@@ -130,7 +130,7 @@ def _pod_finding(pod: Pod) -> Finding | None:
 
 
 def _failed_at(pod: Pod) -> float | None:
-    """A Pod that the kubelet refused has run nothing, and failed as it arrived."""
+    """Returns when the Pod failed. A Pod that the kubelet rejected ran nothing, so it failed when it was created."""
     exits = (container.state.terminated for container in pod.status.container_statuses)
     times = [time for exit in exits if exit and (time := parse_time(exit.finished_at or ""))]
     if times:
@@ -161,7 +161,11 @@ def _container_finding(pod: Pod, container: ContainerStatus, init: bool) -> Find
 
 
 def _breaks(pod: Pod, container: ContainerStatus, finding: Finding) -> bool:
-    """The kubelet backs off from the second end, whatever caused that, and a job is given three."""
+    """Returns whether the container's state makes the Pod broken.
+
+    A back-off alone is not enough. The kubelet backs off from the second exit, whatever caused it, and a job gets three
+    attempts.
+    """
     waiting = container.waiting_reason
     if waiting != "CrashLoopBackOff" or not finding.ending:
         return is_error_reason(waiting) or waiting in PULL_FAILURES

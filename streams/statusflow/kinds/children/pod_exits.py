@@ -20,7 +20,7 @@ def failure_reason(init: bool, sidecar: bool) -> Reason:
 
 
 def has_vanished(exit: Terminated) -> bool:
-    """The runtime found the container dead, and does not know how it ended. So it did not fail by itself."""
+    """Returns whether the runtime found the container dead without knowing why. That is not the container's failure."""
     return exit.reason in ("Unknown", "ContainerStatusUnknown")
 
 
@@ -29,7 +29,7 @@ def has_log(exit: Terminated) -> bool:
 
 
 def exit_finding(pod: Pod, container: ContainerStatus, exit: Terminated, reason: Reason) -> Finding:
-    """`reason` is for an exit that tells nothing better."""
+    """Returns the finding for an exit. It has the given `reason` unless the exit shows a more specific one."""
     time, node = parse_time(exit.finished_at or ""), pod.spec.node_name
     if exit.reason == "Unknown":
         message = f"Node {node} was rebooted, or lost its container runtime, while the container ran"
@@ -51,13 +51,13 @@ def exit_finding(pod: Pod, container: ContainerStatus, exit: Terminated, reason:
 
 
 def duration(exit: Terminated) -> float:
-    """A container that could not be started has the start time 1970."""
+    """Returns how long the container ran. A container that could not start has a start time of 1970, and gives 0."""
     began, ended = parse_time(exit.started_at or ""), parse_time(exit.finished_at or "")
     return max(ended - began, 0) if began and ended else 0
 
 
 def as_loop(exit: Finding) -> Finding:
-    """The same exit, as the latest of a loop. What tells more than an exit code keeps its reason."""
+    """Returns the exit reworded as the latest of a loop. A specific reason, such as an OOM kill, is kept."""
     if exit.ending is Ending.DISRUPTION or exit.code == reasons.OUT_OF_MEMORY.code:
         return exit
     code, word = (reasons.CRASH_LOOP.code if one == reasons.EXITED.code else one for one in (exit.code, exit.word))
@@ -72,7 +72,7 @@ def _log_of(pod: Pod, container: ContainerStatus, exit: Terminated) -> str | Non
 
 
 def present_exit(pod: Pod, container: ContainerStatus, init: bool) -> Terminated | None:
-    """The exit from which the container has not yet recovered."""
+    """Returns the exit from which the container has not yet recovered."""
     if ended := container.state.terminated:
         return ended if ended.exit_code or (pod.spec.always_restarts and not init) else None
     if container.waiting_reason == "CrashLoopBackOff" or is_restarting(pod, container):
@@ -81,7 +81,10 @@ def present_exit(pod: Pod, container: ContainerStatus, init: bool) -> Terminated
 
 
 def is_restarting(pod: Pod, container: ContainerStatus) -> bool:
-    """Running and not ready, unless the Pod's readiness moved during this run: then it has served since."""
+    """Returns whether the container is running and has not been ready since its start.
+
+    If the Pod's readiness changed during this run, the container has been ready in between.
+    """
     running = container.state.running
     if not running or container.ready:
         return False
@@ -91,7 +94,7 @@ def is_restarting(pod: Pod, container: ContainerStatus) -> bool:
 
 
 def is_shut_down(pod: Pod, container: ContainerStatus) -> bool:
-    """It is a native sidecar, which the kubelet stops once the Pod's work has ended."""
+    """Returns whether the container is a native sidecar that the kubelet stops because the Pod's work has ended."""
     if not pod.spec.container(container.name).is_sidecar:
         return False
     return pod.status.phase in FINISHED or _has_work_ended(pod)

@@ -1,4 +1,4 @@
-"""What a Pod tells each root above it."""
+"""The facts that a Pod gives to each root above it."""
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache
@@ -27,11 +27,11 @@ class PodFacts(ChildFacts, tag="pod"):
     """The causes that a leaving Pod had before it stopped showing any."""
     node: str = ""
     ready: bool | None = None
-    """None once it is deleted, and in what release 0.1 stored."""
+    """None after the Pod is deleted, and in facts that release 0.1 stored."""
     grace: int = 30
     gpus: int = 0
     belongs_to_node: bool = False
-    """It is a DaemonSet's or a static Pod, which comes and goes with its Node."""
+    """The Pod is a DaemonSet's Pod or a static Pod, so it comes and goes with its Node."""
     unready: Unready | None = None
     """None for a finished Pod too."""
     crash: Finding | None = None
@@ -43,17 +43,17 @@ class PodFacts(ChildFacts, tag="pod"):
     """None for a finished Pod too."""
     lingering: Lingering | None = None
     is_drained: bool = False
-    """It was evicted on request through the API, or preempted as its negative priority invites."""
+    """The Pod was evicted through the API, or it has a negative priority and was preempted as intended."""
 
     revision: str = ""
-    """Of the template that it was made from. A Pod that is ready and has never crashed leaves it out."""
+    """The revision of the Pod's template. It is empty for a Pod that is ready and has never crashed."""
 
     # The rules' joins set these, and they are never stored.
     lost_at: float | None = None
-    """When it went down with its Node, while still at work."""
+    """When the Pod went down with its Node, if it had not finished by then."""
     is_excused: bool = False
     output: Evidence | None = None
-    """How regularly it writes its log."""
+    """How regularly the Pod writes to its log."""
 
     rises: ClassVar[bool] = True
     serves: ClassVar[bool] = True
@@ -89,7 +89,7 @@ class PodFacts(ChildFacts, tag="pod"):
         return facts
 
     def amend(self, change: Callable[[Finding], Finding]) -> None:
-        """For a join: applies `change` to each finding, wherever it is held."""
+        """Applies `change` to every finding in these facts. Only a join may call this."""
         self.causes, self.kept = tuple(map(change, self.causes)), tuple(map(change, self.kept))
         self.warnings, self.crash = tuple(map(change, self.warnings)), self.crash and change(self.crash)
 
@@ -99,7 +99,7 @@ class PodFacts(ChildFacts, tag="pod"):
 
     @property
     def is_live(self) -> bool:
-        """It is neither finished nor being deleted."""
+        """The Pod has not finished and is not being deleted."""
         return self.ready is not None and not self.leaving and self.phase not in FINISHED
 
     @property
@@ -112,7 +112,10 @@ class PodFacts(ChildFacts, tag="pod"):
 
     @property
     def last_crash(self) -> Finding | None:
-        """A clean exit is a crash only if a probe forced it, and an exit that a reboot caused is none."""
+        """The latest crash.
+
+        A clean exit counts only if a probe forced it, and an exit that a reboot caused never counts.
+        """
         crash = self.crash
         return crash if crash and crash.ending is Ending.FAILURE and (crash.exit_code or crash.was_killed) else None
 
@@ -121,7 +124,7 @@ class PodFacts(ChildFacts, tag="pod"):
         return self.restarts is not None and self.restarts.is_loop and self.crash is not None and self.is_live
 
     def loops_at(self, time: float) -> bool:
-        """Tells whether it has looped, and had not yet run long enough by then to show that it has recovered."""
+        """Returns whether the Pod has looped, and by `time` had not run long enough to count as recovered."""
         proven_at = self.restarts.proven_at if self.restarts else None
         return self.has_looped and (proven_at is None or time < proven_at)
 
@@ -131,7 +134,7 @@ class PodFacts(ChildFacts, tag="pod"):
 
     @property
     def may_be_in_trouble(self) -> bool:
-        """A probe's failure shows only in an Event, which the Pod's own facts know nothing of."""
+        """Includes a running but unready container, because only an Event can show whether its probe is failing."""
         return bool(self.causes or self.crash or (self.unready and self.unready.running))
 
     @property
@@ -150,7 +153,7 @@ class PodFacts(ChildFacts, tag="pod"):
         if self.leaving:
             self.kept, self.crash = () if self.causes else earlier._causes_at(time), earlier.crash
             if self.kept or self.crash:
-                self.parts = earlier.parts  # the rules read them for those findings
+                self.parts = earlier.parts  # the rules need the parts to explain those findings
         elif self.restarts and earlier.restarts:
             self.crash, self.restarts = pod_restarts.following(
                 self.crash, self.restarts, earlier.crash, earlier.restarts
@@ -160,7 +163,7 @@ class PodFacts(ChildFacts, tag="pod"):
         if self.causes and earlier.causes:
             self.causes = keeping_pull_errors(self.causes, earlier.causes)
         if self.unready and earlier.ready is not None:
-            # What was seen counts for more than what its times and restarts suggest.
+            # The readiness that was actually observed is more reliable than what the Pod's times and restarts suggest.
             seen = earlier.unready or Unready(None, has_served=earlier.ready)
             self.unready = structs.replace(
                 self.unready, has_served=seen.has_served, may_have_served=seen.may_have_served
@@ -168,7 +171,11 @@ class PodFacts(ChildFacts, tag="pod"):
         return self
 
     def _causes_at(self, time: float) -> tuple[Finding, ...]:
-        """A Job's controller deletes a Pod just after its last restart, when the Pod looks well."""
+        """Returns the causes to keep for a Pod that is deleted at `time`.
+
+        They include a crash that the Pod has not recovered from, because a Job's controller deletes a Pod just after
+        its last restart, when the Pod looks healthy.
+        """
         proven_at = self.restarts.proven_at if self.restarts else None
         if self.last_causes or not (self.last_crash and proven_at and time < proven_at):
             return self.last_causes
@@ -179,7 +186,7 @@ class PodFacts(ChildFacts, tag="pod"):
         return RunFailure(min(endings, key=lambda finding: finding.rank), self.node) if endings else None
 
     def shared(self) -> Self:
-        """Most Pods are just ready, and those on one Node say the same."""
+        """Shares the facts of ready Pods. Most Pods are simply ready, and those on one Node have equal facts."""
         if self.ready and not self.leaving and type(self) is PodFacts:
             usual: Self = _ready_pod(self.node, self.grace, self.gpus, self.belongs_to_node)
             if usual == self:
@@ -202,7 +209,7 @@ def _ready_pod(node: str, grace: int, gpus: int, belongs_to_node: bool) -> Any:
 
 
 class RunFailure(ChildFacts, tag="run failure"):
-    """All that a CronJob is told of a Pod of one of its runs. It is not stored."""
+    """The only facts that a CronJob gets about a Pod of one of its runs. They are not stored."""
 
     failure: Finding
     node: str = ""
@@ -211,12 +218,15 @@ class RunFailure(ChildFacts, tag="run failure"):
 
 
 class AuxiliaryPodFacts(PodFacts, tag="auxiliary pod"):
-    """Of a router, an explainer or the like. Its being ready does not show that the root can serve."""
+    """The facts of a router, an explainer or a similar Pod. Its readiness does not show that the root can serve."""
 
     serves: ClassVar[bool] = False
 
 
 class FrontPodFacts(AuxiliaryPodFacts, tag="front pod"):
-    """Of a component through which every request passes, such as a transformer. The root cannot serve without one."""
+    """The facts of a Pod that every request passes through, such as a transformer.
+
+    The root cannot serve without one.
+    """
 
     is_front: ClassVar[bool] = True

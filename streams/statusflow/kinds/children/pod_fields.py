@@ -1,4 +1,4 @@
-"""The fields of a Pod that any resolver reads, and the words that the rules use about its containers."""
+"""The fields that are read from a Pod, and the names of the container states that the rules look for."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ DEFAULT_SCHEDULER = "default-scheduler"
 FINISHED = ("Succeeded", "Failed")
 ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
 PULL_ERRORS = ("ErrImagePull", "RegistryUnavailable", "SignatureValidationFailed")
-"""What the kubelet makes of a pull that failed. Between its tries it says ImagePullBackOff."""
+"""The waiting reasons that the kubelet gives for a failed pull. Between its attempts it says ImagePullBackOff."""
 PULL_FAILURES = (*PULL_ERRORS, "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 
 
@@ -81,7 +81,7 @@ class Container(Named):
 
     @property
     def is_sidecar(self) -> bool:
-        """Of an init container."""
+        """Whether an init container is a native sidecar."""
         return self.restart_policy == "Always"
 
 
@@ -131,9 +131,9 @@ class Pod(msgspec.Struct, gc=False):
     status: PodStatus
     metadata: Metadata
     leaving: bool
-    """It has a deletionTimestamp, or the event is DELETED."""
+    """The Pod has a deletionTimestamp, or the event is DELETED."""
     conditions: dict[str, Condition]
-    """Those of its status, by type."""
+    """The conditions in the Pod's status, by type."""
 
 
 _spec = Reader(PodSpec)

@@ -1,4 +1,4 @@
-"""Where a Pod asks to be placed, put into the words of its own spec."""
+"""Reads a Pod's scheduling constraints, and puts them into words for a cause's message."""
 
 from collections import defaultdict
 from decimal import Decimal
@@ -21,7 +21,7 @@ class _Requirement(Fields):
     values: list[str] = []
 
     def allows(self, labels: dict[str, str]) -> bool:
-        """A comparison of numbers is taken to hold."""
+        """Returns whether a Node's labels meet the requirement. The operators Gt and Lt are assumed to be met."""
         has_key, has_value = self.key in labels, labels.get(self.key) in self.values
         holds = {"In": has_value, "NotIn": not has_value, "Exists": has_key, "DoesNotExist": not has_key}
         return holds.get(self.operator, True)
@@ -81,7 +81,7 @@ class PlacementSpec(Fields):
 
 
 class Placement(msgspec.Struct, frozen=True, omit_defaults=True):
-    """It is stored by field name."""
+    """A Pod's scheduling constraints. They are stored by field name."""
 
     node_selector: dict[str, str] = {}
     node_affinity: str = ""
@@ -92,7 +92,7 @@ class Placement(msgspec.Struct, frozen=True, omit_defaults=True):
     node_terms: list[list[_Requirement]] = []
 
     def could_use(self, labels: dict[str, str], resource: str, amount: int) -> bool:
-        """Whether a Node with these labels and so much of a resource would do, if it were empty."""
+        """Returns whether the Pod would fit on an empty Node with these labels and this amount of a resource."""
         terms = (all(one.allows(labels) for one in term) for term in self.node_terms or [[]])
         is_enough = _sum(self.requests.get(resource, "").split(" + ")) <= amount
         return is_enough and self.node_selector.items() <= labels.items() and any(terms)
@@ -135,7 +135,10 @@ def _pod_terms_text(affinity: _PodAffinity | None) -> str:
 
 
 def _requests(spec: PlacementSpec) -> dict[str, str]:
-    """As the scheduler counts them: the sum over all that run together, unless one init container asks for more."""
+    """Returns the Pod's requests as the scheduler counts them.
+
+    That is the sum over the containers that run together, unless one init container asks for more.
+    """
     together: defaultdict[str, list[str]] = defaultdict(list)
     for container in spec.containers + [one for one in spec.init_containers if one.restart_policy == "Always"]:
         for name, amount in _requests_of(container).items():
@@ -147,7 +150,7 @@ def _requests(spec: PlacementSpec) -> dict[str, str]:
 
 
 def _requests_of(container: _Container) -> dict[str, str]:
-    """A limit without a request is the request too."""
+    """Returns the container's requests. A limit without a request also counts as the request."""
     asked = container.resources.limits | container.resources.requests if container.resources else {}
     return {name: str(amount) for name, amount in asked.items() if value_of(amount)}
 

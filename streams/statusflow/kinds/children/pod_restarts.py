@@ -1,7 +1,8 @@
-"""Counts how often in a row a Pod's container has failed.
+"""Counts how many times in a row a Pod's container has failed.
 
-One status does not show that. A container that crashes at once is first reported as running and ready, a probe's kill
-goes from running to running, and `lastState` can be empty. So each version of the Pod adds to what the last one knew.
+A single status does not show that. A container that crashes at once is first reported as running and ready, a container
+that a probe kills goes from running to running, and `lastState` can be empty. So each version of the Pod adds to what
+was known from the previous one.
 """
 
 import msgspec
@@ -24,40 +25,41 @@ from statusflow.model.times import parse_time
 FORGIVEN_AFTER = 600
 """The kubelet resets its back-off after a run this long, so the failure that ends such a run counts as a first one."""
 _SLOW_LOOP_SECONDS, _FAILURES_IN_A_SLOW_LOOP = 3600, 3
-"""Runs of up to an hour, as with a memory leak, are a loop too. It takes one more failure to be sure."""
+"""Failures after runs of up to an hour, as with a memory leak, are a loop too, but only from the third."""
 _PROOF_SECONDS_FOR_EACH_FAILURE, _MAX_COUNTED_FAILURES = 15, 20
 
 
 def failures_in_a_loop(*, is_job: bool) -> int:
-    """A job is made to be retried, so it is given one more."""
+    """Returns how many failures in a row make a loop. A job is designed to be retried, so it gets one more."""
     return 3 if is_job else 2
 
 
 def proof_seconds(ran: float, failures: int) -> float:
-    """How long something that kept failing after `ran` seconds must run, to show that it has recovered.
+    """Returns how long a container that kept failing after `ran` seconds must run to count as recovered.
 
-    A server that crashed twice while its database started is believed soon. One that has looped for an hour is not.
+    A server that crashed twice while its database started recovers soon. After an hour of crashes, recovery takes
+    longer.
     """
     return max(2 * min(ran, FORGIVEN_AFTER), _PROOF_SECONDS_FOR_EACH_FAILURE * min(failures, _MAX_COUNTED_FAILURES))
 
 
 class Restarts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """Of the container that ended last, among those that the kubelet restarts in place."""
+    """The restart history of the container that exited last, among those that the kubelet restarts in place."""
 
     container: str
     ends: int
-    """How often it has ended, for whatever reason."""
+    """How often the container has exited, for whatever reason."""
     failures: int
-    """How many of the last ends were failures, each soon after the one before."""
+    """How many of the latest exits were failures, each soon after the previous one."""
     ran: float = 0
-    """How long the run lasted that ended last."""
+    """How long the container ran before its latest exit."""
     well_since: float | None = None
-    """Since when it has been running and ready again."""
+    """Since when the container has been running and ready again."""
     alike_since: float | None = None
-    """The first of the last failures that all had the same exit code. None if that was before the Pod was seen."""
+    """When the current series of failures with one exit code began. None if that was before the Pod was seen."""
     is_job: bool = False
     slow_failures: int = 0
-    """As `failures`, but each came within an hour. It is 0 unless one of them was seen to end a long run."""
+    """Like `failures`, but for runs of up to an hour. It stays 0 until a failure is seen to end a long run."""
 
     @property
     def is_loop(self) -> bool:
@@ -66,7 +68,7 @@ class Restarts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def proven_at(self) -> float | None:
-        """When its present run will have lasted clearly longer than the one that failed."""
+        """When the current run will have lasted clearly longer than the run that failed."""
         return None if self.well_since is None else self.well_since + self.proof_seconds
 
     @property
@@ -76,15 +78,15 @@ class Restarts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def ends_of(container: ContainerStatus) -> int:
-    """The restart count leaves out an end after which the container has yet to start."""
+    """Returns how often the container has exited. The restart count omits an exit until the container starts again."""
     is_between_runs = container.state.terminated or (container.state.waiting and container.last_state.terminated)
     return container.restart_count + bool(is_between_runs)
 
 
 def read(pod: Pod) -> tuple[Finding | None, Restarts | None]:
-    """The latest end of a container that is restarted in place, and what this one status tells of those before it.
+    """Returns the latest exit of a container that is restarted in place, and the restarts that this status shows.
 
-    That end may be a clean exit, after a probe's SIGTERM.
+    The exit may be a clean one, after a probe's SIGTERM.
     """
     if not (restarted := _restarted(pod)):
         return None, None
@@ -102,11 +104,11 @@ def read(pod: Pod) -> tuple[Finding | None, Restarts | None]:
 def following(
     crash: Finding | None, now: Restarts, earlier_crash: Finding | None, earlier: Restarts
 ) -> tuple[Finding | None, Restarts]:
-    """Corrects what `read` gave by what was seen to happen."""
+    """Corrects the result of `read` with what was known from the Pod's previous version."""
     if now.container != earlier.container:
         return crash, now
     if not crash or (earlier_crash and _is_known(crash, earlier_crash)):
-        # It tells of no new exit, but the restart count may show one that was never reported.
+        # The status shows no new exit, but the restart count may reveal one that was never reported.
         return _after_unreported_exits(earlier_crash or crash, now, earlier)
     if not now.failures or now.ran >= _SLOW_LOOP_SECONDS:
         return crash, now
@@ -140,7 +142,7 @@ def _ended_at(crash: Finding | None, restarts: Restarts) -> float:
 
 
 def _restarted(pod: Pod) -> list[tuple[ContainerStatus, bool]]:
-    """The containers that have ended and are started again, each with whether it is an init container."""
+    """Returns the containers that have exited and get restarted, each with whether it is an init container."""
     found = []
     for init, containers in ((True, pod.status.init_container_statuses), (False, pod.status.container_statuses)):
         for container in containers:
@@ -182,5 +184,5 @@ def _well_since(pod: Pod, container: ContainerStatus) -> float | None:
     if not running or is_restarting(pod, container):
         return None
     started, ready = parse_time(running.started_at or "") or 0, find(pod.status.conditions, "Ready", "True")
-    # A Pod's readiness may also move days after the restart, and then says nothing of it.
+    # A Pod's readiness can also change days after the restart, and is then unrelated to it.
     return min(max(started, (ready and ready.since) or 0), started + FORGIVEN_AFTER)

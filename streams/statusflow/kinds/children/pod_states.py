@@ -1,4 +1,4 @@
-"""The states of a Pod that are no fault yet, and become one if they last. They are stored by field name."""
+"""The states of a Pod that are normal at first and become a problem if they last. They are stored by field name."""
 
 from operator import attrgetter
 
@@ -18,15 +18,15 @@ class Unready(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     since: float | None
     has_served: bool = False
     may_have_served: bool = False
-    """It had restarted before it was first seen."""
+    """The Pod had restarted before it was first seen, so it may have been ready before."""
     running: tuple[str, ...] = ()
     """The containers that run and are not ready."""
     progressed_at: float | None = None
-    """When it last got a sandbox or started a container. Whatever held it up before is over."""
+    """When the Pod last got a sandbox or started a container. Whatever blocked it before then is over."""
     is_job: bool = False
-    """It runs to completion, so nobody waits for it to serve."""
+    """The Pod runs to completion, so nobody waits for it to serve."""
     awaited_scheduler: str = ""
-    """The scheduler that has yet to place it, or to say why it cannot."""
+    """The name of the Pod's scheduler, if that has neither placed the Pod nor said why it cannot."""
 
 
 class Deletion(msgspec.Struct, frozen=True, gc=False):
@@ -35,7 +35,7 @@ class Deletion(msgspec.Struct, frozen=True, gc=False):
 
 
 class Lingering(msgspec.Struct, frozen=True, gc=False):
-    """In a Pod that runs to completion, some containers have ended for good and others run on."""
+    """In a Pod that runs to completion, some containers have ended permanently while others keep running."""
 
     since: float
     running: tuple[str, ...]
@@ -61,21 +61,24 @@ def unready(pod: Pod) -> Unready:
     since = ready.since if ready else None
     return Unready(
         since=since or parse_time(pod.metadata.creation_timestamp),
-        # The condition's time moves only when its status does, so it was True after the containers started.
+        # The condition's time changes only with its status. If it is after the containers' start, the Pod was ready.
         has_served=status.phase == "Running" and bool(since and starts and since > min(starts)),
         may_have_served=any(map(_restart_count, status.container_statuses)),
         running=tuple(running),
         progressed_at=max([*starts, has_sandbox_since or 0]) or None,
         is_job=not pod.spec.always_restarts,
-        awaited_scheduler=pod.spec.scheduler_name if _has_no_word(pod) else "",
+        awaited_scheduler=pod.spec.scheduler_name if _awaits_scheduler(pod) else "",
     )
 
 
-def _has_no_word(pod: Pod) -> bool:
-    """A sender that leaves out the spec says nothing of the Node either."""
+def _awaits_scheduler(pod: Pod) -> bool:
+    """Returns whether no scheduler has responded.
+
+    A Pod that was sent without its spec may have a Node, so it gives False.
+    """
     status, spec = pod.status, pod.spec
-    has_word = spec.node_name or status.conditions or status.container_statuses or status.init_container_statuses
-    return not has_word and status.phase == "Pending" and bool(spec.containers)
+    has_response = spec.node_name or status.conditions or status.container_statuses or status.init_container_statuses
+    return not has_response and status.phase == "Pending" and bool(spec.containers)
 
 
 def deletion(pod: Pod) -> Deletion | None:
@@ -86,7 +89,7 @@ def deletion(pod: Pod) -> Deletion | None:
 
 
 def lingering(pod: Pod) -> Lingering | None:
-    """For a Pod that does not always restart."""
+    """Returns the containers that outlive the work. Call this only for a Pod whose restart policy is not Always."""
     if pod.leaving or pod.status.phase != "Running":
         return None
     ends, running = [], []
@@ -108,7 +111,10 @@ def revision(pod: Pod) -> str:
 
 
 def gpus_held(pod: Pod) -> int:
-    """An extended resource must have a limit, and its request equals that."""
+    """Counts a running Pod's GPUs from its limits.
+
+    An extended resource always has a limit, which equals its request.
+    """
     if pod.status.phase != "Running":
         return 0
     gpus = 0

@@ -44,7 +44,7 @@ class Port(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 def ports_in(spec: PodPorts) -> tuple[tuple[Port, ...], tuple[int, ...]]:
-    """The declared ports of all containers, which share the Pod's address, and those of their probes."""
+    """Returns the declared ports of all containers, which share the Pod's address, and the ports of their probes."""
     ports, probed = [], []
     for container in spec.containers + spec.init_containers:
         ports += [Port(one.container_port, one.name, one.protocol) for one in container.ports]

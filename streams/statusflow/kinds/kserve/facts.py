@@ -1,4 +1,4 @@
-"""The fields that are read of an InferenceService and of the children that KServe makes for it."""
+"""The fields that are read from an InferenceService, and from the children that KServe creates for it."""
 
 from typing import Self
 
@@ -75,7 +75,7 @@ class InferenceService(msgspec.Struct, array_like=True, gc=False):
 
     @property
     def is_idle(self) -> bool:
-        """Its model was loaded, and it has scaled to zero since."""
+        """The model was loaded, and the service has since scaled to zero."""
         model = self.status.model_status
         states = (model.states.active_model_state, model.states.target_model_state) if model else None
         return self.scales_to_zero and states == ("Loaded", "Pending")
@@ -104,7 +104,7 @@ class KnativeFacts(ChildFacts, tag="knative"):
 class DeploymentFacts(ChildFacts, tag="deployment"):
     old_replicas_remain: bool
     missed_deadline: str | None = None
-    """The message of that condition. KServe does not pass it on."""
+    """The message of the ProgressDeadlineExceeded condition, which KServe does not copy to the InferenceService."""
 
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
@@ -153,7 +153,10 @@ def read(event: WatchEvent) -> InferenceService:
 
 
 def activity(event: WatchEvent) -> Activity:
-    """`Ready` is only a hint: it is False while an old revision serves on, and stays True when a Pod falls."""
+    """`Ready` is only a hint.
+
+    It can be False while an old revision still serves, and it stays True when a Pod fails.
+    """
     service = read(event)
     ready = find(service.status.conditions or [], "Ready", "True", "False")
     serving = ready.status == "True" if ready else None

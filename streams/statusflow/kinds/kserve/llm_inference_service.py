@@ -47,7 +47,8 @@ def _table(event: WatchEvent, status: _Status) -> Verdict:
     if _is_behind(event, status):
         waiting = not_observed(event.metadata.generation)
         return Verdict(word, waiting.health, waiting.reason, waiting.message)
-    # Ready need not follow this one, and the controller goes no further without it. "Stopped" outlasts the annotation.
+    # Ready may not reflect this condition, but the controller cannot proceed without it. The reason "Stopped" stays
+    # after the annotation is removed.
     if refused and refused.reason != "Stopped":
         return Verdict(word, Health.DEGRADED, refused.reason or "InvalidConfig", refused.message)
     if ready.status == "True":
@@ -70,14 +71,14 @@ def activity(event: WatchEvent) -> Activity:
     return Activity(
         wants_to_serve=not _is_stopped(event) and _spec(event.spec).replicas != 0,
         serving=find(status.conditions, "Ready", "True") is not None,
-        # Ready is False as soon as too few replicas are left, while the rest still serve, if requests reach them.
+        # Ready turns False once too few replicas are left. The rest still serve, as long as the router is ready.
         pods_decide=not find(status.conditions, "RouterReady", "False"),
         rolling=_is_behind(event, status),
     )
 
 
 def _is_auxiliary(event: WatchEvent) -> bool:
-    """The scheduler, a group's workers and the prefill servers: none of them answers a request alone."""
+    """Returns whether the Pod cannot answer a request alone, like the scheduler, a worker or a prefill server."""
     labels = event.metadata.labels
     answers = labels.get("kserve.io/component") == "workload" and labels.get("llm-d.ai/role") != "prefill"
     return labels.get("app.kubernetes.io/part-of") == "llminferenceservice" and not answers

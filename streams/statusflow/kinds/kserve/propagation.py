@@ -1,4 +1,7 @@
-"""What KServe's controller is about to write: a Knative Service that is ahead, laid over the reported status."""
+"""Predicts what KServe's controller is about to write, by applying newer Knative Services to the reported status.
+
+The reported status of the InferenceService is called the base here.
+"""
 
 from collections.abc import Iterable
 
@@ -20,7 +23,7 @@ _MISSPELT = "TransformerConfigurationeReady"  # written by KServe before 0.8
 
 
 def applicable(service: InferenceService, children: Children) -> dict[str, KnativeStatus]:
-    """The Knative Services to propagate, by component. Each is tested against the untouched base."""
+    """Returns the Knative Services to apply, by component. Each is compared with the unmodified base."""
     by_age = sorted(children.ranked(KNATIVE), key=lambda child: (child.created or 0, child.name))
     newest = {child.facts.component: child.facts.status for child in by_age}
     base = service.status.conditions or []
@@ -36,7 +39,7 @@ def _is_ahead(child: KnativeStatus, base: list[Condition], component: str) -> bo
 
     if (own_verdict and own_verdict.reason in ("Stopped", "ReconcileFailed")) or not theirs:
         return False
-    # The controller stamps a condition when it copies it, so a base that has caught up wins.
+    # The controller gives a condition a new time when it copies it, so a base that has caught up is the newer one.
     child_time, base_time = _newest(theirs), _newest(condition for condition in base if condition.type in targets)
     return child_time is None or base_time is None or child_time > base_time
 
@@ -82,7 +85,7 @@ def _gist(condition: Condition | None) -> tuple[str, ...]:
 
 
 def _ready(dependents: list[Condition]) -> Condition:
-    """Knative's living condition set: False beats Unknown, and Ready takes the culprit's words."""
+    """Derives Ready as Knative does. False outranks Unknown, and Ready copies that condition's reason and message."""
     for status in ("False", "Unknown"):
         for dependent in dependents:
             if dependent.status == status:

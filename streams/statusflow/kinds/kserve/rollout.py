@@ -1,4 +1,4 @@
-"""Canary and rollback milestones. They read the InferenceService alone, so no interleaving can reorder them."""
+"""Canary and rollback milestones. They depend only on the InferenceService, so its children cannot reorder them."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Argo CD's verdict on an InferenceService. `status` and `message` are Argo's; `health` departs where it misleads."""
+"""Judges an InferenceService. `status` and `message` are Argo CD's, and `health` differs where Argo's would mislead."""
 
 from statusflow.kinds.conditions import Condition, find
 from statusflow.kinds.kserve.facts import InferenceService, Status
@@ -33,7 +33,7 @@ def judge(service: InferenceService, status: Status) -> Verdict:
     unhappy = [c for c in conditions if c.status == "Unknown" or (c.status == "False" and c.type != "Stopped")]
     hard = next((c.reason for c in unhappy if c.status == "False" and c.reason in _HARD_REASONS), None)
 
-    # ModelMesh leaves it empty until it has dealt with the model, which is no failure.
+    # ModelMesh leaves the transition status empty until it has handled the model. That is not a failure.
     if transition == "":
         ready = not unhappy and find(conditions, "Ready", "True")
         health = Health.HEALTHY if ready else Health.DEGRADED if hard else Health.PROGRESSING
@@ -52,7 +52,7 @@ def judge(service: InferenceService, status: Status) -> Verdict:
 
 
 def own_words(status: Status) -> OwnWords | None:
-    """The model's failure, else the most specific unready condition. Argo's message is a numbered list of them all."""
+    """Returns the model's failure, or else the most specific unready condition. Argo's message would list them all."""
     failure = status.model_status.last_failure_info if status.model_status else None
     if failure and failure.message and status.transition in FAILED_TRANSITIONS:  # KServe keeps it after a recovery
         return failure.reason or status.transition or "", failure.message
@@ -63,7 +63,7 @@ def own_words(status: Status) -> OwnWords | None:
 
 
 def _message(transition: str | None, conditions: list[Condition]) -> str:
-    """Untrimmed, as the Argo UI shows it: it can begin with a separator or be empty."""
+    """Returns the message exactly as the Argo UI shows it. It can begin with a separator or be empty."""
     parts = ["" if transition in (None, "UpToDate") else f"0: transitionStatus | {transition}"]
     for position, condition in enumerate(conditions, 1):
         if condition.status != "True" and condition.type != "Stopped":

@@ -11,7 +11,7 @@ from statusflow.model.health import Health
 
 NOTEBOOK = ("kubeflow.org", "Notebook")
 
-# Set by its user, or by the culler once it is idle. The value does not matter.
+# The user sets this annotation, or the culler does when the notebook is idle. Its value does not matter.
 _STOPPED = "kubeflow-resource-stopped"
 
 

@@ -12,7 +12,7 @@ from statusflow.model.health import Health
 
 SPARK_APPLICATION = ("sparkoperator.k8s.io", "SparkApplication")
 
-# The operator decides on a retry in SUBMISSION_FAILED, FAILING and SUCCEEDING, so none of them is an end.
+# The operator may still retry in SUBMISSION_FAILED, FAILING and SUCCEEDING, so none of them is final.
 _STATES = {
     "": (Health.PROGRESSING, "Pending"),
     "SUBMITTED": (Health.PROGRESSING, "Submitted"),

@@ -29,7 +29,7 @@ _OPERATOR = "OperatorController"
 
 
 class Issue(msgspec.Struct, frozen=True, gc=False):
-    """Why the Pod scan stops at a Pod. Without a `pod_reason` it is only an ordinary start."""
+    """The issue at which the scan of Pods stops. An issue without a `pod_reason` is only a normal start."""
 
     reason: str
     message: str
@@ -44,7 +44,7 @@ class Failure(msgspec.Struct, frozen=True, gc=False):
 
 
 class TrainingPod(msgspec.Struct, omit_defaults=True, gc=False):
-    """What the rules need of one of the job's Pods."""
+    """What Polyaxon's rules need to know about one of the job's Pods."""
 
     pending: bool = False
     ends_scan: bool = False
@@ -65,7 +65,7 @@ class TrainingPodFacts(PodFacts, tag="training pod"):
             # A job can say Running for hours beside its failed Pod.
             facts.broken = controlled_by(event, JOBS)
         if facts.restarts:
-            # Each failure of a rank stops all the others, so it is given no more tries than a server.
+            # Each failure of a rank stops all the others, so a rank gets no more attempts than a server does.
             facts.restarts = msgspec.structs.replace(facts.restarts, is_job=False)
         return facts
 
@@ -102,7 +102,7 @@ def _training_pod(pod: Pod, *, of_train_job: bool) -> TrainingPod:
     status = pod.status
     if status.phase not in FINISHED:
         return TrainingPod(pending=status.phase == "Pending", issue=_issue(status))
-    # Pods that the clean-up kills are not to blame. A TrainJob's finished initializers must hide nothing.
+    # Pods that the clean-up kills are not to blame. A TrainJob's finished initializers must not end the scan.
     failure = _failure(status) if status.phase == "Failed" and not pod.leaving else None
     return TrainingPod(ends_scan=not of_train_job, failure=failure)
 
@@ -157,10 +157,10 @@ class _Status(Fields):
 class Job(msgspec.Struct, array_like=True, gc=False):
     train_job: bool
     conditions: list[Condition]
-    """Only those that are true, in the reported order."""
+    """The conditions that are true, in the reported order."""
     completion_time: str
     started: bool
-    """TrainJob: one of its Jobs is active, ready or done."""
+    """For a TrainJob, one of its Jobs is active, ready or done."""
     ready: bool
     operation: str | None
     instance: str | None
@@ -235,7 +235,7 @@ def _warning(health: Health, reason: str, message: str, details: dict[str, Any])
 
 
 def _failed(job: Job, latch: Latch, pods: Children) -> Verdict:
-    """The Pod part is worked out anew each time, so it does not matter whose event came first."""
+    """Looks up the failed Pod on every call, so that the order of the job's and the Pod's events does not matter."""
     message, details = latch.condition.message, _details(job, latch.condition, completion_time=latch.completion_time)
     if pod := pods.first(_FAILED):
         failure = pod.facts.training.failure

@@ -1,7 +1,7 @@
 """Kubernetes' own kinds, and any kind without a resolver of its own.
 
-The status comes from the root's object alone, so `read` already gives the verdict. The words are Argo CD's where it
-has a check, else kstatus's.
+The status depends only on the root's own object, so `read` already returns the verdict. The status names follow Argo CD
+where it has a check for the kind, and kstatus otherwise.
 """
 
 from collections.abc import Callable
@@ -52,13 +52,13 @@ def resolver_of(rule: Callable[[WatchEvent], Verdict]) -> Resolver[Verdict, None
 
 
 def _resolve(verdict: Verdict, context: Context[None]) -> Verdict:
-    # A Deployment only repeats its ReplicaSet's failure, so the ReplicaSet's own word wins.
+    # A Deployment only repeats its ReplicaSet's failure, so the ReplicaSet's own report wins.
     if verdict.causes and context.children.first(REFUSED_REPLICA_SETS):
         return structs.replace(verdict, causes=())
     return verdict
 
 
-# Also carries any verdict that was reached before routing: a script's, or that of a resolver that failed.
+# This resolver also carries verdicts that were reached before routing, by a script or by a resolver that failed.
 RESOLVER = resolver_of(generic.any_kind)
 
 

@@ -77,7 +77,7 @@ def deployment(event: WatchEvent) -> Activity:
 
 def replica_set(event: WatchEvent) -> Activity:
     status = read_status(event.status)
-    created = None if event.metadata.controller else status.replicas  # else it tells its controller
+    created = None if event.metadata.controller else status.replicas  # otherwise `ReplicaSetFacts` reports this
     return replicated(_wanted(event), max(status.ready_replicas, status.available_replicas), created=created)
 
 
@@ -113,7 +113,7 @@ def job(event: WatchEvent) -> Activity:
         retries=spec.backoff_limit,
         idle=not status.active,
         paused=spec.parallelism == 0,
-        # Indexes that are retried one by one do not depend on each other.
+        # Indexes that are retried separately do not depend on each other.
         fails_together=spec.completion_mode == "Indexed" and spec.backoff_limit_per_index is None,
     )
 
@@ -126,7 +126,7 @@ def cron_job(event: WatchEvent) -> Activity:
 
 
 def workflow(event: WatchEvent) -> Activity:
-    """A large one keeps its steps compressed or in a database, and then only its Pods tell."""
+    """A large Workflow keeps its steps compressed or in a database. Then only its Pods show what it is doing."""
     status = _workflow_status(event.status)
     open_steps = [step for step in status.nodes.values() if step.phase in ("Pending", "Running")]
     pods = [step.phase for step in open_steps if step.type == "Pod"]

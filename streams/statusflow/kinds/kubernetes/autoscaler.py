@@ -1,4 +1,7 @@
-"""A HorizontalPodAutoscaler. It has no metrics while its target starts, and that is no failure yet."""
+"""A HorizontalPodAutoscaler.
+
+It has no metrics while its target starts, so missing metrics are not a failure at first.
+"""
 
 import msgspec
 from msgspec import structs
@@ -56,7 +59,7 @@ def read(event: WatchEvent) -> Autoscaler:
 
 
 def _annotated_conditions(event: WatchEvent) -> list[Condition]:
-    """Where `autoscaling/v1` keeps them."""
+    """Reads the conditions from the annotation in which `autoscaling/v1` keeps them."""
     text = event.metadata.annotations.get(_CONDITIONS, "[]")
     try:
         return _status(f'{{"conditions": {text}}}'.encode()).conditions

@@ -1,7 +1,7 @@
-"""The health of an object of any kind, from the habits that operators share. No rule may name a group or a kind.
+"""Derives the health of an object of any kind from conventions that operators share. No rule may name a group or kind.
 
-Each habit gives signs, and the worst sign decides. The main signs speak of the whole object. The others may speak of
-a part, or of the past, so they count only where the main ones leave it open.
+Each convention yields signs, and the worst sign decides. The main signs describe the whole object. The other signs may
+describe only a part of it, or its past, so they count only if the main signs are inconclusive.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ from statusflow.model.health import Health
 _PRECEDENCE = (Health.FAILED, Health.DEGRADED, Health.SUSPENDED, Health.PROGRESSING, Health.HEALTHY, Health.SUCCEEDED)
 _ENDED = (Health.FAILED, Health.SUCCEEDED)
 _BROKEN = (Health.FAILED, Health.DEGRADED)
-# That a part has ended does not end the whole.
+# A part that has ended does not end the whole object.
 _FOR_THE_WHOLE = {Health.FAILED: Health.DEGRADED, Health.SUCCEEDED: Health.HEALTHY}
 
 _STATE_FIELDS = ("phase", "state", "health", "status")
@@ -49,9 +49,10 @@ _counts = Reader(_Counts).convert
 
 
 def judge(spec: Spec, status: Json) -> Sign | None:
-    """None if nothing tells."""
+    """Returns the sign that decides the health, or None if there is no sign."""
     sign = _worst_sign(spec, status)
-    # Some operators call it an error while a part is still starting, and only the error's own reason says so.
+    # Some operators report an error while a part is still starting. Only the reason of the Error condition reveals
+    # that.
     if sign and sign.health is Health.DEGRADED:
         for error in _conditions(status):
             if (error.type, error.status) == ("Error", "True") and error.reason.endswith("NotReady"):
@@ -70,25 +71,28 @@ def _worst_sign(spec: Spec, status: Json) -> Sign | None:
     if sign and sign.health is not Health.PROGRESSING:
         return sign
     if any(says_at_work(found.reason) for found in main):
-        return sign  # any other failure may be the one that it is mending
+        return sign  # the operator may be fixing the failure that another sign shows
     return _worst([*main, *_other_signs(status)])
 
 
 def judge_outdated(spec: Spec, status: Json, generation: int | None) -> Sign | None:
-    """For a status that is behind. A controller may stay so while it is suspended, or fails at the new generation."""
+    """Judges a status of an older generation.
+
+    A controller may leave the generation behind while the object is suspended, or when it fails on the new generation.
+    """
     current = [found for found in _conditions(status) if found.observed_generation == generation]
     failures = [sign for sign in map(of_the_whole, current) if sign and sign.health in _BROKEN]
     return _suspension(spec) or _worst(failures)
 
 
 def cut(status: Json) -> dict[str, Any]:
-    """All of a status that `judge` looks at."""
+    """Returns only the fields of a status that `judge` looks at."""
     kept = _cut_part(status, [*_other_state_fields(status), *_ERROR_FIELDS])
     kept |= cut_for(_Counts)(status)
     if isinstance(ready := status.get("ready"), bool):
         kept["ready"] = ready
     for name, value in status.items():
-        if not _speaks_of_now(name):
+        if not _is_about_now(name):
             continue
         if isinstance(value, dict) and (part := _cut_part(value)):
             kept[name] = part
@@ -118,7 +122,7 @@ def _main_signs(spec: Spec, status: Json) -> list[Sign]:
             signs += _states(part, _STATE_FIELDS)
     signs += _missing_replicas(spec, _counts(status))
     if any(sign.health is Health.SUCCEEDED for sign in signs):
-        # What has finished is not ready, and has no replicas.
+        # A finished object is not ready and has no replicas, which must not count as Progressing.
         return [sign for sign in signs if sign.health is not Health.PROGRESSING]
     return signs
 
@@ -132,7 +136,7 @@ def _other_signs(status: Json) -> Iterator[Sign]:
 
 
 def _other_fields(status: Json) -> Iterator[Sign]:
-    """Such as `clusterState`, `errorMessage` and `ready: true`."""
+    """Yields the signs from fields such as `clusterState`, `errorMessage` and `ready: true`."""
     yield from _states(status, _other_state_fields(status))
     yield from _errors(status, _ERROR_FIELDS)
     if isinstance(ready := status.get("ready"), bool):
@@ -143,7 +147,7 @@ def _other_fields(status: Json) -> Iterator[Sign]:
 
 
 def _other_state_fields(status: Json) -> list[str]:
-    return [name for name in status if _speaks_of_now(name) and split_words(name)[-1] in _STATE_FIELDS]
+    return [name for name in status if _is_about_now(name) and split_words(name)[-1] in _STATE_FIELDS]
 
 
 def _signs_of_part(name: str, part: Json) -> Iterator[Sign]:
@@ -154,7 +158,7 @@ def _signs_of_part(name: str, part: Json) -> Iterator[Sign]:
 
 
 def _conditions(part: Json) -> list[Condition]:
-    return [condition for condition in _conditioned(part).conditions if _speaks_of_now(condition.type)]
+    return [condition for condition in _conditioned(part).conditions if _is_about_now(condition.type)]
 
 
 def _states(part: Json, names: Iterable[str]) -> Iterator[Sign]:
@@ -168,7 +172,10 @@ def _errors(part: Json, names: Iterable[str]) -> Iterator[Sign]:
 
 
 def _missing_replicas(spec: Spec, status: _Counts) -> Iterator[Sign]:
-    """Without either counter nothing tells: the kind may not have them."""
+    """Yields a sign if too few replicas are ready.
+
+    A missing counter gives no sign, because the kind may not have it.
+    """
     wanted = status.replicas if spec.replicas is None else spec.replicas
     ready = status.available_replicas if status.ready_replicas is None else status.ready_replicas
     if wanted is not None and ready is not None and ready < wanted:
@@ -176,11 +183,14 @@ def _missing_replicas(spec: Spec, status: _Counts) -> Iterator[Sign]:
 
 
 def _parts(status: Json) -> Iterator[tuple[str, Json]]:
-    """The objects one level down. Most lists are histories, so of those only entries with conditions count."""
+    """Yields the objects one level down.
+
+    Most lists are histories, so a list's entries count only if they have conditions.
+    """
     for name, value in status.items():
-        if isinstance(value, dict) and _speaks_of_now(name):
+        if isinstance(value, dict) and _is_about_now(name):
             yield name, value
-        elif isinstance(value, list) and _speaks_of_now(name):
+        elif isinstance(value, list) and _is_about_now(name):
             yield from ((name, entry) for entry in value if _has_conditions(entry))
 
 
@@ -188,7 +198,7 @@ def _has_conditions(entry: object) -> bool:
     return isinstance(entry, dict) and "conditions" in entry
 
 
-def _speaks_of_now(name: str) -> bool:
+def _is_about_now(name: str) -> bool:
     words = split_words(name)
     return bool(words) and words[0] not in _NOT_NOW
 

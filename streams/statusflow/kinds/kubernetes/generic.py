@@ -1,4 +1,4 @@
-"""A kind that nobody wrote a rule for. The status is kstatus's word, and the health comes from wider conventions."""
+"""Judges a kind that has no resolver. The status follows kstatus, and the health comes from broader conventions."""
 
 from typing import Any
 

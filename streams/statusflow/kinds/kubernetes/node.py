@@ -1,4 +1,4 @@
-"""A Node. Joining and leaving a cluster look like a failure, and are none."""
+"""A Node. A Node that joins or leaves the cluster looks as if it had failed, so those cases are told apart here."""
 
 import msgspec
 from msgspec import structs
@@ -21,7 +21,7 @@ from statusflow.model.health import Health
 from statusflow.model.times import parse_time
 from statusflow.model.wire import CauseSubject
 
-# Of the cluster autoscaler, and of Karpenter before and since 1.0.
+# The taints of the cluster autoscaler, of Karpenter before 1.0, and of Karpenter since 1.0.
 _REMOVAL_TAINTS = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disruption", "karpenter.sh/disrupted")
 _ZONE_LABEL = "topology.kubernetes.io/zone"
 _POOL_LABELS = (
@@ -43,7 +43,7 @@ class _Spec(Fields):
 
 class Node(msgspec.Struct, array_like=True, gc=False):
     verdict: Verdict
-    """By its conditions alone."""
+    """The verdict from the Node's conditions alone."""
     created: float | None
     may_be_joining: bool
     is_cordoned: bool
@@ -51,7 +51,7 @@ class Node(msgspec.Struct, array_like=True, gc=False):
     gpus: GpuCount | None = None
     ready_at: float | None = None
     subject: CauseSubject | None = None
-    """It has its pool and zone only while the Node is not ready, as the causes of the Node's Pods do."""
+    """Includes the pool and zone only while the Node is not ready, to match the causes of the Node's Pods."""
 
 
 class Past(msgspec.Struct, array_like=True, gc=False):
@@ -125,7 +125,10 @@ def resolve(node: Node, context: Context[Past]) -> Verdict:
 
 
 def _has_lost(gpus: GpuCount, node: Node, context: Context[Past]) -> bool:
-    """A device plugin that restarts takes the GPUs away for a moment. After a boot, a driver may be built first."""
+    """Returns whether the GPUs have been missing for too long.
+
+    A restarting device plugin removes them briefly, and after a boot the driver may have to be built first.
+    """
     clock, durations = context.clock, context.durations
     has_started = clock.has_lasted(node.ready_at or 0, durations.node_join_time)
     return has_started and clock.has_lasted(gpus.since or 0, durations.gpus_lost_after)

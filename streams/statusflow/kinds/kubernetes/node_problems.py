@@ -1,4 +1,4 @@
-"""How a Node that is Ready shows that it is broken: by a condition that a monitor sets, or by having lost GPUs."""
+"""Detects that a Ready Node is broken, either from a condition that a monitor has set or from the loss of GPUs."""
 
 import re
 from typing import Any
@@ -16,13 +16,17 @@ PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailabl
 
 _FORGOTTEN_AFTER = 24 * 3600
 _LAYOUT_SECONDS = 15 * 60
-"""A new layout is asked for by a label. The counts follow, and the kubelet keeps an old capacity for five minutes."""
+"""How long the counts may take to follow a label that asks for a new layout.
+
+The kubelet keeps the old capacity for five minutes.
+"""
 # These change how many devices a GPU counts as. NVIDIA's operator sets the labels.
 _LAYOUT_LABELS = ("nvidia.com/mig.config", "nvidia.com/gpu.replicas", "nvidia.com/gpu.workload.config")
 
-# Each vendor names its own conditions. EKS's monitoring agent says what is well, as in `KernelReady`.
-# node-problem-detector says what is wrong, as in `KernelDeadlock`. NVSentinel names a check, and its reason tells.
-# GKE's `SecondaryBootDiskMissingLayer` is only about a cache of images, so some words count only at the end.
+# Each vendor names its own conditions. EKS's monitoring agent names the healthy state, as in `KernelReady`.
+# node-problem-detector names the problem, as in `KernelDeadlock`. NVSentinel names a check, and gives the result in the
+# reason. Some words count only at the end of a name, because GKE's `SecondaryBootDiskMissingLayer` is only about a
+# cache of images.
 _names_health = re.compile(r"(?<!Not)(?:Ready|Healthy)$").search
 _names_problem = re.compile(
     r"(?i)problem|error|fail|(?<!de)fault|unhealthy|not_?(?:healthy|ready)|deadlock|read_?only|corrupt|frequent|xid"
@@ -42,7 +46,7 @@ read_status = Reader(NodeStatus)
 
 
 def problem_in(conditions: list[Condition]) -> Condition | None:
-    """The first to appear. A condition whose state is unknown only means that its monitor is away."""
+    """Returns the oldest problem condition. A condition with the status Unknown only means that its monitor is down."""
     return min(filter(_is_problem, conditions), key=lambda condition: condition.since or 0, default=None)
 
 
@@ -55,19 +59,19 @@ def _is_problem(condition: Condition) -> bool:
 
 
 class GpuCount(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """It is stored by field name."""
+    """A Node's GPU counts. They are stored by field name."""
 
     resource: str = ""
     allocatable: int = 0
     capacity: int = 0
-    """The kubelet counts a device that its plugin calls unhealthy here, but not as allocatable."""
+    """Includes the devices that their plugin reports as unhealthy, which `allocatable` does not."""
     most: int = 0
-    """The most that the Node was seen to have."""
+    """The highest number of GPUs that the Node was seen to have."""
     layout: str = ""
     since: float | None = None
-    """Since when it has lacked some. If that was before the Node was seen, this is when it became ready."""
+    """Since when the Node has lacked GPUs. If it lacked them when first seen, this is when it became ready."""
     layout_at: float | None = None
-    """When its layout was last seen to change."""
+    """When the Node's MIG or time-slicing layout was last seen to change."""
 
     @property
     def is_short(self) -> bool:
@@ -78,7 +82,10 @@ class GpuCount(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return f"{self.allocatable} of its {self.most} {self.resource} are allocatable"
 
     def following(self, earlier: "GpuCount | None", time: float) -> "GpuCount":
-        """A GPU that is gone from the capacity too is forgotten after a day, because somebody may have removed it."""
+        """Carries over the earlier counts.
+
+        A GPU that is also missing from the capacity is forgotten after a day, because someone may have removed it.
+        """
         if not earlier:
             return self
         if earlier.layout != self.layout:

@@ -1,4 +1,4 @@
-"""A Pod: what it uses, and its verdict where it is a root itself."""
+"""The verdict for a Pod that is a root itself."""
 
 from statusflow.ingest.events import WatchEvent
 from statusflow.kinds.children.pod_fields import PodSpec, PodStatus, is_error_reason, read_pod
@@ -14,7 +14,7 @@ READS = Reads(spec=[PodSpec], status=[PodStatus], annotations=[_IGNORE_RESTART_P
 
 
 def stands_alone(event: WatchEvent) -> bool:
-    """A static Pod names its Node as its controller."""
+    """Returns whether the Pod has no controller. A static Pod names its Node as its controller, and counts too."""
     controller = event.metadata.controller
     return not controller or controller.group_kind == NODE
 

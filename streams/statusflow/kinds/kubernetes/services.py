@@ -14,7 +14,7 @@ class Route(msgspec.Struct, frozen=True, array_like=True, gc=False):
     protocol: str
     target_number: int
     target_name: str
-    """Where this is set, the number is 0."""
+    """If this is set, `target_number` is 0."""
 
     @property
     def is_tcp(self) -> bool:

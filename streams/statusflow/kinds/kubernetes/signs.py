@@ -1,4 +1,4 @@
-"""What an operator's status can tell of a health, and what its conditions do. No rule may name a group or a kind."""
+"""Turns an operator's conditions into signs of its object's health. No rule may name a group or a kind."""
 
 from dataclasses import dataclass
 
@@ -47,11 +47,13 @@ def of_the_whole(condition: Condition) -> Sign | None:
 
 
 def of_an_aspect(condition: Condition) -> Sign | None:
-    """A type's own words give its polarity: `InstallFailed` counts when True, and `DatabaseReady` when False."""
+    """Judges a condition by the words of its type. `InstallFailed` is bad when True, and `DatabaseReady` when False."""
     words, meaning, holds = split_words(condition.type), health_of(condition.type), condition.status == "True"
 
     if condition.type == "NotReady":
-        return _sign(condition, Health.DEGRADED if _blames(condition) else Health.PROGRESSING) if holds else None
+        return (
+            _sign(condition, Health.DEGRADED if _names_a_failure(condition) else Health.PROGRESSING) if holds else None
+        )
     if not _NEEDED.isdisjoint(words[-1:]) or (meaning in (None, Health.HEALTHY) and not _NEEDED.isdisjoint(words)):
         return _readiness(condition)
     if meaning in (Health.FAILED, Health.DEGRADED):
@@ -66,12 +68,12 @@ def of_an_aspect(condition: Condition) -> Sign | None:
 
 
 def _readiness(condition: Condition) -> Sign:
-    """Whether a false one will ever turn true cannot be known, unless the operator says that it failed."""
+    """A false readiness condition may still turn true, so it is Progressing unless the operator reports a failure."""
     reason = condition.reason or f"Not{condition.type}"
 
     if condition.status == "True":
         return Sign(Health.HEALTHY, condition.type)
-    if condition.status == "False" and _blames(condition):
+    if condition.status == "False" and _names_a_failure(condition):
         return Sign(Health.DEGRADED, reason, condition.message)
     if health_of(condition.reason) is Health.SUSPENDED:
         return Sign(Health.SUSPENDED, reason, condition.message)
@@ -79,11 +81,11 @@ def _readiness(condition: Condition) -> Sign:
 
 
 def _completion(condition: Condition) -> Sign | None:
-    """`Complete=False` mostly means not yet. `Succeeded=False` means never, unless its reason says otherwise."""
+    """`Complete=False` usually means "not yet". `Succeeded=False` means failure, unless its reason says otherwise."""
     reason, is_final = condition.reason, condition.type.lower() == "succeeded"
 
     if condition.status == "Unknown":
-        # That reason keeps a long run from becoming stuck.
+        # The reason `Running` keeps a long run from becoming stuck.
         return Sign(Health.PROGRESSING, reason or "Running", condition.message)
     if says_broken(reason):
         return _sign(condition, Health.FAILED)
@@ -94,7 +96,7 @@ def _completion(condition: Condition) -> Sign | None:
     return None
 
 
-def _blames(condition: Condition) -> bool:
+def _names_a_failure(condition: Condition) -> bool:
     return says_broken(condition.reason) if condition.reason else reports_a_failure(condition.message)
 
 

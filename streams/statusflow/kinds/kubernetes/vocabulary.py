@@ -28,7 +28,7 @@ _AT_WORK = _set(
     preparing setting applying progress progressing processing reconciling updating upgrading migrating scaling resizing
     restarting restoring recovering syncing stopping pausing resuming completing terminating deleting"""
 )
-# Not `Created` or `Scheduled`: as many operators stay there when all is well.
+# `Created` and `Scheduled` are left out, because many operators stay in those phases when all is well.
 _PROGRESSING = _AT_WORK | _set("pending new submitted queued waiting unavailable unready yellow")
 _SUCCEEDED = _set("succeeded completed complete finished done")
 _HEALTHY = _set(
@@ -38,7 +38,7 @@ _HEALTHY = _set(
 
 
 def split_words(phrase: str) -> list[str]:
-    """Of `CrashLoopBackOff`, `HEALTH_OK` and `not ready` alike, in lower case."""
+    """Returns the words in lower case. It splits `CrashLoopBackOff`, `HEALTH_OK` and `not ready` alike."""
     return [word.lower() for word in _split(phrase.replace("BackOff", "Backoff"))]
 
 
@@ -57,13 +57,16 @@ def says_at_work(phrase: str) -> bool:
 
 
 def reports_a_failure(sentence: str) -> bool:
-    """Stricter than for a phrase: a sentence may mention a timeout, or a Deployment called `error-pages`."""
+    """Returns whether a message reports a failure.
+
+    This is stricter than `says_broken`, because a sentence may mention a timeout or a Deployment called `error-pages`.
+    """
     words = split_words(sentence)
     return bool(words) and (words[0] in _BROKEN or ("failed" in words and words[0] not in _PROGRESSING))
 
 
 def health_of(phrase: str) -> Health | None:
-    """What a phase or the like says. Of several words the worst counts, as in `UpgradeCompletedWithErrors`."""
+    """Returns the health that a phase or similar text implies. The worst word wins, as in `CompletedWithErrors`."""
     if len(phrase) > _MAX_PHRASE_LENGTH:
         return None
     affirmed, denied = _affirmed_and_denied(phrase)
@@ -77,7 +80,7 @@ def health_of(phrase: str) -> Health | None:
         return Health.PROGRESSING
     if affirmed and affirmed <= _SUCCEEDED:
         return Health.SUCCEEDED
-    if affirmed & _SUCCEEDED:  # of one step, as in `ScalingCompleted`
+    if affirmed & _SUCCEEDED:  # only one step has finished, as in `ScalingCompleted`
         return Health.HEALTHY
     if affirmed & _PROGRESSING:
         return Health.PROGRESSING

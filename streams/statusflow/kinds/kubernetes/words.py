@@ -1,4 +1,4 @@
-"""Shorthand for the rows of the core kinds' tables. Health equals status unless a row says otherwise."""
+"""Constructors for the verdicts of the core kinds. The health equals the status unless the caller passes another."""
 
 from typing import Any
 
@@ -9,7 +9,13 @@ from statusflow.kinds.resolver import Cause, Verdict
 from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 
-STOPPED = Reason("StoppedOnRequest", Rank.CULPRIT, Fault.CHOICE, "Somebody stopped or terminated the job.")
+STOPPED = Reason(
+    "StoppedOnRequest",
+    Rank.CULPRIT,
+    Fault.CHOICE,
+    "Someone stopped or terminated the job.",
+    advice="Nothing needs to be fixed. Submit the job again if you still need its result.",
+)
 
 
 def healthy(reason: str, message: str = "", *, health: Health = Health.HEALTHY) -> Verdict:
@@ -37,7 +43,7 @@ def not_observed(generation: int | None) -> Verdict:
 
 
 def stopped_on_request(failure: Verdict, event: WatchEvent) -> Verdict:
-    """It has not succeeded, so it is Failed. Its first cause tells readers that nobody has to be called."""
+    """Adds the cause which tells readers that nobody has to act. The job stays Failed, because it did not succeed."""
     cause = Cause(event.group_kind[1], event.metadata.name, STOPPED.code, failure.message, code=STOPPED.code)
     return structs.replace(failure, causes=(cause,))
 

@@ -1,4 +1,4 @@
-"""Kinds that run Pods. Missing counters read as 0; a row that needs a missing `spec.replicas` is skipped."""
+"""Kinds that run Pods. A missing counter counts as 0, and a check that needs a missing `spec.replicas` is skipped."""
 
 import msgspec
 
@@ -106,7 +106,10 @@ def _unavailable(available: int, wanted: int) -> Verdict:
 
 
 def deployment_of_pod(event: WatchEvent) -> str | None:
-    """A Deployment names its ReplicaSets `{name}-{hash}`, so its Pods explain it even where those are not sent."""
+    """Returns the name of the Pod's Deployment, even if ReplicaSets are not in the input.
+
+    A Deployment names its ReplicaSets `{name}-{hash}`.
+    """
     controller = event.metadata.controller
     if not controller or controller.group_kind != REPLICA_SET:
         return None
@@ -157,7 +160,7 @@ def _replica_set(event: WatchEvent, spec: Spec, status: Status) -> Verdict:
 def stateful_set(event: WatchEvent) -> Verdict:
     spec, status = read_spec(event.spec), read_status(event.status)
     verdict = _counted(_stateful_set(event, spec, status), spec, status)
-    # Its Pods keep their names, so only this tells `wait` which of them are of the present spec.
+    # A StatefulSet's Pods keep their names, so `wait` needs the revision to tell which of them have the current spec.
     return detailed(verdict, **verdict.details, revision=status.update_revision) if status.update_revision else verdict
 
 
@@ -211,7 +214,7 @@ def _job(conditions: list[Condition]) -> Verdict:
         return suspended("Suspended", paused.message)
     if complete := find(conditions, "Complete"):
         return healthy("Completed", complete.message, health=Health.SUCCEEDED)
-    # FailureTarget and SuccessCriteriaMet are not yet an end.
+    # The conditions FailureTarget and SuccessCriteriaMet do not mean that the Job has ended yet.
     return progressing("Running")
 
 

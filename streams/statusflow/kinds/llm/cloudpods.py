@@ -1,6 +1,7 @@
-"""A Cloudpods llm, judged by its server and that server's primary container.
+"""A Cloudpods llm, which is judged by its server and that server's primary container.
 
-A server does not name its llm. So the llm uses the server, whose children are the server itself and its containers.
+A server does not name its llm. So the llm declares that it `uses` the server, and the server's children are the server
+itself and its containers.
 """
 
 from typing import Any, ClassVar, Self
@@ -19,7 +20,7 @@ LLM = (CLOUDPODS, "LLM")
 SERVER = (CLOUDPODS, "Server")
 CONTAINER = (CLOUDPODS, "Container")
 
-# The SKU that says "Dify" is not in the llm's row, but Dify's containers give it away.
+# The llm's row does not include the SKU that says "Dify", so Dify is recognised by the names of its containers.
 _DIFY_PARTS = ("postgres", "redis", "api", "worker", "beat", "plugin", "sandbox", "ssrf", "web", "nginx", "weaviate")
 _DIFY_SUFFIXES = tuple(f"-{part}" for part in _DIFY_PARTS)
 
@@ -50,7 +51,7 @@ class _ServerView(msgspec.Struct, gc=False):
     server: RowFacts | None
     primary: RowFacts | None
     lacks_api: bool
-    """A Dify server whose API container has not been seen."""
+    """The server runs Dify, and its API container has not been seen."""
 
 
 class Llm(msgspec.Struct, array_like=True, gc=False):
@@ -106,7 +107,10 @@ def resolve(llm: Llm, context: Context[rules.Held]) -> Verdict:
 
 
 def _older_than(view: _ServerView, declared_at: float | None) -> bool:
-    """Row time, not arrival, decides between a declaration and the pod facts. A missing time passes."""
+    """Returns whether the server and container are older than the declared status, by the rows' own times.
+
+    A row without a time counts as newer.
+    """
     times = [row.since for row in (view.server, view.primary) if row]
     return declared_at is not None and all(time is not None and time < declared_at for time in times)
 
@@ -122,7 +126,7 @@ def _server_of_container(event: WatchEvent) -> str:
 
 
 def _table(group_kind: GroupKind, **more: Any) -> Kind:
-    """Names need not be unique, and no API server serves these."""
+    """Declares a Cloudpods table as a kind. Its names need not be unique, and no API server serves it."""
     return Kind(group_kind, sharding=Sharding.BY_GROUP, named_by_uid=True, renamable=True, watched=False, **more)
 
 

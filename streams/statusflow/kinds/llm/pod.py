@@ -16,7 +16,7 @@ _WAITING = {
     **dict.fromkeys(("CreateContainerConfigError", "CreateContainerError", "RunContainerError"), "create_failed"),
 }
 
-# In Cloudpods a create task ends `creating` and reports these failures. A Pod has none.
+# In Cloudpods, a create task ends `creating` and reports these failures. A Pod has no such task.
 _FAILING = (*rules.FAILING_CONTAINERS, "pull_image_failed", "create_failed")
 _FROM_CREATING = {rules.STOPPED: "ready", rules.RUNNING: "running", rules.EXITED: "create_fail"}
 

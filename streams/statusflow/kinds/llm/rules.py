@@ -38,12 +38,12 @@ def matching_rule(server: str, container: str, failing: tuple[str, ...] = FAILIN
 
 
 def is_owned_by_a_task(status: str) -> bool:
-    """While an llm has such a status, few or none of the rules can move it."""
+    """Returns whether a Cloudpods task controls this status, so that few or none of the rules can change it."""
     return status not in _FREE
 
 
 def next_status(current: str, rule: str) -> str | None:
-    """Where `rule` moves `current`, if anywhere. A status that a task owns, such as `starting`, stays."""
+    """Returns the status that `rule` leads to, or None if it stays. A task's status, such as `starting`, stays."""
     target = "create_fail" if rule == FAILING and current == "creating" else _TARGETS.get(rule)
     allowed = current in _FREE or target in _GUARDED.get(current, ())
     return target if allowed and target != current else None
@@ -56,7 +56,7 @@ class Held(msgspec.Struct, array_like=True, gc=False):
     reason: str = "Declared"
     message: str = ""
     last_rule: str | None = None
-    """The function is not idempotent: run twice on one crash loop, it turns create_fail into start_fail."""
+    """The rule that matched last. It is not applied twice, because that would turn create_fail into start_fail."""
     declared: str | None = None
     declared_at: float | None = None
 
@@ -70,7 +70,7 @@ class Held(msgspec.Struct, array_like=True, gc=False):
         self.last_rule = rule
 
     def verdict(self, details: dict[str, Any]) -> Verdict:
-        # Never Failed: each of these can recover.
+        # The health is never Failed, because the service can recover from each of these statuses.
         degraded = "fail" in self.status or self.status in _DEGRADED
         health = Health.DEGRADED if degraded else _HEALTH.get(self.status, Health.PROGRESSING)
         return Verdict(self.status, health, self.reason, self.message, details)

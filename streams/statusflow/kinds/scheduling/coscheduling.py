@@ -1,6 +1,6 @@
-"""The PodGroup of scheduler-plugins. Status is the phase.
+"""The PodGroup of scheduler-plugins. Its status is its phase.
 
-It holds only counts. The scheduler writes why a gang does not fit on the Pods, where it is a cause like any other.
+The PodGroup has only counts. The scheduler writes why a gang does not fit on the Pods, where it is an ordinary cause.
 """
 
 from typing import Self
@@ -41,7 +41,7 @@ def pod_group(event: WatchEvent) -> Verdict:
     if phase == "Finished":
         return Verdict(phase, Health.SUCCEEDED, phase)
     if phase == "Failed":
-        # One failed Pod sets this for good, though the job may retry and run well.
+        # One failed Pod sets this phase permanently, although the job may retry and succeed.
         return Verdict(phase, Health.UNKNOWN, "PodFailed", "A Pod failed, and the group is no longer followed")
     if phase == "Pending":
         return Verdict(phase, Health.PROGRESSING, "NotEnoughPods", f"The gang needs {needed} Pods, and fewer exist")
@@ -53,7 +53,7 @@ def pod_group(event: WatchEvent) -> Verdict:
 class PodGroupFacts(SchedulerFacts, tag="coscheduling pod group"):
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
-        # Every start passes through Pending and Scheduling, but in Pending none of its Pods runs yet.
+        # Every start passes through Pending and Scheduling, but a normal start has no running Pod while it is Pending.
         status = _status(event.status)
         if status.phase == "Unknown" or (status.phase == "Pending" and status.running):
             return cls(causes=(Finding(GANG_WAITS.code, pod_group(event).message, word="GangIncomplete"),))

@@ -1,4 +1,4 @@
-"""Kueue: the verdicts for a Workload and a ClusterQueue, and what a Workload tells its owner about why that is held."""
+"""Kueue's Workload and ClusterQueue, and the facts with which a Workload explains why its owner is held."""
 
 import re
 from typing import Any, Self
@@ -18,18 +18,22 @@ from statusflow.model.health import Health
 from statusflow.model.reasons import Fault, Rank, Reason
 from statusflow.model.times import format_time
 
-# Early releases say JobFinished for either end. Nothing has failed in a slice that a larger one replaces, or in a
-# Workload whose owner was deleted.
+# Early releases say JobFinished for both success and failure. A slice that a larger one replaces has not failed, and
+# neither has a Workload whose owner was deleted.
 _GOOD_ENDS = ("Succeeded", "JobFinished", "WorkloadSliceReplaced", "OwnerNotFound")
 
 INADMISSIBLE = Reason(
     "NeverAdmissible",
     Rank.CULPRIT,
     Fault.WORKLOAD,
-    "The job's queue does not exist or is too small for it, or Kueue has given the job up.",
+    "The job's queue does not exist or is too small for the job, or Kueue has given up on the job.",
+    advice=(
+        "Check the job's queue name, and compare its requests with the queue's quota. "
+        "If Kueue has deactivated the Workload, fix what the message names and submit the job again."
+    ),
 )
 _is_missing_queue = re.compile(r"Queue \S+ doesn't exist").search
-# One refusal for each flavor that was tried. Any that only lacks unused quota can still admit the job.
+# The message has one refusal for each flavor. A flavor that only lacks unused quota can still admit the job later.
 _is_too_large = re.compile(r"(?!.*unused quota).*(?:> maximum capacity|unavailable in ClusterQueue)").match
 
 
@@ -46,7 +50,7 @@ class _Check(Fields):
 
 class _Assignment(Fields):
     resource_usage: dict[str, Any] = {}
-    """Of all the Pods of one set together."""
+    """The total for all the Pods of one set."""
 
 
 class _Admission(Fields):
@@ -107,7 +111,7 @@ def read_cluster_queue(event: WatchEvent) -> Condition:
 
 
 def resolve_cluster_queue(active: Condition, context: Context[None]) -> Verdict:
-    """A queue is often applied a moment before its flavors. While it is inactive, it admits nothing."""
+    """Gives an inactive queue time before it is Degraded, because a queue is often applied just before its flavors."""
     if not active.status:
         return progressing("Pending")
     if active.status == "True":
@@ -120,9 +124,9 @@ def resolve_cluster_queue(active: Condition, context: Context[None]) -> Verdict:
 
 class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
     admitted_at: float | None = None
-    """None if MultiKueue runs the job in another cluster, because it may then stay suspended in this one."""
+    """When the Workload was admitted. None if MultiKueue runs the job elsewhere, because it may stay suspended here."""
     queue: str = ""
-    """The LocalQueue in which it waits for quota."""
+    """The LocalQueue in which the Workload waits for quota."""
 
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
@@ -132,19 +136,22 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
         refused = find(status.conditions, "QuotaReserved", "False")
 
         if finished:
-            return cls(causes=_said(finished, NOT_CREATED) if finished.reason == "FailedToStart" else ())
+            return cls(causes=_findings_of(finished, NOT_CREATED) if finished.reason == "FailedToStart" else ())
         # A StatefulSet at zero replicas gives its quota back, and waits for nothing.
         if event.metadata.deletion_timestamp or (refused and refused.reason == "OnHold"):
             return cls()
         if not _spec(event.spec).active:
             deactivated = Finding(QUEUED.code, "The Workload is deactivated", word="Deactivated")
-            # A person's deactivation is plain `Deactivated`. After any other, Kueue has given the job up.
+            # A person's deactivation has the reason `Deactivated`. With `DeactivatedDueTo...`, Kueue has given up on
+            # the job.
             is_given_up = evicted and evicted.reason.startswith("DeactivatedDueTo")
-            return cls(causes=_said(evicted, INADMISSIBLE if is_given_up else QUEUED) or (deactivated,), holds=True)
+            return cls(
+                causes=_findings_of(evicted, INADMISSIBLE if is_given_up else QUEUED) or (deactivated,), holds=True
+            )
         if evicted:
             # Until the scheduler has tried it again, QuotaReserved only repeats the eviction.
             again = refused if refused and refused.message != evicted.message else None
-            return cls(causes=_said(evicted) + _said(again, REQUEUED), holds=True)
+            return cls(causes=_findings_of(evicted) + _findings_of(again, REQUEUED), holds=True)
         if admitted := find(status.conditions, "Admitted", "True"):
             is_remote = status.cluster_name or any(
                 "got reservation on" in one.message for one in status.admission_checks
@@ -153,23 +160,23 @@ class WorkloadFacts(SchedulerFacts, tag="kueue workload"):
         if find(status.conditions, "QuotaReserved", "True"):
             return cls(causes=_unfinished(status.admission_checks), holds=True)
         is_hopeless = refused and (_is_missing_queue(refused.message) or _is_too_large(refused.message))
-        # With no condition it is new, or behind the head of a StrictFIFO queue. There is nothing to tell of either.
+        # A Workload without a condition is new, or behind the head of a StrictFIFO queue. It gives no cause.
         return cls(
-            causes=_said(refused, INADMISSIBLE if is_hopeless else QUEUED),
+            causes=_findings_of(refused, INADMISSIBLE if is_hopeless else QUEUED),
             holds=True,
             queue=_spec(event.spec).queue_name,
         )
 
 
 class OwnWorkloadFacts(SchedulerFacts, tag="own kueue workload"):
-    """Keeps a held Workload from becoming stuck. Its message has the cause already."""
+    """Keeps a held Workload from becoming stuck. It adds no cause, because the Workload's message already says why."""
 
     @classmethod
     def read(cls, event: WatchEvent) -> Self:
         return cls(holds=WorkloadFacts.read(event).holds)
 
 
-def _said(condition: Condition | None, reason: Reason = QUEUED) -> tuple[Finding, ...]:
+def _findings_of(condition: Condition | None, reason: Reason = QUEUED) -> tuple[Finding, ...]:
     if not condition:
         return ()
     return (Finding(reason.code, condition.message, time=condition.since, word=condition.reason or "Pending"),)

@@ -1,4 +1,7 @@
-"""Volcano's Job, and the PodGroup by which its scheduler places the Pods of any owner together. Status is the phase."""
+"""Volcano's Job, and the PodGroup through which Volcano schedules any owner's Pods together.
+
+The status is the phase.
+"""
 
 import re
 from typing import Self
@@ -113,7 +116,10 @@ def _pod_group(event: WatchEvent) -> Verdict:
 
 
 def _obstacle(event: WatchEvent, status: _GroupStatus) -> Finding | None:
-    """The scheduler never takes a condition back, so one counts only while the phase agrees and it is the later."""
+    """Returns what blocks the gang, if anything.
+
+    The scheduler never clears a condition. So Unschedulable counts only if the phase agrees and Scheduled is not newer.
+    """
     spec = _group_spec(event.spec)
     refused, placed = find(status.conditions, "Unschedulable", "True"), find(status.conditions, "Scheduled", "True")
 
@@ -123,7 +129,7 @@ def _obstacle(event: WatchEvent, status: _GroupStatus) -> Finding | None:
         starting = status.phase == "Inqueue" and _lacks_pods(refused, spec.min_member)
         return None if starting else Finding(GANG_WAITS.code, refused.message, word="Unschedulable")
     # Recent schedulers write no condition for a group without Pods. Only a Job's group is created without a phase, so
-    # only there does Pending show that the scheduler has looked at it and left it out.
+    # only for that group does Pending show that the scheduler has seen it and not admitted it.
     if status.phase == "Pending" and not status.conditions and controlled_by(event, [JOB]):
         message = f"The queue {spec.queue or 'default'} has not admitted the gang"
         return Finding(QUEUED.code, message, word="NotEnqueued")
@@ -131,7 +137,10 @@ def _obstacle(event: WatchEvent, status: _GroupStatus) -> Finding | None:
 
 
 def _lacks_pods(refusal: Condition, needed: int) -> bool:
-    """Pods are created only once their group is in the queue, so each start is refused for a moment."""
+    """Returns whether the gang was refused only for lack of Pods.
+
+    Pods are created after their group has entered the queue, so every start is briefly refused in this way.
+    """
     seen = _PODS_SEEN.match(refusal.message)
     return refusal.reason in ("NotEnoughTasks", "NotEnoughPodsOfTask") or bool(seen and int(seen[1]) < needed)
 
