@@ -13,9 +13,10 @@ from statusflow.collector.kubernetes.auth.credentials import ClusterTarget
 from statusflow.collector.kubernetes.discovery.selection import KindSelection
 from statusflow.collector.kubernetes.discovery.served_kinds import ApiResource, Discovery
 from statusflow.collector.kubernetes.failures import Reason, RequestFailure
-from statusflow.collector.kubernetes.replies import Line, Page, event_of, only_metadata, parse
+from statusflow.collector.kubernetes.replies import Line, Page, only_metadata, parse
 from statusflow.engine.route.intake import Rules
 from statusflow.errors import StatusflowError
+from statusflow.ingest.envelopes.decode import decode_item
 from statusflow.ingest.events import GroupKind, OwnerReference, WatchEvent
 from statusflow.ingest.fields.lenient import Fields
 from statusflow.kinds.statusless import SECRET
@@ -77,7 +78,7 @@ class FoundObject:
 
     @cached_property
     def _event(self) -> WatchEvent | None:
-        event = event_of(only_metadata(self.item, annotations=False), self.resource.api_version, self.resource.kind)
+        event = decode_item(only_metadata(self.item, annotations=False), self.resource.api_version, self.resource.kind)
         return event if isinstance(event, WatchEvent) else None
 
     @property
@@ -197,7 +198,7 @@ async def last_version(settings: Settings, found: FoundObject) -> WatchEvent | N
         ):
             async for text in stream:
                 if (line := parse(text, Line)).type == "DELETED":
-                    event = event_of(line.object, resource.api_version, resource.kind)
+                    event = decode_item(line.object, resource.api_version, resource.kind)
                     return event if isinstance(event, WatchEvent) else None
     return None
 
