@@ -48,13 +48,25 @@ engine, now = local.for_replay(Policy(), Rules(), "default"), time.time()
 changes = sum(len(engine.receive(decode(line), now).changes) for line in sys.stdin.buffer)
 print(json.dumps([changes, {key: (record.status, record.health) for key, record in engine.current.items()}]))
 """
-_TRIM_ON_RELEASE = """
-import sys, time
+# Each defines `send`, which does all that the release's `collect` does to turn one event into a record.
+_SEND = """
+from statusflow.engine.route.intake import Rules
+from statusflow.engine.route.trimming import content_of, trimmed
+from statusflow.ingest.envelopes.decode import decode
+
+def send(event, rules=Rules()):
+    content_of(line := trimmed(event, rules))
+    return line
+"""
+_SEND_ON_RELEASE = """
 from statusflow.envelopes.decode import decode
-from statusflow.envelopes.trim import trimmed
+from statusflow.envelopes.trim import trimmed as send
+"""
+_SEND_ALL = """
+import sys, time
 
 lines, began = sys.stdin.buffer.readlines(), time.process_time()
-sent = [trimmed(event) for line in lines for event in decode(line)]
+sent = [send(event) for line in lines for event in decode(line)]
 sys.stdout.buffer.write(b"\\n".join([b"%f" % (time.process_time() - began), *sent]))
 """
 
@@ -100,6 +112,8 @@ class Cost:
 class Backlog:
     is_stamped = False
     """Each event is sent with its cluster, time and epoch."""
+    has_timers = False
+    """Timers may add changes during a run, so their count does not show that a worker is done."""
 
     def __init__(self, events: Iterable[tuple[str, Json]], count: int | None = None) -> None:
         self.records = [(key, encode_json(event)) for key, event in itertools.islice(events, count)]
@@ -129,18 +143,17 @@ class Backlog:
 
     def as_collected(self) -> tuple["Backlog", float]:
         """Returns it trimmed, stamped and keyed as `collect` sends it, and the CPU seconds that trimming took."""
-        rules, began = Rules(), time.process_time()
-        lines = [trimmed(event, rules) for _, value in self.records for event in decode(value)]
-        cpu, collected = time.process_time() - began, copy.copy(self)
+        cpu, *lines = self._through(_SEND + _SEND_ALL).split(b"\n")
+        collected = copy.copy(self)
         collected.records, collected.is_stamped = [("default", line) for line in lines], True
-        return collected, cpu
+        return collected, float(cpu)
 
     def as_collected_by_release(self) -> tuple["Backlog", float]:
         """Does the same with the latest release.
 
         That release keys by object. The keys stay those of the roots, which spread as well and give one right result.
         """
-        cpu, *lines = self._through_release(_TRIM_ON_RELEASE).split(b"\n")
+        cpu, *lines = self._through_release(_SEND_ON_RELEASE + _SEND_ALL).split(b"\n")
         collected = self.as_released()
         collected.records = [(key, line) for (key, _), line in zip(self.records, lines, strict=True)]
         collected.is_stamped = True
@@ -148,10 +161,12 @@ class Backlog:
 
     def _through_release(self, program: str) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
-            env = environment(release.unpack(Path(folder), release.LATEST))
-            lines = b"\n".join(value for _, value in self.records)
-            command = [sys.executable, "-c", program]
-            return subprocess.run(command, input=lines, env=env, stdout=subprocess.PIPE, check=True).stdout
+            return self._through(program, release.unpack(Path(folder), release.LATEST))
+
+    def _through(self, program: str, variables: dict[str, str] | None = None) -> bytes:
+        lines, command = b"\n".join(value for _, value in self.records), [sys.executable, "-c", program]
+        env = environment(variables or {})
+        return subprocess.run(command, input=lines, env=env, stdout=subprocess.PIPE, check=True).stdout
 
     def produce(self, pipeline: Pipeline, cluster: str | None = None) -> None:
         producer = confluent_kafka.Producer(pipeline.client | {"enable.idempotence": True, "linger.ms": 20})
@@ -235,6 +250,8 @@ def drain(pipeline: Pipeline, workers: Sequence[Process], backlog: Backlog) -> C
     for worker in workers:
         worker.popen.send_signal(signal.SIGCONT)
     counter.wait_for(1 + backlog.changes)
+    if backlog.has_timers:
+        pipeline.drain()
     cost = Cost(cpu_seconds(workers) - cpu, time.perf_counter() - wall)
 
     def finals() -> dict[str, tuple[str, str]]:

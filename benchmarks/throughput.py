@@ -58,7 +58,7 @@ def measure(brokers: str, *, with_peers: bool = True) -> dict[str, list[float]]:
 
 
 def through_collect(brokers: str) -> None:
-    """The same objects, as the `collect` of each release sends them."""
+    """A worker on the same objects, as the `collect` of each release sends them. Each event changes a sent field."""
     whole = Backlog(workload.events(ROOTS), EVENTS)
     sent = {"statusflow": whole.as_collected()}
     if harness.RELEASE in CONTENDERS:
@@ -70,6 +70,7 @@ def through_collect(brokers: str) -> None:
 
 def of_recordings(brokers: str) -> None:
     backlog = Backlog(workload.recorded(COPIES_OF_RECORDINGS))
+    backlog.has_timers = True
     say(f"{len(backlog):,} recorded events (median {_size(backlog):,.0f} bytes) give {backlog.changes:,} changes")
     backlogs = {"statusflow": backlog}
     if harness.RELEASE in CONTENDERS:
