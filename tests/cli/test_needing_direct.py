@@ -7,6 +7,7 @@ from statusflow.cli.main import import_command
 from statusflow.errors import UsageError
 
 FLAGS = {"cloudpods": True, "cloudpods_scope": "project", "contexts": ["eu"], "namespaces": ["ml"]}
+FLAGS["kubeconfig"] = __file__
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +29,7 @@ def call(command, **flags):
     [
         *((name, "cloudpods", "--cloudpods") for name in ("get", "why", "incidents", "wait", "mcp", "serve", "notify")),
         ("get", "cloudpods_scope", "--cloudpods-scope"),
+        ("get", "kubeconfig", "--kubeconfig"),
         ("why", "contexts", "--context"),
         ("serve", "namespaces", "--namespace"),
     ],

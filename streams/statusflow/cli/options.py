@@ -78,9 +78,9 @@ def with_settings(*names: str, also_without_direct: Sequence[str] = ()) -> Calla
     """Adds a flag for each named setting, and `--config` and `--log-level`. The command takes `settings` first.
 
     If the command has `--direct`, the flags that choose what to read from a cluster are refused without it. The
-    exceptions are `--kubeconfig`, which `suggesting_direct` reads, and those in `also_without_direct`.
+    exceptions are those in `also_without_direct`.
     """
-    needing_direct = set(CLUSTERS) - {"kubeconfig", *also_without_direct} if "direct" in names else set()
+    needing_direct = set(CLUSTERS) - set(also_without_direct) if "direct" in names else set()
 
     def decorate(command: Command) -> Command:
         offered = (*names, "log_level")

@@ -16,7 +16,7 @@ from statusflow.settings import Settings
 from statusflow.waiting import gate
 
 
-@with_settings(*READING, also_without_direct=["contexts"])
+@with_settings(*READING, also_without_direct=["kubeconfig", "contexts"])
 def wait(
     settings: Settings,
     targets: Annotated[

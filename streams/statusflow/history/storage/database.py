@@ -155,6 +155,12 @@ class Database:
             connection.exec_driver_sql(_ADD_REPORT_INDEX)
 
     def _finish_opening(self) -> None:
+        if not self.is_deferred:
+            return
+        if not self._is_sqlite:
+            # An unreachable server takes long to fail, and callers must not wait for that one after another.
+            with self._transaction():
+                pass
         with self._opening:
             if self.is_deferred:
                 self._prepare(create=True)

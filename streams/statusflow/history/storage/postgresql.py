@@ -20,6 +20,7 @@ _URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/]*)(?::(?P<passw
 # A password may hold a ? too. The query is known by a parameter of libpq, or by its place after a port and a database.
 _PARAMETERS = "|".join(option.keyword.decode() for option in pq.Conninfo.get_defaults())
 _QUERY = re.compile(rf"(?:\?(?:[^?]*&)?(?:{_PARAMETERS})|:\d+/[\w-]*\?\w+)=.*", re.DOTALL)
+_ADDRESS = ("host", "hostaddr", "port", "service", "connect_timeout")
 
 
 def parameters_of(url: str) -> dict[str, Any] | None:
@@ -51,7 +52,10 @@ def is_unreachable(parameters: dict[str, Any]) -> bool:
 
     A failed connection has no error code, so only this ping can tell an outage from a wrong password.
     """
-    options = make_conninfo("", **{"connect_timeout": _CONNECT_SECONDS} | parameters)
+    # A failed TLS handshake would look like no answer, so it asks without TLS, and therefore without the real login.
+    address = {name: value for name, value in parameters.items() if name in _ADDRESS}
+    stand_in = {"user": "statusflow-ping", "password": "none", "sslmode": "disable"}
+    options = make_conninfo("", **{"connect_timeout": _CONNECT_SECONDS} | address | stand_in)
     return pq.PGconn.ping(options.encode()) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
 
 
