@@ -79,9 +79,13 @@ def test_serve_starts_while_postgresql_is_down_and_fills_the_history_when_it_is_
         holds_exactly(place, changes)
 
 
-def test_a_server_that_answers_and_refuses_still_fails_the_start(postgresql):
-    with pytest.raises(DatabaseError, match='database "misspelt" does not exist'):
-        Database.open(postgresql.url("misspelt"), create=True, may_defer=True)
+@pytest.mark.parametrize(
+    ("database", "error"),
+    [("misspelt", 'database "misspelt" does not exist'), ("postgres?sslmode=require", "does not support SSL")],
+)
+def test_a_server_that_answers_and_refuses_still_fails_the_start(postgresql, database, error):
+    with pytest.raises(DatabaseError, match=error):
+        Database.open(postgresql.url(database), create=True, may_defer=True)
 
 
 @pytest.mark.server
