@@ -165,13 +165,13 @@ class Collector:
         await feeder.sender.deliver(self._outgoing(stubs))
         await feeder.flush()
         await feeder.sender.deliver(self._outgoing({key: None for key, gone in deleted.items() if gone}))
-        # Only now, because a batch whose write has failed is delivered again.
-        for known, content in contents.items():
-            known.content = content
         self.published, self.unchanged = self.published + added, self.unchanged + unchanged
         for beat in beats:
             feeder.add_heartbeat(beat)
         await feeder.flush()
+        # This comes after the last write. If any write fails, the batch is sent again and must hold the same events.
+        for known, content in contents.items():
+            known.content = content
 
     def _outgoing(self, records: dict[bytes, bytes | None]) -> sending.Outgoing:
         outgoing = sending.Outgoing()
