@@ -88,7 +88,8 @@ class Evaluator:
         transition = change_detection.report(status, evaluation, trigger, self.policy)
         asked_all = outputs.request(status, evaluation.resource, resolving.intents, trigger.time)
         status.ask_more_at = None if asked_all else trigger.clock
-        if (resolver := self.registry.resolvers.get(root.resolver)) and resolver.reads_only_indexes:
+        resolver, crash = self.registry.resolvers.get(root.resolver), found.recent_crash
+        if resolver and resolver.reads_only_indexes and not (crash and last_run.has_left(crash, row, objects)):
             children.last_run.settle(status.record, kind)
         return transition
 

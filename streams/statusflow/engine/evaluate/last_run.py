@@ -20,8 +20,10 @@ from statusflow.diagnosis.runner import Plan, Run
 from statusflow.engine.state import keys
 from statusflow.engine.state.child_index import GPUS, ChildIndex
 from statusflow.engine.state.facts import RootFacts
+from statusflow.engine.state.graph import Graph
 from statusflow.engine.state.objects import Move
 from statusflow.engine.state.rows import ObjectRow, StatusRow
+from statusflow.kinds.children.findings import Finding
 from statusflow.kinds.children.indexes import Lookup
 from statusflow.kinds.declaration import Kind
 from statusflow.kinds.resolver import Verdict
@@ -77,6 +79,15 @@ def is_unaffected(status: StatusRow, row: ObjectRow, children: ChildIndex, moves
         children.forget_touched()
         return True
     return False
+
+
+def has_left(crash: Finding, root: ObjectRow, graph: Graph) -> bool:
+    """Returns whether the crashed Pod is still in the table, but is no longer a child of this root.
+
+    The record says whether that Pod exists, but its deletion would not reach the root. So the root cannot be settled.
+    """
+    pod = graph.get(crash.origin.address, crash.origin.uid)
+    return pod is not None and not graph.is_replaced(pod) and not graph.is_linked_to(pod, root)
 
 
 def as_rules_see_it(verdict: Verdict) -> Verdict:

@@ -118,6 +118,10 @@ class Graph:
     def roots(self, row: ObjectRow) -> Roots:
         return self._reached(row) if self._winners.get(row.fact.address) is row else {}
 
+    def is_linked_to(self, row: ObjectRow, root: ObjectRow) -> bool:
+        """Returns whether the row's links make it a child of this root. Unlike `roots`, this runs no join."""
+        return root in self._links_to_roots(row)
+
     def members(self, root: ObjectRow) -> Iterator[tuple[ObjectRow, AnyChildFacts]]:
         """Its children, each with what it tells."""
         for row in {root: None, **self.descendants(root)}:
