@@ -7,7 +7,7 @@ from statusflow.kinds.children.evidence import About
 
 
 def subject_of(event: WatchEvent) -> About | None:
-    """Gives what the Event is about, or None if it is no Event that can explain a problem. Raises `Rejected`."""
+    """Returns the object that the Event is about, or None if it cannot explain a problem. Raises `Rejected`."""
     try:
         warning = read_event(event)
     except (ValueError, RecursionError) as error:

@@ -8,5 +8,5 @@ from statusflow.settings import Settings
 
 
 def watches_for(settings: Settings, rules: Rules, question: Question | None = None) -> ClusterWatches:
-    """Only the setting decides, because OpenStack's clients use the same OS_* variables as Cloudpods'."""
+    """Returns the watches. Only the setting selects Cloudpods, because OpenStack uses the same OS_* variables."""
     return (CloudpodsWatches if settings.cloudpods else ClusterWatches)(settings, rules, question)

@@ -19,15 +19,15 @@ from statusflow.ingest.events import Heartbeat, Rejected, WatchEvent
 from statusflow.settings import Settings
 
 TICK_SECONDS = 0.5
-_LISTING_TICK_SECONDS = 0.02  # the end of the first list wakes nobody, and a command may be waiting for it
-_SLICE = 200  # events between two chances for the screen and the signals
+_LISTING_TICK_SECONDS = 0.02  # the end of the first list is polled for, and a command may be waiting
+_SLICE = 200  # the number of events after which the screen and signal handlers get to run
 
 
 class LiveEngine:
     def __init__(
         self, settings: Settings, rules: Rules, question: Question | None = None, *, records_lines: bool = False
     ) -> None:
-        """Unless `records_lines` is set, a recording gets no line of a log, even if the engine does."""
+        """A recording gets log lines only if `records_lines` is set, even if the engine gets them."""
         self.source = watches_for(settings, rules, question)
         self.engine = LocalEngine(settings.policy(), rules, settings.cluster)
         self.has_started = False
@@ -57,7 +57,7 @@ class LiveEngine:
                 async with asyncio.timeout(TICK_SECONDS if self.has_listed else _LISTING_TICK_SECONDS):
                     await source.backlog.wait()
             is_listed, beats, evidence = source.settled, source.heartbeats.take(), source.evidence_count
-            # All that was heard before `now` is in this batch, so no timer fires ahead of an event.
+            # Everything that was heard before `now` is in this batch, so no timer fires ahead of an event.
             now, batch = round(wall_clock.now(), 3), [observation.event for observation in source.backlog.take()]
             for start in range(0, len(batch), _SLICE):
                 events = self._trimmed(batch[start : start + _SLICE])

@@ -1,15 +1,16 @@
-"""Clusters into the input topic.
+"""Writes the events of watched clusters to the input topic.
 
-Each batch takes three writes, and each waits for the one before. What a crash leaves behind:
+The inventory topic holds a stub of each announced object, by which a later list finds missed deletions. Each batch
+takes three writes, and each write waits for the previous one:
 
-    after the stubs of new objects   a stub that was never announced. The next list announces or deletes it
-    after the events                 a stub that was reported deleted. It is reported again, which changes nothing
-    after the stubs' tombstones      nothing
+1. The stubs of new objects. A crash here leaves a stub that was never announced. The next list announces or deletes it.
+2. The events. A crash here leaves the stub of a deleted object. The deletion is reported again, which changes nothing.
+3. The tombstones of the deleted objects' stubs.
 
-In any other order an object could be announced with no stub, and its deletion be missed.
+In any other order, an object could be announced without a stub, and its deletion could be missed.
 
-An event is left out if it changes no field that is sent, as a Node's heartbeat does. That is safe here, though not in a
-worker, because a watch gives every version in order: no other version can lie between the two equal ones.
+An event is left out if it changes no field that is sent, such as a Node's heartbeat. That is safe here because a watch
+delivers every version in order, so no other version can lie between the two equal ones. A worker cannot assume that.
 """
 
 import asyncio
@@ -35,7 +36,7 @@ HEARTBEAT_SECONDS = 5
 WAITING_HEARTBEAT_SECONDS = 30
 """While Kafka is away, a heartbeat is queued this often. Otherwise the workers would take that time for a gap."""
 WRITE_INTERVAL_SECONDS = 0.1
-"""A write costs several times what an event does, so those that come close together share one."""
+"""A write costs several times as much as an event, so events that arrive within this time share one write."""
 SLOW_SECONDS = 15
 FAREWELL_SECONDS = 10
 
@@ -83,7 +84,7 @@ class Collector:
         found = await topics.ensure(self._settings, events, self._topic)
         self._partitions = found[self._topic].partitions
         async with Offsets.connect(self._settings) as offsets:
-            # What a deleted topic held unread is lost, and only a fresh list makes up for it.
+            # If a topic is deleted, its unread events are lost, and only a new list can replace them.
             watch = TopicWatch(offsets, {name: topic.partitions for name, topic in found.items()}, read=found)
             await retrying(watch.look)
             async with InventoryTopic.open(self._settings) as stored:
@@ -132,7 +133,7 @@ class Collector:
         self._beats, self._waiting_beats = self._waiting_beats, []
         if self._batch_since >= self._beat_at:
             self._beats += self._source.heartbeats.take()
-            # The first is due at once: until it comes, readers take the events for those of a sender that has none.
+            # The first heartbeat is due at once. Until it comes, readers assume that the sender has no heartbeats.
             self._beat_at = self._batch_since + (HEARTBEAT_SECONDS if self._beats else WRITE_INTERVAL_SECONDS)
 
     async def _deliver(self, feeder: feeding.Feeder) -> None:
@@ -142,7 +143,7 @@ class Collector:
         added, unchanged, beats = 0, 0, deque(self._beats)
         for observation in self._batch:
             event = observation.event
-            # Each heartbeat says that all before it has been sent, so it goes between the events in their order.
+            # A heartbeat says that all earlier events have been sent, so it is placed among the events by its time.
             while beats and (beats[0].time or 0) < (event.time or 0) - HEARTBEAT_SECONDS:
                 feeder.add_heartbeat(beats.popleft())
             if observation.stub:
@@ -160,7 +161,7 @@ class Collector:
                     continue
             feeder.append(event.cluster, line)
             added += 1
-            deleted[observation.key] = event.deleted  # one that matches the selector again is back
+            deleted[observation.key] = event.deleted  # a later event undoes a deletion if the selector matches again
 
         await feeder.sender.deliver(self._outgoing(stubs))
         await feeder.flush()

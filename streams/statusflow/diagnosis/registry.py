@@ -1,4 +1,4 @@
-"""All rules, in an order that follows from what each needs, and all that they declare."""
+"""Finds all rules, orders them by their dependencies, and indexes what they declare."""
 
 import operator
 import pkgutil
@@ -21,7 +21,7 @@ F = TypeVar("F", bound=ChildFacts)
 
 
 def _in_order(found: Sequence[Rule[Any]]) -> list[Rule[Any]]:
-    """Each rule follows those that it runs after. The rules that explain the health follow all that decide it."""
+    """Sorts the rules so that each follows its `after`. Rules that read the health follow those that decide it."""
     ordered = TopologicalSorter({rule: rule.after for rule in found}).static_order()
     return sorted(ordered, key=_needs_the_health)
 
@@ -41,7 +41,7 @@ READ_FOR_OTHERS = frozenset(kind for part in _PARTS for kind in part.kinds) - {P
 _PARTS_BY_KIND = {kind: [part for part in _PARTS if kind in part.kinds] for one in _PARTS for kind in one.kinds}
 _PARTS_BY_NAME = {name: part for part in _PARTS for name in (part.name, NO_NEWS + part.name)}
 _HOPS_BY_SOURCE = {one.source: [other for other in _HOPS if other.source == one.source] for one in _HOPS}
-# Most events are of Pods that are well, and these spare them every `only_for`.
+# Most events are about healthy Pods. These lists let such an event skip every `only_for` test.
 _PARTS_WHILE_WELL = {kind: [one for one in parts if not one.only_for] for kind, parts in _PARTS_BY_KIND.items()}
 _HOPS_WHILE_WELL = {kind: [one for one in hops if not one.only_for] for kind, hops in _HOPS_BY_SOURCE.items()}
 
@@ -51,7 +51,7 @@ def _read_of(kind: GroupKind) -> Reads:
     return reduce(operator.or_, (reader.fields for reader in readers))
 
 
-# The collector asks for each event that it sends.
+# This is computed in advance, because the collector needs it for each event that it sends.
 _FIELDS_BY_KIND = {kind: _read_of(kind) for kind in (*_PARTS_BY_KIND, *_HOPS_BY_SOURCE)}
 _NO_FIELDS = Reads()
 
@@ -67,17 +67,20 @@ def parts_to_read(group_kind: GroupKind, facts: ChildFacts) -> Sequence[Part[Any
 
 
 def parts_in(facts: ChildFacts) -> list[Part[Any]]:
-    """A part that no rule declares any more is passed over."""
+    """Returns the parts that the facts hold. A stored part that no rule declares any more is ignored."""
     return [_PARTS_BY_NAME[name] for name in facts.parts or () if name in _PARTS_BY_NAME]
 
 
 def fields_of(group_kind: GroupKind) -> Reads:
-    """All that the rules read of a kind, beside what the kind's own declaration does."""
+    """Returns the fields that the rules read from a kind, in addition to those in the kind's own declaration."""
     return _FIELDS_BY_KIND.get(group_kind, _NO_FIELDS)
 
 
 def used_by(event: WatchEvent, kind: Kind, facts: ChildFacts | None = None) -> list[tuple[GroupKind, str]]:
-    """The objects that its kind or a rule says that it depends on, by name. Without its facts, all that it may."""
+    """Returns the kinds and names of the objects that this object depends on, according to its kind and the rules.
+
+    Without `facts`, it returns every object that it could depend on.
+    """
     used = list(kind.uses(event)) if kind.uses else []
     hops = _HOPS_BY_SOURCE if not facts or facts.may_be_in_trouble else _HOPS_WHILE_WELL
     for hop in hops.get(event.group_kind, ()):
@@ -92,7 +95,7 @@ def used_by(event: WatchEvent, kind: Kind, facts: ChildFacts | None = None) -> l
 
 
 def follow_parts(facts: ChildFacts, earlier: ChildFacts | None, time: float) -> None:
-    """Lets each part inherit from the version before, which there may not be."""
+    """Lets each part carry state over from the previous version, if there is one."""
     for part in parts_in(facts):
         if part.following and facts.parts:
             value = part.following(read := part.of(facts), part.of(earlier) if earlier else None, time)
@@ -103,7 +106,7 @@ def follow_parts(facts: ChildFacts, earlier: ChildFacts | None, time: float) -> 
 
 
 def joined(facts: F, related: Related) -> F:
-    """The facts with all that the rules' joins add."""
+    """Returns the facts with everything that the rules' joins add."""
     result = msgspec.structs.replace(facts)
     for rule, apply in _joins_of(type(facts)):
         try:

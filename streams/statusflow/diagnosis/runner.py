@@ -1,7 +1,7 @@
 """Runs the rules for one root.
 
-A rule rests while it has nothing to look at, which is true of most rules for most roots. A rule whose inputs have not
-changed is not run either, and keeps its last opinion.
+A rule is skipped while it has nothing to look at, which is true of most rules for most roots. A rule whose inputs have
+not changed is skipped too, and keeps its last opinion.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -23,7 +23,7 @@ _WATCHED_WHILE_WELL = frozenset[object](
 )
 
 Run = Mapping[Rule[Any], Opinion]
-"""The opinions of one run. They are kept in memory only, so the first run after a recovery calls each rule anew."""
+"""The opinions of one run. They are kept in memory only, so the first run after a recovery calls each rule again."""
 
 
 class _Step(NamedTuple):
@@ -43,7 +43,10 @@ class Plan(msgspec.Struct, frozen=True):
 
 @lru_cache(maxsize=1024)
 def plan(present: frozenset[object]) -> Plan:
-    """`present` has the inputs that hold anything or have just changed, and the names of the rules with a state."""
+    """Returns the rules that are awake.
+
+    `present` holds the inputs that are not empty or have just changed, and the names of the rules that have a state.
+    """
     present |= {Input.ROOT}
     steps = []
     for rule in RULES:
@@ -56,6 +59,7 @@ def plan(present: frozenset[object]) -> Plan:
 
 
 def _rests_while(inputs: frozenset[object]) -> Collection[Health]:
+    """Returns the healths during which a rule with these inputs is skipped."""
     if Input.UNWELL in inputs:
         return set(Health).difference(UNWELL)
     return QUIET if Input.HEALTH in inputs and Input.ROOT not in inputs else ()
@@ -64,9 +68,9 @@ def _rests_while(inputs: frozenset[object]) -> Collection[Health]:
 def run_rules(
     context: RuleContext[Any], planned: Plan, touched: Collection[Lookup | SumChange], last: Run | None
 ) -> Run:
-    """Leaves the merged health in `context.health`, and the new states in `context.states`.
+    """Runs the planned rules. It leaves the merged health in `context.health`, and new states in `context.states`.
 
-    There must be no `last` run if the root, its verdict or the time has changed since.
+    `last` must be None if the root, its verdict or the time has changed since that run.
     """
     opinions = {}
     changed: set[object] = set(touched)

@@ -1,4 +1,4 @@
-"""Both stages and one partition in one process, with no broker: what `replay` and `live` run."""
+"""Runs both stages and one partition in one process, without a broker. `replay` and `live` use this."""
 
 from collections import Counter
 from collections.abc import Set
@@ -32,7 +32,7 @@ class Published:
     actions: list[bytes] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
     unannounced: list[Record] = field(default_factory=list)
-    """Each version of a record that made no event, or whose `history` lost a Pod. A worker sends only some of them."""
+    """The versions of records that caused no event, or whose `history` lost a Pod. A worker sends only some."""
     transitions: list[Transition] = field(default_factory=list)
     """The changes of status, as the metrics count them."""
 
@@ -47,22 +47,22 @@ class Published:
 class LocalEngine:
     def __init__(self, policy: Policy, rules: Rules, cluster: str) -> None:
         self.current: dict[str, Record] = {}
-        """As the topic would be after compaction."""
+        """The records, as the `current` topic would hold them after compaction."""
         self.unread: set[str] = set()
-        """The keys of `current` that have changed, for a reader to take out."""
+        """The keys of `current` that have changed. A reader removes those that it has read."""
         self.went_back: Counter[str] = Counter()
-        """By cluster, the events that were dropped although they were sent later than what is held."""
+        """The number of events of each cluster that were sent later than the stored version, but were dropped."""
         self.partition = Partition(Evaluator(policy, rules.registry))
         self._registry, self._cluster = rules.registry, cluster
         self._intake = Intake(policy, rules)
         self._first, self._now = NEVER, 0.0
         self._clocks = ClusterClocks()
-        """Of a recording."""
+        """The clusters' clocks. They are used only for a recording."""
         self._offset = 0
 
     @property
     def span(self) -> tuple[float, float] | None:
-        """Of a recording: the times of its first and its last event so far."""
+        """Returns the times of a recording's first event and of its last event so far."""
         return None if self._first == NEVER else (self._first, self._now)
 
     def receive(self, items: list[Decoded], received: float | None = None) -> Published:
@@ -85,7 +85,10 @@ class LocalEngine:
         return published
 
     def advance(self, now: float) -> Published:
-        """Tells the present time. Each timer that is due by then fires at its own time, unless heartbeats pace it."""
+        """Moves time on to `now`, and fires each due timer at its own time.
+
+        A cluster that sends heartbeats is left out, because only its own input moves its clock.
+        """
         published = Published()
         if now < self._now - TOLERANCE_SECONDS:
             self._now = now
@@ -95,11 +98,11 @@ class LocalEngine:
         return published
 
     def _follow_times(self, items: list[Decoded]) -> tuple[dict[str, Reading], Published]:
-        """Each cluster has a clock of its own, as in a worker. A recording may hold one cluster after another."""
+        """Advances each cluster's own clock, as a worker does. A recording may hold one cluster after another."""
         readings, published = {}, Published()
         for item in items:
             if isinstance(item, WatchEvent | Heartbeat) and item.time:
-                # All of a recording counts as received at once, so no clock runs on by itself.
+                # The whole recording counts as received at once, so no clock advances without an event.
                 cluster, beat = item.cluster or self._cluster, item if isinstance(item, Heartbeat) else None
                 readings[cluster] = self._clocks.hear(cluster, beat, item.time, received=0)
                 self._first = min(item.time, self._first)
@@ -115,7 +118,7 @@ class LocalEngine:
         self._now = max(self._now, time)
 
     def _fire(self, clusters: Set[str], until: float, published: Published) -> None:
-        """One tick for each time that is due, so that the changes come out in the order of their times."""
+        """Applies one tick for each time that is due, so that the changes come out in time order."""
         while (due := self.partition.next_due(until, clusters)) is not None:
             self._tick(Tick(due, clocks=dict.fromkeys(self.partition.clusters - clusters, 0)), published)
         if self.partition.is_crowded:
@@ -126,7 +129,7 @@ class LocalEngine:
             self._publish(effects, published)
 
     def finish(self) -> Published:
-        """The end of the input: what waits to settle does, but nothing becomes stuck: no time is known to pass."""
+        """Ends the input. Pending settle timers fire, but nothing becomes stuck, because no time is known to pass."""
         self.partition.hasten_reviews(self._now)
         published, policy = self.advance(self._now), self.partition.evaluator.policy
         patient = Evaluator(replace(policy, stuck_after=0, stuck_after_by_kind={}), self._registry)
@@ -134,7 +137,7 @@ class LocalEngine:
         return published
 
     def _start_timers(self, now: float) -> None:
-        """A file may begin with objects that hold no time at all. They have not been waiting since 1970."""
+        """Moves the timers to the first known time. Objects without any time have not been waiting since 1970."""
         for status in self.partition.statuses.values():
             timers = (status.waiting_since, status.wake_at, status.calm_at)
             status.waiting_since, status.wake_at, status.calm_at = (None if at is None else at + now for at in timers)
@@ -177,17 +180,17 @@ def _lost_a_log(record: Record, before: Record | None) -> bool:
 
 
 def for_replay(policy: Policy, rules: Rules, cluster: str) -> LocalEngine:
-    """A recording may span any time, and its reader wants all of it: nothing expires."""
+    """Returns an engine in which nothing expires, because a recording may span any length of time."""
     return LocalEngine(replace(policy, retention=NEVER), rules, cluster)
 
 
 def timed(items: list[Decoded]) -> list[Decoded]:
-    """One document's items. An event whose envelope tells no time is given the newest time in its object."""
+    """Dates one document's items. An event whose envelope has no time gets the newest time in its object."""
     return [_timed(item) for item in items]
 
 
 def latest_time(items: list[Decoded], before: float = NEVER) -> float:
-    """Of the events and heartbeats among these; 0 if none tells a time."""
+    """Returns the latest time among these events and heartbeats, up to `before`. It is 0 if none has a time."""
     times = (item.time for item in items if isinstance(item, WatchEvent | Heartbeat))
     return max((time for time in times if time and time <= before), default=0)
 

@@ -1,15 +1,16 @@
-"""The second stage: facts and ticks applied to the rows of one partition of the table.
+"""The second stage, which applies facts and ticks to the rows of one partition of the table.
 
-One fact changes several rows, and a crash may keep any of them. Status rows are written before object rows, so if one
-object row of a turn has survived, every status row of that turn has. The rules for a replay follow from that:
+One fact changes several rows, and a crash may keep any subset of them. A turn writes its status rows before its object
+rows. So if one object row of a turn has survived, all status rows of that turn have too. The rules for replaying facts
+after a crash follow from that:
 
-- A row is never touched by a fact at or below its offset.
-- Facts up to the highest object row's offset bring the other objects up to date, and judge nothing: their verdicts are
-  in the status rows, and they would see a mix of past and future.
-- Facts below the checkpoint are skipped, because rows that they made may have been removed since.
+- A fact never changes a row whose offset is at or above its own.
+- Facts up to the highest offset of any object row only update the other object rows, and no root is judged. Their
+  verdicts are already in the status rows, and judging again would see a mix of older and newer objects.
+- Facts below the checkpoint are skipped, because the rows that they created may have been removed since.
 
-Each fact and each tick tells how far a cluster's clock has come. The timers that are due by then fire first, each at
-its own time. So what they announce does not depend on when, or how fast, the facts are read.
+Each fact and each tick says how far a cluster's clock has come. The timers that are due by then fire first, each at its
+own time. So what they announce does not depend on when or how fast the facts are read.
 """
 
 from collections import defaultdict
@@ -35,7 +36,7 @@ from statusflow.engine.state.schedule import Schedule
 from statusflow.model.times import parse_time
 
 MAX_WAKES = 1000
-"""Of one root for one fact or tick. A plugin may ask to be woken every second, and a clock may move on by months."""
+"""How often one fact or tick may wake one root. A plugin may ask for every second, and a clock may jump by months."""
 
 _NOTHING = Nothing()
 _value_of = attrgetter("value")
@@ -43,20 +44,20 @@ _state = attrgetter(
     *("wake_at", "waiting_since", "calm_at", "deleted_at", "ask_more_at", "review", "reviewed_at"),
     *("memory", "degradations", "asked", "rule_states"),
 )
-"""All that can change in a status row while its record stays."""
+"""Returns every field of a status row that can change while its record stays the same."""
 
 
 class Outcome(StrEnum):
     APPLIED = "applied"
     DROPPED = "dropped"
-    """It is not newer than what is held."""
+    """The fact is not newer than the stored version."""
     WENT_BACK = "went back"
-    """Dropped, although it was sent later than what is held."""
+    """The fact was dropped although it was sent later than the stored version."""
     REPLAYED = "replayed"
 
 
 class Partition(Mapping[str, Row]):
-    """As a mapping, it holds each row under its key in the changelog."""
+    """One partition of the table. As a mapping, it holds each row under its key in the changelog."""
 
     def __init__(self, evaluator: Evaluator, rows: Iterable[Row] = ()) -> None:
         self.evaluator = evaluator
@@ -64,9 +65,12 @@ class Partition(Mapping[str, Row]):
         self.checkpoint = Checkpoint()
         self._highest = -1
         self._timers: defaultdict[str, Schedule[StatusRow]] = defaultdict(lambda: Schedule(self._timer_of))
-        """By cluster."""
+        """The timers of each cluster."""
         self._woken: Container[StatusRow] = ()
-        """The rows whose timers the fact or tick in hand has fired. They have its offset, but are not done with it."""
+        """The rows that the current fact or tick has woken.
+
+        They already have its offset, but it must still be applied.
+        """
         self._expiries = Schedule(self._expiry_of)
         self._is_loading = False
         self.objects = Objects(self._note_need)
@@ -75,7 +79,7 @@ class Partition(Mapping[str, Row]):
         self.finish_loading()
 
     def load(self, row: Row) -> None:
-        """A stored row, in any order, and under a key that is not held yet. `finish_loading` must follow."""
+        """Adds a stored row whose key is not held yet. Rows may come in any order. Call `finish_loading` afterwards."""
         self._is_loading = True
         if isinstance(row, ObjectRow):
             self.objects.load(row)
@@ -90,7 +94,10 @@ class Partition(Mapping[str, Row]):
             self.checkpoint = row
 
     def finish_loading(self) -> None:
-        """Until now, most children would have seemed to have no root."""
+        """Schedules the expiry of the loaded objects.
+
+        During loading, most children would have seemed to have no root.
+        """
         if self._is_loading:
             self._is_loading = False
             for row in self.objects:
@@ -126,7 +133,10 @@ class Partition(Mapping[str, Row]):
             yield self.checkpoint
 
     def apply(self, fact: Fact, offset: int, effects: Effects) -> Outcome:
-        """Takes `fact` over, changes rows in place, and adds to `effects`."""
+        """Applies one fact.
+
+        It keeps and may modify `fact`, changes rows in place, and adds the changes to `effects`.
+        """
         row, version = self.objects.get(fact.address, fact.uid), fact.version
         if offset < self.checkpoint.offset or (row and offset <= row.offset):
             return Outcome.REPLAYED
@@ -140,7 +150,7 @@ class Partition(Mapping[str, Row]):
             return Outcome.DROPPED
 
         _inherit(fact, row.fact if row else None)
-        # A version that follows one which is held came about when it was reported. Of others only the birth is known.
+        # A new version of a known object came about when it was reported. Otherwise only the creation time is known.
         evidence = version.time if row and version.is_other_than(row.fact.version) else fact.created
         is_leaf = self.objects.is_leaf(fact)
         if row:
@@ -149,7 +159,7 @@ class Partition(Mapping[str, Row]):
                     departure = Fact(keys.moved(fact.address, shard), fact.uid, fact.created, version, clock=clock)
                     departure.holds_timers = holds_timers
                     effects.facts.append(departure)
-            fact.address, fact.uid, row.offset = row.fact.address, row.fact.uid, offset  # one copy of each text
+            fact.address, fact.uid, row.offset = row.fact.address, row.fact.uid, offset  # shares the strings
             concerned = self.objects.update(row, fact, is_leaf)
             interning.share_version(row)
         else:
@@ -170,6 +180,7 @@ class Partition(Mapping[str, Row]):
         return Outcome.APPLIED
 
     def _drop_unaffected(self, concerned: Concerned) -> None:
+        """Removes the roots that a leaf's change cannot affect. This is the first way in `last_run`."""
         for root, moves in list(concerned.items()):
             status = self.statuses.get((root.fact.address, root.fact.uid))
             if status and last_run.is_unaffected(status, root, self.objects.children(root), moves):
@@ -178,7 +189,7 @@ class Partition(Mapping[str, Row]):
     def _evaluate_all(
         self, row: ObjectRow, concerned: Concerned, trigger: Trigger, offset: int, effects: Effects
     ) -> None:
-        """The row itself comes last, so that a namesake is reported Deleted before its successor is reported."""
+        """Judges the concerned roots. The row itself comes last, so a replaced namesake is reported Deleted first."""
         fact, own_moves = row.fact, concerned.pop(row, ())
         for root, moves in concerned.items():
             self._evaluate(root, moves, replace(trigger), offset, effects)
@@ -188,11 +199,11 @@ class Partition(Mapping[str, Row]):
 
     @property
     def clusters(self) -> Set[str]:
-        """Those that may have timers."""
+        """Returns the clusters that may have timers."""
         return self._timers.keys()
 
     def next_due(self, until: float, clusters: Iterable[str] | None = None) -> float | None:
-        """The first time, up to `until`, at which a row expires or a timer is due. By default, of any cluster."""
+        """Returns the first time up to `until` at which a row expires or a timer is due, by default in any cluster."""
         timers = (self._timers[cluster] for cluster in (self.clusters if clusters is None else clusters))
         times = [self._expiries.first(until), *(schedule.first(until) for schedule in timers)]
         return min([time for time in times if time is not None], default=None)
@@ -202,14 +213,15 @@ class Partition(Mapping[str, Row]):
         return expiry.is_crowded(self.objects, self.evaluator.policy.max_shard_objects)
 
     def cutoffs(self) -> dict[str, Worth]:
-        """What a tick needs as its `crowded`."""
+        """Returns the value for `Tick.crowded`."""
         return expiry.cutoffs(self.objects, self.evaluator.policy.max_shard_objects)
 
     def tick(self, tick: Tick, offset: int) -> Iterator[Effects]:
-        """Each yield must be written in full before the next is asked for, and all earlier effects before the first.
+        """Applies a tick, and yields its effects in rounds.
 
-        Whether a row expires depends on others. Removed in rounds, the rows that a crash leaves still make sense, and
-        a replay of the tick goes on to the same end.
+        The caller must write all earlier effects first, and must write each round in full before it asks for the next.
+        Whether a row expires depends on other rows. Because rows are removed in rounds, those that a crash leaves are
+        still consistent, and a replay of the tick reaches the same result.
         """
         if offset < self.checkpoint.offset:
             return
@@ -255,7 +267,7 @@ class Partition(Mapping[str, Row]):
     def _wake(
         self, root: ObjectRow, status: StatusRow, until: float, received: float, offset: int, effects: Effects
     ) -> None:
-        """One timer may set the next. Those that would overfill the outbox wait for the next fact or tick."""
+        """Fires a root's due timers, each of which may set another. If the outbox fills up, the rest fire later."""
         limit = _outbox_bytes(status) + MAX_OUTBOX_BYTES
         for wakes_left in reversed(range(MAX_WAKES)):
             due = self.evaluator.due(status)
@@ -287,14 +299,17 @@ class Partition(Mapping[str, Row]):
                 self._expiries.note(row)
 
     def hasten_reviews(self, now: float) -> None:
-        """Once all input is in. A list's objects seem to come late, and would be given the time that they had left."""
+        """Makes overdue reviews due now. Call it once all input is in.
+
+        The objects of a list look like late events, so their reviews would otherwise be postponed.
+        """
         for status in self.statuses.values():
             if status.review and status.review[0] <= now < status.review[1]:
                 status.review = status.review[0], now
                 self._note_timer(status)
 
     def backdate_waits(self) -> None:
-        """After a first list. A wait is as old as its cause, so even a new process knows what is stuck."""
+        """Dates each wait back to its earliest cause. After a first list, this lets a new process see what is stuck."""
         for status in self.statuses.values():
             causes = status.record.causes if status.record and status.waiting_since else []
             if began := min(filter(None, (parse_time(str(cause.time or "")) for cause in causes)), default=None):
@@ -302,7 +317,7 @@ class Partition(Mapping[str, Row]):
                 self._note_timer(status)
 
     def settle(self, evaluator: Evaluator, offset: int) -> Effects:
-        """For the end of a recording: wakes each root that waits to be woken, at its own time, under `evaluator`."""
+        """Fires each pending `wake_at` timer at its own time, under `evaluator`. This ends a recording."""
         self.evaluator, effects = evaluator, Effects()
         waiting = [(status.wake_at, *key) for key, status in self.statuses.items() if status.wake_at]
         for due, address, uid in sorted(waiting):
@@ -360,7 +375,7 @@ class Partition(Mapping[str, Row]):
             self._expiries.note(status)
 
     def _give_top(self, status: StatusRow, row: ObjectRow, offset: int, effects: Effects) -> None:
-        """A backlog can deliver a part's whole life before its top."""
+        """Sets the top of a deleted part. A backlog can deliver a part's whole life before its top arrives."""
         record, top = status.record, lineage.top_of(self.objects, row)
         if record and top and top != record.resource.part_of:
             status.record, status.offset = change_detection.with_top(record, top), offset
@@ -400,8 +415,8 @@ def _outbox_bytes(status: StatusRow) -> int:
 
 
 def _inherit(fact: Fact, held: Fact | None) -> None:
-    """What the object told an owner before can shape what it tells it now, and a deletion leaves only remains."""
-    if held and held.version.epoch is not None:  # or an event from before that epoch could come back
+    """Carries state over from the stored version into the new fact. Of a deleted child, only `remains` is kept."""
+    if held and held.version.epoch is not None:  # the epoch never falls, or an older event could win again
         fact.version.epoch = max(held.version.listed_at, fact.version.epoch or 0)
     if held and held.root and fact.root:
         root_fields.follow(fact.root, held.root, fact.version.time)
@@ -419,4 +434,4 @@ def _inherit(fact: Fact, held: Fact | None) -> None:
             if fact.version.deleted:
                 link.facts = link.facts.remains() or _NOTHING
             if held and before and link.facts.last_causes and not link.facts.causes:
-                fact.uses = held.uses  # what explained its causes still does
+                fact.uses = held.uses  # the objects that explained its last causes still do

@@ -14,13 +14,16 @@ class Policy:
     retention: float = 24 * 3600
     stuck_after: float = 15 * 60
     stuck_after_by_kind: Mapping[str, float] = field(default_factory=dict)
-    """Keyed by `Kind` or, to tell namesakes apart, `group/Kind`."""
+    """The key is `Kind`, or `group/Kind` where two groups have a kind of the same name."""
     flapping_count: int = 4
     flapping_window: float = 10 * 60
     durations: Durations = field(default_factory=Durations)
     proxies: tuple[str, ...] = ("istio-proxy", "linkerd-proxy", "cloud-sql-proxy", "vault-agent")
     max_shard_objects: int = 500_000
-    """Roots aside. It is over three times the Pods of the largest cluster that Kubernetes supports."""
+    """The limit does not count roots.
+
+    It is over three times the Pods of the largest cluster that Kubernetes supports.
+    """
 
     def stuck_limit(self, group: str, kind: str) -> float:
         by_kind = self.stuck_after_by_kind

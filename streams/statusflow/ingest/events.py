@@ -1,4 +1,4 @@
-"""What an input record turns out to be: a watch event, something to skip, or something to reject."""
+"""The results of decoding an input record: a watch event, something to skip, or something to reject."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ GroupKind = tuple[str, str]
 CLOUDPODS = "cloudpods.org"
 NULL = msgspec.Raw(b"null")
 BREAK_SECONDS = 60
-"""A longer silence between heartbeats is a break. After a shorter one the watches resume, and little is misdated."""
+"""A longer silence between heartbeats is a break. After a shorter one, the watches resume and few times are off."""
 
 
 def group_of(api_version: str) -> str:
@@ -20,12 +20,12 @@ def group_of(api_version: str) -> str:
 
 
 def api_version_of(group: str) -> str:
-    """For an object whose version is unknown. Only the group counts."""
+    """Returns an apiVersion for an object whose version is unknown. Only the group is ever read from it."""
     return f"{group}/v1".lstrip("/")
 
 
 def qualified_name(group_kind: GroupKind) -> str:
-    """KIND or KIND.GROUP, as a heartbeat names what it watches."""
+    """Returns KIND or KIND.GROUP, which is how a heartbeat names the kinds that are watched."""
     group, kind = group_kind
     return f"{kind}.{group}".rstrip(".")
 
@@ -61,11 +61,11 @@ class Metadata(Fields):
     owner_references: list[OwnerReference] = []
     deletion_grace_period_seconds: Int | None = None
     digests: dict[str, dict[str, Int]] | None = msgspec.field(default=None, name="statusflow.io/digests")
-    """Of a trimmed object: what stands in for the fields of its Pod templates that were left out."""
+    """In a trimmed object, the digests that replace the omitted fields of its Pod templates."""
 
     @property
     def own_prefix(self) -> str:
-        """The `generateName` that a person chose. One that a controller chose only repeats the owner's name."""
+        """Returns the `generateName` if a person chose it. A controller's choice only repeats the owner's name."""
         return self.generate_name if self.generate_name and not self.controller else ""
 
     @property
@@ -100,17 +100,20 @@ class WatchEvent(msgspec.Struct, gc=False):
     cloudpods: bool = False
     """The object is a Cloudpods database row, and `metadata` was made from its columns."""
     listed: bool = False
-    """It is an item of a list, whose order says nothing."""
+    """The object is an item of a list, so its position says nothing about the order of events."""
     epoch: float | None = None
     """When its sender began the list that it comes from or follows."""
     parsed_spec: Any = None
-    """Private. A Pod's spec is read for several ends, and parsed for the first."""
+    """Private. It caches a Pod's parsed spec, which several readers need."""
     is_wrapped: bool = False
-    """Private. `json` is the watch event."""
+    """Private. It is True while `json` holds the whole watch event."""
 
     @property
     def raw(self) -> msgspec.Raw:
-        """The whole object. Few readers need it, and cutting it out of its watch event takes one more pass."""
+        """Returns the whole object.
+
+        It is extracted on demand, because that takes another pass and few readers need it.
+        """
         if self.is_wrapped:
             self.json, self.is_wrapped = _unwrap(self.json).object, False
         return self.json
@@ -121,13 +124,13 @@ class WatchEvent(msgspec.Struct, gc=False):
 
 
 class Skipped(msgspec.Struct, frozen=True):
-    """Well formed, but about no resource that has a status."""
+    """Input that is well formed, but is not about a resource with a status."""
 
     reason: str
 
 
 class Heartbeat(Skipped, frozen=True):
-    """A bookmark. It tells a quiet cluster from a sender that has stopped."""
+    """A bookmark, which distinguishes a quiet cluster from a sender that has stopped."""
 
     reason: str = "bookmark"
     cluster: str | None = None
@@ -135,7 +138,7 @@ class Heartbeat(Skipped, frozen=True):
     watching_since: float | None = None
     problem: str | None = None
     watches: list[Watches] | None = None
-    """What it speaks for. None means the whole cluster."""
+    """The watches that the heartbeat covers. None means the whole cluster."""
 
 
 class Rejected(Exception):

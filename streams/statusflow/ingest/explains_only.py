@@ -1,6 +1,6 @@
-"""The mark on an object that is sent only because it explains another, and that gets no record of its own.
+"""Marks an object that is sent only because it explains another, and that gets no record of its own.
 
-It is an annotation, so it lasts wherever the object does: in a recording, through `feed` and in the inventory's stubs.
+The mark is an annotation, so it stays with the object in a recording, through `feed` and in the inventory's stubs.
 """
 
 from statusflow.ingest.events import Metadata

@@ -12,7 +12,7 @@ class PartitionBatch:
     where: TopicPartition
     records: list[ConsumerRecord]
     end: int
-    """The offset to go on from."""
+    """The offset from which reading continues."""
     drained_at: float = 0
     """When the broker last said that it had nothing beyond `end`. It is 0 if the broker has more, or has not said."""
 

@@ -1,7 +1,7 @@
-"""Sends records a batch at a time, and knows that they arrived.
+"""Sends records in batches, and waits until Kafka has acknowledged them.
 
-aiokafka's `send` costs a future, a partitioner call and several awaits for each record. Its batch interface costs that
-once for each partition.
+aiokafka's `send` costs a future, a partitioner call and several awaits for each record. Its batch interface has that
+cost only once for each partition.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ DELIVERY_SECONDS = 120
 RECORDS_PER_PRODUCER = 2**30
 """After 2^31 records in one partition, aiokafka's sequence number turns negative, which a broker refuses."""
 _FORGOTTEN = (errors.UnknownProducerId, errors.OutOfOrderSequenceNumber, errors.ProducerFenced)
-"""The broker has lost track of the producer, as when its last records expired. The batch was not written."""
+"""The errors of a broker that has forgotten the producer, for example after expiry. The batch was not written."""
 _PRODUCERS_TRIED = 3
 
 Headers = Sequence[tuple[str, bytes]]
@@ -40,7 +40,7 @@ def _hash(key: bytes) -> int:
 
 
 def partition_for(key: bytes, partitions: int) -> int:
-    """Gives the partition that Kafka's Java client would choose. It is cached, because the hash is pure Python."""
+    """Returns the partition that Kafka's Java client would choose. The hash is cached, because it is pure Python."""
     return _hash(key) % partitions
 
 
@@ -59,7 +59,7 @@ class Outgoing:
 
 @dataclass(eq=False)
 class _Producer:
-    """One producer id. It is closed once it is spent and its last delivery has ended."""
+    """One producer id. It is closed once it has been replaced and its last delivery has ended."""
 
     client: AIOKafkaProducer
     close: Callable[[], Awaitable[None]]
@@ -68,7 +68,10 @@ class _Producer:
 
 
 class Sender:
-    """Takes a new producer id where aiokafka would fail for good: see `RECORDS_PER_PRODUCER` and `_FORGOTTEN`."""
+    """Delivers records, and switches to a new producer id where aiokafka would fail permanently.
+
+    `RECORDS_PER_PRODUCER` and `_FORGOTTEN` describe the two cases.
+    """
 
     def __init__(self, settings: Settings, limit: int, patience: float | None, records_per_producer: int) -> None:
         self.on_delivery: list[OnDelivery] = []
@@ -113,8 +116,11 @@ class Sender:
             await self._producer.close()
 
     async def _send(self, producer: _Producer, records: _ByPartition, *, may_retry: bool) -> _ByPartition:
-        """Gives what another producer must send again: each partition's records from its first failed batch on."""
-        # All is queued before anything is awaited, so that one request to each broker can carry it.
+        """Sends the records.
+
+        Returns those that a new producer must send again, from each partition's first failure on.
+        """
+        # Everything is queued before any delivery is awaited, so that one request to each broker can carry it.
         queued = []
         for where, unsent in records.items():
             producer.records_left -= len(unsent)
@@ -146,10 +152,10 @@ async def sender(
     patience: float | None = DELIVERY_SECONDS,
     records_per_producer: int = RECORDS_PER_PRODUCER,
 ) -> AsyncIterator[Sender]:
-    """`limit` is the lowest max.message.bytes of its topics."""
+    """Opens a sender. `limit` is the lowest max.message.bytes among the topics that it will write to."""
     async with aclosing(Sender(settings, limit, patience, records_per_producer)) as made:
         async with made.producer():
-            pass  # a broker that refuses is named now
+            pass  # connects now, so that a broker's refusal is reported at the start
         yield made
 
 
@@ -165,12 +171,12 @@ def _batches(client: AIOKafkaProducer, records: list[_Unsent]) -> Iterator[Batch
 
 
 async def _queue(client: AIOKafkaProducer, batch: BatchBuilder, topic: str, partition: int) -> Any:
-    """Queues a batch, and gives the future of its delivery."""
+    """Queues a batch, and returns the future of its delivery."""
     while True:
         try:
             return await client.send_batch(batch, topic, partition=partition)
         except (errors.KafkaTimeoutError, errors.UnknownTopicOrPartitionError):
-            pass  # not queued: an earlier batch still waits for a broker, or none has yet told us where the topic is
+            pass  # an earlier batch still waits for a broker, or the topic's location is not known yet
         except errors.KafkaError as error:
             raise _refusal(topic, error) from error
 

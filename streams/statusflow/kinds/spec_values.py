@@ -1,6 +1,6 @@
-"""The values of a spec whose change often explains a failure: images, the model's URI, GPUs and memory limits.
+"""Finds the values in a spec whose change often explains a failure: images, model URIs, GPUs and memory limits.
 
-Every kind nests them in its own way, so they are looked for at any depth. Free text is never entered.
+Each kind nests them differently, so they are searched for at any depth. Fields that hold free text are skipped.
 """
 
 import re
@@ -30,7 +30,7 @@ _ITEM_NAMES = ("name", "groupName")
 _NESTED = (dict, list)
 
 Values = dict[tuple[str, str], str]
-"""By path and field."""
+"""The values, by their path and field."""
 
 # A password may hold a slash, but a port is all digits.
 _USER = re.compile(r"(?<=://)(?:[^/]*|[^/:]*:(?!\d+/).*)@")
@@ -85,7 +85,7 @@ def changes_between(old: Values, new: Values) -> list[wire.FieldChange]:
 
 
 def nodes_in(node: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each object in a spec, with its path."""
+    """Yields each object in a spec, with its path."""
     if depth > _MAX_DEPTH:
         return
     if isinstance(node, list):
@@ -100,7 +100,7 @@ def nodes_in(node: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, d
 
 
 def other_resources(resources: dict[str, Any]) -> dict[str, str]:
-    """A container's requests and limits, but for those whose values are published. Quantities compare by value."""
+    """Returns the requests and limits whose values are not published. Equal quantities get the same text."""
     found = {}
     for side in ("limits", "requests"):
         for name, amount in part.items() if isinstance(part := resources.get(side), dict) else ():
@@ -110,7 +110,7 @@ def other_resources(resources: dict[str, Any]) -> dict[str, str]:
 
 
 def _name_of(item: dict[str, Any]) -> str | None:
-    """A path names an item of a list by this, so that reordering the list is no change."""
+    """Returns the name that identifies a list item in a path, so that reordering the list is not a change."""
     return next((name[:64] for key in _ITEM_NAMES if isinstance(name := item.get(key), str)), None)
 
 
@@ -133,7 +133,7 @@ def _own_values(node: dict[str, Any], path: str) -> Iterator[tuple[str, str]]:
 
 @lru_cache(maxsize=1024)  # a cluster has few images, and masking one takes long
 def _without_secrets(uri: str) -> str:
-    """Removes the whole user and query. Otherwise a new signature would look like a change of the model."""
+    """Removes the user and the query from a URI. Otherwise a new signature would look like a change of the model."""
     digest = ""
     if pinned := _DIGEST.search(uri):
         uri, digest = uri[: pinned.start()], pinned[0]

@@ -1,8 +1,8 @@
-"""Short digests of the fields of a spec's Pod templates, which tell that a field has changed and not what it holds.
+"""Computes short digests of the fields of Pod templates, which show that a field changed but not what it holds.
 
-`args`, `command` and `env` may hold credentials, so their values never leave a cluster. A collector takes the digests
-with a key of its own. Files and other producers' objects have no key, so a guess at a short value can be tested against
-their digests. Those are therefore taken after masking, and have only 16 bits.
+`args`, `command` and `env` may hold credentials, so their values never leave a cluster. A collector computes the
+digests with a secret key. Objects from files and other producers have no key, so someone could test a guess against
+their digests. Those digests are therefore computed after masking, and have only 16 bits.
 """
 
 import hashlib
@@ -18,14 +18,14 @@ from statusflow.model import wire
 RESTART = "restart"
 
 Digests = dict[str, dict[str, int]]
-"""By path and field."""
+"""The digests, by their path and field."""
 
 _MAX_PLACES, _MAX_FIELDS, _MAX_NAME_LENGTH = 32, 128, 128
 _KEY = ""
-"""No template has this path. It holds a digest that tells which key the others were taken with."""
+"""The path of a digest that identifies the key which was used. No real template has this path."""
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 _NOT_DIGESTED = frozenset(("name", "image", "storageUri", "containers", "initContainers"))
-# What the API server fills in is left out, to save memory. Setting another value is still a change.
+# The API server's defaults are left out to save memory. Setting another value still counts as a change.
 _DEFAULTS = {
     "dnsPolicy": "ClusterFirst",
     "restartPolicy": "Always",
@@ -82,7 +82,7 @@ def _fields_of(node: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _is_replica_count(name: str) -> bool:
-    """Some kinds keep it beside the fields of their Pods. Scaling is no change."""
+    """Returns whether the field is a replica count, which some kinds keep in the template. Scaling is not an edit."""
     return name.lower().endswith("replicas")
 
 

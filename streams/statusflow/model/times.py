@@ -1,4 +1,4 @@
-"""Times are seconds since the epoch inside, and RFC 3339 in UTC on the wire."""
+"""Converts times, which are seconds since the epoch inside statusflow and RFC 3339 in UTC in its messages."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -22,12 +22,12 @@ def _parse(text: str) -> float | None:
 
 
 parse_time = Memo(_parse, lambda text: len(text) <= _MAX_LENGTH, 4096).__getitem__
-"""The instant that a text names, or None. A time without a zone is UTC. The same few come again and again."""
+"""Returns the time in a text, or None. A time without a zone is UTC. It is cached, because texts often repeat."""
 
 
 @lru_cache(maxsize=1024)
 def format_time(seconds: float) -> str:
-    """RFC 3339, with milliseconds only if there are any."""
+    """Returns the time in RFC 3339, with milliseconds only if there are any."""
     carried, microseconds = divmod(round(seconds % 1 * 1e6), 1_000_000)
     minutes, second = divmod(int(seconds // 1) + carried, 60)
     fraction = f".{microseconds // 1000:03}" if microseconds >= 1000 else ""
@@ -36,15 +36,15 @@ def format_time(seconds: float) -> str:
 
 @lru_cache(maxsize=1024)
 def _format_minute(minutes: int) -> str:
-    """Most times differ only in their seconds, and `datetime` is slow to format."""
+    """Formats a time up to its minute. This is cached, because `datetime` is slow and most times share a minute."""
     return datetime.fromtimestamp(minutes * 60, UTC).isoformat(timespec="minutes").removesuffix("+00:00")
 
 
 def whole_seconds(formatted: str) -> str:
-    """One of our own times without its fraction, as people are shown it."""
+    """Removes the fraction from a result of `format_time`, for display."""
     return f"{formatted[:19]}Z"
 
 
 def sortable(formatted: str) -> str:
-    """One of our own times, as text that sorts by time: without the Z, a whole second comes before its fractions."""
+    """Makes a result of `format_time` sort by time. Without the Z, a whole second sorts before its fractions."""
     return formatted.rstrip("Z")

@@ -16,9 +16,10 @@ from statusflow.worker.routing import Routing
 def add_agents(
     app: hooks.App, routing: Routing, committer: Committer, expired: ExpiredRecords, metrics: WorkerMetrics
 ) -> None:
-    """Faust would acknowledge an event even when its agent fails, and restart the agent.
+    """Adds the agents "route" and "resolve" to the app.
 
-    So the committer keeps the positions instead, and a failure goes to the listener, which ends the process.
+    Faust would acknowledge an event even if its agent failed, and then restart the agent. So the committer keeps the
+    positions instead, and a failure goes to the listener, which ends the process.
     """
     flow, table, topics = app.flow, app.table, committer.layout.topics
 

@@ -1,6 +1,6 @@
 """Drops some of the objects of a shard that holds too many.
 
-Only the partition's owner knows which those are. It still touches no row here: its choice travels through the facts
+Only the partition's owner can choose those objects, but it changes no row here. It sends its choice through the facts
 topic as a tick, so that a successor repeats the same choice after a crash.
 """
 

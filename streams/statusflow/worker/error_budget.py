@@ -7,7 +7,7 @@ WINDOW_SECONDS = 600
 
 
 class ErrorBudget:
-    """Counts objects and not events: one odd object must not stop a worker, however often it changes."""
+    """Counts failing objects instead of events, so that one odd object cannot stop a worker by changing often."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -23,5 +23,5 @@ class ErrorBudget:
             raise StatusflowError(
                 f"statusflow itself failed on over {self._limit} objects within {WINDOW_SECONDS // 60} minutes, last "
                 f"on a {event.group_kind[1]}: {rejected.message}. It stops, so that the input stays in Kafka. Run the "
-                "release before, or pass --max-internal-errors 0 to give those events up"
+                "previous release, or pass --max-internal-errors 0 to skip those events"
             )

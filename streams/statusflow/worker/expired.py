@@ -18,7 +18,7 @@ class ExpiredRecords:
         self._jumps: list[tuple[TopicPartition, range]] = []
 
     def resume(self, positions: Mapping[TopicPartition, int]) -> None:
-        """Notes the offsets from which reading goes on. In a partition without one, removed records are not a loss."""
+        """Sets the offsets from which reading resumes. In a partition without one, removed records are not a loss."""
         self._next = dict(positions)
 
     def note(self, batches: Iterable[PartitionBatch]) -> None:
@@ -28,8 +28,8 @@ class ExpiredRecords:
                 self._jumps.append((batch.where, range(expected, first)))
             self._next[batch.where] = batch.end
 
-    async def tell(self) -> None:
-        """Reports the gaps below a log's beginning. Those above it come from transactions and compaction."""
+    async def report(self) -> None:
+        """Reports the gaps below a log's beginning. Gaps above it come from transactions and compaction."""
         jumps = list(self._jumps)
         beginnings = await self._offsets.beginnings({where for where, _ in jumps})
         del self._jumps[: len(jumps)]

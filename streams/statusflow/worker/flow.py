@@ -10,17 +10,16 @@ from statusflow.kafka.batches import PartitionBatch
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """All that one fetch brought for one agent."""
+    """The batches that one fetch brought for one agent."""
 
     batches: list[PartitionBatch]
     finished: asyncio.Event
 
 
 class FlowControl:
-    """Nothing more is fetched until the last fetch is finished with.
+    """Allows the next fetch only once the previous one has been handled.
 
-    So no batch can overtake one that Faust dropped, as it does in a rebalance, and a position never passes a record
-    that was not handled.
+    So no batch can overtake one that Faust dropped in a rebalance, and a position never passes an unhandled record.
     """
 
     def __init__(self) -> None:
@@ -40,7 +39,7 @@ class FlowControl:
         return work
 
     async def finish(self) -> None:
-        """Waits until all that was handed out is finished with."""
+        """Waits until all work that was handed out is finished."""
         while self._outstanding:
             work = self._outstanding[0]
             await work.finished.wait()
@@ -49,7 +48,7 @@ class FlowControl:
 
     @asynccontextmanager
     async def admit(self, work: Work, lock: asyncio.Lock) -> AsyncIterator[list[PartitionBatch]]:
-        """Gives the batches to handle. There are none if a rebalance has cancelled them."""
+        """Yields the batches to handle, under the lock. There are none if a rebalance has cancelled them."""
         async with lock:
             yield [] if work.finished.is_set() else work.batches
             work.finished.set()

@@ -1,7 +1,7 @@
-"""The records of the input topics, dated and cut down to facts.
+"""Decodes the records of the input topics, dates them, and cuts them down to facts.
 
-Records are decoded a few at a time and cut at once, before they wait for their turn in the merge. A few keep both the
-code of each step and their own objects in the processor's cache. One at a time, or all together, is slower.
+Records are decoded and cut in small groups, before they wait in the merge. A small group keeps both the code of each
+step and the records' objects in the processor's cache. That is faster than one record at a time or all at once.
 """
 
 from collections.abc import Sequence
@@ -35,7 +35,11 @@ class Item(msgspec.Struct, gc=False):
 
     @property
     def tells_time(self) -> bool:
-        """The API server's own bookmarks do not. In a recording that is fed later, they would pass for the present."""
+        """Returns whether the item moves its cluster's clock.
+
+        The API server's own bookmarks do not. They have no time, so in a recording that is fed later they would be
+        dated now.
+        """
         beat = self.heartbeat
         return bool(beat.time or beat.watching_since) if beat else self.cluster is not None
 
@@ -46,7 +50,7 @@ class Input(msgspec.Struct, gc=False):
     record: ConsumerRecord
     items: list[Item]
     cluster: str
-    """That of its first item."""
+    """The cluster of its first item that has a time."""
     received: float
     time: float
     """The latest of its items' times. It is 0 if the record is about no cluster."""
@@ -90,7 +94,7 @@ class InputReader:
 
 
 def _decoded(record: ConsumerRecord) -> tuple[str | None, list[Decoded]]:
-    """The cluster that a header names, and what the record holds."""
+    """Returns the cluster that a header names, and the record's decoded items."""
     if record.value is None:
         return None, [Skipped("tombstone")]
     if not record.headers:

@@ -1,4 +1,4 @@
-"""The worker's part in its group: giving partitions up, taking them over, and committing how far it has come."""
+"""Handles the worker's membership in its group: giving up partitions, taking them over, and committing offsets."""
 
 import asyncio
 import logging
@@ -92,7 +92,8 @@ class Membership:
                 return False
             try:
                 async with asyncio.timeout(_COMMIT_SECONDS):
-                    # A position in a log that was replaced would skip the new one's first records, for good.
+                    # A position from a topic that was since recreated would permanently skip the new topic's first
+                    # records.
                     await self._watch.check(positions)
                     await self._app.commit_positions(positions, notes)
             except (errors.GroupAuthorizationFailedError, errors.TopicAuthorizationFailedError):

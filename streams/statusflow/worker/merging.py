@@ -1,8 +1,9 @@
 """Puts the records of all input partitions back into the order in which they happened.
 
-Kafka hands a backlog over a megabyte of each partition at a time. A sender that keys by object spreads a cluster over
-all partitions, so read as it comes, a Pod could recover before its StatefulSet had lost it. Therefore a record is held
-back until no partition can still bring an earlier one. A cluster's records in one partition always keep their order.
+Kafka delivers a backlog one megabyte of each partition at a time. A sender that keys by object spreads a cluster over
+all partitions. If records were handled as they arrive, a Pod could recover before its StatefulSet had lost it. So a
+record is held back until no partition can still deliver an earlier one. A cluster's records in one partition always
+keep their order.
 """
 
 import math
@@ -20,7 +21,7 @@ from statusflow.worker.inputs import Input
 HELD_BYTES = 2**20
 """A partition that holds this much is not fetched until the others have caught up with it."""
 ANSWER_SECONDS = 2
-"""When a broker says that a partition has no more, that holds for this long beyond the pause between fetches."""
+"""How long a partition counts as drained after its broker said so, in addition to the pause between fetches."""
 SILENT_SECONDS = 15
 """A partition that has not answered for this much longer is reported."""
 LATE_SECONDS = 5
@@ -31,7 +32,7 @@ FLUSH_SECONDS = 1
 
 class _Held(msgspec.Struct, gc=False):
     place: float
-    """The time by which it is sorted: its own, or that of an earlier record of its cluster and partition."""
+    """The time by which it is sorted. That is the latest time so far in its cluster and partition."""
     cluster: str
     found: Input
 
@@ -49,14 +50,14 @@ class _Queue:
     clusters: set[str] = field(default_factory=set)
     """The clusters of its latest records."""
     complete_until: float = 0
-    """All that the partition received before this time has been taken."""
+    """Everything that the partition received before this time has been taken."""
 
     @property
     def is_full(self) -> bool:
         return sum(one.found.record.serialized_value_size for one in self.held) >= HELD_BYTES
 
     def latest(self) -> dict[str, float]:
-        """Gives the `place` of each cluster's last held record."""
+        """Returns the `place` of each cluster's last held record."""
         return {one.cluster: one.place for one in self.held}
 
     def add(self, inputs: list[Input]) -> None:
@@ -84,14 +85,14 @@ class InputMerge:
         self._waiting_since: float | None = None
 
     def add(self, batch: PartitionBatch, inputs: list[Input], now: float) -> None:
-        """`inputs` are the batch's records."""
+        """Queues a batch. `inputs` are its decoded records."""
         queue = self._queues[batch.where]
         queue.end, queue.drained_at = batch.end, batch.drained_at
         queue.answered_at = now if inputs else batch.drained_at or queue.answered_at
         queue.add(inputs)
 
     def take(self, now: float) -> list[Input]:
-        """Takes, in order, every record that no record still to come can precede."""
+        """Removes and returns, in order, the records that no future record can precede."""
         until = self._horizons(now)
         taken = [one for queue in self._queues.values() for one in queue.take(until)]
         self._waiting_since = (self._waiting_since or now) if any(q.held for q in self._queues.values()) else None
@@ -99,7 +100,7 @@ class InputMerge:
 
     @property
     def positions(self) -> dict[TopicPartition, int]:
-        """Everything below these offsets has been taken."""
+        """Returns the offsets below which every record has been taken."""
         return {
             where: queue.held[0].found.record.offset if queue.held else queue.end
             for where, queue in self._queues.items()
@@ -108,27 +109,27 @@ class InputMerge:
 
     @property
     def complete_until(self) -> float:
-        """Gives the time before which all received input has been taken. It is 0 until every partition has answered."""
+        """Returns the time before which all received input has been taken. It is 0 until every partition answers."""
         return min((queue.complete_until for queue in self._queues.values()), default=0)
 
     @property
     def full(self) -> set[TopicPartition]:
-        """Gives the partitions that hold too much to be fetched.
+        """Returns the partitions that hold too much to be fetched.
 
-        It never gives all of them, because only a fetch leads to the next `take`.
+        It never returns all partitions, because only a fetch leads to the next `take`.
         """
         full = {where for where, queue in self._queues.items() if queue.is_full}
         return full if len(full) < len(self._queues) else set()
 
     def silent(self, now: float) -> list[TopicPartition]:
-        """The partitions whose brokers have long not answered, while records are waiting for them."""
+        """Returns the partitions that records are waiting for, but whose brokers have not answered for a long time."""
         since = now - self._believed_for - SILENT_SECONDS
         if (self._waiting_since or now) > since:
             return []
         return [where for where, queue in self._queues.items() if not queue.held and queue.answered_at < since]
 
     def _horizons(self, now: float) -> dict[str, float]:
-        """For each cluster that has held records, the time up to which all of its records are here.
+        """Returns for each cluster with held records the time up to which all of its records have arrived.
 
         A cluster whose records are keyed by its name waits only for partitions that are known to hold it too. So it
         is not held up by another cluster's backlog.
@@ -155,8 +156,8 @@ class InputMerge:
 def _wait_for_arrivals(queue: _Queue, clusters: set[str], held: list[_Held], until: dict[str, float]) -> None:
     """Lowers `until` for the clusters of which this partition holds nothing yet.
 
-    Another cluster's times say nothing of a late one. But a sender writes in order, so all that came before a record
-    had reached Kafka by about the time that this record did.
+    The event times of other clusters say nothing about a cluster that is late, so receive times are compared instead. A
+    sender writes in order, so all earlier events had reached Kafka by about the time that a record did.
     """
     if not clusters:
         return

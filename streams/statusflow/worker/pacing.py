@@ -1,10 +1,12 @@
 """Decides when the worker fetches, and from which partitions.
 
-A turn costs several requests to Kafka however little it carries. So a worker that has caught up takes input once in an
-interval. It never waits when it is behind, when it was idle, or for the facts that it has just routed to itself.
+A turn costs several requests to Kafka, however little it carries. So a worker that has caught up fetches input only
+once per interval. It does not wait when it is behind, when it was idle, or for the facts that it has just routed to
+itself.
 
 While the input has a backlog, the worker leaves its facts in Kafka for a moment, and then applies many at once. A row
-that several of them change is written only once, and the facts take a tenth of the memory that their events would.
+that several facts change is then written only once. Facts take a tenth of the memory of their events, so the larger
+batch is cheap.
 """
 
 from collections.abc import Sequence
@@ -38,14 +40,14 @@ class Pacer:
         self._facts_read_at = 0.0
         self._positions: dict[TopicPartition, int] = {}
         self._routed: dict[TopicPartition, int] = {}
-        """Where the facts that this worker wrote end."""
+        """The end offset of the facts that this worker wrote to each partition."""
 
     def note_delivery(self, where: TopicPartition, offset: int, count: int) -> None:
         if where.topic == self._facts_topic:
             self._routed[where] = offset + count
 
     def plan(self, assigned: set[TopicPartition], now: float) -> FetchPlan:
-        # Only where they are known to be, since a broker holds a fetch that finds nothing.
+        # Only the partitions that are known to have new facts are fetched, because a broker delays an empty fetch.
         unread = {where for where in assigned if self._routed.get(where, 0) > self._positions.get(where, 0)}
         self._is_following_up = bool(unread) and not self._behind
         if self._behind:

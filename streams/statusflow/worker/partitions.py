@@ -1,4 +1,4 @@
-"""The partitions of the table that this worker owns: what its Faust table stores."""
+"""Holds the partitions of the table that this worker owns. They are the store of its Faust table."""
 
 import asyncio
 import gc
@@ -40,7 +40,7 @@ class OwnedPartition:
             if count % 1000 == 0:
                 await asyncio.sleep(0)  # probes must be answered meanwhile
             if count % 20_000 == 0:
-                garbage.give_back()  # or a large partition is held twice, encoded and decoded
+                garbage.give_back()  # otherwise a large partition is held twice, encoded and decoded
         self.rows.finish_loading()
         garbage.give_back()
 
@@ -53,7 +53,7 @@ class OwnedPartition:
             self.counts.replace(None, row.record)
 
     def count(self, effects: Effects) -> None:
-        """Rows that are removed were Deleted, and so are not counted."""
+        """Updates the counts of roots. Removed rows need no update, because Deleted roots are not counted."""
         for status, before in effects.statuses.items():
             self.counts.replace(before, status.record)
 
@@ -68,14 +68,17 @@ def _drop_rows(partitions: list[OwnedPartition]) -> None:
 
 
 class OwnedPartitions(Mapping[str, Row]):
-    """As a mapping, it holds the rows of them all."""
+    """All owned partitions. As a mapping, it holds all of their rows."""
 
     def __init__(self, evaluator: Evaluator, labeller: Labeller) -> None:
         self.by_number: dict[int, OwnedPartition] = {}
         self._evaluator, self._labeller = evaluator, labeller
 
     def assign(self, numbers: Iterable[int], *, keep: bool) -> None:
-        """Sets the partitions. `keep` keeps the rows of those that stay, and is safe only if nobody else owned them."""
+        """Sets the owned partitions.
+
+        `keep` keeps their rows, which is safe only if nobody else owned them in between.
+        """
         before, kept = self.by_number, self.by_number if keep else {}
         self.by_number = {n: kept.get(n) or OwnedPartition(self._evaluator, self._labeller) for n in sorted(numbers)}
         _drop_rows([owned for number, owned in before.items() if self.by_number.get(number) is not owned])

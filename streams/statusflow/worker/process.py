@@ -1,4 +1,4 @@
-"""One worker, from start to exit."""
+"""Starts one worker, runs its periodic jobs, and shuts it down."""
 
 import asyncio
 import logging
@@ -106,7 +106,7 @@ class Worker:
 
         self._once(app.start)
         self._once(watch.keep_looking)
-        self._every(1, expired.tell)
+        self._every(1, expired.report)
         self._every(0.5, self._check_app)
         self._every(1, self._commit)
         self._every(2, self._watchdog.look)
@@ -125,13 +125,13 @@ class Worker:
         await asyncio.wait([failure, stopping], return_when=asyncio.FIRST_COMPLETED)
         self._app.stop_fetching()
         if not failure.done():
-            log.info("Stopping: finishing the batch in hand")
+            log.info("Stopping: finishing the current batch")
             draining: asyncio.Future[Any] = asyncio.ensure_future(self._membership.revoked())
             await asyncio.wait([failure, draining], timeout=_DRAIN_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-        error = failure.result() if failure.done() else None  # what breaks as the consumer closes is none
+        error = failure.result() if failure.done() else None  # later errors come from closing the consumer
         for task in self._tasks:
             task.cancel()
-        # Whatever comes of it: without a goodbye the group only takes longer to notice.
+        # Errors are ignored. If leaving fails, the group only takes longer to notice that the worker is gone.
         await asyncio.wait([asyncio.gather(self._app.leave_group(), return_exceptions=True)], timeout=5)
         if isinstance(error, TopicChanged) and error.is_new and error.topic == self._generation.names.facts:
             raise facts_lost(self._generation.names)
@@ -193,7 +193,7 @@ async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowErro
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     try:
         worker = Worker(settings, rules)
-        # A conversion may wait for long, and can be broken off at any point.
+        # A conversion may wait for a long time, and can safely be interrupted at any point.
         starting: asyncio.Future[Any] = asyncio.ensure_future(worker.start())
         await asyncio.wait([starting, asyncio.ensure_future(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
         if starting.done():
@@ -202,7 +202,7 @@ async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowErro
         code = 0
     except TopicChanged as change:
         if not stop.is_set():
-            restart(change)  # as after a crash, for which all is made
+            restart(change)  # this is the same as a crash, which the worker is designed to survive
         code = 0
     except StatusflowError as error:
         code = fail(error)
@@ -218,7 +218,7 @@ async def _main(settings: Settings, rules: Rules, fail: Callable[[StatusflowErro
 
 
 def run_worker(settings: Settings, rules: Rules, fail: Callable[[StatusflowError], int]) -> NoReturn:
-    """`fail` reports an error and gives the exit code."""
+    """Runs a worker until the process exits. `fail` reports an error and returns the exit code."""
     garbage.spare_the_table()
-    fetching.mend()
+    fetching.install()
     asyncio.run(_main(settings, rules, fail))

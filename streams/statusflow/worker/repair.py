@@ -41,7 +41,7 @@ class _Audit:
     owned: dict[int, OwnedPartition]
     positions: dict[TopicPartition, int]
     rows: dict[PartitionKey, tuple[int, bool]] = field(default_factory=dict)
-    """The offset, and whether it is a row rather than a tombstone."""
+    """The offset of each key's last write, and whether that was a row rather than a tombstone."""
     records: dict[PartitionKey, wire.Recency | None] = field(default_factory=dict)
     """The recency of each key's last write, or None for a tombstone."""
     own_writes: defaultdict[TopicPartition, deque[range]] = field(default_factory=lambda: defaultdict(deque))
@@ -65,7 +65,10 @@ class Repair:
         self._audit = _Audit({}, {})
 
     def note_delivery(self, where: TopicPartition, offset: int, count: int) -> None:
-        """A batch that lands right after the last one proves that nobody else wrote in between: no need to read it."""
+        """Notes our own write.
+
+        If it landed right after the previous one, nobody wrote in between, so it is not read.
+        """
         audit, owned = self._audit, self._table.owned.get(where.partition)
         if owned and where.topic == self._topics.changelog and offset == owned.restored:
             owned.restored += count
@@ -88,7 +91,8 @@ class Repair:
         if not (rows or records):
             return
 
-        # Our own newer writes may have landed since the reading. They are delivered by now, so a second one shows them.
+        # Our own newer writes may have landed since the first read. They are delivered by now, so a second read shows
+        # them.
         await self._read(audit, skip_own=False)
         # A worker that is itself the stale one must not "repair" its successor's work. The group refuses its commit.
         if not await self._membership.commit(even_if_unchanged=True):
@@ -108,7 +112,7 @@ class Repair:
         count = (await self._offsets.partition_counts(topics.current)).get(topics.current, 0)
         audit = _Audit(owned, positions | {TopicPartition(topics.current, number): 0 for number in range(count)})
         for number, found in owned.items():
-            # Whatever came last there, it was older than the newest.
+            # Recovery found that the last write of each of these keys is older than the newest.
             audit.rows.update(((number, key), (offset - 1, True)) for key, offset in found.recovery.overwritten.items())
         return audit
 
@@ -140,7 +144,7 @@ class Repair:
         return owner.rows.statuses.get(root) if root and owner else None
 
     def _expect_records(self, audit: _Audit) -> None:
-        """Once `current` has been read from its beginning, a key that was not met is missing there."""
+        """Marks the records that the first full read of `current` did not find as missing."""
         if not audit.knows_current:
             audit.knows_current = True
             for status in (status for owned in audit.owned.values() for status in owned.rows.statuses.values()):
@@ -149,7 +153,10 @@ class Repair:
                     audit.records.setdefault(place, None)
 
     def _stale_rows(self, audit: _Audit) -> dict[PartitionKey, tuple[int, bool]]:
-        """A write that is ahead of us is left alone: it is what we will write ourselves."""
+        """Returns the rows whose last write is stale.
+
+        A write that is ahead of us is fine, as we will write the same.
+        """
 
         def is_stale(number: int, key: str, offset: int, is_row: bool) -> bool:
             if row := audit.owned[number].rows.get(key):
@@ -167,7 +174,7 @@ class Repair:
                 if seen is not None:
                     stale[partition, key] = seen
             elif partition != self._layout.current_partition(status.address):
-                # Topics of release 0.1 that were grown by hand leave these. A tombstone now would hide the root.
+                # These are left if partitions were added to a topic of release 0.1. A tombstone would hide the root.
                 if seen is not None:
                     strays[partition, key] = seen
             elif seen is None or seen < wire.recency(status.record):

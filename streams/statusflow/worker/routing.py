@@ -1,7 +1,7 @@
-"""The route agent's work: put the input in order, cut it into facts, and tell the table how far time has come.
+"""The route agent's work: it orders the input, cuts it into facts, and tells the table how far time has come.
 
-One worker of the group is assigned all the input, so the facts of each partition of the table are in one order. After
-a crash it repeats itself, and the table drops the repeats.
+One worker of the group is assigned all the input, so the facts of each partition of the table have a single order.
+After a crash the router repeats some facts, and the table drops the repeats.
 """
 
 import asyncio
@@ -71,7 +71,7 @@ class Routing:
         metrics: WorkerMetrics,
         on_heard: Callable[[Iterable[Heartbeat]], None],
     ) -> None:
-        """`partitions` are those of all the input topics."""
+        """`partitions` are all partitions of all input topics."""
         self._on_heard = on_heard
         error_budget = ErrorBudget(settings.max_internal_errors)
         self._reader = InputReader(Intake(settings.policy(), rules), rules.registry, error_budget)
@@ -81,7 +81,7 @@ class Routing:
         self._metrics = metrics
         self._origins = {where: origin_of(*where) for where in partitions}
         self._clocks_partition = TopicPartition(committer.layout.topics.events, 0)
-        """The clocks are committed as the note beside this partition's offset."""
+        """The clocks are committed as the metadata of this partition's offset."""
         self.resume((), {})
 
     def resume(self, assigned: Collection[TopicPartition], notes: Mapping[TopicPartition, str]) -> None:
@@ -94,11 +94,11 @@ class Routing:
         self._ticked_at = time.monotonic()
 
     def saturated(self) -> set[TopicPartition]:
-        """The partitions that are not to be fetched for now."""
+        """Returns the partitions that must not be fetched for now."""
         return self._merge.full
 
     def silent(self) -> list[TopicPartition]:
-        """The partitions that hold up other input, because their broker has long not answered."""
+        """Returns the partitions that hold up other input, because their broker has not answered for a long time."""
         return self._merge.silent(wall_clock.now())
 
     async def handle(self, batches: list[PartitionBatch]) -> None:
@@ -149,7 +149,7 @@ class Routing:
             progress.turn.dead_letters += (_dead_letter(found, one) for one in abridged(rejections))
 
     def _hear(self, cluster: str, item: Item, received: float, progress: _Progress) -> Reading | None:
-        """Notes that the cluster has been heard from, and gives the time that it has reached."""
+        """Notes that the cluster has been heard from, and returns the time that it has reached."""
         if beat := item.heartbeat:
             progress.beats.append(replace(beat, cluster=cluster, time=item.time))
             return self._clocks.hear(cluster, beat, item.time, received) if item.tells_time else None
@@ -160,7 +160,7 @@ class Routing:
         return self._clocks.hear(cluster, None, item.time, received)
 
     def _tick(self) -> Tick | None:
-        """Facts fire the timers of the partition that they reach. A tick fires those of the quiet ones."""
+        """Returns a tick if one is due. Facts fire the timers of their own partition, and ticks those of quiet ones."""
         until = self._merge.complete_until
         if not (until and self._has_all_input) or time.monotonic() - self._ticked_at < self._settings.tick_interval:
             return None

@@ -42,7 +42,7 @@ class Watchdog:
         if silent := self._membership.silent():
             return f"input is waiting for {silent[0].topic}[{silent[0].partition}], whose broker does not answer"
         if now - self._moved > 4 * NOT_READY_AFTER:
-            return "there is work, but none gets done"
+            return "there is work, but no progress is being made"
         return None
 
     def lag(self) -> Counter[str]:

@@ -25,9 +25,9 @@ class Service(msgspec.Struct):
 @dataclass(frozen=True)
 class Region:
     uid: str
-    """No other installation or region has the same, whatever its address."""
+    """An id that is unique to this installation and region, whatever its address."""
     urls: dict[str, list[str]]
-    """By the service's type."""
+    """The URLs of each service, by its type."""
 
 
 def find_region(catalog: list[Service], account: Account) -> Region:
@@ -46,7 +46,7 @@ def _service(catalog: list[Service], type: str) -> Service:
 
 
 def _only_region(service: Service) -> str:
-    """climc would pick any, and each login might then read another region."""
+    """Returns the only region, and refuses several. climc would pick any, so each login could read another region."""
     first, *others = sorted({endpoint.region_id for endpoint in service.endpoints})
     if others:
         text = f"Cloudpods has the regions {', '.join([first, *others])}. Choose one with OS_REGION_NAME"
@@ -55,7 +55,7 @@ def _only_region(service: Service) -> str:
 
 
 def _urls(service: Service, region: str, account: Account) -> list[str]:
-    """Unlike climc, it never takes an endpoint of the interface `slave`, which may lag behind."""
+    """Returns the service's URLs. Unlike climc, it never uses the interface `slave`, which may lag behind."""
     for place in (f"{region}-{account.zone}", region):
         endpoints = (one for one in service.endpoints if (one.region_id, one.interface) == (place, account.interface))
         if urls := [one.url.rstrip("/") for one in endpoints if is_http_address(one.url)]:

@@ -1,7 +1,7 @@
-"""The order in which the changes that one reading found are sent.
+"""Orders the changes that one poll has found.
 
-The engine judges an llm after each event. Between two events it sees some rows as they are and others as they were, and
-that mixture must not look like a failure. For example, a server that runs again beside its old, exited container would.
+The engine judges an llm after each event, so between two events it sees a mix of new and old rows. That mix must not
+look like a failure, as a running server beside its old, exited container would.
 """
 
 from collections.abc import Iterable

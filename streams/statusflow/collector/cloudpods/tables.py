@@ -1,4 +1,4 @@
-"""Lists a table whole, and asks whether a row that its list lacks is really gone."""
+"""Lists a whole table, and checks whether a row that is missing from the list is really gone."""
 
 import json
 from collections.abc import Mapping
@@ -96,7 +96,7 @@ async def is_deleted(api: CloudpodsApi, table: Table, id: str) -> bool:
 
 
 def _member(body: bytes, name: str) -> msgspec.Raw:
-    """The member is required: a proxy's `{}` must not pass for an empty list."""
+    """Returns a required member of the reply, so that a proxy's `{}` is not mistaken for an empty list."""
     if (member := parse(body, dict[str, msgspec.Raw]).get(name)) is None:
         raise RequestFailure(Reason.MALFORMED, f"the reply has no `{name}`, so it is not Cloudpods'")
     return member

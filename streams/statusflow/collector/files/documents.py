@@ -148,7 +148,7 @@ class _Yaml:
         self._pending: _Pending | None = None
 
     def gives_way_to(self, line: bytes) -> bool:
-        """A warning such as `error: ...` ahead of JSON looks like YAML at first."""
+        """Returns whether JSON starts here. A warning such as `error: ...` before JSON looks like YAML at first."""
         return self._pending is not None and (line.startswith(b'{"') or line.rstrip() == b"{")
 
     def take(self, number: int, line: bytes) -> Iterator[NumberedDocument]:

@@ -1,7 +1,7 @@
-"""Reads which objects some manifests declare, from what `kubectl apply -f` would take.
+"""Reads which objects a set of manifests declares. It accepts what `kubectl apply -f` accepts.
 
-A manifest may hold Secrets. So nothing but an object's kind, name, namespace and labels is taken from it, and no error
-quotes its text.
+A manifest may hold Secrets. So only an object's kind, name, namespace and labels are read, and no error quotes its
+text.
 """
 
 from collections.abc import Iterator, Sequence
@@ -70,7 +70,7 @@ def _files(path: str, recursive: bool) -> list[str]:
 
 
 def _in_folder(folder: Path, recursive: bool) -> Iterator[str]:
-    """`Path.rglob` would silently leave out a folder that cannot be read."""
+    """Yields the manifests in a folder. `Path.rglob` is not used, because it silently skips unreadable folders."""
     try:
         entries = sorted(folder.iterdir())
     except OSError as error:

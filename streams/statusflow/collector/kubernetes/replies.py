@@ -1,4 +1,4 @@
-"""What an API server's replies hold: list pages, watch lines and refusals."""
+"""Parses an API server's replies: list pages, watch lines and errors."""
 
 import re
 from typing import TypeVar
@@ -29,7 +29,7 @@ class _WithMetadata(msgspec.Struct, gc=False):
 
 
 class Page(msgspec.Struct, gc=False):
-    """Both fields are required: a proxy's `{}` must not pass for a list from which everything is missing."""
+    """One page of a list. Both fields are required, so that a proxy's `{}` is not mistaken for an empty list."""
 
     metadata: ReplyMetadata
     items: list[msgspec.Raw] | None
@@ -79,7 +79,7 @@ def _shallow(body: bytes) -> bytes:
 
 
 def only_metadata(item: msgspec.Raw, *, annotations: bool) -> msgspec.Raw:
-    """Drops all else, including the kind PartialObjectMetadata. A server may also have sent the whole object."""
+    """Returns only the item's metadata. It drops the kind PartialObjectMetadata, or the rest of a whole object."""
     metadata = parse(item, _WithMetadata).metadata
     if not annotations:
         metadata.pop("annotations", None)

@@ -1,4 +1,4 @@
-"""Shows one root to the diagnosis, and keeps what the rules remember in its status row."""
+"""Runs the diagnosis rules for one root, and stores their states in its status row."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -27,7 +27,7 @@ from statusflow.model.health import QUIET, Health
 
 
 class Assessor(msgspec.Struct, gc=False):
-    """For one root, and one fact or tick."""
+    """Holds what the rules need to judge one root for one fact or tick."""
 
     policy: Policy
     kind: Kind
@@ -39,9 +39,9 @@ class Assessor(msgspec.Struct, gc=False):
     trigger: Trigger
 
     def keeps_opinions(self, last: LastRun) -> bool:
-        """Runs the rules whose inputs have changed since a settled run, and tells whether every opinion is the same.
+        """Runs the rules whose inputs changed since a settled run, and returns whether every opinion is the same.
 
-        The record then stays as it is, and only what the rules remember may be new. Otherwise nothing is changed.
+        If so, the record stays as it is, and only the rules' states are updated. If not, nothing is changed.
         """
         status, children = self.status, self.children
         planned, proven = self._plan(last.verdict), max(status.first_seen, status.reviewed_at)
@@ -56,6 +56,7 @@ class Assessor(msgspec.Struct, gc=False):
         return True
 
     def assess(self, verdict: Verdict, resolving: Context[Any], replaced: Sequence[PodChange]) -> Assessment:
+        """Runs the rules, and merges their opinions with the resolver's verdict."""
         status, children, last = self.status, self.children, self._last_run()
         if not children.last_run and (replaced or any(old for _, old, _ in self.moves)):
             children.touch_everything()  # the index was built after those children had changed or left
@@ -80,7 +81,7 @@ class Assessor(msgspec.Struct, gc=False):
         return found
 
     def _last_run(self) -> LastRun | None:
-        """None if the root or the time has changed since."""
+        """Returns the last run, unless the root or the rules' states have changed since, or a timer has fired."""
         last: LastRun | None = self.children.last_run
         is_current = last and last.root is self.root and last.states is self.status.rule_states
         return last if is_current and not self.trigger.ticked else None

@@ -26,10 +26,11 @@ _NO_ERROR = LogSummary()
 
 
 def published(finding: Finding, graph: Graph) -> Cause:
+    """Converts a finding into the cause that a record shows."""
     origin, error = finding.origin, finding.error or _NO_ERROR
     row = graph.get(origin.address, origin.uid)
     is_gone = bool(origin.address) and (not row or row.fact.version.deleted or graph.is_replaced(row))
-    # A Pod that is being deleted takes its log along before anyone can read it.
+    # The log of a terminating Pod disappears before anyone can read it, so the Pod counts as gone already.
     is_gone = is_gone or bool(
         finding.log and row and any(getattr(link.facts, "leaving", False) for link in row.fact.links)
     )
@@ -55,14 +56,14 @@ def published(finding: Finding, graph: Graph) -> Cause:
 
 
 def listed(found: Assessment, own: tuple[Cause, ...], kind: Kind, graph: Graph) -> tuple[tuple[Cause, ...], int]:
-    """The causes to list, and how many there are in all."""
+    """Returns the causes that the record lists, and the total number of causes."""
     below = tuple(published(finding, graph) for finding in found.causes)
     own = tuple(cause if cause.code else msgspec.structs.replace(cause, code=reason_of(cause).code) for cause in own)
     return (below + own if kind.own_causes_last else own + below)[:MAX_CAUSES], found.causes_total + len(own)
 
 
 def unlisted(found: Assessment, listed: Sequence[Cause], children: ChildIndex) -> Unlisted | None:
-    """The record's `unlisted_causes`. Past its limits, a cause that few Pods have is the last to be left out."""
+    """Returns the record's `unlisted_causes`. If they exceed the limits, the rarest causes are dropped last."""
     spans = sorted((children.blamed(span, MAX_UNLISTED + MAX_CAUSES) for span in found.blamed), key=len)
     known = [(one.code, one.origin.name, one.origin.node) for one in found.all_findings if one.origin.kind == POD[1]]
     named = {cause.name for cause in listed if cause.kind == POD[1]}

@@ -34,7 +34,10 @@ _fields_of = operator.attrgetter(*RecordFields._fields)
 
 
 def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: Policy) -> Transition | None:
-    """Brings the record up to `evaluation`, and announces what is worth an event."""
+    """Updates the root's record, and adds an event to its outbox for each change that is announced.
+
+    Returns a transition if one of those events is `status.changed`.
+    """
     old, initial = status.record, _is_inventory(status, evaluation, trigger)
     stuck = follow_wait(status, evaluation, trigger, policy, initial)
     flapping = follow_flapping(status, evaluation.verdict, trigger, policy, initial)
@@ -111,7 +114,10 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
 
 
 def _accounted(record: Record) -> tuple[object, ...]:
-    """What the history is asked by. `current` would not do for it: a turn writes only a root's last record."""
+    """Returns the fields that history queries depend on. A change in them is sent as a revision.
+
+    The history cannot get them from the `current` topic, because a turn writes only a root's last record there.
+    """
     first = record.causes[0] if record.causes else None
     why = (family_of(first.reason), first.node, fault_of(first)) if first else record.reason
     origin, crash = record.episode and record.episode.origin, record.recent_crash and record.recent_crash.reason
@@ -119,7 +125,7 @@ def _accounted(record: Record) -> tuple[object, ...]:
 
 
 def _news(evaluation: Evaluation, old: Record | None) -> list[tuple[str, dict[str, Any]]]:
-    """The events that come before the change which they may explain. Each was seen to happen, so none is inventory."""
+    """Returns the events that precede a status change because they may explain it. They are never `initial`."""
     events: list[tuple[str, dict[str, Any]]] = []
     if old and (edit := evaluation.fields.last_change) and edit != old.last_change:
         events.append((event_types.SPEC_CHANGED, {"changes": edit.changes, "initial": False}))
@@ -129,9 +135,9 @@ def _news(evaluation: Evaluation, old: Record | None) -> list[tuple[str, dict[st
 
 
 def _wait_for_status_to_settle(status: StatusRow, evaluation: Evaluation, trigger: Trigger) -> None:
-    """While a job's Pods are created, its status goes back and forth with each of them. Nobody would act on that.
+    """Keeps the old status for a few seconds if the root returns to a status that it has only just left.
 
-    So a root that returns to a status which it has only just left keeps its words for a few seconds.
+    While a job's Pods are being created, its status goes back and forth with each Pod. Nobody would act on that.
     """
     old, verdict = status.record, evaluation.verdict
     if not old or trigger.ticked or old.status == verdict.status:
@@ -149,7 +155,7 @@ def _health_since(old: Record | None, evaluation: Evaluation, trigger: Trigger, 
     if old and old.health is evaluation.verdict.health:
         if old.health_since:
             return old.health_since
-        # Release 0.1 did not keep it.
+        # A record from release 0.1 has no `health_since`.
         stay = list(takewhile(lambda entry: entry.health is old.health, reversed(old.history)))
         return stay[-1].time if stay else old.since
     was_unseen = initial or not old
@@ -157,14 +163,17 @@ def _health_since(old: Record | None, evaluation: Evaluation, trigger: Trigger, 
 
 
 def _stuck_since(status: StatusRow, evaluation: Evaluation, health_since: str) -> str:
-    """A job is Progressing all its life, and may have begun to wait only much later."""
+    """Returns when a stuck root's problem began. A job is always Progressing, so its wait may start much later."""
     if evaluation.verdict.health in UNWELL or status.waiting_is_initial or status.waiting_since is None:
         return health_since
     return format_time(status.waiting_since)
 
 
 def cut_down(resource: Resource, verdict: Verdict) -> tuple[Resource, Verdict] | None:
-    """None if they fit as they are. A status row holds the record, and a copy of it in each event."""
+    """Returns a smaller resource and verdict, or None if they already fit.
+
+    The limit is needed because a status row holds the record, and another copy of it in each event of its outbox.
+    """
     if len(wire.encode_json((resource, verdict))) <= MAX_RECORD_BYTES:
         return None
     causes = tuple(map(brief, verdict.causes))
@@ -183,6 +192,7 @@ def verdict_of(record: Record) -> Verdict:
 
 
 def _says(record: Record, evaluation: Evaluation, truncated: bool) -> bool:
+    """Returns whether the record already holds everything that the evaluation found."""
     if record.status != evaluation.verdict.status or _fields_of(record) != evaluation.fields:
         return False
     same_verdict = verdict_of(record) == evaluation.verdict
@@ -190,7 +200,10 @@ def _says(record: Record, evaluation: Evaluation, truncated: bool) -> bool:
 
 
 def _is_inventory(status: StatusRow, evaluation: Evaluation, trigger: Trigger) -> bool:
-    """Whether it was already so at first sight. The rest of a first list arrives within a minute."""
+    """Returns whether this state already existed when the root was first seen.
+
+    Children that arrive in the first minute count too, because the rest of a first list may take that long.
+    """
     if not status.inventory or not status.record:
         return status.inventory
     if trigger.ticked and trigger.evidence is not None:
@@ -206,16 +219,19 @@ def _is_initial(status: StatusRow, time: float) -> bool:
 
 
 def explanation(state: Record | Verdict | wire.Snapshot) -> object:
-    """A change of this is announced, like one of the status or the health.
+    """Returns the part of a state whose change is announced, besides the status and the health.
 
-    While there are causes they stand in for the reason, which follows the kubelet's cycle in some kinds.
+    If there are causes, they are used instead of the reason. In some kinds the reason changes with every restart.
     """
     families = {family_of(cause.reason) for cause in state.causes if cause.code != OWN_STATUS.code}
     return families or (state.health in UNHEALTHY and state.reason)
 
 
 def _is_newly_explained(old: Record, verdict: Verdict) -> bool:
-    """A log is read a moment after the crash. What it shows is announced, but not again for each crash of a loop."""
+    """Returns whether the first cause has a log signature that was not announced yet.
+
+    A log is read a moment after the crash. What it shows is announced once, and not again for each crash of a loop.
+    """
     signature = verdict.causes[0].signature if verdict.causes else None
     told = takewhile(lambda entry: entry.health is old.health, reversed(old.history))
     return bool(signature) and not any(entry.cause and entry.cause.signature == signature for entry in told)
@@ -231,7 +247,10 @@ def _change_fields(status: StatusRow, verdict: Verdict, time: float) -> dict[str
 
 
 def _move(status: StatusRow, transition: Transition, time: float) -> None:
-    """Notes a new status or health, and measures what it ends. What began as inventory has no known start."""
+    """Records a new status or health, and measures the durations that end with it.
+
+    A state that already existed when the root was first seen has no known start, so it is not measured.
+    """
     health = transition.record.health
     if transition.previous and not _is_initial(status, status.since):
         transition.seconds_in_previous = time - status.since

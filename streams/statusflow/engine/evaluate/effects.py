@@ -1,4 +1,4 @@
-"""What facts and ticks do to a partition, gathered until it is written."""
+"""Collects the changes that facts and ticks make to a partition, until they are written."""
 
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ from statusflow.model.health import Health
 from statusflow.model.wire import Record
 
 MAX_OUTBOX_BYTES = 128 * 1024
-"""Past this, rows are written before the next fact, so that none outgrows a Kafka record."""
+"""Once an outbox is larger than this, the rows are written before the next fact, so each fits a Kafka record."""
 
 
 class Transition(msgspec.Struct, gc=False):
@@ -31,9 +31,9 @@ class Effects:
     """The rows that changed, each with the record that it had before. Their outboxes hold the events and actions."""
     objects: dict[ObjectRow, None] = field(default_factory=dict)
     facts: list[Fact] = field(default_factory=list)
-    """For other shards, which hold a copy of an object that has left them."""
+    """The facts that tell other shards to drop their copy of an object that has left them."""
     checkpoint: Checkpoint | None = None
     removed: list[ShardRow] = field(default_factory=list)
-    """Each has the offset of the tick that removed it."""
+    """The removed rows. Each has the offset of the tick that removed it."""
     transitions: list[Transition] = field(default_factory=list)
     is_full: bool = False

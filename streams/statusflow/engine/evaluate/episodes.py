@@ -1,4 +1,4 @@
-"""When a root's trouble began and ended, and which broken thing began it, as its record publishes them."""
+"""Maintains a record's `episode`: when the root's problem began and ended, and which broken object started it."""
 
 from msgspec import structs
 
@@ -14,14 +14,14 @@ _EVIDENCE_SECONDS = 60
 
 
 def following(last: Episode | None, evaluation: Evaluation, *, is_stuck: bool, since: str, now: str) -> Episode | None:
-    """`since` is when the present health or wait began."""
+    """Returns the root's episode after this evaluation. `since` is when the current health or wait began."""
     verdict = evaluation.verdict
-    # The cause may outlast its Pod, so it promises no log.
+    # The episode may outlast the Pod, so its cause does not point to a log.
     first = structs.replace(brief(verdict.causes[0]), log=None) if verdict.causes else None
     is_trouble = is_stuck or (verdict.health in UNWELL and not was_stopped(verdict.causes))
     if not last or last.ended:
         return Episode(began=since, ended=None, cause=first, origin=origin_in(first, since)) if is_trouble else last
-    if not (is_trouble or _is_mending(evaluation)):
+    if not (is_trouble or _is_recovering(evaluation)):
         return structs.replace(last, ended=now)
     if not (first and _replaces(first, last.cause)):
         return last
@@ -29,21 +29,21 @@ def following(last: Episode | None, evaluation: Evaluation, *, is_stuck: bool, s
 
 
 def origin_in(cause: Cause | None, began: str) -> EpisodeOrigin | None:
-    """Returns the origin that this cause gives to trouble which began at that time."""
+    """Returns the origin that this cause gives to an episode which began at `began`."""
     if not (cause and cause.subject) or (is_lost(cause) and came_before(began, cause)):
         return None
-    # All that one loss of a Node took down have the same time here, however late each of them failed.
+    # All roots that one lost Node took down get the same time here, however late each of them failed.
     lost_at = cause.time if is_lost(cause) else None
     return EpisodeOrigin(subject=cause.subject, code=reason_of(cause).code, began=lost_at or began, ended=None)
 
 
 def _origin(episode: Episode, cause: Cause, now: str) -> EpisodeOrigin | None:
-    """An episode keeps its origin until it ends, unless later evidence tells more of the same failure."""
+    """Returns the new origin. An episode keeps its origin, unless later evidence says more about the same failure."""
     held, earlier = episode.origin, episode.cause
     if not held:
         is_early = (parse_time(now) or 0) - (parse_time(episode.began) or 0) <= _EVIDENCE_SECONDS
-        # An earlier cause that has a subject was passed over for the same reason as this one would be.
-        is_first = not earlier or not (earlier.subject or (_tells_more(earlier) and not _is_alike(cause, earlier)))
+        # If an earlier cause had a subject and still gave no origin, this cause must not give one either.
+        is_first = not earlier or not (earlier.subject or (_is_specific(earlier) and not _is_alike(cause, earlier)))
         return origin_in(cause, episode.began) if is_early or is_first or is_lost(cause) else None
 
     subject = cause.subject
@@ -61,20 +61,20 @@ def _is_alike(cause: Cause, other: Cause) -> bool:
     return family_of(cause.reason) == family_of(other.reason)
 
 
-def _is_mending(evaluation: Evaluation) -> bool:
-    """A fix or a retry is on its way, and nothing has recovered until it serves or runs."""
+def _is_recovering(evaluation: Evaluation) -> bool:
+    """Returns whether a fix or a retry is under way. The root has not recovered until it serves or runs."""
     verdict = evaluation.verdict
     is_waiting = verdict.health is Health.PROGRESSING and evaluation.can_become_stuck
     return verdict.health is Health.UNKNOWN or (is_waiting and bool(verdict.causes or not evaluation.fields.available))
 
 
 def _replaces(new: Cause, best: Cause | None) -> bool:
-    if not best or _tells_more(new):
+    if not best or _is_specific(new):
         return True
-    return not _tells_more(best) and reason_of(new).rank <= max(reason_of(best).rank, Rank.PROBE)
+    return not _is_specific(best) and reason_of(new).rank <= max(reason_of(best).rank, Rank.PROBE)
 
 
-def _tells_more(cause: Cause) -> bool:
-    """It says more than that a replacement has yet to start."""
+def _is_specific(cause: Cause) -> bool:
+    """Returns whether the cause says more than that a replacement Pod has not started yet."""
     reason = reason_of(cause)
     return reason.rank < Rank.PROBE and not reason.follows_disruption

@@ -1,4 +1,4 @@
-"""What one evaluation of a root is for, and what it has to report."""
+"""The trigger of one evaluation of a root, and the result of that evaluation."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -12,31 +12,31 @@ from statusflow.model.wire import Resource
 
 BRIEF_BYTES = 200
 SETTLE_SECONDS = 5
-"""A root and its Pods report the same thing a moment apart. What goes back and forth within this time is no news."""
+"""A root and its Pods report the same thing a moment apart. A change that reverts within this time is ignored."""
 
 
 class Trigger(msgspec.Struct, gc=False):
     """The fact or tick for which a root is evaluated."""
 
     time: float
-    """For reports."""
+    """The time at which resulting changes are dated."""
     clock: float
     """The time that the root's cluster has reached. Timers are set and fired by it."""
     received: float
-    """For expiry."""
+    """When Kafka received the event. Rows expire by this time."""
     ticked: bool = False
     is_own: bool = False
-    """It is a fact of the root itself."""
+    """The fact is about the root itself."""
     is_leaf: bool = False
-    """It is a fact of an object that owns nothing, so no root's top or labels can have changed."""
+    """The fact is about an object that owns nothing, so no root's top or labels can have changed."""
     evidence: float | None = None
-    """When what it tells came about, if that is known."""
+    """When the reported state came about, if that is known."""
     due: float | None = None
     """When the review that woke the root was due."""
 
 
 class RecordFields(NamedTuple):
-    """The fields of a record, under their names there, whose change makes no `status.changed` event."""
+    """The fields of a record whose change causes no `status.changed` event. They have the same names there."""
 
     available: bool | None = None
     causes_total: int | None = 0
@@ -50,14 +50,14 @@ class RecordFields(NamedTuple):
 
 
 class Evaluation(msgspec.Struct, gc=False):
-    """All that one evaluation has to report."""
+    """The result of one evaluation, from which the record and the events are built."""
 
     resource: Resource
     verdict: Verdict
     fields: RecordFields
     can_become_stuck: bool = False
     began: float | None = None
-    """When the health began, by the objects' own times."""
+    """When the health began, according to the objects' own timestamps."""
     crash: wire.Cause | None = None
     deleted_crashes: Collection[str] = ()
     """The names of the Pods that had crashed, and have just been deleted."""
@@ -65,6 +65,6 @@ class Evaluation(msgspec.Struct, gc=False):
 
 
 def brief(cause: wire.Cause) -> wire.Cause:
-    """With each of its texts cut short."""
+    """Returns the cause with each of its texts cut to `BRIEF_BYTES`."""
     texts = {name: value for name, value in msgspec.structs.asdict(cause).items() if isinstance(value, str)}
     return msgspec.structs.replace(cause, **{name: clip(text, BRIEF_BYTES) for name, text in texts.items()})

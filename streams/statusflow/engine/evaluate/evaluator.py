@@ -1,4 +1,4 @@
-"""Runs a root's resolver and then the rules that all kinds share, and has the result reported."""
+"""Judges one root: runs its resolver, then the rules that all kinds share, and then change detection."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ _decoder: Callable[[Any], Callable[[bytes], Any]] = cache(lambda stored: msgspec
 
 @dataclass(frozen=True)
 class Evaluator:
-    """It changes only the status row that it is given, and reads no other."""
+    """Judges roots. Each call changes only the status row that it is given, and reads no other status row."""
 
     policy: Policy
     registry: Registry
@@ -54,6 +54,10 @@ class Evaluator:
         moves: Sequence[Move],
         trigger: Trigger,
     ) -> Transition | None:
+        """Judges a root that exists. `moves` are its children that have just changed.
+
+        The early returns are the shortcuts that `last_run` describes.
+        """
         kind = self.registry.kind((root.resource.group, root.resource.kind))
         assessor = Assessor(self.policy, kind, status, row, root, children, moves, trigger)
         settled = last_run.settled_run(status, row, children, moves) if trigger.is_leaf else None
@@ -75,7 +79,7 @@ class Evaluator:
         replaced = objects.replaced_children(row) if kind.replaces_pods and not status.record else ()
         found = assessor.assess(verdict, resolving, pod_changes([(child, None, facts) for child, facts in replaced]))
 
-        # A wake-up that is already due would be ticked for ever.
+        # A timer that is already due when it is set would fire again without end.
         status.wake_at = None if trigger.ticked and (resolving.wake_at or 0) <= trigger.clock else resolving.wake_at
         status.deleted_at = None
         if trigger.ticked and status.review and status.review[1] <= trigger.clock:
@@ -94,7 +98,7 @@ class Evaluator:
         return transition
 
     def gone(self, status: StatusRow, resource: Resource, trigger: Trigger) -> Transition | None:
-        """It was deleted, a namesake replaced it, or it became another root's child."""
+        """Reports a root as Deleted. It was deleted, a namesake replaced it, or it became another root's child."""
         status.memory, status.wake_at, status.ask_more_at, status.deleted_at = {}, None, None, trigger.received
         status.rule_states, status.review = {}, None
         last = RecordFields()
@@ -104,7 +108,7 @@ class Evaluator:
         return change_detection.report(status, evaluation, trigger, self.policy)
 
     def due(self, status: StatusRow) -> float | None:
-        """When the root's next timer is due, by its cluster's clock."""
+        """Returns when the root's next timer is due, by its cluster's clock."""
         review_at = status.review[1] if status.review else None
         stuck_at = stuck.stuck_at(status, self.policy)
         first = None
@@ -133,7 +137,7 @@ class Evaluator:
 
 
 class _Touched(msgspec.Struct, gc=False):
-    """The children that changed and still exist. Few resolvers ask, so they are only looked at then."""
+    """The children that changed and still exist. They are built lazily, because few resolvers ask for them."""
 
     moves: Sequence[Move]
 
@@ -151,7 +155,7 @@ def _deleted_crashes(moves: Sequence[Move]) -> list[str]:
 
 
 def _clock(status: StatusRow, trigger: Trigger) -> Clock:
-    # What had lasted long enough at first sight needs no tick to prove it.
+    # A state that had already lasted long enough when the root was first seen does not wait for a timer.
     before = max(status.first_seen, status.reviewed_at)
     if trigger.ticked:
         status.reviewed_at = max(status.reviewed_at, trigger.clock)
@@ -159,7 +163,7 @@ def _clock(status: StatusRow, trigger: Trigger) -> Clock:
 
 
 def _plan_review(status: StatusRow, due: float | None, trigger: Trigger) -> None:
-    """Events that come after later ones are given the time that was left when they happened."""
+    """Sets the timer for the next review. An event that arrives late gets the time that was left when it happened."""
     if due is None:
         status.review = None
     elif not status.review or status.review[0] != due:
@@ -217,10 +221,10 @@ def _has_lost_its_causes(found: Assessment, previous: Record) -> bool:
 
 
 def _began(verdict: Verdict, found: Assessment, root: RootFacts) -> float | None:
-    """When the health began, as far as the objects tell."""
+    """Returns when the health began, as far as the objects show it."""
     if found.health is Health.PROGRESSING and root.activity.serving:
         return None  # a rolling update or a scale-up moves none of its conditions
     if found.health is verdict.health or found.health is not Health.DEGRADED:
         return root.settled_at
-    # The root's own conditions say nothing of what its Pods make of it.
+    # The rules made the root Degraded, so its own conditions do not show when that began.
     return found.since or (found.causes[0].time if found.causes else None)

@@ -8,7 +8,7 @@ from statusflow.model.health import Health
 
 
 def follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, policy: Policy, initial: bool) -> bool:
-    """Tells whether the root is flapping. That ends once a whole window passes without its entering Degraded."""
+    """Updates the flapping state and returns whether the root flaps. A window without a new failure ends that."""
     if verdict.health is Health.DEGRADED and not initial and not _is_still_degraded(status, trigger):
         recent = [time for time in status.degradations if trigger.time - time <= policy.flapping_window]
         status.degradations = [*recent, trigger.time][-policy.flapping_count :]
@@ -20,7 +20,10 @@ def follow_flapping(status: StatusRow, verdict: Verdict, trigger: Trigger, polic
 
 
 def _is_still_degraded(status: StatusRow, trigger: Trigger) -> bool:
-    """A job and its Pods report one failure a moment apart, and its health may dip in between."""
+    """Returns whether this is the same failure as before.
+
+    A job and its Pods report one failure a moment apart, and the job's health may briefly improve in between.
+    """
     old = status.record
     if not old or old.health is Health.DEGRADED:
         return old is not None

@@ -1,14 +1,15 @@
 """Remembers how a root was last judged, so that the next event runs only the code whose inputs it has changed.
 
-Most events are of a Pod that starts or stops as it should. Such a Pod is a leaf: it owns nothing, so it reaches its
-root only through the root's indexes and sums. A root is *settled* while it has no cause and its resolver reads its
-children through indexes alone. For a leaf of a settled root the engine takes the shortest of three ways:
+Most events are about a Pod that starts or stops normally. Such a Pod is a leaf: it owns nothing, so it reaches its root
+only through the root's indexes and sums. A root is *settled* while it has no cause and no owner, and its resolver reads
+its children only through indexes. For a leaf of a settled root, the engine takes the shortest of three ways:
 
 1. No input of the resolver or of a rule has changed. Nothing is run.
-2. Some have, but the verdict and every opinion come out as before. The record is not built again.
+2. Some inputs have changed, but the verdict and every opinion come out as before. The record is not built again.
 3. The root is judged in full.
 
-All of this is in memory only. After a recovery, each root takes the third way once.
+All of this is in memory only. After a recovery, each root takes the third way once, so all three must give the same
+bytes.
 """
 
 from collections.abc import Sequence
@@ -38,19 +39,19 @@ class LastRun(msgspec.Struct, gc=False):
     root: RootFacts
     states: dict[str, bytes]
     verdict: Verdict
-    """It has only the fields that a rule may read."""
+    """The verdict, with only the fields that a rule may read."""
     record: Record | None = None
     """The record that the run led to. It is None unless the root is settled."""
     other_inputs: frozenset[Lookup] = frozenset()
     """The indexes and sums that this record depends on, apart from those of the rules."""
 
     def settle(self, record: Record | None, kind: Kind) -> None:
-        """Notes the record of a root whose resolver reads children only through indexes."""
+        """Marks the root as settled if it has no cause and no owner. Its resolver must read only indexes."""
         if record and not (record.causes or self.root.resource.owner):
             self.record, self.other_inputs = record, _with_gpus(*kind.indexes)
 
     def had(self, verdict: Verdict) -> bool:
-        """Tells whether a settled root had this very verdict."""
+        """Returns whether the root is settled with exactly this verdict."""
         if not self.record or as_rules_see_it(verdict) != self.verdict:
             return False
         record = self.record
@@ -73,7 +74,7 @@ def settled_run(status: StatusRow, row: ObjectRow, children: ChildIndex, moves: 
 
 
 def is_unaffected(status: StatusRow, row: ObjectRow, children: ChildIndex, moves: Sequence[Move]) -> bool:
-    """Tells whether these changes of leaves have reached no input of the root's resolver or of any rule."""
+    """Returns whether these changes of leaves have reached no input of the root's resolver or of any rule."""
     last, touched = settled_run(status, row, children, moves), children.touched
     if last and touched.isdisjoint(last.plan.wakers_while_well) and touched.isdisjoint(last.other_inputs):
         children.forget_touched()

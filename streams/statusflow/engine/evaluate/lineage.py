@@ -1,4 +1,4 @@
-"""What a root takes from above it: its top, the labels that it lacks, and what mutes it."""
+"""Finds what a root inherits from its owners and its Namespace: its top, missing labels, and muting."""
 
 from itertools import takewhile
 
@@ -12,12 +12,12 @@ from statusflow.engine.state.rows import ObjectRow
 from statusflow.kinds import muting
 from statusflow.model import wire
 
-# These name an application, and a namespace holds many.
+# These labels name one application. A namespace holds many applications, so they are not inherited from it.
 _NOT_FROM_NAMESPACE = "app.kubernetes.io/"
 
 
 def placed(graph: Graph, row: ObjectRow, resource: wire.Resource) -> wire.Resource:
-    """The very same resource if nothing is added, so that its two rows share one."""
+    """Returns the resource with what it inherits. If that is nothing, it returns the same object, to save memory."""
     owners = graph.controllers(row, past_schedules=True) if row.fact.links else []
     above, top, muted = _above(graph, owners, resource), top_of(graph, row) if owners else None, resource.muting
     labels = _labels(resource.labels, above)
@@ -30,7 +30,7 @@ def placed(graph: Graph, row: ObjectRow, resource: wire.Resource) -> wire.Resour
 
 
 def chain(graph: Graph, root: ObjectRow, address: Address, uid: str) -> list[wire.Owner]:
-    """The controllers between a child and its root, from the top down. The highest may be known by name alone."""
+    """Returns the controllers between a root and a child, from the top down. The highest may not have been seen."""
     row, found = graph.get(address, uid), list[wire.Owner]()
     while row and row is not root and (link := row.fact.controller) and len(found) < MAX_DEPTH:
         if link.target != root.fact.address:
@@ -41,7 +41,11 @@ def chain(graph: Graph, root: ObjectRow, address: Address, uid: str) -> list[wir
 
 
 def top_of(graph: Graph, row: ObjectRow) -> wire.Top | None:
-    """A deleted top still counts, or each part would be a top for the seconds that it outlasts it."""
+    """Returns the highest root among this root's controllers, or None if it is a top itself.
+
+    A deleted top still counts. Otherwise each of its parts would become a top for the few seconds until its own
+    deletion.
+    """
     controllers = graph.controllers(row)
     if not controllers or row in controllers:
         return None
@@ -53,7 +57,7 @@ def top_of(graph: Graph, row: ObjectRow) -> wire.Top | None:
 
 
 def _above(graph: Graph, owners: list[ObjectRow], resource: wire.Resource) -> list[wire.Resource]:
-    """The root's owners from the nearest on, and then its Namespace."""
+    """Returns the root's owners, nearest first, and then its Namespace."""
     if not resource.namespace:
         return []
     namespace = graph.at(keys.address_of_namespace(resource.cluster, resource.namespace))

@@ -14,7 +14,7 @@ from statusflow.model.times import format_time
 from statusflow.model.wire import Record, Resource, encode_json
 
 MAX_ACTION_BYTES = 256 * 1024
-"""Of one verdict. The rest are requested with the next ticks."""
+"""The limit on the actions of one verdict. The remaining actions are requested at the next ticks."""
 
 
 def announce(status: StatusRow, type: str, record: Record, sequence: int, more: dict[str, Any]) -> None:
@@ -30,9 +30,9 @@ def revise(status: StatusRow, record: Record) -> None:
 
 
 def request(status: StatusRow, resource: Resource, intents: Iterable[Intent], time: float) -> bool:
-    """Each action once for each target and round. False if some are left for later.
+    """Requests each action once for each target and round. Returns False if some are left for later.
 
-    Targets are taken in the order of their arrival, so one number remembers any number of them.
+    Targets are handled in the order of their arrival, so the row only needs to remember the last arrival.
     """
     room = MAX_ACTION_BYTES
     for intent in intents:

@@ -22,7 +22,7 @@ def following(
 
 
 def without_pods(history: list[wire.HistoryEntry], deleted: Collection[str]) -> list[wire.HistoryEntry]:
-    """Notes in each crash of these Pods that it has no log any more."""
+    """Returns the history with the crashes of these Pods marked as gone, because their logs no longer exist."""
 
     def noted(entry: wire.HistoryEntry) -> wire.HistoryEntry:
         if not (entry.crash and entry.cause and entry.cause.name in deleted):
@@ -33,12 +33,12 @@ def without_pods(history: list[wire.HistoryEntry], deleted: Collection[str]) -> 
 
 
 def of_deleted_pods(history: list[wire.HistoryEntry]) -> list[wire.HistoryEntry]:
-    """Returns the crashes whose Pods have been deleted since. No event tells of that."""
+    """Returns the crashes whose Pods have since been deleted. No event announces such a deletion."""
     return [entry for entry in history if entry.crash and entry.cause and entry.cause.gone]
 
 
 def after_crash(history: list[wire.HistoryEntry], time: str, crash: wire.Cause) -> list[wire.HistoryEntry]:
-    """The last entry always has the state that was last announced."""
+    """Appends a crash. Its entry copies the state of the last entry, which must always be the announced state."""
     replace: Any = msgspec.structs.replace
     crashes = [replace(last, time=time, cause=brief(crash), crash=True) for last in history[-1:]]
     return [*history, *crashes][-HISTORY_LENGTH:]

@@ -15,20 +15,23 @@ def stuck_at(status: StatusRow, policy: Policy) -> float | None:
 
 
 def follow_wait(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: Policy, initial: bool) -> bool:
-    """Tells whether the root is stuck. A wait follows the health, because a crash loop keeps changing the status."""
+    """Starts or ends the root's wait, and returns whether it is stuck.
+
+    The wait follows the health and not the status, because a crash loop keeps changing the status.
+    """
     old, health = status.record, evaluation.verdict.health
     if not evaluation.can_become_stuck:
         status.waiting_since = None
         return False
     if not old or old.health != health or status.waiting_since is None:
-        # A child's later event can come before this one. The wait is no older than either.
+        # A child's later event can arrive before this event. The wait starts at the later of the two times.
         status.waiting_since, status.waiting_is_initial = trigger.due or max(trigger.clock, trigger.time), initial
         return False
     return is_stuck(status, health, trigger, policy)
 
 
 def is_stuck(status: StatusRow, health: Health, trigger: Trigger, policy: Policy) -> bool:
-    """For a root that can become stuck, and now has this health."""
+    """Returns whether a root with this health is stuck. The caller has checked that it can become stuck."""
     old = status.record
     if not old or old.health != health or status.waiting_since is None:
         return False

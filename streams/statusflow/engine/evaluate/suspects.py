@@ -1,4 +1,4 @@
-"""Chooses the change that is offered as the reason for a root's first cause, if any may be."""
+"""Chooses the recent change, if any, that is shown as the likely reason for a root's first cause."""
 
 from msgspec import structs
 
@@ -11,12 +11,12 @@ from statusflow.model.reasons import Fault
 from statusflow.model.times import format_time, parse_time
 from statusflow.model.wire import Cause, CauseSubject, FieldChange, Record, SpecChange
 
-# An edit is dated when it is seen, and a Pod by the cluster's clock in whole seconds.
+# An edit is dated when statusflow sees it, but a Pod is dated by the cluster's clock in whole seconds.
 _SLACK_SECONDS = 5
 _EDIT_SECONDS = 24 * 3600
-"""Trouble that begins later than this after an edit is not put down to it."""
+"""An edit is not blamed for a problem that begins more than this long after it."""
 _CONFIG_SECONDS = 3600
-"""The same for a ConfigMap or a Secret. Nothing shows whether a Pod has read the new data, so it is shorter."""
+"""The same limit for a ConfigMap or a Secret. It is shorter, because nothing shows whether a Pod read the new data."""
 _CONFIG_KINDS = (CONFIG_MAP[1], SECRET[1])
 
 
@@ -29,9 +29,10 @@ def with_suspect(
     pod_created: float | None,
     began: float,
 ) -> Cause:
-    """`edit` is the root's latest, and `began` is when its trouble did. `pod_created` is of the cause's Pod.
+    """Returns the cause with the change that is suspected of it.
 
-    `earlier` is the root's last record, if the same trouble went on then.
+    `edit` is the root's latest edit, and `began` is when its problem began. `pod_created` is when the cause's Pod was
+    created. `earlier` is the root's previous record, if it showed the same problem.
     """
     fault = fault_of(cause)
     if fault is Fault.CHOICE or (fault is Fault.INFRASTRUCTURE and (cause.subject or cause.signature)):
@@ -49,7 +50,7 @@ def with_suspect(
         field = FieldChange(field=config.kind, path=config.name, old=None, new=None)
         change = SpecChange(time=format_time(config.time), generation=None, changes=[field])
         return structs.replace(cause, change=change, subject=cause.subject or CauseSubject(config.kind, config.name))
-    # Only the latest write of a ConfigMap is known, so an attempt to mend it hides the one that broke it.
+    # Only the latest write of a ConfigMap is known, so an attempted fix hides the write that broke it.
     blamed = _blamed_on_config(cause, earlier) if earlier else None
     edited = edited if edit and not _is_restart(edit) else 0
     if blamed and blamed.change and edited <= (parse_time(blamed.change.time) or 0):
@@ -62,7 +63,7 @@ def _is_restart(edit: SpecChange) -> bool:
 
 
 def _has_made_it_worse(edit: SpecChange, cause: Cause, earlier: Record) -> bool:
-    """An edit during the trouble is an attempt to mend it. It is the reason only for a failure that is new."""
+    """Returns whether the failure is new since the edit. Otherwise an edit during a problem is an attempted fix."""
     if _is_restart(edit):
         return False
     edited = parse_time(edit.time) or 0

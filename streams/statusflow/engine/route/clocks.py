@@ -1,11 +1,11 @@
-"""The time that each cluster has reached, by which its timers go.
+"""Tracks the time that each cluster has reached. A cluster's timers follow this clock.
 
-A cluster's clock is the latest time among its events and heartbeats. So a timer fires at the same point of the input
-whether that is read as it comes, after an absence, or by `replay`.
+A cluster's clock is the latest time among its events and heartbeats. So a timer fires at the same point in the input
+whether the input is read live, after downtime, or by `replay`.
 
-Without heartbeats nothing tells that time is passing in a quiet cluster, so the clock of such a cluster runs on by
-itself from its latest event. With heartbeats, a long silence means that nobody was watching. The rows may then be long
-out of date, so the timers are held until the sender has caught up with the cluster again.
+Without heartbeats, nothing shows that time is passing in a quiet cluster. The clock of such a cluster therefore
+advances with the wall clock from its latest event. With heartbeats, a long silence means that nobody was watching. The
+rows may then be far out of date, so the timers are held until the sender has caught up with the cluster again.
 """
 
 from contextlib import suppress
@@ -16,15 +16,17 @@ from statusflow.engine.state.rewinding import TOLERANCE_SECONDS
 from statusflow.ingest.events import BREAK_SECONDS, Heartbeat
 
 QUIET_SECONDS = 2
-"""A clock runs on by itself only after this long, so that it never overtakes a sender that is still sending."""
+"""A clock follows the wall clock only after this much silence, so it never overtakes a sender that is still active."""
 CATCH_UP_SECONDS = 120
-"""How long events may keep coming without a heartbeat that counts. The largest cluster is listed in half that time."""
+"""How long events may keep coming without a usable heartbeat. The largest cluster is listed in half that time."""
 MAX_CLUSTERS = 1000
 MAX_SAVED_BYTES = 4096
 """Kafka's default for `offset.metadata.max.bytes`."""
 
 
 class Reading(msgspec.Struct, frozen=True, gc=False):
+    """A cluster's time at one event, and whether its timers are being held."""
+
     time: float
     holds_timers: bool = False
 
@@ -32,7 +34,7 @@ class Reading(msgspec.Struct, frozen=True, gc=False):
 class _Clock(msgspec.Struct, array_like=True, gc=False):
     time: float
     received: float
-    """When the event or heartbeat that told this time was received."""
+    """When Kafka received the event or heartbeat that set `time`."""
     paced_at: float | None = None
     """The time of the last heartbeat, or of the end of a break. None if the sender sends no heartbeats."""
     held_at: float | None = None
@@ -54,13 +56,13 @@ class _Clock(msgspec.Struct, array_like=True, gc=False):
 
 class ClusterClocks:
     def __init__(self, saved: str = "") -> None:
-        """Goes on from what `save` gave. Anything else, such as the note of a tool that reset offsets, is ignored."""
+        """Resumes from the result of `save`. Other text, such as the metadata of an offset reset tool, is ignored."""
         self._clocks: dict[str, _Clock] = {}
         with suppress(msgspec.DecodeError):
             self._clocks = msgspec.json.decode(saved, type=dict[str, _Clock])
 
     def hear(self, cluster: str, beat: Heartbeat | None, time: float, received: float) -> Reading:
-        """Takes note of a heartbeat, or else an event, that happened at `time`. Gives the cluster's time with it."""
+        """Records a heartbeat, or an event if `beat` is None, that happened at `time`. Returns the cluster's time."""
         clock = self._clocks.get(cluster) or self._add(cluster, _Clock(time, received))
         if clock.paced_at and time - clock.time > BREAK_SECONDS:
             clock.paced_at, clock.held_at = time, clock.held_at or clock.time
@@ -71,15 +73,15 @@ class ClusterClocks:
         return Reading(clock.time_at(received), clock.held_at is not None)
 
     def for_timers(self, now: float) -> dict[str, float]:
-        """How far each cluster's timers may fire. All input that was received before `now` must have been heard."""
+        """Returns how far each cluster's timers may fire. All input received before `now` must have gone to `hear`."""
         return {cluster: clock.held_at or clock.time_at(now) for cluster, clock in self._clocks.items()}
 
     def paced(self) -> set[str]:
-        """The clusters whose senders send heartbeats. Nothing but those senders moves their clocks."""
+        """Returns the clusters whose senders send heartbeats. Only those senders move their clocks."""
         return {cluster for cluster, clock in self._clocks.items() if clock.paced_at}
 
     def rewind(self, now: float) -> bool:
-        """Sets back each clock that is ahead of the present, and tells whether there was one."""
+        """Sets back each clock that is ahead of the present, and returns whether there was any."""
         ahead = [clock for clock in self._clocks.values() if clock.time > now + TOLERANCE_SECONDS]
         for clock in ahead:
             clock.time = clock.received = now
@@ -87,7 +89,7 @@ class ClusterClocks:
         return bool(ahead)
 
     def save(self) -> str:
-        """The clocks as text. If they do not all fit, the clusters that were heard longest ago are left out."""
+        """Returns the clocks as text. If they do not all fit, the least recently heard clusters are left out."""
         kept = self._by_recency()
         while len(saved := msgspec.json.encode(dict(kept))) > MAX_SAVED_BYTES:
             del kept[len(kept) * 3 // 4 :]

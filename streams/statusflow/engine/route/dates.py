@@ -1,4 +1,4 @@
-"""Keeps one wrongly dated object from being a recording's clock, which would fire every other root's timers."""
+"""Stops one wrongly dated object from advancing a recording's clock, which would fire every other root's timers."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -22,11 +22,11 @@ def believable(
     *,
     by_objects: bool = True,
 ) -> Iterator[tuple[Place, list[Decoded]]]:
-    """The same documents. An event that is over a day ahead of the rest gets their time, with a warning.
+    """Yields the documents. An event that is over a day ahead of the others gets their time, with a warning.
 
-    An envelope's time may leap, as after a pause in the recording, so the next object decides. The times within
-    objects come in any order, as a list gives them, and are only known to be wrong if they lie in the future.
-    Without `by_objects`, an event whose envelope tells no time is left without one.
+    The time in an envelope may really jump, for example after a pause in the recording. So the next object decides
+    whether the jump is believed. The times inside objects come in any order, and are only known to be wrong if they are
+    in the future. Without `by_objects`, an event whose envelope has no time stays without one.
     """
     clock, future = 0.0, now + LEAP_SECONDS
     held: list[tuple[Place, list[Decoded]]] = []
@@ -39,7 +39,7 @@ def believable(
                 items[number] = replace(item, time=to)
 
     def release(rest: float | None) -> Iterator[tuple[Place, list[Decoded]]]:
-        """`rest` is where the other events stand."""
+        """Yields the held documents. `rest` is the time of the other events."""
         nonlocal clock
         for place, items in held:
             if rest:
@@ -52,7 +52,7 @@ def believable(
         is_stamped = bool(latest_time(items))
         items = timed(items) if by_objects else items
         if held and latest_time(items) and (_names(items) != _names(held[0][1]) or len(held) >= _MOST_HELD):
-            # One sender with a wrong clock may send many, so what lies in the future vouches for nothing.
+            # One sender with a wrong clock may send many events, so a second time in the future confirms nothing.
             yield from release(
                 clock if 0 < clock <= future < min(latest_time(items), latest_time(held[0][1])) else latest_time(items)
             )

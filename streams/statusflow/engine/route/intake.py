@@ -1,4 +1,4 @@
-"""The way in for every decoded event, in the worker as in `replay`: masking, the user's scripts, `route`."""
+"""The entry point for every decoded event. It masks the event, runs the user's scripts, and calls the router."""
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Rules:
 
     registry: Registry = field(default_factory=Registry)
     judge: Callable[[WatchEvent, float], Verdict | None] | None = None
-    """Given an event and its time, a script's verdict; None for a kind without a script."""
+    """Returns a script's verdict for an event at a time, or None if the kind has no script."""
     blocks: bool = False
     """`judge` may wait for another process, so an event loop must not call it."""
     kinds: Container[GroupKind] = frozenset()
@@ -40,10 +40,10 @@ class Rules:
     text_for: Callable[[GroupKind], RuleText | None] = lambda group_kind: None
     """The text of the script or the plugin that judges a kind."""
     signatures: Sequence[Signature] = ()
-    """The user's own, which are tried on a log before the built-in ones."""
+    """The user's log signatures, which are tried before the built-in ones."""
 
     def covers(self, group_kind: GroupKind) -> bool:
-        """Whether the kind is watched by default: it is declared so, or has a rule."""
+        """Returns whether the kind is watched by default, because its declaration says so or it has a rule."""
         return group_kind != SECRET and (group_kind in self.registry.watched or group_kind in self.kinds)
 
 
@@ -53,11 +53,11 @@ class Intake:
         self._judge, self._rules = rules.judge, rules
 
     def take(self, item: Decoded, receipt: Receipt) -> list[Routed] | Skipped | Rejected:
-        """Gives the item's facts in their stored form. It never raises for anything that an input can hold."""
+        """Returns the item's facts in their stored form. No input can make it raise."""
         return stored(self.cut(item, receipt), receipt.clock)
 
     def cut(self, item: Decoded, receipt: Receipt) -> Cut:
-        """The first half of `take`, for a caller that learns only later what time the cluster has reached."""
+        """Does the first half of `take`, for a caller that learns only later what time the cluster has reached."""
         if not isinstance(item, WatchEvent):
             return item
         try:
@@ -94,12 +94,12 @@ class Intake:
             TypeError,
             ValueError,
         ) as error:
-            # A mistake of ours in reading a child. Raised, it would end each owner of the partition in turn.
+            # This is a bug in reading a child. If it were raised, it would crash each worker that took over.
             raise Rejected(INTERNAL_ERROR, resolver_error(error).message) from None
 
 
 def stored(cut: Cut, clock: Reading | None) -> list[Routed] | Skipped | Rejected:
-    """The second half of `Intake.take`."""
+    """Does the second half of `Intake.take`: adds the cluster's time to the facts, and encodes them."""
     try:
         return [to_store(fact, clock) for fact in cut] if isinstance(cut, list) else cut
     except (Rejected, ValueError, RecursionError) as error:

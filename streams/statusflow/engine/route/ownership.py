@@ -1,4 +1,4 @@
-"""Where an object belongs: whether it is a root, and which owners it explains."""
+"""Finds where an object belongs: whether it is a root, and which owners it explains."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -30,7 +30,7 @@ class Owner(msgspec.Struct, frozen=True, gc=False):
 
 class Ownership(msgspec.Struct, frozen=True, gc=False):
     resolver: AnyResolver | None
-    """None unless it is a root."""
+    """The object's resolver, or None if it is not a root."""
     owners: tuple[Owner, ...]
     reaches_other_shards: bool
     """Some owner may be kept in another shard than the object."""
@@ -50,7 +50,7 @@ class Ownerships:
         return self._remembered(pod) if len(pod) <= _REMEMBERED_BYTES else self._of_pod(pod)
 
     def _of_pod(self, packed: bytes) -> Ownership:
-        """The rules are shown nothing else of the Pod, so no answer can depend on which sibling came first."""
+        """Works out a Pod's ownership from the cache key alone, so it cannot depend on which sibling came first."""
         cluster, ruled, namespace, labels, owners = _unpack_pod(packed)
         metadata = Metadata(namespace=namespace, labels=labels, owner_references=owners)
         return self._work_out(WatchEvent("MODIFIED", "v1", POD, metadata, NULL, NULL, NULL), cluster, ruled)
@@ -77,7 +77,11 @@ class Ownerships:
 
 
 def _are_elsewhere(owners: Iterable[Address], event: WatchEvent, cluster: str) -> bool:
-    """A Pod comes here without its name. That matters only if it has no namespace, and then the answer is yes."""
+    """Returns whether any owner is in another shard than the object.
+
+    A Pod's name is not available here. The name matters only for a Pod without a namespace, and then the answer is
+    True.
+    """
     metadata = event.metadata
     home = keys.shard_of(keys.address(cluster, event.group_kind, metadata.namespace, metadata.name, metadata.uid))
     return any(keys.shard_of(owner) != home for owner in owners)

@@ -1,4 +1,4 @@
-"""What is read of every root alike, whoever judges it: generations, times and the values of its spec."""
+"""Reads the fields that all roots have, whatever their resolver: generations, times and the values of the spec."""
 
 from functools import lru_cache
 
@@ -47,15 +47,16 @@ def fill(root: RootFacts, event: WatchEvent, kind: Kind, activity: Activity | No
 
 
 def has_edits(kind: Kind) -> bool:
-    """A job's template is fixed once it runs. Before that a queue edits it, which is no change that a person made.
+    """Returns whether edits of this kind's Pod template are worth reporting.
 
-    A Pod or a ReplicaSet is replaced, and not edited.
+    A job's template is fixed once it runs, and before that only a queue edits it. A Pod or a ReplicaSet is replaced
+    instead of being edited.
     """
     return not (kind.is_job or kind.plumbing or kind.tells_controller)
 
 
 def follow(root: RootFacts, earlier: RootFacts, time: float) -> None:
-    """Notes what the spec changed. A version that tells no spec, as from some senders, changes nothing."""
+    """Sets `last_change` to what changed in the spec. Some senders leave the spec out, which is not a change."""
     root.last_change = earlier.last_change
     if root.spec is None or (root.spec, root.digests) == (earlier.spec, earlier.digests):
         root.spec, root.digests = earlier.spec, earlier.digests
@@ -65,7 +66,7 @@ def follow(root: RootFacts, earlier: RootFacts, time: float) -> None:
     if root.digests and earlier.digests and (root.generation is None or root.generation != earlier.generation):
         changes += template_digests.changes_between(_unpack_digests(earlier.digests), _unpack_digests(root.digests))
     if (last := earlier.last_change) and changes and all(one.field == template_digests.RESTART for one in changes):
-        # A restart just after an edit only hurries that edit's rollout.
+        # A restart just after an edit only speeds up that edit's rollout, so the edit is kept.
         is_hurried = time - (parse_time(last.time) or 0) <= _HURRIED_SECONDS
         changes = [*(one for one in last.changes if is_hurried and one not in changes), *changes]
     if changes:

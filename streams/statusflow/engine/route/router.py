@@ -1,4 +1,4 @@
-"""The first stage: one watch event in, and out a fact for its own shard and for each other that needs a copy."""
+"""Turns one watch event into a fact for the object's own shard, and a copy for each other shard that needs one."""
 
 import fnmatch
 import hashlib
@@ -47,23 +47,24 @@ Routed = tuple[str, bytes]
 
 
 class Receipt(msgspec.Struct, frozen=True, gc=False):
-    """How an event came in."""
+    """Where and when an event was received."""
 
     cluster: str
-    """For an event that names none."""
+    """The cluster to use if the event names none."""
     received: float
     origin: int = 0
     offset: int = 0
     clock: Reading | None = None
-    """The time that the event's cluster has reached with it."""
+    """The time that the event's cluster has reached, including this event."""
 
 
 def origin_of(topic: str, partition: int) -> int:
+    """Returns a number that identifies an input partition in stored versions."""
     return zlib.crc32(f"{topic}/{partition}".encode())
 
 
 def resolver_error(error: BaseException) -> Verdict:
-    """Names the exception and its place, but not its text, which may quote the object."""
+    """Returns the verdict for a resolver that raised. It omits the exception's text, which may quote the object."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     message = f"{type(error).__name__} at {PurePath(frame.filename).name}:{frame.lineno}"
     return Verdict("Unknown", Health.UNKNOWN, "ResolverError", message)
@@ -80,7 +81,7 @@ def check_identity(event: WatchEvent) -> None:
 
 
 def _identified(event: WatchEvent) -> WatchEvent:
-    """The objects that people write to test a rule often have no uid, and some no name."""
+    """Fills in a missing name or uid. The objects that people write to test a rule often lack them."""
     metadata = event.metadata
     if metadata.name and metadata.uid:
         return event
@@ -99,7 +100,7 @@ class Router:
         self._stamp = zlib.crc32(repr((VERSION, registry.fingerprint, policy.labels, policy.proxies)).encode())
 
     def route(self, event: WatchEvent, receipt: Receipt, ruling: Verdict | None = None) -> list[Fact]:
-        """The event's facts; none if its kind has no status. Raises only `Rejected`.
+        """Returns the event's facts. There are none if its kind has no status. Raises only `Rejected`.
 
         `ruling` is the verdict of a user's script, which needs the whole object and so has run already.
         """
@@ -115,7 +116,7 @@ class Router:
         return facts
 
     def _part_facts(self, event: WatchEvent, receipt: Receipt) -> list[Fact]:
-        """An object without a status gives a fact only if a rule reads something in it."""
+        """Returns the facts of an object without a status. It has some only if a rule reads something in it."""
         if not (parts_of(event.group_kind) and event.metadata.name and event.metadata.uid):
             return []
         facts = self._object_facts(event, receipt, None, ruled=False)
@@ -137,10 +138,10 @@ class Router:
             fact.root = self._root(event, cluster, fact.created, ownership.resolver, ruling)
             root_fields.fill(fact.root, event, kind, activity)
             if fact.root.digests:
-                # The same version must count once its sender adds them, or takes them with a new key.
+                # The stamp lets the same version apply again once its sender adds digests, or changes their key.
                 fact.version.stamp ^= zlib.crc32(fact.root.digests)
             if ruled:
-                # A sender that lacked the rule left out its fields. The same version must count once it has them.
+                # A sender without the rule left out its fields. The same version must apply again once it has them.
                 fact.version.stamp ^= zlib.crc32(fact.root.packed)
 
         own_facts: ChildFacts | None = None
@@ -165,12 +166,12 @@ class Router:
         return facts + _copies_for_owners(fact) if ownership.reaches_other_shards else facts
 
     def _is_held_up(self, pod: PodFacts, lingering: Lingering) -> bool:
-        """Only proxies run on, or a container has failed for good, so that the Pod can no longer succeed."""
+        """Returns whether only proxies still run, or a container has failed so that the Pod can no longer succeed."""
         has_failed = any(one.exit_code and one.container not in lingering.running for one in pod.causes)
         return has_failed or self._proxies.issuperset(lingering.running)
 
     def _warning(self, event: WatchEvent, receipt: Receipt) -> Fact | None:
-        """Events that say the same of one object are versions of one row, however many the cluster makes."""
+        """Returns the fact for an Event. Events that say the same about one object become versions of one row."""
         if not (found := read_event(event)):
             return None
         (subject, warning), cluster = found, event.cluster or receipt.cluster
@@ -192,7 +193,7 @@ class Router:
     def _read(self, type: type[ChildFacts], event: WatchEvent) -> ChildFacts:
         facts = _with_parts(type.read(event), event)
         if isinstance(facts, PodFacts) and facts.lingering and not self._is_held_up(facts, facts.lingering):
-            facts.lingering = None  # its work runs on too
+            facts.lingering = None  # its real work is still running
         return facts
 
     def _version(self, event: WatchEvent, receipt: Receipt) -> Version:
@@ -280,7 +281,7 @@ def _copy(fact: Fact, address: Address, links: list[Link], uses: Iterable[Addres
 
 
 def to_store(fact: Fact, clock: Reading | None) -> Routed:
-    """`clock` is the time that the fact's cluster has reached with it. Raises `Rejected` if the fact is too large."""
+    """Adds its cluster's time to the fact, and encodes it. Raises `Rejected` if the fact is too large."""
     if clock:
         fact.clock, fact.holds_timers = clock.time, clock.holds_timers
     stored = formats.encode_fact(fact)

@@ -1,8 +1,8 @@
-"""The form in which an event leaves its cluster: only the fields that something reads, and with credentials masked.
+"""Trims an event before it leaves its cluster. Only fields that are read are kept, and credentials are masked.
 
-Secrets turn up anywhere in an object, so the list is of what is sent and not of what is removed. A built-in kind
-declares what it `reads`. A kind that is judged by convention gets what the conventions look at. A kind with a user's
-rule also gets what that rule needs.
+Secrets can appear anywhere in an object, so this module lists what is sent instead of what is removed. A built-in kind
+declares its fields in `reads`. A kind that is judged by convention keeps the fields that the conventions look at. A
+kind with a user's rule also keeps the fields that the rule needs.
 """
 
 import re
@@ -56,7 +56,7 @@ def trimmed(event: WatchEvent, rules: Rules) -> bytes:
 
 
 def content_of(line: bytes) -> int:
-    """Hashes a trimmed event's object, without its version, and its epoch. Hashes compare only within one process."""
+    """Hashes a trimmed event's epoch and its object, except the resourceVersion. The hash is valid in one process."""
     sent = _sent(line)
     return hash((sent.epoch, _VERSION.sub(b"", sent.object, count=1)))
 
@@ -118,6 +118,9 @@ def _cuts_for(of_kind: Reads, of_rules: Reads) -> _Cuts:
 
 
 def _is_about_a_secret(event: Json) -> bool:
-    """Its text may quote the Secret. It comes this far only if a rule of the user's judges Events."""
+    """Returns whether the Event is about a Secret, which its text may quote.
+
+    Such an Event gets this far only if a user's rule judges Events.
+    """
     subjects = (event.get(name) for name in ("involvedObject", "regarding", "related"))
     return any(isinstance(subject, dict) and subject.get("kind") == "Secret" for subject in subjects)

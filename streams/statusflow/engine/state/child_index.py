@@ -1,6 +1,6 @@
-"""One root's children in the indexes and sums that resolvers and rules declare.
+"""Keeps one root's children in the indexes and sums that resolvers and rules declare.
 
-So an event costs the same however many children there are.
+Resolvers and rules read only these, so an event costs the same however many children the root has.
 """
 
 import bisect
@@ -24,7 +24,7 @@ from statusflow.kinds.children.pod_facts import PodFacts
 from statusflow.kinds.registry import DECLARED
 
 REMEMBERED = MAX_CAUSES
-"""A deleted child is kept while it is among this many first of an index."""
+"""A deleted child's row is kept while the child is among this many first entries of an index."""
 
 GPUS = Sum(PodFacts, lambda pod: pod.gpus, is_routine=True)
 
@@ -32,23 +32,23 @@ _DECLARED: list[Lookup] = [GPUS, *LOOKUPS, *dict.fromkeys(index for kind in DECL
 _Inputs = frozenset[Lookup | SumChange]
 _EVERY_CHANGE = _Inputs(_DECLARED) | {one.loses_one for one in _DECLARED if isinstance(one, Sum)}
 BlamedPod = tuple[str, str, str]
-"""The code of its cause, its name and its Node."""
+"""The code of a Pod's cause, the Pod's name, and its Node."""
 _Entry = tuple[Any, str, str, BlamedPod | None, ObjectRow, AnyChildFacts]
-"""Position, address and uid, by which entries sort; then the child."""
+"""The position, address and uid, by which entries sort, followed by the child's description, row and facts."""
 _UNKNOWN: Any = object()
 _position_in, _blamed_in, _row_in = itemgetter(0), itemgetter(3), itemgetter(4)
 
 
 class _Places(msgspec.Struct, gc=False):
-    """Where a child with certain facts counts."""
+    """The indexes and sums in which a child with certain facts counts."""
 
     indexes: Sequence[Index[Any]]
     sums: dict[Sum[Any], int]
-    """What it adds to each."""
+    """The amount that the child adds to each sum."""
     entering: _Inputs
-    """The inputs of rules that change when it comes to have these facts."""
+    """The rules' inputs that change when a child gets these facts."""
     leaving: _Inputs
-    """The inputs that change when it stops having them."""
+    """The rules' inputs that change when a child loses these facts."""
 
 
 _NOWHERE = _Places([], {}, frozenset(), frozenset())
@@ -96,9 +96,9 @@ def child_of(row: ObjectRow, facts: AnyChildFacts) -> Child:
 
 
 class ChildIndex:
-    """It is both a resolver's `Children` and a rule's `IndexedChildren`.
+    """One root's children. It implements both a resolver's `Children` and a rule's `IndexedChildren`.
 
-    It follows from the rows alone, so it is the same after a recovery.
+    Its contents are derived from the rows alone, so they are the same after a recovery.
     """
 
     __slots__ = ("_graph", "_newest", "_root", "_unusual", "last_run", "occupied", "touched")
@@ -108,11 +108,11 @@ class ChildIndex:
         self.occupied: dict[Lookup, Any] = {}
         """The entries of each index that has any, and the value of each sum that is not zero."""
         self.last_run: Any = None
-        """What the evaluator keeps for as long as this index lives."""
+        """The evaluator's `LastRun`. It is kept here so that it is dropped together with this index."""
         self.touched = _NOWHERE.entering
         """The indexes and sums that a child has entered, left or changed in since `forget_touched`."""
         self._unusual: dict[ObjectRow, _Places] = {}
-        """Where the children count that are not ordinary. Working that out asks every index and sum."""
+        """The places of the children that are not ordinary. They are cached, because finding them tests every index."""
         self._newest: ObjectRow | None = None
         for row, facts in graph.members(root):
             self.move(row, None, facts)
@@ -139,7 +139,7 @@ class ChildIndex:
         return list(map(_child_in, entries[skip : skip + min(at_most, MAX_CAUSES)])) if entries else []
 
     def blamed(self, span: Span, at_most: int) -> list[BlamedPod]:
-        """The Pods among the first children of the span. `move` has described each, so this only copies references."""
+        """Returns the Pods among the first children of the span. Their descriptions were built in `_put_in`."""
         stop = span.start + at_most if span.stop is None else min(span.stop, span.start + at_most)
         return list(filter(None, map(_blamed_in, self.occupied.get(span.of, ())[span.start : stop])))
 
@@ -163,13 +163,14 @@ class ChildIndex:
 
     @property
     def newest(self) -> float:
-        """The latest report time of any child."""
+        """Returns the latest event time of any child."""
         if self._newest is _UNKNOWN:
             rows = (row for row, _ in self._graph.members(self._root))
             self._newest = max(rows, key=lambda row: row.time, default=None)
         return self._newest.time if self._newest else 0.0
 
     def remembers(self, row: ObjectRow, facts: AnyChildFacts) -> bool:
+        """Returns whether the child is among the first `REMEMBERED` entries of any index."""
         firsts = (entry for index in indexes_of(facts) for entry in islice(self.occupied[index], REMEMBERED))
         return any(_row_in(entry) is row for entry in firsts)
 
@@ -182,7 +183,7 @@ class ChildIndex:
             self._newest = _UNKNOWN
 
     def move(self, row: ObjectRow, old: AnyChildFacts | None, new: AnyChildFacts | None) -> list[ObjectRow]:
-        """Files a child by its new facts in place of its old ones. Either is None if it is no child then.
+        """Moves a child from the places of its old facts to those of its new facts. None means that it is not a child.
 
         Returns the rows that it may have pushed out of the first ten of an index.
         """

@@ -1,4 +1,4 @@
-"""What keeps the table bounded. Nothing that a live root needs ever expires."""
+"""Decides which rows are removed, so that the table stays bounded. Nothing that a live root needs ever expires."""
 
 import heapq
 from collections.abc import Iterator, Mapping
@@ -11,9 +11,10 @@ from statusflow.engine.state.rows import ObjectRow
 
 
 def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
-    """The received time from which the row's retention runs, or None while it is needed.
+    """Returns the receive time from which the row's retention runs, or None while the row is needed.
 
-    Removing a row never makes another needed. So an expiry that a crash cut short ends the same when it is run again.
+    Removing a row never makes another row needed. So an expiry that a crash interrupted has the same result when it is
+    run again.
     """
     fact, since = row.fact, row.fact.version.received
     if objects.is_replaced(row):
@@ -21,7 +22,7 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
     if objects.has_replaced(row):
         return None
     if fact.version.deleted:
-        # A failure keeps its causes.
+        # A failed root keeps its causes, so the deleted Pods that gave them are still needed.
         remembered = any(objects.children(root).remembers(row, facts) for root, facts in objects.roots(row).items())
         return None if remembered else since
     if fact.root:
@@ -36,7 +37,7 @@ def unneeded_since(row: ObjectRow, objects: Objects) -> float | None:
 
 
 def _is_read_for_others(fact: Fact) -> bool:
-    """It has no owner whose life could bound its own, as with a ConfigMap that was changed."""
+    """Returns whether rules read this object although it has no owner to expire with, such as a changed ConfigMap."""
     return not fact.controller and (facts := fact.own_facts) is not None and bool(facts.parts)
 
 
@@ -45,9 +46,9 @@ def is_crowded(objects: Objects, limit: int) -> bool:
 
 
 def cutoffs(objects: Objects, limit: int) -> dict[str, Worth]:
-    """For each crowded shard, the worth up to which it must let objects go.
+    """Returns for each crowded shard the `Worth` up to which its objects must be dropped.
 
-    It makes room for a tenth more, so that a shard at its limit does not pay for a search with every event.
+    It frees a tenth of the limit, so that a shard at its limit is not searched again for every event.
     """
     found = {}
     for shard, count in objects.non_roots.items() if is_crowded(objects, limit) else ():
@@ -58,7 +59,7 @@ def cutoffs(objects: Objects, limit: int) -> dict[str, Worth]:
 
 
 def surplus(objects: Objects, crowded: Mapping[str, Worth]) -> list[ObjectRow]:
-    """A cutoff, unlike a count, still names the same rows when a crash has left only some of them."""
+    """Returns the rows to drop. Unlike a count, a cutoff selects the same rows after a crash has removed some."""
     return [
         row for shard, cutoff in crowded.items() for row in _non_roots(objects, shard) if _worth(row, objects) <= cutoff
     ]

@@ -1,4 +1,4 @@
-"""What travels from `route` to a partition. These types are stored: see `formats` before changing one."""
+"""The facts and ticks that the router sends to a partition. They are stored, so read `formats` before changing them."""
 
 import operator
 from enum import IntEnum
@@ -17,9 +17,9 @@ from statusflow.model.wire import Resource, SpecChange
 
 
 class Nothing(ChildFacts, tag="nothing"):
-    """Of a deleted child that has nothing left to tell."""
+    """The facts of a deleted child that no longer explains anything."""
 
-    # It stays a child of each root above, or each would have to look for its newest child again.
+    # It stays a child of every root above it. Otherwise each root would have to search for its newest child again.
     rises: ClassVar[bool] = True
 
 
@@ -33,28 +33,30 @@ class Role(IntEnum):
     """What the target of a link is to the object."""
 
     NAMED = 0
-    """A label or the like names it."""
+    """The object names the target in a label or a similar field."""
     CONTROLLER = 1
     SCHEDULE = 2
-    """Its controller, which starts runs that each stand alone. The chain ends below it."""
+    """The target is a controller that starts independent runs, such as a CronJob. The chain ends below it."""
 
 
 class Link(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
-    """From an object to an owner in its shard, which need not exist."""
+    """A link from an object to an owner in the same shard. The owner need not exist."""
 
     target: Address
     uid: str = ""
     """Empty if the owner is found by name."""
     facts: AnyChildFacts | None = None
-    """What the object tells that owner. None if it does not explain it."""
+    """What the object reports to that owner, or None if it does not explain the owner."""
     role: Role = Role.NAMED
 
 
 class RootFacts(msgspec.Struct, array_like=True, gc=False):
+    """The fields that are read from an object which gets a record."""
+
     resource: Resource
     resolver: str
     packed: bytes
-    """MessagePack, in the type that the resolver declares."""
+    """What the resolver has read, as MessagePack of the type that the resolver declares."""
     activity: Activity = Activity()
     is_terminating: bool = False
     generation: int | None = None
@@ -64,29 +66,29 @@ class RootFacts(msgspec.Struct, array_like=True, gc=False):
     spec: bytes | None = None
     """MessagePack of its `spec_values`. None in what release 0.1 stored."""
     last_change: SpecChange | None = None
-    """Set as one version follows another."""
+    """The latest edit of the spec. The partition sets it by comparing each version with the previous one."""
     digests: bytes | None = None
     """MessagePack of its `template_digests`. None where they are unknown, or its template is never edited."""
 
 
 class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False):
-    """All that is read of one version of one object. It replaces the version before it whole, links included."""
+    """Everything that is read from one version of one object. It replaces the previous version, including its links."""
 
     address: Address
     uid: str
     created: float | None
     version: Version
     root: RootFacts | None = None
-    """None if it gets no record."""
+    """It is None if the object gets no record."""
     links: tuple[Link, ...] = ()
     uses: tuple[Address, ...] = ()
-    """What it depends on, such as a Pod's Node."""
+    """The objects that it depends on, such as a Pod's Node."""
     copies: tuple[str, ...] = ()
     """The other shards that were sent this version, because it explains a root there."""
     is_conventional: bool = False
-    """Its kind has no resolver or rule, so it is no object's top."""
+    """Its kind has no resolver or rule, so the object cannot be the top of another."""
     warning: EventFacts | None = None
-    """Of an Event, whose one link is to what it is about."""
+    """It is set for an Event, whose only link leads to the object that the Event is about."""
     clock: float | None = None
     """The time that its cluster had reached with this event. Rows do not keep it, and older facts lack it."""
     holds_timers: bool = False
@@ -101,7 +103,7 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
 
     @property
     def own_facts(self) -> AnyChildFacts | None:
-        """What the object says of itself."""
+        """Returns the facts in the object's link to itself."""
         for link in self.links:
             if link.target == self.address:
                 return link.facts
@@ -109,20 +111,23 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, tag=0, gc=False)
 
 
 Worth = tuple[bool, bool, float, str, str]
-"""Whether an object tells a root anything, whether it exists, when it was last received, its address and its uid."""
+"""The order in which a crowded shard drops objects, lowest first.
+
+It holds whether the object explains a problem, whether it exists, when it was last received, its address and its uid.
+"""
 
 
 class Tick(msgspec.Struct, array_like=True, tag=1, gc=False):
-    """Every event that was received before `time` has reached the partition.
+    """A marker which says that every event received before `time` has reached the partition.
 
     A tick fires the timers that are due and expires old rows, unless `crowded` or `rewinds` gives it another job.
     """
 
     time: float
     input_offsets: dict[int, int] = {}
-    """By origin, the offset below which that is."""
+    """For each input partition, by its origin, the offset below which all events have been routed."""
     crowded: dict[str, Worth] = {}
-    """Shards that hold too many objects, each with the worth up to which it is to let them go."""
+    """The shards that hold too many objects, each with the `Worth` up to which it must drop them."""
     clocks: dict[str, float] = {}
     """The time that each cluster has reached. The timers of any other cluster go by `time`."""
     rewinds: bool = False

@@ -1,11 +1,12 @@
-"""How facts and rows are stored. The first byte of each is its format version.
+"""Encodes facts and rows for storage. The first byte of each is its format version.
 
-Fact: version, MessagePack.  Row: version, compression, offset (8 bytes), MessagePack, in zstd if compressed.
+A fact is the version followed by MessagePack. A row is the version, a compression flag, an offset of 8 bytes and
+MessagePack, which is compressed with zstd if the flag is set.
 
-What a child tells, what a rule reads and what a rule remembers are stored by name. So a rule, a part or a field with a
-default can be added or removed without a new format. The frames around them, in `facts`, `rows` and `versions`, are
-stored as arrays to save space, and can only gain a field with a default at the end. Any other change needs a new
-version, a conversion in `worker/migrations`, and a fixture in tests/data/formats.
+A child's facts, a rule's parts and a rule's state are stored by name. So a rule, a part or a field with a default can
+be added or removed without a new format. The structs around them, in `facts`, `rows` and `versions`, are stored as
+arrays to save space. They can only gain a field with a default at the end. Any other change needs a new version, a
+conversion in `worker/migrations`, and a fixture in tests/data/formats.
 """
 
 import struct
@@ -23,7 +24,7 @@ from statusflow.model.texts import MAX_TEXT_BYTES, clip
 FORMAT = 3
 
 SEAL = b"\xffThis generation of the table was converted into a later one."
-"""No release reads this as a row, so it stops any worker that comes back to the changelog which it ends."""
+"""The last record of a converted changelog. No release can read it as a row, so it stops any returning worker."""
 
 _FACT_HEAD = bytes([FORMAT])
 _ROW_HEAD = struct.Struct(">B?q")
@@ -42,7 +43,7 @@ class FormatError(StatusflowError):
 
 
 def pack_clipped(value: object) -> bytes:
-    """MessagePack, with every text in it cut to the limit."""
+    """Returns the value as MessagePack, with every text in it cut to the limit."""
     packed = pack(value)
     return packed if len(packed) <= MAX_TEXT_BYTES else pack(_clipped(msgspec.msgpack.decode(packed)))
 
@@ -91,7 +92,7 @@ def unpack_fact(stored: bytes, version: int, decode: Callable[[bytes], T]) -> T:
 
 
 def row_offset(stored: bytes, version: int = FORMAT) -> int:
-    """Without decoding the row: recovery meets many that a later one outdates."""
+    """Returns a row's offset without decoding the row. Recovery reads many rows that later ones replace."""
     _check_version("row", stored, version)
     if len(stored) < _ROW_HEAD.size:
         raise FormatError("a row is damaged: it is cut off")

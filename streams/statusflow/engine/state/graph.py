@@ -1,6 +1,9 @@
-"""A partition's object rows, and the indexes that make each join a dictionary lookup.
+"""Holds a partition's object rows, and the indexes that make each join a dictionary lookup.
 
-No index is stored. Each follows from the rows alone, so a recovered partition behaves as the original would.
+No index is stored. Each is derived from the rows alone, so a recovered partition behaves like the original.
+
+Objects with the same address and different uids are namesakes. The newest is the *winner*, and the others are *losers*,
+which count as replaced.
 """
 
 from collections import Counter
@@ -19,32 +22,32 @@ from statusflow.kinds.children.evidence import Evidence
 from statusflow.kinds.children.facts import EventsOnly
 
 MAX_DEPTH = 8
-"""Of a chain of owners, which may hold a cycle. A LeaderWorkerSet's, the longest known, has five objects."""
+"""The longest chain of owners that is followed, since a chain may be a cycle. The longest known has five objects."""
 MAX_WARNINGS = 10
-"""Of one object. The latest count."""
+"""The number of Events about one object that the rules see. They get the latest ones."""
 
 _EVENTS_ONLY = EventsOnly()
 # Each event needs these, and an enum is slow to look into.
 _CONTROLLER, _SCHEDULE = Role.CONTROLLER, Role.SCHEDULE
 
 Roots = dict[ObjectRow, AnyChildFacts]
-"""The live roots that one object explains, with what it tells each."""
+"""The live roots that one object explains, each with the facts that the object reports to it."""
 
 
 class Graph:
-    """Only lookups. `Objects` changes it."""
+    """The lookups over the rows. The subclass `Objects` makes all changes."""
 
     def __init__(self) -> None:
         self.non_roots: Counter[str] = Counter()
-        """By shard, the rows that are no roots."""
+        """The number of rows in each shard that are not roots."""
         self._winners: dict[Address, ObjectRow] = {}
         self._losers: dict[Address, dict[str, ObjectRow]] = {}
         self._linked = MultiMap[ObjectRow]()
         self._users = MultiMap[ObjectRow]()
         self._warnings = MultiMap[ObjectRow]()
-        """By the uid of what they are about, or its address if they name no uid."""
+        """The Events, by the uid of the object that they are about, or by its address if they name no uid."""
         self._findable = Findable()
-        """Of namesakes, only the winner is in it."""
+        """The objects that searches can find. Among namesakes, only the winner is included."""
         self._roots_by_shard = MultiMap[ObjectRow]()
 
     def __iter__(self) -> Iterator[ObjectRow]:
@@ -59,7 +62,7 @@ class Graph:
         return self._losers[address].get(uid) if address in self._losers else None
 
     def at(self, address: Address) -> ObjectRow | None:
-        """The newest of the namesakes there, even if it is deleted."""
+        """Returns the newest of the namesakes at this address, even if it is deleted."""
         return self._winners.get(address)
 
     def users_of(self, address: Address) -> Collection[ObjectRow]:
@@ -69,11 +72,14 @@ class Graph:
         return self._winners.get(row.fact.address) is not row
 
     def has_replaced(self, row: ObjectRow) -> bool:
-        """A namesake that lost to it is still held, and would come back to life without it."""
+        """Returns whether the table still holds a namesake that this row replaced, and that would win without it."""
         return row.fact.address in self._losers and not self.is_replaced(row)
 
     def is_leaf(self, fact: Fact) -> bool:
-        """As nearly every Pod: it is no root, and no other row depends on it, is about it or has its name."""
+        """Returns whether the object is a leaf, as nearly every Pod is.
+
+        A leaf is not a root, and no other row links to it, uses it, is about it or has its name.
+        """
         address, held = fact.address, self._winners.get(fact.address)
         if fact.root or fact.warning or (held and (held.fact.root or held.fact.uid != fact.uid)):
             return False
@@ -87,17 +93,17 @@ class Graph:
         return fact.root is not None and not fact.version.deleted and self._winners.get(fact.address) is row
 
     def target(self, row: ObjectRow, link: Link) -> ObjectRow | None:
-        """Even if it is deleted or replaced: a chain outlasts the objects in its middle."""
+        """Returns the link's target, even if it is deleted or replaced. A chain outlasts the objects in its middle."""
         if not (owner := self._winners.get(link.target)):
             return None
         if link.uid:
             return owner if owner.fact.uid == link.uid else self.get(link.target, link.uid)
-        # The children of an earlier namesake never touch a re-created root.
+        # A child that is older than its owner belongs to an earlier namesake of that owner.
         created, owner_created = row.fact.created, owner.fact.created
         return owner if created is None or owner_created is None or created >= owner_created else None
 
     def owners(self, row: ObjectRow) -> list[tuple[ObjectRow, Link]]:
-        """The objects, live or deleted, that its links lead to, and the users of those that it tells."""
+        """Returns the live or deleted targets of the row's links, and the targets' users if the facts are for them."""
         found = []
         for link in row.fact.links:
             if owner := self.target(row, link):
@@ -107,7 +113,7 @@ class Graph:
         return found
 
     def controllers(self, row: ObjectRow, *, past_schedules: bool = False) -> list[ObjectRow]:
-        """Its controller, that one's, and so on, as far as they have been seen. In a cycle it ends with itself."""
+        """Returns the row's known controllers, nearest first. In a cycle, the list ends with the row itself."""
         chain: list[ObjectRow] = []
         while (link := row.fact.controller) and (past_schedules or link.role is _CONTROLLER):
             if not (owner := self.target(row, link)) or owner in chain or len(chain) == MAX_DEPTH:
@@ -116,6 +122,10 @@ class Graph:
         return chain
 
     def roots(self, row: ObjectRow) -> Roots:
+        """Returns the live roots that the row explains, each with its facts after the joins.
+
+        A replaced row has none.
+        """
         return self._reached(row) if self._winners.get(row.fact.address) is row else {}
 
     def is_linked_to(self, row: ObjectRow, root: ObjectRow) -> bool:
@@ -123,13 +133,16 @@ class Graph:
         return root in self._links_to_roots(row)
 
     def members(self, root: ObjectRow) -> Iterator[tuple[ObjectRow, AnyChildFacts]]:
-        """Its children, each with what it tells."""
+        """Yields the root's children, each with the facts that it reports to this root."""
         for row in {root: None, **self.descendants(root)}:
             if facts := self.roots(row).get(root):
                 yield row, facts
 
     def replaced_children(self, root: ObjectRow) -> list[tuple[ObjectRow, AnyChildFacts]]:
-        """They count for nothing any more, but what they last told is the root's past."""
+        """Returns the children that namesakes have replaced.
+
+        Their last facts show what happened to the root earlier.
+        """
         replaced = filter(self.is_replaced, self.descendants(root))
         return [(row, facts) for row in replaced if (facts := self._reached(row).get(root))]
 
@@ -147,7 +160,7 @@ class Graph:
         return self._joined(row, found, events) if found else found
 
     def _links_to_roots(self, row: ObjectRow) -> dict[ObjectRow, int]:
-        """Finds the live roots that it tells, each with the number of the link whose facts that root is told."""
+        """Returns the live roots that the row reports to, each with the index of the link that holds its facts."""
         found: dict[ObjectRow, int] = {}
         rising, leading_up = None, []
         for number, link in enumerate(row.fact.links):
@@ -195,7 +208,7 @@ class Graph:
         return [event.fact.warning for event in events if event.fact.warning]
 
     def _uses_a_part(self, row: ObjectRow) -> bool:
-        """Tells whether a rule has read news of an object that it uses, such as a Node that is not ready."""
+        """Returns whether the row uses an object in which a rule found something, such as a Node that is not ready."""
         for address in row.fact.uses:
             if (
                 (used := self._winners.get(address))
@@ -218,7 +231,7 @@ class Graph:
         return found
 
     def dependents(self, row: ObjectRow) -> list[ObjectRow]:
-        """The rows that may link to it, or to what it uses."""
+        """Returns the rows that may link to this row, or to an object that it uses."""
         fact = row.fact
         found = [
             other
@@ -231,7 +244,7 @@ class Graph:
         return found
 
     def descendants(self, row: ObjectRow) -> dict[ObjectRow, None]:
-        """At least the rows whose chains lead through it."""
+        """Returns all rows whose chains lead through this row, and possibly some more."""
         found: dict[ObjectRow, None] = {}
         if not (row.fact.root or row.fact.address in self._linked):
             return found
@@ -271,5 +284,6 @@ class Graph:
 
 
 def _apart(told: list[EventFacts]) -> tuple[list[EventFacts], list[Evidence]]:
+    """Splits the facts into the latest Events and the latest evidence."""
     events, evidence = [one for one in told if not one.evidence], [one.evidence for one in told if one.evidence]
     return events[-MAX_WARNINGS:], evidence[-MAX_WARNINGS:]

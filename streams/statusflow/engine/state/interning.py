@@ -1,6 +1,8 @@
-"""Decoding makes an object of each value. In a large table the equal ones would take a third of the memory.
+"""Makes equal values in the table share one Python object.
 
-Nothing here changes what a row holds, only which of several equal objects.
+Decoding creates a new object for each value, and in a large table the duplicates would take a third of the memory.
+Nothing here changes the value of a row. An assignment under `if a == b` is deliberate: it replaces one of two equal
+objects with the other.
 """
 
 from functools import lru_cache
@@ -24,7 +26,7 @@ _states = lru_cache(maxsize=256)(dict[str, bytes])
 
 @lru_cache(maxsize=4096, typed=True)
 def _one_copy(value: T) -> T:
-    """For a value that is common, or else soon forgotten."""
+    """Returns a shared copy of the value. The cache keeps common values and soon evicts the others."""
     return value
 
 
@@ -34,7 +36,7 @@ def _used(addresses: tuple[Address, ...]) -> tuple[Address, ...]:
 
 
 def share_names(fact: Fact) -> None:
-    """Of what it refers to, which its siblings do too."""
+    """Shares the addresses that the fact refers to, because its siblings refer to the same ones."""
     fact.uses = _used(fact.uses)
     for link in fact.links:
         link.target, link.uid = intern(link.target), intern(link.uid)
@@ -43,7 +45,7 @@ def share_names(fact: Fact) -> None:
 
 
 def share_row(row: ObjectRow) -> None:
-    """For a row that is new or was loaded. It includes `share_version`."""
+    """Shares the values of a row that is new or was loaded. This includes `share_version`."""
     row.born = _one_copy(row.born)  # siblings are created in the same second
     if row.arrival == row.offset:
         row.arrival = row.offset
@@ -51,10 +53,10 @@ def share_row(row: ObjectRow) -> None:
 
 
 def share_version(row: ObjectRow) -> None:
-    """For a row that has taken a new fact."""
+    """Shares the values of a row that has taken a new fact."""
     fact, version = row.fact, row.fact.version
     version.origin, version.stamp = _one_number(version.origin), _one_number(version.stamp)
-    version.received = _one_copy(version.received)  # a list arrives many to a millisecond
+    version.received = _one_copy(version.received)  # many objects of a list arrive in one millisecond
     for link in fact.links:
         if link.facts:
             link.facts = link.facts.shared()
@@ -82,7 +84,7 @@ def _share_root(root: RootFacts, uid: str) -> None:
 
 
 def shared_details(details: dict[str, Any]) -> dict[str, Any]:
-    """Those of most roots are a few counts, such as 3 replicas of 3. Nobody may change the result."""
+    """Returns a shared copy of the details, which must not be changed. Most are a few counts, such as 3 of 3."""
     text = encode_json(details)
     if len(text) > _SHARED_DETAILS_BYTES:
         return details
@@ -91,12 +93,12 @@ def shared_details(details: dict[str, Any]) -> dict[str, Any]:
 
 
 def shared_states(states: dict[str, bytes]) -> dict[str, bytes]:
-    """Most roots remember only that they have been up. Nobody may change the result."""
+    """Returns a shared copy of the states, which must not be changed. Most roots only remember that they were up."""
     return _states(tuple(states.items()))
 
 
 def share_stored(status: StatusRow) -> None:
-    """A record that is made here shares its texts from the start."""
+    """Shares the values of a loaded status row. A record that this process builds shares them from the start."""
     status.rule_states = shared_states(status.rule_states)
     record: Any = status.record
     if record:
@@ -107,7 +109,7 @@ def share_stored(status: StatusRow) -> None:
 
 
 def share_between(status: StatusRow, row: ObjectRow) -> None:
-    """The two rows of one root."""
+    """Shares values between the status row and the object row of one root."""
     status.address, status.uid = row.fact.address, row.fact.uid
     if status.record and row.fact.root and row.fact.root.resource == status.record.resource:
         record: Any = status.record

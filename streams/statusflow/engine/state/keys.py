@@ -1,4 +1,4 @@
-"""Keys and addresses: percent-encoded segments, joined by slashes."""
+"""Builds and parses keys and addresses, which consist of percent-encoded segments joined by slashes."""
 
 import re
 from functools import lru_cache
@@ -10,7 +10,7 @@ from statusflow.kinds.registry import BUILT_IN
 from statusflow.model.wire import Freshness, Resource
 
 Address = str
-"""`shard:group/kind/namespace/name`: how one object refers to another. Namesakes share it."""
+"""How one object refers to another, in the form `shard:group/kind/namespace/name`. Namesakes share an address."""
 
 MAX_NAME_LENGTH = 512
 
@@ -47,7 +47,7 @@ def address(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid:
 
 @lru_cache(maxsize=4096)
 def _within(cluster: str, group_kind: GroupKind, namespace: str) -> str | None:
-    """How the addresses of a kind start, if it is kept with its namespace as most are."""
+    """Returns the prefix of a kind's addresses, or None if the kind is not sharded by namespace."""
     kind = BUILT_IN.get(group_kind, _ORDINARY)
     if kind.named_by_uid or kind.sharding is not Sharding.BY_NAMESPACE or not namespace:
         return None
@@ -73,7 +73,7 @@ def shard_of(address: Address) -> str:
 
 
 def path_of(address: Address) -> list[str]:
-    """Group, kind, namespace and name."""
+    """Returns the group, kind, namespace and name."""
     return split(address.partition(":")[2])
 
 
@@ -83,7 +83,7 @@ def name_of(address: Address) -> str:
 
 
 def moved(address: Address, shard: str) -> Address:
-    """The address of the object's copy in another shard."""
+    """Returns the address of the object's copy in another shard."""
     return f"{shard}:{address.partition(':')[2]}"
 
 
@@ -92,12 +92,12 @@ def is_in_every_partition(shard: str) -> bool:
 
 
 def is_shared(address: Address) -> bool:
-    """It is that of a copy in every partition."""
+    """Returns whether this is the address of an object that is copied to every partition."""
     return is_in_every_partition(shard_of(address))
 
 
 def object_key(cluster: str, group_kind: GroupKind, namespace: str, name: str, uid: str) -> str:
-    """The key in `changes` and `actions`. It goes by name, so that a namesake follows the one before."""
+    """Returns the key in `changes` and `actions`. It uses the name, so the events of namesakes stay in order."""
     return join(cluster, *group_kind, namespace, uid if BUILT_IN.get(group_kind, _ORDINARY).renamable else name)
 
 
@@ -107,17 +107,17 @@ def subject(resource: Resource) -> str:
 
 
 def record_key(resource: Resource) -> str:
-    """The key in `current`."""
+    """Returns the key in `current`."""
     return f"{subject(resource)}/{join(resource.uid)}"
 
 
 def freshness_key(word: Freshness) -> str:
-    """Compaction keeps the end of each unbroken watch, so the gaps between them stay known."""
+    """Returns the key in `freshness`. Each unbroken watch has its own key, so the gaps survive compaction."""
     return "/workers" if word.cluster is None else join(word.cluster, str(word.watching_since or ""))
 
 
 def root_of(record_key: str) -> tuple[Address, str] | None:
-    """The address and uid behind a key of `current`, or None if it is no such key."""
+    """Returns the address and uid in a key of `current`, or None if the key has another form."""
     match split(record_key):
         case [cluster, group, kind, namespace, name, uid]:
             return address(cluster, (group, kind), namespace, name, uid), uid
@@ -130,5 +130,5 @@ def cluster_of(address: Address) -> str:
 
 
 def placement(address: Address) -> str:
-    """What is hashed to choose a root's partition of `current`. Readers must not see a key move, so this is fixed."""
+    """Returns the text that is hashed to choose a root's partition of `current`. It must never change."""
     return f"{address.partition('/')[0]}/{address.partition(':')[2]}"

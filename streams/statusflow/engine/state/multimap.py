@@ -1,4 +1,4 @@
-"""The rows that are filed under each key."""
+"""An index from a key to the rows that are filed under it, in the order of filing."""
 
 from typing import Generic, TypeVar
 
@@ -7,7 +7,7 @@ _FEW = 16
 
 
 class MultiMap(dict[str, tuple[R, ...] | dict[R, None]], Generic[R]):
-    """Most keys have a few rows, for which a tuple takes a third of the memory. Many need a dictionary to leave."""
+    """Stores a few rows in a tuple, which takes a third of the memory, and many in a dictionary for fast removal."""
 
     def file(self, key: str, row: R) -> None:
         rows = self.get(key, ())

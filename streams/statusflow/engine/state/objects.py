@@ -1,7 +1,8 @@
 """Changes the graph of a partition's objects, and keeps each root's index of children in step with it.
 
-Every change goes the same way: find the rows whose roots or joined facts it can alter, note what they tell whom, change
-the graph, and move each by the difference. The usual event reaches no row but its own.
+Every change takes the same steps. It finds the rows whose roots or joined facts may change, and notes what they report
+to which root. It then changes the graph, and moves each row in the indexes by the difference. Most events affect only
+their own row, and have shorter paths that give the same result.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,19 +17,19 @@ from statusflow.engine.state.searches import searches_for
 from statusflow.kinds.declaration import NAMESPACE
 
 Move = tuple[ObjectRow, AnyChildFacts | None, AnyChildFacts | None]
-"""A child, what it told a root before, and what it tells it now. None where it was or is no child of that root."""
+"""A child, with its facts for one root before and after a change. None means that it was or is not a child."""
 Concerned = dict[ObjectRow, list[Move]]
 """The roots that must be judged after a change of one object, each with its children that changed."""
 
 
 class Objects(Graph):
     def __init__(self, on_need_changed: Callable[[ObjectRow], None]) -> None:
-        """`on_need_changed` is told of each row that may now be needed less, and so may expire sooner."""
+        """`on_need_changed` is called with each row that may no longer be needed, and so may expire sooner."""
         super().__init__()
         self._on_need_changed = on_need_changed
         self._size = 0
         self._children: dict[ObjectRow, ChildIndex] = {}
-        """Of live roots; each is built when it is first asked for."""
+        """The indexes of live roots. Each is built when it is first needed."""
 
     def __len__(self) -> int:
         return self._size
@@ -39,7 +40,7 @@ class Objects(Graph):
         return index
 
     def load(self, row: ObjectRow) -> None:
-        """As `add`, before any root's children have been asked for."""
+        """Adds a row without updating any root's index. It is for use before those indexes are built."""
         self._size += 1
         self._file(row)
         if rival := self.at(row.fact.address):
@@ -48,13 +49,17 @@ class Objects(Graph):
         self._findable.file(self._winners[row.fact.address])
 
     def add(self, row: ObjectRow, is_leaf: bool) -> Concerned:
-        """`is_leaf` is what the method of that name says of its fact. The caller needs the answer too."""
+        """Adds a new row.
+
+        `is_leaf` must be the result of `Graph.is_leaf` for its fact, which the caller has already.
+        """
         if is_leaf:
             return self._add_leaf(row)
         rival = self.at(row.fact.address)
         return self._restructure([row, rival] if rival else [row], row.fact, partial(self.load, row))
 
     def update(self, row: ObjectRow, fact: Fact, is_leaf: bool) -> Concerned:
+        """Gives an existing row its new fact, by the shortest path that applies."""
         held = row.fact
         if fact.version.time > row.time:
             row.time = fact.version.time
@@ -66,13 +71,13 @@ class Objects(Graph):
             winner, losers = self._winners[fact.address], self._losers.get(fact.address, {}).values()
             rival = max(losers, key=lambda loser: loser.rank, default=None) if winner is row else winner
             return self._restructure([row, rival] if rival else [row], fact, partial(self._replace, row, fact))
-        before, has_news = {row: self.roots(row)}, _tells(held) != _tells(fact)
+        before, has_news = {row: self.roots(row)}, _reported(held) != _reported(fact)
         if not has_news and held.version.deleted == fact.version.deleted:
             return self._update_unchanged(row, fact, before[row])
         is_used = fact.warning or fact.address in self._users or (not is_leaf and _has_other_parts(held, fact))
         if is_used and has_news:
             before |= self._snapshot(self._joiners(row, fact))
-        _take_news(held, fact)
+        _take_version(held, fact)
         concerned, pushed = self._move(before)
         if fact.version.deleted or not before[row]:
             pushed.append(row)
@@ -80,7 +85,7 @@ class Objects(Graph):
         return concerned
 
     def remove(self, row: ObjectRow) -> None:
-        """It must not have replaced a namesake that is still held."""
+        """Removes a row. The table must not hold a namesake that this row has replaced."""
         self._restructure([row], row.fact, partial(self._drop, row))
 
     def _add_leaf(self, row: ObjectRow) -> Concerned:
@@ -99,7 +104,7 @@ class Objects(Graph):
         return concerned
 
     def _stays_plain(self, row: ObjectRow, fact: Fact) -> bool:
-        """Tells whether no rule has anything to join to a leaf whose links stay the same, before or after."""
+        """Returns whether no rule has anything to join to this leaf, before or after. Its links must be unchanged."""
         if fact.version.deleted:
             return False
         for number, link in enumerate(fact.links):
@@ -109,7 +114,7 @@ class Objects(Graph):
         return not self._uses_a_part(row)
 
     def _update_plain_leaf(self, row: ObjectRow, fact: Fact) -> Concerned:
-        """Does the same as `update`, for the usual event: that of a Pod which starts or stops as it should."""
+        """Does the same as `update` for the most common event, which is a Pod that starts or stops normally."""
         concerned: Concerned = {}
         told = self._links_to_roots(row)
         pushed = [] if told else [row]
@@ -121,14 +126,14 @@ class Objects(Graph):
                     pushed += index.move(row, old, new)
             if index:
                 index.note_time(row)
-        _take_news(row.fact, fact)
+        _take_version(row.fact, fact)
         if pushed:
             self._note(pushed)
         return concerned
 
     def _update_unchanged(self, row: ObjectRow, fact: Fact, roots: Roots) -> Concerned:
-        """Does the same as `update`, for a version that tells others what the last one did. No join is run again."""
-        _take_news(row.fact, fact)
+        """Does the same as `update` for a version that reports the same facts as the last. It moves no child."""
+        _take_version(row.fact, fact)
         for root in roots:
             if index := self._children.get(root):
                 index.note_time(row)
@@ -137,7 +142,7 @@ class Objects(Graph):
         return {}
 
     def _is_alike_to_others(self, held: Fact, new: Fact) -> bool:
-        """It keeps its place among its namesakes, has the same children, and passes the same labels and muting down."""
+        """Returns whether the object keeps its rank among namesakes, its children, and what those inherit from it."""
         if held.version.deleted != new.version.deleted or _is_found_differently(held, new):
             return False
         if new.address in self._losers and held.version.epoch != new.version.epoch:
@@ -145,7 +150,10 @@ class Objects(Graph):
         return _passed_down(held) == _passed_down(new)
 
     def _restructure(self, rows: list[ObjectRow], fact: Fact, change: Callable[[], None]) -> Concerned:
-        """`rows` are the one that takes `fact`, then the namesake with which it may change places."""
+        """Makes a change that may affect other rows, and returns the roots to judge.
+
+        `rows` holds the row that takes `fact`, followed by the namesake with which it may change places.
+        """
         row, winner = rows[0], self.at(fact.address)
         below = [one for namesake in rows for one in self.descendants(namesake)]
         joiners = [one for namesake in rows for one in self._joiners(namesake, fact)]
@@ -157,7 +165,7 @@ class Objects(Graph):
 
         if _is_namespace(fact):
             below += self._roots_by_shard.get(keys.shard_of(fact.address), ())
-        # Their tops and labels come from above.
+        # These roots inherit their tops and labels from above, so they are judged even if no child moved.
         for other in _in_order(one for one in (*rows, *below) if one.fact.root and one is not row):
             concerned.setdefault(other, [])
         if winner and winner is not self.at(fact.address):
@@ -168,7 +176,7 @@ class Objects(Graph):
         return concerned
 
     def _joiners(self, row: ObjectRow, fact: Fact) -> list[ObjectRow]:
-        """The rows into whose facts this one's are joined: its users, or an Event's subject and the users of that."""
+        """Returns the rows whose joins read this row: its users, or an Event's subject and that subject's users."""
         if not fact.warning:
             searches = {*self._findable.changed_by(row.fact), *self._findable.changed_by(fact)}
             return [user for address in (fact.address, *searches) for user in self.users_of(address)]
@@ -180,7 +188,10 @@ class Objects(Graph):
         return {row: self.roots(row) for row in _in_order(rows)}
 
     def _move(self, before: dict[ObjectRow, Roots]) -> tuple[Concerned, list[ObjectRow]]:
-        """Also gives the rows that were pushed out of the first of an index."""
+        """Moves each row by the difference from `before`.
+
+        Returns the roots to judge, and the rows that were pushed out of the first entries of an index.
+        """
         concerned: Concerned = {}
         pushed = []
         departures = []
@@ -198,18 +209,18 @@ class Objects(Graph):
                     index.note_time(row)
                 else:
                     departures.append((index, row))
-        # Last, so that a root whose child is replaced need not look for its newest child again.
+        # Departures come last, so that a root whose child is replaced need not search for its newest child again.
         for index, row in departures:
             index.note_departure(row)
         return concerned, pushed
 
     def _note(self, rows: Iterable[ObjectRow]) -> None:
-        """Only once all is moved, because the answer may build an index."""
+        """Has the rows' expiry checked again. Call it only after all moves, because the check may build an index."""
         for row in rows:
             self._on_need_changed(row)
 
     def _rank(self, row: ObjectRow) -> None:
-        """Gives a row that is in neither place its place among its namesakes."""
+        """Files a row as the winner or as a loser among its namesakes. It must not be filed as either yet."""
         address = row.fact.address
         if rival := self._winners.get(address):
             row, loser = (rival, row) if rival.rank > row.rank else (row, rival)
@@ -242,7 +253,7 @@ class Objects(Graph):
 
 
 def _in_order(rows: Iterable[ObjectRow]) -> list[ObjectRow]:
-    """The indexes' own order differs after a recovery."""
+    """Returns the distinct rows in a fixed order. The order inside the indexes differs after a recovery."""
     distinct = set(rows)
     if len(distinct) < 2:
         return list(distinct)
@@ -266,20 +277,20 @@ def _is_found_differently(held: Fact, new: Fact) -> bool:
     return _has_other_parts(held, new) and searches_for(held) != searches_for(new)
 
 
-def _take_news(held: Fact, new: Fact) -> None:
-    """Only what it tells is new, so it keeps the texts that it shares with its siblings."""
+def _take_version(held: Fact, new: Fact) -> None:
+    """Copies a new version into the stored fact. The links are the same, so they keep their shared strings."""
     for number, link in enumerate(new.links):
         held.links[number].facts = link.facts
     held.version, held.root, held.copies = new.version, new.root, new.copies
     held.created, held.warning = new.created, new.warning
 
 
-def _tells(fact: Fact) -> object:
+def _reported(fact: Fact) -> object:
     return fact.warning, fact.created, [link.facts for link in fact.links]
 
 
 def _has_same_links(held: Fact, new: Fact) -> bool:
-    """Both stand in the same indexes, under the same owners."""
+    """Returns whether both versions belong in the same indexes, under the same owners."""
     if held.uses != new.uses or held.is_conventional != new.is_conventional or len(held.links) != len(new.links):
         return False
     # An Event's time is that of its last repeat, and no owner is chosen by it.

@@ -19,18 +19,18 @@ _STATUS_TIMES = ("time", "first_seen", "since", "waiting_since", "degraded_at", 
 
 
 def rewind_object(row: ObjectRow, now: float) -> bool:
-    """Whether the row held a time after `now`."""
+    """Sets the row's future times back to `now`, and returns whether there were any."""
     return _set_back(row, ("time",), now) | _set_back(row.fact.version, ("time", "received"), now)
 
 
 def rewind_status(status: StatusRow, now: float, policy: Policy) -> bool:
-    """Whether the row held a time after `now`. Its record stays as it was announced."""
+    """Sets the row's future times back to `now`, and returns whether there were any. The record is not changed."""
     if not _set_back(status, _STATUS_TIMES, now) | _set_states_back(status, now):
         return False
     status.degradations = [min(time, now) for time in status.degradations]
     status.calm_at = status.calm_at and min(status.calm_at, now + policy.flapping_window)
     if status.deleted_at is None:
-        status.review, status.wake_at = None, now  # the next judgement sets these timers anew
+        status.review, status.wake_at = None, now  # the next evaluation sets these timers again
     return True
 
 
@@ -41,7 +41,7 @@ def _set_states_back(status: StatusRow, now: float) -> bool:
 
 
 def _no_later(value: Any, now: float) -> Any:
-    """Each float in a rule's state is a time."""
+    """Returns a rule's state with no time after `now`. Each float in such a state is a time."""
     if isinstance(value, dict):
         return {name: _no_later(field, now) for name, field in value.items()}
     if isinstance(value, list):

@@ -1,6 +1,7 @@
-"""The rows of the table. These types are stored: see `formats` before changing one.
+"""The rows of the table. They are stored, so read `formats` before changing them.
 
-Each row has the `offset` of the last fact or tick that changed it; -1 if that was in an earlier generation.
+Each row has the `offset` of the last fact or tick that changed it. The offset is -1 if that happened in an earlier
+generation.
 """
 
 from enum import IntEnum
@@ -16,12 +17,12 @@ CHECKPOINT_KEY = "checkpoint"
 
 
 class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
-    """One uid. It follows from its own facts alone, never from another row."""
+    """The latest fact of one uid. The row depends only on that object's own facts, and never on another row."""
 
     offset: int
     fact: Fact
     time: float
-    """The newest report time of its facts."""
+    """The latest event time among its facts."""
     arrival: int
     """The offset of its first fact."""
     born: float
@@ -35,9 +36,10 @@ class ObjectRow(msgspec.Struct, array_like=True, tag=0, eq=False, gc=False):
 
     @property
     def rank(self) -> tuple[float, float, bool, int, str]:
-        """Of namesakes the one created later wins; on a tie the one seen later, unless it is seen deleted.
+        """Returns the row's rank among its namesakes, of which the highest wins.
 
-        One that a later list shows alive wins over both: a restore of etcd has brought it back.
+        The object that was created later wins. On a tie, the one that was seen later wins, unless it was first seen
+        deleted. An object that a later list shows alive wins over both, because a restore of etcd has brought it back.
         """
         version, order = self.fact.version, self.arrival if self.seen_alive else -self.arrival
         alive_at = self.born if version.deleted or version.epoch is None else max(self.born, version.epoch)
@@ -57,27 +59,27 @@ class Message(msgspec.Struct, array_like=True, gc=False):
 
 
 class StatusRow(msgspec.Struct, array_like=True, tag=1, eq=False, gc=False):
-    """All that is remembered of one root, to tell what is news. Times are report times unless they say otherwise."""
+    """Everything that is remembered about one root, to detect changes. Times are event times unless noted."""
 
     offset: int
     address: Address
     uid: str
     time: float
-    """It never runs backwards."""
+    """When the record last changed. This time never runs backwards."""
     first_seen: float
     since: float
     inventory: bool
-    """First seen long after its creation."""
+    """The root was first seen long after its creation."""
     record: Record | None = None
     """None only until the first verdict."""
     outbox: list[Message] = []
     """The latest events, actions and revisions, until they are known to be delivered."""
     memory: dict[str, bytes] = {}
-    """By resolver, because a Pod can pass from one to another and back."""
+    """What each resolver remembers, by its name. A Pod can pass from one resolver to another and back."""
     wake_at: float | None = None
-    """By the cluster's clock, as all timers are."""
+    """When to judge the root again. Like all timers, it follows the cluster's clock."""
     waiting_since: float | None = None
-    """When, by the cluster's clock, the stay began that may become stuck."""
+    """When the wait began that may make the root stuck, by the cluster's clock."""
     waiting_is_initial: bool = False
     was_ready: bool = False
     degraded_at: float | None = None
@@ -86,15 +88,15 @@ class StatusRow(msgspec.Struct, array_like=True, tag=1, eq=False, gc=False):
     calm_at: float | None = None
     """When, by the cluster's clock, a flapping episode ends."""
     deleted_at: float | None = None
-    """Received time from which its retention runs."""
+    """When its deletion was received. Its retention runs from then."""
     truncated: bool = False
     """Its shard was too crowded to keep all of its children."""
     asked: dict[str, tuple[int, int]] = {}
     """For each action: the round, and the arrival of the last child for which it was requested."""
     ask_more_at: float | None = None
-    """By the cluster's clock. Set while more actions are due than one outbox holds."""
+    """When to request more actions, by the cluster's clock. It is set while more are due than fit one outbox."""
     rule_states: dict[str, bytes] = {}
-    """By the name of the rule. Many rows share one dictionary, so it is replaced and never changed."""
+    """Each rule's state, by the rule's name. Many rows share one dictionary, so it is replaced and never changed."""
     reviewed_at: float = 0.0
     """When a timer last woke it."""
     review: tuple[float, float] | None = None
@@ -117,7 +119,7 @@ class Checkpoint(msgspec.Struct, array_like=True, tag=2, eq=False, gc=False):
         return CHECKPOINT_KEY
 
     def covers(self, fact: Fact) -> bool:
-        """Its event was applied before, and is being read again. The time tells a topic that was made anew."""
+        """Returns whether the fact's event was applied before. The time check allows for a recreated input topic."""
         version = fact.version
         return version.received <= self.time and version.offset < self.input_offsets.get(version.origin, 0)
 

@@ -1,4 +1,4 @@
-"""Which rows have work to do as time passes, earliest first."""
+"""A priority queue of the rows that have work to do as time passes."""
 
 import heapq
 import itertools
@@ -11,7 +11,7 @@ _NEVER = float("inf")
 
 
 class Schedule(Generic[R]):
-    """`due` says when a row next has work. The row must be noted whenever that may have moved earlier."""
+    """Orders rows by the time that `due` returns. Call `note` whenever a row's time may have moved earlier."""
 
     def __init__(self, due: Callable[[R], float | None]) -> None:
         self._due = due
@@ -27,7 +27,7 @@ class Schedule(Generic[R]):
             heapq.heappush(self._heap, (due, next(self._serials), row))
 
     def first(self, until: float) -> float | None:
-        """The earliest time that is due by then."""
+        """Returns the earliest time that is due by `until`, if any."""
         while self._heap and self._heap[0][0] <= until:
             noted, _, row = self._heap[0]
             if self._noted.get(row) != noted:
@@ -39,14 +39,14 @@ class Schedule(Generic[R]):
         return None
 
     def take(self, until: float) -> list[R]:
-        """All that are due by then. Each must be noted again if it lives on."""
+        """Removes and returns all rows that are due by `until`. A row that has further work must be noted again."""
         rows = []
         while self.first(until) is not None:
             rows.append(self._pop())
         return rows
 
     def prune(self) -> None:
-        """Lets go of the rows that have no work any more, which would otherwise be held until their time."""
+        """Drops the rows that no longer have work. They would otherwise stay in memory until their old time."""
         rows, self._heap, self._noted = self._noted, [], {}
         for row in rows:
             self.note(row)

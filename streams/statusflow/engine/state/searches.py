@@ -1,4 +1,4 @@
-"""The objects that the rules' searches can find, by the address that a search is stored as."""
+"""Indexes the objects that the rules' searches can find. A search is stored as an address."""
 
 import bisect
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from statusflow.engine.state.rows import ObjectRow
 
 
 def searches_for(fact: Fact) -> list[Address]:
-    """Those that find this object."""
+    """Returns the searches that find this object."""
     facts = fact.own_facts
     if not (facts and facts.parts) or fact.version.deleted:
         return []
@@ -47,7 +47,7 @@ class Findable(dict[Address, list[ObjectRow]]):
         return self[search][:MAX_FOUND] if search in self else ()
 
     def changed_by(self, fact: Fact) -> list[Address]:
-        """The searches that give this object, or would. One that comes after the first few changes no answer."""
+        """Returns the searches whose result this object can change. Only the first few matches are in a result."""
         return [search for search in searches_for(fact) if self._changes(search, fact)]
 
     def _changes(self, search: Address, fact: Fact) -> bool:

@@ -1,4 +1,4 @@
-"""Which of two events of one object is the newer."""
+"""Decides which of two events about one object is newer."""
 
 from typing import Any
 
@@ -10,33 +10,34 @@ MAX_DIGITS = 512
 _REORDERING_SECONDS = 60
 
 Number = int | str
-"""Digits, where a stored integer would not hold them."""
+"""A version number. It is a string of digits if it does not fit a stored integer."""
 
 
 class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
-    """Stored: see `formats` before changing it."""
+    """The position of one event among those of its object. It is stored, so read `formats` before changing it."""
 
     number: Number | None
     """The object's own version, if that is a number."""
     deleted: bool
     time: float
-    """For reports."""
+    """When the event happened. Changes are dated by this time."""
     received: float
-    """For expiry."""
+    """When Kafka received the event. Rows expire by this time."""
     origin: int
-    """Stands for the input topic and partition."""
+    """A hash of the input topic and partition."""
     offset: int
     stamp: int
-    """Stands for the release, the user's rules, and whether a selector chose the object."""
+    """A hash of the release, the user's rules, and whether a selector chose the object."""
     epoch: float | None = None
     """When the sender began the list that the event comes from or follows."""
 
     @property
     def listed_at(self) -> float:
-        """No later than it was received: an epoch in the future would outrank every list to come. 0 with no epoch."""
+        """Returns the epoch, or 0. It is capped at `received`, because a future epoch would outrank all later lists."""
         return min(self.epoch or 0, self.received)
 
     def supersedes(self, held: "Version") -> bool:
+        """Returns whether this version replaces the stored one. Epochs decide first, then numbers, then arrival."""
         if self.epoch != held.epoch:
             # A list is the truth as of its start, even if a restore of etcd has set the numbers back.
             if self._listed_after(held):
@@ -53,15 +54,16 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
             mine, theirs = (self.offset,), (held.offset,)
         else:
             mine, theirs = (self.received, self.origin), (held.received, held.origin)
-        # An equal version counts once as a deletion, and once under other rules, so that a relist applies them.
+        # An equal version applies once more as a deletion, or under other rules, so that a new list applies those
+        # rules.
         return mine > theirs or (mine == theirs and not held.deleted and (self.deleted or self.stamp != held.stamp))
 
     def is_other_than(self, held: "Version") -> bool:
-        """False for the same version once more, as a list gives it, and where the numbers do not tell."""
+        """Returns whether this is known to be another version, and not the same one that a list has sent again."""
         return self.deleted != held.deleted or self.number != held.number
 
     def went_back(self, held: "Version") -> bool:
-        """It was sent later and has a lower number: either it is sent again, or the cluster was restored."""
+        """Returns whether this was sent later but has a lower number. It is a repeat, or the cluster was restored."""
         if self.number is None or held.number is None or self.epoch is not None or self.time < held.time:
             return False
         if self.origin == held.origin:
@@ -71,13 +73,13 @@ class Version(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         return later and _magnitude(self.number) < _magnitude(held.number)
 
     def _is_of_a_new_log(self, held: "Version") -> bool:
-        """The topic was deleted and made again in between."""
+        """Returns whether the input topic was deleted and created again between the two events."""
         return self.offset <= held.offset and self.received > held.received + _REORDERING_SECONDS
 
     def _listed_after(self, other: "Version") -> bool:
         if self.epoch is None or other.listed_at > self.epoch:
             return False
-        # A sender with epochs also tells when it heard the event, which may be long before Kafka took it.
+        # A sender with epochs also says when it heard the event, which may be long before Kafka received it.
         heard = other.received if other.epoch is None else other.time
         return self.listed_at >= heard
 

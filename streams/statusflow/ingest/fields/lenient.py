@@ -1,6 +1,6 @@
-"""Typed reading of objects that may be malformed: a null or a value of the wrong type reads as absent.
+"""Reads typed fields from objects that may be malformed. A null or a value of the wrong type counts as absent.
 
-Nearly every object is well formed, and decodes straight into its Structs. Only the rest takes the slow way.
+Nearly every object is well formed, and decodes directly into its structs. Only the others take the slow path.
 """
 
 from functools import cached_property
@@ -22,7 +22,7 @@ class Fields(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
 
 
 class Reader(Generic[T]):
-    """Decodes JSON into one Struct type. What is no JSON object gives the Struct's defaults."""
+    """Decodes JSON into one struct type. Anything other than a JSON object gives the struct's defaults."""
 
     def __init__(self, struct: type[T]) -> None:
         self._struct = struct
@@ -35,7 +35,7 @@ class Reader(Generic[T]):
             return self._salvage(decode_any(raw))
 
     def convert(self, value: Any) -> T:
-        """The same for JSON that is decoded already."""
+        """Does the same as a call, for JSON that is already decoded."""
         try:
             return msgspec.convert(value, self._struct)
         except msgspec.ValidationError:
@@ -55,7 +55,7 @@ decode_any = msgspec.json.Decoder(float_hook=float).decode
 
 
 def _fitting(value: Any, wanted: inspect.Type) -> Any:
-    """`value` without the parts that do not fit `wanted`."""
+    """Returns `value` without the parts that do not fit `wanted`."""
     match wanted, value:
         case inspect.AnyType(), _:
             return value
@@ -78,7 +78,7 @@ def _fitting(value: Any, wanted: inspect.Type) -> Any:
 
 
 def _whole(value: float | str, low: int | None, high: int | None) -> Any:
-    """Some serialisers write 3 as 3.0 or "3"."""
+    """Returns the value as an integer within the bounds, or `_ABSENT`. Some serialisers write 3 as 3.0 or "3"."""
     try:
         number = msgspec.convert(value, int, strict=False)
     except msgspec.ValidationError:

@@ -1,4 +1,4 @@
-"""Cuts decoded JSON down to the fields that a `Fields` struct reads, so that the struct reads the same from it."""
+"""Cuts decoded JSON down to the fields that a `Fields` struct reads, without changing what the struct gets from it."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def merged(one: Any, other: Any) -> Any:
 
 
 def _cut_for(types: list[inspect.Type]) -> Cut:
-    """`types` are all the types as which one value is read."""
+    """Builds the cut for a value that is read as each of these types."""
     fields: defaultdict[str, list[inspect.Type]] = defaultdict(list)
     values, items, is_struct, is_scalar = [], [], False, False
     for wanted in map(_without_union, types):
@@ -56,7 +56,7 @@ def _cut_for(types: list[inspect.Type]) -> Cut:
 
 
 def _without_union(wanted: inspect.Type) -> inspect.Type:
-    """An optional struct, dictionary or list is cut like a plain one. Any other union is of scalars."""
+    """Returns the struct, dictionary or list inside an optional type. Any other union holds only scalars."""
     options = wanted.types if isinstance(wanted, inspect.UnionType) else ()
     nested = (one for one in options if isinstance(one, inspect.StructType | inspect.DictType | inspect.ListType))
     return next(nested, wanted)
@@ -69,7 +69,7 @@ def _of_struct(fields: dict[str, Cut]) -> Cut:
         found = {}
         for key, item in value.items():
             if key in fields:
-                # Most values are texts, which are worth saving a call for.
+                # Most values are strings, so it pays to skip the call for them.
                 kept = item if (inner := fields[key]) is _scalar and type(item) is str else inner(item)
                 if kept is not None:
                     found[key] = kept
@@ -83,7 +83,7 @@ def _of_dict(item: Cut) -> Cut:
 
 
 def _of_list(item: Cut) -> Cut:
-    """Each entry keeps its place, so that `merged` can pair them."""
+    """Builds the cut for a list. Each entry keeps its position, so that `merged` can pair the entries."""
     return lambda value: list(map(item, value)) if type(value) is list else None
 
 

@@ -1,4 +1,4 @@
-"""The fields of an object that a user's rule needs. A rule cannot declare them, so its own text has to tell."""
+"""Finds the fields that a user's rule needs. Such a rule declares no fields, so they are inferred from its text."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ from statusflow.ingest.masking.redaction import MAX_DEPTH
 
 Json = dict[str, Any]
 
-# Below a field that a rule needs, these are left out unless the rule names them too. Programs get their secrets here.
+# Programs get their secrets through these fields. They are left out unless the rule names them explicitly.
 _PRIVATE = frozenset(
     (
         *("args", "arguments", "command", "entrypoint", "script", "source", "parameters", "params", "values"),
@@ -24,26 +24,26 @@ _LOOP = re.compile(r"pairs\(\s*(?:\w+\.)*(\w+)\s*(?:\)|or\b)|\b(\w+)\.(?:all|exi
 
 class RuleText:
     def __init__(self, text: str, *, is_complete: bool) -> None:
-        """A script `is_complete`. A plugin is not, because it may import more code than this."""
+        """`is_complete` is True for a script. It is False for a plugin, which may import more code than this text."""
         self._text, self._is_complete = text, is_complete
         self._words = frozenset(map(_folded, re.findall(r"\w+", text)))
         self._looped = frozenset(name for found in _LOOP.findall(text) for name in found if name)
 
     def names(self, field: str) -> bool:
-        """Anywhere in the text, a comment included. Python's `spark_conf` names the field `sparkConf`."""
+        """Returns whether the text names the field, even in a comment. Python's `spark_conf` names `sparkConf`."""
         return _folded(field) in self._words if field.isidentifier() else field in self._text
 
     def may_read(self, field: str, *, of: str = "") -> bool:
-        """`of` is the field that holds it."""
+        """Returns whether the rule may read `field`, which is inside the field `of`."""
         return not self._is_complete or self.names(field) or self.loops_over(of)
 
     def loops_over(self, field: str) -> bool:
-        """Such a loop reads every key, and names none."""
+        """Returns whether the rule loops over the field. Such a loop reads every key without naming any."""
         return field in self._looped
 
 
 def needed_by(rule: RuleText, whole: Json) -> Json:
-    """The status, and those other fields of the object, its metadata and its spec that the rule may read."""
+    """Returns the status, and the other fields of the object, its metadata and its spec that the rule may read."""
     needed = {name: value for name, value in whole.items() if name == "status" or rule.may_read(name)}
     for part in ("metadata", "spec"):
         if isinstance(fields := whole.get(part), dict):
@@ -74,7 +74,7 @@ def _without_private(value: Any, rule: RuleText, depth: int = 0) -> Any:
 
 
 def _without_values(env: Any) -> Any:
-    """Keeps the names. A plain text stays: that is a setting such as `env: prod`."""
+    """Removes the values of environment variables. A plain string stays, since it is a setting such as `env: prod`."""
     if isinstance(env, dict):
         return dict.fromkeys(env, "")
     if isinstance(env, list):

@@ -1,4 +1,4 @@
-"""Applies `masking` and `log_tails` to the texts in an object, before anything reads, stores or sends them."""
+"""Masks credentials and shortens logs in an object's texts, before anything reads, stores or sends them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -20,10 +20,10 @@ MAX_DEPTH = 100
 _POD = ("", "Pod")
 _CACHED_LENGTH = 512
 _END_LENGTH = 32 * 1024
-"""Of a longer text, only this much of each end is kept. A message is read from its start, and a log from its end."""
-# The `message` in these is a log whenever it has several lines: a container's last words, and KServe's copy of them.
+"""A long text keeps only this much of each end. A message is read from its start, and a log from its end."""
+# In these fields, a `message` of several lines is a log: a container's termination message, or KServe's copy of it.
 _HOLDING_A_LOG = ("terminated", "lastFailureInfo")
-# By what holds them, the fields that say which object it is and what it belongs to. Kubernetes keeps them short.
+# The fields that identify an object and its owners, by their parent field. They are not masked.
 _IDENTITY = {
     "metadata": ("name", "namespace", "uid", "labels", "ownerReferences", "statusflow.io/digests"),
     **dict.fromkeys(("involvedObject", "regarding"), ("name", "namespace", "uid", "fieldPath")),
@@ -34,7 +34,7 @@ _messages = re.compile(rb'message"\s*:\s*("(?:[^"\\]++|\\.)++")').findall
 
 
 def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
-    """Decoded JSON, with each text masked and each log cut to one line. `name` is that of the field which holds it."""
+    """Returns decoded JSON with each text masked and each log cut to one line. `name` is the value's field name."""
     if type(value) is str:
         return _short_text(name, value) if len(name) + len(value) <= _CACHED_LENGTH else _text(name, value)
     if depth > MAX_DEPTH:
@@ -46,7 +46,7 @@ def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
     identity = _IDENTITY.get(name, ())
     found = value.copy()
     for key, item in value.items():
-        # Most values are short texts, which are worth saving a call for.
+        # Most values are short strings, so it pays to skip the recursive call for them.
         if type(item) is str and len(key) + len(item) <= _CACHED_LENGTH and key not in identity:
             found[key] = _short_text(key, item)
         elif type(item) is not int and key not in identity:
@@ -59,7 +59,7 @@ def redacted(value: Any, name: str = "", depth: int = 0) -> Any:
 
 
 def redacted_object(event: WatchEvent) -> WatchEvent:
-    """For a reader that may quote any part of the object, as a user's rule may."""
+    """Masks the whole object, for a reader that may quote any part of it, such as a user's rule."""
     whole = decode_any(event.raw)
     if (clean := redacted(whole)) == whole:
         return event
@@ -68,7 +68,7 @@ def redacted_object(event: WatchEvent) -> WatchEvent:
 
 
 def redacted_status(event: WatchEvent, annotations: Sequence[str]) -> WatchEvent:
-    """For a built-in resolver, which quotes only the status and these annotations. The event's `raw` stays as it is."""
+    """Masks the status and these annotations, which are all that a built-in resolver quotes. `raw` is not masked."""
     # Most events are of Pods, whose status has free text only in its messages.
     if event.group_kind != _POD or ((messages := _messages(event.status)) and not _are_plain(messages)):
         status = decode_any(event.status)
@@ -85,7 +85,7 @@ def _annotated(event: WatchEvent, names: Iterable[str]) -> WatchEvent:
 
 
 def _redacted_list(items: list[Any], name: str, depth: int) -> list[Any]:
-    """In a command line, the flag that names a value is the item before it."""
+    """Masks a list. In a command line, the preceding flag serves as the name of each value."""
     found, flag = [], name
     for item in items:
         found.append(redacted(item, flag, depth + 1))
@@ -96,7 +96,7 @@ def _redacted_list(items: list[Any], name: str, depth: int) -> list[Any]:
 def _text(name: str, text: str) -> str:
     if len(text) > 2 * _END_LENGTH:
         text = f"{text[:_END_LENGTH]}...{text[-_END_LENGTH:]}"
-    # Masking comes first, because it knows a private key only by its first line.
+    # Masking comes first, because it recognises a private key only by its first line.
     return MASK if is_secret_field(name, text) else without_log(mask(text))
 
 

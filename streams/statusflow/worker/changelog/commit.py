@@ -1,4 +1,4 @@
-"""The one way in which a worker writes."""
+"""Commits a turn. Every write of a running worker goes through this module."""
 
 from collections.abc import Awaitable, Callable
 
@@ -29,11 +29,14 @@ class Committer:
         self._deliver = deliver
 
     async def commit(self, turn: Turn) -> None:
-        """An error must end the process: the rows in memory are then ahead of the changelog."""
+        """Writes the turn in two steps.
+
+        An error must end the process, because memory is then ahead of the changelog.
+        """
         first, second = self._decisions(turn), self._consequences(turn)
-        # 1. What was decided. After a crash here nothing has been announced, and whatever is missing is decided again.
+        # 1. Write the decisions. After a crash here nothing has been announced, and missing rows are computed again.
         await self._deliver(first)
-        # 2. What follows from it. After a crash here the outboxes are sent again, and the objects catch up.
+        # 2. Write their consequences. After a crash here the outboxes are sent again, and the object rows catch up.
         await self._deliver(second)
         # 3. Only now may the position pass these facts.
         for status in turn.outboxes:
@@ -57,7 +60,7 @@ class Committer:
             outgoing.add(topics.freshness, 0, keys.freshness_key(word).encode(), encode_json(word))
         for number, row in turn.status_rows:
             outgoing.add(topics.changelog, number, row.key.encode(), formats.encode_row(row))
-        # Before its status row goes: that row is all that would remind a replay of it.
+        # A record is deleted before its status row, because only that row would make a replay delete it again.
         for record_key, partition in turn.forgotten:
             if partition is None and (root := keys.root_of(record_key)):
                 partition = layout.current_partition(root[0])

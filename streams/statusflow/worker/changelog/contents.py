@@ -1,4 +1,4 @@
-"""What the topics of a generation hold. It is asked only when there are no markers to say so."""
+"""Inspects what the topics of a generation hold. This is needed only when there are no markers."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from statusflow.settings import Settings
 from statusflow.worker.changelog.recovery import stored_offset
 
 FIRST_MARKED_FORMAT = 2
-"""Release 0.2's. Format 1 is only ever found in the topics without a number."""
+"""The format of release 0.2. Format 1 is only found in the topics without a number."""
 
 
 @dataclass
@@ -28,17 +28,17 @@ class Contents:
 
 
 def format_of(stored: bytes) -> int:
-    """Of a row or a fact. For an unknown one it gives the present format, whose reader then says what is wrong."""
+    """Returns the format of a row or fact. An unknown format counts as the current one, whose reader reports it."""
     return stored[0] if stored and FIRST_MARKED_FORMAT <= stored[0] < formats.FORMAT else formats.FORMAT
 
 
 def row_offset(stored: bytes) -> int:
-    """Of a row in any format that a numbered generation can have."""
+    """Returns the offset of a row in any format that a numbered generation can have."""
     return formats.row_offset(stored, format_of(stored))
 
 
 async def not_empty(settings: Settings, names: Iterable[str], existing: Mapping[str, int]) -> set[str]:
-    """Those of the topics that have ever been written to."""
+    """Returns the names of those topics that have ever been written to."""
     partitions = [TopicPartition(name, number) for name in names for number in range(existing.get(name, 0))]
     if not partitions:
         return set()
@@ -47,7 +47,7 @@ async def not_empty(settings: Settings, names: Iterable[str], existing: Mapping[
 
 
 async def read(settings: Settings, names: Topics, written: set[str]) -> Contents:
-    """`written` are the topics that are not empty. Raises `FormatError` for a table of a later release."""
+    """Reads a generation. `written` names the topics that are not empty. Raises `FormatError` for a later format."""
     found, is_whole = Contents(), False
     if names.changelog in written:
         async with Follower.open(settings, names.changelog) as follower:

@@ -1,4 +1,4 @@
-"""Which topics hold the table, and in which format and how many partitions.
+"""Tracks which topics hold the table, in which format, and with how many partitions.
 
 Rows hold offsets, so neither can be changed in place: the table moves to a new generation of topics. Each step of that
 adds a marker to the `generations` topic. Several processes may take the same step at once, and the first marker counts.
@@ -35,7 +35,7 @@ class Stage(IntEnum):
 
 
 class Seal(msgspec.Struct):
-    """The state of the source when it was sealed. Every process that converts it uses this, so all write the same."""
+    """The state of the source when it was sealed. All converting processes use it, so they write the same rows."""
 
     time: float
     changelog_ends: dict[int, int]
@@ -46,14 +46,14 @@ class Seal(msgspec.Struct):
 
 
 class Marker(msgspec.Struct, omit_defaults=True):
-    """It is stored as JSON, so a new field needs a default."""
+    """One step in the life of a generation. It is stored as JSON, so a new field needs a default."""
 
     generation: int
     format: int
     stage: Stage
     partitions: int
     current_partitions: int
-    """Over how many partitions of `current` the records are spread, so that no key moves if that topic grows."""
+    """The number of partitions of `current` that are in use. It is fixed, so no key moves if that topic grows."""
     source: int | None = None
     """The generation that this one is converted from."""
     seal: Seal | None = None
@@ -62,18 +62,19 @@ class Marker(msgspec.Struct, omit_defaults=True):
 
     @property
     def is_whole(self) -> bool:
-        """Its topics hold the table."""
+        """Returns whether this generation's topics hold the whole table."""
         return self.stage is Stage.READY and not self.abandoned
 
     @property
     def is_outdated(self) -> bool:
-        """Today's workers can neither use this generation nor finish it."""
+        """Returns whether this release's workers can neither use this generation nor finish it."""
         return self.format < formats.FORMAT or self.abandoned
 
     def as_abandoned(self) -> "Marker":
-        """Release 0.2 ignores every marker of a later generation until this one is READY, and would go on converting.
+        """Returns the marker that abandons this generation.
 
-        So this marker says READY, and has today's format, which makes that release stop.
+        Release 0.2 ignores the markers of later generations until this one is READY, and would keep converting. So the
+        marker says READY and has the current format, which makes that release stop.
         """
         return msgspec.structs.replace(self, format=formats.FORMAT, stage=Stage.READY, abandoned=True)
 
@@ -163,9 +164,9 @@ def _follows(marker: Marker, last: Marker) -> bool:
 
 
 async def propose(settings: Settings, marker: Marker) -> Marker:
-    """Writes a marker, and gives the one that counts. That is another if some other process was quicker."""
+    """Writes a marker, and returns the one that counts. That is another process's marker if it was quicker."""
     outgoing = Outgoing()
-    # Under a key of its own, so that compaction keeps them all.
+    # Each marker has its own key, so that compaction keeps them all.
     outgoing.add(Topics(settings.prefix).generations, 0, uuid.uuid4().hex.encode(), msgspec.json.encode(marker))
     async with sending.sender(settings) as sender:
         await sender.deliver(outgoing)
@@ -173,9 +174,9 @@ async def propose(settings: Settings, marker: Marker) -> Marker:
 
 
 async def request_after(settings: Settings, present: Marker, partitions: int) -> Marker:
-    """The marker that would begin a conversion of the table into the next generation, in today's format.
+    """Returns the marker that would start converting the table into the next generation, in the current format.
 
-    A repartition that was broken off may have left topics of another size. Those are passed over.
+    An interrupted repartition may have left topics of another size. Their generation numbers are skipped.
     """
     existing = await topics.existing(settings)
     number = next(
@@ -232,7 +233,7 @@ async def inspect(settings: Settings, *, create: bool) -> Generation:
 
 
 async def in_use(settings: Settings) -> Generation:
-    """The generation that the markers name, even if it has an earlier format. Creates nothing."""
+    """Returns the generation that the markers name, even if it has an earlier format. It creates nothing."""
     return await _with_own_topics(settings, await _marker_to_inspect(settings), create=False, for_all=False)
 
 
@@ -242,7 +243,7 @@ def likely_topics(settings: Settings, existing: dict[str, int]) -> Topics:
 
 
 def numbers(settings: Settings, existing: dict[str, int]) -> list[int]:
-    """Of the generations whose changelog exists and has a number, in rising order."""
+    """Returns the numbers of the generations whose changelog exists, in rising order."""
     ends = {int(end) for name in existing if (end := name.rpartition(".")[2]).isdecimal()}
     return sorted(n for n in ends if n >= FIRST_MARKED and Topics(settings.prefix, n).changelog in existing)
 
@@ -250,7 +251,7 @@ def numbers(settings: Settings, existing: dict[str, int]) -> list[int]:
 async def _marker_to_inspect(settings: Settings) -> Marker:
     try:
         marker, _ = await _stored_or_first(settings)
-        await _tell_of_other_generations(settings, marker)
+        await _log_other_generations(settings, marker)
     except BrokerError as error:
         if not isinstance(error.__cause__, errors.TopicAuthorizationFailedError):
             raise
@@ -263,7 +264,7 @@ async def _marker_to_inspect(settings: Settings) -> Marker:
     return marker
 
 
-async def _tell_of_other_generations(settings: Settings, marker: Marker) -> None:
+async def _log_other_generations(settings: Settings, marker: Marker) -> None:
     needed, existing = {marker.generation}, await topics.existing(settings)
     if marker.is_outdated:
         marker = await request_after(settings, marker, marker.partitions)
@@ -285,7 +286,7 @@ async def _tell_of_other_generations(settings: Settings, marker: Marker) -> None
 async def _stored_or_first(settings: Settings) -> tuple[Marker, bool]:
     existing = await topics.existing(settings)
     tables = [Topics(settings.prefix, number) for number in numbers(settings, existing)]
-    # Before the markers are read: if rows are there by then, so is the marker of whoever wrote them.
+    # This is checked before the markers are read. If rows exist by then, so does the marker of their writer.
     written = await contents.not_empty(settings, (name for names in tables for name in names.of_table), existing)
     if Topics(settings.prefix).generations in await topics.existing(settings) and (stored := await latest(settings)):
         return stored, True
@@ -295,7 +296,7 @@ async def _stored_or_first(settings: Settings) -> tuple[Marker, bool]:
 async def _marker_from_contents(
     settings: Settings, existing: dict[str, int], tables: list[Topics], written: set[str]
 ) -> Marker:
-    """Stands in for markers that were deleted, or is the first of a new installation."""
+    """Builds a marker from the topics' contents, for a new installation or after the markers were deleted."""
     with_rows = [names for names in tables if names.changelog in written]
     # A conversion may write facts before its first row, so facts alone count only where there is nothing to convert.
     with_facts = [] if _has_unnumbered_table(settings, existing) else [n for n in tables if n.facts in written]

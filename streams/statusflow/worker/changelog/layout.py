@@ -1,4 +1,4 @@
-"""Which partition a record goes to. Rows hold offsets and readers hold keys, so none of this may change."""
+"""Chooses the partition for each record. This must never change, because rows hold offsets and readers hold keys."""
 
 import zlib
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
-"""From a partition of the changelog back to its rows.
+"""Rebuilds a partition's rows from the changelog.
 
-The highest offset wins, not the last write: nothing stops a frozen worker from writing when it wakes.
+The row with the highest offset wins, and not the last write, because a frozen worker can still write when it wakes up.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,19 +17,19 @@ _BY_HAND = 2**63
 
 
 def tombstone_headers(offset: int) -> Headers:
-    """A tombstone has no value to hold its offset, and needs one to be ranked against rows."""
+    """Returns the headers that carry a tombstone's offset, which is needed to rank it against rows."""
     return [(_OFFSET_HEADER, str(offset).encode())]
 
 
 def stored_offset(record: ConsumerRecord, row_offset: Callable[[bytes], int] = formats.row_offset) -> int:
-    """How far the row, or the deletion, in a changelog record had come in the facts topic."""
+    """Returns the offset in the facts topic that a changelog record's row or deletion had reached."""
     try:
         if record.value is not None:
             return row_offset(record.value)
     except formats.FormatError as error:
         raise formats.FormatError(f"{place_of(record)}: {error}") from None
     stated = dict(record.headers).get(_OFFSET_HEADER) or b""
-    # A tombstone without one was written by hand, to be rid of a row whatever its age.
+    # A tombstone without an offset was written by an operator, and removes the row whatever its offset.
     return int(stated) if stated.removeprefix(b"-").isdigit() else _BY_HAND
 
 
@@ -37,13 +37,19 @@ class Recovery:
     def __init__(self, row_offset: Callable[[bytes], int] = formats.row_offset) -> None:
         """A conversion gives the `row_offset` of an earlier format."""
         self.found: dict[str, bytes | int] = {}
-        """Each key's newest row, still encoded since a later one may outdate it; or the offset of its tombstone."""
+        """Each key's newest row, or the offset of its tombstone.
+
+        Rows stay encoded, because later ones may replace them.
+        """
         self.overwritten: dict[str, int] = {}
-        """Keys whose last record is not their newest, with the newest's offset. Compaction would lose it."""
+        """The keys whose last record is not their newest, with the newest offset.
+
+        Compaction would keep the wrong one.
+        """
         self._row_offset = row_offset
 
     def read(self, records: Iterable[ConsumerRecord], held: Mapping[str, Row]) -> None:
-        """`held` are the rows that are in memory already."""
+        """Takes in changelog records. `held` are the rows that are already in memory."""
         for record in records:
             if record.key is None:
                 continue
@@ -62,7 +68,7 @@ class Recovery:
         return found if isinstance(found, int) else self._row_offset(found)
 
     def rows(self, committed: int, decode: Callable[[bytes], Row] = formats.decode_row) -> Iterator[Row]:
-        """Empties `found`, a key at a time."""
+        """Decodes and yields the rows. It empties `found` as it goes, to save memory."""
         while self.found:
             key, stored = self.found.popitem()
             if isinstance(stored, int):
@@ -72,6 +78,6 @@ class Recovery:
             except formats.FormatError as error:
                 raise formats.FormatError(f"the row {key}: {error}") from None
             if isinstance(row, StatusRow) and row.offset < committed:
-                row.outbox = []  # delivered for certain, so not worth its memory
+                row.outbox = []  # it was certainly delivered, so it need not take up memory
             yield row
         self.found = {}  # a dictionary keeps its size when it is emptied

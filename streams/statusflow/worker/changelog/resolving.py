@@ -1,4 +1,4 @@
-"""The second stage as it reads the facts topic: which facts share a turn, and what a new owner does first."""
+"""The resolve agent's work: it applies the facts topic to the partitions, and groups the effects into turns."""
 
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable
@@ -21,13 +21,14 @@ FACTS_PER_TURN = 2000
 class Outcomes:
     facts: Counter[Outcome] = field(default_factory=Counter)
     went_back: Counter[str] = field(default_factory=Counter)
-    """By cluster."""
+    """The number of facts of each cluster whose outcome was `WENT_BACK`."""
 
 
 def resumption(statuses: Iterable[StatusRow], committed: int) -> Turn:
-    """To be committed before any fact: the last owner may have died between its two writes.
+    """Returns the turn that a new owner must commit before any fact. It sends the doubtful outboxes and records.
 
-    It cannot wait until a fact is met again, because that fact may no longer reach the root which it once left.
+    The previous owner may have died between its two writes. Replaying the facts is not enough, because a fact that
+    moved a child away from a root no longer reaches that root.
     """
     doubtful = [status for status in statuses if status.offset >= committed]
     doubtful.sort(key=lambda status: (status.deleted_at is None, status.first_seen))  # namesakes share their key
@@ -68,7 +69,7 @@ class Resolving:
         return outcomes
 
     async def _write(self, pending: dict[int, Effects], turn: Turn) -> None:
-        """Empties `pending`."""
+        """Commits the pending effects as part of `turn`, and empties `pending`."""
         for number, effects in pending.items():
             turn.add_effects(number, effects)
         await self._commit(turn)

@@ -1,4 +1,4 @@
-"""All that one piece of work has to write, as one value."""
+"""A turn holds everything that one piece of work has to write."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ from statusflow.model import wire
 
 @dataclass(slots=True)
 class Turn:
-    """A number beside a row is its partition of the table. `Committer.commit` has the order of the writes."""
+    """The writes of one turn. A number beside a row is its partition. `Committer.commit` decides the order."""
 
     facts: list[Routed] = field(default_factory=list)
     ticks: dict[int, Tick] = field(default_factory=dict)
@@ -31,11 +31,11 @@ class Turn:
     """The rows whose records go to `current`."""
     object_rows: list[tuple[int, ObjectRow]] = field(default_factory=list)
     tombstones: list[tuple[int, str, int]] = field(default_factory=list)
-    """Each with its row's key and offset."""
+    """The partition, key and offset of each removed row."""
 
     positions: dict[TopicPartition, int] = field(default_factory=dict)
     notes: dict[TopicPartition, str] = field(default_factory=dict)
-    """What the next owner must know as it goes on from these positions."""
+    """The metadata to commit with these positions, which the next owner resumes from."""
 
     def add_row(self, number: int, row: Row) -> None:
         if isinstance(row, ObjectRow):
@@ -59,6 +59,6 @@ class Turn:
                 self.forgotten.append((keys.record_key(row.record.resource), None))
 
     def outputs_alone(self) -> "Turn":
-        """Gives the turn without its rows. A conversion writes those later, and to another topic."""
+        """Returns the turn without its rows. A conversion writes those later, and to another topic."""
         outboxes, records = (list(dict.fromkeys(rows)) for rows in (self.outboxes, self.records))
         return Turn(facts=self.facts, forgotten=self.forgotten, outboxes=outboxes, records=records)

@@ -1,8 +1,8 @@
-"""Mends how aiokafka unpacks a fetch, so that no record of another producer can stop or swell a worker.
+"""Patches how aiokafka unpacks a fetch, so that no foreign record can stop a worker or exhaust its memory.
 
 1. A header's name that is not UTF-8 is read with replacement characters. aiokafka raises, at every restart.
 2. One `getmany` unpacks only so many bytes of a partition. aiokafka's limit is on the compressed size.
-3. A batch that cannot be unpacked, or only to an endless size, becomes one record with the header `UNREADABLE`.
+3. A batch that cannot be unpacked, or exceeds `MAX_BATCH_BYTES`, becomes one record with the header `UNREADABLE`.
 
 `private_names` lists what this relies on.
 """
@@ -108,12 +108,12 @@ class _Result(fetcher.FetchResult):
 
 
 def has_more(consumer: AIOKafkaConsumer, where: TopicPartition) -> bool:
-    """Tells whether the last fetch left more to read. Transaction markers and open transactions do not count."""
+    """Returns whether the last fetch left more to read. Transaction markers and open transactions do not count."""
     state = consumer._subscription.subscription.assignment.state_value(where)
     return bool(state.has_valid_position and (state.lso or 0) > state.position)
 
 
-def mend() -> None:
+def install() -> None:
     """Installs the changes, for every consumer of this process."""
     from aiokafka.record._crecords import default_records as compiled
 

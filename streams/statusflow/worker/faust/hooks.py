@@ -46,19 +46,19 @@ class Listener(Protocol):
         """An exception inside this block ends the process, so the code after the block never runs."""
 
     async def revoked(self) -> None:
-        """The group waits for this before it rebalances."""
+        """Is called when partitions are revoked. The group waits for it before it rebalances."""
 
     def assigned(self, partitions: set[TopicPartition]) -> None: ...
 
     def saturated(self) -> set[TopicPartition]:
-        """The partitions of which enough is waiting in memory."""
+        """Returns the partitions that must not be fetched, because enough of their records wait in memory."""
 
     def recovered(self) -> None:
-        """The partitions hold all that their changelog did at the assignment."""
+        """Is called once the changelog has been read up to where it ended at the assignment."""
 
 
 class Unchanged(faust.Schema):
-    """A message's value is our `Work`, which needs no decoding."""
+    """A schema that decodes nothing, because each message's value is already a `Work`."""
 
     def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
         return message.value
@@ -66,21 +66,21 @@ class Unchanged(faust.Schema):
 
 class _Store(memory.Store):
     def persisted_offset(self, tp: TP) -> int:
-        """Gives the offset from which Faust's recovery goes on."""
+        """Returns the offset after which Faust's recovery continues."""
         owned = self.data.by_number.get(tp.partition)
         return int(owned.restored) - 1 if owned else -1
 
     def apply_changelog_batch(self, *_: Any, **__: Any) -> None:
-        """Does nothing, as `_Consumer._getmany` has applied it. On the way here Faust may drop a batch or an error."""
+        """Does nothing, because `_Consumer._getmany` has applied the batch. Faust may drop a batch on the way here."""
 
     async def on_recovery_completed(self, *_: Any) -> None:
-        """`OwnedPartitions.assign` has dropped what is no longer ours."""
+        """Does nothing, because `OwnedPartitions.assign` has already dropped the revoked partitions."""
 
 
 class RowTable(faust.Table):
-    """Rows by their key in the changelog. An agent reads them a partition at a time, with that partition's indexes.
+    """The Faust table, which holds rows by their changelog key. An agent reads it one partition at a time.
 
-    It never assigns to a key: Faust would send the row at once, and rows go out with their turn.
+    The worker never assigns to a key. Faust would send that row at once, but rows must be written with their turn.
     """
 
     def _new_store(self) -> _Store:
@@ -90,7 +90,7 @@ class RowTable(faust.Table):
 
     @property
     def owned(self) -> dict[int, OwnedPartition]:
-        """Gives the owned partitions by number. Each assignment makes a new dictionary."""
+        """Returns the owned partitions by number. Each assignment creates a new dictionary."""
         owned: OwnedPartitions = self.data.data
         return owned.by_number
 
@@ -101,11 +101,11 @@ class RowTable(faust.Table):
 class _Assignor(PartitionAssignor):
     @property
     def name(self) -> str:
-        """Kafka admits no member whose protocol the others lack, so a worker of another table cannot take our input."""
+        """Names the protocol after the generation, so that Kafka keeps workers of another table out of the group."""
         return f"statusflow-{self.app.topic_names.generation}"
 
     def assign(self, cluster: Any, member_metadata: Mapping[str, Any]) -> Any:
-        """Faust shares out the table. The input stays together, because only one reader can put it in order."""
+        """Lets Faust assign the table, but gives all input to one member, because only one reader can order it."""
         table = self.app.topic_names.of_table
         self._inputs: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
         for member in sorted(member_metadata, key=lambda member: -_inputs_held(member_metadata[member], table)):
@@ -127,7 +127,7 @@ class _Assignor(PartitionAssignor):
 
 
 def _inputs_held(member: Any, table: Container[str]) -> int:
-    """The member that has the input keeps it."""
+    """Returns how many input partitions the member had. The member that had the most keeps the input."""
     actives = ClientMetadata.loads(member.user_data).assignment.actives
     return sum(len(partitions) for topic, partitions in actives.items() if topic not in table)
 
@@ -161,10 +161,10 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         )
 
     async def fetch(self, plan: FetchPlan, reported: dict[TopicPartition, int]) -> _Fetched:
-        """Fetches in the consumer's thread, and also tells in which partitions Kafka holds more.
+        """Fetches in the consumer's thread. Returns the batches, and the partitions in which Kafka holds more.
 
-        A partition whose position moved gives a batch, even an empty one. So does each input partition, whose empty
-        batch tells that nothing has come.
+        Each partition whose position moved gets a batch, even an empty one. So does each input partition, where an
+        empty batch shows that nothing has arrived.
         """
         await asyncio.sleep(plan.rest)
         consumer, partitions = self._ensure_consumer(), plan.partitions
@@ -175,8 +175,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         records = await consumer.getmany(*partitions, timeout_ms=500)
         assignment = consumer._subscription.subscription.assignment
         behind = {where for where in records if fetching.has_more(consumer, where)}
-        # aiokafka fetches ahead at once. In a backlog that saves time. Otherwise what it gets is a whole batch old by
-        # the time it is wanted, and holds back what has come since.
+        # aiokafka prefetches at once, which saves time in a backlog. Otherwise the prefetched data is stale by the time
+        # it is wanted, and delays what has arrived since. So all partitions are paused unless there is a backlog.
         consumer.pause(*assignment.tps - partitions if behind or not records else assignment.tps)
         batches, table = [], self.app.topic_names.of_table
         for where in partitions & assignment.tps:
@@ -188,7 +188,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 
 def _drained_at(state: Any) -> float:
-    """Records in a transaction that is still open count as not yet sent."""
+    """Returns when the partition was last read to its end, or 0. An open transaction counts as not yet sent."""
     if state.lso is None or state.lso > state.position:
         return 0
     return wall_clock.now() - abs(time.time() - float(state.timestamp) / 1000)
@@ -203,7 +203,7 @@ class _Consumer(driver.Consumer):
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     def in_thread(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
-        """Unlike Faust's own queue to the thread, this can be cancelled."""
+        """Runs a coroutine in the consumer's thread. Unlike Faust's own queue, this can be cancelled."""
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._thread.thread_loop))
 
     def stop_fetching(self) -> None:
@@ -260,7 +260,7 @@ class _Consumer(driver.Consumer):
         return messages or None
 
     async def verify_all_partitions_active(self) -> None:
-        """Faust's search for stalls counts acknowledgements, of which there are none. The worker has its own."""
+        """Does nothing. Faust finds stalls by acknowledgements, which are off, so the worker has its own watchdog."""
 
 
 def _message(where: TopicPartition, offset: int, value: object) -> dict[TP, list[aiokafka.ConsumerRecord]]:
@@ -293,7 +293,7 @@ class App(faust.App):
         self.settings, self.topic_names, self.flow = settings, topics, flow
         self.pacer = Pacer(settings.turn_interval, topics.facts)
         self.listener: Listener
-        """To be set before the app starts."""
+        """It must be set before the app starts."""
         self.group_generation = -1
         self.stopping = False
         self.transport.Consumer = _Consumer
@@ -305,7 +305,7 @@ class App(faust.App):
         )
 
     async def on_first_start(self) -> None:
-        """Faust would make a data folder here. Nothing is kept on disk."""
+        """Does nothing. Faust would create a data folder here, but the worker keeps nothing on disk."""
 
     def on_rebalance_end(self) -> None:
         super().on_rebalance_end()
@@ -316,7 +316,7 @@ class App(faust.App):
             self.listener.recovered()
 
     def failure(self) -> BaseException | None:
-        """Gives the error of a service that has crashed. Some of Faust's crash without telling the app."""
+        """Returns the error of a crashed service. Some of Faust's services crash without notifying the app."""
         consumer = self.consumer._thread._consumer
         # aiokafka keeps the group's refusal for the next fetch, and there is none without an assignment.
         if refusal := consumer and consumer._coordinator and consumer._coordinator._pending_exception:
@@ -327,12 +327,15 @@ class App(faust.App):
     async def commit_positions(
         self, positions: Mapping[TopicPartition, int], notes: Mapping[TopicPartition, str]
     ) -> None:
-        """Raises if the group has gone on without this worker. Faust's own commit would crash the app."""
+        """Commits offsets.
+
+        It raises if the group has dropped this worker, where Faust's own commit would crash the app.
+        """
         commits = {where: (offset, notes.get(where, "")) for where, offset in positions.items()}
         await self.consumer.in_thread(self.consumer._thread._ensure_consumer().commit(commits))
 
     def stop_fetching(self) -> None:
-        """Stops fetching for good, even if a rebalance is under way."""
+        """Stops fetching permanently, even if a rebalance is under way."""
         self.stopping = True
         self.consumer.stop_fetching()
 

@@ -63,7 +63,7 @@ OVERRIDES: dict[str, dict[str, str | None]] = {
         "next_batch": "def (_min_slice, _magic_offset)",
     },
 }
-"""By the class that we derive from. A method has its signature in that class, and any other attribute has None."""
+"""The overrides, by base class. A method has its signature in that class, and any other attribute has None."""
 
 _DECODERS: dict[str, str | None] = dict.fromkeys(("gzip_decode", "lz4_decode", "zstd_decode"), "def (payload)")
 
@@ -73,4 +73,4 @@ REPLACED: dict[str, dict[str, str | None]] = {
     "aiokafka.record.default_records": _DECODERS,
     "aiokafka.record._crecords.default_records": _DECODERS,
 }
-"""What is put in another's place, by the class or the module that holds it."""
+"""The attributes that statusflow replaces, by the class or module that holds them."""

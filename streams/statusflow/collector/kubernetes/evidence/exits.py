@@ -1,4 +1,4 @@
-"""Reads the log of each run of a container that ended in failure, once."""
+"""Reads the log of each failed run of a container, once for each run."""
 
 import asyncio
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from statusflow.model.times import parse_time
 LINES = 300
 FRESH_SECONDS = 600
 RECOVERED_SECONDS = 3600
-"""A container that runs again has its last failure read only if that is more recent than this."""
+"""If a container is running again, the log of its last failure is read only if it is more recent than this."""
 
 _SLACK_SECONDS = 2
 """A Pod's times are cut to whole seconds, and the runtime may stamp a last line just after the exit."""
@@ -51,7 +51,7 @@ class _Run:
         return self.started <= tail.times[-1] <= self.finished + _SLACK_SECONDS
 
     def is_too_late(self, tail: LogTail) -> bool:
-        """A first restart comes at once, so a log that begins in the second of the exit may be the next run's."""
+        """Returns whether the log may be the next run's. A first restart can happen in the same second as the exit."""
         return bool(tail.times) and self.started < self.finished <= tail.times[0]
 
 

@@ -1,4 +1,4 @@
-"""Puts the evidence of one cluster into the backlog, unless the same was sent last."""
+"""Puts one cluster's evidence into the backlog, unless it equals what was last sent."""
 
 from statusflow._util import wall_clock
 from statusflow.collector.kubernetes.inventory.announced import Inventory, Observation
@@ -17,7 +17,7 @@ class EvidenceSender:
         self.count = 0
         self._cluster, self._inventory, self._backlog = cluster, inventory, backlog
         self._last: dict[str, dict[tuple[str, str], Evidence]] = {}
-        """By the uid of its object, and then by its topic and container."""
+        """The evidence that was last sent, by the uid of its object and then by its topic and container."""
 
     def is_sent(self, subject: About) -> bool:
         """Tells whether the object itself was sent and is not deleted. The selector holds some objects back."""

@@ -5,7 +5,7 @@ from statusflow.kinds.children.pod_fields import read_pod
 
 
 def scheduler_message(event: WatchEvent, word: bytes) -> str:
-    """It is empty unless the Pod waits for a Node. A Pod whose status lacks `word` is not even parsed."""
+    """Returns the scheduler's message if the Pod waits for a Node. A status without `word` is not even parsed."""
     if word not in bytes(event.status):
         return ""
     pod = read_pod(event)

@@ -1,7 +1,8 @@
 """Keeps a cluster's name bound to one real cluster.
 
-What a list lacks is reported deleted. So a list from another cluster under the same name would report all of the first
-cluster's living objects deleted. The first cluster that is seen under a name claims it, and any other is refused.
+An object that is missing from a list is reported deleted. So a list from another cluster under the same name would
+report all of the first cluster's objects deleted. The first cluster that is seen under a name claims it, and any other
+cluster is refused.
 """
 
 import asyncio
@@ -69,7 +70,7 @@ class ClaimsInMemory:
 
 
 class NameGuard(ABC):
-    """Checks that the server is that of the cluster which the name stands for."""
+    """Checks that the server belongs to the cluster that the name stands for."""
 
     def __init__(self, name: str, inventory: Inventory, codes: Collection[str]) -> None:
         """`codes` are the values of --replace-cluster."""
@@ -103,7 +104,7 @@ class NameGuard(ABC):
             claim = await self.claim_for(found, held)
             if claim != held:
                 await self.claims.offer(claim)
-            if self.claims.get(self._name) == claim:  # else another process was quicker, and its claim is the test
+            if self.claims.get(self._name) == claim:  # otherwise another process was quicker, so check its claim
                 self._accepted, self.identity = claim, found
 
     async def claim_for(self, found: Identity, held: NameClaim | None) -> NameClaim:

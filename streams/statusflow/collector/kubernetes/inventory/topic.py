@@ -31,11 +31,11 @@ from statusflow.settings import Settings
 FOLLOW_SECONDS = 2
 
 _CLAIM_KEY = b"/claims/"
-"""A stub's key starts with its cluster, which is never empty."""
+"""The prefix of a claim's key. It cannot match a stub's key, which starts with a cluster name."""
 
 
 class _ClaimRecord(Stub):
-    """It is a stub of no cluster, so it is valid in format 1, and whatever reads only stubs passes over it."""
+    """A claim, stored as a stub without a cluster. So it is valid in format 1, and readers of stubs ignore it."""
 
     claim: NameClaim
 

@@ -77,7 +77,7 @@ class SelectorFilter:
         member = relations.add(event, chosen=self._selector.matches(event.metadata.labels) and not subject_of(event))
         self._heard[event.group_kind, watched_in].add(uid)
         needed = relations.is_needed(member)
-        # A root may have thousands of Pods, and nothing is held below what was needed already.
+        # A root may have thousands of Pods. If it was needed already, none of them is held, so the search is skipped.
         nothing_new = was_needed and before is not None and before.uses == member.uses
         released = self._release(member) if needed and not nothing_new else []
         if member.chosen:

@@ -1,1 +1,1 @@
-"""Lists and watches one kind, and keeps account of how each watch is doing."""
+"""Lists and watches one kind, and tracks the state of each watch."""

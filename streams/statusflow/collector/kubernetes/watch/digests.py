@@ -1,7 +1,8 @@
-"""Takes the digests of a workload's Pod templates with a key that never leaves this process.
+"""Computes the digests of a workload's Pod templates with a key that never leaves this process.
 
-Without the key nobody can test a guess against a digest, so it can cover credentials too. The price is that an edit
-which is made between two runs of the collector is known only by the values that are published.
+Without the key nobody can test a guess against a digest, so a digest can cover credentials too. The drawback is that
+digests from two runs of the collector cannot be compared. An edit between the runs is only noticed if it changes a
+published value, such as an image.
 """
 
 import secrets
@@ -19,7 +20,7 @@ class KeyedDigests:
         self._registry, self._key = rules.registry, secrets.token_bytes(16)
 
     def add_to(self, event: WatchEvent) -> None:
-        """Raises `Rejected`."""
+        """Adds the digests to the event's metadata. Raises `Rejected`."""
         if not has_edits(self._registry.kind(event.group_kind)):
             return
         try:

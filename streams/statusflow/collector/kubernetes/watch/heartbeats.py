@@ -14,7 +14,7 @@ from statusflow.ingest.events import BREAK_SECONDS, Heartbeat, qualified_name
 from statusflow.model.wire import Watches
 
 CATCH_UP_SECONDS = 1
-"""A watch that resumes first gets what it missed, and the server does not say where that ends."""
+"""How long a resumed watch counts as behind. It first gets what it missed, and the server does not mark the end."""
 
 
 class Heartbeats:
@@ -23,7 +23,7 @@ class Heartbeats:
         self._unbroken: dict[str, tuple[float, float]] = {}
 
     def take(self) -> list[Heartbeat]:
-        """Gives one for each cluster that is being watched. Call it often: a long pause counts as a gap in watching."""
+        """Returns a heartbeat for each watched cluster. Call it often, because a long pause counts as a gap."""
         return [self._of(cluster) for cluster in self._clusters if self._states.is_watching(cluster)]
 
     def _of(self, cluster: str) -> Heartbeat:
@@ -42,7 +42,7 @@ class Heartbeats:
         )
 
     def _watches(self, cluster: str) -> list[Watches]:
-        """Namespaces whose watches are in the same state share an entry, so that many of them take little room."""
+        """Describes the cluster's watches. Namespaces in the same state share an entry, to keep the heartbeat small."""
         by_namespace: defaultdict[str, list[WatchState]] = defaultdict(list)
         for state in self._states.watches(cluster):
             by_namespace[state.namespace].append(state)
@@ -57,6 +57,6 @@ class Heartbeats:
         return list(alike.values())
 
     def _is_current(self, state: WatchState) -> bool:
-        """A watch is not current while the backlog is full, because the watches do not read then."""
+        """Returns whether the watch is up to date. No watch is while the backlog is full, because none reads then."""
         resumed_at = max(state.resumed_at, self._backlog.relieved_at)
         return state.is_streaming and not self._backlog.is_full and time.monotonic() - resumed_at > CATCH_UP_SECONDS

@@ -57,11 +57,11 @@ class Cluster:
     backlog: Backlog
     states: WatchStates
     warnings_only: bool
-    """True unless a rule of the user's judges Events. They then only explain problems, and need no deletions."""
+    """True unless a user's rule judges Events. While it is True, Events only explain, and no deletion is sent."""
     listing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LISTS_AT_ONCE))
 
     async def announce(self, event: WatchEvent, epoch: float, watched_in: str) -> None:
-        """Raises `Rejected`."""
+        """Passes an event through the selector and into the backlog, once that has room. Raises `Rejected`."""
         await self.backlog.room()
         event.epoch = epoch
         known = self.inventory.get(self.name, event.group_kind, event.metadata.uid)
@@ -84,7 +84,10 @@ class Cluster:
     async def announce_deleted(self, group_kind: GroupKind, gone: dict[str, KnownObject], epoch: float) -> None:
         if gone:
             log.info(
-                "%s: %d of kind %s went away unseen, and are reported deleted", self.name, len(gone), group_kind[1]
+                "%s: %d of kind %s were deleted while unwatched, and are reported now",
+                self.name,
+                len(gone),
+                group_kind[1],
             )
         for known in gone.values():
             await self.backlog.room()
@@ -112,10 +115,10 @@ class Watch:
         self._version = ""
         """The resourceVersion to resume from. It is empty when a new list is needed."""
         self._epoch = 0.0
-        """When the last list began. Any list may follow a restore of etcd, and the versions do not always show that."""
+        """When the last list began. Any list may follow a restore of etcd, which the versions do not always show."""
 
     async def run(self) -> None:
-        """Ends only by cancellation."""
+        """Lists and watches until it is cancelled."""
         backoff, elapsed = self._tuning.backoff(), asyncio.get_running_loop().time
         doubtful, streak = False, FailureStreak()
         while True:
@@ -145,7 +148,7 @@ class Watch:
         if failure.reason in (Reason.EXPIRED, Reason.MALFORMED):
             self._version = ""
         if routine and failure.reason is Reason.EXPIRED and self._of_warnings:
-            return  # the server keeps no cache of Events and sends no bookmarks, so each quiet spell ends like this
+            return  # Events have no watch cache and no bookmarks, so every quiet period ends like this
         self._cluster.states.failed(self.state, failure, routine=routine)
 
     async def _pages(self) -> AsyncIterator[Page]:
@@ -175,7 +178,7 @@ class Watch:
                 position = parse(item, Identified).metadata
                 listed.add(position.uid)
                 known = cluster.inventory.get(cluster.name, group_kind, position.uid)
-                # After a restart no version is known, so all is sent again. That applies changed rules.
+                # After a restart no version is known, so everything is sent again. That also applies changed rules.
                 sent = known.version if known else self._warnings.get(position.uid)
                 if not (sent and sent == position.resource_version):
                     await self._announce("MODIFIED" if known else "ADDED", item)
@@ -190,8 +193,9 @@ class Watch:
         self._version = version
 
     async def _check_version(self) -> None:
-        """After a restore of etcd our version may lie ahead, and a watch from there would be silent with no error."""
-        # A role may allow one Namespace by name. But a field selector on Events would have the server read them all.
+        """Fails if our version is ahead of the server's, as after a restore of etcd. A watch would then stay silent."""
+        # The selector is kept, because a role may allow only one Namespace. On Events it would make the server read
+        # all.
         query: Query = {"limit": 1} if self._of_warnings else {**self._selected, "limit": 1}
         accept = self._scope.accept(is_list=True, only_metadata=True)
         page = parse(await self._cluster.api.get(self._path, query, accept), Page)

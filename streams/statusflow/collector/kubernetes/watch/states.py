@@ -31,11 +31,11 @@ class WatchState:
     heard: float = 0
     failure: RequestFailure | None = None
     settled: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set once it has worked, or has failed."""
+    """It is set once the watch has worked or failed for the first time."""
     declined: bool = False
     """The kind is optional, and the role has never allowed it. That is the user's choice, so no alert may fire."""
     told: bool = False
-    """The log has said that it is declined."""
+    """The log has already said that the kind is declined."""
     namespace: str = ""
     is_streaming: bool = False
     """Its list is complete and its watch is running. A routine failure makes this false, but leaves `up` true."""
@@ -44,7 +44,7 @@ class WatchState:
 
     @property
     def is_unwatchable(self) -> bool:
-        """Tells whether the kind could never be watched. If so, nothing is known of it that could be outdated."""
+        """Returns whether the kind could never be watched. If so, there is no data about it that could be outdated."""
         lasting = (Reason.FORBIDDEN, Reason.NOT_SERVED)
         return self.failure is not None and self.failure.reason in lasting and not self.heard
 
@@ -63,7 +63,7 @@ class WatchStates:
         self, cluster: str, group_kind: GroupKind, name: str, *, optional: bool = False, shows_workloads: bool = False
     ) -> WatchState:
         self._states.append(WatchState(cluster, group_kind, name, optional, shows_workloads))
-        # A counter that appears at 1 hides its first step from Prometheus.
+        # Counters start at 0, because Prometheus misses the first increase of a counter that appears at 1.
         for type in ("ADDED", "MODIFIED", "DELETED") if group_kind != DISCOVERY else ():
             self.events[cluster, *group_kind, type] += 0
         return self._states[-1]
@@ -72,13 +72,13 @@ class WatchStates:
         self._states.remove(state)
 
     def works(self, state: WatchState) -> None:
-        mended, state.failure = state.failure, None
+        had_failed, state.failure = state.failure, None
         state.up, state.heard = True, wall_clock.now()
         state.settled.set()
         if state.declined:
             state.declined = False
             log.info("%s: the role now allows %s", state.cluster, state.name)
-        elif mended and not any(other.failure for other in self._expected() if other.cluster == state.cluster):
+        elif had_failed and not any(other.failure for other in self._expected() if other.cluster == state.cluster):
             self._logged.pop(state.cluster, None)
             log.info("%s: every watch works again", state.cluster)
 
@@ -97,7 +97,7 @@ class WatchStates:
             return
         state.up, state.failure = False, failure
         state.settled.set()
-        # When a server goes away every watch says the same.
+        # When a server goes away, every watch gets the same message, which is logged only once.
         self._warn(state.cluster, failure.message, f"{state.name}: {failure.message}")
 
     def tell_of_declined(self, cluster: str) -> None:
@@ -128,7 +128,7 @@ class WatchStates:
             log.warning("%s: %s", cluster, text)
 
     def kinds(self) -> dict[tuple[str, str, str], tuple[bool, float]]:
-        """Tells whether each kind of each cluster is up, and when it was last heard. Its worst namespace counts."""
+        """Returns whether each kind of each cluster is up, and when it was last heard, in its worst namespace."""
         found: dict[tuple[str, str, str], tuple[bool, float]] = {}
         for state in self._expected():
             up, heard = found.get((state.cluster, *state.group_kind), (True, state.heard))
@@ -139,24 +139,24 @@ class WatchStates:
         return any(state.up and state.shows_workloads for state in self._states if state.cluster == cluster)
 
     def problems(self) -> list[str]:
-        """Describes all that is not being watched, in one line for each cluster and reason."""
+        """Describes everything that is not being watched, in one line for each cluster and reason."""
         return _lines(self._states)
 
     def faults(self) -> list[str]:
-        """Gives the problems without those of declined kinds."""
+        """Returns the problems, except those of declined kinds."""
         return _lines(self._expected())
 
     def last_heard(self, cluster: str) -> float:
-        """Tells when the cluster last answered. Discovery asks every few seconds, so a quiet cluster is heard too."""
+        """Returns when the cluster last answered. Discovery asks every few seconds, so a quiet cluster answers too."""
         return max((state.heard for state in self._states if state.cluster == cluster), default=0)
 
     def outages(self, cluster: str | None = None) -> list[str]:
-        """Gives the faults that make earlier data outdated, which leaves out kinds that could never be watched."""
+        """Returns the faults that make earlier data outdated. Kinds that could never be watched are left out."""
         chosen = (one for one in self._expected() if cluster in (None, one.cluster))
         return _lines(one for one in chosen if not one.is_unwatchable)
 
     def watches(self, cluster: str) -> list[WatchState]:
-        """Gives the watches that work or should work."""
+        """Returns the watches that work or should work."""
         of_kinds = (state for state in self._states if state.cluster == cluster and state.group_kind != DISCOVERY)
         return [state for state in of_kinds if not state.is_unwatchable]
 

@@ -1,4 +1,4 @@
-"""The times and sizes by which a cluster is watched. Times are in seconds."""
+"""The timeouts, intervals and sizes for watching a cluster. Times are in seconds."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,13 +20,15 @@ class WatchTuning:
     first_wait: float = 0.5
     longest_wait: float = 30
     login_pause: float = 5
-    """The pause between two logins that do not help. Without it, every retry of every watch would run the plugin."""
+    """The pause between two failed logins. Without it, every retry of every watch would run the login plugin."""
 
     discovery_interval: float = 5
     legacy_discovery_interval: float = 30
     absence: float = 30
-    """How long a kind must be missing from discovery for its objects to count as deleted. A server that has just
-    started does not yet tell of its CRDs."""
+    """How long a kind must be missing from discovery before its objects count as deleted.
+
+    A server that has just started does not list its CRDs yet.
+    """
 
     patience: float = 2
     """How long a question waits for the first list of a kind that it does not need."""
