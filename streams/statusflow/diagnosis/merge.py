@@ -40,7 +40,8 @@ class Assessment(msgspec.Struct, gc=False):
 def health(context: RuleContext[Any], opinion: Opinion) -> Health:
     """Returns the health after one more opinion. A root's status often lags behind its Pods, so rules may worsen it."""
     present, own = context.health, context.verdict.health
-    is_overruled = own is Health.UNKNOWN or _is_only_paused(context) or opinion.despite_suspension
+    is_not_excused = own is Health.SUSPENDED and opinion.despite_suspension
+    is_overruled = own is Health.UNKNOWN or _is_only_paused(context) or is_not_excused
     if opinion.health is Health.DEGRADED and is_overruled:
         return opinion.health
     if own not in _PRECEDENCE[:2] or not opinion.health:

@@ -42,3 +42,10 @@ def test_it_waits_its_turn_once_the_queue_is_there(story):
 def test_it_is_not_said_to_wait_in_a_queue_that_will_never_take_it(story):
     job, _ = story.queued(refusal(NO_QUEUE))
     assert story.wait(120).cause(job, "hint", "subject") == (None, {"kind": "LocalQueue", "name": "research"})
+
+
+@pytest.mark.parametrize(("ending", "health"), [("Complete", "Succeeded"), ("Failed", "Failed")])
+def test_a_job_that_has_ended_stays_so(story, ending, health):
+    job, _ = story.queued(refusal(NO_QUEUE))
+    job.set(spec={"suspend": False}, status={"conditions": [condition(ending, "True", 0)]})
+    assert story.wait(600).record(job)["health"] == health
