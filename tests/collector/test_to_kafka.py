@@ -1,4 +1,4 @@
-"""What the collector writes when a batch has to be delivered again."""
+"""Which events of a batch the collector writes, also when the batch has to be delivered again."""
 
 import asyncio
 import json
@@ -12,6 +12,7 @@ from statusflow.engine.route.intake import Rules
 from statusflow.errors import BrokerError
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.ingest.events import Heartbeat
+from statusflow.ingest.fields.rule_fields import RuleText
 from statusflow.kafka.feeding import Feeder
 from tests.support.objects import START, deployment
 
@@ -51,3 +52,16 @@ def test_an_object_that_left_the_selector_and_came_back_survives_a_failed_write(
 
     assert sender.events[-3:] == ["DELETED", "ADDED", "BOOKMARK"]
     assert list(sender.stubs.values()) == [collector._batch[-1].stub]
+
+
+@pytest.mark.parametrize(("has_rule", "sent"), [(False, ["ADDED"]), (True, ["ADDED", "MODIFIED"])])
+def test_an_unchanged_version_is_sent_only_if_a_rule_of_the_user_judges_its_kind(has_rule, sent):
+    inventory, sender = Inventory(), FailingSender(0)
+    rules = Rules(text_for=lambda _: RuleText("status.ready", is_complete=True) if has_rule else None)
+    events = [decode(json.dumps(deployment(type=type, at=0)).encode())[0] for type in ("ADDED", "MODIFIED")]
+    collector = Collector(SimpleNamespace(prefix="test"), source=None)
+    collector._batch = [inventory.note("default", "", event) for event in events]
+
+    asyncio.run(collector._deliver(Feeder(sender, "events", SimpleNamespace(partitions=1, max_bytes=2**20), rules)))
+
+    assert sender.events == sent

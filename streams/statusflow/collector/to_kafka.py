@@ -154,7 +154,8 @@ class Collector:
                 # If this was a deletion the stub stays, and the next start reports it.
                 self._source.states.rejected(event.cluster or "", event.group_kind, rejected)
                 continue
-            if known := observation.known:
+            # A user's rule may read the time or have failed, so any edit must run it again.
+            if (known := observation.known) and not feeder.rules.text_for(event.group_kind):
                 earlier, contents[known] = contents.get(known, known.content), content_of(line)
                 if earlier == contents[known]:
                     unchanged += 1

@@ -26,7 +26,7 @@ class Feeder:
     """Trims and keys events, and holds them until `flush`."""
 
     def __init__(self, sender: sending.Sender, topic: str, described: topics.TopicDescription, rules: Rules) -> None:
-        self._rules = rules
+        self.rules = rules
         self.sender = sender
         self.pending_bytes = 0
         self._topic = topic
@@ -43,7 +43,7 @@ class Feeder:
         """Returns the event as it is sent. Raises `Rejected`."""
         check_identity(event)
         try:
-            value = trimmed(event, self._rules)
+            value = trimmed(event, self.rules)
         except (ValueError, RecursionError) as error:
             raise rejection(error) from None
         if len(value) > self._limit:
