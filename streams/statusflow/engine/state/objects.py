@@ -86,7 +86,11 @@ class Objects(Graph):
 
     def remove(self, row: ObjectRow) -> None:
         """Removes a row. The table must not hold a namesake that this row has replaced."""
-        self._restructure([row], row.fact, partial(self._drop, row))
+        concerned = self._restructure([row], row.fact, partial(self._drop, row))
+        # A crowded shard drops live children, and their roots are not judged then. Their records may still name them.
+        for root in () if row.fact.version.deleted else concerned:
+            if index := self._children.get(root):
+                index.last_run = None
 
     def _add_leaf(self, row: ObjectRow) -> Concerned:
         """Does the same as `add`, for an object that has no namesake and that no search can find."""
