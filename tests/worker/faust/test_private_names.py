@@ -8,8 +8,8 @@ import textwrap
 import pytest
 
 from statusflow.worker.faust import fetching, hooks
-from statusflow.worker.faust.private_names import OVERRIDES, PRIVATE_NAMES, REPLACED
 from tests.support.programs import ROOT
+from tests.worker.faust.private_names import OVERRIDES, PRIVATE_NAMES, REPLACED
 
 LISTED = [(owner, name) for owner, names in PRIVATE_NAMES.items() for name in names]
 OF_NAMED_TUPLES = ("_asdict", "_fields", "_make", "_replace")
@@ -49,13 +49,17 @@ def test_it_is_still_there(owner, name):
 
 @pytest.mark.slow
 def test_the_list_is_what_the_source_uses():
-    used = set()
+    used, theirs = set(), set().union(*(names_of(pkgutil.resolve_name(owner)) for owner in PRIVATE_NAMES))
     for path in SOURCES:
         tree = ast.parse(path.read_text())
         # Elsewhere `self` is an instance of our own classes alone.
-        known = ("os", "self") if path.stem not in ("hooks", "fetching") else ()
-        reached = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute))
-        used |= {node.attr for node in reached if ast.unparse(node.value) not in known} - defined_in(tree)
+        inherits, own = path.stem in ("hooks", "fetching"), defined_in(tree)
+        for node in (node for node in ast.walk(tree) if isinstance(node, ast.Attribute)):
+            holder = ast.unparse(node.value)
+            # A name that the file defines counts as its own only on `self`, or where no class of theirs has it.
+            is_own = node.attr in own and (holder == "self" or node.attr not in theirs)
+            if not (is_own or holder == "os" or (holder == "self" and not inherits)):
+                used.add(node.attr)
 
     for module in (hooks, fetching):
         for _, ours in inspect.getmembers(module, inspect.isclass):

@@ -4,7 +4,7 @@
 2. One `getmany` unpacks only so many bytes of a partition. aiokafka's limit is on the compressed size.
 3. A batch that cannot be unpacked, or exceeds `MAX_BATCH_BYTES`, becomes one record with the header `UNREADABLE`.
 
-`private_names` lists what this relies on.
+`tests/worker/faust/private_names.py` lists what this relies on.
 """
 
 import mmap

@@ -1,4 +1,6 @@
-"""Every place where statusflow reaches into Faust and its consumer. `private_names` lists what that relies on.
+"""Every place where statusflow reaches into Faust and its consumer.
+
+`tests/worker/faust/private_names.py` lists the private names and the overrides that this relies on.
 
 Faust provides the group, the assignment, the agents and the course of table recovery. Six things are changed:
 
