@@ -23,7 +23,6 @@ from statusflow.engine import local
 from statusflow.engine.evaluate.evaluation import SETTLE_SECONDS
 from statusflow.engine.policy import Policy
 from statusflow.engine.route.intake import Rules
-from statusflow.engine.route.trimming import trimmed
 from statusflow.ingest.envelopes.decode import decode
 from statusflow.model.times import format_time
 from statusflow.model.wire import encode_json
