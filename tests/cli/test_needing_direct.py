@@ -4,7 +4,8 @@ import pytest
 
 from statusflow.cli import logs
 from statusflow.cli.main import import_command
-from statusflow.errors import UsageError
+from statusflow.cli.options import with_settings
+from statusflow.errors import NoBroker, UsageError
 
 FLAGS = {"cloudpods": True, "cloudpods_scope": "project", "contexts": ["eu"], "namespaces": ["ml"]}
 FLAGS["kubeconfig"] = __file__
@@ -54,3 +55,19 @@ def test_a_variable_is_not_refused_because_it_may_be_meant_for_another_command(m
     monkeypatch.setenv("STATUSFLOW_CLOUDPODS", "true")
     with pytest.raises(SystemExit, match="accepted"):
         call(import_command("get"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "suggests"),
+    [({"server": None}, True), ({}, False), ({"server": None, "bootstrap_servers": ["kafka:9092"]}, False)],
+)
+def test_without_a_broker_the_error_suggests_a_server_if_the_command_would_ask_one(monkeypatch, flags, suggests):
+    @with_settings("direct", *flags)
+    def command(settings):
+        raise NoBroker("cannot connect to Kafka")
+
+    monkeypatch.setattr(logs, "start", lambda level: None)
+    monkeypatch.delenv("STATUSFLOW_BOOTSTRAP_SERVERS", raising=False)
+    with pytest.raises(NoBroker) as raised:
+        command(direct=None, log_level=None, **flags)
+    assert ("--server http://" in str(raised.value)) == suggests

@@ -47,6 +47,8 @@ def test_questions(pipeline):
     assert table.stderr.startswith("2 roots hidden")
     assert (len(everything.stdout.splitlines()), "hidden" in everything.stderr) == (1 + len(FLEET), False)
     assert "freshness cannot be read, so nothing tells whether it is newer" in everything.stderr
+    (only_hidden,) = ask("get --health healthy --namespace !ml")
+    assert only_hidden.stderr.startswith("No workloads were found.\n1 root hidden")
     found = [root["resource"]["name"] for root in json_lines(on_node.stdout)]
     assert found == ["engine", "chat", "greedy", "search", "gpu-1"]
 

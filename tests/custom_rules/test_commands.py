@@ -149,3 +149,13 @@ def test_diff_does_not_pass_on_a_recording_that_it_could_not_read():
     done = diff([{"type": "ADDED"}], "--rules", cel, "--base", cel)
     assert (done.returncode, done.stderr[:10]) == (1, "<stdin>:1:")
     assert diff([]).returncode == 2
+
+
+@pytest.mark.process
+def test_replay_points_out_a_misspelt_field_and_a_kind_in_the_wrong_case(cel, folder):
+    rules = f"{HEAD}  current: status.stat == 'Up'\n- {{apiVersion: example.com/v1, kind: Modelcache, current: 'true'}}"
+    events = widget(status={"state": "Up"}), widget("llama", "ModelCache", status={"state": "Up"})
+    done = statusflow("replay", "-", "--rules", folder.write("r.yaml", rules), input="\n".join(map(json.dumps, events)))
+    case, field = done.stderr.splitlines()
+    assert "r.yaml:4: the rule for example.com/Modelcache was not used" in case
+    assert "the rule for Widget still cannot decide: `current` reads `stat`" in field

@@ -88,4 +88,14 @@ def test_check_says_when_a_log_is_missing_or_has_no_error(tmp_path):
     missing = statusflow("rules", "check", "--log", tmp_path / "gone.log", check=False)
     assert (missing.returncode, "gone.log: No such file" in missing.stderr) == (2, True)
     quiet = statusflow("rules", "check", "--log", ROOT / "tests/data/logs/uvicorn-stopped.log")
-    assert quiet.stdout == "The log does not end in an error.\n"
+    assert quiet.stdout.startswith("The log does not end in an error. A signature can still match its last line")
+
+
+def test_patterns_see_more_than_the_line_that_is_shown_without_them():
+    own = [signatures.Signature("SeatsTaken", patterns=("no free seat",))]
+    trace = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    run()\n'
+    link = "The above exception was the direct cause of the following exception:"
+    chained = f"{trace}KeyError: 'seat'\n\n{link}\n\n{trace}OSError: no free seat\n"
+    assert [summarize(chained, each).line for each in ([], own)] == ["KeyError: 'seat'", "OSError: no free seat"]
+    assert [summarize("no free seat\n", each).line for each in ([], own)] == ["", "no free seat"]
+    assert not summarize("INFO no free seat\n", own).line

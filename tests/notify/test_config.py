@@ -22,6 +22,7 @@ WRONG = {
     '[receivers.a]\ntype = "apprise"\nurl_env = "JUNK"': "Apprise does not take its URL",
     '[receivers.a]\ntype = "pagerduty"\nkey_env = "JUNK"': "32 characters",
     '[receivers.a]\ntype = "webhook"\nurl_env = "CHAT"\nsecret_env = "JUNK"': "24 to 64 bytes in base64",
+    '[receivers.a]\ntype = "webhook"\nurl_env = "CHAT"': "secret_env or secret_file. The secret signs each request",
     '[receivers."a/b"]\ntype = "slack"': "a name is up to 64",
     'alertmanagers = ["user:hunter2@am:9093"]': "starts with http",
     f'{CHAT}[[routes]]\nto = "chta"': "route 1: there is no receiver chta. There are: chat",

@@ -121,6 +121,8 @@ def test_wait_passes_a_good_rollout_and_fails_a_bad_one_with_its_cause(namespace
     assert bad.popen.wait(60) == 1
     assert "Cause:   ImagePullBackOff: no such tag" in bad.stdout
     assert "is Degraded, still serving" in bad.stderr.splitlines()[-1]
+    # The grace ends between two answers of a quiet cluster, which is no reason for doubt.
+    assert "outdated" not in bad.stderr
 
 
 def test_wait_outlasts_an_api_server_that_is_away_at_its_start(namespace, relay, start):

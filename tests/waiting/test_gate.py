@@ -71,6 +71,21 @@ def test_a_fix_is_not_failed_for_the_pods_that_it_replaces_nor_for_a_slow_start(
     assert (outcome(), story.wait(60) and outcome()) == ("waiting", "failed")
 
 
+def test_an_edit_that_fixes_nothing_says_how_long_it_has_and_fails_once_the_rollout_has_stopped(story):
+    web, maker, _ = story.service()
+    story.pod("web-abc-1", maker).pending("ErrImagePull"), web.set(**replicas(2, 1)), story.wait(300)
+    gate = Gate(Goal(edited_at=START + 300, timeout=600))
+
+    def after(seconds):
+        story.wait(seconds)
+        return gate.judge(record_of(story, web), story.now)
+
+    assert after(0).words.endswith("(as before the edit, so the edit has until the timeout of 10 min to fix it)")
+    assert after(100).outcome.value == "waiting"
+    web.set(status={"conditions": [condition("Progressing", "False", reason="ProgressDeadlineExceeded")]})
+    assert [after(seconds).outcome.value for seconds in (0, 59, 1)] == ["waiting", "waiting", "failed"]
+
+
 @pytest.mark.parametrize("breaks_before_the_wait", [False, True])
 def test_a_bad_fix_of_a_stateful_set_fails_by_its_pods_revision(story, breaks_before_the_wait):
     def revision(name):

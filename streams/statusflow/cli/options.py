@@ -95,7 +95,7 @@ def with_settings(*names: str, also_without_direct: Sequence[str] = ()) -> Calla
             logs.start(loaded.log_level)
             for variable, meant in settings.misspelt_variables().items():
                 say(f"statusflow: {variable} is not a setting, so it is ignored. Did you mean {meant}?")
-            with suggesting_direct(loaded) if "direct" in names else nullcontext():
+            with suggesting_direct(loaded, or_server="server" in names) if "direct" in names else nullcontext():
                 command(loaded, **arguments)
 
         config = typer.Option(help="Read settings from this TOML file.", metavar="FILE", rich_help_panel="Settings")
@@ -131,14 +131,18 @@ def duration(help: str, default: float) -> Any:
 
 
 @contextmanager
-def suggesting_direct(loaded: Settings) -> Iterator[None]:
-    """If no broker answers and there is a cluster to read, adds a suggestion of --direct to the error."""
+def suggesting_direct(loaded: Settings, *, or_server: bool = False) -> Iterator[None]:
+    """If no broker answers, adds to the error the other sources that the command could read."""
     try:
         yield
     except NoBroker as error:
+        sentences = [str(error)]
         if _has_kubeconfig(loaded):
-            raise NoBroker(f"{error}. Or add --direct, which reads your cluster with no broker") from None
-        raise
+            sentences.append("Or add --direct, which reads your cluster with no broker")
+        # Settings that name Kafka take precedence over --server.
+        if or_server and not loaded.model_fields_set & {"bootstrap_servers", "prefix"}:
+            sentences.append("If `statusflow serve` is running, ask it with --server http://127.0.0.1:8080")
+        raise NoBroker(". ".join(sentences)) from None
 
 
 def _has_kubeconfig(loaded: Settings) -> bool:

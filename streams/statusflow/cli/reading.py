@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Annotated
 
@@ -21,7 +22,7 @@ from statusflow.records.selection import RootSelection
 from statusflow.records.text import wording
 from statusflow.settings import Settings
 from statusflow.sources import open_for_questions
-from statusflow.sources.interface import Query, QueueSource, Reading, RecordSource
+from statusflow.sources.interface import KindSource, Query, QueueSource, Reading, RecordSource
 
 Namespace = Annotated[
     str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Look only in this namespace.")
@@ -60,6 +61,12 @@ class RootReader:
     def now(self) -> float:
         """The moment that the records describe."""
         return self._source.now
+
+    def with_full_kind(self, selection: RootSelection) -> RootSelection:
+        """Spells out a short name that only the cluster knows, so that the filters recognise the kind."""
+        if selection.kind and self.settings.direct and isinstance(self._source, KindSource):
+            return replace(selection, kind=self._source.full_name_of(selection.kind))
+        return selection
 
     def roots(self, selection: RootSelection, next_name: str = "") -> Sequence[Entry]:
         """Gives the roots that fit, worst first and with the deleted ones.

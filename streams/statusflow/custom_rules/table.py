@@ -22,6 +22,10 @@ class Table:
     def rule_for(self, group_kind: GroupKind) -> Rule | None:
         return self._cached(group_kind) if len(group_kind[0]) + len(group_kind[1]) <= MAX_NAME_LENGTH else None
 
+    def rule_in_other_case(self, group_kind: GroupKind) -> Rule | None:
+        key = key_of(group_kind).casefold()
+        return next((rule for rule in self._exact.values() if rule.key.casefold() == key), None)
+
     def __contains__(self, group_kind: object) -> bool:
         return isinstance(group_kind, tuple) and self.rule_for(group_kind) is not None
 

@@ -37,6 +37,11 @@ _TYPES = {
     "pagerduty": _Type({"key": True, "url": False}),
     "webhook": _Type({"url": True, "secret": True}),
 }
+_PURPOSES = {
+    "key": ", for the integration key of the PagerDuty service",
+    "secret": ". The secret signs each request, so that your endpoint can tell that statusflow sent it. "
+    "Make one with: echo whsec_$(openssl rand -base64 32)",
+}
 DIGEST_AFTER = 20
 _TROUBLED = (Health.DEGRADED, Health.FAILED, Health.PROGRESSING)
 _OTHER_SYNTAX = re.compile(r"[,=?|^$]|^!?\s|\s$")
@@ -156,7 +161,7 @@ def _receiver(name: str, entry: dict[str, Any]) -> ReceiverConfig:
         if given or variable or file:
             values[key] = Value(given and SecretStr(given), variable, file and Path(file).expanduser())
         elif is_required and not fields:
-            raise UsageError(f"{where}: it needs {key}_env or {key}_file")
+            raise UsageError(f"{where}: it needs {key}_env or {key}_file{_PURPOSES.get(key, '')}")
     if fields:
         takes = ", ".join(f"{key}_env or {key}_file" for key in _TYPES[type].values)
         raise UsageError(

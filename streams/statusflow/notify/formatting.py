@@ -85,7 +85,7 @@ def _ending(notice: Notice) -> str:
     if starts_runs(cause.kind):
         return f"{name} {_ENDINGS[notice.resolution or Resolution.RECOVERED]}"
     whose = "".join(f" of team {team}" for team in incident.teams[:1])
-    return f"{f'the loss of {incident.node}' if incident.node else name} no longer holds up workloads{whose}"
+    return f"{f'the loss of {incident.node}' if incident.node else name} no longer affects workloads{whose}"
 
 
 def is_for_people(notice: Notice) -> bool:

@@ -22,6 +22,8 @@ class WatchedRoot:
     """The other kinds that can bear on its health."""
     is_selected_by: Callable[[str], bool] = lambda selector: True
     updated: float = 0
+    is_direct: bool = False
+    """This process watches the cluster itself, so there is no collector."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,8 @@ def _doubt(senders: list[_Sender], kind: GroupKind, root: WatchedRoot, since: fl
         return None
     last = max(senders, key=lambda sender: sender.heard)
     if not fresh:
-        return f"the collector of the cluster {root.cluster} was last heard at {last.freshness.heard}"
+        silent = "the cluster" if root.is_direct else "the collector of the cluster"
+        return f"{silent} {root.cluster} was last heard at {last.freshness.heard}"
     return f"the watch of each {kind[1]} in {root.cluster} is behind" + (
         f": {last.freshness.problem}" if last.freshness.problem else ""
     )

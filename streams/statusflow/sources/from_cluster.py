@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING
 from statusflow import custom_rules
 from statusflow._util.tasks import together
 from statusflow.collector.files.recording import WriteBatch
+from statusflow.collector.kubernetes.auth import credentials
 from statusflow.collector.kubernetes.discovery import lookup
 from statusflow.collector.kubernetes.discovery.selection import Question
 from statusflow.collector.to_engine import LiveEngine
 from statusflow.engine.local import Published
+from statusflow.errors import StatusflowError
+from statusflow.ingest.events import GroupKind, qualified_name
 from statusflow.kinds.declaration import NODE
 from statusflow.kinds.names import names_kind
+from statusflow.kinds.registry import BUILT_IN
 from statusflow.records.filters import Filter
 from statusflow.records.freshness import freshness_of
 from statusflow.records.patterns import Values, is_plain
@@ -45,6 +49,15 @@ class ClusterSource:
     def read(self, query: Query) -> Reading:
         self._listed = self._listed or Reading(asyncio.run(_list(self._settings, query)))
         return self._listed
+
+    def full_name_of(self, kind: str) -> str:
+        if self._settings.cloudpods or not is_plain(kind) or any(names_kind(kind, *known) for known in BUILT_IN):
+            return kind
+        try:
+            meant = asyncio.run(_kinds_called(self._settings, kind))
+        except StatusflowError:
+            return kind  # the reading reports the problem, or goes on with the clusters that answer
+        return qualified_name(*meant) if len(meant) == 1 else kind
 
     def age_of(self, reading: Reading, clusters: Sequence[str]) -> DataAge:
         return DataAge()
@@ -160,6 +173,11 @@ async def _list(settings: Settings, query: Query) -> ReadModel:
         session = _live_engine(narrowed, Question([kind] if kind else [], names=[name] if name else []))
         await together(_follow(session, narrowed, model), _wait_for_listing(session, model))
     return model
+
+
+async def _kinds_called(settings: Settings, name: str) -> set[GroupKind]:
+    async with lookup.connected(settings, custom_rules.load(settings.rules), credentials.targets(settings)) as clusters:
+        return {resource.group_kind for cluster in clusters for resource in await cluster.called(name)}
 
 
 async def _namespaces(settings: Settings, kind: str | None, name: str | None, asked: Sequence[str]) -> list[str] | None:

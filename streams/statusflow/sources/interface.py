@@ -100,6 +100,14 @@ class QueueSource(Protocol):
     def queue_of(self, root: wire.Snapshot) -> Queue | None: ...
 
 
+@runtime_checkable
+class KindSource(Protocol):
+    """A source that can ask an API server, which alone knows the short names of a user's own kinds."""
+
+    def full_name_of(self, kind: str) -> str:
+        """Gives KIND.GROUP if the name means exactly one custom kind, and otherwise the name unchanged."""
+
+
 class LiveSource(RecordSource, Protocol):
     """A source of the present, which can also keep a read model up to date.
 

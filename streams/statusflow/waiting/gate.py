@@ -7,6 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from statusflow.diagnosis.catalogue import reason_of
+from statusflow.kinds.declaration import DEPLOYMENT
 from statusflow.model import wire
 from statusflow.model.health import WELL, Health
 from statusflow.model.reasons import Rank
@@ -47,6 +48,8 @@ class Goal:
     """The root was chosen by its uid, so the record cannot be that of another root with the same name."""
     started_at: float = math.inf
     """When the wait began. What a root did before then does not decide it."""
+    timeout: float = TIMEOUT
+    """The gate only names it in its messages. The caller ends the wait."""
 
     @property
     def wants_well(self) -> bool:
@@ -116,8 +119,9 @@ class Gate:
         if health is not Health.DEGRADED:
             self._degraded_at = None
             return WaitDecision(WaitOutcome.WAITING, words, record)
-        if self._is_inherited(record.value):
-            return WaitDecision(WaitOutcome.WAITING, f"{words} (as before the edit)", record)
+        if self._is_inherited(record.value) and not _has_stopped_rolling(record.value):
+            patience = f"the edit has until the timeout of {wording.spoken(self.goal.timeout)} to fix it"
+            return WaitDecision(WaitOutcome.WAITING, f"{words} (as before the edit, so {patience})", record)
         if self._degraded_at is None:
             self._degraded_at = now
         due = self._degraded_at + self.goal.grace
@@ -179,6 +183,12 @@ class Gate:
         change = record.last_change
         is_this_edit = change and change.generation == record.generation
         return self.goal.edited_at or (seconds(change.time) if change and is_this_edit else 0)
+
+
+def _has_stopped_rolling(record: wire.Record) -> bool:
+    """A Deployment's controller clears this reason as soon as an edit makes it replace a Pod."""
+    resource = record.resource
+    return (resource.group, resource.kind) == DEPLOYMENT and record.reason == "ProgressDeadlineExceeded"
 
 
 def _broken_before(record: wire.Record, edited_at: float) -> set[str]:

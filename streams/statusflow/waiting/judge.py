@@ -65,7 +65,7 @@ class TargetJudge:
     def confirm(self, moment: float) -> Standing:
         """Withdraws a pass unless the data is known to be complete up to that moment."""
         if self._last and (doubt := self._doubt(self._last[2], moment)):
-            self.standing = _doubted(self.standing, doubt)
+            self.standing = self._doubted(self.standing, self._last[2], doubt)
         return self.standing
 
     async def _judge_root(self, root: Entry, began: float) -> Standing:
@@ -85,7 +85,7 @@ class TargetJudge:
         # Data that may be outdated decides nothing, and a delay does not run out while nothing is watching.
         is_decided = decision.outcome is not WaitOutcome.WAITING
         if doubt := self._doubt(subject, max(began, decision.due) if is_decided else lately):
-            return _doubted(_standing(decision, is_ready), doubt)
+            return self._doubted(_standing(decision, is_ready), subject, doubt)
         if decision.outcome is WaitOutcome.FAILED and decision.record.value.health == Health.DELETED:
             decision = await self._ask_how_it_ended() or decision
         return _standing(decision, is_ready)
@@ -94,6 +94,12 @@ class TargetJudge:
         """Tells why the record may lack something that happened before that time."""
         reason = self._source.outage(self._model) or self._model.freshness.assurance(subject, since).doubt
         return reason and (self._model.stale or reason)
+
+    def _doubted(self, standing: Standing, subject: WatchedRoot, doubt: str) -> Standing:
+        # A quiet cluster answers only every few seconds, so with working watches a short wait for that is normal.
+        is_normal = self._source.lists_cluster and not self._doubt(subject, time.time() - self._settings.stale_after)
+        why = " (waiting for the cluster to confirm that)" if is_normal else f", but that may be outdated: {doubt}"
+        return replace(standing, outcome=WaitOutcome.WAITING, words=standing.words + why)
 
     async def _judge_absence(self, began: float) -> Standing:
         """With --direct the cluster has been listed, so a root without a record will get none."""
@@ -146,7 +152,8 @@ class TargetJudge:
         is_well = not record or record.health in (*WELL, Health.DELETED)
         explaining = related_kinds.kinds_that_explain(kind, self._rules.registry, is_well=is_well)
         place = name if kind == NAMESPACE else namespace
-        return WatchedRoot(cluster, kind, place, explaining, is_selected_by, seconds(record.updated) if record else 0)
+        updated = seconds(record.updated) if record else 0
+        return WatchedRoot(cluster, kind, place, explaining, is_selected_by, updated, self._source.lists_cluster)
 
     def _the_root(self, candidates: Sequence[Entry]) -> Entry | None:
         """Finds the latest root of that name."""
@@ -162,7 +169,3 @@ class TargetJudge:
 def _standing(decision: WaitDecision, is_ready: bool = False) -> Standing:
     title, has_passed = wording.title_of(decision.record.value.resource), decision.outcome is WaitOutcome.PASSED
     return Standing(title, decision.outcome, f"{title} is {decision.words}", decision.record, is_ready or has_passed)
-
-
-def _doubted(standing: Standing, doubt: str) -> Standing:
-    return replace(standing, outcome=WaitOutcome.WAITING, words=f"{standing.words}, but that may be outdated: {doubt}")

@@ -61,7 +61,7 @@ async def wait(
         raise UsageError("--timeout includes the soak, so it must be longer than --soak")
     if settings.direct and settings.cloudpods:
         raise UsageError("`wait --direct` cannot read Cloudpods. Wait through Kafka, with --generation 0")
-    goal = replace(goal, generation=request.generation or 0, started_at=time.time())
+    goal = replace(goal, generation=request.generation or 0, started_at=time.time(), timeout=timeout)
     waiter = _Waiter(settings, request, goal, progress.Progress(on_progress))
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout):

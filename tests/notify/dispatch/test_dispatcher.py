@@ -203,7 +203,7 @@ def test_what_was_broken_before_the_node_is_its_own_incident_and_what_stays_down
     assert [message.title for message in found if "ns0/w0" not in message.title] == [
         "Critical: gpu-7 is NotReady: 2 workloads of team ads",
         "Update: gpu-7 was NotReady: 2 workloads of team ads; 1 now has ContainerFailed",
-        "Resolved: the loss of gpu-7 no longer holds up workloads of team ads",
+        "Resolved: the loss of gpu-7 no longer affects workloads of team ads",
     ]
     assert found[0].title == "Critical: Deployment ns0/w0 is Degraded, not serving"
     assert found[-2].facts["Cause"].startswith("CrashLoopBackOff")

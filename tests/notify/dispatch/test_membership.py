@@ -49,7 +49,7 @@ def test_a_workload_that_recovered_and_breaks_in_another_way_is_told_anew(story,
     first.crash(), world.run(10, away=away), world.run(300), second.recover(), world.run(100)
     assert world.titles[1:] == [
         "Critical: Deployment ml/a is Degraded, not serving",
-        "Resolved: Registry hub.example.com no longer holds up workloads",
+        "Resolved: Registry hub.example.com no longer affects workloads",
     ]
 
 

@@ -21,8 +21,8 @@ def test_each_team_hears_of_its_share_once_and_the_end_has_its_true_start_end_an
     assert [formatting.of_notice(notice, None).title for notice in found] == [
         "Critical: Registry hub.example.com is unavailable: 4 workloads of team ads",
         "Critical: Registry hub.example.com is unavailable: 4 workloads of team nlp",
-        "Resolved: Registry hub.example.com no longer holds up workloads of team ads",
-        "Resolved: Registry hub.example.com no longer holds up workloads of team nlp",
+        "Resolved: Registry hub.example.com no longer affects workloads of team ads",
+        "Resolved: Registry hub.example.com no longer affects workloads of team nlp",
     ]
     ended = found[2].alert.incident
     assert (ended.since, ended.ended, ended.total, ended.teams) == (at(100), at(960), 15, ["ads"])
@@ -59,7 +59,7 @@ def test_a_workload_that_recovered_and_breaks_in_another_way_is_news(story, worl
     assert world.titles == [
         "Critical: Registry hub.example.com is unavailable: 2 workloads",
         "Critical: Deployment ml/first is Degraded, not serving",
-        "Resolved: Registry hub.example.com no longer holds up workloads",
+        "Resolved: Registry hub.example.com no longer affects workloads",
     ]
     assert world.heard[-1].alert.incident.total == 2
 

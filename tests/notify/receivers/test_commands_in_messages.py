@@ -69,6 +69,16 @@ def test_a_command_that_cannot_be_kept_is_left_out(command):
     assert escaping.body(MessageText("title", {"Cause": "x", "Next": command}, [], None)) == "Cause: x"
 
 
+def test_slacks_blocks_show_a_dotted_name_unchanged(story, services, monkeypatch):
+    web = Service(story)
+    story.wait(100), web.crash(), story.wait(100)
+    ((_, notice),) = notices(story.events)
+    monkeypatch.setattr(formatting, "of_alert", lambda *_, **__: message("kubectl", "describe", "cache.ml.acme.io"))
+    asyncio.run(make("slack", services).send(notice, ()))
+    (sent,) = services.taken["slack"]
+    assert "Next: kubectl describe cache.ml.acme.io" in sent["blocks"][1]["text"]["text"]
+
+
 def test_shortening_keeps_the_whole_command_or_none_of_it():
     long, line = message("kubectl", "describe", "node", NODE, cause="x" * 200), f"Next: kubectl describe node {NODE}"
     for room in range(1, 300):

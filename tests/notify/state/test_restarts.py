@@ -46,7 +46,7 @@ def test_what_came_and_went_while_it_was_away_is_told_and_a_blip_is_not(story, w
     world.run(600)
     assert sorted(world.titles) == [
         "Resolved: Deployment ml/web has recovered",
-        "Resolved: the loss of gpu-7 no longer holds up workloads of team ads",
+        "Resolved: the loss of gpu-7 no longer affects workloads of team ads",
         "Warning: Deployment ml/web was Degraded",
         "Warning: Job ml/train has Failed",
         "Warning: gpu-7 was NotReady: 6 workloads of team ads",

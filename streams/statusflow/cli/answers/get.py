@@ -24,6 +24,7 @@ _STATES = {
 def answer(
     reader: RootReader, selection: RootSelection, filters: dict[str, Any], *, everything: bool, as_json: bool = False
 ) -> Answer:
+    selection = reader.with_full_kind(selection)
     checked = flags.query(Filter, **filters | selection.fields())
     wanted = selection.filter().model_copy(update=checked.model_dump(exclude_unset=True))
     roots = wanted.select(reader.model(selection, wanted).roots(), () if everything else NOT_DELETED)
@@ -34,6 +35,8 @@ def answer(
             now, clusters = reader.now, len({root.cluster for root in shown}) > 1
             cells = [rows.root_cells(root.snapshot(), now, cluster=clusters) for root in shown]
             yield Table(rows.ROOT_HEADINGS, cells, is_summary=True)
+        else:
+            yield Remark("No workloads were found.")
         yield from rows.hidden(len(roots) - len(shown), "root")
     elif selection.kind and any(names_kind(selection.kind, *kind) for kind in (POD, REPLICA_SET)):
         yield Remark("No root matches. A Pod is reported under its controller, so ask for that or use `why pod/NAME`.")

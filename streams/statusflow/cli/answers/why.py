@@ -28,7 +28,7 @@ def answer(
     selection.refuse_patterns()
 
     try:
-        yield from _explain(reader, asked, selection, as_json)
+        yield from _explain(reader, asked, reader.with_full_kind(selection), as_json)
     except StatusflowError:
         yield from reader.age(cluster)  # which may be why nothing was found
         raise

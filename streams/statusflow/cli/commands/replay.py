@@ -12,6 +12,7 @@ from statusflow.cli.options import ENGINE, output_option, with_settings
 from statusflow.cli.progress import progress
 from statusflow.cli.text import say, write_json_lines
 from statusflow.collector.files import reading
+from statusflow.custom_rules import suspicions
 from statusflow.engine import local
 from statusflow.engine.state.versions import went_back_warning
 from statusflow.ingest.envelopes.decode import abridged
@@ -44,7 +45,8 @@ def replay(
     history: past.KeepHistory = None,
     everything: render.Everything = False,
 ) -> None:
-    engine = local.for_replay(settings.policy(), custom_rules.load(settings.rules), settings.cluster)
+    rules = custom_rules.load(settings.rules)
+    engine = local.for_replay(settings.policy(), rules, settings.cluster)
     printer = render.ChangePrinter(lambda group, kind: everything)
     rejected = 0
     size = reading.total_size(paths)
@@ -64,6 +66,8 @@ def replay(
         for record in engine.current.values():
             write_json_lines([encode_json(record)], flush=False)
     render.say_hidden(printer.hidden, "change")
+    for suspicion in suspicions.after_replay(rules, engine.current.values()):
+        say(printable(suspicion))
     if size == 0:
         say("The input is empty.")
     elif not engine.current and not rejected and output is ReplayOutput.TABLE:

@@ -83,7 +83,7 @@ def _end_of(log: str) -> str:
 
 def _print_summary(summary: LogSummary) -> None:
     if not summary.line:
-        print("The log does not end in an error.")
+        print("The log does not end in an error. A signature can still match its last line, if that has no log level.")
         return
     notes = ", of the Node" if summary.blames_node else ", after another process failed" if summary.follows_peer else ""
     for name, value in [
