@@ -60,6 +60,7 @@ nav:
       - operate/backups.md
       - operate/runbook.md
   - Reference:
+      - reference/glossary.md
       - reference/commands.md
       - reference/answers.md
       - reference/settings.md

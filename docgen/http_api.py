@@ -17,9 +17,10 @@ _HEAD = """\
 This page lists every route of `statusflow serve`, for people who write scripts against it. `./dev docs` writes it from
 the source. The server's `/openapi.json` is an OpenAPI 3.1 document that also describes every field of each answer.
 
-The API is read-only and answers in JSON. A *root* is an object that statusflow keeps a status for, such as a Deployment
-or a Job, and its [*record*](messages.md) is that status. If the server has a [token](status-page.md#access), send it as
-`Authorization: Bearer TOKEN`. Write times [as for the commands](history.md#times). The server's time zone applies.
+The API is read-only and answers in JSON. A [root](glossary.md) is an object that statusflow reports on, such as a
+Deployment, a Job or a Node. Its [*record*](messages.md) is its published state. If the server has a
+[token](status-page.md#access), send it as `Authorization: Bearer TOKEN`. Write times [as for the
+commands](history.md#times). The server's time zone applies.
 
 ```sh
 curl 'http://127.0.0.1:8080/api/v1/roots?health=Degraded&health=Failed&namespace=nlp'

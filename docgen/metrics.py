@@ -11,9 +11,9 @@ _HEAD = """\
 This page lists every Prometheus metric that statusflow exposes. [Monitoring](../operate/monitoring.md) explains how to
 scrape them and how to add them up. `./dev docs` writes this page from `streams/statusflow/metrics/catalogue.py`.
 
-The names use two words of statusflow's own. A **root** is an object that has a status of its own, such as a
-Deployment, a Job or a Node. A **top** is a root that is not part of another one. A JobSet with one Job is two roots and
-one top, so count tops if one failure should count once.
+The names use two words of statusflow's own. A [root](glossary.md) is an object that statusflow reports on, such as a
+Deployment, a Job or a Node. A **top** is a root that is not part of another root. A JobSet with one Job is two roots
+and one top, so count tops if one failure should count once.
 
 A gauge that counts incidents, GPUs or roots has no series where there is nothing to count. On Linux, each process also
 exposes the standard `process_*` metrics.

@@ -1,12 +1,13 @@
 """The worked examples of the README and of the manual's first three parts print what their pages show."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tests.manual import transcripts
-from tests.support.programs import ROOT, need
+from tests.support.programs import ROOT, need, wait_for
 
 README, DOCS = ROOT / "README.md", ROOT / "docs"
 GUIDES = sorted(DOCS.glob("guides/*.md"))
@@ -42,7 +43,15 @@ def test_the_gate_prints_what_the_page_shows_on_a_cluster_and_through_kafka(plan
         "KUBECACHEDIR": str(tmp_path / "cache"),
         "PATH": os.pathsep.join([str(Path(need("kubectl")).parent), os.environ["PATH"]]),
     }
-    transcripts.check(GATE.read_text(), tmp_path, cluster | pipeline.env)
+    with ThreadPoolExecutor(1) as pool:
+        checked = pool.submit(transcripts.check, GATE.read_text(), tmp_path, cluster | pipeline.env)
+        # The control plane has no kubelet, so the test makes the page's one Pod ready.
+        pods = "/api/v1/namespaces/gate-demo/pods"
+        wait_for(lambda: checked.done() or plane.get(pods)["items"], "the Pod", 180)
+        for pod in plane.get(pods)["items"]:
+            ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+            plane.patch(f"{pods}/{pod['metadata']['name']}/status", {"status": ready})
+        checked.result()
 
 
 @pytest.mark.process
