@@ -5,6 +5,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -242,3 +243,20 @@ def test_the_sql_of_the_docs(database):
 
     with database.reading() as connection:
         assert connection.exec_driver_sql(query).all() == [("nlp", "ErrImagePull", 1)]
+
+
+def test_a_new_file_is_opened_although_another_process_is_about_to_write_it(tmp_path):
+    """SQLite does not wait for that lock when it changes the journal mode."""
+    other = sqlite3.connect(path := tmp_path / "history.db", isolation_level=None, check_same_thread=False)
+    other.execute("BEGIN IMMEDIATE")
+    refusals, explained = [], Database._explained
+
+    def let_go(database, error):
+        refusals.append(error.sqlite_errorname), other.close()
+        return explained(database, error)
+
+    with patch.object(Database, "_explained", let_go):
+        Database.open(str(path), create=True).close()
+    with closing(sqlite3.connect(path)) as connection:
+        (mode,) = connection.execute("PRAGMA journal_mode").fetchone()
+    assert (refusals, mode) == (["SQLITE_BUSY"], "wal")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
+import tenacity
 from sqlalchemy import Connection, Engine, exc
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -42,6 +43,10 @@ class DatabaseError(StatusflowError):
 
 class NoRoom(DatabaseError):
     """The database's volume is full, or is down to its reserve."""
+
+
+class Busy(DatabaseError):
+    """Another process holds the lock of the SQLite file."""
 
 
 class OtherCopy(StatusflowError):
@@ -122,8 +127,16 @@ class Database:
         self._set_journal_mode("WAL")
 
     def _set_journal_mode(self, mode: str) -> None:
-        with self._transaction(f"PRAGMA journal_mode = {mode}"):
-            pass
+        """SQLite refuses this at once, whatever its busy timeout, if another process is changing the mode too."""
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Busy),
+            wait=tenacity.wait_random(0, 0.1),
+            stop=tenacity.stop_after_delay(BUSY_SECONDS),
+            reraise=True,
+        )
+        for attempt in retrying:
+            with attempt, self._transaction(f"PRAGMA journal_mode = {mode}"):
+                pass
 
     def volume(self) -> Volume | None:
         """Measures the volume of a SQLite file."""
@@ -206,7 +219,7 @@ class Database:
             or (code == "SQLITE_CANTOPEN" and is_low)
         ):
             return NoRoom(text + (f" (it needs {volume.reserve / 2**20:.1f} MiB of its volume free)" if volume else ""))
-        return DatabaseError(text)
+        return Busy(text) if code == "SQLITE_BUSY" else DatabaseError(text)
 
     def _check_version(self, *, may_migrate: bool) -> None:
         with self._reading() as connection:
