@@ -72,13 +72,14 @@ def test_an_agent_finds_a_failure_and_sees_it_mended(namespace, plane, relay, ba
 def test_only_the_protocol_is_on_the_wire_and_a_hanging_call_holds_up_nothing(refusing, silent, tmp_path):
     listener, url = silent
     (kubeconfig := tmp_path / "kubeconfig").write_text("{}")
-    flags = ["mcp", "-b", refusing, "--kubeconfig", kubeconfig, "--server", url, "--log-level", "debug"]
+    flags = ["mcp", "-b", refusing, "--server", url, "--log-level", "debug"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
     def send(method, params, **id):
         print(json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **id}), file=server.stdin, flush=True)
 
-    with subprocess.Popen([*STATUSFLOW, *flags], env=environment(), text=True, **pipes) as server:
+    env = environment({"KUBECONFIG": str(kubeconfig)})
+    with subprocess.Popen([*STATUSFLOW, *flags], env=env, text=True, **pipes) as server:
         try:
             client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
             send("initialize", client, id=1)

@@ -81,7 +81,7 @@ def test_the_loss_of_the_topic_strands_no_page(pipeline, story, services, is_run
 
     if is_running:
         pipeline.delete("notify")
-        notify.wait_until(lambda: "written again" in notify.stderr, "the loss to be noticed")
+        notify.wait_until(lambda: "being stored again" in notify.stderr, "the loss to be noticed")
         wait_for(lambda: len(pipeline.records("notify")) >= 3)
     notify.stop()
     if not is_running:
