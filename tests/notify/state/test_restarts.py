@@ -184,3 +184,14 @@ def test_runs_that_are_forgotten_take_no_room_and_are_not_told_again(story):
     world.read_all_again(), world.run(4000)
     opened = [notice.alert.key for notice in world.heard if notice.step != "resolved"]
     assert (len(opened), len(set(opened)), world.held_open) == (100, 100, set())
+
+
+def test_a_top_that_has_left_an_alert_has_none_even_before_the_alert_is_saved():
+    notifications = NotificationLog("hook", fixture("told-1"))
+    tracked = next(one for one in notifications.alerts.values() if one.is_open and one.members)
+    top = next(iter(tracked.members))
+    assert notifications.alert_of(top) is tracked
+
+    del tracked.members[top]
+
+    assert notifications.alert_of(top) is None

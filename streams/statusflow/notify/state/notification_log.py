@@ -43,7 +43,9 @@ class NotificationLog:
 
     def alert_of(self, top: str) -> TrackedAlert | None:
         """Returns the open alert that has this top as a member."""
-        return self.find_open(self._alert_of.get(top))
+        tracked = self.find_open(self._alert_of.get(top))
+        # A review removes members before it saves the alert, and the index follows only then.
+        return tracked if tracked and top in tracked.members else None
 
     def waiting(self) -> Iterator[Notice]:
         """Yields the next undelivered notice of each incident."""
