@@ -71,7 +71,7 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
     if flapping and not (old and old.flapping):
         events.append((event_types.FLAPPING, {"count": len(status.degradations)}))
 
-    sequence, fields = old.sequence if old else 0, evaluation.fields
+    sequence = old.sequence if old else 0
     record = status.record = Record(
         resource=evaluation.resource,
         status=verdict.status,
@@ -91,15 +91,7 @@ def report(status: StatusRow, evaluation: Evaluation, trigger: Trigger, policy: 
         version=old.version + 1 if old else 1,
         health_since=since,
         episode=episode,
-        available=fields.available,
-        causes_total=fields.causes_total,
-        chain=fields.chain,
-        generation=fields.generation,
-        observed_generation=fields.observed_generation,
-        last_change=fields.last_change,
-        gpus=fields.gpus,
-        unlisted_causes=fields.unlisted_causes,
-        recent_crash=fields.recent_crash,
+        **evaluation.fields._asdict(),
     )
     for number, (type, more) in enumerate(events, sequence + 1):
         outputs.announce(status, type, record, number, {"initial": initial, **more})

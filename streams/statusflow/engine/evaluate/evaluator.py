@@ -69,7 +69,7 @@ class Evaluator:
         clock = _clock(status, trigger)
         touched = children if trigger.is_own or status.ask_more_at is not None else _Touched(moves)
         resolving: Context[Any] = Context(
-            children, touched, trigger.clock, trigger.ticked, None, None, [], [], clock, self.policy.durations
+            children, touched, trigger.clock, trigger.ticked, None, clock=clock, durations=self.policy.durations
         )
         verdict, resolver_due = self._resolve(status, root, resolving), clock.next_due
         has_more = resolver_due or status.review or resolving.wake_at or resolving.milestones or resolving.intents
@@ -84,8 +84,7 @@ class Evaluator:
         status.deleted_at = None
         if trigger.ticked and status.review and status.review[1] <= trigger.clock:
             trigger.evidence, trigger.due = clock.began, status.review[1]
-        due = min(resolver_due, found.wake_at) if resolver_due and found.wake_at else resolver_due or found.wake_at
-        _plan_review(status, due or None, trigger)
+        _plan_review(status, min(filter(None, (resolver_due, found.wake_at)), default=None), trigger)
 
         evaluation = _evaluation(assessor, verdict, found, objects)
         evaluation.milestones, evaluation.deleted_crashes = resolving.milestones, _deleted_crashes(moves)
@@ -111,11 +110,8 @@ class Evaluator:
         """Returns when the root's next timer is due, by its cluster's clock."""
         review_at = status.review[1] if status.review else None
         stuck_at = stuck.stuck_at(status, self.policy)
-        first = None
-        for time in (status.wake_at, review_at, status.calm_at, status.ask_more_at, stuck_at):
-            if time is not None and (first is None or time < first):
-                first = time
-        return first
+        times = (status.wake_at, review_at, status.calm_at, status.ask_more_at, stuck_at)
+        return min([time for time in times if time is not None], default=None)
 
     def _resolve(self, status: StatusRow, root: RootFacts, context: Context[Any]) -> Verdict:
         resolver = self.registry.resolvers.get(root.resolver)

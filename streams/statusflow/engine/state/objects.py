@@ -97,14 +97,8 @@ class Objects(Graph):
         self._size += 1
         self._file(row)
         self._winners[row.fact.address] = row
-        concerned: Concerned = {}
-        pushed = [row]
-        for root, told in self._reached(row).items():
-            concerned[root] = [(row, None, told)]
-            if index := self._children.get(root):
-                pushed += index.move(row, None, told)
-                index.note_time(row)
-        self._note(pushed)
+        concerned, pushed = self._move({row: {}})
+        self._note([row, *pushed])
         return concerned
 
     def _stays_plain(self, row: ObjectRow, fact: Fact) -> bool:
