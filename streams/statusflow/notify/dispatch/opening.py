@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from statusflow.incidents.index import Incident
 from statusflow.incidents.members import SEVERITIES, Member
-from statusflow.notify.dispatch import membership, starting, summaries, tracking
+from statusflow.notify.dispatch import alerts, membership, starting, summaries, tracking
 from statusflow.notify.dispatch.alerts import Share
 from statusflow.notify.dispatch.receiver_state import Queue, ReceiverState
 from statusflow.notify.dispatch.sightings import Sighting
@@ -61,7 +61,8 @@ def _keep_unreported(receiver: ReceiverState, top: Sighting) -> None:
 def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]) -> TrackedAlert | None:
     """Finds an open alert of the top's incident that the top can join.
 
-    A Node can join any of them. A workload needs the alert of its own share, or an alert that is only about Nodes.
+    A Node can join any that has told of its cause. A workload needs the alert of its own share, or an alert that is
+    only about Nodes.
     """
     incident, share = receiver.sightings.incident_of(top), receiver.share_of(top.member)
     if (incident, share) in unopened:
@@ -69,6 +70,8 @@ def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]
     of_nodes = None
     for other in reversed(incident.members.values()):
         if (tracked := membership.alert_for(receiver, other)) and len(tracked.members) < tracking.MAX_MEMBERS:
+            if share is None and not alerts.has_told_of(tracked, other, incident):
+                continue
             if share is None or share == receiver.share_of(other):
                 return tracked
             if _may_take_over(receiver, tracked, top.member):
