@@ -28,17 +28,17 @@ def keyed_by_root(seed, roots):
         yield key, event | {"time": format_time(START + number / 1000)}
 
 
-def as_collected(seed, roots):
+def as_collected(seed, roots, clock=time.time):
     """As `collect` sends them: keyed by cluster, dated as they happen, and with heartbeats. Nodes fail now and then."""
     chance, shape = random.Random(seed), workload.Shape(pods=1, padded=False, trouble=0.8, nodes=NODES)
     lives = {
         name: workload.cluster(workload.events(roots // len(CLUSTERS), seed + number, shape), NODES, warned=0.05)
         for number, name in enumerate(CLUSTERS)
     }
-    lost, created, began = {}, {}, format_time(time.time() - 1)
+    lost, created, began = {}, {}, format_time(clock() - 1)
     for number in itertools.count():
         # A little early, because an event is dated no later than the broker took it.
-        cluster, now = CLUSTERS[number % len(CLUSTERS)], format_time(time.time() - 0.01)
+        cluster, now = CLUSTERS[number % len(CLUSTERS)], format_time(clock() - 0.01)
         if number % 50 in (2, 3):
             event = {"type": "BOOKMARK", "object": {}, "watching_since": began}
         elif number > 5 * NODES and number % 500 in (4, 5):

@@ -6,25 +6,22 @@ from collections import Counter
 from contextlib import suppress
 
 from statusflow.model.times import format_time
+from tests.chaos import notifications
 from tests.chaos.load import CLUSTERS
 from tests.history.support import events_at
 from tests.notify.stand_ins import StandIns
 from tests.support.programs import http_get, wait_for
 
 # Short, so that incidents open and end all through the run.
-_BRISK = {
-    "STATUSFLOW_STALE_AFTER": "30",
-    "STATUSFLOW_HOLD": "2",
-    "STATUSFLOW_FAILURE_LASTS": "10",
-    "STATUSFLOW_FLAPPING_WINDOW": "5",
-}
+BRISK = {"stale_after": 30, "hold": 2, "failure_lasts": 10, "flapping_window": 5}
 
 
 class Readers:
     def __init__(self, pipeline, history, log):
         self.pipeline, self.exits = pipeline, []
         self._history, self._log, self._receiver = history, log, StandIns()
-        self._env = _BRISK | self._receiver.configured(pipeline.folder, "webhook")
+        self._env = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in BRISK.items()}
+        self._env |= self._receiver.configured(pipeline.folder, "webhook")
         with open(self._env["STATUSFLOW_CONFIG"], "a") as settings:
             settings.write("digest_after = 0\n")  # so that each incident can be checked
         self._began = format_time(time.time())
@@ -76,49 +73,29 @@ class Readers:
         def agree():
             self.supervise()
             self._keep_watching()
-            looks.append(self._disagreements())
+            listed, taken = self._listed(), self._receiver.taken["webhook"]
+            looks.append({"unanswered": ["serve"]} if listed is None else notifications.disagreements(listed, taken))
             return not any(looks[-1].values())
 
         with suppress(TimeoutError):
             wait_for(agree, seconds=120)
-        return Counter({**faults, **looks[-1], **self._told()})
+        for name, found in looks[-1].items():
+            faults[name] = len(found)
+            for one in found:
+                self._log(f"{name}: {json.dumps(one)}")
+        return Counter({**faults, **notifications.counts(self._receiver.taken["webhook"])})
 
-    def _told(self):
-        first, counts, open = {}, Counter({"unequal notifications": 0, "resolved without having opened": 0}), set()
-        for event in self._receiver.taken["webhook"]:
-            if first.setdefault(event["id"], event) is not event:
-                counts["repeated notifications"] += 1
-                counts["unequal notifications"] += event != first[event["id"]]
-            elif event["type"].endswith(".opened"):
-                open.add(event["subject"])
-            elif event["type"].endswith(".resolved"):
-                counts["resolved without having opened"] += not (event["subject"] in open or event["data"]["unopened"])
-        return {**counts, "notifications": len(first)}
-
-    def _disagreements(self):
-        """Between the incidents that are open and those that the receiver believes so."""
-        last = {one["subject"]: one for one in {one["id"]: one for one in self._receiver.taken["webhook"]}.values()}
-        believed = [_names(one["data"]["incident"]) for one in last.values() if not one["type"].endswith(".resolved")]
-        ever = set().union(*(_names(one["data"]["incident"]) for one in self._receiver.taken["webhook"]))
+    def _listed(self):
+        """Returns the open incidents, or None if `serve` does not answer."""
         listed = []
         while not listed or len(listed) % 500 == 0:
             status, body = http_get(f"{self._running['serve'].url}/api/v1/incidents?limit=500&offset={len(listed)}")
             if status != 200:
-                return {"unanswered": 1}
+                return None
             if not (page := json.loads(body)["items"]):
                 break
             listed += page
-
-        def is_told(incident):
-            # The alert of a failure ends by itself. That of a Node ends once its workloads have moved.
-            is_over = incident["expired"] or (incident["node"] and all(root["ended"] for root in incident["roots"]))
-            return not _names(incident).isdisjoint(ever if is_over else set().union(*believed))
-
-        open = set().union(*(_names(incident) for incident in listed if not incident["expired"]))
-        return {
-            "incidents untold": sum(not is_told(incident) for incident in listed),
-            "incidents left open": sum(names.isdisjoint(open) for names in believed),
-        }
+        return listed
 
     def _keep_watching(self):
         """Nothing is resolved while a cluster is silent, and the load has ended."""
@@ -128,8 +105,3 @@ class Readers:
 
     def close(self):
         self._receiver.close()
-
-
-def _names(incident):
-    """An alert and a listed incident are the same if they have one of these in common."""
-    return {incident["id"], *(root["id"] for root in incident["roots"])}

@@ -8,7 +8,7 @@ from tests.chaos.run import READER_FAULTS, WORKER_FAULTS, Chaos
 
 @pytest.mark.timeout(500)
 def test_nothing_is_lost_or_invented(pipeline, kafka):
-    chaos = Chaos(pipeline, kafka, seed=1, rate=100, roots=100, history=str(pipeline.folder / "history.db"))
+    chaos = Chaos(pipeline, kafka, seed=1, rate=100, roots=100, history=str(pipeline.folder / "history.db"), log=print)
 
     counts = chaos.run([*WORKER_FAULTS, *READER_FAULTS, "poison", "recreate_changes"])
 
