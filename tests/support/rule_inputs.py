@@ -13,14 +13,14 @@ def _run_every_rule(context, *_):
     return run_rules(context, plan(frozenset(rule.name for rule in RULES)), (), None)
 
 
-def replayed_both_ways(events, rules):
+def replayed_both_ways(events, rules, policy=None):
     """Replays as usual, and again with every rule run at every event, as after a recovery. Both must be equal."""
-    usual = Replayed(events, rules=rules)
+    usual = Replayed(events, policy, rules)
     with (
         patch.object(assessment, "run_rules", _run_every_rule),
         patch.object(PodFacts, "is_ordinary", False),
         patch.object(last_run, "settled_run", lambda *_: None),
     ):
-        thorough = Replayed(events, rules=rules)
+        thorough = Replayed(events, policy, rules)
     assert (thorough.changes, thorough.current) == (usual.changes, usual.current)
     return usual
