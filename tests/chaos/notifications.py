@@ -1,4 +1,4 @@
-"""Judges the events that a webhook took from `notify`, by themselves and against the incidents that are open."""
+"""Checks that the events which a webhook took from `notify` are consistent, and match the open incidents."""
 
 from collections import Counter
 
@@ -6,6 +6,7 @@ from statusflow.model.times import parse_time
 
 
 def counts(taken):
+    """Counts the notifications, their repeats, and those that contradict an earlier one."""
     first, found, open = {}, Counter({"unequal notifications": 0, "resolved without having opened": 0}), set()
     for event in taken:
         if first.setdefault(event["id"], event) is not event:
@@ -22,37 +23,51 @@ def disagreements(listed, taken):
     """Returns the listed incidents that the receiver does not know of, and those that only it believes to be open."""
     last = {event["subject"]: event for event in {event["id"]: event for event in taken}.values()}
     believed = [event["data"]["incident"] for event in last.values() if not event["type"].endswith(".resolved")]
-    told_and_open = set().union(*map(_names, believed))
-    last_told = {name: parse_time(event["time"]) for event in taken for name in _names(event["data"]["incident"])}
+    believed_ids, believed_nodes = _union(_ids, believed), _union(_nodes, believed)
+    ever_told = _union(_ids, (event["data"]["incident"] for event in taken))
+    named_with_workloads_at = {
+        node: parse_time(event["time"])
+        for event in taken
+        if _workloads(event["data"]["incident"])
+        for node in _nodes(event["data"]["incident"])
+    }
 
     def is_told(incident):
-        # The alert of a failure ends by itself.
-        if incident["expired"]:
-            return not _tops(incident).isdisjoint(last_told)
-        # A Node that stays down has no open alert once each of its workloads has moved or failed.
-        if not any(map(_is_a_broken_workload, incident["roots"])) and (nodes := _nodes(incident)):
-            was_told = any(last_told.get(node, 0) >= parse_time(incident["since"]) for node in nodes)
-            return was_told or not _names(incident).isdisjoint(told_and_open)
-        return not _tops(incident).isdisjoint(told_and_open)
+        if incident["expired"]:  # the alert of a failure ends by itself
+            return not _ids(incident).isdisjoint(ever_told)
+        if not _ids(incident).isdisjoint(believed_ids):
+            return True
+        if any(not root["ended"] and root["health"] != "Failed" for root in _workloads(incident)):
+            return False
+        # A Node that stays down needs no open alert if it was named in that of a workload which has moved or failed.
+        since = parse_time(incident["since"])
+        return any(node in believed_nodes or named_with_workloads_at.get(node, 0) >= since for node in _nodes(incident))
 
-    open = set().union(*(_names(incident) for incident in listed if not incident["expired"]))
+    open = [incident for incident in listed if not incident["expired"]]
+    open_ids, open_nodes = _union(_ids, open), _union(_nodes, open)
+
+    def is_open(incident):
+        # A listed incident leaves its Node out of its roots once it has workloads.
+        is_of_an_open_node = not _workloads(incident) and not _nodes(incident).isdisjoint(open_nodes)
+        return is_of_an_open_node or not _ids(incident).isdisjoint(open_ids)
+
     return {
         "incidents untold": [incident for incident in listed if not is_told(incident)],
-        "incidents left open": [incident for incident in believed if _names(incident).isdisjoint(open)],
+        "incidents left open": [incident for incident in believed if not is_open(incident)],
     }
 
 
-def _is_a_broken_workload(root):
-    return root["resource"]["kind"] != "Node" and not root["ended"] and root["health"] != "Failed"
+def _union(part, incidents):
+    return set().union(*map(part, incidents))
 
 
-def _names(incident):
+def _ids(incident):
     """An alert and a listed incident are the same if they have one of these in common."""
-    return _tops(incident) | _nodes(incident)
-
-
-def _tops(incident):
     return {incident["id"], *(root["id"] for root in incident["roots"])}
+
+
+def _workloads(incident):
+    return [root for root in incident["roots"] if root["resource"]["kind"] != "Node"]
 
 
 def _nodes(incident):

@@ -65,28 +65,12 @@ def is_about(alert: Alert, cause: SharedCause | None) -> bool:
     return _path(cause) in (alert.labels.get("cause"), alert.incident.cause and _path(alert.incident.cause))
 
 
-def has_told_of(tracked: TrackedAlert, member: Member, incident: Incident) -> bool:
-    """Tells whether this top's alert has reported the cause of the incident that the top is in now.
-
-    It may not have, because a flapping top keeps its alert from one trouble to the next, and evidence can come late.
-    """
-    if any(_has_named(tracked, cause) for cause in (incident.cause, member.span.cause) if cause):
-        return True
-    # The alert of one top tells of a shared cause as that top's own reason.
-    reason, origin = member.trouble.cause, member.trouble.origin
-    is_own_reason = bool(reason and origin and reason.subject == origin.subject) and not member.entry.flapping
-    return is_own_reason and is_reported(_state(member), tracked.sent_states)
-
-
-def _has_named(tracked: TrackedAlert, cause: SharedCause) -> bool:
-    was_opened_for = _path(cause) == tracked.alert.labels.get("cause")
-    return was_opened_for or any(state in tracked.sent_states for state in _states_of_cause(cause))
-
-
-def _states_of_cause(cause: SharedCause | wire.IncidentCause) -> tuple[str, str]:
-    """Returns the states that report the cause with workloads, and with Nodes alone."""
-    state = state_of_cause(cause.kind, cause.name)
-    return state, f"{state}/nodes"
+def names(alert: Alert, cause: SharedCause | None) -> bool:
+    """Tells whether the alert's present text names this cause, either as the shared one or as that of a top."""
+    if not cause:
+        return False
+    named = alert.incident.cause, *(one.subject for root in alert.incident.roots for one in root.causes)
+    return any(one and (one.kind, one.name) == (cause.kind, cause.name) for one in named)
 
 
 def _path(cause: SharedCause | wire.IncidentCause) -> str:
@@ -96,7 +80,8 @@ def _path(cause: SharedCause | wire.IncidentCause) -> str:
 def renewed(tracked: TrackedAlert, share: Share) -> Alert:
     """Returns the alert with the present state of its tops. It keeps its labels, its start, its teams and its size."""
     alert, before, (incident, members) = tracked.alert, tracked.alert.incident, share
-    # A flapping top stays in its alert from one trouble to the next, and the next may have another cause.
+    # A flapping top stays in its alert from one trouble to the next, and the next may have another cause. An alert of
+    # several such tops keeps its title, because it has nothing else to be named after.
     has_left_cause = members[0].entry.flapping and not incident.cause
     if (has_left_cause or not before.cause) and len(tracked.members) + tracked.departed == 1:
         now = describing.of_top(members[0])
@@ -148,10 +133,9 @@ def states_of(alert: Alert, members: Sequence[Member]) -> list[str]:
     troubled = [member for member in members if member.trouble.is_unwell or member.trouble.failed_at]
     if not (cause := alert.incident.cause):
         return [_state(member) for member in troubled if len(members) == 1 and _is_explained(member)]
-    with_workloads, of_nodes = _states_of_cause(cause)
+    states = [state_of_cause(cause.kind, cause.name)]
     if all(member.trouble.is_node for member in members):
-        return [of_nodes]  # so that it is news when the first workloads join
-    states = [with_workloads]
+        return [f"{states[0]}/nodes"]  # so that it is news when the first workloads join
     if any(member.trouble.is_ongoing for member in troubled):
         states.append(ONGOING)
     # A workload stays in its incident until it serves again, but its team must learn that it now has another cause.

@@ -11,6 +11,8 @@ from statusflow.notify.dispatch.receiver_state import Queue, ReceiverState
 from statusflow.notify.dispatch.sightings import Sighting
 from statusflow.notify.state.rows import Started, TrackedAlert
 
+_RECHECK_SECONDS = 5
+
 
 def consider(receiver: ReceiverState, id: str, unopened: set[object]) -> TrackedAlert | None:
     """Decides what becomes of a top that is in no alert. Returns the open alert that it has joined, if there is one.
@@ -26,7 +28,7 @@ def consider(receiver: ReceiverState, id: str, unopened: set[object]) -> Tracked
         return None
     if tracked := _alert_to_join(receiver, top, unopened):
         if trouble.is_node and tracked.members and not membership.is_of_nodes(receiver, tracked):
-            receiver.mark_handled([member])
+            _leave_to_workloads(receiver, tracked, member)
             return None
         tracking.join(receiver, tracked, member)
         return tracked
@@ -45,6 +47,14 @@ def consider(receiver: ReceiverState, id: str, unopened: set[object]) -> Tracked
     return None
 
 
+def _leave_to_workloads(receiver: ReceiverState, tracked: TrackedAlert, node: Member) -> None:
+    """Marks a Node as reported by this alert, unless the update that names it may yet be called off."""
+    if receiver.awaits_update(tracked):
+        receiver.top_timers.set(node.id, receiver.now + _RECHECK_SECONDS)
+    else:
+        receiver.mark_handled([node])
+
+
 def _keep_unreported(receiver: ReceiverState, top: Sighting) -> None:
     """Stores each reason not to report a trouble that a restart, or the end of an annotation, would take away."""
     member, checkpoint = top.member, receiver.notifications.checkpoints.get(top.member.id)
@@ -61,8 +71,8 @@ def _keep_unreported(receiver: ReceiverState, top: Sighting) -> None:
 def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]) -> TrackedAlert | None:
     """Finds an open alert of the top's incident that the top can join.
 
-    A Node can join any that has told of its cause. A workload needs the alert of its own share, or an alert that is
-    only about Nodes.
+    Any top can join an alert that is only about Nodes. Otherwise a workload needs the alert of its own share, and a
+    Node needs one that reports the incident's cause.
     """
     incident, share = receiver.sightings.incident_of(top), receiver.share_of(top.member)
     if (incident, share) in unopened:
@@ -70,7 +80,7 @@ def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]
     of_nodes = None
     for other in reversed(incident.members.values()):
         if (tracked := membership.alert_for(receiver, other)) and len(tracked.members) < tracking.MAX_MEMBERS:
-            if share is None and not alerts.has_told_of(tracked, other, incident):
+            if share is None and not _can_stand_for_nodes(receiver, tracked, other, incident):
                 continue
             if share is None or share == receiver.share_of(other):
                 return tracked
@@ -79,6 +89,18 @@ def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]
     if not of_nodes:
         unopened.add((incident, share))
     return of_nodes
+
+
+def _can_stand_for_nodes(receiver: ReceiverState, tracked: TrackedAlert, member: Member, incident: Incident) -> bool:
+    """Tells whether this member's alert reports the incident's cause, or is about to.
+
+    It may be about something else, because evidence can come late, an outage can grow, and a flapping top keeps its
+    alert from one trouble to the next.
+    """
+    if not alerts.names(tracked.alert, incident.cause):
+        return membership.is_of_nodes(receiver, tracked)
+    # A flapping top gets one update for each reason, so the loss of a second Node changes its text in silence.
+    return bool(tracked.alert.incident.cause) or not member.entry.flapping or receiver.awaits_update(tracked)
 
 
 def _may_take_over(receiver: ReceiverState, tracked: TrackedAlert, workload: Member) -> bool:

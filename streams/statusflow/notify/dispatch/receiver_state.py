@@ -9,7 +9,7 @@ from statusflow.notify.dispatch.budgets import Budget
 from statusflow.notify.dispatch.sightings import Sighting, Sightings
 from statusflow.notify.dispatch.timers import Timers
 from statusflow.notify.state.notification_log import NotificationLog
-from statusflow.notify.state.rows import Checkpoint
+from statusflow.notify.state.rows import Checkpoint, TrackedAlert
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,10 @@ class ReceiverState:
         if member.trouble.is_node:
             return None
         return member.team, member.entry.namespace if self.traits.groups_itself and not member.team else ""
+
+    def awaits_update(self, tracked: TrackedAlert) -> bool:
+        """Tells whether the alert has news that will be sent if it lasts for the hold."""
+        return tracked.alert.key in self.states_since
 
     def is_unreported(self, top: Sighting) -> bool:
         """Tells whether the trouble is this receiver's, is not silenced, and is in none of its alerts."""

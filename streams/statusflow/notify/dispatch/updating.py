@@ -41,6 +41,8 @@ def update(receiver: ReceiverState, tracked: TrackedAlert, members: Sequence[Mem
         tracked.alert = structs.replace(alert, severities=severities)
         tracked.sent_states = [*tracked.sent_states, *(news or [_RISEN])]
         receiver.notifications.enqueue(tracked, NoticeStep.UPDATED, receiver.now)
+        if alerts.names(alert, share.incident.cause):
+            tracking.skip_nodes(receiver, share)
 
 
 def _expiry(receiver: ReceiverState, tracked: TrackedAlert, members: Sequence[Member]) -> float | None:
