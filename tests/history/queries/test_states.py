@@ -31,10 +31,9 @@ def replayed_until(events, moments):
 
 
 @pytest.mark.slow
-def test_every_situation_at_many_moments(database, place):
+def test_every_situation_at_many_moments(database):
     chance, compared = random.Random(1), 0
-    # The two databases share all but their SQL, so a part of the situations is enough for the second.
-    for name in list(SITUATIONS)[:: 4 if place.startswith("postgresql") else 1]:
+    for name in SITUATIONS:
         events = sorted(situation_events(name), key=lambda event: parse_time(event["time"]))
         events = [event | {"cluster": name} for event in events]
         keep(database, events)
@@ -44,7 +43,7 @@ def test_every_situation_at_many_moments(database, place):
         for moment, expected in replayed_until(events, moments):
             assert records_at(database, moment, cluster=[name]) == expected, (name, moment)
             compared += bool(expected)
-    assert compared > 100
+    assert compared > 400
 
 
 def test_what_moves_without_an_event_is_remembered(database):
