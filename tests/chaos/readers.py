@@ -10,7 +10,7 @@ from tests.chaos import notifications
 from tests.chaos.load import CLUSTERS
 from tests.history.support import events_at
 from tests.notify.stand_ins import StandIns
-from tests.support.programs import http_get, wait_for
+from tests.support.programs import as_variables, http_get, wait_for
 
 # Short, so that incidents open and end all through the run.
 BRISK = {"stale_after": 30, "hold": 2, "failure_lasts": 10, "flapping_window": 5}
@@ -20,8 +20,7 @@ class Readers:
     def __init__(self, pipeline, history, log):
         self.pipeline, self.exits = pipeline, []
         self._history, self._log, self._receiver = history, log, StandIns()
-        self._env = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in BRISK.items()}
-        self._env |= self._receiver.configured(pipeline.folder, "webhook")
+        self._env = as_variables(BRISK) | self._receiver.configured(pipeline.folder, "webhook")
         with open(self._env["STATUSFLOW_CONFIG"], "a") as settings:
             settings.write("digest_after = 0\n")  # so that each incident can be checked
         self._began = format_time(time.time())

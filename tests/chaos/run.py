@@ -16,7 +16,7 @@ from tests.chaos import verifier
 from tests.chaos.load import NODES, Load, as_collected
 from tests.chaos.readers import Readers
 from tests.support import poison
-from tests.support.programs import http_get, wait_for
+from tests.support.programs import as_variables, http_get, wait_for
 
 WORKERS = 3
 SESSION_TIMEOUT = Settings.model_fields["session_timeout"].default
@@ -65,7 +65,7 @@ class Chaos:
         """The last words of workers that ended by themselves."""
         self.readers = None
         self._history, self._deleted_changes, self._poisoned = history, [], 0
-        self._env = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in BRIEF.items()} | (env or {})
+        self._env = as_variables(BRIEF) | (env or {})
 
     def run(self, faults, overlap=0.0):
         """With the chance `overlap`, a fault comes before the workers are over the last."""

@@ -64,6 +64,11 @@ def http_get(url):
         return 0, ""
 
 
+def as_variables(settings):
+    """Returns the environment variables that give these settings."""
+    return {f"STATUSFLOW_{name.upper()}": str(value) for name, value in settings.items()}
+
+
 def environment(env=None):
     """The developer's own STATUSFLOW_* variables must not reach a test, nor the size that readline exports."""
     unwanted = ("STATUSFLOW_", "COLUMNS", "LINES")

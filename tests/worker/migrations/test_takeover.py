@@ -23,7 +23,7 @@ from tests.chaos import verifier
 from tests.chaos.load import Load, keyed_by_root
 from tests.support.cases import subset
 from tests.support.objects import deployment, pod
-from tests.support.programs import http_get, wait_for
+from tests.support.programs import as_variables, http_get, wait_for
 from tests.support.release import across_releases
 from tests.support.stages import EVALUATOR
 from tests.worker.migrations.support import eventful_stories
@@ -37,7 +37,7 @@ TIMELESS = {
     "flapping_count": 100,  # earlier releases also counted a dip of a moment
     **dict.fromkeys((field.name for field in dataclasses.fields(Durations) if field.name != "crash_interval"), 10**9),
 }
-TIMELESS_VARIABLES = {f"STATUSFLOW_{name.upper()}": str(value) for name, value in TIMELESS.items()} | {
+TIMELESS_VARIABLES = as_variables(TIMELESS) | {
     "STATUSFLOW_SESSION_TIMEOUT": "6",
     "STATUSFLOW_TICK_INTERVAL": "1",
 }
