@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.diagnosis.story import condition
 from tests.notify.support import Service, lose
 
 
@@ -105,3 +106,43 @@ def test_a_zone_that_grows_into_a_pool_pages_once(story, world):
         "Critical: 3 Nodes of zone a are NotReady: 3 workloads",
         "Update: 6 Nodes of pool p are NotReady: 6 workloads",
     ]
+
+
+@pytest.mark.parametrize("seconds_later", [5, 55, 70])
+def test_a_node_that_is_lost_after_its_zone_has_recovered_is_told(story, world, seconds_later):
+    *first, last = (node_in(story, "a", f"n{number}") for number in range(4))
+    services = [Service(story, f"w{number}", node=f"n{number}") for number in range(3)]
+    world.run(10), [lose(node, [service]) for node, service in zip(first, services, strict=True)], world.run(100)
+    [node.ready() for node in first], [service.recover() for service in services], world.run(seconds_later)
+
+    lose(last, []), world.run(900)
+
+    assert world.titles == [
+        "Critical: 3 Nodes of zone a are NotReady: 3 workloads",
+        "Resolved: Zone a no longer affects workloads",
+        "Warning: 4 Nodes of zone a are NotReady",
+    ]
+
+
+def test_it_is_not_told_apart_if_it_takes_a_workload_down(story, world):
+    nodes = [node_in(story, "a", f"n{number}") for number in range(4)]
+    services = [Service(story, f"w{number}", node=f"n{number}") for number in range(4)]
+    world.run(10), [lose(nodes[number], [services[number]]) for number in range(3)], world.run(100)
+    [node.ready() for node in nodes[:3]], [service.recover() for service in services[:3]], world.run(20)
+
+    lose(nodes[3], []), world.run(10), lose(nodes[3], services[3:]), world.run(900)
+
+    assert world.titles == ["Critical: 3 Nodes of zone a are NotReady: 3 workloads"]
+
+
+def test_nor_while_the_alert_of_the_zones_failed_jobs_is_open(story, world):
+    nodes = [node_in(story, "a", f"n{number}") for number in range(4)]
+    jobs = [story.add("Job", name, status={"active": 1}) for name in ("train", "score", "export")]
+    pods = [story.pod(f"pod-{number}", job, f"n{number}").run() for number, job in enumerate(jobs)]
+    world.run(10), [node.ready("Unknown") for node in nodes[:3]], [pod.ready(False) for pod in pods], world.run(10)
+    [job.set(status={"active": 0, "conditions": [condition("Failed", seconds=story.now)]}) for job in jobs]
+    world.run(100)
+
+    lose(nodes[3], []), world.run(900)
+
+    assert world.woken_by == ["Warning: 3 Nodes of zone a are NotReady: 3 workloads"]

@@ -95,9 +95,10 @@ def _can_stand_for_nodes(receiver: ReceiverState, tracked: TrackedAlert, member:
     """Tells whether this member's alert reports the incident's cause, or is about to.
 
     It may be about something else, because evidence can come late, an outage can grow, and a flapping top keeps its
-    alert from one trouble to the next.
+    alert from one trouble to the next. An alert whose workloads have recovered has only good news left to send.
     """
-    if not alerts.names(tracked.alert, incident.cause):
+    has_recovered = tracked.well_since is not None and not tracked.alert.expires_at
+    if has_recovered or not alerts.names(tracked.alert, incident.cause):
         return membership.is_of_nodes(receiver, tracked)
     # A flapping top gets one update for each reason, so the loss of a second Node changes its text in silence.
     return bool(tracked.alert.incident.cause) or not member.entry.flapping or receiver.awaits_update(tracked)
