@@ -41,7 +41,7 @@ class Service:
     """A Deployment that is up, with a Pod on `node` and, if it has two replicas, one elsewhere."""
 
     def __init__(self, story, name="web", team=None, node="node-1", count=1, namespace="ml"):
-        self.story, self.count = story, count
+        self.story, self.name, self.count = story, name, count
         labels = {"team": team} if team else {}
         self.root = story.add("Deployment", name, **replicas(count, count), labels=labels, namespace=namespace)
         self.maker = story.add("ReplicaSet", f"{name}-abc", self.root, **replicas(count, count), namespace=namespace)

@@ -42,7 +42,7 @@ class Incident(Message):
     cluster: str
     """Empty if the pipeline has stopped."""
     cause: IncidentCause | None = None
-    """Null for an incident of one workload, and for a summary."""
+    """Null for an incident of one workload, for a summary, and for workloads that go on flapping after their cause."""
     node: str | None
     """The lost Node, if one Node is the cause."""
     teams: list[str]

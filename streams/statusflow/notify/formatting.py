@@ -20,6 +20,7 @@ from statusflow.records.text import next_steps, wording
 _LINE_LENGTH = 700
 _LISTED_LENGTH = 220
 _ENDINGS = {Resolution.RECOVERED: "has recovered", Resolution.DELETED: "was deleted"}
+_ENDINGS_OF_MANY = {Resolution.RECOVERED: "have recovered", Resolution.DELETED: "were deleted"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def of_alert(alert: Alert, page_url: str | None, *, is_update: bool = False) -> 
     facts = _facts(_most_telling(incident, is_update=is_update), incident, alert.opened_at)
     if _is_blind_spot(incident):
         return _message(incident.title, facts | {"Next": "statusflow doctor"}, [], link)
-    if not incident.cause:
+    if not incident.cause and incident.total == 1:
         return _message(incident.title, facts, [], link)
     workloads = [_listed(root, incident) for root in incident.roots]
     if (more := incident.total - len(workloads)) > 0:
@@ -78,7 +79,10 @@ def _ending(notice: Notice) -> str:
     if notice.alert.is_summary:
         return f"all that was summed up at {_moment(format_time(notice.alert.opened_at))} is over"
     if not (cause := incident.cause):
-        return f"{wording.title_of(incident.roots[0].resource)} {_ENDINGS[notice.resolution or Resolution.RECOVERED]}"
+        first, resolution = wording.title_of(incident.roots[0].resource), notice.resolution or Resolution.RECOVERED
+        if more := incident.total - 1:
+            return f"{first} and {more:,} more {_ENDINGS_OF_MANY[resolution]}"
+        return f"{first} {_ENDINGS[resolution]}"
     name = f"{cause.kind} {'/'.join(filter(None, (cause.namespace, cause.name)))}"
     if _is_blind_spot(incident):
         return f"statusflow is no longer blind to {name}" if incident.cluster else "statusflow's pipeline runs again"

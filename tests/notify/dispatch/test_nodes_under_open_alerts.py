@@ -2,13 +2,15 @@
 
 import pytest
 
+from statusflow.notify import formatting
 from tests.diagnosis.story import condition
 from tests.notify.support import Service, lose
 
 
-def flap(world, service, times):
+def flap(world, *services, times):
     for _ in range(times):
-        service.fail_to_start(), world.run(20), service.recover(), world.run(20)
+        [service.fail_to_start() for service in services], world.run(20)
+        [service.recover() for service in services], world.run(20)
 
 
 def node_in(story, zone, name):
@@ -17,27 +19,27 @@ def node_in(story, zone, name):
 
 def move(world, service):
     service.pod.delete()
-    service.pod = service.new_pod("moved", "node-2")
+    service.pod = service.new_pod(f"{service.name}-moved", "node-2")
     service.recover(), world.run(5)
 
 
 def test_a_lost_node_is_told_although_its_only_workload_had_an_alert_already(story, world):
     node, web = story.node("node-1"), Service(story)
-    world.run(10), flap(world, web, 6)
+    world.run(10), flap(world, web, times=6)
     (flapping,) = world.woken_by
 
-    lose(node, [web]), world.run(20), move(world, web), flap(world, web, 6)
+    lose(node, [web]), world.run(20), move(world, web), flap(world, web, times=6)
 
     assert world.woken_by == [flapping, "Warning: Node node-1 is Degraded"]
 
 
 def test_a_workload_that_goes_on_flapping_is_no_longer_blamed_on_its_node(story, world):
     node, web = story.node("node-1"), Service(story)
-    world.run(10), flap(world, web, 2)
+    world.run(10), flap(world, web, times=2)
     lose(node, [web]), world.run(100), node.ready(), move(world, web)
     assert world.woken_by == ["Critical: node-1 is NotReady: 1 workload"]
 
-    flap(world, web, 3), web.fail_to_start(), world.run(100), web.recover(), world.run(3600)
+    flap(world, web, times=3), web.fail_to_start(), world.run(100), web.recover(), world.run(3600)
 
     assert world.titles[1:] == [
         "Update: Deployment ml/web is flapping",
@@ -66,7 +68,7 @@ def test_a_workload_whose_update_names_the_node_spares_the_node_an_alert(story, 
 
 def test_so_does_a_flapping_one_that_stays_on_the_node(story, world):
     node, web = story.node("node-1"), Service(story)
-    world.run(10), flap(world, web, 6)
+    world.run(10), flap(world, web, times=6)
 
     lose(node, [web]), world.run(900)
 
@@ -76,10 +78,10 @@ def test_so_does_a_flapping_one_that_stays_on_the_node(story, world):
 
 def test_the_first_loss_of_a_node_does_not_count_for_its_second(story, world):
     node, web = story.node("node-1"), Service(story)
-    world.run(10), flap(world, web, 2)
-    lose(node, [web]), world.run(100), node.ready(), web.recover(), world.run(20), flap(world, web, 30)
+    world.run(10), flap(world, web, times=2)
+    lose(node, [web]), world.run(100), node.ready(), web.recover(), world.run(20), flap(world, web, times=30)
 
-    lose(node, [web]), world.run(20), move(world, web), flap(world, web, 6)
+    lose(node, [web]), world.run(20), move(world, web), flap(world, web, times=6)
 
     assert world.woken_by == ["Critical: node-1 is NotReady: 1 workload", "Warning: Node node-1 is Degraded"]
 
@@ -146,3 +148,38 @@ def test_nor_while_the_alert_of_the_zones_failed_jobs_is_open(story, world):
     lose(nodes[3], []), world.run(900)
 
     assert world.woken_by == ["Warning: 3 Nodes of zone a are NotReady: 3 workloads"]
+
+
+def test_several_workloads_that_go_on_flapping_are_no_longer_blamed_on_their_node(story, world):
+    node, services = story.node("node-1"), [Service(story, "api"), Service(story, "web")]
+    world.run(10), flap(world, *services, times=2)
+    lose(node, services), world.run(100), node.ready(), [move(world, service) for service in services]
+
+    flap(world, *services, times=3)
+    (tracked,) = world.state.notifications.alerts.values()
+    assert (tracked.alert.incident.title, tracked.alert.incident.node) == ("2 workloads are flapping", None)
+
+    [service.fail_to_start() for service in services], world.run(100)
+    [service.recover() for service in services], world.run(3600)
+    assert world.titles == [
+        "Critical: node-1 is NotReady: 2 workloads",
+        "Update: 2 workloads are flapping",
+        "Resolved: Deployment ml/api and 1 more have recovered",
+    ]
+    api, web = formatting.of_notice(world.heard[1], None).workloads
+    assert "ml/api" in api
+    assert "ml/web" in web
+
+
+def test_workloads_that_flap_with_their_node_stay_one_alert(story, world):
+    node, services = story.node("node-1"), [Service(story, "api"), Service(story, "web")]
+    world.run(10), flap(world, *services, times=2)
+
+    for _ in range(5):
+        lose(node, services), world.run(80), node.ready(), [service.recover() for service in services], world.run(20)
+    world.run(3600)
+
+    assert world.titles == [
+        "Critical: node-1 is NotReady: 2 workloads",
+        "Resolved: the loss of node-1 no longer affects workloads",
+    ]

@@ -80,11 +80,14 @@ def _path(cause: SharedCause | wire.IncidentCause) -> str:
 def renewed(tracked: TrackedAlert, share: Share) -> Alert:
     """Returns the alert with the present state of its tops. It keeps its labels, its start, its teams and its size."""
     alert, before, (incident, members) = tracked.alert, tracked.alert.incident, share
-    # A flapping top stays in its alert from one trouble to the next, and the next may have another cause. An alert of
-    # several such tops keeps its title, because it has nothing else to be named after.
-    has_left_cause = members[0].entry.flapping and not incident.cause
+    # A flapping top stays in its alert from one trouble to the next, and the next may have another cause.
+    flapping = sum(member.entry.flapping for member in members)
+    has_left_cause = flapping and not incident.cause
     if (has_left_cause or not before.cause) and len(tracked.members) + tracked.departed == 1:
         now = describing.of_top(members[0])
+    elif has_left_cause:
+        title = f"{wording.counted(flapping, 'workload')} {'is' if flapping == 1 else 'are'} flapping"
+        now = describing.described(before.id, title, members, MAX_ROOTS, tracked.departed)
     elif incident.cause:
         now = describing.of_share(incident, members, MAX_ROOTS, tracked.departed)
     else:
@@ -132,7 +135,7 @@ def states_of(alert: Alert, members: Sequence[Member]) -> list[str]:
     """Sums up the alert in a few short texts. An update is sent only for a text that has not been reported."""
     troubled = [member for member in members if member.trouble.is_unwell or member.trouble.failed_at]
     if not (cause := alert.incident.cause):
-        return [_state(member) for member in troubled if len(members) == 1 and _is_explained(member)]
+        return list(dict.fromkeys(_state(member) for member in troubled if _is_explained(member)))
     states = [state_of_cause(cause.kind, cause.name)]
     if all(member.trouble.is_node for member in members):
         return [f"{states[0]}/nodes"]  # so that it is news when the first workloads join

@@ -23,7 +23,8 @@ def members_of(receiver: ReceiverState, tracked: TrackedAlert) -> list[Member]:
 def share_in(receiver: ReceiverState, members: Sequence[Member]) -> Share:
     """Returns these members of one alert as a share of the largest incident that any of them is in."""
     incident_of = receiver.sightings.index.incident_of
-    incident = max((incident_of[member.id] for member in members), key=lambda one: len(one.members))
+    incidents = (incident_of[member.id] for member in members)
+    incident = max(incidents, key=lambda one: (one.cause is not None, len(one.members)))
     return Share(incident, describing.workloads_among(members))
 
 
