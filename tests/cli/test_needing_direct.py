@@ -8,7 +8,7 @@ from statusflow.cli.options import with_settings
 from statusflow.errors import NoBroker, UsageError
 
 FLAGS = {"cloudpods": True, "cloudpods_scope": "project", "contexts": ["eu"], "namespaces": ["ml"]}
-FLAGS["kubeconfig"] = __file__
+FLAGS |= {"kubeconfig": __file__, "rules": [__file__], "outage_after": "1m"}
 
 
 @pytest.fixture(autouse=True)
@@ -29,6 +29,8 @@ def call(command, **flags):
     ("command", "setting", "flag"),
     [
         *((name, "cloudpods", "--cloudpods") for name in ("get", "why", "incidents", "wait", "mcp", "serve", "notify")),
+        *((name, "rules", "--rules") for name in ("get", "why", "incidents", "mcp", "serve", "notify")),
+        ("serve", "outage_after", "--outage-after"),
         ("get", "cloudpods_scope", "--cloudpods-scope"),
         ("get", "kubeconfig", "--kubeconfig"),
         ("why", "contexts", "--context"),
@@ -44,11 +46,22 @@ def test_it_is_refused_without_direct_and_accepted_with_it(command, setting, fla
 
 @pytest.mark.parametrize(
     ("command", "setting"),
-    [("collect", "cloudpods"), ("live", "cloudpods"), ("doctor", "cloudpods"), ("wait", "contexts")],
+    [
+        *((name, "cloudpods") for name in ("collect", "live", "doctor")),
+        *((name, "rules") for name in ("wait", "doctor", "run")),
+        ("wait", "contexts"),
+    ],
 )
 def test_a_command_that_obeys_it_anyway_accepts_it(command, setting):
     with pytest.raises(SystemExit, match="accepted"):
         call(import_command(command), **{setting: FLAGS[setting]})
+
+
+def test_a_dry_run_accepts_rules_but_no_flag_that_reads_a_cluster():
+    with pytest.raises(SystemExit, match="accepted"):
+        call(import_command("notify"), dry_run=True, rules=FLAGS["rules"])
+    with pytest.raises(UsageError, match="--context has no effect"):
+        call(import_command("notify"), dry_run=True, contexts=FLAGS["contexts"])
 
 
 def test_a_variable_is_not_refused_because_it_may_be_meant_for_another_command(monkeypatch):

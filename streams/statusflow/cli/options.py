@@ -38,6 +38,8 @@ CLUSTERS = ("kubeconfig", "contexts", "namespaces", "selector", "kinds", "all_ki
 READING = ("direct", "kubeconfig", "contexts", "rules", *EVIDENCE, *CLOUDPODS, "stale_after", *CONNECTION)
 """The settings of a command that answers one question. Such a command has its own --namespace and --cluster."""
 FOLLOWING = ("direct", *CLUSTERS, *CONNECTION, *ENGINE)
+_NEEDING_DIRECT = {*CLUSTERS, "rules", "flapping_count", *DIAGNOSIS}
+"""The settings that only matter where a cluster is read and judged. With Kafka, `collect` and `run` do that."""
 INCIDENTS = ("hold", "failure_lasts", "team_label")
 NOTIFYING = (*INCIDENTS, "alertmanagers", "page_url", "state")
 
@@ -77,10 +79,10 @@ Command = Callable[..., None]
 def with_settings(*names: str, also_without_direct: Sequence[str] = ()) -> Callable[[Command], Command]:
     """Adds a flag for each named setting, and `--config` and `--log-level`. The command takes `settings` first.
 
-    If the command has `--direct`, the flags that choose what to read from a cluster are refused without it. The
-    exceptions are those in `also_without_direct`.
+    If the command has `--direct`, the flags that choose what to read from a cluster and how to judge it are refused
+    without it. The exceptions are those in `also_without_direct`, and a `--dry-run`, which judges a recording itself.
     """
-    needing_direct = set(CLUSTERS) - set(also_without_direct) if "direct" in names else set()
+    needing_direct = _NEEDING_DIRECT - set(also_without_direct) if "direct" in names else set()
 
     def decorate(command: Command) -> Command:
         offered = (*names, "log_level")
@@ -90,7 +92,8 @@ def with_settings(*names: str, also_without_direct: Sequence[str] = ()) -> Calla
             flags = {name: arguments.pop(name) for name in offered}
             loaded = settings.load(config, **flags)
             # Only flags are refused, because one file or one set of variables may serve several commands.
-            if not loaded.direct and (unused := [name for name in offered if flags[name] and name in needing_direct]):
+            refused = needing_direct.intersection(CLUSTERS) if arguments.get("dry_run") else needing_direct
+            if not loaded.direct and (unused := [name for name in offered if flags[name] and name in refused]):
                 raise UsageError(f"{flag_of(unused[0])} has no effect without --direct. Add --direct, or leave it out")
             logs.start(loaded.log_level)
             for variable, meant in settings.misspelt_variables().items():

@@ -28,7 +28,7 @@ class Part(StrEnum):
 @with_settings(
     *(*CONNECTION, "inputs", "direct", *CLUSTERS, "cluster", "replace_cluster"),
     *("rules", "alertmanagers", "history", "stale_after"),
-    also_without_direct=CLUSTERS,
+    also_without_direct=(*CLUSTERS, "rules"),
 )
 def doctor(
     settings: Settings,

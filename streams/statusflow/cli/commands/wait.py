@@ -16,7 +16,7 @@ from statusflow.settings import Settings
 from statusflow.waiting import gate
 
 
-@with_settings(*READING, also_without_direct=["kubeconfig", "contexts"])
+@with_settings(*READING, also_without_direct=["kubeconfig", "contexts", "rules"])
 def wait(
     settings: Settings,
     targets: Annotated[
