@@ -28,7 +28,7 @@ async def check(settings: Settings) -> AsyncIterator[CheckResult]:
             guard.claims = topic  # `claim_for` writes nothing to it
             try:
                 found = await guard.identify()
-                await guard.claim_for(found, topic.get(name))
+                await guard.claim_for(found, topic.get(name), inventory)
                 yield ok(f"`collect` may use the name {name} for {found}")
             except OtherCluster as refusal:
                 yield problem(refusal.problem, refusal.remedy)

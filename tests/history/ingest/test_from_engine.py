@@ -146,6 +146,34 @@ def test_a_restart_on_a_full_volume_checks_the_name_before_it_stores(namespace, 
     assert names_in(place) == []
 
 
+@pytest.mark.parametrize("is_same_cluster", [True, False])
+def test_a_history_without_claims_is_checked_late_too(namespace, serve, small_disk, tmp_path, is_same_cluster):
+    earlier, place = tmp_path / "history.db", small_disk / "history.db"
+    chosen = "-n", namespace.name, "--kind", "CronJob"
+    namespace.cron_job("old")
+    first = serve(earlier, *chosen)
+    first.wait_until(lambda: names_in(earlier) == ["old"], "the first event")
+    first.stop()
+    # A copy has no side files, so it cannot be opened without room for them.
+    with closing(sqlite3.connect(earlier)) as original, closing(sqlite3.connect(place)) as connection, connection:
+        original.backup(connection)
+        assert connection.execute("DELETE FROM statusflow_claims").rowcount == 1
+        if not is_same_cluster:
+            connection.execute("UPDATE statusflow_roots SET uid = 'of-another-cluster'")
+    ballast = fill(small_disk)
+    namespace.cron_job("new")
+    server = serve(place, *chosen).wait_until_ready()
+    assert "new" in Client(server.url).names()
+
+    ballast.unlink()
+    if is_same_cluster:
+        server.wait_until(lambda: names_in(place) == ["new", "old"], "the events that waited")
+    else:
+        assert server.popen.wait(90) == 1
+        assert "the name default stands for" in server.stderr
+        assert names_in(place) == ["old"]
+
+
 def test_what_a_failover_loses_is_stored_again_or_else_is_a_gap(plane, namespace, serve):
     with replicated() as (primary, replica, place):
         other, chosen = primary.new_database(), ("-n", namespace.name, "--kind", "CronJob")

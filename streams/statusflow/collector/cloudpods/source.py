@@ -56,9 +56,9 @@ class CloudpodsGuard(NameGuard):
         region = await self._api.logged_in()
         return Identity(region.uid, servers=frozenset([self._api.account.auth_url]))
 
-    async def _has_a_known_object(self) -> bool | None:
+    async def _has_a_known_object(self, inventory: Inventory) -> bool | None:
         """Only objects of Kubernetes can be older than the claim to their cluster's name."""
-        return False if set(self._inventory.kinds(self._name)).difference(RESOURCES) else None
+        return False if set(inventory.kinds(self._name)).difference(RESOURCES) else None
 
 
 class _Poller:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from typing import Protocol
 
@@ -92,12 +93,15 @@ class ClusterWatches:
         for follower in self._followers:
             follower.guard.claims = claims
 
-    async def confirm_names(self, names: Collection[str]) -> None:
-        """Checks these clusters against their claims once each answers. Raises `StatusflowError` if one is refused."""
+    async def confirm_names(self, names: Collection[str], against: Inventory | None = None) -> None:
+        """Checks these clusters once each answers. Raises `StatusflowError` if one is refused.
+
+        They are checked against their claims, or against the given objects, which were stored without a claim.
+        """
         for guard in (follower.guard for follower in self._followers if follower.name in names):
             try:
                 await retries.until_done(
-                    guard.confirm,
+                    guard.confirm if against is None else partial(guard.confirm_against, against),
                     outlast=lambda error: isinstance(error, RequestFailure) and not isinstance(error, OtherCluster),
                 )
             except OtherCluster as refusal:

@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 import sqlalchemy as sql
 
-from statusflow.collector.kubernetes.inventory.announced import STUB_FORMAT, Stub, deletion
+from statusflow.collector.kubernetes.inventory.announced import STUB_FORMAT, Inventory, Stub, deletion
 from statusflow.collector.kubernetes.inventory.claims import NameClaim
 from statusflow.collector.kubernetes.source import ClusterWatches
 from statusflow.history.ingest.batch import StoredClaim
@@ -43,14 +43,17 @@ class DatabaseClaims:
         """Until the claims are checked, the watched cluster may not be the stored one, so nothing may be stored."""
         if self._has_read:
             self._unclaimed = set(source.clusters) - self._claims.keys()
-            for cluster in self._unclaimed:
-                self._restore_roots(cluster)
+            self._restore_roots(self._unclaimed, self._inventory)
 
     async def check_late(self, recorder: Recorder) -> None:
-        """Waits until the stored claims can be read. Raises `StatusflowError` if one is another cluster's."""
+        """Waits until the database can be read. Raises `StatusflowError` if a name in it is another cluster's."""
         if self.are_checked:
             return
         stored = {claim.cluster: claim for claim in await recorder.until_done(self._read)}
+        # The source's own inventory is no evidence by now, because the watches have filled it.
+        unclaimed, earlier = set(self._source.clusters) - stored.keys(), Inventory()
+        await recorder.until_done(lambda: self._restore_roots(unclaimed, earlier))
+        await self._source.confirm_names(list(filter(earlier.kinds, unclaimed)), against=earlier)
         for cluster in self._claims.keys() - stored.keys():
             self._hand_over(self._claims[cluster])
         self._claims |= stored
@@ -88,15 +91,15 @@ class DatabaseClaims:
             found = connection.scalars(sql.select(schema.claims.c.claim).order_by(schema.claims.c.revision))
             return [msgspec.json.decode(text, type=NameClaim) for text in found]
 
-    def _restore_roots(self, cluster: str) -> None:
-        """Puts the stored roots of a cluster without a claim into the inventory, so the source can look for them."""
+    def _restore_roots(self, clusters: set[str], inventory: Inventory) -> None:
+        """Puts the stored roots of clusters without a claim into an inventory, so the source can look for them."""
         roots = schema.roots.c
         with self._database.reading() as connection:
-            living = schema.roots.select().where(roots.cluster == cluster, roots.ended.is_(None), roots.uid != "")
+            living = schema.roots.select().where(roots.cluster.in_(clusters), roots.ended.is_(None), roots.uid != "")
             for root in connection.execute(living):
                 api_version = api_version_of(root.api_group)
                 metadata = Metadata(name=root.name, namespace=root.namespace, uid=root.uid)
-                self._inventory.restore(Stub(STUB_FORMAT, cluster, "", api_version, root.kind, metadata))
+                inventory.restore(Stub(STUB_FORMAT, root.cluster, "", api_version, root.kind, metadata))
 
     def _take(self, claim: NameClaim) -> None:
         cluster, inventory = claim.cluster, self._inventory

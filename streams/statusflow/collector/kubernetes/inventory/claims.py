@@ -101,16 +101,20 @@ class NameGuard(ABC):
     async def _check(self) -> None:
         found = await self.identify()
         while (held := self.claims.get(self._name)) != self._accepted or found != self.identity:
-            claim = await self.claim_for(found, held)
+            claim = await self.claim_for(found, held, self._inventory)
             if claim != held:
                 await self.claims.offer(claim)
             if self.claims.get(self._name) == claim:  # otherwise another process was quicker, so check its claim
                 self._accepted, self.identity = claim, found
 
-    async def claim_for(self, found: Identity, held: NameClaim | None) -> NameClaim:
+    async def confirm_against(self, earlier: Inventory) -> None:
+        """Checks the cluster against objects that were stored under its name without a claim. Raises as `confirm`."""
+        await self.claim_for(await self.identify(), None, earlier)
+
+    async def claim_for(self, found: Identity, held: NameClaim | None, inventory: Inventory) -> NameClaim:
         """Gives the claim that lets this cluster use the name, without storing it. Raises as `confirm` does."""
         revision = held.revision + 1 if held else 1
-        if await self._is_same(found, held):
+        if await self._is_same(found, held, inventory):
             if not held:
                 return NameClaim(self._name, revision, found)
             joined = held.identity.joined(found)
@@ -131,14 +135,14 @@ class NameGuard(ABC):
             remedy = "Start again to watch this one"
         raise OtherCluster(f"the name {self._name} stands for {earlier}, but this is {found}", remedy)
 
-    async def _is_same(self, found: Identity, held: NameClaim | None) -> bool:
+    async def _is_same(self, found: Identity, held: NameClaim | None, inventory: Inventory) -> bool:
         """Tells whether this is the claimed cluster, by the strongest evidence that there is."""
         if held is None:
             # An inventory may be older than any claim. Then only its stubs tell.
-            uids = self._inventory.uids(self._name, NAMESPACE, KUBE_SYSTEM)
+            uids = inventory.uids(self._name, NAMESPACE, KUBE_SYSTEM)
             if found.uid in uids:
                 return True
-            is_known = await self._has_a_known_object()
+            is_known = await self._has_a_known_object(inventory)
             return not (uids and found.uid) if is_known is None else is_known
 
         if held.identity.uid and found.uid:
@@ -146,7 +150,7 @@ class NameGuard(ABC):
         has_lost_uid = self.identity and self.identity.uid and not found.uid
         if held.identity.knows_server_of(found) and not has_lost_uid:
             return True
-        is_known = await self._has_a_known_object()
+        is_known = await self._has_a_known_object(inventory)
         if is_known is None or (is_known and held.has_replaced):
             return held.identity.resembles(found)
         return is_known
@@ -156,7 +160,7 @@ class NameGuard(ABC):
         """Tells which cluster the server belongs to. Raises `RequestFailure`."""
 
     @abstractmethod
-    async def _has_a_known_object(self) -> bool | None:
+    async def _has_a_known_object(self, inventory: Inventory) -> bool | None:
         """Tells whether the cluster has an object of the inventory, since no two clusters share a uid.
 
         Gives None if the inventory has no object that this collector could look for.
@@ -173,14 +177,14 @@ class KubernetesGuard(NameGuard):
     async def identify(self) -> Identity:
         return await self._api.identify()
 
-    async def _has_a_known_object(self) -> bool | None:
-        if not self._inventory.kinds(self._name):
+    async def _has_a_known_object(self, inventory: Inventory) -> bool | None:
+        if not inventory.kinds(self._name):
             return None
         chosen, _ = self._selection.choose((await Discovery(self._api).ask()).resources.values())
         answer: bool | None = None
         doubt: RequestFailure | None = None
         for scope in (scope for resource in chosen.values() for scope in self._selection.scopes(resource)):
-            if uids := self._inventory.uids(self._name, scope.resource.group_kind, scope.namespace):
+            if uids := inventory.uids(self._name, scope.resource.group_kind, scope.namespace):
                 try:
                     if await self._lists_any(scope, uids):
                         return True
