@@ -20,7 +20,6 @@ from statusflow.records.text import next_steps, wording
 _LINE_LENGTH = 700
 _LISTED_LENGTH = 220
 _ENDINGS = {Resolution.RECOVERED: "has recovered", Resolution.DELETED: "was deleted"}
-_ENDINGS_OF_MANY = {Resolution.RECOVERED: "have recovered", Resolution.DELETED: "were deleted"}
 
 
 @dataclass(frozen=True)
@@ -79,10 +78,10 @@ def _ending(notice: Notice) -> str:
     if notice.alert.is_summary:
         return f"all that was summed up at {_moment(format_time(notice.alert.opened_at))} is over"
     if not (cause := incident.cause):
-        first, resolution = wording.title_of(incident.roots[0].resource), notice.resolution or Resolution.RECOVERED
-        if more := incident.total - 1:
-            return f"{first} and {more:,} more {_ENDINGS_OF_MANY[resolution]}"
-        return f"{first} {_ENDINGS[resolution]}"
+        first = wording.title_of(incident.roots[0].resource)
+        if more := incident.total - 1:  # some may have been deleted, or be down under an alert of their own
+            return f"{first} and {more:,} more are no longer flapping"
+        return f"{first} {_ENDINGS[notice.resolution or Resolution.RECOVERED]}"
     name = f"{cause.kind} {'/'.join(filter(None, (cause.namespace, cause.name)))}"
     if _is_blind_spot(incident):
         return f"statusflow is no longer blind to {name}" if incident.cluster else "statusflow's pipeline runs again"

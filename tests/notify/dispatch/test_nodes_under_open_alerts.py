@@ -150,25 +150,53 @@ def test_nor_while_the_alert_of_the_zones_failed_jobs_is_open(story, world):
     assert world.woken_by == ["Warning: 3 Nodes of zone a are NotReady: 3 workloads"]
 
 
-def test_several_workloads_that_go_on_flapping_are_no_longer_blamed_on_their_node(story, world):
+def flapping_after_a_lost_node(story, world):
     node, services = story.node("node-1"), [Service(story, "api"), Service(story, "web")]
     world.run(10), flap(world, *services, times=2)
     lose(node, services), world.run(100), node.ready(), [move(world, service) for service in services]
-
     flap(world, *services, times=3)
+    return services
+
+
+def only_incident(world):
     (tracked,) = world.state.notifications.alerts.values()
-    assert (tracked.alert.incident.title, tracked.alert.incident.node) == ("2 workloads are flapping", None)
+    return tracked.alert.incident
+
+
+def test_several_workloads_that_go_on_flapping_are_no_longer_blamed_on_their_node(story, world):
+    services = flapping_after_a_lost_node(story, world)
+    assert (only_incident(world).title, only_incident(world).node) == ("2 workloads are flapping", None)
 
     [service.fail_to_start() for service in services], world.run(100)
     [service.recover() for service in services], world.run(3600)
     assert world.titles == [
         "Critical: node-1 is NotReady: 2 workloads",
         "Update: 2 workloads are flapping",
-        "Resolved: Deployment ml/api and 1 more have recovered",
+        "Resolved: Deployment ml/api and 1 more are no longer flapping",
     ]
     api, web = formatting.of_notice(world.heard[1], None).workloads
     assert "ml/api" in api
     assert "ml/web" in web
+
+
+def test_the_last_of_them_in_trouble_is_named(story, world):
+    api, _ = flapping_after_a_lost_node(story, world)
+
+    flap(world, api, times=40)
+    assert only_incident(world).title == "Deployment ml/api is flapping"
+
+    api.fail_to_start(), world.run(3600)
+    assert only_incident(world).title == "Deployment ml/api is Degraded, not serving"
+
+
+@pytest.mark.parametrize("reason", ["ErrImagePull", "CreateContainerError"])
+def test_one_of_them_that_calms_down_and_then_breaks_pages_again(story, world, reason):
+    api, web = flapping_after_a_lost_node(story, world)
+    flap(world, api, times=40)
+
+    web.fail_to_start(reason), flap(world, api, times=5)
+
+    assert world.woken_by[1:] == ["Critical: Deployment ml/web is Degraded, not serving"]
 
 
 def test_workloads_that_flap_with_their_node_stay_one_alert(story, world):

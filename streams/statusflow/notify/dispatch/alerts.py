@@ -81,12 +81,11 @@ def renewed(tracked: TrackedAlert, share: Share) -> Alert:
     """Returns the alert with the present state of its tops. It keeps its labels, its start, its teams and its size."""
     alert, before, (incident, members) = tracked.alert, tracked.alert.incident, share
     # A flapping top stays in its alert from one trouble to the next, and the next may have another cause.
-    flapping = sum(member.entry.flapping for member in members)
-    has_left_cause = flapping and not incident.cause
-    if (has_left_cause or not before.cause) and len(tracked.members) + tracked.departed == 1:
+    has_no_cause = not before.cause or (not incident.cause and any(member.entry.flapping for member in members))
+    if has_no_cause and len(tracked.members) + tracked.departed == 1:
         now = describing.of_top(members[0])
-    elif has_left_cause:
-        title = f"{wording.counted(flapping, 'workload')} {'is' if flapping == 1 else 'are'} flapping"
+    elif has_no_cause and not incident.cause:
+        title = _title_without_cause(members) or before.title
         now = describing.described(before.id, title, members, MAX_ROOTS, tracked.departed)
     elif incident.cause:
         now = describing.of_share(incident, members, MAX_ROOTS, tracked.departed)
@@ -97,6 +96,15 @@ def renewed(tracked: TrackedAlert, share: Share) -> Alert:
     since = min(before.since, now.value.since, key=sortable)
     now = now.replace(id=before.id, since=since, teams=sorted({*before.teams, *now.value.teams}))
     return structs.replace(alert, lossless=now, overall_title=_overall_title(incident, now.value))
+
+
+def _title_without_cause(members: Sequence[Member]) -> str | None:
+    """Names or counts the tops that are still in trouble. Returns None if there are none."""
+    troubled = [member for member in members if member.entry.flapping or member.trouble.is_ongoing]
+    if len(troubled) < 2:
+        return describing.of_top(troubled[0]).value.title if troubled else None
+    state = "flapping" if all(member.entry.flapping for member in troubled) else "unhealthy"
+    return f"{len(troubled):,} workloads are {state}"
 
 
 def has_risen(alert: Alert) -> bool:

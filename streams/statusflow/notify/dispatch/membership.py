@@ -21,7 +21,7 @@ def members_of(receiver: ReceiverState, tracked: TrackedAlert) -> list[Member]:
 
 
 def share_in(receiver: ReceiverState, members: Sequence[Member]) -> Share:
-    """Returns these members of one alert as a share of the largest incident that any of them is in."""
+    """Returns these members of one alert as a share of their largest incident. One with a cause comes first."""
     incident_of = receiver.sightings.index.incident_of
     incidents = (incident_of[member.id] for member in members)
     incident = max(incidents, key=lambda one: (one.cause is not None, len(one.members)))
@@ -80,9 +80,10 @@ def _follow_relapses(receiver: ReceiverState, tracked: TrackedAlert) -> None:
     relapsed = {member.id for member in members if _has_relapsed(tracked, member)}
     others = [member for member in members if member.id not in relapsed]
     own, is_over = {incident_of[one.id] for one in others}, not any(one.trouble.is_ongoing for one in others)
+    is_of_one_top = not alert.incident.cause and alert.incident.total == 1
 
     def is_its_own(incident: Incident) -> bool:
-        if incident in own or not (alert.incident.cause or describing.is_shared(incident)):
+        if incident in own or (is_of_one_top and not describing.is_shared(incident)):
             return True
         return is_over and alerts.is_about(alert, incident.cause)  # it came back before the resolution was sent
 
@@ -90,7 +91,7 @@ def _follow_relapses(receiver: ReceiverState, tracked: TrackedAlert) -> None:
     _release(receiver, tracked, leaving)
     tracked.departed += len(leaving)
     # One top's relapse stays marked, because others may yet turn out to share its new cause.
-    staying = (member for member in (members if alert.incident.cause else others) if member.id not in leaving)
+    staying = (member for member in (others if is_of_one_top else members) if member.id not in leaving)
     tracked.members = tracked.members | {
         member.id: member.trouble.updated
         for member in staying
