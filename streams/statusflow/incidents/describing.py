@@ -144,9 +144,12 @@ def _of_nodes(incident: Incident, cause: SharedCause) -> str:
     # Without the Nodes' own records, only their workloads can tell that they are back.
     is_back = all(member.trouble.ended or (not own and member.trouble.origin_ended) for member in own or members)
     if cause.kind != NODE[1]:
-        count, place = len({member.span.cause for member in members}), "zone" if cause.kind == nodes.ZONE else "pool"
+        lost = {member.span.cause for member in members}
+        count = len(lost if is_back else lost - {member.span.cause for member in own if member.trouble.ended})
+        verb = "were" if is_back else "is" if count == 1 else "are"
+        place = "zone" if cause.kind == nodes.ZONE else "pool"
         where = "" if cause.cluster == "default" else f" in {cause.cluster}"
-        return f"{count:,} Nodes of {place} {cause.name}{where} {'were' if is_back else 'are'} NotReady"
+        return f"{wording.counted(count, 'Node')} of {place} {cause.name}{where} {verb} NotReady"
     origins = [member.trouble.origin for member in members if member.span.lost]
     if not origins:
         return f"{name_of(cause)} {'was' if is_back and own else 'is'} unhealthy"

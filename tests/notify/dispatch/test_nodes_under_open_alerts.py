@@ -23,6 +23,11 @@ def move(world, service):
     service.recover(), world.run(5)
 
 
+def only_open_alert(world):
+    (tracked,) = (one for one in world.state.notifications.alerts.values() if one.is_open)
+    return tracked.alert
+
+
 def test_a_lost_node_is_told_although_its_only_workload_had_an_alert_already(story, world):
     node, web = story.node("node-1"), Service(story)
     world.run(10), flap(world, web, times=6)
@@ -122,8 +127,24 @@ def test_a_node_that_is_lost_after_its_zone_has_recovered_is_told(story, world, 
     assert world.titles == [
         "Critical: 3 Nodes of zone a are NotReady: 3 workloads",
         "Resolved: Zone a no longer affects workloads",
-        "Warning: 4 Nodes of zone a are NotReady",
+        "Warning: 1 Node of zone a is NotReady",
     ]
+
+
+@pytest.mark.parametrize("seconds_before", [1, 30, 300])
+def test_so_is_one_that_is_lost_while_the_zones_workloads_are_still_starting(story, world, seconds_before):
+    *first, last = (node_in(story, "a", f"n{number}") for number in range(4))
+    services = [Service(story, f"w{number}", node=f"n{number}") for number in range(3)]
+    world.run(10), [lose(node, [service]) for node, service in zip(first, services, strict=True)], world.run(100)
+    [node.ready() for node in first], world.run(10)
+
+    lose(last, []), world.run(seconds_before), [service.recover() for service in services], world.run(900)
+
+    assert world.woken_by == [
+        "Critical: 3 Nodes of zone a are NotReady: 3 workloads",
+        "Warning: 1 Node of zone a is NotReady",
+    ]
+    assert "n3" in "".join(formatting.of_alert(only_open_alert(world), None).lines())
 
 
 def test_it_is_not_told_apart_if_it_takes_a_workload_down(story, world):
@@ -158,14 +179,12 @@ def flapping_after_a_lost_node(story, world):
     return services
 
 
-def only_incident(world):
-    (tracked,) = world.state.notifications.alerts.values()
-    return tracked.alert.incident
-
-
 def test_several_workloads_that_go_on_flapping_are_no_longer_blamed_on_their_node(story, world):
     services = flapping_after_a_lost_node(story, world)
-    assert (only_incident(world).title, only_incident(world).node) == ("2 workloads are flapping", None)
+    assert (only_open_alert(world).incident.title, only_open_alert(world).incident.node) == (
+        "2 workloads are flapping",
+        None,
+    )
 
     [service.fail_to_start() for service in services], world.run(100)
     [service.recover() for service in services], world.run(3600)
@@ -183,10 +202,10 @@ def test_the_last_of_them_in_trouble_is_named(story, world):
     api, _ = flapping_after_a_lost_node(story, world)
 
     flap(world, api, times=40)
-    assert only_incident(world).title == "Deployment ml/api is flapping"
+    assert only_open_alert(world).incident.title == "Deployment ml/api is flapping"
 
     api.fail_to_start(), world.run(3600)
-    assert only_incident(world).title == "Deployment ml/api is Degraded, not serving"
+    assert only_open_alert(world).incident.title == "Deployment ml/api is Degraded, not serving"
 
 
 @pytest.mark.parametrize("reason", ["ErrImagePull", "CreateContainerError"])

@@ -77,10 +77,12 @@ def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]
     incident, share = receiver.sightings.incident_of(top), receiver.share_of(top.member)
     if (incident, share) in unopened:
         return None
-    of_nodes = None
+    of_nodes, is_new_loss = None, share is None and _is_a_new_loss(top.member, incident)
     for other in reversed(incident.members.values()):
         if (tracked := membership.alert_for(receiver, other)) and len(tracked.members) < tracking.MAX_MEMBERS:
             if share is None and not _can_stand_for_nodes(receiver, tracked, other, incident):
+                continue
+            if is_new_loss and not membership.is_of_nodes(receiver, tracked):
                 continue
             if share is None or share == receiver.share_of(other):
                 return tracked
@@ -102,6 +104,21 @@ def _can_stand_for_nodes(receiver: ReceiverState, tracked: TrackedAlert, member:
         return membership.is_of_nodes(receiver, tracked)
     # A flapping top gets one update for each reason, so the loss of a second Node changes its text in silence.
     return bool(tracked.alert.incident.cause) or not member.entry.flapping or receiver.awaits_update(tracked)
+
+
+def _is_a_new_loss(node: Member, incident: Incident) -> bool:
+    """Tells whether the Node was lost after the incident's earlier Nodes were all back, and has hit no workload."""
+    began, has_earlier = node.trouble.began, False
+    for other in incident.members.values():
+        trouble = other.trouble
+        if not trouble.is_node:
+            if trouble.ended is None and other.span.cause == node.span.cause:
+                return False
+        elif trouble.began < began:
+            if trouble.ended is None or trouble.ended > began:
+                return False
+            has_earlier = True
+    return has_earlier
 
 
 def _may_take_over(receiver: ReceiverState, tracked: TrackedAlert, workload: Member) -> bool:
