@@ -218,7 +218,7 @@ def test_the_name_of_a_kubernetes_cluster_is_refused_even_without_a_claim(cloudp
         (event,) = decode(json.dumps(pod("web")).encode())
         stubs = {b"web": Inventory().note("default", "", event).stub}  # noqa: RUF012
 
-    with pytest.raises(StatusflowError, match="a cluster whose objects are in the inventory"):
+    with pytest.raises(StatusflowError, match="a cluster whose objects are already stored"):
         read(after=Earlier).settled()
 
 

@@ -126,7 +126,7 @@ class NameGuard(ABC):
         if code in self._codes:
             log.warning("%s: the name now stands for %s, as --replace-cluster says", self._name, found)
             return NameClaim(self._name, revision, found, has_replaced=True)
-        earlier = held.identity if held else "a cluster whose objects are in the inventory"
+        earlier = held.identity if held else "a cluster whose objects are already stored"
         remedy = (
             "Give this cluster a name of its own with --cluster. If it has replaced the other one, "
             f"add --replace-cluster {code}, and the other one's objects are reported deleted"
