@@ -97,6 +97,12 @@ def test_get_why_and_incidents_at_a_moment(ask):
 
 
 @pytest.mark.process
+def test_why_before_the_history_points_to_the_time(ask):
+    done = ask("why", "deploy/web", "--at", "2026-03-01T10:10:00Z", check=False)
+    assert (done.returncode, "no root deploy/web at that time" in done.stderr) == (1, True)
+
+
+@pytest.mark.process
 def test_a_day_as_both_ends_is_that_whole_day(ask, recorded):
     done = ask("history", "--since", "2026-03-02", "--until", "2026-03-02", "-o", "json")
 

@@ -86,7 +86,7 @@ def _explain_child(reader: RootReader, asked: str, selection: RootSelection, as_
         yield from explanation.of_workloads(there, reader.now)
         return
     if not (found := mentions.of_child(roots, kind, name)):
-        raise _not_found(asked, selection, reader.roots(anywhere), direct)
+        raise _not_found(reader, asked, selection, reader.roots(anywhere))
 
     record = _the_one(asked, [mention.record for mention in found])
     if as_json:
@@ -113,8 +113,8 @@ def _role(mention: mentions.AnyMention) -> str:
     return "is the first cause of" if mention.child == causes[0] else "is a cause, but not the first, of"
 
 
-def _not_found(asked: str, selection: RootSelection, roots: Sequence[Entry], direct: bool) -> StatusflowError:
-    kind = selection.kind
+def _not_found(reader: RootReader, asked: str, selection: RootSelection, roots: Sequence[Entry]) -> StatusflowError:
+    kind, direct = selection.kind, reader.settings.direct
     if (not kind or names_kind(kind, *POD)) and (owner := mentions.by_prefix(roots, selection.name or "")):
         resource = owner.snapshot().resource
         guess = f"By its name it belongs to {wording.title_of(resource)}, which is {owner.health}"
@@ -122,6 +122,8 @@ def _not_found(asked: str, selection: RootSelection, roots: Sequence[Entry], dir
         return StatusflowError(f"no root {asked}, and no record blames it. {guess}: {command}")
     if not kind:
         return UsageError(f"nothing is named {asked}. Name the workload as KIND/NAME, such as deployment/web")
+    if reader.at is not None:
+        return StatusflowError(f"no root {asked} at that time. Check the name, or choose another time with --at")
     get = "statusflow get --direct" if direct else "statusflow get"
     if names_kind(kind, *NODE):
         return StatusflowError(f"no root {asked}. `{get} node` lists the Nodes")
