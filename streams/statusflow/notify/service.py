@@ -117,7 +117,7 @@ class Notifier:
     def _load(self, stored: dict[str, bytes]) -> None:
         for name in sorted({key.partition("/")[0] for key in stored} - {one.receiver.name for one in self.senders}):
             if count := len(NotificationLog(name, stored).open_alerts()):
-                log.warning("The receiver %s is no longer configured. Close its %s open alerts yourself", name, count)
+                log.warning("The receiver %s was removed. If it is a pager, close its %s open alerts", name, count)
         if stored or not any(notifications.started for notifications in self._logs):
             self._logs = [NotificationLog(sender.receiver.name, stored) for sender in self.senders]
             return
