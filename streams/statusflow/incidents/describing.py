@@ -97,7 +97,7 @@ def title_of(incident: Incident, members: Collection[Member], more: int = 0) -> 
     if cause.kind in blind_spots.KINDS:
         title = f"statusflow is blind: {name_of(cause) if cause.cluster else 'its pipeline'} {cause.what}"
         return _in_the_past(title) if _is_cause_over(incident) else title
-    headline = _of_nodes(incident, cause) if cause.kind in nodes.KINDS else _of_subject(incident, cause)
+    headline = _of_nodes(incident, cause, members) if cause.kind in nodes.KINDS else _of_subject(incident, cause)
     if not (count := sum(not member.span.is_subject for member in members) + more):
         return headline
     teams = {member.team for member in members} - {""}
@@ -138,15 +138,20 @@ def name_of(cause: SharedCause) -> str:
     return f"{cause.kind} {path}{'' if is_plain else f' in {cause.cluster}'}"
 
 
-def _of_nodes(incident: Incident, cause: SharedCause) -> str:
+def _of_nodes(incident: Incident, cause: SharedCause, share: Collection[Member]) -> str:
     members = incident.members.values()
     own = [member for member in members if member.trouble.is_node]
     # Without the Nodes' own records, only their workloads can tell that they are back.
     is_back = all(member.trouble.ended or (not own and member.trouble.origin_ended) for member in own or members)
     if cause.kind != NODE[1]:
         lost = {member.span.cause for member in members}
-        count = len(lost if is_back else lost - {member.span.cause for member in own if member.trouble.ended})
-        verb = "were" if is_back else "is" if count == 1 else "are"
+        back = {member.span.cause for member in own if member.trouble.ended}
+        if is_back:
+            count, verb = len(lost), "were"
+        elif back and not all(member.trouble.is_node for member in share):
+            count, verb = len(lost), "became"  # the workloads are those of all the Nodes, not only of those still down
+        else:
+            count, verb = len(lost - back), "is" if len(lost - back) == 1 else "are"
         place = "zone" if cause.kind == nodes.ZONE else "pool"
         where = "" if cause.cluster == "default" else f" in {cause.cluster}"
         return f"{wording.counted(count, 'Node')} of {place} {cause.name}{where} {verb} NotReady"

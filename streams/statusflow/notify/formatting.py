@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from msgspec import structs
 
 from statusflow.incidents import blind_spots, ids
-from statusflow.kinds.declaration import starts_runs
+from statusflow.kinds.declaration import NODE, starts_runs
 from statusflow.model import wire
 from statusflow.model.health import Health
 from statusflow.model.times import format_time
@@ -77,11 +77,15 @@ def _ending(notice: Notice) -> str:
     incident = notice.alert.incident
     if notice.alert.is_summary:
         return f"all that was summed up at {_moment(format_time(notice.alert.opened_at))} is over"
-    if not (cause := incident.cause):
-        first = wording.title_of(incident.roots[0].resource)
-        if more := incident.total - 1:  # some may have been deleted, or be down under an alert of their own
-            return f"{first} and {more:,} more are no longer flapping"
-        return f"{first} {_ENDINGS[notice.resolution or Resolution.RECOVERED]}"
+    # An alert of Nodes alone cannot speak for their zone's workloads, which may be down under another alert.
+    is_of_nodes = all((root.resource.group, root.resource.kind) == NODE for root in incident.roots)
+    if not (cause := incident.cause) or is_of_nodes:
+        first, resolution = wording.title_of(incident.roots[0].resource), notice.resolution or Resolution.RECOVERED
+        if not (more := incident.total - 1):
+            return f"{first} {_ENDINGS[resolution]}"
+        # A workload that has stopped flapping may be down for good, under an alert of its own.
+        well = "have recovered" if is_of_nodes else "are no longer flapping"
+        return f"{first} and {more:,} more {'were deleted' if resolution is Resolution.DELETED else well}"
     name = f"{cause.kind} {'/'.join(filter(None, (cause.namespace, cause.name)))}"
     if _is_blind_spot(incident):
         return f"statusflow is no longer blind to {name}" if incident.cluster else "statusflow's pipeline runs again"

@@ -147,6 +147,28 @@ def test_so_is_one_that_is_lost_while_the_zones_workloads_are_still_starting(sto
     assert "n3" in "".join(formatting.of_alert(only_open_alert(world), None).lines())
 
 
+def test_its_return_is_no_all_clear_for_the_zones_workloads(story, world):
+    *first, last = (node_in(story, "a", f"n{number}") for number in range(4))
+    services = [Service(story, f"w{number}", node=f"n{number}") for number in range(3)]
+    world.run(10), [lose(node, [service]) for node, service in zip(first, services, strict=True)], world.run(100)
+    [node.ready() for node in first], world.run(10)
+
+    lose(last, []), world.run(100), last.ready(), world.run(900)
+
+    assert world.titles[1:] == ["Warning: 1 Node of zone a is NotReady", "Resolved: Node n3 has recovered"]
+    assert world.heard[1].alert.overall_title == "4 Nodes of zone a became NotReady: 3 workloads"
+
+
+@pytest.mark.parametrize(("end", "words"), [("ready", "have recovered"), ("delete", "were deleted")])
+def test_the_end_of_an_alert_of_nodes_alone_names_them(story, world, end, words):
+    nodes = [node_in(story, "a", f"n{number}") for number in range(3)]
+    world.run(10), [lose(node, []) for node in nodes], world.run(100)
+
+    [getattr(node, end)() for node in nodes], world.run(900)
+
+    assert world.titles == ["Warning: 3 Nodes of zone a are NotReady", f"Resolved: Node n0 and 2 more {words}"]
+
+
 def test_it_is_not_told_apart_if_it_takes_a_workload_down(story, world):
     nodes = [node_in(story, "a", f"n{number}") for number in range(4)]
     services = [Service(story, f"w{number}", node=f"n{number}") for number in range(4)]

@@ -81,10 +81,10 @@ def renewed(tracked: TrackedAlert, share: Share) -> Alert:
     """Returns the alert with the present state of its tops. It keeps its labels, its start, its teams and its size."""
     alert, before, (incident, members) = tracked.alert, tracked.alert.incident, share
     # A flapping top stays in its alert from one trouble to the next, and the next may have another cause.
-    has_no_cause = not before.cause or (not incident.cause and any(member.entry.flapping for member in members))
-    if has_no_cause and len(tracked.members) + tracked.departed == 1:
+    has_left_cause = not incident.cause and any(member.entry.flapping for member in members)
+    if (has_left_cause or not before.cause) and len(tracked.members) + tracked.departed == 1:
         now = describing.of_top(members[0])
-    elif has_no_cause and not incident.cause:
+    elif has_left_cause or not (before.cause or incident.cause):
         title = _title_without_cause(members) or before.title
         now = describing.described(before.id, title, members, MAX_ROOTS, tracked.departed)
     elif incident.cause:

@@ -75,9 +75,10 @@ def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]
     Node needs one that reports the incident's cause.
     """
     incident, share = receiver.sightings.incident_of(top), receiver.share_of(top.member)
-    if (incident, share) in unopened:
+    is_new_loss = share is None and _is_a_new_loss(top.member, incident)
+    if (incident, share, is_new_loss) in unopened:
         return None
-    of_nodes, is_new_loss = None, share is None and _is_a_new_loss(top.member, incident)
+    of_nodes = None
     for other in reversed(incident.members.values()):
         if (tracked := membership.alert_for(receiver, other)) and len(tracked.members) < tracking.MAX_MEMBERS:
             if share is None and not _can_stand_for_nodes(receiver, tracked, other, incident):
@@ -89,7 +90,7 @@ def _alert_to_join(receiver: ReceiverState, top: Sighting, unopened: set[object]
             if _may_take_over(receiver, tracked, top.member):
                 of_nodes = tracked
     if not of_nodes:
-        unopened.add((incident, share))
+        unopened.add((incident, share, is_new_loss))
     return of_nodes
 
 
