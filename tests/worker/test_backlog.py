@@ -128,7 +128,9 @@ def test_timers_go_on_after_the_clocks_of_sender_and_broker_were_ahead(pipeline)
     clocks.hear("default", None, ahead, ahead)
 
     async def commit():
-        async with AIOKafkaConsumer(bootstrap_servers=pipeline.bootstrap_servers, group_id=pipeline.prefix) as consumer:
+        # An automatic commit on closing would erase the saved clock.
+        options = {"group_id": pipeline.prefix, "enable_auto_commit": False}
+        async with AIOKafkaConsumer(bootstrap_servers=pipeline.bootstrap_servers, **options) as consumer:
             consumer.assign([where := TopicPartition(pipeline.topic("events"), 0)])
             await consumer.commit({where: (0, clocks.save())})
 
