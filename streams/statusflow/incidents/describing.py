@@ -119,6 +119,13 @@ def _of_subject(incident: Incident, cause: SharedCause) -> str:
     return f"{name_of(cause)} {_in_the_past(cause.what) if _is_cause_over(incident) else cause.what}"
 
 
+def is_named_after(title: str, cause: SharedCause | None) -> bool:
+    """Tells whether a title that counts workloads names this cause, and says the same of it in either tense."""
+    if not cause:
+        return False
+    return any(title.startswith(f"{name_of(cause)} {what}:") for what in (cause.what, _in_the_past(cause.what)))
+
+
 def _is_cause_over(incident: Incident) -> bool:
     if any(member.trouble.is_ongoing and not member.trouble.origin_ended for member in incident.members.values()):
         return False

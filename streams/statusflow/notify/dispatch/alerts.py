@@ -8,6 +8,7 @@ from msgspec import structs
 
 from statusflow.diagnosis.catalogue import family_of, fault_of
 from statusflow.incidents import describing
+from statusflow.incidents.groupings.sweeps import SWEEP
 from statusflow.incidents.groups import SharedCause
 from statusflow.incidents.index import Incident
 from statusflow.incidents.members import SEVERITIES, Member, severity_of
@@ -147,6 +148,9 @@ def states_of(alert: Alert, members: Sequence[Member]) -> list[str]:
     states = [state_of_cause(cause.kind, cause.name)]
     if all(member.trouble.is_node for member in members):
         return [f"{states[0]}/nodes"]  # so that it is news when the first workloads join
+    if cause.kind == SWEEP:  # its name stays the same when its runs go wrong in another way
+        ways = dict.fromkeys(member.span.cause.what for member in troubled if member.span.cause)
+        states += [f"{states[0]}/{way}" for way in ways]
     if any(member.trouble.is_ongoing for member in troubled):
         states.append(ONGOING)
     # A workload stays in its incident until it serves again, but its team must learn that it now has another cause.

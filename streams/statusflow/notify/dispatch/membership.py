@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from statusflow.incidents import describing
+from statusflow.incidents.groupings.sweeps import SWEEP
+from statusflow.incidents.groups import stable_id
 from statusflow.incidents.index import Incident
 from statusflow.incidents.members import Member
 from statusflow.notify.dispatch import alerts, tracking
@@ -48,6 +50,7 @@ def alert_for(receiver: ReceiverState, member: Member) -> TrackedAlert | None:
 def release_members(receiver: ReceiverState, tracked: TrackedAlert) -> bool:
     """Takes out the tops that need no place in the alert any more. Tells whether all that are broken are silenced."""
     _follow_relapses(receiver, tracked)
+    _release_runs_with_another_cause(receiver, tracked)
     members, model = members_of(receiver, tracked), receiver.sightings.model
     broken = [member for member in members if member.trouble.ended is None]
     silenced = {member.id for member in broken if member.silenced_until > receiver.now}
@@ -97,6 +100,33 @@ def _follow_relapses(receiver: ReceiverState, tracked: TrackedAlert) -> None:
         for member in staying
         if tracked.members[member.id] < max(member.trouble.began, member.trouble.first_seen)
     }
+
+
+def _release_runs_with_another_cause(receiver: ReceiverState, tracked: TrackedAlert) -> None:
+    """Removes the runs that no longer share the cause of a sweep's alert, so that their new cause is reported.
+
+    Only a sweep is grouped by the present cause, and not by the first. If no run has the alert's cause any more, they
+    all stay, and the alert is updated.
+    """
+    incident = tracked.alert.incident
+    if not (incident.cause and incident.cause.kind == SWEEP):
+        return
+    members = members_of(receiver, tracked)
+    others = [member for member in members if not describing.is_named_after(incident.title, member.span.cause)]
+    if len(others) == len(members):
+        return
+    leaving, sent = set[str](), set(tracked.sent_states)
+    for member in others:
+        trouble, cause = member.trouble, member.span.cause
+        if trouble.failed_at and trouble.failed_at > tracked.members[member.id]:
+            leaving.add(member.id)
+        elif trouble.is_ongoing and trouble.is_unwell and not member.entry.flapping:
+            # A run leaves once for each cause. Otherwise one whose cause goes back and forth would page every time.
+            state = f"left/{stable_id(member.id, cause.what if cause else '')}"
+            if state not in sent:
+                leaving.add(member.id)
+                tracked.sent_states = [*tracked.sent_states, state]
+    _release(receiver, tracked, leaving)
 
 
 def _release(receiver: ReceiverState, tracked: TrackedAlert, ids: Collection[str]) -> None:
