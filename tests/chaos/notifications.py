@@ -1,7 +1,10 @@
 """Checks that the events which a webhook took from `notify` are consistent, and match the open incidents."""
 
+import re
 from collections import Counter
+from fnmatch import fnmatch
 
+from statusflow.diagnosis.catalogue import family_of
 from statusflow.model.times import parse_time
 
 
@@ -35,7 +38,7 @@ def disagreements(listed, taken):
     def is_told(incident):
         if incident["expired"]:  # the alert of a failure ends by itself
             return not _ids(incident).isdisjoint(ever_told)
-        if not _ids(incident).isdisjoint(believed_ids):
+        if not _ids(incident).isdisjoint(believed_ids) or any(_is_its_sweep(one, incident) for one in believed):
             return True
         if any(not root["ended"] and root["health"] != "Failed" for root in _workloads(incident)):
             return False
@@ -49,7 +52,8 @@ def disagreements(listed, taken):
     def is_open(incident):
         # A listed incident leaves its Node out of its roots once it has workloads.
         is_of_an_open_node = not _workloads(incident) and not _nodes(incident).isdisjoint(open_nodes)
-        return is_of_an_open_node or not _ids(incident).isdisjoint(open_ids)
+        is_of_an_open_sweep = any(_is_its_sweep(incident, one) for one in open)
+        return is_of_an_open_node or is_of_an_open_sweep or not _ids(incident).isdisjoint(open_ids)
 
     return {
         "incidents untold": [incident for incident in listed if not is_told(incident)],
@@ -64,6 +68,18 @@ def _union(part, incidents):
 def _ids(incident):
     """An alert and a listed incident are the same if they have one of these in common."""
     return {incident["id"], *(root["id"] for root in incident["roots"])}
+
+
+def _is_its_sweep(alert, incident):
+    """Later runs join a sweep's alert without a notification, and the runs that it named may have left by now."""
+    sweep = alert.get("cause")
+    return bool(sweep and sweep["kind"] == "Sweep" and alert["cluster"] == incident["cluster"]) and any(
+        root["resource"]["namespace"] == sweep["namespace"]
+        and fnmatch(root["resource"]["name"], sweep["name"])
+        and re.search(f" with {family_of(root['causes'][0]['reason'])}[:,]", alert["title"])
+        for root in incident["roots"]
+        if root["causes"] and not root["ended"]
+    )
 
 
 def _workloads(incident):

@@ -56,3 +56,18 @@ def test_an_earlier_loss_of_a_node_does_not_count_for_the_next(world):
     assert untold_and_left_open(world, [opened, resolved, again]) == (0, 0)
     assert untold_and_left_open(world, [opened, resolved]) == (1, 0)
     assert untold_and_left_open(world, [opened, again]) == (0, 1)
+
+
+def test_a_sweeps_alert_counts_for_a_later_run_only_while_it_has_the_same_cause(world):
+    *first, late = (running_job(world.story, f"lr-{number}") for number in range(3))
+    world.run(10), [job.pod.pending("CreateContainerError") for job in first], world.run(300)
+    late.pod.pending("CreateContainerError"), world.run(300)
+    [job.pod.pending("InvalidImageName") for job in first], world.run(300)
+    of_late, of_first = sent(world)
+
+    assert untold_and_left_open(world, [of_late, of_first]) == (0, 0)
+    assert untold_and_left_open(world, [of_first]) == (1, 0)
+
+    late.pod.pending("CreateContainerConfigError"), world.run(300)
+    assert untold_and_left_open(world, sent(world)) == (0, 0)
+    assert untold_and_left_open(world, [of_late, of_first]) == (1, 0)

@@ -32,10 +32,10 @@ PARTITIONS = 8
 RATE = 100
 
 
-def written_records(seed, count):
+def written_records(seed, roots, count):
     """Returns what the workers write to `current`, as times, keys and values."""
     now, written, beats = START, [], {}
-    events, engine = as_collected(seed, 100, lambda: now), LocalEngine(settings.load(**BRIEF).policy(), Rules(), "")
+    events, engine = as_collected(seed, roots, lambda: now), LocalEngine(settings.load(**BRIEF).policy(), Rules(), "")
 
     def receive(event):
         engine.receive(decode(encode_json(event)))
@@ -112,9 +112,17 @@ def verdict(written, chance):
 @pytest.mark.parametrize("seed", [1, 20])
 def test_the_receiver_ends_up_knowing_the_open_incidents(seed):
     chance = random.Random(seed)
-    written = written_records(seed, chance.randrange(2000, 4000))
+    written = written_records(seed, 100, chance.randrange(2000, 4000))
 
     for _ in range(4):
         found = verdict(written, chance)
         assert verifier.violations(found) == {}
         assert found["notifications"] > 100
+
+
+@pytest.mark.slow
+def test_so_it_does_with_enough_workloads_for_sweeps():
+    chance = random.Random(seed := 37)
+    written = written_records(seed, 400, chance.randrange(6000, 10_000))
+
+    assert verifier.violations(verdict(written, chance)) == {}
